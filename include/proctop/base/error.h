@@ -1,0 +1,31 @@
+/* A failure in words for the user: one line that names the cause and the remedy. */
+#pragma once
+
+#include "proctop/base/span.h"
+
+struct error {
+	char text[512];
+};
+
+/* The text is cleaned, as it quotes input. Returns -EINVAL, for the caller to pass on. */
+__attribute__((format(printf, 2, 3))) int error_set(struct error *error, const char *format, ...);
+
+/* Puts the place of the failure before the text. Returns -EINVAL. */
+__attribute__((format(printf, 2, 3))) int error_prefix(struct error *error, const char *format,
+						       ...);
+
+/* The words for an errno of either sign; safe on any thread. */
+const char *error_name(int code);
+
+/* Finds the valid name that is closest to a misspelt one. */
+struct nearest {
+	struct span typed;
+	char best[64];
+	size_t distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *name);
+
+/* "unknown KIND 'x'; did you mean 'y'?", or the `hint` where nothing is close. */
+int nearest_error(const struct nearest *nearest, const char *kind, const char *hint,
+		  struct error *error);

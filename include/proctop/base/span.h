@@ -1,0 +1,43 @@
+/* A view of bytes that someone else owns, and the means to take it apart. No locale, no NUL. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct span {
+	const char *at;
+	size_t length;
+};
+
+/* For printf's "%.*s". */
+#define SPAN_ARG(span) (int)(span).length, (span).at
+
+struct span span_of(const char *string);
+struct span span_trim(struct span span);
+bool span_is(struct span span, const char *string);
+bool span_is_any_case(struct span span, const char *string);
+bool span_has(struct span span, char byte);
+
+/* These remove the affix where it is present, and say whether it was. */
+bool span_strip_prefix(struct span *span, const char *prefix);
+bool span_strip_suffix(struct span *span, const char *suffix);
+
+/* Takes from `rest` all before the separator, and drops that; takes all where there is none. */
+struct span span_cut(struct span *rest, char separator);
+
+/* Takes the next run of non-blank bytes; empty at the end. */
+struct span span_word(struct span *rest);
+
+/* Conversions of a whole span: false for anything else, overflow included. */
+bool span_to_u64(struct span span, uint64_t *number);
+bool span_to_i64(struct span span, int64_t *number);
+bool span_to_hex(struct span span, uint64_t *number);
+/* Digits with an optional fraction, after a point or a comma. */
+bool span_to_decimal(struct span span, double *number);
+
+/* Takes up to `most` numbers from `rest`; returns how many. */
+size_t span_numbers(struct span *rest, uint64_t *numbers, size_t most);
+
+/* Copies with a closing NUL; false, and a cut copy, where it does not fit. */
+bool span_copy(struct span span, char *out, size_t size);

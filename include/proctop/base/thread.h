@@ -1,0 +1,29 @@
+/* Threads that nobody waits for, since any of them may be stuck in the kernel for good. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proctop/base/refcount.h"
+
+/* Starts a detached thread with a small stack, to which no signal is delivered. */
+int thread_start(void *(*run)(void *), void *argument);
+
+/* An eventfd, by which one thread wakes another's poll(). */
+int bell_open(void);
+void bell_ring(int fd);
+void bell_clear(int fd);
+
+/* One blocking call, made for a thread that must not block. Embed it in the call's own data. */
+struct errand {
+	void (*run)(struct errand *errand);
+	/* Frees the whole, once both the caller and the thread have let go. */
+	void (*destroy)(struct errand *errand);
+	int done_fd; /* readable once run() has returned */
+	atomic_bool done;
+	struct refcount refs;
+};
+
+/* On failure the errand is destroyed. */
+int errand_start(struct errand *errand);
+bool errand_is_done(struct errand *errand);
+void errand_drop(struct errand *errand);

@@ -1,0 +1,171 @@
+/* What is known of one process or thread: raw, and immutable once it is in a snapshot. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "proctop/base/refcount.h"
+#include "proctop/base/text.h"
+#include "proctop/model/value.h"
+
+/* Where values come from. Each is read as a whole, and only when something asks for it. */
+enum origin {
+	FROM_CLOCK, /* the CPU clock, or what stands in for it */
+	FROM_STAT,
+	FROM_OWNER,
+	FROM_STATM,
+	FROM_STATUS,
+	FROM_CGROUP,
+	FROM_WCHAN,
+	FROM_IO,
+	FROM_SCHEDSTAT,
+	FROM_DELAYS,
+	FROM_CMDLINE,
+	FROM_SMAPS,
+	ORIGIN_COUNT,
+	/* These can be asked for too, but land outside the task's record. */
+	FROM_THREADS = ORIGIN_COUNT,
+	FROM_PERF,
+	FROM_USER_NAMES,
+};
+
+typedef uint32_t origin_set;
+#define ORIGIN(origin) ((origin_set)1 << (origin))
+
+/*
+ * Names appear in recordings: never rename or reuse one. Sizes are bytes, times nanoseconds.
+ * The three runs of I/O fields keep the order of enum io_counter.
+ */
+#define TASK_FIELDS(X)                                          \
+	X(CPU_TIME, "cpu_time", FROM_CLOCK)                     \
+	X(CPU_CHILDREN, "cpu_children", FROM_CLOCK)             \
+	X(PPID, "ppid", FROM_STAT)                              \
+	X(STATE, "state", FROM_STAT)                            \
+	X(FLAGS, "flags", FROM_STAT)                            \
+	X(NICE, "nice", FROM_STAT)                              \
+	X(PRIORITY, "priority", FROM_STAT)                      \
+	X(THREADS, "threads", FROM_STAT)                        \
+	X(LAST_CPU, "last_cpu", FROM_STAT)                      \
+	X(USER_TIME, "user_time", FROM_STAT)                    \
+	X(SYSTEM_TIME, "system_time", FROM_STAT)                \
+	X(REAPED_TIME, "reaped_time", FROM_STAT)                \
+	X(REAPED_FAULTS, "reaped_faults", FROM_STAT)            \
+	X(MINOR_FAULTS, "minor_faults", FROM_STAT)              \
+	X(MAJOR_FAULTS, "major_faults", FROM_STAT)              \
+	X(VSIZE, "vsize", FROM_STAT)                            \
+	X(RSS, "rss", FROM_STAT)                                \
+	X(UID, "uid", FROM_OWNER)                               \
+	X(NOSHARE, "noshare", FROM_STATM)                       \
+	X(SWAP, "swap", FROM_STATUS)                            \
+	X(READ_TOTAL, "read_total", FROM_IO)                    \
+	X(WRITE_TOTAL, "write_total", FROM_IO)                  \
+	X(READ_OPS_TOTAL, "read_ops_total", FROM_IO)            \
+	X(WRITE_OPS_TOTAL, "write_ops_total", FROM_IO)          \
+	X(DISK_READ_TOTAL, "disk_read_total", FROM_IO)          \
+	X(DISK_WRITE_TOTAL, "disk_write_total", FROM_IO)        \
+	X(READ, "read", FROM_IO)                                \
+	X(WRITE, "write", FROM_IO)                              \
+	X(READ_OPS, "read_ops", FROM_IO)                        \
+	X(WRITE_OPS, "write_ops", FROM_IO)                      \
+	X(DISK_READ, "disk_read", FROM_IO)                      \
+	X(DISK_WRITE, "disk_write", FROM_IO)                    \
+	X(CHILDREN_READ, "children_read", FROM_IO)              \
+	X(CHILDREN_WRITE, "children_write", FROM_IO)            \
+	X(CHILDREN_READ_OPS, "children_read_ops", FROM_IO)      \
+	X(CHILDREN_WRITE_OPS, "children_write_ops", FROM_IO)    \
+	X(CHILDREN_DISK_READ, "children_disk_read", FROM_IO)    \
+	X(CHILDREN_DISK_WRITE, "children_disk_write", FROM_IO)  \
+	X(CPU_WAIT, "cpu_wait", FROM_SCHEDSTAT)                 \
+	X(IO_DELAY, "io_delay", FROM_DELAYS)                    \
+	X(PSS, "pss", FROM_SMAPS)                               \
+	X(USS, "uss", FROM_SMAPS)                               \
+	X(PSS_ANON, "pss_anon", FROM_SMAPS)                     \
+	X(PSS_FILE, "pss_file", FROM_SMAPS)                     \
+	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS)
+
+enum field {
+#define AS_ENUM(id, name, origin) FIELD_##id,
+	TASK_FIELDS(AS_ENUM)
+#undef AS_ENUM
+	FIELD_COUNT
+};
+
+enum io_counter {
+	IO_READ,
+	IO_WRITE,
+	IO_READ_OPS,
+	IO_WRITE_OPS,
+	IO_DISK_READ,
+	IO_DISK_WRITE,
+	IO_COUNTER_COUNT,
+};
+
+enum task_text {
+	TEXT_NAME,
+	TEXT_COMMAND,
+	TEXT_CGROUP,
+	TEXT_CPUS_ALLOWED,
+	TEXT_WCHAN,
+	TEXT_COUNT,
+};
+
+/* PIDs are reused, so within one boot of one host a task is its ids and its start time. */
+struct task_id {
+	pid_t pid;
+	pid_t tid;	  /* 0 for the process as a whole */
+	int64_t start_ns; /* since boot */
+};
+
+/*
+ * A counter with STATUS_OK was read after the task last ran. So it also holds at the time of every
+ * later snapshot that shares this record. PSS alone changes meanwhile, and has only its own time.
+ */
+struct task {
+	struct refcount refs;
+	bool exact_cpu; /* FIELD_CPU_TIME is in true nanoseconds: unchanged means did not run */
+	struct task_id id;
+	uint64_t known; /* a bit for each field that its origin held */
+	uint8_t status[ORIGIN_COUNT];
+	/* Steps whenever an origin's counters missed something: a rate across a step is partial. */
+	uint8_t gaps[ORIGIN_COUNT];
+	int64_t fields[FIELD_COUNT];
+	struct text *texts[TEXT_COUNT];
+	struct task_list *threads; /* NULL unless asked for */
+	int64_t read_ns[ORIGIN_COUNT];
+};
+
+/* In rising order of pid, then tid. */
+struct task_list {
+	struct refcount refs;
+	size_t count;
+	struct task *tasks[];
+};
+
+enum origin field_origin(enum field field);
+enum origin task_text_origin(enum task_text text);
+bool task_id_equal(struct task_id a, struct task_id b);
+
+/* A draft is a task in the caller's own memory. It holds references until task_clear(). */
+void task_init(struct task *draft, struct task_id id);
+void task_copy(struct task *draft, const struct task *model);
+void task_clear(struct task *draft);
+/* Makes *record equal the draft. Allocates only if they differ and the record is shared. */
+int task_commit(struct task **record, const struct task *draft);
+
+void task_set(struct task *draft, enum field field, int64_t number);
+void task_set_status(struct task *draft, enum origin origin, enum status status, int64_t time_ns);
+
+struct task *task_hold(struct task *task);
+void task_drop(struct task *task);
+
+enum status task_status(const struct task *task, enum field field);
+bool task_is_kernel_thread(const struct task *task);
+
+/* With room for `capacity` tasks and none in it; NULL when memory runs out. */
+struct task_list *task_list_new(size_t capacity);
+struct task_list *task_list_hold(struct task_list *list);
+void task_list_drop(struct task_list *list);
+/* Takes a NULL list too. */
+struct task *task_list_find(const struct task_list *list, pid_t pid, pid_t tid);

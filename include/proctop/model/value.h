@@ -1,0 +1,63 @@
+/* A value is a number or a reason. Nothing unknown is ever 0. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum status {
+	/* Beside a number, from the most trustworthy to the least. */
+	STATUS_OK,
+	STATUS_STALE,	  /* read for an earlier sample */
+	STATUS_USER_ONLY, /* counted in user mode only */
+	STATUS_PARTIAL,	  /* part of it could not be read */
+	/* In place of a number. */
+	STATUS_PENDING,	    /* not read yet, or only once where a rate needs twice */
+	STATUS_BLOCKED,	    /* pending, because the read hangs */
+	STATUS_DENIED,	    /* the kernel does not tell this user */
+	STATUS_UNSUPPORTED, /* the kernel does not know */
+	STATUS_NONE,	    /* means nothing for this row, as the PID of a group */
+};
+
+struct value {
+	double number;
+	const char *text; /* in place of the number; it lives as long as the snapshot */
+	enum status status;
+};
+
+/* A counter as the kernel gave it, and when. */
+struct reading {
+	uint64_t count;
+	int64_t time_ns;
+	enum status status;
+};
+
+static inline bool status_is_known(enum status status)
+{
+	return status < STATUS_PENDING;
+}
+
+static inline enum status status_worse(enum status a, enum status b)
+{
+	return a > b ? a : b;
+}
+
+static inline struct value value_of(double number)
+{
+	return (struct value){ .number = number };
+}
+
+static inline struct value value_missing(enum status status)
+{
+	return (struct value){ .status = status };
+}
+
+static inline bool value_is_known(struct value value)
+{
+	return status_is_known(value.status);
+}
+
+/* The word that JSON and CSV carry; "" for STATUS_OK. */
+const char *status_name(enum status status);
+
+/* What a failed read means for the values that it should have given. */
+enum status status_of_errno(int error);

@@ -1,0 +1,35 @@
+/* All the counter groups behind one row: a process, a thread, a CPU or a cgroup. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "proctop/base/dir.h"
+#include "proctop/model/counters.h"
+#include "proctop/perf/host.h"
+
+struct meter;
+
+struct meter_request {
+	struct counted what;
+	struct event_list *events;
+	const int_array *cpus;	 /* count a task or cgroup only while on these; empty for all */
+	size_t descriptor_limit; /* beyond it, what fits is counted and marked partial */
+};
+
+/*
+ * May block on the target. A refusal is no failure: it shows in the counts of every read.
+ * NULL only when memory runs out.
+ */
+struct meter *meter_open(struct perf_host *host, const struct meter_request *request);
+
+/* May take milliseconds for each tracepoint. */
+void meter_close(struct meter *meter);
+
+/* Never blocks on the target. Gives one count for each event of the list. */
+void meter_read(struct meter *meter, struct event_count *counts);
+
+/* True once the meter no longer covers its target, and a new one would. */
+bool meter_is_outdated(const struct meter *meter);
+
+size_t meter_descriptors(const struct meter *meter);

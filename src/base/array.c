@@ -1,0 +1,40 @@
+#include "proctop/base/array.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+
+void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
+{
+	const size_t roomy = MAX(wanted, *capacity + *capacity / 2 + 4);
+
+	if (roomy > SIZE_MAX / item_size)
+		return items;
+	void *moved = realloc(items, roomy * item_size);
+	if (!moved)
+		return items;
+	*capacity = roomy;
+	return moved;
+}
+
+void array_sort(void *items, size_t count, size_t item_size, compare_fn *compare)
+{
+	const char *bytes = items;
+
+	for (size_t i = 1; i < count; i++) {
+		if (compare(bytes + (i - 1) * item_size, bytes + i * item_size) > 0) {
+			qsort(items, count, item_size, compare);
+			return;
+		}
+	}
+}
+
+void *array_find(const void *key, const void *items, size_t count, size_t item_size,
+		 compare_fn *compare)
+{
+	return count ? bsearch(key, items, count, item_size, compare) : NULL;
+}
+
+int array_compare_ints(const void *left, const void *right)
+{
+	return COMPARE(*(const int *)left, *(const int *)right);
+}

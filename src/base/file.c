@@ -1,0 +1,170 @@
+#include "proctop/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proctop/base/array.h"
+
+enum { READ_STEP = 4096 };
+
+int file_open(int dir_fd, const char *path)
+{
+	const int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int file_open_dir(int dir_fd, const char *path)
+{
+	const int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_DIRECTORY);
+
+	return fd < 0 ? -errno : fd;
+}
+
+void file_close(int fd)
+{
+	if (fd >= 0)
+		close(fd);
+}
+
+static ssize_t read_some(int fd, char *out, size_t size)
+{
+	const ssize_t length = TEMP_FAILURE_RETRY(read(fd, out, size));
+
+	return length < 0 ? -errno : length;
+}
+
+static int read_to_end(int fd, size_t limit, bool short_read_ends, struct buffer *into)
+{
+	while (into->length <= limit) {
+		if (!buffer_reserve(into, READ_STEP))
+			return -ENOMEM;
+
+		const size_t room = MIN(into->capacity - 1, limit + 1) - into->length;
+		const ssize_t length = read_some(fd, into->bytes + into->length, room);
+
+		if (length <= 0)
+			return (int)length;
+		into->length += (size_t)length;
+		if (short_read_ends && (size_t)length < room)
+			return 0;
+	}
+	into->length = limit;
+	return -EFBIG;
+}
+
+static int read_path(int dir_fd, const char *path, size_t limit, bool short_read_ends,
+		     struct buffer *into)
+{
+	const int fd = file_open(dir_fd, path);
+
+	buffer_clear(into);
+	if (fd < 0)
+		return fd;
+	const int result = read_to_end(fd, limit, short_read_ends, into);
+	close(fd);
+	return result;
+}
+
+int file_read(int dir_fd, const char *path, size_t limit, struct buffer *into)
+{
+	return read_path(dir_fd, path, limit, false, into);
+}
+
+int file_read_record(int dir_fd, const char *path, size_t limit, struct buffer *into)
+{
+	return read_path(dir_fd, path, limit, true, into);
+}
+
+int file_read_value(int dir_fd, const char *path, char *out, size_t size)
+{
+	char raw[4096];
+	const int fd = file_open(dir_fd, path);
+
+	out[0] = '\0';
+	if (fd < 0)
+		return fd;
+	const ssize_t length = read_some(fd, raw, sizeof raw);
+	close(fd);
+	if (length < 0)
+		return (int)length;
+	return span_copy(span_trim((struct span){ raw, (size_t)length }), out, size) ? 0 : -EFBIG;
+}
+
+int file_read_number(int dir_fd, const char *path, int64_t *number)
+{
+	char digits[32];
+	const int result = file_read_value(dir_fd, path, digits, sizeof digits);
+
+	if (result < 0)
+		return result;
+	return span_to_i64(span_of(digits), number) ? 0 : -EINVAL;
+}
+
+int file_write(int fd, struct span bytes)
+{
+	while (bytes.length) {
+		const ssize_t length = write(fd, bytes.at, bytes.length);
+
+		if (length >= 0) {
+			bytes.at += length;
+			bytes.length -= (size_t)length;
+		} else if (errno == EAGAIN) { /* we may have inherited a non-blocking pipe */
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		} else if (errno != EINTR) {
+			return -errno;
+		}
+	}
+	return 0;
+}
+
+int line_reader_open(struct line_reader *reader, int dir_fd, const char *path)
+{
+	reader->unread = (struct span){ reader->bytes, 0 };
+	reader->in_long_line = false;
+	reader->fd = file_open(dir_fd, path);
+	return MIN(reader->fd, 0);
+}
+
+/* Reads until `unread` holds a newline, fills the buffer, or has the last of the file. */
+static int fill_line(struct line_reader *reader)
+{
+	struct span *unread = &reader->unread;
+
+	while (!span_has(*unread, '\n') && unread->length < sizeof reader->bytes) {
+		memmove(reader->bytes, unread->at, unread->length);
+		unread->at = reader->bytes;
+
+		const ssize_t length = read_some(reader->fd, reader->bytes + unread->length,
+						 sizeof reader->bytes - unread->length);
+		if (length <= 0)
+			return (int)length;
+		unread->length += (size_t)length;
+	}
+	return 0;
+}
+
+int line_reader_next(struct line_reader *reader, struct span *line)
+{
+	bool is_remainder;
+
+	do {
+		const int result = fill_line(reader);
+
+		if (result < 0 || !reader->unread.length)
+			return result;
+		is_remainder = reader->in_long_line;
+		*line = span_cut(&reader->unread, '\n');
+		reader->in_long_line = line->length == sizeof reader->bytes;
+	} while (is_remainder);
+	return 1;
+}
+
+void line_reader_close(struct line_reader *reader)
+{
+	file_close(reader->fd);
+	reader->fd = -1;
+}

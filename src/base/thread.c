@@ -1,0 +1,92 @@
+#include "proctop/base/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+
+#include "proctop/base/file.h"
+
+/* Room for a name-service module, yet small enough for hundreds of stuck threads. */
+#define STACK_BYTES ((size_t)512 * 1024)
+
+int thread_start(void *(*run)(void *), void *argument)
+{
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT };
+	pthread_attr_t attributes;
+	pthread_t thread;
+	sigset_t blocked;
+	sigset_t before;
+
+	/* A fault must still reach the handler that restores the terminal. */
+	sigfillset(&blocked);
+	for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++)
+		sigdelset(&blocked, faults[i]);
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	pthread_sigmask(SIG_SETMASK, &blocked, &before);
+	const int result = pthread_create(&thread, &attributes, run, argument);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_attr_destroy(&attributes);
+	return -result;
+}
+
+int bell_open(void)
+{
+	const int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	return fd < 0 ? -errno : fd;
+}
+
+void bell_ring(int fd)
+{
+	eventfd_write(fd, 1);
+}
+
+void bell_clear(int fd)
+{
+	eventfd_t rings;
+
+	eventfd_read(fd, &rings);
+}
+
+static void *run_errand(void *argument)
+{
+	struct errand *errand = argument;
+
+	errand->run(errand);
+	atomic_store(&errand->done, true);
+	bell_ring(errand->done_fd);
+	errand_drop(errand);
+	return NULL;
+}
+
+int errand_start(struct errand *errand)
+{
+	refcount_init(&errand->refs);
+	refcount_hold(&errand->refs);
+	atomic_init(&errand->done, false);
+	errand->done_fd = bell_open();
+
+	const int result = errand->done_fd < 0 ? errand->done_fd : thread_start(run_errand, errand);
+	if (result < 0) {
+		file_close(errand->done_fd);
+		errand->destroy(errand);
+	}
+	return result;
+}
+
+bool errand_is_done(struct errand *errand)
+{
+	return atomic_load(&errand->done);
+}
+
+void errand_drop(struct errand *errand)
+{
+	if (!errand || !refcount_drop(&errand->refs))
+		return;
+	file_close(errand->done_fd);
+	errand->destroy(errand);
+}

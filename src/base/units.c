@@ -1,0 +1,132 @@
+#include "proctop/base/units.h"
+
+#include <math.h>
+
+#include "proctop/base/array.h"
+#include "proctop/base/buffer.h"
+#include "proctop/base/clock.h"
+
+#define LABEL(label, ...) (string_printf((label).text, sizeof((label).text), __VA_ARGS__), (label))
+
+static const char *const memory_unit_names[] = { "auto", "k", "m", "g", "t", "p" };
+static const char *const prefixes[] = { "", "K", "M", "G", "T", "P", "E" };
+
+static struct label scaled(double number, double step, const char *plain_suffix)
+{
+	struct label label;
+	size_t power = 0;
+
+	if (number == 0)
+		return LABEL(label, "0");
+	for (; fabs(number) >= 999.5 && power + 1 < ARRAY_SIZE(prefixes); power++)
+		number /= step;
+
+	const bool whole = fabs(number) >= 9.95 || (!power && number == floor(number));
+	return LABEL(label, "%.*f%s", whole ? 0 : 1, number,
+		     power ? prefixes[power] : plain_suffix);
+}
+
+struct label units_bytes(double bytes, enum memory_unit unit)
+{
+	struct label label;
+
+	if (unit == MEMORY_UNIT_AUTO || bytes == 0)
+		return scaled(round(bytes), 1024, "B");
+	return LABEL(label, "%.*f%s", unit == MEMORY_UNIT_KIB ? 0 : 1,
+		     ldexp(bytes, -10 * (int)unit), prefixes[unit]);
+}
+
+struct label units_count(double count)
+{
+	return scaled(count, 1000, "");
+}
+
+struct label units_percent(double percent)
+{
+	struct label label;
+
+	return LABEL(label, "%.*f", percent < 999.95 ? 1 : 0, percent);
+}
+
+struct label units_duration(double duration_s)
+{
+	const long long whole = (long long)CLAMP(duration_s, 0, 1e15);
+	struct label label;
+
+	if (duration_s <= 0)
+		return LABEL(label, "0s");
+	if (duration_s < 0.0009995)
+		return LABEL(label, "%.0fus", duration_s * 1e6);
+	if (duration_s < 0.9995)
+		return LABEL(label, "%.*fms", duration_s < 0.00995 ? 1 : 0, duration_s * 1e3);
+	if (whole < 60)
+		return LABEL(label, "%llds", MAX(whole, 1));
+	if (whole < 3600)
+		return LABEL(label, "%lldm%02llds", whole / 60, whole % 60);
+	if (whole < 86400)
+		return LABEL(label, "%lldh%02lldm", whole / 3600, whole / 60 % 60);
+	if (whole < 100LL * 86400)
+		return LABEL(label, "%lldd%02lldh", whole / 86400, whole / 3600 % 24);
+	return LABEL(label, "%lldd", whole / 86400);
+}
+
+struct label units_cpu_time(double time_s)
+{
+	struct label label;
+
+	if (time_s >= 3600)
+		return units_duration(time_s);
+
+	const int hundredths = (int)(time_s * 100);
+	return LABEL(label, "%d:%02d.%02d", hundredths / 6000, hundredths / 100 % 60,
+		     hundredths % 100);
+}
+
+struct label units_delay(int64_t delay_ns)
+{
+	struct label label;
+
+	return LABEL(label, "%.9gs", seconds(delay_ns));
+}
+
+bool units_parse_duration(struct span text, int64_t *duration_ns)
+{
+	static const struct {
+		const char *suffix;
+		int64_t ns;
+	} suffixes[] = {
+		{ "ms", NS_PER_MS },
+		{ "s", NS_PER_S },
+		{ "m", 60 * NS_PER_S },
+		{ "h", 3600 * NS_PER_S },
+	};
+	int64_t unit_ns = NS_PER_S;
+	double number;
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		if (span_strip_suffix(&text, suffixes[i].suffix)) {
+			unit_ns = suffixes[i].ns;
+			break;
+		}
+	}
+	if (!span_to_decimal(span_trim(text), &number) || number * (double)unit_ns > 1e18)
+		return false;
+	*duration_ns = llround(number * (double)unit_ns);
+	return true;
+}
+
+bool units_parse_memory_unit(struct span text, enum memory_unit *unit)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(memory_unit_names); i++) {
+		if (span_is_any_case(text, memory_unit_names[i])) {
+			*unit = (enum memory_unit)i;
+			return true;
+		}
+	}
+	return false;
+}
+
+const char *units_memory_unit_name(enum memory_unit unit)
+{
+	return memory_unit_names[unit];
+}

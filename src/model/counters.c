@@ -1,0 +1,159 @@
+#include "proctop/model/counters.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+	enum status status;
+	const char *summary;
+	const char *text;
+} refusals[REFUSAL_COUNT] = {
+	[REFUSAL_NONE] = { STATUS_OK, "", "" },
+	[REFUSAL_TURNED_OFF] = { STATUS_UNSUPPORTED, "turned off",
+				 "counters are off: start without --no-counters" },
+	[REFUSAL_NO_PERF] = { STATUS_UNSUPPORTED, "no perf events",
+			      "this kernel or sandbox has no perf events (CONFIG_PERF_EVENTS)" },
+	[REFUSAL_SECCOMP] = { STATUS_DENIED, "refused by seccomp",
+			      "seccomp refuses perf_event_open: allow it in the container's "
+			      "profile, or add CAP_PERFMON" },
+	[REFUSAL_NO_PMU] = { STATUS_UNSUPPORTED, "no PMU on this machine",
+			     "no PMU on this machine: a virtual machine needs its host to pass "
+			     "one through" },
+	[REFUSAL_NO_EVENT] = { STATUS_UNSUPPORTED, "not on this machine",
+			       "this machine cannot count that event: see --list-events" },
+	[REFUSAL_CPU_ONLY] = { STATUS_UNSUPPORTED, "per CPU only",
+			       "that event counts per CPU only: use the CPUs view" },
+	[REFUSAL_PARANOID_TASK] = { STATUS_DENIED, "perf_event_paranoid above 2",
+				    "needs kernel.perf_event_paranoid 2 or lower, or CAP_PERFMON" },
+	[REFUSAL_PARANOID_KERNEL] = { STATUS_DENIED, "user mode only",
+				      "kernel mode needs kernel.perf_event_paranoid 1 or lower, or "
+				      "CAP_PERFMON" },
+	[REFUSAL_PARANOID_CPU] = { STATUS_DENIED, "perf_event_paranoid above 0",
+				   "a CPU or cgroup needs kernel.perf_event_paranoid 0 or lower, "
+				   "or CAP_PERFMON" },
+	[REFUSAL_OTHER_USER] = { STATUS_DENIED, "another user's task",
+				 "another user's task: run as that user, as root or with "
+				 "CAP_PERFMON" },
+	[REFUSAL_POLICY] = { STATUS_DENIED, "refused by a security policy",
+			     "a security policy (SELinux, lockdown) refuses this event: see the "
+			     "kernel log" },
+	[REFUSAL_DESCRIPTORS] = { STATUS_PENDING, "descriptor limit",
+				  "the descriptor limit is reached: raise it (ulimit -Hn), or list "
+				  "fewer tasks or events" },
+	[REFUSAL_PMU_BUSY] = { STATUS_PENDING, "PMU busy",
+			       "not counted, as the PMU is taken: stop other profilers or the NMI "
+			       "watchdog" },
+	[REFUSAL_CHURN] = { STATUS_PENDING, "threads kept changing",
+			    "threads kept starting while the counters were opened, so some may be "
+			    "missed" },
+	[REFUSAL_NO_CGROUP] = { STATUS_UNSUPPORTED, "no perf cgroup",
+				"this cgroup has no perf_event controller, so its tasks are summed" },
+	[REFUSAL_GONE] = { STATUS_UNSUPPORTED, "ended or offline",
+			   "the task has ended, or the CPU is offline" },
+	[REFUSAL_NOT_LOCAL] = { STATUS_UNSUPPORTED, "not this kernel's PIDs",
+				"these PIDs are of another namespace or --root: run proctop there" },
+};
+
+const char *refusal_text(enum refusal refusal)
+{
+	return refusals[refusal].text;
+}
+
+const char *refusal_summary(enum refusal refusal)
+{
+	return refusals[refusal].summary;
+}
+
+enum status refusal_status(enum refusal refusal)
+{
+	return refusals[refusal].status;
+}
+
+struct event_list *event_list_new(void)
+{
+	struct event_list *list = calloc(1, sizeof *list);
+
+	if (list)
+		refcount_init(&list->refs);
+	return list;
+}
+
+struct event_list *event_list_hold(struct event_list *list)
+{
+	if (list)
+		refcount_hold(&list->refs);
+	return list;
+}
+
+void event_list_drop(struct event_list *list)
+{
+	if (list && refcount_drop(&list->refs))
+		free(list);
+}
+
+int counted_compare(const struct counted *a, const struct counted *b)
+{
+	if (a->kind != b->kind)
+		return COMPARE(a->kind, b->kind);
+	if (a->kind == COUNTED_CPU)
+		return COMPARE(a->cpu, b->cpu);
+	if (a->kind == COUNTED_CGROUP)
+		return strcmp(text_chars(a->cgroup), text_chars(b->cgroup));
+	if (a->task.pid != b->task.pid)
+		return COMPARE(a->task.pid, b->task.pid);
+	if (a->task.tid != b->task.tid)
+		return COMPARE(a->task.tid, b->task.tid);
+	return COMPARE(a->task.start_ns, b->task.start_ns);
+}
+
+struct counter_readings *counter_readings_new(struct event_list *events, size_t capacity)
+{
+	struct counter_readings *all = malloc(sizeof *all + capacity * sizeof all->readings[0]);
+	struct event_count *counts = calloc(capacity * events->count + 1, sizeof *counts);
+
+	if (!all || !counts) {
+		free(all);
+		free(counts);
+		return NULL;
+	}
+	refcount_init(&all->refs);
+	all->events = event_list_hold(events);
+	all->counts = counts;
+	all->count = 0;
+	return all;
+}
+
+struct event_count *counter_readings_add(struct counter_readings *all, struct counted what,
+					 int64_t opened_ns, int64_t read_ns)
+{
+	struct event_count *counts = all->counts + all->count * all->events->count;
+
+	text_hold(what.cgroup);
+	all->readings[all->count++] = (struct counter_reading){ what, opened_ns, read_ns, counts };
+	return counts;
+}
+
+void counter_readings_drop(struct counter_readings *all)
+{
+	if (!all || !refcount_drop(&all->refs))
+		return;
+	for (size_t i = 0; i < all->count; i++)
+		text_drop(all->readings[i].what.cgroup);
+	event_list_drop(all->events);
+	free(all->counts);
+	free(all);
+}
+
+static int compare_to_reading(const void *what, const void *reading)
+{
+	return counted_compare(what, &((const struct counter_reading *)reading)->what);
+}
+
+const struct counter_reading *counter_readings_find(const struct counter_readings *all,
+						    const struct counted *what)
+{
+	if (!all)
+		return NULL;
+	return array_find(what, all->readings, all->count, sizeof all->readings[0],
+			  compare_to_reading);
+}

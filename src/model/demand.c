@@ -1,0 +1,109 @@
+#include "proctop/model/demand.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+void demand_clear(struct demand *demand)
+{
+	for (size_t i = 0; i < demand->counted.count; i++)
+		text_drop(demand->counted.items[i].cgroup);
+	event_list_drop(demand->events);
+	demand->events = NULL;
+	demand->of_all = 0;
+	demand->lists = 0;
+	demand->detail = (struct task_id){ 0 };
+	demand->wants.count = 0;
+	demand->counted.count = 0;
+	demand->counted_cpus.count = 0;
+}
+
+void demand_free(struct demand *demand)
+{
+	demand_clear(demand);
+	free(demand->wants.items);
+	free(demand->counted.items);
+	free(demand->counted_cpus.items);
+	*demand = (struct demand){ 0 };
+}
+
+int demand_add_counted(struct demand *demand, struct counted what)
+{
+	if (!ARRAY_PUSH(&demand->counted, what))
+		return -ENOMEM;
+	text_hold(what.cgroup);
+	return 0;
+}
+
+int demand_copy(struct demand *to, const struct demand *from)
+{
+	if (!ARRAY_RESERVE(&to->wants, from->wants.count) ||
+	    !ARRAY_RESERVE(&to->counted, from->counted.count) ||
+	    !ARRAY_RESERVE(&to->counted_cpus, from->counted_cpus.count))
+		return -ENOMEM;
+	demand_clear(to);
+	to->of_all = from->of_all;
+	to->lists = from->lists;
+	to->detail = from->detail;
+	to->delay_ns = from->delay_ns;
+	to->events = event_list_hold(from->events);
+	for (size_t i = 0; i < from->wants.count; i++)
+		to->wants.items[to->wants.count++] = from->wants.items[i];
+	for (size_t i = 0; i < from->counted.count; i++)
+		demand_add_counted(to, from->counted.items[i]);
+	for (size_t i = 0; i < from->counted_cpus.count; i++)
+		to->counted_cpus.items[to->counted_cpus.count++] = from->counted_cpus.items[i];
+	return 0;
+}
+
+static bool same_bytes(const void *a, const void *b, size_t size)
+{
+	return !size || memcmp(a, b, size) == 0;
+}
+
+bool demand_equal(const struct demand *a, const struct demand *b)
+{
+	if (a->of_all != b->of_all || a->lists != b->lists || a->delay_ns != b->delay_ns ||
+	    !task_id_equal(a->detail, b->detail) || a->events != b->events ||
+	    a->wants.count != b->wants.count || a->counted.count != b->counted.count ||
+	    a->counted_cpus.count != b->counted_cpus.count)
+		return false;
+	for (size_t i = 0; i < a->counted.count; i++)
+		if (counted_compare(&a->counted.items[i], &b->counted.items[i]))
+			return false;
+	return same_bytes(a->wants.items, b->wants.items, a->wants.count * sizeof(struct want)) &&
+	       same_bytes(a->counted_cpus.items, b->counted_cpus.items,
+			  a->counted_cpus.count * sizeof(int));
+}
+
+static int compare_wants(const void *left, const void *right)
+{
+	const struct want *a = left;
+	const struct want *b = right;
+
+	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->tid, b->tid);
+}
+
+void demand_seal(struct demand *demand)
+{
+	struct want *wants = demand->wants.items;
+	size_t kept = 0;
+
+	ARRAY_SORT(&demand->wants, compare_wants);
+	for (size_t i = 0; i < demand->wants.count; i++) {
+		if (kept && !compare_wants(&wants[kept - 1], &wants[i])) {
+			wants[kept - 1].origins |= wants[i].origins;
+			wants[kept - 1].urgency = MAX(wants[kept - 1].urgency, wants[i].urgency);
+		} else {
+			wants[kept++] = wants[i];
+		}
+	}
+	demand->wants.count = kept;
+}
+
+const struct want *demand_find(const struct demand *demand, pid_t pid, pid_t tid)
+{
+	const struct want key = { .pid = pid, .tid = tid };
+
+	return ARRAY_FIND(&demand->wants, &key, compare_wants);
+}

@@ -1,0 +1,60 @@
+#include "proctop/model/snapshot.h"
+
+#include <stdlib.h>
+
+struct snapshot *snapshot_new(void)
+{
+	struct snapshot *snapshot = calloc(1, sizeof *snapshot);
+
+	if (snapshot)
+		refcount_init(&snapshot->refs);
+	return snapshot;
+}
+
+struct snapshot *snapshot_hold(struct snapshot *snapshot)
+{
+	refcount_hold(&snapshot->refs);
+	return snapshot;
+}
+
+void snapshot_drop(struct snapshot *snapshot)
+{
+	if (!snapshot || !refcount_drop(&snapshot->refs))
+		return;
+	task_list_drop(snapshot->processes);
+	user_list_drop(snapshot->users);
+	for (size_t i = 0; i < LIST_COUNT; i++)
+		item_list_drop(snapshot->lists[i]);
+	counter_readings_drop(snapshot->counters);
+	free(snapshot);
+}
+
+struct user_list *user_list_new(size_t capacity)
+{
+	struct user_list *list = calloc(1, sizeof *list + capacity * sizeof list->users[0]);
+
+	if (list)
+		refcount_init(&list->refs);
+	return list;
+}
+
+void user_list_drop(struct user_list *list)
+{
+	if (!list || !refcount_drop(&list->refs))
+		return;
+	for (size_t i = 0; i < list->count; i++)
+		text_drop(list->users[i].name);
+	free(list);
+}
+
+static int compare_to_user(const void *uid, const void *user)
+{
+	return COMPARE(*(const uid_t *)uid, ((const struct user *)user)->uid);
+}
+
+const struct user *user_list_find(const struct user_list *list, uid_t uid)
+{
+	if (!list)
+		return NULL;
+	return array_find(&uid, list->users, list->count, sizeof list->users[0], compare_to_user);
+}

@@ -1,0 +1,189 @@
+#include "proctop/model/task.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proctop/base/array.h"
+
+#define PF_KTHREAD 0x00200000
+
+_Static_assert(FIELD_COUNT <= 64, "struct task has one bit of `known` for each field");
+
+enum origin field_origin(enum field field)
+{
+	static const enum origin origins[] = {
+#define AS_ORIGIN(id, name, origin) origin,
+		TASK_FIELDS(AS_ORIGIN)
+#undef AS_ORIGIN
+	};
+
+	return origins[field];
+}
+
+enum origin task_text_origin(enum task_text text)
+{
+	static const enum origin origins[] = {
+		[TEXT_NAME] = FROM_STAT,     [TEXT_COMMAND] = FROM_CMDLINE,
+		[TEXT_CGROUP] = FROM_CGROUP, [TEXT_CPUS_ALLOWED] = FROM_STATUS,
+		[TEXT_WCHAN] = FROM_WCHAN,
+	};
+
+	return origins[text];
+}
+
+bool task_id_equal(struct task_id a, struct task_id b)
+{
+	return a.pid == b.pid && a.tid == b.tid && a.start_ns == b.start_ns;
+}
+
+void task_init(struct task *draft, struct task_id id)
+{
+	*draft = (struct task){ .id = id };
+	memset(draft->status, STATUS_PENDING, sizeof draft->status);
+}
+
+void task_copy(struct task *draft, const struct task *model)
+{
+	/* Other threads change the model's reference count, so that must not be read. */
+	const size_t skipped = offsetof(struct task, exact_cpu);
+
+	memcpy((char *)draft + skipped, (const char *)model + skipped, sizeof *draft - skipped);
+	for (size_t i = 0; i < TEXT_COUNT; i++)
+		text_hold(draft->texts[i]);
+	task_list_hold(draft->threads);
+}
+
+static void drop_texts(struct task *task)
+{
+	for (size_t i = 0; i < TEXT_COUNT; i++) {
+		text_drop(task->texts[i]);
+		task->texts[i] = NULL;
+	}
+}
+
+void task_clear(struct task *draft)
+{
+	drop_texts(draft);
+	task_list_drop(draft->threads);
+	draft->threads = NULL;
+}
+
+static bool says_the_same(const struct task *a, const struct task *b)
+{
+	return task_id_equal(a->id, b->id) && a->exact_cpu == b->exact_cpu &&
+	       a->known == b->known && a->threads == b->threads &&
+	       a->read_ns[FROM_SMAPS] == b->read_ns[FROM_SMAPS] &&
+	       memcmp(a->fields, b->fields, sizeof a->fields) == 0 &&
+	       memcmp(a->status, b->status, sizeof a->status) == 0 &&
+	       memcmp(a->gaps, b->gaps, sizeof a->gaps) == 0 &&
+	       memcmp(a->texts, b->texts, sizeof a->texts) == 0;
+}
+
+int task_commit(struct task **record, const struct task *draft)
+{
+	if (*record && says_the_same(*record, draft))
+		return 0;
+	if (*record && refcount_is_sole(&(*record)->refs)) {
+		task_clear(*record);
+		task_copy(*record, draft);
+		return 0;
+	}
+
+	struct task *task = malloc(sizeof *task);
+	if (!task)
+		return -ENOMEM;
+	refcount_init(&task->refs);
+	task_copy(task, draft);
+	task_drop(*record);
+	*record = task;
+	return 0;
+}
+
+void task_set(struct task *draft, enum field field, int64_t number)
+{
+	draft->fields[field] = number;
+	draft->known |= UINT64_C(1) << field;
+}
+
+void task_set_status(struct task *draft, enum origin origin, enum status status, int64_t time_ns)
+{
+	draft->status[origin] = (uint8_t)status;
+	if (status_is_known(status))
+		draft->read_ns[origin] = time_ns;
+}
+
+struct task *task_hold(struct task *task)
+{
+	refcount_hold(&task->refs);
+	return task;
+}
+
+void task_drop(struct task *task)
+{
+	if (!task || !refcount_drop(&task->refs))
+		return;
+	task_clear(task);
+	free(task);
+}
+
+enum status task_status(const struct task *task, enum field field)
+{
+	const enum status status = task->status[field_origin(field)];
+
+	if (status_is_known(status) && !(task->known >> field & 1))
+		return STATUS_UNSUPPORTED;
+	return status;
+}
+
+bool task_is_kernel_thread(const struct task *task)
+{
+	return task->fields[FIELD_FLAGS] & PF_KTHREAD;
+}
+
+struct task_list *task_list_new(size_t capacity)
+{
+	struct task_list *list = malloc(sizeof *list + capacity * sizeof(struct task *));
+
+	if (!list)
+		return NULL;
+	refcount_init(&list->refs);
+	list->count = 0;
+	return list;
+}
+
+struct task_list *task_list_hold(struct task_list *list)
+{
+	if (list)
+		refcount_hold(&list->refs);
+	return list;
+}
+
+void task_list_drop(struct task_list *list)
+{
+	if (!list || !refcount_drop(&list->refs))
+		return;
+	for (size_t i = 0; i < list->count; i++)
+		task_drop(list->tasks[i]);
+	free(list);
+}
+
+struct task *task_list_find(const struct task_list *list, pid_t pid, pid_t tid)
+{
+	size_t low = 0;
+	size_t high = list ? list->count : 0;
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+		const struct task_id id = list->tasks[middle]->id;
+		const int order = id.pid != pid ? COMPARE(id.pid, pid) : COMPARE(id.tid, tid);
+
+		if (!order)
+			return list->tasks[middle];
+		if (order < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return NULL;
+}
