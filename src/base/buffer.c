@@ -23,6 +23,10 @@ bool buffer_reserve(struct buffer *buffer, size_t more)
 {
 	const size_t wanted = buffer->length + more + 1;
 
+	if (wanted <= more) { /* it wrapped around */
+		buffer->failed = true;
+		return false;
+	}
 	if (wanted > buffer->capacity)
 		buffer->bytes = array_grow(buffer->bytes, &buffer->capacity, wanted, 1);
 	buffer->failed |= wanted > buffer->capacity;

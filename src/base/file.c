@@ -43,7 +43,8 @@ static int read_to_end(int fd, size_t limit, bool short_read_ends, struct buffer
 		if (!buffer_reserve(into, READ_STEP))
 			return -ENOMEM;
 
-		const size_t room = MIN(into->capacity - 1, limit + 1) - into->length;
+		/* One byte beyond the limit tells a full file from a cut one. */
+		const size_t room = MIN(into->capacity - 2, limit) + 1 - into->length;
 		const ssize_t length = read_some(fd, into->bytes + into->length, room);
 
 		if (length <= 0)

@@ -77,7 +77,8 @@ struct label units_cpu_time(double time_s)
 	if (time_s >= 3600)
 		return units_duration(time_s);
 
-	const int hundredths = (int)(time_s * 100);
+	/* In binary, 2.03 * 100 falls just short of 203. */
+	const int hundredths = (int)(time_s * 100 + 1e-8);
 	return LABEL(label, "%d:%02d.%02d", hundredths / 6000, hundredths / 100 % 60,
 		     hundredths % 100);
 }
