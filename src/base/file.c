@@ -8,7 +8,9 @@
 
 #include "proctop/base/array.h"
 
-enum { READ_STEP = 4096 };
+enum {
+	READ_STEP = 4096
+};
 
 int file_open(int dir_fd, const char *path)
 {

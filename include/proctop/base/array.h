@@ -21,18 +21,20 @@
 	}
 
 /* Both give false when memory runs out, and leave the array as it was. */
-#define ARRAY_RESERVE(array, wanted)                                                              \
-	((wanted) <= (array)->capacity ||                                                         \
-	 ((array)->items = array_grow((array)->items, &(array)->capacity, wanted,                 \
-				      sizeof(__typeof__(*(array)->items))),                       \
+#define ARRAY_RESERVE(array, wanted)                                              \
+	((wanted) <= (array)->capacity ||                                         \
+	 ((array)->items = array_grow((array)->items, &(array)->capacity, wanted, \
+				      sizeof(__typeof__(*(array)->items))),       \
 	  (wanted) <= (array)->capacity))
-#define ARRAY_PUSH(array, item) \
-	(ARRAY_RESERVE(array, (array)->count + 1) && ((array)->items[(array)->count++] = (item), true))
+#define ARRAY_PUSH(array, item)                      \
+	(ARRAY_RESERVE(array, (array)->count + 1) && \
+	 ((array)->items[(array)->count++] = (item), true))
 
 #define ARRAY_SORT(array, compare) \
 	array_sort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare)
-#define ARRAY_FIND(array, key, compare) \
-	array_find(key, (array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare)
+#define ARRAY_FIND(array, key, compare)                                                      \
+	array_find(key, (array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), \
+		   compare)
 
 typedef int compare_fn(const void *left, const void *right);
 

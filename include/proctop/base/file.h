@@ -15,7 +15,8 @@ void file_close(int fd);
 /* Replaces `into` with the file, or with its first `limit` bytes and returns -EFBIG. */
 int file_read(int dir_fd, const char *path, size_t limit, struct buffer *into);
 
-/* The same for a file that the kernel hands over in one piece; it saves the read that finds the end. */
+/* The same for a file that the kernel hands over in one piece; it saves the read that finds the
+ * end. */
 int file_read_record(int dir_fd, const char *path, size_t limit, struct buffer *into);
 
 /* A short file, such as one of sysfs, as a string without the blanks around it. */
