@@ -1,0 +1,192 @@
+#include "proctop/base/units.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "proctop/base/array.h"
+#include "proctop/base/buffer.h"
+#include "proctop/base/clock.h"
+#include "support/random.h"
+#include "support/test.h"
+
+struct example {
+	double number;
+	const char *text;
+};
+
+static void check_examples(struct label (*format)(double), const struct example *examples,
+			   size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		assert_string_equal(format(examples[i].number).text, examples[i].text);
+}
+
+static struct label auto_bytes(double bytes)
+{
+	return units_bytes(bytes, MEMORY_UNIT_AUTO);
+}
+
+static void test_bytes_step_up_before_a_fourth_digit(void **state)
+{
+	static const struct example examples[] = {
+		{ 0, "0" },	     { 0.4, "0" },	 { 1, "1B" },	    { 999, "999B" },
+		{ 1000, "1.0K" },    { 10188, "9.9K" },	 { 10189, "10K" },  { 1023487, "999K" },
+		{ 1023488, "1.0M" }, { 0x1p30, "1.0G" }, { 0x1p64, "16E" },
+	};
+
+	(void)state;
+	check_examples(auto_bytes, examples, ARRAY_SIZE(examples));
+}
+
+static void test_a_fixed_unit_never_steps(void **state)
+{
+	(void)state;
+	assert_string_equal(units_bytes(0x1p30, MEMORY_UNIT_KIB).text, "1048576K");
+	assert_string_equal(units_bytes(0x1p19, MEMORY_UNIT_MIB).text, "0.5M");
+	assert_string_equal(units_bytes(0x1p50, MEMORY_UNIT_PIB).text, "1.0P");
+	assert_string_equal(units_bytes(0, MEMORY_UNIT_GIB).text, "0");
+}
+
+static void test_counts_go_by_thousands(void **state)
+{
+	static const struct example examples[] = {
+		{ 0, "0" },	  { 0.4, "0.4" },    { 3, "3" },	{ 9.96, "10" },
+		{ 999.4, "999" }, { 999.5, "1.0K" }, { 4.1e9, "4.1G" }, { -1500, "-1.5K" },
+	};
+
+	(void)state;
+	check_examples(units_count, examples, ARRAY_SIZE(examples));
+}
+
+static void test_every_quantity_fits_in_four_cells(void **state)
+{
+	uint64_t seed = 4;
+
+	(void)state;
+	for (int i = 0; i < 20000; i++) {
+		const double number = ldexp((double)random_next(&seed), -(i % 72));
+
+		assert_in_range(strlen(auto_bytes(number).text), 1, 4);
+		assert_in_range(strlen(units_count(number).text), 1, 4);
+	}
+}
+
+static void test_large_percentages_lose_their_fraction(void **state)
+{
+	static const struct example examples[] = {
+		{ 0, "0.0" },
+		{ 99.96, "100.0" },
+		{ 999.94, "999.9" },
+		{ 999.96, "1000" },
+	};
+
+	(void)state;
+	check_examples(units_percent, examples, ARRAY_SIZE(examples));
+}
+
+static void test_durations_at_each_change_of_unit(void **state)
+{
+	static const struct example examples[] = {
+		{ -1, "0s" },	      { 0, "0s" },
+		{ 0.00085, "850us" }, { 0.0009996, "1.0ms" },
+		{ 0.00996, "10ms" },  { 0.999, "999ms" },
+		{ 0.9996, "1s" },     { 59.9, "59s" },
+		{ 60, "1m00s" },      { 3599, "59m59s" },
+		{ 3600, "1h00m" },    { 86399, "23h59m" },
+		{ 86400, "1d00h" },   { 8639999, "99d23h" },
+		{ 8640000, "100d" },  { 1e300, "11574074074d" },
+	};
+
+	(void)state;
+	check_examples(units_duration, examples, ARRAY_SIZE(examples));
+}
+
+static void test_cpu_time_shows_every_tick_of_the_first_hour(void **state)
+{
+	char expected[16];
+
+	(void)state;
+	for (int ticks = 0; ticks < 360000; ticks += 7) {
+		string_printf(expected, sizeof expected, "%d:%02d.%02d", ticks / 6000,
+			      ticks / 100 % 60, ticks % 100);
+		assert_string_equal(units_cpu_time(seconds(ticks * (10 * NS_PER_MS))).text,
+				    expected);
+	}
+	assert_string_equal(units_cpu_time(3599.999999999).text, "59:59.99");
+	assert_string_equal(units_cpu_time(3600).text, "1h00m");
+}
+
+static int64_t parsed_ns(const char *text)
+{
+	int64_t ns;
+
+	return units_parse_duration(span_of(text), &ns) ? ns : -1;
+}
+
+static void test_durations_are_read_with_or_without_a_unit(void **state)
+{
+	(void)state;
+	assert_int_equal(parsed_ns("0"), 0);
+	assert_int_equal(parsed_ns("0,5"), 500 * NS_PER_MS);
+	assert_int_equal(parsed_ns("500ms"), 500 * NS_PER_MS);
+	assert_int_equal(parsed_ns("2 s"), 2 * NS_PER_S);
+	assert_int_equal(parsed_ns("1.5m"), 90 * NS_PER_S);
+	assert_int_equal(parsed_ns("1h"), 3600 * NS_PER_S);
+}
+
+static void test_malformed_and_huge_durations_are_refused(void **state)
+{
+	static const char *const bad[] = { "",	  "s",	   "ms",  "-1",	     "1x",
+					   "1ss", "1m30s", "inf", "9999999h" };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		assert_int_equal(parsed_ns(bad[i]), -1);
+}
+
+static void test_a_delay_reads_back(void **state)
+{
+	uint64_t seed = 5;
+
+	(void)state;
+	assert_string_equal(units_delay(500 * NS_PER_MS).text, "0.5s");
+	for (int i = 0; i < 5000; i++) {
+		const int64_t delay_ns = random_below(&seed, 86400000U >> i % 24) * NS_PER_MS;
+
+		assert_int_equal(parsed_ns(units_delay(delay_ns).text), delay_ns);
+	}
+}
+
+static void test_memory_units_read_back(void **state)
+{
+	enum memory_unit unit;
+
+	(void)state;
+	for (enum memory_unit each = MEMORY_UNIT_AUTO; each <= MEMORY_UNIT_PIB; each++) {
+		assert_true(units_parse_memory_unit(span_of(units_memory_unit_name(each)), &unit));
+		assert_int_equal(unit, each);
+	}
+	assert_true(units_parse_memory_unit(span_of("G"), &unit));
+	assert_int_equal(unit, MEMORY_UNIT_GIB);
+	assert_false(units_parse_memory_unit(span_of(""), &unit));
+	assert_false(units_parse_memory_unit(span_of("gb"), &unit));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_bytes_step_up_before_a_fourth_digit),
+		cmocka_unit_test(test_a_fixed_unit_never_steps),
+		cmocka_unit_test(test_counts_go_by_thousands),
+		cmocka_unit_test(test_every_quantity_fits_in_four_cells),
+		cmocka_unit_test(test_large_percentages_lose_their_fraction),
+		cmocka_unit_test(test_durations_at_each_change_of_unit),
+		cmocka_unit_test(test_cpu_time_shows_every_tick_of_the_first_hour),
+		cmocka_unit_test(test_durations_are_read_with_or_without_a_unit),
+		cmocka_unit_test(test_malformed_and_huge_durations_are_refused),
+		cmocka_unit_test(test_a_delay_reads_back),
+		cmocka_unit_test(test_memory_units_read_back),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
