@@ -1,0 +1,108 @@
+# shellcheck shell=bash
+# The steps of .ci/run, the quick ones first.
+
+# shellcheck disable=SC2034 # .ci/run reads it
+steps=(format shellcheck mypy layers warnings test asan tsan tidy distcheck)
+
+project_files() {
+	local file
+
+	git ls-files --cached --others --exclude-standard "$@" | while read -r file; do
+		[[ ! -f $file ]] || echo "$file"
+	done
+}
+
+# scripts SUFFIX INTERPRETER: the files that have the suffix, or start with the interpreter.
+scripts() {
+	# shellcheck disable=SC2016 # the dollar is awk's
+	project_files | xargs -d '\n' awk -v suffix="[.]$1\$" -v first="^#!.*[/ ]($2)\$" \
+		'FILENAME ~ suffix || $0 ~ first { print FILENAME } { nextfile }'
+}
+
+make_in() {
+	make -C "$1" -s --no-print-directory -j "$(nproc)" "${@:2}"
+}
+
+# configure_in FOLDER [OPTION...]: from nothing, as make does not notice a change of flags.
+configure_in() {
+	rm -rf "$1"
+	mkdir -p "$1"
+	(cd "$1" && ../../configure --quiet "${@:2}")
+}
+
+# check_sanitized NAME SANITIZERS [MAKE_ARGUMENT...]
+# Reports go to files, as no test would see one from a program in a terminal, or under another user.
+check_sanitized() {
+	local folder=build/$1 reports options status=0
+
+	configure_in "$folder" CC=clang CPPFLAGS=-U_FORTIFY_SOURCE \
+		CFLAGS="-O1 -g -fno-omit-frame-pointer -fsanitize=$2 -fno-sanitize-recover=all"
+	reports=$(mktemp -d)
+	chmod 1777 "$reports"
+	options=halt_on_error=1:log_path=$reports/report
+	ASAN_OPTIONS=$options:detect_stack_use_after_return=1 TSAN_OPTIONS=$options \
+		UBSAN_OPTIONS=$options:print_stacktrace=1 make_in "$folder" check "${@:3}" || status=1
+	if [[ -n $(ls "$reports") ]]; then
+		tail -v -n 100 "$reports"/*
+		status=1
+	fi
+	rm -rf "$reports"
+	return $status
+}
+
+step_format() {
+	project_files '*.[ch]' | xargs -d '\n' clang-format --dry-run --Werror
+}
+
+step_shellcheck() {
+	scripts sh 'sh|bash' | xargs -d '\n' shellcheck --external-sources
+}
+
+step_mypy() {
+	scripts py python3 | grep -vE '^tests/e2e/|/(test_[^/]*|conftest)\.py$' |
+		xargs -d '\n' mypy --config-file .ci/mypy.ini --strict
+}
+
+step_layers() {
+	tests/check-layers
+}
+
+step_warnings() {
+	configure_in build/gcc CC=gcc --enable-werror --with-libpfm
+	make_in build/gcc -k proctop
+	configure_in build/clang CC=clang --enable-werror --without-libpfm
+	make_in build/clang -k proctop
+}
+
+step_test() {
+	./bootstrap test
+}
+
+step_asan() {
+	check_sanitized asan address,undefined
+}
+
+step_tsan() {
+	# shellcheck disable=SC2016 # make expands it
+	PYTEST_ADDOPTS='-m threaded' check_sanitized tsan thread SCRIPT_TESTS= \
+		'UNIT_TESTS=$(filter tests/base/% tests/collect/%,$(unit_tests))'
+}
+
+step_tidy() {
+	make_in build -k --output-sync tidy
+}
+
+step_distcheck() {
+	local unlisted
+
+	configure_in build/dist
+	PYTEST_ADDOPTS='-m smoke' make_in build/dist distcheck
+
+	# A test that Makefile.am does not list would never run, and nothing else would notice.
+	unlisted=$(comm -23 <(project_files src include tests doc | sort) \
+		<(tar -tf build/dist/proctop-*.tar.gz | cut -d/ -f2- | sort))
+	if [[ -n $unlisted ]]; then
+		printf 'Makefile.am does not list:\n%s\n' "$unlisted"
+		return 1
+	fi
+}
