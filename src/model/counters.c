@@ -23,18 +23,18 @@ static const struct {
 			       "this machine cannot count that event: see --list-events" },
 	[REFUSAL_CPU_ONLY] = { STATUS_UNSUPPORTED, "per CPU only",
 			       "that event counts per CPU only: use the CPUs view" },
-	[REFUSAL_PARANOID_TASK] = { STATUS_DENIED, "perf_event_paranoid above 2",
+	[REFUSAL_PARANOID_TASK] = { STATUS_DENIED, "perf_event_paranoid > 2",
 				    "needs kernel.perf_event_paranoid 2 or lower, or CAP_PERFMON" },
 	[REFUSAL_PARANOID_KERNEL] = { STATUS_DENIED, "user mode only",
 				      "kernel mode needs kernel.perf_event_paranoid 1 or lower, or "
 				      "CAP_PERFMON" },
-	[REFUSAL_PARANOID_CPU] = { STATUS_DENIED, "perf_event_paranoid above 0",
+	[REFUSAL_PARANOID_CPU] = { STATUS_DENIED, "perf_event_paranoid > 0",
 				   "a CPU or cgroup needs kernel.perf_event_paranoid 0 or lower, "
 				   "or CAP_PERFMON" },
 	[REFUSAL_OTHER_USER] = { STATUS_DENIED, "another user's task",
 				 "another user's task: run as that user, as root or with "
 				 "CAP_PERFMON" },
-	[REFUSAL_POLICY] = { STATUS_DENIED, "refused by a security policy",
+	[REFUSAL_POLICY] = { STATUS_DENIED, "security policy",
 			     "a security policy (SELinux, lockdown) refuses this event: see the "
 			     "kernel log" },
 	[REFUSAL_DESCRIPTORS] = { STATUS_PENDING, "descriptor limit",
@@ -47,11 +47,35 @@ static const struct {
 			    "threads kept starting while the counters were opened, so some may be "
 			    "missed" },
 	[REFUSAL_NO_CGROUP] = { STATUS_UNSUPPORTED, "no perf cgroup",
-				"this cgroup has no perf_event controller, so its tasks are summed" },
+				"this cgroup has no perf_event controller, so its tasks are "
+				"summed" },
 	[REFUSAL_GONE] = { STATUS_UNSUPPORTED, "ended or offline",
 			   "the task has ended, or the CPU is offline" },
 	[REFUSAL_NOT_LOCAL] = { STATUS_UNSUPPORTED, "not this kernel's PIDs",
-				"these PIDs are of another namespace or --root: run proctop there" },
+				"these PIDs are of another namespace or --root: run proctop "
+				"there" },
+	[REFUSAL_PROTECTED] = { STATUS_DENIED, "protected task",
+				"a setuid or undumpable task: run as root or with CAP_PERFMON" },
+	[REFUSAL_OTHER_CPU] = { STATUS_NONE, "counted on other CPUs",
+				"that event is counted on other CPUs" },
+	[REFUSAL_KERNEL_ONLY] = { STATUS_UNSUPPORTED, "kernel mode only",
+				  "that event happens in kernel mode only: drop the :u" },
+	[REFUSAL_NO_TRACEFS] = { STATUS_UNSUPPORTED, "tracefs not mounted",
+				 "tracepoints need tracefs: mount -t tracefs none "
+				 "/sys/kernel/tracing" },
+	[REFUSAL_TRACEFS_DENIED] = { STATUS_DENIED, "tracefs unreadable",
+				     "tracepoints need to read tracefs: run as root, or remount it "
+				     "with gid= and mode=750" },
+	[REFUSAL_DETACHED] = { STATUS_PENDING, "ran a setuid program",
+			       "the kernel removed the counters when the task ran a setuid "
+			       "program" },
+	[REFUSAL_NEW_THREADS] = { STATUS_PENDING, "new threads missed",
+				  "new threads are counted late: following them needs Linux 5.13" },
+	[REFUSAL_REOPENED] = { STATUS_PENDING, "counters reopened",
+			       "a CPU or the cgroup came or went, so part of the interval is "
+			       "missed" },
+	[REFUSAL_NO_MEMORY] = { STATUS_PENDING, "out of memory",
+				"no memory for more counters: list fewer tasks or events" },
 };
 
 const char *refusal_text(enum refusal refusal)

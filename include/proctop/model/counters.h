@@ -16,6 +16,7 @@ enum {
 	EVENT_NAME_SIZE = 96,
 	/* Hybrid processors have a PMU for each kind of core. */
 	EVENT_CODE_LIMIT = 4,
+	EVENT_CPUS_SIZE = 256,
 };
 
 /* Why something is not counted, or not in full. */
@@ -38,6 +39,15 @@ enum refusal {
 	REFUSAL_NO_CGROUP,
 	REFUSAL_GONE,
 	REFUSAL_NOT_LOCAL,
+	REFUSAL_PROTECTED,
+	REFUSAL_OTHER_CPU,
+	REFUSAL_KERNEL_ONLY,
+	REFUSAL_NO_TRACEFS,
+	REFUSAL_TRACEFS_DENIED,
+	REFUSAL_DETACHED,
+	REFUSAL_NEW_THREADS,
+	REFUSAL_REOPENED,
+	REFUSAL_NO_MEMORY,
 	REFUSAL_COUNT,
 };
 
@@ -47,9 +57,25 @@ enum event_mode {
 	EVENT_MODE_HYPERVISOR = 4,
 };
 
+/* What does the counting. */
+enum event_source {
+	EVENT_SOURCE_KERNEL, /* software events and tracepoints, which never wait for a counter */
+	EVENT_SOURCE_CORE,
+	EVENT_SOURCE_UNCORE, /* shared by several CPUs, and blind to tasks */
+	EVENT_SOURCE_OTHER,
+};
+
+/* What is left of an event when kernel mode is excluded. */
+enum event_user_share {
+	EVENT_USER_SOME,
+	EVENT_USER_ALL,	 /* clocks, system calls and uprobes */
+	EVENT_USER_NONE, /* it would read a false 0 */
+};
+
 /* What to hand to perf_event_open. */
 struct event_code {
 	uint32_t type;
+	uint32_t pmu; /* the type of the PMU behind it: a group cannot span two */
 	uint64_t config[3];
 };
 
@@ -61,7 +87,11 @@ struct event {
 	unsigned modes;	 /* of enum event_mode; 0 for all that are allowed */
 	unsigned group;	 /* events with one number are counted together where they fit */
 	unsigned bundle; /* and those that share this, if not 0, always: a ratio needs them */
-	char cpus[64];	 /* for a PMU outside the cores: the CPUs that stand for it */
+	enum event_source source;
+	enum event_user_share user_share;
+	enum refusal refusal; /* why it has no codes, if it has none */
+	/* Where its PMU serves only some CPUs, or some stand for it: their list. */
+	char cpus[EVENT_CPUS_SIZE];
 	size_t code_count;
 	struct event_code codes[EVENT_CODE_LIMIT];
 };

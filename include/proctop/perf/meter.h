@@ -26,7 +26,10 @@ struct meter *meter_open(struct perf_host *host, const struct meter_request *req
 /* May take milliseconds for each tracepoint. */
 void meter_close(struct meter *meter);
 
-/* Never blocks on the target. Gives one count for each event of the list. */
+/*
+ * Never blocks on the target. Gives one count for each event of the list; the sums never fall.
+ * Reopens the counters of a CPU or cgroup that went away and came back.
+ */
 void meter_read(struct meter *meter, struct event_count *counts);
 
 /* True once the meter no longer covers its target, and a new one would. */

@@ -1,0 +1,32 @@
+/* From the few errors of perf_event_open to their many causes. */
+#pragma once
+
+#include "proctop/model/counters.h"
+#include "proctop/perf/target.h"
+
+/* What decides whether the kernel lets this process count. */
+struct standing {
+	bool has_paranoid;
+	int paranoid;
+	int64_t uid;
+	bool is_privileged;   /* by CAP_PERFMON or CAP_SYS_ADMIN */
+	bool may_trace_all;   /* by CAP_SYS_PTRACE */
+	enum refusal barrier; /* what keeps every call from reaching perf, if anything */
+};
+
+struct standing standing_read(const struct perf_host *host);
+
+/* Reads each fact once, however many events of one task are refused. All zeros is a new one. */
+struct diagnosis {
+	bool has_standing;
+	struct standing standing;
+	bool has_owner;
+	enum refusal owner; /* what the task's owner is to us, if an obstacle */
+};
+
+/* Whether an error says "not you", as opposed to "not that". */
+bool error_is_denial(int error);
+
+/* For an error of perf_event_open, or of a file on the way to it. */
+enum refusal diagnose(struct diagnosis *diagnosis, const struct perf_host *host,
+		      struct target target, bool wants_kernel, int error);
