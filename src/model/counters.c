@@ -25,7 +25,7 @@ static const struct {
 			       "that event counts per CPU only: use the CPUs view" },
 	[REFUSAL_PARANOID_TASK] = { STATUS_DENIED, "perf_event_paranoid > 2",
 				    "needs kernel.perf_event_paranoid 2 or lower, or CAP_PERFMON" },
-	[REFUSAL_PARANOID_KERNEL] = { STATUS_DENIED, "user mode only",
+	[REFUSAL_PARANOID_KERNEL] = { STATUS_DENIED, "kernel mode denied",
 				      "kernel mode needs kernel.perf_event_paranoid 1 or lower, or "
 				      "CAP_PERFMON" },
 	[REFUSAL_PARANOID_CPU] = { STATUS_DENIED, "perf_event_paranoid > 0",
@@ -66,9 +66,9 @@ static const struct {
 	[REFUSAL_TRACEFS_DENIED] = { STATUS_DENIED, "tracefs unreadable",
 				     "tracepoints need to read tracefs: run as root, or remount it "
 				     "with gid= and mode=750" },
-	[REFUSAL_DETACHED] = { STATUS_PENDING, "ran a setuid program",
-			       "the kernel removed the counters when the task ran a setuid "
-			       "program" },
+	[REFUSAL_DETACHED] = { STATUS_PENDING, "counters detached",
+			       "the kernel removed the counters: the task ran a setuid program, or "
+			       "is ending" },
 	[REFUSAL_NEW_THREADS] = { STATUS_PENDING, "new threads missed",
 				  "new threads are counted late: following them needs Linux 5.13" },
 	[REFUSAL_REOPENED] = { STATUS_PENDING, "counters reopened",

@@ -66,6 +66,36 @@ static bool copy_cpus(struct meter *meter, const int_array *filter)
 	return true;
 }
 
+/* An event of one kind of core is opened CPU by CPU, or a task's time elsewhere would be scaled. */
+static size_t count_cpus_apart(const struct event *event)
+{
+	int_array cpus = { 0 };
+
+	if (event->source == EVENT_SOURCE_CORE)
+		(void)number_list_parse(span_of(event->cpus), HIGHEST_CPU, &cpus);
+	free(cpus.items);
+	return cpus.count;
+}
+
+size_t meter_descriptors_each(const struct perf_host *host, const struct meter_request *request)
+{
+	const bool is_task = request->what.kind == COUNTED_TASK;
+	const size_t filtered = is_task && request->cpus ? request->cpus->count : 0;
+	size_t per_site = 1; /* for the site's own ends */
+	size_t apart = 0;
+
+	for (size_t i = 0; i < request->events->count; i++) {
+		const struct event *event = &request->events->events[i];
+
+		/* In braces, a software event joins the group of each kind of core. */
+		per_site += event->source == EVENT_SOURCE_KERNEL ? MAX(host->core_count, 1)
+								 : event->code_count;
+		if (is_task && !filtered)
+			apart += 2 * count_cpus_apart(event);
+	}
+	return per_site * MAX(filtered, 1) + apart;
+}
+
 struct meter *meter_open(struct perf_host *host, const struct meter_request *request)
 {
 	struct meter *meter = calloc(1, sizeof *meter);

@@ -23,14 +23,11 @@ static int list_uncovered_cpus(const struct meter *meter, int_array *cpus)
 {
 	int_array covered = { 0 };
 	size_t kept = 0;
-	const int result = host_list_cpus(meter->opener.host, "online", cpus);
+	int result = host_list_cpus(meter->opener.host, "online", cpus);
 
-	if (result < 0)
-		return result;
-	if (!ARRAY_RESERVE(&covered, meter->sites.count + 1))
-		return -ENOMEM;
-	for (size_t i = 0; i < meter->sites.count; i++)
-		covered.items[covered.count++] = meter->sites.items[i].target.cpu;
+	for (size_t i = 0; i < meter->sites.count && result == 0; i++)
+		if (!ARRAY_PUSH(&covered, meter->sites.items[i].target.cpu))
+			result = -ENOMEM;
 	ARRAY_SORT(&covered, array_compare_ints);
 	for (size_t i = 0; i < cpus->count; i++) {
 		const int cpu = cpus->items[i];
@@ -41,7 +38,7 @@ static int list_uncovered_cpus(const struct meter *meter, int_array *cpus)
 	}
 	cpus->count = kept;
 	free(covered.items);
-	return 0;
+	return result;
 }
 
 static enum refusal open_cgroup_on(struct meter *meter, const int_array *cpus)

@@ -1,5 +1,6 @@
 #include "pmu.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -15,8 +16,9 @@ bool is_file_name(struct span name)
 static bool read_cpus(const struct perf_host *host, struct pmu *pmu, const char *file)
 {
 	const struct path path = host_path(host, PMU_DIRECTORY "/%s/%s", pmu->name, file);
+	const int result = file_read_value(AT_FDCWD, path.text, pmu->cpus, sizeof pmu->cpus);
 
-	return file_read_value(AT_FDCWD, path.text, pmu->cpus, sizeof pmu->cpus) == 0;
+	return result == 0 || result == -EFBIG;
 }
 
 /* For the core PMUs that have no `cpus` file: those of s390 and of older kernels on Arm. */
@@ -47,7 +49,8 @@ bool pmu_find(const struct perf_host *host, struct span name, struct pmu *pmu)
 	pmu->type = (uint32_t)type;
 	pmu->cpus[0] = '\0';
 	pmu->source = find_source(host, pmu);
-	return true;
+	/* A list that was cut would leave out CPUs without a sign. */
+	return strlen(pmu->cpus) < sizeof pmu->cpus - 1;
 }
 
 struct pmu pmu_usual_core(void)

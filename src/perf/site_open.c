@@ -17,9 +17,12 @@ struct draft {
 	uint32_t pmu;
 };
 
+/* The mask is tested afresh at each step, so the body may take events out of it. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `index` is a name to declare */
 #define FOR_EACH_EVENT(index, mask)                            \
 	for (unsigned index = 0; index < EVENT_LIMIT; index++) \
 		if ((mask)&event_bit(index))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct event_code *code_for(const struct event *event, uint32_t pmu)
 {

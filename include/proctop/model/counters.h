@@ -16,7 +16,7 @@ enum {
 	EVENT_NAME_SIZE = 96,
 	/* Hybrid processors have a PMU for each kind of core. */
 	EVENT_CODE_LIMIT = 4,
-	EVENT_CPUS_SIZE = 256,
+	EVENT_CPUS_SIZE = 1024,
 };
 
 /* Why something is not counted, or not in full. */

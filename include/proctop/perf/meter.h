@@ -18,6 +18,12 @@ struct meter_request {
 };
 
 /*
+ * The most descriptors that a request takes for each thread of a process, for each CPU of a
+ * cgroup, or for one CPU. A task's include those that its CPUs need.
+ */
+size_t meter_descriptors_each(const struct perf_host *host, const struct meter_request *request);
+
+/*
  * May block on the target. A refusal is no failure: it shows in the counts of every read.
  * NULL only when memory runs out.
  */
