@@ -13,7 +13,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { INSTRUCTIONS_PER_TURN = 2 };
+enum {
+	INSTRUCTIONS_PER_TURN = 2
+};
 
 static void *spin(void *turn_count)
 {
