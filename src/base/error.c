@@ -99,3 +99,16 @@ int nearest_error(const struct nearest *nearest, const char *kind, const char *h
 				 SPAN_ARG(typed), nearest->best);
 	return error_set(error, "unknown %s '%.*s'; %s", kind, SPAN_ARG(typed), hint);
 }
+
+bool choice_offer(struct choice *choice, const char *name)
+{
+	nearest_offer(&choice->nearest, name);
+	string_append(choice->offered, sizeof choice->offered, "%s%s",
+		      choice->offered[0] ? ", " : "use one of ", name);
+	return span_is_any_case(choice->nearest.typed, name);
+}
+
+int choice_error(const struct choice *choice, const char *kind, struct error *error)
+{
+	return nearest_error(&choice->nearest, kind, choice->offered, error);
+}

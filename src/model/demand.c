@@ -11,7 +11,9 @@ void demand_clear(struct demand *demand)
 	event_list_drop(demand->events);
 	demand->events = NULL;
 	demand->of_all = 0;
+	demand->of_threads = 0;
 	demand->lists = 0;
+	demand->delay_ns = 0;
 	demand->detail = (struct task_id){ 0 };
 	demand->wants.count = 0;
 	demand->counted.count = 0;
@@ -43,6 +45,7 @@ int demand_copy(struct demand *to, const struct demand *from)
 		return -ENOMEM;
 	demand_clear(to);
 	to->of_all = from->of_all;
+	to->of_threads = from->of_threads;
 	to->lists = from->lists;
 	to->detail = from->detail;
 	to->delay_ns = from->delay_ns;
@@ -63,10 +66,10 @@ static bool same_bytes(const void *a, const void *b, size_t size)
 
 bool demand_equal(const struct demand *a, const struct demand *b)
 {
-	if (a->of_all != b->of_all || a->lists != b->lists || a->delay_ns != b->delay_ns ||
-	    !task_id_equal(a->detail, b->detail) || a->events != b->events ||
-	    a->wants.count != b->wants.count || a->counted.count != b->counted.count ||
-	    a->counted_cpus.count != b->counted_cpus.count)
+	if (a->of_all != b->of_all || a->of_threads != b->of_threads || a->lists != b->lists ||
+	    a->delay_ns != b->delay_ns || !task_id_equal(a->detail, b->detail) ||
+	    a->events != b->events || a->wants.count != b->wants.count ||
+	    a->counted.count != b->counted.count || a->counted_cpus.count != b->counted_cpus.count)
 		return false;
 	for (size_t i = 0; i < a->counted.count; i++)
 		if (counted_compare(&a->counted.items[i], &b->counted.items[i]))

@@ -26,7 +26,7 @@ enum origin task_text_origin(enum task_text text)
 	static const enum origin origins[] = {
 		[TEXT_NAME] = FROM_STAT,     [TEXT_COMMAND] = FROM_CMDLINE,
 		[TEXT_CGROUP] = FROM_CGROUP, [TEXT_CPUS_ALLOWED] = FROM_STATUS,
-		[TEXT_WCHAN] = FROM_WCHAN,
+		[TEXT_WCHAN] = FROM_WCHAN,   [TEXT_ALL_CGROUPS] = FROM_CGROUP,
 	};
 
 	return origins[text];
@@ -72,6 +72,7 @@ void task_clear(struct task *draft)
 static bool says_the_same(const struct task *a, const struct task *b)
 {
 	return task_id_equal(a->id, b->id) && a->exact_cpu == b->exact_cpu &&
+	       a->is_blocked == b->is_blocked && a->command_is_due == b->command_is_due &&
 	       a->known == b->known && a->threads == b->threads &&
 	       a->read_ns[FROM_SMAPS] == b->read_ns[FROM_SMAPS] &&
 	       memcmp(a->fields, b->fields, sizeof a->fields) == 0 &&
@@ -139,6 +140,11 @@ enum status task_status(const struct task *task, enum field field)
 bool task_is_kernel_thread(const struct task *task)
 {
 	return task->fields[FIELD_FLAGS] & PF_KTHREAD;
+}
+
+bool task_has_memory(const struct task *task)
+{
+	return !task_is_kernel_thread(task) && task->fields[FIELD_STATE] != 'Z';
 }
 
 struct task_list *task_list_new(size_t capacity)

@@ -29,3 +29,13 @@ void nearest_offer(struct nearest *nearest, const char *name);
 /* "unknown KIND 'x'; did you mean 'y'?", or the `hint` where nothing is close. */
 int nearest_error(const struct nearest *nearest, const char *kind, const char *hint,
 		  struct error *error);
+
+/* Looks for a word among a few, and lists them all if it is none of them. */
+struct choice {
+	struct nearest nearest;
+	char offered[200];
+};
+
+/* True if that is the word, in any letter case. */
+bool choice_offer(struct choice *choice, const char *name);
+int choice_error(const struct choice *choice, const char *kind, struct error *error);

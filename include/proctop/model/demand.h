@@ -12,6 +12,7 @@
 
 enum urgency {
 	URGENCY_LISTED,	 /* out of sight, but the order or a total depends on it */
+	URGENCY_MEMBER,	 /* part of a total on screen: its first PSS goes before the rest */
 	URGENCY_VISIBLE, /* on screen: read at every sample, PSS aside */
 	URGENCY_FOCUSED, /* selected or printed: PSS too, as often as its budget allows */
 };
@@ -26,6 +27,7 @@ struct want {
 /* All zeros asks for the least. */
 struct demand {
 	origin_set of_all;
+	origin_set of_threads;	     /* of all that FROM_THREADS lists */
 	ARRAY_OF(struct want) wants; /* after demand_seal(), in the order of a task_list */
 	unsigned lists;		     /* a bit for each enum list_id beyond the header's */
 	struct task_id detail;	     /* whose mappings or files */

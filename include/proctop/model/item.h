@@ -44,7 +44,14 @@ enum device_field {
 	DEVICE_BUSY_MS,
 	DEVICE_WAIT_MS, /* summed over the operations */
 	DEVICE_ERRORS,
-	DEVICE_IN_TOTAL, /* 1 unless its traffic also passes another device, or stays in the node */
+	DEVICE_RANK,
+};
+
+/* The node's total is over the highest rank present, so that no byte counts twice. */
+enum device_rank {
+	RANK_NEVER,   /* loopback, a partition */
+	RANK_VIRTUAL, /* may pass its traffic on to another device */
+	RANK_PHYSICAL,
 };
 
 enum mapping_field {
@@ -64,7 +71,9 @@ enum file_field {
 	FILE_INODE,
 };
 
-enum { ITEM_FIELD_COUNT = 10 };
+enum {
+	ITEM_FIELD_COUNT = 10
+};
 
 /* Its kind, number and name together tell it from the others, from one snapshot to the next. */
 struct item {

@@ -38,51 +38,51 @@ typedef uint32_t origin_set;
  * Names appear in recordings: never rename or reuse one. Sizes are bytes, times nanoseconds.
  * The three runs of I/O fields keep the order of enum io_counter.
  */
-#define TASK_FIELDS(X)                                          \
-	X(CPU_TIME, "cpu_time", FROM_CLOCK)                     \
-	X(CPU_CHILDREN, "cpu_children", FROM_CLOCK)             \
-	X(PPID, "ppid", FROM_STAT)                              \
-	X(STATE, "state", FROM_STAT)                            \
-	X(FLAGS, "flags", FROM_STAT)                            \
-	X(NICE, "nice", FROM_STAT)                              \
-	X(PRIORITY, "priority", FROM_STAT)                      \
-	X(THREADS, "threads", FROM_STAT)                        \
-	X(LAST_CPU, "last_cpu", FROM_STAT)                      \
-	X(USER_TIME, "user_time", FROM_STAT)                    \
-	X(SYSTEM_TIME, "system_time", FROM_STAT)                \
-	X(REAPED_TIME, "reaped_time", FROM_STAT)                \
-	X(REAPED_FAULTS, "reaped_faults", FROM_STAT)            \
-	X(MINOR_FAULTS, "minor_faults", FROM_STAT)              \
-	X(MAJOR_FAULTS, "major_faults", FROM_STAT)              \
-	X(VSIZE, "vsize", FROM_STAT)                            \
-	X(RSS, "rss", FROM_STAT)                                \
-	X(UID, "uid", FROM_OWNER)                               \
-	X(NOSHARE, "noshare", FROM_STATM)                       \
-	X(SWAP, "swap", FROM_STATUS)                            \
-	X(READ_TOTAL, "read_total", FROM_IO)                    \
-	X(WRITE_TOTAL, "write_total", FROM_IO)                  \
-	X(READ_OPS_TOTAL, "read_ops_total", FROM_IO)            \
-	X(WRITE_OPS_TOTAL, "write_ops_total", FROM_IO)          \
-	X(DISK_READ_TOTAL, "disk_read_total", FROM_IO)          \
-	X(DISK_WRITE_TOTAL, "disk_write_total", FROM_IO)        \
-	X(READ, "read", FROM_IO)                                \
-	X(WRITE, "write", FROM_IO)                              \
-	X(READ_OPS, "read_ops", FROM_IO)                        \
-	X(WRITE_OPS, "write_ops", FROM_IO)                      \
-	X(DISK_READ, "disk_read", FROM_IO)                      \
-	X(DISK_WRITE, "disk_write", FROM_IO)                    \
-	X(CHILDREN_READ, "children_read", FROM_IO)              \
-	X(CHILDREN_WRITE, "children_write", FROM_IO)            \
-	X(CHILDREN_READ_OPS, "children_read_ops", FROM_IO)      \
-	X(CHILDREN_WRITE_OPS, "children_write_ops", FROM_IO)    \
-	X(CHILDREN_DISK_READ, "children_disk_read", FROM_IO)    \
-	X(CHILDREN_DISK_WRITE, "children_disk_write", FROM_IO)  \
-	X(CPU_WAIT, "cpu_wait", FROM_SCHEDSTAT)                 \
-	X(IO_DELAY, "io_delay", FROM_DELAYS)                    \
-	X(PSS, "pss", FROM_SMAPS)                               \
-	X(USS, "uss", FROM_SMAPS)                               \
-	X(PSS_ANON, "pss_anon", FROM_SMAPS)                     \
-	X(PSS_FILE, "pss_file", FROM_SMAPS)                     \
+#define TASK_FIELDS(X)                                         \
+	X(CPU_TIME, "cpu_time", FROM_CLOCK)                    \
+	X(CPU_CHILDREN, "cpu_children", FROM_CLOCK)            \
+	X(PPID, "ppid", FROM_STAT)                             \
+	X(STATE, "state", FROM_STAT)                           \
+	X(FLAGS, "flags", FROM_STAT)                           \
+	X(NICE, "nice", FROM_STAT)                             \
+	X(PRIORITY, "priority", FROM_STAT)                     \
+	X(THREADS, "threads", FROM_STAT)                       \
+	X(LAST_CPU, "last_cpu", FROM_STAT)                     \
+	X(USER_TIME, "user_time", FROM_STAT)                   \
+	X(SYSTEM_TIME, "system_time", FROM_STAT)               \
+	X(REAPED_TIME, "reaped_time", FROM_STAT)               \
+	X(REAPED_FAULTS, "reaped_faults", FROM_STAT)           \
+	X(MINOR_FAULTS, "minor_faults", FROM_STAT)             \
+	X(MAJOR_FAULTS, "major_faults", FROM_STAT)             \
+	X(VSIZE, "vsize", FROM_STAT)                           \
+	X(RSS, "rss", FROM_STAT)                               \
+	X(UID, "uid", FROM_OWNER)                              \
+	X(NOSHARE, "noshare", FROM_STATM)                      \
+	X(SWAP, "swap", FROM_STATUS)                           \
+	X(READ_TOTAL, "read_total", FROM_IO)                   \
+	X(WRITE_TOTAL, "write_total", FROM_IO)                 \
+	X(READ_OPS_TOTAL, "read_ops_total", FROM_IO)           \
+	X(WRITE_OPS_TOTAL, "write_ops_total", FROM_IO)         \
+	X(DISK_READ_TOTAL, "disk_read_total", FROM_IO)         \
+	X(DISK_WRITE_TOTAL, "disk_write_total", FROM_IO)       \
+	X(READ, "read", FROM_IO)                               \
+	X(WRITE, "write", FROM_IO)                             \
+	X(READ_OPS, "read_ops", FROM_IO)                       \
+	X(WRITE_OPS, "write_ops", FROM_IO)                     \
+	X(DISK_READ, "disk_read", FROM_IO)                     \
+	X(DISK_WRITE, "disk_write", FROM_IO)                   \
+	X(CHILDREN_READ, "children_read", FROM_IO)             \
+	X(CHILDREN_WRITE, "children_write", FROM_IO)           \
+	X(CHILDREN_READ_OPS, "children_read_ops", FROM_IO)     \
+	X(CHILDREN_WRITE_OPS, "children_write_ops", FROM_IO)   \
+	X(CHILDREN_DISK_READ, "children_disk_read", FROM_IO)   \
+	X(CHILDREN_DISK_WRITE, "children_disk_write", FROM_IO) \
+	X(CPU_WAIT, "cpu_wait", FROM_SCHEDSTAT)                \
+	X(IO_DELAY, "io_delay", FROM_DELAYS)                   \
+	X(PSS, "pss", FROM_SMAPS)                              \
+	X(USS, "uss", FROM_SMAPS)                              \
+	X(PSS_ANON, "pss_anon", FROM_SMAPS)                    \
+	X(PSS_FILE, "pss_file", FROM_SMAPS)                    \
 	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS)
 
 enum field {
@@ -106,6 +106,7 @@ enum task_text {
 	TEXT_NAME,
 	TEXT_COMMAND,
 	TEXT_CGROUP,
+	TEXT_ALL_CGROUPS, /* its path in every hierarchy, each with a closing slash */
 	TEXT_CPUS_ALLOWED,
 	TEXT_WCHAN,
 	TEXT_COUNT,
@@ -124,7 +125,9 @@ struct task_id {
  */
 struct task {
 	struct refcount refs;
-	bool exact_cpu; /* FIELD_CPU_TIME is in true nanoseconds: unchanged means did not run */
+	bool exact_cpu;	 /* FIELD_CPU_TIME is in true nanoseconds: unchanged means did not run */
+	bool is_blocked; /* a read of one of its files hangs */
+	bool command_is_due; /* it has run since its command line was read */
 	struct task_id id;
 	uint64_t known; /* a bit for each field that its origin held */
 	uint8_t status[ORIGIN_COUNT];
@@ -162,6 +165,8 @@ void task_drop(struct task *task);
 
 enum status task_status(const struct task *task, enum field field);
 bool task_is_kernel_thread(const struct task *task);
+/* False for kernel threads and zombies, which have no command line or mappings either. */
+bool task_has_memory(const struct task *task);
 
 /* With room for `capacity` tasks and none in it; NULL when memory runs out. */
 struct task_list *task_list_new(size_t capacity);

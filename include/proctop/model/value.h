@@ -56,6 +56,15 @@ static inline bool value_is_known(struct value value)
 	return status_is_known(value.status);
 }
 
+/* Unknown if either is. */
+static inline struct value value_plus(struct value a, struct value b)
+{
+	const enum status status = status_worse(a.status, b.status);
+
+	return (struct value){ .number = status_is_known(status) ? a.number + b.number : 0,
+			       .status = status };
+}
+
 /* The word that JSON and CSV carry; "" for STATUS_OK. */
 const char *status_name(enum status status);
 
