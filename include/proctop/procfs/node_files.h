@@ -1,0 +1,30 @@
+/* Parsers for the files that describe the whole node. What a file lacks is left as it was. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proctop/base/span.h"
+#include "proctop/model/item.h"
+#include "proctop/model/snapshot.h"
+
+void meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
+void loadavg_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
+void uptime_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
+void pressure_parse(struct span text, struct value *some_avg10);
+
+/* These add to `list`, and fail only for lack of memory. */
+int cpu_times_parse(struct span proc_stat, struct item_list *list);
+int diskstats_parse(struct span text, struct item_list *list);
+int net_dev_parse(struct span text, struct item_list *list);
+
+struct mount {
+	uint64_t id;
+	struct span point;
+	struct span type;
+	struct span options; /* the file system's own */
+};
+
+bool mountinfo_line_parse(struct span line, struct mount *mount);
+
+/* Whether a proc mount hides other users' processes; *exempt_gid is -1 unless a group is spared. */
+bool mount_hides_processes(const struct mount *mount, int64_t *exempt_gid);

@@ -1,0 +1,215 @@
+#include "proctop/procfs/node_files.h"
+
+#include <errno.h>
+#include <limits.h>
+
+#include "proctop/procfs/task_files.h"
+
+enum {
+	SECTOR_BYTES = 512
+}; /* in diskstats, whatever the device's own */
+
+static struct value meminfo_value(struct span text, const char *key)
+{
+	struct span value;
+	int64_t bytes;
+
+	if (!keyed_find(text, key, &value) || !keyed_number(value, &bytes))
+		return value_missing(STATUS_UNSUPPORTED);
+	return value_of((double)bytes);
+}
+
+/* Before Linux 3.14: what is free, and the caches that can be dropped. */
+static struct value estimate_available(struct span text)
+{
+	struct value available = meminfo_value(text, "MemFree");
+
+	available.number += meminfo_value(text, "Active(file)").number +
+			    meminfo_value(text, "Inactive(file)").number +
+			    meminfo_value(text, "SReclaimable").number;
+	return available;
+}
+
+/* Containers can report a part that is larger than its whole; then neither can be trusted. */
+static struct value part_of(struct value part, struct value whole)
+{
+	if (value_is_known(whole) && part.number > whole.number)
+		return value_missing(STATUS_UNSUPPORTED);
+	return part;
+}
+
+void meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
+{
+	const struct value total = meminfo_value(text, "MemTotal");
+	const struct value swap_total = meminfo_value(text, "SwapTotal");
+	struct value available = meminfo_value(text, "MemAvailable");
+
+	if (!value_is_known(available))
+		available = estimate_available(text);
+	if (total.number > 0)
+		system[SYSTEM_MEM_TOTAL] = total;
+	system[SYSTEM_MEM_FREE] = part_of(meminfo_value(text, "MemFree"), total);
+	system[SYSTEM_MEM_AVAILABLE] = part_of(available, total);
+	system[SYSTEM_SWAP_TOTAL] = swap_total;
+	system[SYSTEM_SWAP_FREE] = part_of(meminfo_value(text, "SwapFree"), swap_total);
+}
+
+static void store_decimal(struct span word, struct value *value)
+{
+	double number;
+
+	if (span_to_decimal(word, &number))
+		*value = value_of(number);
+}
+
+void loadavg_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
+{
+	for (int field = SYSTEM_LOAD_1; field <= SYSTEM_LOAD_15; field++)
+		store_decimal(span_word(&text), &system[field]);
+}
+
+void uptime_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
+{
+	store_decimal(span_word(&text), &system[SYSTEM_UPTIME]);
+}
+
+void pressure_parse(struct span text, struct value *some_avg10)
+{
+	if (span_strip_prefix(&text, "some avg10="))
+		store_decimal(span_word(&text), some_avg10);
+}
+
+int cpu_times_parse(struct span proc_stat, struct item_list *list)
+{
+	while (proc_stat.length) {
+		struct span line = span_cut(&proc_stat, '\n');
+		struct span name = span_word(&line);
+		uint64_t ticks[CPU_TIME_COUNT];
+		uint64_t number;
+
+		if (!span_strip_prefix(&name, "cpu") || !span_to_u64(name, &number) ||
+		    number > INT_MAX)
+			continue;
+
+		struct item *cpu = item_list_add(list, ITEM_CPU, (int)number, span_of(""));
+		if (!cpu)
+			return -ENOMEM;
+		/* The guest times that follow are already inside user and nice. */
+		const size_t count = span_numbers(&line, ticks, CPU_TIME_COUNT);
+		for (unsigned i = 0; i < count; i++)
+			item_set(cpu, i, ticks[i]);
+	}
+	return 0;
+}
+
+/* sda1 of sda, and nvme0n1p1 of nvme0n1; but not dm-10 of dm-1. */
+static bool is_partition_of(struct span name, const char *disk)
+{
+	const struct span whole = span_of(disk);
+	uint64_t number;
+
+	if (!whole.length || !span_strip_prefix(&name, disk))
+		return false;
+
+	const char last = whole.at[whole.length - 1];
+	if (last >= '0' && last <= '9' && !span_strip_prefix(&name, "p"))
+		return false;
+	return span_to_u64(name, &number);
+}
+
+int diskstats_parse(struct span text, struct item_list *list)
+{
+	enum {
+		READS,
+		READ_SECTORS = 2,
+		READ_MS,
+		WRITES,
+		WRITE_SECTORS = 6,
+		WRITE_MS,
+		BUSY_MS = 9
+	};
+	const char *last_disk = "";
+
+	while (text.length) {
+		struct span line = span_cut(&text, '\n');
+		uint64_t at[BUSY_MS + 1];
+
+		span_numbers(&line, at, 2); /* major, minor */
+		const struct span name = span_word(&line);
+		if (span_numbers(&line, at, ARRAY_SIZE(at)) != ARRAY_SIZE(at) ||
+		    is_partition_of(name, last_disk))
+			continue;
+
+		struct item *disk = item_list_add(list, ITEM_DISK, 0, name);
+		if (!disk)
+			return -ENOMEM;
+		last_disk = text_chars(disk->name);
+		item_set(disk, DEVICE_READ, at[READ_SECTORS] * SECTOR_BYTES);
+		item_set(disk, DEVICE_WRITE, at[WRITE_SECTORS] * SECTOR_BYTES);
+		item_set(disk, DEVICE_READ_OPS, at[READS]);
+		item_set(disk, DEVICE_WRITE_OPS, at[WRITES]);
+		item_set(disk, DEVICE_BUSY_MS, at[BUSY_MS]);
+		item_set(disk, DEVICE_WAIT_MS, at[READ_MS] + at[WRITE_MS]);
+	}
+	return 0;
+}
+
+int net_dev_parse(struct span text, struct item_list *list)
+{
+	enum {
+		BYTES,
+		PACKETS,
+		ERRORS,
+		SENT = 8
+	};
+
+	while (text.length) {
+		struct span line = span_cut(&text, '\n');
+		const struct span name = span_trim(span_cut(&line, ':'));
+		uint64_t at[SENT + ERRORS + 1];
+
+		if (!name.length || span_numbers(&line, at, ARRAY_SIZE(at)) != ARRAY_SIZE(at))
+			continue;
+
+		struct item *interface = item_list_add(list, ITEM_NET, 0, name);
+		if (!interface)
+			return -ENOMEM;
+		item_set(interface, DEVICE_READ, at[BYTES]);
+		item_set(interface, DEVICE_WRITE, at[SENT + BYTES]);
+		item_set(interface, DEVICE_READ_OPS, at[PACKETS]);
+		item_set(interface, DEVICE_WRITE_OPS, at[SENT + PACKETS]);
+		item_set(interface, DEVICE_ERRORS, at[ERRORS] + at[SENT + ERRORS]);
+	}
+	return 0;
+}
+
+bool mountinfo_line_parse(struct span line, struct mount *mount)
+{
+	if (!span_to_u64(span_word(&line), &mount->id))
+		return false;
+	for (int skipped = 0; skipped < 3; skipped++) /* parent, device, root */
+		span_word(&line);
+	mount->point = span_word(&line);
+	while (line.length && !span_is(span_word(&line), "-"))
+		continue;
+	mount->type = span_word(&line);
+	span_word(&line); /* source */
+	mount->options = span_word(&line);
+	return mount->type.length > 0;
+}
+
+bool mount_hides_processes(const struct mount *mount, int64_t *exempt_gid)
+{
+	bool hides = false;
+
+	*exempt_gid = -1;
+	for (struct span rest = mount->options; rest.length;) {
+		struct span option = span_cut(&rest, ',');
+
+		if (span_strip_prefix(&option, "hidepid="))
+			hides = !span_is(option, "0") && !span_is(option, "off");
+		else if (span_strip_prefix(&option, "gid="))
+			span_to_i64(option, exempt_gid);
+	}
+	return hides;
+}
