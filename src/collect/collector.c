@@ -1,0 +1,274 @@
+#include "collector.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "proctop/base/clock.h"
+#include "proctop/base/file.h"
+#include "proctop/base/number_list.h"
+#include "reaping.h"
+#include "thread_list.h"
+#include "visit.h"
+
+/* A read that is merely slow, on a loaded node, should not be called blocked. */
+#define BLOCKED_AFTER_NS (500 * NS_PER_MS)
+
+/* Our own PID can match by chance; a second number in NSpid gives an outer namespace away. */
+static bool has_our_pids(int proc_fd)
+{
+	struct buffer status = { 0 };
+	struct span pids;
+	uint64_t numbers[2];
+	const bool is_ours = file_read(proc_fd, "self/status", 1 << 20, &status) == 0 &&
+			     (keyed_find(buffer_span(&status), "NSpid", &pids) ||
+			      keyed_find(buffer_span(&status), "Tgid", &pids)) &&
+			     span_numbers(&pids, numbers, 2) == 1 &&
+			     numbers[0] == (uint64_t)getpid();
+
+	buffer_free(&status);
+	return is_ours;
+}
+
+int collector_open(struct collector *collector, const struct live_options *options,
+		   struct pool *pool, struct error *error)
+{
+	const char *root = options->root ? options->root : "/";
+
+	collector->pool = pool;
+	collector->units = kernel_units();
+	collector->now_ns = options->now_ns ? options->now_ns : clock_now_ns;
+	meters_init(&collector->meters, options->perf);
+	collector->root_fd = file_open_dir(AT_FDCWD, root);
+	collector->proc_fd = collector->root_fd < 0 ? collector->root_fd
+						    : file_open_dir(collector->root_fd, "proc");
+	if (collector->proc_fd < 0) {
+		error_set(error, "cannot open %s/proc: %s", strcmp(root, "/") == 0 ? "" : root,
+			  error_name(collector->proc_fd));
+		return collector->proc_fd;
+	}
+	collector->is_local = strcmp(root, "/") == 0 && has_our_pids(collector->proc_fd);
+	return 0;
+}
+
+static void discard_drafts(struct pass *pass)
+{
+	task_clear(&pass->process);
+	thread_list_discard(pass);
+}
+
+void collector_close(struct collector *collector)
+{
+	discard_drafts(&collector->pass);
+	free(collector->pass.exited.items);
+	free(collector->pass.reapers.items);
+	free(collector->pass.threads.items);
+	free(collector->pass.tids.items);
+	free(collector->pass.tally.items);
+	demand_free(&collector->demand);
+	roster_free(&collector->roster);
+	node_free(&collector->node);
+	listings_free(&collector->listings);
+	users_free(&collector->users);
+	walks_free(&collector->walks);
+	meters_free(&collector->meters);
+	file_close(collector->proc_fd);
+	file_close(collector->root_fd);
+}
+
+int collector_check(struct collector *collector, int result)
+{
+	if (result == -ENOMEM || result == -EMFILE || result == -ENFILE)
+		collector->failure = result;
+	return result;
+}
+
+struct want collector_want(const struct collector *collector, pid_t pid, pid_t tid)
+{
+	const struct want *found = demand_find(&collector->demand, pid, tid);
+	struct want want = found ? *found : (struct want){ .pid = pid, .tid = tid };
+
+	want.origins |= tid ? collector->demand.of_threads : collector->demand.of_all;
+	return want;
+}
+
+void collector_each_wanted(struct collector *collector, origin_set origins,
+			   void (*handle)(struct collector *, struct watched *, struct want))
+{
+	const struct demand *demand = &collector->demand;
+	const bool of_all = demand->of_all & origins;
+	const size_t count = of_all ? collector->roster.all.count : demand->wants.count;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!of_all &&
+		    (demand->wants.items[i].tid || !(demand->wants.items[i].origins & origins)))
+			continue;
+
+		struct watched *watched =
+			of_all ? collector->roster.all.items[i]
+			       : roster_find(&collector->roster, demand->wants.items[i].pid);
+		if (watched && watched->task)
+			handle(collector, watched, collector_want(collector, watched->pid, 0));
+	}
+}
+
+void collector_commit(struct collector *collector, struct watched *watched, struct task *draft)
+{
+	collector_check(collector, task_commit(&watched->task, draft));
+	task_clear(draft);
+}
+
+void collector_begin(struct collector *collector, enum pass_kind kind)
+{
+	collector->pass.kind = kind;
+	collector->pass.stage = STAGE_START;
+	/* A sample that failed stays failed, whatever is added to it. */
+	if (kind == PASS_SAMPLE)
+		collector->failure = 0;
+}
+
+static void enter(struct pass *pass, enum pass_stage stage)
+{
+	pass->stage = stage;
+	pass->cursor = 0;
+}
+
+static void start_sample(struct collector *collector)
+{
+	const int64_t now_ns = collector->now_ns();
+
+	walks_earn(&collector->walks, collector->sample ? now_ns - collector->sample_ns : 0);
+	collector->sample++;
+	collector->sample_ns = now_ns;
+	collector->pass.exited.count = 0;
+	node_sample(collector);
+	meters_sample(collector);
+
+	const int result = roster_update(&collector->roster, collector->proc_fd);
+	if (result < 0)
+		collector->failure = result;
+}
+
+static void list_exited(struct collector *collector)
+{
+	int_array *exited = &collector->pass.exited;
+
+	for (size_t i = 0; i < collector->roster.departed.count; i++)
+		if (!ARRAY_PUSH(exited, collector->roster.departed.items[i]->id.pid))
+			collector_check(collector, -ENOMEM);
+	ARRAY_SORT(exited, array_compare_ints);
+}
+
+static bool is_orphan(const struct collector *collector, const struct watched *watched)
+{
+	return watched->task &&
+	       number_list_has(&collector->pass.exited, (int)watched->task->fields[FIELD_PPID]);
+}
+
+void collector_scan(struct collector *collector)
+{
+	struct pass *pass = &collector->pass;
+	const watched_array *all = &collector->roster.all;
+
+	discard_drafts(pass);
+	if (pass->stage == STAGE_START) {
+		if (pass->kind == PASS_SAMPLE)
+			start_sample(collector);
+		enter(pass, STAGE_PROCESSES);
+	}
+	if (pass->stage == STAGE_PROCESSES) {
+		for (; pass->cursor < all->count; pass->cursor++)
+			visit_process(collector, all->items[pass->cursor]);
+		list_exited(collector);
+		enter(pass, STAGE_ORPHANS);
+	}
+	for (; pass->exited.count && pass->cursor < all->count; pass->cursor++)
+		if (is_orphan(collector, all->items[pass->cursor]))
+			visit_orphan(collector, all->items[pass->cursor]);
+	pass->exited.count = 0;
+	reaping_settle(collector);
+}
+
+void collector_dispatch(struct collector *collector)
+{
+	users_dispatch(collector);
+	commands_dispatch(collector);
+	meters_dispatch(collector);
+	listings_dispatch(collector);
+	walks_dispatch(collector);
+}
+
+/* Says that a value is not merely on its way. */
+static void mark_blocked(struct collector *collector, struct watched *watched)
+{
+	static const enum origin behind_mmap_lock[] = { FROM_CMDLINE, FROM_SMAPS };
+	struct task *draft = &collector->pass.process;
+
+	task_copy(draft, watched->task);
+	for (size_t i = 0; i < ARRAY_SIZE(behind_mmap_lock); i++)
+		if (draft->status[behind_mmap_lock[i]] == STATUS_PENDING)
+			draft->status[behind_mmap_lock[i]] = STATUS_BLOCKED;
+	draft->is_blocked = true;
+	collector_commit(collector, watched, draft);
+}
+
+static void clear_blocked(struct collector *collector, struct watched *watched)
+{
+	struct task *draft = &collector->pass.process;
+
+	task_copy(draft, watched->task);
+	for (size_t origin = 0; origin < ORIGIN_COUNT; origin++)
+		if (draft->status[origin] == STATUS_BLOCKED)
+			draft->status[origin] = STATUS_PENDING;
+	draft->is_blocked = false;
+	collector_commit(collector, watched, draft);
+}
+
+static void list_processes(struct collector *collector, struct snapshot *snapshot)
+{
+	const int64_t blocked_since_ns = clock_now_ns() - BLOCKED_AFTER_NS;
+	struct task_list *list = snapshot->processes;
+
+	for (size_t i = 0; i < collector->roster.all.count; i++) {
+		struct watched *watched = collector->roster.all.items[i];
+		const struct job *job = watched->job;
+
+		if (!watched->task)
+			continue;
+		if (watched->stuck || (job && job->stuck && job->submitted_ns < blocked_since_ns)) {
+			mark_blocked(collector, watched);
+			snapshot->limits.blocked++;
+		} else if (watched->task->is_blocked) {
+			clear_blocked(collector, watched);
+		}
+		list->tasks[list->count++] = task_hold(watched->task);
+	}
+}
+
+int collector_snapshot(struct collector *collector, struct snapshot **snapshot)
+{
+	struct snapshot *made = snapshot_new();
+
+	if (!made || !(made->processes = task_list_new(collector->roster.all.count))) {
+		snapshot_drop(made);
+		return -ENOMEM;
+	}
+	made->sample = collector->sample;
+	made->time_ns = collector->sample_ns;
+	made->is_local = collector->is_local;
+	list_processes(collector, made);
+	node_publish(&collector->node, made);
+	listings_publish(&collector->listings, made);
+	walks_publish(&collector->walks, made);
+	collector_check(collector, users_publish(&collector->users, made));
+	collector_check(collector, meters_publish(&collector->meters, made));
+	if (collector->failure) {
+		snapshot_drop(made);
+		return collector->failure;
+	}
+	*snapshot = made;
+	return 0;
+}

@@ -1,0 +1,7 @@
+/* What sysfs says about CPUs and devices: where a CPU sits, and whether a device is real. */
+#pragma once
+
+#include "proctop/model/item.h"
+
+/* Asks sysfs only about items that `before`, which may be NULL, does not have. */
+void hardware_describe(int root_fd, struct item_list *list, const struct item_list *before);

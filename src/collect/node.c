@@ -1,0 +1,144 @@
+#include "node.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "collector.h"
+#include "hardware.h"
+#include "proctop/base/clock.h"
+#include "proctop/base/file.h"
+#include "proctop/base/utf8.h"
+#include "proctop/procfs/node_files.h"
+
+/* /proc/stat has a line for each CPU and a number for each interrupt. */
+#define NODE_FILE_LIMIT ((size_t)16 << 20)
+
+static int read_file(struct collector *collector, const char *path, struct span *text)
+{
+	const int result =
+		file_read(collector->proc_fd, path, NODE_FILE_LIMIT, &collector->node.text);
+
+	*text = result < 0 ? span_of("") : buffer_span(&collector->node.text);
+	return collector_check(collector, result);
+}
+
+static struct span text_of(struct collector *collector, const char *path)
+{
+	struct span text;
+
+	read_file(collector, path, &text);
+	return text;
+}
+
+static void read_system(struct collector *collector)
+{
+	struct value *system = collector->node.system;
+
+	for (size_t i = 0; i < SYSTEM_FIELD_COUNT; i++)
+		system[i] = value_missing(STATUS_UNSUPPORTED);
+	uptime_parse(text_of(collector, "uptime"), system);
+	loadavg_parse(text_of(collector, "loadavg"), system);
+	meminfo_parse(text_of(collector, "meminfo"), system);
+	pressure_parse(text_of(collector, "pressure/cpu"), &system[SYSTEM_PRESSURE_CPU]);
+	pressure_parse(text_of(collector, "pressure/memory"), &system[SYSTEM_PRESSURE_MEMORY]);
+	pressure_parse(text_of(collector, "pressure/io"), &system[SYSTEM_PRESSURE_IO]);
+}
+
+static void read_list(struct collector *collector, enum list_id id, const char *path,
+		      int (*parse)(struct span, struct item_list *))
+{
+	struct item_list *before = collector->node.lists[id];
+	struct item_list *list = item_list_new();
+	struct span text;
+
+	collector->node.lists[id] = list;
+	if (list) {
+		list->status = status_of_errno(read_file(collector, path, &text));
+		list->read_ns = collector->now_ns();
+		collector_check(collector, parse(text, list));
+		hardware_describe(collector->root_fd, list, before);
+	} else {
+		collector_check(collector, -ENOMEM);
+	}
+	item_list_drop(before);
+}
+
+static void read_host_name(struct collector *collector)
+{
+	struct span name = span_trim(text_of(collector, "sys/kernel/hostname"));
+	struct utsname kernel;
+
+	if (!name.length && collector->is_local && uname(&kernel) == 0)
+		name = span_of(kernel.nodename);
+	utf8_clean(name, collector->node.host, sizeof collector->node.host);
+}
+
+bool node_hides_others(int proc_fd, bool is_local, struct buffer *scratch)
+{
+	bool hides = false;
+
+	file_read(proc_fd, "self/mountinfo", NODE_FILE_LIMIT, scratch);
+	for (struct span rest = buffer_span(scratch); rest.length;) {
+		struct mount mount;
+		int64_t exempt_gid;
+
+		/* The last mount on a point is the one that shows. */
+		if (mountinfo_line_parse(span_cut(&rest, '\n'), &mount) &&
+		    span_is(mount.point, "/proc") && span_is(mount.type, "proc"))
+			hides = mount_hides_processes(&mount, &exempt_gid) &&
+				(exempt_gid < 0 || !group_member((gid_t)exempt_gid));
+	}
+	return hides && (geteuid() != 0 || !is_local);
+}
+
+/* Since Linux 5.14 a switch, off by default. Before, it was on wherever it was built. */
+bool node_accounts_delays(int proc_fd, struct buffer *scratch)
+{
+	struct task_stat first;
+	int64_t is_on;
+
+	if (file_read_number(proc_fd, "sys/kernel/task_delayacct", &is_on) == 0)
+		return is_on != 0;
+	/* With no switch to ask, look for evidence: the first process has waited for a disk. */
+	return file_read_record(proc_fd, "1/stat", NODE_FILE_LIMIT, scratch) == 0 &&
+	       stat_parse(buffer_span(scratch), &first) && first.at[STAT_BLKIO_TICKS] > 0;
+}
+
+void node_sample(struct collector *collector)
+{
+	struct node *node = &collector->node;
+
+	node->wall_ns = clock_read_ns(CLOCK_REALTIME);
+	read_list(collector, LIST_CPUS, "stat", cpu_times_parse);
+	read_list(collector, LIST_DISKS, "diskstats", diskstats_parse);
+	read_list(collector, LIST_INTERFACES, "net/dev", net_dev_parse);
+	read_system(collector);
+	read_host_name(collector);
+	/* Containers fake /proc/uptime, but not the clock that start times are on. */
+	node->boot_ns = collector->is_local
+				? clock_read_ns(CLOCK_BOOTTIME)
+				: (int64_t)(MIN(node->system[SYSTEM_UPTIME].number, 1e9) * 1e9);
+	if (collector->sample == 1)
+		node->hides_others =
+			node_hides_others(collector->proc_fd, collector->is_local, &node->text);
+}
+
+void node_publish(const struct node *node, struct snapshot *snapshot)
+{
+	memcpy(snapshot->host, node->host, sizeof snapshot->host);
+	memcpy(snapshot->system, node->system, sizeof snapshot->system);
+	snapshot->wall_ns = node->wall_ns;
+	snapshot->boot_ns = node->boot_ns;
+	snapshot->limits.hides_others = node->hides_others;
+	for (size_t i = 0; i < LIST_COUNT; i++)
+		snapshot->lists[i] = item_list_hold(node->lists[i]);
+}
+
+void node_free(struct node *node)
+{
+	buffer_free(&node->text);
+	for (size_t i = 0; i < LIST_COUNT; i++)
+		item_list_drop(node->lists[i]);
+}

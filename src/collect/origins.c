@@ -1,0 +1,210 @@
+#include "origins.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ledger.h"
+
+typedef int origin_reader(struct collector *collector, struct watched *watched, struct task *draft);
+
+int origin_read_stat(struct collector *collector, struct watched *watched, pid_t tid,
+		     struct task_stat *stat)
+{
+	struct span text;
+	const int result = reader_read(collector->reader, watched, FROM_STAT,
+				       proc_path(watched->pid, tid, "stat"), &text);
+
+	if (result < 0)
+		return collector_check(collector, result);
+	/* State X is a task in its last microseconds, whose numbers are already zeroed. */
+	return stat_parse(text, stat) && stat->state != 'X' ? 0 : -ESRCH;
+}
+
+bool origin_store_name(struct collector *collector, const struct task_stat *stat,
+		       struct task *draft)
+{
+	struct text *before = text_hold(draft->texts[TEXT_NAME]);
+
+	collector_check(collector, text_update(&draft->texts[TEXT_NAME], stat->name));
+	const bool is_same = before == draft->texts[TEXT_NAME];
+	text_drop(before);
+	return is_same;
+}
+
+void origin_store_stat(struct collector *collector, const struct task_stat *stat,
+		       struct task *draft)
+{
+	collector_check(collector, text_update(&draft->texts[TEXT_NAME], stat->name));
+	stat_store(stat, collector->units, draft);
+	task_set_status(draft, FROM_STAT, STATUS_OK, collector->now_ns());
+}
+
+void origin_store_ticks(struct task *draft)
+{
+	if (draft->status[FROM_STAT] != STATUS_OK) {
+		draft->status[FROM_CLOCK] = STATUS_BLOCKED;
+		return;
+	}
+	task_set(draft, FIELD_CPU_TIME,
+		 draft->fields[FIELD_USER_TIME] + draft->fields[FIELD_SYSTEM_TIME]);
+	task_set_status(draft, FROM_CLOCK, STATUS_OK, draft->read_ns[FROM_STAT]);
+}
+
+static int read_own_file(struct collector *collector, struct watched *watched,
+			 const struct task *draft, enum origin origin, const char *name,
+			 struct span *text)
+{
+	const pid_t tid = draft->id.tid ? draft->id.tid : watched->live_tid;
+
+	return reader_read(collector->reader, watched, origin, proc_path(watched->pid, tid, name),
+			   text);
+}
+
+/* The directory belongs to the effective user, and asking costs a fifth of reading `status`. */
+static int read_owner(struct collector *collector, struct watched *watched, struct task *draft)
+{
+	const struct proc_path path = proc_path(watched->pid, 0, "");
+	struct stat directory;
+	struct span text;
+	int64_t uid;
+
+	if (collector->is_local) {
+		if (fstatat(collector->proc_fd, path.text, &directory, 0))
+			return -errno;
+		task_set(draft, FIELD_UID, directory.st_uid);
+		return 0;
+	}
+
+	const int result = read_own_file(collector, watched, draft, FROM_OWNER, "status", &text);
+	if (result < 0 || !status_effective_uid(text, &uid))
+		return result < 0 ? result : -EINVAL;
+	task_set(draft, FIELD_UID, uid);
+	return 0;
+}
+
+static int read_statm(struct collector *collector, struct watched *watched, struct task *draft)
+{
+	struct span text;
+	const int result = read_own_file(collector, watched, draft, FROM_STATM, "statm", &text);
+
+	if (result < 0)
+		return result;
+	return statm_store(text, collector->units, draft) ? 0 : -EINVAL;
+}
+
+static int read_status(struct collector *collector, struct watched *watched, struct task *draft)
+{
+	struct span text;
+	struct span value;
+	int64_t swap;
+	const int result = read_own_file(collector, watched, draft, FROM_STATUS, "status", &text);
+
+	if (result < 0)
+		return result;
+	if (keyed_find(text, "VmSwap", &value) && keyed_number(value, &swap))
+		task_set(draft, FIELD_SWAP, swap);
+	else if (!task_has_memory(draft))
+		task_set(draft, FIELD_SWAP, 0);
+	if (!keyed_find(text, "Cpus_allowed_list", &value))
+		return 0;
+	return text_update(&draft->texts[TEXT_CPUS_ALLOWED], value);
+}
+
+static int read_cgroup(struct collector *collector, struct watched *watched, struct task *draft)
+{
+	struct span text;
+	struct span path;
+	char all[8192];
+	const int result = read_own_file(collector, watched, draft, FROM_CGROUP, "cgroup", &text);
+
+	if (result < 0)
+		return result;
+	if (!cgroup_parse(text, &path))
+		return -EINVAL;
+	if (text_update(&draft->texts[TEXT_ALL_CGROUPS], cgroup_join_paths(text, all, sizeof all)) <
+	    0)
+		return -ENOMEM;
+	return text_update(&draft->texts[TEXT_CGROUP], path);
+}
+
+static int read_wchan(struct collector *collector, struct watched *watched, struct task *draft)
+{
+	struct span text;
+	const int result = read_own_file(collector, watched, draft, FROM_WCHAN, "wchan", &text);
+	const bool is_waiting =
+		draft->fields[FIELD_STATE] != 'R' && draft->fields[FIELD_STATE] != 'Z';
+
+	if (result < 0)
+		return result;
+	/* The kernel says "0" both of a running task and of one that it will not tell us about. */
+	if (span_is(text, "0") && is_waiting)
+		return geteuid() ? -EACCES : -ESRCH;
+	return text_update(&draft->texts[TEXT_WCHAN], span_is(text, "0") ? span_of("") : text);
+}
+
+static int read_io(struct collector *collector, struct watched *watched, struct task *draft)
+{
+	int64_t counts[IO_COUNTER_COUNT];
+	struct span text;
+
+	if (!draft->id.tid)
+		return ledger_read_io(collector, watched, draft);
+
+	const int result = read_own_file(collector, watched, draft, FROM_IO, "io", &text);
+	if (result < 0)
+		return result;
+
+	const unsigned present = io_parse(text, counts);
+	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++) {
+		if (present >> i & 1) {
+			task_set(draft, FIELD_READ_TOTAL + i, counts[i]);
+			task_set(draft, FIELD_READ + i, counts[i]);
+		}
+	}
+	return 0;
+}
+
+static origin_reader *const readers[ORIGIN_COUNT] = {
+	[FROM_OWNER] = read_owner,	     [FROM_STATM] = read_statm,
+	[FROM_STATUS] = read_status,	     [FROM_CGROUP] = read_cgroup,
+	[FROM_WCHAN] = read_wchan,	     [FROM_IO] = read_io,
+	[FROM_SCHEDSTAT] = ledger_read_wait, [FROM_DELAYS] = ledger_read_delay,
+};
+
+void origins_forget(struct task *draft, origin_set origins)
+{
+	for (unsigned origin = 0; origin < ORIGIN_COUNT; origin++)
+		if (origins & ORIGIN(origin))
+			draft->status[origin] = STATUS_PENDING;
+}
+
+origin_set origins_missing(const struct task *task, origin_set wanted)
+{
+	origin_set missing = 0;
+
+	wanted &= ORIGINS_OF_ACTIVITY | ORIGINS_DRIFTING;
+	for (unsigned origin = 0; wanted >> origin; origin++)
+		if (task->status[origin] == STATUS_PENDING)
+			missing |= ORIGIN(origin);
+	return missing & wanted;
+}
+
+int origins_read(struct collector *collector, struct watched *watched, origin_set wanted,
+		 struct task *draft)
+{
+	const origin_set missing = origins_missing(draft, wanted);
+
+	for (enum origin origin = 0; missing >> origin; origin++) {
+		if (!(missing & ORIGIN(origin)))
+			continue;
+
+		const int result =
+			collector_check(collector, readers[origin](collector, watched, draft));
+		if ((result == -ENOENT || result == -ESRCH) &&
+		    proc_has_ended(collector->proc_fd, watched->pid, draft->id.tid))
+			return -ESRCH;
+		task_set_status(draft, origin, status_of_errno(result), collector->now_ns());
+	}
+	return 0;
+}

@@ -1,0 +1,51 @@
+/*
+ * The scanner's reads of /proc/PID. Even `stat` can hang, on a process that is stuck in exec. So
+ * each read is announced, and a new scanner can take over from one that stays in it too long.
+ *
+ * An abandoned scanner never returns from the read: it jumps to its exit. Whatever a scan owns
+ * across a read must therefore be kept in the collector, and not on the stack.
+ */
+#pragma once
+
+#include <setjmp.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "proctop/base/buffer.h"
+#include "proctop/model/task.h"
+#include "roster.h"
+
+struct read_guard {
+	/* Odd during a read. Whoever makes it even again owns the collector. */
+	_Atomic uint64_t turn;
+	struct watched *watched;
+	enum origin origin;
+};
+
+/* One scanning thread's own. */
+struct reader {
+	struct read_guard *guard;
+	int proc_fd;
+	struct buffer buffer;
+	pid_t pid; /* of the last read */
+	enum origin origin;
+	jmp_buf abandoned;
+};
+
+struct proc_path {
+	char text[64];
+};
+
+/* "PID/name", or "PID/task/TID/name" where tid is not 0. */
+struct proc_path proc_path(pid_t pid, pid_t tid, const char *name);
+
+/* Whether the directory of a process, or of its thread, is gone. */
+bool proc_has_ended(int proc_fd, pid_t pid, pid_t tid);
+
+/* The text lasts until the next read. -EWOULDBLOCK where an earlier read still hangs. */
+int reader_read(struct reader *reader, struct watched *watched, enum origin origin,
+		struct proc_path path, struct span *text);
+
+/* Takes the collector from a scanner that is still in read `turn`; false if it has moved on. */
+bool read_guard_seize(struct read_guard *guard, uint64_t turn);

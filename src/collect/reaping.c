@@ -1,0 +1,130 @@
+#include "reaping.h"
+
+#include <errno.h>
+
+#include "proctop/base/number_list.h"
+
+static int compare_pids(const void *left, const void *right)
+{
+	return COMPARE((*(struct task *const *)left)->id.pid,
+		       (*(struct task *const *)right)->id.pid);
+}
+
+static int compare_to_pid(const void *pid, const void *task)
+{
+	return COMPARE(*(const pid_t *)pid, (*(struct task *const *)task)->id.pid);
+}
+
+/* Where make's shell and its compiler end together, both reach make. */
+static struct watched *surviving_ancestor(const struct roster *roster, const struct task *child)
+{
+	pid_t ppid = (pid_t)child->fields[FIELD_PPID];
+
+	/* The bound guards against a cycle, which reused PIDs can fake. */
+	for (size_t hops = 0; hops < roster->departed.count; hops++) {
+		struct task *const *parent = ARRAY_FIND(&roster->departed, &ppid, compare_to_pid);
+
+		if (!parent)
+			break;
+		ppid = (pid_t)(*parent)->fields[FIELD_PPID];
+	}
+	return roster_find(roster, ppid);
+}
+
+/*
+ * The parent's counters move in the sample that misses the child, or in the next. If they have not
+ * by then they never will: it ignores SIGCHLD, or another process was the reaper.
+ */
+static struct usage *shown_of(const struct collector *collector, struct ledger *ledger)
+{
+	if (collector->sample > ledger->shown_in + 1)
+		ledger->shown = (struct usage){ 0 };
+	return &ledger->shown;
+}
+
+static void charge(struct collector *collector, struct watched *parent, const struct task *child)
+{
+	if (!parent || !parent->task)
+		return;
+
+	struct ledger *ledger = ledger_of(parent);
+	if (!ledger) {
+		collector_check(collector, -ENOMEM);
+		return;
+	}
+
+	struct usage *shown = shown_of(collector, ledger);
+	shown->cpu_ns += child->fields[FIELD_CPU_TIME] + child->fields[FIELD_REAPED_TIME];
+	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++)
+		shown->io[i] += child->fields[FIELD_READ_TOTAL + i];
+	ledger->shown_in = collector->sample;
+}
+
+/* A child with the lower PID is read first, and may have been reaped before its parent was read. */
+static void charge_overtaken(struct collector *collector)
+{
+	const int_array *reapers = &collector->pass.reapers;
+
+	for (size_t i = 0; i < collector->roster.all.count; i++) {
+		struct watched *child = collector->roster.all.items[i];
+		const pid_t ppid = child->task ? (pid_t)child->task->fields[FIELD_PPID] : 0;
+
+		if (child->pid >= reapers->items[reapers->count - 1])
+			break;
+		if (ppid <= child->pid || child->is_charged || !number_list_has(reapers, ppid) ||
+		    !proc_has_ended(collector->proc_fd, child->pid, 0))
+			continue;
+		charge(collector, roster_find(&collector->roster, ppid), child->task);
+		child->is_charged = true;
+	}
+}
+
+static int64_t less_shown(int64_t reaped, int64_t *shown)
+{
+	const int64_t repeated = CLAMP(reaped, 0, *shown);
+
+	*shown -= repeated;
+	return MAX(reaped - repeated, 0);
+}
+
+static void credit(struct collector *collector, struct watched *parent)
+{
+	struct task *draft = &collector->pass.process;
+	struct ledger *ledger = parent->ledger;
+	struct usage nothing = { 0 };
+	struct usage *shown = ledger ? shown_of(collector, ledger) : &nothing;
+
+	task_copy(draft, parent->task);
+	draft->fields[FIELD_CPU_CHILDREN] += less_shown(
+		draft->fields[FIELD_REAPED_TIME] - parent->credited_reaped_ns, &shown->cpu_ns);
+	parent->credited_reaped_ns = draft->fields[FIELD_REAPED_TIME];
+	for (unsigned i = 0; ledger && i < IO_COUNTER_COUNT; i++) {
+		draft->fields[FIELD_CHILDREN_READ + i] +=
+			less_shown(ledger->reaped_io[i], &shown->io[i]);
+		ledger->reaped_io[i] = 0;
+	}
+	collector_commit(collector, parent, draft);
+}
+
+void reaping_settle(struct collector *collector)
+{
+	struct roster *roster = &collector->roster;
+	int_array *reapers = &collector->pass.reapers;
+
+	ARRAY_SORT(&roster->departed, compare_pids);
+	for (size_t i = 0; i < roster->departed.count; i++)
+		charge(collector, surviving_ancestor(roster, roster->departed.items[i]),
+		       roster->departed.items[i]);
+	roster_forget_departed(roster);
+
+	ARRAY_SORT(reapers, array_compare_ints);
+	if (reapers->count)
+		charge_overtaken(collector);
+	for (size_t i = 0; i < reapers->count; i++) {
+		struct watched *parent = roster_find(roster, reapers->items[i]);
+
+		if (parent && parent->task)
+			credit(collector, parent);
+	}
+	reapers->count = 0;
+}

@@ -1,0 +1,118 @@
+#include "proctop/collect/survey.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "node.h"
+#include "proctop/base/dir.h"
+#include "proctop/base/file.h"
+#include "reader.h"
+
+struct probe {
+	const char *subject;
+	const char *path;     /* below the root; after "self/", below a process of ours */
+	const char *fallback; /* or NULL */
+	const char *absent;
+};
+
+/* clang-format off */
+static const struct probe probes[] = {
+	{ "processes", "self/stat", NULL, "mount proc" },
+	{ "CPU times", "proc/stat", NULL, "/proc/stat is missing" },
+	{ "node memory", "proc/meminfo", NULL, "/proc/meminfo is missing" },
+	{ "PSS and USS", "self/smaps_rollup", "self/smaps", "the kernel lacks CONFIG_PROC_PAGE_MONITOR" },
+	{ "NUMA nodes of mappings", "self/numa_maps", NULL, "the kernel lacks CONFIG_NUMA" },
+	{ "I/O of processes", "self/io", NULL, "the kernel lacks CONFIG_TASK_IO_ACCOUNTING" },
+	{ "CPU wait", "self/schedstat", NULL, "the kernel lacks CONFIG_SCHED_INFO" },
+	{ "cgroups", "self/cgroup", NULL, "the kernel lacks CONFIG_CGROUPS" },
+	{ "pressure", "proc/pressure/cpu", NULL, "needs Linux 4.20, and perhaps psi=1 at boot" },
+	{ "disks", "proc/diskstats", NULL, "/proc/diskstats is missing" },
+	{ "network interfaces", "proc/net/dev", NULL, "/proc/net/dev is missing" },
+	{ "NFS", "proc/fs/nfsfs", NULL, "no NFS client on this node" },
+	{ "Lustre", "proc/fs/lustre/llite", "sys/kernel/debug/lustre/llite",
+	  "no Lustre client, or its statistics are in debugfs, for root only" },
+	{ "InfiniBand", "sys/class/infiniband", NULL, "no adapter on this node" },
+};
+/* clang-format on */
+
+static void add(struct survey *survey, const char *subject, enum status status, const char *reason)
+{
+	survey->findings[survey->count].subject = subject;
+	survey->findings[survey->count].status = status;
+	survey->findings[survey->count++].reason = status == STATUS_OK ? "" : reason;
+}
+
+static int try_open(int root_fd, const char *path, const char *own)
+{
+	struct span rest = span_of(path);
+	char full[128];
+
+	if (span_strip_prefix(&rest, "self/"))
+		path = string_printf(full, sizeof full, "proc/%s/%s", own, rest.at);
+
+	const int fd = openat(root_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	const int result = fd < 0 ? -errno : 0;
+	file_close(fd);
+	return result;
+}
+
+static void try_probe(struct survey *survey, int root_fd, const struct probe *probe,
+		      const char *own)
+{
+	int result = try_open(root_fd, probe->path, own);
+
+	if (result < 0 && probe->fallback && try_open(root_fd, probe->fallback, own) == 0)
+		result = 0;
+	add(survey, probe->subject, status_of_errno(result),
+	    status_of_errno(result) == STATUS_DENIED ? "run as root" : probe->absent);
+}
+
+/* `environ` is guarded as `smaps` and `io` are, but at opening: nothing of it is read. */
+static void try_other_user(struct survey *survey, int proc_fd, const int_array *pids)
+{
+	int result = geteuid() == 0 ? 0 : -EACCES;
+
+	for (size_t i = 0; i < pids->count; i++) {
+		struct stat directory;
+
+		if (fstatat(proc_fd, proc_path(pids->items[i], 0, "").text, &directory, 0) ||
+		    directory.st_uid == geteuid())
+			continue;
+		result = try_open(proc_fd, proc_path(pids->items[i], 0, "environ").text, "");
+		if (result == 0 || result == -EACCES || result == -EPERM)
+			break;
+		result = geteuid() == 0 ? 0 : -EACCES;
+	}
+	add(survey, "PSS and I/O of other users", status_of_errno(result),
+	    "run as root, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
+}
+
+void survey_run(const char *root, struct survey *survey)
+{
+	const int root_fd = file_open_dir(AT_FDCWD, root ? root : "/");
+	const int proc_fd = file_open_dir(root_fd, "proc");
+	struct buffer text = { 0 };
+	int_array pids = { 0 };
+	char own[16] = "self";
+
+	survey->count = 0;
+	dir_list_numbers(proc_fd, ".", &pids);
+	if (root && pids.count)
+		string_printf(own, sizeof own, "%d", pids.items[0]);
+	for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
+		try_probe(survey, root_fd, &probes[i], own);
+	add(survey, "I/O delay",
+	    node_accounts_delays(proc_fd, &text) ? STATUS_OK : STATUS_UNSUPPORTED,
+	    "set kernel.task_delayacct=1");
+	add(survey, "other users' processes",
+	    node_hides_others(proc_fd, !root, &text) ? STATUS_DENIED : STATUS_OK,
+	    "/proc is mounted with hidepid: run as root, or join the group of its gid option");
+	try_other_user(survey, proc_fd, &pids);
+	buffer_free(&text);
+	free(pids.items);
+	file_close(proc_fd);
+	file_close(root_fd);
+}

@@ -1,0 +1,146 @@
+#include "users.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <stdlib.h>
+
+#include "collector.h"
+#include "proctop/base/clock.h"
+
+/* A miss may be the server's fault, so it is not believed for ever. */
+#define RETRY_MISS_NS (600 * NS_PER_S)
+#define ENTRY_BYTES_LIMIT ((size_t)1 << 20)
+
+struct name_job {
+	struct job job;
+	uid_t uid;
+	struct text *name;
+};
+
+static int compare_uids(const void *left, const void *right)
+{
+	return COMPARE(((const struct known_user *)left)->user.uid,
+		       ((const struct known_user *)right)->user.uid);
+}
+
+static struct known_user *find(const struct users *users, uid_t uid)
+{
+	const struct known_user key = { .user.uid = uid };
+
+	return ARRAY_FIND(&users->all, &key, compare_uids);
+}
+
+static void unpublish(struct users *users)
+{
+	user_list_drop(users->published);
+	users->published = NULL;
+}
+
+void users_note(struct collector *collector, const struct task *task)
+{
+	struct users *users = &collector->users;
+	char digits[16];
+
+	if (!task || task_status(task, FIELD_UID) != STATUS_OK ||
+	    find(users, (uid_t)task->fields[FIELD_UID]))
+		return;
+
+	struct known_user known = { .user.uid = (uid_t)task->fields[FIELD_UID] };
+	known.user.name =
+		text_new(span_of(string_printf(digits, sizeof digits, "%u", known.user.uid)));
+	if (!known.user.name || !ARRAY_PUSH(&users->all, known)) {
+		text_drop(known.user.name);
+		collector_check(collector, -ENOMEM);
+		return;
+	}
+	ARRAY_SORT(&users->all, compare_uids);
+	unpublish(users);
+}
+
+static void look_up(struct job *job)
+{
+	struct name_job *self = CONTAINER_OF(job, struct name_job, job);
+	int result = ERANGE;
+
+	for (size_t size = 4096; result == ERANGE && size <= ENTRY_BYTES_LIMIT; size *= 16) {
+		char *bytes = malloc(size);
+		struct passwd *found = NULL;
+		struct passwd entry;
+
+		result = bytes ? getpwuid_r(self->uid, &entry, bytes, size, &found) : ENOMEM;
+		if (found)
+			self->name = text_new(span_of(found->pw_name));
+		free(bytes);
+	}
+}
+
+static void finish_look_up(struct job *job, struct collector *collector)
+{
+	struct name_job *self = CONTAINER_OF(job, struct name_job, job);
+	struct known_user *known = find(&collector->users, self->uid);
+
+	known->is_asking = false;
+	known->user.settled = true;
+	known->ask_at_ns = self->name ? INT64_MAX : collector->sample_ns + RETRY_MISS_NS;
+	if (self->name) {
+		text_drop(known->user.name);
+		known->user.name = text_hold(self->name);
+	}
+	unpublish(&collector->users);
+}
+
+static void destroy_look_up(struct job *job)
+{
+	struct name_job *self = CONTAINER_OF(job, struct name_job, job);
+
+	text_drop(self->name);
+	free(self);
+}
+
+static const struct job_ops name_ops = { look_up, finish_look_up, destroy_look_up, false };
+
+void users_dispatch(struct collector *collector)
+{
+	if (!(collector->demand.of_all & ORIGIN(FROM_USER_NAMES)))
+		return;
+	for (size_t i = 0; i < collector->users.all.count; i++) {
+		struct known_user *known = &collector->users.all.items[i];
+
+		if (known->is_asking || known->ask_at_ns > collector->sample_ns)
+			continue;
+
+		struct name_job *job = calloc(1, sizeof *job);
+		if (!job)
+			return;
+		job->job.ops = &name_ops;
+		job->uid = known->user.uid;
+		known->is_asking = true;
+		pool_submit(collector->pool, &job->job);
+	}
+}
+
+int users_publish(struct users *users, struct snapshot *snapshot)
+{
+	if (!users->published) {
+		struct user_list *list = user_list_new(users->all.count);
+
+		if (!list)
+			return -ENOMEM;
+		for (; list->count < users->all.count; list->count++) {
+			list->users[list->count] = users->all.items[list->count].user;
+			text_hold(list->users[list->count].name);
+		}
+		users->published = list;
+	}
+	refcount_hold(&users->published->refs);
+	snapshot->users = users->published;
+	return 0;
+}
+
+void users_free(struct users *users)
+{
+	unpublish(users);
+	for (size_t i = 0; i < users->all.count; i++)
+		text_drop(users->all.items[i].user.name);
+	free(users->all.items);
+}

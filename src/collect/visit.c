@@ -1,0 +1,242 @@
+#include "visit.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "origins.h"
+#include "proctop/base/clock.h"
+#include "thread_list.h"
+
+/* Why a process is being read. */
+struct occasion {
+	bool has_run;
+	bool looks_again; /* at what can change while it sleeps */
+	int64_t cpu_ns;	  /* negative where unknown */
+	int64_t cpu_read_ns;
+};
+
+int64_t process_cpu_ns(const struct collector *collector, pid_t pid)
+{
+	/* The id that clock_getcpuclockid(3) gives, without its probing system call. */
+	const clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | 2);
+
+	return collector->is_local ? clock_read_ns(clock) : -ENOTSUP;
+}
+
+/* Idle processes are spread over the period, so that each sample reads a similar share. */
+static int64_t next_due_ns(const struct collector *collector, const struct watched *watched)
+{
+	const int64_t period_ns = MAX(OLDEST_VALUE_NS - 2 * collector->demand.delay_ns, 1);
+	const int64_t phase_ns = (int64_t)((uint32_t)watched->pid * UINT64_C(2654435761) % 1024) *
+				 (period_ns / 1024);
+
+	return collector->sample_ns + period_ns - (collector->sample_ns + phase_ns) % period_ns;
+}
+
+/* Once the main thread has exited, `stat` says zombie and no memory; a live thread knows better. */
+static void follow_live_thread(struct collector *collector, struct watched *watched)
+{
+	struct task *draft = &collector->pass.process;
+	const int_array *tids = &collector->pass.tids;
+
+	watched->live_tid = 0;
+	if (draft->fields[FIELD_STATE] != 'Z' || draft->fields[FIELD_THREADS] < 2 ||
+	    thread_list_ids(collector, watched) < 0)
+		return;
+	for (size_t i = 0; i < tids->count && !watched->live_tid; i++) {
+		struct task_stat stat;
+		struct task live;
+
+		if (origin_read_stat(collector, watched, tids->items[i], &stat) < 0 ||
+		    stat.state == 'Z')
+			continue;
+		watched->live_tid = tids->items[i];
+		task_init(&live, draft->id);
+		stat_store(&stat, collector->units, &live);
+		task_set(draft, FIELD_STATE, live.fields[FIELD_STATE]);
+		task_set(draft, FIELD_RSS, live.fields[FIELD_RSS]);
+		task_set(draft, FIELD_VSIZE, live.fields[FIELD_VSIZE]);
+		task_set(draft, FIELD_THREADS, draft->fields[FIELD_THREADS] - 1);
+	}
+}
+
+/* The row stays, with what was last known and whatever the CPU clock still tells. */
+static void keep_blocked(struct task *draft)
+{
+	draft->status[FROM_STAT] = draft->texts[TEXT_NAME] ? STATUS_STALE : STATUS_BLOCKED;
+	if (!draft->exact_cpu)
+		draft->status[FROM_CLOCK] = STATUS_BLOCKED;
+}
+
+static void start_afresh(struct collector *collector, struct watched *watched, struct task_id id)
+{
+	roster_depart(&collector->roster, watched);
+	watched->is_newcomer = collector->sample > 1;
+	task_clear(&collector->pass.process);
+	task_init(&collector->pass.process, id);
+	task_set(&collector->pass.process, FIELD_CPU_CHILDREN, 0);
+}
+
+static void note_events(struct collector *collector, const struct watched *watched)
+{
+	const struct task *draft = &collector->pass.process;
+	const bool was_zombie = watched->task && watched->task->fields[FIELD_STATE] == 'Z';
+
+	if (draft->fields[FIELD_STATE] == 'Z' && !was_zombie &&
+	    collector->pass.stage == STAGE_PROCESSES &&
+	    !ARRAY_PUSH(&collector->pass.exited, watched->pid))
+		collector_check(collector, -ENOMEM);
+	if (draft->fields[FIELD_REAPED_TIME] != watched->credited_reaped_ns &&
+	    !ARRAY_PUSH(&collector->pass.reapers, watched->pid))
+		collector_check(collector, -ENOMEM);
+}
+
+/* Only `stat` decides whether a process exists, and which one it is. */
+static int read_identity(struct collector *collector, struct watched *watched,
+			 struct occasion *occasion)
+{
+	struct task *draft = &collector->pass.process;
+	struct task_stat stat;
+	const int result = origin_read_stat(collector, watched, 0, &stat);
+
+	if (result == -EWOULDBLOCK) {
+		keep_blocked(draft);
+		return 0;
+	}
+	if (result < 0)
+		return result;
+
+	const struct task_id id = { watched->pid, 0,
+				    ticks_to_ns(stat.at[STAT_STARTTIME], collector->units) };
+	if (!watched->task || !task_id_equal(id, draft->id)) {
+		if (!occasion->cpu_read_ns) /* between samples: the next one will meet it */
+			return -ESRCH;
+		start_afresh(collector, watched, id);
+		occasion->has_run = true;
+	}
+	if (draft->texts[TEXT_NAME] && !origin_store_name(collector, &stat, draft))
+		origins_forget(draft, ORIGIN(FROM_CMDLINE)); /* probably an exec */
+	origin_store_stat(collector, &stat, draft);
+	follow_live_thread(collector, watched);
+	note_events(collector, watched);
+	return 0;
+}
+
+static void store_cpu_time(struct task *draft, const struct occasion *occasion)
+{
+	draft->exact_cpu = occasion->cpu_ns >= 0;
+	if (draft->exact_cpu) {
+		task_set(draft, FIELD_CPU_TIME, occasion->cpu_ns);
+		task_set_status(draft, FROM_CLOCK, STATUS_OK, occasion->cpu_read_ns);
+	} else {
+		origin_store_ticks(draft);
+	}
+}
+
+static int fill_draft(struct collector *collector, struct watched *watched, origin_set wanted,
+		      struct occasion occasion)
+{
+	struct task *draft = &collector->pass.process;
+
+	if (occasion.looks_again) {
+		const int result = read_identity(collector, watched, &occasion);
+
+		if (result < 0)
+			return result;
+		origins_forget(draft, ORIGINS_DRIFTING);
+	}
+	if (occasion.has_run) {
+		store_cpu_time(draft, &occasion);
+		origins_forget(draft, ORIGINS_OF_ACTIVITY);
+		if (draft->status[FROM_CMDLINE] < STATUS_PENDING)
+			draft->command_is_due = true;
+	}
+
+	const int result = origins_read(collector, watched, wanted | ORIGIN(FROM_OWNER), draft);
+	if (result < 0)
+		return result;
+	if (!(wanted & ORIGIN(FROM_THREADS))) {
+		task_list_drop(draft->threads);
+		draft->threads = NULL;
+		return 0;
+	}
+	return thread_list_refresh(collector, watched, occasion.has_run);
+}
+
+static void read_process(struct collector *collector, struct watched *watched, origin_set wanted,
+			 struct occasion occasion)
+{
+	struct task *draft = &collector->pass.process;
+
+	if (watched->task)
+		task_copy(draft, watched->task);
+	else
+		task_init(draft, (struct task_id){ .pid = watched->pid });
+
+	const int result = fill_draft(collector, watched, wanted, occasion);
+	if (result < 0) {
+		task_clear(draft);
+		if (collector_check(collector, result) != collector->failure)
+			roster_depart(&collector->roster, watched);
+		return;
+	}
+	if (occasion.looks_again) {
+		watched->looked_at = collector->sample;
+		watched->due_ns = next_due_ns(collector, watched);
+	}
+	collector_commit(collector, watched, draft);
+	users_note(collector, watched->task);
+}
+
+/* These can change state without getting any CPU time. */
+static bool is_unsettled(const struct task *task)
+{
+	return task->fields[FIELD_STATE] == 'R' || task->fields[FIELD_STATE] == 'D' ||
+	       task->status[FROM_STAT] != STATUS_OK;
+}
+
+static struct occasion sample_occasion(const struct collector *collector,
+				       const struct watched *watched, enum urgency urgency)
+{
+	const struct task *task = watched->task;
+	struct occasion occasion = { .cpu_ns = process_cpu_ns(collector, watched->pid) };
+
+	occasion.has_run = !task || !task->exact_cpu || occasion.cpu_ns < 0 ||
+			   occasion.cpu_ns != task->fields[FIELD_CPU_TIME];
+	occasion.looks_again = occasion.has_run || urgency >= URGENCY_VISIBLE ||
+			       is_unsettled(task) || collector->sample_ns >= watched->due_ns;
+	if (occasion.looks_again)
+		occasion.cpu_read_ns = collector->now_ns();
+	return occasion;
+}
+
+static bool lacks_something(const struct task *task, origin_set wanted, enum urgency urgency)
+{
+	/* Which of its threads are in sight may have changed. */
+	if (wanted & ORIGIN(FROM_THREADS) && (!task->threads || urgency >= URGENCY_VISIBLE))
+		return true;
+	return origins_missing(task, wanted) != 0;
+}
+
+void visit_process(struct collector *collector, struct watched *watched)
+{
+	const struct want want = collector_want(collector, watched->pid, 0);
+	struct occasion occasion = { .cpu_ns = -1 };
+
+	if (collector->pass.kind == PASS_SAMPLE)
+		occasion = sample_occasion(collector, watched, want.urgency);
+	else if (!watched->task)
+		return;
+	else
+		occasion.looks_again =
+			want.urgency >= URGENCY_VISIBLE && watched->looked_at != collector->sample;
+	if (occasion.looks_again || lacks_something(watched->task, want.origins, want.urgency) ||
+	    thread_list_lacks_something(collector, watched->task))
+		read_process(collector, watched, want.origins, occasion);
+}
+
+void visit_orphan(struct collector *collector, struct watched *watched)
+{
+	read_process(collector, watched, collector_want(collector, watched->pid, 0).origins,
+		     (struct occasion){ .looks_again = true, .cpu_ns = -1 });
+}

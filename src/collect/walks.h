@@ -1,0 +1,34 @@
+/*
+ * Walks of page tables, for PSS. One costs about 8 ms per GiB and holds up the target's own mmap
+ * calls meanwhile, so they live on a budget.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "proctop/base/array.h"
+#include "proctop/model/snapshot.h"
+
+struct collector;
+struct watched;
+
+struct walk_candidate {
+	struct watched *watched;
+	int rank;
+	int64_t need; /* orders those of one rank */
+};
+
+struct walks {
+	int64_t credit_ns; /* CPU time left to spend; one long walk overdraws it */
+	unsigned waiting;
+	ARRAY_OF(struct walk_candidate) candidates;
+};
+
+void walks_earn(struct walks *walks, int64_t elapsed_ns);
+void walks_dispatch(struct collector *collector);
+void walks_publish(const struct walks *walks, struct snapshot *snapshot);
+void walks_free(struct walks *walks);
+
+/* Whether enough time has passed for the process to bear another walk of that cost. */
+bool walk_is_allowed(int64_t walked_ns, int64_t cost_ns, int64_t now_ns);
