@@ -1,0 +1,94 @@
+/* Columns. One table row gives a column to the screen, every writer and --list-columns. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "proctop/base/error.h"
+#include "proctop/model/counters.h"
+#include "proctop/query/row.h"
+
+/* What the rows of a table are. */
+enum subject {
+	SUBJECT_TASK,
+	SUBJECT_CPU,
+	SUBJECT_DEVICE,
+	SUBJECT_MAPPING,
+	SUBJECT_FILE,
+};
+
+enum unit {
+	UNIT_TEXT,
+	UNIT_INTEGER, /* an id or a small count, shown in full */
+	UNIT_MEMORY,
+	UNIT_BYTES,
+	UNIT_BYTE_RATE,
+	UNIT_GROWTH, /* bytes a second, of either sign */
+	UNIT_COUNT,
+	UNIT_RATE,
+	UNIT_PERCENT,
+	UNIT_SHARE, /* per cent, drawn as a bar on screen */
+	UNIT_RATIO,
+	UNIT_SECONDS,
+	UNIT_CPU_TIME,
+};
+
+/* How the values of several members become that of their row. */
+enum total {
+	TOTAL_SUM, /* with a `whole`: the summed parts over the summed wholes */
+	TOTAL_MAX,
+	TOTAL_SAME, /* where they all agree */
+	TOTAL_NONE,
+};
+
+enum column_flag {
+	COLUMN_OF_PROCESS = 1, /* threads share it, so it is their process's */
+	COLUMN_RISING = 2,     /* sorts from low to high unless told otherwise, as text does */
+	COLUMN_WIDE = 4,       /* takes the width that is left */
+};
+
+struct measure {
+	struct value (*of)(const struct frame *frame, const struct member *member, int argument);
+	int argument;
+};
+
+struct column {
+	const char *name;
+	const char *title;
+	enum unit unit;
+	int width; /* the least */
+	enum total total;
+	unsigned flags;
+	origin_set origins;
+	struct measure part;
+	const char *help;
+	struct measure whole;
+	double scale; /* of part over whole */
+};
+
+/* The columns that exist, given the events that are counted. */
+struct catalog;
+
+/* NULL when memory runs out. */
+struct catalog *catalog_new(struct event_list *events);
+void catalog_free(struct catalog *catalog);
+struct event_list *catalog_events(const struct catalog *catalog);
+
+/* NULL past the last. */
+const struct column *catalog_column(const struct catalog *catalog, enum subject subject,
+				    size_t index);
+/* Takes top's names too, and any letter case. NULL if there is none. */
+const struct column *catalog_find(const struct catalog *catalog, enum subject subject,
+				  struct span name);
+/* What the events give, the most telling first. NULL past the last. */
+const struct column *catalog_counter(const struct catalog *catalog, size_t index);
+
+struct value column_value(const struct column *column, const struct frame *frame,
+			  const struct row *row);
+
+/* Why a counter column has no value, or not a whole one, in this row. */
+enum refusal column_refusal(const struct column *column, const struct frame *frame,
+			    const struct row *row);
+
+/* As --list-columns and the manual name it. */
+const char *unit_name(enum unit unit);

@@ -1,0 +1,97 @@
+/* Turns snapshots into the table that the screen and every batch format show. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proctop/model/source.h"
+#include "proctop/query/spec.h"
+#include "proctop/query/summary.h"
+
+enum {
+	TABLE_COLUMN_LIMIT = 160,
+	RANK_MACHINES_ONLY = 10, /* in CSV and JSON, and never on screen */
+};
+
+/* What the table is for; it decides the default columns, and how fresh values must be. */
+enum audience {
+	AUDIENCE_SCREEN,
+	AUDIENCE_TEXT,
+	AUDIENCE_MACHINE,
+};
+
+struct table_column {
+	const struct column *column;
+	int rank; /* where width is short, the highest go first */
+};
+
+/* Its rows last until the next query_accept() or query_run(). */
+struct table {
+	const struct view *view;
+	size_t column_count;
+	struct table_column columns[TABLE_COLUMN_LIMIT];
+	const struct column *sort;
+	bool is_rising;
+	bool is_tree;
+	enum status status; /* why there are no rows, where the list could not be read */
+	row_array rows;
+	row_array totals;
+
+	member_array members; /* what the rows point into */
+	member_array listed;  /* all that the selection takes in, each once */
+	member_array totalled;
+};
+
+struct query {
+	struct spec *spec;
+	enum audience audience;
+	struct catalog *catalog;
+	struct frame frame; /* `now` is NULL until the first snapshot */
+	struct summary summary;
+	struct table table;
+	struct table devices; /* beside the I/O view; otherwise empty */
+
+	struct snapshot *now;
+	struct snapshot *before;
+	struct trends *trends;
+	member_array processes;
+	struct text *selected_cgroup;
+	struct demand demand;
+	struct demand sent;
+	uint64_t serial; /* of `sent` */
+};
+
+/* What the consumer shows at the moment. */
+struct sight {
+	size_t first_row;
+	size_t row_count;
+	origin_set origins;	    /* of the columns shown */
+	const struct row *selected; /* may be NULL */
+	origin_set selected_origins;
+	origin_set of_all;
+	origin_set withheld;
+};
+
+int query_init(struct query *query, struct spec *spec, enum audience audience,
+	       struct event_list *events);
+void query_free(struct query *query);
+int query_set_events(struct query *query, struct event_list *events);
+
+/* Whether every name in the view's layout is a column. */
+int query_check_columns(const struct query *query, enum view_id view, const char *columns,
+			struct error *error);
+int query_check_sort(const struct query *query, enum view_id view, const char *sort,
+		     struct error *error);
+
+/* Takes over the snapshot. Returns 1 for a new sample, 0 for more of the last one, or -ENOMEM. */
+int query_accept(struct query *query, struct snapshot *snapshot);
+/* Builds the table anew. Before the first snapshot, and on failure, it has no rows. */
+int query_run(struct query *query);
+/* Tells the source what is needed; returns 1 if that has changed, 0 if not, or -ENOMEM. */
+int query_demand(struct query *query, const struct sight *sight, struct source *source);
+
+struct value query_value(const struct query *query, const struct column *column,
+			 const struct row *row);
+/* Whether the text occurs in the row's name, command line or label, in any letter case. */
+bool row_mentions(const struct row *row, const char *text);
+/* The process whose threads, mappings or files are listed; NULL if it has ended. */
+const struct task *query_scoped_process(const struct query *query);

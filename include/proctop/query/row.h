@@ -1,0 +1,78 @@
+/* A row of any table: the things that it stands for, at two moments. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "proctop/base/array.h"
+#include "proctop/model/snapshot.h"
+
+/* Two samples, between which rates are taken. */
+struct frame {
+	const struct snapshot *now;
+	const struct snapshot *before; /* NULL at the first sample */
+	const struct trends *trends;
+	const struct event_list *events;
+};
+
+/* A task, an item, or a cgroup that is counted as a whole. */
+struct member {
+	const struct task *task;
+	const struct task *task_before; /* NULL unless it is the very same task */
+	const struct task *process;	/* the task itself, unless that is a thread */
+	const struct item *item;
+	const struct item *item_before;
+	double item_interval_s;
+	struct text *cgroup;
+};
+
+enum row_kind {
+	ROW_PROCESS, /* further members are its descendants */
+	ROW_THREAD,
+	ROW_ITEM,
+	ROW_GROUP,
+	ROW_TOTAL,
+};
+
+/* What tells a row from all others, at every refresh. */
+struct row_id {
+	enum row_kind kind;
+	struct task_id task;
+	uint64_t hash; /* of a group's key or an item's name */
+};
+
+struct row {
+	enum row_kind kind;
+	const struct member *members;
+	size_t member_count;
+	struct value label; /* what the members of a group share */
+	const struct column *label_column;
+	uint64_t hash;
+	struct text *counted_cgroup; /* holds exactly the members, so one counter can do for all */
+	struct value key;	     /* in the sort column */
+
+	/* In a tree. */
+	size_t place;  /* while it is built: its index plus one */
+	size_t parent; /* and its parent's; 0 for none */
+	unsigned depth;
+	uint64_t rails; /* a bit for each depth at which a later sibling follows */
+	bool has_children;
+	bool is_folded;
+};
+
+typedef ARRAY_OF(struct member) member_array;
+typedef ARRAY_OF(struct row) row_array;
+typedef ARRAY_OF(struct row_id) row_id_array;
+
+struct row_id row_id_of(const struct row *row);
+bool row_id_equal(struct row_id a, struct row_id b);
+bool row_ids_have(const row_id_array *ids, struct row_id id);
+/* Adds the id, or takes it out if it is there. False when memory runs out. */
+bool row_ids_toggle(row_id_array *ids, struct row_id id);
+
+uint64_t row_hash(const char *text, uint64_t number);
+/* The task that the row is about; NULL for other rows. */
+const struct task *row_task(const struct row *row);
+
+/* False only where it is certain that the task got no CPU time in the frame. */
+bool member_may_have_run(const struct member *member);

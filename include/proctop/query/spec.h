@@ -1,0 +1,77 @@
+/* What the user has asked to see, and how. Options, the config file and keys all change this. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "proctop/base/dir.h"
+#include "proctop/base/units.h"
+#include "proctop/base/utf8.h"
+#include "proctop/query/view.h"
+
+enum {
+	SPEC_TEXT_SIZE = 256
+};
+
+/* As --columns and --sort take them; empty for the view's own. */
+struct layout {
+	char columns[2048];
+	char sort[EVENT_NAME_SIZE + 16];
+};
+
+/* Different kinds combine with AND. */
+struct selection {
+	int_array pids;
+	bool has_user;
+	bool excludes_user;
+	uid_t uid;
+	char user[SPEC_TEXT_SIZE]; /* as typed */
+	char filter[SPEC_TEXT_SIZE];
+	char cgroup[1024];
+	int_array cpus;
+	bool hides_idle;
+	bool hides_kernel_threads;
+	pid_t own_pid; /* our command line holds the filter, and must not match for that */
+};
+
+enum scope_kind {
+	SCOPE_ALL,
+	SCOPE_GROUP,   /* the members of one group */
+	SCOPE_PROCESS, /* the threads, mappings or files of one process */
+};
+
+/* What Enter has narrowed the table to. */
+struct scope {
+	enum scope_kind kind;
+	struct row_id row;
+};
+
+struct spec {
+	enum view_id view;
+	enum grouping grouping;
+	bool shows_threads;
+	bool shows_command_line;
+	bool totals_cgroup; /* one row for the selected cgroup and all below it */
+	bool adds_counters; /* to every view: events were asked for */
+	struct selection selection;
+	struct layout layouts[VIEW_COUNT];
+	struct scope scope;
+	row_id_array folded;
+	char events[2048]; /* as typed */
+
+	int64_t delay_ns;
+	enum memory_unit memory_unit;
+	enum charset charset;
+	bool shows_each_cpu;
+	bool shows_panes;
+};
+
+void spec_free(struct spec *spec);
+int spec_parse_delay(struct span text, int64_t *delay_ns, struct error *error);
+
+/* What is in force, given the view and the scope. */
+enum grouping spec_grouping(const struct spec *spec);
+bool spec_lists_threads(const struct spec *spec);
+
+/* Whether anything but the cgroup narrows the tasks. */
+bool selection_narrows_cgroups(const struct selection *selection);

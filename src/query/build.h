@@ -1,0 +1,36 @@
+/* The steps by which query_run() fills a table. Each fails only for lack of memory. */
+#pragma once
+
+#include "proctop/query/query.h"
+
+/* layout.c: the columns and the order, from the view and what the user has asked. */
+void layout_apply(const struct query *query, enum view_id view, struct table *table);
+
+/* selection.c */
+bool selection_takes_process(const struct query *query, const struct member *process);
+bool selection_takes_thread(const struct query *query, const struct member *thread);
+bool task_mentions(const struct task *task, const char *text);
+bool row_is_idle(const struct frame *frame, const struct row *row);
+/* Whether `path` is the cgroup `top`, or below it. */
+bool cgroup_contains(const char *top, const char *path);
+
+/* task_rows.c */
+int task_rows_build(const struct query *query, struct table *table);
+/* Adds a row for each selected thread of the process; `members` must have room. */
+int task_rows_add_threads(const struct query *query, struct table *table,
+			  const struct member *process, size_t parent);
+
+/* tree.c */
+int tree_build(const struct query *query, struct table *table);
+
+/* groups.c */
+uint64_t group_hash(const struct query *query, enum grouping grouping, const struct member *member);
+/* Copies `listed` to `members` in runs that share a key, and adds a row for each run. */
+int groups_build(const struct query *query, enum grouping grouping, const member_array *listed,
+		 member_array *members, row_array *rows);
+
+/* item_rows.c */
+int item_rows_build(const struct query *query, struct table *table);
+
+/* order.c: by parent, then by the sort column. What is unknown goes last, in either direction. */
+void order_rows(const struct query *query, struct table *table);

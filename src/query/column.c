@@ -1,0 +1,176 @@
+#include "proctop/query/column.h"
+
+#include <string.h>
+
+#include "columns.h"
+
+/* The values of a row's members, as they add up. */
+struct sum {
+	double part;
+	double whole;
+	size_t known;
+	enum status worst_known;
+	enum status missing; /* STATUS_OK while nothing is */
+};
+
+static struct value measure(struct measure measure, const struct frame *frame,
+			    const struct member *member)
+{
+	return measure.of(frame, member, measure.argument);
+}
+
+static struct member member_for(const struct column *column, const struct member *member)
+{
+	if (column->flags & COLUMN_OF_PROCESS && member->task != member->process)
+		return (struct member){ .task = member->process, .process = member->process };
+	return *member;
+}
+
+static void add_member(struct sum *sum, const struct column *column, const struct frame *frame,
+		       const struct member *member)
+{
+	const struct value part = measure(column->part, frame, member);
+	const struct value whole =
+		column->whole.of ? measure(column->whole, frame, member) : value_of(0);
+	const enum status status = status_worse(part.status, whole.status);
+
+	if (!status_is_known(status)) {
+		/* The most hopeful reason stands for all: pending before denied. */
+		if (sum->missing == STATUS_OK || status < sum->missing)
+			sum->missing = status;
+		return;
+	}
+	sum->part = column->total == TOTAL_MAX && sum->known ? MAX(sum->part, part.number)
+							     : sum->part + part.number;
+	sum->whole += whole.number;
+	sum->worst_known = status_worse(sum->worst_known, status);
+	sum->known++;
+}
+
+/* Counters are not opened for members that sleep, and those add nothing to a rate. */
+static bool is_idle_and_uncounted(const struct column *column, const struct frame *frame,
+				  const struct member *member)
+{
+	return column->origins & ORIGIN(FROM_PERF) && member->task &&
+	       !member_may_have_run(member) &&
+	       !value_is_known(measure(column->part, frame, member));
+}
+
+static struct value add_up(const struct column *column, const struct frame *frame,
+			   const struct member *members, size_t count)
+{
+	struct sum sum = { .missing = STATUS_OK };
+
+	for (size_t i = 0; i < count; i++) {
+		const struct member member = member_for(column, &members[i]);
+		const bool repeats_process = column->flags & COLUMN_OF_PROCESS && i &&
+					     members[i].process == members[i - 1].process;
+
+		if (!repeats_process &&
+		    !(count > 1 && is_idle_and_uncounted(column, frame, &member)))
+			add_member(&sum, column, frame, &member);
+	}
+	if (!sum.known && count && sum.missing == STATUS_OK)
+		add_member(&sum, column, frame, &members[0]);
+	if (!sum.known && count)
+		return value_missing(sum.missing);
+	if (column->whole.of && sum.whole == 0)
+		return value_missing(STATUS_NONE);
+
+	const bool is_whole = sum.missing == STATUS_OK || sum.missing == STATUS_NONE;
+	return (struct value){
+		.number = column->whole.of ? sum.part / sum.whole * column->scale : sum.part,
+		.status = is_whole ? sum.worst_known : STATUS_PARTIAL,
+	};
+}
+
+static bool values_agree(struct value a, struct value b)
+{
+	return value_is_known(a) == value_is_known(b) && a.number == b.number &&
+	       (a.text == b.text || (a.text && b.text && strcmp(a.text, b.text) == 0));
+}
+
+static struct value of_one(const struct column *column, const struct frame *frame,
+			   const struct member *member)
+{
+	const struct member own = member_for(column, member);
+
+	return measure(column->part, frame, &own);
+}
+
+static struct value shared_value(const struct column *column, const struct frame *frame,
+				 const struct row *row)
+{
+	const struct value first = of_one(column, frame, &row->members[0]);
+
+	for (size_t i = 1; i < row->member_count; i++)
+		if (!values_agree(first, of_one(column, frame, &row->members[i])))
+			return value_missing(STATUS_NONE);
+	return first;
+}
+
+/* Whether the cgroup's own counters stand for the row; where they are refused, its tasks do. */
+static bool counts_on_cgroup(const struct column *column, const struct frame *frame,
+			     const struct row *row)
+{
+	return row->counted_cgroup && column->origins & ORIGIN(FROM_PERF) &&
+	       !cgroup_is_refused(frame, row->counted_cgroup);
+}
+
+struct value column_value(const struct column *column, const struct frame *frame,
+			  const struct row *row)
+{
+	const bool is_collective = row->kind == ROW_GROUP || row->kind == ROW_TOTAL;
+
+	if (counts_on_cgroup(column, frame, row))
+		return add_up(column, frame, &(struct member){ .cgroup = row->counted_cgroup }, 1);
+	if (row->kind == ROW_GROUP && column == row->label_column)
+		return row->label;
+	if (column->total == TOTAL_SUM || (column->total == TOTAL_MAX && row->member_count))
+		return add_up(column, frame, row->members, row->member_count);
+	if (!is_collective)
+		return of_one(column, frame, &row->members[0]);
+	if (column->total == TOTAL_SAME && row->kind == ROW_GROUP && row->member_count)
+		return shared_value(column, frame, row);
+	return value_missing(STATUS_NONE);
+}
+
+static enum refusal member_refusal(const struct column *column, const struct frame *frame,
+				   const struct member *member)
+{
+	const enum refusal refusal = counter_refusal(frame, member, column->part.argument);
+
+	if (refusal || !column->whole.of)
+		return refusal;
+	return counter_refusal(frame, member, column->whole.argument);
+}
+
+enum refusal column_refusal(const struct column *column, const struct frame *frame,
+			    const struct row *row)
+{
+	enum refusal refusal = REFUSAL_NONE;
+
+	if (!(column->origins & ORIGIN(FROM_PERF)))
+		return REFUSAL_NONE;
+	if (counts_on_cgroup(column, frame, row))
+		return member_refusal(column, frame,
+				      &(struct member){ .cgroup = row->counted_cgroup });
+	for (size_t i = 0; i < row->member_count && !refusal; i++)
+		refusal = member_refusal(column, frame, &row->members[i]);
+	return refusal;
+}
+
+const char *unit_name(enum unit unit)
+{
+	static const char *const names[] = {
+		[UNIT_TEXT] = "text",	      [UNIT_INTEGER] = "number",
+		[UNIT_MEMORY] = "bytes",      [UNIT_BYTES] = "bytes",
+		[UNIT_BYTE_RATE] = "bytes/s", [UNIT_GROWTH] = "bytes/s",
+		[UNIT_COUNT] = "number",      [UNIT_RATE] = "1/s",
+		[UNIT_PERCENT] = "%",	      [UNIT_SHARE] = "%",
+		[UNIT_RATIO] = "number",      [UNIT_SECONDS] = "seconds",
+		[UNIT_CPU_TIME] = "seconds",
+	};
+
+	return names[unit];
+}

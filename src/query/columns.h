@@ -1,0 +1,38 @@
+/* The tables of columns, and the arithmetic that they share. */
+#pragma once
+
+#include "proctop/query/column.h"
+
+/* Every measure has the same signature, whichever of its arguments it needs. */
+#define MEASURE(name)                                                                    \
+	static struct value name(const struct frame *frame, const struct member *member, \
+				 int argument)
+#define UNUSED_ARGUMENTS ((void)frame, (void)member, (void)argument)
+
+struct column_table {
+	const struct column *columns;
+	size_t count;
+};
+
+struct column_table task_columns(void);
+struct column_table item_columns(enum subject subject);
+
+/* Room for a rate and a total of each event, and the ratios. */
+enum {
+	COUNTER_COLUMN_LIMIT = 2 * EVENT_LIMIT + 16
+};
+
+struct counter_columns {
+	size_t count;
+	struct column columns[COUNTER_COLUMN_LIMIT];
+	size_t telling_count;
+	const struct column *telling[COUNTER_COLUMN_LIMIT];
+	char total_names[EVENT_LIMIT][EVENT_NAME_SIZE + 8];
+	char titles[EVENT_LIMIT][EVENT_NAME_SIZE + 24];
+};
+
+void counter_columns_build(struct counter_columns *built, const struct event_list *events);
+enum refusal counter_refusal(const struct frame *frame, const struct member *member, int event);
+/* Whether the kernel will count none of the events on that cgroup. */
+bool cgroup_is_refused(const struct frame *frame, struct text *cgroup);
+struct counted member_counted(const struct member *member);

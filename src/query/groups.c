@@ -1,0 +1,121 @@
+/* One row for all that share a user, a name, a cgroup, a socket or a NUMA node. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "build.h"
+
+struct keyed {
+	uint64_t hash;
+	size_t index;
+};
+
+static const struct column *key_column(const struct query *query, enum grouping grouping)
+{
+	const struct grouping_rule *rule = grouping_rule(grouping);
+
+	return catalog_find(query->catalog, rule->subject, span_of(rule->key));
+}
+
+static struct value key_of(const struct query *query, const struct column *column,
+			   const struct member *member)
+{
+	return column->part.of(&query->frame, member, column->part.argument);
+}
+
+static bool is_one_cgroup(const struct spec *spec)
+{
+	return spec->totals_cgroup && spec->grouping == GROUP_NONE;
+}
+
+static uint64_t hash_key(const struct query *query, enum grouping grouping,
+			 const struct column *column, const struct member *member)
+{
+	if (grouping == GROUP_USER) /* the name may arrive later, and two users may share one */
+		return task_status(member->task, FIELD_UID) == STATUS_OK
+			       ? row_hash("", (uint64_t)member->task->fields[FIELD_UID])
+			       : 0;
+
+	const struct value key = key_of(query, column, member);
+	return value_is_known(key) ? row_hash(key.text ? key.text : "", (uint64_t)key.number) : 0;
+}
+
+uint64_t group_hash(const struct query *query, enum grouping grouping, const struct member *member)
+{
+	if (is_one_cgroup(query->spec))
+		return 0;
+	return hash_key(query, grouping, key_column(query, grouping), member);
+}
+
+static int compare_keyed(const void *left, const void *right)
+{
+	const struct keyed *a = left;
+	const struct keyed *b = right;
+
+	return a->hash != b->hash ? COMPARE(a->hash, b->hash) : COMPARE(a->index, b->index);
+}
+
+/* A cgroup's counters take in the cgroups below it, and tasks that the selection leaves out. */
+static void mark_countable_cgroups(const struct query *query, row_array *rows)
+{
+	for (size_t i = 0; i < rows->count && !selection_narrows_cgroups(&query->spec->selection);
+	     i++) {
+		struct row *row = &rows->items[i];
+		bool is_leaf = value_is_known(row->label) && row->label.text[1];
+
+		for (size_t k = 0; k < rows->count && is_leaf; k++)
+			is_leaf = k == i || !value_is_known(rows->items[k].label) ||
+				  !cgroup_contains(row->label.text, rows->items[k].label.text);
+		if (is_leaf)
+			row->counted_cgroup = row->members[0].task->texts[TEXT_CGROUP];
+	}
+}
+
+static int add_selected_cgroup(const struct query *query, const member_array *listed,
+			       row_array *rows)
+{
+	const struct row row = {
+		.kind = ROW_GROUP,
+		.members = listed->items,
+		.member_count = listed->count,
+		.label = { .text = text_chars(query->selected_cgroup) },
+		.label_column = key_column(query, GROUP_CGROUP),
+		.counted_cgroup = selection_narrows_cgroups(&query->spec->selection)
+					  ? NULL
+					  : query->selected_cgroup,
+	};
+
+	return ARRAY_PUSH(rows, row) ? 0 : -ENOMEM;
+}
+
+int groups_build(const struct query *query, enum grouping grouping, const member_array *listed,
+		 member_array *members, row_array *rows)
+{
+	if (grouping == GROUP_CGROUP && is_one_cgroup(query->spec))
+		return add_selected_cgroup(query, listed, rows);
+
+	const struct column *column = key_column(query, grouping);
+	struct keyed *keys = calloc(listed->count + 1, sizeof *keys);
+	bool is_well = keys != NULL;
+
+	for (size_t i = 0; i < listed->count && is_well; i++)
+		keys[i] = (struct keyed){ hash_key(query, grouping, column, &listed->items[i]), i };
+	array_sort(keys, is_well ? listed->count : 0, sizeof *keys, compare_keyed);
+	for (size_t i = 0; i < listed->count && is_well; i++) {
+		struct member *member = &members->items[members->count++];
+
+		*member = listed->items[keys[i].index];
+		if (!i || keys[i].hash != keys[i - 1].hash)
+			is_well = ARRAY_PUSH(rows,
+					     ((struct row){ .kind = ROW_GROUP,
+							    .members = member,
+							    .label = key_of(query, column, member),
+							    .label_column = column,
+							    .hash = keys[i].hash }));
+		if (is_well)
+			rows->items[rows->count - 1].member_count++;
+	}
+	free(keys);
+	if (is_well && grouping == GROUP_CGROUP)
+		mark_countable_cgroups(query, rows);
+	return is_well ? 0 : -ENOMEM;
+}

@@ -1,0 +1,127 @@
+#include "rates.h"
+
+#include "proctop/base/clock.h"
+
+/* Start times are in ticks, rounded down. */
+#define START_TIME_STEP_NS (10 * NS_PER_MS)
+
+/* Uses each reading's own time: a scan takes a while, so the interval would be off. */
+struct value counter_rate(struct reading before, struct reading now)
+{
+	if (now.status != STATUS_OK)
+		return value_missing(status_is_known(now.status) ? STATUS_BLOCKED : now.status);
+	if (before.status != STATUS_OK || now.time_ns <= before.time_ns || now.count < before.count)
+		return value_missing(STATUS_PENDING);
+	return value_of((double)(now.count - before.count) / seconds(now.time_ns - before.time_ns));
+}
+
+static struct reading task_reading(const struct snapshot *snapshot, const struct task *task,
+				   enum field field)
+{
+	return (struct reading){
+		.count = (uint64_t)task->fields[field],
+		.time_ns = MAX(task->read_ns[field_origin(field)], snapshot->time_ns),
+		.status = task_status(task, field),
+	};
+}
+
+static bool was_born_within(const struct frame *frame, const struct task *task)
+{
+	return frame->before && frame->before->boot_ns &&
+	       task->id.start_ns + START_TIME_STEP_NS >= frame->before->boot_ns;
+}
+
+struct value task_rate(const struct frame *frame, const struct member *member, enum field field)
+{
+	const enum origin origin = field_origin(field);
+	const struct reading now = task_reading(frame->now, member->task, field);
+	struct reading before = { .status = STATUS_PENDING };
+	uint8_t gaps_before = 0;
+
+	if (member->task_before) {
+		before = task_reading(frame->before, member->task_before, field);
+		gaps_before = member->task_before->gaps[origin];
+	} else if (was_born_within(frame, member->task)) {
+		before = (struct reading){ 0, frame->before->time_ns, STATUS_OK };
+	}
+	/* It may have been read only once, but what did not run did nothing. */
+	if (now.status == STATUS_OK && before.status != STATUS_OK && !member_may_have_run(member))
+		return value_of(0);
+
+	struct value rate = counter_rate(before, now);
+	if (value_is_known(rate) && member->task->gaps[origin] != gaps_before)
+		rate.status = STATUS_PARTIAL;
+	return rate;
+}
+
+struct value task_share(const struct frame *frame, const struct member *member, enum field field)
+{
+	struct value share = task_rate(frame, member, field);
+
+	share.number *= 100.0 / (double)NS_PER_S;
+	return share;
+}
+
+struct value task_gauge(const struct task *task, enum field field)
+{
+	const enum status status = task_status(task, field);
+
+	if (!status_is_known(status))
+		return value_missing(status);
+	return (struct value){ .number = (double)task->fields[field], .status = status };
+}
+
+struct value item_growth(const struct member *member, unsigned field)
+{
+	const struct item *before = member->item_before;
+
+	if (!item_has(member->item, field))
+		return value_missing(STATUS_UNSUPPORTED);
+	if (!before || !item_has(before, field) || member->item_interval_s <= 0 ||
+	    member->item->fields[field] < before->fields[field])
+		return value_missing(STATUS_PENDING);
+	return value_of((double)(member->item->fields[field] - before->fields[field]));
+}
+
+/* Idle, iowait and steal can run backwards; that counts as nothing, so shares stay in range. */
+static double ticks_in(const struct member *member, int states)
+{
+	double ticks = 0;
+
+	for (unsigned field = 0; field < CPU_TIME_COUNT; field++)
+		if (states & CPU_STATE(field))
+			ticks += item_growth(member, field).number;
+	return ticks;
+}
+
+struct value cpu_ticks(const struct frame *frame, const struct member *member, int states)
+{
+	bool has_ever_ticked = false;
+	bool has_the_states = false;
+
+	(void)frame;
+	for (unsigned field = 0; field < CPU_TIME_COUNT; field++) {
+		has_ever_ticked |= member->item->fields[field] != 0;
+		has_the_states |= states & CPU_STATE(field) && item_has(member->item, field);
+	}
+	if (!has_ever_ticked || !has_the_states) /* some sandboxes print only zeros */
+		return value_missing(STATUS_UNSUPPORTED);
+	if (ticks_in(member, CPU_IN_ANY) == 0)
+		return value_missing(STATUS_PENDING);
+	return value_of(ticks_in(member, states));
+}
+
+struct member item_member(const struct frame *frame, enum list_id list, size_t index)
+{
+	const struct item_list *now = frame->now->lists[list];
+	const struct item_list *before = frame->before ? frame->before->lists[list] : NULL;
+	const bool is_of_a_process = list == LIST_MAPPINGS || list == LIST_FILES;
+	struct member member = { .item = &now->all.items[index] };
+
+	if (!before ||
+	    (is_of_a_process && !task_id_equal(frame->before->detail, frame->now->detail)))
+		return member;
+	member.item_before = item_list_find(before, member.item, index);
+	member.item_interval_s = seconds(now->read_ns - before->read_ns);
+	return member;
+}

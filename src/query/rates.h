@@ -1,0 +1,28 @@
+/* From raw counters to rates. */
+#pragma once
+
+#include "proctop/query/row.h"
+
+struct value counter_rate(struct reading before, struct reading now);
+
+/* Per second. A task born within the frame began at zero. */
+struct value task_rate(const struct frame *frame, const struct member *member, enum field field);
+
+/* Per cent of one CPU, from a field in nanoseconds. */
+struct value task_share(const struct frame *frame, const struct member *member, enum field field);
+
+struct value task_gauge(const struct task *task, enum field field);
+
+/* By how much an item's counter grew. */
+struct value item_growth(const struct member *member, unsigned field);
+
+#define CPU_STATE(field) (1 << (field))
+#define CPU_IN_USER (CPU_STATE(CPU_USER) | CPU_STATE(CPU_NICE))
+#define CPU_IN_SYSTEM (CPU_STATE(CPU_SYSTEM) | CPU_STATE(CPU_IRQ) | CPU_STATE(CPU_SOFTIRQ))
+#define CPU_IN_ANY (CPU_STATE(CPU_TIME_COUNT) - 1)
+
+/* The ticks that a CPU spent in some states. */
+struct value cpu_ticks(const struct frame *frame, const struct member *member, int states);
+
+/* Pairs item `index` of a list with its former self. */
+struct member item_member(const struct frame *frame, enum list_id list, size_t index);

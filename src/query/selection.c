@@ -1,0 +1,101 @@
+#include <string.h>
+
+#include "build.h"
+#include "proctop/base/number_list.h"
+
+bool task_mentions(const struct task *task, const char *text)
+{
+	return strcasestr(text_chars(task->texts[TEXT_NAME]), text) ||
+	       strcasestr(text_chars(task->texts[TEXT_COMMAND]), text);
+}
+
+bool cgroup_contains(const char *top, const char *path)
+{
+	const size_t length = strlen(top);
+
+	return strcmp(top, "/") == 0 ||
+	       (strncmp(top, path, length) == 0 && (path[length] == '/' || !path[length]));
+}
+
+/* With cgroup v1 a task has a path in each hierarchy, and any of them will do. */
+static bool is_in_cgroup(const struct task *process, const char *top)
+{
+	for (const char *paths = text_chars(process->texts[TEXT_ALL_CGROUPS]); paths;) {
+		if (cgroup_contains(top, paths))
+			return true;
+		paths = strstr(paths, "//");
+		paths = paths ? paths + 1 : NULL;
+	}
+	return false;
+}
+
+static bool is_of_user(const struct selection *selection, const struct task *process)
+{
+	return task_status(process, FIELD_UID) == STATUS_OK &&
+	       (process->fields[FIELD_UID] == selection->uid) != selection->excludes_user;
+}
+
+/* What holds for all of a process's threads alike. */
+static bool takes_owner(const struct query *query, const struct member *member)
+{
+	const struct spec *spec = query->spec;
+	const struct selection *selection = &spec->selection;
+	const struct task *process = member->process;
+	const struct member whole = { .task = process, .process = process };
+
+	return !(selection->hides_kernel_threads && task_is_kernel_thread(process)) &&
+	       (!selection->has_user || is_of_user(selection, process)) &&
+	       (!selection->cgroup[0] || is_in_cgroup(process, selection->cgroup)) &&
+	       (spec->scope.kind != SCOPE_GROUP ||
+		group_hash(query, spec->grouping, &whole) == spec->scope.row.hash);
+}
+
+static bool passes_filter(const struct selection *selection, const struct task *task)
+{
+	if (!selection->filter[0])
+		return true;
+	if (task->id.pid == selection->own_pid)
+		return strcasestr(text_chars(task->texts[TEXT_NAME]), selection->filter) != NULL;
+	return task_mentions(task, selection->filter);
+}
+
+bool selection_takes_process(const struct query *query, const struct member *process)
+{
+	const struct selection *selection = &query->spec->selection;
+
+	if (query->spec->scope.kind == SCOPE_PROCESS)
+		return task_id_equal(process->task->id, query->spec->scope.row.task);
+	return (!selection->pids.count ||
+		number_list_has(&selection->pids, process->task->id.pid)) &&
+	       takes_owner(query, process) && passes_filter(selection, process->task);
+}
+
+bool selection_takes_thread(const struct query *query, const struct member *thread)
+{
+	const struct selection *selection = &query->spec->selection;
+	const struct task_id id = thread->task->id;
+
+	if (query->spec->scope.kind == SCOPE_PROCESS)
+		return task_id_equal(thread->process->id, query->spec->scope.row.task);
+	return (!selection->pids.count || number_list_has(&selection->pids, id.pid) ||
+		number_list_has(&selection->pids, id.tid)) &&
+	       takes_owner(query, thread) &&
+	       (passes_filter(selection, thread->process) ||
+		passes_filter(selection, thread->task));
+}
+
+static bool member_is_idle(const struct member *member)
+{
+	const int64_t state = member->task->fields[FIELD_STATE];
+
+	return member->task_before && state != 'R' && state != 'D' &&
+	       member->task->fields[FIELD_CPU_TIME] == member->task_before->fields[FIELD_CPU_TIME];
+}
+
+bool row_is_idle(const struct frame *frame, const struct row *row)
+{
+	for (size_t i = 0; i < row->member_count; i++)
+		if (!member_is_idle(&row->members[i]))
+			return false;
+	return frame->before != NULL;
+}

@@ -1,0 +1,51 @@
+#include "proctop/query/spec.h"
+
+#include <stdlib.h>
+
+#include "proctop/base/clock.h"
+
+/* The kernel's clocks step by a tick, so nothing shorter could be measured. */
+#define LEAST_DELAY_NS (10 * NS_PER_MS)
+
+int spec_parse_delay(struct span text, int64_t *delay_ns, struct error *error)
+{
+	int64_t parsed_ns;
+
+	if (!units_parse_duration(span_trim(text), &parsed_ns) || parsed_ns < LEAST_DELAY_NS)
+		return error_set(error, "'%.*s' is not a delay; use 0.01 or more, or 500ms, 2s, 1m",
+				 (int)MIN(text.length, 80), text.at);
+	*delay_ns = parsed_ns;
+	return 0;
+}
+
+void spec_free(struct spec *spec)
+{
+	free(spec->selection.pids.items);
+	free(spec->selection.cpus.items);
+	free(spec->folded.items);
+}
+
+enum grouping spec_grouping(const struct spec *spec)
+{
+	if (spec->scope.kind != SCOPE_ALL)
+		return GROUP_NONE;
+	if (spec->totals_cgroup && spec->view == VIEW_COUNTERS && spec->grouping == GROUP_NONE &&
+	    !spec->shows_threads)
+		return GROUP_CGROUP;
+	if (grouping_rule(spec->grouping)->subject != view_of(spec->view)->subject)
+		return GROUP_NONE;
+	return spec->grouping;
+}
+
+bool spec_lists_threads(const struct spec *spec)
+{
+	if (view_of(spec->view)->subject != SUBJECT_TASK)
+		return false;
+	return spec->scope.kind == SCOPE_PROCESS ||
+	       (spec->shows_threads && !grouping_rule(spec_grouping(spec))->key);
+}
+
+bool selection_narrows_cgroups(const struct selection *selection)
+{
+	return selection->pids.count || selection->has_user || selection->filter[0];
+}

@@ -1,0 +1,176 @@
+#include "proctop/query/summary.h"
+
+#include "rates.h"
+
+const char *figure_name(enum figure figure)
+{
+	static const char *const names[] = {
+#define AS_NAME(id, name) name,
+		SUMMARY_FIGURES(AS_NAME)
+#undef AS_NAME
+	};
+
+	return names[figure];
+}
+
+void summary_init(struct summary *summary)
+{
+	for (size_t i = 0; i < FIGURE_COUNT; i++)
+		summary->figures[i] = value_missing(STATUS_PENDING);
+}
+
+size_t summary_cpu_count(const struct frame *frame)
+{
+	return frame->now && frame->now->lists[LIST_CPUS] ? frame->now->lists[LIST_CPUS]->all.count
+							  : 0;
+}
+
+/* The mean over some CPUs; those that have only just come online are left out. */
+static struct value cpu_share(const struct frame *frame, size_t first, size_t count, int states)
+{
+	enum status missing = STATUS_UNSUPPORTED;
+	double shares = 0;
+	size_t known = 0;
+
+	for (size_t i = first; i < first + count; i++) {
+		const struct member cpu = item_member(frame, LIST_CPUS, i);
+		const struct value part = cpu_ticks(frame, &cpu, states);
+
+		if (value_is_known(part)) {
+			shares += 100 * part.number / cpu_ticks(frame, &cpu, CPU_IN_ANY).number;
+			known++;
+		} else {
+			missing = part.status;
+		}
+	}
+	return known ? value_of(shares / (double)known) : value_missing(missing);
+}
+
+static struct cpu_load load_of(const struct frame *frame, size_t first, size_t count)
+{
+	struct cpu_load load = {
+		.user = cpu_share(frame, first, count, CPU_IN_USER),
+		.system = cpu_share(frame, first, count, CPU_IN_SYSTEM),
+		.iowait = cpu_share(frame, first, count, CPU_STATE(CPU_IOWAIT)),
+		.steal = cpu_share(frame, first, count, CPU_STATE(CPU_STEAL)),
+	};
+
+	load.busy = value_plus(load.user, load.system);
+	return load;
+}
+
+struct cpu_load summary_cpu_load(const struct frame *frame, size_t index)
+{
+	struct cpu_load load = load_of(frame, index, 1);
+
+	load.number = frame->now->lists[LIST_CPUS]->all.items[index].number;
+	return load;
+}
+
+static struct value less(struct value whole, struct value part)
+{
+	part.number = -part.number;
+	return value_plus(whole, part);
+}
+
+static double cpu_of_processes(const struct frame *frame, const member_array *processes)
+{
+	double percent = 0;
+
+	for (size_t i = 0; i < processes->count; i++) {
+		const struct member *process = &processes->items[i];
+
+		if (process->task != process->task_before)
+			percent += task_share(frame, process, FIELD_CPU_TIME).number +
+				   task_share(frame, process, FIELD_CPU_CHILDREN).number;
+	}
+	return percent;
+}
+
+static void add_cpus(struct value *figures, const struct frame *frame,
+		     const member_array *processes)
+{
+	const size_t count = summary_cpu_count(frame);
+	const struct cpu_load load = load_of(frame, 0, count);
+	struct value unaccounted = load.busy;
+
+	figures[FIGURE_CPUS] = count ? value_of((double)count) : value_missing(STATUS_UNSUPPORTED);
+	figures[FIGURE_CPU] = load.busy;
+	figures[FIGURE_CPU_USER] = load.user;
+	figures[FIGURE_CPU_SYSTEM] = load.system;
+	figures[FIGURE_CPU_IOWAIT] = load.iowait;
+	figures[FIGURE_CPU_STEAL] = load.steal;
+	if (value_is_known(unaccounted))
+		unaccounted.number = MAX(
+			unaccounted.number - cpu_of_processes(frame, processes) / (double)count, 0);
+	figures[FIGURE_CPU_UNACCOUNTED] = unaccounted;
+}
+
+static void add_tasks(struct value *figures, const struct frame *frame,
+		      const member_array *processes)
+{
+	const enum status status = frame->now->limits.hides_others ? STATUS_PARTIAL : STATUS_OK;
+
+	for (size_t i = FIGURE_PROCESSES; i <= FIGURE_ZOMBIES; i++)
+		figures[i] = (struct value){ .status = status };
+	figures[FIGURE_PROCESSES].number = (double)processes->count;
+	for (size_t i = 0; i < processes->count; i++) {
+		const int64_t *fields = processes->items[i].task->fields;
+
+		figures[FIGURE_THREADS].number += (double)fields[FIELD_THREADS];
+		figures[FIGURE_RUNNING].number += fields[FIELD_STATE] == 'R';
+		figures[FIGURE_UNINTERRUPTIBLE].number += fields[FIELD_STATE] == 'D';
+		figures[FIGURE_ZOMBIES].number += fields[FIELD_STATE] == 'Z';
+	}
+}
+
+static struct value device_total(const struct frame *frame, enum list_id id, unsigned field)
+{
+	const struct item_list *list = frame->now->lists[id];
+	uint64_t rank = RANK_VIRTUAL;
+	struct value total = value_of(0);
+	bool has_any = false;
+
+	if (!list || list->status != STATUS_OK || !list->all.count)
+		return value_missing(list && list->status ? list->status : STATUS_UNSUPPORTED);
+	for (size_t i = 0; i < list->all.count; i++)
+		rank = MAX(rank, list->all.items[i].fields[DEVICE_RANK]);
+	for (size_t i = 0; i < list->all.count; i++) {
+		if (list->all.items[i].fields[DEVICE_RANK] != rank)
+			continue;
+
+		const struct member device = item_member(frame, id, i);
+		const struct value grown = item_growth(&device, field);
+		if (value_is_known(grown))
+			total.number += grown.number / device.item_interval_s;
+		else
+			total.status = STATUS_PARTIAL;
+		has_any |= value_is_known(grown);
+	}
+	return total.status == STATUS_PARTIAL && !has_any ? value_missing(STATUS_PENDING) : total;
+}
+
+void summary_update(struct summary *summary, const struct frame *frame,
+		    const member_array *processes)
+{
+	const struct value *system = frame->now->system;
+	struct value *figures = summary->figures;
+
+	add_cpus(figures, frame, processes);
+	add_tasks(figures, frame, processes);
+	figures[FIGURE_UPTIME] = system[SYSTEM_UPTIME];
+	for (int i = 0; i < 3; i++) {
+		figures[FIGURE_LOAD_1 + i] = system[SYSTEM_LOAD_1 + i];
+		figures[FIGURE_PRESSURE_CPU + i] = system[SYSTEM_PRESSURE_CPU + i];
+	}
+	figures[FIGURE_MEM_TOTAL] = system[SYSTEM_MEM_TOTAL];
+	figures[FIGURE_MEM_AVAILABLE] = system[SYSTEM_MEM_AVAILABLE];
+	figures[FIGURE_MEM_USED] = less(system[SYSTEM_MEM_TOTAL], system[SYSTEM_MEM_AVAILABLE]);
+	figures[FIGURE_MEM_FREE] = system[SYSTEM_MEM_FREE];
+	figures[FIGURE_SWAP_TOTAL] = system[SYSTEM_SWAP_TOTAL];
+	figures[FIGURE_SWAP_USED] = less(system[SYSTEM_SWAP_TOTAL], system[SYSTEM_SWAP_FREE]);
+	figures[FIGURE_DISK_READ] = device_total(frame, LIST_DISKS, DEVICE_READ);
+	figures[FIGURE_DISK_WRITE] = device_total(frame, LIST_DISKS, DEVICE_WRITE);
+	figures[FIGURE_NET_IN] = device_total(frame, LIST_INTERFACES, DEVICE_READ);
+	figures[FIGURE_NET_OUT] = device_total(frame, LIST_INTERFACES, DEVICE_WRITE);
+}

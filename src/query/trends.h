@@ -1,0 +1,34 @@
+/* Recent RSS of the processes whose RSS moves, and the trend in it. */
+#pragma once
+
+#include <stdint.h>
+
+#include "proctop/query/row.h"
+
+enum {
+	TREND_SAMPLES = 61
+};
+
+struct trend {
+	struct task_id id;
+	uint64_t changed_in;
+	float rss[TREND_SAMPLES];
+};
+
+typedef ARRAY_OF(struct trend *) trend_array;
+
+/* All zeros is an empty one. The arrays are rings, indexed by the count of samples. */
+struct trends {
+	uint64_t samples;
+	uint64_t failed_in; /* the last sample in which one could not be allocated */
+	int64_t time_ns[TREND_SAMPLES];
+	int64_t boot_ns[TREND_SAMPLES];
+	trend_array all; /* in rising order of pid */
+	trend_array spare;
+};
+
+/* Once for each sample; `processes` are in rising order of pid. */
+void trends_add(struct trends *trends, const struct snapshot *now, const member_array *processes);
+/* Bytes a second. */
+struct value trends_growth(const struct trends *trends, const struct task *process);
+void trends_free(struct trends *trends);

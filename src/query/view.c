@@ -1,0 +1,79 @@
+#include "proctop/query/view.h"
+
+/* clang-format off */
+static const struct view views[VIEW_COUNT] = {
+	[VIEW_PROCESSES] = { "processes", "Processes", SUBJECT_TASK,
+		"0pid 2user 7nice 3state 0cpu 3cpu_children 8cpu_user 8cpu_system 6threads 6mem "
+		"1rss 2pss 9uss 9vsize 9read 9write 4disk 5cpu_time 8elapsed 0@",
+		"cpu_with_children", false, VIEW_PROCESSES },
+	[VIEW_MEMORY] = { "memory", "Memory", SUBJECT_TASK,
+		"0pid 5user 0rss 0pss 1uss 3noshare 3swap 2rss_shared 6pss_anon 6pss_file 6pss_shmem "
+		"5mem_growth 8minor_faults 7major_faults 9vsize 4pss_age 0@",
+		"pss", true, VIEW_MAPS },
+	[VIEW_IO] = { "io", "I/O", SUBJECT_TASK,
+		"0pid 4user 0read 0write 1disk_read 1disk_write 3children_io 5read_ops 5write_ops "
+		"6read_size 6write_size 7io_delay 8read_total 8write_total 9disk_read_total "
+		"9disk_write_total _children_read _children_write _children_disk_read "
+		"_children_disk_write 0@",
+		"io_activity", true, VIEW_FILES },
+	[VIEW_COUNTERS] = { "counters", "Counters", SUBJECT_TASK,
+		"0pid 5user 1cpu 2* 1counter_coverage 0@",
+		"cpu", false, VIEW_PROCESSES },
+	[VIEW_CPUS] = { "cpus", "CPUs", SUBJECT_CPU,
+		"0cpu_id 8socket 5numa_node 0cpu 6cpu_bar 1cpu_user 1cpu_system 8cpu_irq 2cpu_iowait "
+		"3cpu_steal 9cpu_idle 4* 5counter_coverage",
+		"cpu_id", true, VIEW_CPUS },
+	[VIEW_DEVICES] = { "devices", "Devices", SUBJECT_DEVICE,
+		"0kind 0read 0write 2read_ops 2write_ops 1busy 1latency 3errors 0device",
+		"io", false, VIEW_DEVICES },
+	[VIEW_MAPS] = { "maps", "Mappings", SUBJECT_MAPPING,
+		"4size 0rss 0pss 1uss 3swap 2huge 5areas 2numa_nodes 0mapping",
+		"pss", true, VIEW_MAPS },
+	[VIEW_FILES] = { "files", "Open files", SUBJECT_FILE,
+		"0fd 2mode 1offset 2size 1progress 0rate 0path",
+		"rate", false, VIEW_FILES },
+};
+
+static const struct grouping_rule rules[GROUP_COUNT] = {
+	[GROUP_NONE] = { "none", SUBJECT_TASK, NULL, "A row for each" },
+	[GROUP_TREE] = { "tree", SUBJECT_TASK, NULL, "Children under their parents" },
+	[GROUP_SUBTREE] = { "subtree", SUBJECT_TASK, NULL, "A tree, each row with all its descendants" },
+	[GROUP_USER] = { "user", SUBJECT_TASK, "user", "A row for each user" },
+	[GROUP_NAME] = { "name", SUBJECT_TASK, "name", "A row for each program name" },
+	[GROUP_CGROUP] = { "cgroup", SUBJECT_TASK, "cgroup", "A row for each control group" },
+	[GROUP_SOCKET] = { "socket", SUBJECT_CPU, "socket", "A row for each socket" },
+	[GROUP_NODE] = { "node", SUBJECT_CPU, "numa_node", "A row for each NUMA node" },
+};
+/* clang-format on */
+
+const struct view *view_of(enum view_id id)
+{
+	return &views[id];
+}
+
+const struct grouping_rule *grouping_rule(enum grouping grouping)
+{
+	return &rules[grouping];
+}
+
+int view_parse(struct span name, enum view_id *id, struct error *error)
+{
+	struct choice choice = { .nearest.typed = name };
+
+	for (*id = 0; *id < VIEW_COUNT; (*id)++)
+		if (choice_offer(&choice, views[*id].name))
+			return 0;
+	*id = VIEW_PROCESSES;
+	return choice_error(&choice, "view", error);
+}
+
+int grouping_parse(struct span name, enum grouping *grouping, struct error *error)
+{
+	struct choice choice = { .nearest.typed = name };
+
+	for (*grouping = 0; *grouping < GROUP_COUNT; (*grouping)++)
+		if (choice_offer(&choice, rules[*grouping].name))
+			return 0;
+	*grouping = GROUP_NONE;
+	return choice_error(&choice, "grouping", error);
+}
