@@ -1,0 +1,34 @@
+/* Batch output: the query's table as text, CSV or JSON. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "proctop/base/buffer.h"
+#include "proctop/base/error.h"
+#include "proctop/query/query.h"
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_CSV,
+	FORMAT_JSON,
+};
+
+struct report_options {
+	enum format format;
+	size_t row_limit;    /* SIZE_MAX for all */
+	int width;	     /* of text; 0 for no limit */
+	uint64_t iterations; /* 0 for no end */
+	int64_t timeout_ns;  /* for slow reads, in each report */
+};
+
+int format_parse(struct span name, enum format *format, struct error *error);
+
+/* Adds one report to `out`. */
+void report_write(const struct query *query, const struct report_options *options, bool is_first,
+		  struct buffer *out);
+
+/* Samples and writes until the count is reached or the reader has gone. */
+int report_run(struct query *query, struct source *source, const struct report_options *options,
+	       int fd, struct error *error);

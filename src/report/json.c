@@ -1,0 +1,184 @@
+/* One object on one line for each report. */
+#include "proctop/base/clock.h"
+#include "proctop/query/cell.h"
+#include "proctop/query/notes.h"
+#include "writers.h"
+
+enum {
+	SCHEMA = 1
+};
+
+/* An object being written; `status` lists the exceptions among its values. */
+struct object {
+	struct buffer *out;
+	bool has_members;
+	struct buffer statuses;
+};
+
+/* All text is clean by now, so only these two need an escape. */
+static void write_string(struct buffer *out, const char *text)
+{
+	buffer_add(out, "\"");
+	for (; *text; text++) {
+		if (*text == '"' || *text == '\\')
+			buffer_add(out, "\\");
+		buffer_repeat(out, *text, 1);
+	}
+	buffer_add(out, "\"");
+}
+
+static struct object open_object(struct buffer *out)
+{
+	buffer_add(out, "{");
+	return (struct object){ .out = out };
+}
+
+static void put_key(struct object *object, const char *key)
+{
+	buffer_add(object->out, object->has_members ? ", " : "");
+	write_string(object->out, key);
+	buffer_add(object->out, ": ");
+	object->has_members = true;
+}
+
+static void put_value(struct object *object, const char *key, struct value value, enum unit unit)
+{
+	put_key(object, key);
+	if (!value_is_known(value))
+		buffer_add(object->out, "null");
+	else if (value.text)
+		write_string(object->out, value.text);
+	else
+		write_number(object->out, value.number, unit);
+	if (value.status == STATUS_OK)
+		return;
+	buffer_add(&object->statuses, object->statuses.length ? ", " : "");
+	write_string(&object->statuses, key);
+	buffer_printf(&object->statuses, ": \"%s\"", status_name(value.status));
+}
+
+static void put_text(struct object *object, const char *key, const char *text)
+{
+	put_value(object, key, (struct value){ .text = text }, UNIT_TEXT);
+}
+
+static void close_object(struct object *object)
+{
+	if (object->statuses.length) {
+		put_key(object, "status");
+		buffer_printf(object->out, "{%s}", buffer_string(&object->statuses));
+	}
+	buffer_add(object->out, "}");
+	object->out->failed |= object->statuses.failed;
+	buffer_free(&object->statuses);
+}
+
+static void write_row(const struct query *query, const struct table *table, const struct row *row,
+		      bool is_total, struct buffer *out)
+{
+	struct object object = open_object(out);
+
+	if (is_total)
+		put_text(&object, "of", total_label(row).text);
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = table->columns[i].column;
+		const struct value value = query_value(query, column, row);
+
+		if (!is_total || value.status != STATUS_NONE)
+			put_value(&object, column->name, value, column->unit);
+	}
+	if (table->is_tree && !is_total && !query->spec->layouts[query->spec->view].columns[0])
+		put_value(&object, "depth", value_of(row->depth), UNIT_INTEGER);
+	close_object(&object);
+}
+
+static void put_rows(struct object *report, const char *key, const struct query *query,
+		     const struct table *table, const row_array *rows, size_t count)
+{
+	put_key(report, key);
+	buffer_add(report->out, "[");
+	for (size_t i = 0; i < count; i++) {
+		buffer_add(report->out, i ? ", " : "");
+		write_row(query, table, &rows->items[i], rows == &table->totals, report->out);
+	}
+	buffer_add(report->out, "]");
+}
+
+static void put_each_cpu(struct object *system, const struct frame *frame)
+{
+	put_key(system, "per_cpu");
+	buffer_add(system->out, "[");
+	for (size_t i = 0; i < summary_cpu_count(frame); i++) {
+		const struct cpu_load load = summary_cpu_load(frame, i);
+
+		buffer_add(system->out, i ? ", " : "");
+		struct object cpu = open_object(system->out);
+		put_value(&cpu, "cpu_id", value_of(load.number), UNIT_INTEGER);
+		put_value(&cpu, "cpu", load.busy, UNIT_PERCENT);
+		put_value(&cpu, "cpu_user", load.user, UNIT_PERCENT);
+		put_value(&cpu, "cpu_system", load.system, UNIT_PERCENT);
+		put_value(&cpu, "cpu_iowait", load.iowait, UNIT_PERCENT);
+		put_value(&cpu, "cpu_steal", load.steal, UNIT_PERCENT);
+		close_object(&cpu);
+	}
+	buffer_add(system->out, "]");
+}
+
+static void put_system(struct object *report, const struct query *query)
+{
+	put_key(report, "system");
+
+	struct object system = open_object(report->out);
+	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+		put_value(&system, figure_name(figure), query->summary.figures[figure], UNIT_COUNT);
+	if (query->spec->shows_each_cpu)
+		put_each_cpu(&system, &query->frame);
+	close_object(&system);
+}
+
+static void put_notes(struct object *report, const struct query *query, size_t row_count)
+{
+	struct notes notes;
+
+	notes_collect(query, 0, row_count, &notes);
+	put_key(report, "notes");
+	buffer_add(report->out, "[");
+	for (size_t i = 0; i < notes.count; i++) {
+		buffer_add(report->out, i ? ", " : "");
+		write_string(report->out, notes.lines[i]);
+	}
+	buffer_add(report->out, "]");
+}
+
+void json_write(const struct report *report)
+{
+	const struct query *query = report->query;
+	const struct table *table = &query->table;
+	const struct snapshot *now = query->frame.now;
+	struct object object = open_object(report->out);
+
+	put_value(&object, "schema", value_of(SCHEMA), UNIT_INTEGER);
+	put_key(&object, "time");
+	buffer_add(report->out, "\"");
+	write_time(report->out, now->wall_ns);
+	buffer_add(report->out, "\"");
+	put_value(&object, "interval",
+		  value_of(seconds(now->time_ns - query->frame.before->time_ns)), UNIT_SECONDS);
+	put_value(&object, "host",
+		  (struct value){ .text = now->host,
+				  .status = now->host[0] ? STATUS_OK : STATUS_UNSUPPORTED },
+		  UNIT_TEXT);
+	put_text(&object, "view", table->view->name);
+	put_system(&object, query);
+	put_rows(&object, "rows", query, table, &table->rows, report->row_count);
+	if (table->view->has_total)
+		put_rows(&object, "totals", query, table, &table->totals, table->totals.count);
+	if (query->spec->view == VIEW_IO)
+		put_rows(&object, "devices", query, &query->devices, &query->devices.rows,
+			 query->devices.rows.count);
+	put_notes(&object, query, report->row_count);
+	put_key(&object, "findings");
+	buffer_add(report->out, "[]");
+	close_object(&object);
+	buffer_add(report->out, "\n");
+}

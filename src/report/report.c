@@ -1,0 +1,66 @@
+#include "proctop/report/report.h"
+
+#include <math.h>
+
+#include "proctop/base/clock.h"
+#include "writers.h"
+
+static const struct {
+	const char *name;
+	void (*write)(const struct report *report);
+} formats[] = {
+	[FORMAT_TEXT] = { "text", text_write },
+	[FORMAT_CSV] = { "csv", csv_write },
+	[FORMAT_JSON] = { "json", json_write },
+};
+
+int format_parse(struct span name, enum format *format, struct error *error)
+{
+	struct choice choice = { .nearest.typed = name };
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (choice_offer(&choice, formats[i].name)) {
+			*format = (enum format)i;
+			return 0;
+		}
+	}
+	return choice_error(&choice, "format", error);
+}
+
+void report_write(const struct query *query, const struct report_options *options, bool is_first,
+		  struct buffer *out)
+{
+	const struct report report = { query, MIN(query->table.rows.count, options->row_limit),
+				       options->width, is_first, out };
+
+	formats[options->format].write(&report);
+}
+
+void write_time(struct buffer *out, int64_t wall_ns)
+{
+	const time_t whole = wall_ns / NS_PER_S;
+	struct tm utc;
+
+	gmtime_r(&whole, &utc);
+	buffer_printf(out, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", utc.tm_year + 1900,
+		      utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
+		      (int)(wall_ns % NS_PER_S / NS_PER_MS));
+}
+
+void write_number(struct buffer *out, double number, enum unit unit)
+{
+	const bool is_size = unit == UNIT_MEMORY || unit == UNIT_BYTES;
+
+	if (is_size || (number == floor(number) && fabs(number) < 1e18)) {
+		buffer_printf(out, "%.0f", number + 0.0);
+		return;
+	}
+	/* What is tiny is still not 0. */
+	buffer_printf(out, "%.*f", fabs(number) < 0.001 ? 9 : fabs(number) < 1 ? 6 : 3, number);
+
+	struct span digits = buffer_span(out);
+	while (!out->failed && span_strip_suffix(&digits, "0"))
+		continue;
+	span_strip_suffix(&digits, ".");
+	out->length = digits.length;
+}
