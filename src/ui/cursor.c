@@ -1,0 +1,96 @@
+#include "cursor.h"
+
+static size_t last_top(const struct cursor *cursor)
+{
+	return cursor->row_count - MIN(cursor->page_rows, cursor->row_count);
+}
+
+size_t cursor_lines(const struct cursor *cursor)
+{
+	return MIN(cursor->page_rows, cursor->row_count - cursor->top);
+}
+
+bool cursor_is_docked(const struct cursor *cursor)
+{
+	return cursor->index < cursor->top || cursor->index >= cursor->top + cursor->page_rows;
+}
+
+static size_t selected_line(const struct cursor *cursor)
+{
+	return CLAMP(cursor->index, cursor->top, cursor->top + MAX(cursor_lines(cursor), 1) - 1) -
+	       cursor->top;
+}
+
+size_t cursor_row_on(const struct cursor *cursor, size_t line)
+{
+	return line == selected_line(cursor) ? cursor->index : cursor->top + line;
+}
+
+static void rest_on(struct cursor *cursor, const row_array *rows, size_t index)
+{
+	cursor->index = index;
+	cursor->id = row_id_of(&rows->items[index]);
+	cursor->has_id = true;
+}
+
+/* Until the user chooses, the panes describe the top row; but not one that leads only briefly. */
+static bool should_return_to_top(struct cursor *cursor, const row_array *rows, uint64_t sample)
+{
+	const struct row_id leader = row_id_of(&rows->items[0]);
+
+	if (!row_id_equal(leader, cursor->leader)) {
+		cursor->leader = leader;
+		cursor->leads_since = sample;
+	}
+	return sample <= 2 || sample > cursor->leads_since || cursor_is_docked(cursor);
+}
+
+void cursor_follow(struct cursor *cursor, const row_array *rows, size_t row_limit, size_t page_rows,
+		   uint64_t sample)
+{
+	size_t index = 0;
+
+	cursor->row_count = MIN(rows->count, row_limit);
+	cursor->page_rows = page_rows;
+	cursor->top = MIN(cursor->top, last_top(cursor));
+	if (!cursor->row_count)
+		return;
+	while (cursor->has_id && index < cursor->row_count &&
+	       !row_id_equal(row_id_of(&rows->items[index]), cursor->id))
+		index++;
+	if (index == cursor->row_count) /* it has gone: stay on the same line */
+		index = cursor->is_pinned ? cursor->top + selected_line(cursor) : 0;
+	rest_on(cursor, rows, index);
+	if (!cursor->is_pinned && should_return_to_top(cursor, rows, sample))
+		rest_on(cursor, rows, 0);
+}
+
+void cursor_select(struct cursor *cursor, const row_array *rows, size_t index)
+{
+	if (!cursor->row_count)
+		return;
+	rest_on(cursor, rows, MIN(index, cursor->row_count - 1));
+	cursor->is_pinned = true;
+	if (cursor->index < cursor->top)
+		cursor->top = cursor->index;
+	else if (cursor_is_docked(cursor))
+		cursor->top = cursor->index + 1 - MAX(cursor->page_rows, 1);
+}
+
+static size_t stepped(size_t from, long step)
+{
+	return step < 0 ? from - MIN(from, (size_t)-step) : from + (size_t)step;
+}
+
+void cursor_move(struct cursor *cursor, const row_array *rows, long step)
+{
+	cursor_select(cursor, rows, stepped(cursor->top + selected_line(cursor), step));
+}
+
+void cursor_scroll(struct cursor *cursor, const row_array *rows, long step)
+{
+	const size_t from = cursor->top + selected_line(cursor);
+
+	cursor->top = MIN(stepped(cursor->top, step), last_top(cursor));
+	cursor_select(cursor, rows, stepped(from, step));
+}

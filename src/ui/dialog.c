@@ -1,0 +1,185 @@
+/* Opening dialogs, and their keys. */
+#include <limits.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "state.h"
+
+void dialog_open(struct ui *ui, const struct dialog_ops *ops, const char *title, ...)
+{
+	struct dialog *dialog = &ui->dialog;
+	va_list arguments;
+
+	va_start(arguments, title);
+	(void)vsnprintf(dialog->title, sizeof dialog->title, title, arguments);
+	va_end(arguments);
+	dialog->ops = ops;
+	dialog->entries.count = 0;
+	dialog->selected = 0;
+	dialog->top = 0;
+	dialog->is_failing = false;
+	dialog_set_input(dialog, "");
+	buffer_clear(&dialog->page);
+}
+
+void dialog_set_input(struct dialog *dialog, const char *text)
+{
+	span_copy(span_of(text), dialog->input, sizeof dialog->input);
+	dialog->is_untouched = true;
+}
+
+void dialog_add(struct dialog *dialog, const char *label, const char *note, long value,
+		enum entry_mark mark)
+{
+	struct entry entry = { .value = value, .mark = mark };
+
+	span_copy(span_of(label), entry.label, sizeof entry.label);
+	span_copy(span_of(note), entry.note, sizeof entry.note);
+	dialog->is_failing |= !ARRAY_PUSH(&dialog->entries, entry);
+}
+
+struct entry *dialog_entry(const struct dialog *dialog)
+{
+	return dialog->selected < dialog->entries.count ? &dialog->entries.items[dialog->selected]
+							: NULL;
+}
+
+void dialog_free(struct dialog *dialog)
+{
+	free(dialog->entries.items);
+	free(dialog->targets.items);
+	buffer_free(&dialog->page);
+}
+
+static void close_with(struct ui *ui, void (*last_word)(struct ui *))
+{
+	ui->dialog.ops = NULL;
+	ui->needs_query = true;
+	if (last_word)
+		last_word(ui);
+}
+
+static void type_character(struct dialog *dialog, int key)
+{
+	char bytes[MB_LEN_MAX];
+	mbstate_t state = { 0 };
+	const size_t count = wcrtomb(bytes, (wchar_t)key, &state);
+	const size_t length = dialog->is_untouched ? 0 : strlen(dialog->input);
+
+	if (count != (size_t)-1 && length + count < sizeof dialog->input)
+		span_copy((struct span){ bytes, count }, dialog->input + length, count + 1);
+}
+
+static void erase_character(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && (text[--length] & 0xC0) == 0x80)
+		continue;
+	text[length] = '\0';
+}
+
+static bool edit_input(struct dialog *dialog, int key)
+{
+	if (key == KEY(KEY_BACKSPACE))
+		erase_character(dialog->input);
+	else if (key == CONTROL('U') || key == CONTROL('W'))
+		dialog->input[0] = '\0';
+	else if (key >= ' ' && key < KEY(0))
+		type_character(dialog, key);
+	else
+		return false;
+	dialog->is_untouched = false;
+	return true;
+}
+
+/* Typing in a menu goes to the entry that begins so, or else to one that has it inside. */
+static void seek_entry(struct dialog *dialog)
+{
+	for (int anywhere = 0; anywhere < 2; anywhere++) {
+		for (size_t i = 0; i < dialog->entries.count; i++) {
+			const char *label = dialog->entries.items[i].label;
+			const char *found = strcasestr(label, dialog->input);
+
+			dialog->is_failing = !found || (!anywhere && found != label);
+			if (!dialog->is_failing) {
+				dialog->selected = i;
+				return;
+			}
+		}
+	}
+}
+
+static bool step_for(const struct dialog *dialog, int key, long *step)
+{
+	const long page = MAX(dialog->rows - 1, 1);
+	const struct {
+		int key;
+		long step;
+	} steps[] = {
+		{ KEY(KEY_UP), -1 },	     { KEY(KEY_DOWN), 1 },
+		{ KEY(KEY_PPAGE), -page },   { KEY(KEY_NPAGE), page },
+		{ KEY(KEY_HOME), -INT_MAX }, { KEY(KEY_END), INT_MAX / 2 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		*step = steps[i].step;
+		if (steps[i].key == key)
+			return true;
+	}
+	return false;
+}
+
+static void handle_menu(struct dialog *dialog, int key)
+{
+	long step;
+
+	if (step_for(dialog, key, &step)) {
+		dialog->selected = (size_t)CLAMP((long)dialog->selected + step, 0,
+						 (long)dialog->entries.count - 1);
+		dialog->is_failing = false;
+		dialog_set_input(dialog, "");
+	} else if (edit_input(dialog, key)) {
+		seek_entry(dialog);
+	}
+}
+
+void dialog_handle(struct ui *ui, int key)
+{
+	struct dialog *dialog = &ui->dialog;
+	const struct dialog_ops *ops = dialog->ops;
+	long step;
+
+	if (ops->key && ops->key(ui, key))
+		return;
+	if (ops->kind == DIALOG_CONFIRM)
+		close_with(ui, key == 'y' || key == 'Y' ? ops->accept : ops->cancel);
+	else if (ops->kind == DIALOG_PAGE && step_for(dialog, key, &step))
+		dialog->top = (size_t)MAX((long)dialog->top + step, 0); /* drawing finds the end */
+	else if (ops->kind == DIALOG_PAGE || key == KEY_ESCAPE || key == KEY(KEY_F(10)))
+		close_with(ui, ops->cancel);
+	else if (key == '\n' && ops->kind == DIALOG_MENU && dialog->is_failing)
+		beep(); /* what was typed is not what is selected */
+	else if (key == '\n')
+		close_with(ui, ops->accept);
+	else if (ops->kind == DIALOG_MENU)
+		handle_menu(dialog, key);
+	else if (edit_input(dialog, key) && ops->typed)
+		ops->typed(ui);
+}
+
+void dialog_click(struct ui *ui, int y)
+{
+	struct dialog *dialog = &ui->dialog;
+	const int line = y - dialog->first_y;
+
+	if (dialog->ops->kind != DIALOG_MENU || line < 0 || line >= dialog->rows ||
+	    dialog->top + (size_t)line >= dialog->entries.count) {
+		dialog_handle(ui, KEY_ESCAPE);
+		return;
+	}
+	dialog->selected = dialog->top + (size_t)line;
+	dialog->is_failing = false;
+	dialog_handle(ui, dialog_entry(dialog)->mark == MARK_NONE ? '\n' : ' ');
+}

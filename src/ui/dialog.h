@@ -1,0 +1,78 @@
+/* One question at a time: a line to type, a yes or no, a menu, or a page to read. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proctop/base/buffer.h"
+#include "proctop/model/source.h"
+#include "proctop/query/spec.h"
+
+struct ui;
+
+enum dialog_kind {
+	DIALOG_PROMPT,
+	DIALOG_CONFIRM,
+	DIALOG_MENU,
+	DIALOG_PAGE,
+};
+
+/* Every function is optional. */
+struct dialog_ops {
+	enum dialog_kind kind;
+	const char *hint;
+	origin_set of_all; /* what it needs read while it is open */
+	origin_set of_selected;
+	/* Called with the dialog already closed, so that it may open the next. */
+	void (*accept)(struct ui *ui);
+	void (*cancel)(struct ui *ui);
+	void (*typed)(struct ui *ui);
+	/* Sees each key first; true if it took it. */
+	bool (*key)(struct ui *ui, int key);
+	/* Before each frame, with the table up to date. */
+	void (*update)(struct ui *ui);
+};
+
+enum entry_mark {
+	MARK_NONE,
+	MARK_OFF,
+	MARK_ON,
+};
+
+struct entry {
+	char label[EVENT_NAME_SIZE + 8];
+	char note[120];
+	long value;
+	enum entry_mark mark;
+};
+
+struct dialog {
+	const struct dialog_ops *ops; /* NULL while none is open */
+	char title[256];
+	char input[sizeof((struct spec *)0)->events];
+	bool is_untouched; /* the first character typed replaces the input */
+	bool is_failing;   /* the input finds nothing */
+	ARRAY_OF(struct entry) entries;
+	struct buffer page; /* lines; a tab parts a term from its explanation */
+	size_t selected;
+	size_t top;
+	int first_y; /* of the menu's entries, in the last frame */
+	int rows;
+
+	/* What the question is about. */
+	struct action action;
+	row_id_array targets;
+	struct layout layout; /* to go back to */
+};
+
+__attribute__((format(printf, 3, 4))) void dialog_open(struct ui *ui, const struct dialog_ops *ops,
+						       const char *title, ...);
+void dialog_set_input(struct dialog *dialog, const char *text);
+void dialog_add(struct dialog *dialog, const char *label, const char *note, long value,
+		enum entry_mark mark);
+/* NULL in an empty menu. */
+struct entry *dialog_entry(const struct dialog *dialog);
+
+void dialog_handle(struct ui *ui, int key);
+void dialog_click(struct ui *ui, int y);
+void dialog_draw(struct ui *ui);
+void dialog_free(struct dialog *dialog);

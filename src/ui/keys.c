@@ -1,0 +1,167 @@
+/* One table gives what the keys do, the help page and the function-key bar. */
+#include <string.h>
+
+#include "acting.h"
+#include "narrowing.h"
+#include "navigation.h"
+#include "ordering.h"
+#include "settings.h"
+#include "state.h"
+
+#define F(number) KEY(KEY_F(number))
+
+struct binding {
+	int keys[3];
+	void (*act)(struct ui *ui, int argument);
+	int argument;
+	const char *names; /* NULL where the row above speaks for this one too */
+	const char *help;
+	const char *bar; /* its word beside its function key, which is then keys[0] */
+	bool (*is_available)(const struct ui *ui);
+};
+
+static void quit(struct ui *ui, int unused)
+{
+	(void)unused;
+	ui->is_done = true;
+}
+
+static void redraw(struct ui *ui, int unused)
+{
+	(void)ui;
+	(void)unused;
+	clearok(curscr, TRUE);
+}
+
+/* clang-format off */
+static const struct binding bindings[] = {
+	{ { KEY(KEY_UP) }, navigate_rows, -1, .names = "Up Down", "Move the selection; so does the mouse" },
+	{ { KEY(KEY_DOWN) }, navigate_rows, .argument = 1 },
+	{ { KEY(KEY_PPAGE) }, navigate_pages, -1, .names = "PgUp PgDn Home End", "Move by a page, or to either end" },
+	{ { KEY(KEY_NPAGE) }, navigate_pages, .argument = 1 },
+	{ { KEY(KEY_HOME) }, navigate_to_end, .argument = -1 },
+	{ { KEY(KEY_END) }, navigate_to_end, .argument = 1 },
+	{ { KEY(KEY_LEFT) }, navigate_sideways, -1, .names = "Left Right", "Scroll the command line" },
+	{ { KEY(KEY_RIGHT) }, navigate_sideways, .argument = 1 },
+	{ { '\n' }, navigate_into, 0, .names = "Enter",
+	  "Into the row: members, threads, mappings or open files" },
+	{ { KEY_ESCAPE, KEY(KEY_BACKSPACE) }, navigate_back, 0, .names = "Esc",
+	  "Back; then clear the tags, the filter, the selection" },
+	{ { 'a' }, navigate_show_details, 0, .names = "a", "All that is known of the row" },
+	{ { '\t' }, navigate_views, 1, .names = "Tab Shift-Tab", "Next or previous view" },
+	{ { KEY(KEY_BTAB) }, navigate_views, .argument = -1 },
+	{ { 'm' }, navigate_toggle_view, VIEW_MEMORY, .names = "m i e 1", "Memory, I/O, counters, CPUs; again to go back" },
+	{ { 'i' }, navigate_toggle_view, .argument = VIEW_IO },
+	{ { 'e' }, navigate_toggle_view, .argument = VIEW_COUNTERS },
+	{ { '1' }, navigate_toggle_view, .argument = VIEW_CPUS },
+	{ { 'D' }, navigate_to_devices, 0, .names = "D", "All of the node's devices" },
+	{ { 'P' }, ordering_by_key, SORT_BY_CPU, .names = "P M T N", "Sort by CPU, RSS, CPU time, PID" },
+	{ { 'M' }, ordering_by_key, .argument = SORT_BY_MEMORY },
+	{ { 'T' }, ordering_by_key, .argument = SORT_BY_TIME },
+	{ { 'N' }, ordering_by_key, .argument = SORT_BY_ID },
+	{ { '<' }, ordering_by_neighbour, -1, .names = "< >", "Sort by the next column; or click a title" },
+	{ { '>' }, ordering_by_neighbour, .argument = 1 },
+	{ { F(6) }, ordering_pick_sort, 0, .names = "F6", "Sort by any column", "Sort" },
+	{ { 'R', 'I' }, ordering_reverse, 0, .names = "R I", "Reverse the order" },
+	{ { F(3), '/' }, narrow_search, 0, .names = "/ F3", "Search for a name, command line or PID", "Search" },
+	{ { F(4), '\\', 'o' }, narrow_filter, 0, .names = "\\ o F4", "List only what matches", "Filter" },
+	{ { 'u' }, narrow_pick_user, 0, .names = "u", "List one user's processes" },
+	{ { F(5), 't', 'V' }, narrow_toggle_tree, 0, .names = "t V F5", "Tree on or off", "Tree" },
+	{ { '-' }, narrow_fold, 1, .names = "- +", "Fold, unfold; a folded row totals its subtree" },
+	{ { '+', '=' }, narrow_fold, .argument = 0 },
+	{ { 'g' }, narrow_pick_grouping, 0, .names = "g", "Group by subtree, user, name or cgroup" },
+	{ { 'H' }, narrow_toggle, TOGGLE_THREADS, .names = "H K A", "Threads, kernel threads, idle tasks: on or off" },
+	{ { 'K' }, narrow_toggle, .argument = TOGGLE_KERNEL_THREADS },
+	{ { 'A' }, narrow_toggle, .argument = TOGGLE_IDLE },
+	{ { 'c' }, ordering_toggle_command, 0, .names = "c", "Name or command line" },
+	{ { F(9), 'k' }, acting_signal, 0, "k F9", "Send a signal", "Kill", acting_is_allowed },
+	{ { 'r' }, acting_renice, 0, "r F7 F8", "Renice: to a value, by one less, by one more", NULL, acting_is_allowed },
+	{ { F(7) }, acting_renice, .argument = -1 },
+	{ { F(8) }, acting_renice, .argument = 1 },
+	{ { ' ' }, acting_tag, 0, "Space", "Tag, to signal or renice several", NULL, acting_is_allowed },
+	{ { F(2), 'f' }, ordering_pick_columns, 0, .names = "f F2", "Choose the columns", "Columns" },
+	{ { 'E' }, settings_pick_events, 0, "E", "Choose the perf events", NULL, settings_has_events },
+	{ { 'v' }, settings_toggle_panes, 0, .names = "v", "Panes on or off" },
+	{ { 'd' }, settings_ask_delay, 0, .names = "d", "Set the delay" },
+	{ { 'Z' }, settings_toggle_pause, 0, .names = "Z", "Pause or go on" },
+	{ { 'W' }, settings_save, 0, .names = "W", "Save the settings" },
+	{ { CONTROL('L') }, redraw, 0, .names = "Ctrl-L", "Draw the screen anew" },
+	{ { F(1), 'h', '?' }, keys_show_help, 0, .names = "h ? F1", "This help", "Help" },
+	{ { F(10), 'q' }, quit, 0, .names = "q F10", "Quit", "Quit" },
+};
+/* clang-format on */
+
+static const char legend[] = "\nWhat the marks mean\n"
+			     "denied\tThe kernel does not tell this user\n"
+			     "n/a\tThe kernel or the machine does not have it\n"
+			     "stuck, !\tThe read hangs, as on a stalled file system\n"
+			     "-\tIt means nothing for this row\n"
+			     "12M+\tPartial: some of it could not be read\n"
+			     "4.1Gu\tCounted in user mode only\n"
+			     "+CHILD\tUsed by children that ended between two refreshes\n"
+			     "unseen\tPer cent of the node that no listed process explains\n"
+			     "Pressure\tPer cent of the last 10 s in which a task had to wait\n";
+
+static const struct binding *binding_for(int key)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++)
+		for (size_t k = 0; k < ARRAY_SIZE(bindings[i].keys); k++)
+			if (bindings[i].keys[k] == key)
+				return &bindings[i];
+	return NULL;
+}
+
+static bool is_available(const struct ui *ui, const struct binding *binding)
+{
+	return !binding->is_available || binding->is_available(ui);
+}
+
+void keys_handle(struct ui *ui, int key)
+{
+	const struct binding *binding = binding_for(key);
+
+	if (key == KEY(KEY_RESIZE))
+		return;
+	if (key == KEY(KEY_MOUSE)) {
+		navigate_mouse(ui);
+		return;
+	}
+	ui->message[0] = '\0';
+	if (ui->dialog.ops)
+		dialog_handle(ui, key);
+	else if (binding)
+		binding->act(ui, binding->argument);
+}
+
+void keys_show_help(struct ui *ui, int unused)
+{
+	static const struct dialog_ops help = { .kind = DIALOG_PAGE,
+						.hint = "Arrows scroll; any other key goes back" };
+
+	(void)unused;
+	dialog_open(ui, &help, "Help");
+	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++)
+		if (bindings[i].names && is_available(ui, &bindings[i]))
+			buffer_printf(&ui->dialog.page, "%s\t%s\n", bindings[i].names,
+				      bindings[i].help);
+	buffer_printf(&ui->dialog.page, "%s%s\tNot read yet; a rate needs two readings\n", legend,
+		      value_label(value_missing(STATUS_PENDING), UNIT_COUNT, ui->spec).text);
+}
+
+void keys_draw_bar(struct ui *ui, struct pen *pen)
+{
+	for (int number = 1; number <= 10; number++) {
+		const struct binding *binding = binding_for(F(number));
+		const int left = pen->x;
+		/* Where all do not fit, the way out is the last to go. */
+		const int reserved = number < 10 ? (int)strlen("F10 Quit") : -3;
+
+		if (!binding->bar || !is_available(ui, binding) ||
+		    (int)strlen(binding->bar) + 5 + reserved > pen_room(pen))
+			continue;
+		paintf(pen, STYLE_ACCENT, "F%d ", number);
+		paint(pen, STYLE_PLAIN, binding->bar);
+		screen_add_hotspot(ui, pen, left, binding->act, binding->argument);
+		paint_blank(pen, 2);
+	}
+}

@@ -1,0 +1,277 @@
+/* Waits for a key, a signal, a snapshot or the next beat, and draws what has changed. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "acting.h"
+#include "proctop/base/clock.h"
+#include "state.h"
+
+/* The first rates should not take a whole delay to appear. */
+#define FIRST_INTERVAL_NS (300 * NS_PER_MS)
+/* Rows that have just come into sight are read within moments: draw them once, complete. */
+#define SETTLE_NS (40 * NS_PER_MS)
+/* So that saving or a signal, asked for just before quitting, is not lost. */
+#define LAST_CHORE_MS 250
+
+enum watched_fd {
+	WATCH_KEYS,
+	WATCH_SCREEN,
+	WATCH_SIGNALS,
+	WATCH_SOURCE,
+	WATCH_CHORE,
+	WATCH_COUNT,
+};
+
+struct loop {
+	struct ui ui;
+	struct terminal terminal;
+	int64_t draw_at_ns; /* 0 while the screen is up to date */
+	int ending_signal;
+};
+
+const struct row *ui_selected(const struct ui *ui)
+{
+	const row_array *rows = &ui->query->table.rows;
+
+	return ui->cursor.row_count && ui->cursor.index < rows->count
+		       ? &rows->items[ui->cursor.index]
+		       : NULL;
+}
+
+void ui_refresh_table(struct ui *ui)
+{
+	if (ui->needs_query && query_run(ui->query) < 0)
+		screen_say(ui, STYLE_BAD, "Out of memory: this refresh is lost.");
+	ui->needs_query = false;
+	screen_arrange(ui);
+	if (!ui->dialog.ops || !ui->dialog.ops->update)
+		return;
+	ui->dialog.ops->update(ui);
+	screen_arrange(ui);
+}
+
+static void free_chore(struct errand *errand)
+{
+	free(CONTAINER_OF(errand, struct chore, errand));
+}
+
+struct chore *chore_new(struct ui *ui, size_t size)
+{
+	struct chore *chore = ui->chore ? NULL : calloc(1, size);
+
+	if (chore)
+		chore->errand.destroy = free_chore;
+	else
+		screen_say(ui, STYLE_BAD,
+			   ui->chore ? "Still busy with the last request." : "Out of memory.");
+	return chore;
+}
+
+void chore_start(struct ui *ui, struct chore *chore)
+{
+	const int result = errand_start(&chore->errand);
+
+	if (result < 0)
+		screen_say(ui, STYLE_BAD, "Cannot start a thread: %s.", error_name(result));
+	else
+		ui->chore = chore;
+}
+
+static void finish_chore(struct ui *ui)
+{
+	struct chore *chore = ui->chore;
+
+	if (!chore || !errand_is_done(&chore->errand))
+		return;
+	ui->chore = NULL;
+	chore->finish(chore, ui);
+	errand_drop(&chore->errand);
+}
+
+/* Returns whether the source has been asked for something new. */
+static bool state_needs(struct ui *ui)
+{
+	const struct dialog_ops *dialog = ui->dialog.ops;
+	const struct sight sight = {
+		.first_row = ui->cursor.top,
+		.row_count = cursor_lines(&ui->cursor),
+		.origins = grid_origins(&ui->grid),
+		.selected = ui_selected(ui),
+		.selected_origins = panes_record(ui) | (dialog ? dialog->of_selected : 0),
+		.of_all = ORIGIN(FROM_USER_NAMES) | (dialog ? dialog->of_all : 0),
+	};
+
+	return query_demand(ui->query, &sight, ui->source) > 0;
+}
+
+static void draw_soon(struct loop *loop, int64_t wait_ns)
+{
+	const int64_t at_ns = clock_now_ns() + wait_ns;
+
+	loop->draw_at_ns = loop->draw_at_ns ? MIN(loop->draw_at_ns, at_ns) : at_ns;
+}
+
+static void take_snapshot(struct loop *loop)
+{
+	struct ui *ui = &loop->ui;
+	struct snapshot *snapshot = NULL;
+	int result = ui->source->ops->take(ui->source, &snapshot);
+
+	if (result == -EAGAIN)
+		return;
+	if (result == 0)
+		result = query_accept(ui->query, snapshot);
+	if (result != 0)
+		ui->asked_ns = 0;
+	if (result < 0)
+		screen_say(ui, STYLE_BAD, "This refresh is lost: %s.", error_name(result));
+	else
+		acting_prune_tags(ui);
+	ui->needs_query = true;
+	ui_refresh_table(ui);
+	draw_soon(loop, state_needs(ui) && result > 0 ? SETTLE_NS : 0);
+}
+
+static void take_keys(struct loop *loop)
+{
+	struct ui *ui = &loop->ui;
+
+	/* Each key acts on the table that the one before it has made. */
+	for (int key; !ui->is_done && (key = terminal_key());) {
+		keys_handle(ui, key);
+		ui_refresh_table(ui);
+	}
+}
+
+static bool has_shown_enough(const struct ui *ui)
+{
+	const struct snapshot *now = ui->query->frame.now;
+
+	return ui->options->iterations && now && now->sample > ui->options->iterations;
+}
+
+static void keep_pace(struct ui *ui)
+{
+	const int64_t now_ns = clock_now_ns();
+
+	if (ui->is_paused || ui->asked_ns || now_ns < ui->due_ns)
+		return;
+	if (has_shown_enough(ui)) {
+		ui->is_done = true;
+		return;
+	}
+	ui->due_ns = ui->query->frame.now ? clock_next_beat(ui->due_ns, ui->spec->delay_ns, now_ns)
+					  : now_ns + MIN(ui->spec->delay_ns, FIRST_INTERVAL_NS);
+	ui->asked_ns = now_ns;
+	ui->source->ops->advance(ui->source);
+}
+
+static int64_t next_deadline_ns(const struct loop *loop)
+{
+	const struct ui *ui = &loop->ui;
+	int64_t deadline_ns = ui->is_paused ? INT64_MAX : ui->due_ns;
+
+	if (ui->asked_ns) /* to say how late it is */
+		deadline_ns = clock_now_ns() + NS_PER_S;
+	if (ui->message[0])
+		deadline_ns = MIN(deadline_ns, ui->message_until_ns);
+	return loop->draw_at_ns ? MIN(deadline_ns, loop->draw_at_ns) : deadline_ns;
+}
+
+static void handle_user(struct loop *loop, const struct pollfd *fds)
+{
+	struct ui *ui = &loop->ui;
+
+	if (fds[WATCH_SIGNALS].revents)
+		loop->ending_signal = terminal_handle_signals(&loop->terminal);
+	/* A terminal can hang up with no SIGHUP for us. */
+	if ((fds[WATCH_KEYS].revents | fds[WATCH_SCREEN].revents) & (POLLHUP | POLLERR | POLLNVAL))
+		loop->ending_signal = SIGHUP;
+	if (loop->ending_signal) {
+		ui->is_done = true;
+		return;
+	}
+	finish_chore(ui);
+	ui_refresh_table(ui);
+	if (fds[WATCH_KEYS].revents)
+		take_keys(loop);
+	state_needs(ui);
+	draw_soon(loop, 0);
+}
+
+static void wait_and_handle(struct loop *loop)
+{
+	struct ui *ui = &loop->ui;
+	struct pollfd fds[WATCH_COUNT] = {
+		[WATCH_KEYS] = { .fd = loop->terminal.input_fd, .events = POLLIN },
+		[WATCH_SCREEN] = { .fd = STDOUT_FILENO },
+		[WATCH_SIGNALS] = { .fd = loop->terminal.signal_fd, .events = POLLIN },
+		[WATCH_SOURCE] = { .fd = ui->source->ready_fd, .events = POLLIN },
+		[WATCH_CHORE] = { .fd = ui->chore ? ui->chore->errand.done_fd : -1,
+				  .events = POLLIN },
+	};
+	const int ready = poll(fds, WATCH_COUNT, clock_ms_until(next_deadline_ns(loop)));
+
+	if (ready > (fds[WATCH_SOURCE].revents != 0))
+		handle_user(loop, fds);
+	if (fds[WATCH_SOURCE].revents)
+		take_snapshot(loop);
+	if (ui->message[0] && clock_now_ns() >= ui->message_until_ns) {
+		ui->message[0] = '\0';
+		draw_soon(loop, 0);
+	}
+	if (ready == 0 && ui->asked_ns)
+		draw_soon(loop, 0);
+}
+
+static void run(struct loop *loop)
+{
+	struct ui *ui = &loop->ui;
+
+	palette_init(&ui->palette, ui->spec->charset, ui->options->has_color);
+	ui_refresh_table(ui);
+	state_needs(ui);
+	draw_soon(loop, FIRST_INTERVAL_NS);
+	for (keep_pace(ui); !ui->is_done; keep_pace(ui)) {
+		wait_and_handle(loop);
+		if (ui->is_done || !loop->draw_at_ns || clock_now_ns() < loop->draw_at_ns)
+			continue;
+		loop->draw_at_ns = 0;
+		screen_draw(ui);
+	}
+}
+
+static void release(struct ui *ui)
+{
+	if (ui->chore) {
+		poll(&(struct pollfd){ .fd = ui->chore->errand.done_fd, .events = POLLIN }, 1,
+		     LAST_CHORE_MS);
+		errand_drop(&ui->chore->errand);
+	}
+	grid_free(&ui->grid);
+	grid_free(&ui->device_grid);
+	history_free(&ui->history);
+	dialog_free(&ui->dialog);
+	free(ui->tags.items);
+}
+
+int ui_run(struct query *query, struct source *source, const struct ui_options *options,
+	   struct error *error)
+{
+	struct loop loop = {
+		.ui = { .options = options, .query = query, .spec = query->spec, .source = source }
+	};
+
+	tzset(); /* reads a file, which the loop must not */
+
+	const int result = terminal_open(&loop.terminal, error);
+	if (result < 0)
+		return result;
+	run(&loop);
+	terminal_close(&loop.terminal);
+	release(&loop.ui);
+	return loop.ending_signal == SIGINT ? 0 : loop.ending_signal;
+}

@@ -1,0 +1,221 @@
+#include "navigation.h"
+
+#include <stdint.h>
+
+#include "state.h"
+
+enum {
+	WHEEL_ROWS = 3,
+	SIDEWAYS_CELLS = 8,
+};
+
+static const row_array *rows_of(const struct ui *ui)
+{
+	return &ui->query->table.rows;
+}
+
+void navigate_rows(struct ui *ui, int step)
+{
+	cursor_move(&ui->cursor, rows_of(ui), step);
+}
+
+void navigate_pages(struct ui *ui, int step)
+{
+	cursor_scroll(&ui->cursor, rows_of(ui), (long)step * (long)ui->cursor.page_rows);
+}
+
+void navigate_to_end(struct ui *ui, int direction)
+{
+	cursor_select(&ui->cursor, rows_of(ui), direction < 0 ? 0 : SIZE_MAX);
+}
+
+void navigate_sideways(struct ui *ui, int direction)
+{
+	ui->grid.text_scroll = CLAMP(ui->grid.text_scroll + direction * SIDEWAYS_CELLS, 0, 1 << 14);
+}
+
+static void click(struct ui *ui, int y, int x)
+{
+	const size_t line = (size_t)(y - ui->bands.table.y);
+
+	for (size_t i = 0; i < ui->hotspot_count; i++) {
+		const struct hotspot spot = ui->hotspots[i];
+
+		if (spot.y == y && x >= spot.left && x < spot.right) {
+			spot.act(ui, spot.argument);
+			return;
+		}
+	}
+	if (y >= ui->bands.table.y && line < cursor_lines(&ui->cursor))
+		cursor_select(&ui->cursor, rows_of(ui), cursor_row_on(&ui->cursor, line));
+}
+
+void navigate_mouse(struct ui *ui)
+{
+	MEVENT event;
+
+	if (getmouse(&event) != OK)
+		return;
+
+	const int wheel = !!(event.bstate & WHEEL_DOWN) - !!(event.bstate & BUTTON4_PRESSED);
+	if (wheel && ui->dialog.ops && ui->dialog.ops->kind != DIALOG_CONFIRM)
+		dialog_handle(ui, KEY(wheel > 0 ? KEY_DOWN : KEY_UP));
+	else if (wheel)
+		cursor_scroll(&ui->cursor, rows_of(ui), (long)wheel * WHEEL_ROWS);
+	else if (event.bstate & BUTTON1_PRESSED && ui->dialog.ops)
+		dialog_click(ui, event.y);
+	else if (event.bstate & BUTTON1_PRESSED)
+		click(ui, event.y, event.x);
+}
+
+static void leave_level(struct ui *ui)
+{
+	const struct level *level = &ui->levels[--ui->depth];
+
+	ui->spec->view = level->view;
+	ui->spec->scope = level->scope;
+	ui->cursor = level->cursor;
+	ui->grid.text_scroll = 0;
+	ui->needs_query = true;
+}
+
+void navigate_to_top(struct ui *ui)
+{
+	while (ui->depth)
+		leave_level(ui);
+}
+
+/* The chosen task stays selected from view to view; the page starts at the top of the new order. */
+void navigate_to_view(struct ui *ui, int view)
+{
+	navigate_to_top(ui);
+	if (view_of(ui->spec->view)->subject != view_of((enum view_id)view)->subject ||
+	    !ui->cursor.is_pinned)
+		ui->cursor = (struct cursor){ 0 };
+	ui->cursor.top = 0;
+	if (ui->spec->view != (enum view_id)view)
+		ui->previous_view = ui->spec->view;
+	ui->spec->view = (enum view_id)view;
+	ui->needs_query = true;
+}
+
+void navigate_toggle_view(struct ui *ui, int view)
+{
+	const bool is_showing = !ui->depth && ui->spec->view == (enum view_id)view;
+
+	navigate_to_view(ui, is_showing ? (int)ui->previous_view : view);
+}
+
+void navigate_views(struct ui *ui, int step)
+{
+	navigate_to_top(ui);
+	navigate_to_view(ui, ((int)MIN(ui->spec->view, VIEW_TAB_COUNT) + step + VIEW_TAB_COUNT) %
+				     VIEW_TAB_COUNT);
+}
+
+static void enter_level(struct ui *ui, const struct row *row, enum view_id view, struct scope scope)
+{
+	if (ui->depth == ARRAY_SIZE(ui->levels))
+		return;
+
+	struct level *level = &ui->levels[ui->depth++];
+	*level = (struct level){ ui->spec->view, ui->spec->scope, ui->cursor, "" };
+	if (row) {
+		row_title(row, level->name, sizeof level->name);
+		level->cursor.is_pinned = true;
+	}
+	ui->spec->view = view;
+	ui->spec->scope = scope;
+	ui->cursor = (struct cursor){ 0 };
+	ui->grid.text_scroll = 0;
+	ui->needs_query = true;
+}
+
+void navigate_to_devices(struct ui *ui, int unused)
+{
+	if (ui->spec->view == VIEW_DEVICES)
+		navigate_back(ui, unused);
+	else
+		enter_level(ui, NULL, VIEW_DEVICES, ui->spec->scope);
+}
+
+static void list_details(struct ui *ui)
+{
+	const struct row *row = ui_selected(ui);
+	struct buffer *page = &ui->dialog.page;
+	const struct column *column;
+
+	buffer_clear(page);
+	if (!row || !row_id_equal(row_id_of(row), ui->dialog.targets.items[0])) {
+		buffer_add(page, "It has ended.\n");
+		return;
+	}
+	for (size_t i = 0;
+	     (column = catalog_column(ui->query->catalog, ui->query->table.view->subject, i));
+	     i++) {
+		const struct cell cell = cell_of(ui->query, column, row);
+		const bool is_rate = column->unit == UNIT_BYTE_RATE || column->unit == UNIT_RATE ||
+				     column->unit == UNIT_GROWTH;
+		const bool is_share = column->unit == UNIT_PERCENT || column->unit == UNIT_SHARE;
+		const char *suffix = is_rate ? "/s" : is_share ? "%" : "";
+
+		if (cell.value.status != STATUS_NONE &&
+		    !(column->origins & ORIGIN(FROM_PERF) && !value_is_known(cell.value)))
+			buffer_printf(page, "%s\t%.*s%s\n", column->name,
+				      SPAN_ARG(cell_span(&cell)),
+				      value_is_known(cell.value) ? suffix : "");
+	}
+}
+
+void navigate_show_details(struct ui *ui, int unused)
+{
+	static const struct dialog_ops details = {
+		.kind = DIALOG_PAGE,
+		.hint = "Arrows scroll; any other key goes back",
+		.of_selected = ~ORIGIN(FROM_THREADS),
+		.update = list_details,
+	};
+	const struct row *row = ui_selected(ui);
+	char title[128];
+
+	(void)unused;
+	ui->dialog.targets.count = 0;
+	if (!row || !ARRAY_PUSH(&ui->dialog.targets, row_id_of(row)))
+		return;
+	ui->cursor.is_pinned = true;
+	dialog_open(ui, &details, "%s", row_title(row, title, sizeof title));
+}
+
+void navigate_into(struct ui *ui, int unused)
+{
+	const struct row *row = ui_selected(ui);
+	const enum view_id inside = view_of(ui->spec->view)->inside;
+
+	if (!row)
+		return;
+	if (row->kind == ROW_GROUP)
+		enter_level(ui, row, ui->spec->view, (struct scope){ SCOPE_GROUP, row_id_of(row) });
+	else if (row->kind == ROW_PROCESS ||
+		 (row->kind == ROW_THREAD && view_of(inside)->subject != SUBJECT_TASK))
+		enter_level(ui, row, inside,
+			    (struct scope){
+				    SCOPE_PROCESS,
+				    { .kind = ROW_PROCESS, .task = row->members[0].process->id } });
+	else
+		navigate_show_details(ui, unused);
+}
+
+/* Undoes one thing at a time, the most recent kind first. */
+void navigate_back(struct ui *ui, int unused)
+{
+	(void)unused;
+	if (ui->depth)
+		leave_level(ui);
+	else if (ui->tags.count)
+		ui->tags.count = 0;
+	else if (ui->spec->selection.filter[0])
+		ui->spec->selection.filter[0] = '\0';
+	else
+		ui->cursor = (struct cursor){ 0 };
+	ui->needs_query = true;
+}

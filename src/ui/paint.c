@@ -1,0 +1,169 @@
+#include "paint.h"
+
+#include <curses.h>
+#include <math.h>
+#include <stdarg.h>
+
+#include "proctop/base/array.h"
+
+void palette_init(struct palette *palette, enum charset charset, bool has_color)
+{
+	/* Of 256 colours, mid-tones that read on both dark and light backgrounds. */
+	static const struct {
+		short rich;
+		short basic;
+		attr_t with_color;
+		attr_t without;
+	} looks[STYLE_COUNT] = {
+		[STYLE_PLAIN] = { -1, -1, A_NORMAL, A_NORMAL },
+		[STYLE_FAINT] = { 244, -1, A_NORMAL, A_DIM },
+		[STYLE_STRONG] = { -1, -1, A_BOLD, A_BOLD },
+		[STYLE_ACCENT] = { 32, COLOR_CYAN, A_BOLD, A_BOLD },
+		[STYLE_GRAPH] = { 32, COLOR_CYAN, A_NORMAL, A_NORMAL },
+		[STYLE_GOOD] = { 35, COLOR_GREEN, A_BOLD, A_BOLD },
+		[STYLE_WARNING] = { 172, COLOR_MAGENTA, A_NORMAL, A_BOLD },
+		[STYLE_BAD] = { 167, COLOR_RED, A_BOLD, A_BOLD },
+	};
+
+	has_color = has_color && has_colors() && start_color() == OK && use_default_colors() == OK;
+	palette->charset = charset;
+	for (short style = 0; style < STYLE_COUNT; style++) {
+		const short color = (short)(COLORS >= 256 ? looks[style].rich : looks[style].basic);
+		const bool is_colored =
+			has_color && color >= 0 && init_pair(style, color, -1) == OK;
+
+		palette->pairs[style] = (short)(is_colored ? style : 0);
+		palette->attributes[style] =
+			(unsigned)(is_colored ? looks[style].with_color : looks[style].without);
+	}
+}
+
+int pen_room(const struct pen *pen)
+{
+	return MAX(pen->right - pen->x, 0);
+}
+
+struct pen pen_take(struct pen *pen, int cells)
+{
+	struct pen part = *pen;
+
+	part.right = pen->x + CLAMP(cells, 0, pen_room(pen));
+	pen->x = part.right;
+	return part;
+}
+
+const char *pen_symbol(const struct pen *pen, const char *unicode, const char *ascii)
+{
+	return pen->palette->charset == CHARSET_ASCII ? ascii : unicode;
+}
+
+static void put_glyph(struct pen *pen, struct glyph glyph)
+{
+	if (glyph.code < 0x80)
+		addch((chtype)glyph.code);
+	else
+		addnwstr(&glyph.code, 1);
+	pen->x += glyph.cells;
+}
+
+void paint_span(struct pen *pen, enum style style, struct span text)
+{
+	if (!pen_room(pen) || move(pen->y, pen->x) == ERR)
+		return;
+	if (pen->is_reversed)
+		attr_set(A_REVERSE, 0, NULL);
+	else
+		attr_set(pen->palette->attributes[style], pen->palette->pairs[style], NULL);
+	while (text.length && pen_room(pen)) {
+		const struct glyph glyph = utf8_next(&text, pen->palette->charset);
+
+		put_glyph(pen,
+			  glyph.cells > pen_room(pen) ? (struct glyph){ L' ', 1, text } : glyph);
+	}
+}
+
+void paint(struct pen *pen, enum style style, const char *text)
+{
+	paint_span(pen, style, span_of(text));
+}
+
+void paintf(struct pen *pen, enum style style, const char *format, ...)
+{
+	char text[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(text, sizeof text, format, arguments);
+	va_end(arguments);
+	paint(pen, style, text);
+}
+
+void paint_cut(struct pen *pen, enum style style, struct span text)
+{
+	const enum charset charset = pen->palette->charset;
+
+	if (utf8_fit(text, pen_room(pen), charset).length == text.length) {
+		paint_span(pen, style, text);
+		return;
+	}
+	paint_span(pen, style, utf8_fit(text, pen_room(pen) - 1, charset));
+	paint(pen, STYLE_FAINT, pen_symbol(pen, "…", ">"));
+}
+
+void paint_right(struct pen *pen, enum style style, const char *text, int cells)
+{
+	paint_blank(pen, cells - utf8_cells(span_of(text), pen->palette->charset));
+	paint(pen, style, text);
+}
+
+void paint_repeat(struct pen *pen, enum style style, const char *symbol, int count)
+{
+	for (count = MIN(count, pen_room(pen)); count > 0; count--)
+		paint(pen, style, symbol);
+}
+
+void paint_blank(struct pen *pen, int cells)
+{
+	struct pen blank = pen_take(pen, cells);
+
+	if (pen->is_reversed) /* otherwise the screen was erased already */
+		paint_repeat(&blank, STYLE_PLAIN, " ", cells);
+}
+
+void paint_bar(struct pen *pen, enum style style, double solid, double shaded, int cells)
+{
+	const int least = solid > 0.005;
+	const int solid_cells = CLAMP((int)lround(CLAMP(solid, 0, 1) * cells), least, cells);
+	const int both =
+		CLAMP((int)lround(CLAMP(solid + shaded, 0, 1) * cells), solid_cells, cells);
+
+	paint_repeat(pen, style, pen_symbol(pen, "■", "#"), solid_cells);
+	paint_repeat(pen, STYLE_FAINT, pen_symbol(pen, "□", "="), both - solid_cells);
+	paint_repeat(pen, STYLE_FAINT, pen_symbol(pen, "·", "."), cells - both);
+}
+
+void paint_level(struct pen *pen, enum style style, double share)
+{
+	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇" };
+	static const char *const marks[] = { "_", ".", ":", "-", "=", "*", "#" };
+	/* The full block is left out: graphs on neighbouring lines would run together. */
+	const int top = (int)ARRAY_SIZE(blocks) - 1;
+	const int level = (int)lround(CLAMP(share, 0, 1) * top);
+
+	paint(pen, share > 0.005 ? style : STYLE_FAINT,
+	      pen_symbol(pen, blocks[level], marks[level]));
+}
+
+void paint_graph(struct pen *pen, const float *values, size_t count, float least_top)
+{
+	float top = least_top;
+
+	for (size_t i = 0; i < count; i++)
+		top = fmaxf(top, values[i]);
+	for (size_t i = 0; i < count; i++) {
+		if (isnan(values[i]))
+			paint_blank(pen, 1);
+		else
+			paint_level(pen, STYLE_GRAPH, top > 0 ? (double)(values[i] / top) : 0);
+	}
+}

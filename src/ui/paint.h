@@ -1,0 +1,59 @@
+/* Text, bars and graphs on one line, clipped by cells. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "proctop/base/span.h"
+#include "proctop/base/utf8.h"
+
+/* Colour only ever repeats what the text or the shape already says. */
+enum style {
+	STYLE_PLAIN,
+	STYLE_FAINT,
+	STYLE_STRONG,
+	STYLE_ACCENT,
+	STYLE_GRAPH,
+	STYLE_GOOD,
+	STYLE_WARNING,
+	STYLE_BAD,
+	STYLE_COUNT,
+};
+
+struct palette {
+	enum charset charset;
+	unsigned attributes[STYLE_COUNT];
+	short pairs[STYLE_COUNT];
+};
+
+struct pen {
+	const struct palette *palette;
+	int y;
+	int x;
+	int right; /* the first cell that it may not touch */
+	bool is_reversed;
+};
+
+void palette_init(struct palette *palette, enum charset charset, bool has_color);
+
+int pen_room(const struct pen *pen);
+/* A pen for the next `cells`, which this one skips. */
+struct pen pen_take(struct pen *pen, int cells);
+const char *pen_symbol(const struct pen *pen, const char *unicode, const char *ascii);
+
+void paint_span(struct pen *pen, enum style style, struct span text);
+void paint(struct pen *pen, enum style style, const char *text);
+__attribute__((format(printf, 3, 4))) void paintf(struct pen *pen, enum style style,
+						  const char *format, ...);
+/* Ends in an ellipsis where it is cut. */
+void paint_cut(struct pen *pen, enum style style, struct span text);
+void paint_right(struct pen *pen, enum style style, const char *text, int cells);
+void paint_repeat(struct pen *pen, enum style style, const char *symbol, int count);
+void paint_blank(struct pen *pen, int cells);
+
+/* Shares of 0 to 1: a solid part, then a shaded one, on a faint track. */
+void paint_bar(struct pen *pen, enum style style, double solid, double shaded, int cells);
+/* One cell whose height is the share. */
+void paint_level(struct pen *pen, enum style style, double share);
+/* Scaled to the largest value, or to `least_top`; NAN leaves a gap. */
+void paint_graph(struct pen *pen, const float *values, size_t count, float least_top);

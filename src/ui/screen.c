@@ -1,0 +1,249 @@
+/* Divides the terminal among the parts, and draws them. */
+#include <stdarg.h>
+
+#include "navigation.h"
+#include "proctop/base/clock.h"
+#include "state.h"
+
+#define MESSAGE_NS (5 * NS_PER_S)
+
+enum {
+	HEADER_ROWS = 4,
+	LEAST_TABLE_ROWS = 3,
+	LEAST_HEIGHT_FOR_PANES = 20,
+	LEAST_WIDTH_FOR_PANES = 60,
+	LEAST_HEIGHT_FOR_PANES_AND_DEVICES = 36,
+};
+
+struct pen screen_pen(const struct ui *ui, int y)
+{
+	return (struct pen){ .palette = &ui->palette, .y = y, .right = ui->bands.width };
+}
+
+void screen_add_hotspot(struct ui *ui, const struct pen *pen, int left,
+			void (*act)(struct ui *, int), int argument)
+{
+	if (ui->hotspot_count < ARRAY_SIZE(ui->hotspots))
+		ui->hotspots[ui->hotspot_count++] =
+			(struct hotspot){ pen->y, left, pen->x, act, argument };
+}
+
+void screen_say(struct ui *ui, enum style style, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(ui->message, sizeof ui->message, format, arguments);
+	va_end(arguments);
+	ui->message_style = style;
+	ui->message_until_ns = clock_now_ns() + MESSAGE_NS;
+}
+
+char *row_title(const struct row *row, char *out, size_t size)
+{
+	const struct task *task = row_task(row);
+
+	if (task)
+		return string_printf(out, size, "%d %s", task->id.tid ? task->id.tid : task->id.pid,
+				     text_chars(task->texts[TEXT_NAME]));
+	if (row->kind == ROW_ITEM && row->members[0].item->kind == ITEM_CPU)
+		return string_printf(out, size, "CPU %d", row->members[0].item->number);
+	if (row->kind == ROW_ITEM)
+		return string_printf(out, size, "%s", text_chars(row->members[0].item->name));
+	return string_printf(out, size, "%s",
+			     row->label.text ? row->label.text : total_label(row).text);
+}
+
+/* Gives a part its rows if that many are left, or else none. */
+static void allot(struct band *band, int wanted, int *left)
+{
+	band->rows = wanted <= *left ? wanted : 0;
+	*left -= band->rows;
+}
+
+static int pane_rows(const struct ui *ui, int height)
+{
+	const bool has_devices = ui->spec->view == VIEW_IO;
+
+	if (!ui->spec->shows_panes || !panes_apply(ui) || ui->bands.width < LEAST_WIDTH_FOR_PANES ||
+	    height < (has_devices ? LEAST_HEIGHT_FOR_PANES_AND_DEVICES : LEAST_HEIGHT_FOR_PANES))
+		return 0;
+	return 2 + CLAMP(height / 6, 4, 8);
+}
+
+/* In the order of importance. */
+static void allot_rows(struct ui *ui, int height)
+{
+	const struct query *query = ui->query;
+	struct bands *bands = &ui->bands;
+	const int device_rows = (int)MIN(query->devices.rows.count, (size_t)height / 5);
+	int left = height;
+
+	allot(&bands->table, 1, &left);
+	allot(&bands->footer, 1, &left);
+	allot(&bands->titles, 1, &left);
+	bands->table.rows += MIN(left, LEAST_TABLE_ROWS - 1);
+	left -= MIN(left, LEAST_TABLE_ROWS - 1);
+	allot(&bands->header, MIN(left / 2, HEADER_ROWS), &left);
+	allot(&bands->tabs, 1, &left);
+	allot(&bands->note, ui->notes.count > 0, &left);
+	allot(&bands->totals, (int)MIN(query->table.totals.count, (size_t)height / 4), &left);
+	allot(&bands->devices, device_rows ? device_rows + 2 : 0, &left);
+	allot(&bands->each_cpu, header_each_cpu_rows(ui, bands->width, left / 2), &left);
+	allot(&bands->panes, pane_rows(ui, height), &left);
+	bands->table.rows += left;
+}
+
+static void stack_bands(struct bands *bands)
+{
+	struct band *const order[] = { &bands->header, &bands->each_cpu, &bands->tabs,
+				       &bands->titles, &bands->table,	 &bands->totals,
+				       &bands->note,   &bands->devices,	 &bands->panes,
+				       &bands->footer };
+	int y = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		order[i]->y = y;
+		y += order[i]->rows;
+	}
+}
+
+static void fill_grids(struct ui *ui)
+{
+	const struct query *query = ui->query;
+	const row_array *totals = &query->table.totals;
+
+	grid_begin(&ui->grid, &query->table);
+	for (size_t line = 0; line < cursor_lines(&ui->cursor); line++)
+		grid_add(&ui->grid, query,
+			 &query->table.rows.items[cursor_row_on(&ui->cursor, line)], false);
+	for (size_t i = totals->count - (size_t)ui->bands.totals.rows; i < totals->count; i++)
+		grid_add(&ui->grid, query, &totals->items[i], true);
+	grid_fit(&ui->grid, ui->spec->charset, ui->bands.width);
+	if (!ui->bands.devices.rows)
+		return;
+	grid_begin(&ui->device_grid, &query->devices);
+	for (int line = 0; line < ui->bands.devices.rows - 2; line++)
+		grid_add(&ui->device_grid, query, &query->devices.rows.items[line], false);
+	grid_fit(&ui->device_grid, ui->spec->charset, ui->bands.width);
+}
+
+void screen_arrange(struct ui *ui)
+{
+	const struct snapshot *now = ui->query->frame.now;
+
+	ui->bands.width = ui->options->width ? MIN(ui->options->width, COLS) : COLS;
+	notes_collect(ui->query, ui->cursor.top, (size_t)LINES, &ui->notes);
+	allot_rows(ui, MAX(LINES, 1));
+	stack_bands(&ui->bands);
+	cursor_follow(&ui->cursor, &ui->query->table.rows, ui->options->row_limit,
+		      (size_t)ui->bands.table.rows, now ? now->sample : 0);
+	fill_grids(ui);
+}
+
+static const char *row_mark(const struct ui *ui, const struct pen *pen, const struct row *row)
+{
+	if (row_ids_have(&ui->tags, row_id_of(row)))
+		return "*";
+	if (row_task(row) && row->members[0].process->is_blocked)
+		return "!";
+	if (!pen->is_reversed || !cursor_is_docked(&ui->cursor))
+		return " ";
+	return ui->cursor.index < ui->cursor.top ? pen_symbol(pen, "↑", "^")
+						 : pen_symbol(pen, "↓", "v");
+}
+
+static void draw_empty_table(const struct ui *ui)
+{
+	struct pen pen = screen_pen(ui, ui->bands.table.y);
+	const enum status status = ui->query->table.status;
+
+	if (!ui->query->frame.now || status == STATUS_PENDING)
+		paint(&pen, STYLE_FAINT, " Reading...");
+	else if (status == STATUS_BLOCKED)
+		paint(&pen, STYLE_WARNING, " The process does not answer.");
+	else if (ui->spec->scope.kind == SCOPE_PROCESS && !query_scoped_process(ui->query))
+		paint(&pen, STYLE_FAINT, " The process has ended. Esc goes back.");
+	else if (status == STATUS_OK)
+		paint(&pen, STYLE_FAINT, " Nothing to list.");
+}
+
+static void draw_table(struct ui *ui)
+{
+	const size_t lines = MIN(cursor_lines(&ui->cursor), ui->grid.lines.count);
+
+	if (ui->bands.titles.rows)
+		grid_draw_titles(&ui->grid, screen_pen(ui, ui->bands.titles.y), ui);
+	if (!lines)
+		draw_empty_table(ui);
+	for (size_t line = 0; line < lines; line++) {
+		struct pen pen = screen_pen(ui, ui->bands.table.y + (int)line);
+
+		pen.is_reversed = cursor_row_on(&ui->cursor, line) == ui->cursor.index;
+		grid_draw_line(&ui->grid, line, pen,
+			       row_mark(ui, &pen, ui->grid.lines.items[line].row));
+	}
+	for (int line = 0; line < ui->bands.totals.rows; line++)
+		grid_draw_line(&ui->grid, lines + (size_t)line,
+			       screen_pen(ui, ui->bands.totals.y + line), " ");
+}
+
+static void draw_devices(struct ui *ui)
+{
+	const struct band band = ui->bands.devices;
+	struct pen rule = screen_pen(ui, band.y);
+	const size_t hidden = ui->query->devices.rows.count - (size_t)(band.rows - 2);
+
+	paint(&rule, STYLE_FAINT, pen_symbol(&rule, "─", "-"));
+	paint(&rule, STYLE_STRONG, " The node's devices ");
+	if (hidden)
+		paintf(&rule, STYLE_FAINT, "(%zu more: D) ", hidden);
+	paint_repeat(&rule, STYLE_FAINT, pen_symbol(&rule, "─", "-"), pen_room(&rule));
+	grid_draw_titles(&ui->device_grid, screen_pen(ui, band.y + 1), NULL);
+	for (int line = 0; line < band.rows - 2; line++)
+		grid_draw_line(&ui->device_grid, (size_t)line, screen_pen(ui, band.y + 2 + line),
+			       " ");
+}
+
+/* Several notes take turns. */
+static void draw_note(const struct ui *ui)
+{
+	struct pen pen = screen_pen(ui, ui->bands.note.y);
+	const size_t turn = (size_t)(clock_now_ns() / (4 * NS_PER_S)) % ui->notes.count;
+
+	paint_blank(&pen, 1);
+	if (ui->notes.count > 1)
+		paintf(&pen, STYLE_FAINT, "%zu/%zu ", turn + 1, ui->notes.count);
+	paint_cut(&pen, STYLE_WARNING, span_of(ui->notes.lines[turn]));
+}
+
+static void draw_footer(struct ui *ui)
+{
+	struct pen pen = screen_pen(ui, ui->bands.footer.y);
+
+	if (ui->message[0])
+		paint_cut(&pen, ui->message_style, span_of(ui->message));
+	else if (!ui->dialog.ops)
+		keys_draw_bar(ui, &pen);
+}
+
+void screen_draw(struct ui *ui)
+{
+	erase();
+	ui->hotspot_count = 0;
+	header_draw(ui);
+	if (ui->bands.tabs.rows)
+		tabs_draw(ui);
+	draw_table(ui);
+	if (ui->bands.note.rows)
+		draw_note(ui);
+	if (ui->bands.devices.rows)
+		draw_devices(ui);
+	if (ui->bands.panes.rows)
+		panes_draw(ui);
+	if (ui->bands.footer.rows)
+		draw_footer(ui);
+	if (ui->dialog.ops)
+		dialog_draw(ui);
+	refresh();
+}

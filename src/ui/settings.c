@@ -1,0 +1,237 @@
+#include "settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "proctop/base/clock.h"
+#include "state.h"
+
+static void accept_delay(struct ui *ui)
+{
+	struct error error;
+
+	if (spec_parse_delay(span_of(ui->dialog.input), &ui->spec->delay_ns, &error) < 0)
+		screen_say(ui, STYLE_BAD, "%s", error.text);
+	else
+		ui->due_ns = MIN(ui->due_ns, clock_now_ns() + ui->spec->delay_ns);
+}
+
+void settings_ask_delay(struct ui *ui, int unused)
+{
+	static const struct dialog_ops prompt = {
+		.kind = DIALOG_PROMPT,
+		.hint = "such as 0.5, 500ms, 2s or 1m",
+		.accept = accept_delay,
+	};
+
+	(void)unused;
+	dialog_open(ui, &prompt, "Delay");
+	dialog_set_input(&ui->dialog, units_delay(ui->spec->delay_ns).text);
+}
+
+void settings_toggle_pause(struct ui *ui, int unused)
+{
+	(void)unused;
+	ui->is_paused = !ui->is_paused;
+}
+
+void settings_toggle_panes(struct ui *ui, int unused)
+{
+	(void)unused;
+	ui->spec->shows_panes = !ui->spec->shows_panes;
+}
+
+/* A call to one of the services. */
+struct service_chore {
+	struct chore chore;
+	struct ui_services *services;
+	struct spec spec; /* a shallow copy: its arrays are not for the thread */
+	int result;
+	struct error message;
+	struct buffer listing;
+	struct event_list *events;
+};
+
+static struct service_chore *service_of(struct errand *errand)
+{
+	return CONTAINER_OF(errand, struct service_chore, chore.errand);
+}
+
+static void destroy_service(struct errand *errand)
+{
+	buffer_free(&service_of(errand)->listing);
+	event_list_drop(service_of(errand)->events);
+	free(service_of(errand));
+}
+
+static struct service_chore *new_service(struct ui *ui, void (*run)(struct errand *),
+					 void (*finish)(struct chore *, struct ui *))
+{
+	struct chore *chore = chore_new(ui, sizeof(struct service_chore));
+
+	if (!chore)
+		return NULL;
+
+	struct service_chore *self = service_of(&chore->errand);
+	chore->errand.run = run;
+	chore->errand.destroy = destroy_service;
+	chore->finish = finish;
+	self->services = ui->options->services;
+	self->spec = *ui->spec;
+	return self;
+}
+
+static void run_save(struct errand *errand)
+{
+	struct service_chore *self = service_of(errand);
+
+	self->result = self->services->save_settings(self->services, &self->spec, &self->message);
+}
+
+static void finish_save(struct chore *chore, struct ui *ui)
+{
+	const struct service_chore *self = service_of(&chore->errand);
+
+	screen_say(ui, self->result < 0 ? STYLE_BAD : STYLE_GOOD, "%s", self->message.text);
+}
+
+void settings_save(struct ui *ui, int unused)
+{
+	struct service_chore *self = new_service(ui, run_save, finish_save);
+
+	(void)unused;
+	if (!self)
+		return;
+	if (ui->depth)
+		self->spec.view = ui->levels[0].view;
+	chore_start(ui, &self->chore);
+}
+
+bool settings_has_events(const struct ui *ui)
+{
+	return ui->options->services->parse_events != NULL;
+}
+
+static void run_parse(struct errand *errand)
+{
+	struct service_chore *self = service_of(errand);
+
+	self->result = self->services->parse_events(self->services, self->spec.events,
+						    &self->events, &self->message);
+}
+
+static void finish_parse(struct chore *chore, struct ui *ui)
+{
+	const struct service_chore *self = service_of(&chore->errand);
+
+	if (self->result < 0) {
+		screen_say(ui, STYLE_BAD, "%s", self->message.text);
+		return;
+	}
+	/* The old events' columns go, and with them whatever refers to them. */
+	ui->dialog.ops = NULL;
+	history_free(&ui->history);
+	ui->grid.column_count = 0;
+	ui->needs_query = true;
+	if (query_set_events(ui->query, self->events) < 0) {
+		screen_say(ui, STYLE_BAD, "Out of memory.");
+		return;
+	}
+	memcpy(ui->spec->events, self->spec.events, sizeof ui->spec->events);
+	screen_say(ui, STYLE_GOOD, "Counting %s.",
+		   ui->spec->events[0] ? ui->spec->events : "the default events");
+}
+
+static void count_events(struct ui *ui, const char *text)
+{
+	struct service_chore *self = new_service(ui, run_parse, finish_parse);
+
+	if (!self)
+		return;
+	span_copy(span_of(text), self->spec.events, sizeof self->spec.events);
+	chore_start(ui, &self->chore);
+}
+
+static void accept_typed_events(struct ui *ui)
+{
+	count_events(ui, ui->dialog.input);
+}
+
+static void accept_events(struct ui *ui)
+{
+	static const struct dialog_ops prompt = {
+		.kind = DIALOG_PROMPT,
+		.hint = "as for perf stat -e",
+		.accept = accept_typed_events,
+	};
+	const struct dialog *dialog = &ui->dialog;
+	char list[sizeof ui->spec->events] = "";
+
+	for (size_t i = 0; i < dialog->entries.count; i++)
+		if (dialog->entries.items[i].mark == MARK_ON)
+			string_append(list, sizeof list, "%s%s", list[0] ? "," : "",
+				      dialog->entries.items[i].label);
+	if (list[0] || dialog->selected > 0) {
+		count_events(ui, list[0] ? list : dialog_entry(dialog)->label);
+		return;
+	}
+	dialog_open(ui, &prompt, "Events");
+	dialog_set_input(&ui->dialog, ui->spec->events);
+}
+
+static bool event_key(struct ui *ui, int key)
+{
+	struct entry *entry = dialog_entry(&ui->dialog);
+
+	if (key != ' ' || !entry || ui->dialog.is_failing)
+		return false;
+	if (entry->mark != MARK_NONE)
+		entry->mark = entry->mark == MARK_ON ? MARK_OFF : MARK_ON;
+	dialog_set_input(&ui->dialog, "");
+	return true;
+}
+
+static void run_listing(struct errand *errand)
+{
+	struct service_chore *self = service_of(errand);
+
+	self->result = self->services->list_events(self->services, &self->listing);
+}
+
+static void finish_listing(struct chore *chore, struct ui *ui)
+{
+	static const struct dialog_ops menu = {
+		.kind = DIALOG_MENU,
+		.hint = "Enter counts  Space marks several  type to find  Esc cancels",
+		.accept = accept_events,
+		.key = event_key,
+	};
+	const struct service_chore *self = service_of(&chore->errand);
+	struct entry entry;
+
+	if (ui->dialog.ops)
+		return;
+	dialog_open(ui, &menu, "Events (now: %s)",
+		    ui->spec->events[0] ? ui->spec->events : "overview");
+	dialog_add(&ui->dialog, "(type a list)", "Any events, in perf's syntax", 0, MARK_NONE);
+	for (struct span rest = buffer_span(&self->listing); rest.length;) {
+		struct span line = span_cut(&rest, '\n');
+
+		span_copy(span_cut(&line, '\t'), entry.label, sizeof entry.label);
+		span_copy(line, entry.note, sizeof entry.note);
+		dialog_add(&ui->dialog, entry.label, entry.note, 0, MARK_OFF);
+	}
+}
+
+void settings_pick_events(struct ui *ui, int unused)
+{
+	(void)unused;
+	if (!settings_has_events(ui)) {
+		screen_say(ui, STYLE_WARNING, "%s", refusal_text(REFUSAL_TURNED_OFF));
+		return;
+	}
+
+	struct service_chore *self = new_service(ui, run_listing, finish_listing);
+	if (self)
+		chore_start(ui, &self->chore);
+}

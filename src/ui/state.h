@@ -1,0 +1,113 @@
+/* Everything that the screen remembers, and the parts that draw and change it. */
+#pragma once
+
+#include "cursor.h"
+#include "dialog.h"
+#include "grid.h"
+#include "paint.h"
+#include "proctop/base/thread.h"
+#include "proctop/query/history.h"
+#include "proctop/query/notes.h"
+#include "proctop/ui/ui.h"
+#include "terminal.h"
+
+/* Lines of the screen; a part that does not fit has no rows. */
+struct band {
+	int y;
+	int rows;
+};
+
+struct bands {
+	int width;
+	struct band header, each_cpu, tabs, titles, table, totals, devices, note, panes, footer;
+};
+
+/* A part of the last frame that answers a click. */
+struct hotspot {
+	int y, left, right;
+	void (*act)(struct ui *ui, int argument);
+	int argument;
+};
+
+/* Where Esc returns to. */
+struct level {
+	enum view_id view;
+	struct scope scope;
+	struct cursor cursor;
+	char name[128]; /* of the row that was entered */
+};
+
+/* Something slow that the user has asked for. Embed it first in its own data. */
+struct chore {
+	struct errand errand;
+	void (*finish)(struct chore *chore, struct ui *ui);
+};
+
+struct ui {
+	const struct ui_options *options;
+	struct query *query;
+	struct spec *spec;
+	struct source *source;
+	struct palette palette;
+
+	struct bands bands;
+	struct cursor cursor;
+	struct grid grid;
+	struct grid device_grid;
+	struct notes notes;
+	struct history history;
+	size_t hotspot_count;
+	struct hotspot hotspots[TABLE_COLUMN_LIMIT + 32];
+
+	size_t depth;
+	struct level levels[4];
+	enum view_id previous_view;
+	row_id_array tags;
+	struct dialog dialog;
+	struct chore *chore;
+	char message[512];
+	enum style message_style;
+	int64_t message_until_ns;
+
+	int64_t due_ns;	  /* of the next sample */
+	int64_t asked_ns; /* when the one under way was asked for; 0 if none is */
+	bool is_paused;
+	bool needs_query; /* the spec or the snapshot has changed */
+	bool is_done;
+};
+
+/* screen.c */
+void screen_arrange(struct ui *ui);
+void screen_draw(struct ui *ui);
+struct pen screen_pen(const struct ui *ui, int y);
+/* Makes the cells from `left` to the pen answer a click. */
+void screen_add_hotspot(struct ui *ui, const struct pen *pen, int left,
+			void (*act)(struct ui *, int), int argument);
+__attribute__((format(printf, 3, 4))) void screen_say(struct ui *ui, enum style style,
+						      const char *format, ...);
+/* The PID and name, or a group's key. */
+char *row_title(const struct row *row, char *out, size_t size);
+
+/* header.c, tabs.c */
+void header_draw(const struct ui *ui);
+int header_each_cpu_rows(const struct ui *ui, int width, int most);
+void tabs_draw(struct ui *ui);
+
+/* panes.c */
+bool panes_apply(const struct ui *ui);
+/* Adds the rows in sight to the history; returns what the panes need read. */
+origin_set panes_record(struct ui *ui);
+void panes_draw(const struct ui *ui);
+
+/* keys.c */
+void keys_handle(struct ui *ui, int key);
+void keys_draw_bar(struct ui *ui, struct pen *pen);
+void keys_show_help(struct ui *ui, int unused);
+
+/* loop.c */
+/* Brings the table and the cursor up to date, if something has changed. */
+void ui_refresh_table(struct ui *ui);
+const struct row *ui_selected(const struct ui *ui);
+/* Allocates `size` zeroed bytes; NULL, with a message, if that fails or another is under way. */
+struct chore *chore_new(struct ui *ui, size_t size);
+void chore_start(struct ui *ui, struct chore *chore);

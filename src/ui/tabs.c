@@ -1,0 +1,87 @@
+/* The line of views, which also says whatever narrows or regroups the table. */
+#include "navigation.h"
+#include "state.h"
+
+static void draw_views(struct ui *ui, struct pen *pen)
+{
+	for (enum view_id view = 0; view < VIEW_TAB_COUNT; view++) {
+		const int left = pen->x;
+
+		if (view == ui->spec->view)
+			paintf(pen, STYLE_ACCENT, "[%s]", view_of(view)->title);
+		else
+			paintf(pen, STYLE_FAINT, " %s ", view_of(view)->title);
+		screen_add_hotspot(ui, pen, left, navigate_to_view, (int)view);
+	}
+}
+
+static void draw_trail(struct ui *ui, struct pen *pen)
+{
+	const char *step = pen_symbol(pen, " › ", " > ");
+	const struct view *view = view_of(ui->spec->view);
+
+	paintf(pen, STYLE_FAINT, " %s",
+	       view_of(ui->depth ? ui->levels[0].view : ui->spec->view)->title);
+	screen_add_hotspot(ui, pen, 0, navigate_back, 0);
+	for (size_t i = 0; i < ui->depth; i++)
+		if (ui->levels[i].name[0])
+			paintf(pen, STYLE_PLAIN, "%s%s", step, ui->levels[i].name);
+	if (ui->depth &&
+	    (ui->spec->scope.kind == SCOPE_PROCESS || ui->spec->view >= VIEW_TAB_COUNT)) {
+		paint(pen, STYLE_FAINT, step);
+		paint(pen, STYLE_ACCENT, view->subject == SUBJECT_TASK ? "Threads" : view->title);
+	}
+	if (ui->depth)
+		paint(pen, STYLE_FAINT, "  (Esc goes back)");
+}
+
+static void describe_selection(const struct ui *ui, char *out, size_t size)
+{
+	const struct selection *selection = &ui->spec->selection;
+
+	if (selection->filter[0])
+		string_append(out, size, "  filter: %s", selection->filter);
+	if (selection->has_user)
+		string_append(out, size, "  user: %s", selection->user);
+	if (selection->pids.count)
+		string_append(out, size, "  pid: %d%s", selection->pids.items[0],
+			      selection->pids.count > 1 ? ",..." : "");
+	if (selection->cgroup[0])
+		string_append(out, size, "  cgroup: %s", selection->cgroup);
+	if (selection->hides_idle)
+		string_append(out, size, "  no idle");
+	if (selection->hides_kernel_threads)
+		string_append(out, size, "  no kernel");
+}
+
+static void describe_table(const struct ui *ui, char *out, size_t size)
+{
+	const enum grouping grouping = spec_grouping(ui->spec);
+	const size_t sort_place = grid_sort_place(&ui->grid);
+
+	if (ui->tags.count)
+		string_append(out, size, "  %zu tagged", ui->tags.count);
+	if (ui->query->table.view->subject == SUBJECT_TASK && ui->spec->scope.kind != SCOPE_PROCESS)
+		describe_selection(ui, out, size);
+	if (spec_lists_threads(ui->spec) && ui->spec->scope.kind != SCOPE_PROCESS)
+		string_append(out, size, "  threads");
+	if (grouping != GROUP_NONE)
+		string_append(out, size, "  %s%s", grouping_rule(grouping)->key ? "by " : "",
+			      grouping_rule(grouping)->name);
+	if (sort_place == ui->grid.column_count || !ui->grid.columns[sort_place].shown)
+		string_append(out, size, "  sort: %s", ui->query->table.sort->name);
+}
+
+void tabs_draw(struct ui *ui)
+{
+	struct pen pen = screen_pen(ui, ui->bands.tabs.y);
+	char state[512] = "";
+
+	if (ui->depth || ui->spec->view >= VIEW_TAB_COUNT)
+		draw_trail(ui, &pen);
+	else
+		draw_views(ui, &pen);
+	describe_table(ui, state, sizeof state);
+	paint_blank(&pen, pen_room(&pen) - utf8_cells(span_of(state), ui->spec->charset));
+	paint_cut(&pen, STYLE_WARNING, span_of(state));
+}

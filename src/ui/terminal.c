@@ -1,0 +1,199 @@
+#include "terminal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "proctop/base/array.h"
+#include "proctop/base/buffer.h"
+#include "proctop/base/file.h"
+
+enum {
+	ESCAPE_DELAY_MS = 50,
+	LARGEST_SIDE = 2000,
+};
+
+/* The one mutable global: a crash handler has no other way to find it. */
+static struct {
+	struct termios modes;
+	char sequence[256];
+	size_t length;
+} rescue;
+
+static void rescue_and_die(int signal_number)
+{
+	tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
+	for (size_t sent = 0; sent < rescue.length;) {
+		const ssize_t length =
+			write(STDOUT_FILENO, rescue.sequence + sent, rescue.length - sent);
+
+		sent = length > 0 ? sent + (size_t)length : rescue.length;
+	}
+	(void)raise(signal_number);
+}
+
+static void prepare_rescue(void)
+{
+	static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTRAP };
+	const struct sigaction once = { .sa_handler = rescue_and_die,
+					.sa_flags = (int)(SA_RESETHAND | SA_NODEFER) };
+
+	if (has_mouse())
+		string_append(rescue.sequence, sizeof rescue.sequence, "\033[?1006;1000l");
+	for (size_t i = 0; i < ARRAY_SIZE(capabilities); i++) {
+		const char *sequence = tigetstr(capabilities[i]);
+
+		if (sequence && !strchr(sequence, '$')) /* padding needs curses to send it */
+			string_append(rescue.sequence, sizeof rescue.sequence, "%s", sequence);
+	}
+	rescue.length = strlen(rescue.sequence);
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		sigaction(faults[i], &once, NULL);
+}
+
+/* Everything that would end or stop us arrives in the main loop, unless it is being ignored. */
+static int open_signals(void)
+{
+	static const int wanted[] = { SIGHUP,  SIGINT,	SIGQUIT, SIGTERM,   SIGUSR1,
+				      SIGUSR2, SIGALRM, SIGXCPU, SIGVTALRM, SIGPROF,
+				      SIGIO,   SIGPWR,	SIGTSTP, SIGCONT,   SIGWINCH };
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+		struct sigaction now;
+
+		if (sigaction(wanted[i], NULL, &now) == 0 && now.sa_handler != SIG_IGN)
+			sigaddset(&set, wanted[i]);
+	}
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		sigaddset(&set, number);
+	pthread_sigmask(SIG_BLOCK, &set, NULL);
+
+	const int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return fd < 0 ? -errno : fd;
+}
+
+static void fit_to_window(void)
+{
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
+		resize_term(MIN(size.ws_row, LARGEST_SIDE), MIN(size.ws_col, LARGEST_SIDE));
+	clearok(curscr, TRUE);
+}
+
+static void open_input(struct terminal *terminal)
+{
+	terminal->input =
+		isatty(STDIN_FILENO) ? NULL : fdopen(file_open(AT_FDCWD, "/dev/tty"), "r");
+	terminal->input_fd = fileno(terminal->input ? terminal->input : stdin);
+	if (!isatty(terminal->input_fd))
+		terminal->input_fd = -1;
+}
+
+static void set_modes(void)
+{
+	cbreak();
+	noecho();
+	nonl();
+	keypad(stdscr, TRUE);
+	nodelay(stdscr, TRUE);
+	typeahead(-1);
+	set_escdelay(ESCAPE_DELAY_MS);
+	curs_set(0);
+	mouseinterval(0);
+	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | WHEEL_DOWN, NULL);
+}
+
+int terminal_open(struct terminal *terminal, struct error *error)
+{
+	/* A node often lacks the description of the terminal that its user sits at. */
+	static const char *const types[] = { NULL, "xterm", "vt100" };
+
+	*terminal = (struct terminal){ .signal_fd = open_signals() };
+	if (terminal->signal_fd < 0) {
+		error_set(error, "cannot watch for signals: %s", error_name(terminal->signal_fd));
+		return terminal->signal_fd;
+	}
+	open_input(terminal);
+	tcgetattr(STDOUT_FILENO, &rescue.modes);
+	for (size_t i = 0; i < ARRAY_SIZE(types) && !terminal->screen; i++)
+		terminal->screen =
+			newterm(types[i], stdout, terminal->input ? terminal->input : stdin);
+	if (!terminal->screen || !tigetstr("cup")) {
+		terminal_close(terminal);
+		error_set(error, "cannot draw on this terminal: set TERM, or use -b");
+		return -ENOTTY;
+	}
+	set_modes();
+	prepare_rescue();
+	fit_to_window();
+	return 0;
+}
+
+void terminal_close(struct terminal *terminal)
+{
+	if (terminal->screen) {
+		endwin();
+		delscreen(terminal->screen);
+	}
+	rescue.length = 0;
+	if (terminal->input)
+		(void)fclose(terminal->input);
+	file_close(terminal->signal_fd);
+}
+
+/* Stops by SIGTSTP itself, which the kernel ignores where no shell could resume us. */
+static void suspend(void)
+{
+	const struct sigaction by_default = { .sa_handler = SIG_DFL };
+	sigset_t stop;
+
+	endwin();
+	sigaction(SIGTSTP, &by_default, NULL);
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTSTP);
+	(void)raise(SIGTSTP);
+	pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
+	pthread_sigmask(SIG_BLOCK, &stop, NULL);
+}
+
+int terminal_handle_signals(struct terminal *terminal)
+{
+	struct signalfd_siginfo info;
+
+	while (read(terminal->signal_fd, &info, sizeof info) == (ssize_t)sizeof info) {
+		if (info.ssi_signo == SIGTSTP)
+			suspend();
+		else if (info.ssi_signo == SIGCONT && !isendwin())
+			endwin(); /* after SIGSTOP: the next refresh then sets every mode again */
+		else if (info.ssi_signo != SIGWINCH && info.ssi_signo != SIGCONT)
+			return (int)info.ssi_signo;
+		fit_to_window();
+	}
+	return 0;
+}
+
+int terminal_key(void)
+{
+	wint_t code;
+	const int kind = get_wch(&code);
+
+	if (kind == ERR)
+		return 0;
+	if (kind == KEY_CODE_YES)
+		return code == KEY_ENTER ? '\n' : KEY((int)code);
+	if (code == 127 || code == CONTROL('H'))
+		return KEY(KEY_BACKSPACE);
+	if (code == 0)
+		return KEY(KEY_MIN); /* bound to nothing, but not "no key" */
+	return code == '\r' ? '\n' : (int)code;
+}

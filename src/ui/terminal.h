@@ -1,0 +1,36 @@
+/* Takes the terminal, and gives it back on every way out. */
+#pragma once
+
+#include <curses.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "proctop/base/error.h"
+
+/* Keys are characters, or curses' codes moved above the last character. */
+#define KEY(code) (0x200000 + (code))
+#define KEY_ESCAPE 27
+#define CONTROL(letter) ((letter)&0x1F)
+
+/* The older mouse interface of ncurses has no name for it. */
+#ifdef BUTTON5_PRESSED
+#define WHEEL_DOWN BUTTON5_PRESSED
+#else
+#define WHEEL_DOWN REPORT_MOUSE_POSITION
+#endif
+
+struct terminal {
+	SCREEN *screen;
+	FILE *input;
+	int input_fd; /* -1 where there is no keyboard */
+	int signal_fd;
+};
+
+int terminal_open(struct terminal *terminal, struct error *error);
+void terminal_close(struct terminal *terminal);
+
+/* Handles resizing and suspension. Returns a signal that asks us to end, or 0. */
+int terminal_handle_signals(struct terminal *terminal);
+
+/* 0 when none is waiting. Enter is always '\n', and Backspace KEY(KEY_BACKSPACE). */
+int terminal_key(void);
