@@ -66,6 +66,12 @@ tidy/%: % config.h
 # The files
 
 sources = \
+	src/app/check.c \
+	src/app/command_line.c \
+	src/app/config_file.c \
+	src/app/listings.c \
+	src/app/options.c \
+	src/app/settings.c \
 	src/base/array.c \
 	src/base/buffer.c \
 	src/base/clock.c \
@@ -73,6 +79,7 @@ sources = \
 	src/base/error.c \
 	src/base/file.c \
 	src/base/number_list.c \
+	src/base/replace.c \
 	src/base/span.c \
 	src/base/text.c \
 	src/base/thread.c \
@@ -84,15 +91,20 @@ sources = \
 	src/collect/crew.c \
 	src/collect/hardware.c \
 	src/collect/ledger.c \
+	src/collect/listings.c \
 	src/collect/live.c \
+	src/collect/mappings.c \
 	src/collect/meters.c \
 	src/collect/node.c \
+	src/collect/open_files.c \
 	src/collect/origins.c \
 	src/collect/pool.c \
 	src/collect/process_job.c \
 	src/collect/reader.c \
 	src/collect/reaping.c \
+	src/collect/remote_io.c \
 	src/collect/roster.c \
+	src/collect/survey.c \
 	src/collect/thread_list.c \
 	src/collect/users.c \
 	src/collect/visit.c \
@@ -103,9 +115,77 @@ sources = \
 	src/model/snapshot.c \
 	src/model/task.c \
 	src/model/value.c \
+	src/perf/access.c \
+	src/perf/builtin.c \
+	src/perf/catalog.c \
+	src/perf/counter.c \
+	src/perf/diagnosis.c \
+	src/perf/event.c \
+	src/perf/event_name.c \
+	src/perf/event_set.c \
+	src/perf/group.c \
+	src/perf/host.c \
+	src/perf/libpfm.c \
+	src/perf/meter.c \
+	src/perf/meter_cpu.c \
+	src/perf/meter_task.c \
+	src/perf/mounts.c \
+	src/perf/pmu.c \
+	src/perf/pmu_event.c \
+	src/perf/site_open.c \
+	src/perf/site_read.c \
+	src/perf/system.c \
+	src/perf/target.c \
+	src/perf/tracepoint.c \
 	src/procfs/node_files.c \
+	src/procfs/remote_files.c \
 	src/procfs/smaps.c \
-	src/procfs/task_files.c
+	src/procfs/task_files.c \
+	src/query/catalog.c \
+	src/query/cell.c \
+	src/query/column.c \
+	src/query/counter_columns.c \
+	src/query/groups.c \
+	src/query/history.c \
+	src/query/item_columns.c \
+	src/query/item_rows.c \
+	src/query/layout.c \
+	src/query/needs.c \
+	src/query/notes.c \
+	src/query/order.c \
+	src/query/query.c \
+	src/query/rates.c \
+	src/query/row.c \
+	src/query/selection.c \
+	src/query/spec.c \
+	src/query/summary.c \
+	src/query/task_columns.c \
+	src/query/task_rows.c \
+	src/query/tree.c \
+	src/query/trends.c \
+	src/query/view.c \
+	src/report/batch.c \
+	src/report/csv.c \
+	src/report/json.c \
+	src/report/report.c \
+	src/report/text.c \
+	src/ui/acting.c \
+	src/ui/cursor.c \
+	src/ui/dialog.c \
+	src/ui/dialog_draw.c \
+	src/ui/grid.c \
+	src/ui/header.c \
+	src/ui/keys.c \
+	src/ui/loop.c \
+	src/ui/narrowing.c \
+	src/ui/navigation.c \
+	src/ui/ordering.c \
+	src/ui/paint.c \
+	src/ui/panes.c \
+	src/ui/screen.c \
+	src/ui/settings.c \
+	src/ui/tabs.c \
+	src/ui/terminal.c
 
 headers = \
 	include/proctop/base/array.h \
@@ -116,12 +196,14 @@ headers = \
 	include/proctop/base/file.h \
 	include/proctop/base/number_list.h \
 	include/proctop/base/refcount.h \
+	include/proctop/base/replace.h \
 	include/proctop/base/span.h \
 	include/proctop/base/text.h \
 	include/proctop/base/thread.h \
 	include/proctop/base/units.h \
 	include/proctop/base/utf8.h \
 	include/proctop/collect/live.h \
+	include/proctop/collect/survey.h \
 	include/proctop/model/counters.h \
 	include/proctop/model/demand.h \
 	include/proctop/model/item.h \
@@ -129,30 +211,84 @@ headers = \
 	include/proctop/model/source.h \
 	include/proctop/model/task.h \
 	include/proctop/model/value.h \
+	include/proctop/perf/access.h \
+	include/proctop/perf/catalog.h \
 	include/proctop/perf/event.h \
 	include/proctop/perf/host.h \
 	include/proctop/perf/meter.h \
+	include/proctop/perf/system.h \
+	include/proctop/perf/target.h \
 	include/proctop/procfs/node_files.h \
+	include/proctop/procfs/remote_files.h \
 	include/proctop/procfs/smaps.h \
 	include/proctop/procfs/task_files.h \
+	include/proctop/query/cell.h \
+	include/proctop/query/column.h \
+	include/proctop/query/history.h \
+	include/proctop/query/notes.h \
+	include/proctop/query/query.h \
+	include/proctop/query/row.h \
+	include/proctop/query/spec.h \
+	include/proctop/query/summary.h \
+	include/proctop/query/view.h \
+	include/proctop/report/report.h \
+	include/proctop/ui/ui.h \
+	src/app/config_file.h \
+	src/app/listings.h \
+	src/app/options.h \
+	src/app/settings.h \
 	src/collect/actions.h \
 	src/collect/collector.h \
 	src/collect/commands.h \
 	src/collect/crew.h \
 	src/collect/hardware.h \
 	src/collect/ledger.h \
+	src/collect/listings.h \
+	src/collect/mappings.h \
 	src/collect/meters.h \
 	src/collect/node.h \
+	src/collect/open_files.h \
 	src/collect/origins.h \
 	src/collect/pool.h \
 	src/collect/process_job.h \
 	src/collect/reader.h \
 	src/collect/reaping.h \
+	src/collect/remote_io.h \
 	src/collect/roster.h \
 	src/collect/thread_list.h \
 	src/collect/users.h \
 	src/collect/visit.h \
-	src/collect/walks.h
+	src/collect/walks.h \
+	src/perf/builtin.h \
+	src/perf/counter.h \
+	src/perf/diagnosis.h \
+	src/perf/event_name.h \
+	src/perf/event_set.h \
+	src/perf/group.h \
+	src/perf/libpfm.h \
+	src/perf/machine.h \
+	src/perf/meter_parts.h \
+	src/perf/mounts.h \
+	src/perf/pmu.h \
+	src/perf/pmu_event.h \
+	src/perf/site.h \
+	src/perf/tracepoint.h \
+	src/query/build.h \
+	src/query/columns.h \
+	src/query/rates.h \
+	src/query/trends.h \
+	src/report/writers.h \
+	src/ui/acting.h \
+	src/ui/cursor.h \
+	src/ui/dialog.h \
+	src/ui/grid.h \
+	src/ui/narrowing.h \
+	src/ui/navigation.h \
+	src/ui/ordering.h \
+	src/ui/paint.h \
+	src/ui/settings.h \
+	src/ui/state.h \
+	src/ui/terminal.h
 
 unit_tests = \
 	tests/base/test_array \
@@ -172,9 +308,22 @@ unit_tests = \
 	tests/model/test_item \
 	tests/model/test_snapshot \
 	tests/model/test_task \
-	tests/model/test_value
+	tests/model/test_value \
+	tests/perf/test_changes \
+	tests/perf/test_event \
+	tests/perf/test_groups \
+	tests/perf/test_live \
+	tests/perf/test_live_refusals \
+	tests/perf/test_refusals \
+	tests/perf/test_target
 
 test_support = \
+	tests/perf/fake_kernel.c \
+	tests/perf/fake_kernel.h \
+	tests/perf/live.c \
+	tests/perf/live.h \
+	tests/perf/watch.c \
+	tests/perf/watch.h \
 	tests/support/random.h \
 	tests/support/test.h \
 	tests/support/tree.c \
@@ -190,10 +339,13 @@ stand_alone_sources = \
 	tests/bench/crowd.c \
 	tests/bench/floor.c
 
-manuals =
+manuals = \
+	doc/proctop.1
 
 documents = \
-	LICENSE
+	LICENSE \
+	README \
+	README.md
 
 other_files = \
 	.ci/mypy.ini \
@@ -202,8 +354,14 @@ other_files = \
 	.clang-format \
 	.clang-tidy \
 	bootstrap \
+	pytest.ini \
 	tests/bench/measure.py \
 	tests/bench/monitor-cost \
+	tests/e2e/conftest.py \
+	tests/e2e/harness.py \
+	tests/isolate \
+	tests/rigs/known_loop.c \
+	tests/rigs/pmu-vm \
 	tests/run \
 	tests/tools/cells.py \
 	tests/tools/painter.py \

@@ -1,0 +1,247 @@
+#include "config_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "options.h"
+#include "proctop/base/file.h"
+#include "proctop/base/replace.h"
+
+#define CONFIG_LIMIT ((size_t)1 << 20)
+
+struct config_line {
+	char key[64]; /* with dashes, and without its view */
+	struct span view;
+	bool has_value;
+	struct span value;
+};
+
+bool config_default_path(char *out, size_t size)
+{
+	const char *base = getenv("XDG_CONFIG_HOME");
+	const char *home = getenv("HOME");
+
+	out[0] = '\0';
+	if (base && base[0] == '/')
+		string_printf(out, size, "%s/proctop/config", base);
+	else if (home && home[0])
+		string_printf(out, size, "%s/.config/proctop/config", home);
+	return out[0];
+}
+
+static bool is_comment(struct span text)
+{
+	return !text.length || text.at[0] == '#' || text.at[0] == ';';
+}
+
+/* Within quotes everything is kept; outside them a comment begins at a '#' after a blank. */
+static struct span bare_value(struct span value)
+{
+	if (value.length > 1 && (value.at[0] == '"' || value.at[0] == '\'')) {
+		for (size_t end = value.length - 1; end > 0; end--)
+			if (value.at[end] == value.at[0] &&
+			    is_comment(span_trim(
+				    (struct span){ value.at + end + 1, value.length - end - 1 })))
+				return (struct span){ value.at + 1, end - 1 };
+	}
+	for (size_t i = 0; i < value.length; i++)
+		if (value.at[i] == '#' && (!i || value.at[i - 1] == ' ' || value.at[i - 1] == '\t'))
+			value.length = i;
+	return span_trim(value);
+}
+
+static struct config_line split_line(struct span text)
+{
+	struct config_line line = { .has_value = span_has(text, '=') };
+	struct span key = bare_value(span_trim(span_cut(&text, '=')));
+
+	span_strip_prefix(&key, "--");
+	span_copy(span_cut(&key, '.'), line.key, sizeof line.key);
+	for (char *underscore; (underscore = strchr(line.key, '_'));)
+		*underscore = '-';
+	line.view = key;
+	line.value = bare_value(span_trim(text));
+	return line;
+}
+
+static int apply_to_view(struct settings *settings, const struct option *option,
+			 const struct config_line *line, const char *value, struct error *error)
+{
+	const bool is_sort = strcmp(option->name, "sort") == 0;
+	enum view_id view;
+
+	if (!is_sort && strcmp(option->name, "columns") != 0)
+		return error_set(error, "only columns and sort can be set for one view");
+	if (view_parse(line->view, &view, error) < 0)
+		return -EINVAL;
+	return option_keep_text(is_sort ? &settings->layouts[view].sort
+					: &settings->layouts[view].columns,
+				settings->place, value, error);
+}
+
+static int apply_line(struct settings *settings, struct span text, bool is_for_batch,
+		      struct error *error)
+{
+	const struct config_line line = split_line(text);
+	const struct option *option;
+	char value[sizeof settings->spec.events + 1];
+
+	if (span_has(text, '\0'))
+		return error_set(error, "this is not plain text; save it as UTF-8");
+	if (strpbrk(line.key, " \t:"))
+		return error_set(error, "write '%s' as option = value", line.key);
+	if (option_by_name(span_of(line.key), "", &option, error) < 0)
+		return -EINVAL;
+	if (option->flags & OPTION_COMMAND_LINE_ONLY)
+		return error_set(error, "%s can only be given on the command line", option->name);
+	if (option->value_name && !line.has_value)
+		return error_set(error, "write %s = %s", option->name, option->value_name);
+	if (!span_copy(line.value, value, sizeof value))
+		return error_set(error, "the value of %s is too long", option->name);
+	if (is_for_batch && option->flags & OPTION_NOT_FOR_BATCH)
+		return 0;
+
+	const int result = line.view.length ? apply_to_view(settings, option, &line, value, error)
+					    : option_apply(option, settings,
+							   line.has_value ? value : NULL, error);
+	return result < 0 ? error_prefix(error, "%s", option->name) : 0;
+}
+
+/* Lines end in LF, CRLF, or CR alone. */
+static struct span next_line(struct span *rest)
+{
+	struct span line = { rest->at, 0 };
+
+	while (line.length < rest->length && rest->at[line.length] != '\n' &&
+	       rest->at[line.length] != '\r')
+		line.length++;
+	*rest = (struct span){ rest->at + line.length, rest->length - line.length };
+	span_strip_prefix(rest, "\r");
+	span_strip_prefix(rest, "\n");
+	return line;
+}
+
+static struct span without_byte_order_mark(struct span text)
+{
+	span_strip_prefix(&text, "\xEF\xBB\xBF");
+	return text;
+}
+
+int config_parse(struct settings *settings, struct span text, const char *path, bool is_for_batch,
+		 struct error *error)
+{
+	char place[sizeof settings->events_place];
+	int result = 0;
+
+	text = without_byte_order_mark(text);
+	settings->place = place;
+	for (unsigned number = 1; text.length && result == 0; number++) {
+		const struct span line = span_trim(next_line(&text));
+
+		string_printf(place, sizeof place, "%s:%u", path, number);
+		if (!is_comment(line) && apply_line(settings, line, is_for_batch, error) < 0)
+			result = error_prefix(error, "%s", place);
+	}
+	settings->place = "";
+	settings_bind_layout(settings);
+	return result;
+}
+
+int config_load(struct settings *settings, const char *path, bool must_exist, bool is_for_batch,
+		struct error *error)
+{
+	struct buffer text = { 0 };
+	int result = file_read(AT_FDCWD, path, CONFIG_LIMIT, &text);
+
+	/* After su, HOME may still be a folder that this user cannot enter. */
+	if (!must_exist &&
+	    (result == -ENOENT || result == -ENOTDIR || (result == -EACCES && access(path, F_OK))))
+		result = 0;
+	else if (result < 0)
+		result = error_set(error, "cannot read %s: %s", path, error_name(result));
+	else
+		result = config_parse(settings, buffer_span(&text), path, is_for_batch, error);
+	buffer_free(&text);
+	return result;
+}
+
+static bool is_saved_line(struct span text)
+{
+	const struct option *option;
+	struct error ignored;
+
+	return !is_comment(text) &&
+	       option_by_name(span_of(split_line(text).key), "", &option, &ignored) == 0 &&
+	       option->flags & OPTION_SAVED;
+}
+
+static void add_text(struct buffer *out, const char *key, const char *view, const char *value)
+{
+	const struct span text = span_of(value);
+	const char *quote = bare_value(span_trim(text)).length == text.length ? "" : "\"";
+
+	if (value[0])
+		buffer_printf(out, "%s%s%s = %s%s%s\n", key, view[0] ? "." : "", view, quote, value,
+			      quote);
+}
+
+static void add_switch(struct buffer *out, const char *key, bool is_on)
+{
+	add_text(out, key, "", is_on ? "yes" : "no");
+}
+
+static void add_saved_keys(const struct spec *spec, struct buffer *out)
+{
+	const bool needs_a_pid = spec->view == VIEW_MAPS || spec->view == VIEW_FILES;
+
+	add_text(out, "delay", "", units_delay(spec->delay_ns).text);
+	add_text(out, "view", "", view_of(needs_a_pid ? VIEW_PROCESSES : spec->view)->name);
+	add_text(out, "group", "", grouping_rule(spec->grouping)->name);
+	add_text(out, "user", "", spec->selection.has_user ? spec->selection.user : "");
+	add_text(out, "filter", "", spec->selection.filter);
+	add_text(out, "events", "", spec->events);
+	add_switch(out, "threads", spec->shows_threads);
+	add_switch(out, "hide-idle", spec->selection.hides_idle);
+	add_switch(out, "hide-kernel", spec->selection.hides_kernel_threads);
+	add_switch(out, "command-line", spec->shows_command_line);
+	add_switch(out, "no-panes", !spec->shows_panes);
+	for (enum view_id view = 0; view < VIEW_COUNT; view++) {
+		add_text(out, "columns", view_of(view)->name, spec->layouts[view].columns);
+		add_text(out, "sort", view_of(view)->name, spec->layouts[view].sort);
+	}
+}
+
+static int compose(const struct spec *spec, const char *path, struct buffer *out)
+{
+	struct buffer old = { 0 };
+	const int result = file_read(AT_FDCWD, path, CONFIG_LIMIT, &old);
+
+	for (struct span rest = without_byte_order_mark(buffer_span(&old)); rest.length;) {
+		const struct span line = next_line(&rest);
+
+		if (!is_saved_line(span_trim(line)))
+			buffer_printf(out, "%.*s\n", SPAN_ARG(line));
+	}
+	buffer_free(&old);
+	add_saved_keys(spec, out);
+	if (result < 0 && result != -ENOENT)
+		return result;
+	return out->failed ? -ENOMEM : 0;
+}
+
+int config_save(const struct spec *spec, const char *path, struct error *error)
+{
+	struct buffer text = { 0 };
+	int result = compose(spec, path, &text);
+
+	if (result == 0)
+		result = file_replace(path, buffer_span(&text));
+	buffer_free(&text);
+	if (result < 0)
+		error_set(error, "cannot save %s: %s", path, error_name(result));
+	return result;
+}

@@ -1,0 +1,354 @@
+#include "options.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proctop/base/number_list.h"
+
+enum {
+	HIGHEST_PID = 1 << 22,
+	HIGHEST_CPU = 65535,
+	WIDE_OUTPUT = 512,
+};
+
+#define PARSER(name) \
+	static int name(struct settings *settings, const char *value, struct error *error)
+
+static int copy_value(char *out, size_t size, const char *value, struct error *error)
+{
+	if (!span_copy(span_of(value), out, size))
+		return error_set(error, "the value is longer than %zu bytes", size - 1);
+	return 0;
+}
+
+static int copy_path(char *out, const char *value, struct error *error)
+{
+	return value[0] ? copy_value(out, PATH_MAX, value, error)
+			: error_set(error, "the path is empty");
+}
+
+static int parse_count(const char *value, uint64_t least, uint64_t most, uint64_t *count,
+		       struct error *error)
+{
+	if (!span_to_u64(span_of(value), count) || *count < least || *count > most)
+		return error_set(error, "'%.80s' is not a whole number from %llu to %llu", value,
+				 (unsigned long long)least, (unsigned long long)most);
+	return 0;
+}
+
+PARSER(parse_delay)
+{
+	return spec_parse_delay(span_of(value), &settings->spec.delay_ns, error);
+}
+
+PARSER(parse_timeout)
+{
+	if (!units_parse_duration(span_of(value), &settings->report.timeout_ns))
+		return error_set(error, "'%.80s' is not a time; use seconds, or 500ms, 2s, 1m",
+				 value);
+	return 0;
+}
+
+PARSER(parse_iterations)
+{
+	return parse_count(value, 1, UINT32_MAX, &settings->report.iterations, error);
+}
+
+PARSER(parse_rows)
+{
+	uint64_t rows = 0;
+	const int result = parse_count(value, 0, INT_MAX, &rows, error);
+
+	settings->report.row_limit = (size_t)rows;
+	return result;
+}
+
+PARSER(parse_width)
+{
+	const char *columns = getenv("COLUMNS");
+	uint64_t width = WIDE_OUTPUT;
+
+	if (value && parse_count(value, 3, 1 << 20, &width, error) < 0)
+		return -EINVAL;
+	if (!value && columns && parse_count(columns, 3, 1 << 20, &width, error) < 0)
+		width = WIDE_OUTPUT;
+	settings->report.width = (int)width;
+	return 0;
+}
+
+PARSER(parse_format)
+{
+	settings->is_batch = true;
+	return format_parse(span_of(value), &settings->report.format, error);
+}
+
+PARSER(parse_output)
+{
+	settings->is_batch = true;
+	return copy_path(settings->output, value, error);
+}
+
+PARSER(parse_root)
+{
+	return copy_path(settings->root, value, error);
+}
+
+PARSER(parse_config)
+{
+	return copy_path(settings->config, value, error);
+}
+
+/* As in top, 0 is proctop itself. */
+PARSER(parse_pids)
+{
+	int_array *pids = &settings->spec.selection.pids;
+
+	if (number_list_parse(span_of(value), HIGHEST_PID, pids) < 0)
+		return error_set(error, "'%.80s' is not a list of PIDs, such as 1,812", value);
+	if (pids->items[0] == 0) {
+		pids->items[0] = getpid();
+		ARRAY_SORT(pids, array_compare_ints);
+	}
+	return 0;
+}
+
+PARSER(parse_cpus)
+{
+	if (number_list_parse(span_of(value), HIGHEST_CPU, &settings->spec.selection.cpus) < 0)
+		return error_set(error, "'%.80s' is not a list of CPUs, such as 0,2-5", value);
+	return 0;
+}
+
+/* A number needs no directory server, so it comes first. */
+PARSER(parse_user)
+{
+	struct selection *selection = &settings->spec.selection;
+	const char *name = value + (value[0] == '!');
+	uint64_t uid;
+
+	selection->has_user = value[0];
+	selection->excludes_user = value[0] == '!';
+	if (selection->has_user && (!span_to_u64(span_of(name), &uid) || uid > UINT32_MAX)) {
+		const struct passwd *entry = getpwnam(name);
+
+		if (!entry)
+			return error_set(error, "no user '%.80s'; give a login name or a number",
+					 name);
+		uid = entry->pw_uid;
+	}
+	selection->uid = selection->has_user ? (uid_t)uid : 0;
+	return copy_value(selection->user, sizeof selection->user, value, error);
+}
+
+PARSER(parse_filter)
+{
+	struct selection *selection = &settings->spec.selection;
+
+	/* It is matched against cleaned text. */
+	if (utf8_clean(span_of(value), selection->filter, sizeof selection->filter) >=
+	    sizeof selection->filter)
+		return error_set(error, "the text is longer than %zu bytes",
+				 sizeof selection->filter - 1);
+	return 0;
+}
+
+/* Takes the path as /proc/PID/cgroup, perf or the mounted directory have it. */
+PARSER(parse_cgroup)
+{
+	char *cgroup = settings->spec.selection.cgroup;
+	struct span path = span_of(value);
+
+	if (!path.length || path.length >= sizeof settings->spec.selection.cgroup - 1)
+		return error_set(error, "'%.80s' is not a cgroup's path, such as /system.slice",
+				 value);
+	if (span_strip_prefix(&path, "/sys/fs/cgroup"))
+		span_strip_prefix(&path, "/unified");
+	while (span_strip_prefix(&path, "/") || span_strip_suffix(&path, "/"))
+		continue;
+	string_printf(cgroup, sizeof settings->spec.selection.cgroup, "/%.*s", SPAN_ARG(path));
+	return 0;
+}
+
+PARSER(parse_view)
+{
+	settings->names_view = true;
+	return view_parse(span_of(value), &settings->spec.view, error);
+}
+
+PARSER(parse_grouping)
+{
+	return grouping_parse(span_of(value), &settings->spec.grouping, error);
+}
+
+PARSER(parse_tree)
+{
+	(void)value;
+	return parse_grouping(settings, "tree", error);
+}
+
+int option_keep_text(struct placed_text *kept, const char *place, const char *value,
+		     struct error *error)
+{
+	if (!value[0])
+		return error_set(error, "no column is named; see --list-columns");
+	span_copy(span_of(place), kept->place, sizeof kept->place);
+	return copy_value(kept->text, sizeof kept->text, value, error);
+}
+
+PARSER(parse_columns)
+{
+	return option_keep_text(&settings->unbound.columns, settings->place, value, error);
+}
+
+PARSER(parse_sort)
+{
+	return option_keep_text(&settings->unbound.sort, settings->place, value, error);
+}
+
+PARSER(parse_memory_unit)
+{
+	if (!units_parse_memory_unit(span_of(value), &settings->spec.memory_unit))
+		return error_set(error, "'%.80s' is not a unit; use k, m, g, t, p or auto", value);
+	return 0;
+}
+
+/* On the command line the lists add up, as in perf; there they replace a saved one. */
+PARSER(parse_events)
+{
+	char *events = settings->spec.events;
+	const size_t kept = settings->names_events ? strlen(events) + 1 : 0;
+
+	if (strlen(value) == 1 &&
+	    units_parse_memory_unit(span_of(value), &settings->spec.memory_unit))
+		return 0;
+	if (!value[0] || kept + strlen(value) >= sizeof settings->spec.events)
+		return error_set(error, value[0] ? "the list is too long"
+						 : "no event is named; see --list-events");
+	if (kept)
+		events[kept - 1] = ',';
+	settings->names_events = !settings->place[0];
+	span_copy(span_of(settings->place), settings->events_place, sizeof settings->events_place);
+	return copy_value(events + kept, sizeof settings->spec.events - kept, value, error);
+}
+
+#define REQUEST(name, kind)               \
+	PARSER(name)                      \
+	{                                 \
+		(void)value;              \
+		(void)error;              \
+		settings->request = kind; \
+		return 0;                 \
+	}
+
+REQUEST(ask_help, REQUEST_HELP)
+REQUEST(ask_version, REQUEST_VERSION)
+REQUEST(ask_columns, REQUEST_COLUMNS)
+REQUEST(ask_events, REQUEST_EVENTS)
+REQUEST(ask_check, REQUEST_CHECK)
+
+#define ONCE OPTION_COMMAND_LINE_ONLY
+#define SHAPE (OPTION_NOT_FOR_BATCH | OPTION_SAVED)
+#define FIELD(member) NULL, offsetof(struct settings, member)
+
+/* clang-format off */
+static const struct option options[] = {
+	{ "delay", "d", "TIME", OPTION_SAVED, parse_delay, 0, "Refresh interval: 0.5, 500ms, 2s, 1m (default 1)" },
+	{ "iterations", "n", "N", ONCE, parse_iterations, 0, "Stop after N reports" },
+	{ "batch", "b", NULL, ONCE, FIELD(is_batch), "Print instead of drawing" },
+	{ "format", "f", "FORMAT", ONCE, parse_format, 0, "text, csv or json; implies -b" },
+	{ "output", "", "FILE", ONCE, parse_output, 0, "Write the reports there; implies -b" },
+	{ "timeout", "", "TIME", 0, parse_timeout, 0, "A report's wait for slow reads (default 5)" },
+	{ "pid", "p", "LIST", ONCE, parse_pids, 0, "Only these processes" },
+	{ "user", "uU", "USER", SHAPE, parse_user, 0, "Only this user's; !USER for everyone else's" },
+	{ "cgroup", "G", "PATH", OPTION_NOT_FOR_BATCH, parse_cgroup, 0, "Only those in this cgroup or below it" },
+	{ "filter", "F", "TEXT", SHAPE, parse_filter, 0, "Only those with TEXT in name or command line" },
+	{ "hide-idle", "i", NULL, SHAPE, FIELD(spec.selection.hides_idle), "Leave out tasks that did not run" },
+	{ "hide-kernel", "K", NULL, SHAPE, FIELD(spec.selection.hides_kernel_threads), "Leave out kernel threads" },
+	{ "threads", "H", NULL, SHAPE, FIELD(spec.shows_threads), "A row for each thread" },
+	{ "view", "", "VIEW", SHAPE, parse_view, 0,
+	  "processes, memory, io, counters, cpus, devices; or maps, files with -p" },
+	{ "group", "", "BY", SHAPE, parse_grouping, 0,
+	  "none, tree, subtree, user, name, cgroup; for CPUs socket, node" },
+	{ "tree", "t", NULL, ONCE, parse_tree, 0, "The same as --group tree" },
+	{ "columns", "", "LIST", SHAPE, parse_columns, 0, "Exactly these columns; +LIST adds to the view's" },
+	{ "sort", "o", "COLUMN", SHAPE, parse_sort, 0, "+COLUMN for high to low, -COLUMN for low to high" },
+	{ "rows", "", "N", OPTION_NOT_FOR_BATCH, parse_rows, 0, "At most N rows" },
+	{ "command-line", "c", NULL, SHAPE, FIELD(spec.shows_command_line), "Command lines in place of names" },
+	{ "per-cpu", "1", NULL, OPTION_NOT_FOR_BATCH, FIELD(spec.shows_each_cpu), "Each CPU's figures above the table" },
+	{ "width", "w", "[N]", OPTION_VALUE_IS_OPTIONAL | OPTION_NOT_FOR_BATCH, parse_width, 0, "Cut lines at N cells" },
+	{ "memory-unit", "E", "UNIT", OPTION_NOT_FOR_BATCH, parse_memory_unit, 0, "k, m, g, t, p or auto" },
+	{ "events", "e", "LIST", SHAPE, parse_events, 0, "Perf events or sets, in perf's syntax" },
+	{ "cpu", "C", "LIST", ONCE, parse_cpus, 0, "Count on these CPUs: 0,2-5" },
+	{ "no-counters", "", NULL, 0, FIELD(has_no_counters), "Never open a perf event" },
+	{ "no-panes", "", NULL, SHAPE | OPTION_INVERTED, FIELD(spec.shows_panes), "Give the whole screen to the table" },
+	{ "readonly", "", NULL, 0, FIELD(is_readonly), "No signals and no renice" },
+	{ "ascii", "", NULL, 0, FIELD(is_ascii), "Draw with ASCII only" },
+	{ "no-color", "", NULL, 0, FIELD(has_no_color), "No colours; so does NO_COLOR" },
+	{ "root", "", "DIR", ONCE, parse_root, 0, "Read DIR/proc and DIR/sys" },
+	{ "config", "", "FILE", ONCE, parse_config, 0, "Use this config file, in batch too" },
+	{ "list-columns", "", NULL, ONCE, ask_columns, 0, "List the columns" },
+	{ "list-events", "", NULL, ONCE, ask_events, 0, "List the events that open here" },
+	{ "check", "", NULL, ONCE, ask_check, 0, "What this user can see here, and why not the rest" },
+	{ "help", "h", NULL, ONCE, ask_help, 0, "Show this help" },
+	{ "version", "V", NULL, ONCE, ask_version, 0, "Show the version" },
+};
+/* clang-format on */
+
+const struct option *option_at(size_t index)
+{
+	return index < ARRAY_SIZE(options) ? &options[index] : NULL;
+}
+
+const struct option *option_by_letter(char letter)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		if (strchr(options[i].letters, letter))
+			return &options[i];
+	return NULL;
+}
+
+int option_by_name(struct span name, const char *prefix, const struct option **option,
+		   struct error *error)
+{
+	char typed[128];
+	char offered[64];
+	struct nearest nearest = { .typed = span_of(string_printf(typed, sizeof typed, "%s%.*s",
+								  prefix, SPAN_ARG(name))) };
+
+	for (*option = options; *option < options + ARRAY_SIZE(options); (*option)++) {
+		if (span_is_any_case(name, (*option)->name))
+			return 0;
+		nearest_offer(&nearest, string_printf(offered, sizeof offered, "%s%s", prefix,
+						      (*option)->name));
+	}
+	return nearest_error(&nearest, "option", "see proctop --help", error);
+}
+
+static int parse_switch(const char *value, bool *is_on, struct error *error)
+{
+	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		*is_on = i % 2;
+		if (span_is_any_case(span_of(value), words[i]))
+			return 0;
+	}
+	return error_set(error, "'%.80s' is neither yes nor no", value);
+}
+
+int option_apply(const struct option *option, struct settings *settings, const char *value,
+		 struct error *error)
+{
+	bool is_on = true;
+
+	if (option->parse)
+		return option->parse(settings, value, error);
+	if (value && parse_switch(value, &is_on, error) < 0)
+		return -EINVAL;
+	is_on ^= (option->flags & OPTION_INVERTED) != 0;
+	memcpy((char *)settings + option->offset, &is_on, sizeof is_on);
+	return 0;
+}

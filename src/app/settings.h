@@ -1,0 +1,65 @@
+/* Everything that options and config files can set. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "proctop/query/spec.h"
+#include "proctop/report/report.h"
+
+enum request {
+	REQUEST_MONITOR,
+	REQUEST_HELP,
+	REQUEST_VERSION,
+	REQUEST_COLUMNS,
+	REQUEST_EVENTS,
+	REQUEST_CHECK,
+};
+
+/* Columns are checked once the view and the events are known, so errors need their place kept. */
+struct placed_text {
+	char text[sizeof((struct layout *)0)->columns];
+	char place[PATH_MAX + 16]; /* "FILE:LINE", or empty for the command line */
+};
+
+struct placed_layout {
+	struct placed_text columns;
+	struct placed_text sort;
+};
+
+struct settings {
+	enum request request;
+	struct spec spec;
+	struct report_options report;
+	bool is_batch;
+	bool is_readonly;
+	bool is_ascii;
+	bool has_no_color;
+	bool has_no_counters;
+	char output[PATH_MAX];
+	char root[PATH_MAX];
+	char config[PATH_MAX];
+
+	/* What the file or command line now being read has said. */
+	const char *place;
+	bool names_view;
+	bool names_events;
+	struct placed_layout unbound; /* for whichever view that turns out to be */
+
+	struct placed_layout layouts[VIEW_COUNT];
+	char events_place[PATH_MAX + 16];
+};
+
+/* NULL when memory runs out. */
+struct settings *settings_new(bool is_batch);
+void settings_free(struct settings *settings);
+
+/* Ends one file, or the command line: its columns and order go to the view that it leaves. */
+void settings_bind_layout(struct settings *settings);
+
+/* Chooses the view that the command line implies, and refuses what contradicts itself. */
+int settings_conclude(struct settings *settings, struct error *error);
+
+/* Checks the layouts against the query's columns, and puts them in force. */
+int settings_apply_layouts(struct settings *settings, const struct query *query,
+			   struct error *error);
