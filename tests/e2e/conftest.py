@@ -1,0 +1,40 @@
+"""Fixtures that every end-to-end test shares."""
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, Proctop, Spawner
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """proctop and the workloads, in a folder that an ordinary user can reach."""
+    with tempfile.TemporaryDirectory(prefix="proctop-") as name:
+        os.chmod(name, 0o755)
+        for program in [BUILD / "proctop", *(BUILD / "tests/workloads").glob("*")]:
+            if program.is_file() and os.access(program, os.X_OK):
+                os.chmod(shutil.copy(program, name), 0o755)
+        yield Path(name)
+
+
+@pytest.fixture
+def home():
+    """An empty folder that every user can write to."""
+    with tempfile.TemporaryDirectory(prefix="proctop-") as name:
+        os.chmod(name, 0o777)
+        yield Path(name)
+
+
+@pytest.fixture
+def proctop(programs, home):
+    return Proctop(programs, home)
+
+
+@pytest.fixture
+def spawn(programs):
+    spawner = Spawner(programs)
+    yield spawner
+    spawner.end_all()
