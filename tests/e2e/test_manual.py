@@ -27,11 +27,11 @@ def test_options_are_those_of_the_program(proctop):
 
 
 def test_columns_are_those_of_the_program(proctop):
-    lines = proctop.output("--list-columns", "-e", "dummy").splitlines()
+    lines = proctop.output("--list-columns", "-e", "cpu-clock").splitlines()
     columns = {line.split()[0] for line in lines if line and not line.startswith("#")}
 
-    assert {"pss", "ipc", "dummy_total"} <= columns
-    documented = set(re.findall(r"\w+", tags_of("COLUMNS").replace("EVENT", "dummy")))
+    assert {"pss", "ipc", "cpu-clock_total"} <= columns
+    documented = set(re.findall(r"[\w-]+", tags_of("COLUMNS").replace("EVENT", "cpu-clock")))
     assert documented == columns
 
 
