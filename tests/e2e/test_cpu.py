@@ -1,0 +1,148 @@
+"""CPU figures of real processes whose true use is known."""
+import os
+import re
+import subprocess
+from collections import Counter
+from statistics import median
+
+import pytest
+
+from harness import needs, row_of
+from watching import amount, await_state, favour, pid_list, puppet, watch  # noqa: F401
+
+
+def test_half_duty_reads_50(proctop, spawn):
+    pid = spawn.workload("duty", 50, preexec_fn=favour).pid
+    reports = proctop.reports("-p", pid, "--columns", "pid,cpu,cpu_user,cpu_system",
+                              count=3, delay=0.5)
+    rows = [row_of(report, pid) for report in reports]
+    assert median(row["cpu"] for row in rows) == pytest.approx(50, abs=10)
+    for row in rows:
+        assert row["cpu_user"] + row["cpu_system"] == pytest.approx(row["cpu"], abs=0.01)
+        assert row["cpu_user"] > row["cpu_system"]
+
+
+@pytest.mark.threaded
+def test_threads_have_their_own_cpu(proctop, spawn):
+    pid = spawn.workload("duty", 50, preexec_fn=favour).pid
+    await_state(pid, "S")
+    reports = proctop.reports("-H", "-p", pid, "--columns", "pid,tid,name,cpu", count=3, delay=0.4)
+    for report in reports:
+        worker, main = report["rows"]
+        assert (worker["pid"], worker["name"]) == (pid, "worker")
+        assert main == {"pid": pid, "tid": pid, "name": "duty", "cpu": 0}
+        assert {str(worker["tid"]), str(pid)} == set(os.listdir(f"/proc/{pid}/task"))
+    assert median(report["rows"][0]["cpu"] for report in reports) == pytest.approx(50, abs=10)
+
+
+def test_sleeper_that_wakes_out_of_sight_comes_to_the_top(puppet, watch):
+    first, second = puppet(), puppet()
+    proctop = watch("-p", pid_list(first.pid, second.pid), "--rows", 1, "--sort", "cpu_time",
+                    "--columns", "pid,cpu_time")
+    for sleeper, milliseconds in (second, 50), (first, 100):
+        sleeper.do("burn", milliseconds)
+        with proctop.one_interval() as reports:
+            pass
+        assert row_of(reports[-1], sleeper.pid)["cpu_time"] == pytest.approx(milliseconds / 1000,
+                                                                             abs=0.02)
+
+
+def test_child_that_was_never_seen_is_credited_to_its_parent(puppet, watch):
+    parent = puppet()
+    proctop = watch("--columns", "pid,cpu,cpu_children", delay=0.3)
+    with proctop.one_interval() as reports:
+        parent.do("reap", parent.do("child-burn", 300))
+    assert amount(reports, parent.pid, "cpu_children") == pytest.approx(30, rel=0.25)
+    assert amount(reports, parent.pid, "cpu") < 3
+
+
+def test_child_that_was_shown_is_not_credited_again(puppet, watch):
+    parent = puppet()
+    proctop = watch("--columns", "pid,cpu,cpu_children", delay=0.3)
+    with proctop.one_interval() as alive:
+        child = parent.do("child-burn", 300)
+    with proctop.one_interval() as reaped:
+        parent.do("reap", child)
+    assert amount(alive, child, "cpu") == pytest.approx(30, rel=0.25)
+    assert amount(alive + reaped, parent.pid, "cpu_children") < 3
+
+
+@needs("make")
+def test_make_is_the_busiest_row(proctop, spawn, home):
+    (home / "Makefile").write_text(
+        "all: $(shell seq 5000)\n"
+        "%:\n\t@i=0; while [ $$i -lt 5000 ]; do i=$$((i + 1)); done\n"
+        "Makefile: ;\n")
+    make = spawn("make", "-r", "-j2", cwd=home, env={"PATH": os.environ["PATH"]},
+                 preexec_fn=favour)
+    report = proctop.report("--no-counters", "--columns", "pid,cpu,cpu_children", count=2,
+                            delay=0.7)
+    first = report["rows"][0]
+    assert first["pid"] == make.pid
+    assert first["cpu_children"] > 3 * first["cpu"]
+    assert first["cpu_children"] > 3 * max(row["cpu"] for row in report["rows"])
+
+
+@pytest.mark.threaded
+def test_fork_storm_gives_no_impossible_figure(proctop, spawn):
+    spawn.workload("fork_storm")
+    columns = ("pid,tid,ppid,name,command,user,state,threads,elapsed,cgroup,cpu,cpu_user,"
+               "cpu_system,cpu_children,cpu_wait,rss,pss,uss,noshare,swap,minor_faults,read,write,"
+               "children_read,children_write")
+    for options in [], ["-H"], ["--group", "subtree"]:
+        for report in proctop.reports("--no-counters", "--columns", columns, *options,
+                                      count=8, delay=0.1):
+            rows, system = report["rows"], report["system"]
+            assert len({(row["pid"], row["tid"]) for row in rows}) == len(rows)
+            assert 0 <= system["cpu_unaccounted"] <= system["cpu"] <= 100.001
+            # Children's time comes in ticks, and a running task's clock lags by one.
+            most_cpu = 100 * os.cpu_count() * (1 + 0.05 / report["interval"])
+            for row in rows:
+                numbers = {name: value for name, value in row.items()
+                           if isinstance(value, (int, float))}
+                assert all(0 <= value < 2**40 for value in numbers.values()), row
+                assert numbers.get("cpu", 0) <= most_cpu, row
+                assert numbers.get("cpu_children", 0) <= 2 * most_cpu, row
+                assert row["name"] and row["threads"] >= 1, row
+                assert all(name in row["status"] for name in row if row[name] is None), row
+                if "fork_storm" in row["name"] and os.geteuid() == 0:
+                    assert "denied" not in row.get("status", {}).values(), row
+
+
+def trace(proctop, calls, *arguments):
+    """The lines of strace's log, for a batch run."""
+    log = proctop.home / "trace"
+    leaks_off = proctop.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
+    subprocess.run(["strace", "-f", "-qq", "-o", log, "-e", f"trace={calls}",
+                    *proctop.command("-f", "json", *arguments)],
+                   env={**proctop.env, "ASAN_OPTIONS": leaks_off}, stdout=subprocess.DEVNULL,
+                   check=True, timeout=90)
+    return log.read_text(errors="replace").splitlines()
+
+
+@needs("strace")
+@pytest.mark.parametrize("view", ["processes", "memory", "io", "counters", "maps", "files"])
+def test_every_descriptor_is_close_on_exec(proctop, puppet, view):
+    calls = "/^(open|openat2?|creat|pipe2?|eventfd2?|signalfd4?|timerfd_create|epoll_create1?" \
+            "|socket|socketpair|dup3?|pidfd_open|perf_event_open|memfd_create)$"
+    lines = trace(proctop, calls, "-n", 1, "-d", 0.05, "--view", view, "-p", puppet().pid)
+    made = [line for line in lines if re.match(r"\d+ +\w+\(", line)]
+    assert any("/stat" in line for line in made)
+    # Before proctop opens /proc, a sanitizer's runtime may open files for itself.
+    start = next(i for i, line in enumerate(made) if '"proc"' in line)
+    assert [line for line in made[start - 1:] if "CLOEXEC" not in line] == []
+
+
+@needs("strace")
+def test_sleepers_out_of_sight_are_not_read_at_each_refresh(proctop, spawn):
+    sleepers = spawn.workload("sharers", "cow", 20, 0, 0).ready
+    for pid in sleepers:
+        await_state(pid, "S")
+    lines = trace(proctop, "openat", "--no-counters", "-n", 10, "-d", 0.1, "--rows", 1,
+                  "--sort", "cpu_time")
+    reads = Counter(match.groups() for line in lines
+                    if (match := re.search(r'"(\d+)/([\w/]+)"', line)) and match[1] in sleepers)
+    assert {pid for pid, name in reads if name == "stat"} == set(sleepers)
+    # Once at the start, and once more where its turn in the rolling share came.
+    assert max(reads.values()) <= 2, reads
+    assert median(reads.values()) == 1

@@ -1,0 +1,170 @@
+"""I/O figures of real processes and devices, against the rates that they were set to."""
+import os
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+from statistics import median
+
+import pytest
+
+from harness import BUILD, MIB, NOBODY, needs, needs_root, row_of, wait_for
+from watching import amount, await_state, favour, puppet, statuses, watch  # noqa: F401
+
+RATE = 8 * MIB
+WRITES = ("--columns", "pid,write,children_write,write_total")
+
+
+@pytest.fixture
+def on_disk():
+    """A file's name. The build folder is likelier than /tmp to be on a block device."""
+    with tempfile.TemporaryDirectory(dir=BUILD) as name:
+        yield Path(name, "data")
+
+
+def fio(spawn, path, counter, *options):
+    """Returns once it has been moving 64 KiB blocks at RATE for a while."""
+    process = spawn("fio", "--name=paced", "--thread", f"--filename={path}", "--size=16m",
+                    "--bs=64k", f"--rate={RATE}", "--time_based", "--runtime=60",
+                    "--disk_util=0", "--output=/dev/null", *options, preexec_fn=favour)
+
+    def moved():
+        words = Path(f"/proc/{process.pid}/io").read_text().split()
+        return int(words[words.index(f"{counter}:") + 1])
+
+    wait_for(lambda: moved() > 2 * MIB, "fio to start")
+    return process.pid
+
+
+def typical(rows, column):
+    return median(row[column] for row in rows)
+
+
+@needs("fio")
+def test_paced_direct_writer(proctop, spawn, on_disk):
+    pid = fio(spawn, on_disk, "wchar", "--rw=write", "--direct=1")
+    reports = proctop.reports("--view", "io", "-p", pid, count=3, delay=0.6)
+    rows = [row_of(report, pid) for report in reports]
+    assert typical(rows, "disk_write") == pytest.approx(RATE, rel=0.1)
+    assert typical(rows, "write") == pytest.approx(RATE, rel=0.1)
+    assert typical(rows, "write_ops") == pytest.approx(RATE / 65536, rel=0.1)
+    assert typical(rows, "write_size") == pytest.approx(65536, rel=0.05)
+    assert typical(rows, "children_write") == 0
+
+    # Others may be writing too, so the node's figures have only a lower bound.
+    disks = [max((device for device in report["devices"] if device["kind"] == "disk"),
+                 key=lambda disk: disk["write"]) for report in reports]
+    assert typical(disks, "write") > 0.9 * RATE
+    assert typical([report["system"] for report in reports], "disk_write") > 0.9 * RATE
+    for disk in disks:
+        assert 0 <= disk["busy"] <= 100 and 0 <= disk["latency"] < 10 and disk["write_ops"] > 0
+
+
+@needs("fio")
+def test_cached_reader(proctop, spawn, on_disk):
+    on_disk.write_bytes(bytes(16 * MIB))
+    pid = fio(spawn, on_disk, "rchar", "--rw=read", "--invalidate=0", "--fadvise_hint=0")
+    rows = [row_of(report, pid)
+            for report in proctop.reports("--view", "io", "-p", pid, count=3, delay=0.5)]
+    assert typical(rows, "read") == pytest.approx(RATE, rel=0.1)
+    assert typical(rows, "disk_read") == 0
+
+
+def assert_written(reports, pid, own_mib, children_mib):
+    for column, size in ("write", own_mib), ("children_write", children_mib):
+        assert amount(reports, pid, column) / MIB == pytest.approx(size, rel=0.25, abs=0.01), column
+
+
+@pytest.mark.parametrize("threads", [0, 2])
+def test_reaped_writer_is_no_spike_in_its_parent(puppet, watch, threads):
+    parent = puppet()
+    parent.do("threads", threads)
+    proctop = watch(*WRITES)
+    with proctop.one_interval() as reports:
+        parent.do("write", 8)
+        parent.do("reap", parent.do("child-write", 64))
+    assert_written(reports, parent.pid, 8, 64)
+    assert statuses(reports, parent.pid, "write") == {None}
+    assert row_of(reports[-1], parent.pid)["write_total"] // MIB == 72
+
+
+@pytest.mark.parametrize("user", [None, pytest.param(NOBODY, marks=needs_root)])
+def test_writer_that_was_shown_is_not_counted_again(puppet, watch, user):
+    parent = puppet(user=user)
+    proctop = watch(*WRITES, user=user)
+    with proctop.one_interval() as alive:
+        child = parent.do("child-write", 64)
+    with proctop.one_interval() as dead:
+        os.kill(child, 9)
+        await_state(child, "Z")
+    with proctop.one_interval() as reaped:
+        parent.do("reap", child)
+        parent.do("reap", parent.do("child-write", 16))
+    assert amount(alive, child, "write") == pytest.approx(64 * MIB, rel=0.25)
+    assert_written(alive + dead + reaped, parent.pid, 0, 16)
+
+
+def test_ended_thread_stays_the_process_own(puppet, watch):
+    process = puppet()
+    process.do("reap", process.do("child-write", 32))  # long ago, and so no cause for doubt
+    proctop = watch("-p", process.pid, *WRITES)
+    with proctop.one_interval() as reports:
+        process.do("thread-write", 64)
+    assert_written(reports, process.pid, 64, 0)
+    assert statuses(reports, process.pid, "write") == {None}
+
+
+def test_ended_thread_and_reaped_child_in_one_interval_are_partial(puppet, watch):
+    process = puppet()
+    proctop = watch("-p", process.pid, *WRITES)
+    with proctop.one_interval() as reports:
+        process.do("thread-write", 64)
+        process.do("reap", process.do("child-write", 32))
+    for column in "write", "children_write":
+        assert statuses(reports, process.pid, column) == {"partial", None}
+    assert sum(amount(reports, process.pid, column) for column in ("write", "children_write")) \
+        == pytest.approx(96 * MIB, rel=0.25)
+
+
+def test_thread_that_ended_long_ago_casts_no_doubt(puppet, watch):
+    process = puppet()
+    process.do("thread-write", 64)
+    proctop = watch("-p", process.pid, *WRITES)
+    with proctop.one_interval() as reports:
+        process.do("reap", process.do("child-write", 32))
+    assert_written(reports, process.pid, 0, 32)
+    assert statuses(reports, process.pid, "children_write") == {None}
+
+
+def test_open_files_have_offset_progress_and_rate(spawn, watch, on_disk):
+    on_disk.write_bytes(bytes(4 * MIB))
+    with on_disk.open("rb", buffering=0) as file:  # the child shares its offset
+        pid = spawn("sleep", 60, stdin=file, stdout=subprocess.PIPE).pid
+        proctop = watch("--view", "files", "-p", pid)
+        with proctop.one_interval() as reports:
+            file.seek(MIB)
+    files = {row["fd"]: row for row in reports[-1]["rows"]}
+    assert files[0] == {"fd": 0, "mode": "r", "offset": MIB, "size": 4 * MIB, "progress": 25,
+                        "rate": 0, "path": str(on_disk.resolve())}
+    assert files[1]["path"].startswith("pipe:") and files[1]["offset"] is None
+    assert sum(row["rate"] * report["interval"] for report in reports for row in report["rows"]
+               if row["fd"] == 0) == pytest.approx(MIB, rel=0.25)
+
+
+def test_loopback_traffic(watch):
+    def received():
+        return int(Path("/proc/net/dev").read_text().partition(" lo:")[2].split()[0])
+
+    with socket.create_server(("127.0.0.1", 0)) as server, \
+            socket.create_connection(server.getsockname()) as sender, \
+            server.accept()[0] as receiver:
+        before = received()
+        proctop = watch("--view", "devices")
+        with proctop.one_interval() as reports:
+            for _ in range(256):
+                sender.sendall(bytes(16384))
+                receiver.recv(16384, socket.MSG_WAITALL)
+    for column in "read", "write":
+        shown = sum(row[column] * report["interval"] for report in reports
+                    for row in report["rows"] if (row["kind"], row["device"]) == ("net", "lo"))
+        assert 0.75 * 4 * MIB < shown < 1.25 * (received() - before)
