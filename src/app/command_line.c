@@ -50,6 +50,13 @@ static int parse_long(const char *word, struct arguments *rest, struct settings 
 	return apply(option, spelling, equals ? equals + 1 : NULL, rest, settings, error);
 }
 
+static struct span first_character(const char *text)
+{
+	struct span rest = span_of(text);
+
+	return utf8_next(&rest, CHARSET_UNICODE).bytes;
+}
+
 static int parse_letters(const char *word, struct arguments *rest, struct settings *settings,
 			 struct error *error)
 {
@@ -58,8 +65,8 @@ static int parse_letters(const char *word, struct arguments *rest, struct settin
 		const char spelling[] = { '-', *letter, '\0' };
 
 		if (!option)
-			return error_set(error, "unknown option '%s'; see proctop --help",
-					 spelling);
+			return error_set(error, "unknown option '-%.*s'; see proctop --help",
+					 SPAN_ARG(first_character(letter)));
 
 		const bool takes_rest =
 			option->value_name && letter[1] &&

@@ -38,33 +38,56 @@ static bool is_comment(struct span text)
 	return !text.length || text.at[0] == '#' || text.at[0] == ';';
 }
 
+/* Text pasted from a web page has no-break spaces. */
+static struct span trim(struct span text)
+{
+	do
+		text = span_trim(text);
+	while (span_strip_prefix(&text, "\u00A0") || span_strip_suffix(&text, "\u00A0"));
+	return text;
+}
+
+/* The closing quote is the last one that only a comment follows. */
+static bool unquote(struct span *value, const char *opening, const char *closing)
+{
+	struct span inside = *value;
+
+	if (!span_strip_prefix(&inside, opening))
+		return false;
+	for (size_t end = inside.length; end-- > 0;) {
+		struct span rest = { inside.at + end, inside.length - end };
+
+		if (span_strip_prefix(&rest, closing) && is_comment(trim(rest))) {
+			*value = (struct span){ inside.at, end };
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Within quotes everything is kept; outside them a comment begins at a '#' after a blank. */
 static struct span bare_value(struct span value)
 {
-	if (value.length > 1 && (value.at[0] == '"' || value.at[0] == '\'')) {
-		for (size_t end = value.length - 1; end > 0; end--)
-			if (value.at[end] == value.at[0] &&
-			    is_comment(span_trim(
-				    (struct span){ value.at + end + 1, value.length - end - 1 })))
-				return (struct span){ value.at + 1, end - 1 };
-	}
+	if (unquote(&value, "\"", "\"") || unquote(&value, "'", "'") ||
+	    unquote(&value, "\u201C", "\u201D") || unquote(&value, "\u2018", "\u2019"))
+		return value;
 	for (size_t i = 0; i < value.length; i++)
 		if (value.at[i] == '#' && (!i || value.at[i - 1] == ' ' || value.at[i - 1] == '\t'))
 			value.length = i;
-	return span_trim(value);
+	return trim(value);
 }
 
 static struct config_line split_line(struct span text)
 {
 	struct config_line line = { .has_value = span_has(text, '=') };
-	struct span key = bare_value(span_trim(span_cut(&text, '=')));
+	struct span key = bare_value(trim(span_cut(&text, '=')));
 
 	span_strip_prefix(&key, "--");
 	span_copy(span_cut(&key, '.'), line.key, sizeof line.key);
 	for (char *underscore; (underscore = strchr(line.key, '_'));)
 		*underscore = '-';
 	line.view = key;
-	line.value = bare_value(span_trim(text));
+	line.value = bare_value(trim(text));
 	return line;
 }
 
@@ -90,8 +113,8 @@ static int apply_line(struct settings *settings, struct span text, bool is_for_b
 	const struct option *option;
 	char value[sizeof settings->spec.events + 1];
 
-	if (span_has(text, '\0'))
-		return error_set(error, "this is not plain text; save it as UTF-8");
+	if (span_has(text, '\0') || !utf8_is_valid(span_of(line.key)) || !utf8_is_valid(line.value))
+		return error_set(error, "this is not UTF-8 text; save the file as UTF-8");
 	if (strpbrk(line.key, " \t:"))
 		return error_set(error, "write '%s' as option = value", line.key);
 	if (option_by_name(span_of(line.key), "", &option, error) < 0)
@@ -140,7 +163,7 @@ int config_parse(struct settings *settings, struct span text, const char *path, 
 	text = without_byte_order_mark(text);
 	settings->place = place;
 	for (unsigned number = 1; text.length && result == 0; number++) {
-		const struct span line = span_trim(next_line(&text));
+		const struct span line = trim(next_line(&text));
 
 		string_printf(place, sizeof place, "%s:%u", path, number);
 		if (!is_comment(line) && apply_line(settings, line, is_for_batch, error) < 0)
@@ -182,7 +205,7 @@ static bool is_saved_line(struct span text)
 static void add_text(struct buffer *out, const char *key, const char *view, const char *value)
 {
 	const struct span text = span_of(value);
-	const char *quote = bare_value(span_trim(text)).length == text.length ? "" : "\"";
+	const char *quote = bare_value(trim(text)).length == text.length ? "" : "\"";
 
 	if (value[0])
 		buffer_printf(out, "%s%s%s = %s%s%s\n", key, view[0] ? "." : "", view, quote, value,
@@ -223,7 +246,7 @@ static int compose(const struct spec *spec, const char *path, struct buffer *out
 	for (struct span rest = without_byte_order_mark(buffer_span(&old)); rest.length;) {
 		const struct span line = next_line(&rest);
 
-		if (!is_saved_line(span_trim(line)))
+		if (!is_saved_line(trim(line)))
 			buffer_printf(out, "%.*s\n", SPAN_ARG(line));
 	}
 	buffer_free(&old);

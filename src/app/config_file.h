@@ -8,7 +8,7 @@
 /* Writes the path of the user's own file; false where neither variable names a folder. */
 bool config_default_path(char *out, size_t size);
 
-/* With `is_for_batch`, what shapes the table is checked and then ignored. */
+/* With `is_for_batch`, the values of options that shape the table are ignored. */
 int config_parse(struct settings *settings, struct span text, const char *path, bool is_for_batch,
 		 struct error *error);
 /* A file that does not exist is an empty one, unless it `must_exist`. */

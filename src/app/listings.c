@@ -31,8 +31,8 @@ void list_options(struct buffer *out)
 			"Shows processes with their CPU, memory, I/O and perf counters.\n\n");
 	for (size_t i = 0; option_at(i); i++)
 		list_option(option_at(i), out);
-	buffer_add(out, "\nOn screen, h lists the keys. Exit status: 0; 1 for a failure; 2 for a "
-			"wrong call.\n");
+	buffer_add(out, "\nOn screen, h lists the keys.\n"
+			"Exit status: 0; 1 for a failure; 2 for a wrong call.\n");
 }
 
 static void list_column(const struct column *column, struct buffer *out)

@@ -164,8 +164,7 @@ PARSER(parse_cgroup)
 	if (!path.length || path.length >= sizeof settings->spec.selection.cgroup - 1)
 		return error_set(error, "'%.80s' is not a cgroup's path, such as /system.slice",
 				 value);
-	if (span_strip_prefix(&path, "/sys/fs/cgroup"))
-		span_strip_prefix(&path, "/unified");
+	settings->cgroup_is_directory = span_strip_prefix(&path, CGROUP_DIRECTORY);
 	while (span_strip_prefix(&path, "/") || span_strip_suffix(&path, "/"))
 		continue;
 	string_printf(cgroup, sizeof settings->spec.selection.cgroup, "/%.*s", SPAN_ARG(path));

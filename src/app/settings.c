@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
 
 struct settings *settings_new(bool is_batch)
@@ -75,10 +76,32 @@ static int check_batch(const struct spec *spec, struct error *error)
 	return 0;
 }
 
+static bool is_cgroup(const struct settings *settings, struct span name)
+{
+	char path[2 * PATH_MAX];
+
+	string_printf(path, sizeof path, "%s" CGROUP_DIRECTORY "/%.*s/cgroup.procs", settings->root,
+		      SPAN_ARG(name));
+	return access(path, F_OK) == 0;
+}
+
+/* With cgroup v1 each hierarchy has a folder of its own, which is no part of a cgroup's path. */
+static void drop_hierarchy_folder(struct settings *settings)
+{
+	char *cgroup = settings->spec.selection.cgroup;
+	struct span rest = span_of(cgroup + 1);
+	const struct span folder = span_cut(&rest, '/');
+
+	if (!is_cgroup(settings, span_of(".")) && is_cgroup(settings, folder))
+		memmove(cgroup + 1, rest.at, rest.length + 1);
+}
+
 int settings_conclude(struct settings *settings, struct error *error)
 {
 	struct spec *spec = &settings->spec;
 
+	if (settings->cgroup_is_directory)
+		drop_hierarchy_folder(settings);
 	imply_view(settings);
 	settings_bind_layout(settings);
 	spec->totals_cgroup = spec->selection.cgroup[0];

@@ -7,6 +7,8 @@
 #include "proctop/query/spec.h"
 #include "proctop/report/report.h"
 
+#define CGROUP_DIRECTORY "/sys/fs/cgroup"
+
 enum request {
 	REQUEST_MONITOR,
 	REQUEST_HELP,
@@ -36,6 +38,7 @@ struct settings {
 	bool is_ascii;
 	bool has_no_color;
 	bool has_no_counters;
+	bool cgroup_is_directory; /* it was given as a path below CGROUP_DIRECTORY */
 	char output[PATH_MAX];
 	char root[PATH_MAX];
 	char config[PATH_MAX];

@@ -87,6 +87,15 @@ size_t utf8_clean(struct span raw, char *out, size_t size)
 	return length;
 }
 
+bool utf8_is_valid(struct span text)
+{
+	uint32_t code;
+
+	for (size_t length; text.length && (length = decode(text, &code));)
+		text = (struct span){ text.at + length, text.length - length };
+	return !text.length;
+}
+
 struct glyph utf8_next(struct span *rest, enum charset charset)
 {
 	struct glyph glyph = next_clean(rest);

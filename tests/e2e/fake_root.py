@@ -7,6 +7,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 from harness import wait_for
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -139,6 +141,13 @@ class FakeRoot:
         for file, text in files.items():
             self.write(f"proc/{pid}/{file}", text)
 
+    def output(self, proctop, *arguments, **options):
+        """What one report of the tree prints, as it stands."""
+        return proctop.output("--root", self, "-n1", "-d", "0.01", *arguments, **options)
+
+    def report(self, proctop, *arguments, **options):
+        return json.loads(self.output(proctop, "-f", "json", *arguments, **options))
+
     def play(self, proctop, arguments, *changes, hold_s=0.1):
         """Returns a JSON report for each change, made exactly between two samples.
 
@@ -177,3 +186,27 @@ class FakeRoot:
     def rate(self, growth):
         """What a counter's rate must be, if it grew by this in the last change of play()."""
         return Between(growth / self.longest_s - 1, growth / self.shortest_s + 1)
+
+
+@pytest.fixture
+def root(home):
+    return FakeRoot(home / "root")
+
+
+def rows_by(key, rows):
+    keyed_rows = {row[key]: row for row in rows}
+    assert len(keyed_rows) == len(rows)
+    return keyed_rows
+
+
+def column(report, name):
+    return [row[name] for row in report["rows"]]
+
+
+def assert_refused(result, *words, status=2):
+    """One line on standard error, with all the words in it, and nothing else."""
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    assert result.stderr.startswith("proctop: ") and result.stderr.endswith("\n")
+    assert result.stderr[:-1].isprintable()
+    for word in words:
+        assert str(word) in result.stderr

@@ -28,6 +28,8 @@ struct glyph {
  */
 size_t utf8_clean(struct span raw, char *out, size_t size);
 
+bool utf8_is_valid(struct span text);
+
 /* Takes the next character from a span that is not empty; '?' for what cannot be shown. */
 struct glyph utf8_next(struct span *rest, enum charset charset);
 
