@@ -91,6 +91,14 @@ static void add_list(const struct query *query, struct table *table, struct span
 			   catalog_find(query->catalog, table->view->subject, next_name(&list)), 0);
 }
 
+/* A CPU's clock always runs at one second a second. */
+static bool is_constant(const struct query *query, const struct table *table,
+			const struct column *column)
+{
+	return table->view->subject == SUBJECT_CPU && !query->spec->events[0] &&
+	       (strcmp(column->name, "task-clock") == 0 || strcmp(column->name, "cpu-clock") == 0);
+}
+
 static void add_counters(const struct query *query, struct table *table, int rank)
 {
 	const struct event_list *events = catalog_events(query->catalog);
@@ -98,7 +106,8 @@ static void add_counters(const struct query *query, struct table *table, int ran
 	char name[EVENT_NAME_SIZE + 8];
 
 	for (size_t i = 0; (column = catalog_counter(query->catalog, i)); i++)
-		add_column(table, column, rank);
+		add_column(table, column,
+			   is_constant(query, table, column) ? RANK_MACHINES_ONLY - 1 : rank);
 	for (size_t i = 0; query->audience == AUDIENCE_MACHINE && i < events->count; i++) {
 		string_printf(name, sizeof name, "%s_total", events->events[i].name);
 		add_column(table, named(query, table, name), rank);
