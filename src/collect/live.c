@@ -20,7 +20,7 @@
 
 enum {
 	ROUNDS_UNTIL_TAKEOVER = 4,
-	/* With this many scanners hanging at once, the scan waits for the next one that does. */
+	/* With this many scanners hanging at once, processes keep their last values. */
 	ABANDONED_LIMIT = 256,
 };
 
@@ -71,6 +71,7 @@ static void apply_releases(struct live *live)
 		if (watched)
 			watched->stuck &= ~ORIGIN(release.origin);
 	}
+	live->guard.is_last_scanner = live->abandoned == ABANDONED_LIMIT;
 }
 
 static void await_work(struct live *live)
@@ -200,7 +201,7 @@ static void *run_relief_scanner(void *argument)
 		crew_leave(&live->crew);
 		return NULL;
 	}
-	live->abandoned++;
+	live->guard.is_last_scanner = ++live->abandoned == ABANDONED_LIMIT;
 	live->has_hung = true;
 	pthread_mutex_unlock(&live->crew.lock);
 	scan(live, true);

@@ -49,7 +49,7 @@ int reader_read(struct reader *reader, struct watched *watched, enum origin orig
 	struct read_guard *guard = reader->guard;
 
 	*text = span_of("");
-	if (watched->stuck & ORIGIN(origin))
+	if (watched->stuck & ORIGIN(origin) || guard->is_last_scanner)
 		return -EWOULDBLOCK;
 	guard->watched = watched;
 	guard->origin = origin;

@@ -21,6 +21,7 @@ struct read_guard {
 	_Atomic uint64_t turn;
 	struct watched *watched;
 	enum origin origin;
+	bool is_last_scanner; /* nothing could take over from it, so it must not risk a read */
 };
 
 /* One scanning thread's own. */
@@ -43,7 +44,7 @@ struct proc_path proc_path(pid_t pid, pid_t tid, const char *name);
 /* Whether the directory of a process, or of its thread, is gone. */
 bool proc_has_ended(int proc_fd, pid_t pid, pid_t tid);
 
-/* The text lasts until the next read. -EWOULDBLOCK where an earlier read still hangs. */
+/* The text lasts until the next read. -EWOULDBLOCK where an earlier one still hangs. */
 int reader_read(struct reader *reader, struct watched *watched, enum origin origin,
 		struct proc_path path, struct span *text);
 

@@ -1,0 +1,168 @@
+"""Reads that hang, played by FIFOs: the row is marked, and all else goes on."""
+import json
+import os
+import select
+import subprocess
+
+import pytest
+
+from fake_root import column, root, rows_by, stat_line
+from harness import needs, needs_root, wait_for
+
+pytestmark = pytest.mark.threaded
+
+COLUMNS = "--columns=pid,name,command,pss,read_total"
+BEHIND = {"cmdline": "command", "smaps_rollup": "pss", "io": "read_total", "stat": "name"}
+
+
+def complete_row(pid):
+    return dict(pid=pid, name="worker", command="worker", pss=512 << 10, read_total=0)
+
+
+@pytest.fixture
+def watch(proctop, root, spawn):
+    """Starts proctop on the tree, and returns a function that gives the next report."""
+    def start(*arguments, wrapper=()):
+        process = spawn(*wrapper, *proctop.command("--root", root, "-fjson", "-d.05", *arguments),
+                        env=proctop.env, stdout=subprocess.PIPE)
+        unread = bytearray()
+
+        def next_report():
+            while b"\n" not in unread:
+                assert select.select([process.stdout], [], [], 30)[0], "proctop froze"
+                more = os.read(process.stdout.fileno(), 1 << 16)
+                assert more, "proctop ended"
+                unread.extend(more)
+            line, _, unread[:] = unread.partition(b"\n")
+            return json.loads(line)
+        next_report.process = process
+        return next_report
+    return start
+
+
+def await_row(next_report, pid, /, **values):
+    def probe():
+        row = rows_by("pid", next_report()["rows"]).get(pid, {})
+        return row.items() >= values.items() and row
+    return wait_for(probe, f"{values} in row {pid}", timeout=30)
+
+
+def thread_count(process):
+    return len(os.listdir(f"/proc/{process.pid}/task"))
+
+
+@pytest.mark.parametrize("file", BEHIND)
+def test_one_read_hangs_and_later_returns(root, watch, file):
+    for pid in 1, 2, 3:
+        root.process(pid)
+    text = (root.path / f"proc/2/{file}").read_bytes()
+    root.block(f"proc/2/{file}")
+    next_report = watch(COLUMNS, "--timeout=0.6")
+
+    rows = rows_by("pid", next_report()["rows"])
+    assert (rows[2][BEHIND[file]], rows[2]["status"][BEHIND[file]]) == (None, "pending")
+    await_row(next_report, 1, **complete_row(1))
+    await_row(next_report, 3, **complete_row(3))
+    wait_for(lambda: "1 process does not answer" in str(next_report()["notes"]), "the note")
+
+    root.release(f"proc/2/{file}", text)
+    await_row(next_report, 2, **complete_row(2))
+    wait_for(lambda: not next_report()["notes"], "the note to go")
+
+
+def test_a_report_waits_for_a_slow_read(root, watch):
+    root.process(1)
+    root.block("proc/1/smaps_rollup")
+    next_report = watch(COLUMNS, "--timeout=1m")
+    with root.await_reader("proc/1/smaps_rollup") as fifo:
+        with pytest.raises(subprocess.TimeoutExpired):
+            next_report.process.wait(0.4)
+        fifo.write(b"Pss: 512 kB\n")
+    assert next_report()["rows"] == [complete_row(1)]
+
+
+@pytest.mark.parametrize("file", ["cmdline", "smaps_rollup"])
+def test_the_timeout_is_never_waited_twice_for_one_read(proctop, root, file):
+    root.process(1)
+    root.block(f"proc/1/{file}")
+    reports = proctop.reports("--root", root, COLUMNS, "--timeout=1", count=6, delay=0.01)
+    assert [column(report, BEHIND[file]) for report in reports] == [[None]] * 6
+    assert sum(report["interval"] >= 0.9 for report in reports) <= 1
+    assert sum(report["interval"] for report in reports) >= 0.9
+
+
+@pytest.mark.parametrize("file", BEHIND)
+def test_200_hanging_reads_leave_the_other_rows_complete(root, watch, file):
+    healthy = [1, 100, 203]
+    for pid in range(1, 204):
+        root.process(pid)
+        if pid not in healthy:
+            root.block(f"proc/{pid}/{file}")
+    next_report = watch(COLUMNS, "--timeout=0.2")
+    for pid in healthy:
+        await_row(next_report, pid, **complete_row(pid))
+    wait_for(lambda: "200 processes do not" in str(next_report()["notes"]), "the note")
+
+    for _ in range(3):
+        assert len(next_report()["rows"]) == 203
+    assert thread_count(next_report.process) < 400, "each read is tried only once"
+    next_report.process.stdout.close()
+    assert next_report.process.wait(30) == 0
+
+
+def test_more_hanging_reads_than_readers_are_said_and_do_not_stop_it(root, watch):
+    for pid in range(1, 531):
+        root.write(f"proc/{pid}/stat", stat_line(pid, "worker", rss_pages=1))
+        root.block(f"proc/{pid}/cmdline")
+    next_report = watch("--columns=pid,name,command", "--timeout=0.2")
+    wait_for(lambda: "no more are started" in str(next_report()["notes"]), "the note", timeout=60)
+    root.process(999, "newcomer")
+    await_row(next_report, 999, name="newcomer")
+    assert thread_count(next_report.process) < 520
+
+
+def test_more_hanging_scans_than_scanners_are_said_and_do_not_stop_it(root, watch):
+    for pid in range(1, 261):
+        root.block(f"proc/{pid}/stat")
+    next_report = watch("--columns=pid,name")
+    assert "no more are started" in str(next_report()["notes"])
+    for pid in range(1, 11):
+        root.release(f"proc/{pid}/stat", stat_line(pid, "back"))
+    await_row(next_report, 10, name="back")
+
+
+@pytest.mark.parametrize("file", ["cmdline", "stat"])
+def test_a_late_answer_is_not_given_to_the_next_owner_of_the_pid(root, watch, file):
+    root.process(1)
+    root.process(2, "old")
+    next_report = watch(COLUMNS, "--timeout=0.1")
+    await_row(next_report, 2, command="old")
+    text = (root.path / f"proc/2/{file}").read_bytes()
+    root.block(f"proc/2/{file}")
+    with root.await_reader(f"proc/2/{file}") as fifo:
+        root.remove("proc/2")
+        wait_for(lambda: column(next_report(), "pid") == [1], "the row to go")
+        root.process(2, "new", start=500)
+        await_row(next_report, 2, name="new", command="new")
+        fifo.write(text)
+    for _ in range(5):
+        assert "old" not in str(next_report()["rows"])
+
+
+@needs_root
+@needs("unshare", "mount")
+def test_a_slow_user_look_up_gives_the_number(root, watch):
+    root.process(1, uid=4242)
+    root.block("passwd")
+    root.write("nsswitch.conf", "passwd: files\n")
+    script = ('mount --bind "$0/passwd" /etc/passwd && '
+              'mount --bind "$0/nsswitch.conf" /etc/nsswitch.conf && exec "$@"')
+    next_report = watch("--columns=pid,user,command", "--timeout=0.2",
+                        wrapper=["unshare", "--mount", "sh", "-c", script, root])
+    assert next_report()["rows"][0]["user"] == "4242"
+    await_row(next_report, 1, user="4242", command="worker")
+
+    # The C library seeks in the file, so the answer cannot come through the FIFO itself.
+    root.await_reader("passwd").close()
+    for _ in range(3):
+        assert next_report()["rows"][0]["user"] == "4242"
