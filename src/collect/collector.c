@@ -157,7 +157,7 @@ static void list_exited(struct collector *collector)
 	int_array *exited = &collector->pass.exited;
 
 	for (size_t i = 0; i < collector->roster.departed.count; i++)
-		if (!ARRAY_PUSH(exited, collector->roster.departed.items[i]->id.pid))
+		if (!ARRAY_PUSH(exited, collector->roster.departed.items[i].task->id.pid))
 			collector_check(collector, -ENOMEM);
 	ARRAY_SORT(exited, array_compare_ints);
 }

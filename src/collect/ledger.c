@@ -283,8 +283,7 @@ static void store_io(struct ledger *ledger, const struct io_step *step, struct t
 
 int ledger_read_io(struct collector *collector, struct watched *watched, struct task *draft)
 {
-	/* The files of an exited main thread belong to root; /proc/TID shows the whole process too.
-	 */
+	/* An exited main thread's files belong to root; /proc/TID shows the whole process too. */
 	const pid_t pid =
 		watched->live_tid && collector->is_local ? watched->live_tid : watched->pid;
 	struct io_step step = { .present = 0 };

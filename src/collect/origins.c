@@ -196,7 +196,7 @@ int origins_read(struct collector *collector, struct watched *watched, origin_se
 	const origin_set missing = origins_missing(draft, wanted);
 
 	for (enum origin origin = 0; missing >> origin; origin++) {
-		if (!(missing & ORIGIN(origin)))
+		if (!(missing & ORIGIN(origin)) || !readers[origin])
 			continue;
 
 		const int result =

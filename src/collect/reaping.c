@@ -6,13 +6,13 @@
 
 static int compare_pids(const void *left, const void *right)
 {
-	return COMPARE((*(struct task *const *)left)->id.pid,
-		       (*(struct task *const *)right)->id.pid);
+	return COMPARE(((const struct departure *)left)->task->id.pid,
+		       ((const struct departure *)right)->task->id.pid);
 }
 
-static int compare_to_pid(const void *pid, const void *task)
+static int compare_to_pid(const void *pid, const void *departure)
 {
-	return COMPARE(*(const pid_t *)pid, (*(struct task *const *)task)->id.pid);
+	return COMPARE(*(const pid_t *)pid, ((const struct departure *)departure)->task->id.pid);
 }
 
 /* Where make's shell and its compiler end together, both reach make. */
@@ -22,11 +22,12 @@ static struct watched *surviving_ancestor(const struct roster *roster, const str
 
 	/* The bound guards against a cycle, which reused PIDs can fake. */
 	for (size_t hops = 0; hops < roster->departed.count; hops++) {
-		struct task *const *parent = ARRAY_FIND(&roster->departed, &ppid, compare_to_pid);
+		const struct departure *parent =
+			ARRAY_FIND(&roster->departed, &ppid, compare_to_pid);
 
 		if (!parent)
 			break;
-		ppid = (pid_t)(*parent)->fields[FIELD_PPID];
+		ppid = (pid_t)parent->task->fields[FIELD_PPID];
 	}
 	return roster_find(roster, ppid);
 }
@@ -42,7 +43,14 @@ static struct usage *shown_of(const struct collector *collector, struct ledger *
 	return &ledger->shown;
 }
 
-static void charge(struct collector *collector, struct watched *parent, const struct task *child)
+static void add_usage(struct usage *sum, int64_t cpu_ns, const int64_t io[IO_COUNTER_COUNT])
+{
+	sum->cpu_ns += cpu_ns;
+	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++)
+		sum->io[i] += io[i];
+}
+
+static void charge(struct collector *collector, struct watched *parent, struct departure child)
 {
 	if (!parent || !parent->task)
 		return;
@@ -54,9 +62,15 @@ static void charge(struct collector *collector, struct watched *parent, const st
 	}
 
 	struct usage *shown = shown_of(collector, ledger);
-	shown->cpu_ns += child->fields[FIELD_CPU_TIME] + child->fields[FIELD_REAPED_TIME];
-	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++)
-		shown->io[i] += child->fields[FIELD_READ_TOTAL + i];
+	const int64_t *fields = child.task->fields;
+	add_usage(shown, fields[FIELD_CPU_TIME] + fields[FIELD_REAPED_TIME],
+		  &fields[FIELD_READ_TOTAL]);
+	/* Its own children that ended after it was last read are not in those figures. */
+	if (child.ledger) {
+		const struct usage *inherited = shown_of(collector, child.ledger);
+
+		add_usage(shown, inherited->cpu_ns, inherited->io);
+	}
 	ledger->shown_in = collector->sample;
 }
 
@@ -67,14 +81,18 @@ static void charge_overtaken(struct collector *collector)
 
 	for (size_t i = 0; i < collector->roster.all.count; i++) {
 		struct watched *child = collector->roster.all.items[i];
-		const pid_t ppid = child->task ? (pid_t)child->task->fields[FIELD_PPID] : 0;
 
 		if (child->pid >= reapers->items[reapers->count - 1])
 			break;
-		if (ppid <= child->pid || child->is_charged || !number_list_has(reapers, ppid) ||
+		if (!child->task || child->is_charged)
+			continue;
+
+		const pid_t ppid = (pid_t)child->task->fields[FIELD_PPID];
+		if (ppid <= child->pid || !number_list_has(reapers, ppid) ||
 		    !proc_has_ended(collector->proc_fd, child->pid, 0))
 			continue;
-		charge(collector, roster_find(&collector->roster, ppid), child->task);
+		charge(collector, roster_find(&collector->roster, ppid),
+		       (struct departure){ child->task, child->ledger });
 		child->is_charged = true;
 	}
 }
@@ -113,7 +131,7 @@ void reaping_settle(struct collector *collector)
 
 	ARRAY_SORT(&roster->departed, compare_pids);
 	for (size_t i = 0; i < roster->departed.count; i++)
-		charge(collector, surviving_ancestor(roster, roster->departed.items[i]),
+		charge(collector, surviving_ancestor(roster, roster->departed.items[i].task),
 		       roster->departed.items[i]);
 	roster_forget_departed(roster);
 

@@ -5,12 +5,19 @@
 
 #include "ledger.h"
 
+static void forget(struct departure departure)
+{
+	task_drop(departure.task);
+	ledger_free(departure.ledger);
+}
+
 void roster_depart(struct roster *roster, struct watched *watched)
 {
+	const struct departure departure = { watched->task, watched->ledger };
+
 	/* Without memory for this, the parent is only credited with some time again. */
-	if (watched->task && (watched->is_charged || !ARRAY_PUSH(&roster->departed, watched->task)))
-		task_drop(watched->task);
-	ledger_free(watched->ledger);
+	if (!watched->task || watched->is_charged || !ARRAY_PUSH(&roster->departed, departure))
+		forget(departure);
 	*watched = (struct watched){ .pid = watched->pid };
 }
 
@@ -105,7 +112,7 @@ struct watched *roster_find_task(const struct roster *roster, struct task_id id)
 void roster_forget_departed(struct roster *roster)
 {
 	for (size_t i = 0; i < roster->departed.count; i++)
-		task_drop(roster->departed.items[i]);
+		forget(roster->departed.items[i]);
 	roster->departed.count = 0;
 }
 

@@ -10,8 +10,7 @@
 
 struct watched {
 	pid_t pid;
-	/* Where the main thread has exited: a live thread, whose files still describe the process.
-	 */
+	/* Where the main thread has exited: a live one, whose files still describe the process. */
 	pid_t live_tid;
 	struct task *task;  /* NULL until its stat has been read, and after it has ended */
 	origin_set stuck;   /* origins in which an abandoned scanner still hangs */
@@ -23,7 +22,7 @@ struct watched {
 
 	int64_t credited_reaped_ns; /* how much of FIELD_REAPED_TIME is accounted for */
 	bool is_charged;	    /* its parent already knows what was shown of it */
-	bool is_newcomer;	    /* it was not there at the first sample */
+	bool is_newcomer;	    /* it was not there at the first report */
 
 	/* Of the last walk of its page tables. */
 	int64_t walked_ns;
@@ -38,12 +37,17 @@ static inline bool watched_can_take_job(const struct watched *watched, uint64_t 
 
 typedef ARRAY_OF(struct watched *) watched_array;
 
+/* What is kept of a process that has ended, until its parent has been told. */
+struct departure {
+	struct task *task;
+	struct ledger *ledger;
+};
+
 struct roster {
 	watched_array all; /* in rising order of pid */
 	watched_array spare;
 	int_array listing;
-	/* The last records of those that ended, until their parents have been told. */
-	ARRAY_OF(struct task *) departed;
+	ARRAY_OF(struct departure) departed;
 };
 
 /* Brings `all` in line with the directory. On failure nothing has changed. */

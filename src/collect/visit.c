@@ -71,7 +71,7 @@ static void keep_blocked(struct task *draft)
 static void start_afresh(struct collector *collector, struct watched *watched, struct task_id id)
 {
 	roster_depart(&collector->roster, watched);
-	watched->is_newcomer = collector->sample > 1;
+	watched->is_newcomer = collector->sample > 2; /* the first report takes two */
 	task_clear(&collector->pass.process);
 	task_init(&collector->pass.process, id);
 	task_set(&collector->pass.process, FIELD_CPU_CHILDREN, 0);

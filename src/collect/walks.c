@@ -17,6 +17,9 @@
 #define SMALL_WALK_NS (50 * NS_PER_US)
 #define BYTES_WALKED_PER_NS 128
 
+/* As the time of a reading, this keeps it from ever going stale. */
+#define FOR_GOOD_NS INT64_MAX
+
 enum rank {
 	RANK_AGAIN,
 	RANK_FIRST,
@@ -128,6 +131,15 @@ static int64_t useful_age_ns(const struct watched *watched, enum urgency urgency
 	return (has_changed ? 3 : 20) * NS_PER_S;
 }
 
+/* A kernel thread can exec, and a zombie comes back when another of its threads does. */
+static bool lacks_a_walk(const struct watched *watched)
+{
+	const enum status status = watched->task->status[FROM_SMAPS];
+
+	return status == STATUS_PENDING || status == STATUS_BLOCKED ||
+	       watched->walked_ns == FOR_GOOD_NS;
+}
+
 static void consider(struct collector *collector, struct watched *watched, struct want want)
 {
 	const struct task *task = watched->task;
@@ -137,15 +149,12 @@ static void consider(struct collector *collector, struct watched *watched, struc
 	if (!watched_can_take_job(watched, collector->sample))
 		return;
 	if (!task_has_memory(task)) {
-		/* All zeros, for good: a time in the future keeps it from ever going stale. */
 		store(collector, watched, &(struct smaps_sum){ .present = ~0U }, STATUS_OK,
-		      INT64_MAX);
+		      FOR_GOOD_NS);
 		return;
 	}
-	if (task->status[FROM_SMAPS] == STATUS_PENDING ||
-	    task->status[FROM_SMAPS] == STATUS_BLOCKED) {
-		/* PSS is at most RSS, so the largest RSS first finds the top of the order soonest.
-		 */
+	if (lacks_a_walk(watched)) {
+		/* PSS is at most RSS, so large ones first finds the top of the order soonest. */
 		candidate.rank = want.urgency >= URGENCY_MEMBER ? RANK_FIRST_IN_SIGHT : RANK_FIRST;
 		candidate.need = task->fields[FIELD_RSS];
 	} else if (age_ns <= useful_age_ns(watched, want.urgency) ||
@@ -179,8 +188,7 @@ void walks_dispatch(struct collector *collector)
 		const struct walk_candidate *next = &walks->candidates.items[i];
 		const bool is_first_in_sight = next->rank == RANK_FIRST_IN_SIGHT;
 
-		/* Those that were there at the start are few enough; newcomers never stop coming.
-		 */
+		/* Those there at the start are few enough; newcomers never stop coming. */
 		if (is_first_in_sight && !next->watched->is_newcomer)
 			start_walk(collector, next->watched, true);
 		else if (walks->credit_ns > (is_first_in_sight ? -OVERDRAFT_NS : 0))

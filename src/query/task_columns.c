@@ -165,14 +165,24 @@ MEASURE(children_rate)
 
 MEASURE(children_share)
 {
-	return member->task->id.tid ? value_missing(STATUS_NONE) : share(frame, member, argument);
+	if (member->task->id.tid)
+		return value_missing(STATUS_NONE);
+	/* It is kept beside the CPU clock, which goes on answering, but it comes from `stat`. */
+	if (member->task->status[FROM_STAT] != STATUS_OK)
+		return value_missing(STATUS_BLOCKED);
+	return share(frame, member, argument);
 }
 
 MEASURE(cpu_with_children)
 {
-	const struct value own = cpu(frame, member, 0);
+	struct value own = cpu(frame, member, 0);
+	const struct value children = children_share(frame, member, argument);
 
-	return member->task->id.tid ? own : value_plus(own, share(frame, member, argument));
+	if (value_is_known(children))
+		return value_plus(own, children);
+	if (children.status != STATUS_NONE)
+		own.status = status_worse(own.status, STATUS_PARTIAL);
+	return own;
 }
 
 MEASURE(children_both_ways)
@@ -181,8 +191,7 @@ MEASURE(children_both_ways)
 			  children_rate(frame, member, argument + 1));
 }
 
-/* A disk write is also a system call, so the two are not added; mapped files make disk the larger.
- */
+/* A disk write is also a system call, so the two are not added; mmap can make disk the larger. */
 MEASURE(io_activity)
 {
 	struct value calls = both_ways(frame, member, FIELD_READ);

@@ -1,4 +1,5 @@
 """CPU figures of real processes whose true use is known."""
+import json
 import os
 import re
 import subprocess
@@ -7,7 +8,7 @@ from statistics import median
 
 import pytest
 
-from harness import needs, row_of
+from harness import needs, needs_root, row_of
 from watching import amount, await_state, favour, pid_list, puppet, watch  # noqa: F401
 
 
@@ -67,6 +68,21 @@ def test_child_that_was_shown_is_not_credited_again(puppet, watch):
     assert amount(alive + reaped, parent.pid, "cpu_children") < 3
 
 
+@needs_root
+@needs("unshare")
+def test_children_are_pending_while_stat_hangs(proctop, puppet, home):
+    pid = puppet().pid
+    os.mkfifo(home / "fifo")
+    script = f'mount --bind {home}/fifo /proc/{pid}/stat && exec "$@"'
+    command = proctop.command("-f", "json", "-n", 1, "-d", 0.1, "-p", pid, "--columns",
+                              "cpu,cpu_children,cpu_with_children")
+    text = subprocess.check_output(["unshare", "--mount", "sh", "-c", script, "sh", *command],
+                                   env=proctop.env, timeout=90)
+    assert json.loads(text)["rows"] == [
+        {"cpu": 0, "cpu_children": None, "cpu_with_children": 0,
+         "status": {"cpu_children": "pending", "cpu_with_children": "partial"}}]
+
+
 @needs("make")
 def test_make_is_the_busiest_row(proctop, spawn, home):
     (home / "Makefile").write_text(
@@ -81,6 +97,22 @@ def test_make_is_the_busiest_row(proctop, spawn, home):
     assert first["pid"] == make.pid
     assert first["cpu_children"] > 3 * first["cpu"]
     assert first["cpu_children"] > 3 * max(row["cpu"] for row in report["rows"])
+
+
+@needs_root
+@needs("unshare")
+def test_cpu_of_invisible_processes_is_unaccounted(proctop, spawn):
+    spawn.workload("duty", 50, preexec_fn=favour)
+    command = proctop.command("-f", "json", "-n", 1, "-d", 0.7, "--no-counters")
+
+    def in_per_cent_of_one_cpu(*prefix):
+        system = json.loads(subprocess.check_output([*prefix, *command], env=proctop.env))["system"]
+        return system["cpus"] * system["cpu"], system["cpus"] * system["cpu_unaccounted"]
+
+    busy, unaccounted = in_per_cent_of_one_cpu()
+    assert busy - unaccounted > 25
+    busy, unaccounted = in_per_cent_of_one_cpu("unshare", "--pid", "--kill-child", "--mount-proc")
+    assert unaccounted > 25 and busy - unaccounted < 15
 
 
 @pytest.mark.threaded

@@ -136,16 +136,17 @@ def test_thread_that_ended_long_ago_casts_no_doubt(puppet, watch):
     assert statuses(reports, process.pid, "children_write") == {None}
 
 
-def test_open_files_have_offset_progress_and_rate(spawn, watch, on_disk):
-    on_disk.write_bytes(bytes(4 * MIB))
-    with on_disk.open("rb", buffering=0) as file:  # the child shares its offset
-        pid = spawn("sleep", 60, stdin=file, stdout=subprocess.PIPE).pid
+def test_open_files_have_offset_progress_and_rate(spawn, watch):
+    # A container's own file system may rest on a remote one, so sizes there are not asked for.
+    with tempfile.NamedTemporaryFile(dir="/dev/shm", buffering=0) as file:
+        file.truncate(4 * MIB)
+        pid = spawn("sleep", 60, stdin=file, stdout=subprocess.PIPE).pid  # shares the offset
         proctop = watch("--view", "files", "-p", pid)
         with proctop.one_interval() as reports:
             file.seek(MIB)
     files = {row["fd"]: row for row in reports[-1]["rows"]}
-    assert files[0] == {"fd": 0, "mode": "r", "offset": MIB, "size": 4 * MIB, "progress": 25,
-                        "rate": 0, "path": str(on_disk.resolve())}
+    assert files[0] == {"fd": 0, "mode": "rw", "offset": MIB, "size": 4 * MIB, "progress": 25,
+                        "rate": 0, "path": os.path.realpath(file.name)}
     assert files[1]["path"].startswith("pipe:") and files[1]["offset"] is None
     assert sum(row["rate"] * report["interval"] for report in reports for row in report["rows"]
                if row["fd"] == 0) == pytest.approx(MIB, rel=0.25)
