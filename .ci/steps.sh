@@ -79,7 +79,7 @@ step_test() {
 }
 
 step_asan() {
-	check_sanitized asan address,undefined
+	PYTEST_ADDOPTS='-m "not guest"' check_sanitized asan address,undefined
 }
 
 step_tsan() {

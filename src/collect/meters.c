@@ -21,8 +21,9 @@ struct slot {
 	struct meter *meter;
 	struct meter_job *opening;
 	size_t descriptors;
-	bool is_settled; /* open, or refused for good */
-	bool is_granted; /* wanted now, and within the budget */
+	size_t allowance; /* the most that it was allowed when it was opened */
+	bool is_settled;  /* open, or refused for good */
+	bool is_granted;  /* wanted now, and within the budget */
 	int64_t wanted_ns;
 	int64_t opened_ns;
 	int64_t read_ns;
@@ -37,8 +38,6 @@ struct meter_job {
 	struct meter_request request;
 	int_array cpus;
 	struct meter *meter;
-	int64_t (*now_ns)(void);
-	int64_t opened_ns;
 };
 
 static struct meter_job *meter_job_of(struct job *job)
@@ -107,7 +106,6 @@ static void run_open(struct job *job)
 	struct meter_job *self = meter_job_of(job);
 
 	self->meter = meter_open(self->perf, &self->request);
-	self->opened_ns = self->now_ns();
 }
 
 static void finish_open(struct job *job, struct collector *collector)
@@ -129,10 +127,10 @@ static void finish_open(struct job *job, struct collector *collector)
 	slot->is_settled = true;
 	slot->meter = meter;
 	slot->descriptors = descriptors;
-	slot->opened_ns = self->opened_ns;
-	slot->read_ns = self->opened_ns;
-	if (meter) /* for its refusals; a rate needs the next sample */
+	if (meter) /* for its refusals, and as the start of its first rate */
 		meter_read(meter, slot->counts);
+	slot->opened_ns = collector->now_ns();
+	slot->read_ns = slot->opened_ns;
 	unpublish(&collector->meters);
 }
 
@@ -152,12 +150,12 @@ static void open_meter(struct collector *collector, struct slot *slot, size_t de
 	job->job.ops = &open_ops;
 	job->slot = slot;
 	job->perf = meters->perf;
-	job->now_ns = collector->now_ns;
 	job->request = (struct meter_request){ slot->what, event_list_hold(meters->events),
 					       &job->cpus, descriptors };
 	text_hold(slot->what.cgroup);
 	slot->opening = job;
 	slot->descriptors = descriptors;
+	slot->allowance = descriptors;
 	meters->in_use += descriptors;
 	pool_submit(collector->pool, &job->job);
 }
@@ -289,31 +287,57 @@ static enum refusal standing_refusal(const struct collector *collector, const st
 	return REFUSAL_NONE;
 }
 
+/* A demand may name one row several times. */
+static bool wants_several(const struct demand *demand)
+{
+	for (size_t i = 1; i < demand->counted.count; i++)
+		if (counted_compare(&demand->counted.items[0], &demand->counted.items[i]))
+			return true;
+	return false;
+}
+
+/* One row of many may not take everything. */
+static size_t allowance_for(const struct collector *collector, const struct slot *slot, size_t left)
+{
+	const struct meters *meters = &collector->meters;
+	const size_t fair = wants_several(&collector->demand) ? meters->budget / 2 : meters->budget;
+	const size_t needed = descriptors_needed(collector, &slot->what);
+
+	return MIN(MIN(needed, MAX(fair, meters->events->count)), left);
+}
+
+/* Reopening loses an interval, so it must gain more than a little. */
+static bool could_cover_more(const struct collector *collector, const struct slot *slot,
+			     size_t left)
+{
+	for (size_t i = 0; slot->meter && i < collector->meters.events->count; i++)
+		if (slot->counts[i].refusal == REFUSAL_DESCRIPTORS)
+			return allowance_for(collector, slot, left) >
+			       slot->allowance + slot->allowance / 8;
+	return false;
+}
+
 /* Returns the descriptors that the slot has a right to, of the `left` that its betters leave. */
 static size_t serve(struct collector *collector, struct slot *slot, size_t left)
 {
 	struct meters *meters = &collector->meters;
-	const size_t least = meters->events->count;
 
 	slot->wanted_ns = collector->sample_ns;
 	slot->is_granted = true;
-	if ((slot->is_settled || slot->opening) && slot->descriptors <= left)
+	if ((slot->is_settled || slot->opening) && slot->descriptors <= left &&
+	    !could_cover_more(collector, slot, left))
 		return slot->descriptors;
 	if (slot->is_settled || slot->opening)
 		vacate(collector, slot);
 
 	const enum refusal refusal = standing_refusal(collector, &slot->what);
-	if (refusal || left < least) {
+	if (refusal || left < meters->events->count) {
 		refuse(meters, slot, refusal ? refusal : REFUSAL_DESCRIPTORS);
 		meters->waiting += !refusal;
 		return 0;
 	}
 
-	/* One row of many may not take everything. */
-	const size_t fair =
-		collector->demand.counted.count > 1 ? meters->budget / 2 : meters->budget;
-	const size_t granted =
-		MIN(MIN(descriptors_needed(collector, &slot->what), MAX(fair, least)), left);
+	const size_t granted = allowance_for(collector, slot, left);
 	if (meters->in_use + granted <= meters->budget)
 		open_meter(collector, slot, granted);
 	else

@@ -14,43 +14,36 @@ static const struct {
 	[REFUSAL_NO_PERF] = { STATUS_UNSUPPORTED, "no perf events",
 			      "this kernel or sandbox has no perf events (CONFIG_PERF_EVENTS)" },
 	[REFUSAL_SECCOMP] = { STATUS_DENIED, "refused by seccomp",
-			      "seccomp refuses perf_event_open: allow it in the container's "
-			      "profile, or add CAP_PERFMON" },
+			      "seccomp refuses perf_event_open: allow it, or add CAP_PERFMON" },
 	[REFUSAL_NO_PMU] = { STATUS_UNSUPPORTED, "no PMU on this machine",
-			     "no PMU on this machine: a virtual machine needs its host to pass "
-			     "one through" },
+			     "no PMU on this machine: a VM's host must pass one in" },
 	[REFUSAL_NO_EVENT] = { STATUS_UNSUPPORTED, "not on this machine",
 			       "this machine cannot count that event: see --list-events" },
 	[REFUSAL_CPU_ONLY] = { STATUS_UNSUPPORTED, "per CPU only",
 			       "that event counts per CPU only: use the CPUs view" },
 	[REFUSAL_PARANOID_TASK] = { STATUS_DENIED, "perf_event_paranoid > 2",
-				    "needs kernel.perf_event_paranoid 2 or lower, or CAP_PERFMON" },
+				    "needs perf_event_paranoid 2 or lower, or CAP_PERFMON" },
 	[REFUSAL_PARANOID_KERNEL] = { STATUS_DENIED, "kernel mode denied",
-				      "kernel mode needs kernel.perf_event_paranoid 1 or lower, or "
+				      "kernel mode needs perf_event_paranoid 1 or lower, or "
 				      "CAP_PERFMON" },
 	[REFUSAL_PARANOID_CPU] = { STATUS_DENIED, "perf_event_paranoid > 0",
-				   "a CPU or cgroup needs kernel.perf_event_paranoid 0 or lower, "
-				   "or CAP_PERFMON" },
+				   "a CPU or cgroup needs perf_event_paranoid 0 or lower, or "
+				   "CAP_PERFMON" },
 	[REFUSAL_OTHER_USER] = { STATUS_DENIED, "another user's task",
 				 "another user's task: run as that user, as root or with "
 				 "CAP_PERFMON" },
 	[REFUSAL_POLICY] = { STATUS_DENIED, "security policy",
-			     "a security policy (SELinux, lockdown) refuses this event: see the "
-			     "kernel log" },
+			     "a security policy (SELinux, lockdown) refuses: see the kernel log" },
 	[REFUSAL_DESCRIPTORS] = { STATUS_PENDING, "descriptor limit",
-				  "the descriptor limit is reached: raise it (ulimit -Hn), or list "
-				  "fewer tasks or events" },
+				  "at the descriptor limit: raise ulimit -Hn, or count less" },
 	[REFUSAL_PMU_BUSY] = { STATUS_PENDING, "PMU busy",
-			       "not counted, as the PMU is taken: stop other profilers or the NMI "
-			       "watchdog" },
+			       "the PMU is taken: stop other profilers or the NMI watchdog" },
 	[REFUSAL_CHURN] = { STATUS_PENDING, "threads kept changing",
-			    "threads kept starting while the counters were opened, so some may be "
-			    "missed" },
+			    "threads kept starting during the opening, so some may be missed" },
 	[REFUSAL_NO_CGROUP] = { STATUS_UNSUPPORTED, "no perf cgroup",
-				"this cgroup has no perf_event controller, so its tasks are "
-				"summed" },
+				"no such cgroup under the perf_event controller" },
 	[REFUSAL_GONE] = { STATUS_UNSUPPORTED, "ended or offline",
-			   "the task has ended, or the CPU is offline" },
+			   "the task or cgroup is gone, or the CPU is offline" },
 	[REFUSAL_NOT_LOCAL] = { STATUS_UNSUPPORTED, "not this kernel's PIDs",
 				"these PIDs are of another namespace or --root: run proctop "
 				"there" },
@@ -61,19 +54,17 @@ static const struct {
 	[REFUSAL_KERNEL_ONLY] = { STATUS_UNSUPPORTED, "kernel mode only",
 				  "that event happens in kernel mode only: drop the :u" },
 	[REFUSAL_NO_TRACEFS] = { STATUS_UNSUPPORTED, "tracefs not mounted",
-				 "tracepoints need tracefs: mount -t tracefs none "
-				 "/sys/kernel/tracing" },
+				 "tracepoints need: mount -t tracefs none /sys/kernel/tracing" },
 	[REFUSAL_TRACEFS_DENIED] = { STATUS_DENIED, "tracefs unreadable",
-				     "tracepoints need to read tracefs: run as root, or remount it "
-				     "with gid= and mode=750" },
+				     "tracefs is unreadable: run as root, or remount it with "
+				     "gid=,mode=750" },
 	[REFUSAL_DETACHED] = { STATUS_PENDING, "counters detached",
-			       "the kernel removed the counters: the task ran a setuid program, or "
-			       "is ending" },
+			       "dropped by the kernel: the task ran a setuid program, or is "
+			       "ending" },
 	[REFUSAL_NEW_THREADS] = { STATUS_PENDING, "new threads missed",
 				  "new threads are counted late: following them needs Linux 5.13" },
 	[REFUSAL_REOPENED] = { STATUS_PENDING, "counters reopened",
-			       "a CPU or the cgroup came or went, so part of the interval is "
-			       "missed" },
+			       "a CPU or the cgroup came or went: part of the interval is missed" },
 	[REFUSAL_NO_MEMORY] = { STATUS_PENDING, "out of memory",
 				"no memory for more counters: list fewer tasks or events" },
 };

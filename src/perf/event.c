@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "proctop/base/buffer.h"
+
 #include "event_name.h"
 #include "event_set.h"
 
@@ -168,6 +170,26 @@ static void group_loose_events(struct parser *parser)
 	}
 }
 
+static bool is_name_taken(const struct event_list *list, size_t count, const char *name)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(list->events[i].name, name) == 0)
+			return true;
+	return false;
+}
+
+/* An event may be in several groups, but its name is a column's: cycles, cycles_2 and so on. */
+static void number_repeats(struct event_list *list)
+{
+	for (size_t i = 1; i < list->count; i++) {
+		char *name = list->events[i].name;
+		const size_t stem = strnlen(name, EVENT_NAME_SIZE - sizeof "_99");
+
+		for (unsigned number = 2; is_name_taken(list, i, name); number++)
+			string_printf(name + stem, EVENT_NAME_SIZE - stem, "_%u", number);
+	}
+}
+
 static int parse(struct parser *parser, struct span text, struct event_list **list)
 {
 	int result = 0;
@@ -186,6 +208,7 @@ static int parse(struct parser *parser, struct span text, struct event_list **li
 		event_list_drop(parser->list);
 		return result;
 	}
+	number_repeats(parser->list);
 	bundle_ratios(parser->list);
 	group_loose_events(parser);
 	*list = parser->list;

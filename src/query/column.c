@@ -109,12 +109,15 @@ static struct value shared_value(const struct column *column, const struct frame
 	return first;
 }
 
-/* Whether the cgroup's own counters stand for the row; where they are refused, its tasks do. */
+/*
+ * Whether the cgroup's own counters stand for the row. Where they are refused its tasks do, but
+ * a sum of none would be a false 0.
+ */
 static bool counts_on_cgroup(const struct column *column, const struct frame *frame,
 			     const struct row *row)
 {
 	return row->counted_cgroup && column->origins & ORIGIN(FROM_PERF) &&
-	       !cgroup_is_refused(frame, row->counted_cgroup);
+	       (!row->member_count || !cgroup_is_refused(frame, row->counted_cgroup));
 }
 
 struct value column_value(const struct column *column, const struct frame *frame,
@@ -158,6 +161,21 @@ enum refusal column_refusal(const struct column *column, const struct frame *fra
 	for (size_t i = 0; i < row->member_count && !refusal; i++)
 		refusal = member_refusal(column, frame, &row->members[i]);
 	return refusal;
+}
+
+refusal_set column_refusals(const struct column *column, const struct frame *frame,
+			    const struct row *row)
+{
+	refusal_set found = 0;
+
+	if (row->counted_cgroup)
+		found = REFUSAL_BIT(member_refusal(
+			column, frame, &(struct member){ .cgroup = row->counted_cgroup }));
+	if (counts_on_cgroup(column, frame, row))
+		return found;
+	for (size_t i = 0; i < row->member_count; i++)
+		found |= REFUSAL_BIT(member_refusal(column, frame, &row->members[i]));
+	return found;
 }
 
 const char *unit_name(enum unit unit)

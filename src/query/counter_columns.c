@@ -193,7 +193,10 @@ static bool is_called(const struct event *event, const char *base)
 	       (is_clock(event) && strcmp(base, "task-clock") == 0);
 }
 
-/* User-mode instructions over all cycles would be no IPC: the two must count the same modes. */
+/*
+ * User-mode instructions over all cycles would be no IPC: the two must count the same modes.
+ * A pair from one group is the best, as it is counted over the same moments.
+ */
 static void find_pair(const struct event_list *events, const struct ratio *ratio,
 		      struct column *column)
 {
@@ -204,12 +207,15 @@ static void find_pair(const struct event_list *events, const struct ratio *ratio
 			const struct event *part = &events->events[p];
 			const struct event *whole = &events->events[w];
 
-			if (is_called(part, ratio->part) && is_called(whole, ratio->whole) &&
-			    (part->modes == whole->modes || is_clock(whole))) {
+			if (!is_called(part, ratio->part) || !is_called(whole, ratio->whole) ||
+			    (part->modes != whole->modes && !is_clock(whole)))
+				continue;
+			if (column->part.argument == NO_EVENT || part->group == whole->group) {
 				column->part.argument = (int)p;
 				column->whole.argument = (int)w;
-				return;
 			}
+			if (part->group == whole->group)
+				return;
 		}
 	}
 }

@@ -1,5 +1,6 @@
 #include "proctop/query/notes.h"
 
+#include "columns.h"
 #include "proctop/base/buffer.h"
 
 #define NOTE(notes, ...)                                                                          \
@@ -36,32 +37,57 @@ static void note_empty_list(const struct table *table, struct notes *notes)
 		NOTE(notes, "partial: there are more than can be listed");
 }
 
+static refusal_set refusals_in(const struct query *query, const struct row *row)
+{
+	refusal_set found = 0;
+
+	for (size_t i = 0; i < query->table.column_count; i++) {
+		const struct column *column = query->table.columns[i].column;
+
+		if (column->origins & ORIGIN(FROM_PERF))
+			found |= column_refusals(column, &query->frame, row);
+	}
+	/* That a task ends is no news, unlike a missing CPU or cgroup. */
+	if (row->member_count && row->members[0].task && !query->spec->selection.cpus.count)
+		found &= ~REFUSAL_BIT(REFUSAL_GONE);
+	return found;
+}
+
+static bool shows_counters(const struct table *table)
+{
+	for (size_t i = 0; i < table->column_count; i++)
+		if (table->columns[i].column->origins & ORIGIN(FROM_PERF))
+			return true;
+	return false;
+}
+
 static void note_refusals(const struct query *query, size_t first_row, size_t row_count,
 			  struct notes *notes)
 {
 	const struct table *table = &query->table;
 	const size_t end = MIN(first_row + row_count, table->rows.count);
-	bool is_told[REFUSAL_COUNT] = { [REFUSAL_NONE] = true, [REFUSAL_GONE] = true };
-	bool has_counters = false;
+	const enum refusal hardware = query->frame.events->hardware;
+	refusal_set found = 0;
+	bool sums_tasks = false;
 
-	for (size_t c = 0; c < table->column_count; c++) {
-		const struct column *column = table->columns[c].column;
+	for (size_t i = first_row; i < end; i++) {
+		const struct row *row = &table->rows.items[i];
 
-		if (!(column->origins & ORIGIN(FROM_PERF)))
-			continue;
-		has_counters = true;
-		for (size_t i = first_row; i < end; i++) {
-			const enum refusal refusal =
-				column_refusal(column, &query->frame, &table->rows.items[i]);
-
-			if (!is_told[refusal])
-				NOTE(notes, "counters: %s", refusal_text(refusal));
-			is_told[refusal] = true;
-		}
+		found |= refusals_in(query, row);
+		sums_tasks |= row->counted_cgroup && row->member_count &&
+			      cgroup_is_refused(&query->frame, row->counted_cgroup);
 	}
-	if (has_counters && !is_told[query->frame.events->hardware] && !is_told[REFUSAL_TURNED_OFF])
-		NOTE(notes, "software events only: %s",
-		     refusal_text(query->frame.events->hardware));
+	if (found & REFUSAL_BIT(REFUSAL_TURNED_OFF)) {
+		NOTE(notes, "%s", refusal_text(REFUSAL_TURNED_OFF));
+		return;
+	}
+	for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++)
+		if (found & REFUSAL_BIT(refusal))
+			NOTE(notes, "counters: %s", refusal_text(refusal));
+	if (sums_tasks)
+		NOTE(notes, "counters: a cgroup that cannot be counted shows the sum of its tasks");
+	if (hardware && !(found & REFUSAL_BIT(hardware)))
+		NOTE(notes, "software events only: %s", refusal_text(hardware));
 }
 
 void notes_collect(const struct query *query, size_t first_row, size_t row_count,
@@ -72,5 +98,6 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 		return;
 	note_empty_list(&query->table, notes);
 	note_limits(query->frame.now->limits, notes);
-	note_refusals(query, first_row, row_count, notes);
+	if (shows_counters(&query->table))
+		note_refusals(query, first_row, row_count, notes);
 }

@@ -9,7 +9,7 @@ static void test_every_refusal_has_words(void **state)
 	(void)state;
 	for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++) {
 		assert_true(strlen(refusal_summary(refusal)) > 0);
-		assert_true(strlen(refusal_text(refusal)) > 0);
+		assert_in_range(strlen(refusal_text(refusal)), 1, 78 - strlen("counters: "));
 		assert_int_not_equal(refusal_status(refusal), STATUS_OK);
 	}
 }

@@ -51,6 +51,9 @@ enum refusal {
 	REFUSAL_COUNT,
 };
 
+typedef uint64_t refusal_set;
+#define REFUSAL_BIT(refusal) ((refusal_set)1 << (refusal))
+
 enum event_mode {
 	EVENT_MODE_USER = 1,
 	EVENT_MODE_KERNEL = 2,
@@ -143,7 +146,7 @@ struct counter_readings {
 	struct counter_reading readings[];
 };
 
-/* The cause and its cure, in one sentence. */
+/* The cause and its cure, in one sentence that leaves room for a prefix in 80 columns. */
 const char *refusal_text(enum refusal refusal);
 /* The cause alone, in a few words. */
 const char *refusal_summary(enum refusal refusal);

@@ -89,6 +89,9 @@ struct value column_value(const struct column *column, const struct frame *frame
 /* Why a counter column has no value, or not a whole one, in this row. */
 enum refusal column_refusal(const struct column *column, const struct frame *frame,
 			    const struct row *row);
+/* All that stand in the way of a counter column, where column_refusal() gives the first. */
+refusal_set column_refusals(const struct column *column, const struct frame *frame,
+			    const struct row *row);
 
 /* As --list-columns and the manual name it. */
 const char *unit_name(enum unit unit);
