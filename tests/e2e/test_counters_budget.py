@@ -2,6 +2,7 @@
 import os
 import pty
 import select
+import termios
 
 import pytest
 
@@ -103,15 +104,19 @@ def test_counters_are_closed_soon_after_their_row_goes(proctop, spawn):
 @pytest.mark.threaded
 def test_the_screen_counts_only_the_rows_in_sight(proctop, spawn):
     crowd = with_threads(spawn, 200)
+    single = Watch(proctop, spawn, *pids(spawn.workload("events")), "--view", "counters")
+    single.fresh()
+    per_row = open_counters(single.process.pid)
     terminal, its_end = pty.openpty()
-    screen = spawn(*proctop.command(*pids(crowd), "-H", "-d0.1", *EVENTS), stdin=its_end,
-                   stdout=its_end, env={**proctop.env, "TERM": "xterm", "LINES": "24"})
+    termios.tcsetwinsize(terminal, (24, 80))
+    screen = spawn(*proctop.command(*pids(crowd), "-H", "-d0.1", "--view", "counters"),
+                   stdin=its_end, stdout=its_end, env={**proctop.env, "TERM": "xterm"})
     os.close(its_end)
 
     def counted_rows():
         while select.select([terminal], [], [], 0)[0]:
             os.read(terminal, 1 << 16)
-        return open_counters(screen.pid) // 3
+        return open_counters(screen.pid) / per_row
 
     try:
         wait_for(lambda: counted_rows() > 5, "counters on the rows in sight")
