@@ -8,8 +8,10 @@
 #include "proctop/base/file.h"
 #include "proctop/procfs/smaps.h"
 
-/* The promise is 2% of one CPU; the rest is left for handing the walks out. */
+/* The promise is 2% of one CPU; the rest is left for choosing what to walk. */
 #define BUDGET_PER_MILLE 17
+/* To hand a walk out and store its result. Beside that of a tiny process, this is not small. */
+#define HANDLING_NS (12 * NS_PER_US)
 #define REST_PER_WALK 100
 /* How far new rows in sight may overdraw the budget for their first value. */
 #define OVERDRAFT_NS (500 * NS_PER_MS)
@@ -110,7 +112,7 @@ static void start_walk(struct collector *collector, struct watched *watched, boo
 			? watched->walk_cost_ns
 			: SMALL_WALK_NS + watched->task->fields[FIELD_RSS] / BYTES_WALKED_PER_NS;
 	if (!is_free)
-		collector->walks.credit_ns -= self->reserved_ns;
+		collector->walks.credit_ns -= self->reserved_ns + HANDLING_NS;
 	pool_submit(collector->pool, &job->job);
 }
 

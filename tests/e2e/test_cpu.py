@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import select
 import subprocess
 from collections import Counter
 from statistics import median
@@ -9,7 +10,7 @@ from statistics import median
 import pytest
 
 from harness import needs, needs_root, row_of
-from watching import amount, await_state, favour, pid_list, puppet, watch  # noqa: F401
+from watching import amount, await_state, favour, pid_list, puppet, stat_of, watch  # noqa: F401
 
 
 def test_half_duty_reads_50(proctop, spawn):
@@ -178,3 +179,26 @@ def test_sleepers_out_of_sight_are_not_read_at_each_refresh(proctop, spawn):
     # Once at the start, and once more where its turn in the rolling share came.
     assert max(reads.values()) <= 2, reads
     assert median(reads.values()) == 1
+
+
+@needs("make", "dd")
+def test_a_build_adds_up_to_what_the_kernel_counted(spawn, watch, home):
+    """Some jobs are shown in rows of their own and some never are; each must count once."""
+    (home / "Makefile").write_text(
+        "all: $(shell for i in `seq 40`; do echo $$((i * i * i / 6 + i)); done) ;\n"
+        "%:\n\t@sh -c 'dd if=/dev/zero of=/dev/null bs=256k count=$@ status=none; exit'; exit\n"
+        "Makefile: ;\n")
+    shell = spawn("sh", "-c", "read go; make -r -j2; echo done; read never", cwd=home,
+                  env={"PATH": os.environ["PATH"]}, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                  bufsize=0)
+    proctop = watch("--group", "subtree", "--columns",
+                    "pid,cpu_with_children,write,children_write,write_total", delay=0.1)
+    shell.stdin.write(b"go\n")
+    proctop.until(lambda _: select.select([shell.stdout], [], [], 0)[0], limit=600)
+    with proctop.one_interval():
+        pass
+    reports = proctop.reports
+    reaped_s = sum(map(int, stat_of(shell.pid)[13:15])) / os.sysconf("SC_CLK_TCK")
+    assert amount(reports, shell.pid, "cpu_with_children") == pytest.approx(100 * reaped_s, rel=0.1)
+    assert amount(reports, shell.pid, "write") + amount(reports, shell.pid, "children_write") == \
+        pytest.approx(row_of(reports[-1], shell.pid)["write_total"], rel=0.1)
