@@ -64,6 +64,24 @@ struct label value_label(struct value value, enum unit unit, const struct spec *
 	return label;
 }
 
+struct label value_label_with_unit(struct value value, enum unit unit, const struct spec *spec)
+{
+	if (!value_is_known(value))
+		return reason_label(value.status, spec->charset);
+
+	struct label label = number_label(value.number, unit, spec->memory_unit);
+	if (unit == UNIT_PERCENT || unit == UNIT_SHARE)
+		string_append(label.text, sizeof label.text, "%%");
+	else if ((unit == UNIT_BYTE_RATE || unit == UNIT_RATE || unit == UNIT_GROWTH) &&
+		 value.number != 0)
+		string_append(label.text, sizeof label.text, "/s");
+	/* The mark comes last: "3u/s" would read as a unit. */
+	if (value.status == STATUS_PARTIAL || value.status == STATUS_USER_ONLY)
+		string_append(label.text, sizeof label.text,
+			      value.status == STATUS_PARTIAL ? "+" : " u");
+	return label;
+}
+
 struct cell cell_of(const struct query *query, const struct column *column, const struct row *row)
 {
 	struct cell cell = { .value = query_value(query, column, row) };

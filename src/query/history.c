@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 enum {
-	TRACK_LIMIT = 128
+	USUAL_TRACKS = 128,
+	MOST_TRACKS = 1024, /* for a very tall terminal */
 };
 
 struct track {
@@ -42,24 +43,28 @@ static struct track *find(const struct history *history, struct row_id id)
 	return NULL;
 }
 
-/* A new track, or the one that has been out of sight the longest. */
-static struct track *vacant_track(struct history *history)
+static struct track *oldest_track(const struct history *history)
 {
-	if (history->tracks.count < TRACK_LIMIT) {
-		struct track *track =
-			malloc(sizeof *track + history->series_count * sizeof track->values[0]);
-
-		if (track && ARRAY_PUSH(&history->tracks, track))
-			return track;
-		free(track);
-		return NULL;
-	}
-
 	struct track *oldest = history->tracks.items[0];
+
 	for (size_t i = 1; i < history->tracks.count; i++)
 		if (history->tracks.items[i]->sample < oldest->sample)
 			oldest = history->tracks.items[i];
 	return oldest;
+}
+
+/* A new track, or the one that has been out of sight the longest; never one still in sight. */
+static struct track *vacant_track(struct history *history, uint64_t sample)
+{
+	struct track *track = history->tracks.count < USUAL_TRACKS ? NULL : oldest_track(history);
+
+	if (track && (track->sample + 1 < sample || history->tracks.count >= MOST_TRACKS))
+		return track;
+	track = malloc(sizeof *track + history->series_count * sizeof track->values[0]);
+	if (track && ARRAY_PUSH(&history->tracks, track))
+		return track;
+	free(track);
+	return NULL;
 }
 
 void history_record(struct history *history, const struct query *query, const struct row *row)
@@ -69,7 +74,9 @@ void history_record(struct history *history, const struct query *query, const st
 	const uint64_t missed =
 		track ? MIN(sample - track->sample, HISTORY_LENGTH) : HISTORY_LENGTH;
 
-	if (!track && !(track = vacant_track(history)))
+	if (!track)
+		track = vacant_track(history, sample);
+	if (!track)
 		return;
 	track->id = row_id_of(row);
 	track->sample = sample;

@@ -94,21 +94,36 @@ static bool edit_input(struct dialog *dialog, int key)
 	return true;
 }
 
-/* Typing in a menu goes to the entry that begins so, or else to one that has it inside. */
+enum likeness {
+	LIKENESS_NONE,
+	LIKENESS_INSIDE,
+	LIKENESS_START,
+	LIKENESS_FIRST_WORD,
+};
+
+static enum likeness likeness(const char *label, const char *typed)
+{
+	const char *found = strcasestr(label, typed);
+
+	if (found != label)
+		return found ? LIKENESS_INSIDE : LIKENESS_NONE;
+	return strcspn(label, " ") == strlen(typed) ? LIKENESS_FIRST_WORD : LIKENESS_START;
+}
+
+/* Typing in a menu goes to the entry most like it: "1" is signal 1, though 15 comes first. */
 static void seek_entry(struct dialog *dialog)
 {
-	for (int anywhere = 0; anywhere < 2; anywhere++) {
-		for (size_t i = 0; i < dialog->entries.count; i++) {
-			const char *label = dialog->entries.items[i].label;
-			const char *found = strcasestr(label, dialog->input);
+	enum likeness best = LIKENESS_NONE;
 
-			dialog->is_failing = !found || (!anywhere && found != label);
-			if (!dialog->is_failing) {
-				dialog->selected = i;
-				return;
-			}
+	for (size_t i = 0; i < dialog->entries.count; i++) {
+		const enum likeness found = likeness(dialog->entries.items[i].label, dialog->input);
+
+		if (found > best) {
+			best = found;
+			dialog->selected = i;
 		}
 	}
+	dialog->is_failing = best == LIKENESS_NONE;
 }
 
 static bool step_for(const struct dialog *dialog, int key, long *step)

@@ -8,6 +8,8 @@ enum {
 	TERM_CELLS = 21,
 };
 
+static const char *const marks[] = { [MARK_NONE] = " ", [MARK_OFF] = " [ ] ", [MARK_ON] = " [x] " };
+
 static void clear_line(int y)
 {
 	attr_set(A_NORMAL, 0, NULL);
@@ -88,19 +90,27 @@ static void draw_more(const struct ui *ui, size_t count)
 	       dialog->top + (size_t)dialog->rows, count);
 }
 
-static void draw_entry(const struct entry *entry, int label_cells, struct pen pen)
+static void draw_entry(const struct entry *entry, int note_x, struct pen pen)
 {
-	static const char *const marks[] = {
-		[MARK_NONE] = " ", [MARK_OFF] = " [ ] ", [MARK_ON] = " [x] "
-	};
-
 	paint(&pen, entry->mark == MARK_ON ? STYLE_ACCENT : STYLE_FAINT, marks[entry->mark]);
 
-	struct pen label = pen_take(&pen, label_cells + 2);
+	struct pen label = pen_take(&pen, note_x - pen.x);
 	paint_cut(&label, STYLE_PLAIN, span_of(entry->label));
 	paint_blank(&label, pen_room(&label));
 	paint_cut(&pen, STYLE_FAINT, span_of(entry->note));
 	paint_blank(&pen, pen_room(&pen));
+}
+
+static int note_column(const struct dialog *dialog)
+{
+	size_t x = 0;
+
+	for (size_t i = 0; i < dialog->entries.count; i++) {
+		const struct entry *entry = &dialog->entries.items[i];
+
+		x = MAX(x, strlen(marks[entry->mark]) + MIN(strlen(entry->label), WIDEST_LABEL));
+	}
+	return (int)x + 2;
 }
 
 /* It rises from the bottom, and leaves the top of the table in sight. */
@@ -110,17 +120,14 @@ static void draw_menu(struct ui *ui)
 	const int highest = LINES >= 20 ? ui->bands.table.y + 3 : 0;
 	const size_t rows =
 		(size_t)draw_frame(ui, MAX(LINES - 2 - (int)dialog->entries.count, highest));
-	int label_cells = 0;
+	const int note_x = note_column(dialog);
 
 	dialog->top = CLAMP(dialog->top, MAX(dialog->selected + 1, rows) - rows, dialog->selected);
-	for (size_t i = 0; i < dialog->entries.count; i++)
-		label_cells = CLAMP((int)strlen(dialog->entries.items[i].label), label_cells,
-				    WIDEST_LABEL);
 	for (size_t line = 0; line < rows && dialog->top + line < dialog->entries.count; line++) {
 		struct pen pen = screen_pen(ui, dialog->first_y + (int)line);
 
 		pen.is_reversed = dialog->top + line == dialog->selected;
-		draw_entry(&dialog->entries.items[dialog->top + line], label_cells, pen);
+		draw_entry(&dialog->entries.items[dialog->top + line], note_x, pen);
 	}
 	draw_more(ui, dialog->entries.count);
 }

@@ -8,7 +8,8 @@
 
 enum {
 	MARGIN = 1,
-	LEAST_WIDE_CELLS = 19,
+	USUAL_WIDE_CELLS = 19,
+	LEAST_WIDE_CELLS = 10,
 	WIDEST_INNER_TEXT = 24,
 	WIDEST_USER = 12,
 	WIDEST_BAR = 40,
@@ -97,6 +98,15 @@ static void measure(struct grid *grid, size_t place, enum charset charset)
 	placed->shown = placed->width;
 }
 
+/* The command gives way further to columns that are essential, or that the user chose. */
+static int least_wide_cells(const struct grid *grid, int width)
+{
+	for (size_t i = 0; i < grid->column_count; i++)
+		if (grid->columns[i].shown && grid->columns[i].rank > 0)
+			return MAX(MIN(USUAL_WIDE_CELLS, width / 3), width / 5);
+	return MIN(LEAST_WIDE_CELLS, width / 3);
+}
+
 static int cells_needed(const struct grid *grid, int width)
 {
 	const size_t wide = wide_place(grid);
@@ -104,9 +114,8 @@ static int cells_needed(const struct grid *grid, int width)
 
 	for (size_t i = 0; i < grid->column_count; i++)
 		if (grid->columns[i].shown)
-			cells += 1 + (i == wide
-					      ? MAX(MIN(LEAST_WIDE_CELLS, width / 3), width / 5) + 1
-					      : grid->columns[i].shown);
+			cells += 1 + (i == wide ? least_wide_cells(grid, width) + 1
+						: grid->columns[i].shown);
 	return cells;
 }
 
@@ -239,6 +248,13 @@ static enum style cell_style(const struct column *column, const struct cell *cel
 		       : STYLE_PLAIN;
 }
 
+/* It is the end of a path that tells it from its neighbours. */
+static bool is_path(const struct column *column, struct span text)
+{
+	return text.length && text.at[0] == '/' && strcmp(column->name, "command") != 0 &&
+	       strcmp(column->name, "name") != 0;
+}
+
 static void draw_text(struct grid *grid, size_t place, const struct grid_line *line,
 		      const struct cell *cell, struct pen *pen)
 {
@@ -250,6 +266,10 @@ static void draw_text(struct grid *grid, size_t place, const struct grid_line *l
 		buffer_clear(&grid->scratch);
 		cell_tree_prefix(line->row, charset, pen_room(pen) / 2, &grid->scratch);
 		paint_span(pen, STYLE_FAINT, buffer_span(&grid->scratch));
+	}
+	if (is_path(column, text)) {
+		paint_tail(pen, cell_style(column, cell, line), text);
+		return;
 	}
 	if (place == wide_place(grid)) {
 		const size_t skipped = utf8_fit(text, grid->text_scroll, charset).length;

@@ -140,6 +140,9 @@ void keys_show_help(struct ui *ui, int unused)
 
 	(void)unused;
 	dialog_open(ui, &help, "Help");
+	for (size_t i = 0; i < ui->notes.count; i++)
+		buffer_printf(&ui->dialog.page, "Note\t%s\n%s", ui->notes.lines[i],
+			      i + 1 == ui->notes.count ? "\n" : "");
 	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++)
 		if (bindings[i].names && is_available(ui, &bindings[i]))
 			buffer_printf(&ui->dialog.page, "%s\t%s\n", bindings[i].names,

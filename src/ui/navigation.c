@@ -154,16 +154,13 @@ static void list_details(struct ui *ui)
 	     (column = catalog_column(ui->query->catalog, ui->query->table.view->subject, i));
 	     i++) {
 		const struct cell cell = cell_of(ui->query, column, row);
-		const bool is_rate = column->unit == UNIT_BYTE_RATE || column->unit == UNIT_RATE ||
-				     column->unit == UNIT_GROWTH;
-		const bool is_share = column->unit == UNIT_PERCENT || column->unit == UNIT_SHARE;
-		const char *suffix = is_rate ? "/s" : is_share ? "%" : "";
+		const struct label label =
+			value_label_with_unit(cell.value, column->unit, ui->spec);
 
 		if (cell.value.status != STATUS_NONE &&
 		    !(column->origins & ORIGIN(FROM_PERF) && !value_is_known(cell.value)))
-			buffer_printf(page, "%s\t%.*s%s\n", column->name,
-				      SPAN_ARG(cell_span(&cell)),
-				      value_is_known(cell.value) ? suffix : "");
+			buffer_printf(page, "%s\t%s\n", column->name,
+				      cell.text ? cell.text : label.text);
 	}
 }
 

@@ -20,6 +20,7 @@ void palette_init(struct palette *palette, enum charset charset, bool has_color)
 		[STYLE_STRONG] = { -1, -1, A_BOLD, A_BOLD },
 		[STYLE_ACCENT] = { 32, COLOR_CYAN, A_BOLD, A_BOLD },
 		[STYLE_GRAPH] = { 32, COLOR_CYAN, A_NORMAL, A_NORMAL },
+		[STYLE_HISTORY] = { 67, COLOR_CYAN, A_NORMAL, A_NORMAL },
 		[STYLE_GOOD] = { 35, COLOR_GREEN, A_BOLD, A_BOLD },
 		[STYLE_WARNING] = { 172, COLOR_MAGENTA, A_NORMAL, A_BOLD },
 		[STYLE_BAD] = { 167, COLOR_RED, A_BOLD, A_BOLD },
@@ -110,6 +111,19 @@ void paint_cut(struct pen *pen, enum style style, struct span text)
 	paint(pen, STYLE_FAINT, pen_symbol(pen, "…", ">"));
 }
 
+void paint_tail(struct pen *pen, enum style style, struct span text)
+{
+	int excess = utf8_cells(text, pen->palette->charset) - pen_room(pen);
+
+	if (excess > 0) {
+		paint(pen, STYLE_FAINT, pen_symbol(pen, "…", "<"));
+		excess++;
+	}
+	while (excess > 0 && text.length)
+		excess -= utf8_next(&text, pen->palette->charset).cells;
+	paint_span(pen, style, text);
+}
+
 void paint_right(struct pen *pen, enum style style, const char *text, int cells)
 {
 	paint_blank(pen, cells - utf8_cells(span_of(text), pen->palette->charset));
@@ -154,16 +168,32 @@ void paint_level(struct pen *pen, enum style style, double share)
 	      pen_symbol(pen, blocks[level], marks[level]));
 }
 
-void paint_graph(struct pen *pen, const float *values, size_t count, float least_top)
+static float graph_range(enum graph_scale scale, float low, float high)
 {
-	float top = least_top;
+	if (scale == SCALE_PERCENT)
+		return fmaxf(high, 100);
+	if (scale == SCALE_CHANGE) /* a few pages more or less are not a trend */
+		return fmaxf(high - low, high / 10);
+	return fmaxf(high, 3 * low);
+}
 
-	for (size_t i = 0; i < count; i++)
-		top = fmaxf(top, values[i]);
+void paint_graph(struct pen *pen, const float *values, size_t count, enum graph_scale scale)
+{
+	float low = NAN;
+	float high = NAN;
+
+	for (size_t i = 0; i < count; i++) {
+		low = fminf(low, values[i]);
+		high = fmaxf(high, values[i]);
+	}
+
+	const float bottom = scale == SCALE_CHANGE ? low : 0;
+	const float range = graph_range(scale, low, high);
 	for (size_t i = 0; i < count; i++) {
 		if (isnan(values[i]))
 			paint_blank(pen, 1);
 		else
-			paint_level(pen, STYLE_GRAPH, top > 0 ? (double)(values[i] / top) : 0);
+			paint_level(pen, STYLE_HISTORY,
+				    range > 0 ? (double)((values[i] - bottom) / range) : 0);
 	}
 }

@@ -14,10 +14,18 @@ enum style {
 	STYLE_STRONG,
 	STYLE_ACCENT,
 	STYLE_GRAPH,
+	STYLE_HISTORY,
 	STYLE_GOOD,
 	STYLE_WARNING,
 	STYLE_BAD,
 	STYLE_COUNT,
+};
+
+/* What is steady stays low, so that only change catches the eye. */
+enum graph_scale {
+	SCALE_RATE,    /* from zero, with room above a steady value */
+	SCALE_PERCENT, /* from zero to a hundred */
+	SCALE_CHANGE,  /* from the least value in sight */
 };
 
 struct palette {
@@ -47,6 +55,8 @@ __attribute__((format(printf, 3, 4))) void paintf(struct pen *pen, enum style st
 						  const char *format, ...);
 /* Ends in an ellipsis where it is cut. */
 void paint_cut(struct pen *pen, enum style style, struct span text);
+/* Begins with one. */
+void paint_tail(struct pen *pen, enum style style, struct span text);
 void paint_right(struct pen *pen, enum style style, const char *text, int cells);
 void paint_repeat(struct pen *pen, enum style style, const char *symbol, int count);
 void paint_blank(struct pen *pen, int cells);
@@ -55,5 +65,5 @@ void paint_blank(struct pen *pen, int cells);
 void paint_bar(struct pen *pen, enum style style, double solid, double shaded, int cells);
 /* One cell whose height is the share. */
 void paint_level(struct pen *pen, enum style style, double share);
-/* Scaled to the largest value, or to `least_top`; NAN leaves a gap. */
-void paint_graph(struct pen *pen, const float *values, size_t count, float least_top);
+/* NAN leaves a gap. */
+void paint_graph(struct pen *pen, const float *values, size_t count, enum graph_scale scale);

@@ -6,6 +6,7 @@
 enum {
 	PANE_COUNT = 3,
 	MOST_LINES = 8,
+	SIZE_CELLS = 4,
 	VALUE_CELLS = 6,
 	LEAST_GRAPH_CELLS = 5,
 };
@@ -134,26 +135,20 @@ origin_set panes_record(struct ui *ui)
 	return origins;
 }
 
-static struct label pane_label(const struct ui *ui, const struct column *column, struct value value)
+static enum graph_scale scale_of(const struct column *column)
 {
-	struct label label = value_label(value, column->unit, ui->spec);
-	const bool is_rate = column->unit == UNIT_BYTE_RATE || column->unit == UNIT_RATE;
-
-	if (value_is_known(value) &&
-	    (column->unit == UNIT_PERCENT || (is_rate && value.number > 0)))
-		string_append(label.text, sizeof label.text, is_rate ? "/s" : "%%");
-	return label;
+	if (column->unit == UNIT_PERCENT && !(column->origins & ORIGIN(FROM_PERF)))
+		return SCALE_PERCENT;
+	return column->unit == UNIT_MEMORY ? SCALE_CHANGE : SCALE_RATE;
 }
 
 static void draw_history(const struct ui *ui, const struct column *column, struct pen *pen)
 {
 	float values[HISTORY_LENGTH];
 	const size_t count = (size_t)MIN(pen_room(pen), HISTORY_LENGTH);
-	const bool is_share =
-		column->unit == UNIT_PERCENT && !(column->origins & ORIGIN(FROM_PERF));
 
 	history_read(&ui->history, ui->query, ui_selected(ui), column, values, count);
-	paint_graph(pen, values, count, is_share ? 100 : 0);
+	paint_graph(pen, values, count, scale_of(column));
 }
 
 static int label_cells(const struct pane *pane, int width)
@@ -165,6 +160,21 @@ static int label_cells(const struct pane *pane, int width)
 	return MIN(cells, MAX(width - VALUE_CELLS - 2 - LEAST_GRAPH_CELLS, width / 2));
 }
 
+/* One width for all the lines of a pane keeps its bars and graphs in line. */
+static int value_cells(const struct ui *ui, const struct pane *pane)
+{
+	int cells = pane->is_memory ? SIZE_CELLS : VALUE_CELLS;
+
+	for (size_t i = 0; i < pane->count; i++) {
+		const struct column *column = pane->lines[i].column;
+		const struct label label = value_label_with_unit(
+			query_value(ui->query, column, ui_selected(ui)), column->unit, ui->spec);
+
+		cells = MAX(cells, utf8_cells(span_of(label.text), ui->spec->charset));
+	}
+	return cells;
+}
+
 static void draw_line(const struct ui *ui, const struct pane *pane, size_t index, struct pen pen)
 {
 	const struct pane_line *line = &pane->lines[index];
@@ -174,7 +184,8 @@ static void draw_line(const struct ui *ui, const struct pane *pane, size_t index
 	paint_cut(&label, STYLE_FAINT, span_of(line->label));
 	paint_blank(&pen, 1);
 	paint_right(&pen, value.number != 0 ? STYLE_PLAIN : STYLE_FAINT,
-		    pane_label(ui, line->column, value).text, pane->is_memory ? 4 : VALUE_CELLS);
+		    value_label_with_unit(value, line->column->unit, ui->spec).text,
+		    value_cells(ui, pane));
 	paint_blank(&pen, 1);
 	if (!value_is_known(value))
 		return;
@@ -330,7 +341,7 @@ void panes_draw(const struct ui *ui)
 		const struct pane pane = pane_at(ui, i);
 
 		draw_rule(inside(ui, i, 0, 0), STYLE_STRONG, pane.title);
-		draw_rule(inside(ui, i, ui->bands.panes.rows - 1, 0), STYLE_FAINT,
+		draw_rule(inside(ui, i, ui->bands.panes.rows - 1, 0), STYLE_PLAIN,
 			  i ? "" : subject);
 		if (row)
 			draw_pane(ui, &pane, inside(ui, i, 1, 1));

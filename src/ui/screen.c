@@ -1,5 +1,6 @@
 /* Divides the terminal among the parts, and draws them. */
 #include <stdarg.h>
+#include <string.h>
 
 #include "navigation.h"
 #include "proctop/base/clock.h"
@@ -183,9 +184,10 @@ static void draw_table(struct ui *ui)
 		grid_draw_line(&ui->grid, line, pen,
 			       row_mark(ui, &pen, ui->grid.lines.items[line].row));
 	}
+	/* Under the last row, where a short table leaves its band unfilled. */
 	for (int line = 0; line < ui->bands.totals.rows; line++)
 		grid_draw_line(&ui->grid, lines + (size_t)line,
-			       screen_pen(ui, ui->bands.totals.y + line), " ");
+			       screen_pen(ui, ui->bands.table.y + (int)MAX(lines, 1) + line), " ");
 }
 
 static void draw_devices(struct ui *ui)
@@ -205,16 +207,25 @@ static void draw_devices(struct ui *ui)
 			       " ");
 }
 
-/* Several notes take turns. */
+/* Several notes take turns. The help page has them all in full. */
 static void draw_note(const struct ui *ui)
 {
 	struct pen pen = screen_pen(ui, ui->bands.note.y);
 	const size_t turn = (size_t)(clock_now_ns() / (4 * NS_PER_S)) % ui->notes.count;
+	const struct span note = span_of(ui->notes.lines[turn]);
+	const char *more = " (F1)";
 
 	paint_blank(&pen, 1);
 	if (ui->notes.count > 1)
 		paintf(&pen, STYLE_FAINT, "%zu/%zu ", turn + 1, ui->notes.count);
-	paint_cut(&pen, STYLE_WARNING, span_of(ui->notes.lines[turn]));
+	if (utf8_cells(note, ui->spec->charset) <= pen_room(&pen)) {
+		paint_span(&pen, STYLE_WARNING, note);
+		return;
+	}
+
+	struct pen start = pen_take(&pen, pen_room(&pen) - (int)strlen(more));
+	paint_cut(&start, STYLE_WARNING, note);
+	paint(&pen, STYLE_FAINT, more);
 }
 
 static void draw_footer(struct ui *ui)
@@ -245,5 +256,5 @@ void screen_draw(struct ui *ui)
 		draw_footer(ui);
 	if (ui->dialog.ops)
 		dialog_draw(ui);
-	refresh();
+	terminal_refresh();
 }

@@ -54,10 +54,24 @@ static void describe_selection(const struct ui *ui, char *out, size_t size)
 		string_append(out, size, "  no kernel");
 }
 
+/* A column that the user chose must not go missing without a word. */
+static void describe_dropped(const struct ui *ui, char *out, size_t size)
+{
+	const char *lead = "  no room: ";
+
+	if (!ui->spec->layouts[ui->spec->view].columns[0])
+		return;
+	for (size_t i = 0; i < ui->grid.column_count; i++) {
+		if (ui->grid.columns[i].shown || ui->grid.columns[i].rank > 0)
+			continue;
+		string_append(out, size, "%s%s", lead, ui->grid.columns[i].column->name);
+		lead = ",";
+	}
+}
+
 static void describe_table(const struct ui *ui, char *out, size_t size)
 {
 	const enum grouping grouping = spec_grouping(ui->spec);
-	const size_t sort_place = grid_sort_place(&ui->grid);
 
 	if (ui->tags.count)
 		string_append(out, size, "  %zu tagged", ui->tags.count);
@@ -68,7 +82,14 @@ static void describe_table(const struct ui *ui, char *out, size_t size)
 	if (grouping != GROUP_NONE)
 		string_append(out, size, "  %s%s", grouping_rule(grouping)->key ? "by " : "",
 			      grouping_rule(grouping)->name);
-	if (sort_place == ui->grid.column_count || !ui->grid.columns[sort_place].shown)
+}
+
+/* Only where no title carries the mark. */
+static void describe_order(const struct ui *ui, char *out, size_t size)
+{
+	const size_t place = grid_sort_place(&ui->grid);
+
+	if (place == ui->grid.column_count || !ui->grid.columns[place].shown)
 		string_append(out, size, "  sort: %s", ui->query->table.sort->name);
 }
 
@@ -76,12 +97,17 @@ void tabs_draw(struct ui *ui)
 {
 	struct pen pen = screen_pen(ui, ui->bands.tabs.y);
 	char state[512] = "";
+	char order[EVENT_NAME_SIZE + 16] = "";
 
 	if (ui->depth || ui->spec->view >= VIEW_TAB_COUNT)
 		draw_trail(ui, &pen);
 	else
 		draw_views(ui, &pen);
 	describe_table(ui, state, sizeof state);
-	paint_blank(&pen, pen_room(&pen) - utf8_cells(span_of(state), ui->spec->charset));
+	describe_dropped(ui, state, sizeof state);
+	describe_order(ui, order, sizeof order);
+	paint_blank(&pen, pen_room(&pen) - utf8_cells(span_of(state), ui->spec->charset) -
+				  utf8_cells(span_of(order), ui->spec->charset));
 	paint_cut(&pen, STYLE_WARNING, span_of(state));
+	paint_cut(&pen, STYLE_FAINT, span_of(order));
 }

@@ -32,5 +32,8 @@ void terminal_close(struct terminal *terminal);
 /* Handles resizing and suspension. Returns a signal that asks us to end, or 0. */
 int terminal_handle_signals(struct terminal *terminal);
 
+/* Shows what has been drawn, taking the terminal again after a suspension. */
+void terminal_refresh(void);
+
 /* 0 when none is waiting. Enter is always '\n', and Backspace KEY(KEY_BACKSPACE). */
 int terminal_key(void);

@@ -13,6 +13,8 @@ struct cell {
 
 /* A number with its mark ("+" partial, "u" user mode only), or the reason that there is none. */
 struct label value_label(struct value value, enum unit unit, const struct spec *spec);
+/* The same with "/s" or "%", for where no title gives the unit. */
+struct label value_label_with_unit(struct value value, enum unit unit, const struct spec *spec);
 
 struct cell cell_of(const struct query *query, const struct column *column, const struct row *row);
 struct span cell_span(const struct cell *cell);
