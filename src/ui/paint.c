@@ -28,10 +28,10 @@ void palette_init(struct palette *palette, enum charset charset, bool has_color)
 
 	has_color = has_color && has_colors() && start_color() == OK && use_default_colors() == OK;
 	palette->charset = charset;
-	for (short style = 0; style < STYLE_COUNT; style++) {
+	for (int style = 0; style < STYLE_COUNT; style++) {
 		const short color = (short)(COLORS >= 256 ? looks[style].rich : looks[style].basic);
 		const bool is_colored =
-			has_color && color >= 0 && init_pair(style, color, -1) == OK;
+			has_color && color >= 0 && init_pair((short)style, color, -1) == OK;
 
 		palette->pairs[style] = (short)(is_colored ? style : 0);
 		palette->attributes[style] =
