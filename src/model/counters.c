@@ -67,6 +67,9 @@ static const struct {
 			       "a CPU or the cgroup came or went: part of the interval is missed" },
 	[REFUSAL_NO_MEMORY] = { STATUS_PENDING, "out of memory",
 				"no memory for more counters: list fewer tasks or events" },
+	[REFUSAL_NOT_CHOSEN] = { STATUS_UNSUPPORTED, "its events are not counted",
+				 "a ratio needs both its events, in the same modes: name them in "
+				 "-e" },
 };
 
 const char *refusal_text(enum refusal refusal)

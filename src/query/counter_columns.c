@@ -30,10 +30,8 @@ struct counted member_counted(const struct member *member)
 }
 
 static const struct counter_reading *
-reading_of(const struct frame *frame, const struct snapshot *snapshot, const struct member *member)
+reading_of(const struct frame *frame, const struct snapshot *snapshot, struct counted what)
 {
-	const struct counted what = member_counted(member);
-
 	/* Just after a change of events, a snapshot may still hold the old ones. */
 	if (!snapshot || !snapshot->counters || snapshot->counters->events != frame->events)
 		return NULL;
@@ -42,15 +40,17 @@ reading_of(const struct frame *frame, const struct snapshot *snapshot, const str
 
 static struct step step_of(const struct frame *frame, const struct member *member, int event)
 {
+	const enum refusal hardware = frame->events->hardware;
+
 	if (event == NO_EVENT)
 		return (struct step){ .status = STATUS_UNSUPPORTED,
-				      .refusal = frame->events->hardware };
+				      .refusal = hardware ? hardware : REFUSAL_NOT_CHOSEN };
 
-	const struct counter_reading *now = reading_of(frame, frame->now, member);
+	const struct counter_reading *now = reading_of(frame, frame->now, member_counted(member));
 	if (!now)
 		return (struct step){ .status = STATUS_PENDING };
 
-	const struct counter_reading *before = reading_of(frame, frame->before, member);
+	const struct counter_reading *before = reading_of(frame, frame->before, now->what);
 	const bool continues = before && before->opened_ns == now->opened_ns;
 	const struct event_count from =
 		continues ? before->counts[event] : (struct event_count){ 0 };
@@ -143,8 +143,8 @@ enum refusal counter_refusal(const struct frame *frame, const struct member *mem
 
 bool cgroup_is_refused(const struct frame *frame, struct text *cgroup)
 {
-	const struct counter_reading *now =
-		reading_of(frame, frame->now, &(struct member){ .cgroup = cgroup });
+	const struct counted what = { .kind = COUNTED_CGROUP, .cgroup = cgroup };
+	const struct counter_reading *now = reading_of(frame, frame->now, what);
 
 	for (size_t i = 0; now && i < frame->events->count; i++)
 		if (now->counts[i].status <= STATUS_PENDING)

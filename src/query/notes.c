@@ -35,6 +35,8 @@ static void note_empty_list(const struct table *table, struct notes *notes)
 		NOTE(notes, "no such process");
 	else if (table->status == STATUS_PARTIAL)
 		NOTE(notes, "partial: there are more than can be listed");
+	else if (table->view->subject == SUBJECT_CPU && !table->rows.count)
+		NOTE(notes, "no such CPU is online");
 }
 
 static refusal_set refusals_in(const struct query *query, const struct row *row)
@@ -81,6 +83,8 @@ static void note_refusals(const struct query *query, size_t first_row, size_t ro
 		NOTE(notes, "%s", refusal_text(REFUSAL_TURNED_OFF));
 		return;
 	}
+	if (query->frame.now->limits.counters_waiting) /* already told, with the number */
+		found &= ~REFUSAL_BIT(REFUSAL_DESCRIPTORS);
 	for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++)
 		if (found & REFUSAL_BIT(refusal))
 			NOTE(notes, "counters: %s", refusal_text(refusal));

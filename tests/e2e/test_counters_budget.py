@@ -57,7 +57,8 @@ def test_threads_beyond_the_budget_are_pending_and_sort_last(proctop, spawn):
     counted = statuses.count("ok")
     assert 30 <= counted <= 256 // 3
     assert statuses == ["ok"] * counted + ["pending"] * (2000 - counted)
-    assert has_note(report, "ulimit")
+    (note,) = [note for note in report["notes"] if "ulimit" in note]
+    assert f" {2000 - counted} more " in note
     assert_only_counters_lack(report)
 
 

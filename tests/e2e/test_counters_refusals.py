@@ -63,6 +63,16 @@ def test_a_cgroup_that_does_not_exist_gives_no_zero(proctop):
     assert row["page-faults"] is None and has_note(report, "cgroup")
 
 
+def test_a_ratio_without_its_events_says_so(proctop, spawn):
+    report = proctop.report("-p", spawn.workload("events").pid, "-e", "cs", "--columns", "ipc")
+    assert report["rows"][0]["ipc"] is None and has_note(report, "needs both its events")
+
+
+def test_a_list_of_no_cpus_says_why(proctop):
+    report = proctop.report("-C", 8000)
+    assert report["rows"] == [] and has_note(report, "no such CPU")
+
+
 @needs("unshare")
 def test_a_tracepoint_without_tracefs_names_the_cure(proctop, spawn, home):
     work = spawn.workload("events")
