@@ -70,7 +70,11 @@ static void keep_blocked(struct task *draft)
 
 static void start_afresh(struct collector *collector, struct watched *watched, struct task_id id)
 {
+	/* This may be the retry of a first visit that hung, which must not hang again. */
+	const origin_set stuck = watched->task ? 0 : watched->stuck;
+
 	roster_depart(&collector->roster, watched);
+	watched->stuck = stuck;
 	watched->is_newcomer = collector->sample > 2; /* the first report takes two */
 	task_clear(&collector->pass.process);
 	task_init(&collector->pass.process, id);
