@@ -51,8 +51,10 @@ void write_number(struct buffer *out, double number, enum unit unit)
 {
 	const bool is_size = unit == UNIT_MEMORY || unit == UNIT_BYTES;
 
+	if (fabs(number) < 1e-9) /* it would round to "-0" */
+		number = 0;
 	if (is_size || (number == floor(number) && fabs(number) < 1e18)) {
-		buffer_printf(out, "%.0f", number + 0.0);
+		buffer_printf(out, "%.0f", number);
 		return;
 	}
 	/* What is tiny is still not 0. */
