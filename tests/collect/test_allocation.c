@@ -1,0 +1,146 @@
+/* Linked with --wrap for malloc, calloc and realloc, which leaves a sanitizer's own in place. */
+#include <errno.h>
+
+#include "proctop/base/clock.h"
+#include "proctop/procfs/task_files.h"
+#include "rig.h"
+#include "support/test.h"
+
+#define QUICK_FILES \
+	(ORIGIN(FROM_STATM) | ORIGIN(FROM_STATUS) | ORIGIN(FROM_CGROUP) | ORIGIN(FROM_IO))
+#define EVERYTHING                                                                           \
+	(QUICK_FILES | ORIGIN(FROM_CMDLINE) | ORIGIN(FROM_SMAPS) | ORIGIN(FROM_USER_NAMES) | \
+	 ORIGIN(FROM_THREADS))
+
+static _Atomic int allocations;
+static _Atomic int doomed = -1; /* the number of the one that fails */
+
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *old, size_t size);
+
+void *__wrap_malloc(size_t size)
+{
+	return allocations++ == doomed ? NULL : __real_malloc(size);
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+	return allocations++ == doomed ? NULL : __real_calloc(count, size);
+}
+
+void *__wrap_realloc(void *old, size_t size)
+{
+	return allocations++ == doomed ? NULL : __real_realloc(old, size);
+}
+
+static int allocations_of_a_quiet_sample(struct rig *rig, pid_t process_count)
+{
+	for (pid_t pid = 1; pid <= process_count; pid++)
+		rig_write_process(rig, pid, 7);
+	for (int warming = 0; warming < 2; warming++)
+		rig_sample(rig, NS_PER_S);
+	allocations = 0;
+	rig_sample(rig, NS_PER_S);
+	return allocations;
+}
+
+static void unchanged_processes_cost_no_allocation(void **state)
+{
+	struct rig *rig = *state;
+
+	rig_open(rig, rig->tree->root, QUICK_FILES);
+
+	const int for_one = allocations_of_a_quiet_sample(rig, 1);
+	assert_true(for_one > 0);
+	assert_int_equal(allocations_of_a_quiet_sample(rig, 100), for_one);
+}
+
+static void check_field(const struct task *task, enum field field, int64_t truth)
+{
+	assert_int_equal(task_status(task, field), STATUS_OK);
+	assert_int_equal(task->fields[field], truth);
+}
+
+/* After a failure a slow value may still be on its way, but none may be wrong. */
+static void check_process(const struct task *task, int ticks, bool may_wait)
+{
+	check_field(task, FIELD_CPU_TIME, ticks_to_ns(ticks, kernel_units()));
+	check_field(task, FIELD_READ, ticks);
+	check_field(task, FIELD_CHILDREN_READ, 0);
+	check_field(task, FIELD_SWAP, 4096);
+	if (!may_wait || task->read_ns[FROM_SMAPS] == rig_time_ns)
+		check_field(task, FIELD_PSS, ticks * INT64_C(1024));
+	assert_string_equal(text_chars(task->texts[TEXT_NAME]), "worker");
+	assert_string_equal(text_chars(task->texts[TEXT_CGROUP]), "/job");
+	if (!may_wait || task->status[FROM_CMDLINE] != STATUS_PENDING)
+		assert_string_equal(text_chars(task->texts[TEXT_COMMAND]), "worker --fast");
+	assert_non_null(task->threads);
+	assert_int_equal(task->threads->count, 1);
+}
+
+static void check_sample(const struct rig *rig, bool may_wait)
+{
+	assert_int_equal(rig->now->processes->count, 3);
+	check_process(rig_task(rig, 1), 10, may_wait);
+	check_process(rig_task(rig, 2), 25, may_wait);
+	check_process(rig_task(rig, 4), 40, may_wait);
+	assert_int_equal(rig->now->lists[LIST_CPUS]->all.count, 2);
+	assert_true(rig->now->system[SYSTEM_MEM_TOTAL].number == 8192);
+	assert_non_null(user_list_find(rig->now->users, 0));
+}
+
+/* One process stays, one runs, one ends and one begins. False once `turn` is past the last. */
+static bool fail_one_allocation(struct rig *rig, int turn, bool is_first_sample)
+{
+	rig_write_process(rig, 2, 20);
+	rig_write_process(rig, 3, 30);
+	rig_open(rig, rig->tree->root, EVERYTHING);
+	for (pid_t pid = 1; pid <= 4; pid++)
+		rig_focus(rig, pid, EVERYTHING);
+	if (!is_first_sample)
+		rig_sample(rig, NS_PER_S);
+	rig_write_process(rig, 2, 25);
+	tree_remove(rig->tree, "proc/3");
+	rig_write_process(rig, 4, 40);
+
+	allocations = 0;
+	doomed = turn;
+	const int result = rig_try_sample(rig, 60 * NS_PER_S);
+	doomed = -1;
+
+	const bool has_failed = allocations > turn;
+	if (result == 0)
+		check_sample(rig, has_failed);
+	else
+		assert_int_equal(result, -ENOMEM);
+	rig_sample(rig, 60 * NS_PER_S);
+	check_sample(rig, false);
+	rig_close(rig);
+	tree_remove(rig->tree, "proc/4");
+	return has_failed;
+}
+
+static void a_failed_allocation_costs_only_its_refresh(void **state)
+{
+	struct rig *rig = *state;
+
+	rig_write_process(rig, 1, 10);
+	for (int is_first_sample = 0; is_first_sample <= 1; is_first_sample++) {
+		int turn = 0;
+
+		while (fail_one_allocation(rig, turn, is_first_sample))
+			turn++;
+		assert_true(turn > 20);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WITH_RIG(unchanged_processes_cost_no_allocation),
+		WITH_RIG(a_failed_allocation_costs_only_its_refresh),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
