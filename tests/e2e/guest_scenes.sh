@@ -105,6 +105,16 @@ run_briefly() {
 	signal_loops -KILL
 }
 
+many_cgroups() (
+	# shellcheck disable=SC3045 # busybox has -n
+	ulimit -n 64
+	for number in $(seq 12); do
+		start_loop "/many/$number"
+	done
+	scene many-cgroups : -e $EVENTS --columns cgroup,rss,$COLUMNS --group cgroup -G /many \
+		-o instructions:u
+)
+
 crowded_pmu() {
 	pair="{$EVENTS}"
 	start_loop /
@@ -151,6 +161,7 @@ loops=
 taskset -p 1 $$ >/dev/null
 targets
 cgroups
+many_cgroups
 crowded_pmu
 hotplug
 for paranoid in 3 2 1 0; do

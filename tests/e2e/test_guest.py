@@ -93,6 +93,13 @@ def test_a_row_for_each_cgroup_counts_nothing_twice(scenes):
     assert loops == approx({"/one": 1, "/two": 2, "/two/below": 1}, rel=0.01)
 
 
+def test_cgroups_beyond_the_descriptor_limit_are_pending(scenes):
+    report = scenes.last("many-cgroups")
+    statuses = [status_of(row, "instructions:u") for row in report["rows"]]
+    assert statuses == ["ok"] * 8 + ["pending"] * 4  # 32 descriptors, 4 for each
+    assert all(row["rss"] > 0 for row in report["rows"]) and has_note(report, "ulimit")
+
+
 def test_the_default_set_gives_ipc_and_ghz(scenes):
     row = scenes.row("default")
     assert row["ipc"] == approx(0.5, rel=0.01) and row["ghz"] == approx(1, rel=0.01)
