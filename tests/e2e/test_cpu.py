@@ -202,3 +202,15 @@ def test_a_build_adds_up_to_what_the_kernel_counted(spawn, watch, home):
     assert amount(reports, shell.pid, "cpu_with_children") == pytest.approx(100 * reaped_s, rel=0.1)
     assert amount(reports, shell.pid, "write") + amount(reports, shell.pid, "children_write") == \
         pytest.approx(row_of(reports[-1], shell.pid)["write_total"], rel=0.1)
+
+
+def test_two_that_share_a_cpu_wait_half_of_the_time(proctop, spawn):
+    cpu = max(os.sched_getaffinity(0))
+    pids = [spawn.workload("duty", 200, preexec_fn=lambda: os.sched_setaffinity(0, [cpu])).pid
+            for _ in range(2)]
+    reports = proctop.reports("-p", pid_list(*pids), "--columns", "cpu,cpu_wait,cpus_allowed",
+                              count=3, delay=0.3)
+    rows = [row for report in reports for row in report["rows"]]
+    assert {row["cpus_allowed"] for row in rows} == {str(cpu)}
+    assert median(row["cpu"] + row["cpu_wait"] for row in rows) == pytest.approx(100, abs=15)
+    assert median(row["cpu_wait"] for row in rows) > 40

@@ -38,8 +38,8 @@ def cells(text):
 
 
 def ps(pid, *fields):
-    return subprocess.check_output(["ps", "-ww", "-p", str(pid), *(f"-o{name}=" for name in fields)],
-                                   text=True).strip().split(None, len(fields) - 1)
+    command = ["ps", "-ww", "-p", str(pid), *(f"-o{name}=" for name in fields)]
+    return subprocess.check_output(command, text=True).strip().split(None, len(fields) - 1)
 
 
 @needs("ps")

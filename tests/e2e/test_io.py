@@ -104,7 +104,7 @@ def test_writer_that_was_shown_is_not_counted_again(puppet, watch, user):
     assert_written(alive + dead + reaped, parent.pid, 0, 16)
 
 
-def test_ended_thread_stays_the_process_own(puppet, watch):
+def test_io_of_an_ended_thread_stays_with_its_process(puppet, watch):
     process = puppet()
     process.do("reap", process.do("child-write", 32))  # long ago, and so no cause for doubt
     proctop = watch("-p", process.pid, *WRITES)
@@ -169,3 +169,17 @@ def test_loopback_traffic(watch):
         shown = sum(row[column] * report["interval"] for report in reports
                     for row in report["rows"] if (row["kind"], row["device"]) == ("net", "lo"))
         assert 0.75 * 4 * MIB < shown < 1.25 * (received() - before)
+
+
+def test_threads_have_their_own_io(puppet, watch):
+    process = puppet()
+    process.do("threads", 1)
+    proctop = watch("-H", "-p", process.pid, "--view", "io")
+    with proctop.one_interval() as reports:
+        process.do("write", 16)
+        process.do("reap", process.do("child-write", 64))
+    for is_main, size in (True, 16 * MIB), (False, 0):
+        assert sum(row["write"] * report["interval"] for report in reports for row in report["rows"]
+                   if (row["tid"] == process.pid) == is_main) == pytest.approx(size, rel=0.25)
+    assert sum(report["totals"][0]["children_write"] * report["interval"] for report in reports) \
+        == pytest.approx(64 * MIB, rel=0.25)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import MIB, NOBODY, needs, needs_root, row_of
-from watching import await_state, pid_list, puppet, status_of, watch  # noqa: F401
+from watching import amount, await_state, pid_list, puppet, stat_of, status_of, watch  # noqa: F401
 
 
 def family(spawn, *arguments, **options):
@@ -177,3 +177,15 @@ def test_maps_count_the_stacks_of_threads(proctop, puppet):
     process.do("threads", 3)
     rows = proctop.report("--view", "maps", "-p", process.pid, delay=0.05)["rows"]
     assert [row["areas"] for row in rows if row["mapping"] == "[stacks]"] == [4]
+
+
+def test_fault_rate(puppet, watch):
+    process = puppet()
+    proctop = watch("-p", process.pid, "--columns", "pid,minor_faults")
+    before = int(stat_of(process.pid)[7])
+    with proctop.one_interval() as reports:
+        for _ in range(16):  # each too small for a huge page
+            process.do("free", process.do("grow", 1))
+    faults = int(stat_of(process.pid)[7]) - before
+    assert faults >= 16 * MIB / os.sysconf("SC_PAGESIZE")
+    assert amount(reports, process.pid, "minor_faults") == pytest.approx(faults, rel=0.25)
