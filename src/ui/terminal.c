@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -143,11 +144,23 @@ static void set_modes(void)
 	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | WHEEL_DOWN, NULL);
 }
 
+/* A node often lacks the description of the terminal that its user sits at. NULL means TERM. */
+static const char *known_type(void)
+{
+	static const char *const types[] = { NULL, "xterm" };
+	int outcome;
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		if (setupterm(types[i], STDOUT_FILENO, &outcome) == OK) {
+			del_curterm(cur_term);
+			return types[i];
+		}
+	}
+	return "vt100";
+}
+
 int terminal_open(struct terminal *terminal, struct error *error)
 {
-	/* A node often lacks the description of the terminal that its user sits at. */
-	static const char *const types[] = { NULL, "xterm", "vt100" };
-
 	*terminal = (struct terminal){ .signal_fd = open_signals() };
 	if (terminal->signal_fd < 0) {
 		error_set(error, "cannot watch for signals: %s", error_name(terminal->signal_fd));
@@ -155,9 +168,7 @@ int terminal_open(struct terminal *terminal, struct error *error)
 	}
 	open_input(terminal);
 	tcgetattr(STDOUT_FILENO, &rescue.modes);
-	for (size_t i = 0; i < ARRAY_SIZE(types) && !terminal->screen; i++)
-		terminal->screen =
-			newterm(types[i], stdout, terminal->input ? terminal->input : stdin);
+	terminal->screen = newterm(known_type(), stdout, terminal->input ? terminal->input : stdin);
 	if (!terminal->screen || !tigetstr("cup")) {
 		terminal_close(terminal);
 		error_set(error, "cannot draw on this terminal: set TERM, or use -b");
