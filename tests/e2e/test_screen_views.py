@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import MIB, NOBODY, needs_root
+from harness import MIB, NOBODY, needs_root, wait_for
 from screen import actor, as_both_users, mebibytes, needs_tmux, show, tell, terminal
 
 pytestmark = needs_tmux
@@ -171,4 +171,6 @@ def test_random_keys_and_sizes(show, actor, seed):
         if turn % 3 == 0:  # on a line that is never the last, where Quit is
             screen.wheel(turn % 2).click(chance.randrange(80), chance.choice([5, 6, 12]))
         assert not screen.has_ended
-    screen.resize(80, 24).press("Escape", "Escape", "h").until("─ Help ─")
+    # The event menu opens some time after its key, so one Escape may come too early.
+    screen.resize(80, 24)
+    wait_for(lambda: "─ Help ─" in screen.press("Escape", "h").frame(), "the help page")
