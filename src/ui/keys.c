@@ -91,20 +91,21 @@ static const struct binding bindings[] = {
 };
 /* clang-format on */
 
-static const char legend[] = "\nWhat the marks mean\n"
-			     "denied\tThe kernel does not tell this user\n"
-			     "n/a\tThe kernel or the machine does not have it\n"
-			     "stuck, !\tThe read hangs, as on a stalled file system\n"
-			     "-\tIt means nothing for this row\n"
-			     "12M+\tPartial: some of it could not be read\n"
-			     "4.1Gu\tCounted in user mode only\n"
-			     "*\tTagged\n"
-			     "Mem bar\tSolid is used; hollow is cache that can be freed\n"
-			     "SHARED\tThe part of RSS that other processes have too\n"
-			     "Memory graphs\tChange above the least value in sight; flat is steady\n"
-			     "+CHILD\tUsed by children that ended between two refreshes\n"
-			     "unseen\tPer cent of the node that no listed process explains\n"
-			     "Pressure\tPer cent of the last 10 s in which a task had to wait\n";
+static const char legend[] =
+	"\nWhat the marks mean\n"
+	"denied\tThe kernel does not tell this user\n"
+	"n/a\tThe kernel or the machine does not have it\n"
+	"stuck, !\tThe read hangs, as on a stalled file system\n"
+	"-\tIt means nothing for this row\n"
+	"12M+\tPartial: some of it could not be read\n"
+	"4.1Gu\tCounted in user mode only\n"
+	"*\tTagged\n"
+	"Mem bar\tSolid is used; hollow is cache that can be freed\n"
+	"SHARED\tThe part of RSS that other processes have too\n"
+	"Memory graphs\tChange above the least value in sight; flat is steady\n"
+	"+CHILD\tUsed by children that ended between two refreshes\n"
+	"unseen\tPer cent of the node that no listed process explains\n"
+	"Pressure\tPer cent of the last 10 s in which a task had to wait\n";
 
 static const struct binding *binding_for(int key)
 {
