@@ -220,10 +220,14 @@ static void add_switch(struct buffer *out, const char *key, bool is_on)
 static void add_saved_keys(const struct spec *spec, struct buffer *out)
 {
 	const bool needs_a_pid = spec->view == VIEW_MAPS || spec->view == VIEW_FILES;
+	const struct view *view = view_of(needs_a_pid ? VIEW_PROCESSES : spec->view);
+	/* One that is left over from another view would bring that view back. */
+	const bool grouping_fits = grouping_rule(spec->grouping)->subject == view->subject;
 
 	add_text(out, "delay", "", units_delay(spec->delay_ns).text);
-	add_text(out, "view", "", view_of(needs_a_pid ? VIEW_PROCESSES : spec->view)->name);
-	add_text(out, "group", "", grouping_rule(spec->grouping)->name);
+	add_text(out, "view", "", view->name);
+	add_text(out, "group", "",
+		 grouping_rule(grouping_fits ? spec->grouping : GROUP_NONE)->name);
 	add_text(out, "user", "", spec->selection.has_user ? spec->selection.user : "");
 	add_text(out, "filter", "", spec->selection.filter);
 	add_text(out, "events", "", spec->events);
@@ -232,9 +236,9 @@ static void add_saved_keys(const struct spec *spec, struct buffer *out)
 	add_switch(out, "hide-kernel", spec->selection.hides_kernel_threads);
 	add_switch(out, "command-line", spec->shows_command_line);
 	add_switch(out, "no-panes", !spec->shows_panes);
-	for (enum view_id view = 0; view < VIEW_COUNT; view++) {
-		add_text(out, "columns", view_of(view)->name, spec->layouts[view].columns);
-		add_text(out, "sort", view_of(view)->name, spec->layouts[view].sort);
+	for (enum view_id id = 0; id < VIEW_COUNT; id++) {
+		add_text(out, "columns", view_of(id)->name, spec->layouts[id].columns);
+		add_text(out, "sort", view_of(id)->name, spec->layouts[id].sort);
 	}
 }
 

@@ -140,7 +140,7 @@ static enum exit_status prepare_query(struct app *app)
 	event_list_drop(events);
 	if (result < 0)
 		return out_of_memory(app);
-	if (settings_apply_layouts(settings, &app->query, &app->error) < 0)
+	if (settings_apply_layouts(settings, &app->query, app->perf, &app->error) < 0)
 		return EXIT_WRONG_CALL;
 	return query_run(&app->query) < 0 ? out_of_memory(app) : EXIT_DONE;
 }

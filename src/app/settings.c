@@ -1,11 +1,13 @@
 #include "settings.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
+#include "proctop/perf/event.h"
 
 struct settings *settings_new(bool is_batch)
 {
@@ -117,27 +119,74 @@ int settings_conclude(struct settings *settings, struct error *error)
 	return settings->is_batch ? check_batch(spec, error) : 0;
 }
 
-static int placed(const struct placed_text *text, struct error *error)
+typedef int layout_check(const struct query *query, enum view_id view, const char *text,
+			 struct error *error);
+
+struct layout_checker {
+	const struct settings *settings;
+	const struct query *query;
+	struct perf_host *perf;
+	enum view_id view;
+};
+
+static bool names_an_event(struct perf_host *perf, struct span column)
 {
-	return text->place[0] ? error_prefix(error, "%s", text->place)
-			      : error_set(error, "%s", error->text);
+	struct event_list *events = NULL;
+	struct error ignored;
+
+	if (!span_strip_prefix(&column, "+"))
+		span_strip_prefix(&column, "-");
+	span_strip_suffix(&column, "_total");
+
+	const bool is_event =
+		column.length && event_list_parse_untried(perf, column, &events, &ignored) == 0;
+	event_list_drop(events);
+	return is_event;
+}
+
+/* Nodes share home folders, so a saved layout may name events that only another node counts. */
+static int check_all_but_events(const struct layout_checker *checker, layout_check *check,
+				const struct placed_text *typed, struct error *error)
+{
+	char name[sizeof typed->text];
+
+	for (struct span rest = span_of(typed->text); rest.length;) {
+		span_copy(span_trim(span_cut(&rest, ',')), name, sizeof name);
+		if (check(checker->query, checker->view, name, error) < 0 &&
+		    !names_an_event(checker->perf, span_of(name)))
+			return -EINVAL;
+	}
+	return 0;
+}
+
+static int check_typed(const struct layout_checker *checker, layout_check *check,
+		       const struct placed_text *typed, struct error *error)
+{
+	const struct settings *settings = checker->settings;
+
+	if (check(checker->query, checker->view, typed->text, error) == 0)
+		return 0;
+	if (!typed->place[0])
+		return -EINVAL;
+	if (settings->names_events) /* -e has replaced the events that it was saved with */
+		return 0;
+	/* A script is better served by an error than by a missing column. */
+	if (!settings->is_batch && check_all_but_events(checker, check, typed, error) == 0)
+		return 0;
+	return error_prefix(error, "%s", typed->place);
 }
 
 int settings_apply_layouts(struct settings *settings, const struct query *query,
-			   struct error *error)
+			   struct perf_host *perf, struct error *error)
 {
 	for (enum view_id view = 0; view < VIEW_COUNT; view++) {
+		const struct layout_checker checker = { settings, query, perf, view };
 		const struct placed_layout *typed = &settings->layouts[view];
 		struct layout *layout = &settings->spec.layouts[view];
-		/* A saved layout may name events that -e has replaced for this run. */
-		const bool is_lenient = settings->names_events;
 
-		if (query_check_columns(query, view, typed->columns.text, error) < 0 &&
-		    !(is_lenient && typed->columns.place[0]))
-			return placed(&typed->columns, error);
-		if (query_check_sort(query, view, typed->sort.text, error) < 0 &&
-		    !(is_lenient && typed->sort.place[0]))
-			return placed(&typed->sort, error);
+		if (check_typed(&checker, query_check_columns, &typed->columns, error) < 0 ||
+		    check_typed(&checker, query_check_sort, &typed->sort, error) < 0)
+			return -EINVAL;
 		span_copy(span_of(typed->columns.text), layout->columns, sizeof layout->columns);
 		span_copy(span_of(typed->sort.text), layout->sort, sizeof layout->sort);
 	}

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#include "proctop/perf/host.h"
 #include "proctop/query/spec.h"
 #include "proctop/report/report.h"
 
@@ -65,4 +66,4 @@ int settings_conclude(struct settings *settings, struct error *error);
 
 /* Checks the layouts against the query's columns, and puts them in force. */
 int settings_apply_layouts(struct settings *settings, const struct query *query,
-			   struct error *error);
+			   struct perf_host *perf, struct error *error);

@@ -73,6 +73,13 @@ static void close_object(struct object *object)
 	buffer_free(&object->statuses);
 }
 
+static bool has_exact_columns(const struct spec *spec)
+{
+	const char first = spec->layouts[spec->view].columns[0];
+
+	return first && first != '+';
+}
+
 static void write_row(const struct query *query, const struct table *table, const struct row *row,
 		      bool is_total, struct buffer *out)
 {
@@ -87,7 +94,7 @@ static void write_row(const struct query *query, const struct table *table, cons
 		if (!is_total || value.status != STATUS_NONE)
 			put_value(&object, column->name, value, column->unit);
 	}
-	if (table->is_tree && !is_total && !query->spec->layouts[query->spec->view].columns[0])
+	if (table->is_tree && !is_total && !has_exact_columns(query->spec))
 		put_value(&object, "depth", value_of(row->depth), UNIT_INTEGER);
 	close_object(&object);
 }

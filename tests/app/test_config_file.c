@@ -99,13 +99,15 @@ static void other_lines_are_kept_and_nothing_piles_up(void **state)
 	buffer_free(&second);
 }
 
-static void a_view_of_one_process_is_not_saved(void **state)
+static void what_cannot_be_resumed_is_not_saved(void **state)
 {
 	struct settings *settings = defaults();
 
 	settings->spec.view = VIEW_MAPS;
+	settings->spec.grouping = GROUP_SOCKET;
 	settings = save_and_load(*state, settings);
 	assert_int_equal(settings->spec.view, VIEW_PROCESSES);
+	assert_int_equal(settings->spec.grouping, GROUP_NONE);
 	settings_free(settings);
 }
 
@@ -127,7 +129,7 @@ int main(void)
 		cmocka_unit_test_setup_teardown(any_filter_comes_back, tree_setup, tree_teardown),
 		cmocka_unit_test_setup_teardown(other_lines_are_kept_and_nothing_piles_up,
 						tree_setup, tree_teardown),
-		cmocka_unit_test_setup_teardown(a_view_of_one_process_is_not_saved, tree_setup,
+		cmocka_unit_test_setup_teardown(what_cannot_be_resumed_is_not_saved, tree_setup,
 						tree_teardown),
 		cmocka_unit_test_setup_teardown(a_failure_names_the_file, tree_setup,
 						tree_teardown),

@@ -1,4 +1,7 @@
 """The config file: where it is, what batch takes from it, and how people write it."""
+import os
+import subprocess
+
 import pytest
 
 from fake_root import assert_refused, root
@@ -84,6 +87,27 @@ def test_the_command_line_overrides_the_file(proctop, node, home):
 def test_saved_columns_belong_to_their_view(proctop, node, home):
     report = node.report(proctop, "--config", save(home / "config", PLAIN), "--view", "io")
     assert "disk_read" in report["rows"][0]
+
+
+def draw_once(proctop, node):
+    """Runs it in a terminal whose buffer holds the one small screen."""
+    outer, inner = os.openpty()
+    with open(outer, "rb"), open(inner, "rb"):
+        return subprocess.run(proctop.command("--root", node, "-n1", "-d.01", "--no-counters"),
+                              env={**proctop.env, "TERM": "xterm"}, stdin=inner, stdout=inner,
+                              stderr=subprocess.PIPE, text=True, timeout=60, check=False)
+
+
+def test_columns_saved_on_a_node_with_other_events_do_not_stop_the_screen(proctop, node, home):
+    text = "events = page-faults\ncolumns.counters = pid,cycles_total\nsort = -instructions\n"
+    config = save(home / ".config/proctop/config", text)
+    result = draw_once(proctop, node)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert_refused(proctop.run("--root", node, "-n1", "--config", config), "config:3", "instruct")
+
+    save(config, text.replace("_total", "_total,rsss"))
+    result = draw_once(proctop, node)
+    assert result.returncode == 2 and "config:2: unknown column 'rsss'" in result.stderr
 
 
 def test_where_the_file_is_looked_for(proctop, node, home):

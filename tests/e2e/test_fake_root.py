@@ -170,7 +170,7 @@ def test_totals_of_sockets_and_numa_nodes_with_2048_cpus(proctop, root):
 def test_a_tree_with_cycles_lists_each_process_once(proctop, root):
     for pid, ppid in (10, 11), (11, 12), (12, 10), (13, 12), (20, 20), (30, 999):
         root.process(pid, ppid=ppid)
-    report = root.report(proctop, "--group=subtree")
+    report = root.report(proctop, "--group=subtree", "--columns=+cgroup")
     assert sorted(column(report, "pid")) == [10, 11, 12, 13, 20, 30]
     assert sorted(row["count"] for row in report["rows"] if row["depth"] == 0) == [1, 1, 4]
 

@@ -4,6 +4,7 @@ import os
 import re
 import resource
 import subprocess
+import time
 
 import pytest
 
@@ -44,7 +45,9 @@ def test_letters_combine_as_in_top(proctop, node):
 
 @pytest.mark.parametrize("delay", ["0,15", "0.15", "150ms", "0.15s", "0.0025m"])
 def test_spellings_of_the_delay(proctop, node, delay):
-    assert node.report(proctop, "-d", delay)["interval"] > 0.075
+    started = time.monotonic()
+    node.report(proctop, "-d", delay)
+    assert 0.15 <= time.monotonic() - started < 15
 
 
 def test_iterations(proctop, node):
