@@ -34,6 +34,7 @@ check_LIBRARIES = tests/libsupport.a
 endif
 tests_libsupport_a_SOURCES = $(test_support)
 LDADD = tests/libsupport.a $(product_libraries) $(CMOCKA_LIBS)
+tests_collect_test_allocation_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 
 # Tests measure these programs, so a sanitizer must not change their size or speed.
 stand_alone = $(stand_alone_sources:.c=)
@@ -291,6 +292,7 @@ headers = \
 	src/ui/terminal.h
 
 unit_tests = \
+	tests/app/test_config_file \
 	tests/base/test_array \
 	tests/base/test_buffer \
 	tests/base/test_clock \
@@ -298,11 +300,14 @@ unit_tests = \
 	tests/base/test_error \
 	tests/base/test_file \
 	tests/base/test_number_list \
+	tests/base/test_replace \
 	tests/base/test_span \
 	tests/base/test_text \
 	tests/base/test_thread \
 	tests/base/test_units \
 	tests/base/test_utf8 \
+	tests/collect/test_allocation \
+	tests/collect/test_sampling \
 	tests/model/test_counters \
 	tests/model/test_demand \
 	tests/model/test_item \
@@ -315,9 +320,16 @@ unit_tests = \
 	tests/perf/test_live \
 	tests/perf/test_live_refusals \
 	tests/perf/test_refusals \
-	tests/perf/test_target
+	tests/perf/test_target \
+	tests/procfs/test_mangled \
+	tests/procfs/test_node_files \
+	tests/procfs/test_task_files \
+	tests/query/test_query \
+	tests/report/test_numbers
 
 test_support = \
+	tests/collect/rig.c \
+	tests/collect/rig.h \
 	tests/perf/fake_kernel.c \
 	tests/perf/fake_kernel.h \
 	tests/perf/live.c \
@@ -333,11 +345,39 @@ test_scripts = \
 	tests/check-layers \
 	tests/check-layers-can-fail
 
-pytest_files =
+pytest_files = \
+	tests/e2e/test_blocking.py \
+	tests/e2e/test_config.py \
+	tests/e2e/test_counters.py \
+	tests/e2e/test_counters_budget.py \
+	tests/e2e/test_counters_refusals.py \
+	tests/e2e/test_cpu.py \
+	tests/e2e/test_fake_devices.py \
+	tests/e2e/test_fake_root.py \
+	tests/e2e/test_formats.py \
+	tests/e2e/test_groups.py \
+	tests/e2e/test_guest.py \
+	tests/e2e/test_identity.py \
+	tests/e2e/test_io.py \
+	tests/e2e/test_manual.py \
+	tests/e2e/test_memory.py \
+	tests/e2e/test_options.py \
+	tests/e2e/test_reaping.py \
+	tests/e2e/test_screen.py \
+	tests/e2e/test_screen_actions.py \
+	tests/e2e/test_screen_node.py \
+	tests/e2e/test_screen_terminal.py \
+	tests/e2e/test_screen_views.py
 
 stand_alone_sources = \
 	tests/bench/crowd.c \
-	tests/bench/floor.c
+	tests/bench/floor.c \
+	tests/workloads/actor.c \
+	tests/workloads/duty.c \
+	tests/workloads/events.c \
+	tests/workloads/fork_storm.c \
+	tests/workloads/puppet.c \
+	tests/workloads/sharers.c
 
 manuals = \
 	doc/proctop.1
@@ -345,7 +385,11 @@ manuals = \
 documents = \
 	LICENSE \
 	README \
-	README.md
+	README.md \
+	doc/architecture.md \
+	doc/batch.md \
+	doc/counters.md \
+	doc/memory-and-io.md
 
 other_files = \
 	.ci/mypy.ini \
@@ -357,9 +401,16 @@ other_files = \
 	pytest.ini \
 	tests/bench/measure.py \
 	tests/bench/monitor-cost \
+	tests/bench/pss-cost \
 	tests/e2e/conftest.py \
+	tests/e2e/counting.py \
+	tests/e2e/fake_root.py \
+	tests/e2e/guest_scenes.sh \
 	tests/e2e/harness.py \
+	tests/e2e/screen.py \
+	tests/e2e/watching.py \
 	tests/isolate \
+	tests/rigs/build-guest \
 	tests/rigs/known_loop.c \
 	tests/rigs/pmu-vm \
 	tests/run \

@@ -351,7 +351,7 @@ static const struct column columns[] = {
 	     "The part of pss that is mapped files"),
 	SIZE("pss_shmem", "SHMEM", SMAPS, walked, FIELD_PSS_SHMEM,
 	     "The part of pss that is shared memory or tmpfs"),
-	{ "pss_age", "READ", UNIT_SECONDS, 4, TOTAL_MAX, PROCESS, SMAPS, { pss_age, 0 },
+	{ "pss_age", "PSS-AGE", UNIT_SECONDS, 4, TOTAL_MAX, PROCESS, SMAPS, { pss_age, 0 },
 	  .help = "How long ago pss and uss were read" },
 	{ "rss_shared", "SHARED", UNIT_SHARE, 8, TOTAL_SUM, PROCESS, SMAPS | STATM, { shared_bytes, 0 },
 	  "The share of rss that other processes map too", { gauge, FIELD_RSS }, 100 },
