@@ -75,6 +75,20 @@ PKG_CHECK_MODULES([NCURSES], [ncursesw], [], [AC_MSG_ERROR([m4_normalize([
 	or ncurses-devel and pkgconf (Fedora, RHEL)])])])
 AC_DEFINE([NCURSES_WIDECHAR], [1], [Have <curses.h> declare its wide-character calls.])
 
+PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4.0], [], [AC_MSG_ERROR([m4_normalize([
+	proctop needs libzstd 1.4 or later: install libzstd-dev (Debian) or libzstd-devel (Fedora,
+	RHEL)])])])
+
+AC_ARG_WITH([libelf], [AS_HELP_STRING([--without-libelf], [do without function names])])
+have_libelf=no
+AS_IF([test "x$with_libelf" != xno],
+	[PKG_CHECK_MODULES([ELF], [libelf], [have_libelf=yes], [have_libelf=no])])
+AS_IF([test $have_libelf = yes], [
+	AC_DEFINE([HAVE_LIBELF], [1], [Define where libelf supplies function names.])
+], [test "x$with_libelf" = xyes], [
+	AC_MSG_ERROR([libelf is missing: install libelf-dev (Debian) or elfutils-libelf-devel (Fedora, RHEL)])
+])
+
 AC_ARG_WITH([libpfm],
 	[AS_HELP_STRING([--without-libpfm], [do without CPU-specific perf event names])])
 have_libpfm=no
@@ -106,4 +120,4 @@ AC_MSG_RESULT([${PYTHON:-none}])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
-AC_MSG_NOTICE([libpfm4: $have_libpfm; cmocka: $have_cmocka; pytest: ${PYTHON:-no}])
+AC_MSG_NOTICE([libelf: $have_libelf; libpfm4: $have_libpfm; cmocka: $have_cmocka; pytest: ${PYTHON:-no}])

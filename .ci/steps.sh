@@ -68,9 +68,9 @@ step_layers() {
 }
 
 step_warnings() {
-	configure_in build/gcc CC=gcc --enable-werror --with-libpfm
+	configure_in build/gcc CC=gcc --enable-werror --with-libpfm --with-libelf
 	make_in build/gcc -k proctop
-	configure_in build/clang CC=clang --enable-werror --without-libpfm
+	configure_in build/clang CC=clang --enable-werror --without-libpfm --without-libelf
 	make_in build/clang -k proctop
 }
 
