@@ -72,8 +72,12 @@ sources = \
 	src/app/command_line.c \
 	src/app/config_file.c \
 	src/app/listings.c \
+	src/app/mode_batch.c \
+	src/app/mode_screen.c \
+	src/app/modes.c \
 	src/app/options.c \
 	src/app/settings.c \
+	src/app/sources.c \
 	src/base/array.c \
 	src/base/buffer.c \
 	src/base/clock.c \
@@ -235,10 +239,13 @@ headers = \
 	include/proctop/query/view.h \
 	include/proctop/report/report.h \
 	include/proctop/ui/ui.h \
+	src/app/app.h \
 	src/app/config_file.h \
 	src/app/listings.h \
+	src/app/modes.h \
 	src/app/options.h \
 	src/app/settings.h \
+	src/app/sources.h \
 	src/collect/actions.h \
 	src/collect/collector.h \
 	src/collect/commands.h \

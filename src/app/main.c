@@ -1,4 +1,4 @@
-/* Wires the settings, the source, the query and the screen or a writer together. */
+/* Reads the settings, prepares the query, and ends the program as the run has ended. */
 #include <errno.h>
 #include <fcntl.h>
 #include <langinfo.h>
@@ -6,73 +6,17 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "config_file.h"
 #include "listings.h"
+#include "modes.h"
 #include "options.h"
 #include "proctop/base/file.h"
-#include "proctop/collect/live.h"
 #include "proctop/perf/event.h"
-#include "proctop/ui/ui.h"
-
-enum exit_status {
-	EXIT_DONE = 0,
-	EXIT_FAILED = 1,
-	EXIT_WRONG_CALL = 2,
-};
-
-/* Threads that are left behind may use it until the process ends, so it is never freed. */
-struct app {
-	struct ui_services services;
-	struct settings *settings;
-	struct perf_host *perf;
-	struct query query;
-	char config_path[PATH_MAX];
-	struct error error;
-	int ending_signal;
-};
 
 /* Defined only in a build with LeakSanitizer. */
 void lsan_check(void) __asm__("__lsan_do_leak_check") __attribute__((weak));
-
-static struct app *app_of(struct ui_services *services)
-{
-	return CONTAINER_OF(services, struct app, services);
-}
-
-static int save_settings(struct ui_services *services, const struct spec *spec,
-			 struct error *message)
-{
-	const char *path = app_of(services)->config_path;
-
-	if (!path[0])
-		return error_set(message,
-				 "cannot save: set HOME or XDG_CONFIG_HOME, or give --config");
-
-	const int result = config_save(spec, path, message);
-	if (result == 0)
-		error_set(message, "Saved the settings in %s.", path);
-	return result;
-}
-
-static int offer_events(struct ui_services *services, struct buffer *listing)
-{
-	return list_events_briefly(app_of(services)->perf, listing);
-}
-
-static int parse_events(struct ui_services *services, const char *text, struct event_list **events,
-			struct error *error)
-{
-	return event_list_parse(app_of(services)->perf, span_of(text), events, error);
-}
-
-static enum exit_status out_of_memory(struct app *app)
-{
-	error_set(&app->error, "out of memory");
-	return EXIT_FAILED;
-}
 
 static int load_configs(struct app *app, bool is_named)
 {
@@ -173,81 +117,6 @@ static enum exit_status answer_request(struct app *app)
 	return EXIT_FAILED;
 }
 
-static int print_reports(struct app *app, struct source *source)
-{
-	const char *path = app->settings->output;
-	const bool is_file = path[0] && strcmp(path, "-") != 0;
-	const int fd =
-		is_file ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666)
-			: STDOUT_FILENO;
-
-	if (fd < 0)
-		return error_set(&app->error, "cannot write to %s: %s", path, error_name(errno));
-
-	const int result = report_run(&app->query, source, &app->settings->report, fd, &app->error);
-	/* NFS reports a full disk only here. */
-	if (close(fd) && result == 0)
-		return error_set(&app->error, "cannot write the report: %s", error_name(errno));
-	return result;
-}
-
-static int draw_screen(struct app *app, struct source *source)
-{
-	const struct settings *settings = app->settings;
-	const char *no_color = getenv("NO_COLOR");
-	const struct ui_options options = {
-		.services = &app->services,
-		.iterations = settings->report.iterations,
-		.row_limit = settings->report.row_limit,
-		.width = settings->report.width,
-		.is_readonly = settings->is_readonly,
-		.has_color = !settings->has_no_color && !(no_color && no_color[0]),
-	};
-
-	app->services.save_settings = save_settings;
-	if (!settings->has_no_counters) {
-		app->services.list_events = offer_events;
-		app->services.parse_events = parse_events;
-	}
-
-	const int result = ui_run(&app->query, source, &options, &app->error);
-	app->ending_signal = MAX(result, 0);
-	return result;
-}
-
-/* Counters need a descriptor for each event on each thread. */
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
-static enum exit_status monitor(struct app *app)
-{
-	const struct settings *settings = app->settings;
-	const struct live_options options = {
-		.root = settings->root[0] ? settings->root : NULL,
-		.perf = settings->has_no_counters ? NULL : perf_host_new(),
-	};
-	struct source *source = NULL;
-
-	if (!options.perf && !settings->has_no_counters)
-		return out_of_memory(app);
-	raise_descriptor_limit();
-
-	int result = live_open(&options, &source, &app->error);
-	if (result < 0)
-		return options.root && (result == -ENOENT || result == -ENOTDIR) ? EXIT_WRONG_CALL
-										 : EXIT_FAILED;
-	result = settings->is_batch ? print_reports(app, source) : draw_screen(app, source);
-	source->ops->close(source);
-	return result < 0 ? EXIT_FAILED : EXIT_DONE;
-}
-
 /* Otherwise the next file to be opened would take a closed stream's number, and its output. */
 static void reserve_standard_descriptors(void)
 {
@@ -282,7 +151,7 @@ int main(int argc, char **argv)
 	if (status == EXIT_DONE)
 		status = prepare_query(&app);
 	if (status == EXIT_DONE)
-		status = app.settings->request == REQUEST_MONITOR ? monitor(&app)
+		status = app.settings->request == REQUEST_MONITOR ? mode_run(&app)
 								  : answer_request(&app);
 	if (status != EXIT_DONE)
 		file_write(STDERR_FILENO, span_of(string_printf(line, sizeof line, "proctop: %s\n",

@@ -1,0 +1,30 @@
+/* What the parts of the program share while it runs. */
+#pragma once
+
+#include <limits.h>
+
+#include "proctop/ui/ui.h"
+#include "settings.h"
+
+enum exit_status {
+	EXIT_DONE = 0,
+	EXIT_FAILED = 1,
+	EXIT_WRONG_CALL = 2,
+};
+
+/* Threads that are left behind may use it until the process ends, so it is never freed. */
+struct app {
+	struct ui_services services;
+	struct settings *settings;
+	struct perf_host *perf;
+	struct query query;
+	char config_path[PATH_MAX];
+	struct error error;
+	int ending_signal;
+};
+
+static inline enum exit_status out_of_memory(struct app *app)
+{
+	error_set(&app->error, "out of memory");
+	return EXIT_FAILED;
+}

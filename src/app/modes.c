@@ -1,0 +1,23 @@
+#include "modes.h"
+
+#include "sources.h"
+
+static int consume(struct app *app, struct source *source)
+{
+	if (app->settings->is_batch)
+		return mode_print_reports(app, source);
+	return mode_draw_screen(app, source);
+}
+
+enum exit_status mode_run(struct app *app)
+{
+	struct source *source = NULL;
+	const enum exit_status status = source_open(app, &source);
+
+	if (status != EXIT_DONE)
+		return status;
+
+	const int result = consume(app, source);
+	source->ops->close(source);
+	return result < 0 ? EXIT_FAILED : EXIT_DONE;
+}

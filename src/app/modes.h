@@ -1,0 +1,10 @@
+/* What is done with the snapshots. A mode returns 0, or a negative errno and sets app->error. */
+#pragma once
+
+#include "app.h"
+
+/* Opens the source, and runs the mode that the settings choose on it. */
+enum exit_status mode_run(struct app *app);
+
+int mode_draw_screen(struct app *app, struct source *source);
+int mode_print_reports(struct app *app, struct source *source);
