@@ -9,6 +9,20 @@ import pytest
 from harness import BUILD, Proctop, Spawner
 
 
+def pytest_addoption(parser):
+    parser.addoption("--lane", choices=["guest", "quiet", "shared"],
+                     help="only the tests with that marker; shared for those with neither")
+
+
+def lane_of(item):
+    return next((name for name in ("guest", "quiet") if item.get_closest_marker(name)), "shared")
+
+
+def pytest_collection_modifyitems(config, items):
+    if lane := config.getoption("lane"):
+        items[:] = [item for item in items if lane_of(item) == lane]
+
+
 @pytest.fixture(scope="session")
 def programs():
     """proctop and the workloads, in a folder that an ordinary user can reach."""

@@ -13,6 +13,7 @@ from harness import needs, needs_root, row_of
 from watching import amount, await_state, favour, pid_list, puppet, stat_of, watch  # noqa: F401
 
 
+@pytest.mark.quiet
 def test_half_duty_reads_50(proctop, spawn):
     pid = spawn.workload("duty", 50, preexec_fn=favour).pid
     reports = proctop.reports("-p", pid, "--columns", "pid,cpu,cpu_user,cpu_system",
@@ -25,6 +26,7 @@ def test_half_duty_reads_50(proctop, spawn):
 
 
 @pytest.mark.threaded
+@pytest.mark.quiet
 def test_threads_have_their_own_cpu(proctop, spawn):
     pid = spawn.workload("duty", 50, preexec_fn=favour).pid
     await_state(pid, "S")
@@ -85,6 +87,7 @@ def test_children_are_pending_while_stat_hangs(proctop, puppet, home):
 
 
 @needs("make")
+@pytest.mark.quiet
 def test_make_is_the_busiest_row(proctop, spawn, home):
     (home / "Makefile").write_text(
         "all: $(shell seq 5000)\n"
@@ -102,6 +105,7 @@ def test_make_is_the_busiest_row(proctop, spawn, home):
 
 @needs_root
 @needs("unshare")
+@pytest.mark.quiet
 def test_cpu_of_invisible_processes_is_unaccounted(proctop, spawn):
     spawn.workload("duty", 50, preexec_fn=favour)
     command = proctop.command("-f", "json", "-n", 1, "-d", 0.7, "--no-counters")
@@ -204,6 +208,7 @@ def test_a_build_adds_up_to_what_the_kernel_counted(spawn, watch, home):
         pytest.approx(row_of(reports[-1], shell.pid)["write_total"], rel=0.1)
 
 
+@pytest.mark.quiet
 def test_two_that_share_a_cpu_wait_half_of_the_time(proctop, spawn):
     cpu = max(os.sched_getaffinity(0))
     pids = [spawn.workload("duty", 200, preexec_fn=lambda: os.sched_setaffinity(0, [cpu])).pid

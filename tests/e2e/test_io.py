@@ -41,6 +41,7 @@ def typical(rows, column):
 
 
 @needs("fio")
+@pytest.mark.quiet
 def test_paced_direct_writer(proctop, spawn, on_disk):
     pid = fio(spawn, on_disk, "wchar", "--rw=write", "--direct=1")
     reports = proctop.reports("--view", "io", "-p", pid, count=3, delay=0.6)
@@ -61,6 +62,7 @@ def test_paced_direct_writer(proctop, spawn, on_disk):
 
 
 @needs("fio")
+@pytest.mark.quiet
 def test_cached_reader(proctop, spawn, on_disk):
     on_disk.write_bytes(bytes(16 * MIB))
     pid = fio(spawn, on_disk, "rchar", "--rw=read", "--invalidate=0", "--fadvise_hint=0")
