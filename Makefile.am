@@ -91,6 +91,7 @@ sources = \
 	src/base/thread.c \
 	src/base/units.c \
 	src/base/utf8.c \
+	src/base/window.c \
 	src/collect/actions.c \
 	src/collect/collector.c \
 	src/collect/commands.c \
@@ -208,6 +209,7 @@ headers = \
 	include/proctop/base/thread.h \
 	include/proctop/base/units.h \
 	include/proctop/base/utf8.h \
+	include/proctop/base/window.h \
 	include/proctop/collect/live.h \
 	include/proctop/collect/survey.h \
 	include/proctop/model/counters.h \
@@ -314,6 +316,7 @@ unit_tests = \
 	tests/base/test_thread \
 	tests/base/test_units \
 	tests/base/test_utf8 \
+	tests/base/test_window \
 	tests/collect/test_allocation \
 	tests/collect/test_sampling \
 	tests/model/test_counters \

@@ -16,6 +16,7 @@
 #include "proctop/base/array.h"
 #include "proctop/base/buffer.h"
 #include "proctop/base/file.h"
+#include "proctop/base/window.h"
 
 /* Bound to nothing, but not "no key". */
 #define KEY_IGNORED KEY(KEY_MIN)
@@ -25,7 +26,7 @@ enum {
 	LARGEST_SIDE = 2000,
 };
 
-/* The one mutable global: a crash handler has no other way to find it. */
+/* A mutable global: a crash handler has no other way to find it. */
 static struct {
 	struct termios modes;
 	char sequence[256];
@@ -34,6 +35,9 @@ static struct {
 
 static void rescue_and_die(int signal_number)
 {
+	if (signal_number == SIGBUS)
+		window_catch_fault();
+	(void)signal(signal_number, SIG_DFL);
 	tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
 	for (size_t sent = 0; sent < rescue.length;) {
 		const ssize_t length =
@@ -48,8 +52,7 @@ static void prepare_rescue(void)
 {
 	static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
 	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTRAP };
-	const struct sigaction once = { .sa_handler = rescue_and_die,
-					.sa_flags = (int)(SA_RESETHAND | SA_NODEFER) };
+	const struct sigaction rescuing = { .sa_handler = rescue_and_die, .sa_flags = SA_NODEFER };
 
 	if (has_mouse())
 		string_append(rescue.sequence, sizeof rescue.sequence, "\033[?1006;1000l");
@@ -61,7 +64,7 @@ static void prepare_rescue(void)
 	}
 	rescue.length = strlen(rescue.sequence);
 	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
-		sigaction(faults[i], &once, NULL);
+		sigaction(faults[i], &rescuing, NULL);
 }
 
 /* Everything that would end or stop us arrives in the main loop, unless it is being ignored. */
