@@ -139,6 +139,8 @@ sources = \
 	src/perf/mounts.c \
 	src/perf/pmu.c \
 	src/perf/pmu_event.c \
+	src/perf/record.c \
+	src/perf/record_queue.c \
 	src/perf/site_open.c \
 	src/perf/site_read.c \
 	src/perf/system.c \
@@ -201,6 +203,7 @@ headers = \
 	include/proctop/base/dir.h \
 	include/proctop/base/error.h \
 	include/proctop/base/file.h \
+	include/proctop/base/mapping.h \
 	include/proctop/base/number_list.h \
 	include/proctop/base/refcount.h \
 	include/proctop/base/replace.h \
@@ -221,9 +224,12 @@ headers = \
 	include/proctop/model/value.h \
 	include/proctop/perf/access.h \
 	include/proctop/perf/catalog.h \
+	include/proctop/perf/data.h \
 	include/proctop/perf/event.h \
 	include/proctop/perf/host.h \
 	include/proctop/perf/meter.h \
+	include/proctop/perf/record.h \
+	include/proctop/perf/record_queue.h \
 	include/proctop/perf/system.h \
 	include/proctop/perf/target.h \
 	include/proctop/procfs/node_files.h \
@@ -240,6 +246,7 @@ headers = \
 	include/proctop/query/summary.h \
 	include/proctop/query/view.h \
 	include/proctop/report/report.h \
+	include/proctop/symbols/symbols.h \
 	include/proctop/ui/ui.h \
 	src/app/app.h \
 	src/app/config_file.h \
@@ -271,6 +278,7 @@ headers = \
 	src/collect/visit.h \
 	src/collect/walks.h \
 	src/perf/builtin.h \
+	src/perf/bytes.h \
 	src/perf/counter.h \
 	src/perf/diagnosis.h \
 	src/perf/event_name.h \
@@ -282,6 +290,7 @@ headers = \
 	src/perf/mounts.h \
 	src/perf/pmu.h \
 	src/perf/pmu_event.h \
+	src/perf/run_heap.h \
 	src/perf/site.h \
 	src/perf/tracepoint.h \
 	src/query/build.h \

@@ -1,0 +1,115 @@
+/* The records of a ring buffer or a perf.data file: bytes in, structs out. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "proctop/base/mapping.h"
+#include "proctop/base/span.h"
+
+/* What of an event's attributes shapes its records. */
+struct record_format {
+	uint64_t sample_type;
+	uint64_t read_format;
+	uint64_t period;  /* of samples that do not state their own */
+	bool has_trailer; /* sample_id_all */
+};
+
+enum record_kind {
+	RECORD_OTHER, /* of no use to a profile */
+	RECORD_SAMPLE,
+	RECORD_MAPPING, /* executable ones only; in CPU_MODE_KERNEL, the kernel or a module */
+	RECORD_NAME,
+	RECORD_FORK, /* a new thread too: then pid is parent_pid */
+	RECORD_EXIT,
+	RECORD_LOST,
+};
+
+enum cpu_mode {
+	CPU_MODE_USER,
+	CPU_MODE_KERNEL,
+	CPU_MODE_OTHER, /* a guest or a hypervisor, whose addresses are not ours to name */
+};
+
+struct record_sample {
+	uint64_t address;
+	uint64_t period;   /* its weight: perf's shares are shares of this */
+	struct span stack; /* for stack_walk_start(); empty without call graphs */
+};
+
+struct record_name {
+	struct span text;
+	bool is_exec;
+};
+
+struct record_fork {
+	pid_t parent_pid;
+	pid_t parent_tid;
+	bool is_synthetic; /* perf's note of a task that was there before: it inherits no mappings
+			    */
+};
+
+/* Its spans point into the bytes that it was decoded from. */
+struct record {
+	enum record_kind kind;
+	enum cpu_mode mode;
+	pid_t pid; /* these three are -1 where the format lacks them */
+	pid_t tid;
+	int cpu;
+	unsigned int event; /* in a perf.data file, the index of its event; else 0 */
+	uint64_t time_ns;   /* 0 where the format lacks it */
+	union {
+		struct record_sample sample;
+		struct mapping mapping;
+		struct record_name name;
+		struct record_fork fork;
+		uint64_t lost_samples;
+	};
+};
+
+struct record_format record_format_of(const struct perf_event_attr *attr);
+
+/* `bytes` is one whole record, header included, at any alignment. -EBADMSG if it is too short. */
+int record_decode(const struct record_format *format, struct span bytes, struct record *record);
+
+/* The id of the event that wrote a record, or 0. All events of a file keep it in the same place. */
+uint64_t record_event_id(const struct record_format *format, struct span bytes);
+
+struct frame {
+	uint64_t address;
+	enum cpu_mode mode;
+};
+
+/* Goes from the sampled function out to its callers, whose addresses are return addresses. */
+struct stack_walk {
+	struct span rest;
+	enum cpu_mode mode;
+};
+
+static inline struct stack_walk stack_walk_start(const struct record *record)
+{
+	return (struct stack_walk){ record->sample.stack, record->mode };
+}
+
+static inline bool stack_walk_next(struct stack_walk *walk, struct frame *frame)
+{
+	while (walk->rest.length) {
+		uint64_t word;
+
+		memcpy(&word, walk->rest.at, sizeof word);
+		walk->rest.at += sizeof word;
+		walk->rest.length -= sizeof word;
+		if (word < (uint64_t)PERF_CONTEXT_MAX) {
+			*frame = (struct frame){ word, walk->mode };
+			return true;
+		}
+		if (word == (uint64_t)PERF_CONTEXT_KERNEL)
+			walk->mode = CPU_MODE_KERNEL;
+		else
+			walk->mode = word == (uint64_t)PERF_CONTEXT_USER ? CPU_MODE_USER
+									 : CPU_MODE_OTHER;
+	}
+	return false;
+}

@@ -1,0 +1,238 @@
+#include "proctop/perf/record.h"
+
+#include <errno.h>
+#include <sys/sysmacros.h>
+
+#include "perf/bytes.h"
+#include "proctop/base/array.h"
+
+/* Spelt out, as the headers of Linux 3.10 lack them. */
+enum {
+	TYPE_MMAP2 = 10,
+	TYPE_LOST_SAMPLES = 13,
+	SAMPLE_IDENTIFIER = 1 << 16,
+	FORMAT_LOST = 1 << 4,
+	MISC_COMM_EXEC = 1 << 13,
+	MISC_FORK_SYNTHETIC = 1 << 13,
+	MISC_MMAP_DATA = 1 << 13,
+	MISC_MMAP_BUILD_ID = 1 << 14,
+};
+
+enum {
+	WORD = sizeof(uint64_t),
+	TRAILER_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+			 PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | SAMPLE_IDENTIFIER,
+};
+
+struct record_format record_format_of(const struct perf_event_attr *attr)
+{
+	return (struct record_format){
+		.sample_type = attr->sample_type,
+		.read_format = attr->read_format,
+		.period = attr->freq || !attr->sample_period ? 1 : attr->sample_period,
+		.has_trailer = attr->sample_id_all,
+	};
+}
+
+/* The size of those of the one-word `fields` that are `present`. */
+static size_t size_of(uint64_t present, uint64_t fields)
+{
+	size_t size = 0;
+
+	for (uint64_t left = present & fields; left; left &= left - 1)
+		size += WORD;
+	return size;
+}
+
+static enum cpu_mode mode_of(uint16_t misc)
+{
+	switch (misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+	case PERF_RECORD_MISC_USER:
+		return CPU_MODE_USER;
+	case PERF_RECORD_MISC_KERNEL:
+		return CPU_MODE_KERNEL;
+	default:
+		return CPU_MODE_OTHER;
+	}
+}
+
+static void take_task(struct bytes *body, struct record *record)
+{
+	record->pid = (pid_t)bytes_u32(body);
+	record->tid = (pid_t)bytes_u32(body);
+}
+
+static void take_cpu(struct bytes *body, struct record *record)
+{
+	record->cpu = (int)bytes_u32(body);
+	bytes_u32(body);
+}
+
+static void skip_counts(struct bytes *body, uint64_t format)
+{
+	const uint64_t count = format & PERF_FORMAT_GROUP ? bytes_u64(body) : 1;
+
+	bytes_take(body, size_of(format,
+				 PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+	bytes_take_array(body, count, WORD + size_of(format, PERF_FORMAT_ID | FORMAT_LOST));
+}
+
+/* The fields after the stack are of no use here, so new ones there do no harm. */
+static void decode_sample(const struct record_format *format, struct bytes *body,
+			  struct record *record)
+{
+	const uint64_t fields = format->sample_type;
+	struct record_sample *sample = &record->sample;
+
+	record->kind = RECORD_SAMPLE;
+	bytes_take(body, size_of(fields, SAMPLE_IDENTIFIER));
+	sample->address = fields & PERF_SAMPLE_IP ? bytes_u64(body) : 0;
+	if (fields & PERF_SAMPLE_TID)
+		take_task(body, record);
+	if (fields & PERF_SAMPLE_TIME)
+		record->time_ns = bytes_u64(body);
+	bytes_take(body,
+		   size_of(fields, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	if (fields & PERF_SAMPLE_CPU)
+		take_cpu(body, record);
+	sample->period = fields & PERF_SAMPLE_PERIOD ? bytes_u64(body) : format->period;
+	if (fields & PERF_SAMPLE_READ)
+		skip_counts(body, format->read_format);
+	sample->stack =
+		bytes_take_array(body, fields & PERF_SAMPLE_CALLCHAIN ? bytes_u64(body) : 0, WORD);
+}
+
+/* Takes the trailer off the end of the body. */
+static void decode_trailer(const struct record_format *format, struct bytes *body,
+			   struct record *record)
+{
+	const uint64_t fields = format->has_trailer ? format->sample_type : 0;
+	struct bytes trailer = *body;
+
+	body->rest = bytes_take(&trailer, body->rest.length - size_of(fields, TRAILER_FIELDS));
+	body->overran = trailer.overran;
+	if (fields & PERF_SAMPLE_TID)
+		take_task(&trailer, record);
+	if (fields & PERF_SAMPLE_TIME)
+		record->time_ns = bytes_u64(&trailer);
+	bytes_take(&trailer, size_of(fields, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	if (fields & PERF_SAMPLE_CPU)
+		take_cpu(&trailer, record);
+}
+
+static void take_file_identity(struct bytes *body, uint16_t misc, struct mapping *mapping)
+{
+	if (misc & MISC_MMAP_BUILD_ID) {
+		const struct span size = bytes_take(body, sizeof(uint32_t));
+		const struct span id = bytes_take(body, BUILD_ID_MOST);
+
+		if (!body->overran)
+			mapping->build_id =
+				build_id_of((struct span){ id.at, (uint8_t)size.at[0] });
+		return;
+	}
+
+	const uint32_t major_number = bytes_u32(body);
+	const uint32_t minor_number = bytes_u32(body);
+	mapping->device = makedev(major_number, minor_number);
+	mapping->inode = bytes_u64(body);
+	bytes_u64(body); /* the inode's generation */
+}
+
+static void decode_mapping(struct perf_event_header header, struct bytes *body,
+			   struct record *record)
+{
+	struct mapping *mapping = &record->mapping;
+
+	take_task(body, record);
+	*mapping = (struct mapping){ .start = bytes_u64(body) };
+	mapping->length = bytes_u64(body);
+	mapping->file_offset = bytes_u64(body);
+	if (header.type == TYPE_MMAP2) {
+		take_file_identity(body, header.misc, mapping);
+		bytes_u64(body); /* protection and flags */
+	}
+	mapping->path = bytes_string(body, body->rest.length);
+	record->kind = header.misc & MISC_MMAP_DATA ? RECORD_OTHER : RECORD_MAPPING;
+}
+
+static void decode_name(struct perf_event_header header, struct bytes *body, struct record *record)
+{
+	record->kind = RECORD_NAME;
+	take_task(body, record);
+	record->name.text = bytes_string(body, body->rest.length);
+	record->name.is_exec = header.misc & MISC_COMM_EXEC;
+}
+
+static void decode_fork_or_exit(struct perf_event_header header, struct bytes *body,
+				struct record *record)
+{
+	record->kind = header.type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT;
+	record->pid = (pid_t)bytes_u32(body);
+	record->fork.parent_pid = (pid_t)bytes_u32(body);
+	record->tid = (pid_t)bytes_u32(body);
+	record->fork.parent_tid = (pid_t)bytes_u32(body);
+	record->fork.is_synthetic = header.misc & MISC_FORK_SYNTHETIC;
+}
+
+static void decode_lost(struct perf_event_header header, struct bytes *body, struct record *record)
+{
+	if (header.type == PERF_RECORD_LOST)
+		bytes_u64(body); /* the event's id */
+	record->lost_samples = bytes_u64(body);
+	/* At its end, perf adds a total with no time, which repeats what the kernel has said. */
+	record->kind =
+		header.type == PERF_RECORD_LOST || record->time_ns ? RECORD_LOST : RECORD_OTHER;
+}
+
+typedef void decode_fn(struct perf_event_header header, struct bytes *body, struct record *record);
+
+static decode_fn *const decoders[] = {
+	[PERF_RECORD_MMAP] = decode_mapping,	  [TYPE_MMAP2] = decode_mapping,
+	[PERF_RECORD_COMM] = decode_name,	  [PERF_RECORD_FORK] = decode_fork_or_exit,
+	[PERF_RECORD_EXIT] = decode_fork_or_exit, [PERF_RECORD_LOST] = decode_lost,
+	[TYPE_LOST_SAMPLES] = decode_lost,
+};
+
+int record_decode(const struct record_format *format, struct span bytes, struct record *record)
+{
+	struct bytes body = { bytes, false };
+	struct perf_event_header header = { 0 };
+
+	bytes_copy(&body, &header, sizeof header);
+	record->kind = RECORD_OTHER;
+	record->mode = mode_of(header.misc);
+	record->pid = record->tid = record->cpu = -1;
+	record->event = 0;
+	record->time_ns = 0;
+	if (header.type == PERF_RECORD_SAMPLE) {
+		decode_sample(format, &body, record);
+	} else if (header.type < ARRAY_SIZE(decoders) && decoders[header.type]) {
+		decode_trailer(format, &body, record);
+		decoders[header.type](header, &body, record);
+	}
+	return body.overran ? -EBADMSG : 0;
+}
+
+uint64_t record_event_id(const struct record_format *format, struct span bytes)
+{
+	const uint64_t fields = format->sample_type;
+	const uint64_t before =
+		PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+	const uint64_t after = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+	const bool is_outermost = fields & SAMPLE_IDENTIFIER;
+	struct bytes body = { bytes, false };
+	struct perf_event_header header = { 0 };
+
+	bytes_copy(&body, &header, sizeof header);
+	if (!(fields & (SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
+		return 0;
+	if (header.type == PERF_RECORD_SAMPLE)
+		bytes_take(&body, is_outermost ? 0 : size_of(fields, before));
+	else if (format->has_trailer)
+		bytes_take(&body,
+			   body.rest.length - WORD - (is_outermost ? 0 : size_of(fields, after)));
+	else
+		return 0;
+	return bytes_u64(&body);
+}
