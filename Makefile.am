@@ -53,9 +53,14 @@ check-local: $(bin_PROGRAMS) $(check_PROGRAMS) $(check_SCRIPTS)
 clean-local:
 	rm -rf test-logs
 
-# Needs root. For its options: make bench BENCH_ARGS=--help
+# Needs root. For one, and its options: make bench BENCHES=monitor-cost BENCH_ARGS=--help
+BENCHES = $(notdir $(filter tests/bench/%-cost,$(other_files)))
 bench: $(bin_PROGRAMS) $(stand_alone)
-	@PROCTOP_BUILD="$(abs_builddir)" python3 -B $(srcdir)/tests/bench/monitor-cost $(BENCH_ARGS)
+	@status=0; for name in $(BENCHES); do \
+		echo "== $$name"; \
+		PROCTOP_BUILD="$(abs_builddir)" python3 -B $(srcdir)/tests/bench/$$name $(BENCH_ARGS) || \
+			status=1; \
+	done; exit $$status
 
 # clang-tidy on every C file. For one: make tidy/src/base/span.c
 tidy: $(addprefix tidy/,$(sort $(filter %.c,$(DISTFILES))))

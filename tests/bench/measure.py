@@ -41,6 +41,7 @@ class Cost:
     first_ms: float  # from its start until a process of the population is on screen
     key_ms: float | None  # from an arrow key to the first byte of the answer, 95th percentile
     tty_bytes: float  # per second, with no key pressed
+    gap_ms: float  # the longest silence meanwhile
 
 
 def built(path: str) -> str:
@@ -79,6 +80,19 @@ def crowd(idle: int, active: int, threads: int) -> Iterator[None]:
             yield
         finally:
             process.kill()
+    reap_orphans()
+
+
+def reap_orphans() -> None:
+    """As PID 1 we inherit the population, whose zombies would be part of the next one."""
+    for _ in range(100):
+        time.sleep(0.2)
+        reaped = 0
+        with contextlib.suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                reaped += 1
+        if not reaped:
+            return
 
 
 def family(pid: int) -> Iterator[int]:
@@ -119,11 +133,17 @@ class Terminal:
 
     def drain(self, seconds: float) -> int:
         """Reads for a while, and returns how many bytes came."""
-        total, end = 0, time.monotonic() + seconds
+        return self.listen(seconds)[0]
+
+    def listen(self, seconds: float) -> tuple[int, float]:
+        """The same, with the longest silence in seconds."""
+        total, longest, heard = 0, 0.0, time.monotonic()
+        end = heard + seconds
         while (left := end - time.monotonic()) > 0:
             if self.has_output(left):
                 total += len(self.read())
-        return total
+            longest, heard = max(longest, time.monotonic() - heard), time.monotonic()
+        return total, longest
 
     def await_text(self, text: bytes, limit_s: float) -> None:
         seen, end = b"", time.monotonic() + limit_s
@@ -155,6 +175,9 @@ def terminal(command: Sequence[str]) -> Iterator[Terminal]:
             "TERM": "xterm-256color",
             "LANG": "C.UTF-8",
         }
+        # btop has no option for its interval.
+        Path(home, ".config/btop").mkdir(parents=True)
+        Path(home, ".config/btop/btop.conf").write_text("update_ms = 1000\n")
         pid, fd = pty.fork()
         if pid == 0:
             try:
@@ -178,11 +201,12 @@ def measure(command: Sequence[str], seconds: float, keys: int) -> Cost:
         first_ms = (time.monotonic() - start) * 1e3
         screen.drain(WARM_UP_S)
         before = cpu_seconds(screen.pid)
-        written = screen.drain(seconds)
+        written, gap_s = screen.listen(seconds)
         return Cost(
             cpu_ms=(cpu_seconds(screen.pid) - before) * 1e3 / seconds,
             rss_mib=peak_rss_mib(screen.pid),
             first_ms=first_ms,
             key_ms=screen.key_latency_ms(keys) if keys > 0 else None,
             tty_bytes=written / seconds,
+            gap_ms=gap_s * 1e3,
         )
