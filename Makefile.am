@@ -159,6 +159,7 @@ sources = \
 	src/query/cell.c \
 	src/query/column.c \
 	src/query/counter_columns.c \
+	src/query/findings.c \
 	src/query/groups.c \
 	src/query/history.c \
 	src/query/item_columns.c \
@@ -243,6 +244,7 @@ headers = \
 	include/proctop/procfs/task_files.h \
 	include/proctop/query/cell.h \
 	include/proctop/query/column.h \
+	include/proctop/query/findings.h \
 	include/proctop/query/history.h \
 	include/proctop/query/notes.h \
 	include/proctop/query/query.h \

@@ -43,6 +43,7 @@ void query_free(struct query *query)
 {
 	free_table(&query->table);
 	free_table(&query->devices);
+	free(query->findings.items);
 	catalog_free(query->catalog);
 	snapshot_drop(query->now);
 	snapshot_drop(query->before);

@@ -157,6 +157,41 @@ static void put_notes(struct object *report, const struct query *query, size_t r
 	buffer_add(report->out, "]");
 }
 
+static void write_finding(const struct finding *finding, struct buffer *out)
+{
+	struct object object = open_object(out);
+
+	put_text(&object, "kind", finding_kind_name(finding->kind));
+	put_key(&object, "pid");
+	if (finding->task.pid)
+		write_number(out, finding->task.pid, UNIT_INTEGER);
+	else
+		buffer_add(out, "null");
+	put_key(&object, "job");
+	if (finding->job[0])
+		write_string(out, finding->job);
+	else
+		buffer_add(out, "null");
+	if (finding->host[0])
+		put_text(&object, "host", finding->host);
+	put_key(&object, "since");
+	buffer_add(out, "\"");
+	write_time(out, finding->since_wall_ns);
+	buffer_add(out, "\"");
+	put_text(&object, "text", finding->text);
+	close_object(&object);
+}
+
+void report_findings_json(const finding_array *findings, struct buffer *out)
+{
+	buffer_add(out, "[");
+	for (size_t i = 0; i < findings->count; i++) {
+		buffer_add(out, i ? ", " : "");
+		write_finding(&findings->items[i], out);
+	}
+	buffer_add(out, "]");
+}
+
 void json_write(const struct report *report)
 {
 	const struct query *query = report->query;
@@ -185,7 +220,7 @@ void json_write(const struct report *report)
 			 query->devices.rows.count);
 	put_notes(&object, query, report->row_count);
 	put_key(&object, "findings");
-	buffer_add(report->out, "[]");
+	report_findings_json(&query->findings, report->out);
 	close_object(&object);
 	buffer_add(report->out, "\n");
 }

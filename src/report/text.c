@@ -183,6 +183,10 @@ void text_write(const struct report *report)
 	if (!report->is_first)
 		end_line(&page);
 	write_summary(&page);
+	for (size_t i = 0; i < query->findings.count; i++) {
+		buffer_printf(&page.line, "! %s", query->findings.items[i].text);
+		end_line(&page);
+	}
 	notes_collect(query, 0, report->row_count, &notes);
 	for (size_t i = 0; i < notes.count; i++) {
 		buffer_printf(&page.line, "Note: %s", notes.lines[i]);

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "proctop/model/source.h"
+#include "proctop/query/findings.h"
 #include "proctop/query/spec.h"
 #include "proctop/query/summary.h"
 
@@ -48,7 +49,8 @@ struct query {
 	struct frame frame; /* `now` is NULL until the first snapshot */
 	struct summary summary;
 	struct table table;
-	struct table devices; /* beside the I/O view; otherwise empty */
+	struct table devices;	/* beside the I/O view; otherwise empty */
+	finding_array findings; /* about what is selected, the most pressing first */
 
 	struct snapshot *now;
 	struct snapshot *before;

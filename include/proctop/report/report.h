@@ -29,6 +29,9 @@ int format_parse(struct span name, enum format *format, struct error *error);
 void report_write(const struct query *query, const struct report_options *options, bool is_first,
 		  struct buffer *out);
 
+/* Adds the findings to `out` as a JSON array. */
+void report_findings_json(const finding_array *findings, struct buffer *out);
+
 /* Samples and writes until the count is reached or the reader has gone. */
 int report_run(struct query *query, struct source *source, const struct report_options *options,
 	       int fd, struct error *error);
