@@ -203,6 +203,10 @@ sources = \
 	src/ui/terminal.c
 
 headers = \
+	include/proctop/archive/changes.h \
+	include/proctop/archive/decoder.h \
+	include/proctop/archive/encoder.h \
+	include/proctop/archive/frame.h \
 	include/proctop/base/array.h \
 	include/proctop/base/buffer.h \
 	include/proctop/base/clock.h \

@@ -116,6 +116,9 @@ void node_sample(struct collector *collector)
 	read_list(collector, LIST_INTERFACES, "net/dev", net_dev_parse);
 	read_system(collector);
 	read_host_name(collector);
+	if (collector->sample == 1)
+		utf8_clean(span_trim(text_of(collector, "sys/kernel/random/boot_id")),
+			   node->boot_id, sizeof node->boot_id);
 	/* Containers fake /proc/uptime, but not the clock that start times are on. */
 	node->boot_ns = collector->is_local
 				? clock_read_ns(CLOCK_BOOTTIME)
@@ -128,6 +131,7 @@ void node_sample(struct collector *collector)
 void node_publish(const struct node *node, struct snapshot *snapshot)
 {
 	memcpy(snapshot->host, node->host, sizeof snapshot->host);
+	memcpy(snapshot->boot_id, node->boot_id, sizeof snapshot->boot_id);
 	memcpy(snapshot->system, node->system, sizeof snapshot->system);
 	snapshot->wall_ns = node->wall_ns;
 	snapshot->boot_ns = node->boot_ns;

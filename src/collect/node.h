@@ -12,6 +12,7 @@ struct collector;
 struct node {
 	struct buffer text;
 	char host[sizeof((struct snapshot *)0)->host];
+	char boot_id[sizeof((struct snapshot *)0)->boot_id];
 	int64_t wall_ns;
 	int64_t boot_ns;
 	bool hides_others;

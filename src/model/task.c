@@ -13,7 +13,7 @@ _Static_assert(FIELD_COUNT <= 64, "struct task has one bit of `known` for each f
 enum origin field_origin(enum field field)
 {
 	static const enum origin origins[] = {
-#define AS_ORIGIN(id, name, origin) origin,
+#define AS_ORIGIN(id, name, origin, unit) origin,
 		TASK_FIELDS(AS_ORIGIN)
 #undef AS_ORIGIN
 	};
@@ -24,9 +24,9 @@ enum origin field_origin(enum field field)
 enum origin task_text_origin(enum task_text text)
 {
 	static const enum origin origins[] = {
-		[TEXT_NAME] = FROM_STAT,     [TEXT_COMMAND] = FROM_CMDLINE,
-		[TEXT_CGROUP] = FROM_CGROUP, [TEXT_CPUS_ALLOWED] = FROM_STATUS,
-		[TEXT_WCHAN] = FROM_WCHAN,   [TEXT_ALL_CGROUPS] = FROM_CGROUP,
+#define AS_ORIGIN(id, name, origin) origin,
+		TASK_TEXTS(AS_ORIGIN)
+#undef AS_ORIGIN
 	};
 
 	return origins[text];

@@ -20,35 +20,40 @@ enum {
 };
 
 /* Why something is not counted, or not in full. */
+#define REFUSALS(X)                           \
+	X(NONE, "none")                       \
+	X(TURNED_OFF, "turned_off")           \
+	X(NO_PERF, "no_perf")                 \
+	X(SECCOMP, "seccomp")                 \
+	X(NO_PMU, "no_pmu")                   \
+	X(NO_EVENT, "no_event")               \
+	X(CPU_ONLY, "cpu_only")               \
+	X(PARANOID_TASK, "paranoid_task")     \
+	X(PARANOID_KERNEL, "paranoid_kernel") \
+	X(PARANOID_CPU, "paranoid_cpu")       \
+	X(OTHER_USER, "other_user")           \
+	X(POLICY, "policy")                   \
+	X(DESCRIPTORS, "descriptors")         \
+	X(PMU_BUSY, "pmu_busy")               \
+	X(CHURN, "churn")                     \
+	X(NO_CGROUP, "no_cgroup")             \
+	X(GONE, "gone")                       \
+	X(NOT_LOCAL, "not_local")             \
+	X(PROTECTED, "protected")             \
+	X(OTHER_CPU, "other_cpu")             \
+	X(KERNEL_ONLY, "kernel_only")         \
+	X(NO_TRACEFS, "no_tracefs")           \
+	X(TRACEFS_DENIED, "tracefs_denied")   \
+	X(DETACHED, "detached")               \
+	X(NEW_THREADS, "new_threads")         \
+	X(REOPENED, "reopened")               \
+	X(NO_MEMORY, "no_memory")             \
+	X(NOT_CHOSEN, "not_chosen")
+
 enum refusal {
-	REFUSAL_NONE,
-	REFUSAL_TURNED_OFF,
-	REFUSAL_NO_PERF,
-	REFUSAL_SECCOMP,
-	REFUSAL_NO_PMU,
-	REFUSAL_NO_EVENT,
-	REFUSAL_CPU_ONLY,
-	REFUSAL_PARANOID_TASK,
-	REFUSAL_PARANOID_KERNEL,
-	REFUSAL_PARANOID_CPU,
-	REFUSAL_OTHER_USER,
-	REFUSAL_POLICY,
-	REFUSAL_DESCRIPTORS,
-	REFUSAL_PMU_BUSY,
-	REFUSAL_CHURN,
-	REFUSAL_NO_CGROUP,
-	REFUSAL_GONE,
-	REFUSAL_NOT_LOCAL,
-	REFUSAL_PROTECTED,
-	REFUSAL_OTHER_CPU,
-	REFUSAL_KERNEL_ONLY,
-	REFUSAL_NO_TRACEFS,
-	REFUSAL_TRACEFS_DENIED,
-	REFUSAL_DETACHED,
-	REFUSAL_NEW_THREADS,
-	REFUSAL_REOPENED,
-	REFUSAL_NO_MEMORY,
-	REFUSAL_NOT_CHOSEN,
+#define AS_ENUM(id, ...) REFUSAL_##id,
+	REFUSALS(AS_ENUM)
+#undef AS_ENUM
 	REFUSAL_COUNT,
 };
 
@@ -62,18 +67,28 @@ enum event_mode {
 };
 
 /* What does the counting. */
+#define EVENT_SOURCES(X)                                                                          \
+	X(KERNEL, "kernel") /* software events and tracepoints, which never wait for a counter */ \
+	X(CORE, "core")                                                                           \
+	X(UNCORE, "uncore") /* shared by several CPUs, and blind to tasks */                      \
+	X(OTHER, "other")
+
 enum event_source {
-	EVENT_SOURCE_KERNEL, /* software events and tracepoints, which never wait for a counter */
-	EVENT_SOURCE_CORE,
-	EVENT_SOURCE_UNCORE, /* shared by several CPUs, and blind to tasks */
-	EVENT_SOURCE_OTHER,
+#define AS_ENUM(id, ...) EVENT_SOURCE_##id,
+	EVENT_SOURCES(AS_ENUM)
+#undef AS_ENUM
 };
 
 /* What is left of an event when kernel mode is excluded. */
+#define EVENT_USER_SHARES(X)                                   \
+	X(SOME, "some")                                        \
+	X(ALL, "all")	/* clocks, system calls and uprobes */ \
+	X(NONE, "none") /* it would read a false 0 */
+
 enum event_user_share {
-	EVENT_USER_SOME,
-	EVENT_USER_ALL,	 /* clocks, system calls and uprobes */
-	EVENT_USER_NONE, /* it would read a false 0 */
+#define AS_ENUM(id, ...) EVENT_USER_##id,
+	EVENT_USER_SHARES(AS_ENUM)
+#undef AS_ENUM
 };
 
 /* What to hand to perf_event_open. */
@@ -108,10 +123,15 @@ struct event_list {
 	struct event events[EVENT_LIMIT];
 };
 
+#define COUNTED_KINDS(X) \
+	X(TASK, "task")  \
+	X(CPU, "cpu")    \
+	X(CGROUP, "cgroup")
+
 enum counted_kind {
-	COUNTED_TASK,
-	COUNTED_CPU,
-	COUNTED_CGROUP,
+#define AS_ENUM(id, ...) COUNTED_##id,
+	COUNTED_KINDS(AS_ENUM)
+#undef AS_ENUM
 };
 
 /* What a set of counters watches. */

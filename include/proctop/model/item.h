@@ -9,42 +9,57 @@
 #include "proctop/base/text.h"
 #include "proctop/model/value.h"
 
+#define ITEM_KINDS(X)               \
+	X(CPU, "cpu")               \
+	X(DISK, "disk")             \
+	X(NET, "net")               \
+	X(NFS, "nfs")               \
+	X(LUSTRE, "lustre")         \
+	X(INFINIBAND, "infiniband") \
+	X(MAPPING, "mapping")       \
+	X(FILE, "file")
+
 enum item_kind {
-	ITEM_CPU,
-	ITEM_DISK,
-	ITEM_NET,
-	ITEM_NFS,
-	ITEM_LUSTRE,
-	ITEM_INFINIBAND,
-	ITEM_MAPPING,
-	ITEM_FILE,
+#define AS_ENUM(id, ...) ITEM_##id,
+	ITEM_KINDS(AS_ENUM)
+#undef AS_ENUM
 };
 
 /* The first eight are in ticks, in the order of /proc/stat. */
+#define CPU_FIELDS(X)                  \
+	X(USER, "user", "ticks")       \
+	X(NICE, "nice", "ticks")       \
+	X(SYSTEM, "system", "ticks")   \
+	X(IDLE, "idle", "ticks")       \
+	X(IOWAIT, "iowait", "ticks")   \
+	X(IRQ, "irq", "ticks")         \
+	X(SOFTIRQ, "softirq", "ticks") \
+	X(STEAL, "steal", "ticks")     \
+	X(NUMA_NODE, "numa_node", "")  \
+	X(SOCKET, "socket", "")
+
 enum cpu_field {
-	CPU_USER,
-	CPU_NICE,
-	CPU_SYSTEM,
-	CPU_IDLE,
-	CPU_IOWAIT,
-	CPU_IRQ,
-	CPU_SOFTIRQ,
-	CPU_STEAL,
-	CPU_TIME_COUNT,
-	CPU_NUMA_NODE = CPU_TIME_COUNT,
-	CPU_SOCKET,
+#define AS_ENUM(id, ...) CPU_##id,
+	CPU_FIELDS(AS_ENUM)
+#undef AS_ENUM
+	CPU_TIME_COUNT = CPU_NUMA_NODE,
 };
 
 /* For a network device, reading is receiving and an operation is a packet. */
+#define DEVICE_FIELDS(X)                                          \
+	X(READ, "read", "bytes")                                  \
+	X(WRITE, "write", "bytes")                                \
+	X(READ_OPS, "read_ops", "")                               \
+	X(WRITE_OPS, "write_ops", "")                             \
+	X(BUSY_MS, "busy", "ms")                                  \
+	X(WAIT_MS, "wait", "ms") /* summed over the operations */ \
+	X(ERRORS, "errors", "")                                   \
+	X(RANK, "rank", "")
+
 enum device_field {
-	DEVICE_READ,
-	DEVICE_WRITE,
-	DEVICE_READ_OPS,
-	DEVICE_WRITE_OPS,
-	DEVICE_BUSY_MS,
-	DEVICE_WAIT_MS, /* summed over the operations */
-	DEVICE_ERRORS,
-	DEVICE_RANK,
+#define AS_ENUM(id, ...) DEVICE_##id,
+	DEVICE_FIELDS(AS_ENUM)
+#undef AS_ENUM
 };
 
 /* The node's total is over the highest rank present, so that no byte counts twice. */
@@ -54,21 +69,31 @@ enum device_rank {
 	RANK_PHYSICAL,
 };
 
+#define MAPPING_FIELDS(X)        \
+	X(SIZE, "size", "bytes") \
+	X(RSS, "rss", "bytes")   \
+	X(PSS, "pss", "bytes")   \
+	X(USS, "uss", "bytes")   \
+	X(SWAP, "swap", "bytes") \
+	X(HUGE, "huge", "bytes") \
+	X(AREAS, "areas", "")
+
 enum mapping_field {
-	MAPPING_SIZE,
-	MAPPING_RSS,
-	MAPPING_PSS,
-	MAPPING_USS,
-	MAPPING_SWAP,
-	MAPPING_HUGE,
-	MAPPING_AREAS,
+#define AS_ENUM(id, ...) MAPPING_##id,
+	MAPPING_FIELDS(AS_ENUM)
+#undef AS_ENUM
 };
 
+#define FILE_FIELDS(X)               \
+	X(OFFSET, "offset", "bytes") \
+	X(SIZE, "size", "bytes")     \
+	X(FLAGS, "flags", "")        \
+	X(INODE, "inode", "")
+
 enum file_field {
-	FILE_OFFSET,
-	FILE_SIZE,
-	FILE_FLAGS,
-	FILE_INODE,
+#define AS_ENUM(id, ...) FILE_##id,
+	FILE_FIELDS(AS_ENUM)
+#undef AS_ENUM
 };
 
 enum {

@@ -10,30 +10,41 @@
 #include "proctop/model/item.h"
 #include "proctop/model/task.h"
 
-/* Memory in bytes, uptime in seconds, pressure in per cent of the last ten seconds. */
+/* Id, name and unit. Pressure is over the last ten seconds. */
+#define SYSTEM_FIELDS(X)                           \
+	X(UPTIME, "uptime", "s")                   \
+	X(LOAD_1, "load_1", "")                    \
+	X(LOAD_5, "load_5", "")                    \
+	X(LOAD_15, "load_15", "")                  \
+	X(MEM_TOTAL, "mem_total", "bytes")         \
+	X(MEM_FREE, "mem_free", "bytes")           \
+	X(MEM_AVAILABLE, "mem_available", "bytes") \
+	X(SWAP_TOTAL, "swap_total", "bytes")       \
+	X(SWAP_FREE, "swap_free", "bytes")         \
+	X(PRESSURE_CPU, "pressure_cpu", "%")       \
+	X(PRESSURE_MEMORY, "pressure_memory", "%") \
+	X(PRESSURE_IO, "pressure_io", "%")
+
 enum system_field {
-	SYSTEM_UPTIME,
-	SYSTEM_LOAD_1,
-	SYSTEM_LOAD_5,
-	SYSTEM_LOAD_15,
-	SYSTEM_MEM_TOTAL,
-	SYSTEM_MEM_FREE,
-	SYSTEM_MEM_AVAILABLE,
-	SYSTEM_SWAP_TOTAL,
-	SYSTEM_SWAP_FREE,
-	SYSTEM_PRESSURE_CPU,
-	SYSTEM_PRESSURE_MEMORY,
-	SYSTEM_PRESSURE_IO,
+#define AS_ENUM(id, ...) SYSTEM_##id,
+	SYSTEM_FIELDS(AS_ENUM)
+#undef AS_ENUM
 	SYSTEM_FIELD_COUNT,
 };
 
+/* Id, name, and the fields of its items. */
+#define LISTS(X)                                                                  \
+	X(CPUS, "cpus", CPU_FIELDS)                                               \
+	X(DISKS, "disks", DEVICE_FIELDS)                                          \
+	X(INTERFACES, "interfaces", DEVICE_FIELDS)                                \
+	X(REMOTE_IO, "remote_io", DEVICE_FIELDS) /* NFS, Lustre, InfiniBand */    \
+	X(MAPPINGS, "mappings", MAPPING_FIELDS)	 /* of the process in `detail` */ \
+	X(FILES, "files", FILE_FIELDS)		 /* likewise */
+
 enum list_id {
-	LIST_CPUS,
-	LIST_DISKS,
-	LIST_INTERFACES,
-	LIST_REMOTE_IO, /* NFS, Lustre, InfiniBand */
-	LIST_MAPPINGS,	/* of the process in `detail` */
-	LIST_FILES,	/* likewise */
+#define AS_ENUM(id, ...) LIST_##id,
+	LISTS(AS_ENUM)
+#undef AS_ENUM
 	LIST_COUNT,
 };
 
@@ -51,12 +62,20 @@ struct user_list {
 };
 
 /* What keeps the source from showing everything. */
+#define LIMITS(X)                                                                         \
+	X(hides_others, "hides_others", bool) /* /proc is mounted with hidepid */         \
+	X(out_of_readers, "out_of_readers",                                               \
+	  bool)				/* so many reads hang that no more are started */ \
+	X(blocked, "blocked", unsigned) /* processes with a read that hangs */            \
+	X(pss_waiting, "pss_waiting",                                                     \
+	  unsigned) /* processes whose first PSS waits for the budget */                  \
+	X(counters_waiting, "counters_waiting",                                           \
+	  unsigned) /* rows whose counters wait for descriptors */
+
 struct limits {
-	bool hides_others;	   /* /proc is mounted with hidepid */
-	bool out_of_readers;	   /* so many reads hang that no more are started */
-	unsigned blocked;	   /* processes with a read that hangs */
-	unsigned pss_waiting;	   /* processes whose first PSS waits for the budget */
-	unsigned counters_waiting; /* rows whose counters wait for descriptors */
+#define AS_MEMBER(id, name, type) type id;
+	LIMITS(AS_MEMBER)
+#undef AS_MEMBER
 };
 
 struct snapshot {
@@ -71,7 +90,8 @@ struct snapshot {
 	int64_t wall_ns;
 	int64_t boot_ns; /* the base of start times; 0 where that is not known */
 	char host[128];
-	bool is_local; /* its PIDs are ours to signal */
+	char boot_id[40]; /* differs from one boot to the next; "" where the kernel has none */
+	bool is_local;	  /* its PIDs are ours to signal */
 	struct limits limits;
 
 	struct value system[SYSTEM_FIELD_COUNT];

@@ -11,19 +11,24 @@
 #include "proctop/model/value.h"
 
 /* Where values come from. Each is read as a whole, and only when something asks for it. */
+#define ORIGINS(X)                                                      \
+	X(CLOCK, "clock") /* the CPU clock, or what stands in for it */ \
+	X(STAT, "stat")                                                 \
+	X(OWNER, "owner")                                               \
+	X(STATM, "statm")                                               \
+	X(STATUS, "status")                                             \
+	X(CGROUP, "cgroup")                                             \
+	X(WCHAN, "wchan")                                               \
+	X(IO, "io")                                                     \
+	X(SCHEDSTAT, "schedstat")                                       \
+	X(DELAYS, "delays")                                             \
+	X(CMDLINE, "cmdline")                                           \
+	X(SMAPS, "smaps")
+
 enum origin {
-	FROM_CLOCK, /* the CPU clock, or what stands in for it */
-	FROM_STAT,
-	FROM_OWNER,
-	FROM_STATM,
-	FROM_STATUS,
-	FROM_CGROUP,
-	FROM_WCHAN,
-	FROM_IO,
-	FROM_SCHEDSTAT,
-	FROM_DELAYS,
-	FROM_CMDLINE,
-	FROM_SMAPS,
+#define AS_ENUM(id, ...) FROM_##id,
+	ORIGINS(AS_ENUM)
+#undef AS_ENUM
 	ORIGIN_COUNT,
 	/* These can be asked for too, but land outside the task's record. */
 	FROM_THREADS = ORIGIN_COUNT,
@@ -35,58 +40,58 @@ typedef uint32_t origin_set;
 #define ORIGIN(origin) ((origin_set)1 << (origin))
 
 /*
- * Names appear in recordings: never rename or reuse one. Sizes are bytes, times nanoseconds.
+ * Id, name, origin and unit.
  * The three runs of I/O fields keep the order of enum io_counter.
  */
-#define TASK_FIELDS(X)                                         \
-	X(CPU_TIME, "cpu_time", FROM_CLOCK)                    \
-	X(CPU_CHILDREN, "cpu_children", FROM_CLOCK)            \
-	X(PPID, "ppid", FROM_STAT)                             \
-	X(STATE, "state", FROM_STAT)                           \
-	X(FLAGS, "flags", FROM_STAT)                           \
-	X(NICE, "nice", FROM_STAT)                             \
-	X(PRIORITY, "priority", FROM_STAT)                     \
-	X(THREADS, "threads", FROM_STAT)                       \
-	X(LAST_CPU, "last_cpu", FROM_STAT)                     \
-	X(USER_TIME, "user_time", FROM_STAT)                   \
-	X(SYSTEM_TIME, "system_time", FROM_STAT)               \
-	X(REAPED_TIME, "reaped_time", FROM_STAT)               \
-	X(REAPED_FAULTS, "reaped_faults", FROM_STAT)           \
-	X(MINOR_FAULTS, "minor_faults", FROM_STAT)             \
-	X(MAJOR_FAULTS, "major_faults", FROM_STAT)             \
-	X(VSIZE, "vsize", FROM_STAT)                           \
-	X(RSS, "rss", FROM_STAT)                               \
-	X(UID, "uid", FROM_OWNER)                              \
-	X(NOSHARE, "noshare", FROM_STATM)                      \
-	X(SWAP, "swap", FROM_STATUS)                           \
-	X(READ_TOTAL, "read_total", FROM_IO)                   \
-	X(WRITE_TOTAL, "write_total", FROM_IO)                 \
-	X(READ_OPS_TOTAL, "read_ops_total", FROM_IO)           \
-	X(WRITE_OPS_TOTAL, "write_ops_total", FROM_IO)         \
-	X(DISK_READ_TOTAL, "disk_read_total", FROM_IO)         \
-	X(DISK_WRITE_TOTAL, "disk_write_total", FROM_IO)       \
-	X(READ, "read", FROM_IO)                               \
-	X(WRITE, "write", FROM_IO)                             \
-	X(READ_OPS, "read_ops", FROM_IO)                       \
-	X(WRITE_OPS, "write_ops", FROM_IO)                     \
-	X(DISK_READ, "disk_read", FROM_IO)                     \
-	X(DISK_WRITE, "disk_write", FROM_IO)                   \
-	X(CHILDREN_READ, "children_read", FROM_IO)             \
-	X(CHILDREN_WRITE, "children_write", FROM_IO)           \
-	X(CHILDREN_READ_OPS, "children_read_ops", FROM_IO)     \
-	X(CHILDREN_WRITE_OPS, "children_write_ops", FROM_IO)   \
-	X(CHILDREN_DISK_READ, "children_disk_read", FROM_IO)   \
-	X(CHILDREN_DISK_WRITE, "children_disk_write", FROM_IO) \
-	X(CPU_WAIT, "cpu_wait", FROM_SCHEDSTAT)                \
-	X(IO_DELAY, "io_delay", FROM_DELAYS)                   \
-	X(PSS, "pss", FROM_SMAPS)                              \
-	X(USS, "uss", FROM_SMAPS)                              \
-	X(PSS_ANON, "pss_anon", FROM_SMAPS)                    \
-	X(PSS_FILE, "pss_file", FROM_SMAPS)                    \
-	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS)
+#define TASK_FIELDS(X)                                                  \
+	X(CPU_TIME, "cpu_time", FROM_CLOCK, "ns")                       \
+	X(CPU_CHILDREN, "cpu_children", FROM_CLOCK, "ns")               \
+	X(PPID, "ppid", FROM_STAT, "")                                  \
+	X(STATE, "state", FROM_STAT, "")                                \
+	X(FLAGS, "flags", FROM_STAT, "")                                \
+	X(NICE, "nice", FROM_STAT, "")                                  \
+	X(PRIORITY, "priority", FROM_STAT, "")                          \
+	X(THREADS, "threads", FROM_STAT, "")                            \
+	X(LAST_CPU, "last_cpu", FROM_STAT, "")                          \
+	X(USER_TIME, "user_time", FROM_STAT, "ns")                      \
+	X(SYSTEM_TIME, "system_time", FROM_STAT, "ns")                  \
+	X(REAPED_TIME, "reaped_time", FROM_STAT, "ns")                  \
+	X(REAPED_FAULTS, "reaped_faults", FROM_STAT, "")                \
+	X(MINOR_FAULTS, "minor_faults", FROM_STAT, "")                  \
+	X(MAJOR_FAULTS, "major_faults", FROM_STAT, "")                  \
+	X(VSIZE, "vsize", FROM_STAT, "bytes")                           \
+	X(RSS, "rss", FROM_STAT, "bytes")                               \
+	X(UID, "uid", FROM_OWNER, "")                                   \
+	X(NOSHARE, "noshare", FROM_STATM, "bytes")                      \
+	X(SWAP, "swap", FROM_STATUS, "bytes")                           \
+	X(READ_TOTAL, "read_total", FROM_IO, "bytes")                   \
+	X(WRITE_TOTAL, "write_total", FROM_IO, "bytes")                 \
+	X(READ_OPS_TOTAL, "read_ops_total", FROM_IO, "")                \
+	X(WRITE_OPS_TOTAL, "write_ops_total", FROM_IO, "")              \
+	X(DISK_READ_TOTAL, "disk_read_total", FROM_IO, "bytes")         \
+	X(DISK_WRITE_TOTAL, "disk_write_total", FROM_IO, "bytes")       \
+	X(READ, "read", FROM_IO, "bytes")                               \
+	X(WRITE, "write", FROM_IO, "bytes")                             \
+	X(READ_OPS, "read_ops", FROM_IO, "")                            \
+	X(WRITE_OPS, "write_ops", FROM_IO, "")                          \
+	X(DISK_READ, "disk_read", FROM_IO, "bytes")                     \
+	X(DISK_WRITE, "disk_write", FROM_IO, "bytes")                   \
+	X(CHILDREN_READ, "children_read", FROM_IO, "bytes")             \
+	X(CHILDREN_WRITE, "children_write", FROM_IO, "bytes")           \
+	X(CHILDREN_READ_OPS, "children_read_ops", FROM_IO, "")          \
+	X(CHILDREN_WRITE_OPS, "children_write_ops", FROM_IO, "")        \
+	X(CHILDREN_DISK_READ, "children_disk_read", FROM_IO, "bytes")   \
+	X(CHILDREN_DISK_WRITE, "children_disk_write", FROM_IO, "bytes") \
+	X(CPU_WAIT, "cpu_wait", FROM_SCHEDSTAT, "ns")                   \
+	X(IO_DELAY, "io_delay", FROM_DELAYS, "ns")                      \
+	X(PSS, "pss", FROM_SMAPS, "bytes")                              \
+	X(USS, "uss", FROM_SMAPS, "bytes")                              \
+	X(PSS_ANON, "pss_anon", FROM_SMAPS, "bytes")                    \
+	X(PSS_FILE, "pss_file", FROM_SMAPS, "bytes")                    \
+	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")
 
 enum field {
-#define AS_ENUM(id, name, origin) FIELD_##id,
+#define AS_ENUM(id, ...) FIELD_##id,
 	TASK_FIELDS(AS_ENUM)
 #undef AS_ENUM
 	FIELD_COUNT
@@ -102,13 +107,19 @@ enum io_counter {
 	IO_COUNTER_COUNT,
 };
 
+#define TASK_TEXTS(X)                                                               \
+	X(NAME, "name", FROM_STAT)                                                  \
+	X(COMMAND, "command", FROM_CMDLINE)                                         \
+	X(CGROUP, "cgroup", FROM_CGROUP)                                            \
+	X(ALL_CGROUPS, "all_cgroups",                                               \
+	  FROM_CGROUP) /* its path in every hierarchy, each with a closing slash */ \
+	X(CPUS_ALLOWED, "cpus_allowed", FROM_STATUS)                                \
+	X(WCHAN, "wchan", FROM_WCHAN)
+
 enum task_text {
-	TEXT_NAME,
-	TEXT_COMMAND,
-	TEXT_CGROUP,
-	TEXT_ALL_CGROUPS, /* its path in every hierarchy, each with a closing slash */
-	TEXT_CPUS_ALLOWED,
-	TEXT_WCHAN,
+#define AS_ENUM(id, ...) TEXT_##id,
+	TASK_TEXTS(AS_ENUM)
+#undef AS_ENUM
 	TEXT_COUNT,
 };
 

@@ -4,18 +4,24 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Here and in every table of the model, names appear in recordings: never change or reuse one. */
+#define STATUSES(X)                                                                             \
+	/* Beside a number, from the most trustworthy to the least. */                          \
+	X(OK, "ok")                                                                             \
+	X(STALE, "stale")	  /* read for an earlier sample */                              \
+	X(USER_ONLY, "user_only") /* counted in user mode only */                               \
+	X(PARTIAL, "partial")	  /* part of it could not be read */                            \
+	/* In place of a number. */                                                             \
+	X(PENDING, "pending")	      /* not read yet, or only once where a rate needs twice */ \
+	X(BLOCKED, "blocked")	      /* pending, because the read hangs */                     \
+	X(DENIED, "denied")	      /* the kernel does not tell this user */                  \
+	X(UNSUPPORTED, "unsupported") /* the kernel does not know */                            \
+	X(NONE, "none")		      /* means nothing for this row, as the PID of a group */
+
 enum status {
-	/* Beside a number, from the most trustworthy to the least. */
-	STATUS_OK,
-	STATUS_STALE,	  /* read for an earlier sample */
-	STATUS_USER_ONLY, /* counted in user mode only */
-	STATUS_PARTIAL,	  /* part of it could not be read */
-	/* In place of a number. */
-	STATUS_PENDING,	    /* not read yet, or only once where a rate needs twice */
-	STATUS_BLOCKED,	    /* pending, because the read hangs */
-	STATUS_DENIED,	    /* the kernel does not tell this user */
-	STATUS_UNSUPPORTED, /* the kernel does not know */
-	STATUS_NONE,	    /* means nothing for this row, as the PID of a group */
+#define AS_ENUM(id, ...) STATUS_##id,
+	STATUSES(AS_ENUM)
+#undef AS_ENUM
 };
 
 struct value {
