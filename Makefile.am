@@ -182,6 +182,7 @@ sources = \
 	src/report/batch.c \
 	src/report/csv.c \
 	src/report/json.c \
+	src/report/json_object.c \
 	src/report/report.c \
 	src/report/text.c \
 	src/ui/acting.c \
@@ -256,6 +257,7 @@ headers = \
 	include/proctop/query/spec.h \
 	include/proctop/query/summary.h \
 	include/proctop/query/view.h \
+	include/proctop/report/pace.h \
 	include/proctop/report/report.h \
 	include/proctop/symbols/symbols.h \
 	include/proctop/ui/ui.h \
@@ -308,6 +310,7 @@ headers = \
 	src/query/columns.h \
 	src/query/rates.h \
 	src/query/trends.h \
+	src/report/json_object.h \
 	src/report/writers.h \
 	src/ui/acting.h \
 	src/ui/cursor.h \

@@ -22,6 +22,7 @@ struct settings *settings_new(bool is_batch)
 	settings->spec.shows_command_line = !is_batch;
 	settings->report.row_limit = SIZE_MAX;
 	settings->report.timeout_ns = 5 * NS_PER_S;
+	settings->report.stop_fd = -1;
 	return settings;
 }
 

@@ -35,6 +35,20 @@ static bool is_of_user(const struct selection *selection, const struct task *pro
 	       (process->fields[FIELD_UID] == selection->uid) != selection->excludes_user;
 }
 
+/* The steps are bounded, as PIDs that were reused between two reads can make a circle. */
+static bool is_descendant(const struct selection *selection, const struct task_list *processes,
+			  const struct task *process)
+{
+	for (size_t steps = 0; process && steps < processes->count; steps++) {
+		const pid_t parent = (pid_t)process->fields[FIELD_PPID];
+
+		if (parent == selection->ancestor)
+			return !number_list_has(&selection->strangers, process->id.pid);
+		process = task_list_find(processes, parent, 0);
+	}
+	return false;
+}
+
 /* What holds for all of a process's threads alike. */
 static bool takes_owner(const struct query *query, const struct member *member)
 {
@@ -44,6 +58,7 @@ static bool takes_owner(const struct query *query, const struct member *member)
 	const struct member whole = { .task = process, .process = process };
 
 	return !(selection->hides_kernel_threads && task_is_kernel_thread(process)) &&
+	       (!selection->ancestor || is_descendant(selection, query->now->processes, process)) &&
 	       (!selection->has_user || is_of_user(selection, process)) &&
 	       (!selection->cgroup[0] || is_in_cgroup(process, selection->cgroup)) &&
 	       (spec->scope.kind != SCOPE_GROUP ||

@@ -22,6 +22,7 @@ void spec_free(struct spec *spec)
 {
 	free(spec->selection.pids.items);
 	free(spec->selection.cpus.items);
+	free(spec->selection.strangers.items);
 	free(spec->folded.items);
 }
 
@@ -47,5 +48,6 @@ bool spec_lists_threads(const struct spec *spec)
 
 bool selection_narrows_cgroups(const struct selection *selection)
 {
-	return selection->pids.count || selection->has_user || selection->filter[0];
+	return selection->pids.count || selection->ancestor || selection->has_user ||
+	       selection->filter[0];
 }

@@ -3,8 +3,7 @@
 #include <poll.h>
 
 #include "proctop/base/clock.h"
-#include "proctop/base/file.h"
-#include "proctop/report/report.h"
+#include "proctop/report/pace.h"
 
 /* Opening counters may take longer than a very short delay. */
 #define LEAST_PRIMING_NS (250 * NS_PER_MS)
@@ -19,19 +18,26 @@ struct batch {
 	struct query *query;
 	struct source *source;
 	const struct report_options *options;
-	int fd;
-	struct buffer out;
+	struct sink *sink;
 };
 
-/* Returns -EPIPE as soon as the reader has gone, and otherwise whether the source is ready. */
+/*
+ * Returns -EPIPE as soon as the reader has gone, -ECANCELED if a rest between samples is told to
+ * stop, and otherwise whether the source is ready.
+ */
 static int wait_until(const struct batch *batch, int source_fd, int64_t deadline_ns)
 {
-	struct pollfd watched[] = { { .fd = source_fd, .events = POLLIN }, { .fd = batch->fd } };
+	struct pollfd watched[] = { { .fd = source_fd, .events = POLLIN },
+				    { .fd = batch->sink->fd },
+				    { .fd = source_fd < 0 ? batch->options->stop_fd : -1,
+				      .events = POLLIN } };
 
 	if (poll(watched, ARRAY_SIZE(watched), clock_ms_until(deadline_ns)) <= 0)
 		return 0;
 	if (watched[1].revents & POLLNVAL)
 		return -EBADF;
+	if (watched[2].revents)
+		return -ECANCELED;
 	return watched[1].revents ? -EPIPE : 1;
 }
 
@@ -113,22 +119,15 @@ static int take_sample(const struct batch *batch)
 /* Meanwhile slow reads may end; taking them keeps the next report from mistaking them for news. */
 static int rest_until(const struct batch *batch, int64_t deadline_ns)
 {
-	while (clock_now_ns() < deadline_ns) {
+	do {
 		const int result = wait_until(batch, -1, deadline_ns);
 
 		if (result < 0)
 			return result;
-	}
+	} while (clock_now_ns() < deadline_ns);
 	if (batch->query->frame.now)
 		receive(batch, 0);
 	return 0;
-}
-
-static int print(struct batch *batch, bool is_first)
-{
-	buffer_clear(&batch->out);
-	report_write(batch->query, batch->options, is_first, &batch->out);
-	return batch->out.failed ? -ENOMEM : file_write(batch->fd, buffer_span(&batch->out));
 }
 
 static bool is_passing(int result)
@@ -141,15 +140,18 @@ static int run(struct batch *batch, bool *was_writing)
 	const uint64_t wanted = batch->options->iterations;
 	int64_t due_ns = clock_now_ns();
 	unsigned failures = 0;
+	bool is_last = false;
 	int result = state_needs(batch);
 
-	for (uint64_t printed = 0; result >= 0 && (!wanted || printed < wanted);) {
-		if ((result = rest_until(batch, due_ns)) < 0)
+	for (uint64_t printed = 0; result >= 0 && !is_last && (!wanted || printed < wanted);) {
+		result = rest_until(batch, due_ns);
+		is_last = result == -ECANCELED;
+		if (result < 0 && !(is_last && batch->sink->wants_last_sample))
 			break;
 		due_ns = clock_next_beat(due_ns, batch->query->spec->delay_ns, clock_now_ns());
 		result = take_sample(batch);
 		if (result == 0 && batch->query->frame.before) {
-			result = print(batch, printed == 0);
+			result = batch->sink->take(batch->sink, batch->query, printed == 0);
 			printed += result == 0;
 			*was_writing = result < 0 && result != -ENOMEM;
 		}
@@ -161,15 +163,14 @@ static int run(struct batch *batch, bool *was_writing)
 	return MIN(result, 0);
 }
 
-int report_run(struct query *query, struct source *source, const struct report_options *options,
-	       int fd, struct error *error)
+int pace_run(struct query *query, struct source *source, const struct report_options *options,
+	     struct sink *sink, struct error *error)
 {
-	struct batch batch = { query, source, options, fd, { 0 } };
+	struct batch batch = { query, source, options, sink };
 	bool was_writing = false;
 	const int result = run(&batch, &was_writing);
 
-	buffer_free(&batch.out);
-	if (result == 0 || result == -EPIPE)
+	if (result == 0 || result == -EPIPE || result == -ECANCELED)
 		return 0;
 	if (was_writing || result == -EBADF)
 		error_set(error, "cannot write the report: %s", error_name(result));

@@ -1,77 +1,12 @@
 /* One object on one line for each report. */
+#include "json_object.h"
 #include "proctop/base/clock.h"
 #include "proctop/query/cell.h"
 #include "proctop/query/notes.h"
-#include "writers.h"
 
 enum {
 	SCHEMA = 1
 };
-
-/* An object being written; `status` lists the exceptions among its values. */
-struct object {
-	struct buffer *out;
-	bool has_members;
-	struct buffer statuses;
-};
-
-/* All text is clean by now, so only these two need an escape. */
-static void write_string(struct buffer *out, const char *text)
-{
-	buffer_add(out, "\"");
-	for (; *text; text++) {
-		if (*text == '"' || *text == '\\')
-			buffer_add(out, "\\");
-		buffer_repeat(out, *text, 1);
-	}
-	buffer_add(out, "\"");
-}
-
-static struct object open_object(struct buffer *out)
-{
-	buffer_add(out, "{");
-	return (struct object){ .out = out };
-}
-
-static void put_key(struct object *object, const char *key)
-{
-	buffer_add(object->out, object->has_members ? ", " : "");
-	write_string(object->out, key);
-	buffer_add(object->out, ": ");
-	object->has_members = true;
-}
-
-static void put_value(struct object *object, const char *key, struct value value, enum unit unit)
-{
-	put_key(object, key);
-	if (!value_is_known(value))
-		buffer_add(object->out, "null");
-	else if (value.text)
-		write_string(object->out, value.text);
-	else
-		write_number(object->out, value.number, unit);
-	if (value.status == STATUS_OK)
-		return;
-	buffer_add(&object->statuses, object->statuses.length ? ", " : "");
-	write_string(&object->statuses, key);
-	buffer_printf(&object->statuses, ": \"%s\"", status_name(value.status));
-}
-
-static void put_text(struct object *object, const char *key, const char *text)
-{
-	put_value(object, key, (struct value){ .text = text }, UNIT_TEXT);
-}
-
-static void close_object(struct object *object)
-{
-	if (object->statuses.length) {
-		put_key(object, "status");
-		buffer_printf(object->out, "{%s}", buffer_string(&object->statuses));
-	}
-	buffer_add(object->out, "}");
-	object->out->failed |= object->statuses.failed;
-	buffer_free(&object->statuses);
-}
 
 static bool has_exact_columns(const struct spec *spec)
 {

@@ -1,8 +1,11 @@
 #include "proctop/report/report.h"
 
+#include <errno.h>
 #include <math.h>
 
 #include "proctop/base/clock.h"
+#include "proctop/base/file.h"
+#include "proctop/report/pace.h"
 #include "writers.h"
 
 static const struct {
@@ -34,6 +37,31 @@ void report_write(const struct query *query, const struct report_options *option
 				       options->width, is_first, out };
 
 	formats[options->format].write(&report);
+}
+
+struct printer {
+	struct sink sink;
+	const struct report_options *options;
+	struct buffer out;
+};
+
+static int print(struct sink *sink, const struct query *query, bool is_first)
+{
+	struct printer *printer = CONTAINER_OF(sink, struct printer, sink);
+
+	buffer_clear(&printer->out);
+	report_write(query, printer->options, is_first, &printer->out);
+	return printer->out.failed ? -ENOMEM : file_write(sink->fd, buffer_span(&printer->out));
+}
+
+int report_run(struct query *query, struct source *source, const struct report_options *options,
+	       int fd, struct error *error)
+{
+	struct printer printer = { .sink = { .take = print, .fd = fd }, .options = options };
+	const int result = pace_run(query, source, options, &printer.sink, error);
+
+	buffer_free(&printer.out);
+	return result;
 }
 
 void write_time(struct buffer *out, int64_t wall_ns)

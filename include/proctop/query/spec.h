@@ -31,7 +31,9 @@ struct selection {
 	int_array cpus;
 	bool hides_idle;
 	bool hides_kernel_threads;
-	pid_t own_pid; /* our command line holds the filter, and must not match for that */
+	pid_t ancestor;	     /* only its descendants; 0 for all */
+	int_array strangers; /* its children that are left out, with theirs; rising */
+	pid_t own_pid;	     /* our command line holds the filter, and must not match for that */
 };
 
 enum scope_kind {

@@ -21,6 +21,7 @@ struct report_options {
 	int width;	     /* of text; 0 for no limit */
 	uint64_t iterations; /* 0 for no end */
 	int64_t timeout_ns;  /* for slow reads, in each report */
+	int stop_fd;	     /* the run ends once this is readable; -1 for none */
 };
 
 int format_parse(struct span name, enum format *format, struct error *error);
