@@ -123,6 +123,7 @@ sources = \
 	src/collect/walks.c \
 	src/model/counters.c \
 	src/model/demand.c \
+	src/model/hosts.c \
 	src/model/item.c \
 	src/model/snapshot.c \
 	src/model/task.c \
@@ -166,6 +167,7 @@ sources = \
 	src/query/item_rows.c \
 	src/query/layout.c \
 	src/query/needs.c \
+	src/query/nodes.c \
 	src/query/notes.c \
 	src/query/order.c \
 	src/query/query.c \
@@ -228,6 +230,7 @@ headers = \
 	include/proctop/collect/survey.h \
 	include/proctop/model/counters.h \
 	include/proctop/model/demand.h \
+	include/proctop/model/hosts.h \
 	include/proctop/model/item.h \
 	include/proctop/model/snapshot.h \
 	include/proctop/model/source.h \
@@ -308,6 +311,7 @@ headers = \
 	src/perf/tracepoint.h \
 	src/query/build.h \
 	src/query/columns.h \
+	src/query/nodes.h \
 	src/query/rates.h \
 	src/query/trends.h \
 	src/report/json_object.h \

@@ -15,6 +15,7 @@ void demand_clear(struct demand *demand)
 	demand->lists = 0;
 	demand->delay_ns = 0;
 	demand->detail = (struct task_id){ 0 };
+	demand->detail_host = 0;
 	demand->wants.count = 0;
 	demand->counted.count = 0;
 	demand->counted_cpus.count = 0;
@@ -48,6 +49,7 @@ int demand_copy(struct demand *to, const struct demand *from)
 	to->of_threads = from->of_threads;
 	to->lists = from->lists;
 	to->detail = from->detail;
+	to->detail_host = from->detail_host;
 	to->delay_ns = from->delay_ns;
 	to->events = event_list_hold(from->events);
 	for (size_t i = 0; i < from->wants.count; i++)
@@ -68,11 +70,13 @@ bool demand_equal(const struct demand *a, const struct demand *b)
 {
 	if (a->of_all != b->of_all || a->of_threads != b->of_threads || a->lists != b->lists ||
 	    a->delay_ns != b->delay_ns || !task_id_equal(a->detail, b->detail) ||
-	    a->events != b->events || a->wants.count != b->wants.count ||
-	    a->counted.count != b->counted.count || a->counted_cpus.count != b->counted_cpus.count)
+	    a->detail_host != b->detail_host || a->events != b->events ||
+	    a->wants.count != b->wants.count || a->counted.count != b->counted.count ||
+	    a->counted_cpus.count != b->counted_cpus.count)
 		return false;
 	for (size_t i = 0; i < a->counted.count; i++)
-		if (counted_compare(&a->counted.items[i], &b->counted.items[i]))
+		if (counted_compare(&a->counted.items[i], &b->counted.items[i]) ||
+		    a->counted.items[i].host != b->counted.items[i].host)
 			return false;
 	return same_bytes(a->wants.items, b->wants.items, a->wants.count * sizeof(struct want)) &&
 	       same_bytes(a->counted_cpus.items, b->counted_cpus.items,
@@ -84,6 +88,8 @@ static int compare_wants(const void *left, const void *right)
 	const struct want *a = left;
 	const struct want *b = right;
 
+	if (a->host != b->host)
+		return COMPARE(a->host, b->host);
 	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->tid, b->tid);
 }
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "proctop/model/hosts.h"
+
 struct snapshot *snapshot_new(void)
 {
 	struct snapshot *snapshot = calloc(1, sizeof *snapshot);
@@ -26,6 +28,7 @@ void snapshot_drop(struct snapshot *snapshot)
 	for (size_t i = 0; i < LIST_COUNT; i++)
 		item_list_drop(snapshot->lists[i]);
 	counter_readings_drop(snapshot->counters);
+	host_list_free(snapshot->hosts);
 	free(snapshot);
 }
 

@@ -7,6 +7,8 @@
 void layout_apply(const struct query *query, enum view_id view, struct table *table);
 
 /* selection.c */
+/* Takes a NULL frame too. */
+bool selection_takes_host(const struct selection *selection, const struct frame *frame);
 bool selection_takes_process(const struct query *query, const struct member *process);
 bool selection_takes_thread(const struct query *query, const struct member *thread);
 bool task_mentions(const struct task *task, const char *text);

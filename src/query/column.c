@@ -16,13 +16,21 @@ struct sum {
 static struct value measure(struct measure measure, const struct frame *frame,
 			    const struct member *member)
 {
-	return measure.of(frame, member, measure.argument);
+	if (!member->frame)
+		return measure.of(frame, member, measure.argument);
+
+	struct value value = measure.of(member->frame, member, measure.argument);
+	if (member->frame->host->state == HOST_SLOW && !value.text)
+		value.status = status_worse(value.status, STATUS_STALE);
+	return value;
 }
 
 static struct member member_for(const struct column *column, const struct member *member)
 {
 	if (column->flags & COLUMN_OF_PROCESS && member->task != member->process)
-		return (struct member){ .task = member->process, .process = member->process };
+		return (struct member){ .task = member->process,
+					.process = member->process,
+					.frame = member->frame };
 	return *member;
 }
 
@@ -129,8 +137,13 @@ struct value column_value(const struct column *column, const struct frame *frame
 		return add_up(column, frame, &(struct member){ .cgroup = row->counted_cgroup }, 1);
 	if (row->kind == ROW_GROUP && column == row->label_column)
 		return row->label;
-	if (column->total == TOTAL_SUM || (column->total == TOTAL_MAX && row->member_count))
-		return add_up(column, frame, row->members, row->member_count);
+	if (column->total == TOTAL_SUM || (column->total == TOTAL_MAX && row->member_count)) {
+		struct value sum = add_up(column, frame, row->members, row->member_count);
+
+		if (is_collective && frame->lacks_hosts)
+			sum.status = status_worse(sum.status, STATUS_PARTIAL);
+		return sum;
+	}
 	if (!is_collective)
 		return of_one(column, frame, &row->members[0]);
 	if (column->total == TOTAL_SAME && row->kind == ROW_GROUP && row->member_count)

@@ -138,7 +138,7 @@ MEASURE(enabled_time)
 
 enum refusal counter_refusal(const struct frame *frame, const struct member *member, int event)
 {
-	return step_of(frame, member, event).refusal;
+	return step_of(member_frame(frame, member), member, event).refusal;
 }
 
 bool cgroup_is_refused(const struct frame *frame, struct text *cgroup)

@@ -19,7 +19,7 @@ static const struct column *key_column(const struct query *query, enum grouping 
 static struct value key_of(const struct query *query, const struct column *column,
 			   const struct member *member)
 {
-	return column->part.of(&query->frame, member, column->part.argument);
+	return column->part.of(member_frame(&query->frame, member), member, column->part.argument);
 }
 
 static bool is_one_cgroup(const struct spec *spec)
@@ -30,7 +30,8 @@ static bool is_one_cgroup(const struct spec *spec)
 static uint64_t hash_key(const struct query *query, enum grouping grouping,
 			 const struct column *column, const struct member *member)
 {
-	if (grouping == GROUP_USER) /* the name may arrive later, and two users may share one */
+	/* The name may arrive later, and two users may share one; but nodes share only names. */
+	if (grouping == GROUP_USER && !member->frame)
 		return task_status(member->task, FIELD_UID) == STATUS_OK
 			       ? row_hash("", (uint64_t)member->task->fields[FIELD_UID])
 			       : 0;
@@ -79,9 +80,10 @@ static int add_selected_cgroup(const struct query *query, const member_array *li
 		.member_count = listed->count,
 		.label = { .text = text_chars(query->selected_cgroup) },
 		.label_column = key_column(query, GROUP_CGROUP),
-		.counted_cgroup = selection_narrows_cgroups(&query->spec->selection)
-					  ? NULL
-					  : query->selected_cgroup,
+		.counted_cgroup =
+			selection_narrows_cgroups(&query->spec->selection) || query->now->hosts
+				? NULL
+				: query->selected_cgroup,
 	};
 
 	return ARRAY_PUSH(rows, row) ? 0 : -ENOMEM;
@@ -115,7 +117,7 @@ int groups_build(const struct query *query, enum grouping grouping, const member
 			rows->items[rows->count - 1].member_count++;
 	}
 	free(keys);
-	if (is_well && grouping == GROUP_CGROUP)
+	if (is_well && grouping == GROUP_CGROUP && !query->now->hosts)
 		mark_countable_cgroups(query, rows);
 	return is_well ? 0 : -ENOMEM;
 }

@@ -22,12 +22,13 @@ static bool is_wanted(const struct query *query, const struct member *member)
 	return true;
 }
 
-static int add_list(const struct query *query, struct table *table, enum list_id id)
+static int add_node_list(const struct query *query, const struct frame *frame, struct table *table,
+			 enum list_id id)
 {
-	const struct item_list *list = query->frame.now->lists[id];
+	const struct item_list *list = frame->now ? frame->now->lists[id] : NULL;
 
 	for (size_t i = 0; list && i < list->all.count; i++) {
-		const struct member member = item_member(&query->frame, id, i);
+		const struct member member = item_member(frame, id, i);
 
 		if (is_wanted(query, &member) && !ARRAY_PUSH(&table->listed, member))
 			return -ENOMEM;
@@ -35,10 +36,23 @@ static int add_list(const struct query *query, struct table *table, enum list_id
 	return 0;
 }
 
+static int add_list(const struct query *query, struct table *table, enum list_id id)
+{
+	for (size_t i = 0; i < query->nodes.count; i++) {
+		const struct frame *frame = &query->nodes.items[i].frame;
+
+		if (selection_takes_host(&query->spec->selection, frame) &&
+		    add_node_list(query, frame, table, id) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int add_detail(const struct query *query, struct table *table, enum list_id id)
 {
-	const struct snapshot *now = query->frame.now;
 	const struct task *process = query_scoped_process(query);
+	const struct frame *frame = process ? &query_scoped_node(query)->frame : &query->frame;
+	const struct snapshot *now = frame->now;
 
 	if (!process)
 		table->status = STATUS_NONE;
@@ -46,7 +60,7 @@ static int add_detail(const struct query *query, struct table *table, enum list_
 		table->status = process->is_blocked ? STATUS_BLOCKED : STATUS_PENDING;
 	else
 		table->status = now->lists[id]->status;
-	return status_is_known(table->status) ? add_list(query, table, id) : 0;
+	return status_is_known(table->status) ? add_node_list(query, frame, table, id) : 0;
 }
 
 static int list_items(const struct query *query, struct table *table)

@@ -21,11 +21,12 @@ struct needs {
 	bool failed;
 };
 
-static void want(struct needs *needs, const struct task *task, origin_set origins,
+static void want(struct needs *needs, unsigned host, const struct task *task, origin_set origins,
 		 enum urgency urgency)
 {
 	const struct want wanted = { task->id.pid, task->id.tid,
-				     origins & ~needs->withheld & ~ORIGIN(FROM_PERF), urgency };
+				     origins & ~needs->withheld & ~ORIGIN(FROM_PERF), urgency,
+				     host };
 
 	needs->failed |= !ARRAY_PUSH(&needs->demand->wants, wanted);
 }
@@ -33,14 +34,16 @@ static void want(struct needs *needs, const struct task *task, origin_set origin
 static void want_member(struct needs *needs, const struct member *member, origin_set origins,
 			enum urgency urgency)
 {
+	const unsigned host = member_host_index(member);
+
 	if (!member->task)
 		return;
 	if (member->task == member->process) {
-		want(needs, member->task, origins, urgency);
+		want(needs, host, member->task, origins, urgency);
 		return;
 	}
-	want(needs, member->task, origins & THREAD_ORIGINS, urgency);
-	want(needs, member->process, origins & SHARED_ORIGINS, urgency);
+	want(needs, host, member->task, origins & THREAD_ORIGINS, urgency);
+	want(needs, host, member->process, origins & SHARED_ORIGINS, urgency);
 }
 
 static void want_row(struct needs *needs, const struct row *row, origin_set origins,
@@ -59,7 +62,10 @@ static void want_row(struct needs *needs, const struct row *row, origin_set orig
 
 static void count(struct needs *needs, const struct member *member)
 {
-	needs->failed |= demand_add_counted(needs->demand, member_counted(member)) < 0;
+	struct counted what = member_counted(member);
+
+	what.host = member_host_index(member);
+	needs->failed |= demand_add_counted(needs->demand, what) < 0;
 }
 
 /* Batch has no later report in which to catch up, so it counts the sleepers too. */
@@ -234,6 +240,7 @@ static void want_lists(struct needs *needs)
 		return;
 	needs->demand->lists |= 1U << (view == VIEW_MAPS ? LIST_MAPPINGS : LIST_FILES);
 	needs->demand->detail = process->id;
+	needs->demand->detail_host = query_scoped_node(query)->frame.host_index;
 }
 
 int query_demand(struct query *query, const struct sight *sight, struct source *source)

@@ -21,6 +21,8 @@ static int break_tie(const struct row *a, const struct row *b)
 
 	if (first && second && task_is_kernel_thread(first) != task_is_kernel_thread(second))
 		return task_is_kernel_thread(first) ? 1 : -1;
+	if (first && second && a->members->frame != b->members->frame)
+		return COMPARE(member_host_index(a->members), member_host_index(b->members));
 	if (first && second && first->id.pid != second->id.pid)
 		return COMPARE(first->id.pid, second->id.pid);
 	if (a->kind == ROW_GROUP && b->kind == ROW_GROUP && compare_keys(a->label, b->label))

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "build.h"
-#include "trends.h"
+#include "nodes.h"
 
 int query_set_events(struct query *query, struct event_list *events)
 {
@@ -16,6 +16,8 @@ int query_set_events(struct query *query, struct event_list *events)
 	catalog_free(query->catalog);
 	query->catalog = catalog;
 	query->frame.events = events;
+	for (size_t i = 0; i < query->nodes.count; i++)
+		query->nodes.items[i].frame.events = events;
 	return query_run(query);
 }
 
@@ -23,11 +25,9 @@ int query_init(struct query *query, struct spec *spec, enum audience audience,
 	       struct event_list *events)
 {
 	*query = (struct query){ .spec = spec, .audience = audience };
-	query->trends = calloc(1, sizeof *query->trends);
-	query->frame.trends = query->trends;
 	query->selected_cgroup = text_new(span_of(spec->selection.cgroup));
 	summary_init(&query->summary);
-	return query->trends && query->selected_cgroup ? query_set_events(query, events) : -ENOMEM;
+	return query->selected_cgroup ? query_set_events(query, events) : -ENOMEM;
 }
 
 static void free_table(struct table *table)
@@ -47,10 +47,7 @@ void query_free(struct query *query)
 	catalog_free(query->catalog);
 	snapshot_drop(query->now);
 	snapshot_drop(query->before);
-	if (query->trends)
-		trends_free(query->trends);
-	free(query->trends);
-	free(query->processes.items);
+	nodes_free(query);
 	text_drop(query->selected_cgroup);
 	demand_free(&query->demand);
 	demand_free(&query->sent);
@@ -66,37 +63,15 @@ static void empty_table(struct table *table)
 	table->totalled.count = 0;
 }
 
-static void pair_processes(struct query *query)
-{
-	const struct task_list *now = query->now->processes;
-	const struct task_list *before = query->before ? query->before->processes : NULL;
-	const size_t before_count = before ? before->count : 0;
-	size_t old = 0;
-
-	for (size_t i = 0; i < now->count; i++) {
-		const struct task *task = now->tasks[i];
-
-		while (old < before_count && before->tasks[old]->id.pid < task->id.pid)
-			old++;
-
-		const bool was_there =
-			old < before_count && task_id_equal(before->tasks[old]->id, task->id);
-		query->processes.items[i] = (struct member){
-			.task = task,
-			.task_before = was_there ? before->tasks[old] : NULL,
-			.process = task,
-		};
-	}
-	query->processes.count = now->count;
-}
-
 int query_accept(struct query *query, struct snapshot *snapshot)
 {
 	const bool is_new = !query->now || snapshot->sample != query->now->sample;
 
 	empty_table(&query->table);
 	empty_table(&query->devices);
-	if (!ARRAY_RESERVE(&query->processes, snapshot->processes->count)) {
+	if (nodes_reserve(query, snapshot) < 0) {
+		if (query->now) /* the arrays may have moved */
+			nodes_update(query, false);
 		snapshot_drop(snapshot);
 		return -ENOMEM;
 	}
@@ -106,10 +81,7 @@ int query_accept(struct query *query, struct snapshot *snapshot)
 	query->now = snapshot;
 	query->frame.now = query->now;
 	query->frame.before = query->before;
-	pair_processes(query);
-	if (is_new)
-		trends_add(query->trends, snapshot, &query->processes);
-	summary_update(&query->summary, &query->frame, &query->processes);
+	nodes_update(query, is_new);
 	return is_new;
 }
 
@@ -146,10 +118,22 @@ int query_run(struct query *query)
 	return result;
 }
 
+const struct query_node *query_scoped_node(const struct query *query)
+{
+	const struct spec *spec = query->spec;
+
+	if (spec->scope.kind == SCOPE_PROCESS)
+		return query_find_node(query, spec->scope.row.host_id);
+	return query->nodes.count == 1 ? query->nodes.items
+				       : query_find_node(query, spec->selection.host_id);
+}
+
 const struct task *query_scoped_process(const struct query *query)
 {
 	const struct spec *spec = query->spec;
-	const struct task_list *processes = query->now ? query->now->processes : NULL;
+	const struct query_node *node = query_scoped_node(query);
+	const struct task_list *processes =
+		node && node->frame.now ? node->frame.now->processes : NULL;
 
 	if (spec->scope.kind != SCOPE_PROCESS)
 		return spec->selection.pids.count == 1

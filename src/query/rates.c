@@ -116,7 +116,8 @@ struct member item_member(const struct frame *frame, enum list_id list, size_t i
 	const struct item_list *now = frame->now->lists[list];
 	const struct item_list *before = frame->before ? frame->before->lists[list] : NULL;
 	const bool is_of_a_process = list == LIST_MAPPINGS || list == LIST_FILES;
-	struct member member = { .item = &now->all.items[index] };
+	struct member member = { .item = &now->all.items[index],
+				 .frame = frame->host ? frame : NULL };
 
 	if (!before ||
 	    (is_of_a_process && !task_id_equal(frame->before->detail, frame->now->detail)))

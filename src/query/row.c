@@ -3,14 +3,16 @@
 struct row_id row_id_of(const struct row *row)
 {
 	const struct task *task = row_task(row);
+	const uint64_t host_id = task || row->kind == ROW_ITEM ? member_host_id(row->members) : 0;
 
-	return task ? (struct row_id){ .kind = row->kind, .task = task->id }
-		    : (struct row_id){ .kind = row->kind, .hash = row->hash };
+	return task ? (struct row_id){ .kind = row->kind, .task = task->id, .host_id = host_id }
+		    : (struct row_id){ .kind = row->kind, .hash = row->hash, .host_id = host_id };
 }
 
 bool row_id_equal(struct row_id a, struct row_id b)
 {
-	return a.kind == b.kind && a.hash == b.hash && task_id_equal(a.task, b.task);
+	return a.kind == b.kind && a.hash == b.hash && a.host_id == b.host_id &&
+	       task_id_equal(a.task, b.task);
 }
 
 static size_t index_of(const row_id_array *ids, struct row_id id)

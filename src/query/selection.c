@@ -29,10 +29,35 @@ static bool is_in_cgroup(const struct task *process, const char *top)
 	return false;
 }
 
-static bool is_of_user(const struct selection *selection, const struct task *process)
+/* One name can have another number on each node. */
+static bool is_that_user(const struct selection *selection, const struct member *member)
 {
-	return task_status(process, FIELD_UID) == STATUS_OK &&
-	       (process->fields[FIELD_UID] == selection->uid) != selection->excludes_user;
+	const uid_t uid = (uid_t)member->process->fields[FIELD_UID];
+	const struct user *user =
+		member->frame ? user_list_find(member->frame->now->users, uid) : NULL;
+	const char *name = selection->user + selection->excludes_user;
+
+	if (!user || !user->settled || !name[strspn(name, "0123456789")])
+		return uid == selection->uid;
+	return strcmp(text_chars(user->name), name) == 0;
+}
+
+static bool is_of_user(const struct selection *selection, const struct member *member)
+{
+	return task_status(member->process, FIELD_UID) == STATUS_OK &&
+	       is_that_user(selection, member) != selection->excludes_user;
+}
+
+bool selection_takes_host(const struct selection *selection, const struct frame *frame)
+{
+	return !selection->host_id || !frame || !frame->host ||
+	       frame->host_id == selection->host_id;
+}
+
+static bool is_in_scope(const struct scope *scope, const struct member *member)
+{
+	return task_id_equal(member->process->id, scope->row.task) &&
+	       member_host_id(member) == scope->row.host_id;
 }
 
 /* The steps are bounded, as PIDs that were reused between two reads can make a circle. */
@@ -55,11 +80,12 @@ static bool takes_owner(const struct query *query, const struct member *member)
 	const struct spec *spec = query->spec;
 	const struct selection *selection = &spec->selection;
 	const struct task *process = member->process;
-	const struct member whole = { .task = process, .process = process };
+	const struct member whole = { .task = process, .process = process, .frame = member->frame };
 
 	return !(selection->hides_kernel_threads && task_is_kernel_thread(process)) &&
 	       (!selection->ancestor || is_descendant(selection, query->now->processes, process)) &&
-	       (!selection->has_user || is_of_user(selection, process)) &&
+	       (!selection->has_user || is_of_user(selection, member)) &&
+	       selection_takes_host(selection, member->frame) &&
 	       (!selection->cgroup[0] || is_in_cgroup(process, selection->cgroup)) &&
 	       (spec->scope.kind != SCOPE_GROUP ||
 		group_hash(query, spec->grouping, &whole) == spec->scope.row.hash);
@@ -79,7 +105,7 @@ bool selection_takes_process(const struct query *query, const struct member *pro
 	const struct selection *selection = &query->spec->selection;
 
 	if (query->spec->scope.kind == SCOPE_PROCESS)
-		return task_id_equal(process->task->id, query->spec->scope.row.task);
+		return is_in_scope(&query->spec->scope, process);
 	return (!selection->pids.count ||
 		number_list_has(&selection->pids, process->task->id.pid)) &&
 	       takes_owner(query, process) && passes_filter(selection, process->task);
@@ -91,7 +117,7 @@ bool selection_takes_thread(const struct query *query, const struct member *thre
 	const struct task_id id = thread->task->id;
 
 	if (query->spec->scope.kind == SCOPE_PROCESS)
-		return task_id_equal(thread->process->id, query->spec->scope.row.task);
+		return is_in_scope(&query->spec->scope, thread);
 	return (!selection->pids.count || number_list_has(&selection->pids, id.pid) ||
 		number_list_has(&selection->pids, id.tid)) &&
 	       takes_owner(query, thread) &&

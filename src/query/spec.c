@@ -48,6 +48,6 @@ bool spec_lists_threads(const struct spec *spec)
 
 bool selection_narrows_cgroups(const struct selection *selection)
 {
-	return selection->pids.count || selection->ancestor || selection->has_user ||
+	return selection->pids.count || selection->ancestor || selection->host_id || selection->has_user ||
 	       selection->filter[0];
 }

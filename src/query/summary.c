@@ -174,3 +174,35 @@ void summary_update(struct summary *summary, const struct frame *frame,
 	figures[FIGURE_NET_IN] = device_total(frame, LIST_INTERFACES, DEVICE_READ);
 	figures[FIGURE_NET_OUT] = device_total(frame, LIST_INTERFACES, DEVICE_WRITE);
 }
+
+/* `weight` is the share of the CPUs that the node has. */
+static struct value combine(enum figure figure, struct value all, struct value node, double weight)
+{
+	if (!value_is_known(all) && !value_is_known(node))
+		return all.status < node.status ? all : node;
+	if (!value_is_known(all) || !value_is_known(node))
+		return (struct value){ .number = value_is_known(all) ? all.number : node.number,
+				       .status = STATUS_PARTIAL };
+
+	struct value sum = value_plus(all, node);
+	if (figure >= FIGURE_CPU && figure <= FIGURE_CPU_UNACCOUNTED)
+		sum.number = all.number + (node.number - all.number) * weight;
+	else if (figure >= FIGURE_PRESSURE_CPU && figure <= FIGURE_PRESSURE_IO)
+		sum.number = MAX(all.number, node.number);
+	else if (figure == FIGURE_UPTIME)
+		sum.number = MIN(all.number, node.number);
+	return sum;
+}
+
+void summary_add(struct summary *all, const struct summary *node, bool is_first)
+{
+	const double cpus =
+		value_is_known(node->figures[FIGURE_CPU]) ? node->figures[FIGURE_CPUS].number : 0;
+
+	all->cpus_in_mean = cpus + (is_first ? 0 : all->cpus_in_mean);
+	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+		all->figures[figure] =
+			is_first ? node->figures[figure]
+				 : combine(figure, all->figures[figure], node->figures[figure],
+					   cpus / MAX(all->cpus_in_mean, 1));
+}

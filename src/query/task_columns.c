@@ -61,6 +61,8 @@ MEASURE(command)
 MEASURE(host)
 {
 	UNUSED_ARGUMENTS;
+	if (frame->host)
+		return (struct value){ .text = text_chars(frame->host->name) };
 	if (!frame->now->host[0])
 		return value_missing(STATUS_UNSUPPORTED);
 	return (struct value){ .text = frame->now->host };

@@ -21,6 +21,7 @@ static struct member thread_member(const struct member *process, const struct ta
 		.task = thread,
 		.task_before = before && task_id_equal(before->id, thread->id) ? before : NULL,
 		.process = process->task,
+		.frame = process->frame,
 	};
 }
 

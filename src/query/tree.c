@@ -21,14 +21,15 @@ static int compare_to_member(const void *pid, const void *member)
 }
 
 /* A parent is no younger than its child; one that is has only inherited the PID. */
-static size_t parent_of(const member_array *processes, const struct task *child)
+static size_t parent_of(const struct query *query, const struct member *child)
 {
-	const pid_t ppid = (pid_t)child->fields[FIELD_PPID];
-	const struct member *parent = ARRAY_FIND(processes, &ppid, compare_to_member);
+	const pid_t ppid = (pid_t)child->task->fields[FIELD_PPID];
+	const struct member *parent =
+		ARRAY_FIND(&query_node_of(query, child)->processes, &ppid, compare_to_member);
 
-	if (!parent || parent->task->id.start_ns > child->id.start_ns)
+	if (!parent || parent->task->id.start_ns > child->task->id.start_ns)
 		return 0;
-	return (size_t)(parent - processes->items) + 1;
+	return (size_t)(parent - query->processes.items) + 1;
 }
 
 static void link_child(struct node *nodes, size_t child, size_t parent)
@@ -62,10 +63,12 @@ static bool closes_cycle(const member_array *processes, const struct node *nodes
 }
 
 /* Lays the members out so that every subtree is one run. */
-static void lay_out(const member_array *processes, struct node *nodes, member_array *members)
+static void lay_out(const struct query *query, struct node *nodes, member_array *members)
 {
+	const member_array *processes = &query->processes;
+
 	for (size_t i = processes->count; i > 0; i--) {
-		const size_t parent = parent_of(processes, processes->items[i - 1].task);
+		const size_t parent = parent_of(query, &processes->items[i - 1]);
 
 		link_child(nodes, i, closes_cycle(processes, nodes, i, parent) ? 0 : parent);
 	}
@@ -162,7 +165,7 @@ int tree_build(const struct query *query, struct table *table)
 
 	if (!nodes)
 		return -ENOMEM;
-	lay_out(&query->processes, nodes, &table->members);
+	lay_out(query, nodes, &table->members);
 	for (size_t at = walk_on(nodes, 0, true); at && result == 0; at = walk_on(nodes, at, true))
 		result = add_process(query, table, nodes, at);
 	free(nodes);

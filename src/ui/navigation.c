@@ -195,9 +195,10 @@ void navigate_into(struct ui *ui, int unused)
 	else if (row->kind == ROW_PROCESS ||
 		 (row->kind == ROW_THREAD && view_of(inside)->subject != SUBJECT_TASK))
 		enter_level(ui, row, inside,
-			    (struct scope){
-				    SCOPE_PROCESS,
-				    { .kind = ROW_PROCESS, .task = row->members[0].process->id } });
+			    (struct scope){ SCOPE_PROCESS,
+					    { .kind = ROW_PROCESS,
+					      .task = row->members[0].process->id,
+					      .host_id = member_host_id(row->members) } });
 	else
 		navigate_show_details(ui, unused);
 }

@@ -88,7 +88,7 @@ void rig_open(struct rig *rig, const char *root, origin_set of_all)
 
 void rig_focus(struct rig *rig, pid_t pid, origin_set origins)
 {
-	const struct want want = { pid, 0, origins, URGENCY_FOCUSED };
+	const struct want want = { pid, 0, origins, URGENCY_FOCUSED, 0 };
 
 	assert_true(ARRAY_PUSH(&rig->demand.wants, want));
 	send_demand(rig);

@@ -18,7 +18,7 @@ static void fill(struct demand *demand, struct text *cgroup)
 		.delay_ns = 1000,
 		.events = event_list_new(),
 	};
-	add_want(demand, (struct want){ 3, 0, ORIGIN(FROM_IO), URGENCY_VISIBLE });
+	add_want(demand, (struct want){ 3, 0, ORIGIN(FROM_IO), URGENCY_VISIBLE, 0 });
 	assert_true(ARRAY_PUSH(&demand->counted_cpus, 1));
 	assert_int_equal(demand_add_counted(demand, (struct counted){ .kind = COUNTED_CGROUP,
 								      .cgroup = cgroup }),
@@ -53,7 +53,7 @@ static void test_sealing_unites_origins_and_keeps_the_highest_urgency(void **sta
 			const origin_set origins = ORIGIN(random_below(&seed, ORIGIN_COUNT));
 			const enum urgency urgency = random_below(&seed, URGENCY_FOCUSED + 1);
 
-			add_want(&demand, (struct want){ task / 3, task % 3, origins, urgency });
+			add_want(&demand, (struct want){ task / 3, task % 3, origins, urgency, 0 });
 			tasks += !expected[task].origins;
 			expected[task].origins |= origins;
 			expected[task].urgency = MAX(expected[task].urgency, urgency);

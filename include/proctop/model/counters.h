@@ -140,6 +140,7 @@ struct counted {
 	struct task_id task;
 	int cpu;
 	struct text *cgroup;
+	unsigned host; /* in a demand only, as in struct want */
 };
 
 /* Sums since the counters were opened. */

@@ -22,6 +22,7 @@ struct want {
 	pid_t tid; /* 0 for the process */
 	origin_set origins;
 	enum urgency urgency;
+	unsigned host; /* its place in a snapshot's hosts; 0 where there are none */
 };
 
 /* All zeros asks for the least. */
@@ -31,7 +32,8 @@ struct demand {
 	ARRAY_OF(struct want) wants; /* after demand_seal(), in the order of a task_list */
 	unsigned lists;		     /* a bit for each enum list_id beyond the header's */
 	struct task_id detail;	     /* whose mappings or files */
-	int64_t delay_ns;	     /* between samples */
+	unsigned detail_host;
+	int64_t delay_ns; /* between samples */
 
 	struct event_list *events;
 	ARRAY_OF(struct counted) counted; /* the most important first */

@@ -100,6 +100,9 @@ struct snapshot {
 	struct item_list *lists[LIST_COUNT]; /* NULL where not asked for */
 	struct task_id detail;
 	struct counter_readings *counters;
+
+	/* Where it stands for several nodes (model/hosts.h); it has no tasks of its own then. */
+	struct host_list *hosts;
 };
 
 struct snapshot *snapshot_new(void);

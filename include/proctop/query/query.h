@@ -42,6 +42,16 @@ struct table {
 	member_array totalled;
 };
 
+/* One node's part of the query. A snapshot without hosts gives exactly one. */
+struct query_node {
+	struct frame frame; /* `now` is NULL while the node is down */
+	struct summary summary;
+	member_array processes; /* a run of the query's, in rising order of pid */
+	bool is_new;		/* the last snapshot brought a new sample of this node */
+	struct trends *trends;
+	int64_t seen_ns;
+};
+
 struct query {
 	struct spec *spec;
 	enum audience audience;
@@ -51,11 +61,12 @@ struct query {
 	struct table table;
 	struct table devices;	/* beside the I/O view; otherwise empty */
 	finding_array findings; /* about what is selected, the most pressing first */
+	ARRAY_OF(struct query_node) nodes;
 
 	struct snapshot *now;
 	struct snapshot *before;
-	struct trends *trends;
-	member_array processes;
+	size_t nodes_made;
+	member_array processes; /* node after node */
 	struct text *selected_cgroup;
 	struct demand demand;
 	struct demand sent;
@@ -95,5 +106,10 @@ struct value query_value(const struct query *query, const struct column *column,
 			 const struct row *row);
 /* Whether the text occurs in the row's name, command line or label, in any letter case. */
 bool row_mentions(const struct row *row, const char *text);
+/* NULL if there is none with that `host_id`. */
+const struct query_node *query_find_node(const struct query *query, uint64_t host_id);
+const struct query_node *query_node_of(const struct query *query, const struct member *member);
+/* The node of query_scoped_process(); NULL if there is none. */
+const struct query_node *query_scoped_node(const struct query *query);
 /* The process whose threads, mappings or files are listed; NULL if it has ended. */
 const struct task *query_scoped_process(const struct query *query);

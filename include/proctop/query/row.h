@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "proctop/base/array.h"
-#include "proctop/model/snapshot.h"
+#include "proctop/model/hosts.h"
 
 /* Two samples, between which rates are taken. */
 struct frame {
@@ -13,6 +13,13 @@ struct frame {
 	const struct snapshot *before; /* NULL at the first sample */
 	const struct trends *trends;
 	const struct event_list *events;
+
+	/* Of one node among several; otherwise all zeros. */
+	const struct host *host;
+	uint64_t host_id; /* the same from sample to sample, unlike its place */
+	unsigned host_index;
+	/* Of several nodes together: one of them has no sample, so sums over them fall short. */
+	bool lacks_hosts;
 };
 
 /* A task, an item, or a cgroup that is counted as a whole. */
@@ -24,6 +31,7 @@ struct member {
 	const struct item *item_before;
 	double item_interval_s;
 	struct text *cgroup;
+	const struct frame *frame; /* of its node among several; otherwise NULL */
 };
 
 enum row_kind {
@@ -38,7 +46,8 @@ enum row_kind {
 struct row_id {
 	enum row_kind kind;
 	struct task_id task;
-	uint64_t hash; /* of a group's key or an item's name */
+	uint64_t hash;	  /* of a group's key or an item's name */
+	uint64_t host_id; /* of a task or an item */
 };
 
 struct row {
@@ -73,6 +82,23 @@ bool row_ids_toggle(row_id_array *ids, struct row_id id);
 uint64_t row_hash(const char *text, uint64_t number);
 /* The task that the row is about; NULL for other rows. */
 const struct task *row_task(const struct row *row);
+
+/* The frame that the member's values come from, given that of the query. */
+static inline const struct frame *member_frame(const struct frame *frame,
+					       const struct member *member)
+{
+	return member->frame ? member->frame : frame;
+}
+
+static inline uint64_t member_host_id(const struct member *member)
+{
+	return member->frame ? member->frame->host_id : 0;
+}
+
+static inline unsigned member_host_index(const struct member *member)
+{
+	return member->frame ? member->frame->host_index : 0;
+}
 
 /* False only where it is certain that the task got no CPU time in the frame. */
 bool member_may_have_run(const struct member *member);

@@ -29,6 +29,7 @@ struct selection {
 	char filter[SPEC_TEXT_SIZE];
 	char cgroup[1024];
 	int_array cpus;
+	uint64_t host_id; /* of the one node to list, among several; 0 for all */
 	bool hides_idle;
 	bool hides_kernel_threads;
 	pid_t ancestor;	     /* only its descendants; 0 for all */

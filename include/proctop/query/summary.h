@@ -44,6 +44,7 @@ enum figure {
 
 struct summary {
 	struct value figures[FIGURE_COUNT];
+	double cpus_in_mean; /* over several nodes: those that the CPU figures cover */
 };
 
 /* The per cent of one CPU's time. */
@@ -59,6 +60,8 @@ struct cpu_load {
 void summary_init(struct summary *summary);
 void summary_update(struct summary *summary, const struct frame *frame,
 		    const member_array *processes);
+/* Takes one more node into the summary of several. */
+void summary_add(struct summary *all, const struct summary *node, bool is_first);
 const char *figure_name(enum figure figure);
 
 size_t summary_cpu_count(const struct frame *frame);

@@ -1,0 +1,38 @@
+/* Several nodes at one moment, each with its own samples, clock and state. */
+#pragma once
+
+#include <stddef.h>
+
+#include "proctop/model/snapshot.h"
+
+enum host_state {
+	HOST_UP,
+	HOST_SLOW,	 /* it has missed this sample: `now` is an earlier one */
+	HOST_CONNECTING, /* in this state and the next, `now` is NULL */
+	HOST_DOWN,
+};
+
+struct host {
+	struct text *name; /* unique in its list, and the same from sample to sample */
+	enum host_state state;
+	struct text *cause; /* of a state other than HOST_UP, for the user; may be NULL */
+	struct snapshot *now;
+	struct snapshot *before; /* of the same boot and clock; NULL where there is none */
+};
+
+/* Immutable once it is in a snapshot. */
+struct host_list {
+	size_t count;
+	struct host hosts[];
+};
+
+/*
+ * A snapshot that stands for `capacity` nodes, none of them added yet. Its own lists of processes
+ * and users are empty; the source gives it a sample number and times. NULL when memory runs out.
+ */
+struct snapshot *snapshot_of_hosts(size_t capacity);
+/* Takes references of its own to all that `host` points to. */
+void snapshot_add_host(struct snapshot *snapshot, const struct host *host);
+void host_list_free(struct host_list *list);
+
+const char *host_state_name(enum host_state state);

@@ -1,0 +1,52 @@
+#include "proctop/model/hosts.h"
+
+#include <stdlib.h>
+
+struct snapshot *snapshot_of_hosts(size_t capacity)
+{
+	struct snapshot *snapshot = snapshot_new();
+
+	if (!snapshot)
+		return NULL;
+	snapshot->hosts = calloc(1, sizeof *snapshot->hosts + capacity * sizeof(struct host));
+	snapshot->processes = task_list_new(0);
+	snapshot->users = user_list_new(0);
+	if (snapshot->hosts && snapshot->processes && snapshot->users)
+		return snapshot;
+	snapshot_drop(snapshot);
+	return NULL;
+}
+
+void snapshot_add_host(struct snapshot *snapshot, const struct host *host)
+{
+	snapshot->hosts->hosts[snapshot->hosts->count++] = (struct host){
+		.name = text_hold(host->name),
+		.state = host->state,
+		.cause = text_hold(host->cause),
+		.now = host->now ? snapshot_hold(host->now) : NULL,
+		.before = host->before ? snapshot_hold(host->before) : NULL,
+	};
+}
+
+void host_list_free(struct host_list *list)
+{
+	for (size_t i = 0; list && i < list->count; i++) {
+		text_drop(list->hosts[i].name);
+		text_drop(list->hosts[i].cause);
+		snapshot_drop(list->hosts[i].now);
+		snapshot_drop(list->hosts[i].before);
+	}
+	free(list);
+}
+
+const char *host_state_name(enum host_state state)
+{
+	static const char *const names[] = {
+		[HOST_UP] = "up",
+		[HOST_SLOW] = "slow",
+		[HOST_CONNECTING] = "connecting",
+		[HOST_DOWN] = "down",
+	};
+
+	return names[state];
+}
