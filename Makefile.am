@@ -125,6 +125,7 @@ sources = \
 	src/model/demand.c \
 	src/model/hosts.c \
 	src/model/item.c \
+	src/model/job.c \
 	src/model/snapshot.c \
 	src/model/task.c \
 	src/model/value.c \
@@ -232,6 +233,7 @@ headers = \
 	include/proctop/model/demand.h \
 	include/proctop/model/hosts.h \
 	include/proctop/model/item.h \
+	include/proctop/model/job.h \
 	include/proctop/model/snapshot.h \
 	include/proctop/model/source.h \
 	include/proctop/model/task.h \
@@ -451,6 +453,7 @@ other_files = \
 	tests/rigs/build-guest \
 	tests/rigs/known_loop.c \
 	tests/rigs/pmu-vm \
+	tests/rigs/slurm-node \
 	tests/run \
 	tests/tools/cells.py \
 	tests/tools/painter.py \

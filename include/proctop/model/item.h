@@ -1,4 +1,5 @@
-/* Whatever is listed and is not a task: CPUs, devices, a process's mappings and open files. */
+/* Whatever is listed and is not a task: CPUs, devices, jobs, a process's mappings and open files.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -17,7 +18,11 @@
 	X(LUSTRE, "lustre")         \
 	X(INFINIBAND, "infiniband") \
 	X(MAPPING, "mapping")       \
-	X(FILE, "file")
+	X(FILE, "file")             \
+	X(JOB, "job")               \
+	X(STEP, "step")             \
+	X(CGROUP, "cgroup")         \
+	X(CONTAINER, "container")
 
 enum item_kind {
 #define AS_ENUM(id, ...) ITEM_##id,
@@ -96,8 +101,35 @@ enum file_field {
 #undef AS_ENUM
 };
 
+/*
+ * Of a job, a step or a cgroup. CPUS is the lesser of its CPU set and its QUOTA. MEM_CHARGED
+ * includes MEM_CACHE, which the kernel can reclaim. A limit that is not set is absent.
+ */
+#define ALLOC_FIELDS(X)                                \
+	X(CPUS, "cpus", "millicpus")                   \
+	X(QUOTA, "quota", "millicpus")                 \
+	X(CPU_TIME, "cpu_time", "ns")                  \
+	X(PERIODS, "periods", "")                      \
+	X(THROTTLED_PERIODS, "throttled_periods", "")  \
+	X(THROTTLED_TIME, "throttled_time", "ns")      \
+	X(MEM_LIMIT, "mem_limit", "bytes")             \
+	X(MEM_CHARGED, "mem_charged", "bytes")         \
+	X(MEM_CACHE, "mem_cache", "bytes")             \
+	X(MEM_PEAK, "mem_peak", "bytes")               \
+	X(OOM_KILLS, "oom_kills", "")                  \
+	X(PRESSURE_CPU, "pressure_cpu", "0.01%")       \
+	X(PRESSURE_MEMORY, "pressure_memory", "0.01%") \
+	X(PRESSURE_IO, "pressure_io", "0.01%")
+
+enum alloc_field {
+#define AS_ENUM(id, ...) ALLOC_##id,
+	ALLOC_FIELDS(AS_ENUM)
+#undef AS_ENUM
+	ALLOC_FIELD_COUNT,
+};
+
 enum {
-	ITEM_FIELD_COUNT = 10
+	ITEM_FIELD_COUNT = ALLOC_FIELD_COUNT
 };
 
 /* Its kind, number and name together tell it from the others, from one snapshot to the next. */
@@ -105,7 +137,7 @@ struct item {
 	enum item_kind kind;
 	int number; /* of a CPU or a descriptor */
 	struct text *name;
-	struct text *note; /* of a mapping: its NUMA nodes */
+	struct text *note; /* of a mapping: its NUMA nodes; of a job or cgroup: its CPU set */
 	uint16_t known;
 	uint64_t fields[ITEM_FIELD_COUNT];
 };

@@ -33,12 +33,14 @@ enum system_field {
 };
 
 /* Id, name, and the fields of its items. */
-#define LISTS(X)                                                                  \
-	X(CPUS, "cpus", CPU_FIELDS)                                               \
-	X(DISKS, "disks", DEVICE_FIELDS)                                          \
-	X(INTERFACES, "interfaces", DEVICE_FIELDS)                                \
-	X(REMOTE_IO, "remote_io", DEVICE_FIELDS) /* NFS, Lustre, InfiniBand */    \
-	X(MAPPINGS, "mappings", MAPPING_FIELDS)	 /* of the process in `detail` */ \
+#define LISTS(X)                                                                        \
+	X(CPUS, "cpus", CPU_FIELDS)                                                     \
+	X(DISKS, "disks", DEVICE_FIELDS)                                                \
+	X(INTERFACES, "interfaces", DEVICE_FIELDS)                                      \
+	X(JOBS, "jobs", ALLOC_FIELDS)		 /* and their steps */                  \
+	X(CGROUPS, "cgroups", ALLOC_FIELDS)	 /* those with a limit, outside jobs */ \
+	X(REMOTE_IO, "remote_io", DEVICE_FIELDS) /* NFS, Lustre, InfiniBand */          \
+	X(MAPPINGS, "mappings", MAPPING_FIELDS)	 /* of the process in `detail` */       \
 	X(FILES, "files", FILE_FIELDS)		 /* likewise */
 
 enum list_id {

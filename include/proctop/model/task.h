@@ -23,7 +23,8 @@
 	X(SCHEDSTAT, "schedstat")                                       \
 	X(DELAYS, "delays")                                             \
 	X(CMDLINE, "cmdline")                                           \
-	X(SMAPS, "smaps")
+	X(SMAPS, "smaps")                                               \
+	X(JOB, "job") /* asked of all or of none; brings LIST_JOBS and LIST_CGROUPS */
 
 enum origin {
 #define AS_ENUM(id, ...) FROM_##id,
@@ -34,6 +35,7 @@ enum origin {
 	FROM_THREADS = ORIGIN_COUNT,
 	FROM_PERF,
 	FROM_USER_NAMES,
+	FROM_JOB_DETAILS, /* jobs are looked for harder, and all their figures read each time */
 };
 
 typedef uint32_t origin_set;
@@ -88,7 +90,8 @@ typedef uint32_t origin_set;
 	X(USS, "uss", FROM_SMAPS, "bytes")                              \
 	X(PSS_ANON, "pss_anon", FROM_SMAPS, "bytes")                    \
 	X(PSS_FILE, "pss_file", FROM_SMAPS, "bytes")                    \
-	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")
+	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")                  \
+	X(JOB_KIND, "job_kind", FROM_JOB, "")
 
 enum field {
 #define AS_ENUM(id, ...) FIELD_##id,
@@ -114,7 +117,11 @@ enum io_counter {
 	X(ALL_CGROUPS, "all_cgroups",                                               \
 	  FROM_CGROUP) /* its path in every hierarchy, each with a closing slash */ \
 	X(CPUS_ALLOWED, "cpus_allowed", FROM_STATUS)                                \
-	X(WCHAN, "wchan", FROM_WCHAN)
+	X(WCHAN, "wchan", FROM_WCHAN)                                               \
+	X(JOB, "job", FROM_JOB)	      /* as the scheduler prints it: "1_7" */       \
+	X(JOB_ID, "job_id", FROM_JOB) /* as the node knows it: "8" */               \
+	X(STEP, "step", FROM_JOB)                                                   \
+	X(LIMITED_BY, "limited_by", FROM_JOB) /* items of LIST_CGROUPS, each ending in "//" */
 
 enum task_text {
 #define AS_ENUM(id, ...) TEXT_##id,

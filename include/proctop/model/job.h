@@ -1,0 +1,46 @@
+/* Jobs and containers: which one a process is in, and what each was given and has used. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proctop/model/snapshot.h"
+
+/* FIELD_JOB_KIND, and the number of a job's item. Recordings hold these: add only at the end. */
+enum job_kind {
+	JOB_NONE,  /* also a scheduler's own processes, such as slurmstepd */
+	JOB_STRAY, /* a user's process outside every job, on a batch node */
+	JOB_SLURM,
+	JOB_PBS,
+	JOB_TORQUE,
+	JOB_LSF,
+	JOB_HTCONDOR,
+	JOB_GRIDENGINE,
+	JOB_FLUX,
+	JOB_KUBERNETES,
+	JOB_DOCKER,
+	JOB_PODMAN,
+	JOB_KIND_COUNT,
+};
+
+/* "" for JOB_NONE. */
+const char *job_kind_name(enum job_kind kind);
+/* Whether a batch scheduler grants it, so that what it leaves unused is lost to others. */
+bool job_kind_is_batch(enum job_kind kind);
+/* JOB_NONE also while that is not known. */
+enum job_kind task_job_kind(const struct task *process);
+
+/* These give NULL where there is none, or it has not been read. */
+
+const struct item *snapshot_job(const struct snapshot *snapshot, const struct task *process);
+const struct item *snapshot_step(const struct snapshot *snapshot, const struct task *process);
+/* The limits under which proctop itself runs. */
+const struct item *snapshot_container(const struct snapshot *snapshot);
+/* The next limited cgroup that holds the process, from the inside out. *cursor starts at 0. */
+const struct item *snapshot_next_limit(const struct snapshot *snapshot, const struct task *process,
+				       size_t *cursor);
+
+/* LIST_JOBS and LIST_CGROUPS are in this order: by kind, number and name. */
+int item_compare(const void *left, const void *right);
+/* For those two lists; takes NULL too. */
+const struct item *item_list_search(const struct item_list *list, enum item_kind kind, int number,
+				    struct span name);

@@ -1,0 +1,120 @@
+#include "proctop/model/job.h"
+
+#include <string.h>
+
+#include "proctop/base/buffer.h"
+
+struct item_key {
+	enum item_kind kind;
+	int number;
+	struct span name;
+};
+
+const char *job_kind_name(enum job_kind kind)
+{
+	static const char *const names[JOB_KIND_COUNT] = {
+		[JOB_NONE] = "",
+		[JOB_STRAY] = "stray",
+		[JOB_SLURM] = "slurm",
+		[JOB_PBS] = "pbs",
+		[JOB_TORQUE] = "torque",
+		[JOB_LSF] = "lsf",
+		[JOB_HTCONDOR] = "htcondor",
+		[JOB_GRIDENGINE] = "gridengine",
+		[JOB_FLUX] = "flux",
+		[JOB_KUBERNETES] = "kubernetes",
+		[JOB_DOCKER] = "docker",
+		[JOB_PODMAN] = "podman",
+	};
+
+	return (unsigned)kind < JOB_KIND_COUNT ? names[kind] : "";
+}
+
+bool job_kind_is_batch(enum job_kind kind)
+{
+	return kind >= JOB_SLURM && kind <= JOB_FLUX;
+}
+
+enum job_kind task_job_kind(const struct task *process)
+{
+	const int64_t kind = process->fields[FIELD_JOB_KIND];
+
+	if (!status_is_known(process->status[FROM_JOB]) || kind < 0 || kind >= JOB_KIND_COUNT)
+		return JOB_NONE;
+	return (enum job_kind)kind;
+}
+
+static int compare_to_item(const void *wanted, const void *entry)
+{
+	const struct item_key *key = wanted;
+	const struct item *item = entry;
+	const char *name = text_chars(item->name);
+
+	if (key->kind != item->kind)
+		return COMPARE(key->kind, item->kind);
+	if (key->number != item->number)
+		return COMPARE(key->number, item->number);
+
+	const int order = strncmp(key->name.at, name, key->name.length);
+	return order ? order : -(strlen(name) > key->name.length);
+}
+
+int item_compare(const void *left, const void *right)
+{
+	const struct item *item = left;
+	const struct item_key key = { item->kind, item->number, span_of(text_chars(item->name)) };
+
+	return compare_to_item(&key, right);
+}
+
+const struct item *item_list_search(const struct item_list *list, enum item_kind kind, int number,
+				    struct span name)
+{
+	const struct item_key key = { kind, number, name };
+
+	return list ? ARRAY_FIND(&list->all, &key, compare_to_item) : NULL;
+}
+
+const struct item *snapshot_job(const struct snapshot *snapshot, const struct task *process)
+{
+	if (!process->texts[TEXT_JOB])
+		return NULL;
+	return item_list_search(snapshot->lists[LIST_JOBS], ITEM_JOB, (int)task_job_kind(process),
+				span_of(process->texts[TEXT_JOB]->chars));
+}
+
+const struct item *snapshot_step(const struct snapshot *snapshot, const struct task *process)
+{
+	char name[1024];
+
+	if (!process->texts[TEXT_JOB] || !process->texts[TEXT_STEP])
+		return NULL;
+	string_printf(name, sizeof name, "%s.%s", process->texts[TEXT_JOB]->chars,
+		      process->texts[TEXT_STEP]->chars);
+	return item_list_search(snapshot->lists[LIST_JOBS], ITEM_STEP, (int)task_job_kind(process),
+				span_of(name));
+}
+
+const struct item *snapshot_container(const struct snapshot *snapshot)
+{
+	return item_list_search(snapshot->lists[LIST_CGROUPS], ITEM_CONTAINER, 0, span_of(""));
+}
+
+const struct item *snapshot_next_limit(const struct snapshot *snapshot, const struct task *process,
+				       size_t *cursor)
+{
+	const char *paths = text_chars(process->texts[TEXT_LIMITED_BY]);
+	const struct item *found = NULL;
+
+	while (!found && paths[*cursor]) {
+		const char *start = paths + *cursor;
+		/* The search starts after the first byte, for the sake of the root: "///". */
+		const char *end = strstr(start + 1, "//");
+		const size_t length = end ? (size_t)(end - start) : strlen(start);
+
+		*cursor += length + (end ? 2 : 0);
+		found = item_list_search(snapshot->lists[LIST_CGROUPS], ITEM_CGROUP, 0,
+					 (struct span){ start, length });
+	}
+	return found;
+}
