@@ -7,7 +7,7 @@ AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)/
 	$(ELF_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra $(HARDENING_CFLAGS)
 AM_LDFLAGS = $(HARDENING_LDFLAGS)
-product_libraries = libproctop.a $(NCURSES_LIBS) $(ZSTD_LIBS) $(ELF_LIBS) $(PFM_LIBS)
+product_libraries = libproctop.a $(NCURSES_LIBS) $(ZSTD_LIBS) $(ELF_LIBS)
 
 # The program
 
@@ -98,10 +98,12 @@ sources = \
 	src/base/utf8.c \
 	src/base/window.c \
 	src/collect/actions.c \
+	src/collect/census.c \
 	src/collect/collector.c \
 	src/collect/commands.c \
 	src/collect/crew.c \
 	src/collect/hardware.c \
+	src/collect/kept_files.c \
 	src/collect/ledger.c \
 	src/collect/listings.c \
 	src/collect/live.c \
@@ -274,10 +276,12 @@ headers = \
 	src/app/settings.h \
 	src/app/sources.h \
 	src/collect/actions.h \
+	src/collect/census.h \
 	src/collect/collector.h \
 	src/collect/commands.h \
 	src/collect/crew.h \
 	src/collect/hardware.h \
+	src/collect/kept_files.h \
 	src/collect/ledger.h \
 	src/collect/listings.h \
 	src/collect/mappings.h \

@@ -98,7 +98,7 @@ AS_IF([test "x$with_libpfm" != xno], [
 ])
 AS_IF([test $have_libpfm = yes], [
 	AC_DEFINE([HAVE_LIBPFM], [1], [Define where libpfm4 supplies event names.])
-	AC_SUBST([PFM_LIBS], [-lpfm])
+	AC_SEARCH_LIBS([dlopen], [dl])
 ], [test "x$with_libpfm" = xyes], [
 	AC_MSG_ERROR([libpfm4 is missing: install libpfm4-dev (Debian) or libpfm-devel (Fedora, RHEL)])
 ])

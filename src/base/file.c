@@ -39,27 +39,44 @@ static ssize_t read_some(int fd, char *out, size_t size)
 	return length < 0 ? -errno : length;
 }
 
-static int read_to_end(int fd, size_t limit, bool short_read_ends, struct buffer *into)
+enum file_kind {
+	FILE_STREAM,
+	FILE_RECORD,	   /* a short read is its end */
+	FILE_RECORD_AGAIN, /* likewise, and from its start wherever the offset is */
+};
+
+static ssize_t read_on(int fd, enum file_kind kind, size_t room, const struct buffer *into)
 {
+	if (kind != FILE_RECORD_AGAIN)
+		return read_some(fd, into->bytes + into->length, room);
+
+	const ssize_t length = TEMP_FAILURE_RETRY(
+		pread(fd, into->bytes + into->length, room, (off_t)into->length));
+	return length < 0 ? -errno : length;
+}
+
+static int read_to_end(int fd, size_t limit, enum file_kind kind, struct buffer *into)
+{
+	buffer_clear(into);
 	while (into->length <= limit) {
 		if (!buffer_reserve(into, READ_STEP))
 			return -ENOMEM;
 
 		/* One byte beyond the limit tells a full file from a cut one. */
 		const size_t room = MIN(into->capacity - 2, limit) + 1 - into->length;
-		const ssize_t length = read_some(fd, into->bytes + into->length, room);
+		const ssize_t length = read_on(fd, kind, room, into);
 
 		if (length <= 0)
 			return (int)length;
 		into->length += (size_t)length;
-		if (short_read_ends && (size_t)length < room)
+		if (kind != FILE_STREAM && (size_t)length < room)
 			return 0;
 	}
 	into->length = limit;
 	return -EFBIG;
 }
 
-static int read_path(int dir_fd, const char *path, size_t limit, bool short_read_ends,
+static int read_path(int dir_fd, const char *path, size_t limit, enum file_kind kind,
 		     struct buffer *into)
 {
 	const int fd = file_open(dir_fd, path);
@@ -67,19 +84,29 @@ static int read_path(int dir_fd, const char *path, size_t limit, bool short_read
 	buffer_clear(into);
 	if (fd < 0)
 		return fd;
-	const int result = read_to_end(fd, limit, short_read_ends, into);
+	const int result = read_to_end(fd, limit, kind, into);
 	close(fd);
 	return result;
 }
 
 int file_read(int dir_fd, const char *path, size_t limit, struct buffer *into)
 {
-	return read_path(dir_fd, path, limit, false, into);
+	return read_path(dir_fd, path, limit, FILE_STREAM, into);
 }
 
 int file_read_record(int dir_fd, const char *path, size_t limit, struct buffer *into)
 {
-	return read_path(dir_fd, path, limit, true, into);
+	return read_path(dir_fd, path, limit, FILE_RECORD, into);
+}
+
+int file_read_open_record(int fd, size_t limit, struct buffer *into)
+{
+	return read_to_end(fd, limit, FILE_RECORD, into);
+}
+
+int file_reread_record(int fd, size_t limit, struct buffer *into)
+{
+	return read_to_end(fd, limit, FILE_RECORD_AGAIN, into);
 }
 
 int file_read_value(int dir_fd, const char *path, char *out, size_t size)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "commands.h"
@@ -16,6 +17,8 @@
 
 /* A read that is merely slow, on a loaded node, should not be called blocked. */
 #define BLOCKED_AFTER_NS (500 * NS_PER_MS)
+
+#define MOST_DESCRIPTORS 65536
 
 /* Our own PID can match by chance; a second number in NSpid gives an outer namespace away. */
 static bool has_our_pids(int proc_fd)
@@ -33,15 +36,24 @@ static bool has_our_pids(int proc_fd)
 	return is_ours;
 }
 
+static size_t descriptor_limit(void)
+{
+	struct rlimit limit = { .rlim_cur = 1024 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return (size_t)MIN(limit.rlim_cur, MOST_DESCRIPTORS);
+}
+
 int collector_open(struct collector *collector, const struct live_options *options,
 		   struct pool *pool, struct error *error)
 {
 	const char *root = options->root ? options->root : "/";
+	const size_t descriptors = descriptor_limit();
 
 	collector->pool = pool;
 	collector->units = kernel_units();
 	collector->now_ns = options->now_ns ? options->now_ns : clock_now_ns;
-	meters_init(&collector->meters, options->perf);
+	meters_init(&collector->meters, options->perf, descriptors - kept_files_share(descriptors));
 	collector->root_fd = file_open_dir(AT_FDCWD, root);
 	collector->proc_fd = collector->root_fd < 0 ? collector->root_fd
 						    : file_open_dir(collector->root_fd, "proc");
@@ -51,6 +63,8 @@ int collector_open(struct collector *collector, const struct live_options *optio
 		return collector->proc_fd;
 	}
 	collector->is_local = strcmp(root, "/") == 0 && has_our_pids(collector->proc_fd);
+	/* A file of a made-up tree may be replaced, which a kept descriptor would not show. */
+	collector->roster.keeper.room = collector->is_local ? kept_files_share(descriptors) : 0;
 	return 0;
 }
 
@@ -143,11 +157,12 @@ static void start_sample(struct collector *collector)
 	walks_earn(&collector->walks, collector->sample ? now_ns - collector->sample_ns : 0);
 	collector->sample++;
 	collector->sample_ns = now_ns;
+	collector->roster.keeper.sample = (uint16_t)collector->sample;
 	collector->pass.exited.count = 0;
 	node_sample(collector);
 	meters_sample(collector);
 
-	const int result = roster_update(&collector->roster, collector->proc_fd);
+	const int result = census_take(collector);
 	if (result < 0)
 		collector->failure = result;
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "census.h"
 #include "ledger.h"
 #include "listings.h"
 #include "meters.h"
@@ -59,6 +60,7 @@ struct collector {
 	int failure; /* of something in this pass that leaves its snapshot untrue */
 
 	struct roster roster;
+	struct census census;
 	struct node node;
 	struct listings listings;
 	struct users users;

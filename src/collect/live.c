@@ -177,7 +177,9 @@ static void scan_until_closed(struct live *live, struct reader *reader, bool is_
 
 static void scan(struct live *live, bool is_takeover)
 {
-	struct reader reader = { .guard = &live->guard, .proc_fd = live->collector.proc_fd };
+	struct reader reader = { .guard = &live->guard,
+				 .keeper = &live->collector.roster.keeper,
+				 .proc_fd = live->collector.proc_fd };
 
 	scan_until_closed(live, &reader, is_takeover);
 	buffer_free(&reader.buffer);

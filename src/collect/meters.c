@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "collector.h"
 #include "proctop/base/clock.h"
@@ -13,7 +12,6 @@
 #define LINGER_NS (3 * NS_PER_S)
 /* What is left for reading /proc: every stuck thread may hold a descriptor or two. */
 #define DESCRIPTORS_KEPT_FREE 2048
-#define DESCRIPTORS_AT_MOST 65536
 
 /* One thing that is counted, or waits to be. */
 struct slot {
@@ -45,12 +43,8 @@ static struct meter_job *meter_job_of(struct job *job)
 	return CONTAINER_OF(job, struct meter_job, job);
 }
 
-void meters_init(struct meters *meters, struct perf_host *perf)
+void meters_init(struct meters *meters, struct perf_host *perf, size_t allowed)
 {
-	struct rlimit limit = { .rlim_cur = 1024 };
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	const size_t allowed = (size_t)MIN(limit.rlim_cur, DESCRIPTORS_AT_MOST);
 	meters->perf = perf;
 	meters->budget = allowed - MIN(allowed / 2, DESCRIPTORS_KEPT_FREE);
 }

@@ -23,7 +23,7 @@ struct meters {
 	struct counter_readings *published; /* NULL after a change */
 };
 
-void meters_init(struct meters *meters, struct perf_host *perf);
+void meters_init(struct meters *meters, struct perf_host *perf, size_t allowed);
 void meters_sample(struct collector *collector);
 void meters_dispatch(struct collector *collector);
 int meters_publish(struct meters *meters, struct snapshot *snapshot);

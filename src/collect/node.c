@@ -39,7 +39,9 @@ static void read_system(struct collector *collector)
 	for (size_t i = 0; i < SYSTEM_FIELD_COUNT; i++)
 		system[i] = value_missing(STATUS_UNSUPPORTED);
 	uptime_parse(text_of(collector, "uptime"), system);
-	loadavg_parse(text_of(collector, "loadavg"), system);
+	const struct span load = text_of(collector, "loadavg");
+	loadavg_parse(load, system);
+	collector->node.births.last_pid = loadavg_last_pid(load);
 	meminfo_parse(text_of(collector, "meminfo"), system);
 	pressure_parse(text_of(collector, "pressure/cpu"), &system[SYSTEM_PRESSURE_CPU]);
 	pressure_parse(text_of(collector, "pressure/memory"), &system[SYSTEM_PRESSURE_MEMORY]);
@@ -112,6 +114,7 @@ void node_sample(struct collector *collector)
 
 	node->wall_ns = clock_read_ns(CLOCK_REALTIME);
 	read_list(collector, LIST_CPUS, "stat", cpu_times_parse);
+	node->births.forks = stat_forks(buffer_span(&node->text));
 	read_list(collector, LIST_DISKS, "diskstats", diskstats_parse);
 	read_list(collector, LIST_INTERFACES, "net/dev", net_dev_parse);
 	read_system(collector);

@@ -6,6 +6,7 @@
 
 #include "proctop/base/buffer.h"
 #include "proctop/model/snapshot.h"
+#include "proctop/procfs/node_files.h"
 
 struct collector;
 
@@ -16,6 +17,7 @@ struct node {
 	int64_t wall_ns;
 	int64_t boot_ns;
 	bool hides_others;
+	struct births births;
 	bool accounts_delays;
 	uint64_t delays_asked_in; /* the sample */
 	struct value system[SYSTEM_FIELD_COUNT];

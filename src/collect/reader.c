@@ -29,6 +29,7 @@ struct proc_path proc_path(pid_t pid, pid_t tid, const char *name)
 	struct proc_path path;
 	char *end = put_number(path.text, pid);
 
+	path.process = tid ? 0 : pid;
 	if (tid)
 		end = put_number(stpcpy(end, "task/"), tid);
 	span_copy(span_of(name), end, sizeof path.text - (size_t)(end - path.text));
@@ -41,6 +42,17 @@ bool proc_has_ended(int proc_fd, pid_t pid, pid_t tid)
 	struct stat file;
 
 	return fstatat(proc_fd, path.text, &file, 0) && (errno == ENOENT || errno == ESRCH);
+}
+
+/* A kept descriptor fails once its process has ended, though another may have the PID by now. */
+static int read_anew(struct reader *reader, int *fd, const char *path)
+{
+	if (*fd >= 0 && file_reread_record(*fd, RECORD_LIMIT, &reader->buffer) == 0)
+		return 0;
+	file_close(*fd);
+	buffer_clear(&reader->buffer);
+	*fd = file_open(reader->proc_fd, path);
+	return *fd < 0 ? *fd : file_read_open_record(*fd, RECORD_LIMIT, &reader->buffer);
 }
 
 int reader_read(struct reader *reader, struct watched *watched, enum origin origin,
@@ -56,11 +68,19 @@ int reader_read(struct reader *reader, struct watched *watched, enum origin orig
 	reader->pid = watched->pid;
 	reader->origin = origin;
 
+	const bool may_keep = path.process == watched->pid;
+	int fd = may_keep ? kept_files_take(reader->keeper, &watched->kept, origin) : -1;
 	uint64_t turn = atomic_fetch_add(&guard->turn, 1) + 1;
-	const int result =
-		file_read_record(reader->proc_fd, path.text, RECORD_LIMIT, &reader->buffer);
-	if (!atomic_compare_exchange_strong(&guard->turn, &turn, turn + 1))
+	const int result = read_anew(reader, &fd, path.text);
+
+	if (!atomic_compare_exchange_strong(&guard->turn, &turn, turn + 1)) {
+		file_close(fd);
 		longjmp(reader->abandoned, 1);
+	}
+	if (may_keep && result == 0)
+		kept_files_offer(reader->keeper, &watched->kept, origin, fd);
+	else
+		file_close(fd);
 	*text = buffer_span(&reader->buffer);
 	return result;
 }

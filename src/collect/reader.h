@@ -27,6 +27,7 @@ struct read_guard {
 /* One scanning thread's own. */
 struct reader {
 	struct read_guard *guard;
+	struct keeper *keeper;
 	int proc_fd;
 	struct buffer buffer;
 	pid_t pid; /* of the last read */
@@ -36,6 +37,7 @@ struct reader {
 
 struct proc_path {
 	char text[64];
+	pid_t process; /* whose own folder the file is in; 0 for a thread's */
 };
 
 /* "PID/name", or "PID/task/TID/name" where tid is not 0. */

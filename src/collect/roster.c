@@ -18,6 +18,7 @@ void roster_depart(struct roster *roster, struct watched *watched)
 	/* Without memory for this, the parent is only credited with some time again. */
 	if (!watched->task || watched->is_charged || !ARRAY_PUSH(&roster->departed, departure))
 		forget(departure);
+	kept_files_close(&roster->keeper, &watched->kept);
 	*watched = (struct watched){ .pid = watched->pid };
 }
 
@@ -69,15 +70,11 @@ static void dismiss_others(struct roster *roster, const watched_array *from,
 	}
 }
 
-int roster_update(struct roster *roster, int proc_fd)
+int roster_update(struct roster *roster)
 {
-	int result = dir_list_numbers(proc_fd, ".", &roster->listing);
-
-	if (result < 0)
-		return result;
 	if (!ARRAY_RESERVE(&roster->spare, roster->listing.count))
 		return -ENOMEM;
-	result = line_up(roster);
+	const int result = line_up(roster);
 	if (result < 0) {
 		dismiss_others(roster, &roster->spare, &roster->all);
 		return result;

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kept_files.h"
 #include "proctop/base/array.h"
 #include "proctop/base/dir.h"
 #include "proctop/model/task.h"
@@ -24,6 +25,8 @@ struct watched {
 	bool is_charged;	    /* its parent already knows what was shown of it */
 	bool is_newcomer;	    /* it was not there at the first report */
 
+	bool lacks_clock; /* its CPU clock did not answer */
+	struct kept_files kept;
 	/* Of the last walk of its page tables. */
 	int64_t walked_ns;
 	int64_t walk_cost_ns;
@@ -47,11 +50,12 @@ struct roster {
 	watched_array all; /* in rising order of pid */
 	watched_array spare;
 	int_array listing;
+	struct keeper keeper;
 	ARRAY_OF(struct departure) departed;
 };
 
-/* Brings `all` in line with the directory. On failure nothing has changed. */
-int roster_update(struct roster *roster, int proc_fd);
+/* Brings `all` in line with `listing`. On failure nothing has changed. */
+int roster_update(struct roster *roster);
 struct watched *roster_find(const struct roster *roster, pid_t pid);
 /* NULL also where the PID has passed to another process. */
 struct watched *roster_find_task(const struct roster *roster, struct task_id id);

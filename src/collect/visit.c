@@ -189,6 +189,7 @@ static void read_process(struct collector *collector, struct watched *watched, o
 		watched->due_ns = next_due_ns(collector, watched);
 	}
 	collector_commit(collector, watched, draft);
+	watched->lacks_clock = watched->task && !watched->task->exact_cpu;
 	users_note(collector, watched->task);
 }
 
@@ -226,6 +227,8 @@ void visit_process(struct collector *collector, struct watched *watched)
 {
 	const struct want want = collector_want(collector, watched->pid, 0);
 	struct occasion occasion = { .cpu_ns = -1 };
+
+	kept_files_expire(&collector->roster.keeper, &watched->kept);
 
 	if (collector->pass.kind == PASS_SAMPLE)
 		occasion = sample_occasion(collector, watched, want.urgency);

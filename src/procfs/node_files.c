@@ -68,6 +68,31 @@ void loadavg_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
 		store_decimal(span_word(&text), &system[field]);
 }
 
+static int64_t count_or_zero(struct span word, uint64_t most)
+{
+	uint64_t count;
+
+	return span_to_u64(word, &count) && count <= most ? (int64_t)count : 0;
+}
+
+int64_t loadavg_last_pid(struct span text)
+{
+	for (int skipped = 0; skipped < 4; skipped++)
+		span_word(&text);
+	return count_or_zero(span_word(&text), INT32_MAX / 2);
+}
+
+int64_t stat_forks(struct span proc_stat)
+{
+	while (proc_stat.length) {
+		struct span line = span_cut(&proc_stat, '\n');
+
+		if (span_strip_prefix(&line, "processes "))
+			return count_or_zero(span_word(&line), INT64_MAX);
+	}
+	return 0;
+}
+
 void uptime_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
 {
 	store_decimal(span_word(&text), &system[SYSTEM_UPTIME]);

@@ -18,6 +18,9 @@ int file_read(int dir_fd, const char *path, size_t limit, struct buffer *into);
 /* The same for a file that the kernel hands over in one piece; it saves the read that finds the
  * end. */
 int file_read_record(int dir_fd, const char *path, size_t limit, struct buffer *into);
+/* The same from a descriptor that was just opened, and from one that was read before. */
+int file_read_open_record(int fd, size_t limit, struct buffer *into);
+int file_reread_record(int fd, size_t limit, struct buffer *into);
 
 /* A short file, such as one of sysfs, as a string without the blanks around it. */
 int file_read_value(int dir_fd, const char *path, char *out, size_t size);

@@ -12,6 +12,16 @@ void loadavg_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
 void uptime_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
 void pressure_parse(struct span text, struct value *some_avg10);
 
+/* How many tasks the kernel has started since boot, and the last id that it gave to one of ours. */
+struct births {
+	int64_t forks;
+	int64_t last_pid;
+};
+
+/* Both give 0 where the file does not say. */
+int64_t stat_forks(struct span proc_stat);
+int64_t loadavg_last_pid(struct span text);
+
 /* These add to `list`, and fail only for lack of memory. */
 int cpu_times_parse(struct span proc_stat, struct item_list *list);
 int diskstats_parse(struct span text, struct item_list *list);

@@ -1,0 +1,75 @@
+#include "kept_files.h"
+
+#include <unistd.h>
+
+#include "proctop/base/array.h"
+
+enum {
+	/* Each holds a page of kernel memory. */
+	MOST_KEPT = 4096,
+	/* Below this limit, counters need the descriptors more. */
+	LEAST_LIMIT = 4096,
+	/* A short-lived process would not pay its descriptors back. */
+	STREAK_TO_KEEP = 2,
+	SAMPLES_TO_EXPIRE = 4,
+};
+
+size_t kept_files_share(size_t descriptor_limit)
+{
+	return descriptor_limit < LEAST_LIMIT ? 0 : MIN(descriptor_limit / 4, MOST_KEPT);
+}
+
+static int *slot_of(struct kept_files *files, enum origin origin)
+{
+	static const enum origin kept[KEPT_FILE_COUNT] = { FROM_STAT, FROM_STATM, FROM_IO };
+
+	for (size_t i = 0; i < KEPT_FILE_COUNT; i++)
+		if (kept[i] == origin)
+			return &files->fds[i];
+	return NULL;
+}
+
+int kept_files_take(struct keeper *keeper, struct kept_files *files, enum origin origin)
+{
+	int *slot = slot_of(files, origin);
+
+	if (!slot || !*slot)
+		return -1;
+
+	const int fd = *slot;
+	*slot = 0;
+	keeper->room++;
+	return fd;
+}
+
+void kept_files_offer(struct keeper *keeper, struct kept_files *files, enum origin origin, int fd)
+{
+	int *slot = slot_of(files, origin);
+
+	if (files->read_in != keeper->sample && files->samples_read < STREAK_TO_KEEP)
+		files->samples_read++;
+	files->read_in = keeper->sample;
+	if (!slot || !fd || !keeper->room || files->samples_read < STREAK_TO_KEEP) {
+		close(fd);
+		return;
+	}
+	*slot = fd;
+	keeper->room--;
+}
+
+void kept_files_expire(struct keeper *keeper, struct kept_files *files)
+{
+	if (files->samples_read && (uint16_t)(keeper->sample - files->read_in) > SAMPLES_TO_EXPIRE)
+		kept_files_close(keeper, files);
+}
+
+void kept_files_close(struct keeper *keeper, struct kept_files *files)
+{
+	for (size_t i = 0; i < KEPT_FILE_COUNT; i++) {
+		if (files->fds[i]) {
+			close(files->fds[i]);
+			keeper->room++;
+		}
+	}
+	*files = (struct kept_files){ 0 };
+}

@@ -1,0 +1,37 @@
+/*
+ * Open files of the processes that are read at nearly every sample. Opening and closing a file of
+ * /proc costs about as much as reading it.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "proctop/model/task.h"
+
+enum {
+	KEPT_FILE_COUNT = 3
+};
+
+/* Of one process. All zeros is an empty one. */
+struct kept_files {
+	int fds[KEPT_FILE_COUNT]; /* 0 for none */
+	uint16_t read_in;	  /* the sample, modulo 65,536 */
+	uint8_t samples_read;	  /* in the present streak */
+};
+
+struct keeper {
+	size_t room; /* for more descriptors */
+	uint16_t sample;
+};
+
+/* The part of a descriptor limit that goes to kept files. */
+size_t kept_files_share(size_t descriptor_limit);
+
+/* Hands the descriptor over, or -1: whoever hangs in a read must be the one to close it. */
+int kept_files_take(struct keeper *keeper, struct kept_files *files, enum origin origin);
+/* Keeps the descriptor or closes it. */
+void kept_files_offer(struct keeper *keeper, struct kept_files *files, enum origin origin, int fd);
+/* Closes them if the process is no longer read regularly. */
+void kept_files_expire(struct keeper *keeper, struct kept_files *files);
+void kept_files_close(struct keeper *keeper, struct kept_files *files);
