@@ -96,6 +96,7 @@ sources = \
 	src/base/thread.c \
 	src/base/units.c \
 	src/base/utf8.c \
+	src/base/when.c \
 	src/base/window.c \
 	src/collect/actions.c \
 	src/collect/census.c \
@@ -130,6 +131,7 @@ sources = \
 	src/model/job.c \
 	src/model/snapshot.c \
 	src/model/task.c \
+	src/model/timeline.c \
 	src/model/value.c \
 	src/perf/access.c \
 	src/perf/builtin.c \
@@ -228,6 +230,7 @@ headers = \
 	include/proctop/base/thread.h \
 	include/proctop/base/units.h \
 	include/proctop/base/utf8.h \
+	include/proctop/base/when.h \
 	include/proctop/base/window.h \
 	include/proctop/collect/live.h \
 	include/proctop/collect/survey.h \
@@ -239,6 +242,7 @@ headers = \
 	include/proctop/model/snapshot.h \
 	include/proctop/model/source.h \
 	include/proctop/model/task.h \
+	include/proctop/model/timeline.h \
 	include/proctop/model/value.h \
 	include/proctop/perf/access.h \
 	include/proctop/perf/catalog.h \
@@ -349,6 +353,7 @@ unit_tests = \
 	tests/base/test_thread \
 	tests/base/test_units \
 	tests/base/test_utf8 \
+	tests/base/test_when \
 	tests/base/test_window \
 	tests/collect/test_allocation \
 	tests/collect/test_sampling \

@@ -357,7 +357,7 @@ int live_open(const struct live_options *options, struct source **source, struct
 	}
 	crew_init(&live->crew);
 	live->pool.crew = &live->crew;
-	live->source = (struct source){ &live_ops, bell_open() };
+	live->source = (struct source){ .ops = &live_ops, .ready_fd = bell_open() };
 
 	int result = collector_open(&live->collector, options, &live->pool, error);
 	if (result < 0) {

@@ -13,6 +13,7 @@ const char *status_name(enum status status)
 		[STATUS_BLOCKED] = "pending",
 		[STATUS_DENIED] = "denied",
 		[STATUS_UNSUPPORTED] = "unsupported",
+		[STATUS_UNRECORDED] = "unrecorded",
 		[STATUS_NONE] = "unsupported",
 	};
 

@@ -17,6 +17,8 @@ static struct label reason_label(enum status status, enum charset charset)
 		word = "denied";
 	else if (status == STATUS_UNSUPPORTED)
 		word = "n/a";
+	else if (status == STATUS_UNRECORDED)
+		word = "unrec";
 	span_copy(span_of(word), label.text, sizeof label.text);
 	return label;
 }

@@ -29,13 +29,24 @@ struct counted member_counted(const struct member *member)
 	return (struct counted){ .kind = COUNTED_TASK, .task = member->task->id };
 }
 
-static const struct counter_reading *
-reading_of(const struct frame *frame, const struct snapshot *snapshot, struct counted what)
+static const struct counter_reading *reading_of(const struct snapshot *snapshot,
+						struct counted what)
 {
-	/* Just after a change of events, a snapshot may still hold the old ones. */
-	if (!snapshot || !snapshot->counters || snapshot->counters->events != frame->events)
-		return NULL;
-	return counter_readings_find(snapshot->counters, &what);
+	return snapshot ? counter_readings_find(snapshot->counters, &what) : NULL;
+}
+
+/* A snapshot may hold another list than the query: a recording's, a node's, or the one before. */
+static int place_in(const struct snapshot *snapshot, const struct frame *frame, int event)
+{
+	const struct event_list *held =
+		snapshot && snapshot->counters ? snapshot->counters->events : NULL;
+
+	if (held == frame->events)
+		return event;
+	for (size_t i = 0; held && i < held->count; i++)
+		if (strcmp(held->events[i].name, frame->events->events[event].name) == 0)
+			return (int)i;
+	return NO_EVENT;
 }
 
 static struct step step_of(const struct frame *frame, const struct member *member, int event)
@@ -46,15 +57,20 @@ static struct step step_of(const struct frame *frame, const struct member *membe
 		return (struct step){ .status = STATUS_UNSUPPORTED,
 				      .refusal = hardware ? hardware : REFUSAL_NOT_CHOSEN };
 
-	const struct counter_reading *now = reading_of(frame, frame->now, member_counted(member));
-	if (!now)
+	const struct counter_reading *now = reading_of(frame->now, member_counted(member));
+	const int place = place_in(frame->now, frame, event);
+	if (place == NO_EVENT && frame->is_past)
+		return (struct step){ .status = STATUS_UNRECORDED };
+	if (!now || place == NO_EVENT)
 		return (struct step){ .status = STATUS_PENDING };
 
-	const struct counter_reading *before = reading_of(frame, frame->before, now->what);
-	const bool continues = before && before->opened_ns == now->opened_ns;
+	const struct counter_reading *before = reading_of(frame->before, now->what);
+	const int place_before = place_in(frame->before, frame, event);
+	const bool continues =
+		before && place_before != NO_EVENT && before->opened_ns == now->opened_ns;
 	const struct event_count from =
-		continues ? before->counts[event] : (struct event_count){ 0 };
-	const struct event_count to = now->counts[event];
+		continues ? before->counts[place_before] : (struct event_count){ 0 };
+	const struct event_count to = now->counts[place];
 	struct step step = {
 		.status = to.status,
 		.refusal = to.refusal,
@@ -144,9 +160,9 @@ enum refusal counter_refusal(const struct frame *frame, const struct member *mem
 bool cgroup_is_refused(const struct frame *frame, struct text *cgroup)
 {
 	const struct counted what = { .kind = COUNTED_CGROUP, .cgroup = cgroup };
-	const struct counter_reading *now = reading_of(frame, frame->now, what);
+	const struct counter_reading *now = reading_of(frame->now, what);
 
-	for (size_t i = 0; now && i < frame->events->count; i++)
+	for (size_t i = 0; now && i < frame->now->counters->events->count; i++)
 		if (now->counts[i].status <= STATUS_PENDING)
 			return false;
 	return now != NULL;

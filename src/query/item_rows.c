@@ -57,7 +57,9 @@ static int add_detail(const struct query *query, struct table *table, enum list_
 	if (!process)
 		table->status = STATUS_NONE;
 	else if (!now->lists[id] || !task_id_equal(now->detail, process->id))
-		table->status = process->is_blocked ? STATUS_BLOCKED : STATUS_PENDING;
+		table->status = query->frame.is_past  ? STATUS_UNRECORDED
+				: process->is_blocked ? STATUS_BLOCKED
+						      : STATUS_PENDING;
 	else
 		table->status = now->lists[id]->status;
 	return status_is_known(table->status) ? add_node_list(query, frame, table, id) : 0;

@@ -96,6 +96,7 @@ static void update_host(struct query *query, size_t place)
 		.before = host->before,
 		.trends = node->trends,
 		.events = query->frame.events,
+		.is_past = query->frame.is_past,
 		.host = host,
 		.host_id = id_of(host),
 		.host_index = (unsigned)place,

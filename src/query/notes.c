@@ -31,6 +31,8 @@ static void note_empty_list(const struct table *table, struct notes *notes)
 		NOTE(notes, "denied: only the process's owner and root may read this");
 	else if (table->status == STATUS_UNSUPPORTED)
 		NOTE(notes, "unsupported: this kernel does not list it");
+	else if (table->status == STATUS_UNRECORDED)
+		NOTE(notes, "unrecorded: this list was not read at that time");
 	else if (table->status == STATUS_NONE)
 		NOTE(notes, "no such process");
 	else if (table->status == STATUS_PARTIAL)
@@ -94,6 +96,17 @@ static void note_refusals(const struct query *query, size_t first_row, size_t ro
 		NOTE(notes, "software events only: %s", refusal_text(hardware));
 }
 
+static void note_unrecorded_threads(const struct query *query, struct notes *notes)
+{
+	const struct task *scoped = query_scoped_process(query);
+	bool is_missing = scoped && !scoped->threads;
+
+	for (size_t i = 0; !scoped && i < query->table.listed.count; i++)
+		is_missing |= !query->table.listed.items[i].task->threads;
+	if (is_missing)
+		NOTE(notes, "unrecorded: threads were not read at that time; -H reads them all");
+}
+
 void notes_collect(const struct query *query, size_t first_row, size_t row_count,
 		   struct notes *notes)
 {
@@ -101,6 +114,9 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 	if (!query->frame.now)
 		return;
 	note_empty_list(&query->table, notes);
+	if (query->frame.is_past && query->table.view->subject == SUBJECT_TASK &&
+	    spec_lists_threads(query->spec))
+		note_unrecorded_threads(query, notes);
 	note_limits(query->frame.now->limits, notes);
 	if (shows_counters(&query->table))
 		note_refusals(query, first_row, row_count, notes);

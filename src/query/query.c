@@ -63,9 +63,10 @@ static void empty_table(struct table *table)
 	table->totalled.count = 0;
 }
 
-int query_accept(struct query *query, struct snapshot *snapshot)
+int query_receive(struct query *query, struct snapshot *snapshot, struct arrival arrival)
 {
-	const bool is_new = !query->now || snapshot->sample != query->now->sample;
+	const bool is_new =
+		!query->now || arrival.follows_break || snapshot->sample != query->now->sample;
 
 	empty_table(&query->table);
 	empty_table(&query->devices);
@@ -78,11 +79,21 @@ int query_accept(struct query *query, struct snapshot *snapshot)
 	snapshot_drop(is_new ? query->before : query->now);
 	if (is_new)
 		query->before = query->now;
+	if (arrival.follows_break) {
+		snapshot_drop(query->before);
+		query->before = NULL;
+	}
+	query->frame.is_past = arrival.is_past;
 	query->now = snapshot;
 	query->frame.now = query->now;
 	query->frame.before = query->before;
 	nodes_update(query, is_new);
 	return is_new;
+}
+
+int query_accept(struct query *query, struct snapshot *snapshot)
+{
+	return query_receive(query, snapshot, (struct arrival){ 0 });
 }
 
 static int build_table(const struct query *query, enum view_id view, struct table *table)
@@ -144,10 +155,29 @@ const struct task *query_scoped_process(const struct query *query)
 	return process && task_id_equal(process->id, spec->scope.row.task) ? process : NULL;
 }
 
+static bool was_never_read(const struct column *column, const struct row *row)
+{
+	const struct member *member = row->member_count ? row->members : NULL;
+
+	if (column->origins & ORIGIN(FROM_PERF))
+		return true;
+	for (enum origin origin = 0; member && member->task && origin < ORIGIN_COUNT; origin++)
+		if (column->origins & ORIGIN(origin) &&
+		    member->task->status[origin] == STATUS_PENDING)
+			return true;
+	return false;
+}
+
 struct value query_value(const struct query *query, const struct column *column,
 			 const struct row *row)
 {
-	return column_value(column, &query->frame, row);
+	const struct value value = column_value(column, &query->frame, row);
+
+	/* A report says what it would have said then; the screen must not promise more to come. */
+	if (value.status == STATUS_PENDING && query->frame.is_past &&
+	    query->audience == AUDIENCE_SCREEN && was_never_read(column, row))
+		return value_missing(STATUS_UNRECORDED);
+	return value;
 }
 
 bool row_mentions(const struct row *row, const char *text)

@@ -54,8 +54,11 @@ static int receive(const struct batch *batch, int64_t deadline_ns)
 		if (result < 0)
 			return result;
 	}
-	if (result < 0 || (result = query_accept(batch->query, snapshot)) < 0)
+	if (result < 0 ||
+	    (result = query_receive(batch->query, snapshot, batch->source->arrival)) < 0)
 		return result;
+	if (batch->source->arrival.is_lead_in)
+		return 0;
 	return query_run(batch->query) < 0 ? -ENOMEM : result;
 }
 
@@ -99,6 +102,8 @@ static int take_sample(const struct batch *batch)
 	batch->source->ops->advance(batch->source);
 	while ((result = receive(batch, INT64_MAX)) == 0)
 		continue;
+	if (batch->source->is_recorded)
+		return MIN(result, 0);
 
 	int64_t patience_ns = batch->options->timeout_ns;
 	if (is_priming)
@@ -144,7 +149,8 @@ static int run(struct batch *batch, bool *was_writing)
 	int result = state_needs(batch);
 
 	for (uint64_t printed = 0; result >= 0 && !is_last && (!wanted || printed < wanted);) {
-		result = rest_until(batch, due_ns);
+		result = batch->source->is_recorded ? MIN(wait_until(batch, -1, 0), 0)
+						    : rest_until(batch, due_ns);
 		is_last = result == -ECANCELED;
 		if (result < 0 && !(is_last && batch->sink->wants_last_sample))
 			break;
@@ -170,7 +176,8 @@ int pace_run(struct query *query, struct source *source, const struct report_opt
 	bool was_writing = false;
 	const int result = run(&batch, &was_writing);
 
-	if (result == 0 || result == -EPIPE || result == -ECANCELED)
+	if (result == 0 || result == -EPIPE || result == -ECANCELED ||
+	    (result == -ENODATA && source->is_recorded))
 		return 0;
 	if (was_writing || result == -EBADF)
 		error_set(error, "cannot write the report: %s", error_name(result));

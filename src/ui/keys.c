@@ -95,6 +95,7 @@ static const char legend[] =
 	"\nWhat the marks mean\n"
 	"denied\tThe kernel does not tell this user\n"
 	"n/a\tThe kernel or the machine does not have it\n"
+	"unrec\tNot recorded: it was not read at that time\n"
 	"stuck, !\tThe read hangs, as on a stalled file system\n"
 	"-\tIt means nothing for this row\n"
 	"12M+\tPartial: some of it could not be read\n"

@@ -208,6 +208,8 @@ static const char *reason_for(const struct ui *ui, const struct column *column, 
 		return refusal_text(refusal);
 	if (status == STATUS_BLOCKED)
 		return "stuck: the process does not answer; is its file system stalled?";
+	if (status == STATUS_UNRECORDED)
+		return "not recorded at that time";
 	if (status == STATUS_DENIED)
 		return "only its owner or root may read this";
 	return column->origins & ORIGIN(FROM_IO) ? "this kernel does no I/O accounting"

@@ -6,6 +6,7 @@
 #include "proctop/base/error.h"
 #include "proctop/model/demand.h"
 #include "proctop/model/snapshot.h"
+#include "proctop/model/timeline.h"
 
 enum action_kind {
 	ACTION_SIGNAL,
@@ -36,7 +37,34 @@ struct source_ops {
 	int (*act)(struct task_id task, struct action action);
 };
 
+enum seek_kind {
+	SEEK_BACK,    /* to the last sample at or before the time, or else to the first */
+	SEEK_FORWARD, /* to the first at or after it, or else to the last */
+};
+
+/* For a source that can move in time. None of these blocks. */
+struct travel_ops {
+	/* take() then gives a lead-in and the sample, all at once; or -ENODATA, and stays put. */
+	void (*seek)(struct source *source, int64_t wall_ns, enum seek_kind kind);
+	void (*overview)(struct source *source, struct timeline *timeline);
+	/* True, and the words, if a gap or damage has been passed since the last call. */
+	bool (*news)(struct source *source, struct error *message);
+	/* Says what the query made of the newest sample. NULL where the source knows that. */
+	void (*annotate)(struct source *source, struct glance glance);
+};
+
+/* How a snapshot stands to those that the source gave before it. */
+struct arrival {
+	bool follows_break; /* a jump, a gap or a reboot: nothing may be derived across it */
+	bool is_lead_in;    /* only there to start rates, trends and findings; more is ready */
+	bool is_past;	    /* no demand can add to it */
+};
+
 struct source {
 	const struct source_ops *ops;
-	int ready_fd; /* readable when take() has something */
+	int ready_fd;			 /* readable when take() has something */
+	const struct travel_ops *travel; /* may be NULL */
+	/* It needs no wait between samples, ignores demands, and ends in -ENODATA. */
+	bool is_recorded;
+	struct arrival arrival; /* of the snapshot that was taken last */
 };

@@ -16,6 +16,7 @@
 	X(BLOCKED, "blocked")	      /* pending, because the read hangs */                     \
 	X(DENIED, "denied")	      /* the kernel does not tell this user */                  \
 	X(UNSUPPORTED, "unsupported") /* the kernel does not know */                            \
+	X(UNRECORDED, "unrecorded")   /* it is past, and was not read at the time */            \
 	X(NONE, "none")		      /* means nothing for this row, as the PID of a group */
 
 enum status {

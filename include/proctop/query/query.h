@@ -97,6 +97,8 @@ int query_check_sort(const struct query *query, enum view_id view, const char *s
 
 /* Takes over the snapshot. Returns 1 for a new sample, 0 for more of the last one, or -ENOMEM. */
 int query_accept(struct query *query, struct snapshot *snapshot);
+/* The same, from a source that may jump or replay. */
+int query_receive(struct query *query, struct snapshot *snapshot, struct arrival arrival);
 /* Builds the table anew. Before the first snapshot, and on failure, it has no rows. */
 int query_run(struct query *query);
 /* Tells the source what is needed; returns 1 if that has changed, 0 if not, or -ENOMEM. */

@@ -13,6 +13,7 @@ struct frame {
 	const struct snapshot *before; /* NULL at the first sample */
 	const struct trends *trends;
 	const struct event_list *events;
+	bool is_past; /* what has not been read never will be */
 
 	/* Of one node among several; otherwise all zeros. */
 	const struct host *host;
