@@ -192,6 +192,16 @@ sources = \
 	src/report/json_object.c \
 	src/report/report.c \
 	src/report/text.c \
+	src/symbols/debug_file.c \
+	src/symbols/demangle.c \
+	src/symbols/elf_file.c \
+	src/symbols/file.c \
+	src/symbols/jit_map.c \
+	src/symbols/kernel.c \
+	src/symbols/paths.c \
+	src/symbols/plt.c \
+	src/symbols/symbols.c \
+	src/symbols/table.c \
 	src/ui/acting.c \
 	src/ui/cursor.c \
 	src/ui/dialog.c \
@@ -326,6 +336,12 @@ headers = \
 	src/query/trends.h \
 	src/report/json_object.h \
 	src/report/writers.h \
+	src/symbols/binary.h \
+	src/symbols/demangle.h \
+	src/symbols/elf_file.h \
+	src/symbols/elf_sections.h \
+	src/symbols/paths.h \
+	src/symbols/table.h \
 	src/ui/acting.h \
 	src/ui/cursor.h \
 	src/ui/dialog.h \

@@ -67,6 +67,8 @@ AS_IF([test "x$enable_werror" = xyes], [
 # Libraries
 
 AC_SEARCH_LIBS([llround], [m], [], [AC_MSG_ERROR([proctop needs the C maths library])])
+AC_SEARCH_LIBS([dlopen], [dl], [], [AC_MSG_ERROR([proctop needs dlopen from the C library])])
+
 
 m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg-config is missing: install it, then run autoreconf])])
 PKG_PROG_PKG_CONFIG

@@ -17,6 +17,10 @@ struct symbols_options {
 	bool is_live;
 	/* Of the kernel in a recording; NULL or empty where not known. */
 	const char *kernel_release;
+	/* These two help to tell a recorded file from its successor where there is no build id. */
+	bool is_from_this_host;
+	int64_t recorded_s; /* since the epoch: the recording had ended by then; or 0 */
+
 	/* In place of "/" for /proc, /sys, /tmp and /usr/lib/debug. */
 	const char *root;
 };

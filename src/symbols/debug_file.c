@@ -1,0 +1,105 @@
+/* The separate file that holds the names of a stripped binary, where gdb would look for it. */
+#include <limits.h>
+#include <unistd.h>
+
+#include "symbols/binary.h"
+#include "symbols/paths.h"
+
+#define CRC32_POLYNOMIAL UINT32_C(0xEDB88320)
+#define MOST_SUMMED_BYTES (INT64_C(4) << 30)
+
+static uint32_t crc_of_file(int fd)
+{
+	uint32_t table[256];
+	uint8_t bytes[16384];
+	uint32_t crc = UINT32_MAX;
+	ssize_t length;
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(table); i++) {
+		table[i] = i;
+		for (int bit = 0; bit < CHAR_BIT; bit++)
+			table[i] = table[i] >> 1 ^ (table[i] & 1 ? CRC32_POLYNOMIAL : 0);
+	}
+	for (off_t at = 0;
+	     at < MOST_SUMMED_BYTES && (length = pread(fd, bytes, sizeof bytes, at)) > 0;
+	     at += length)
+		for (ssize_t i = 0; i < length; i++)
+			crc = crc >> CHAR_BIT ^ table[(uint8_t)crc ^ bytes[i]];
+	return ~crc;
+}
+
+static bool belongs_to(const struct elf_file *debug, const struct elf_file *stripped)
+{
+	if (stripped->build_id.length)
+		return build_id_equals(&debug->build_id, &stripped->build_id);
+	return crc_of_file(debug->fd) == stripped->debug_link_crc;
+}
+
+static int try_path(struct symbols *symbols, struct binary *binary, const struct elf_file *stripped,
+		    const char *path)
+{
+	struct elf_file debug;
+	struct stat status;
+	const int fd = path_open(&status, 0, "%s", path);
+	int result = 0;
+
+	if (fd < 0)
+		return 0;
+	/* A link that has the binary's own name leads to the binary first. */
+	if (!elf_file_open(&debug, fd) && debug.has_full_table) {
+		if (belongs_to(&debug, stripped)) {
+			result = elf_file_read_functions(&debug, &binary->table);
+			result = result < 0 ? result : 1;
+		} else {
+			symbols_warn(symbols,
+				     "the debug file of %s is from another build: its names are "
+				     "not used",
+				     binary->path);
+		}
+	}
+	elf_file_close(&debug);
+	return result;
+}
+
+/* `system` stands for "/" in /usr/lib/debug, and `home` in the binary's own path. */
+static int try_tree(struct symbols *symbols, struct binary *binary, const struct elf_file *stripped,
+		    const char *system, const char *home)
+{
+	const char *const around_folder[][3] = {
+		{ home, "", "" },
+		{ home, "", "/.debug" },
+		{ system, "/usr/lib/debug", "" },
+	};
+	const struct build_id_text id = build_id_text(&stripped->build_id);
+	const char *slash = strrchr(binary->path, '/');
+	char path[PATH_MAX];
+	int result = 0;
+
+	string_printf(path, sizeof path, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", system,
+		      id.digits, id.digits + 2);
+	if (stripped->build_id.length)
+		result = try_path(symbols, binary, stripped, path);
+	if (!slash || !stripped->debug_link[0])
+		return result;
+	for (size_t i = 0; !result && i < ARRAY_SIZE(around_folder); i++) {
+		const char *const *parts = around_folder[i];
+
+		string_printf(path, sizeof path, "%s%s%.*s%s/%s", parts[0], parts[1],
+			      (int)(slash - binary->path), binary->path, parts[2],
+			      stripped->debug_link);
+		result = try_path(symbols, binary, stripped, path);
+	}
+	return result;
+}
+
+int debug_file_load(struct symbols *symbols, struct binary *binary, const struct elf_file *stripped)
+{
+	const int result = try_tree(symbols, binary, stripped, symbols->root, "");
+	char container[sizeof symbols->root + 32];
+
+	if (result)
+		return result;
+	string_printf(container, sizeof container, "%s/proc/%d/root", symbols->root,
+		      binary->holders[1].pid);
+	return try_tree(symbols, binary, stripped, container, container);
+}

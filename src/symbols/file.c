@@ -1,0 +1,227 @@
+/* Finds the very file that a process mapped, wherever it is now, and reads its names. */
+#include <elf.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <link.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+
+#include "proctop/base/error.h"
+#include "proctop/base/file.h"
+#include "symbols/binary.h"
+#include "symbols/paths.h"
+
+enum place {
+	AT_PATH,
+	UNDER_PROCESS_ROOT, /* in a container */
+	IN_MAP_FILES,	    /* deleted; only root may look */
+	AS_EXECUTABLE,	    /* deleted */
+	IN_PERF_CACHE,	    /* replaced since it was recorded */
+	PLACE_COUNT,
+};
+
+enum verdict {
+	SAME_FILE,
+	UNPROVEN,
+	OTHER_FILE,
+};
+
+struct search {
+	struct symbols *symbols;
+	struct binary *binary;
+	struct elf_file file;
+	int failure; /* the most telling one so far */
+	bool met_other_file;
+	struct build_id other_id;
+};
+
+static int open_in_perf_cache(const struct build_id *id, struct stat *status)
+{
+	const char *home = getenv("HOME");
+	const struct build_id_text text = build_id_text(id);
+
+	if (!home || !id->length)
+		return -ENOENT;
+	return path_open(status, 0, "%s/.debug/.build-id/%.2s/%s/elf", home, text.digits,
+			 text.digits + 2);
+}
+
+static int open_place(const struct search *search, enum place place, const struct holder *holder,
+		      struct stat *status)
+{
+	const char *root = search->symbols->root;
+	const char *path = search->binary->path;
+
+	switch (place) {
+	case AT_PATH:
+		return path_open(status, 0, "%s", path);
+	case UNDER_PROCESS_ROOT:
+		return path_open(status, 0, "%s/proc/%d/root%s", root, holder->pid, path);
+	case IN_MAP_FILES:
+		return path_open(status, 0, "%s/proc/%d/map_files/%" PRIx64 "-%" PRIx64, root,
+				 holder->pid, holder->start, holder->end);
+	case AS_EXECUTABLE:
+		return path_open(status, 0, "%s/proc/%d/exe", root, holder->pid);
+	default:
+		return open_in_perf_cache(&search->binary->build_id, status);
+	}
+}
+
+/* Without a build id, the inode has to do. */
+static enum verdict judge_inode(const struct search *search, enum place place,
+				const struct stat *status)
+{
+	const struct symbols_options *options = &search->symbols->options;
+	const struct binary *binary = search->binary;
+	const bool has_its_name = place == AT_PATH || place == UNDER_PROCESS_ROOT;
+
+	/* On btrfs and overlayfs, stat() tells of another device, and may add high bits. */
+	if (binary->inode && (uint32_t)status->st_ino == (uint32_t)binary->inode &&
+	    (has_its_name || options->is_live || status->st_dev == binary->device))
+		return options->recorded_s && status->st_mtime > options->recorded_s ? OTHER_FILE
+										     : SAME_FILE;
+	if (place != AT_PATH || (binary->inode && (options->is_live || options->is_from_this_host)))
+		return OTHER_FILE;
+	return UNPROVEN;
+}
+
+static enum verdict judge(const struct search *search, enum place place, const struct stat *status)
+{
+	const struct build_id *wanted = &search->binary->build_id;
+
+	if (!wanted->length)
+		return judge_inode(search, place, status);
+	return build_id_equals(wanted, &search->file.build_id) ? SAME_FILE : OTHER_FILE;
+}
+
+/* True with the file open. */
+static bool try_place(struct search *search, enum place place, const struct holder *holder)
+{
+	struct stat status;
+	const int fd = open_place(search, place, holder, &status);
+	const int result = fd < 0 ? fd : elf_file_open(&search->file, fd);
+	const enum verdict verdict = result < 0 ? OTHER_FILE : judge(search, place, &status);
+
+	if (verdict == UNPROVEN)
+		symbols_warn(search->symbols,
+			     "%s was recorded without a build id: if this is another build, its "
+			     "names are wrong",
+			     search->binary->path);
+	if (verdict != OTHER_FILE)
+		return true;
+	if (!result && place == AT_PATH) {
+		search->met_other_file = true;
+		search->other_id = search->file.build_id;
+	}
+	if (result < 0 && (place == AT_PATH || result == -ENOSYS))
+		search->failure = result;
+	if (fd >= 0)
+		elf_file_close(&search->file);
+	return false;
+}
+
+static void report_other_build(const struct search *search, const char *outcome)
+{
+	const struct build_id_text found = build_id_text(&search->other_id);
+
+	symbols_warn(search->symbols, "%s has build id %.12s, not the recorded %.12s: %s",
+		     search->binary->path, found.digits[0] ? found.digits : "none",
+		     build_id_text(&search->binary->build_id).digits, outcome);
+}
+
+static void report_failure(const struct search *search)
+{
+	struct symbols *symbols = search->symbols;
+	const char *path = search->binary->path;
+
+	if (search->failure == -ENOSYS)
+		symbols_warn(symbols, "no function names: this proctop was built without libelf");
+	else if (search->met_other_file && search->binary->build_id.length)
+		report_other_build(search, "its names are not used");
+	else if (search->met_other_file)
+		symbols_warn(symbols, "%s is not the file that ran: its names are not used", path);
+	else
+		symbols_warn(symbols, "no names for %s: %s", path,
+			     search->failure == -EMEDIUMTYPE ? "not a regular file"
+							     : error_name(search->failure));
+}
+
+static bool find_file(struct search *search)
+{
+	const struct holder *holders = search->binary->holders;
+
+	for (enum place place = 0; place < PLACE_COUNT; place++) {
+		const bool tries_both = place != AT_PATH && place != IN_PERF_CACHE &&
+					holders[0].pid != holders[1].pid;
+
+		if (!try_place(search, place, &holders[1]) &&
+		    !(tries_both && try_place(search, place, &holders[0])))
+			continue;
+		if (place == IN_PERF_CACHE && search->met_other_file)
+			report_other_build(search, "the names are from perf's copy in ~/.debug");
+		return true;
+	}
+	report_failure(search);
+	return false;
+}
+
+/* Closes the file. */
+static int read_names(struct symbols *symbols, struct binary *binary, struct elf_file *file)
+{
+	int result = elf_file_read_segments(file, &binary->segments);
+
+	if (!result && !file->has_full_table)
+		result = debug_file_load(symbols, binary, file);
+	if (result >= 0)
+		result = elf_file_read_functions(file, &binary->table);
+	table_seal(&binary->table);
+	if (!result)
+		result = elf_file_read_stubs(file, &binary->table);
+	elf_file_close(file);
+	return result;
+}
+
+int file_load(struct symbols *symbols, struct binary *binary)
+{
+	struct search search = { symbols, binary, .failure = -ENOENT };
+
+	return find_file(&search) ? read_names(symbols, binary, &search.file) : 0;
+}
+
+/* It is the same in all processes of one word size, so ours serves. */
+static void copy_own_vdso(struct buffer *image)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number
+	const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
+
+	if (header)
+		buffer_add_span(image,
+				(struct span){ (const char *)header,
+					       header->e_shoff + (size_t)header->e_shnum *
+									 header->e_shentsize });
+}
+
+static bool is_own_vdso(const struct symbols *symbols, const struct binary *binary,
+			const struct elf_file *own)
+{
+	if ((binary->holders[0].start > UINT32_MAX) != (UINTPTR_MAX > UINT32_MAX))
+		return false;
+	if (binary->build_id.length)
+		return build_id_equals(&binary->build_id, &own->build_id);
+	return kernel_may_be_running(symbols);
+}
+
+int vdso_load(struct symbols *symbols, struct binary *binary)
+{
+	struct buffer image = { 0 };
+	struct elf_file file;
+	int result = 0;
+
+	copy_own_vdso(&image);
+	if (!elf_file_open_image(&file, &image) && is_own_vdso(symbols, binary, &file))
+		result = read_names(symbols, binary, &file);
+	else
+		elf_file_close(&file);
+	buffer_free(&image);
+	return result;
+}

@@ -1,0 +1,152 @@
+/* The running kernel's names, from kallsyms, if it is the one that was sampled. */
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/utsname.h>
+
+#include "proctop/base/error.h"
+#include "proctop/base/file.h"
+#include "symbols/binary.h"
+#include "symbols/paths.h"
+
+enum {
+	MOST_NOTE_BYTES = 65536,
+	/* kallsyms has no sizes. Beyond this is code that it does not list. */
+	LONGEST_FUNCTION = 256 * 1024,
+};
+
+bool kernel_may_be_running(const struct symbols *symbols)
+{
+	struct utsname running;
+
+	return !symbols->kernel_release[0] ||
+	       (!uname(&running) && !strcmp(running.release, symbols->kernel_release));
+}
+
+static struct build_id find_build_id(struct span notes)
+{
+	Elf32_Nhdr note;
+
+	for (uint64_t at = 0; at + sizeof note <= notes.length;) {
+		memcpy(&note, notes.at + at, sizeof note);
+
+		const uint64_t name_at = at + sizeof note;
+		const uint64_t id_at =
+			name_at + roundup((uint64_t)note.n_namesz, sizeof(Elf32_Word));
+		at = id_at + roundup((uint64_t)note.n_descsz, sizeof(Elf32_Word));
+		if (at <= notes.length && note.n_type == NT_GNU_BUILD_ID &&
+		    note.n_namesz == sizeof "GNU" &&
+		    !memcmp(notes.at + name_at, "GNU", sizeof "GNU"))
+			return build_id_of((struct span){ notes.at + id_at, note.n_descsz });
+	}
+	return (struct build_id){ 0 };
+}
+
+static struct build_id running_build_id(const struct symbols *symbols)
+{
+	char path[sizeof symbols->root + 32];
+	struct buffer notes = { 0 };
+
+	string_printf(path, sizeof path, "%s/sys/kernel/notes", symbols->root);
+	file_read(AT_FDCWD, path, MOST_NOTE_BYTES, &notes);
+
+	const struct build_id id = find_build_id(buffer_span(&notes));
+	buffer_free(&notes);
+	return id;
+}
+
+struct listing {
+	struct table *table;
+	const struct recorded_kernel *recorded;
+	uint64_t anchor_address; /* in the running kernel */
+	uint32_t count;
+};
+
+/* "ffffffffc0a01000 t ext4_map_blocks\t[ext4]". The module stays part of the name. */
+static int add_line(struct listing *listing, struct span line)
+{
+	struct symbol symbol = { 0 };
+	const bool has_address = span_to_hex(span_word(&line), &symbol.start);
+	const struct span type = span_word(&line);
+	const struct span name = span_trim(line);
+
+	if (!has_address || !symbol.start || !type.length || !name.length)
+		return 0;
+	if (span_is(name, listing->recorded->anchor))
+		listing->anchor_address = symbol.start;
+	if (!span_has(span_of("tTwW"), type.at[0]))
+		return 0;
+	/* Modules that are loaded anew lie elsewhere, and a moved kernel means another boot. */
+	if (name.at[name.length - 1] == ']' && listing->recorded->anchor_address &&
+	    listing->anchor_address != listing->recorded->anchor_address)
+		return 0;
+	symbol.end = symbol.start + MIN(LONGEST_FUNCTION, UINT64_MAX - symbol.start);
+	symbol.rank = listing->count++; /* of several names, perf shows the last */
+	return table_add_named(listing->table, symbol, name);
+}
+
+static int read_kallsyms(const struct symbols *symbols, struct listing *listing)
+{
+	char path[sizeof symbols->root + 32];
+	struct line_reader reader;
+	struct span line;
+
+	string_printf(path, sizeof path, "%s/proc/kallsyms", symbols->root);
+	int result = line_reader_open(&reader, AT_FDCWD, path);
+	while (!result && (result = line_reader_next(&reader, &line)) > 0)
+		result = add_line(listing, line);
+	line_reader_close(&reader);
+	table_seal(listing->table);
+	return result;
+}
+
+/* 1 if it is known to be the running one, 0 if it may be; -1, with a warning, if it is not. */
+static int compare_kernels(struct symbols *symbols, const struct binary *binary)
+{
+	const struct build_id running = running_build_id(symbols);
+
+	if (running.length && binary->build_id.length) {
+		if (build_id_equals(&running, &binary->build_id))
+			return 1;
+		symbols_warn(symbols,
+			     "the running kernel has build id %.12s, not the recorded %.12s: its "
+			     "names are not used",
+			     build_id_text(&running).digits,
+			     build_id_text(&binary->build_id).digits);
+		return -1;
+	}
+	if (kernel_may_be_running(symbols))
+		return symbols->kernel_release[0] != '\0';
+	symbols_warn(symbols, "no kernel names: the recorded kernel, %s, is not the running one",
+		     symbols->kernel_release);
+	return -1;
+}
+
+int kernel_load(struct symbols *symbols, struct binary *binary)
+{
+	struct recorded_kernel *recorded = &symbols->recorded_kernel;
+	struct listing listing = { .table = &binary->table, .recorded = recorded };
+	const int likeness = symbols->options.is_live ? 1 : compare_kernels(symbols, binary);
+
+	if (likeness < 0)
+		return 0;
+
+	const int result = read_kallsyms(symbols, &listing);
+	if (result < 0)
+		return result;
+	if (!listing.count)
+		symbols_warn(symbols, "no kernel names: /proc/kallsyms hides addresses; run as "
+				      "root, with kernel.kptr_restrict below 2");
+	if (!listing.count || symbols->options.is_live)
+		return 0;
+
+	/* Each boot puts the kernel somewhere else. */
+	recorded->shift = listing.anchor_address - recorded->anchor_address;
+	if (!recorded->anchor_address || !listing.anchor_address ||
+	    (recorded->shift && !likeness)) {
+		symbols_warn(symbols, "no kernel names: the recording does not say which kernel "
+				      "ran, and at what address");
+		table_free(&binary->table);
+	}
+	return 0;
+}

@@ -1,0 +1,40 @@
+/* Named ranges of addresses: filled, sealed, and then searched. */
+#pragma once
+
+#include <stdint.h>
+
+#include "proctop/base/array.h"
+#include "proctop/base/buffer.h"
+
+struct symbol {
+	uint64_t start;
+	uint64_t end;
+	uint32_t name;	/* its place in the table's names */
+	uint32_t rank;	/* of two that start together, the higher is shown */
+	uint64_t reach; /* the table's own: the highest end up to here */
+};
+
+/* All zeros is an empty one. */
+struct table {
+	ARRAY_OF(struct symbol) symbols;
+	struct buffer names;
+	bool is_ranked_everywhere; /* the rank decides any overlap; otherwise the innermost wins */
+};
+
+/* A symbol of a lower rank has no size: it ends at the next one, if that comes before its end. */
+enum {
+	RANK_LEAST_SIZED = 1U << 30
+};
+
+void table_free(struct table *table);
+
+/* Takes one name, or many between NULs. Returns its place, or a negative errno. */
+int table_add_names(struct table *table, struct span names);
+int table_add(struct table *table, struct symbol symbol);
+int table_add_named(struct table *table, struct symbol symbol, struct span name);
+
+/* More may be added afterwards, and then it must be sealed again. */
+void table_seal(struct table *table);
+
+/* NULL for an address in no symbol. */
+const char *table_find(const struct table *table, uint64_t address);
