@@ -373,6 +373,7 @@ unit_tests = \
 	tests/base/test_window \
 	tests/collect/test_allocation \
 	tests/collect/test_sampling \
+	tests/collect/test_skipping \
 	tests/model/test_counters \
 	tests/model/test_demand \
 	tests/model/test_item \

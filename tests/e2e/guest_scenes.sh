@@ -157,6 +157,19 @@ io_delay() {
 	done
 }
 
+move_loops() {
+	echo "$loops" >$CGROUPS/there/cgroup.procs
+}
+
+# The loop is stopped, so its CPU clock does not tell of the move.
+cgroup_moves() {
+	mkdir $CGROUPS/there
+	start_loop /here
+	scene moved-in-sight move_loops -p "$loops" --columns cgroup
+	start_loop /here
+	scene moved-out-of-sight "move_loops : : : : :" -d 5 -G /there --columns name
+}
+
 loops=
 taskset -p 1 $$ >/dev/null
 targets
@@ -168,5 +181,6 @@ for paranoid in 3 2 1 0; do
 	ordinary_user $paranoid
 done
 io_delay
+cgroup_moves
 echo "@@ events"
 ./proctop --list-events

@@ -201,3 +201,10 @@ def test_only_events_that_open_are_listed(scenes):
 def test_io_delay_follows_its_sysctl(scenes):
     assert scenes.row("delayacct-0") == {"io_delay": None, "status": {"io_delay": "unsupported"}}
     assert scenes.row("delayacct-1") == {"io_delay": 0}
+
+
+def test_a_sleeper_that_is_moved_to_another_cgroup(scenes):
+    assert [report["rows"] for report in scenes.reports("moved-in-sight")] == [
+        [{"cgroup": "/here"}], [{"cgroup": "/there"}]]
+    before, *_, after_30_s = scenes.reports("moved-out-of-sight")
+    assert (before["rows"], after_30_s["rows"]) == ([], [{"name": "known_loop"}])
