@@ -183,6 +183,22 @@ static bool is_orphan(const struct collector *collector, const struct watched *w
 	       number_list_has(&collector->pass.exited, (int)watched->task->fields[FIELD_PPID]);
 }
 
+/* After a second's sleep the records are in no cache; they load during the system calls. */
+static void prefetch(const watched_array *all, size_t cursor)
+{
+	if (cursor + 2 >= all->count)
+		return;
+
+	const struct task *next = all->items[cursor + 1]->task;
+	__builtin_prefetch(all->items[cursor + 2]);
+	__builtin_prefetch(&all->items[cursor + 2]->kept);
+	if (next) {
+		__builtin_prefetch(next);
+		__builtin_prefetch(&next->fields[FIELD_THREADS]);
+		__builtin_prefetch(&next->threads);
+	}
+}
+
 void collector_scan(struct collector *collector)
 {
 	struct pass *pass = &collector->pass;
@@ -195,8 +211,10 @@ void collector_scan(struct collector *collector)
 		enter(pass, STAGE_PROCESSES);
 	}
 	if (pass->stage == STAGE_PROCESSES) {
-		for (; pass->cursor < all->count; pass->cursor++)
+		for (; pass->cursor < all->count; pass->cursor++) {
+			prefetch(all, pass->cursor);
 			visit_process(collector, all->items[pass->cursor]);
+		}
 		list_exited(collector);
 		enter(pass, STAGE_ORPHANS);
 	}

@@ -49,7 +49,7 @@ static int compare_rows(const void *left, const void *right, void *is_rising)
 /* Rows that read alike on screen should not trade places at every refresh. */
 static double as_shown(double percent)
 {
-	return round(percent * 10) * 2 + (percent > 0);
+	return percent > 0 ? round(percent * 10) * 2 + 1 : percent;
 }
 
 static struct value key_of(const struct query *query, const struct table *table,
@@ -66,11 +66,68 @@ static struct value key_of(const struct query *query, const struct table *table,
 	return key;
 }
 
+static void sort(struct row *rows, size_t count, bool *is_rising)
+{
+	if (count)
+		qsort_r(rows, count, sizeof *rows, compare_rows, is_rising);
+}
+
+static bool is_idle_program(const struct row *row)
+{
+	return row->key.number == 0 && !row->key.text && value_is_known(row->key) &&
+	       row_task(row) && !task_is_kernel_thread(row_task(row));
+}
+
+/* Moves to the front those rows of idle programs that are in order; returns how many. */
+static size_t gather_idle(row_array *rows, bool *is_rising)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < rows->count; i++) {
+		const struct row row = rows->items[i];
+
+		if (!is_idle_program(&row) ||
+		    (count && compare_rows(&rows->items[count - 1], &row, is_rising) > 0))
+			continue;
+		rows->items[i] = rows->items[count];
+		rows->items[count++] = row;
+	}
+	return count;
+}
+
+/* Merges the sorted runs before and from `middle`. False when memory runs out. */
+static bool merge(row_array *rows, size_t middle, bool *is_rising)
+{
+	size_t left = middle;
+	size_t right = rows->count - middle;
+	struct row *aside = calloc(right + 1, sizeof *aside);
+
+	if (!aside)
+		return false;
+	memcpy(aside, rows->items + middle, right * sizeof *aside);
+	for (size_t to = rows->count; right;) {
+		if (left && compare_rows(&rows->items[left - 1], &aside[right - 1], is_rising) > 0)
+			rows->items[--to] = rows->items[--left];
+		else
+			rows->items[--to] = aside[--right];
+	}
+	free(aside);
+	return true;
+}
+
+/* On most nodes nearly every row is idle, and those are listed in their final order already. */
 void order_rows(const struct query *query, struct table *table)
 {
-	for (size_t i = 0; i < table->rows.count; i++)
-		table->rows.items[i].key = key_of(query, table, &table->rows.items[i]);
-	if (table->rows.count)
-		qsort_r(table->rows.items, table->rows.count, sizeof(struct row), compare_rows,
-			&table->is_rising);
+	row_array *rows = &table->rows;
+
+	for (size_t i = 0; i < rows->count; i++)
+		rows->items[i].key = key_of(query, table, &rows->items[i]);
+
+	const size_t idle = gather_idle(rows, &table->is_rising);
+	if (idle > rows->count / 2) {
+		sort(rows->items + idle, rows->count - idle, &table->is_rising);
+		if (merge(rows, idle, &table->is_rising))
+			return;
+	}
+	sort(rows->items, rows->count, &table->is_rising);
 }

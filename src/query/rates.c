@@ -33,6 +33,10 @@ static bool was_born_within(const struct frame *frame, const struct task *task)
 
 struct value task_rate(const struct frame *frame, const struct member *member, enum field field)
 {
+	/* Most tasks share their record with the sample before. */
+	if (member->task == member->task_before && task_status(member->task, field) == STATUS_OK)
+		return value_of(0);
+
 	const enum origin origin = field_origin(field);
 	const struct reading now = task_reading(frame->now, member->task, field);
 	struct reading before = { .status = STATUS_PENDING };
