@@ -83,6 +83,20 @@ sources = \
 	src/app/options.c \
 	src/app/settings.c \
 	src/app/sources.c \
+	src/archive/body_reader.c \
+	src/archive/body_writer.c \
+	src/archive/cells.c \
+	src/archive/changes.c \
+	src/archive/decoder.c \
+	src/archive/encoder.c \
+	src/archive/frame.c \
+	src/archive/glance.c \
+	src/archive/legend.c \
+	src/archive/loss.c \
+	src/archive/schema.c \
+	src/archive/script.c \
+	src/archive/task_reader.c \
+	src/archive/wire.c \
 	src/base/array.c \
 	src/base/buffer.c \
 	src/base/clock.c \
@@ -289,6 +303,16 @@ headers = \
 	src/app/options.h \
 	src/app/settings.h \
 	src/app/sources.h \
+	src/archive/body_reader.h \
+	src/archive/body_writer.h \
+	src/archive/cells.h \
+	src/archive/framing.h \
+	src/archive/glance.h \
+	src/archive/legend.h \
+	src/archive/schema.h \
+	src/archive/script.h \
+	src/archive/task_reader.h \
+	src/archive/wire.h \
 	src/collect/actions.h \
 	src/collect/census.h \
 	src/collect/collector.h \
@@ -356,6 +380,7 @@ headers = \
 
 unit_tests = \
 	tests/app/test_config_file \
+	tests/archive/test_round_trip \
 	tests/base/test_array \
 	tests/base/test_buffer \
 	tests/base/test_clock \
@@ -394,6 +419,9 @@ unit_tests = \
 	tests/report/test_numbers
 
 test_support = \
+	tests/archive/same.c \
+	tests/archive/story.c \
+	tests/archive/story.h \
 	tests/collect/rig.c \
 	tests/collect/rig.h \
 	tests/perf/fake_kernel.c \

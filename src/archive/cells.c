@@ -1,0 +1,229 @@
+#include "cells.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "proctop/base/utf8.h"
+
+/* No rate is taken of what these hold. */
+#define TIMELESS_ORIGINS                                                                      \
+	(ORIGIN(FROM_OWNER) | ORIGIN(FROM_STATM) | ORIGIN(FROM_CGROUP) | ORIGIN(FROM_WCHAN) | \
+	 ORIGIN(FROM_CMDLINE))
+
+/* Whatever a slot holds, but for characters. Every member starts at its first byte. */
+union content {
+	uint8_t u8;
+	uint16_t u16;
+	uint32_t u32;
+	int32_t i32;
+	uint64_t u64;
+	double real;
+	struct text *text;
+};
+
+static union content load(const struct slot *slot, const char *row)
+{
+	union content content = { .u64 = 0 };
+
+	memcpy(&content, row + slot->offset, slot->size);
+	return content;
+}
+
+static void store(const struct slot *slot, char *row, union content content)
+{
+	memcpy(row + slot->offset, &content, slot->size);
+}
+
+static uint64_t load_number(const struct slot *slot, const char *row)
+{
+	const union content content = load(slot, row);
+
+	switch (slot->size) {
+	case sizeof(uint8_t):
+		return content.u8;
+	case sizeof(uint16_t):
+		return content.u16;
+	case sizeof(uint32_t):
+		return slot->type == SLOT_SIGNED ? (uint64_t)content.i32 : content.u32;
+	default:
+		return content.u64;
+	}
+}
+
+static void store_number(const struct slot *slot, char *row, uint64_t number)
+{
+	union content content = { .u64 = number };
+
+	if (slot->size == sizeof(uint8_t))
+		content.u8 = (uint8_t)number;
+	else if (slot->size == sizeof(uint16_t))
+		content.u16 = (uint16_t)number;
+	else if (slot->size == sizeof(uint32_t))
+		content.u32 = (uint32_t)number;
+	store(slot, row, content);
+}
+
+static struct slot field_slot(const struct shape *shape, size_t column)
+{
+	return (struct slot){ .offset = shape->fields_offset + column * sizeof(uint64_t),
+			      .size = sizeof(uint64_t) };
+}
+
+static struct cell_value get_field(const struct shape *shape, size_t column, const char *row)
+{
+	const struct slot slot = field_slot(shape, column);
+	const bool is_known = load_number(&shape->known, row) >> column & 1;
+
+	return (struct cell_value){ is_known, is_known ? load_number(&slot, row) : 0, NULL };
+}
+
+static void set_field(const struct shape *shape, size_t column, char *row, struct cell_value cell)
+{
+	const struct slot slot = field_slot(shape, column);
+	const uint64_t others = load_number(&shape->known, row) & ~(UINT64_C(1) << column);
+
+	store_number(&slot, row, cell.number);
+	store_number(&shape->known, row, others | (uint64_t)cell.is_present << column);
+}
+
+/* A counter that was read before the sample began still holds then: see struct task. */
+static bool is_needless(const struct slot *slot, uint64_t read_ns,
+			const struct omissions *omissions)
+{
+	if (!omissions->drops_old_times || !slot->origin || slot->origin == ORIGIN(FROM_SMAPS))
+		return false;
+	return slot->origin & TIMELESS_ORIGINS || (int64_t)read_ns <= omissions->sample_ns;
+}
+
+static struct cell_value text_cell(const char *text)
+{
+	return (struct cell_value){ text != NULL, 0, text };
+}
+
+struct cell_value cell_get(const struct shape *shape, size_t column, const char *row,
+			   const struct omissions *omissions)
+{
+	const struct slot *slot = &shape->slots[column];
+
+	if (slot->type == SLOT_FIELD)
+		return get_field(shape, column, row);
+	if (slot->type == SLOT_CHARS)
+		return text_cell(row[slot->offset] ? row + slot->offset : NULL);
+	if (slot->type == SLOT_TEXT)
+		return text_cell(load(slot, row).text ? load(slot, row).text->chars : NULL);
+
+	uint64_t number = load_number(slot, row);
+	if (slot->type == SLOT_CHOICE) {
+		if (slot->origin & omissions->unrecorded && number == STATUS_PENDING)
+			number = STATUS_UNRECORDED;
+		return text_cell(number < slot->choices->count ? slot->choices->names[number]
+							       : NULL);
+	}
+	if (slot->type == SLOT_MOMENT && is_needless(slot, number, omissions))
+		number = 0;
+	return (struct cell_value){ number != 0, number, NULL };
+}
+
+bool cells_equal(struct cell_value a, struct cell_value b)
+{
+	return a.is_present == b.is_present && a.number == b.number &&
+	       (a.text == b.text || (a.text && b.text && strcmp(a.text, b.text) == 0));
+}
+
+void cell_clear(const struct shape *shape, size_t column, char *row)
+{
+	const struct slot *slot = &shape->slots[column];
+
+	if (slot->type == SLOT_TEXT)
+		text_drop(load(slot, row).text);
+	if (slot->type == SLOT_FIELD)
+		set_field(shape, column, row, (struct cell_value){ .is_present = false });
+	else if (slot->type == SLOT_CHOICE)
+		store_number(slot, row, (uint64_t)MAX(slot->choices->fallback, 0));
+	else
+		memset(row + slot->offset, 0, slot->size);
+}
+
+int cell_set_number(const struct shape *shape, size_t column, char *row, uint64_t number)
+{
+	const struct slot *slot = &shape->slots[column];
+	const union content content = { .u64 = number };
+
+	if ((slot->type == SLOT_FLAG && number > 1) ||
+	    (slot->type == SLOT_MOMENT && number > INT64_MAX) ||
+	    (slot->type == SLOT_REAL && !isfinite(content.real)))
+		return -EBADMSG;
+	if (slot->type == SLOT_FIELD)
+		set_field(shape, column, row, (struct cell_value){ true, number, NULL });
+	else
+		store_number(slot, row, number);
+	return 0;
+}
+
+static int set_choice(const struct slot *slot, char *row, struct span name)
+{
+	int choice = slot->choices->fallback;
+
+	for (size_t i = 0; i < slot->choices->count; i++)
+		if (span_is(name, slot->choices->names[i]))
+			choice = (int)i;
+	if (choice < 0)
+		return -EBADMSG;
+	store_number(slot, row, (uint64_t)choice);
+	return 0;
+}
+
+int cell_set_text(const struct shape *shape, size_t column, char *row, struct span text)
+{
+	const struct slot *slot = &shape->slots[column];
+
+	if (slot->type == SLOT_CHOICE)
+		return set_choice(slot, row, text);
+	cell_clear(shape, column, row);
+	if (slot->type == SLOT_CHARS) {
+		utf8_clean(text, row + slot->offset, slot->size);
+		return 0;
+	}
+
+	const union content content = { .text = text_new(text) };
+	store(slot, row, content);
+	return content.text ? 0 : -ENOMEM;
+}
+
+void cells_init(const struct shape *shape, char *row)
+{
+	for (size_t column = 0; column < shape->slot_count; column++)
+		cell_clear(shape, column, row);
+}
+
+void cells_copy(const struct shape *shape, char *row, const char *model)
+{
+	for (size_t column = 0; column < shape->slot_count; column++) {
+		const struct slot *slot = &shape->slots[column];
+
+		if (slot->type == SLOT_FIELD)
+			set_field(shape, column, row, get_field(shape, column, model));
+		else
+			memcpy(row + slot->offset, model + slot->offset, slot->size);
+		if (slot->type == SLOT_TEXT)
+			text_hold(load(slot, row).text);
+	}
+}
+
+void cells_release(const struct shape *shape, char *row)
+{
+	for (size_t column = 0; column < shape->slot_count; column++)
+		if (shape->slots[column].type == SLOT_TEXT)
+			cell_clear(shape, column, row);
+}
+
+bool cells_all_equal(const struct shape *shape, const char *a, const char *b,
+		     const struct omissions *omissions)
+{
+	for (size_t column = 0; column < shape->slot_count; column++)
+		if (!cells_equal(cell_get(shape, column, a, omissions),
+				 cell_get(shape, column, b, omissions)))
+			return false;
+	return true;
+}

@@ -1,0 +1,280 @@
+#include "proctop/archive/decoder.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include "body_reader.h"
+#include "framing.h"
+#include "proctop/base/utf8.h"
+
+struct decoder {
+	struct legend legend;
+	struct snapshot *last;
+	struct frame_header header; /* of `last` */
+	bool can_continue;	    /* from `last` */
+	struct chain_weight weight;
+
+	/* Of a stream. */
+	struct buffer fed;
+	size_t used;
+	uint64_t offset; /* of the first unused byte */
+	bool has_ended;
+	bool has_met_header;
+	bool is_between_lines;
+	struct loss loss;
+};
+
+struct decoder *decoder_new(void)
+{
+	return calloc(1, sizeof(struct decoder));
+}
+
+void decoder_reset(struct decoder *decoder)
+{
+	legend_free(&decoder->legend);
+	snapshot_drop(decoder->last);
+	buffer_free(&decoder->fed);
+	*decoder = (struct decoder){ .last = NULL };
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	if (decoder)
+		decoder_reset(decoder);
+	free(decoder);
+}
+
+static bool comes_next(const struct decoder *decoder, const struct frame_header *header)
+{
+	return decoder->last && header->run == decoder->header.run &&
+	       header->sequence == (uint32_t)(decoder->header.sequence + 1);
+}
+
+static int read_plain(struct decoder *decoder, const struct frame_header *header, struct span plain,
+		      struct snapshot **snapshot)
+{
+	const bool is_full = header->kind == FRAME_FULL;
+	const size_t allowed = MIN(header->body_size, CHAIN_ROW_LIMIT - decoder->weight.added_rows);
+	struct body_source source = { &decoder->legend, is_full ? NULL : decoder->last,
+				      decoder->last, allowed };
+	struct input in = { .rest = plain };
+	int result = is_full ? legend_read(&decoder->legend, &in) : 0;
+
+	if (result == 0)
+		result = body_read(&source, in.rest, snapshot);
+	decoder->weight.plain_bytes += plain.length;
+	decoder->weight.added_rows += allowed - source.rows_allowed;
+	return result;
+}
+
+/* Zstd's context lasts only for the call, so that an idle decoder is small. */
+static int read_body(struct decoder *decoder, const struct frame_header *header, struct span body,
+		     struct snapshot **snapshot)
+{
+	if (header->plain_size > (uint64_t)body.length * PLAIN_PER_BODY_BYTE ||
+	    header->plain_size > CHAIN_PLAIN_LIMIT - decoder->weight.plain_bytes)
+		return -EBADMSG;
+
+	char *plain = malloc(header->plain_size + 1);
+	if (!plain)
+		return -ENOMEM;
+
+	const size_t size = ZSTD_decompress(plain, header->plain_size, body.at, body.length);
+	int result = ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation ? -ENOMEM : -EBADMSG;
+	if (size == header->plain_size)
+		result = read_plain(decoder, header, (struct span){ plain, size }, snapshot);
+	free(plain);
+	return result;
+}
+
+static bool is_whole(const struct frame_header *header, struct span frame)
+{
+	return frame.length >= frame_size(header) &&
+	       header->body_checksum == wire_checksum((struct span){ frame.at + FRAME_HEADER_SIZE,
+								     header->body_size });
+}
+
+static int read_whole_frame(struct decoder *decoder, const struct frame_header *header,
+			    const char *frame, struct snapshot **snapshot)
+{
+	if (header->kind != FRAME_FULL && header->kind != FRAME_CHANGES)
+		return -ENOMSG;
+	if (header->kind == FRAME_FULL)
+		decoder->weight = (struct chain_weight){ 0 };
+	else if (!decoder->can_continue || !comes_next(decoder, header))
+		return -ENOLINK;
+
+	const int result =
+		read_body(decoder, header,
+			  (struct span){ frame + FRAME_HEADER_SIZE, header->body_size }, snapshot);
+	decoder->can_continue = result == 0;
+	if (result < 0)
+		return result;
+	snapshot_drop(decoder->last);
+	decoder->last = snapshot_hold(*snapshot);
+	decoder->header = *header;
+	return 0;
+}
+
+int decoder_frame(struct decoder *decoder, struct span frame, struct snapshot **snapshot)
+{
+	struct frame_header header;
+	const int result = frame_header_parse(frame, &header);
+
+	if (result == -EPROTONOSUPPORT)
+		return result;
+	if (result < 0 || !is_whole(&header, frame))
+		return -EBADMSG;
+	return read_whole_frame(decoder, &header, frame.at, snapshot);
+}
+
+static struct span unused(const struct decoder *decoder)
+{
+	const struct span all = buffer_span(&decoder->fed);
+
+	return (struct span){ all.at + decoder->used, all.length - decoder->used };
+}
+
+int decoder_feed(struct decoder *decoder, struct span bytes)
+{
+	struct buffer *fed = &decoder->fed;
+
+	if (decoder->used) {
+		fed->length -= decoder->used;
+		memmove(fed->bytes, fed->bytes + decoder->used, fed->length);
+		decoder->used = 0;
+	}
+	buffer_add_span(fed, bytes);
+
+	const bool failed = fed->failed;
+	fed->failed = false;
+	return failed ? -ENOMEM : 0;
+}
+
+void decoder_end(struct decoder *decoder)
+{
+	decoder->has_ended = true;
+}
+
+static void use(struct decoder *decoder, size_t count)
+{
+	decoder->used += count;
+	decoder->offset += count;
+	if (decoder->used == decoder->fed.length) {
+		buffer_free(&decoder->fed);
+		decoder->used = 0;
+	}
+}
+
+/* Keeps the start of the last line that is not empty, however the bytes were cut. */
+static void quote(struct decoder *decoder, struct span bytes)
+{
+	char *excerpt = decoder->loss.excerpt;
+
+	while (bytes.length) {
+		const bool ends_line = span_has(bytes, '\n');
+		struct span line = span_cut(&bytes, '\n');
+
+		span_strip_suffix(&line, "\r");
+		if (line.length) {
+			const size_t kept = decoder->is_between_lines ? 0 : strlen(excerpt);
+
+			utf8_clean(line, excerpt + kept, sizeof decoder->loss.excerpt - kept);
+			decoder->is_between_lines = false;
+		}
+		decoder->is_between_lines |= ends_line;
+	}
+}
+
+static void skip(struct decoder *decoder, size_t count)
+{
+	struct loss *loss = &decoder->loss;
+
+	if (!count)
+		return;
+	if (!loss->bytes) {
+		loss->offset = decoder->offset;
+		loss->after_ns = decoder->last ? decoder->header.wall_ns : 0;
+	}
+	loss->bytes += count;
+	loss->is_preamble = !decoder->has_met_header;
+	if (loss->is_preamble)
+		quote(decoder, (struct span){ unused(decoder).at, count });
+	use(decoder, count);
+}
+
+/* Skips to the next frame that is whole, and returns whether there is one yet. */
+static bool find_frame(struct decoder *decoder, struct frame_header *header)
+{
+	for (;;) {
+		size_t offset;
+		const int result = frame_header_find(unused(decoder), &offset, header);
+
+		skip(decoder, offset);
+
+		const struct span rest = unused(decoder);
+		if (result == -EAGAIN) {
+			skip(decoder, decoder->has_ended ? rest.length : 0);
+			return false;
+		}
+		decoder->has_met_header = true;
+		if (result == -EPROTONOSUPPORT)
+			decoder->loss.newer_version = header->version;
+		else if (rest.length < frame_size(header) && !decoder->has_ended)
+			return false;
+		else if (is_whole(header, rest))
+			return true;
+		/* A frame that was torn, and then appended to, has the next one within it. */
+		skip(decoder, FRAME_HEADER_SIZE);
+	}
+}
+
+static void hand_over_loss(struct decoder *decoder, const struct frame_header *before,
+			   struct decoded *decoded)
+{
+	struct loss *loss = &decoder->loss;
+	const bool is_same_run = before && before->run == decoded->header.run;
+	const uint32_t missing = is_same_run ? decoded->header.sequence - before->sequence - 1 : 0;
+
+	if (missing <= INT32_MAX)
+		loss->frames = missing;
+	if (loss->bytes || loss->frames) {
+		loss->after_ns = before ? before->wall_ns : 0;
+		loss->before_ns = decoded->header.wall_ns;
+	}
+	decoded->follows_break = !is_same_run || missing;
+	decoded->loss = *loss;
+	*loss = (struct loss){ 0 };
+}
+
+int decoder_next(struct decoder *decoder, struct decoded *decoded)
+{
+	const struct frame_header before = decoder->header;
+	const bool is_first = !decoder->last;
+
+	while (find_frame(decoder, &decoded->header)) {
+		const size_t size = frame_size(&decoded->header);
+		const int result = read_whole_frame(decoder, &decoded->header, unused(decoder).at,
+						    &decoded->snapshot);
+
+		if (result == 0 || result == -ENOMSG)
+			use(decoder, size);
+		else
+			skip(decoder, size);
+		if (result == -ENOMEM)
+			return result;
+		if (result == 0) {
+			hand_over_loss(decoder, is_first ? NULL : &before, decoded);
+			return 1;
+		}
+	}
+	return 0;
+}
+
+const struct loss *decoder_loss(const struct decoder *decoder)
+{
+	return &decoder->loss;
+}

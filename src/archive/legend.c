@@ -1,0 +1,67 @@
+#include "legend.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum {
+	COLUMN_LIMIT = 4096
+};
+
+/* With another unit or coding it is not the column that we know. */
+static struct legend_column read_column(const struct shape *shape, struct input *in)
+{
+	const struct span name = wire_take_bytes(in);
+	const struct span unit = wire_take_bytes(in);
+	const uint64_t coding = wire_take_number(in);
+	struct legend_column column = { LEGEND_UNKNOWN,
+					(uint8_t)(coding <= CODING_REAL ? coding : coding & 1) };
+
+	for (size_t i = 0; shape && i < shape->slot_count && column.slot < 0; i++)
+		if (span_is(name, shape->slots[i].name) && span_is(unit, shape->slots[i].unit) &&
+		    coding == slot_coding(&shape->slots[i]))
+			column.slot = (int16_t)i;
+	return column;
+}
+
+static int read_table(struct legend *legend, uint64_t number, struct input *in)
+{
+	const struct span name = wire_take_bytes(in);
+	const uint64_t count = wire_take_number(in);
+	enum table_id id = 0;
+
+	while (id < TABLE_COUNT && !span_is(name, schema_shape(id)->name))
+		id++;
+
+	struct legend_table *table = id < TABLE_COUNT ? &legend->tables[id] : NULL;
+	if (count > COLUMN_LIMIT || (table && table->is_present))
+		return -EBADMSG;
+	if (table)
+		*table = (struct legend_table){ .is_present = true, .number = number };
+	for (uint64_t i = 0; i < count && !in->failed; i++) {
+		const struct legend_column column =
+			read_column(table ? schema_shape(id) : NULL, in);
+
+		if (table && !ARRAY_PUSH(&table->columns, column))
+			return -ENOMEM;
+	}
+	return in->failed ? -EBADMSG : 0;
+}
+
+int legend_read(struct legend *legend, struct input *in)
+{
+	const uint64_t count = wire_take_number(in);
+	int result = in->failed ? -EBADMSG : 0;
+
+	legend_free(legend);
+	for (uint64_t number = 0; number < count && result == 0; number++)
+		result = read_table(legend, number, in);
+	return result;
+}
+
+void legend_free(struct legend *legend)
+{
+	for (size_t i = 0; i < TABLE_COUNT; i++) {
+		free(legend->tables[i].columns.items);
+		legend->tables[i] = (struct legend_table){ .is_present = false };
+	}
+}

@@ -1,0 +1,213 @@
+/* Names are part of the format: never change or reuse one, nor change its unit or coding. */
+#include "schema.h"
+
+#define MEMBER(row, path) (((row *)0)->path)
+#define PLACE(row, path) \
+	.offset = offsetof(row, path), .size = sizeof(__typeof__(MEMBER(row, path)))
+#define SLOT(row, path, name, unit, type)          \
+	{                                          \
+		name, unit, type, PLACE(row, path) \
+	}
+#define INTEGER(row, path, name, unit)          \
+	SLOT(row, path, name, unit,             \
+	     _Generic(MEMBER(row, path), bool   \
+		      : SLOT_FLAG, int          \
+		      : SLOT_SIGNED, int64_t    \
+		      : SLOT_SIGNED, uint8_t    \
+		      : SLOT_UNSIGNED, uint16_t \
+		      : SLOT_UNSIGNED, unsigned \
+		      : SLOT_UNSIGNED, uint64_t \
+		      : SLOT_UNSIGNED))
+#define TEXT(row, path, name) SLOT(row, path, name, "", SLOT_TEXT)
+#define CHARS(row, path, name) SLOT(row, path, name, "", SLOT_CHARS)
+#define CHOICE(row, path, name, among)                            \
+	{                                                         \
+		name, "", SLOT_CHOICE, PLACE(row, path), &(among) \
+	}
+#define TASK_ID(row, path, prefix)                                                          \
+	INTEGER(row, path.pid, prefix "pid", ""), INTEGER(row, path.tid, prefix "tid", ""), \
+		INTEGER(row, path.start_ns, prefix "start", "ns")
+
+#define AS_NAME(id, name) name,
+#define CHOICES(variable, table, fallback)                                                       \
+	static const char *const variable##_names[] = { table(AS_NAME) };                        \
+	static const struct choices variable = { variable##_names, ARRAY_SIZE(variable##_names), \
+						 fallback }
+
+CHOICES(statuses, STATUSES, STATUS_UNSUPPORTED);
+CHOICES(refusals, REFUSALS, REFUSAL_NONE);
+CHOICES(event_sources, EVENT_SOURCES, EVENT_SOURCE_OTHER);
+CHOICES(user_shares, EVENT_USER_SHARES, EVENT_USER_SOME);
+/* A new kind of thing needs a table of its own, which older readers skip. */
+CHOICES(item_kinds, ITEM_KINDS, -1);
+CHOICES(counted_kinds, COUNTED_KINDS, -1);
+
+#define AS_LIMIT(id, name, type) INTEGER(struct snapshot, limits.id, "limits." name, ""),
+#define AS_SYSTEM_FIELD(id, name, unit)                                           \
+	SLOT(struct snapshot, system[SYSTEM_##id].number, name, unit, SLOT_REAL), \
+		CHOICE(struct snapshot, system[SYSTEM_##id].status, name ".status", statuses),
+
+static const struct slot node_slots[] = {
+	INTEGER(struct snapshot, sample, "sample", ""),
+	INTEGER(struct snapshot, demand_serial, "demand_serial", ""),
+	INTEGER(struct snapshot, unfinished_ns, "unfinished", "ns"),
+	INTEGER(struct snapshot, time_ns, "time", "ns"),
+	INTEGER(struct snapshot, wall_ns, "wall", "ns"),
+	INTEGER(struct snapshot, boot_ns, "since_boot", "ns"),
+	CHARS(struct snapshot, host, "host"),
+	CHARS(struct snapshot, boot_id, "boot_id"),
+	TASK_ID(struct snapshot, detail, "detail."),
+	LIMITS(AS_LIMIT) SYSTEM_FIELDS(AS_SYSTEM_FIELD)
+};
+
+#define AS_LIST_HEAD(id, name, fields)                                                       \
+	INTEGER(struct lists_row, items[LIST_##id].is_listed, name ".listed", ""),           \
+		CHOICE(struct lists_row, items[LIST_##id].status, name ".status", statuses), \
+		SLOT(struct lists_row, items[LIST_##id].read_ns, name ".read", "ns", SLOT_MOMENT),
+
+static const struct slot lists_slots[] = {
+	INTEGER(struct lists_row, has_counters, "events.listed", ""),
+	CHOICE(struct lists_row, hardware, "events.hardware_refusal", refusals), LISTS(AS_LIST_HEAD)
+};
+
+#define AS_TASK_FIELD(id, name, origin, unit) { name, unit, .type = SLOT_FIELD },
+#define AS_TASK_TEXT(id, name, origin) TEXT(struct task, texts[TEXT_##id], name),
+#define AS_ORIGIN(id, name)                                                                          \
+	{ name ".status",   "", SLOT_CHOICE, PLACE(struct task, status[FROM_##id]), &statuses,       \
+	  ORIGIN(FROM_##id) },                                                                       \
+		{ name ".read",	    "ns", SLOT_MOMENT, PLACE(struct task, read_ns[FROM_##id]), NULL, \
+		  ORIGIN(FROM_##id) },                                                               \
+		INTEGER(struct task, gaps[FROM_##id], name ".gaps", ""),
+
+static const struct slot task_slots[] = { TASK_FIELDS(AS_TASK_FIELD) TASK_ID(struct task, id, ""),
+					  INTEGER(struct task, exact_cpu, "exact_cpu", ""),
+					  INTEGER(struct task, is_blocked, "blocked", ""),
+					  INTEGER(struct task, command_is_due, "command_due", ""),
+					  TASK_TEXTS(AS_TASK_TEXT) ORIGINS(AS_ORIGIN) };
+
+static const struct slot user_slots[] = {
+	INTEGER(struct user, uid, "uid", ""),
+	TEXT(struct user, name, "name"),
+	INTEGER(struct user, settled, "settled", ""),
+};
+
+/* An event's codes mean nothing on another machine, and stay out. */
+static const struct slot event_slots[] = {
+	CHARS(struct event, name, "name"),
+	CHARS(struct event, base, "base"),
+	CHARS(struct event, unit, "unit"),
+	SLOT(struct event, scale, "scale", "", SLOT_REAL),
+	INTEGER(struct event, modes, "modes", ""),
+	INTEGER(struct event, group, "group", ""),
+	INTEGER(struct event, bundle, "bundle", ""),
+	CHOICE(struct event, source, "source", event_sources),
+	CHOICE(struct event, user_share, "user_share", user_shares),
+	CHOICE(struct event, refusal, "refusal", refusals),
+	CHARS(struct event, cpus, "cpus"),
+};
+
+static const struct slot reading_slots[] = {
+	CHOICE(struct counter_reading, what.kind, "kind", counted_kinds),
+	TASK_ID(struct counter_reading, what.task, ""),
+	INTEGER(struct counter_reading, what.cpu, "cpu", ""),
+	TEXT(struct counter_reading, what.cgroup, "cgroup"),
+	SLOT(struct counter_reading, opened_ns, "opened", "ns", SLOT_MOMENT),
+	SLOT(struct counter_reading, read_ns, "read", "ns", SLOT_MOMENT),
+};
+
+static const struct slot count_slots[] = {
+	SLOT(struct event_count, count, "count", "", SLOT_REAL),
+	INTEGER(struct event_count, enabled_ns, "enabled", "ns"),
+	INTEGER(struct event_count, running_ns, "running", "ns"),
+	CHOICE(struct event_count, status, "status", statuses),
+	CHOICE(struct event_count, refusal, "refusal", refusals),
+};
+
+#define AS_ITEM_FIELD(id, name, unit) { name, unit, .type = SLOT_FIELD },
+#define AS_ITEM_SLOTS(id, label, fields)                                             \
+	static const struct slot id##_slots[] = {                                    \
+		fields(AS_ITEM_FIELD) CHOICE(struct item, kind, "kind", item_kinds), \
+		INTEGER(struct item, number, "number", ""),                          \
+		TEXT(struct item, name, "name"),                                     \
+		TEXT(struct item, note, "note"),                                     \
+	};                                                                           \
+	_Static_assert(ARRAY_SIZE(id##_slots) - 4 <= ITEM_FIELD_COUNT,               \
+		       "an item has too few fields");
+
+LISTS(AS_ITEM_SLOTS)
+
+#define SHAPE(label, row, table) \
+	.name = label, .row_size = sizeof(row), .slots = (table), .slot_count = ARRAY_SIZE(table)
+#define FIELDS_OF(row) .fields_offset = offsetof(row, fields), .known = INTEGER(row, known, "", "")
+#define AS_ITEM_SHAPE(id, name, fields) \
+	[TABLE_ITEMS + LIST_##          \
+		id] = { SHAPE(name, struct item, id##_slots), FIELDS_OF(struct item) },
+
+const struct shape *schema_shape(enum table_id table)
+{
+	static const struct shape shapes[TABLE_COUNT] = {
+		[TABLE_NODE] = { SHAPE("node", struct snapshot, node_slots), .row_limit = 1 },
+		[TABLE_LISTS] = { SHAPE("lists", struct lists_row, lists_slots), .row_limit = 1 },
+		[TABLE_TASKS] = { SHAPE("tasks", struct task, task_slots), FIELDS_OF(struct task) },
+		[TABLE_USERS] = { SHAPE("users", struct user, user_slots) },
+		[TABLE_EVENTS] = { SHAPE("events", struct event, event_slots),
+				   .row_limit = EVENT_LIMIT },
+		[TABLE_READINGS] = { SHAPE("readings", struct counter_reading, reading_slots) },
+		[TABLE_COUNTS] = { SHAPE("counts", struct event_count, count_slots) },
+		LISTS(AS_ITEM_SHAPE)
+	};
+
+	return &shapes[table];
+}
+
+enum coding slot_coding(const struct slot *slot)
+{
+	switch (slot->type) {
+	case SLOT_MOMENT:
+		return CODING_MOMENT;
+	case SLOT_REAL:
+		return CODING_REAL;
+	case SLOT_TEXT:
+	case SLOT_CHARS:
+	case SLOT_CHOICE:
+		return CODING_TEXT;
+	default:
+		return CODING_INTEGER;
+	}
+}
+
+struct lists_row schema_lists_row(const struct snapshot *snapshot)
+{
+	struct lists_row row = { .has_counters = snapshot && snapshot->counters };
+
+	if (row.has_counters)
+		row.hardware = snapshot->counters->events->hardware;
+	for (size_t i = 0; snapshot && i < LIST_COUNT; i++)
+		if (snapshot->lists[i])
+			row.items[i] = (struct list_head){ true, snapshot->lists[i]->status,
+							   snapshot->lists[i]->read_ns };
+	return row;
+}
+
+struct rows schema_rows(const struct snapshot *snapshot, enum table_id table)
+{
+	const struct rows none = { NULL, 0 };
+
+	if (!snapshot)
+		return none;
+
+	const struct user_list *users = snapshot->users;
+	const struct counter_readings *all = snapshot->counters;
+	const struct item_list *list =
+		table >= TABLE_ITEMS ? snapshot->lists[table - TABLE_ITEMS] : NULL;
+
+	if (table == TABLE_NODE)
+		return (struct rows){ (const char *)snapshot, 1 };
+	if (table == TABLE_USERS && users)
+		return (struct rows){ (const char *)users->users, users->count };
+	if (table == TABLE_EVENTS && all)
+		return (struct rows){ (const char *)all->events->events, all->events->count };
+	if (table == TABLE_READINGS && all)
+		return (struct rows){ (const char *)all->readings, all->count };
+	return list ? (struct rows){ (const char *)list->all.items, list->all.count } : none;
+}

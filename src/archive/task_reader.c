@@ -1,0 +1,158 @@
+#include "task_reader.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cells.h"
+
+/* Each process followed by its threads, as in the table. */
+typedef ARRAY_OF(struct task *) task_array;
+
+static bool flatten(const struct task_list *processes, task_array *flat)
+{
+	for (size_t i = 0; processes && i < processes->count; i++) {
+		const struct task_list *threads = processes->tasks[i]->threads;
+
+		if (!ARRAY_PUSH(flat, processes->tasks[i]))
+			return false;
+		for (size_t j = 0; threads && j < threads->count; j++)
+			if (!ARRAY_PUSH(flat, threads->tasks[j]))
+				return false;
+	}
+	return true;
+}
+
+static int make_changed(struct script *script, const struct task *model, struct task **record)
+{
+	struct task draft = { .known = 0 };
+
+	if (model)
+		task_copy(&draft, model);
+	else
+		cells_init(script->shape, (char *)&draft);
+
+	int result = script_change(script, (char *)&draft);
+	if (draft.id.tid) {
+		task_list_drop(draft.threads);
+		draft.threads = NULL;
+	}
+	if (result == 0)
+		result = task_commit(record, &draft);
+	task_clear(&draft);
+	return result;
+}
+
+static bool may_follow(const struct task *last, struct task_id id)
+{
+	if (id.pid < 0 || id.start_ns < 0)
+		return false;
+	if (!id.tid)
+		return !last || last->id.pid < id.pid;
+	return last && last->id.pid == id.pid && last->id.tid < id.tid;
+}
+
+static int follow(struct script *script, const task_array *old, task_array *rows)
+{
+	struct task *last = NULL;
+	struct move move;
+	int result;
+
+	script->old_count = old->count;
+	while ((result = script_next(script, &move)) > 0) {
+		struct task *model = move.step == STEP_ADD ? last : old->items[move.old];
+		struct task *task = NULL;
+
+		if (!ARRAY_RESERVE(rows, rows->count + 1))
+			return -ENOMEM;
+		if (move.step == STEP_KEEP)
+			task = task_hold(model);
+		else if ((result = make_changed(script, model, &task)) < 0)
+			break;
+		rows->items[rows->count++] = task;
+		if (!may_follow(last, task->id))
+			return -EBADMSG;
+		last = task;
+	}
+	return result;
+}
+
+static void share(task_array *rows, const struct snapshot *earlier, int64_t sample_ns)
+{
+	const struct omissions old_times = { .drops_old_times = true, .sample_ns = sample_ns };
+
+	for (size_t i = 0; i < rows->count; i++) {
+		const struct task_id id = rows->items[i]->id;
+		struct task *same = task_list_find(earlier->processes, id.pid, 0);
+
+		if (same && id.tid)
+			same = task_list_find(same->threads, id.pid, id.tid);
+		if (same && cells_all_equal(schema_shape(TABLE_TASKS), (const char *)same,
+					    (const char *)rows->items[i], &old_times)) {
+			task_drop(rows->items[i]);
+			rows->items[i] = task_hold(same);
+		}
+	}
+}
+
+/* Gives a process the `count` rows that follow it, unless it has just those already. */
+static int attach_threads(struct task **process, size_t count)
+{
+	const struct task_list *has = (*process)->threads;
+	struct task draft;
+
+	if (count == (has ? has->count : 0) &&
+	    (!count || memcmp(has->tasks, process + 1, count * sizeof(struct task *)) == 0))
+		return 0;
+
+	struct task_list *threads = count ? task_list_new(count) : NULL;
+	if (count && !threads)
+		return -ENOMEM;
+	for (size_t i = 1; i <= count; i++)
+		threads->tasks[threads->count++] = task_hold(process[i]);
+	task_copy(&draft, *process);
+	task_list_drop(draft.threads);
+	draft.threads = threads;
+
+	const int result = task_commit(process, &draft);
+	task_clear(&draft);
+	return result;
+}
+
+static int nest(task_array *rows, struct snapshot *made)
+{
+	size_t process_count = 0;
+
+	for (size_t i = 0; i < rows->count; i++)
+		process_count += !rows->items[i]->id.tid;
+	if (!(made->processes = task_list_new(process_count)))
+		return -ENOMEM;
+	for (size_t first = 0, end = 1; first < rows->count; first = end++) {
+		while (end < rows->count && rows->items[end]->id.tid)
+			end++;
+		if (attach_threads(&rows->items[first], end - first - 1) < 0)
+			return -ENOMEM;
+		made->processes->tasks[made->processes->count++] = rows->items[first];
+		rows->items[first] = NULL;
+	}
+	return 0;
+}
+
+int tasks_read(struct script *script, const struct snapshot *base, const struct snapshot *earlier,
+	       struct snapshot *made)
+{
+	task_array old = { 0 };
+	task_array rows = { 0 };
+	int result = flatten(base ? base->processes : NULL, &old) ? follow(script, &old, &rows)
+								  : -ENOMEM;
+
+	if (result == 0 && !base && earlier)
+		share(&rows, earlier, made->time_ns);
+	if (result == 0)
+		result = nest(&rows, made);
+	for (size_t i = 0; i < rows.count; i++)
+		task_drop(rows.items[i]);
+	free(rows.items);
+	free(old.items);
+	return result;
+}

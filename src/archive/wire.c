@@ -1,0 +1,106 @@
+#include "wire.h"
+
+enum {
+	LONGEST_NUMBER = 10,
+	MORE_FOLLOWS = 0x80,
+};
+
+void wire_put_number(struct buffer *out, uint64_t number)
+{
+	if (!buffer_reserve(out, LONGEST_NUMBER))
+		return;
+	for (; number >= MORE_FOLLOWS; number >>= 7)
+		out->bytes[out->length++] = (char)(number | MORE_FOLLOWS);
+	out->bytes[out->length++] = (char)number;
+}
+
+void wire_put_difference(struct buffer *out, uint64_t from, uint64_t to)
+{
+	const uint64_t difference = to - from;
+
+	wire_put_number(out, difference >> 63 ? ~(difference << 1) : difference << 1);
+}
+
+void wire_put_bytes(struct buffer *out, struct span bytes)
+{
+	wire_put_number(out, bytes.length);
+	buffer_add_span(out, bytes);
+}
+
+void wire_fail(struct input *in)
+{
+	in->failed = true;
+	in->rest = span_of("");
+}
+
+uint64_t wire_take_number(struct input *in)
+{
+	uint64_t number = 0;
+
+	for (size_t i = 0; i < LONGEST_NUMBER && i < in->rest.length; i++) {
+		const uint8_t byte = (uint8_t)in->rest.at[i];
+
+		number |= (uint64_t)(byte & (MORE_FOLLOWS - 1)) << 7 * i;
+		if (byte < MORE_FOLLOWS) {
+			in->rest = (struct span){ in->rest.at + i + 1, in->rest.length - i - 1 };
+			return number;
+		}
+	}
+	wire_fail(in);
+	return 0;
+}
+
+uint64_t wire_take_difference(struct input *in, uint64_t from)
+{
+	const uint64_t folded = wire_take_number(in);
+
+	return from + (folded & 1 ? ~(folded >> 1) : folded >> 1);
+}
+
+struct span wire_take_bytes(struct input *in)
+{
+	const uint64_t length = wire_take_number(in);
+
+	if (in->failed || length > in->rest.length) {
+		wire_fail(in);
+		return in->rest;
+	}
+
+	const struct span bytes = { in->rest.at, (size_t)length };
+	in->rest = (struct span){ bytes.at + bytes.length, in->rest.length - bytes.length };
+	return bytes;
+}
+
+void wire_store(char *at, size_t size, uint64_t number)
+{
+	for (size_t i = 0; i < size; i++)
+		at[i] = (char)(number >> 8 * i);
+}
+
+uint64_t wire_load(const char *at, size_t size)
+{
+	uint64_t number = 0;
+
+	for (size_t i = 0; i < size; i++)
+		number |= (uint64_t)(uint8_t)at[i] << 8 * i;
+	return number;
+}
+
+/* What four bits leave behind once they are shifted out. */
+#define CRC_BIT(crc) ((crc) >> 1 ^ ((crc)&1U) * 0xEDB88320U)
+#define CRC_NIBBLE(bits) CRC_BIT(CRC_BIT(CRC_BIT(CRC_BIT(bits))))
+#define CRC_FOUR(n) CRC_NIBBLE(n), CRC_NIBBLE((n) + 1), CRC_NIBBLE((n) + 2), CRC_NIBBLE((n) + 3)
+
+uint32_t wire_checksum(struct span bytes)
+{
+	static const uint32_t remainders[] = { CRC_FOUR(0U), CRC_FOUR(4U), CRC_FOUR(8U),
+					       CRC_FOUR(12U) };
+	uint32_t crc = UINT32_MAX;
+
+	for (size_t i = 0; i < bytes.length; i++) {
+		crc ^= (uint8_t)bytes.at[i];
+		crc = crc >> 4 ^ remainders[crc & 15];
+		crc = crc >> 4 ^ remainders[crc & 15];
+	}
+	return ~crc;
+}
