@@ -19,19 +19,9 @@ size_t kept_files_share(size_t descriptor_limit)
 	return descriptor_limit < LEAST_LIMIT ? 0 : MIN(descriptor_limit / 4, MOST_KEPT);
 }
 
-static int *slot_of(struct kept_files *files, enum origin origin)
+int kept_files_take(struct keeper *keeper, struct kept_files *files, enum kept_file file)
 {
-	static const enum origin kept[KEPT_FILE_COUNT] = { FROM_STAT, FROM_STATM, FROM_IO };
-
-	for (size_t i = 0; i < KEPT_FILE_COUNT; i++)
-		if (kept[i] == origin)
-			return &files->fds[i];
-	return NULL;
-}
-
-int kept_files_take(struct keeper *keeper, struct kept_files *files, enum origin origin)
-{
-	int *slot = slot_of(files, origin);
+	int *slot = file == KEPT_NEVER ? NULL : &files->fds[file];
 
 	if (!slot || !*slot)
 		return -1;
@@ -42,9 +32,9 @@ int kept_files_take(struct keeper *keeper, struct kept_files *files, enum origin
 	return fd;
 }
 
-void kept_files_offer(struct keeper *keeper, struct kept_files *files, enum origin origin, int fd)
+void kept_files_offer(struct keeper *keeper, struct kept_files *files, enum kept_file file, int fd)
 {
-	int *slot = slot_of(files, origin);
+	int *slot = file == KEPT_NEVER ? NULL : &files->fds[file];
 
 	if (files->read_in != keeper->sample && files->samples_read < STREAK_TO_KEEP)
 		files->samples_read++;

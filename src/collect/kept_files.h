@@ -7,10 +7,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "proctop/model/task.h"
-
-enum {
-	KEPT_FILE_COUNT = 3
+enum kept_file {
+	KEPT_STAT,
+	KEPT_STATM,
+	KEPT_IO,
+	KEPT_MAIN_THREAD_IO,
+	KEPT_FILE_COUNT,
+	KEPT_NEVER = KEPT_FILE_COUNT,
 };
 
 /* Of one process. All zeros is an empty one. */
@@ -29,9 +32,9 @@ struct keeper {
 size_t kept_files_share(size_t descriptor_limit);
 
 /* Hands the descriptor over, or -1: whoever hangs in a read must be the one to close it. */
-int kept_files_take(struct keeper *keeper, struct kept_files *files, enum origin origin);
+int kept_files_take(struct keeper *keeper, struct kept_files *files, enum kept_file file);
 /* Keeps the descriptor or closes it. */
-void kept_files_offer(struct keeper *keeper, struct kept_files *files, enum origin origin, int fd);
+void kept_files_offer(struct keeper *keeper, struct kept_files *files, enum kept_file file, int fd);
 /* Closes them if the process is no longer read regularly. */
 void kept_files_expire(struct keeper *keeper, struct kept_files *files);
 void kept_files_close(struct keeper *keeper, struct kept_files *files);

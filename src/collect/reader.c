@@ -29,7 +29,8 @@ struct proc_path proc_path(pid_t pid, pid_t tid, const char *name)
 	struct proc_path path;
 	char *end = put_number(path.text, pid);
 
-	path.process = tid ? 0 : pid;
+	path.pid = pid;
+	path.tid = tid;
 	if (tid)
 		end = put_number(stpcpy(end, "task/"), tid);
 	span_copy(span_of(name), end, sizeof path.text - (size_t)(end - path.text));
@@ -42,6 +43,18 @@ bool proc_has_ended(int proc_fd, pid_t pid, pid_t tid)
 	struct stat file;
 
 	return fstatat(proc_fd, path.text, &file, 0) && (errno == ENOENT || errno == ESRCH);
+}
+
+static enum kept_file kept_as(enum origin origin, const struct proc_path *path)
+{
+	if (path->tid)
+		return origin == FROM_IO && path->tid == path->pid ? KEPT_MAIN_THREAD_IO
+								   : KEPT_NEVER;
+	if (origin == FROM_STAT)
+		return KEPT_STAT;
+	if (origin == FROM_STATM)
+		return KEPT_STATM;
+	return origin == FROM_IO ? KEPT_IO : KEPT_NEVER;
 }
 
 /* A kept descriptor fails once its process has ended, though another may have the PID by now. */
@@ -68,8 +81,8 @@ int reader_read(struct reader *reader, struct watched *watched, enum origin orig
 	reader->pid = watched->pid;
 	reader->origin = origin;
 
-	const bool may_keep = path.process == watched->pid;
-	int fd = may_keep ? kept_files_take(reader->keeper, &watched->kept, origin) : -1;
+	const enum kept_file file = path.pid == watched->pid ? kept_as(origin, &path) : KEPT_NEVER;
+	int fd = kept_files_take(reader->keeper, &watched->kept, file);
 	uint64_t turn = atomic_fetch_add(&guard->turn, 1) + 1;
 	const int result = read_anew(reader, &fd, path.text);
 
@@ -77,8 +90,8 @@ int reader_read(struct reader *reader, struct watched *watched, enum origin orig
 		file_close(fd);
 		longjmp(reader->abandoned, 1);
 	}
-	if (may_keep && result == 0)
-		kept_files_offer(reader->keeper, &watched->kept, origin, fd);
+	if (result == 0)
+		kept_files_offer(reader->keeper, &watched->kept, file, fd);
 	else
 		file_close(fd);
 	*text = buffer_span(&reader->buffer);

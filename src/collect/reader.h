@@ -37,7 +37,8 @@ struct reader {
 
 struct proc_path {
 	char text[64];
-	pid_t process; /* whose own folder the file is in; 0 for a thread's */
+	pid_t pid;
+	pid_t tid;
 };
 
 /* "PID/name", or "PID/task/TID/name" where tid is not 0. */

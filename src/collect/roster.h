@@ -26,6 +26,7 @@ struct watched {
 	bool is_newcomer;	    /* it was not there at the first report */
 
 	bool lacks_clock; /* its CPU clock did not answer */
+	uint32_t memory_mark;
 	struct kept_files kept;
 	/* Of the last walk of its page tables. */
 	int64_t walked_ns;

@@ -11,6 +11,7 @@
 struct occasion {
 	bool has_run;
 	bool looks_again; /* at what can change while it sleeps */
+	bool is_routine;  /* it merely ran: nobody asks after it, and its turn has not come */
 	int64_t cpu_ns;	  /* negative where unknown */
 	int64_t cpu_read_ns;
 };
@@ -137,6 +138,30 @@ static void store_cpu_time(struct task *draft, const struct occasion *occasion)
 	}
 }
 
+/* Resident and swapped memory cannot change without a change in one of these. */
+static uint32_t memory_mark(const struct task *draft)
+{
+	static const enum field fields[] = { FIELD_RSS, FIELD_VSIZE, FIELD_MINOR_FAULTS,
+					     FIELD_MAJOR_FAULTS };
+	uint64_t mark = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		mark = (mark + (uint64_t)draft->fields[fields[i]]) * UINT64_C(0x9e3779b97f4a7c15);
+	return (uint32_t)(mark >> 32);
+}
+
+static void forget_drifting(struct watched *watched, struct task *draft, bool is_routine)
+{
+	const uint32_t mark = memory_mark(draft);
+	const bool is_steady = is_routine && watched->task && mark == watched->memory_mark;
+
+	watched->memory_mark = mark;
+	origins_forget(draft, ORIGINS_DRIFTING &
+				      ~(is_steady ? ORIGIN(FROM_STATM) | ORIGIN(FROM_STATUS) : 0));
+	if (is_steady) /* statm's figure is finer than that of stat */
+		draft->fields[FIELD_RSS] = watched->task->fields[FIELD_RSS];
+}
+
 static int fill_draft(struct collector *collector, struct watched *watched, origin_set wanted,
 		      struct occasion occasion)
 {
@@ -147,7 +172,7 @@ static int fill_draft(struct collector *collector, struct watched *watched, orig
 
 		if (result < 0)
 			return result;
-		origins_forget(draft, ORIGINS_DRIFTING);
+		forget_drifting(watched, draft, occasion.is_routine);
 	}
 	if (occasion.has_run) {
 		store_cpu_time(draft, &occasion);
@@ -210,6 +235,9 @@ static struct occasion sample_occasion(const struct collector *collector,
 			   occasion.cpu_ns != task->fields[FIELD_CPU_TIME];
 	occasion.looks_again = occasion.has_run || urgency >= URGENCY_VISIBLE ||
 			       is_unsettled(task) || collector->sample_ns >= watched->due_ns;
+	occasion.is_routine = occasion.has_run && occasion.cpu_ns >= 0 &&
+			      collector->sample_ns < watched->due_ns &&
+			      !demand_find(&collector->demand, watched->pid, 0);
 	if (occasion.looks_again)
 		occasion.cpu_read_ns = collector->now_ns();
 	return occasion;

@@ -112,14 +112,12 @@ static void stack_bands(struct bands *bands)
 static void fill_grids(struct ui *ui)
 {
 	const struct query *query = ui->query;
-	const row_array *totals = &query->table.totals;
 
 	grid_begin(&ui->grid, &query->table);
 	for (size_t line = 0; line < cursor_lines(&ui->cursor); line++)
 		grid_add(&ui->grid, query,
 			 &query->table.rows.items[cursor_row_on(&ui->cursor, line)], false);
-	for (size_t i = totals->count - (size_t)ui->bands.totals.rows; i < totals->count; i++)
-		grid_add(&ui->grid, query, &totals->items[i], true);
+
 	grid_fit(&ui->grid, ui->spec->charset, ui->bands.width);
 	if (!ui->bands.devices.rows)
 		return;
@@ -127,6 +125,18 @@ static void fill_grids(struct ui *ui)
 	for (int line = 0; line < ui->bands.devices.rows - 2; line++)
 		grid_add(&ui->device_grid, query, &query->devices.rows.items[line], false);
 	grid_fit(&ui->device_grid, ui->spec->charset, ui->bands.width);
+}
+
+/* They sum every listed task, so they wait until the table is really drawn. */
+static void add_totals(struct ui *ui)
+{
+	const row_array *totals = &ui->query->table.totals;
+
+	if (!ui->bands.totals.rows || ui->grid.lines.count != cursor_lines(&ui->cursor))
+		return;
+	for (size_t i = totals->count - (size_t)ui->bands.totals.rows; i < totals->count; i++)
+		grid_add(&ui->grid, ui->query, &totals->items[i], true);
+	grid_fit(&ui->grid, ui->spec->charset, ui->bands.width);
 }
 
 void screen_arrange(struct ui *ui)
@@ -242,6 +252,7 @@ void screen_draw(struct ui *ui)
 {
 	erase();
 	ui->hotspot_count = 0;
+	add_totals(ui);
 	header_draw(ui);
 	if (ui->bands.tabs.rows)
 		tabs_draw(ui);
