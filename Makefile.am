@@ -88,14 +88,17 @@ sources = \
 	src/archive/cells.c \
 	src/archive/changes.c \
 	src/archive/decoder.c \
+	src/archive/deliveries.c \
 	src/archive/encoder.c \
 	src/archive/frame.c \
 	src/archive/glance.c \
 	src/archive/legend.c \
 	src/archive/loss.c \
+	src/archive/recent.c \
 	src/archive/schema.c \
 	src/archive/script.c \
 	src/archive/task_reader.c \
+	src/archive/undo.c \
 	src/archive/wire.c \
 	src/base/array.c \
 	src/base/buffer.c \
@@ -232,13 +235,16 @@ sources = \
 	src/ui/screen.c \
 	src/ui/settings.c \
 	src/ui/tabs.c \
-	src/ui/terminal.c
+	src/ui/terminal.c \
+	src/ui/timeline.c \
+	src/ui/travel.c
 
 headers = \
 	include/proctop/archive/changes.h \
 	include/proctop/archive/decoder.h \
 	include/proctop/archive/encoder.h \
 	include/proctop/archive/frame.h \
+	include/proctop/archive/recent.h \
 	include/proctop/base/array.h \
 	include/proctop/base/buffer.h \
 	include/proctop/base/clock.h \
@@ -306,12 +312,14 @@ headers = \
 	src/archive/body_reader.h \
 	src/archive/body_writer.h \
 	src/archive/cells.h \
+	src/archive/deliveries.h \
 	src/archive/framing.h \
 	src/archive/glance.h \
 	src/archive/legend.h \
 	src/archive/schema.h \
 	src/archive/script.h \
 	src/archive/task_reader.h \
+	src/archive/undo.h \
 	src/archive/wire.h \
 	src/collect/actions.h \
 	src/collect/census.h \
@@ -376,7 +384,8 @@ headers = \
 	src/ui/paint.h \
 	src/ui/settings.h \
 	src/ui/state.h \
-	src/ui/terminal.h
+	src/ui/terminal.h \
+	src/ui/travel.h
 
 unit_tests = \
 	tests/app/test_config_file \

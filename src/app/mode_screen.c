@@ -4,6 +4,7 @@
 #include "config_file.h"
 #include "listings.h"
 #include "modes.h"
+#include "proctop/archive/recent.h"
 #include "proctop/perf/event.h"
 
 static struct app *app_of(struct ui_services *services)
@@ -47,6 +48,7 @@ int mode_draw_screen(struct app *app, struct source *source)
 		.row_limit = settings->report.row_limit,
 		.width = settings->report.width,
 		.is_readonly = settings->is_readonly,
+		.starts_paused = source->travel && !source->is_forward_only,
 		.has_color = !settings->has_no_color && !(no_color && no_color[0]),
 	};
 
@@ -56,7 +58,11 @@ int mode_draw_screen(struct app *app, struct source *source)
 		app->services.parse_events = parse_events;
 	}
 
-	const int result = ui_run(&app->query, source, &options, &app->error);
+	struct source *recent = options.starts_paused ? NULL : recent_open(source);
+	const int result = ui_run(&app->query, recent ? recent : source, &options, &app->error);
+
+	if (recent)
+		recent->ops->close(recent);
 	app->ending_signal = MAX(result, 0);
 	return result;
 }

@@ -14,10 +14,15 @@ struct track {
 	float values[][HISTORY_LENGTH];
 };
 
+void history_forget(struct history *history)
+{
+	while (history->tracks.count)
+		free(history->tracks.items[--history->tracks.count]);
+}
+
 void history_free(struct history *history)
 {
-	for (size_t i = 0; i < history->tracks.count; i++)
-		free(history->tracks.items[i]);
+	history_forget(history);
 	free(history->tracks.items);
 	*history = (struct history){ 0 };
 }

@@ -47,7 +47,8 @@ bool acting_is_allowed(const struct ui *ui)
 {
 	const struct snapshot *now = ui->query->frame.now;
 
-	return !ui->options->is_readonly && (!now || now->is_local);
+	return !ui->options->is_readonly && !ui->source->is_recorded && !ui->query->frame.is_past &&
+	       (!now || now->is_local);
 }
 
 static const struct task *find_task(const struct ui *ui, struct task_id id)
@@ -61,7 +62,7 @@ static const struct task *find_task(const struct ui *ui, struct task_id id)
 
 void acting_prune_tags(struct ui *ui)
 {
-	for (size_t i = ui->tags.count; i > 0; i--)
+	for (size_t i = ui->tags.count; i > 0 && !ui->query->frame.is_past; i--)
 		if (!find_task(ui, ui->tags.items[i - 1].task))
 			row_ids_toggle(&ui->tags, ui->tags.items[i - 1]);
 }
@@ -72,6 +73,9 @@ static const struct row *selected_task(struct ui *ui)
 
 	if (ui->options->is_readonly)
 		screen_say(ui, STYLE_WARNING, "Signals and renice are off: --readonly.");
+	else if (ui->query->frame.is_past)
+		screen_say(ui, STYLE_WARNING,
+			   "Signals and renice are off: these rows are of the past.");
 	else if (!acting_is_allowed(ui))
 		screen_say(ui, STYLE_WARNING,
 			   "Signals and renice are off: these are not this machine's own PIDs.");
@@ -94,8 +98,9 @@ void acting_tag(struct ui *ui, int unused)
 static bool fix_targets(struct ui *ui)
 {
 	row_id_array *targets = &ui->dialog.targets;
-	const struct row *row = ui->tags.count ? NULL : selected_task(ui);
-	bool is_well = row || ui->tags.count;
+	const bool takes_tags = ui->tags.count && acting_is_allowed(ui);
+	const struct row *row = takes_tags ? NULL : selected_task(ui);
+	bool is_well = row || takes_tags;
 
 	targets->count = 0;
 	if (row) {

@@ -1,7 +1,9 @@
 /* The node in four lines: load and tasks, CPUs, memory, and I/O with pressure. */
 #include <math.h>
+#include <string.h>
 
 #include "proctop/base/clock.h"
+#include "proctop/base/when.h"
 #include "state.h"
 
 enum {
@@ -48,28 +50,41 @@ static void put_share(const struct ui *ui, struct pen *pen, const char *word, en
 	    figure(ui, which).number >= alarming ? STYLE_BAD : STYLE_PLAIN);
 }
 
+static struct label pace_label(const struct ui *ui, int64_t late_ns)
+{
+	const bool is_past = ui->query->frame.is_past;
+	struct label label;
+
+	if (late_ns)
+		string_printf(label.text, sizeof label.text, is_past ? "reading %s" : "%s late",
+			      units_duration(seconds(late_ns)).text);
+	else if (ui->travel.is_at_end || ui->is_paused)
+		string_printf(label.text, sizeof label.text, "%s%s",
+			      travel_is_in_live_past(ui) ? "past, " : "",
+			      ui->travel.is_at_end ? "end" : "paused");
+	else
+		string_printf(label.text, sizeof label.text, "%s%s", is_past ? "replay " : "",
+			      units_delay(ui->spec->delay_ns).text);
+	return label;
+}
+
 static void draw_clock(const struct ui *ui, struct pen *pen)
 {
 	const struct snapshot *now = ui->query->frame.now;
-	const int64_t late_ns = ui->asked_ns ? clock_now_ns() - ui->asked_ns : 0;
-	const time_t whole = now ? now->wall_ns / NS_PER_S : 0;
-	char pace[48];
-	char time[16] = "";
-	struct tm local;
-
-	if (late_ns > 2 * NS_PER_S)
-		string_printf(pace, sizeof pace, "%s late", units_duration(seconds(late_ns)).text);
-	else
-		string_printf(pace, sizeof pace, "%s",
-			      ui->is_paused ? "paused" : units_delay(ui->spec->delay_ns).text);
-	if (now && localtime_r(&whole, &local) && !strftime(time, sizeof time, "%T", &local))
-		time[0] = '\0';
-
+	const int64_t waited_ns = ui->asked_ns ? clock_now_ns() - ui->asked_ns : 0;
+	const int64_t late_ns = waited_ns > 2 * NS_PER_S ? waited_ns : 0;
+	const struct label pace = pace_label(ui, late_ns);
+	const enum when_form form = ui->source->is_recorded ? WHEN_IN_FULL : WHEN_TIME;
+	const struct label time =
+		now ? when_label(now->wall_ns, form) : (struct label){ "        " };
 	struct pen corner = *pen;
-	corner.x = MAX(pen->right - utf8_cells(span_of(pace), CHARSET_ASCII) - 10, 0);
+
+	corner.x = MAX(pen->right - (int)(strlen(pace.text) + strlen(time.text)) - 2, 0);
 	pen->right = corner.x - 1;
-	paint(&corner, ui->is_paused || late_ns > 2 * NS_PER_S ? STYLE_BAD : STYLE_FAINT, pace);
-	paintf(&corner, STYLE_PLAIN, "  %s", time);
+	paint(&corner,
+	      ui->is_paused || late_ns || ui->query->frame.is_past ? STYLE_BAD : STYLE_FAINT,
+	      pace.text);
+	paintf(&corner, STYLE_PLAIN, "  %s", time.text);
 }
 
 static void put_count(const struct ui *ui, struct pen *pen, enum figure which, const char *noun,

@@ -83,7 +83,12 @@ static const struct binding bindings[] = {
 	{ { 'E' }, settings_pick_events, 0, "E", "Choose the perf events", NULL, settings_has_events },
 	{ { 'v' }, settings_toggle_panes, 0, .names = "v", "Panes on or off" },
 	{ { 'd' }, settings_ask_delay, 0, .names = "d", "Set the delay" },
-	{ { 'Z' }, settings_toggle_pause, 0, .names = "Z", "Pause or go on" },
+	{ { 'Z' }, settings_toggle_pause, 0, .names = "Z", "Pause or play" },
+	{ { '[' }, travel_move, MOVE_SAMPLE_BACK, "[ ] { }", "Back or forward a sample, or a minute", NULL, travel_is_possible },
+	{ { ']' }, travel_move, .argument = MOVE_SAMPLE_ON },
+	{ { '{' }, travel_move, .argument = MOVE_MINUTE_BACK },
+	{ { '}' }, travel_move, .argument = MOVE_MINUTE_ON },
+	{ { 'b' }, travel_ask_time, 0, "b", "Go to a time; or click on the timeline", NULL, travel_is_possible },
 	{ { 'W' }, settings_save, 0, .names = "W", "Save the settings" },
 	{ { CONTROL('L') }, redraw, 0, .names = "Ctrl-L", "Draw the screen anew" },
 	{ { F(1), 'h', '?' }, keys_show_help, 0, .names = "h ? F1", "This help", "Help" },
@@ -101,6 +106,7 @@ static const char legend[] =
 	"12M+\tPartial: some of it could not be read\n"
 	"4.1Gu\tCounted in user mode only\n"
 	"*\tTagged\n"
+	"Timeline\t! is a finding; a blank or a bar on its axis is a gap\n"
 	"Mem bar\tSolid is used; hollow is cache that can be freed\n"
 	"SHARED\tThe part of RSS that other processes have too\n"
 	"Memory graphs\tChange above the least value in sight; flat is steady\n"
@@ -157,8 +163,41 @@ void keys_show_help(struct ui *ui, int unused)
 		      value_label(value_missing(STATUS_PENDING), UNIT_COUNT, ui->spec).text);
 }
 
+static void draw_time_keys(struct ui *ui, struct pen *pen)
+{
+	const struct {
+		int key;
+		const char *name;
+		const char *word;
+	} keys[] = {
+		{ 'Z', "Z", ui->is_paused ? "Play" : "Pause" },
+		{ '[', "[", "" },
+		{ ']', "]", "Sample" },
+		{ '{', "{", "" },
+		{ '}', "}", "Minute" },
+		{ 'b', "b", "Go to" },
+		{ KEY_ESCAPE, "Esc", "Now" },
+	};
+	const bool offers_now = travel_is_in_live_past(ui) && !ui->depth;
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys) - !offers_now; i++) {
+		const struct binding *binding = binding_for(keys[i].key);
+		const int left = pen->x;
+
+		if (keys[i].key != ']' && keys[i].key != '}' &&
+		    pen_room(pen) < (int)strlen("{ } Minute  F10 Quit"))
+			return;
+		paintf(pen, STYLE_ACCENT, "%s ", keys[i].name);
+		paint(pen, STYLE_PLAIN, keys[i].word);
+		screen_add_hotspot(ui, pen, left, binding->act, binding->argument);
+		paint_blank(pen, keys[i].word[0] ? 2 : 0);
+	}
+}
+
 void keys_draw_bar(struct ui *ui, struct pen *pen)
 {
+	if (travel_is_on(ui))
+		draw_time_keys(ui, pen);
 	for (int number = 1; number <= 10; number++) {
 		const struct binding *binding = binding_for(F(number));
 		const int left = pen->x;

@@ -30,6 +30,7 @@ struct loop {
 	struct terminal terminal;
 	int64_t draw_at_ns; /* 0 while the screen is up to date */
 	int ending_signal;
+	bool takes_at_once; /* the recent past answers without a word on its descriptor */
 };
 
 const struct row *ui_selected(const struct ui *ui)
@@ -117,22 +118,24 @@ static void draw_soon(struct loop *loop, int64_t wait_ns)
 static void take_snapshot(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
-	struct snapshot *snapshot = NULL;
-	int result = ui->source->ops->take(ui->source, &snapshot);
+	const int result = travel_receive(ui);
 
+	loop->takes_at_once = false;
+	if (result == -EAGAIN && ui->source->is_recorded) /* the timeline has grown */
+		draw_soon(loop, 0);
 	if (result == -EAGAIN)
 		return;
-	if (result == 0)
-		result = query_accept(ui->query, snapshot);
 	if (result != 0)
 		ui->asked_ns = 0;
-	if (result < 0)
-		screen_say(ui, STYLE_BAD, "This refresh is lost: %s.", error_name(result));
-	else
+	ui->samples_taken += result > 0;
+	if (result >= 0)
 		acting_prune_tags(ui);
+	else if (result != -ENODATA)
+		screen_say(ui, STYLE_BAD, "This refresh is lost: %s.", error_name(result));
 	ui->needs_query = true;
 	ui_refresh_table(ui);
-	draw_soon(loop, state_needs(ui) && result > 0 ? SETTLE_NS : 0);
+	travel_conclude(ui, result);
+	draw_soon(loop, state_needs(ui) && result > 0 && !ui->query->frame.is_past ? SETTLE_NS : 0);
 }
 
 static void take_keys(struct loop *loop)
@@ -148,15 +151,18 @@ static void take_keys(struct loop *loop)
 
 static bool has_shown_enough(const struct ui *ui)
 {
-	const struct snapshot *now = ui->query->frame.now;
-
-	return ui->options->iterations && now && now->sample > ui->options->iterations;
+	/* The first live sample only starts the rates. */
+	return ui->options->iterations &&
+	       (ui->travel.is_at_end ||
+		ui->samples_taken + ui->source->is_recorded > ui->options->iterations);
 }
 
-static void keep_pace(struct ui *ui)
+static void keep_pace(struct loop *loop)
 {
+	struct ui *ui = &loop->ui;
 	const int64_t now_ns = clock_now_ns();
 
+	loop->takes_at_once |= travel_go_on(ui);
 	if (ui->is_paused || ui->asked_ns || now_ns < ui->due_ns)
 		return;
 	if (has_shown_enough(ui)) {
@@ -167,6 +173,7 @@ static void keep_pace(struct ui *ui)
 					  : now_ns + MIN(ui->spec->delay_ns, FIRST_INTERVAL_NS);
 	ui->asked_ns = now_ns;
 	ui->source->ops->advance(ui->source);
+	loop->takes_at_once = ui->query->frame.is_past;
 }
 
 static int64_t next_deadline_ns(const struct loop *loop)
@@ -213,11 +220,12 @@ static void wait_and_handle(struct loop *loop)
 		[WATCH_CHORE] = { .fd = ui->chore ? ui->chore->errand.done_fd : -1,
 				  .events = POLLIN },
 	};
-	const int ready = poll(fds, WATCH_COUNT, clock_ms_until(next_deadline_ns(loop)));
+	const int ready = poll(fds, WATCH_COUNT,
+			       loop->takes_at_once ? 0 : clock_ms_until(next_deadline_ns(loop)));
 
 	if (ready > (fds[WATCH_SOURCE].revents != 0))
 		handle_user(loop, fds);
-	if (fds[WATCH_SOURCE].revents)
+	if (fds[WATCH_SOURCE].revents || loop->takes_at_once)
 		take_snapshot(loop);
 	if (ui->message[0] && clock_now_ns() >= ui->message_until_ns) {
 		ui->message[0] = '\0';
@@ -232,10 +240,11 @@ static void run(struct loop *loop)
 	struct ui *ui = &loop->ui;
 
 	palette_init(&ui->palette, ui->spec->charset, ui->options->has_color);
+	ui->is_paused = ui->options->starts_paused;
 	ui_refresh_table(ui);
 	state_needs(ui);
 	draw_soon(loop, FIRST_INTERVAL_NS);
-	for (keep_pace(ui); !ui->is_done; keep_pace(ui)) {
+	for (keep_pace(loop); !ui->is_done; keep_pace(loop)) {
 		wait_and_handle(loop);
 		if (ui->is_done || !loop->draw_at_ns || clock_now_ns() < loop->draw_at_ns)
 			continue;

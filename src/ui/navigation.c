@@ -64,7 +64,7 @@ void navigate_mouse(struct ui *ui)
 		cursor_scroll(&ui->cursor, rows_of(ui), (long)wheel * WHEEL_ROWS);
 	else if (event.bstate & BUTTON1_PRESSED && ui->dialog.ops)
 		dialog_click(ui, event.y);
-	else if (event.bstate & BUTTON1_PRESSED)
+	else if (event.bstate & BUTTON1_PRESSED && !timeline_click(ui, event.y, event.x))
 		click(ui, event.y, event.x);
 }
 
@@ -209,6 +209,8 @@ void navigate_back(struct ui *ui, int unused)
 	(void)unused;
 	if (ui->depth)
 		leave_level(ui);
+	else if (travel_is_in_live_past(ui))
+		travel_move(ui, MOVE_TO_NOW);
 	else if (ui->tags.count)
 		ui->tags.count = 0;
 	else if (ui->spec->selection.filter[0])

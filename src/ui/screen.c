@@ -87,6 +87,7 @@ static void allot_rows(struct ui *ui, int height)
 	left -= MIN(left, LEAST_TABLE_ROWS - 1);
 	allot(&bands->header, MIN(left / 2, HEADER_ROWS), &left);
 	allot(&bands->tabs, 1, &left);
+	allot(&bands->timeline, timeline_rows(ui), &left);
 	allot(&bands->note, ui->notes.count > 0, &left);
 	allot(&bands->totals, (int)MIN(query->table.totals.count, (size_t)height / 4), &left);
 	allot(&bands->devices, device_rows ? device_rows + 2 : 0, &left);
@@ -97,10 +98,10 @@ static void allot_rows(struct ui *ui, int height)
 
 static void stack_bands(struct bands *bands)
 {
-	struct band *const order[] = { &bands->header, &bands->each_cpu, &bands->tabs,
-				       &bands->titles, &bands->table,	 &bands->totals,
-				       &bands->note,   &bands->devices,	 &bands->panes,
-				       &bands->footer };
+	struct band *const order[] = { &bands->header,	 &bands->each_cpu, &bands->tabs,
+				       &bands->titles,	 &bands->table,	   &bands->totals,
+				       &bands->note,	 &bands->devices,  &bands->panes,
+				       &bands->timeline, &bands->footer };
 	int y = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
@@ -263,6 +264,8 @@ void screen_draw(struct ui *ui)
 		draw_devices(ui);
 	if (ui->bands.panes.rows)
 		panes_draw(ui);
+	if (ui->bands.timeline.rows)
+		timeline_draw(ui);
 	if (ui->bands.footer.rows)
 		draw_footer(ui);
 	if (ui->dialog.ops)

@@ -10,6 +10,7 @@
 #include "proctop/query/notes.h"
 #include "proctop/ui/ui.h"
 #include "terminal.h"
+#include "travel.h"
 
 /* Lines of the screen; a part that does not fit has no rows. */
 struct band {
@@ -19,7 +20,8 @@ struct band {
 
 struct bands {
 	int width;
-	struct band header, each_cpu, tabs, titles, table, totals, devices, note, panes, footer;
+	struct band header, each_cpu, tabs, titles, table, totals, devices, note, panes, timeline,
+		footer;
 };
 
 /* A part of the last frame that answers a click. */
@@ -72,6 +74,8 @@ struct ui {
 	int64_t due_ns;	  /* of the next sample */
 	int64_t asked_ns; /* when the one under way was asked for; 0 if none is */
 	bool is_paused;
+	struct travel travel;
+	uint64_t samples_taken;
 	bool needs_query; /* the spec or the snapshot has changed */
 	bool is_done;
 };
@@ -98,6 +102,12 @@ bool panes_apply(const struct ui *ui);
 /* Adds the rows in sight to the history; returns what the panes need read. */
 origin_set panes_record(struct ui *ui);
 void panes_draw(const struct ui *ui);
+
+/* timeline.c */
+int timeline_rows(const struct ui *ui);
+void timeline_draw(const struct ui *ui);
+/* False if that is not on the timeline. */
+bool timeline_click(struct ui *ui, int y, int x);
 
 /* keys.c */
 void keys_handle(struct ui *ui, int key);

@@ -66,5 +66,6 @@ struct source {
 	const struct travel_ops *travel; /* may be NULL */
 	/* It needs no wait between samples, ignores demands, and ends in -ENODATA. */
 	bool is_recorded;
+	bool is_forward_only;	/* it reads a pipe, and cannot read anything again */
 	struct arrival arrival; /* of the snapshot that was taken last */
 };

@@ -26,4 +26,6 @@ void history_record(struct history *history, const struct query *query, const st
 /* Fills `values`, the newest last, with NAN where there is none. */
 void history_read(const struct history *history, const struct query *query, const struct row *row,
 		  const struct column *column, float *values, size_t count);
+/* Forgets the values, and goes on following the same columns. */
+void history_forget(struct history *history);
 void history_free(struct history *history);

@@ -25,6 +25,7 @@ struct ui_options {
 	size_t row_limit;
 	int width; /* 0 for the terminal's */
 	bool is_readonly;
+	bool starts_paused; /* the source has its first sample ready */
 	bool has_color;
 };
 

@@ -1,0 +1,290 @@
+/* Only the two newest samples are whole. Each older one is its difference from the next. */
+#include "proctop/archive/recent.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "deliveries.h"
+#include "proctop/model/hosts.h"
+#include "undo.h"
+
+enum {
+	/* Going back is done on the caller's thread, and costs by the process and sample. */
+	PROCESSES_IN_ALL = 2000000,
+	LEAST_SAMPLES = 8,
+};
+
+struct moment {
+	struct undo *undo; /* leads here from the next moment; NULL for the two newest */
+	int64_t wall_ns;
+	struct glance glance;
+	bool follows_break;
+};
+
+struct recent {
+	struct source source;
+	struct source_ops ops;
+	struct source *inner;
+	struct snapshot *newest;
+	struct snapshot *previous;
+	ARRAY_OF(struct moment) moments; /* the oldest first */
+	size_t bytes;
+	bool is_back; /* what the inner source gives is kept, but not passed on */
+	size_t shown; /* the moment, while it is back */
+	struct deliveries ready;
+	int failure; /* for the next take() */
+};
+
+static struct recent *recent_of(struct source *source)
+{
+	return CONTAINER_OF(source, struct recent, source);
+}
+
+static void forget_oldest(struct recent *self)
+{
+	struct moment *moments = self->moments.items;
+
+	self->bytes -= undo_size(moments[0].undo) + sizeof *moments;
+	undo_free(moments[0].undo);
+	memmove(moments, moments + 1, --self->moments.count * sizeof *moments);
+	self->shown -= self->shown > 0;
+}
+
+static bool holds_too_much(const struct recent *self)
+{
+	const struct host_list *hosts = self->newest->hosts;
+	const size_t samples = PROCESSES_IN_ALL / (snapshot_process_count(self->newest) + 1);
+
+	return self->bytes > RECENT_BYTES + (hosts ? hosts->count : 0) * RECENT_BYTES_PER_HOST ||
+	       self->moments.count > CLAMP(samples, LEAST_SAMPLES, RECENT_SAMPLES);
+}
+
+/* The newest can no longer be amended, so the one before it can now be told from it. */
+static void shrink_previous(struct recent *self)
+{
+	if (self->moments.count < 2)
+		return;
+
+	struct undo *undo = undo_new(self->newest, self->previous);
+	self->moments.items[self->moments.count - 2].undo = undo;
+	self->bytes += undo_size(undo);
+	while (!undo && self->moments.count > 1)
+		forget_oldest(self);
+}
+
+static void keep(struct recent *self, struct snapshot *snapshot, bool follows_break)
+{
+	const struct moment moment = {
+		.wall_ns = snapshot->wall_ns,
+		.glance = { GLANCE_UNKNOWN, GLANCE_UNKNOWN, GLANCE_UNKNOWN },
+		.follows_break = follows_break,
+	};
+
+	if (self->newest && !follows_break && self->newest->sample == snapshot->sample) {
+		snapshot_drop(self->newest);
+		self->newest = snapshot_hold(snapshot);
+		return;
+	}
+	shrink_previous(self);
+	snapshot_drop(self->previous);
+	self->previous = self->newest;
+	self->newest = snapshot_hold(snapshot);
+	if (!ARRAY_RESERVE(&self->moments, self->moments.count + 1))
+		forget_oldest(self);
+	self->moments.items[self->moments.count++] = moment;
+	self->bytes += sizeof moment;
+	while (self->moments.count > 2 && holds_too_much(self))
+		forget_oldest(self);
+}
+
+static struct snapshot *snapshot_at(const struct recent *self, size_t index,
+				    const struct snapshot *next)
+{
+	if (index + 1 == self->moments.count)
+		return snapshot_hold(self->newest);
+	if (index + 2 == self->moments.count)
+		return snapshot_hold(self->previous);
+	return undo_apply(self->moments.items[index].undo, next);
+}
+
+/* Readies the moments from `first` to `last`, which is then the one shown. */
+static void ready_moments(struct recent *self, size_t first, size_t last, bool is_jump)
+{
+	struct snapshot *made[LONGEST_LEAD_IN + 1] = { 0 };
+	struct snapshot *next = NULL;
+
+	for (size_t index = self->moments.count; index-- > first;) {
+		struct snapshot *snapshot = snapshot_at(self, index, next);
+
+		snapshot_drop(next);
+		if (!(next = snapshot))
+			break;
+		if (index <= last)
+			made[index - first] = snapshot_hold(snapshot);
+	}
+	for (size_t i = 0; i <= last - first; i++) {
+		const bool follows_break =
+			(is_jump && i == 0) || self->moments.items[first + i].follows_break;
+
+		if (next)
+			deliveries_push(&self->ready, (struct delivery){ made[i], follows_break });
+		else
+			snapshot_drop(made[i]);
+	}
+	if (next) {
+		self->shown = last;
+		self->is_back = last + 1 < self->moments.count;
+	} else {
+		self->failure = -ENOMEM;
+	}
+	snapshot_drop(next);
+}
+
+static void recent_advance(struct source *source)
+{
+	struct recent *self = recent_of(source);
+
+	if (self->is_back && self->shown + 1 < self->moments.count)
+		ready_moments(self, self->shown + 1, self->shown + 1, false);
+	else
+		self->inner->ops->advance(self->inner);
+}
+
+static int recent_demand(struct source *source, const struct demand *demand, uint64_t serial)
+{
+	struct source *inner = recent_of(source)->inner;
+
+	return inner->ops->demand(inner, demand, serial);
+}
+
+static int take_from_inner(struct recent *self, struct snapshot **snapshot)
+{
+	const int result = self->inner->ops->take(self->inner, snapshot);
+
+	if (result == 0)
+		keep(self, *snapshot, self->inner->arrival.follows_break);
+	if (!self->is_back) {
+		self->source.arrival = self->inner->arrival;
+		return result;
+	}
+	if (result == 0)
+		snapshot_drop(*snapshot);
+	return -EAGAIN;
+}
+
+static int recent_take(struct source *source, struct snapshot **snapshot)
+{
+	struct recent *self = recent_of(source);
+	const int failure = self->failure;
+
+	self->failure = 0;
+	if (failure)
+		return failure;
+	if (!deliveries_take(&self->ready, snapshot, &source->arrival))
+		return take_from_inner(self, snapshot);
+	source->arrival.is_past = source->is_recorded || *snapshot != self->newest;
+	return 0;
+}
+
+static size_t moment_for(const struct recent *self, size_t shown, int64_t wall_ns,
+			 enum seek_kind kind)
+{
+	const struct moment *moments = self->moments.items;
+	size_t index = kind == SEEK_BACK ? shown : 0;
+
+	if (kind == SEEK_BACK)
+		while (index && moments[index].wall_ns > wall_ns)
+			index--;
+	else
+		while (index + 1 < self->moments.count && moments[index].wall_ns < wall_ns)
+			index++;
+	return index;
+}
+
+static void recent_seek(struct source *source, int64_t wall_ns, enum seek_kind kind)
+{
+	struct recent *self = recent_of(source);
+
+	deliveries_clear(&self->ready);
+	if (!self->newest) {
+		self->failure = -ENODATA;
+		return;
+	}
+
+	const size_t shown = self->is_back ? self->shown : self->moments.count - 1;
+	const size_t index = moment_for(self, shown, wall_ns, kind);
+	const bool is_ahead = kind == SEEK_FORWARD && wall_ns > self->newest->wall_ns;
+
+	if (index != shown)
+		ready_moments(self, index - MIN(index, lead_in_length(self->newest)), index, true);
+	if (is_ahead && self->inner->travel)
+		self->inner->travel->seek(self->inner, wall_ns, kind);
+	else if (index == shown)
+		self->failure = -ENODATA;
+}
+
+static void recent_overview(struct source *source, struct timeline *timeline)
+{
+	const struct recent *self = recent_of(source);
+	const struct moment *moments = self->moments.items;
+	struct timeline_pen pen = { 0 };
+
+	timeline_init(timeline, self->newest ? moments[0].wall_ns : 0,
+		      self->newest ? self->newest->wall_ns : 0);
+	for (size_t i = 0; i < self->moments.count; i++)
+		timeline_add(timeline, &pen, moments[i].wall_ns, moments[i].glance,
+			     moments[i].follows_break);
+}
+
+static bool recent_news(struct source *source, struct error *message)
+{
+	struct source *inner = recent_of(source)->inner;
+
+	return inner->travel && inner->travel->news(inner, message);
+}
+
+static void recent_annotate(struct source *source, struct glance glance)
+{
+	struct recent *self = recent_of(source);
+
+	if (self->newest && !self->is_back && !self->ready.count)
+		self->moments.items[self->moments.count - 1].glance = glance;
+}
+
+static void recent_close(struct source *source)
+{
+	struct recent *self = recent_of(source);
+
+	deliveries_clear(&self->ready);
+	for (size_t i = 0; i < self->moments.count; i++)
+		undo_free(self->moments.items[i].undo);
+	free(self->moments.items);
+	snapshot_drop(self->newest);
+	snapshot_drop(self->previous);
+	free(self);
+}
+
+struct source *recent_open(struct source *inner)
+{
+	static const struct travel_ops travel = { recent_seek, recent_overview, recent_news,
+						  recent_annotate };
+	struct recent *self = calloc(1, sizeof *self);
+
+	if (!self || !ARRAY_RESERVE(&self->moments, LEAST_SAMPLES)) {
+		free(self);
+		return NULL;
+	}
+	self->inner = inner;
+	self->ops = (struct source_ops){ .advance = recent_advance,
+					 .demand = recent_demand,
+					 .take = recent_take,
+					 .close = recent_close,
+					 .act = inner->ops->act };
+	self->source = (struct source){ .ops = &self->ops,
+					.ready_fd = inner->ready_fd,
+					.travel = &travel,
+					.is_recorded = inner->is_recorded,
+					.is_forward_only = inner->is_forward_only };
+	return &self->source;
+}
