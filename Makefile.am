@@ -154,6 +154,11 @@ sources = \
 	src/perf/builtin.c \
 	src/perf/catalog.c \
 	src/perf/counter.c \
+	src/perf/data.c \
+	src/perf/data_features.c \
+	src/perf/data_header.c \
+	src/perf/data_part.c \
+	src/perf/data_stream.c \
 	src/perf/diagnosis.c \
 	src/perf/event.c \
 	src/perf/event_name.c \
@@ -348,6 +353,9 @@ headers = \
 	src/perf/builtin.h \
 	src/perf/bytes.h \
 	src/perf/counter.h \
+	src/perf/data_header.h \
+	src/perf/data_parts.h \
+	src/perf/data_stream.h \
 	src/perf/diagnosis.h \
 	src/perf/event_name.h \
 	src/perf/event_set.h \

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/sysmacros.h>
 
-#include "perf/bytes.h"
+#include "bytes.h"
 #include "proctop/base/array.h"
 
 /* Spelt out, as the headers of Linux 3.10 lack them. */
@@ -31,6 +31,10 @@ struct record_format record_format_of(const struct perf_event_attr *attr)
 		.read_format = attr->read_format,
 		.period = attr->freq || !attr->sample_period ? 1 : attr->sample_period,
 		.has_trailer = attr->sample_id_all,
+		/* Where threads inherit the group, one id stands for the counts of many. */
+		.has_member_counts = attr->sample_type & PERF_SAMPLE_READ && !attr->inherit &&
+				     attr->read_format & PERF_FORMAT_GROUP &&
+				     attr->read_format & PERF_FORMAT_ID,
 	};
 }
 
@@ -68,13 +72,13 @@ static void take_cpu(struct bytes *body, struct record *record)
 	bytes_u32(body);
 }
 
-static void skip_counts(struct bytes *body, uint64_t format)
+static struct span take_counts(struct bytes *body, uint64_t format)
 {
 	const uint64_t count = format & PERF_FORMAT_GROUP ? bytes_u64(body) : 1;
 
 	bytes_take(body, size_of(format,
 				 PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
-	bytes_take_array(body, count, WORD + size_of(format, PERF_FORMAT_ID | FORMAT_LOST));
+	return bytes_take_array(body, count, WORD + size_of(format, PERF_FORMAT_ID | FORMAT_LOST));
 }
 
 /* The fields after the stack are of no use here, so new ones there do no harm. */
@@ -97,9 +101,30 @@ static void decode_sample(const struct record_format *format, struct bytes *body
 		take_cpu(body, record);
 	sample->period = fields & PERF_SAMPLE_PERIOD ? bytes_u64(body) : format->period;
 	if (fields & PERF_SAMPLE_READ)
-		skip_counts(body, format->read_format);
+		take_counts(body, format->read_format);
 	sample->stack =
 		bytes_take_array(body, fields & PERF_SAMPLE_CALLCHAIN ? bytes_u64(body) : 0, WORD);
+}
+
+struct count_walk count_walk_start(const struct record_format *format, struct span bytes)
+{
+	const uint64_t before =
+		TRAILER_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD;
+	struct bytes body = { bytes, false };
+
+	bytes_take(&body, sizeof(struct perf_event_header) + size_of(format->sample_type, before));
+	return (struct count_walk){ take_counts(&body, format->read_format), format->read_format };
+}
+
+bool count_walk_next(struct count_walk *walk, struct member_count *member)
+{
+	struct bytes entry = { walk->rest, false };
+
+	member->count = bytes_u64(&entry);
+	member->id = bytes_u64(&entry);
+	bytes_take(&entry, size_of(walk->read_format, FORMAT_LOST));
+	walk->rest = entry.rest;
+	return !entry.overran;
 }
 
 /* Takes the trailer off the end of the body. */

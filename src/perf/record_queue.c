@@ -8,7 +8,7 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-#include "perf/run_heap.h"
+#include "run_heap.h"
 
 #define SAMPLE_SIZE (offsetof(struct record, sample) + sizeof(struct record_sample))
 

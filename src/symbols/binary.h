@@ -3,9 +3,9 @@
 
 #include <sys/stat.h>
 
+#include "demangle.h"
+#include "elf_file.h"
 #include "proctop/symbols/symbols.h"
-#include "symbols/demangle.h"
-#include "symbols/elf_file.h"
 
 enum binary_kind {
 	BINARY_FILE,

@@ -2,8 +2,8 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "symbols/binary.h"
-#include "symbols/paths.h"
+#include "binary.h"
+#include "paths.h"
 
 #define CRC32_POLYNOMIAL UINT32_C(0xEDB88320)
 #define MOST_SUMMED_BYTES (INT64_C(4) << 30)

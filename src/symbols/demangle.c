@@ -1,4 +1,4 @@
-#include "symbols/demangle.h"
+#include "demangle.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

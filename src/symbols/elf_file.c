@@ -1,4 +1,4 @@
-#include "symbols/elf_file.h"
+#include "elf_file.h"
 
 #include <errno.h>
 
@@ -6,7 +6,7 @@
 
 #ifdef HAVE_LIBELF
 
-#include "symbols/elf_sections.h"
+#include "elf_sections.h"
 
 enum {
 	LONGEST_RANKED_NAME = 255,

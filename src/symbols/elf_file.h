@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proctop/base/mapping.h"
-#include "symbols/table.h"
+#include "table.h"
 
 /* Where a piece of the file is loaded, before the whole is moved. */
 struct segment {

@@ -6,10 +6,11 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
+#include "binary.h"
+#include "paths.h"
+#include "proctop/base/clock.h"
 #include "proctop/base/error.h"
 #include "proctop/base/file.h"
-#include "symbols/binary.h"
-#include "symbols/paths.h"
 
 enum place {
 	AT_PATH,
@@ -67,6 +68,14 @@ static int open_place(const struct search *search, enum place place, const struc
 	}
 }
 
+static bool is_later(struct timespec time, int64_t than_ns)
+{
+	const struct timespec than = clock_timespec(than_ns);
+
+	return than_ns && (time.tv_sec != than.tv_sec ? time.tv_sec > than.tv_sec
+						      : time.tv_nsec > than.tv_nsec);
+}
+
 /* Without a build id, the inode has to do. */
 static enum verdict judge_inode(const struct search *search, enum place place,
 				const struct stat *status)
@@ -78,8 +87,7 @@ static enum verdict judge_inode(const struct search *search, enum place place,
 	/* On btrfs and overlayfs, stat() tells of another device, and may add high bits. */
 	if (binary->inode && (uint32_t)status->st_ino == (uint32_t)binary->inode &&
 	    (has_its_name || options->is_live || status->st_dev == binary->device))
-		return options->recorded_s && status->st_mtime > options->recorded_s ? OTHER_FILE
-										     : SAME_FILE;
+		return is_later(status->st_mtim, options->recorded_ns) ? OTHER_FILE : SAME_FILE;
 	if (place != AT_PATH || (binary->inode && (options->is_live || options->is_from_this_host)))
 		return OTHER_FILE;
 	return UNPROVEN;

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "binary.h"
+#include "paths.h"
 #include "proctop/base/error.h"
 #include "proctop/base/file.h"
-#include "symbols/binary.h"
-#include "symbols/paths.h"
 
 enum {
 	MOST_MAP_BYTES = 1 << 28,

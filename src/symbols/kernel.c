@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <sys/utsname.h>
 
+#include "binary.h"
+#include "paths.h"
 #include "proctop/base/error.h"
 #include "proctop/base/file.h"
-#include "symbols/binary.h"
-#include "symbols/paths.h"
 
 enum {
 	MOST_NOTE_BYTES = 65536,

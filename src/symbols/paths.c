@@ -1,4 +1,4 @@
-#include "symbols/paths.h"
+#include "paths.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,12 +1,12 @@
 /* The stubs of the procedure linkage table have no symbols; their relocations say where they go. */
-#include "symbols/elf_file.h"
+#include "elf_file.h"
 
 #ifdef HAVE_LIBELF
 
 #include <errno.h>
 #include <stdlib.h>
 
-#include "symbols/elf_sections.h"
+#include "elf_sections.h"
 
 enum {
 	LONGEST_STUB_NAME = 1024,

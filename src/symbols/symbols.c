@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "binary.h"
 #include "proctop/base/error.h"
 #include "proctop/base/utf8.h"
-#include "symbols/binary.h"
 
 enum {
 	MOST_WARNINGS = 100,

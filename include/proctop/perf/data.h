@@ -17,7 +17,7 @@ struct perf_data_host {
 	char name[72];
 	char kernel_release[72];
 	bool is_this_one;
-	int64_t written_s; /* the file's last change, since the epoch; 0 for a pipe */
+	int64_t written_ns; /* the file's last change, since the epoch; 0 for a pipe */
 };
 
 struct perf_data_progress {

@@ -13,8 +13,9 @@
 struct record_format {
 	uint64_t sample_type;
 	uint64_t read_format;
-	uint64_t period;  /* of samples that do not state their own */
-	bool has_trailer; /* sample_id_all */
+	uint64_t period;	/* of samples that do not state their own */
+	bool has_trailer;	/* sample_id_all */
+	bool has_member_counts; /* each sample reads a group, as with perf's {a,b}:S */
 };
 
 enum record_kind {
@@ -76,6 +77,20 @@ int record_decode(const struct record_format *format, struct span bytes, struct 
 
 /* The id of the event that wrote a record, or 0. All events of a file keep it in the same place. */
 uint64_t record_event_id(const struct record_format *format, struct span bytes);
+
+struct member_count {
+	uint64_t id;
+	uint64_t count;
+};
+
+struct count_walk {
+	struct span rest;
+	uint64_t read_format;
+};
+
+/* Of a sample that record_decode() has accepted, in a format that has member counts. */
+struct count_walk count_walk_start(const struct record_format *format, struct span bytes);
+bool count_walk_next(struct count_walk *walk, struct member_count *member);
 
 struct frame {
 	uint64_t address;

@@ -19,7 +19,7 @@ struct symbols_options {
 	const char *kernel_release;
 	/* These two help to tell a recorded file from its successor where there is no build id. */
 	bool is_from_this_host;
-	int64_t recorded_s; /* since the epoch: the recording had ended by then; or 0 */
+	int64_t recorded_ns; /* since the epoch: the recording had ended by then; or 0 */
 
 	/* In place of "/" for /proc, /sys, /tmp and /usr/lib/debug. */
 	const char *root;
