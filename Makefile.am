@@ -75,12 +75,19 @@ tidy/%: % config.h
 sources = \
 	src/app/check.c \
 	src/app/command_line.c \
+	src/app/command_link.c \
+	src/app/command_reaping.c \
+	src/app/command_run.c \
+	src/app/command_sampler.c \
+	src/app/command_signals.c \
+	src/app/command_watcher.c \
 	src/app/config_file.c \
 	src/app/listings.c \
 	src/app/mode_batch.c \
 	src/app/mode_screen.c \
 	src/app/modes.c \
 	src/app/options.c \
+	src/app/process.c \
 	src/app/settings.c \
 	src/app/sources.c \
 	src/archive/body_reader.c \
@@ -207,8 +214,10 @@ sources = \
 	src/query/task_rows.c \
 	src/query/tree.c \
 	src/query/trends.c \
+	src/query/usage.c \
 	src/query/view.c \
 	src/report/batch.c \
+	src/report/closing.c \
 	src/report/csv.c \
 	src/report/json.c \
 	src/report/json_object.c \
@@ -302,16 +311,21 @@ headers = \
 	include/proctop/query/row.h \
 	include/proctop/query/spec.h \
 	include/proctop/query/summary.h \
+	include/proctop/query/usage.h \
 	include/proctop/query/view.h \
+	include/proctop/report/closing.h \
 	include/proctop/report/pace.h \
 	include/proctop/report/report.h \
 	include/proctop/symbols/symbols.h \
 	include/proctop/ui/ui.h \
 	src/app/app.h \
+	src/app/command.h \
+	src/app/command_sampler.h \
 	src/app/config_file.h \
 	src/app/listings.h \
 	src/app/modes.h \
 	src/app/options.h \
+	src/app/process.h \
 	src/app/settings.h \
 	src/app/sources.h \
 	src/archive/body_reader.h \
@@ -458,6 +472,8 @@ test_scripts = \
 
 pytest_files = \
 	tests/e2e/test_blocking.py \
+	tests/e2e/test_command.py \
+	tests/e2e/test_command_summary.py \
 	tests/e2e/test_config.py \
 	tests/e2e/test_counters.py \
 	tests/e2e/test_counters_budget.py \
@@ -488,7 +504,8 @@ stand_alone_sources = \
 	tests/workloads/events.c \
 	tests/workloads/fork_storm.c \
 	tests/workloads/puppet.c \
-	tests/workloads/sharers.c
+	tests/workloads/sharers.c \
+	tests/workloads/steps.c
 
 manuals = \
 	doc/proctop.1
@@ -499,6 +516,7 @@ documents = \
 	README.md \
 	doc/architecture.md \
 	doc/batch.md \
+	doc/command.md \
 	doc/counters.md \
 	doc/memory-and-io.md
 

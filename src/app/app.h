@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <signal.h>
 
 #include "proctop/ui/ui.h"
 #include "settings.h"
@@ -21,6 +22,8 @@ struct app {
 	char config_path[PATH_MAX];
 	struct error error;
 	int ending_signal;
+	int output_fd;		  /* negative until output_open() */
+	sigset_t ignored_signals; /* as we were started */
 };
 
 static inline enum exit_status out_of_memory(struct app *app)

@@ -79,6 +79,16 @@ static int parse_letters(const char *word, struct arguments *rest, struct settin
 	return 0;
 }
 
+static int take_command(const struct arguments *rest, struct settings *settings,
+			struct error *error)
+{
+	if (rest->next == rest->end)
+		return error_set(error, "no command follows --; name one, or leave it out");
+	settings->command = rest->next;
+	settings->is_batch = true;
+	return 0;
+}
+
 int command_line_parse(struct settings *settings, int argc, char *const *argv, struct error *error)
 {
 	struct arguments rest = { argv + MIN(argc, 1), argv + argc };
@@ -89,8 +99,12 @@ int command_line_parse(struct settings *settings, int argc, char *const *argv, s
 	while (rest.next < rest.end && result == 0) {
 		const char *word = *rest.next++;
 
-		if (word[0] != '-' || !word[1] || strcmp(word, "--") == 0)
-			result = error_set(error, "unexpected argument '%.80s'; see proctop --help",
+		if (strcmp(word, "--") == 0)
+			return take_command(&rest, settings, error);
+		if (word[0] != '-' || !word[1])
+			result = error_set(error,
+					   "unexpected argument '%.80s'; a command goes after --, "
+					   "or see proctop --help",
 					   word);
 		else if (word[1] == '-')
 			result = parse_long(word + 2, &rest, settings, error);

@@ -27,12 +27,14 @@ static void list_option(const struct option *option, struct buffer *out)
 
 void list_options(struct buffer *out)
 {
-	buffer_add(out, "Usage: proctop [OPTION...]\n"
-			"Shows processes with their CPU, memory, I/O and perf counters.\n\n");
+	buffer_add(out, "Usage: proctop [OPTION...] [-- COMMAND...]\n"
+			"Shows processes with their CPU, memory, I/O and perf counters.\n"
+			"With a command, runs it and sums up what it used.\n\n");
 	for (size_t i = 0; option_at(i); i++)
 		list_option(option_at(i), out);
 	buffer_add(out, "\nOn screen, h lists the keys.\n"
-			"Exit status: 0; 1 for a failure; 2 for a wrong call.\n");
+			"Exit status: 0; 1 for a failure; 2 for a wrong call.\n"
+			"With a command: its own, and 125 for a failure of proctop.\n");
 }
 
 static void list_column(const struct column *column, struct buffer *out)

@@ -1,22 +1,19 @@
 /* Reads the settings, prepares the query, and ends the program as the run has ended. */
 #include <errno.h>
-#include <fcntl.h>
 #include <langinfo.h>
 #include <locale.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "command.h"
 #include "config_file.h"
 #include "listings.h"
 #include "modes.h"
 #include "options.h"
+#include "process.h"
 #include "proctop/base/file.h"
 #include "proctop/perf/event.h"
-
-/* Defined only in a build with LeakSanitizer. */
-void lsan_check(void) __asm__("__lsan_do_leak_check") __attribute__((weak));
 
 static int load_configs(struct app *app, bool is_named)
 {
@@ -117,49 +114,43 @@ static enum exit_status answer_request(struct app *app)
 	return EXIT_FAILED;
 }
 
-/* Otherwise the next file to be opened would take a closed stream's number, and its output. */
-static void reserve_standard_descriptors(void)
+/* Even a wrong call must not end with a status that could be the command's own. */
+static bool names_command(int argc, char **argv)
 {
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
-			return;
+	for (int i = 1; i + 1 < argc; i++)
+		if (strcmp(argv[i], "--") == 0)
+			return true;
+	return false;
 }
 
-static void die_by(int signal_number)
+static int run(struct app *app, int argc, char **argv)
 {
-	sigset_t set;
+	enum exit_status status = read_settings(app, argc, argv);
 
-	sigemptyset(&set);
-	sigaddset(&set, signal_number);
-	(void)signal(signal_number, SIG_DFL);
-	sigprocmask(SIG_UNBLOCK, &set, NULL);
-	(void)raise(signal_number);
+	if (status == EXIT_DONE)
+		status = prepare_query(app);
+	if (status == EXIT_DONE && app->settings->request != REQUEST_MONITOR)
+		status = answer_request(app);
+	else if (status == EXIT_DONE && app->settings->command)
+		return command_run(app);
+	else if (status == EXIT_DONE)
+		status = mode_run(app);
+	if (status == EXIT_DONE)
+		return status;
+	process_say(&app->error);
+	return names_command(argc, argv) ? EXIT_OUR_FAILURE : (int)status;
 }
 
 int main(int argc, char **argv)
 {
-	struct app app = { .ending_signal = 0 };
-	char line[sizeof app.error.text + 16];
+	struct app app = { .output_fd = -1 };
 
-	reserve_standard_descriptors();
+	process_begin(&app.ignored_signals);
 	/* Only characters follow the locale: numbers are the same everywhere. */
 	(void)setlocale(LC_CTYPE, "");
-	(void)signal(SIGPIPE, SIG_IGN);
-	(void)signal(SIGXFSZ, SIG_IGN);
 
-	enum exit_status status = read_settings(&app, argc, argv);
-	if (status == EXIT_DONE)
-		status = prepare_query(&app);
-	if (status == EXIT_DONE)
-		status = app.settings->request == REQUEST_MONITOR ? mode_run(&app)
-								  : answer_request(&app);
-	if (status != EXIT_DONE)
-		file_write(STDERR_FILENO, span_of(string_printf(line, sizeof line, "proctop: %s\n",
-								app.error.text)));
+	const int status = run(&app, argc, argv);
 	if (app.ending_signal)
-		die_by(app.ending_signal);
-	if (lsan_check)
-		lsan_check();
-	/* exit() could wait for a lock that a stuck thread holds. */
-	_exit((int)status);
+		process_die_by(app.ending_signal);
+	process_end(status);
 }

@@ -9,6 +9,14 @@ static int consume(struct app *app, struct source *source)
 	return mode_draw_screen(app, source);
 }
 
+int mode_consume(struct app *app, struct source *source)
+{
+	const int result = consume(app, source);
+
+	source->ops->close(source);
+	return result;
+}
+
 enum exit_status mode_run(struct app *app)
 {
 	struct source *source = NULL;
@@ -17,7 +25,5 @@ enum exit_status mode_run(struct app *app)
 	if (status != EXIT_DONE)
 		return status;
 
-	const int result = consume(app, source);
-	source->ops->close(source);
-	return result < 0 ? EXIT_FAILED : EXIT_DONE;
+	return mode_consume(app, source) < 0 ? EXIT_FAILED : EXIT_DONE;
 }

@@ -91,6 +91,11 @@ PARSER(parse_output)
 	return copy_path(settings->output, value, error);
 }
 
+PARSER(parse_summary)
+{
+	return copy_path(settings->summary, value, error);
+}
+
 PARSER(parse_root)
 {
 	return copy_path(settings->root, value, error);
@@ -259,6 +264,7 @@ static const struct option options[] = {
 	{ "batch", "b", NULL, ONCE, FIELD(is_batch), "Print instead of drawing" },
 	{ "format", "f", "FORMAT", ONCE, parse_format, 0, "text, csv or json; implies -b" },
 	{ "output", "", "FILE", ONCE, parse_output, 0, "Write the reports there; implies -b" },
+	{ "summary", "", "FILE", ONCE, parse_summary, 0, "With -- COMMAND: its closing summary, as JSON" },
 	{ "timeout", "", "TIME", 0, parse_timeout, 0, "A report's wait for slow reads (default 5)" },
 	{ "pid", "p", "LIST", ONCE, parse_pids, 0, "Only these processes" },
 	{ "user", "uU", "USER", SHAPE, parse_user, 0, "Only this user's; !USER for everyone else's" },

@@ -99,10 +99,21 @@ static void drop_hierarchy_folder(struct settings *settings)
 		memmove(cgroup + 1, rest.at, rest.length + 1);
 }
 
+static int check_command(const struct settings *settings, struct error *error)
+{
+	if (settings->summary[0] && !settings->command)
+		return error_set(error, "--summary is that of a command; name one after --");
+	if (settings->command && settings->root[0])
+		return error_set(error, "a command runs here and now; leave out --root");
+	return 0;
+}
+
 int settings_conclude(struct settings *settings, struct error *error)
 {
 	struct spec *spec = &settings->spec;
 
+	if (check_command(settings, error) < 0)
+		return -EINVAL;
 	if (settings->cgroup_is_directory)
 		drop_hierarchy_folder(settings);
 	imply_view(settings);

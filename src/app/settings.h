@@ -41,6 +41,8 @@ struct settings {
 	bool has_no_counters;
 	bool cgroup_is_directory; /* it was given as a path below CGROUP_DIRECTORY */
 	char output[PATH_MAX];
+	char summary[PATH_MAX];
+	char *const *command; /* the words after --; NULL for none */
 	char root[PATH_MAX];
 	char config[PATH_MAX];
 

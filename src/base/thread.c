@@ -83,6 +83,11 @@ bool errand_is_done(struct errand *errand)
 	return atomic_load(&errand->done);
 }
 
+void errand_keep(struct errand *errand)
+{
+	(void)errand;
+}
+
 void errand_drop(struct errand *errand)
 {
 	if (!errand || !refcount_drop(&errand->refs))

@@ -145,7 +145,7 @@ static void open_meter(struct collector *collector, struct slot *slot, size_t de
 	job->slot = slot;
 	job->perf = meters->perf;
 	job->request = (struct meter_request){ slot->what, event_list_hold(meters->events),
-					       &job->cpus, descriptors };
+					       &job->cpus, descriptors, false };
 	text_hold(slot->what.cgroup);
 	slot->opening = job;
 	slot->descriptors = descriptors;
@@ -257,7 +257,7 @@ static struct slot *slot_for(struct meters *meters, const struct counted *what)
 static size_t descriptors_needed(const struct collector *collector, const struct counted *what)
 {
 	const struct meters *meters = &collector->meters;
-	const struct meter_request request = { *what, meters->events, &meters->cpus, 0 };
+	const struct meter_request request = { *what, meters->events, &meters->cpus, 0, false };
 	const struct item_list *online = collector->node.lists[LIST_CPUS];
 	const struct watched *watched = roster_find_task(&collector->roster, what->task);
 	size_t copies = 1;

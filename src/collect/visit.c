@@ -96,6 +96,12 @@ static void note_events(struct collector *collector, const struct watched *watch
 		collector_check(collector, -ENOMEM);
 }
 
+/* Another CPU's clock moves only at its ticks, so it misses a task that has just woken there. */
+static bool has_just_run(const struct task_stat *stat, const struct task *draft)
+{
+	return stat->state == 'R' || stat_reaped_faults(stat) != draft->fields[FIELD_REAPED_FAULTS];
+}
+
 /* Only `stat` decides whether a process exists, and which one it is. */
 static int read_identity(struct collector *collector, struct watched *watched,
 			 struct occasion *occasion)
@@ -119,6 +125,7 @@ static int read_identity(struct collector *collector, struct watched *watched,
 		start_afresh(collector, watched, id);
 		occasion->has_run = true;
 	}
+	occasion->has_run |= occasion->cpu_read_ns && has_just_run(&stat, draft);
 	if (draft->texts[TEXT_NAME] && !origin_store_name(collector, &stat, draft))
 		origins_forget(draft, ORIGIN(FROM_CMDLINE)); /* probably an exec */
 	origin_store_stat(collector, &stat, draft);

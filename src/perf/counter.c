@@ -79,10 +79,15 @@ static int open_in_modes(struct opener *opener, struct target target, const stru
 	if (opener->descriptors >= opener->descriptor_limit)
 		return -EMFILE;
 
-	const struct perf_event_attr attr =
+	struct perf_event_attr attr =
 		make_attr(code, modes, leader_fd < 0, opener->follows_threads);
 	struct perf_call call = target_call(target, open_flags(opener->host));
 
+	/* Old kernels refuse to read inherited events as a group. */
+	if (opener->is_command) {
+		attr.inherit = true;
+		attr.read_format &= ~(uint64_t)PERF_FORMAT_GROUP;
+	}
 	call.leader_fd = leader_fd;
 	const int fd = system->open(system, &attr, call);
 	if (fd >= 0)

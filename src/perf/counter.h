@@ -11,6 +11,7 @@ struct opener {
 	struct perf_host *host;
 	bool follows_threads; /* new threads inherit the counters, and forked children do not */
 	bool avoids_groups;   /* each event leads a group of its own */
+	bool is_command;      /* it starts at the exec, and threads and children both inherit */
 	size_t descriptor_limit;
 	size_t descriptors;
 	struct diagnosis diagnosis;

@@ -73,10 +73,13 @@ int group_read(struct group *group, struct perf_system *system)
 {
 	struct member *members = group->members.items;
 	uint64_t words[WORD_LIMIT];
-	const int length = read_words(system, members[0].fd, words);
+	int length = read_words(system, members[0].fd, words);
 
 	if (length < 0)
 		return length;
+	/* An event that is read without PERF_FORMAT_GROUP has its count first. */
+	if (length == WORD_FIRST_COUNT)
+		words[length++] = words[0];
 	if ((size_t)length != WORD_FIRST_COUNT + group->members.count)
 		return -ENODEV;
 	group->enabled_ns = MAX(group->enabled_ns, words[WORD_ENABLED]);

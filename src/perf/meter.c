@@ -107,6 +107,7 @@ struct meter *meter_open(struct perf_host *host, const struct meter_request *req
 	meter->events = event_list_hold(request->events);
 	meter->opener.host = host;
 	meter->opener.descriptor_limit = request->descriptor_limit;
+	meter->opener.is_command = meter->opener.avoids_groups = request->is_command;
 	if (!copy_cpus(meter, request->cpus)) {
 		meter_close(meter);
 		return NULL;

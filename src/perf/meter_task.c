@@ -152,7 +152,7 @@ static enum refusal open_process(struct meter *meter)
 
 void task_meter_open(struct meter *meter)
 {
-	const pid_t tid = meter->what.task.tid;
+	const pid_t tid = meter->opener.is_command ? meter->what.task.pid : meter->what.task.tid;
 
 	meter->shortfall = tid ? open_thread(meter, tid) : open_process(meter);
 	meter->task.cpu_time_ns = read_cpu_time_ns(meter);
@@ -217,7 +217,7 @@ enum refusal task_meter_read(struct meter *meter)
 		return REFUSAL_CHURN;
 	if (meter->shortfall == REFUSAL_CHURN) /* worth another try once the births have stopped */
 		meter->is_outdated |= !sees_newcomer(meter, &watch->last_seen);
-	if (meter->shortfall)
+	if (meter->shortfall || meter->opener.is_command)
 		return REFUSAL_NONE;
 	if (!meter->what.task.tid && !meter->opener.follows_threads &&
 	    sees_newcomer(meter, &watch->threads)) {

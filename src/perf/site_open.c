@@ -304,7 +304,7 @@ enum refusal site_open(struct site *site, struct opener *opener, const struct ev
 	forgive_other_cores(site);
 	if (!builder.failure)
 		add_own_events(&builder);
-	if (!builder.failure)
+	if (!builder.failure && !opener->is_command)
 		builder.failure = enable(site, opener->host->system);
 	if (builder.failure)
 		site_close(site, opener);

@@ -151,9 +151,9 @@ static int run(struct batch *batch, bool *was_writing)
 	for (uint64_t printed = 0; result >= 0 && !is_last && (!wanted || printed < wanted);) {
 		result = batch->source->is_recorded ? MIN(wait_until(batch, -1, 0), 0)
 						    : rest_until(batch, due_ns);
-		is_last = result == -ECANCELED;
-		if (result < 0 && !(is_last && batch->sink->wants_last_sample))
+		if (result < 0 && !(result == -ECANCELED && batch->sink->wants_last_sample))
 			break;
+		is_last = result == -ECANCELED && batch->query->frame.now;
 		due_ns = clock_next_beat(due_ns, batch->query->spec->delay_ns, clock_now_ns());
 		result = take_sample(batch);
 		if (result == 0 && batch->query->frame.before) {

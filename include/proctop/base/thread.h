@@ -27,3 +27,5 @@ struct errand {
 int errand_start(struct errand *errand);
 bool errand_is_done(struct errand *errand);
 void errand_drop(struct errand *errand);
+/* The `destroy` of an errand that lasts until the process ends. */
+void errand_keep(struct errand *errand);

@@ -15,6 +15,8 @@ struct meter_request {
 	struct event_list *events;
 	const int_array *cpus;	 /* count a task or cgroup only while on these; empty for all */
 	size_t descriptor_limit; /* beyond it, what fits is counted and marked partial */
+	/* The task is about to exec: count from then on, with all its descendants. */
+	bool is_command;
 };
 
 /*

@@ -1,0 +1,30 @@
+/* The thread that samples a wrapped command for its summary. */
+#pragma once
+
+#include <pthread.h>
+
+#include "app.h"
+#include "proctop/base/thread.h"
+#include "proctop/query/usage.h"
+#include "proctop/report/pace.h"
+
+/* It lasts until the process ends. */
+struct sampler {
+	struct errand errand;
+	struct sink sink;
+	struct source *source;
+	struct spec spec;
+	struct query query;
+	struct report_options options;
+	int64_t longest_delay_ns;
+
+	pthread_mutex_t lock; /* of the usage */
+	struct usage usage;
+};
+
+/* On failure app->error says why. */
+int sampler_open(struct sampler *sampler, struct app *app);
+/* It takes a last sample once `stop_fd` is readable. */
+int sampler_start(struct sampler *sampler, pid_t command, int stop_fd);
+/* Waits a short while for that sample. The usage changes no more. */
+const struct usage *sampler_finish(struct sampler *sampler);

@@ -1,0 +1,158 @@
+/* The command gets each signal that it would have got without us, and gets it once. */
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "proctop/base/clock.h"
+#include "proctop/base/file.h"
+
+/* For a sender that goes through a job's processes one by one. */
+#define BROADCAST_NS (20 * NS_PER_MS)
+#define ANSWER_NS (500 * NS_PER_MS)
+/* A program that handles Ctrl-Z has stopped itself by then. */
+#define STOP_REQUEST_NS (10 * NS_PER_S)
+/* For the summary, once we have been told to end. */
+#define LAST_WORDS_NS (5 * NS_PER_S)
+
+struct relay {
+	struct family *family;
+	uint64_t questions;
+	int64_t stop_is_asked_until_ns;
+};
+
+static bool is_job_control_stop(int signal)
+{
+	return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+/* Nothing in a signal says whether it went to all of us, so the watcher is our witness. */
+static bool has_reached_watcher(struct relay *relay, const siginfo_t *info)
+{
+	const int fd = relay->family->watcher_fd;
+	const struct timespec pause = clock_timespec(info->si_code == SI_KERNEL ? 0 : BROADCAST_NS);
+	struct message message = { .kind = MESSAGE_SIGNAL,
+				   .pid = info->si_pid,
+				   .signal = info->si_signo,
+				   .serial = ++relay->questions };
+
+	nanosleep(&pause, NULL);
+
+	const int64_t deadline_ns = clock_now_ns() + ANSWER_NS;
+	if (!message_send(fd, &message))
+		return false;
+	while (message_receive(fd, deadline_ns, &message))
+		if (message.serial == relay->questions)
+			return message.is_seen;
+	return false;
+}
+
+static void pass_on(struct relay *relay, const siginfo_t *info)
+{
+	const pid_t command = relay->family->command;
+
+	/* That one was meant for its parent, or went to its whole group. */
+	if (info->si_code <= 0 && info->si_pid == command)
+		return;
+	if (info->si_code == SI_QUEUE)
+		sigqueue(command, info->si_signo, info->si_value);
+	else if (!has_reached_watcher(relay, info))
+		kill(command, info->si_signo);
+	/* As timeout(1) does, it has made a group of its own. In our place it would lead ours. */
+	else if (getpgid(command) == command && getpgrp() == getpid())
+		kill(-command, info->si_signo);
+}
+
+static bool has_terminal(void)
+{
+	const int fd = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+
+	file_close(fd);
+	return fd >= 0;
+}
+
+/* SIGCHLD has a lower number, so the news of a stop can come before the signal that caused it. */
+static bool is_stop_pending(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	return sigismember(&pending, SIGTSTP) || sigismember(&pending, SIGTTIN) ||
+	       sigismember(&pending, SIGTTOU);
+}
+
+static void stop_by(int signal_number)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, signal_number);
+	(void)signal(signal_number, SIG_DFL);
+	(void)raise(signal_number);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+/*
+ * A shell must see the job stop. But whoever stops the command alone, as a debugger or a batch
+ * system does, will continue it alone too, and would leave us stopped for good.
+ */
+static void follow_stop(struct relay *relay)
+{
+	siginfo_t stopped = { 0 };
+
+	if (waitid(P_PID, (id_t)relay->family->command, &stopped, WSTOPPED | WNOHANG) ||
+	    !stopped.si_pid)
+		return;
+	if (clock_now_ns() < relay->stop_is_asked_until_ns ||
+	    (is_job_control_stop(stopped.si_status) && has_terminal())) {
+		relay->stop_is_asked_until_ns = 0;
+		stop_by(stopped.si_status);
+	}
+}
+
+void family_await_command(struct family *family)
+{
+	struct relay relay = { .family = family };
+	sigset_t all;
+	siginfo_t info;
+
+	sigfillset(&all);
+
+	for (family_reap(family); !family->has_ended;) {
+		if (sigwaitinfo(&all, &info) < 0)
+			continue;
+		family->is_interrupted |= info.si_signo == SIGINT && info.si_code == SI_KERNEL;
+		if (is_job_control_stop(info.si_signo))
+			relay.stop_is_asked_until_ns = clock_now_ns() + STOP_REQUEST_NS;
+		if (info.si_signo == SIGCHLD)
+			family_reap(family);
+		else
+			pass_on(&relay, &info);
+		if (!family->has_ended && !is_stop_pending())
+			follow_stop(&relay);
+	}
+}
+
+static bool asks_to_end(int signal)
+{
+	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+}
+
+/* Orphans stay unreaped now, so that the watcher's last sample finds all that we have not. */
+void family_await_watcher(struct family *family)
+{
+	const struct timespec beat = clock_timespec(NS_PER_S);
+	int64_t deadline_ns = INT64_MAX;
+	sigset_t all;
+
+	sigfillset(&all);
+	if (family->watcher)
+		kill(family->watcher, SIGCONT);
+	while (family->watcher && !waitpid(family->watcher, &family->watcher_status, WNOHANG)) {
+		if (clock_now_ns() >= deadline_ns)
+			kill(family->watcher, SIGKILL);
+		if (asks_to_end(sigtimedwait(&all, NULL, &beat)))
+			deadline_ns = MIN(deadline_ns, clock_now_ns() + LAST_WORDS_NS);
+	}
+}

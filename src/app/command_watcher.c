@@ -1,0 +1,250 @@
+/* The process beside the command: it counts, samples, writes the tables, and sums up. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "command_sampler.h"
+#include "modes.h"
+#include "process.h"
+#include "proctop/base/clock.h"
+#include "proctop/base/file.h"
+#include "proctop/perf/meter.h"
+#include "proctop/report/closing.h"
+#include "sources.h"
+
+/* A signal that we got longer ago than this is not the one that the parent asks about. */
+#define SAME_SIGNAL_NS NS_PER_S
+
+struct sighting {
+	pid_t sender;
+	int64_t time_ns;
+};
+
+/* Threads that are left behind may use it until the process ends. */
+struct watcher {
+	struct app *app;
+	int parent_fd;
+	int signal_fd;
+	int summary_fd; /* -1 for none */
+	struct meter *meter;
+	struct sampler sampler;
+	struct sighting sightings[NSIG];
+
+	/* --output and --record have a source of their own, so that they cannot hold up ours. */
+	struct source *table_source;
+	struct errand tables;
+	int tables_result;
+};
+
+static bool is_standard_output(const char *path)
+{
+	return strcmp(path, "-") == 0;
+}
+
+static void write_tables(struct errand *errand)
+{
+	struct watcher *watcher = CONTAINER_OF(errand, struct watcher, tables);
+
+	watcher->tables_result = mode_consume(watcher->app, watcher->table_source);
+}
+
+static int open_tables(struct watcher *watcher)
+{
+	struct app *app = watcher->app;
+
+	if (!app->settings->output[0])
+		return 0;
+	if (source_open(app, &watcher->table_source) != EXIT_DONE)
+		return -EINVAL;
+	return output_open(app);
+}
+
+static int open_summary(struct watcher *watcher)
+{
+	const char *path = watcher->app->settings->summary;
+
+	watcher->summary_fd = path[0] ? output_open_path(path, &watcher->app->error) : -1;
+	return path[0] ? MIN(watcher->summary_fd, 0) : 0;
+}
+
+static int open_meter(struct watcher *watcher, pid_t command)
+{
+	const struct app *app = watcher->app;
+	const struct meter_request request = {
+		.what = { .kind = COUNTED_TASK, .task.pid = command },
+		.events = catalog_events(app->query.catalog),
+		.cpus = &app->settings->spec.selection.cpus,
+		.descriptor_limit = SIZE_MAX,
+		.is_command = true,
+	};
+
+	if (app->settings->has_no_counters)
+		return 0;
+	return (watcher->meter = meter_open(app->perf, &request)) ? 0 : -ENOMEM;
+}
+
+/* Or `pkill proctop` would reach us too, and its signal would pass for one to the whole job. */
+static void take_own_name(char *const *command)
+{
+	const size_t length = (size_t)(command[0] - program_invocation_name);
+
+	prctl(PR_SET_NAME, "watcher");
+	memset(program_invocation_name, 0, length);
+	span_copy(span_of("watcher"), program_invocation_name, length);
+}
+
+static int start_work(struct watcher *watcher, pid_t command)
+{
+	struct report_options *report = &watcher->app->settings->report;
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	if ((watcher->signal_fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
+		return -errno;
+	if ((report->stop_fd = bell_open()) < 0)
+		return report->stop_fd;
+
+	int result = open_meter(watcher, command);
+	if (result == 0)
+		result = sampler_start(&watcher->sampler, command, report->stop_fd);
+	watcher->tables = (struct errand){ .run = write_tables, .destroy = errand_keep };
+	return result == 0 && watcher->table_source ? errand_start(&watcher->tables) : result;
+}
+
+/* All that can be refused is refused here, before the command starts. */
+static int get_ready(struct watcher *watcher)
+{
+	struct app *app = watcher->app;
+	const struct settings *settings = app->settings;
+	struct message forked;
+
+	if (!message_receive(watcher->parent_fd, INT64_MAX, &forked))
+		_exit(EXIT_OUR_FAILURE);
+	if (sampler_open(&watcher->sampler, app) < 0 || open_tables(watcher) < 0 ||
+	    open_summary(watcher) < 0)
+		return -EINVAL;
+	release_inherited_descriptors(is_standard_output(settings->output) ||
+				      is_standard_output(settings->summary));
+	take_own_name(settings->command);
+
+	const int result = start_work(watcher, forked.pid);
+	if (result < 0)
+		return error_set(&app->error,
+				 "cannot watch the command: %s; check ulimit -u and -n",
+				 error_name(result));
+	message_send(watcher->parent_fd, &(struct message){ .kind = MESSAGE_READY });
+	return 0;
+}
+
+static void note_signals(struct watcher *watcher)
+{
+	struct signalfd_siginfo info;
+
+	while (read(watcher->signal_fd, &info, sizeof info) == sizeof info)
+		watcher->sightings[info.ssi_signo] =
+			(struct sighting){ (pid_t)info.ssi_pid, clock_now_ns() };
+}
+
+static void answer(struct watcher *watcher, struct message *question)
+{
+	const struct sighting *sighting = &watcher->sightings[question->signal];
+
+	note_signals(watcher);
+	question->is_seen = sighting->time_ns && sighting->sender == question->pid &&
+			    clock_now_ns() - sighting->time_ns < SAME_SIGNAL_NS;
+	message_send(watcher->parent_fd, question);
+}
+
+static struct outcome await_outcome(struct watcher *watcher)
+{
+	struct pollfd watched[] = { { .fd = watcher->parent_fd, .events = POLLIN },
+				    { .fd = watcher->signal_fd, .events = POLLIN } };
+	struct message message;
+
+	for (;;) {
+		const bool has_message =
+			poll(watched, ARRAY_SIZE(watched), -1) > 0 && watched[0].revents;
+
+		note_signals(watcher);
+		if (!has_message)
+			continue;
+		if (!message_receive(watcher->parent_fd, INT64_MAX, &message))
+			_exit(EXIT_OUR_FAILURE);
+		if (message.kind == MESSAGE_ENDED)
+			return message.outcome;
+		answer(watcher, &message);
+	}
+}
+
+static int write_summary_file(int fd, const struct closing *closing)
+{
+	struct buffer out = { 0 };
+
+	closing_write_json(closing, &out);
+
+	const int result = out.failed ? -ENOMEM : file_write(fd, buffer_span(&out));
+	buffer_free(&out);
+	/* NFS reports a full disk only here. */
+	return fd != STDOUT_FILENO && close(fd) && result == 0 ? -errno : result;
+}
+
+static int sum_up(struct watcher *watcher, const struct outcome *outcome)
+{
+	const struct settings *settings = watcher->app->settings;
+	struct event_count counts[EVENT_LIMIT];
+	struct buffer text = { 0 };
+
+	if (watcher->meter)
+		meter_read(watcher->meter, counts);
+
+	const struct closing closing = {
+		.command = settings->command[0],
+		.outcome = outcome,
+		.usage = sampler_finish(&watcher->sampler),
+		.events = watcher->meter ? catalog_events(watcher->app->query.catalog) : NULL,
+		.counts = counts,
+		.spec = &settings->spec,
+	};
+	if (outcome->has_run)
+		closing_write_text(&closing, &text);
+	file_write(STDERR_FILENO, buffer_span(&text));
+	buffer_free(&text);
+	return watcher->summary_fd < 0 ? 0 : write_summary_file(watcher->summary_fd, &closing);
+}
+
+static int finish(struct watcher *watcher, const struct outcome *outcome)
+{
+	struct app *app = watcher->app;
+	struct pollfd tables = { .fd = watcher->tables.done_fd, .events = POLLIN };
+
+	bell_ring(app->settings->report.stop_fd);
+
+	const int result = sum_up(watcher, outcome);
+	while (watcher->table_source && !errand_is_done(&watcher->tables))
+		poll(&tables, 1, -1);
+	if (result < 0)
+		return error_set(&app->error, "cannot write to %s: %s", app->settings->summary,
+				 error_name(result));
+	return watcher->tables_result;
+}
+
+void watcher_run(struct app *app, int parent_fd)
+{
+	struct watcher watcher = { .app = app, .parent_fd = parent_fd };
+	int result = get_ready(&watcher);
+
+	if (result == 0) {
+		const struct outcome outcome = await_outcome(&watcher);
+
+		result = finish(&watcher, &outcome);
+	}
+	if (result < 0)
+		process_say(&app->error);
+	process_end(result < 0 ? EXIT_OUR_FAILURE : EXIT_DONE);
+}

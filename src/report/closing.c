@@ -1,0 +1,221 @@
+#include "proctop/report/closing.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "json_object.h"
+#include "proctop/base/clock.h"
+#include "proctop/query/cell.h"
+
+enum {
+	SCHEMA = 1,
+	TITLE_CELLS = 12,
+	LINE_CELLS = 79,
+	FINDINGS_SHOWN = 6,
+};
+
+struct page {
+	const struct closing *closing;
+	struct verdict verdict;
+	struct buffer *out;
+	struct buffer line;
+};
+
+static struct value count_of(const struct closing *closing, size_t index)
+{
+	const struct event_count *count = &closing->counts[index];
+
+	return (struct value){ .number = count->count, .status = count->status };
+}
+
+static void end_line(struct page *page, const char *title)
+{
+	const enum charset charset = page->closing->spec->charset;
+
+	for (struct span rest = buffer_span(&page->line); rest.length; title = "") {
+		struct span part = utf8_wrap(&rest, LINE_CELLS - TITLE_CELLS, charset);
+
+		buffer_printf(page->out, "  %-*s", TITLE_CELLS - 2, title);
+		while (part.length)
+			buffer_add_span(page->out, utf8_next(&part, charset).bytes);
+		buffer_add(page->out, "\n");
+	}
+	page->line.length = 0;
+}
+
+static void add(struct page *page, const char *words, struct value value, enum unit unit)
+{
+	buffer_add(&page->line, words);
+	if (unit == UNIT_SECONDS && value_is_known(value) && value.number >= 1 && value.number < 60)
+		buffer_printf(&page->line, "%.2fs%s", value.number,
+			      value.status == STATUS_PARTIAL ? "+" : "");
+	else
+		buffer_add(&page->line, value_label(value, unit, page->closing->spec).text);
+}
+
+static void add_total(struct page *page, const char *words, enum used used, enum unit unit)
+{
+	add(page, words, page->verdict.totals[used], unit);
+}
+
+static void write_heading(struct page *page)
+{
+	const struct outcome *outcome = page->closing->outcome;
+	char name[200];
+
+	utf8_clean(span_of(basename(page->closing->command)), name, sizeof name);
+	if (outcome->signal)
+		buffer_printf(&page->line, "was ended by signal %d (%s)", outcome->signal,
+			      strsignal(outcome->signal));
+	else
+		buffer_printf(&page->line, "exited with status %d", outcome->status);
+	add(page, " after ", value_of(seconds(outcome->elapsed_ns)), UNIT_SECONDS);
+	buffer_printf(page->out, "proctop: %s %s\n", name, buffer_string(&page->line));
+	page->line.length = 0;
+}
+
+static void write_cpu(struct page *page)
+{
+	add_total(page, "", USED_CPU, UNIT_SECONDS);
+	add_total(page, " (user ", USED_USER, UNIT_SECONDS);
+	add_total(page, ", system ", USED_SYSTEM, UNIT_SECONDS);
+	add(page, "): ", page->verdict.cpus_mean, UNIT_RATIO);
+	buffer_add(&page->line, " CPUs");
+	if (value_is_known(page->verdict.cpus_peak))
+		add(page, ", peak ", page->verdict.cpus_peak, UNIT_RATIO);
+	end_line(page, "CPU");
+}
+
+static void write_memory(struct page *page)
+{
+	if (page->verdict.pss_peak.status == STATUS_PENDING)
+		buffer_add(&page->line, "peak PSS not sampled");
+	else
+		add(page, "peak PSS ", page->verdict.pss_peak, UNIT_MEMORY);
+	add(page, ", peak RSS ", page->verdict.rss_peak, UNIT_MEMORY);
+	add(page, ", largest process ", value_of(page->verdict.largest_rss), UNIT_MEMORY);
+	end_line(page, "Memory");
+	add_total(page, "minor ", USED_MINOR_FAULTS, UNIT_COUNT);
+	add_total(page, ", major ", USED_MAJOR_FAULTS, UNIT_COUNT);
+	end_line(page, "Faults");
+}
+
+static void write_io(struct page *page)
+{
+	add_total(page, "read ", USED_READ, UNIT_BYTES);
+	add_total(page, ", written ", USED_WRITE, UNIT_BYTES);
+	add_total(page, "; from disk ", USED_DISK_READ, UNIT_BYTES);
+	add_total(page, ", to disk ", USED_DISK_WRITE, UNIT_BYTES);
+	end_line(page, "I/O");
+}
+
+static void write_counters(struct page *page)
+{
+	const struct closing *closing = page->closing;
+	refusal_set refusals = 0;
+
+	for (size_t i = 0; closing->events && i < closing->events->count; i++) {
+		const struct event *event = &closing->events->events[i];
+
+		buffer_printf(&page->line, "%s%s", i ? ", " : "", event->name);
+		add(page, "=", count_of(closing, i),
+		    strcmp(event->unit, "s") == 0 ? UNIT_SECONDS : UNIT_COUNT);
+		refusals |= REFUSAL_BIT(closing->counts[i].refusal);
+	}
+	end_line(page, "Counters");
+	for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++) {
+		if (refusals & REFUSAL_BIT(refusal)) {
+			buffer_add(&page->line, refusal_text(refusal));
+			end_line(page, "");
+		}
+	}
+}
+
+static void write_findings(struct page *page)
+{
+	const finding_array *findings = &page->closing->usage->findings;
+
+	for (size_t i = 0; i < MIN(findings->count, FINDINGS_SHOWN); i++) {
+		buffer_add(&page->line, findings->items[i].text);
+		end_line(page, "Finding");
+	}
+	if (findings->count > FINDINGS_SHOWN)
+		buffer_printf(&page->line, "and %zu more, which --summary FILE lists",
+			      findings->count - FINDINGS_SHOWN);
+	end_line(page, "");
+}
+
+static void write_fit(struct page *page)
+{
+	const double running = page->verdict.running.number;
+	const double mib = page->verdict.fitting_memory / (1 << 20);
+	const bool is_in_gib = fmod(mib, 1024) == 0;
+
+	if (running > 0)
+		buffer_printf(&page->line, "%.0f %s, counted up to now", running,
+			      running == 1 ? "process that still runs"
+					   : "processes that still run");
+	end_line(page, "Left");
+	buffer_printf(&page->line, "--cpus-per-task=%.0f --mem=%.0f%c", page->verdict.fitting_cpus,
+		      is_in_gib ? mib / 1024 : mib, is_in_gib ? 'G' : 'M');
+	if (page->closing->outcome->signal)
+		buffer_add(&page->line, ", for as far as it got");
+	end_line(page, "Would fit");
+}
+
+void closing_write_text(const struct closing *closing, struct buffer *out)
+{
+	struct page page = { closing, usage_judge(closing->usage, closing->outcome), out, { 0 } };
+
+	write_heading(&page);
+	write_cpu(&page);
+	write_memory(&page);
+	write_io(&page);
+	write_counters(&page);
+	write_findings(&page);
+	write_fit(&page);
+	out->failed |= page.line.failed;
+	buffer_free(&page.line);
+}
+
+static void put_events(struct object *summary, const struct closing *closing)
+{
+	put_key(summary, "events");
+
+	struct object events = open_object(summary->out);
+	for (size_t i = 0; closing->events && i < closing->events->count; i++)
+		put_value(&events, closing->events->events[i].name, count_of(closing, i),
+			  UNIT_COUNT);
+	/* Every key here is an event, so their exceptions go with the summary's own. */
+	if (events.statuses.length)
+		buffer_printf(&summary->statuses, "%s%s", summary->statuses.length ? ", " : "",
+			      buffer_string(&events.statuses));
+	events.statuses.length = 0;
+	close_object(&events);
+}
+
+void closing_write_json(const struct closing *closing, struct buffer *out)
+{
+	const struct outcome *outcome = closing->outcome;
+	const struct verdict verdict = usage_judge(closing->usage, outcome);
+	struct object summary = open_object(out);
+
+	put_value(&summary, "schema", value_of(SCHEMA), UNIT_INTEGER);
+	put_value(&summary, "exit_status", value_of(outcome->status), UNIT_INTEGER);
+	put_value(&summary, "elapsed", value_of(seconds(outcome->elapsed_ns)), UNIT_SECONDS);
+	for (enum used used = 0; used < USED_COUNT; used++)
+		put_value(&summary, used_name(used), verdict.totals[used], UNIT_COUNT);
+	put_value(&summary, "cpus_mean", verdict.cpus_mean, UNIT_RATIO);
+	put_value(&summary, "cpus_peak", verdict.cpus_peak, UNIT_RATIO);
+	put_value(&summary, "rss_peak", verdict.rss_peak, UNIT_MEMORY);
+	put_value(&summary, "pss_peak", verdict.pss_peak, UNIT_MEMORY);
+	put_value(&summary, "rss_largest", value_of(verdict.largest_rss), UNIT_MEMORY);
+	put_value(&summary, "fit_cpus", value_of(verdict.fitting_cpus), UNIT_INTEGER);
+	put_value(&summary, "fit_mem", value_of(verdict.fitting_memory), UNIT_MEMORY);
+	put_value(&summary, "left_running", verdict.running, UNIT_INTEGER);
+	put_events(&summary, closing);
+	put_key(&summary, "findings");
+	report_findings_json(&closing->usage->findings, out);
+	close_object(&summary);
+	buffer_add(out, "\n");
+}
