@@ -97,13 +97,16 @@ sources = \
 	src/archive/decoder.c \
 	src/archive/deliveries.c \
 	src/archive/encoder.c \
+	src/archive/folder.c \
 	src/archive/frame.c \
 	src/archive/glance.c \
 	src/archive/legend.c \
 	src/archive/loss.c \
 	src/archive/recent.c \
+	src/archive/recording_file.c \
 	src/archive/schema.c \
 	src/archive/script.c \
+	src/archive/store.c \
 	src/archive/task_reader.c \
 	src/archive/undo.c \
 	src/archive/wire.c \
@@ -259,6 +262,7 @@ headers = \
 	include/proctop/archive/encoder.h \
 	include/proctop/archive/frame.h \
 	include/proctop/archive/recent.h \
+	include/proctop/archive/store.h \
 	include/proctop/base/array.h \
 	include/proctop/base/buffer.h \
 	include/proctop/base/clock.h \
@@ -332,9 +336,11 @@ headers = \
 	src/archive/body_writer.h \
 	src/archive/cells.h \
 	src/archive/deliveries.h \
+	src/archive/folder.h \
 	src/archive/framing.h \
 	src/archive/glance.h \
 	src/archive/legend.h \
+	src/archive/recording_file.h \
 	src/archive/schema.h \
 	src/archive/script.h \
 	src/archive/task_reader.h \

@@ -1,0 +1,78 @@
+#include "recording_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proctop/archive/frame.h"
+
+#define NOT_A_FILE "it is not a plain file; for a pipe or device use --record -"
+
+int recording_check(int fd, struct error *error)
+{
+	char start[FRAME_HEADER_SIZE];
+	struct frame_header header;
+	struct stat file;
+
+	if (fstat(fd, &file) || !S_ISREG(file.st_mode))
+		return error_set(error, NOT_A_FILE);
+	/* Its owner could read our command lines, whatever its mode is now. */
+	if (file.st_uid != geteuid())
+		return error_set(error, "it is another user's; choose another name");
+
+	/* Less than a header is what a full disk left of the first frame. */
+	const ssize_t length = pread(fd, start, sizeof start, 0);
+	const int result =
+		length < 0 ? -EBADMSG
+			   : frame_header_parse((struct span){ start, (size_t)length }, &header);
+	if (result == -EPROTONOSUPPORT)
+		return error_set(error, "a newer proctop wrote it; choose another name");
+	if (result == -EBADMSG || (!length && file.st_nlink > 1))
+		return error_set(error, "it exists and is not a recording; choose another name");
+	return 0;
+}
+
+/* Some network file systems have no locks, which is no reason not to record. */
+bool recording_lock(int fd)
+{
+	return flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+static int explain(int failure, struct error *error)
+{
+	if (failure == ELOOP)
+		return error_set(error, "it is a symbolic link; name the file itself");
+	if (failure == ENXIO)
+		return error_set(error, NOT_A_FILE);
+	error_set(error, "%s", error_name(failure));
+	return -failure;
+}
+
+int recording_open(int dir_fd, const char *path, struct error *error)
+{
+	const int flags = O_RDWR | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK;
+	int fd = openat(dir_fd, path, flags | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+	const bool exists = fd < 0 && errno == EEXIST;
+	struct stat file;
+
+	/* Merely to open a device can have an effect. */
+	if (exists && fstatat(dir_fd, path, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    !S_ISREG(file.st_mode))
+		return explain(S_ISLNK(file.st_mode) ? ELOOP : ENXIO, error);
+	if (exists)
+		fd = openat(dir_fd, path, flags);
+	if (fd < 0)
+		return explain(errno, error);
+
+	int result = exists ? recording_check(fd, error) : 0;
+	if (result == 0 && !recording_lock(fd)) {
+		error_set(error,
+			  "another proctop is recording there; stop it, or choose another name");
+		result = -EBUSY;
+	}
+	if (result < 0)
+		close(fd);
+	return result < 0 ? result : fd;
+}
