@@ -194,12 +194,15 @@ sources = \
 	src/procfs/smaps.c \
 	src/procfs/task_files.c \
 	src/query/catalog.c \
+	src/query/ceiling.c \
 	src/query/cell.c \
 	src/query/column.c \
 	src/query/counter_columns.c \
 	src/query/findings.c \
 	src/query/groups.c \
+	src/query/growth.c \
 	src/query/history.c \
+	src/query/inquiry.c \
 	src/query/item_columns.c \
 	src/query/item_rows.c \
 	src/query/layout.c \
@@ -210,11 +213,17 @@ sources = \
 	src/query/query.c \
 	src/query/rates.c \
 	src/query/row.c \
+	src/query/rules.c \
+	src/query/rules_cpu.c \
+	src/query/rules_io.c \
+	src/query/rules_memory.c \
+	src/query/rules_oom.c \
 	src/query/selection.c \
 	src/query/spec.c \
 	src/query/summary.c \
 	src/query/task_columns.c \
 	src/query/task_rows.c \
+	src/query/tenancy.c \
 	src/query/tree.c \
 	src/query/trends.c \
 	src/query/usage.c \
@@ -240,6 +249,7 @@ sources = \
 	src/ui/cursor.c \
 	src/ui/dialog.c \
 	src/ui/dialog_draw.c \
+	src/ui/finding_list.c \
 	src/ui/grid.c \
 	src/ui/header.c \
 	src/ui/keys.c \
@@ -390,9 +400,14 @@ headers = \
 	src/perf/site.h \
 	src/perf/tracepoint.h \
 	src/query/build.h \
+	src/query/ceiling.h \
 	src/query/columns.h \
+	src/query/growth.h \
+	src/query/inquiry.h \
 	src/query/nodes.h \
 	src/query/rates.h \
+	src/query/rules.h \
+	src/query/tenancy.h \
 	src/query/trends.h \
 	src/report/json_object.h \
 	src/report/writers.h \
@@ -405,6 +420,7 @@ headers = \
 	src/ui/acting.h \
 	src/ui/cursor.h \
 	src/ui/dialog.h \
+	src/ui/finding_list.h \
 	src/ui/grid.h \
 	src/ui/narrowing.h \
 	src/ui/navigation.h \
@@ -487,6 +503,7 @@ pytest_files = \
 	tests/e2e/test_cpu.py \
 	tests/e2e/test_fake_devices.py \
 	tests/e2e/test_fake_root.py \
+	tests/e2e/test_findings.py \
 	tests/e2e/test_formats.py \
 	tests/e2e/test_groups.py \
 	tests/e2e/test_guest.py \
@@ -512,6 +529,7 @@ stand_alone_sources = \
 	tests/workloads/puppet.c \
 	tests/workloads/sharers.c \
 	tests/workloads/steps.c
+	tests/workloads/trouble.c
 
 manuals = \
 	doc/proctop.1
@@ -540,6 +558,7 @@ other_files = \
 	tests/e2e/conftest.py \
 	tests/e2e/counting.py \
 	tests/e2e/fake_root.py \
+	tests/e2e/findings.py \
 	tests/e2e/guest_scenes.sh \
 	tests/e2e/harness.py \
 	tests/e2e/screen.py \

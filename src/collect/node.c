@@ -43,6 +43,7 @@ static void read_system(struct collector *collector)
 	loadavg_parse(load, system);
 	collector->node.births.last_pid = loadavg_last_pid(load);
 	meminfo_parse(text_of(collector, "meminfo"), system);
+vmstat_parse(text_of(collector, "vmstat"), collector->units.page_bytes, system);
 	pressure_parse(text_of(collector, "pressure/cpu"), &system[SYSTEM_PRESSURE_CPU]);
 	pressure_parse(text_of(collector, "pressure/memory"), &system[SYSTEM_PRESSURE_MEMORY]);
 	pressure_parse(text_of(collector, "pressure/io"), &system[SYSTEM_PRESSURE_IO]);

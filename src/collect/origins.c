@@ -106,9 +106,20 @@ static int read_status(struct collector *collector, struct watched *watched, str
 		task_set(draft, FIELD_SWAP, swap);
 	else if (!task_has_memory(draft))
 		task_set(draft, FIELD_SWAP, 0);
-	if (!keyed_find(text, "Cpus_allowed_list", &value))
+	status_store_sizes(text, draft);
+if (!keyed_find(text, "Cpus_allowed_list", &value))
 		return 0;
 	return text_update(&draft->texts[TEXT_CPUS_ALLOWED], value);
+}
+
+static int read_limits(struct collector *collector, struct watched *watched, struct task *draft)
+{
+	struct span text;
+	const int result = read_own_file(collector, watched, draft, FROM_LIMITS, "limits", &text);
+
+	if (result == 0)
+		limits_store(text, draft);
+	return result;
 }
 
 static int read_cgroup(struct collector *collector, struct watched *watched, struct task *draft)
@@ -170,6 +181,7 @@ static origin_reader *const readers[ORIGIN_COUNT] = {
 	[FROM_STATUS] = read_status,	     [FROM_CGROUP] = read_cgroup,
 	[FROM_WCHAN] = read_wchan,	     [FROM_IO] = read_io,
 	[FROM_SCHEDSTAT] = ledger_read_wait, [FROM_DELAYS] = ledger_read_delay,
+[FROM_LIMITS] = read_limits,
 };
 
 void origins_forget(struct task *draft, origin_set origins)
@@ -183,7 +195,7 @@ origin_set origins_missing(const struct task *task, origin_set wanted)
 {
 	origin_set missing = 0;
 
-	wanted &= ORIGINS_OF_ACTIVITY | ORIGINS_DRIFTING;
+	wanted &= ORIGINS_OF_ACTIVITY | ORIGINS_DRIFTING | ORIGIN(FROM_LIMITS);
 	for (unsigned origin = 0; wanted >> origin; origin++)
 		if (task->status[origin] == STATUS_PENDING)
 			missing |= ORIGIN(origin);

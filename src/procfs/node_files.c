@@ -54,6 +54,21 @@ void meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
 	system[SYSTEM_SWAP_FREE] = part_of(meminfo_value(text, "SwapFree"), swap_total);
 }
 
+void vmstat_parse(struct span text, int64_t page_bytes, struct value system[SYSTEM_FIELD_COUNT])
+{
+	while (text.length) {
+		struct span line = span_cut(&text, '\n');
+		uint64_t count;
+
+		if (span_strip_prefix(&line, "pswpin ") && span_to_u64(line, &count))
+			system[SYSTEM_SWAPPED_IN] = value_of((double)count * (double)page_bytes);
+		else if (span_strip_prefix(&line, "pswpout ") && span_to_u64(line, &count))
+			system[SYSTEM_SWAPPED_OUT] = value_of((double)count * (double)page_bytes);
+		else if (span_strip_prefix(&line, "oom_kill ") && span_to_u64(line, &count))
+			system[SYSTEM_OOM_KILLS] = value_of((double)count);
+	}
+}
+
 static void store_decimal(struct span word, struct value *value)
 {
 	double number;

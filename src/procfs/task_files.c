@@ -134,6 +134,39 @@ bool keyed_number(struct span value, int64_t *number)
 	return true;
 }
 
+void status_store_sizes(struct span text, struct task *draft)
+{
+	struct span value;
+	int64_t size;
+
+	if (keyed_find(text, "RssFile", &value) && keyed_number(value, &size))
+		task_set(draft, FIELD_RSS_FILE, size);
+	if (keyed_find(text, "VmData", &value) && keyed_number(value, &size))
+		task_set(draft, FIELD_DATA, size);
+}
+
+static void store_soft_limit(struct span values, enum field field, struct task *draft)
+{
+	uint64_t soft;
+
+	if (span_to_u64(span_word(&values), &soft))
+		task_set(draft, field, figure(soft));
+	else
+		draft->known &= ~(UINT64_C(1) << field);
+}
+
+void limits_store(struct span text, struct task *draft)
+{
+	while (text.length) {
+		struct span line = span_cut(&text, '\n');
+
+		if (span_strip_prefix(&line, "Max address space"))
+			store_soft_limit(line, FIELD_VSIZE_LIMIT, draft);
+		else if (span_strip_prefix(&line, "Max data size"))
+			store_soft_limit(line, FIELD_DATA_LIMIT, draft);
+	}
+}
+
 bool status_effective_uid(struct span text, int64_t *uid)
 {
 	struct span value;

@@ -10,6 +10,10 @@ void layout_apply(const struct query *query, enum view_id view, struct table *ta
 /* Takes a NULL frame too. */
 bool selection_takes_host(const struct selection *selection, const struct frame *frame);
 bool selection_takes_process(const struct query *query, const struct member *process);
+/* Whatever Enter has narrowed the table to. */
+bool selection_takes_in_any_scope(const struct query *query, const struct member *process);
+/* Whether the user has chosen some processes over others. */
+bool selection_picks_processes(const struct selection *selection);
 bool selection_takes_thread(const struct query *query, const struct member *thread);
 bool task_mentions(const struct task *task, const char *text);
 bool row_is_idle(const struct frame *frame, const struct row *row);
@@ -33,6 +37,10 @@ int groups_build(const struct query *query, enum grouping grouping, const member
 
 /* item_rows.c */
 int item_rows_build(const struct query *query, struct table *table);
+
+/* findings.c: the findings about what is selected, and what their rules need read. */
+int findings_build(struct query *query);
+int findings_want(const struct query *query, origin_set withheld, struct demand *demand);
 
 /* order.c: by parent, then by the sort column. What is unknown goes last, in either direction. */
 void order_rows(const struct query *query, struct table *table);

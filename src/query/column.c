@@ -48,8 +48,10 @@ static void add_member(struct sum *sum, const struct column *column, const struc
 			sum->missing = status;
 		return;
 	}
-	sum->part = column->total == TOTAL_MAX && sum->known ? MAX(sum->part, part.number)
-							     : sum->part + part.number;
+	if (column->total == TOTAL_SUM || !sum->known)
+sum->part += part.number;
+else
+sum->part = column->total == TOTAL_MAX ? MAX(sum->part, part.number) : MIN(sum->part, part.number);
 	sum->whole += whole.number;
 	sum->worst_known = status_worse(sum->worst_known, status);
 	sum->known++;
@@ -137,7 +139,7 @@ struct value column_value(const struct column *column, const struct frame *frame
 		return add_up(column, frame, &(struct member){ .cgroup = row->counted_cgroup }, 1);
 	if (row->kind == ROW_GROUP && column == row->label_column)
 		return row->label;
-	if (column->total == TOTAL_SUM || (column->total == TOTAL_MAX && row->member_count)) {
+	if (column->total == TOTAL_SUM || ((column->total == TOTAL_MAX || column->total == TOTAL_MIN) && row->member_count)) {
 		struct value sum = add_up(column, frame, row->members, row->member_count);
 
 		if (is_collective && frame->lacks_hosts)

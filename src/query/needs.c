@@ -255,6 +255,7 @@ int query_demand(struct query *query, const struct sight *sight, struct source *
 		want_tasks(&needs, sight, listed);
 	want_counters(&needs, sight, listed);
 	want_lists(&needs);
+	needs.failed |= findings_want(query, sight->withheld, &query->demand) < 0;
 	query->demand.of_all &= ~sight->withheld & ~ORIGIN(FROM_PERF);
 	demand_seal(&query->demand);
 	if (needs.failed)

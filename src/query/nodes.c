@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "inquiry.h"
 #include "trends.h"
 
 /* Adds the node's processes to those of the query, each with its former self. */
@@ -40,6 +41,7 @@ static void forget_trends(struct query_node *node)
 {
 	trends_free(node->trends);
 	*node->trends = (struct trends){ 0 };
+	inquiry_free(node->inquiry);
 }
 
 static void update_node(struct query *query, struct query_node *node)
@@ -54,6 +56,7 @@ static void update_node(struct query *query, struct query_node *node)
 	if (node->is_new)
 		trends_add(node->trends, node->frame.now, &node->processes);
 	summary_update(&node->summary, &node->frame, &node->processes);
+	inquiry_update(node->inquiry, &node->frame, &node->processes, node->is_new);
 }
 
 /* Never 0, which stands for the only node. */
@@ -95,6 +98,7 @@ static void update_host(struct query *query, size_t place)
 		.now = host->now,
 		.before = host->before,
 		.trends = node->trends,
+		.inquiry = node->inquiry,
 		.events = query->frame.events,
 		.is_past = query->frame.is_past,
 		.host = host,
@@ -125,6 +129,7 @@ void nodes_update(struct query *query, bool is_new)
 
 	struct query_node *only = claim_node(query, 0, 0);
 	query->frame.trends = only->trends;
+	query->frame.inquiry = only->inquiry;
 	only->frame = query->frame;
 	only->is_new = is_new;
 	update_node(query, only);
@@ -145,10 +150,14 @@ int nodes_reserve(struct query *query, const struct snapshot *snapshot)
 		return -ENOMEM;
 	for (; query->nodes_made < wanted; query->nodes_made++) {
 		struct trends *trends = calloc(1, sizeof *trends);
+struct inquiry *inquiry = calloc(1, sizeof *inquiry);
 
-		if (!trends)
-			return -ENOMEM;
-		query->nodes.items[query->nodes_made] = (struct query_node){ .trends = trends };
+		if (!trends || !inquiry) {
+free(trends);
+free(inquiry);
+return -ENOMEM;
+}
+query->nodes.items[query->nodes_made] = (struct query_node){ .trends = trends, .inquiry = inquiry };
 	}
 	return 0;
 }
@@ -158,6 +167,8 @@ void nodes_free(struct query *query)
 	for (size_t i = 0; i < query->nodes_made; i++) {
 		trends_free(query->nodes.items[i].trends);
 		free(query->nodes.items[i].trends);
+inquiry_free(query->nodes.items[i].inquiry);
+free(query->nodes.items[i].inquiry);
 	}
 	free(query->nodes.items);
 	free(query->processes.items);

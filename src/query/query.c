@@ -122,6 +122,8 @@ int query_run(struct query *query)
 	int result = build_table(query, spec->view, &query->table);
 	if (result == 0 && spec->view == VIEW_IO)
 		result = build_table(query, VIEW_DEVICES, &query->devices);
+	if (result == 0)
+		result = findings_build(query);
 	if (result < 0) {
 		empty_table(&query->table);
 		empty_table(&query->devices);

@@ -75,6 +75,14 @@ struct value task_gauge(const struct task *task, enum field field)
 	return (struct value){ .number = (double)task->fields[field], .status = status };
 }
 
+double system_growth(const struct frame *frame, enum system_field field)
+{
+	const struct value now = frame->now->system[field];
+	const struct value before = frame->before->system[field];
+
+	return value_is_known(now) && value_is_known(before) ? MAX(now.number - before.number, 0) : 0;
+}
+
 struct value item_growth(const struct member *member, unsigned field)
 {
 	const struct item *before = member->item_before;

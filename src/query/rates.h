@@ -13,6 +13,9 @@ struct value task_share(const struct frame *frame, const struct member *member, 
 
 struct value task_gauge(const struct task *task, enum field field);
 
+/* By how much one of the node's counters grew; 0 where that is not known. */
+double system_growth(const struct frame *frame, enum system_field field);
+
 /* By how much an item's counter grew. */
 struct value item_growth(const struct member *member, unsigned field);
 

@@ -77,18 +77,24 @@ static bool is_descendant(const struct selection *selection, const struct task_l
 /* What holds for all of a process's threads alike. */
 static bool takes_owner(const struct query *query, const struct member *member)
 {
-	const struct spec *spec = query->spec;
-	const struct selection *selection = &spec->selection;
-	const struct task *process = member->process;
-	const struct member whole = { .task = process, .process = process, .frame = member->frame };
+	const struct selection *selection = &query->spec->selection;
+const struct task *process = member->process;
 
 	return !(selection->hides_kernel_threads && task_is_kernel_thread(process)) &&
 	       (!selection->ancestor || is_descendant(selection, query->now->processes, process)) &&
 	       (!selection->has_user || is_of_user(selection, member)) &&
 	       selection_takes_host(selection, member->frame) &&
-	       (!selection->cgroup[0] || is_in_cgroup(process, selection->cgroup)) &&
-	       (spec->scope.kind != SCOPE_GROUP ||
-		group_hash(query, spec->grouping, &whole) == spec->scope.row.hash);
+	       (!selection->cgroup[0] || is_in_cgroup(process, selection->cgroup));
+}
+
+static bool is_in_scoped_group(const struct query *query, const struct member *member)
+{
+	const struct spec *spec = query->spec;
+	const struct task *process = member->process;
+	const struct member whole = { .task = process, .process = process, .frame = member->frame };
+
+	return spec->scope.kind != SCOPE_GROUP ||
+		group_hash(query, spec->grouping, &whole) == spec->scope.row.hash;
 }
 
 static bool passes_filter(const struct selection *selection, const struct task *task)
@@ -100,15 +106,28 @@ static bool passes_filter(const struct selection *selection, const struct task *
 	return task_mentions(task, selection->filter);
 }
 
-bool selection_takes_process(const struct query *query, const struct member *process)
+bool selection_takes_in_any_scope(const struct query *query, const struct member *process)
 {
 	const struct selection *selection = &query->spec->selection;
 
-	if (query->spec->scope.kind == SCOPE_PROCESS)
-		return is_in_scope(&query->spec->scope, process);
 	return (!selection->pids.count ||
 		number_list_has(&selection->pids, process->task->id.pid)) &&
 	       takes_owner(query, process) && passes_filter(selection, process->task);
+}
+
+bool selection_takes_process(const struct query *query, const struct member *process)
+{
+	if (query->spec->scope.kind == SCOPE_PROCESS)
+		return is_in_scope(&query->spec->scope, process);
+	return selection_takes_in_any_scope(query, process) && is_in_scoped_group(query, process);
+}
+
+bool selection_picks_processes(const struct selection *selection)
+{
+	struct selection of_any_host = *selection;
+
+	of_any_host.host_id = 0;
+	return selection->cgroup[0] || selection_narrows_cgroups(&of_any_host);
 }
 
 bool selection_takes_thread(const struct query *query, const struct member *thread)
@@ -120,7 +139,7 @@ bool selection_takes_thread(const struct query *query, const struct member *thre
 		return is_in_scope(&query->spec->scope, thread);
 	return (!selection->pids.count || number_list_has(&selection->pids, id.pid) ||
 		number_list_has(&selection->pids, id.tid)) &&
-	       takes_owner(query, thread) &&
+	       takes_owner(query, thread) && is_in_scoped_group(query, thread) &&
 	       (passes_filter(selection, thread->process) ||
 		passes_filter(selection, thread->task));
 }

@@ -1,4 +1,5 @@
 /* The columns of processes and threads. */
+#include "ceiling.h"
 #include "columns.h"
 #include "proctop/base/clock.h"
 #include "rates.h"
@@ -258,6 +259,12 @@ MEASURE(growth)
 	return trends_growth(frame->trends, member->task);
 }
 
+MEASURE(time_to_limit)
+{
+	UNUSED_ARGUMENTS;
+	return ceiling_time(frame, member->task);
+}
+
 #define NAMES ORIGIN(FROM_USER_NAMES)
 #define STATM ORIGIN(FROM_STATM)
 #define STATUS ORIGIN(FROM_STATUS)
@@ -361,6 +368,9 @@ static const struct column columns[] = {
 	  .help = "rss, in per cent of the node's memory" },
 	{ "mem_growth", "GROW/s", UNIT_GROWTH, 6, TOTAL_SUM, PROCESS, 0, { growth, 0 },
 	  .help = "Trend of rss over the last 60 samples; one allocation is no trend" },
+	{ "time_to_limit", "TO-LIMIT", UNIT_SECONDS, 6, TOTAL_MIN, PROCESS | RISING, 0,
+	  { time_to_limit, 0 },
+	  .help = "Until steady growth reaches the nearest limit: cgroup, rlimit or node" },
 	{ "minor_faults", "MINF/s", UNIT_RATE, 6, TOTAL_SUM, 0, 0, { rate, FIELD_MINOR_FAULTS },
 	  .help = "Page faults served from memory" },
 	{ "major_faults", "MAJF/s", UNIT_RATE, 6, TOTAL_SUM, 0, 0, { rate, FIELD_MAJOR_FAULTS },

@@ -8,7 +8,7 @@ static const struct view views[VIEW_COUNT] = {
 		"cpu_with_children", false, VIEW_PROCESSES },
 	[VIEW_MEMORY] = { "memory", "Memory", SUBJECT_TASK,
 		"0pid 5user 0rss 0pss 1uss 3noshare 3swap 2rss_shared 6pss_anon 6pss_file 6pss_shmem "
-		"5mem_growth 8minor_faults 7major_faults 9vsize 4pss_age 0@",
+		"5mem_growth 7time_to_limit 8minor_faults 7major_faults 9vsize 4pss_age 0@",
 		"pss", true, VIEW_MAPS },
 	[VIEW_IO] = { "io", "I/O", SUBJECT_TASK,
 		"0pid 4user 0read 0write 1disk_read 1disk_write 3children_io 5read_ops 5write_ops "

@@ -30,6 +30,8 @@ struct dialog_ops {
 	bool (*key)(struct ui *ui, int key);
 	/* Before each frame, with the table up to date. */
 	void (*update)(struct ui *ui);
+	/* In place of the usual menu or page. */
+	void (*draw)(struct ui *ui);
 };
 
 enum entry_mark {
@@ -75,4 +77,8 @@ struct entry *dialog_entry(const struct dialog *dialog);
 void dialog_handle(struct ui *ui, int key);
 void dialog_click(struct ui *ui, int y);
 void dialog_draw(struct ui *ui);
+/* Clears the lines from `y` down to the question, under a title. Returns the room. */
+int dialog_draw_frame(struct ui *ui, int y);
+/* Says on the frame which of `count` lines are in sight, unless all are. */
+void dialog_draw_more(const struct ui *ui, size_t count);
 void dialog_free(struct dialog *dialog);

@@ -63,8 +63,7 @@ static void draw_question(const struct ui *ui)
 	draw_hint(ui, &pen);
 }
 
-/* Clears the lines from `y` down to the question, under a title. Returns the room. */
-static int draw_frame(struct ui *ui, int y)
+int dialog_draw_frame(struct ui *ui, int y)
 {
 	struct pen pen = screen_pen(ui, y);
 
@@ -78,7 +77,7 @@ static int draw_frame(struct ui *ui, int y)
 	return ui->dialog.rows;
 }
 
-static void draw_more(const struct ui *ui, size_t count)
+void dialog_draw_more(const struct ui *ui, size_t count)
 {
 	const struct dialog *dialog = &ui->dialog;
 	struct pen pen = screen_pen(ui, dialog->first_y - 1);
@@ -119,7 +118,7 @@ static void draw_menu(struct ui *ui)
 	struct dialog *dialog = &ui->dialog;
 	const int highest = LINES >= 20 ? ui->bands.table.y + 3 : 0;
 	const size_t rows =
-		(size_t)draw_frame(ui, MAX(LINES - 2 - (int)dialog->entries.count, highest));
+		(size_t)dialog_draw_frame(ui, MAX(LINES - 2 - (int)dialog->entries.count, highest));
 	const int note_x = note_column(dialog);
 
 	dialog->top = CLAMP(dialog->top, MAX(dialog->selected + 1, rows) - rows, dialog->selected);
@@ -129,7 +128,7 @@ static void draw_menu(struct ui *ui)
 		pen.is_reversed = dialog->top + line == dialog->selected;
 		draw_entry(&dialog->entries.items[dialog->top + line], note_x, pen);
 	}
-	draw_more(ui, dialog->entries.count);
+	dialog_draw_more(ui, dialog->entries.count);
 }
 
 /* Wraps the page; draws the lines in sight if `draws`. Returns how many there are. */
@@ -167,18 +166,20 @@ static size_t walk_page(const struct ui *ui, bool draws)
 
 static void draw_page(struct ui *ui)
 {
-	const size_t rows = (size_t)draw_frame(ui, 0);
+	const size_t rows = (size_t)dialog_draw_frame(ui, 0);
 	const size_t count = walk_page(ui, false);
 
 	ui->dialog.top = MIN(ui->dialog.top, count - MIN(rows, count));
 	walk_page(ui, true);
-	draw_more(ui, count);
+	dialog_draw_more(ui, count);
 }
 
 void dialog_draw(struct ui *ui)
 {
-	if (ui->dialog.ops->kind == DIALOG_MENU)
-		draw_menu(ui);
+	if (ui->dialog.ops->draw)
+ui->dialog.ops->draw(ui);
+else if (ui->dialog.ops->kind == DIALOG_MENU)
+ draw_menu(ui);
 	else if (ui->dialog.ops->kind == DIALOG_PAGE)
 		draw_page(ui);
 	if (!ui->message[0] || ui->dialog.ops->kind == DIALOG_CONFIRM)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "acting.h"
+#include "finding_list.h"
 #include "narrowing.h"
 #include "navigation.h"
 #include "ordering.h"
@@ -48,6 +49,7 @@ static const struct binding bindings[] = {
 	{ { KEY_ESCAPE, KEY(KEY_BACKSPACE) }, navigate_back, 0, .names = "Esc",
 	  "Back; then clear the tags, the filter, the selection" },
 	{ { 'a' }, navigate_show_details, 0, .names = "a", "All that is known of the row" },
+	{ { '!' }, finding_list_open, 0, .names = "!", "The findings; Enter goes to the row of one" },
 	{ { '\t' }, navigate_views, 1, .names = "Tab Shift-Tab", "Next or previous view" },
 	{ { KEY(KEY_BTAB) }, navigate_views, .argument = -1 },
 	{ { 'm' }, navigate_toggle_view, VIEW_MEMORY, .names = "m i e 1", "Memory, I/O, counters, CPUs; again to go back" },

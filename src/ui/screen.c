@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "finding_list.h"
 #include "navigation.h"
 #include "proctop/base/clock.h"
 #include "state.h"
@@ -87,6 +88,7 @@ static void allot_rows(struct ui *ui, int height)
 	left -= MIN(left, LEAST_TABLE_ROWS - 1);
 	allot(&bands->header, MIN(left / 2, HEADER_ROWS), &left);
 	allot(&bands->tabs, 1, &left);
+	allot(&bands->finding, query->findings.count > 0, &left);
 	allot(&bands->timeline, timeline_rows(ui), &left);
 	allot(&bands->note, ui->notes.count > 0, &left);
 	allot(&bands->totals, (int)MIN(query->table.totals.count, (size_t)height / 4), &left);
@@ -98,8 +100,7 @@ static void allot_rows(struct ui *ui, int height)
 
 static void stack_bands(struct bands *bands)
 {
-	struct band *const order[] = { &bands->header,	 &bands->each_cpu, &bands->tabs,
-				       &bands->titles,	 &bands->table,	   &bands->totals,
+	struct band *const order[] = { &bands->header,	 &bands->each_cpu, &bands->finding, &bands->tabs, &bands->titles,	 &bands->table,	   &bands->totals,
 				       &bands->note,	 &bands->devices,  &bands->panes,
 				       &bands->timeline, &bands->footer };
 	int y = 0;
@@ -255,6 +256,8 @@ void screen_draw(struct ui *ui)
 	ui->hotspot_count = 0;
 	add_totals(ui);
 	header_draw(ui);
+	if (ui->bands.finding.rows)
+		finding_line_draw(ui);
 	if (ui->bands.tabs.rows)
 		tabs_draw(ui);
 	draw_table(ui);

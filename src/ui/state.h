@@ -20,7 +20,7 @@ struct band {
 
 struct bands {
 	int width;
-	struct band header, each_cpu, tabs, titles, table, totals, devices, note, panes, timeline,
+	struct band header, each_cpu, finding, tabs, titles, table, totals, devices, note, panes, timeline,
 		footer;
 };
 

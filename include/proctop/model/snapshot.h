@@ -23,7 +23,10 @@
 	X(SWAP_FREE, "swap_free", "bytes")         \
 	X(PRESSURE_CPU, "pressure_cpu", "%")       \
 	X(PRESSURE_MEMORY, "pressure_memory", "%") \
-	X(PRESSURE_IO, "pressure_io", "%")
+	X(PRESSURE_IO, "pressure_io", "%") \
+ X(SWAPPED_IN, "swapped_in", "bytes") /* these three since boot */ \
+ X(SWAPPED_OUT, "swapped_out", "bytes") \
+ X(OOM_KILLS, "oom_kills", "")
 
 enum system_field {
 #define AS_ENUM(id, ...) SYSTEM_##id,

@@ -21,7 +21,8 @@
 	X(WCHAN, "wchan")                                               \
 	X(IO, "io")                                                     \
 	X(SCHEDSTAT, "schedstat")                                       \
-	X(DELAYS, "delays")                                             \
+	X(DELAYS, "delays") \
+ X(LIMITS, "limits")                                             \
 	X(CMDLINE, "cmdline")                                           \
 	X(SMAPS, "smaps")                                               \
 	X(JOB, "job") /* asked of all or of none; brings LIST_JOBS and LIST_CGROUPS */
@@ -65,7 +66,11 @@ typedef uint32_t origin_set;
 	X(RSS, "rss", FROM_STAT, "bytes")                               \
 	X(UID, "uid", FROM_OWNER, "")                                   \
 	X(NOSHARE, "noshare", FROM_STATM, "bytes")                      \
-	X(SWAP, "swap", FROM_STATUS, "bytes")                           \
+	X(SWAP, "swap", FROM_STATUS, "bytes") \
+ X(DATA, "data", FROM_STATUS, "bytes") \
+ X(RSS_FILE, "rss_file", FROM_STATUS, "bytes") \
+ X(VSIZE_LIMIT, "vsize_limit", FROM_LIMITS, "bytes") /* absent if unlimited */ \
+ X(DATA_LIMIT, "data_limit", FROM_LIMITS, "bytes")                           \
 	X(READ_TOTAL, "read_total", FROM_IO, "bytes")                   \
 	X(WRITE_TOTAL, "write_total", FROM_IO, "bytes")                 \
 	X(READ_OPS_TOTAL, "read_ops_total", FROM_IO, "")                \

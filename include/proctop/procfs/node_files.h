@@ -8,6 +8,7 @@
 #include "proctop/model/snapshot.h"
 
 void meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
+void vmstat_parse(struct span text, int64_t page_bytes, struct value system[SYSTEM_FIELD_COUNT]);
 void loadavg_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
 void uptime_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
 void pressure_parse(struct span text, struct value *some_avg10);

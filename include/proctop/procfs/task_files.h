@@ -59,6 +59,9 @@ bool keyed_find(struct span text, const char *key, struct span *value);
 bool keyed_number(struct span value, int64_t *number);
 
 bool status_effective_uid(struct span text, int64_t *uid);
+/* These two store what is there; a limit that is not set is not. */
+void status_store_sizes(struct span text, struct task *draft);
+void limits_store(struct span text, struct task *draft);
 
 /* Returns a bit for each enum io_counter that was present. */
 unsigned io_parse(struct span text, int64_t counts[IO_COUNTER_COUNT]);

@@ -37,6 +37,7 @@ enum unit {
 enum total {
 	TOTAL_SUM, /* with a `whole`: the summed parts over the summed wholes */
 	TOTAL_MAX,
+	TOTAL_MIN,
 	TOTAL_SAME, /* where they all agree */
 	TOTAL_NONE,
 };

@@ -1,6 +1,7 @@
 /* What is wrong on a node, in plain words. query_run() leaves the list in `query.findings`. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -33,6 +34,8 @@ struct finding {
 	struct task_id task; /* the process most concerned; pid 0 where there is none */
 	char job[72];	     /* empty where there is none */
 	char host[128];
+	uint64_t host_id;
+	bool is_of_job; /* as a whole */
 	int64_t since_wall_ns; /* when its first sign was seen */
 	size_t fact_length;    /* of the text without its closing advice */
 	char text[400];

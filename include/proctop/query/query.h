@@ -49,6 +49,7 @@ struct query_node {
 	member_array processes; /* a run of the query's, in rising order of pid */
 	bool is_new;		/* the last snapshot brought a new sample of this node */
 	struct trends *trends;
+	struct inquiry *inquiry;
 	int64_t seen_ns;
 };
 

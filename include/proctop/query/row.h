@@ -12,6 +12,7 @@ struct frame {
 	const struct snapshot *now;
 	const struct snapshot *before; /* NULL at the first sample */
 	const struct trends *trends;
+	const struct inquiry *inquiry;
 	const struct event_list *events;
 	bool is_past; /* what has not been read never will be */
 
