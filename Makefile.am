@@ -528,7 +528,7 @@ stand_alone_sources = \
 	tests/workloads/fork_storm.c \
 	tests/workloads/puppet.c \
 	tests/workloads/sharers.c \
-	tests/workloads/steps.c
+	tests/workloads/steps.c \
 	tests/workloads/trouble.c
 
 manuals = \
