@@ -5,6 +5,7 @@
 
 #include "proctop/base/array.h"
 #include "proctop/base/clock.h"
+#include "proctop/procfs/cgroup_files.h"
 
 /* Far above any real figure, and low enough that sums of a few cannot overflow. */
 #define LARGEST_FIGURE (INT64_C(1) << 60)
@@ -76,6 +77,7 @@ void stat_store(const struct task_stat *stat, struct kernel_units units, struct 
 
 	task_set(draft, FIELD_STATE, stat->state);
 	task_set(draft, FIELD_PPID, at[STAT_PPID]);
+	task_set(draft, FIELD_SESSION, at[STAT_SESSION]);
 	task_set(draft, FIELD_FLAGS, at[STAT_FLAGS]);
 	task_set(draft, FIELD_NICE, at[STAT_NICE]);
 	task_set(draft, FIELD_PRIORITY, at[STAT_PRIORITY]);
@@ -208,34 +210,16 @@ bool schedstat_parse(struct span text, struct schedstat *schedstat)
 	return true;
 }
 
-static bool lists_controller(struct span controllers, const char *wanted)
-{
-	while (controllers.length)
-		if (span_is(span_cut(&controllers, ','), wanted))
-			return true;
-	return false;
-}
-
 /* Limits on memory say most about what a task belongs to; the root says nothing. */
-static int hierarchy_rank(struct span controllers, struct span path)
+static int hierarchy_rank(struct cgroup_line line)
 {
-	if (span_is(path, "/"))
+	if (span_is(line.path, "/"))
 		return 1;
-	if (lists_controller(controllers, "memory"))
+	if (cgroup_line_is_of(line, HIERARCHY_MEMORY))
 		return 5;
-	if (!controllers.length)
+	if (cgroup_line_is_of(line, HIERARCHY_UNIFIED))
 		return 4;
-	return lists_controller(controllers, "name=systemd") ? 3 : 2;
-}
-
-/* Takes a line, and returns its path, which may hold colons; empty if it has none. */
-static struct span next_cgroup(struct span *text, struct span *controllers)
-{
-	struct span line = span_cut(text, '\n');
-
-	span_cut(&line, ':');
-	*controllers = span_cut(&line, ':');
-	return line.length && line.at[0] == '/' ? line : span_of("");
+	return span_is(line.controllers, "name=systemd") ? 3 : 2;
 }
 
 struct span cgroup_join_paths(struct span text, char *out, size_t size)
@@ -243,9 +227,8 @@ struct span cgroup_join_paths(struct span text, char *out, size_t size)
 	struct span last = span_of("");
 	size_t length = 0;
 
-	while (text.length) {
-		struct span controllers;
-		const struct span path = next_cgroup(&text, &controllers);
+	for (struct cgroup_line line; cgroup_next_line(&text, &line);) {
+		const struct span path = line.path;
 
 		if (path.length < 2 || length + path.length >= size ||
 		    (path.length == last.length && memcmp(path.at, last.at, path.length) == 0))
@@ -262,14 +245,11 @@ bool cgroup_parse(struct span text, struct span *path)
 {
 	int best = 0;
 
-	while (text.length) {
-		struct span controllers;
-		const struct span line = next_cgroup(&text, &controllers);
-
-		if (!line.length || hierarchy_rank(controllers, line) <= best)
+	for (struct cgroup_line line; cgroup_next_line(&text, &line);) {
+		if (hierarchy_rank(line) <= best)
 			continue;
-		best = hierarchy_rank(controllers, line);
-		*path = line;
+		best = hierarchy_rank(line);
+		*path = line.path;
 	}
 	return best > 0;
 }

@@ -151,6 +151,7 @@ struct item_list {
 };
 
 void item_set(struct item *item, unsigned field, uint64_t number);
+void item_unset(struct item *item, unsigned field);
 bool item_has(const struct item *item, unsigned field);
 
 struct item_list *item_list_new(void);

@@ -96,7 +96,8 @@ typedef uint32_t origin_set;
 	X(PSS_ANON, "pss_anon", FROM_SMAPS, "bytes")                    \
 	X(PSS_FILE, "pss_file", FROM_SMAPS, "bytes")                    \
 	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")                  \
-	X(JOB_KIND, "job_kind", FROM_JOB, "")
+	X(SESSION, "session", FROM_STAT, "") \
+ X(JOB_KIND, "job_kind", FROM_JOB, "")
 
 enum field {
 #define AS_ENUM(id, ...) FIELD_##id,

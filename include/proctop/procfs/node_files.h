@@ -30,6 +30,7 @@ int net_dev_parse(struct span text, struct item_list *list);
 
 struct mount {
 	uint64_t id;
+	struct span root; /* the part of the file system that it shows */
 	struct span point;
 	struct span type;
 	struct span options; /* the file system's own */

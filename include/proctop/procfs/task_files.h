@@ -10,6 +10,7 @@
 /* Positions in `stat`, counted from 1 as proc(5) does. */
 enum stat_position {
 	STAT_PPID = 4,
+	STAT_SESSION = 6,
 	STAT_FLAGS = 9,
 	STAT_MINFLT = 10,
 	STAT_CMINFLT = 11,

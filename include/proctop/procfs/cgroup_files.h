@@ -1,0 +1,53 @@
+/* The files of a cgroup's folder, in version 1 and 2, and where that folder is. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proctop/base/span.h"
+#include "proctop/model/item.h"
+
+/* Version 2 has one; in version 1, these are the ones that hold limits. */
+enum hierarchy {
+	HIERARCHY_MEMORY,
+	HIERARCHY_CPU,
+	HIERARCHY_CPUSET,
+	HIERARCHY_UNIFIED,
+	HIERARCHY_COUNT,
+};
+
+/* What a file tells, and so when it is read. */
+enum cgroup_topic {
+	TOPIC_LIMITS = 1,
+	TOPIC_KILLS = 2,
+	TOPIC_USAGE = 4,
+	TOPIC_DETAILS = 8,
+};
+
+struct cgroup_file {
+	enum hierarchy hierarchy;
+	enum cgroup_topic topic;
+	const char *name;
+	/* Sets ALLOC_ fields; ALLOC_CPUS is the CPU set alone. Fails only for lack of memory. */
+	int (*parse)(struct span text, struct item *figures, enum alloc_field field);
+	enum alloc_field field;
+};
+
+/* In the order in which they must be read. NULL past the last. */
+const struct cgroup_file *cgroup_file(size_t index);
+enum cgroup_topic alloc_field_topic(enum alloc_field field);
+
+/* A line of /proc/PID/cgroup. */
+struct cgroup_line {
+	struct span controllers;
+	struct span path;
+};
+
+/* Takes the next line that has a path; false at the end. */
+bool cgroup_next_line(struct span *text, struct cgroup_line *line);
+bool cgroup_line_is_of(struct cgroup_line line, enum hierarchy hierarchy);
+
+struct mount;
+bool mount_is_of_hierarchy(const struct mount *mount, enum hierarchy hierarchy);
+
+/* How many CPUs a list such as "0,2-5" names; 0 for an empty or malformed one. */
+int cpu_list_count(struct span list);

@@ -1,0 +1,196 @@
+#include "folders.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collector.h"
+#include "proctop/base/file.h"
+#include "proctop/procfs/node_files.h"
+
+#define MOUNTINFO_LIMIT ((size_t)16 << 20)
+
+enum {
+	/* A user can nest cgroups without end; what is deeper than this counts as its ancestor. */
+	DEEPEST_FOLDER = 24
+};
+
+static void add_usual_mount(const struct collector *collector, enum hierarchy hierarchy,
+			    struct cgroup_line line, struct buffer *out)
+{
+	const int hybrid_fd = hierarchy == HIERARCHY_UNIFIED
+				      ? file_open_dir(collector->root_fd, "sys/fs/cgroup/unified")
+				      : -1;
+
+	buffer_printf(out, "./sys/fs/cgroup/%s%.*s%.*s", hybrid_fd >= 0 ? "unified" : "",
+		      SPAN_ARG(line.controllers), SPAN_ARG(line.path));
+	file_close(hybrid_fd);
+}
+
+/* A container's mount may show just a subtree. */
+static bool add_through_mount(const struct mount *mount, struct span path, struct buffer *out)
+{
+	const size_t hidden = span_is(mount->root, "/") ? 0 : mount->root.length;
+
+	if (path.length < hidden || memcmp(path.at, mount->root.at, hidden) != 0 ||
+	    (path.length > hidden && path.at[hidden] != '/'))
+		return false;
+	buffer_printf(out, ".%.*s%.*s", SPAN_ARG(mount->point), (int)(path.length - hidden),
+		      path.at + hidden);
+	return true;
+}
+
+/* Leaves `out` empty for a folder outside our mounts or our cgroup namespace. */
+static void locate(struct collector *collector, enum hierarchy hierarchy, struct cgroup_line line,
+		   struct buffer *out)
+{
+	struct folders *folders = &collector->jobs.folders;
+	bool is_mounted = false;
+
+	if (!folders->has_mountinfo)
+		collector_check(collector, file_read(collector->proc_fd, "self/mountinfo",
+						     MOUNTINFO_LIMIT, &folders->mountinfo));
+	folders->has_mountinfo = !collector->failure;
+	for (struct span rest = line.path; rest.length;)
+		if (span_is(span_cut(&rest, '/'), ".."))
+			return;
+	for (struct span rest = buffer_span(&folders->mountinfo); rest.length;) {
+		struct mount mount;
+
+		if (!mountinfo_line_parse(span_cut(&rest, '\n'), &mount) ||
+		    !mount_is_of_hierarchy(&mount, hierarchy))
+			continue;
+		is_mounted = true;
+		if (add_through_mount(&mount, line.path, out))
+			return;
+	}
+	if (!is_mounted)
+		add_usual_mount(collector, hierarchy, line, out);
+}
+
+static void free_folder(struct folder *folder)
+{
+	text_drop(folder->path);
+	text_drop(folder->figures.note);
+	free(folder->directory);
+	free(folder);
+}
+
+static struct folder *add(struct collector *collector, struct folder model, struct cgroup_line line)
+{
+	struct folder *folder = malloc(sizeof *folder);
+	struct buffer directory = { 0 };
+
+	if (!folder)
+		return NULL;
+	*folder = model;
+	folder->found_ns = collector->sample_ns;
+	folder->needed_ns = collector->sample_ns;
+	folder->path = text_new(line.path);
+	locate(collector, model.hierarchy, line, &directory);
+	if (directory.length)
+		folder->directory = strdup(buffer_string(&directory));
+
+	const bool is_whole = folder->path && !directory.failed && !collector->failure &&
+			      (folder->directory || !directory.length);
+	buffer_free(&directory);
+	if (is_whole && ARRAY_PUSH(&collector->jobs.folders.all, folder))
+		return folder;
+	free_folder(folder);
+	return NULL;
+}
+
+static struct folder *get_one(struct collector *collector, enum hierarchy hierarchy,
+			      struct cgroup_line line, struct folder *parent)
+{
+	const struct folders *folders = &collector->jobs.folders;
+	const uint64_t hash = span_hash(line.path);
+
+	for (size_t i = 0; i < folders->all.count; i++) {
+		struct folder *folder = folders->all.items[i];
+
+		if (folder->hash == hash && folder->hierarchy == hierarchy && folder->parent == parent)
+			return folder;
+	}
+	return add(collector,
+		   (struct folder){ .hierarchy = hierarchy, .hash = hash, .parent = parent }, line);
+}
+
+struct folder *folders_get(struct collector *collector, enum hierarchy hierarchy,
+			   struct cgroup_line line)
+{
+	const struct span path = line.path;
+	size_t depth = 0;
+
+	line.path.length = 1;
+	struct folder *folder = get_one(collector, hierarchy, line, NULL);
+	for (size_t end = 2; folder && end <= path.length && depth < DEEPEST_FOLDER; end++) {
+		if (end < path.length && path.at[end] != '/')
+			continue;
+		line.path.length = end;
+		folder = get_one(collector, hierarchy, line, folder);
+		depth++;
+	}
+	return folder;
+}
+
+size_t path_depth(struct span path)
+{
+	size_t depth = 0;
+
+	for (size_t i = 0; i < path.length; i++)
+		depth += path.at[i] == '/';
+	return path.length > 1 ? depth : 0;
+}
+
+struct folder *folder_at_depth(struct folder *folder, size_t depth)
+{
+	while (folder->parent && path_depth(span_of(folder->path->chars)) > depth)
+		folder = folder->parent;
+	return folder;
+}
+
+bool folder_is_limited(const struct folder *folder)
+{
+	return item_has(&folder->figures, ALLOC_MEM_LIMIT) ||
+	       item_has(&folder->figures, ALLOC_QUOTA);
+}
+
+void folder_mark(struct folder *folder, const struct collector *collector, bool is_active)
+{
+	for (; folder; folder = folder->parent) {
+		folder->needed_ns = collector->sample_ns;
+		if (is_active)
+			folder->active_in = collector->sample;
+	}
+}
+
+void folders_sweep(struct folders *folders, int64_t before_ns)
+{
+	size_t kept = 0;
+
+	if (folders->is_reading) /* a worker is using their names */
+		return;
+	/* Children come after their parents, and must go no later. */
+	for (size_t i = folders->all.count; i--;) {
+		const struct folder *folder = folders->all.items[i];
+
+		if (folder->parent)
+			folder->parent->needed_ns = MAX(folder->parent->needed_ns, folder->needed_ns);
+	}
+	for (size_t i = 0; i < folders->all.count; i++) {
+		if (folders->all.items[i]->needed_ns < before_ns)
+			free_folder(folders->all.items[i]);
+		else
+			folders->all.items[kept++] = folders->all.items[i];
+	}
+	folders->all.count = kept;
+}
+
+void folders_free(struct folders *folders)
+{
+	for (size_t i = 0; i < folders->all.count; i++)
+		free_folder(folders->all.items[i]);
+	free(folders->all.items);
+	buffer_free(&folders->mountinfo);
+}

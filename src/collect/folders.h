@@ -1,0 +1,58 @@
+/* The cgroups that hold the processes, and their limits and use. They are read on the pool. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "proctop/base/buffer.h"
+#include "proctop/procfs/cgroup_files.h"
+
+struct collector;
+
+struct folder {
+	enum hierarchy hierarchy;
+	uint64_t hash; /* of its path */
+	struct folder *parent;
+	struct text *path;
+	char *directory; /* below the root; NULL where no mount shows it */
+
+	bool is_in_job;	  /* a job's, or below that */
+	bool is_measured; /* its use is wanted even if it has no limit */
+	int64_t found_ns;
+	int64_t needed_ns;   /* when a process was last in it or below it */
+	uint64_t active_in;  /* the last sample in which one of those ran, came or went */
+	int64_t limits_ns;   /* when they were last read; 0 before the first time */
+	int64_t usage_ns;    /* likewise */
+	struct item figures; /* of its own files */
+	uint64_t kills_below; /* in version 1, where a folder counts only its own */
+};
+
+struct folders {
+	ARRAY_OF(struct folder *) all;
+	struct buffer mountinfo;
+	bool has_mountinfo;
+	bool is_reading;
+	uint64_t asked_in; /* the sample */
+	bool asked_details;
+	int64_t read_ns;
+	bool has_news;	       /* for the lists, which clear it */
+	uint64_t limits_serial; /* steps when a folder gains or loses its limits */
+};
+
+/* Finds or adds the folder and those above it. NULL when memory runs out. */
+struct folder *folders_get(struct collector *collector, enum hierarchy hierarchy,
+			   struct cgroup_line line);
+/* The one at or above `folder` whose path has this many folders. */
+struct folder *folder_at_depth(struct folder *folder, size_t depth);
+size_t path_depth(struct span path);
+
+/* Has a memory limit or a CPU quota of its own. */
+bool folder_is_limited(const struct folder *folder);
+/* Keeps the folder, and those above it, alive. */
+void folder_mark(struct folder *folder, const struct collector *collector, bool is_active);
+
+/* Starts the reads that are due, once for each sample. */
+void folders_dispatch(struct collector *collector, bool wants_details);
+/* Forgets those that were last needed before then. */
+void folders_sweep(struct folders *folders, int64_t before_ns);
+void folders_free(struct folders *folders);

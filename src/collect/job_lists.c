@@ -1,0 +1,322 @@
+/* Turns what is known of jobs and cgroups into LIST_JOBS and LIST_CGROUPS. */
+#include <errno.h>
+
+#include "collector.h"
+#include "proctop/base/buffer.h"
+
+typedef struct folder *const folder_set[HIERARCHY_COUNT];
+
+static bool is_limit(enum alloc_field field)
+{
+	return alloc_field_topic(field) == TOPIC_LIMITS;
+}
+
+static bool is_throttling(enum alloc_field field)
+{
+	return field >= ALLOC_PERIODS && field <= ALLOC_THROTTLED_TIME;
+}
+
+static void lower_to(struct item *item, enum alloc_field field, uint64_t number)
+{
+	if (!item_has(item, field) || number < item->fields[field])
+		item_set(item, field, number);
+}
+
+static void set_note(struct item *item, struct text *note)
+{
+	text_hold(note);
+	text_drop(item->note);
+	item->note = note;
+}
+
+/* Takes what the folder has used, where the item does not say so yet. */
+static void take_use(struct item *item, const struct folder *folder)
+{
+	for (enum alloc_field field = 0; folder && field < ALLOC_FIELD_COUNT; field++)
+		if (!is_limit(field) && !item_has(item, field) && item_has(&folder->figures, field))
+			item_set(item, field,
+				 folder->figures.fields[field] +
+					 (field == ALLOC_OOM_KILLS ? folder->kills_below : 0));
+}
+
+/* The folder with the least of a limit, at or above these; the innermost of equals. */
+static const struct folder *tightest(folder_set folders, enum alloc_field field, bool within_job)
+{
+	const struct folder *best = NULL;
+
+	for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
+		for (const struct folder *at = folders[h]; at && (at->is_in_job || !within_job);
+		     at = at->parent)
+			if (item_has(&at->figures, field) &&
+			    (!best || at->figures.fields[field] < best->figures.fields[field]))
+				best = at;
+	return best;
+}
+
+/* Only the folder that has the quota counts the throttling. */
+static void take_quota(struct item *item, const struct folder *folder)
+{
+	if (!folder)
+		return;
+	item_set(item, ALLOC_QUOTA, folder->figures.fields[ALLOC_QUOTA]);
+	lower_to(item, ALLOC_CPUS, folder->figures.fields[ALLOC_QUOTA]);
+	for (enum alloc_field field = 0; field < ALLOC_FIELD_COUNT; field++)
+		if (is_throttling(field) && item_has(&folder->figures, field))
+			item_set(item, field, folder->figures.fields[field]);
+}
+
+/* A set of all the node's CPUs is no limit, unless a scheduler has granted it. */
+static void take_cpu_set(const struct collector *collector, struct item *item, folder_set folders,
+			 bool is_granted)
+{
+	const struct item_list *cpus = collector->node.lists[LIST_CPUS];
+	const struct folder *folder = tightest(folders, ALLOC_CPUS, is_granted);
+
+	if (!folder || (!is_granted && (!cpus || folder->figures.fields[ALLOC_CPUS] >=
+							 cpus->all.count * 1000)))
+		return;
+	item_set(item, ALLOC_CPUS, folder->figures.fields[ALLOC_CPUS]);
+	set_note(item, folder->figures.note);
+}
+
+/* The item holds what Slurm has told; the job's own folders overrule that, and outer ones cap it. */
+static void take_folders(const struct collector *collector, struct item *item, folder_set folders)
+{
+	const struct folder *memory = tightest(folders, ALLOC_MEM_LIMIT, false);
+
+	if (tightest(folders, ALLOC_MEM_LIMIT, true))
+		item_unset(item, ALLOC_MEM_LIMIT);
+	if (memory)
+		lower_to(item, ALLOC_MEM_LIMIT, memory->figures.fields[ALLOC_MEM_LIMIT]);
+	take_cpu_set(collector, item, folders, job_kind_is_batch((enum job_kind)item->number));
+	take_quota(item, tightest(folders, ALLOC_QUOTA, false));
+	for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
+		take_use(item, folders[h]);
+}
+
+static const struct folder *anchor(folder_set folders)
+{
+	for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
+		if (folders[h])
+			return folders[h];
+	return NULL;
+}
+
+/* For a job in several folders side by side: a limit holds only if each has one. */
+static void add_part(struct item *sum, const struct item *part)
+{
+	for (enum alloc_field field = 0; field < ALLOC_FIELD_COUNT; field++) {
+		if (!item_has(sum, field) || !item_has(part, field))
+			item_unset(sum, field);
+		else if (field >= ALLOC_PRESSURE_CPU)
+			item_set(sum, field, MAX(sum->fields[field], part->fields[field]));
+		else
+			item_set(sum, field, sum->fields[field] + part->fields[field]);
+	}
+	set_note(sum, NULL);
+}
+
+/* Whether it is the first place with this folder; one that is empty does not count. */
+static bool is_further_part(const struct places *places, size_t index)
+{
+	const struct place *place = places->all.items[index].place;
+
+	for (size_t i = 0; i < index; i++)
+		if (anchor(places->all.items[i].place->job_folders) == anchor(place->job_folders))
+			return false;
+	return place->population_before > 0;
+}
+
+static void measure_job(const struct collector *collector, const struct known_job *job,
+			struct item *item)
+{
+	const struct places *places = &collector->jobs.places;
+	const struct place *first = NULL;
+
+	/* The newest place that is in use stands for the job; or else the newest. */
+	for (size_t i = 0; i < places->all.count; i++) {
+		const struct place *place = places->all.items[i].place;
+
+		if (place->step && place->step->job == job && anchor(place->job_folders) &&
+		    (!first || place->needed_ns > first->needed_ns))
+			first = place;
+	}
+	if (!first)
+		return;
+	take_folders(collector, item, first->job_folders);
+	for (size_t i = 0; i < places->all.count; i++) {
+		const struct place *place = places->all.items[i].place;
+		const struct folder *own = anchor(place->job_folders);
+		struct item part = { .number = item->number };
+
+		if (!own || place->step->job != job || own == anchor(first->job_folders) ||
+		    own->hierarchy != anchor(first->job_folders)->hierarchy ||
+		    !is_further_part(places, i))
+			continue;
+		take_folders(collector, &part, place->job_folders);
+		add_part(item, &part);
+		text_drop(part.note);
+	}
+}
+
+/* In version 1 a step may have a folder in some hierarchies only. */
+static void measure_step(const struct collector *collector, const struct known_step *step,
+			 struct item *item)
+{
+	const struct places *places = &collector->jobs.places;
+	const struct place *best = NULL;
+
+	for (size_t i = 0; i < places->all.count; i++) {
+		const struct place *place = places->all.items[i].place;
+
+		if (place->step == step && anchor(place->step_folders) &&
+		    (!best || place->needed_ns >= best->needed_ns))
+			best = place;
+	}
+	if (!best)
+		return;
+	take_folders(collector, item, best->step_folders);
+	if (!item->note)
+		take_cpu_set(collector, item, best->job_folders,
+			     job_kind_is_batch(step->job->kind));
+	if (item_has(item, ALLOC_QUOTA))
+		lower_to(item, ALLOC_CPUS, item->fields[ALLOC_QUOTA]);
+}
+
+static int add_job(const struct collector *collector, const struct known_job *job,
+		   struct item_list *list)
+{
+	const struct job_book *book = &collector->jobs.book;
+	const size_t place = list->all.count;
+	const char *name = text_chars(known_job_name(job));
+	char step_name[2 * JOB_NAME_SIZE];
+
+	if (!item_list_add(list, ITEM_JOB, (int)job->kind, span_of(name)))
+		return -ENOMEM;
+	for (size_t i = 0; i < book->steps.count; i++) {
+		const struct known_step *step = book->steps.items[i];
+		struct item unlisted = { 0 };
+		struct item *item = &unlisted;
+
+		if (step->job != job)
+			continue;
+		string_printf(step_name, sizeof step_name, "%s.%s", name, text_chars(step->name));
+		if (step->name &&
+		    !(item = item_list_add(list, ITEM_STEP, (int)job->kind, span_of(step_name))))
+			return -ENOMEM;
+		known_step_tell(step, item, &list->all.items[place]);
+		if (step->name)
+			measure_step(collector, step, item);
+	}
+	measure_job(collector, job, &list->all.items[place]);
+	return 0;
+}
+
+/* Sorts the list, and makes one of items that share a name: each fills the other's gaps. */
+static void settle(struct item_list *list, int64_t read_ns)
+{
+	size_t kept = 0;
+
+	list->read_ns = read_ns;
+	ARRAY_SORT(&list->all, item_compare);
+	for (size_t i = 0; i < list->all.count; i++) {
+		struct item next = list->all.items[i];
+
+		if (!kept || item_compare(&list->all.items[kept - 1], &next)) {
+			list->all.items[kept++] = next;
+			continue;
+		}
+		for (enum alloc_field field = 0; field < ALLOC_FIELD_COUNT; field++)
+			if (item_has(&next, field) && !item_has(&list->all.items[kept - 1], field))
+				item_set(&list->all.items[kept - 1], field, next.fields[field]);
+		text_drop(next.name);
+		text_drop(next.note);
+	}
+	list->all.count = kept;
+}
+
+static int add_cgroup(const struct folder *folder, struct item_list *list)
+{
+	struct item *item = item_list_add(list, ITEM_CGROUP, 0, span_of(folder->path->chars));
+
+	if (!item)
+		return -ENOMEM;
+	take_use(item, folder);
+	if (item_has(&folder->figures, ALLOC_MEM_LIMIT))
+		item_set(item, ALLOC_MEM_LIMIT, folder->figures.fields[ALLOC_MEM_LIMIT]);
+	if (item_has(&folder->figures, ALLOC_CPUS))
+		item_set(item, ALLOC_CPUS, folder->figures.fields[ALLOC_CPUS]);
+	set_note(item, folder->figures.note);
+	take_quota(item, item_has(&folder->figures, ALLOC_QUOTA) ? folder : NULL);
+	return 0;
+}
+
+/* Use is that of the folder with the limit, since all that is in there shares it. */
+static int add_container(const struct collector *collector, struct item_list *list)
+{
+	const struct place *own = collector->jobs.own_place;
+	const struct value node_memory = collector->node.system[SYSTEM_MEM_TOTAL];
+	struct item limits = { .kind = ITEM_CONTAINER };
+
+	if (!own)
+		return 0;
+
+	const struct folder *quota = tightest(own->leaves, ALLOC_QUOTA, false);
+	const struct folder *memory = tightest(own->leaves, ALLOC_MEM_LIMIT, false);
+	take_cpu_set(collector, &limits, own->leaves, false);
+	take_quota(&limits, quota);
+	if (quota && item_has(&quota->figures, ALLOC_CPU_TIME))
+		item_set(&limits, ALLOC_CPU_TIME, quota->figures.fields[ALLOC_CPU_TIME]);
+	if (memory && (!value_is_known(node_memory) ||
+		       (double)memory->figures.fields[ALLOC_MEM_LIMIT] <= node_memory.number)) {
+		item_set(&limits, ALLOC_MEM_LIMIT, memory->figures.fields[ALLOC_MEM_LIMIT]);
+		take_use(&limits, memory);
+	}
+	if (!limits.known || ARRAY_PUSH(&list->all, limits))
+		return 0;
+	text_drop(limits.note);
+	return -ENOMEM;
+}
+
+static int fill(const struct collector *collector, struct item_list *job_list,
+		struct item_list *cgroup_list)
+{
+	const struct jobs *jobs = &collector->jobs;
+	int result = add_container(collector, cgroup_list);
+
+	for (size_t i = 0; i < jobs->book.jobs.count && result == 0; i++)
+		result = add_job(collector, jobs->book.jobs.items[i], job_list);
+	for (size_t i = 0; i < jobs->folders.all.count && result == 0; i++) {
+		const struct folder *folder = jobs->folders.all.items[i];
+
+		if (!folder->is_in_job && folder_is_limited(folder))
+			result = add_cgroup(folder, cgroup_list);
+	}
+	settle(job_list, jobs->folders.read_ns);
+	settle(cgroup_list, jobs->folders.read_ns);
+	return result;
+}
+
+static void swap(struct item_list **a, struct item_list **b)
+{
+	struct item_list *first = *a;
+
+	*a = *b;
+	*b = first;
+}
+
+int job_lists_build(struct collector *collector)
+{
+	struct item_list *job_list = item_list_new();
+	struct item_list *cgroup_list = item_list_new();
+	const int result =
+		job_list && cgroup_list ? fill(collector, job_list, cgroup_list) : -ENOMEM;
+
+	if (result == 0) {
+		swap(&collector->jobs.job_list, &job_list);
+		swap(&collector->jobs.cgroup_list, &cgroup_list);
+	}
+	item_list_drop(job_list);
+	item_list_drop(cgroup_list);
+	return result;
+}

@@ -1,0 +1,192 @@
+/* Decides a process's job from its cgroup, its descent or its environment, in that order. */
+#include <errno.h>
+
+#include "collector.h"
+#include "process_job.h"
+
+enum {
+	MOST_GENERATIONS = 256,
+	/* Where distributions put people, as opposed to services. */
+	FIRST_USER = 1000,
+	NOBODY = 65534,
+	FIRST_DYNAMIC_USER = 61184, /* systemd's, up to nobody */
+};
+
+static struct watched *live_process(const struct collector *collector, int64_t pid)
+{
+	struct watched *watched = pid > 0 ? roster_find(&collector->roster, (pid_t)pid) : NULL;
+
+	return watched && watched->task ? watched : NULL;
+}
+
+/* slurmstepd starts a session and leaves its leader behind; any other is not its own. */
+static void list_keepers(struct collector *collector)
+{
+	struct jobs *jobs = &collector->jobs;
+
+	jobs->keepers.count = 0;
+	for (size_t i = 0; jobs->is_batch_node && i < collector->roster.all.count; i++) {
+		struct watched *watched = collector->roster.all.items[i];
+
+		if (!watched->affiliation.is_keeper)
+			continue;
+
+		const int64_t session = watched->task->fields[FIELD_SESSION];
+		const bool is_own = session == watched->pid || !live_process(collector, session);
+		if (!ARRAY_PUSH(&jobs->keepers, ((struct keeper){ is_own ? session : 0, watched })))
+			collector_check(collector, -ENOMEM);
+	}
+}
+
+static const struct watched *keeper_of_session(const struct jobs *jobs, const struct task *task)
+{
+	for (size_t i = 0; task->fields[FIELD_SESSION] && i < jobs->keepers.count; i++)
+		if (jobs->keepers.items[i].session == task->fields[FIELD_SESSION])
+			return jobs->keepers.items[i].watched;
+	return NULL;
+}
+
+/* The nearest process above this one that has a step to hand down, or will have. */
+static const struct watched *forebear(const struct collector *collector, const struct task *task)
+{
+	for (int i = 0; i < MOST_GENERATIONS; i++) {
+		const struct watched *above = keeper_of_session(&collector->jobs, task);
+
+		if (!above)
+			above = live_process(collector, task->fields[FIELD_PPID]);
+		if (!above || above->affiliation.is_keeper || above->affiliation.lineage ||
+		    above->affiliation.declared)
+			return above;
+		task = above->task;
+	}
+	return NULL;
+}
+
+static bool can_tell(const struct watched *watched)
+{
+	return !watched->affiliation.is_probed && task_has_memory(watched->task);
+}
+
+struct verdict {
+	struct known_step *step;
+	bool is_pending;
+};
+
+/* An orphan stays in the step in which it was seen, also when that has ended. */
+static struct verdict find_step(const struct collector *collector, struct watched *watched)
+{
+	const struct jobs *jobs = &collector->jobs;
+	struct affiliation *own = &watched->affiliation;
+	struct known_step *of_place = own->place ? own->place->step : NULL;
+
+	if (own->is_overhead || task_is_kernel_thread(watched->task))
+		return (struct verdict){ 0 };
+	if (of_place && job_kind_is_batch(of_place->job->kind))
+		return (struct verdict){ .step = of_place };
+
+	const struct watched *above =
+		own->lineage || !jobs->searches ? NULL : forebear(collector, watched->task);
+	if (above)
+		own->lineage = above->affiliation.lineage;
+	if (own->lineage || own->declared)
+		return (struct verdict){ .step = own->lineage ? own->lineage : own->declared };
+	if (above && above->affiliation.declared)
+		return (struct verdict){ .step = above->affiliation.declared };
+	return (struct verdict){ of_place, !of_place && ((above && can_tell(above)) ||
+							 (jobs->searches && can_tell(watched))) };
+}
+
+static bool is_a_persons(const struct task *task)
+{
+	const int64_t uid = task->fields[FIELD_UID];
+
+	return task_status(task, FIELD_UID) == STATUS_OK && uid >= FIRST_USER &&
+	       (uid < FIRST_DYNAMIC_USER || uid > NOBODY);
+}
+
+static enum job_kind kind_of(const struct collector *collector, const struct watched *watched)
+{
+	const struct affiliation *own = &watched->affiliation;
+
+	if (own->step)
+		return own->step->job->kind;
+	return collector->jobs.is_batch_node && !own->is_overhead && is_a_persons(watched->task) &&
+			       task_has_memory(watched->task)
+		       ? JOB_STRAY
+		       : JOB_NONE;
+}
+
+static void put_text(struct task *draft, enum task_text which, struct text *text)
+{
+	text_hold(text);
+	text_drop(draft->texts[which]);
+	draft->texts[which] = text;
+}
+
+static void stamp(struct collector *collector, struct watched *watched, bool is_pending)
+{
+	const struct affiliation *own = &watched->affiliation;
+	const struct known_step *step = own->step;
+	struct task *draft = &collector->pass.process;
+
+	task_copy(draft, watched->task);
+	task_set(draft, FIELD_JOB_KIND, is_pending ? JOB_NONE : kind_of(collector, watched));
+	put_text(draft, TEXT_JOB, step ? known_job_name(step->job) : NULL);
+	put_text(draft, TEXT_JOB_ID, step ? known_job_id(step->job) : NULL);
+	put_text(draft, TEXT_STEP, step ? step->name : NULL);
+	put_text(draft, TEXT_LIMITED_BY, own->place ? own->place->limited_by : NULL);
+	/* What was known stays while it is checked again. */
+	if (!is_pending || !status_is_known(draft->status[FROM_JOB]))
+		task_set_status(draft, FROM_JOB, is_pending ? STATUS_PENDING : STATUS_OK,
+				collector->sample_ns);
+	if (is_pending && status_is_known(draft->status[FROM_JOB]))
+		task_clear(draft);
+	else
+		collector_commit(collector, watched, draft);
+}
+
+static bool is_worth_probing(const struct jobs *jobs, const struct watched *watched)
+{
+	const struct affiliation *own = &watched->affiliation;
+
+	if (!can_tell(watched) || own->is_overhead)
+		return can_tell(watched) && own->is_keeper;
+	if (own->step && job_kind_is_batch(own->step->job->kind))
+		return own->step->job->kind == JOB_SLURM && !own->step->has_variables;
+	return jobs->searches;
+}
+
+static void judge(struct collector *collector, struct watched *watched)
+{
+	struct affiliation *own = &watched->affiliation;
+	const struct verdict verdict = find_step(collector, watched);
+
+	own->step = verdict.step;
+	stamp(collector, watched, verdict.is_pending);
+	own->is_judged = !collector->failure;
+	if (is_worth_probing(&collector->jobs, watched)) {
+		own->is_judged = false;
+		if (watched_can_take_job(watched, collector->sample))
+			job_probe_start(collector, watched);
+	}
+	own->is_judged &= !verdict.is_pending;
+	collector->jobs.has_unjudged |= !own->is_judged;
+}
+
+void jobs_judge(struct collector *collector)
+{
+	struct jobs *jobs = &collector->jobs;
+	const bool judges_all = places_follow_limits(collector) || jobs->judges_all;
+
+	if (!judges_all && !jobs->has_unjudged)
+		return;
+	jobs->judges_all = false;
+	jobs->has_unjudged = false;
+	list_keepers(collector);
+	for (size_t i = 0; i < collector->roster.all.count; i++) {
+		struct watched *watched = collector->roster.all.items[i];
+
+		if (watched->affiliation.is_placed && (judges_all || !watched->affiliation.is_judged))
+			judge(collector, watched);
+	}
+}

@@ -1,0 +1,236 @@
+#include "proctop/procfs/cgroup_files.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "proctop/base/clock.h"
+#include "proctop/base/number_list.h"
+#include "proctop/procfs/node_files.h"
+
+/* Version 1 says "no limit" with a number near 2^63. */
+#define NO_LIMIT (UINT64_C(1) << 60)
+#define LARGEST_QUOTA_US (UINT64_C(1) << 44)
+
+enum {
+	HIGHEST_CPU = 16383
+};
+
+static bool flat_key(struct span text, const char *key, uint64_t *number)
+{
+	while (text.length) {
+		struct span line = span_cut(&text, '\n');
+
+		if (span_is(span_word(&line), key))
+			return span_to_u64(span_word(&line), number) && *number < NO_LIMIT;
+	}
+	return false;
+}
+
+static int parse_number(struct span text, struct item *figures, enum alloc_field field)
+{
+	uint64_t number;
+
+	if (span_to_u64(span_word(&text), &number) && number < NO_LIMIT)
+		item_set(figures, field, number);
+	return 0;
+}
+
+static void set_quota(struct item *figures, uint64_t quota_us, uint64_t period_us)
+{
+	if (period_us && quota_us < LARGEST_QUOTA_US)
+		item_set(figures, ALLOC_QUOTA, MAX(quota_us * 1000 / period_us, 1));
+}
+
+static int parse_cpu_max(struct span text, struct item *figures, enum alloc_field field)
+{
+	uint64_t numbers[2];
+
+	(void)field;
+	if (span_numbers(&text, numbers, 2) == 2)
+		set_quota(figures, numbers[0], numbers[1]);
+	return 0;
+}
+
+/* The quota, in microseconds, has just been read into the field. */
+static int parse_period(struct span text, struct item *figures, enum alloc_field field)
+{
+	const bool has_quota = item_has(figures, field);
+	uint64_t period_us;
+
+	item_unset(figures, field);
+	if (has_quota && span_to_u64(span_word(&text), &period_us))
+		set_quota(figures, figures->fields[field], period_us);
+	return 0;
+}
+
+int cpu_list_count(struct span list)
+{
+	int_array cpus = { 0 };
+	const int result = number_list_parse(span_trim(list), HIGHEST_CPU, &cpus);
+
+	free(cpus.items);
+	return result < 0 ? 0 : (int)cpus.count;
+}
+
+static int parse_cpu_set(struct span text, struct item *figures, enum alloc_field field)
+{
+	const int count = cpu_list_count(text);
+
+	if (!count)
+		return 0;
+	item_set(figures, field, (uint64_t)count * 1000);
+	return text_update(&figures->note, span_trim(text));
+}
+
+/* A folder without a set of its own shows its parent's here. */
+static int parse_effective_set(struct span text, struct item *figures, enum alloc_field field)
+{
+	return item_has(figures, field) ? parse_cpu_set(text, figures, field) : 0;
+}
+
+static int parse_cpu_stat(struct span text, struct item *figures, enum alloc_field field)
+{
+	static const struct {
+		const char *key;
+		enum alloc_field field;
+		uint64_t unit;
+	} lines[] = {
+		{ "usage_usec", ALLOC_CPU_TIME, NS_PER_US },
+		{ "nr_periods", ALLOC_PERIODS, 1 },
+		{ "nr_throttled", ALLOC_THROTTLED_PERIODS, 1 },
+		{ "throttled_usec", ALLOC_THROTTLED_TIME, NS_PER_US },
+		{ "throttled_time", ALLOC_THROTTLED_TIME, 1 },
+	};
+	uint64_t number;
+
+	(void)field;
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
+		if (flat_key(text, lines[i].key, &number))
+			item_set(figures, lines[i].field, number * lines[i].unit);
+	return 0;
+}
+
+/* Shared memory and tmpfs count as files, but have nowhere to be written back to. */
+static int parse_memory_stat(struct span text, struct item *figures, enum alloc_field field)
+{
+	static const char *const keys[][2] = {
+		{ "file", "shmem" },
+		{ "total_cache", "total_shmem" },
+		{ "cache", "shmem" },
+	};
+	uint64_t cache;
+	uint64_t shared;
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		if (!flat_key(text, keys[i][0], &cache))
+			continue;
+		if (flat_key(text, keys[i][1], &shared))
+			cache -= MIN(shared, cache);
+		/* The two files are not read at one instant. */
+		if (item_has(figures, ALLOC_MEM_CHARGED))
+			cache = MIN(cache, figures->fields[ALLOC_MEM_CHARGED]);
+		item_set(figures, field, cache);
+		break;
+	}
+	return 0;
+}
+
+static int parse_kills(struct span text, struct item *figures, enum alloc_field field)
+{
+	uint64_t kills;
+
+	if (flat_key(text, "oom_kill", &kills))
+		item_set(figures, field, kills);
+	return 0;
+}
+
+static int parse_pressure(struct span text, struct item *figures, enum alloc_field field)
+{
+	struct value share = value_missing(STATUS_UNSUPPORTED);
+
+	pressure_parse(text, &share);
+	if (value_is_known(share) && share.number <= 100)
+		item_set(figures, field, (uint64_t)lround(share.number * 100));
+	return 0;
+}
+
+/* clang-format off */
+static const struct cgroup_file files[] = {
+	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "memory.max", parse_number, ALLOC_MEM_LIMIT },
+	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "cpu.max", parse_cpu_max, ALLOC_QUOTA },
+	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "cpuset.cpus", parse_cpu_set, ALLOC_CPUS },
+	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "cpuset.cpus.effective", parse_effective_set, ALLOC_CPUS },
+	{ HIERARCHY_UNIFIED, TOPIC_KILLS, "memory.events", parse_kills, ALLOC_OOM_KILLS },
+	{ HIERARCHY_UNIFIED, TOPIC_USAGE, "memory.current", parse_number, ALLOC_MEM_CHARGED },
+	{ HIERARCHY_UNIFIED, TOPIC_USAGE, "memory.stat", parse_memory_stat, ALLOC_MEM_CACHE },
+	{ HIERARCHY_UNIFIED, TOPIC_USAGE, "cpu.stat", parse_cpu_stat, ALLOC_PERIODS },
+	{ HIERARCHY_UNIFIED, TOPIC_DETAILS, "memory.peak", parse_number, ALLOC_MEM_PEAK },
+	{ HIERARCHY_UNIFIED, TOPIC_DETAILS, "cpu.pressure", parse_pressure, ALLOC_PRESSURE_CPU },
+	{ HIERARCHY_UNIFIED, TOPIC_DETAILS, "memory.pressure", parse_pressure, ALLOC_PRESSURE_MEMORY },
+	{ HIERARCHY_UNIFIED, TOPIC_DETAILS, "io.pressure", parse_pressure, ALLOC_PRESSURE_IO },
+
+	{ HIERARCHY_MEMORY, TOPIC_LIMITS, "memory.limit_in_bytes", parse_number, ALLOC_MEM_LIMIT },
+	{ HIERARCHY_MEMORY, TOPIC_KILLS, "memory.oom_control", parse_kills, ALLOC_OOM_KILLS },
+	{ HIERARCHY_MEMORY, TOPIC_USAGE, "memory.usage_in_bytes", parse_number, ALLOC_MEM_CHARGED },
+	{ HIERARCHY_MEMORY, TOPIC_USAGE, "memory.stat", parse_memory_stat, ALLOC_MEM_CACHE },
+	{ HIERARCHY_MEMORY, TOPIC_DETAILS, "memory.max_usage_in_bytes", parse_number, ALLOC_MEM_PEAK },
+	{ HIERARCHY_CPU, TOPIC_LIMITS, "cpu.cfs_quota_us", parse_number, ALLOC_QUOTA },
+	{ HIERARCHY_CPU, TOPIC_LIMITS, "cpu.cfs_period_us", parse_period, ALLOC_QUOTA },
+	{ HIERARCHY_CPU, TOPIC_USAGE, "cpu.stat", parse_cpu_stat, ALLOC_PERIODS },
+	{ HIERARCHY_CPU, TOPIC_USAGE, "cpuacct.usage", parse_number, ALLOC_CPU_TIME },
+	{ HIERARCHY_CPUSET, TOPIC_LIMITS, "cpuset.cpus", parse_cpu_set, ALLOC_CPUS },
+};
+/* clang-format on */
+
+const struct cgroup_file *cgroup_file(size_t index)
+{
+	return index < ARRAY_SIZE(files) ? &files[index] : NULL;
+}
+
+enum cgroup_topic alloc_field_topic(enum alloc_field field)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		if (files[i].field == field)
+			return files[i].topic;
+	return TOPIC_USAGE; /* the other lines of cpu.stat */
+}
+
+bool cgroup_next_line(struct span *text, struct cgroup_line *line)
+{
+	while (text->length) {
+		line->path = span_cut(text, '\n');
+		span_cut(&line->path, ':');
+		line->controllers = span_cut(&line->path, ':');
+		if (line->path.length && line->path.at[0] == '/')
+			return true;
+	}
+	return false;
+}
+
+static bool lists_controller_of(struct span list, enum hierarchy hierarchy)
+{
+	static const char *const controllers[] = {
+		[HIERARCHY_MEMORY] = "memory",
+		[HIERARCHY_CPU] = "cpu",
+		[HIERARCHY_CPUSET] = "cpuset",
+	};
+
+	while (list.length)
+		if (span_is(span_cut(&list, ','), controllers[hierarchy]))
+			return true;
+	return false;
+}
+
+bool cgroup_line_is_of(struct cgroup_line line, enum hierarchy hierarchy)
+{
+	if (hierarchy == HIERARCHY_UNIFIED)
+		return !line.controllers.length;
+	return lists_controller_of(line.controllers, hierarchy);
+}
+
+bool mount_is_of_hierarchy(const struct mount *mount, enum hierarchy hierarchy)
+{
+	if (hierarchy == HIERARCHY_UNIFIED)
+		return span_is(mount->type, "cgroup2");
+	return span_is(mount->type, "cgroup") && lists_controller_of(mount->options, hierarchy);
+}

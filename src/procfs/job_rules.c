@@ -1,0 +1,271 @@
+#include "proctop/procfs/job_rules.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "proctop/base/buffer.h"
+
+enum {
+	LEAST_HEX_DIGITS = 12,
+};
+
+enum rule_flag {
+	RULE_ALIAS = 1,
+	RULE_DASHES = 2, /* systemd has made underscores of the name's dashes */
+};
+
+/*
+ * A pattern starts and ends with a folder's name. It takes the name from between its parentheses.
+ * Within one folder, "*" is any text, "~" any byte, "#" a number, "$" a long hexadecimal one, and
+ * "%" all up to the next point. Patterns for the step and the keeper start in the job's last folder.
+ */
+struct rule {
+	enum job_kind kind;
+	unsigned flags;
+	const char *job;
+	const char *steps[2];
+	const char *keeper;
+};
+
+/* The first that applies wins: a job in a container, or the other way round, is a job. */
+/* clang-format off */
+static const struct rule rules[] = {
+	{ JOB_SLURM, .job = "*slurmstepd*.scope/job_(#)",
+	  .steps = { "*/step_(*)/user", "*/step_(*)" }, .keeper = "*/step_*/slurm" },
+	{ JOB_SLURM, RULE_ALIAS, .job = "*slurmstepd*.scope/(s~~~~~~~~~~~~~)",
+	  .steps = { "*/step_(*)/user", "*/step_(*)" }, .keeper = "*/step_*/slurm" },
+	{ JOB_SLURM, .job = "uid_#/job_(#)", .steps = { "*/step_(*)" } },
+	{ JOB_PBS, .job = "*.service/jobid/(#%)*" },
+	{ JOB_PBS, .job = "pbspro/(#%)*" },
+	{ JOB_PBS, .job = "pbspro-(#%)*.slice" },
+	{ JOB_TORQUE, .job = "torque/(#%)*" },
+	{ JOB_LSF, .job = "lsf/*/job.(#%).*" },
+	{ JOB_HTCONDOR, .job = "htcondor*/*(slot#*)@*" },
+	{ JOB_GRIDENGINE, .job = "*-jobs.slice/*.(#).#.scope" },
+	{ JOB_FLUX, .job = "imp-shell-#-(*).service" },
+	{ JOB_FLUX, .job = "user@#.service/shell-#-(*).service" },
+	{ JOB_KUBERNETES, .job = "kubepods/pod(*)", .steps = { "*/*($)*" } },
+	{ JOB_KUBERNETES, .job = "kubepods/*/pod(*)", .steps = { "*/*($)*" } },
+	{ JOB_KUBERNETES, RULE_DASHES, .job = "*kubepods*-pod(%).slice", .steps = { "*/*($)*" } },
+	{ JOB_KUBERNETES, RULE_DASHES, .job = "*kubepods*-pod(%).slice:*", .steps = { "*:($)" } },
+	{ JOB_DOCKER, .job = "docker/($)" },
+	{ JOB_DOCKER, .job = "docker-($).scope" },
+	{ JOB_PODMAN, .job = "libpod-($)*" },
+};
+/* clang-format on */
+
+/* A pattern on its way along a path. */
+struct attempt {
+	const char *pattern;
+	const char *at;
+	const char *name;
+	const char *name_end;
+};
+
+static bool is_in_class(char symbol, char byte)
+{
+	if (symbol == '%')
+		return byte != '.' && byte != '/';
+	return (byte >= '0' && byte <= '9') || (symbol == '$' && byte >= 'a' && byte <= 'f');
+}
+
+/* Takes one symbol other than "*". */
+static bool advance(struct attempt *attempt, const char *end)
+{
+	const char symbol = *attempt->pattern++;
+	const char *start = attempt->at;
+
+	if (symbol == '(' || symbol == ')') {
+		*(symbol == '(' ? &attempt->name : &attempt->name_end) = start;
+		return true;
+	}
+	if (!strchr("#$%", symbol))
+	{	attempt->at += start < end;
+ return start < end && (symbol == '~' ? *start != '/' : *start == symbol); }
+	while (attempt->at < end && is_in_class(symbol, *attempt->at))
+		attempt->at++;
+	return symbol == '%' || attempt->at - start >= (symbol == '$' ? LEAST_HEX_DIGITS : 1);
+}
+
+/* After a mismatch the last "*" takes one byte more, as long as it stays in its folder. */
+static bool follow(struct attempt *attempt, const char *end)
+{
+	struct attempt star = { 0 };
+
+	for (;;) {
+		if (*attempt->pattern == '*') {
+			attempt->pattern++;
+			star = *attempt;
+		} else if (!*attempt->pattern && (attempt->at == end || *attempt->at == '/')) {
+			return true;
+		} else if (!*attempt->pattern || !advance(attempt, end)) {
+			if (!star.at || star.at == end || *star.at == '/')
+				return false;
+			star.at++;
+			*attempt = star;
+		}
+	}
+}
+
+/* systemd writes "[" as "\x5b". */
+static bool copy_name(const struct attempt *attempt, unsigned flags, char out[JOB_NAME_SIZE])
+{
+	struct span rest = { attempt->name, (size_t)(attempt->name_end - attempt->name) };
+	size_t length = 0;
+
+	while (rest.length && length < JOB_NAME_SIZE - 1) {
+		uint64_t byte = (unsigned char)rest.at[0];
+		const bool is_escape = rest.length >= 4 && rest.at[0] == '\\' && rest.at[1] == 'x' &&
+				       span_to_hex((struct span){ rest.at + 2, 2 }, &byte);
+		const size_t taken = is_escape ? 4 : 1;
+
+		if (byte <= ' ' || byte > '~')
+			break;
+		out[length++] = (char)(byte == '_' && flags & RULE_DASHES ? '-' : byte);
+		rest = (struct span){ rest.at + taken, rest.length - taken };
+	}
+	out[rest.length ? 0 : length] = '\0';
+	return out[0];
+}
+
+static void match_step(const struct rule *rule, struct span path, struct job_match *match)
+{
+	const char *slash = memrchr(path.at, '/', match->job_length);
+	const char *end = path.at + path.length;
+
+	match->is_keeper =
+		rule->keeper &&
+		follow(&(struct attempt){ .pattern = rule->keeper, .at = slash + 1 }, end);
+	for (size_t i = 0; i < ARRAY_SIZE(rule->steps) && rule->steps[i]; i++) {
+		struct attempt attempt = { .pattern = rule->steps[i], .at = slash + 1 };
+
+		if (follow(&attempt, end) && copy_name(&attempt, 0, match->step)) {
+			match->step_length = (size_t)(attempt.at - path.at);
+			match->rank++;
+			return;
+		}
+	}
+}
+
+static bool match_rule(const struct rule *rule, struct span path, struct job_match *match)
+{
+	for (size_t i = 0; i < path.length; i++) {
+		struct attempt attempt = { .pattern = rule->job, .at = path.at + i + 1 };
+
+		if (path.at[i] != '/' || !follow(&attempt, path.at + path.length) ||
+		    !copy_name(&attempt, rule->flags, match->job))
+			continue;
+		match->kind = rule->kind;
+		match->rank = 2 * (int)(rules + ARRAY_SIZE(rules) - rule);
+		match->is_alias = rule->flags & RULE_ALIAS;
+		match->job_length = (size_t)(attempt.at - path.at);
+		match_step(rule, path, match);
+		return true;
+	}
+	return false;
+}
+
+struct job_match job_match_cgroup(struct span path)
+{
+	struct job_match match = { .kind = JOB_NONE };
+
+	path.length = MIN(path.length, PATH_MAX);
+	for (size_t i = 0; i < ARRAY_SIZE(rules) && !match_rule(&rules[i], path, &match); i++)
+		continue;
+	return match;
+}
+
+/* The steps that Slurm names have the highest numbers. */
+static void name_step(uint64_t number, char out[JOB_NAME_SIZE])
+{
+	static const char *const names[] = { "interactive", "batch", "extern" };
+	const uint64_t first_named = UINT32_MAX - 5;
+
+	if (number >= first_named && number - first_named < ARRAY_SIZE(names))
+		string_printf(out, JOB_NAME_SIZE, "%s", names[number - first_named]);
+	else
+		string_printf(out, JOB_NAME_SIZE, "%ju", (uintmax_t)number);
+}
+
+struct job_match job_match_title(struct span title)
+{
+	struct job_match match = { .kind = JOB_NONE };
+	uint64_t job;
+
+	if (!span_strip_prefix(&title, "slurmstepd: [") || !span_has(title, ']'))
+		return match;
+
+	struct span inside = span_cut(&title, ']');
+	struct span step = span_word(&inside);
+	if (!span_to_u64(span_cut(&step, '.'), &job))
+		return match;
+	match.kind = JOB_SLURM;
+	match.is_keeper = true;
+	string_printf(match.job, sizeof match.job, "%ju", (uintmax_t)job);
+	if (step.length)
+		copy_name(&(struct attempt){ .name = step.at, .name_end = step.at + step.length }, 0,
+			  match.step);
+	return match;
+}
+
+/* "4", or "4(x2)" for two nodes with four each. */
+static struct span without_repeat(struct span value)
+{
+	return span_has(value, ',') ? value : span_cut(&value, '(');
+}
+
+struct slurm_variables slurm_variables_parse(struct span environment)
+{
+	static const char *const names[SLURM_VARIABLE_COUNT] = {
+		[SLURM_JOB_ID] = "JOB_ID",
+		[SLURM_STEP_ID] = "STEP_ID",
+		[SLURM_ARRAY_JOB_ID] = "ARRAY_JOB_ID",
+		[SLURM_ARRAY_TASK_ID] = "ARRAY_TASK_ID",
+		[SLURM_CPUS_ON_NODE] = "CPUS_ON_NODE",
+		[SLURM_JOB_CPUS_PER_NODE] = "JOB_CPUS_PER_NODE",
+		[SLURM_MEM_PER_NODE] = "MEM_PER_NODE",
+		[SLURM_MEM_PER_CPU] = "MEM_PER_CPU",
+	};
+	struct slurm_variables found;
+
+	for (size_t i = 0; i < SLURM_VARIABLE_COUNT; i++)
+		found.of[i] = -1;
+	while (environment.length) {
+		struct span value = span_cut(&environment, '\0');
+		uint64_t number;
+
+		if (!span_strip_prefix(&value, "SLURM_"))
+			continue;
+
+		const struct span name = span_cut(&value, '=');
+		for (size_t i = 0; i < SLURM_VARIABLE_COUNT; i++)
+			if (span_is(name, names[i]) && span_to_u64(without_repeat(value), &number) &&
+			    number <= UINT32_MAX)
+				found.of[i] = (int64_t)number;
+	}
+	return found;
+}
+
+struct job_match job_match_variables(const struct slurm_variables *variables)
+{
+	struct job_match match = { .kind = JOB_NONE };
+
+	if (variables->of[SLURM_JOB_ID] < 0)
+		return match;
+	match.kind = JOB_SLURM;
+	string_printf(match.job, sizeof match.job, "%jd", (intmax_t)variables->of[SLURM_JOB_ID]);
+	if (variables->of[SLURM_STEP_ID] >= 0)
+		name_step((uint64_t)variables->of[SLURM_STEP_ID], match.step);
+	return match;
+}
+
+bool limits_resident_set(struct span text, uint64_t *bytes)
+{
+	while (text.length) {
+		struct span line = span_cut(&text, '\n');
+
+		if (span_strip_prefix(&line, "Max resident set"))
+			return span_to_u64(span_word(&line), bytes) && *bytes;
+	}
+	return false;
+}
