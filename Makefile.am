@@ -130,7 +130,14 @@ sources = \
 	src/collect/collector.c \
 	src/collect/commands.c \
 	src/collect/crew.c \
+	src/collect/folder_reads.c \
+	src/collect/folders.c \
 	src/collect/hardware.c \
+	src/collect/job_book.c \
+	src/collect/job_lists.c \
+	src/collect/job_probes.c \
+	src/collect/job_verdicts.c \
+	src/collect/jobs.c \
 	src/collect/kept_files.c \
 	src/collect/ledger.c \
 	src/collect/listings.c \
@@ -140,6 +147,7 @@ sources = \
 	src/collect/node.c \
 	src/collect/open_files.c \
 	src/collect/origins.c \
+	src/collect/places.c \
 	src/collect/pool.c \
 	src/collect/process_job.c \
 	src/collect/reader.c \
@@ -189,6 +197,8 @@ sources = \
 	src/perf/system.c \
 	src/perf/target.c \
 	src/perf/tracepoint.c \
+	src/procfs/cgroup_files.c \
+	src/procfs/job_rules.c \
 	src/procfs/node_files.c \
 	src/procfs/remote_files.c \
 	src/procfs/smaps.c \
@@ -312,6 +322,8 @@ headers = \
 	include/proctop/perf/record_queue.h \
 	include/proctop/perf/system.h \
 	include/proctop/perf/target.h \
+	include/proctop/procfs/cgroup_files.h \
+	include/proctop/procfs/job_rules.h \
 	include/proctop/procfs/node_files.h \
 	include/proctop/procfs/remote_files.h \
 	include/proctop/procfs/smaps.h \
@@ -357,11 +369,15 @@ headers = \
 	src/archive/undo.h \
 	src/archive/wire.h \
 	src/collect/actions.h \
+	src/collect/affiliation.h \
 	src/collect/census.h \
 	src/collect/collector.h \
 	src/collect/commands.h \
 	src/collect/crew.h \
+	src/collect/folders.h \
 	src/collect/hardware.h \
+	src/collect/job_book.h \
+	src/collect/jobs.h \
 	src/collect/kept_files.h \
 	src/collect/ledger.h \
 	src/collect/listings.h \
@@ -370,6 +386,7 @@ headers = \
 	src/collect/node.h \
 	src/collect/open_files.h \
 	src/collect/origins.h \
+	src/collect/places.h \
 	src/collect/pool.h \
 	src/collect/process_job.h \
 	src/collect/reader.h \

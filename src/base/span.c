@@ -179,3 +179,12 @@ bool span_copy(struct span span, char *out, size_t size)
 	out[length] = '\0';
 	return length == span.length;
 }
+
+uint64_t span_hash(struct span span)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+	for (size_t i = 0; i < span.length; i++)
+		hash = (hash ^ (unsigned char)span.at[i]) * UINT64_C(0x100000001b3);
+	return hash;
+}

@@ -86,6 +86,7 @@ void collector_close(struct collector *collector)
 	roster_free(&collector->roster);
 	node_free(&collector->node);
 	listings_free(&collector->listings);
+	jobs_free(&collector->jobs);
 	users_free(&collector->users);
 	walks_free(&collector->walks);
 	meters_free(&collector->meters);
@@ -218,10 +219,14 @@ void collector_scan(struct collector *collector)
 		list_exited(collector);
 		enter(pass, STAGE_ORPHANS);
 	}
-	for (; pass->exited.count && pass->cursor < all->count; pass->cursor++)
-		if (is_orphan(collector, all->items[pass->cursor]))
-			visit_orphan(collector, all->items[pass->cursor]);
-	pass->exited.count = 0;
+	if (pass->stage == STAGE_ORPHANS) {
+		for (; pass->exited.count && pass->cursor < all->count; pass->cursor++)
+			if (is_orphan(collector, all->items[pass->cursor]))
+				visit_orphan(collector, all->items[pass->cursor]);
+		pass->exited.count = 0;
+		enter(pass, STAGE_JOBS);
+	}
+	jobs_scan(collector);
 	reaping_settle(collector);
 }
 
@@ -229,6 +234,7 @@ void collector_dispatch(struct collector *collector)
 {
 	users_dispatch(collector);
 	commands_dispatch(collector);
+	jobs_dispatch(collector);
 	meters_dispatch(collector);
 	listings_dispatch(collector);
 	walks_dispatch(collector);
@@ -295,6 +301,7 @@ int collector_snapshot(struct collector *collector, struct snapshot **snapshot)
 	list_processes(collector, made);
 	node_publish(&collector->node, made);
 	listings_publish(&collector->listings, made);
+	jobs_publish(collector, made);
 	walks_publish(&collector->walks, made);
 	collector_check(collector, users_publish(&collector->users, made));
 	collector_check(collector, meters_publish(&collector->meters, made));

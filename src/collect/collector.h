@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "census.h"
+#include "jobs.h"
 #include "ledger.h"
 #include "listings.h"
 #include "meters.h"
@@ -28,6 +29,7 @@ enum pass_stage {
 	STAGE_START,
 	STAGE_PROCESSES,
 	STAGE_ORPHANS,
+	STAGE_JOBS,
 };
 
 /* Kept here so that a new scanner can carry on where a stuck one stopped. */
@@ -63,6 +65,7 @@ struct collector {
 	struct census census;
 	struct node node;
 	struct listings listings;
+	struct jobs jobs;
 	struct users users;
 	struct walks walks;
 	struct meters meters;

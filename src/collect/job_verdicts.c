@@ -33,7 +33,8 @@ static void list_keepers(struct collector *collector)
 
 		const int64_t session = watched->task->fields[FIELD_SESSION];
 		const bool is_own = session == watched->pid || !live_process(collector, session);
-		if (!ARRAY_PUSH(&jobs->keepers, ((struct keeper){ is_own ? session : 0, watched })))
+		if (!ARRAY_PUSH(&jobs->keepers,
+				((struct step_keeper){ is_own ? session : 0, watched })))
 			collector_check(collector, -ENOMEM);
 	}
 }
@@ -129,20 +130,18 @@ static void stamp(struct collector *collector, struct watched *watched, bool is_
 	const struct known_step *step = own->step;
 	struct task *draft = &collector->pass.process;
 
+	/* What was known stays while it is checked again. */
+	if (is_pending && status_is_known(watched->task->status[FROM_JOB]))
+		return;
 	task_copy(draft, watched->task);
 	task_set(draft, FIELD_JOB_KIND, is_pending ? JOB_NONE : kind_of(collector, watched));
 	put_text(draft, TEXT_JOB, step ? known_job_name(step->job) : NULL);
 	put_text(draft, TEXT_JOB_ID, step ? known_job_id(step->job) : NULL);
 	put_text(draft, TEXT_STEP, step ? step->name : NULL);
 	put_text(draft, TEXT_LIMITED_BY, own->place ? own->place->limited_by : NULL);
-	/* What was known stays while it is checked again. */
-	if (!is_pending || !status_is_known(draft->status[FROM_JOB]))
-		task_set_status(draft, FROM_JOB, is_pending ? STATUS_PENDING : STATUS_OK,
-				collector->sample_ns);
-	if (is_pending && status_is_known(draft->status[FROM_JOB]))
-		task_clear(draft);
-	else
-		collector_commit(collector, watched, draft);
+	task_set_status(draft, FROM_JOB, is_pending ? STATUS_PENDING : STATUS_OK,
+			collector->sample_ns);
+	collector_commit(collector, watched, draft);
 }
 
 static bool is_worth_probing(const struct jobs *jobs, const struct watched *watched)
@@ -186,7 +185,8 @@ void jobs_judge(struct collector *collector)
 	for (size_t i = 0; i < collector->roster.all.count; i++) {
 		struct watched *watched = collector->roster.all.items[i];
 
-		if (watched->affiliation.is_placed && (judges_all || !watched->affiliation.is_judged))
+		if (watched->affiliation.is_placed &&
+		    (judges_all || !watched->affiliation.is_judged))
 			judge(collector, watched);
 	}
 }

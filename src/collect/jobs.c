@@ -28,7 +28,7 @@ static bool is_young(const struct collector *collector, const struct task *task)
 
 static bool has_run(const struct collector *collector, const struct task *task)
 {
-	return task->read_ns[FROM_CLOCK] >= collector->sample_ns;
+	return !task->exact_cpu || task->read_ns[FROM_CLOCK] >= collector->sample_ns;
 }
 
 static uint32_t name_hash(const struct task *task)
@@ -41,8 +41,9 @@ static bool may_have_moved(const struct collector *collector, const struct watch
 {
 	const struct task *task = watched->task;
 	const int64_t age_ns = collector->sample_ns - watched->affiliation.placed_ns;
-	const bool is_watched = has_run(collector, task) ||
-				collector_want(collector, watched->pid, 0).urgency >= URGENCY_VISIBLE;
+	const bool is_watched =
+		has_run(collector, task) ||
+		collector_want(collector, watched->pid, 0).urgency >= URGENCY_VISIBLE;
 
 	if (!age_ns || !task_has_memory(task))
 		return false;
@@ -57,16 +58,17 @@ static void note_name(struct collector *collector, struct watched *watched)
 {
 	struct affiliation *own = &watched->affiliation;
 	const struct span name = span_of(text_chars(watched->task->texts[TEXT_NAME]));
-	const bool is_keeper = span_is(name, "slurmstepd") || (own->place && own->place->is_keepers);
+	const bool is_keeper =
+		span_is(name, "slurmstepd") || (own->place && own->place->is_keepers);
 	const bool is_renamed = own->name_hash != name_hash(watched->task);
 
 	if (own->is_keeper != is_keeper)
 		own->lineage = NULL;
 	own->is_keeper = is_keeper;
 	own->is_overhead = is_keeper || span_is(name, "proctop-agent");
-	own->is_daemon = is_keeper || span_is(name, "slurmd") ||
-			 (own->place && own->place->step &&
-			  job_kind_is_batch(own->place->step->job->kind));
+	own->is_daemon =
+		is_keeper || span_is(name, "slurmd") ||
+		(own->place && own->place->step && job_kind_is_batch(own->place->step->job->kind));
 	own->name_hash = name_hash(watched->task);
 	if (is_renamed || (own->found_nothing && is_young(collector, watched->task)))
 		own->is_probed = false;
@@ -158,8 +160,8 @@ void jobs_scan(struct collector *collector)
 		struct watched *watched = all->items[pass->cursor];
 
 		if (watched->task &&
-		    (!watched->affiliation.is_placed ||
-		     (watched->looked_at == collector->sample && may_have_moved(collector, watched))))
+		    (!watched->affiliation.is_placed || (watched->looked_at == collector->sample &&
+							 may_have_moved(collector, watched))))
 			place_process(collector, watched);
 		count(collector, watched);
 	}

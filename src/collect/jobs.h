@@ -4,7 +4,7 @@
 #include "places.h"
 #include "roster.h"
 
-struct keeper {
+struct step_keeper {
 	int64_t session;
 	struct watched *watched;
 };
@@ -15,13 +15,13 @@ struct jobs {
 	struct folders folders;
 	struct place *own_place;
 
-	uint64_t counted_in; /* the last sample whose processes were placed */
+	uint64_t counted_in;  /* the last sample whose processes were placed */
 	bool has_batch_signs; /* so far in that sample */
 	bool is_batch_node;
 	bool searches; /* every environment, and not only those of known jobs */
 	bool has_unjudged;
 	bool judges_all; /* something has changed that may concern any process */
-	ARRAY_OF(struct keeper) keepers; /* while they are judged */
+	ARRAY_OF(struct step_keeper) keepers; /* while they are judged */
 
 	struct item_list *job_list;
 	struct item_list *cgroup_list;

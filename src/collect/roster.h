@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "affiliation.h"
 #include "kept_files.h"
 #include "proctop/base/array.h"
 #include "proctop/base/dir.h"
@@ -28,6 +29,7 @@ struct watched {
 	bool lacks_clock; /* its CPU clock did not answer */
 	uint32_t memory_mark;
 	struct kept_files kept;
+	struct affiliation affiliation;
 	/* Of the last walk of its page tables. */
 	int64_t walked_ns;
 	int64_t walk_cost_ns;

@@ -251,6 +251,7 @@ int query_demand(struct query *query, const struct sight *sight, struct source *
 
 	demand_clear(&query->demand);
 	query->demand.delay_ns = query->spec->delay_ns;
+	query->demand.of_all = ORIGIN(FROM_JOB); /* the findings need it in every view */
 	if (subject == SUBJECT_TASK)
 		want_tasks(&needs, sight, listed);
 	want_counters(&needs, sight, listed);

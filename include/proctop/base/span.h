@@ -18,6 +18,8 @@ struct span span_trim(struct span span);
 bool span_is(struct span span, const char *string);
 bool span_is_any_case(struct span span, const char *string);
 bool span_has(struct span span, char byte);
+/* FNV-1a. */
+uint64_t span_hash(struct span span);
 
 /* These remove the affix where it is present, and say whether it was. */
 bool span_strip_prefix(struct span *span, const char *prefix);
