@@ -88,6 +88,7 @@ sources = \
 	src/app/modes.c \
 	src/app/options.c \
 	src/app/process.c \
+	src/app/recorder.c \
 	src/app/settings.c \
 	src/app/sources.c \
 	src/archive/body_reader.c \
@@ -208,6 +209,7 @@ sources = \
 	src/query/cell.c \
 	src/query/column.c \
 	src/query/counter_columns.c \
+	src/query/excerpt.c \
 	src/query/findings.c \
 	src/query/groups.c \
 	src/query/growth.c \
@@ -330,6 +332,7 @@ headers = \
 	include/proctop/procfs/task_files.h \
 	include/proctop/query/cell.h \
 	include/proctop/query/column.h \
+	include/proctop/query/excerpt.h \
 	include/proctop/query/findings.h \
 	include/proctop/query/history.h \
 	include/proctop/query/notes.h \
@@ -352,6 +355,7 @@ headers = \
 	src/app/modes.h \
 	src/app/options.h \
 	src/app/process.h \
+	src/app/recorder.h \
 	src/app/settings.h \
 	src/app/sources.h \
 	src/archive/body_reader.h \

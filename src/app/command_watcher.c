@@ -57,7 +57,7 @@ static int open_tables(struct watcher *watcher)
 {
 	struct app *app = watcher->app;
 
-	if (!app->settings->output[0])
+	if (!app->settings->output[0] && !app->settings->record[0])
 		return 0;
 	if (source_open(app, &watcher->table_source) != EXIT_DONE)
 		return -EINVAL;

@@ -1,9 +1,12 @@
 #include "modes.h"
 
+#include "recorder.h"
 #include "sources.h"
 
 static int consume(struct app *app, struct source *source)
 {
+	if (app->settings->record[0] && !app->settings->asks_for_reports)
+		return mode_only_record(app, source);
 	if (app->settings->is_batch)
 		return mode_print_reports(app, source);
 	return mode_draw_screen(app, source);
@@ -14,7 +17,7 @@ int mode_consume(struct app *app, struct source *source)
 	const int result = consume(app, source);
 
 	source->ops->close(source);
-	return result;
+	return app->settings->report.recorder ? recorder_close(app, result) : result;
 }
 
 enum exit_status mode_run(struct app *app)

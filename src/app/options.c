@@ -6,12 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "proctop/base/clock.h"
 #include "proctop/base/number_list.h"
 
 enum {
 	HIGHEST_PID = 1 << 22,
 	HIGHEST_CPU = 65535,
 	WIDE_OUTPUT = 512,
+	LEAST_RECORD_SIZE = 16384,
 };
 
 #define PARSER(name) \
@@ -79,21 +81,57 @@ PARSER(parse_width)
 	return 0;
 }
 
+PARSER(parse_batch)
+{
+	(void)value;
+	(void)error;
+	settings->is_batch = settings->asks_for_reports = true;
+	return 0;
+}
+
 PARSER(parse_format)
 {
-	settings->is_batch = true;
+	settings->is_batch = settings->asks_for_reports = true;
 	return format_parse(span_of(value), &settings->report.format, error);
 }
 
 PARSER(parse_output)
 {
-	settings->is_batch = true;
+	settings->is_batch = settings->asks_for_reports = true;
 	return copy_path(settings->output, value, error);
 }
 
 PARSER(parse_summary)
 {
 	return copy_path(settings->summary, value, error);
+}
+
+PARSER(parse_record)
+{
+	settings->is_batch = true;
+	return copy_path(settings->record, value, error);
+}
+
+PARSER(parse_record_age)
+{
+	settings->names_record_limit |= !settings->place[0];
+	if (!units_parse_duration(span_of(value), &settings->record_age_ns) ||
+	    (settings->record_age_ns && settings->record_age_ns < 3600 * NS_PER_S))
+		return error_set(error,
+				 "'%.80s' is not an age of 1h or more, such as 7d; 0 is no limit",
+				 value);
+	return 0;
+}
+
+PARSER(parse_record_size)
+{
+	settings->names_record_limit |= !settings->place[0];
+	if (!units_parse_bytes(span_of(value), &settings->record_size) ||
+	    (settings->record_size && settings->record_size < LEAST_RECORD_SIZE))
+		return error_set(error,
+				 "'%.80s' is not a size of 16K or more, such as 2G; 0 is no limit",
+				 value);
+	return 0;
 }
 
 PARSER(parse_root)
@@ -261,11 +299,14 @@ REQUEST(ask_check, REQUEST_CHECK)
 static const struct option options[] = {
 	{ "delay", "d", "TIME", OPTION_SAVED, parse_delay, 0, "Refresh interval: 0.5, 500ms, 2s, 1m (default 1)" },
 	{ "iterations", "n", "N", ONCE, parse_iterations, 0, "Stop after N reports" },
-	{ "batch", "b", NULL, ONCE, FIELD(is_batch), "Print instead of drawing" },
+	{ "batch", "b", NULL, ONCE, parse_batch, 0, "Print instead of drawing" },
 	{ "format", "f", "FORMAT", ONCE, parse_format, 0, "text, csv or json; implies -b" },
 	{ "output", "", "FILE", ONCE, parse_output, 0, "Write the reports there; implies -b" },
 	{ "summary", "", "FILE", ONCE, parse_summary, 0, "With -- COMMAND: its closing summary, as JSON" },
 	{ "timeout", "", "TIME", 0, parse_timeout, 0, "A report's wait for slow reads (default 5)" },
+	{ "record", "", "FILE", ONCE, parse_record, 0, "Append the samples to FILE, DIR/ or -" },
+	{ "record-age", "", "TIME", 0, parse_record_age, 0, "Delete older recordings in DIR/ (default 28d)" },
+	{ "record-size", "", "SIZE", 0, parse_record_size, 0, "Keep those in DIR/ within SIZE (default 4G)" },
 	{ "pid", "p", "LIST", ONCE, parse_pids, 0, "Only these processes" },
 	{ "user", "uU", "USER", SHAPE, parse_user, 0, "Only this user's; !USER for everyone else's" },
 	{ "cgroup", "G", "PATH", OPTION_NOT_FOR_BATCH, parse_cgroup, 0, "Only those in this cgroup or below it" },

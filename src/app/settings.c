@@ -8,6 +8,7 @@
 #include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
 #include "proctop/perf/event.h"
+#include "recorder.h"
 
 struct settings *settings_new(bool is_batch)
 {
@@ -23,6 +24,8 @@ struct settings *settings_new(bool is_batch)
 	settings->report.row_limit = SIZE_MAX;
 	settings->report.timeout_ns = 5 * NS_PER_S;
 	settings->report.stop_fd = -1;
+	settings->record_age_ns = 28 * NS_PER_DAY;
+	settings->record_size = UINT64_C(4) << 30;
 	return settings;
 }
 
@@ -112,7 +115,7 @@ int settings_conclude(struct settings *settings, struct error *error)
 {
 	struct spec *spec = &settings->spec;
 
-	if (check_command(settings, error) < 0)
+	if (check_command(settings, error) < 0 || recorder_check(settings, error) < 0)
 		return -EINVAL;
 	if (settings->cgroup_is_directory)
 		drop_hierarchy_folder(settings);

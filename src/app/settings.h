@@ -42,7 +42,12 @@ struct settings {
 	bool cgroup_is_directory; /* it was given as a path below CGROUP_DIRECTORY */
 	char output[PATH_MAX];
 	char summary[PATH_MAX];
-	char *const *command; /* the words after --; NULL for none */
+	char record[PATH_MAX];
+	int64_t record_age_ns; /* these two limit a folder; 0 for no limit */
+	uint64_t record_size;
+	bool names_record_limit;
+	bool asks_for_reports; /* by an option, and not only for want of a terminal */
+	char *const *command;  /* the words after --; NULL for none */
 	char root[PATH_MAX];
 	char config[PATH_MAX];
 

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "proctop/collect/live.h"
+#include "recorder.h"
 
 /* Counters need a descriptor for each event on each thread. */
 static void raise_descriptor_limit(void)
@@ -29,7 +30,7 @@ static enum exit_status open_live(struct app *app, struct source **source)
 
 	const int result = live_open(&options, source, &app->error);
 	if (result == 0)
-		return EXIT_DONE;
+		return settings->record[0] ? recorder_open(app) : EXIT_DONE;
 	return options.root && (result == -ENOENT || result == -ENOTDIR) ? EXIT_WRONG_CALL
 									 : EXIT_FAILED;
 }

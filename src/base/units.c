@@ -96,10 +96,8 @@ bool units_parse_duration(struct span text, int64_t *duration_ns)
 		const char *suffix;
 		int64_t ns;
 	} suffixes[] = {
-		{ "ms", NS_PER_MS },
-		{ "s", NS_PER_S },
-		{ "m", 60 * NS_PER_S },
-		{ "h", 3600 * NS_PER_S },
+		{ "ms", NS_PER_MS },	  { "s", NS_PER_S },   { "m", 60 * NS_PER_S },
+		{ "h", 3600 * NS_PER_S }, { "d", NS_PER_DAY },
 	};
 	int64_t unit_ns = NS_PER_S;
 	double number;
@@ -113,6 +111,25 @@ bool units_parse_duration(struct span text, int64_t *duration_ns)
 	if (!span_to_decimal(span_trim(text), &number) || number * (double)unit_ns > 1e18)
 		return false;
 	*duration_ns = llround(number * (double)unit_ns);
+	return true;
+}
+
+bool units_parse_bytes(struct span text, uint64_t *bytes)
+{
+	enum memory_unit unit = MEMORY_UNIT_AUTO;
+	double number;
+
+	if (!span_strip_suffix(&text, "iB"))
+		span_strip_suffix(&text, "B");
+	if (text.length &&
+	    units_parse_memory_unit((struct span){ text.at + text.length - 1, 1 }, &unit))
+		text.length--;
+	else
+		unit = MEMORY_UNIT_AUTO;
+	if (!span_to_decimal(span_trim(text), &number) ||
+	    (number = ldexp(number, 10 * (int)unit)) > 1e18)
+		return false;
+	*bytes = (uint64_t)number;
 	return true;
 }
 

@@ -20,6 +20,9 @@ bool row_is_idle(const struct frame *frame, const struct row *row);
 /* Whether `path` is the cgroup `top`, or below it. */
 bool cgroup_contains(const char *top, const char *path);
 
+/* excerpt.c: whether a recording takes the process. */
+bool excerpt_has(const struct query *query, const struct member *process);
+
 /* task_rows.c */
 int task_rows_build(const struct query *query, struct table *table);
 /* Adds a row for each selected thread of the process; `members` must have room. */

@@ -243,6 +243,27 @@ static void want_lists(struct needs *needs)
 	needs->demand->detail_host = query_scoped_node(query)->frame.host_index;
 }
 
+static void want_recorded(struct needs *needs)
+{
+	const struct query *query = needs->query;
+	const origin_set of_all_or_none =
+		ORIGIN(FROM_USER_NAMES) | ORIGIN(FROM_JOB) | ORIGIN(FROM_JOB_DETAILS);
+
+	needs->demand->lists |= 1U << LIST_REMOTE_IO;
+	needs->demand->of_all |=
+		selecting_origins(query->spec) | (query->recorded & of_all_or_none);
+	if (query->recorded & ORIGIN(FROM_THREADS))
+		needs->demand->of_threads |= query->recorded & THREAD_ORIGINS;
+	if (lists_everyone(query)) {
+		needs->demand->of_all |= query->recorded;
+		return;
+	}
+	for (size_t i = 0; i < query->processes.count; i++)
+		if (excerpt_has(query, &query->processes.items[i]))
+			want_member(needs, &query->processes.items[i],
+				    query->recorded & ~of_all_or_none, URGENCY_LISTED);
+}
+
 int query_demand(struct query *query, const struct sight *sight, struct source *source)
 {
 	struct needs needs = { query, &query->demand, sight->withheld, false };
@@ -257,6 +278,8 @@ int query_demand(struct query *query, const struct sight *sight, struct source *
 	want_counters(&needs, sight, listed);
 	want_lists(&needs);
 	needs.failed |= findings_want(query, sight->withheld, &query->demand) < 0;
+	if (query->recorded)
+		want_recorded(&needs);
 	query->demand.of_all &= ~sight->withheld & ~ORIGIN(FROM_PERF);
 	demand_seal(&query->demand);
 	if (needs.failed)

@@ -18,6 +18,8 @@ static void note_limits(struct limits limits, struct notes *notes)
 		     limits.blocked == 1 ? "process does" : "processes do");
 	if (limits.hides_others)
 		NOTE(notes, "restricted view: /proc hides other users' processes (hidepid)");
+	if (limits.is_excerpt)
+		NOTE(notes, "only the tasks that were selected then are in the recording");
 	if (limits.pss_waiting)
 		NOTE(notes, "PSS is read within 2%% of one CPU: %u to go", limits.pss_waiting);
 	if (limits.counters_waiting)

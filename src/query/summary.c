@@ -92,7 +92,8 @@ static void add_cpus(struct value *figures, const struct frame *frame,
 {
 	const size_t count = summary_cpu_count(frame);
 	const struct cpu_load load = load_of(frame, 0, count);
-	struct value unaccounted = load.busy;
+	struct value unaccounted =
+		frame->now->limits.is_excerpt ? value_missing(STATUS_UNRECORDED) : load.busy;
 
 	figures[FIGURE_CPUS] = count ? value_of((double)count) : value_missing(STATUS_UNSUPPORTED);
 	figures[FIGURE_CPU] = load.busy;
@@ -109,7 +110,9 @@ static void add_cpus(struct value *figures, const struct frame *frame,
 static void add_tasks(struct value *figures, const struct frame *frame,
 		      const member_array *processes)
 {
-	const enum status status = frame->now->limits.hides_others ? STATUS_PARTIAL : STATUS_OK;
+	const struct limits *limits = &frame->now->limits;
+	const enum status status =
+		limits->hides_others || limits->is_excerpt ? STATUS_PARTIAL : STATUS_OK;
 
 	for (size_t i = FIGURE_PROCESSES; i <= FIGURE_ZOMBIES; i++)
 		figures[i] = (struct value){ .status = status };

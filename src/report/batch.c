@@ -121,6 +121,13 @@ static int take_sample(const struct batch *batch)
 	return MIN(result, 0);
 }
 
+static int record(const struct batch *batch)
+{
+	struct sink *recorder = batch->options->recorder;
+
+	return recorder ? recorder->take(recorder, batch->query, false) : 0;
+}
+
 /* Meanwhile slow reads may end; taking them keeps the next report from mistaking them for news. */
 static int rest_until(const struct batch *batch, int64_t deadline_ns)
 {
@@ -130,8 +137,11 @@ static int rest_until(const struct batch *batch, int64_t deadline_ns)
 		if (result < 0)
 			return result;
 	} while (clock_now_ns() < deadline_ns);
-	if (batch->query->frame.now)
-		receive(batch, 0);
+	if (batch->query->frame.now && receive(batch, 0) >= 0) {
+		const int result = record(batch);
+
+		return result == -ENOMEM ? 0 : result;
+	}
 	return 0;
 }
 
@@ -156,6 +166,8 @@ static int run(struct batch *batch, bool *was_writing)
 		is_last = result == -ECANCELED && batch->query->frame.now;
 		due_ns = clock_next_beat(due_ns, batch->query->spec->delay_ns, clock_now_ns());
 		result = take_sample(batch);
+		if (result == 0)
+			result = record(batch);
 		if (result == 0 && batch->query->frame.before) {
 			result = batch->sink->take(batch->sink, batch->query, printed == 0);
 			printed += result == 0;

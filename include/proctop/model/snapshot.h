@@ -71,6 +71,7 @@ struct user_list {
 	X(hides_others, "hides_others", bool) /* /proc is mounted with hidepid */         \
 	X(out_of_readers, "out_of_readers",                                               \
 	  bool)				/* so many reads hang that no more are started */ \
+	X(is_excerpt, "excerpt", bool)	/* only selected tasks were recorded */           \
 	X(blocked, "blocked", unsigned) /* processes with a read that hangs */            \
 	X(pss_waiting, "pss_waiting",                                                     \
 	  unsigned) /* processes whose first PSS waits for the budget */                  \

@@ -71,7 +71,8 @@ struct query {
 	struct text *selected_cgroup;
 	struct demand demand;
 	struct demand sent;
-	uint64_t serial; /* of `sent` */
+	uint64_t serial;     /* of `sent` */
+	origin_set recorded; /* wanted of every selected process, whatever the view */
 };
 
 /* What the consumer shows at the moment. */

@@ -15,6 +15,8 @@ enum format {
 	FORMAT_JSON,
 };
 
+struct sink;
+
 struct report_options {
 	enum format format;
 	size_t row_limit;    /* SIZE_MAX for all */
@@ -22,6 +24,8 @@ struct report_options {
 	uint64_t iterations; /* 0 for no end */
 	int64_t timeout_ns;  /* for slow reads, in each report */
 	int stop_fd;	     /* the run ends once this is readable; -1 for none */
+	struct sink
+		*recorder; /* takes every sample, the first too, and late additions; may be NULL */
 };
 
 int format_parse(struct span name, enum format *format, struct error *error);
