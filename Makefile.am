@@ -103,12 +103,19 @@ sources = \
 	src/archive/glance.c \
 	src/archive/legend.c \
 	src/archive/loss.c \
+	src/archive/overview.c \
+	src/archive/player.c \
 	src/archive/recent.c \
 	src/archive/recording_file.c \
+	src/archive/replay.c \
 	src/archive/schema.c \
 	src/archive/script.c \
+	src/archive/seeking.c \
+	src/archive/shelf.c \
 	src/archive/store.c \
 	src/archive/task_reader.c \
+	src/archive/teller.c \
+	src/archive/track.c \
 	src/archive/undo.c \
 	src/archive/wire.c \
 	src/base/array.c \
@@ -284,6 +291,7 @@ headers = \
 	include/proctop/archive/encoder.h \
 	include/proctop/archive/frame.h \
 	include/proctop/archive/recent.h \
+	include/proctop/archive/replay.h \
 	include/proctop/archive/store.h \
 	include/proctop/base/array.h \
 	include/proctop/base/buffer.h \
@@ -366,10 +374,16 @@ headers = \
 	src/archive/framing.h \
 	src/archive/glance.h \
 	src/archive/legend.h \
+	src/archive/overview.h \
+	src/archive/player.h \
 	src/archive/recording_file.h \
 	src/archive/schema.h \
 	src/archive/script.h \
+	src/archive/seeking.h \
+	src/archive/shelf.h \
 	src/archive/task_reader.h \
+	src/archive/teller.h \
+	src/archive/track.h \
 	src/archive/undo.h \
 	src/archive/wire.h \
 	src/collect/actions.h \

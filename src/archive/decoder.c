@@ -90,13 +90,6 @@ static int read_body(struct decoder *decoder, const struct frame_header *header,
 	return result;
 }
 
-static bool is_whole(const struct frame_header *header, struct span frame)
-{
-	return frame.length >= frame_size(header) &&
-	       header->body_checksum == wire_checksum((struct span){ frame.at + FRAME_HEADER_SIZE,
-								     header->body_size });
-}
-
 static int read_whole_frame(struct decoder *decoder, const struct frame_header *header,
 			    const char *frame, struct snapshot **snapshot)
 {
@@ -126,7 +119,7 @@ int decoder_frame(struct decoder *decoder, struct span frame, struct snapshot **
 
 	if (result == -EPROTONOSUPPORT)
 		return result;
-	if (result < 0 || !is_whole(&header, frame))
+	if (result < 0 || !frame_is_whole(&header, frame))
 		return -EBADMSG;
 	return read_whole_frame(decoder, &header, frame.at, snapshot);
 }
@@ -225,7 +218,7 @@ static bool find_frame(struct decoder *decoder, struct frame_header *header)
 			decoder->loss.newer_version = header->version;
 		else if (rest.length < frame_size(header) && !decoder->has_ended)
 			return false;
-		else if (is_whole(header, rest))
+		else if (frame_is_whole(header, rest))
 			return true;
 		/* A frame that was torn, and then appended to, has the next one within it. */
 		skip(decoder, FRAME_HEADER_SIZE);

@@ -100,3 +100,10 @@ int frame_header_find(struct span bytes, size_t *offset, struct frame_header *he
 	*offset = bytes.length;
 	return -EAGAIN;
 }
+
+bool frame_is_whole(const struct frame_header *header, struct span frame)
+{
+	return frame.length >= frame_size(header) &&
+	       header->body_checksum == wire_checksum((struct span){ frame.at + FRAME_HEADER_SIZE,
+								     header->body_size });
+}

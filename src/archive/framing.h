@@ -18,3 +18,5 @@ struct chain_weight {
 };
 
 void frame_header_store(const struct frame_header *header, char bytes[FRAME_HEADER_SIZE]);
+/* Whether all of the body is there, and has its checksum. */
+bool frame_is_whole(const struct frame_header *header, struct span frame);

@@ -261,3 +261,9 @@ int window_read(struct window *window, uint64_t offset, size_t length, struct sp
 	bytes->length = result < 0 ? 0 : MIN(bytes->length, length);
 	return result;
 }
+
+bool window_await(const struct window *window, uint64_t offset, int timeout_ms)
+{
+	return !window->is_stream || held_from(window, offset).length ||
+	       poll(&(struct pollfd){ .fd = window->fd, .events = POLLIN }, 1, timeout_ms) > 0;
+}

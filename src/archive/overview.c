@@ -1,0 +1,178 @@
+#include "overview.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "framing.h"
+#include "proctop/base/clock.h"
+#include "proctop/base/file.h"
+#include "proctop/base/thread.h"
+#include "seeking.h"
+
+#define RING_EVERY_NS (200 * NS_PER_MS)
+#define LOOK_AGAIN_NS NS_PER_S
+
+/* How far one file has been read. */
+struct reading_state {
+	char *path;
+	bool starts_host;
+	uint64_t offset;
+	struct frame_header sound; /* the last frame that could be decoded */
+	struct timeline_pen pen;
+};
+
+struct overview {
+	struct refcount refs;
+	int bell_fd;
+	int64_t end_ns;
+
+	pthread_mutex_t lock;
+	struct timeline timeline;
+	bool is_reading;
+	int64_t read_at_ns; /* when the last pass ended; 0 before that */
+
+	/* The reading thread's. */
+	double size;
+	double bytes_read;
+	int64_t ring_at_ns;
+	bool has_news;
+	size_t count;
+	struct reading_state files[];
+};
+
+void overview_drop(struct overview *overview)
+{
+	if (!overview || !refcount_drop(&overview->refs))
+		return;
+	for (size_t i = 0; i < overview->count; i++)
+		free(overview->files[i].path);
+	file_close(overview->bell_fd);
+	pthread_mutex_destroy(&overview->lock);
+	free(overview);
+}
+
+struct overview *overview_new(const struct shelf *shelf, int64_t end_ns, int bell_fd)
+{
+	const struct tape *tapes = shelf->tapes.items;
+	struct overview *self =
+		calloc(1, sizeof *self + shelf->tapes.count * sizeof self->files[0]);
+
+	if (!self)
+		return NULL;
+	refcount_init(&self->refs);
+	pthread_mutex_init(&self->lock, NULL);
+	self->bell_fd = fcntl(bell_fd, F_DUPFD_CLOEXEC, 0);
+	self->end_ns = end_ns;
+	timeline_init(&self->timeline, shelf->first_ns, MIN(shelf->last_ns, end_ns));
+	self->timeline.share_read = 0;
+	for (size_t i = 0; i < shelf->tapes.count; i++) {
+		struct reading_state *file = &self->files[self->count++];
+
+		file->starts_host =
+			!i || strcmp(tapes[i].host->chars, tapes[i - 1].host->chars) != 0;
+		self->size += (double)tapes[i].size;
+		if (!(file->path = strdup(tapes[i].path))) {
+			overview_drop(self);
+			return NULL;
+		}
+	}
+	return self;
+}
+
+static void add_frame(struct overview *self, struct reading_state *file,
+		      const struct frame_header *header)
+{
+	const bool continues = frame_follows(header, &file->sound);
+	const struct glance glance = { header->glance.cpu_percent, header->glance.memory_percent,
+				       header->glance.findings };
+
+	if (header->kind != FRAME_FULL && !continues)
+		return;
+	file->sound = *header;
+	if (header->wall_ns > self->end_ns)
+		return;
+	pthread_mutex_lock(&self->lock);
+
+	/* An amendment has its sample's time, and must not pass for an interval. */
+	struct timeline_pen aside = { 0 };
+	timeline_add(&self->timeline, header->is_amendment ? &aside : &file->pen, header->wall_ns,
+		     glance, !continues);
+	if (!self->read_at_ns)
+		self->timeline.share_read = MIN(self->bytes_read / self->size, 0.99);
+	pthread_mutex_unlock(&self->lock);
+	self->has_news = true;
+	if (clock_now_ns() >= self->ring_at_ns) {
+		self->ring_at_ns = clock_now_ns() + RING_EVERY_NS;
+		bell_ring(self->bell_fd);
+	}
+}
+
+static void read_file(struct overview *self, struct reading_state *file)
+{
+	struct place place = { .offset = file->offset };
+	struct window window;
+	struct span frame;
+
+	if (window_open(&window, AT_FDCWD, file->path) < 0)
+		return;
+	while (!refcount_is_sole(&self->refs) && seek_header(&window, UINT64_MAX, &place) > 0 &&
+	       window_read(&window, place.offset, frame_size(&place.header), &frame) == 0) {
+		if (!frame_is_whole(&place.header, frame)) {
+			place.offset += FRAME_HEADER_SIZE;
+			continue;
+		}
+		place.offset += frame.length;
+		self->bytes_read += (double)(place.offset - file->offset);
+		file->offset = place.offset;
+		add_frame(self, file, &place.header);
+	}
+	window_close(&window);
+}
+
+static void *read_files(void *argument)
+{
+	struct overview *self = argument;
+	const bool is_first_pass = !self->read_at_ns;
+
+	self->has_news = is_first_pass;
+	for (size_t i = 0; i < self->count; i++) {
+		struct reading_state *file = &self->files[i];
+
+		if (is_first_pass && !file->starts_host) {
+			file->sound = file[-1].sound;
+			file->pen = file[-1].pen;
+		}
+		if (is_first_pass || i + 1 == self->count || file[1].starts_host)
+			read_file(self, file);
+	}
+
+	const bool has_news = self->has_news;
+	pthread_mutex_lock(&self->lock);
+	self->timeline.share_read = 1;
+	self->read_at_ns = clock_now_ns();
+	self->is_reading = false;
+	pthread_mutex_unlock(&self->lock);
+	if (has_news)
+		bell_ring(self->bell_fd);
+	overview_drop(self);
+	return NULL;
+}
+
+void overview_get(struct overview *overview, struct timeline *timeline)
+{
+	pthread_mutex_lock(&overview->lock);
+	*timeline = overview->timeline;
+
+	const bool starts =
+		!overview->is_reading &&
+		(!overview->read_at_ns || clock_now_ns() - overview->read_at_ns >= LOOK_AGAIN_NS);
+	if (starts) {
+		refcount_hold(&overview->refs);
+		overview->is_reading = thread_start(read_files, overview) == 0;
+		if (!overview->is_reading)
+			refcount_drop(&overview->refs);
+	}
+	pthread_mutex_unlock(&overview->lock);
+}

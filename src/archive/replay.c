@@ -1,0 +1,372 @@
+#include "proctop/archive/replay.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "overview.h"
+#include "player.h"
+#include "proctop/base/file.h"
+#include "proctop/base/thread.h"
+#include "proctop/base/when.h"
+#include "proctop/model/hosts.h"
+
+struct order {
+	enum {
+		ORDER_NONE,
+		ORDER_STEP,
+		ORDER_SEEK,
+		ORDER_CLOSE
+	} kind;
+	int64_t wall_ns;
+	enum seek_kind seek;
+};
+
+struct replay {
+	struct source source;
+	struct refcount refs; /* the consumer and the thread, which may be stuck in a read */
+	bool is_for_screen;
+	struct overview *overview; /* NULL with a stream */
+	struct player player;	   /* the thread's */
+
+	pthread_mutex_t lock;
+	pthread_cond_t has_order;
+	struct order order;
+	bool is_busy;
+	struct deliveries ready;
+	int failure;
+	struct error news;
+};
+
+static struct replay *replay_of(struct source *source)
+{
+	return CONTAINER_OF(source, struct replay, source);
+}
+
+static void replay_drop(struct replay *self)
+{
+	if (!refcount_drop(&self->refs))
+		return;
+	deliveries_clear(&self->ready);
+	player_free(&self->player);
+	file_close(self->source.ready_fd);
+	pthread_cond_destroy(&self->has_order);
+	pthread_mutex_destroy(&self->lock);
+	free(self);
+}
+
+/* A screen has room for one line. */
+static void pass_on_news(struct replay *self)
+{
+	struct buffer *news = &self->player.news;
+	struct span rest = buffer_span(news);
+
+	if (!self->is_for_screen) {
+		teller_say(&self->player.teller, rest);
+	} else if (rest.length) {
+		const struct span first = span_cut(&rest, '\n');
+
+		pthread_mutex_lock(&self->lock);
+		error_set(&self->news, "%.*s%s", SPAN_ARG(first), rest.length ? "; and more" : "");
+		pthread_mutex_unlock(&self->lock);
+	}
+	buffer_clear(news);
+}
+
+static struct order await_order(struct replay *self)
+{
+	pthread_mutex_lock(&self->lock);
+	while (self->order.kind == ORDER_NONE)
+		pthread_cond_wait(&self->has_order, &self->lock);
+
+	const struct order order = self->order;
+	self->order.kind = ORDER_NONE;
+	self->is_busy = true;
+	pthread_mutex_unlock(&self->lock);
+	return order;
+}
+
+/* A seek that has been ordered meanwhile starts afresh, unless it goes on in a stream. */
+static void hand_over(struct replay *self, int result, struct deliveries *made)
+{
+	pthread_mutex_lock(&self->lock);
+	self->is_busy = false;
+	if (self->order.kind == ORDER_NONE || result < 0) {
+		self->failure = result > 0 ? 0 : result < 0 ? result : -ENODATA;
+		deliveries_clear(&self->ready);
+		self->ready = *made;
+		made->count = 0;
+		bell_ring(self->source.ready_fd);
+	}
+	pthread_mutex_unlock(&self->lock);
+	if (!self->source.is_forward_only)
+		deliveries_clear(made);
+}
+
+static void *serve(void *argument)
+{
+	struct replay *self = argument;
+	struct deliveries made = { 0 };
+
+	for (struct order order; (order = await_order(self)).kind != ORDER_CLOSE;) {
+		const int result =
+			order.kind == ORDER_STEP
+				? player_step(&self->player, &made)
+				: player_seek(&self->player, order.wall_ns, order.seek, &made);
+
+		pass_on_news(self);
+		hand_over(self, result, &made);
+	}
+	deliveries_clear(&made);
+	replay_drop(self);
+	return NULL;
+}
+
+static void give_order(struct replay *self, struct order order)
+{
+	pthread_mutex_lock(&self->lock);
+
+	const bool is_idle = !self->is_busy && !self->order.kind;
+	const bool has_answer = self->ready.count || self->failure;
+	if (order.kind == ORDER_CLOSE && is_idle)
+		teller_clear(&self->player.teller);
+	if (order.kind == ORDER_SEEK && !self->source.is_forward_only) {
+		deliveries_clear(&self->ready);
+		self->failure = 0;
+	}
+	if (order.kind != ORDER_STEP || (is_idle && !has_answer)) {
+		self->order = order;
+		pthread_cond_signal(&self->has_order);
+	}
+	pthread_mutex_unlock(&self->lock);
+}
+
+static void replay_advance(struct source *source)
+{
+	give_order(replay_of(source), (struct order){ .kind = ORDER_STEP });
+}
+
+static void replay_seek(struct source *source, int64_t wall_ns, enum seek_kind kind)
+{
+	give_order(replay_of(source), (struct order){ ORDER_SEEK, wall_ns, kind });
+}
+
+static void replay_close(struct source *source)
+{
+	struct replay *self = replay_of(source);
+
+	give_order(self, (struct order){ .kind = ORDER_CLOSE });
+	overview_drop(self->overview);
+	replay_drop(self);
+}
+
+static int replay_demand(struct source *source, const struct demand *demand, uint64_t serial)
+{
+	(void)source;
+	(void)demand;
+	(void)serial;
+	return 0;
+}
+
+static int replay_take(struct source *source, struct snapshot **snapshot)
+{
+	struct replay *self = replay_of(source);
+	int result = 0;
+
+	pthread_mutex_lock(&self->lock);
+	if (deliveries_take(&self->ready, snapshot, &source->arrival)) {
+		source->arrival.is_past = true;
+	} else {
+		result = self->failure ? self->failure : -EAGAIN;
+		self->failure = 0;
+	}
+	if (!self->ready.count && !self->failure)
+		bell_clear(source->ready_fd);
+	pthread_mutex_unlock(&self->lock);
+	return result;
+}
+
+static void replay_overview(struct source *source, struct timeline *timeline)
+{
+	struct overview *overview = replay_of(source)->overview;
+
+	if (overview)
+		overview_get(overview, timeline);
+	else
+		timeline_init(timeline, 0, 0);
+}
+
+static bool replay_news(struct source *source, struct error *message)
+{
+	struct replay *self = replay_of(source);
+
+	pthread_mutex_lock(&self->lock);
+	*message = self->news;
+	self->news.text[0] = '\0';
+	pthread_mutex_unlock(&self->lock);
+	return message->text[0];
+}
+
+/* A time with no day is the latest such in files, and the first to come in a stream. */
+static int resolve_times(struct player *player, const struct replay_options *options,
+			 struct error *error)
+{
+	const struct shelf *shelf = &player->shelf;
+	struct when_context context = { options->now_ns, shelf->first_ns, shelf->last_ns,
+					shelf->last_ns };
+	struct when when = { 0, INT64_MAX };
+	const bool counts_on = options->begin && span_trim(span_of(options->begin)).at[0] == '+';
+
+	if (shelf->has_stream || counts_on)
+		context.near_ns = shelf->first_ns;
+	if (options->begin && when_parse(span_of(options->begin), &context, &when, error) < 0)
+		return -EINVAL;
+	player->begin_ns = MAX(when.first_ns, shelf->first_ns);
+	player->end_ns = INT64_MAX;
+	if (!options->end)
+		return 0;
+
+	const char sign = span_trim(span_of(options->end)).at[0];
+	if (sign == '-' && !shelf->has_stream)
+		context.near_ns = shelf->last_ns;
+	else if (options->begin || sign == '+')
+		context.near_ns = options->begin ? when.first_ns : shelf->first_ns;
+	if (options->begin) {
+		context.first_ns = when.first_ns;
+		context.last_ns = MAX(context.last_ns, when.first_ns);
+	}
+	if (when_parse(span_of(options->end), &context, &when, error) < 0)
+		return -EINVAL;
+	player->end_ns = when.last_ns;
+	return 0;
+}
+
+static int refuse_times(const struct player *player, const struct replay_options *options,
+			struct error *error)
+{
+	const struct shelf *shelf = &player->shelf;
+	char asked[80] = "";
+
+	if (options->begin)
+		string_append(asked, sizeof asked, " from %s",
+			      when_label(player->begin_ns, WHEN_IN_FULL).text);
+	if (options->end)
+		string_append(asked, sizeof asked, " until %s",
+			      when_label(player->end_ns, WHEN_IN_FULL).text);
+	if (!asked[0]) {
+		error_set(error, "cannot replay: the recording has no two samples in a row, "
+				 "which rates need");
+		return -ENODATA;
+	}
+	error_set(error, "there is no sample%s: the recording runs from %s%s%s", asked,
+		  when_label(shelf->first_ns, WHEN_IN_FULL).text, shelf->has_stream ? "" : " to ",
+		  shelf->has_stream ? "" : when_label(shelf->last_ns, WHEN_IN_FULL).text);
+	return -ERANGE;
+}
+
+static struct delivery last_ready(const struct replay *self)
+{
+	return self->ready.items[self->ready.count - 1];
+}
+
+static int cue(struct replay *self, const struct replay_options *options, struct error *error)
+{
+	struct player *player = &self->player;
+	int result = options->begin
+			     ? player_seek(player, player->begin_ns, SEEK_FORWARD, &self->ready)
+			     : player_step(player, &self->ready);
+
+	if (result > 0 && options->begin && last_ready(self).snapshot->wall_ns < player->begin_ns)
+		result = 0;
+	while (result > 0 && last_ready(self).follows_break)
+		result = player_step(player, &self->ready);
+	/* A screen can show a lone sample, and wait for more. */
+	if (result == 0 && self->is_for_screen && self->ready.count && !options->begin)
+		return 0;
+	return result == 0 ? refuse_times(player, options, error) : MIN(result, 0);
+}
+
+static struct event_list *events_of(const struct snapshot *snapshot)
+{
+	struct event_list *events = NULL;
+
+	if (snapshot && snapshot->counters && snapshot->counters->events->count)
+		return event_list_hold(snapshot->counters->events);
+	for (size_t i = 0; snapshot && snapshot->hosts && i < snapshot->hosts->count && !events;
+	     i++)
+		events = events_of(snapshot->hosts->hosts[i].now);
+	return events;
+}
+
+static int prepare(struct replay *self, const struct replay_options *options, struct error *error)
+{
+	struct player *player = &self->player;
+	int result = shelf_fill(&player->shelf, options->paths, options->path_count,
+				&player->teller, &player->news, error);
+
+	if (result < 0 || (result = resolve_times(player, options, error)) < 0 ||
+	    (result = player_init(player)) < 0 || (result = cue(self, options, error)) < 0)
+		return result;
+	self->source.is_forward_only = player->shelf.has_stream;
+	if (!self->is_for_screen || player->shelf.has_stream)
+		return 0;
+	self->overview = overview_new(&player->shelf, player->end_ns, self->source.ready_fd);
+	return self->overview ? 0 : -ENOMEM;
+}
+
+static struct replay *replay_new(const struct replay_options *options)
+{
+	static const struct source_ops ops = { .advance = replay_advance,
+					       .demand = replay_demand,
+					       .take = replay_take,
+					       .close = replay_close };
+	static const struct travel_ops travel = { .seek = replay_seek,
+						  .overview = replay_overview,
+						  .news = replay_news };
+	struct replay *self = calloc(1, sizeof *self);
+
+	if (!self)
+		return NULL;
+	refcount_init(&self->refs);
+	pthread_mutex_init(&self->lock, NULL);
+	pthread_cond_init(&self->has_order, NULL);
+	self->source = (struct source){
+		.ops = &ops, .ready_fd = bell_open(), .travel = &travel, .is_recorded = true
+	};
+	self->is_for_screen = options->is_for_screen;
+	teller_start(&self->player.teller, options->message_fd, options->shows_opening);
+	return self;
+}
+
+int replay_open(const struct replay_options *options, struct source **source,
+		struct event_list **events, struct error *error)
+{
+	struct replay *self = replay_new(options);
+
+	error_set(error, "out of memory");
+	if (!self)
+		return -ENOMEM;
+
+	int result =
+		self->source.ready_fd < 0 ? self->source.ready_fd : prepare(self, options, error);
+	teller_clear(&self->player.teller);
+	self->player.teller.shows_progress = options->shows_progress;
+	if (result == 0 || result == -ENODATA || result == -ERANGE)
+		pass_on_news(self);
+	if (result == 0) {
+		refcount_hold(&self->refs);
+		if ((result = thread_start(serve, self)) < 0)
+			refcount_drop(&self->refs);
+	}
+	if (result == -ENOMEM || result == -EAGAIN || self->source.ready_fd < 0)
+		error_set(error, "cannot replay: %s", error_name(result));
+	if (result < 0) {
+		overview_drop(self->overview);
+		replay_drop(self);
+		return result;
+	}
+	*events = events_of(last_ready(self).snapshot);
+	*source = &self->source;
+	bell_ring(self->source.ready_fd);
+	return 0;
+}

@@ -1,0 +1,70 @@
+#include "seeking.h"
+
+#include <errno.h>
+
+#include "proctop/base/array.h"
+
+enum {
+	SEARCH_STEP = 8192
+};
+
+int seek_header(struct window *window, uint64_t limit, struct place *place)
+{
+	/* On a pipe, asking for more than a header could wait for samples to come. */
+	const size_t step = window->is_stream ? FRAME_HEADER_SIZE : SEARCH_STEP;
+
+	for (size_t wanted = FRAME_HEADER_SIZE; place->offset < limit; wanted = step) {
+		struct span bytes;
+		size_t skipped;
+		int result = window_read(window, place->offset, wanted, &bytes);
+
+		if (result < 0)
+			return result;
+		result = frame_header_find(bytes, &skipped, &place->header);
+		place->offset += skipped;
+		if (result == 0)
+			return place->offset < limit;
+		if (result == -EPROTONOSUPPORT) {
+			place->newer_version = place->header.version;
+			place->offset += FRAME_HEADER_SIZE;
+		} else if (bytes.length < wanted) {
+			break;
+		}
+	}
+	return 0;
+}
+
+int seek_last_until(struct window *window, int64_t wall_ns, struct place *place)
+{
+	const int64_t size = window_size(window);
+	uint64_t high = (uint64_t)size;
+
+	*place = (struct place){ 0 };
+
+	int result = size < 0 ? (int)size : seek_header(window, high, place);
+	if (result <= 0 || place->header.wall_ns > wall_ns)
+		return MIN(result, 0);
+	while (place->offset + 1 < high) {
+		const uint64_t middle = place->offset + (high - place->offset) / 2;
+		struct place probe = { .offset = middle };
+
+		if ((result = seek_header(window, high, &probe)) < 0)
+			return result;
+		if (result && probe.header.wall_ns <= wall_ns)
+			*place = probe;
+		else
+			high = middle;
+	}
+	return 1;
+}
+
+uint64_t place_full_offset(const struct place *place)
+{
+	return place->offset - MIN(place->header.since_full, place->offset);
+}
+
+bool frame_follows(const struct frame_header *header, const struct frame_header *before)
+{
+	return before->version && header->run == before->run &&
+	       header->sequence == (uint32_t)(before->sequence + 1);
+}

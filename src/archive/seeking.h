@@ -1,0 +1,26 @@
+/* Finds frames in a file by their headers alone. Each gives 1, 0 for none, or a negative errno. */
+#pragma once
+
+#include "proctop/archive/frame.h"
+#include "proctop/base/window.h"
+
+struct place {
+	uint64_t offset;
+	struct frame_header header;
+	uint8_t newer_version; /* of a header that was passed for its version, or 0 */
+};
+
+/*
+ * The first header from `place->offset` that starts before `limit`. Where there is none, the offset
+ * is left where a search would have to go on if the file grew.
+ */
+int seek_header(struct window *window, uint64_t limit, struct place *place);
+
+/* The last frame of a file at or before that time, by bisection. */
+int seek_last_until(struct window *window, int64_t wall_ns, struct place *place);
+
+/* Where decoding has to begin for that frame. */
+uint64_t place_full_offset(const struct place *place);
+
+/* Whether that frame directly follows the other in one run. */
+bool frame_follows(const struct frame_header *header, const struct frame_header *before);

@@ -1,0 +1,385 @@
+#include "track.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "proctop/base/when.h"
+
+enum {
+	/* A recorder that writes to a pipe sends each amendment to a sample as it comes. */
+	AMENDMENT_WAIT_MS = 1000,
+	WINDING_ROUNDS = 256,
+};
+
+int track_init(struct track *track, struct tape *tapes, size_t count, struct buffer *news)
+{
+	*track = (struct track){ .tapes = tapes,
+				 .tape_count = count,
+				 .news = news,
+				 .decoder = decoder_new(),
+				 .floor_ns = -1 };
+	return track->decoder ? 0 : -ENOMEM;
+}
+
+static void forget_samples(struct track *track)
+{
+	snapshot_drop(track->before);
+	snapshot_drop(track->now);
+	snapshot_drop(track->ahead);
+	track->before = track->now = track->ahead = NULL;
+	track->header = (struct frame_header){ 0 };
+	track->loss = (struct loss){ 0 };
+	track->floor_ns = -1;
+	buffer_free(&track->ahead_news);
+}
+
+void track_free(struct track *track)
+{
+	forget_samples(track);
+	decoder_free(track->decoder);
+}
+
+static void tell_loss(struct track *track, struct buffer *news)
+{
+	struct error words;
+
+	if (track->loss.bytes) {
+		track->loss.after_ns = track->header.wall_ns;
+		loss_describe(&track->loss, &words);
+		tape_tell(track->tape->path, words.text, news);
+	}
+	track->loss = (struct loss){ 0 };
+}
+
+static void note_loss(struct track *track, uint64_t from, uint64_t to)
+{
+	if (!track->loss.bytes)
+		track->loss.offset = from;
+	track->loss.bytes += to - from;
+}
+
+static bool open_tape(struct track *track, struct tape *tape)
+{
+	const int result =
+		tape->window.fd < 0 ? window_open(&tape->window, AT_FDCWD, tape->path) : 0;
+
+	if (result < 0)
+		tape_tell(tape->path, error_name(result), track->news);
+	return result == 0;
+}
+
+static void put_back(const struct track *track, struct tape *tape)
+{
+	if (tape && tape != track->tape && !tape->is_stream)
+		window_close(&tape->window);
+}
+
+static void change_tape(struct track *track, struct tape *tape, uint64_t offset)
+{
+	struct tape *left = track->tape;
+
+	tell_loss(track, track->news);
+	if (left)
+		left->left_at = track->place.offset;
+	track->tape = tape;
+	track->place = (struct place){ .offset = offset };
+	track->told_end = 0;
+	put_back(track, left);
+	if (tape->is_stream && !track->header.version)
+		note_loss(track, 0, offset);
+}
+
+/* When the tape goes on after the track's last sample, and where to start decoding for that. */
+static int64_t resumption_ns(struct track *track, struct tape *tape, uint64_t *offset)
+{
+	const int64_t after_ns = track->header.version ? track->header.wall_ns : -1;
+	struct place place;
+
+	*offset = tape->left_at;
+	if (tape->is_stream || (tape->first_ns > after_ns && !tape->left_at))
+		return MAX(tape->first_ns, after_ns);
+
+	int result =
+		open_tape(track, tape) ? seek_last_until(&tape->window, after_ns, &place) : -EIO;
+	if (result >= 0) {
+		place.offset = MAX(result ? place.offset + 1 : 0, tape->left_at);
+		result = seek_header(&tape->window, UINT64_MAX, &place);
+	}
+	put_back(track, tape);
+	if (result <= 0)
+		return INT64_MAX;
+	*offset = place_full_offset(&place);
+	return place.header.wall_ns;
+}
+
+/* Changes to the tape that goes on soonest, if that is before `limit_ns`. */
+static bool find_sooner_tape(struct track *track, int64_t limit_ns)
+{
+	struct tape *best = NULL;
+	uint64_t best_offset = 0;
+
+	for (size_t i = 0; i < track->tape_count && track->tapes[i].first_ns < limit_ns; i++) {
+		struct tape *tape = &track->tapes[i];
+		uint64_t offset;
+
+		if (tape == track->tape || tape->left_at == UINT64_MAX ||
+		    (track->header.version && tape->last_ns <= track->header.wall_ns))
+			continue;
+
+		const int64_t wall_ns = resumption_ns(track, tape, &offset);
+		if (wall_ns < limit_ns) {
+			best = tape;
+			best_offset = offset;
+			limit_ns = wall_ns;
+		}
+	}
+	if (best) {
+		change_tape(track, best, best_offset);
+		track->floor_ns = track->header.version ? track->header.wall_ns : -1;
+		open_tape(track, best);
+	}
+	return best != NULL;
+}
+
+static void tell_gap(struct track *track, const struct snapshot *next)
+{
+	const struct snapshot *last = track->now;
+	const bool is_reboot = strcmp(last->boot_id, next->boot_id) != 0;
+
+	buffer_printf(&track->ahead_news, "%s: %s between %s and %s\n", track->tape->host->chars,
+		      is_reboot ? "rebooted" : "not recorded",
+		      when_label(last->wall_ns, WHEN_IN_FULL).text,
+		      when_label(next->wall_ns, WHEN_IN_FULL).text);
+}
+
+static void accept_sample(struct track *track, struct snapshot *snapshot)
+{
+	const struct frame_header *header = &track->place.header;
+	const bool continues = frame_follows(header, &track->header);
+	const uint32_t missing = header->sequence - track->header.sequence - 1;
+
+	if (header->run == track->header.run && missing <= INT32_MAX)
+		track->loss.frames = missing;
+	track->loss.before_ns = header->wall_ns;
+	if (track->now && !continues && !track->loss.bytes)
+		tell_gap(track, snapshot);
+	tell_loss(track, &track->ahead_news);
+	track->ahead = snapshot;
+	track->ahead_continues = continues;
+	track->floor_ns = -1;
+}
+
+static void use_frame(struct track *track, struct snapshot *snapshot)
+{
+	const struct frame_header *header = &track->place.header;
+
+	if (header->is_amendment && frame_follows(header, &track->header)) {
+		/* With nothing ahead it has come too late. */
+		snapshot_drop(track->ahead ? track->ahead : snapshot);
+		track->ahead = track->ahead ? snapshot : NULL;
+	} else if (header->wall_ns <= track->floor_ns) {
+		snapshot_drop(snapshot);
+		return;
+	} else {
+		accept_sample(track, snapshot);
+	}
+	track->header = *header;
+}
+
+/* A frame whose end is missing is the last, unless a later run has been appended to it. */
+static bool breaks_off(struct span frame, const struct frame_header *header)
+{
+	struct frame_header within;
+	size_t offset;
+
+	return frame.length < frame_size(header) &&
+	       (frame.length <= FRAME_HEADER_SIZE ||
+		frame_header_find((struct span){ frame.at + 1, frame.length - 1 }, &offset,
+				  &within) == -EAGAIN);
+}
+
+/* Of the frame at the track's place. 0 if it breaks off; 1 if it has been used or passed. */
+static int read_frame(struct track *track)
+{
+	struct place *place = &track->place;
+	struct snapshot *snapshot = NULL;
+	struct span frame;
+	int result = window_read(&track->tape->window, place->offset, frame_size(&place->header),
+				 &frame);
+
+	if (result < 0 || breaks_off(frame, &place->header))
+		return result;
+	result = decoder_frame(track->decoder, frame, &snapshot);
+	if (result == -ENOMEM)
+		return result;
+
+	/* The next frame may start within a damaged one. */
+	const size_t size = result == -EBADMSG ? FRAME_HEADER_SIZE : frame.length;
+	if (result == 0)
+		use_frame(track, snapshot);
+	else if (result != -ENOMSG)
+		note_loss(track, place->offset, place->offset + size);
+	place->offset += size;
+	return 1;
+}
+
+static int find_header(struct track *track)
+{
+	const uint64_t from = track->place.offset;
+	const int result = seek_header(&track->tape->window, UINT64_MAX, &track->place);
+
+	note_loss(track, from, track->place.offset);
+	track->loss.newer_version = MAX(track->loss.newer_version, track->place.newer_version);
+	track->place.newer_version = 0;
+	return result;
+}
+
+/* Once for each place, since a file that may still grow is tried again and again. */
+static void tell_end(struct track *track, int failure)
+{
+	struct window *window = &track->tape->window;
+	const int64_t size = window_size(window);
+	const char *words = NULL;
+	struct span rest;
+
+	tell_loss(track, track->news);
+	if (track->told_end == track->place.offset + 1 || window->fd < 0)
+		return;
+	if (failure < 0)
+		words = error_name(failure);
+	else if (size >= 0 && (uint64_t)size < MAX(track->place.offset, track->tape->size))
+		words = (uint64_t)size < track->tape->size ? "it has shrunk, and the rest is lost"
+							   : NULL;
+	else if (window_read(window, track->place.offset, 1, &rest) == 0 && rest.length)
+		words = "its last sample is cut off";
+	if (words) {
+		tape_tell(track->tape->path, words, track->news);
+		track->told_end = track->place.offset + 1;
+	}
+}
+
+/* 1 if there may be more to read. */
+static int read_on(struct track *track)
+{
+	int result = track->tape ? find_header(track) : 0;
+
+	if (result > 0 && track->header.version && track->floor_ns < 0 &&
+	    !frame_follows(&track->place.header, &track->header) &&
+	    find_sooner_tape(track, track->place.header.wall_ns))
+		return 1;
+	if (result > 0)
+		result = read_frame(track);
+	if (result > 0 || result == -ENOMEM)
+		return result;
+
+	struct tape *ended = track->tape;
+	if (ended)
+		tell_end(track, result);
+	if (!find_sooner_tape(track, INT64_MAX))
+		return 0;
+	if (ended)
+		ended->left_at = UINT64_MAX;
+	return 1;
+}
+
+static bool amendment_follows(struct track *track)
+{
+	struct window *window = &track->tape->window;
+	struct place *place = &track->place;
+	struct span bytes;
+
+	return window_await(window, place->offset, AMENDMENT_WAIT_MS) &&
+	       window_read(window, place->offset, FRAME_HEADER_SIZE, &bytes) == 0 &&
+	       frame_header_parse(bytes, &place->header) == 0 && place->header.is_amendment &&
+	       frame_follows(&place->header, &track->header);
+}
+
+int track_peek(struct track *track)
+{
+	if (track->ahead)
+		return 1;
+	while (!track->ahead) {
+		const int result = read_on(track);
+
+		if (result <= 0)
+			return result;
+	}
+	while (amendment_follows(track) && read_frame(track) > 0)
+		continue;
+	return 1;
+}
+
+void track_take(struct track *track)
+{
+	snapshot_drop(track->before);
+	track->before = track->ahead_continues ? track->now : NULL;
+	if (!track->ahead_continues)
+		snapshot_drop(track->now);
+	track->now = track->ahead;
+	track->ahead = NULL;
+	buffer_add_span(track->news, buffer_span(&track->ahead_news));
+	buffer_clear(&track->ahead_news);
+}
+
+/* The tape with the last frame at or before that time; NULL if there is none. */
+static struct tape *find_until(struct track *track, int64_t wall_ns, struct place *found)
+{
+	struct tape *best = NULL;
+
+	for (size_t i = track->tape_count; i-- > 0;) {
+		struct tape *tape = &track->tapes[i];
+		struct place place;
+
+		if (tape->first_ns > wall_ns || (best && tape->last_ns <= found->header.wall_ns))
+			continue;
+		if (open_tape(track, tape) && seek_last_until(&tape->window, wall_ns, &place) > 0 &&
+		    (!best || place.header.wall_ns > found->header.wall_ns)) {
+			best = tape;
+			*found = place;
+		}
+		put_back(track, tape);
+	}
+	return best;
+}
+
+static void start_at(struct track *track, struct tape *tape, uint64_t offset)
+{
+	forget_samples(track);
+	decoder_reset(track->decoder);
+	change_tape(track, tape, offset);
+	window_release(&tape->window);
+	open_tape(track, tape);
+	for (size_t i = 0; i < track->tape_count; i++)
+		track->tapes[i].left_at = 0;
+}
+
+/* Goes back from full frame to full frame, until one is sound and early enough. */
+int track_wind(struct track *track, int64_t wall_ns, size_t lead)
+{
+	int64_t aim_ns = wall_ns;
+	uint64_t samples = 0;
+
+	for (int round = 0; round < WINDING_ROUNDS; round++) {
+		struct place found;
+		struct tape *tape = find_until(track, aim_ns, &found);
+
+		if (!tape)
+			break;
+		start_at(track, tape, place_full_offset(&found));
+
+		struct place full = track->place;
+		const bool has_full = seek_header(&tape->window, found.offset + 1, &full) > 0;
+		if (has_full && full.header.run == found.header.run)
+			samples += (uint32_t)(found.header.sequence - full.header.sequence) + 1ULL;
+		aim_ns = MIN(has_full ? full.header.wall_ns : aim_ns, found.header.wall_ns) - 1;
+		if (samples <= lead)
+			continue;
+
+		const int result = track_peek(track);
+		if (result < 0 || (result && track->ahead->wall_ns <= wall_ns))
+			return MIN(result, 0);
+	}
+	start_at(track, track->tapes, 0);
+	return 0;
+}
