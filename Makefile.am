@@ -29,8 +29,12 @@ UNIT_TESTS = $(unit_tests)
 SCRIPT_TESTS = $(addprefix $(srcdir)/,$(test_scripts))
 PYTEST_FILES = $(addprefix $(srcdir)/,$(pytest_files))
 
+check_PROGRAMS = tests/rigs/simulated_node
+tests_rigs_simulated_node_SOURCES = tests/rigs/simulated_node.c tests/support/made_node.c
+tests_rigs_simulated_node_LDADD = $(product_libraries)
+
 if HAVE_CMOCKA
-check_PROGRAMS = $(unit_tests)
+check_PROGRAMS += $(unit_tests)
 check_LIBRARIES = tests/libsupport.a
 endif
 tests_libsupport_a_SOURCES = $(test_support)
@@ -55,7 +59,7 @@ clean-local:
 
 # Needs root. For one, and its options: make bench BENCHES=monitor-cost BENCH_ARGS=--help
 BENCHES = $(notdir $(filter tests/bench/%-cost,$(other_files)))
-bench: $(bin_PROGRAMS) $(stand_alone)
+bench: $(bin_PROGRAMS) $(stand_alone) tests/rigs/simulated_node
 	@status=0; for name in $(BENCHES); do \
 		echo "== $$name"; \
 		PROCTOP_BUILD="$(abs_builddir)" python3 -B $(srcdir)/tests/bench/$$name $(BENCH_ARGS) || \
@@ -83,6 +87,8 @@ sources = \
 	src/app/command_watcher.c \
 	src/app/config_file.c \
 	src/app/listings.c \
+	src/app/many_nodes.c \
+	src/app/mode_agent.c \
 	src/app/mode_batch.c \
 	src/app/mode_screen.c \
 	src/app/modes.c \
@@ -221,6 +227,9 @@ sources = \
 	src/query/groups.c \
 	src/query/growth.c \
 	src/query/history.c \
+	src/query/host_columns.c \
+	src/query/host_notes.c \
+	src/query/host_rows.c \
 	src/query/inquiry.c \
 	src/query/item_columns.c \
 	src/query/item_rows.c \
@@ -247,6 +256,15 @@ sources = \
 	src/query/trends.c \
 	src/query/usage.c \
 	src/query/view.c \
+	src/remote/agent.c \
+	src/remote/child.c \
+	src/remote/last_line.c \
+	src/remote/launcher.c \
+	src/remote/link.c \
+	src/remote/orders.c \
+	src/remote/remote.c \
+	src/remote/squeue.c \
+	src/remote/targets.c \
 	src/report/batch.c \
 	src/report/closing.c \
 	src/report/csv.c \
@@ -271,6 +289,7 @@ sources = \
 	src/ui/finding_list.c \
 	src/ui/grid.c \
 	src/ui/header.c \
+	src/ui/hosts.c \
 	src/ui/keys.c \
 	src/ui/loop.c \
 	src/ui/narrowing.c \
@@ -344,12 +363,17 @@ headers = \
 	include/proctop/query/findings.h \
 	include/proctop/query/history.h \
 	include/proctop/query/notes.h \
+	include/proctop/query/odd.h \
 	include/proctop/query/query.h \
 	include/proctop/query/row.h \
 	include/proctop/query/spec.h \
 	include/proctop/query/summary.h \
 	include/proctop/query/usage.h \
 	include/proctop/query/view.h \
+	include/proctop/remote/agent.h \
+	include/proctop/remote/orders.h \
+	include/proctop/remote/remote.h \
+	include/proctop/remote/targets.h \
 	include/proctop/report/closing.h \
 	include/proctop/report/pace.h \
 	include/proctop/report/report.h \
@@ -360,6 +384,7 @@ headers = \
 	src/app/command_sampler.h \
 	src/app/config_file.h \
 	src/app/listings.h \
+	src/app/many_nodes.h \
 	src/app/modes.h \
 	src/app/options.h \
 	src/app/process.h \
@@ -444,6 +469,10 @@ headers = \
 	src/query/rules.h \
 	src/query/tenancy.h \
 	src/query/trends.h \
+	src/remote/child.h \
+	src/remote/last_line.h \
+	src/remote/launcher.h \
+	src/remote/link.h \
 	src/report/json_object.h \
 	src/report/writers.h \
 	src/symbols/binary.h \
@@ -457,6 +486,7 @@ headers = \
 	src/ui/dialog.h \
 	src/ui/finding_list.h \
 	src/ui/grid.h \
+	src/ui/hosts.h \
 	src/ui/narrowing.h \
 	src/ui/navigation.h \
 	src/ui/ordering.h \
@@ -518,6 +548,8 @@ test_support = \
 	tests/perf/live.h \
 	tests/perf/watch.c \
 	tests/perf/watch.h \
+	tests/support/made_node.c \
+	tests/support/made_node.h \
 	tests/support/random.h \
 	tests/support/test.h \
 	tests/support/tree.c \
@@ -602,6 +634,7 @@ other_files = \
 	tests/rigs/build-guest \
 	tests/rigs/known_loop.c \
 	tests/rigs/pmu-vm \
+	tests/rigs/simulated_node.c \
 	tests/rigs/slurm-node \
 	tests/run \
 	tests/tools/cells.py \

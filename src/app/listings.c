@@ -50,6 +50,7 @@ void list_columns(const struct catalog *catalog, struct buffer *out)
 		[SUBJECT_DEVICE] = "--view devices",
 		[SUBJECT_MAPPING] = "--view maps",
 		[SUBJECT_FILE] = "--view files",
+		[SUBJECT_HOST] = "--view hosts",
 	};
 	const struct column *column;
 

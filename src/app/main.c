@@ -41,7 +41,7 @@ static enum exit_status read_settings(struct app *app, int argc, char **argv)
 	if (first->request != REQUEST_MONITOR)
 		return EXIT_DONE;
 	memcpy(app->config_path, first->config, sizeof app->config_path);
-	app->settings = settings_new(first->is_batch);
+	app->settings = settings_new(first->is_batch || first->nodes.is_agent);
 	settings_free(first);
 	if (!app->settings)
 		return out_of_memory(app);

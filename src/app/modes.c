@@ -7,6 +7,8 @@ static int consume(struct app *app, struct source *source)
 {
 	if (app->settings->record[0] && !app->settings->asks_for_reports)
 		return mode_only_record(app, source);
+	if (app->settings->nodes.is_agent)
+		return mode_serve_viewer(app, source);
 	if (app->settings->is_batch)
 		return mode_print_reports(app, source);
 	return mode_draw_screen(app, source);

@@ -16,3 +16,4 @@ int output_open_path(const char *path, struct error *error);
 int mode_draw_screen(struct app *app, struct source *source);
 int mode_print_reports(struct app *app, struct source *source);
 int mode_only_record(struct app *app, struct source *source);
+int mode_serve_viewer(struct app *app, struct source *source);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "many_nodes.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/number_list.h"
 
@@ -315,9 +316,9 @@ static const struct option options[] = {
 	{ "hide-kernel", "K", NULL, SHAPE, FIELD(spec.selection.hides_kernel_threads), "Leave out kernel threads" },
 	{ "threads", "H", NULL, SHAPE, FIELD(spec.shows_threads), "A row for each thread" },
 	{ "view", "", "VIEW", SHAPE, parse_view, 0,
-	  "processes, memory, io, counters, cpus, devices; or maps, files with -p" },
+	  "processes, memory, io, counters, cpus, hosts, devices; or maps, files with -p" },
 	{ "group", "", "BY", SHAPE, parse_grouping, 0,
-	  "none, tree, subtree, user, name, cgroup; for CPUs socket, node" },
+	  "none, tree, subtree, user, name, cgroup, host; for CPUs socket, node" },
 	{ "tree", "t", NULL, ONCE, parse_tree, 0, "The same as --group tree" },
 	{ "columns", "", "LIST", SHAPE, parse_columns, 0, "Exactly these columns; +LIST adds to the view's" },
 	{ "sort", "o", "COLUMN", SHAPE, parse_sort, 0, "+COLUMN for high to low, -COLUMN for low to high" },
@@ -333,6 +334,10 @@ static const struct option options[] = {
 	{ "readonly", "", NULL, 0, FIELD(is_readonly), "No signals and no renice" },
 	{ "ascii", "", NULL, 0, FIELD(is_ascii), "Draw with ASCII only" },
 	{ "no-color", "", NULL, 0, FIELD(has_no_color), "No colours; so does NO_COLOR" },
+	{ "hosts", "", "LIST", ONCE, many_nodes_parse_hosts, 0, "These nodes, through ssh: n[01-16],gpu3 or @FILE" },
+	{ "ssh", "", "COMMAND", 0, many_nodes_parse_ssh, 0, "Reach them with this in place of ssh" },
+	{ "remote-path", "", "PATH", 0, many_nodes_parse_path, 0, "Where proctop is on them" },
+	{ "agent", "", NULL, ONCE, FIELD(nodes.is_agent), "Serve a viewer; --hosts starts this" },
 	{ "root", "", "DIR", ONCE, parse_root, 0, "Read DIR/proc and DIR/sys" },
 	{ "config", "", "FILE", ONCE, parse_config, 0, "Use this config file, in batch too" },
 	{ "list-columns", "", NULL, ONCE, ask_columns, 0, "List the columns" },

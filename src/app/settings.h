@@ -30,10 +30,20 @@ struct placed_layout {
 	struct placed_text sort;
 };
 
+struct node_settings {
+	size_t list_count;
+	const char *lists[16]; /* of --hosts, in the command line's own memory */
+	bool are_of_job;
+	bool is_agent;
+	char ssh[1024];
+	char program[1024];
+};
+
 struct settings {
 	enum request request;
 	struct spec spec;
 	struct report_options report;
+	struct node_settings nodes;
 	bool is_batch;
 	bool is_readonly;
 	bool is_ascii;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/resource.h>
 
+#include "many_nodes.h"
 #include "proctop/collect/live.h"
 #include "recorder.h"
 
@@ -38,5 +39,7 @@ static enum exit_status open_live(struct app *app, struct source **source)
 enum exit_status source_open(struct app *app, struct source **source)
 {
 	raise_descriptor_limit();
+	if (many_nodes_are_asked(app->settings))
+		return many_nodes_open(app, source);
 	return open_live(app, source);
 }

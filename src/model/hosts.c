@@ -25,6 +25,8 @@ void snapshot_add_host(struct snapshot *snapshot, const struct host *host)
 		.cause = text_hold(host->cause),
 		.now = host->now ? snapshot_hold(host->now) : NULL,
 		.before = host->before ? snapshot_hold(host->before) : NULL,
+		.has_clock_offset = host->has_clock_offset,
+		.clock_offset_ns = host->clock_offset_ns,
 	};
 }
 
@@ -37,6 +39,15 @@ void host_list_free(struct host_list *list)
 		snapshot_drop(list->hosts[i].before);
 	}
 	free(list);
+}
+
+size_t host_list_count(const struct host_list *list, enum host_state state)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		count += list->hosts[i].state == state;
+	return count;
 }
 
 const char *host_state_name(enum host_state state)

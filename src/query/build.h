@@ -1,6 +1,7 @@
 /* The steps by which query_run() fills a table. Each fails only for lack of memory. */
 #pragma once
 
+#include "proctop/query/notes.h"
 #include "proctop/query/query.h"
 
 /* layout.c: the columns and the order, from the view and what the user has asked. */
@@ -44,6 +45,14 @@ int item_rows_build(const struct query *query, struct table *table);
 /* findings.c: the findings about what is selected, and what their rules need read. */
 int findings_build(struct query *query);
 int findings_want(const struct query *query, origin_set withheld, struct demand *demand);
+
+/* host_rows.c */
+int host_rows_build(const struct query *query, struct table *table);
+
+/* host_notes.c */
+void host_notes_collect(const struct query *query, struct notes *notes);
+/* Of all the nodes that are listed. */
+struct limits host_limits(const struct query *query);
 
 /* order.c: by parent, then by the sort column. What is unknown goes last, in either direction. */
 void order_rows(const struct query *query, struct table *table);

@@ -9,12 +9,20 @@
 				 int argument)
 #define UNUSED_ARGUMENTS ((void)frame, (void)member, (void)argument)
 
+struct value measure_host(const struct frame *frame, const struct member *member, int argument);
+#define HOST_COLUMN                                                                  \
+	{                                                                            \
+		"host", "HOST", UNIT_TEXT, 4, TOTAL_SAME, 0, 0, { measure_host, 0 }, \
+			.help = "Name of the node"                                   \
+	}
+
 struct column_table {
 	const struct column *columns;
 	size_t count;
 };
 
 struct column_table task_columns(void);
+struct column_table host_columns(void);
 struct column_table item_columns(enum subject subject);
 
 /* Room for a rate and a total of each event, and the ratios. */

@@ -124,6 +124,7 @@ MEASURE(file_rate)
 
 /* clang-format off */
 static const struct column cpu_columns[] = {
+	HOST_COLUMN,
 	{ "cpu_id", "CPU", UNIT_INTEGER, 6, TOTAL_NONE, COLUMN_RISING, 0, { number, 0 },
 	  .help = "Number of the CPU" },
 	{ "socket", "SOCKET", UNIT_INTEGER, 6, TOTAL_SAME, COLUMN_RISING, 0, { gauge, CPU_SOCKET },
@@ -151,6 +152,7 @@ static const struct column cpu_columns[] = {
 };
 
 static const struct column device_columns[] = {
+	HOST_COLUMN,
 	{ "kind", "KIND", UNIT_TEXT, 6, TOTAL_NONE, 0, 0, { device_kind, 0 },
 	  .help = "disk, net, nfs, lustre or ib" },
 	{ "device", "DEVICE", UNIT_TEXT, 10, TOTAL_NONE, COLUMN_WIDE, 0, { name, 0 },
@@ -208,5 +210,7 @@ struct column_table item_columns(enum subject subject)
 		[SUBJECT_FILE] = { file_columns, ARRAY_SIZE(file_columns) },
 	};
 
+	if (subject == SUBJECT_HOST)
+		return host_columns();
 	return tables[subject];
 }

@@ -112,6 +112,9 @@ static int add_cpu_totals(const struct query *query, struct table *table, enum g
 
 int item_rows_build(const struct query *query, struct table *table)
 {
+	if (table->view->subject == SUBJECT_HOST)
+		return host_rows_build(query, table);
+
 	const enum grouping grouping =
 		table->view->subject == SUBJECT_CPU ? spec_grouping(query->spec) : GROUP_NONE;
 
@@ -124,6 +127,7 @@ int item_rows_build(const struct query *query, struct table *table)
 		return -ENOMEM;
 	order_rows(query, table);
 	if (table->view->subject == SUBJECT_CPU && grouping == GROUP_NONE &&
+	    !query_spans_hosts(query) &&
 	    (add_cpu_totals(query, table, GROUP_SOCKET) < 0 ||
 	     add_cpu_totals(query, table, GROUP_NODE) < 0))
 		return -ENOMEM;

@@ -168,6 +168,9 @@ static void add_defaults(const struct query *query, struct table *table, struct 
 	const bool has_groups = table->view == view_of(query->spec->view);
 	const char *group_key = has_groups ? grouping_rule(spec_grouping(query->spec))->key : NULL;
 
+	if (query_spans_hosts(query) && !(group_key && table->view->subject == SUBJECT_TASK))
+		add_column(table, named(query, table, "host"), 0);
+
 	for (struct span rest = span_of(table->view->columns); rest.length;) {
 		struct span name = span_word(&rest);
 		const int rank = name.at[0] == '_' ? RANK_MACHINES_ONLY : name.at[0] - '0';

@@ -154,7 +154,7 @@ static origin_set selecting_origins(const struct spec *spec)
 		origins |= ORIGIN(FROM_CMDLINE);
 	if (spec->selection.cgroup[0] || spec->grouping == GROUP_CGROUP)
 		origins |= ORIGIN(FROM_CGROUP);
-	if (spec->grouping == GROUP_USER)
+	if (spec->grouping == GROUP_USER || spec->selection.has_user)
 		origins |= ORIGIN(FROM_USER_NAMES);
 	return origins;
 }
@@ -275,6 +275,8 @@ int query_demand(struct query *query, const struct sight *sight, struct source *
 	query->demand.of_all = ORIGIN(FROM_JOB); /* the findings need it in every view */
 	if (subject == SUBJECT_TASK)
 		want_tasks(&needs, sight, listed);
+	if (subject == SUBJECT_HOST)
+		query->demand.of_all |= selecting_origins(query->spec) | sight->of_all;
 	want_counters(&needs, sight, listed);
 	want_lists(&needs);
 	needs.failed |= findings_want(query, sight->withheld, &query->demand) < 0;

@@ -98,6 +98,7 @@ static void update_host(struct query *query, size_t place)
 		.now = host->now,
 		.before = host->before,
 		.trends = node->trends,
+		.node = node,
 		.inquiry = node->inquiry,
 		.events = query->frame.events,
 		.is_past = query->frame.is_past,
@@ -129,6 +130,7 @@ void nodes_update(struct query *query, bool is_new)
 
 	struct query_node *only = claim_node(query, 0, 0);
 	query->frame.trends = only->trends;
+	query->frame.node = only;
 	query->frame.inquiry = only->inquiry;
 	only->frame = query->frame;
 	only->is_new = is_new;
@@ -150,14 +152,15 @@ int nodes_reserve(struct query *query, const struct snapshot *snapshot)
 		return -ENOMEM;
 	for (; query->nodes_made < wanted; query->nodes_made++) {
 		struct trends *trends = calloc(1, sizeof *trends);
-struct inquiry *inquiry = calloc(1, sizeof *inquiry);
+		struct inquiry *inquiry = calloc(1, sizeof *inquiry);
 
 		if (!trends || !inquiry) {
-free(trends);
-free(inquiry);
-return -ENOMEM;
-}
-query->nodes.items[query->nodes_made] = (struct query_node){ .trends = trends, .inquiry = inquiry };
+			free(trends);
+			free(inquiry);
+			return -ENOMEM;
+		}
+		query->nodes.items[query->nodes_made] =
+			(struct query_node){ .trends = trends, .inquiry = inquiry };
 	}
 	return 0;
 }
@@ -167,11 +170,17 @@ void nodes_free(struct query *query)
 	for (size_t i = 0; i < query->nodes_made; i++) {
 		trends_free(query->nodes.items[i].trends);
 		free(query->nodes.items[i].trends);
-inquiry_free(query->nodes.items[i].inquiry);
-free(query->nodes.items[i].inquiry);
+		inquiry_free(query->nodes.items[i].inquiry);
+		free(query->nodes.items[i].inquiry);
 	}
 	free(query->nodes.items);
 	free(query->processes.items);
+}
+
+bool query_spans_hosts(const struct query *query)
+{
+	return query->now && query->now->hosts && !query->spec->selection.host_id &&
+	       query->spec->scope.kind != SCOPE_PROCESS;
 }
 
 const struct query_node *query_find_node(const struct query *query, uint64_t host_id)

@@ -1,5 +1,6 @@
 #include "proctop/query/notes.h"
 
+#include "build.h"
 #include "columns.h"
 #include "proctop/base/buffer.h"
 
@@ -87,7 +88,7 @@ static void note_refusals(const struct query *query, size_t first_row, size_t ro
 		NOTE(notes, "%s", refusal_text(REFUSAL_TURNED_OFF));
 		return;
 	}
-	if (query->frame.now->limits.counters_waiting) /* already told, with the number */
+	if (host_limits(query).counters_waiting) /* already told, with the number */
 		found &= ~REFUSAL_BIT(REFUSAL_DESCRIPTORS);
 	for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++)
 		if (found & REFUSAL_BIT(refusal))
@@ -115,11 +116,12 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 	notes->count = 0;
 	if (!query->frame.now)
 		return;
+	host_notes_collect(query, notes);
 	note_empty_list(&query->table, notes);
 	if (query->frame.is_past && query->table.view->subject == SUBJECT_TASK &&
 	    spec_lists_threads(query->spec))
 		note_unrecorded_threads(query, notes);
-	note_limits(query->frame.now->limits, notes);
+	note_limits(host_limits(query), notes);
 	if (shows_counters(&query->table))
 		note_refusals(query, first_row, row_count, notes);
 }

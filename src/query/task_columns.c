@@ -59,16 +59,6 @@ MEASURE(command)
 	return line;
 }
 
-MEASURE(host)
-{
-	UNUSED_ARGUMENTS;
-	if (frame->host)
-		return (struct value){ .text = text_chars(frame->host->name) };
-	if (!frame->now->host[0])
-		return value_missing(STATUS_UNSUPPORTED);
-	return (struct value){ .text = frame->now->host };
-}
-
 MEASURE(pid)
 {
 	UNUSED_ARGUMENTS;
@@ -285,8 +275,7 @@ MEASURE(time_to_limit)
 
 /* clang-format off */
 static const struct column columns[] = {
-	{ "host", "HOST", UNIT_TEXT, 4, TOTAL_SAME, 0, 0, { host, 0 },
-	  .help = "Name of the node" },
+	HOST_COLUMN,
 	{ "pid", "PID", UNIT_INTEGER, 6, TOTAL_NONE, RISING, 0, { pid, 0 },
 	  .help = "Process id" },
 	{ "tid", "TID", UNIT_INTEGER, 6, TOTAL_NONE, RISING, 0, { tid, 0 },

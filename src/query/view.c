@@ -23,6 +23,11 @@ static const struct view views[VIEW_COUNT] = {
 		"0cpu_id 8socket 5numa_node 0cpu 6cpu_bar 1cpu_user 1cpu_system 8cpu_irq 2cpu_iowait "
 		"3cpu_steal 9cpu_idle 4* 5counter_coverage",
 		"cpu_id", true, VIEW_CPUS },
+	[VIEW_HOSTS] = { "hosts", "Hosts", SUBJECT_HOST,
+		"0host _state 7cpus 0cpu 3cpu_bar _cpu_user 7cpu_system 5cpu_iowait 8cpu_steal 1load "
+		"_running 9uninterruptible 1mem 7mem_used _mem_total 8swap_used 5disk 5net _pressure_cpu "
+		"9pressure_memory 9pressure_io 9uptime _clock_offset 4count 2task_cpu 5task_rss _oddity 0note",
+		"oddity", true, VIEW_PROCESSES },
 	[VIEW_DEVICES] = { "devices", "Devices", SUBJECT_DEVICE,
 		"0kind 0read 0write 2read_ops 2write_ops 1busy 1latency 3errors 0device",
 		"io", false, VIEW_DEVICES },
@@ -41,6 +46,7 @@ static const struct grouping_rule rules[GROUP_COUNT] = {
 	[GROUP_USER] = { "user", SUBJECT_TASK, "user", "A row for each user" },
 	[GROUP_NAME] = { "name", SUBJECT_TASK, "name", "A row for each program name" },
 	[GROUP_CGROUP] = { "cgroup", SUBJECT_TASK, "cgroup", "A row for each control group" },
+	[GROUP_HOST] = { "host", SUBJECT_TASK, "host", "A row for each node" },
 	[GROUP_SOCKET] = { "socket", SUBJECT_CPU, "socket", "A row for each socket" },
 	[GROUP_NODE] = { "node", SUBJECT_CPU, "numa_node", "A row for each NUMA node" },
 };

@@ -127,6 +127,31 @@ void report_findings_json(const finding_array *findings, struct buffer *out)
 	buffer_add(out, "]");
 }
 
+static void put_hosts(struct object *report, const struct snapshot *now)
+{
+	const enum status missing = now->hosts ? STATUS_NONE : STATUS_UNSUPPORTED;
+
+	put_value(report, "host",
+		  now->host[0] ? (struct value){ .text = now->host } : value_missing(missing),
+		  UNIT_TEXT);
+	if (!now->hosts)
+		return;
+	put_key(report, "hosts");
+	buffer_add(report->out, "[");
+	for (size_t i = 0; i < now->hosts->count; i++) {
+		const struct host *host = &now->hosts->hosts[i];
+
+		buffer_add(report->out, i ? ", " : "");
+		struct object object = open_object(report->out);
+		put_text(&object, "host", text_chars(host->name));
+		put_text(&object, "state", host_state_name(host->state));
+		if (host->cause)
+			put_text(&object, "cause", text_chars(host->cause));
+		close_object(&object);
+	}
+	buffer_add(report->out, "]");
+}
+
 void json_write(const struct report *report)
 {
 	const struct query *query = report->query;
@@ -141,10 +166,7 @@ void json_write(const struct report *report)
 	buffer_add(report->out, "\"");
 	put_value(&object, "interval",
 		  value_of(seconds(now->time_ns - query->frame.before->time_ns)), UNIT_SECONDS);
-	put_value(&object, "host",
-		  (struct value){ .text = now->host,
-				  .status = now->host[0] ? STATUS_OK : STATUS_UNSUPPORTED },
-		  UNIT_TEXT);
+	put_hosts(&object, now);
 	put_text(&object, "view", table->view->name);
 	put_system(&object, query);
 	put_rows(&object, "rows", query, table, &table->rows, report->row_count);

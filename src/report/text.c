@@ -71,6 +71,16 @@ static void write_cpus(struct page *page)
 	}
 }
 
+static void write_node_count(struct page *page, const struct host_list *list)
+{
+	buffer_printf(&page->line, "%zu %s", list->count, list->count == 1 ? "node" : "nodes");
+	for (enum host_state state = HOST_DOWN; state > HOST_UP; state--)
+		if (host_list_count(list, state))
+			buffer_printf(&page->line, ", %zu %s", host_list_count(list, state),
+				      host_state_name(state));
+	buffer_add(&page->line, "  ");
+}
+
 static void write_summary(struct page *page)
 {
 	const struct snapshot *now = page->query->frame.now;
@@ -80,6 +90,8 @@ static void write_summary(struct page *page)
 
 	if (localtime_r(&whole, &local) && !strftime(time, sizeof time, "%F %T", &local))
 		time[0] = '\0';
+	if (now->hosts)
+		write_node_count(page, now->hosts);
 	buffer_printf(&page->line, "%s%s%s", now->host, now->host[0] ? "  " : "", time);
 	add_figure(page, "  up ", FIGURE_UPTIME, UNIT_SECONDS);
 	add_figure(page, "  load ", FIGURE_LOAD_1, UNIT_RATIO);

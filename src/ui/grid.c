@@ -101,6 +101,10 @@ static void measure(struct grid *grid, size_t place, enum charset charset)
 /* The command gives way further to columns that are essential, or that the user chose. */
 static int least_wide_cells(const struct grid *grid, int width)
 {
+	const struct column *wide = grid->columns[wide_place(grid)].column;
+
+	if (wide->flags & COLUMN_PROSE)
+		return MIN(MAX(wide->width, width / 3), width / 2);
 	for (size_t i = 0; i < grid->column_count; i++)
 		if (grid->columns[i].shown && grid->columns[i].rank > 0)
 			return MAX(MIN(USUAL_WIDE_CELLS, width / 3), width / 5);
@@ -228,7 +232,8 @@ static enum style cell_style(const struct column *column, const struct cell *cel
 {
 	const struct task *task = row_task(line->row);
 
-	if (cell->value.status == STATUS_BLOCKED || cell->value.status == STATUS_PARTIAL)
+	if (cell->value.status == STATUS_BLOCKED || cell->value.status == STATUS_PARTIAL ||
+	    cell_stands_out(line->row, column))
 		return STYLE_WARNING;
 	if (line->is_total)
 		return STYLE_STRONG;

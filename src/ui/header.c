@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "hosts.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/when.h"
 #include "state.h"
@@ -15,7 +16,14 @@ enum {
 
 static struct value figure(const struct ui *ui, enum figure figure)
 {
-	return ui->query->summary.figures[figure];
+	const struct query_node *node = hosts_focus(ui);
+
+	return (node ? &node->summary : &ui->query->summary)->figures[figure];
+}
+
+static const struct frame *frame_shown(const struct ui *ui)
+{
+	return hosts_focus(ui) ? &hosts_focus(ui)->frame : &ui->query->frame;
 }
 
 static struct label percent_label(const struct ui *ui, struct value value)
@@ -108,18 +116,28 @@ static struct label load_label(const struct ui *ui, enum figure which)
 	return value_label(load, load.number < 100 ? UNIT_PERCENT : UNIT_INTEGER, ui->spec);
 }
 
+static void draw_node(const struct ui *ui, struct pen *pen)
+{
+	const struct frame *frame = frame_shown(ui);
+	struct span host = span_of(frame->now ? frame->now->host : "");
+
+	host = frame->host ? span_of(text_chars(frame->host->name)) : span_cut(&host, '.');
+	paint_span(pen, STYLE_STRONG, utf8_fit(host, pen_room(pen) / 4, ui->spec->charset));
+	put_figure(ui, pen, pen->x ? "  up " : "up ", FIGURE_UPTIME, UNIT_SECONDS);
+	put(pen, "  load ", load_label(ui, FIGURE_LOAD_1), STYLE_PLAIN);
+	put(pen, " ", load_label(ui, FIGURE_LOAD_5), STYLE_PLAIN);
+	put(pen, " ", load_label(ui, FIGURE_LOAD_15), STYLE_PLAIN);
+}
+
 static void draw_tasks(const struct ui *ui, struct pen pen)
 {
-	const struct snapshot *now = ui->query->frame.now;
-	struct span host = span_of(now ? now->host : "");
-
 	draw_clock(ui, &pen);
-	paint_span(&pen, STYLE_STRONG,
-		   utf8_fit(span_cut(&host, '.'), pen_room(&pen) / 4, ui->spec->charset));
-	put_figure(ui, &pen, pen.x ? "  up " : "up ", FIGURE_UPTIME, UNIT_SECONDS);
-	put(&pen, "  load ", load_label(ui, FIGURE_LOAD_1), STYLE_PLAIN);
-	put(&pen, " ", load_label(ui, FIGURE_LOAD_5), STYLE_PLAIN);
-	put(&pen, " ", load_label(ui, FIGURE_LOAD_15), STYLE_PLAIN);
+	if (hosts_are_several(ui) && !hosts_focus(ui)) {
+		hosts_draw_count(ui, &pen);
+		put(&pen, "  load ", load_label(ui, FIGURE_LOAD_1), STYLE_PLAIN);
+	} else {
+		draw_node(ui, &pen);
+	}
 	put_count(ui, &pen, FIGURE_PROCESSES, pen_room(&pen) < 28 ? "procs" : "processes",
 		  STYLE_PLAIN);
 	put_count(ui, &pen, FIGURE_RUNNING, "running", STYLE_PLAIN);
@@ -153,10 +171,12 @@ static void draw_levels(const struct frame *frame, struct pen *pen, size_t count
 
 static void draw_strip(const struct ui *ui, struct pen pen)
 {
-	const struct frame *frame = &ui->query->frame;
+	const struct frame *frame = frame_shown(ui);
 	const size_t count = summary_cpu_count(frame);
 	const int cells = count ? (pen_room(&pen) + 1) / (int)count : 0;
 
+	if (hosts_are_several(ui) && !hosts_focus(ui))
+		hosts_draw_strip(ui, pen);
 	if (!count || !value_is_known(figure(ui, FIGURE_CPU)))
 		return;
 	if (cells < LEAST_CELLS_PER_BAR) {
@@ -256,7 +276,7 @@ static void draw_io(const struct ui *ui, struct pen pen)
 
 int header_each_cpu_rows(const struct ui *ui, int width, int most)
 {
-	const size_t count = ui->spec->shows_each_cpu ? summary_cpu_count(&ui->query->frame) : 0;
+	const size_t count = ui->spec->shows_each_cpu ? summary_cpu_count(frame_shown(ui)) : 0;
 
 	return count ? MIN(((int)count - 1) / MAX(width / EACH_CPU_CELLS, 1) + 1, most) : 0;
 }
@@ -264,12 +284,12 @@ int header_each_cpu_rows(const struct ui *ui, int width, int most)
 static void draw_each_cpu(const struct ui *ui)
 {
 	const struct band band = ui->bands.each_cpu;
-	const int count = (int)summary_cpu_count(&ui->query->frame);
+	const int count = (int)summary_cpu_count(frame_shown(ui));
 	const int per_line = (count - 1) / band.rows + 1;
 	const int cells = MAX(ui->bands.width / per_line, 10);
 
 	for (int i = 0; i < count; i++) {
-		const struct cpu_load load = summary_cpu_load(&ui->query->frame, (size_t)i);
+		const struct cpu_load load = summary_cpu_load(frame_shown(ui), (size_t)i);
 		struct pen line = screen_pen(ui, band.y + i % band.rows);
 
 		pen_take(&line, i / band.rows * cells);

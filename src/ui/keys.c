@@ -3,6 +3,7 @@
 
 #include "acting.h"
 #include "finding_list.h"
+#include "hosts.h"
 #include "narrowing.h"
 #include "navigation.h"
 #include "ordering.h"
@@ -56,6 +57,7 @@ static const struct binding bindings[] = {
 	{ { 'i' }, navigate_toggle_view, .argument = VIEW_IO },
 	{ { 'e' }, navigate_toggle_view, .argument = VIEW_COUNTERS },
 	{ { '1' }, navigate_toggle_view, .argument = VIEW_CPUS },
+	{ { 'n' }, navigate_toggle_view, VIEW_HOSTS, "n", "The nodes; Enter narrows every view to one", NULL, hosts_are_several },
 	{ { 'D' }, navigate_to_devices, 0, .names = "D", "All of the node's devices" },
 	{ { 'P' }, ordering_by_key, SORT_BY_CPU, .names = "P M T N", "Sort by CPU, RSS, CPU time, PID" },
 	{ { 'M' }, ordering_by_key, .argument = SORT_BY_MEMORY },

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "hosts.h"
 #include "navigation.h"
 #include "state.h"
 
@@ -157,6 +158,8 @@ void narrow_pick_user(struct ui *ui, int unused)
 		return;
 	dialog_open(ui, &users, "Show the processes of");
 	dialog_add(&ui->dialog, "(everyone)", "", 0, MARK_NONE);
+	if (hosts_are_several(ui))
+		hosts_offer_users(ui);
 	for (size_t i = 0; i < now->users->count; i++) {
 		const struct user *user = &now->users->users[i];
 		const size_t count = processes_of(now, user->uid);

@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 
+#include "hosts.h"
 #include "state.h"
 
 enum {
@@ -96,6 +97,8 @@ void navigate_to_view(struct ui *ui, int view)
 	if (ui->spec->view != (enum view_id)view)
 		ui->previous_view = ui->spec->view;
 	ui->spec->view = (enum view_id)view;
+	if (view == VIEW_HOSTS)
+		ui->spec->selection.host_id = 0;
 	ui->needs_query = true;
 }
 
@@ -106,11 +109,20 @@ void navigate_toggle_view(struct ui *ui, int view)
 	navigate_to_view(ui, is_showing ? (int)ui->previous_view : view);
 }
 
+bool navigate_has_tab(const struct ui *ui, enum view_id view)
+{
+	return view != VIEW_HOSTS || view == ui->spec->view || hosts_are_several(ui);
+}
+
 void navigate_views(struct ui *ui, int step)
 {
 	navigate_to_top(ui);
-	navigate_to_view(ui, ((int)MIN(ui->spec->view, VIEW_TAB_COUNT) + step + VIEW_TAB_COUNT) %
-				     VIEW_TAB_COUNT);
+
+	int view = (int)MIN(ui->spec->view, VIEW_TAB_COUNT);
+	do
+		view = (view + step + VIEW_TAB_COUNT) % VIEW_TAB_COUNT;
+	while (!navigate_has_tab(ui, (enum view_id)view));
+	navigate_to_view(ui, view);
 }
 
 static void enter_level(struct ui *ui, const struct row *row, enum view_id view, struct scope scope)
@@ -190,7 +202,9 @@ void navigate_into(struct ui *ui, int unused)
 
 	if (!row)
 		return;
-	if (row->kind == ROW_GROUP)
+	if (row->kind == ROW_HOST)
+		hosts_enter(ui, row);
+	else if (row->kind == ROW_GROUP)
 		enter_level(ui, row, ui->spec->view, (struct scope){ SCOPE_GROUP, row_id_of(row) });
 	else if (row->kind == ROW_PROCESS ||
 		 (row->kind == ROW_THREAD && view_of(inside)->subject != SUBJECT_TASK))
@@ -213,6 +227,8 @@ void navigate_back(struct ui *ui, int unused)
 		travel_move(ui, MOVE_TO_NOW);
 	else if (ui->tags.count)
 		ui->tags.count = 0;
+	else if (ui->spec->selection.host_id)
+		hosts_leave(ui);
 	else if (ui->spec->selection.filter[0])
 		ui->spec->selection.filter[0] = '\0';
 	else

@@ -1,6 +1,8 @@
 /* Keys that move: within the table, between views, and into a row and out again. */
 #pragma once
 
+#include "proctop/query/view.h"
+
 struct ui;
 
 void navigate_rows(struct ui *ui, int step);
@@ -20,3 +22,5 @@ void navigate_back(struct ui *ui, int unused);
 /* Out of whatever was entered. */
 void navigate_to_top(struct ui *ui);
 void navigate_show_details(struct ui *ui, int unused);
+
+bool navigate_has_tab(const struct ui *ui, enum view_id view);

@@ -100,9 +100,10 @@ static void allot_rows(struct ui *ui, int height)
 
 static void stack_bands(struct bands *bands)
 {
-	struct band *const order[] = { &bands->header,	 &bands->each_cpu, &bands->finding, &bands->tabs, &bands->titles,	 &bands->table,	   &bands->totals,
-				       &bands->note,	 &bands->devices,  &bands->panes,
-				       &bands->timeline, &bands->footer };
+	struct band *const order[] = { &bands->header, &bands->each_cpu, &bands->finding,
+				       &bands->tabs,   &bands->titles,	 &bands->table,
+				       &bands->totals, &bands->note,	 &bands->devices,
+				       &bands->panes,  &bands->timeline, &bands->footer };
 	int y = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
@@ -158,7 +159,7 @@ static const char *row_mark(const struct ui *ui, const struct pen *pen, const st
 {
 	if (row_ids_have(&ui->tags, row_id_of(row)))
 		return "*";
-	if (row_task(row) && row->members[0].process->is_blocked)
+	if ((row_task(row) && row->members[0].process->is_blocked) || row_stands_out(row))
 		return "!";
 	if (!pen->is_reversed || !cursor_is_docked(&ui->cursor))
 		return " ";

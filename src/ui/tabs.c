@@ -1,4 +1,5 @@
 /* The line of views, which also says whatever narrows or regroups the table. */
+#include "hosts.h"
 #include "navigation.h"
 #include "state.h"
 
@@ -6,6 +7,9 @@ static void draw_views(struct ui *ui, struct pen *pen)
 {
 	for (enum view_id view = 0; view < VIEW_TAB_COUNT; view++) {
 		const int left = pen->x;
+
+		if (!navigate_has_tab(ui, view))
+			continue;
 
 		if (view == ui->spec->view)
 			paintf(pen, STYLE_ACCENT, "[%s]", view_of(view)->title);
@@ -73,9 +77,13 @@ static void describe_table(const struct ui *ui, char *out, size_t size)
 {
 	const enum grouping grouping = spec_grouping(ui->spec);
 
+	if (ui->spec->selection.host_id && hosts_focus(ui))
+		string_append(out, size, "  %s (Esc)",
+			      text_chars(hosts_focus(ui)->frame.host->name));
 	if (ui->tags.count)
 		string_append(out, size, "  %zu tagged", ui->tags.count);
-	if (ui->query->table.view->subject == SUBJECT_TASK && ui->spec->scope.kind != SCOPE_PROCESS)
+	if ((ui->query->table.view->subject == SUBJECT_TASK || ui->spec->view == VIEW_HOSTS) &&
+	    ui->spec->scope.kind != SCOPE_PROCESS)
 		describe_selection(ui, out, size);
 	if (spec_lists_threads(ui->spec) && ui->spec->scope.kind != SCOPE_PROCESS)
 		string_append(out, size, "  threads");

@@ -5,6 +5,9 @@
 
 #include "proctop/model/snapshot.h"
 
+/* The process name of what serves a viewer on another node. It is no part of any job. */
+#define AGENT_NAME "proctop-agent"
+
 enum host_state {
 	HOST_UP,
 	HOST_SLOW,	 /* it has missed this sample: `now` is an earlier one */
@@ -18,6 +21,8 @@ struct host {
 	struct text *cause; /* of a state other than HOST_UP, for the user; may be NULL */
 	struct snapshot *now;
 	struct snapshot *before; /* of the same boot and clock; NULL where there is none */
+	bool has_clock_offset;
+	int64_t clock_offset_ns; /* by which its wall clock is ahead of the viewer's */
 };
 
 /* Immutable once it is in a snapshot. */
@@ -34,5 +39,6 @@ struct snapshot *snapshot_of_hosts(size_t capacity);
 /* Takes references of its own to all that `host` points to. */
 void snapshot_add_host(struct snapshot *snapshot, const struct host *host);
 void host_list_free(struct host_list *list);
+size_t host_list_count(const struct host_list *list, enum host_state state);
 
 const char *host_state_name(enum host_state state);

@@ -15,6 +15,7 @@ enum subject {
 	SUBJECT_DEVICE,
 	SUBJECT_MAPPING,
 	SUBJECT_FILE,
+	SUBJECT_HOST,
 };
 
 enum unit {
@@ -46,6 +47,7 @@ enum column_flag {
 	COLUMN_OF_PROCESS = 1, /* threads share it, so it is their process's */
 	COLUMN_RISING = 2,     /* sorts from low to high unless told otherwise, as text does */
 	COLUMN_WIDE = 4,       /* takes the width that is left */
+	COLUMN_PROSE = 256,    /* a wide one that needs its least width */
 };
 
 struct measure {

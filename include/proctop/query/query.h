@@ -5,6 +5,7 @@
 
 #include "proctop/model/source.h"
 #include "proctop/query/findings.h"
+#include "proctop/query/odd.h"
 #include "proctop/query/spec.h"
 #include "proctop/query/summary.h"
 
@@ -48,6 +49,7 @@ struct query_node {
 	struct summary summary;
 	member_array processes; /* a run of the query's, in rising order of pid */
 	bool is_new;		/* the last snapshot brought a new sample of this node */
+	struct standing standing;
 	struct trends *trends;
 	struct inquiry *inquiry;
 	int64_t seen_ns;
@@ -110,6 +112,8 @@ struct value query_value(const struct query *query, const struct column *column,
 			 const struct row *row);
 /* Whether the text occurs in the row's name, command line or label, in any letter case. */
 bool row_mentions(const struct row *row, const char *text);
+/* Whether the rows can be of different nodes. */
+bool query_spans_hosts(const struct query *query);
 /* NULL if there is none with that `host_id`. */
 const struct query_node *query_find_node(const struct query *query, uint64_t host_id);
 const struct query_node *query_node_of(const struct query *query, const struct member *member);

@@ -14,7 +14,8 @@ struct frame {
 	const struct trends *trends;
 	const struct inquiry *inquiry;
 	const struct event_list *events;
-	bool is_past; /* what has not been read never will be */
+	struct query_node *node; /* whose frame it is; NULL for that of several */
+	bool is_past;		 /* what has not been read never will be */
 
 	/* Of one node among several; otherwise all zeros. */
 	const struct host *host;
@@ -40,6 +41,7 @@ enum row_kind {
 	ROW_PROCESS, /* further members are its descendants */
 	ROW_THREAD,
 	ROW_ITEM,
+	ROW_HOST, /* its one member has only a frame */
 	ROW_GROUP,
 	ROW_TOTAL,
 };

@@ -11,6 +11,7 @@ enum view_id {
 	VIEW_IO,
 	VIEW_COUNTERS,
 	VIEW_CPUS,
+	VIEW_HOSTS, /* a tab only where there are several */
 	VIEW_TAB_COUNT,
 	/* On screen these are reached from the others. */
 	VIEW_DEVICES = VIEW_TAB_COUNT,
@@ -45,6 +46,7 @@ enum grouping {
 	GROUP_USER,
 	GROUP_NAME,
 	GROUP_CGROUP,
+	GROUP_HOST,
 	GROUP_SOCKET,
 	GROUP_NODE,
 	GROUP_COUNT,

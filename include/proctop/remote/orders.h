@@ -1,0 +1,30 @@
+/* What a viewer tells its agent, as lines of text: doc/hosts.md. Unknown words are skipped. */
+#pragma once
+
+#include <stdint.h>
+
+#include "proctop/base/buffer.h"
+#include "proctop/model/demand.h"
+
+#define ORDER_SAMPLE_LINE "sample\n"
+#define ORDER_ALIVE_LINE "alive\n"
+
+enum order {
+	ORDER_NONE, /* a part of a demand, or a line that is not understood */
+	ORDER_SAMPLE,
+	ORDER_DEMAND, /* the reader now holds a whole demand */
+};
+
+/* All zeros is a new one. */
+struct order_reader {
+	struct demand demand;			    /* without its events */
+	char events[EVENT_LIMIT * EVENT_NAME_SIZE]; /* their names, as -e takes them */
+	uint64_t serial;
+};
+
+/* Writes the part of a sealed demand that concerns one host, all but its closing line. */
+void orders_write_demand(const struct demand *demand, unsigned host, struct buffer *out);
+void orders_close_demand(uint64_t serial, struct buffer *out);
+
+/* Returns an enum order, or -ENOMEM. */
+int orders_read(struct order_reader *reader, struct span line);

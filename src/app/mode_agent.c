@@ -1,0 +1,48 @@
+/* Serves a viewer on another node, over the standard streams. */
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "modes.h"
+#include "proctop/base/file.h"
+#include "proctop/model/hosts.h"
+#include "proctop/perf/event.h"
+#include "proctop/remote/agent.h"
+
+struct serving {
+	struct agent_options options;
+	struct app *app;
+};
+
+/* The viewer shows what is written to standard error as the node's note. */
+static struct event_list *parse_events(struct agent_options *options, const char *names)
+{
+	struct app *app = CONTAINER_OF(options, struct serving, options)->app;
+	struct event_list *events = NULL;
+	struct error error = { "out of memory" };
+	char line[sizeof error.text + 32];
+
+	if ((app->settings->has_no_counters ? event_list_parse_untried : event_list_parse)(
+		    app->perf, span_of(names), &events, &error) == 0)
+		return events;
+	file_write(STDERR_FILENO, span_of(string_printf(line, sizeof line,
+							"proctop: no counters: %s\n", error.text)));
+	return NULL;
+}
+
+int mode_serve_viewer(struct app *app, struct source *source)
+{
+	struct serving serving = {
+		.options = { .orders_fd = STDIN_FILENO,
+			     .frames_fd = STDOUT_FILENO,
+			     .patience_ns = AGENT_PATIENCE_NS,
+			     .parse_events = parse_events },
+		.app = app,
+	};
+
+	if (isatty(STDIN_FILENO))
+		return error_set(
+			&app->error,
+			"--agent is what --hosts and -A start on a node; use one of those");
+	prctl(PR_SET_NAME, AGENT_NAME);
+	return agent_serve(source, &serving.options, &app->error);
+}

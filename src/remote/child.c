@@ -1,0 +1,115 @@
+#include "child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "proctop/base/file.h"
+
+enum {
+	STREAM_COUNT = 3
+};
+
+struct launch {
+	const char *const *argv;
+	const char *const *environment;
+	int fds[STREAM_COUNT];
+	pid_t parent; /* with which it dies; 0 for none */
+};
+
+static void restore_signals(void)
+{
+	sigset_t none;
+
+	(void)signal(SIGPIPE, SIG_DFL);
+	(void)signal(SIGXFSZ, SIG_DFL);
+	(void)signal(SIGTERM, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* In a session of its own it has no /dev/tty, so neither a prompt nor an error reaches the screen.
+ */
+static void become(const struct launch *launch)
+{
+	/* exec takes arrays that are not const, for history's sake. */
+	const union {
+		const char *const *given;
+		char *const *taken;
+	} argv = { launch->argv }, environment = { launch->environment };
+
+	setsid();
+	for (int fd = 0; fd < STREAM_COUNT; fd++)
+		dup2(launch->fds[fd], fd);
+	restore_signals();
+	if (launch->parent && (prctl(PR_SET_PDEATHSIG, SIGTERM) || getppid() != launch->parent))
+		return;
+	execvpe(launch->argv[0], argv.taken, environment.taken);
+	file_write(STDERR_FILENO, span_of(launch->argv[0]));
+	file_write(STDERR_FILENO,
+		   span_of(errno == ENOENT ? " is not installed here\n" : " cannot be run here\n"));
+}
+
+static int open_pipes(struct child *child, int *far_ends)
+{
+	int *const near_ends[STREAM_COUNT] = { &child->input_fd, &child->output_fd,
+					       &child->errors_fd };
+
+	for (int fd = 0; fd < STREAM_COUNT; fd++) {
+		int ends[2];
+
+		if (pipe2(ends, O_CLOEXEC))
+			return -errno;
+		*near_ends[fd] = ends[fd == STDIN_FILENO];
+		far_ends[fd] = ends[fd != STDIN_FILENO];
+		if (fcntl(*near_ends[fd], F_SETFL, O_NONBLOCK))
+			return -errno;
+	}
+	return 0;
+}
+
+int child_start(struct child *child, const char *const *argv, const char *const *environment,
+		bool dies_with_us)
+{
+	struct launch launch = { argv, environment, { -1, -1, -1 }, dies_with_us ? getpid() : 0 };
+
+	*child = NO_CHILD;
+
+	int result = open_pipes(child, launch.fds);
+	const pid_t pid = result < 0 ? -1 : fork();
+	if (pid == 0) {
+		become(&launch);
+		syscall(SYS_exit_group, CHILD_CANNOT_RUN); /* ends the copy, and not the program */
+	}
+	if (pid < 0 && result == 0)
+		result = -errno;
+	for (int fd = 0; fd < STREAM_COUNT; fd++)
+		file_close(launch.fds[fd]);
+	if (result < 0)
+		child_stop(child, 0);
+	else
+		child->pid = pid;
+	return result;
+}
+
+bool child_reap(struct child *child)
+{
+	if (child->pid && waitpid(child->pid, &child->wait_status, WNOHANG))
+		child->pid = 0;
+	return !child->pid;
+}
+
+void child_stop(struct child *child, int signal_number)
+{
+	file_close(child->input_fd);
+	file_close(child->output_fd);
+	file_close(child->errors_fd);
+	child->input_fd = child->output_fd = child->errors_fd = -1;
+	/* Just after the fork it has no group of its own yet. */
+	if (!child_reap(child) && kill(-child->pid, signal_number))
+		kill(child->pid, signal_number);
+}

@@ -1,0 +1,452 @@
+#include "link.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "proctop/base/clock.h"
+#include "proctop/base/file.h"
+#include "proctop/base/units.h"
+#include "proctop/remote/orders.h"
+
+#define HEARTBEAT_NS (10 * NS_PER_S)
+#define FIRST_BACK_OFF_NS NS_PER_S
+#define LONGEST_BACK_OFF_NS (60 * NS_PER_S)
+/* A link that fails sooner than this after each start keeps backing off. */
+#define PROVEN_NS (30 * NS_PER_S)
+#define LAST_WORDS_NS NS_PER_S
+#define REAPING_STEP_NS (10 * NS_PER_MS)
+#define LEAST_TIMEOUT_NS (500 * NS_PER_MS)
+
+enum {
+	TIMEOUTS_TO_CONNECT = 6,
+	TIMEOUTS_TO_ANSWER = 4,
+	BANNER_LIMIT = 65536,
+};
+
+enum link_fd {
+	FD_INPUT,
+	FD_OUTPUT,
+	FD_ERRORS,
+};
+
+int link_init(struct link *link, const struct target *target, unsigned place)
+{
+	*link = (struct link){
+		.target = *target,
+		.place = place,
+		.host = { .name = text_new(span_of(target->name)), .state = HOST_CONNECTING },
+		.child = NO_CHILD,
+		.decoder = decoder_new(),
+	};
+	return link->host.name && link->decoder ? 0 : -ENOMEM;
+}
+
+static void forget_samples(struct link *link)
+{
+	snapshot_drop(link->host.now);
+	snapshot_drop(link->host.before);
+	link->host.now = link->host.before = NULL;
+}
+
+void link_free(struct link *link)
+{
+	child_stop(&link->child, 0);
+	forget_samples(link);
+	text_drop(link->host.name);
+	text_drop(link->host.cause);
+	text_drop(link->remark);
+	decoder_free(link->decoder);
+	buffer_free(&link->unsent);
+	buffer_free(&link->demand);
+}
+
+static void set_state(struct link *link, enum host_state state, struct text *cause)
+{
+	text_hold(cause);
+	text_drop(link->host.cause);
+	link->host.cause = cause;
+	link->host.state = state;
+	link->has_news = true;
+}
+
+static void set_trouble(struct link *link, enum host_state state, const struct error *cause)
+{
+	struct text *text = text_new(span_of(cause->text));
+
+	set_state(link, state, text);
+	text_drop(text);
+}
+
+static void enter(struct link *link, enum link_phase phase, int64_t now_ns)
+{
+	link->phase = phase;
+	link->phase_began_ns = now_ns;
+}
+
+static void fail(struct link *link, const struct error *cause, int64_t now_ns)
+{
+	const int64_t back_off_ns =
+		MIN(FIRST_BACK_OFF_NS << MIN(link->failures, 16), LONGEST_BACK_OFF_NS);
+
+	link->failures++;
+	link->retry_ns = now_ns + back_off_ns;
+	link->sample_asked_ns = link->demand_sent_ns = 0;
+	child_stop(&link->child, SIGTERM);
+	decoder_reset(link->decoder);
+	forget_samples(link);
+	set_trouble(link, HOST_DOWN, cause);
+	enter(link, LINK_RESTING, now_ns);
+}
+
+static void send_unsent(struct link *link)
+{
+	struct buffer *unsent = &link->unsent;
+	const ssize_t sent =
+		unsent->length ? write(link->child.input_fd, unsent->bytes, unsent->length) : 0;
+
+	if (sent < 0 && errno != EAGAIN) /* its output will end too, and tell why */
+		unsent->length = 0;
+	if (sent <= 0)
+		return;
+	unsent->length -= (size_t)sent;
+	memmove(unsent->bytes, unsent->bytes + sent, unsent->length);
+}
+
+/* Most changes of the demand concern a few nodes, and the others are left in peace. */
+static void add_demand(struct link *link, const struct link_terms *terms, int64_t now_ns)
+{
+	struct buffer *unsent = &link->unsent;
+
+	link->considered_serial = terms->serial;
+	orders_write_demand(&terms->demand, link->place, unsent);
+	if (unsent->failed)
+		return;
+	if (unsent->length == link->demand.length &&
+	    !memcmp(unsent->bytes, link->demand.bytes, unsent->length)) {
+		unsent->length = 0;
+		return;
+	}
+	buffer_clear(&link->demand);
+	buffer_add_span(&link->demand, buffer_span(unsent));
+	orders_close_demand(link->sent_serial = terms->serial, unsent);
+	if (!link->demand_sent_ns)
+		link->demand_sent_ns = now_ns;
+}
+
+void link_give_orders(struct link *link, const struct link_terms *terms, bool wants_sample,
+		      int64_t now_ns)
+{
+	struct error cause;
+
+	if (link->phase != LINK_CONNECTING && link->phase != LINK_WORKING)
+		return;
+	/* Nothing piles up for a node that does not read. */
+	if (!link->unsent.length && link->considered_serial != terms->serial)
+		add_demand(link, terms, now_ns);
+	if (wants_sample && !link->sample_asked_ns) {
+		buffer_add(&link->unsent, ORDER_SAMPLE_LINE);
+		link->sample_asked_ns = now_ns;
+	}
+	if (!link->unsent.length && now_ns >= link->spoken_ns + HEARTBEAT_NS)
+		buffer_add(&link->unsent, ORDER_ALIVE_LINE);
+	if (link->unsent.failed) {
+		error_set(&cause, "out of memory here");
+		fail(link, &cause, now_ns);
+	} else if (link->unsent.length) {
+		link->spoken_ns = now_ns;
+		send_unsent(link);
+	}
+}
+
+bool link_is_due(const struct link *link, int64_t now_ns)
+{
+	return link->phase == LINK_RESTING && now_ns >= link->retry_ns;
+}
+
+void link_start(struct link *link, struct link_terms *terms, int64_t now_ns)
+{
+	struct error cause;
+
+	child_stop(&link->child, SIGKILL);
+	if (link->child.pid) { /* the last one has not heeded SIGTERM */
+		link->retry_ns = now_ns + FIRST_BACK_OFF_NS;
+		return;
+	}
+
+	const int result = launcher_start(&terms->launcher, &link->target, &link->child);
+	if (result < 0) {
+		error_set(&cause, "cannot start %s here: %s; check ulimit -n and -u",
+			  link->target.job ? "srun" : "ssh", error_name(result));
+		fail(link, &cause, now_ns);
+		return;
+	}
+	link->complaint = (struct last_line){ 0 };
+	link->considered_serial = link->sent_serial = 0;
+	link->is_lagging = false;
+	text_drop(link->remark);
+	link->remark = NULL;
+	buffer_clear(&link->unsent);
+	buffer_clear(&link->demand);
+	enter(link, LINK_CONNECTING, now_ns);
+	link_give_orders(link, terms, true, now_ns);
+}
+
+void link_watch(const struct link *link, struct pollfd *fds)
+{
+	const bool is_ending = link->phase == LINK_ENDING;
+
+	fds[FD_INPUT] =
+		(struct pollfd){ link->unsent.length && !is_ending ? link->child.input_fd : -1,
+				 POLLOUT, 0 };
+	fds[FD_OUTPUT] = (struct pollfd){ is_ending ? -1 : link->child.output_fd, POLLIN, 0 };
+	fds[FD_ERRORS] = (struct pollfd){ link->child.errors_fd, POLLIN, 0 };
+}
+
+static void set_remark(struct link *link, const char *lead, const char *words)
+{
+	struct error remark;
+
+	error_set(&remark, "%s%s", lead, words);
+	text_update(&link->remark, span_of(remark.text));
+}
+
+/* A node's clock means nothing here, except that the sample began after we asked for it. */
+static void begin_sample(struct link *link, const struct link_terms *terms,
+			 const struct snapshot *snapshot, int64_t now_ns)
+{
+	const bool is_first = link->phase == LINK_CONNECTING;
+	const int64_t asked_ns =
+		is_first || !link->sample_asked_ns ? now_ns : link->sample_asked_ns;
+
+	link->clock_offset_ns = (int64_t)((uint64_t)asked_ns - (uint64_t)snapshot->time_ns);
+	link->is_lagging = now_ns - asked_ns > terms->patience_ns;
+	if (!link->is_lagging) {
+		link->host.has_clock_offset = true;
+		link->host.clock_offset_ns = (int64_t)((uint64_t)snapshot->wall_ns -
+						       (uint64_t)(clock_read_ns(CLOCK_REALTIME) -
+								  (now_ns - asked_ns) / 2));
+	}
+	link->sample_asked_ns = 0;
+	if (is_first) {
+		link->demand_sent_ns = link->demand_sent_ns ? now_ns : 0;
+		link->complaint =
+			(struct last_line){ 0 }; /* a greeting, and no cause of a later end */
+		enter(link, LINK_WORKING, now_ns);
+	}
+	if (now_ns - link->phase_began_ns > PROVEN_NS)
+		link->failures = 0;
+}
+
+static void take_snapshot(struct link *link, const struct link_terms *terms,
+			  const struct decoded *decoded, int64_t now_ns)
+{
+	struct host *host = &link->host;
+	struct snapshot *snapshot = decoded->snapshot;
+
+	if (decoded->follows_break)
+		forget_samples(link);
+	if (decoded->loss.is_preamble && decoded->loss.excerpt[0])
+		set_remark(link, "its login prints: ", decoded->loss.excerpt);
+
+	const bool is_new = !host->now || host->now->sample != snapshot->sample;
+	snapshot_drop(is_new ? host->before : host->now);
+	if (is_new) {
+		host->before = host->now;
+		begin_sample(link, terms, snapshot, now_ns);
+	}
+	host->now = snapshot;
+	if (snapshot->demand_serial >= link->sent_serial)
+		link->demand_sent_ns = 0;
+	else if (link->demand_sent_ns) /* it is alive, and only behind */
+		link->demand_sent_ns = now_ns;
+	if (is_new || host->state == HOST_UP)
+		set_state(link, HOST_UP, link->remark);
+	link->has_news = true;
+}
+
+/* A banner before the first frame does no harm. */
+static bool is_garbage(const struct link *link, const struct loss *loss, struct error *cause)
+{
+	if (loss->newer_version)
+		error_set(cause, "its proctop is newer than this one: update this one");
+	else if (link->phase == LINK_WORKING && loss->bytes)
+		error_set(cause, "sends garbage among its samples");
+	else if (loss->bytes > BANNER_LIMIT)
+		error_set(cause, "sends garbage: %s", loss->excerpt);
+	else
+		return false;
+	return true;
+}
+
+static int decode(struct link *link, const struct link_terms *terms, int64_t now_ns,
+		  struct error *cause)
+{
+	struct decoded decoded;
+	int result;
+
+	while ((result = decoder_next(link->decoder, &decoded)) > 0) {
+		if (is_garbage(link, &decoded.loss, cause)) {
+			snapshot_drop(decoded.snapshot);
+			return -EBADMSG;
+		}
+		take_snapshot(link, terms, &decoded, now_ns);
+	}
+	return result == 0 && is_garbage(link, decoder_loss(link->decoder), cause) ? -EBADMSG
+										   : result;
+}
+
+/* One read to a turn, so that a flood holds up no other node. */
+static void read_output(struct link *link, const struct link_terms *terms, int64_t now_ns)
+{
+	char bytes[65536];
+	struct error cause = { "out of memory here" };
+	const ssize_t length = read(link->child.output_fd, bytes, sizeof bytes);
+
+	if (length < 0 && errno == EAGAIN)
+		return;
+	if (length <= 0)
+		enter(link, LINK_ENDING, now_ns);
+	else if (decoder_feed(link->decoder, (struct span){ bytes, (size_t)length }) < 0 ||
+		 decode(link, terms, now_ns, &cause) < 0)
+		fail(link, &cause, now_ns);
+}
+
+static void read_errors(struct link *link)
+{
+	struct span said;
+
+	if (link->child.errors_fd >= 0 &&
+	    !last_line_read(&link->complaint, link->child.errors_fd)) {
+		file_close(link->child.errors_fd);
+		link->child.errors_fd = -1;
+	}
+	said = span_of(link->complaint.text);
+	if (span_strip_prefix(&said, "proctop: "))
+		set_remark(link, "", said.at);
+}
+
+/* What it wrote on either stream in place of samples; "" if nothing. */
+static const char *last_words(struct link *link)
+{
+	struct decoded decoded;
+
+	decoder_end(link->decoder);
+	while (decoder_next(link->decoder, &decoded) > 0)
+		snapshot_drop(decoded.snapshot);
+
+	const struct loss *loss = decoder_loss(link->decoder);
+	return link->complaint.length ? link->complaint.text : loss->excerpt;
+}
+
+static void explain_end(struct link *link, struct error *cause)
+{
+	const int status = link->child.wait_status;
+	const bool has_exited = !link->child.pid && WIFEXITED(status);
+	const char *words = last_words(link);
+
+	if (has_exited && WEXITSTATUS(status) == EXIT_NOT_FOUND &&
+	    !strstr(words, LAUNCHER_SHELL_NAME))
+		error_set(cause, "proctop was not found there: install it, or give --remote-path");
+	else if (strstr(words, "Permission denied ("))
+		error_set(cause, "ssh needs a key, as it may not ask for a password: %s", words);
+	else if (strstr(words, "Host key verification failed"))
+		error_set(cause, "its host key is unknown or has changed: check it with ssh %s",
+			  link->target.name);
+	else if (link->host.now && !words[0])
+		error_set(cause, "the connection was lost, or its agent was killed");
+	else if (words[0])
+		error_set(cause, "%s", words);
+	else
+		error_set(cause, "the connection ended without a sample or a word");
+}
+
+static void explain_silence(struct link *link, int64_t silent_ns, struct error *cause)
+{
+	const char *words = link->phase == LINK_CONNECTING ? last_words(link) : "";
+
+	error_set(cause, "no %s in %s%s%s",
+		  link->phase == LINK_CONNECTING ? "connection" : "answer",
+		  units_duration(seconds(silent_ns)).text, words[0] ? "; it said: " : "", words);
+}
+
+/* Since when it owes an answer; 0 if it owes none. */
+static int64_t owing_since_ns(const struct link *link)
+{
+	return link->sample_asked_ns ? link->sample_asked_ns : link->demand_sent_ns;
+}
+
+static int64_t longest_silence_ns(const struct link *link, const struct link_terms *terms)
+{
+	return CLAMP(terms->timeout_ns, LEAST_TIMEOUT_NS, 3600 * NS_PER_S) *
+	       (link->phase == LINK_CONNECTING ? TIMEOUTS_TO_CONNECT : TIMEOUTS_TO_ANSWER);
+}
+
+static void heed_time(struct link *link, const struct link_terms *terms, int64_t now_ns)
+{
+	const int64_t owing_ns = owing_since_ns(link) ? now_ns - owing_since_ns(link) : 0;
+	struct error cause;
+
+	if (link->phase == LINK_RESTING) {
+		child_reap(&link->child);
+	} else if (link->phase == LINK_ENDING) {
+		if (!child_reap(&link->child) && now_ns < link->phase_began_ns + LAST_WORDS_NS)
+			return;
+		read_errors(link);
+		explain_end(link, &cause);
+		fail(link, &cause, now_ns);
+	} else if (owing_ns >= longest_silence_ns(link, terms)) {
+		explain_silence(link, longest_silence_ns(link, terms), &cause);
+		fail(link, &cause, now_ns);
+	} else if (owing_ns >= terms->patience_ns) {
+		link->is_lagging = true;
+	}
+}
+
+void link_attend(struct link *link, const struct link_terms *terms, const struct pollfd *fds,
+		 int64_t now_ns)
+{
+	if (fds[FD_INPUT].revents)
+		send_unsent(link);
+	if (fds[FD_ERRORS].revents)
+		read_errors(link);
+	if (fds[FD_OUTPUT].revents)
+		read_output(link, terms, now_ns);
+	heed_time(link, terms, now_ns);
+}
+
+int64_t link_deadline_ns(const struct link *link, const struct link_terms *terms, int64_t now_ns)
+{
+	const int64_t heartbeat_ns = link->spoken_ns + HEARTBEAT_NS;
+
+	if (link->phase == LINK_RESTING)
+		return link->retry_ns;
+	if (link->phase == LINK_ENDING)
+		return now_ns + REAPING_STEP_NS;
+	if (!owing_since_ns(link))
+		return heartbeat_ns;
+	return MIN(heartbeat_ns,
+		   owing_since_ns(link) + MIN(longest_silence_ns(link, terms),
+					      link->is_lagging ? INT64_MAX : terms->patience_ns));
+}
+
+bool link_is_awaited(const struct link *link)
+{
+	if (link->phase == LINK_ENDING) /* its cause is moments away */
+		return link->host.now != NULL;
+	return link->phase == LINK_WORKING && !link->is_lagging && owing_since_ns(link);
+}
+
+void link_note_absence(struct link *link, const struct link_terms *terms)
+{
+	struct error cause;
+
+	if (link->phase != LINK_WORKING || !link->sample_asked_ns || !link->is_lagging ||
+	    link->host.state == HOST_SLOW)
+		return;
+	error_set(&cause, "takes over %s to answer",
+		  units_duration(seconds(terms->patience_ns)).text);
+	set_trouble(link, HOST_SLOW, &cause);
+}

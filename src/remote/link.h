@@ -1,0 +1,77 @@
+/* The connection to one node's agent: its samples, its state, and when to try it again. */
+#pragma once
+
+#include <poll.h>
+
+#include "last_line.h"
+#include "launcher.h"
+#include "proctop/archive/decoder.h"
+#include "proctop/model/hosts.h"
+
+enum link_phase {
+	LINK_RESTING,
+	LINK_CONNECTING,
+	LINK_WORKING,
+	LINK_ENDING, /* its output has ended; its exit status will say why */
+};
+
+enum {
+	LINK_FD_COUNT = 3
+};
+
+/* What all links share. */
+struct link_terms {
+	struct launcher launcher;
+	struct demand demand;
+	uint64_t serial;
+	int64_t patience_ns; /* an answer that takes longer is late */
+	int64_t timeout_ns;
+};
+
+struct link {
+	struct target target;
+	unsigned place;
+	struct host host;
+	bool has_news; /* `host` has changed */
+
+	enum link_phase phase;
+	int64_t phase_began_ns;
+	int64_t retry_ns;
+	unsigned failures;
+	struct child child;
+	struct decoder *decoder;
+	struct last_line complaint;
+	struct text *remark; /* what is amiss while it works, such as a banner */
+
+	struct buffer unsent;
+	struct buffer demand; /* as it was last sent */
+	uint64_t considered_serial;
+	uint64_t sent_serial;
+	int64_t spoken_ns;
+	int64_t sample_asked_ns; /* 0 once it is answered */
+	int64_t demand_sent_ns;	 /* likewise, of the oldest one */
+	int64_t clock_offset_ns; /* from the node's monotonic clock to ours */
+	bool is_lagging;	 /* its last answer was late, so the next is not waited for */
+};
+
+int link_init(struct link *link, const struct target *target, unsigned place);
+/* Leaves the child to end by itself, its pipes being closed. */
+void link_free(struct link *link);
+
+bool link_is_due(const struct link *link, int64_t now_ns);
+void link_start(struct link *link, struct link_terms *terms, int64_t now_ns);
+/* Sends what is new of the demand and, if `wants_sample`, asks for one. */
+void link_give_orders(struct link *link, const struct link_terms *terms, bool wants_sample,
+		      int64_t now_ns);
+
+void link_watch(const struct link *link, struct pollfd *fds);
+/* Handles what poll() has found, and the passing of time. */
+void link_attend(struct link *link, const struct link_terms *terms, const struct pollfd *fds,
+		 int64_t now_ns);
+/* When it needs attention even if nothing arrives. */
+int64_t link_deadline_ns(const struct link *link, const struct link_terms *terms, int64_t now_ns);
+
+/* Whether it is on time, and has yet to answer for the sample or the demand. */
+bool link_is_awaited(const struct link *link);
+/* Marks it slow, if it still owes the sample that the others have given. */
+void link_note_absence(struct link *link, const struct link_terms *terms);

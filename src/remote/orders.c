@@ -1,0 +1,191 @@
+#include "proctop/remote/orders.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+
+/* More than any node has tasks; it bounds what a reader allocates. */
+#define ENTRY_LIMIT ((size_t)1 << 20)
+
+/* Sets travel by their members' names, since the two ends may be of different versions. */
+struct names {
+	const char *const *of_bit;
+	size_t count;
+};
+
+static const char *const origin_words[] = {
+#define AS_NAME(id, name) [FROM_##id] = name,
+	ORIGINS(AS_NAME)
+#undef AS_NAME
+		[FROM_THREADS] = "threads",
+	[FROM_PERF] = "perf",
+	[FROM_USER_NAMES] = "user_names",
+	[FROM_JOB_DETAILS] = "job_details",
+};
+
+static const char *const list_words[] = {
+#define AS_NAME(id, name, ...) [LIST_##id] = name,
+	LISTS(AS_NAME)
+#undef AS_NAME
+};
+
+static const struct names origin_names = { origin_words, ARRAY_SIZE(origin_words) };
+static const struct names list_names = { list_words, ARRAY_SIZE(list_words) };
+
+/* Ends the line too. */
+static void write_set(struct buffer *out, struct names names, uint32_t set)
+{
+	for (size_t bit = 0; bit < names.count; bit++) {
+		if (set >> bit & 1 && names.of_bit[bit]) {
+			buffer_add(out, " ");
+			buffer_add(out, names.of_bit[bit]);
+		}
+	}
+	buffer_add(out, "\n");
+}
+
+static uint32_t read_set(struct span rest, struct names names)
+{
+	uint32_t set = 0;
+
+	for (struct span word; (word = span_word(&rest)).length;)
+		for (size_t bit = 0; bit < names.count; bit++)
+			if (names.of_bit[bit] && span_is(word, names.of_bit[bit]))
+				set |= UINT32_C(1) << bit;
+	return set;
+}
+
+static void write_task(struct buffer *out, const char *word, struct task_id id)
+{
+	buffer_printf(out, "%s %d %d %" PRId64 "\n", word, id.pid, id.tid, id.start_ns);
+}
+
+static size_t first_want_of(const struct demand *demand, unsigned host)
+{
+	size_t low = 0;
+
+	for (size_t high = demand->wants.count; low < high;) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (demand->wants.items[middle].host < host)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void write_counted(const struct demand *demand, unsigned host, struct buffer *out)
+{
+	for (size_t i = 0; demand->events && i < demand->events->count; i++)
+		buffer_printf(out, "event %s\n", demand->events->events[i].name);
+	for (size_t i = 0; i < demand->counted_cpus.count; i++)
+		buffer_printf(out, "count-on %d\n", demand->counted_cpus.items[i]);
+	for (size_t i = 0; i < demand->counted.count; i++) {
+		const struct counted *what = &demand->counted.items[i];
+
+		if (what->host == host && what->kind == COUNTED_TASK)
+			write_task(out, "count-task", what->task);
+		else if (what->host == host && what->kind == COUNTED_CPU)
+			buffer_printf(out, "count-cpu %d\n", what->cpu);
+	}
+}
+
+void orders_write_demand(const struct demand *demand, unsigned host, struct buffer *out)
+{
+	buffer_printf(out, "demand %" PRId64 "\nall", demand->delay_ns);
+	write_set(out, origin_names, demand->of_all);
+	buffer_add(out, "threads");
+	write_set(out, origin_names, demand->of_threads);
+	buffer_add(out, "lists");
+	write_set(out, list_names,
+		  demand->lists & (demand->detail_host == host
+					   ? ~0U
+					   : ~(1U << LIST_MAPPINGS | 1U << LIST_FILES)));
+	if (demand->detail.pid && demand->detail_host == host)
+		write_task(out, "detail", demand->detail);
+	for (size_t i = first_want_of(demand, host);
+	     i < demand->wants.count && demand->wants.items[i].host == host; i++) {
+		const struct want *want = &demand->wants.items[i];
+
+		buffer_printf(out, "want %d %d %d", want->pid, want->tid, (int)want->urgency);
+		write_set(out, origin_names, want->origins);
+	}
+	write_counted(demand, host, out);
+}
+
+void orders_close_demand(uint64_t serial, struct buffer *out)
+{
+	buffer_printf(out, "end %" PRIu64 "\n", serial);
+}
+
+static int to_int(uint64_t number)
+{
+	return (int)MIN(number, INT_MAX);
+}
+
+static int64_t to_ns(uint64_t number)
+{
+	return (int64_t)MIN(number, INT64_MAX / 1024);
+}
+
+/* False when memory runs out. */
+static bool read_entry(struct demand *demand, struct span word, struct span rest)
+{
+	uint64_t numbers[3] = { 0 };
+	const size_t count = span_numbers(&rest, numbers, ARRAY_SIZE(numbers));
+	const struct task_id task = { to_int(numbers[0]), to_int(numbers[1]),
+				      (int64_t)MIN(numbers[2], INT64_MAX) };
+
+	if (demand->wants.count + demand->counted.count + demand->counted_cpus.count >= ENTRY_LIMIT)
+		return true;
+	if (count == 3 && span_is(word, "want"))
+		return ARRAY_PUSH(&demand->wants,
+				  ((struct want){ .pid = task.pid,
+						  .tid = task.tid,
+						  .origins = read_set(rest, origin_names),
+						  .urgency = (enum urgency)MIN(numbers[2],
+									       URGENCY_FOCUSED) }));
+	if (count == 3 && span_is(word, "count-task"))
+		return !demand_add_counted(demand,
+					   (struct counted){ .kind = COUNTED_TASK, .task = task });
+	if (count == 1 && span_is(word, "count-cpu"))
+		return !demand_add_counted(
+			demand, (struct counted){ .kind = COUNTED_CPU, .cpu = to_int(numbers[0]) });
+	if (count == 1 && span_is(word, "count-on"))
+		return ARRAY_PUSH(&demand->counted_cpus, to_int(numbers[0]));
+	if (count == 3 && span_is(word, "detail"))
+		demand->detail = task;
+	return true;
+}
+
+int orders_read(struct order_reader *reader, struct span line)
+{
+	struct demand *demand = &reader->demand;
+	const struct span word = span_word(&line);
+	uint64_t number;
+
+	if (span_is(word, "sample"))
+		return ORDER_SAMPLE;
+	if (span_is(word, "end") && span_to_u64(span_trim(line), &reader->serial)) {
+		demand_seal(demand);
+		return ORDER_DEMAND;
+	}
+	if (span_is(word, "demand") && span_to_u64(span_trim(line), &number)) {
+		demand_clear(demand);
+		demand->delay_ns = to_ns(number);
+		reader->events[0] = '\0';
+	} else if (span_is(word, "all")) {
+		demand->of_all = read_set(line, origin_names);
+	} else if (span_is(word, "threads")) {
+		demand->of_threads = read_set(line, origin_names);
+	} else if (span_is(word, "lists")) {
+		demand->lists = read_set(line, list_names);
+	} else if (span_is(word, "event")) {
+		string_append(reader->events, sizeof reader->events, "%s%.*s",
+			      reader->events[0] ? "," : "", SPAN_ARG(span_trim(line)));
+	} else if (!read_entry(demand, word, line)) {
+		return -ENOMEM;
+	}
+	return ORDER_NONE;
+}

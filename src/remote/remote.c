@@ -1,0 +1,384 @@
+/* One thread attends to all links, and gathers their samples into one snapshot. */
+#include "proctop/remote/remote.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "link.h"
+#include "proctop/base/clock.h"
+#include "proctop/base/file.h"
+#include "proctop/base/thread.h"
+
+/* The screen goes on without a node that takes half the delay, within these bounds. */
+#define LEAST_PATIENCE_NS (250 * NS_PER_MS)
+#define MOST_PATIENCE_NS (2 * NS_PER_S)
+/* What trickles in between samples is published no more often than this. */
+#define TRICKLE_NS (250 * NS_PER_MS)
+/* Logins come in waves, so as not to swamp this machine or a jump host. */
+#define WAVE_NS (200 * NS_PER_MS)
+
+enum {
+	WAVE_SIZE = 32
+};
+
+/* Between the consumer and the thread, under its lock. */
+struct mailbox {
+	pthread_mutex_t lock;
+	bool sample_is_wanted;
+	bool is_closed;
+	struct demand demand;
+	uint64_t serial;
+	struct snapshot *newest;
+	int failure;
+};
+
+struct remote {
+	struct source source;
+	struct mailbox mailbox;
+	int wake_fd;
+
+	/* The rest is the thread's. */
+	struct link_terms terms;
+	bool is_patient;
+	size_t count;
+	struct link *links;
+	struct pollfd *fds; /* each link's, and then that of `wake_fd` */
+	int64_t wave_ns;
+	unsigned wave_starts;
+
+	uint64_t sample;
+	int64_t time_ns;
+	int64_t wall_ns;
+	bool owes_sample;
+	uint64_t published_serial;
+	int64_t published_ns;
+};
+
+static struct remote *remote_of(struct source *source)
+{
+	return CONTAINER_OF(source, struct remote, source);
+}
+
+static void destroy(struct remote *remote)
+{
+	for (size_t i = 0; i < remote->count; i++)
+		link_free(&remote->links[i]);
+	free(remote->links);
+	free(remote->fds);
+	launcher_free(&remote->terms.launcher);
+	demand_free(&remote->terms.demand);
+	demand_free(&remote->mailbox.demand);
+	snapshot_drop(remote->mailbox.newest);
+	pthread_mutex_destroy(&remote->mailbox.lock);
+	file_close(remote->wake_fd);
+	file_close(remote->source.ready_fd);
+	free(remote);
+}
+
+/* False once the source is closed. */
+static bool read_mail(struct remote *remote, bool *wants_sample)
+{
+	struct mailbox *mailbox = &remote->mailbox;
+	struct link_terms *terms = &remote->terms;
+
+	bell_clear(remote->wake_fd);
+	pthread_mutex_lock(&mailbox->lock);
+	if (mailbox->serial != terms->serial) {
+		const struct demand old = terms->demand;
+
+		terms->demand = mailbox->demand;
+		mailbox->demand = old;
+		terms->serial = mailbox->serial;
+	}
+	*wants_sample = mailbox->sample_is_wanted;
+	mailbox->sample_is_wanted = false;
+
+	const bool is_open = !mailbox->is_closed;
+	pthread_mutex_unlock(&mailbox->lock);
+	terms->patience_ns = remote->is_patient ? MAX(terms->timeout_ns, LEAST_PATIENCE_NS)
+						: CLAMP(terms->demand.delay_ns / 2,
+							LEAST_PATIENCE_NS, MOST_PATIENCE_NS);
+	return is_open;
+}
+
+static void give_orders(struct remote *remote, bool wants_sample)
+{
+	const int64_t now_ns = clock_now_ns();
+
+	if (wants_sample) {
+		remote->sample++;
+		remote->time_ns = now_ns;
+		remote->wall_ns = clock_read_ns(CLOCK_REALTIME);
+		remote->owes_sample = true;
+	}
+	if (now_ns >= remote->wave_ns + WAVE_NS) {
+		remote->wave_ns = now_ns;
+		remote->wave_starts = 0;
+	}
+	for (size_t i = 0; i < remote->count; i++)
+		link_give_orders(&remote->links[i], &remote->terms, wants_sample, now_ns);
+	for (size_t i = 0; i < remote->count && remote->wave_starts < WAVE_SIZE; i++) {
+		if (link_is_due(&remote->links[i], now_ns)) {
+			link_start(&remote->links[i], &remote->terms, now_ns);
+			remote->wave_starts++;
+		}
+	}
+}
+
+/* When what there is should be published; INT64_MAX for not until something happens. */
+static int64_t publish_at_ns(const struct remote *remote)
+{
+	const bool is_owed =
+		remote->owes_sample || remote->published_serial != remote->terms.serial;
+	bool is_awaited = false;
+	bool has_news = false;
+
+	for (size_t i = 0; i < remote->count; i++) {
+		is_awaited |= link_is_awaited(&remote->links[i]);
+		has_news |= remote->links[i].has_news;
+	}
+	if (!remote->sample || (is_awaited && (remote->owes_sample || remote->is_patient)))
+		return INT64_MAX;
+	if (is_owed && !is_awaited)
+		return 0;
+	return has_news ? remote->published_ns + TRICKLE_NS : INT64_MAX;
+}
+
+static void add_link(struct snapshot *snapshot, const struct link *link)
+{
+	const struct snapshot *now = link->host.now;
+
+	snapshot_add_host(snapshot, &link->host);
+	if (link->host.state == HOST_UP && now->unfinished_ns) {
+		const int64_t since_ns =
+			(int64_t)((uint64_t)now->unfinished_ns + (uint64_t)link->clock_offset_ns);
+
+		snapshot->unfinished_ns =
+			MAX(snapshot->unfinished_ns, MIN(since_ns, clock_now_ns()));
+	}
+}
+
+static void post(struct remote *remote, struct snapshot *snapshot)
+{
+	pthread_mutex_lock(&remote->mailbox.lock);
+	struct snapshot *untaken = remote->mailbox.newest;
+	remote->mailbox.newest = snapshot;
+	remote->mailbox.failure = snapshot ? 0 : -ENOMEM;
+	pthread_mutex_unlock(&remote->mailbox.lock);
+	bell_ring(remote->source.ready_fd);
+	snapshot_drop(untaken);
+}
+
+static void publish(struct remote *remote)
+{
+	struct snapshot *snapshot = snapshot_of_hosts(remote->count);
+	bool is_awaited = false;
+
+	for (size_t i = 0; i < remote->count; i++) {
+		struct link *link = &remote->links[i];
+
+		link_note_absence(link, &remote->terms);
+		link->has_news = false;
+		is_awaited |= link_is_awaited(link);
+		if (snapshot)
+			add_link(snapshot, link);
+	}
+	if (!is_awaited)
+		remote->published_serial = remote->terms.serial;
+	remote->published_ns = clock_now_ns();
+	remote->owes_sample = false;
+	if (snapshot) {
+		snapshot->sample = remote->sample;
+		snapshot->demand_serial = remote->published_serial;
+		snapshot->time_ns = remote->time_ns;
+		snapshot->wall_ns = remote->wall_ns;
+	}
+	post(remote, snapshot);
+}
+
+static void wait_and_attend(struct remote *remote, int64_t deadline_ns)
+{
+	const size_t fd_count = remote->count * LINK_FD_COUNT;
+	const int64_t next_wave_ns =
+		remote->wave_starts < WAVE_SIZE ? 0 : remote->wave_ns + WAVE_NS;
+	int64_t now_ns = clock_now_ns();
+
+	for (size_t i = 0; i < remote->count; i++) {
+		const struct link *link = &remote->links[i];
+		const int64_t own_ns = link_deadline_ns(link, &remote->terms, now_ns);
+
+		link_watch(link, &remote->fds[i * LINK_FD_COUNT]);
+		deadline_ns = MIN(deadline_ns,
+				  link->phase == LINK_RESTING ? MAX(own_ns, next_wave_ns) : own_ns);
+	}
+	remote->fds[fd_count] = (struct pollfd){ .fd = remote->wake_fd, .events = POLLIN };
+	poll(remote->fds, fd_count + 1, clock_ms_until(deadline_ns));
+	now_ns = clock_now_ns();
+	for (size_t i = 0; i < remote->count; i++)
+		link_attend(&remote->links[i], &remote->terms, &remote->fds[i * LINK_FD_COUNT],
+			    now_ns);
+}
+
+static bool is_connecting(const struct remote *remote)
+{
+	for (size_t i = 0; i < remote->count; i++)
+		if (remote->links[i].host.state == HOST_CONNECTING)
+			return true;
+	return false;
+}
+
+/* Logins take their time, which must not come out of a report's first interval. */
+static void connect_all(struct remote *remote)
+{
+	const int64_t deadline_ns = clock_now_ns() +
+				    MAX(remote->terms.timeout_ns, LEAST_PATIENCE_NS) +
+				    (int64_t)(remote->count / WAVE_SIZE) * WAVE_NS;
+
+	remote->terms.patience_ns = MAX(remote->terms.timeout_ns, LEAST_PATIENCE_NS);
+	while (is_connecting(remote) && clock_now_ns() < deadline_ns) {
+		give_orders(remote, false);
+		wait_and_attend(remote, deadline_ns);
+	}
+	publish(remote);
+}
+
+static void *run(void *argument)
+{
+	struct remote *remote = argument;
+
+	if (remote->is_patient)
+		connect_all(remote);
+	for (bool wants_sample; read_mail(remote, &wants_sample);) {
+		give_orders(remote, wants_sample);
+		if (clock_now_ns() >= publish_at_ns(remote))
+			publish(remote);
+		wait_and_attend(remote, publish_at_ns(remote));
+	}
+	destroy(remote);
+	return NULL;
+}
+
+/* The bell rings under the lock: once that is released, a closed source may be gone. */
+static void wake_and_unlock(struct remote *remote)
+{
+	bell_ring(remote->wake_fd);
+	pthread_mutex_unlock(&remote->mailbox.lock);
+}
+
+static void remote_advance(struct source *source)
+{
+	struct remote *remote = remote_of(source);
+
+	pthread_mutex_lock(&remote->mailbox.lock);
+	remote->mailbox.sample_is_wanted = true;
+	wake_and_unlock(remote);
+}
+
+static int remote_demand(struct source *source, const struct demand *demand, uint64_t serial)
+{
+	struct remote *remote = remote_of(source);
+
+	pthread_mutex_lock(&remote->mailbox.lock);
+	const int result = demand_copy(&remote->mailbox.demand, demand);
+	if (result == 0)
+		remote->mailbox.serial = serial;
+	wake_and_unlock(remote);
+	return result;
+}
+
+static int remote_take(struct source *source, struct snapshot **snapshot)
+{
+	struct mailbox *mailbox = &remote_of(source)->mailbox;
+
+	bell_clear(source->ready_fd);
+	pthread_mutex_lock(&mailbox->lock);
+	const int failure = mailbox->failure ? mailbox->failure : -EAGAIN;
+	*snapshot = mailbox->newest;
+	mailbox->newest = NULL;
+	mailbox->failure = 0;
+	pthread_mutex_unlock(&mailbox->lock);
+	return *snapshot ? 0 : failure;
+}
+
+static void remote_close(struct source *source)
+{
+	struct remote *remote = remote_of(source);
+
+	pthread_mutex_lock(&remote->mailbox.lock);
+	remote->mailbox.is_closed = true;
+	wake_and_unlock(remote);
+}
+
+static const struct source_ops remote_ops = {
+	.advance = remote_advance,
+	.demand = remote_demand,
+	.take = remote_take,
+	.close = remote_close,
+};
+
+static int prepare(struct remote *remote, const struct remote_options *options)
+{
+	const target_array *targets = options->targets;
+
+	pthread_mutex_init(&remote->mailbox.lock, NULL);
+	remote->source = (struct source){ .ops = &remote_ops, .ready_fd = bell_open() };
+	remote->wake_fd = bell_open();
+	remote->is_patient = options->is_patient;
+	remote->terms.timeout_ns = options->timeout_ns;
+	remote->links = calloc(targets->count, sizeof *remote->links);
+	remote->fds = calloc(targets->count * LINK_FD_COUNT + 1, sizeof *remote->fds);
+
+	int result = remote->links && remote->fds ? launcher_init(&remote->terms.launcher, options)
+						  : -ENOMEM;
+	for (; result == 0 && remote->count < targets->count; remote->count++)
+		result = link_init(&remote->links[remote->count], &targets->items[remote->count],
+				   (unsigned)remote->count);
+	return MIN(result, MIN(remote->source.ready_fd, remote->wake_fd));
+}
+
+static int explain_if_all_down(const struct host_list *list, struct error *error)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->hosts[i].state != HOST_DOWN)
+			return 0;
+	error_set(error, "%s%s: %s", list->count > 1 ? "no node can be reached; " : "",
+		  text_chars(list->hosts[0].name), text_chars(list->hosts[0].cause));
+	return -EHOSTUNREACH;
+}
+
+/* On failure the source is closed. */
+static int await_connections(struct source *source, struct error *error)
+{
+	struct snapshot *snapshot = NULL;
+	int result;
+
+	while ((result = remote_take(source, &snapshot)) == -EAGAIN)
+		poll(&(struct pollfd){ .fd = source->ready_fd, .events = POLLIN }, 1, -1);
+	if (result < 0)
+		error_set(error, "out of memory");
+	else
+		result = explain_if_all_down(snapshot->hosts, error);
+	snapshot_drop(snapshot);
+	if (result < 0)
+		remote_close(source);
+	return result;
+}
+
+int remote_open(const struct remote_options *options, struct source **source, struct error *error)
+{
+	struct remote *remote = calloc(1, sizeof *remote);
+	int result = remote ? prepare(remote, options) : -ENOMEM;
+
+	if (result == 0)
+		result = thread_start(run, remote);
+	if (result < 0) {
+		if (remote)
+			destroy(remote);
+		error_set(error, "cannot reach out to the nodes: %s; check ulimit -n, -u and -v",
+			  error_name(result));
+		return result;
+	}
+	*source = &remote->source;
+	return options->is_patient ? await_connections(*source, error) : 0;
+}

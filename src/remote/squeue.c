@@ -1,0 +1,125 @@
+/* Which nodes a Slurm job runs on. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "last_line.h"
+#include "launcher.h"
+#include "proctop/base/buffer.h"
+#include "proctop/base/clock.h"
+#include "proctop/base/units.h"
+
+enum {
+	ANSWER_LIMIT = 1 << 22,
+	READ_STEP = 4096,
+};
+
+struct answer {
+	struct buffer lines;
+	struct last_line complaint;
+};
+
+/* False at the end. */
+static bool read_lines(int fd, struct buffer *lines)
+{
+	char bytes[READ_STEP];
+	const ssize_t length = read(fd, bytes, sizeof bytes);
+
+	if (length > 0)
+		buffer_add_span(lines, (struct span){ bytes, (size_t)length });
+	return length > 0 ? lines->length < ANSWER_LIMIT : length < 0 && errno == EAGAIN;
+}
+
+static int await_answer(struct child *child, int64_t deadline_ns, struct answer *answer)
+{
+	struct pollfd fds[] = { { child->output_fd, POLLIN, 0 }, { child->errors_fd, POLLIN, 0 } };
+
+	while (fds[0].fd >= 0 || fds[1].fd >= 0 || !child_reap(child)) {
+		const bool is_open = fds[0].fd >= 0 || fds[1].fd >= 0;
+
+		if (clock_now_ns() >= deadline_ns)
+			return -ETIMEDOUT;
+		if (poll(fds, ARRAY_SIZE(fds), is_open ? clock_ms_until(deadline_ns) : 1) <= 0)
+			continue;
+		if (fds[0].revents && !read_lines(fds[0].fd, &answer->lines))
+			fds[0].fd = -1;
+		if (fds[1].revents && !last_line_read(&answer->complaint, fds[1].fd))
+			fds[1].fd = -1;
+	}
+	return 0;
+}
+
+static int ask(const char *option, int64_t timeout_ns, struct answer *answer, struct error *error)
+{
+	const char *const argv[] = { "squeue", "--noheader", "--all", "--format=%A %T %N",
+				     option,   NULL };
+	const char **environment = launcher_environment();
+	struct child child = NO_CHILD;
+	int result = environment ? child_start(&child, argv, environment, true) : -ENOMEM;
+
+	free((void *)environment);
+	if (result == 0)
+		result = await_answer(&child, clock_now_ns() + timeout_ns, answer);
+	child_stop(&child, SIGKILL);
+	if (result == -ETIMEDOUT)
+		return error_set(error, "squeue did not answer in %s; try again, or use --hosts",
+				 units_duration(seconds(timeout_ns)).text);
+	if (result < 0 || answer->lines.failed)
+		return error_set(error, "cannot run squeue: %s",
+				 error_name(result < 0 ? result : ENOMEM));
+	if (child.wait_status)
+		return error_set(error, "%s; -A takes a running Slurm job, and --hosts any nodes",
+				 answer->complaint.length ? answer->complaint.text
+							  : "squeue failed");
+	return 0;
+}
+
+static int add_running(target_array *targets, struct span lines, const char *jobs,
+		       struct error *error)
+{
+	struct span other_state = span_of("over");
+
+	while (lines.length) {
+		struct span line = span_cut(&lines, '\n');
+		uint64_t job;
+
+		if (!span_to_u64(span_word(&line), &job))
+			continue;
+
+		const struct span state = span_word(&line);
+		if (!span_is(state, "RUNNING"))
+			other_state = state;
+		else if (targets_add_list(targets, line, job, error) < 0)
+			return error_prefix(error, "squeue");
+	}
+	if (targets->count)
+		return 0;
+	return error_set(error, "job %.80s is %.*s; -A needs one that is running", jobs,
+			 SPAN_ARG(other_state));
+}
+
+int targets_add_jobs(target_array *targets, const char *jobs, int64_t timeout_ns,
+		     struct error *error)
+{
+	struct buffer option = { 0 };
+	struct answer answer = { 0 };
+
+	/* Of a step, 42.0, squeue takes the job. */
+	for (struct span rest = span_of(jobs); rest.length;) {
+		struct span id = span_trim(span_cut(&rest, ','));
+
+		buffer_add(&option, option.length ? "," : "--jobs=");
+		buffer_add_span(&option, span_cut(&id, '.'));
+	}
+
+	int result = option.failed ? error_set(error, "out of memory")
+				   : ask(buffer_string(&option), timeout_ns, &answer, error);
+	if (result == 0)
+		result = add_running(targets, buffer_span(&answer.lines), jobs, error);
+	buffer_free(&option);
+	buffer_free(&answer.lines);
+	return result;
+}

@@ -1,0 +1,271 @@
+#include "proctop/remote/targets.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "proctop/base/buffer.h"
+
+enum {
+	BRACKET_LIMIT = 4,
+	DIGIT_LIMIT = 9,
+};
+
+/* One pair of brackets, as the digit of a counter: where it stands now, and what is left of it. */
+struct wheel {
+	struct span prefix;
+	struct span ranges;
+	struct span unread;
+	uint64_t number;
+	uint64_t last;
+	int width;
+};
+
+struct pattern {
+	size_t count;
+	struct wheel wheels[BRACKET_LIMIT];
+	struct span suffix;
+};
+
+static bool is_one_of(char byte, const char *set)
+{
+	return byte && strchr(set, byte);
+}
+
+static bool is_alphanumeric(char byte)
+{
+	return (byte >= '0' && byte <= '9') || ((byte | ' ') >= 'a' && (byte | ' ') <= 'z');
+}
+
+/* Names reach ssh, and from there the ProxyCommand of its config, which is a shell's. */
+static const char *fault_of_name(const char *name)
+{
+	const char *at_sign = strrchr(name, '@');
+	const char *host = at_sign ? at_sign + 1 : name;
+
+	/* ssh would take a lone number for an address: it is rather a count or an index. */
+	if (host[0] && !host[strspn(host, "0123456789")])
+		return "a number alone names no host";
+	for (const char *at = name; *at; at++)
+		if (!is_alphanumeric(*at) && !is_one_of(*at, "._-@:%+"))
+			return "use letters, digits and . _ - @";
+	if (name[0] == '-' || host[0] == '-')
+		return "it would be taken for an option";
+	if (!host[0] || name[0] == '@')
+		return "write HOST, or USER@HOST";
+	if (strchr(host, ':') && strchr(host, ':') == strrchr(host, ':'))
+		return "leave out the colon and what follows; a port belongs in ssh's config";
+	return NULL;
+}
+
+static bool has_name(const target_array *targets, const char *name)
+{
+	for (size_t i = 0; i < targets->count; i++)
+		if (strcasecmp(targets->items[i].name, name) == 0)
+			return true;
+	return false;
+}
+
+static bool turn_to_next_range(struct wheel *wheel)
+{
+	struct span range = span_cut(&wheel->unread, ',');
+	const bool has_end = span_has(range, '-');
+	const struct span first = span_trim(span_cut(&range, '-'));
+	const struct span last = has_end ? span_trim(range) : first;
+
+	wheel->width = (int)MIN(first.length, DIGIT_LIMIT);
+	return first.length <= DIGIT_LIMIT && last.length <= DIGIT_LIMIT &&
+	       span_to_u64(first, &wheel->number) && span_to_u64(last, &wheel->last) &&
+	       wheel->number <= wheel->last;
+}
+
+static bool rewind_wheel(struct wheel *wheel)
+{
+	wheel->unread = wheel->ranges;
+	return turn_to_next_range(wheel);
+}
+
+/* The number of names, but no more than one above the limit; 0 for a malformed pattern. */
+static uint64_t parse_pattern(struct span text, struct pattern *pattern)
+{
+	uint64_t names = 1;
+
+	for (pattern->count = 0; span_has(text, '['); pattern->count++) {
+		const struct span prefix = span_cut(&text, '[');
+
+		if (pattern->count == BRACKET_LIMIT || !span_has(text, ']'))
+			return 0;
+
+		struct wheel *wheel = &pattern->wheels[pattern->count];
+		uint64_t numbers = 0;
+		*wheel = (struct wheel){ .prefix = prefix, .ranges = span_cut(&text, ']') };
+		for (wheel->unread = wheel->ranges; wheel->unread.length;) {
+			if (!turn_to_next_range(wheel))
+				return 0;
+			numbers = MIN(numbers + wheel->last - wheel->number, TARGET_LIMIT) + 1;
+		}
+		names = rewind_wheel(wheel) ? MIN(names * numbers, TARGET_LIMIT + 1) : 0;
+	}
+	pattern->suffix = text;
+	return names;
+}
+
+static void step(struct pattern *pattern)
+{
+	for (size_t i = pattern->count; i > 0; i--) {
+		struct wheel *wheel = &pattern->wheels[i - 1];
+
+		if (wheel->number++ < wheel->last ||
+		    (wheel->unread.length && turn_to_next_range(wheel)))
+			return;
+		rewind_wheel(wheel);
+	}
+}
+
+static void spell(const struct pattern *pattern, char *out, size_t size)
+{
+	out[0] = '\0';
+	for (size_t i = 0; i < pattern->count; i++)
+		string_append(out, size, "%.*s%0*llu", SPAN_ARG(pattern->wheels[i].prefix),
+			      pattern->wheels[i].width,
+			      (unsigned long long)pattern->wheels[i].number);
+	string_append(out, size, "%.*s", SPAN_ARG(pattern->suffix));
+}
+
+static int refuse(struct span text, const char *fault, struct error *error)
+{
+	return error_set(error, "'%.*s' is no host name or range: %s", (int)MIN(text.length, 80),
+			 text.at, fault);
+}
+
+static int add_pattern(target_array *targets, struct span text, uint64_t job, struct error *error)
+{
+	struct pattern pattern;
+	const uint64_t names = span_has(text, '\0') ? 0 : parse_pattern(text, &pattern);
+
+	if (!names)
+		return refuse(text, "write it as in n[01-16,20]", error);
+	for (uint64_t i = 0; i < names; i++, step(&pattern)) {
+		struct target target = { .job = job };
+
+		spell(&pattern, target.name, sizeof target.name);
+		if (strlen(target.name) == sizeof target.name - 1)
+			return refuse(text, "it is too long", error);
+		if (fault_of_name(target.name))
+			return refuse(text, fault_of_name(target.name), error);
+		if (has_name(targets, target.name))
+			continue;
+		if (names > TARGET_LIMIT || targets->count == TARGET_LIMIT)
+			return error_set(error, "more than %d hosts; name fewer", TARGET_LIMIT);
+		if (!ARRAY_PUSH(targets, target))
+			return error_set(error, "out of memory");
+	}
+	return 0;
+}
+
+/* Takes up to the next separator outside brackets, without the quotes that a spreadsheet adds. */
+static struct span next_pattern(struct span *rest)
+{
+	bool in_brackets = false;
+	size_t length = 0;
+
+	while (length < rest->length &&
+	       (in_brackets || !is_one_of(rest->at[length], ", \t\r\n\""))) {
+		in_brackets = rest->at[length] == '[' || (in_brackets && rest->at[length] != ']');
+		length++;
+	}
+
+	const struct span pattern = { rest->at, length };
+	length = MIN(length + 1, rest->length);
+	*rest = (struct span){ rest->at + length, rest->length - length };
+	return pattern;
+}
+
+int targets_add_list(target_array *targets, struct span list, uint64_t job, struct error *error)
+{
+	bool has_any = false;
+
+	while (list.length) {
+		const struct span pattern = next_pattern(&list);
+
+		if (pattern.length && add_pattern(targets, pattern, job, error) < 0)
+			return -EINVAL;
+		has_any |= pattern.length > 0;
+	}
+	return has_any ? 0 : error_set(error, "no host is named; write it as in n[01-16],gpu3");
+}
+
+/* Names are ASCII, so of UTF-16 the low bytes will do. */
+static void decode_utf16(struct span bytes, bool is_big_endian, struct buffer *out)
+{
+	for (size_t i = 0; i + 1 < bytes.length; i += 2) {
+		const unsigned char low = (unsigned char)bytes.at[i + is_big_endian];
+		const bool is_latin = !bytes.at[i + !is_big_endian];
+
+		if (is_latin && low < 0x80)
+			buffer_repeat(out, (char)low, 1);
+		else
+			buffer_add(out, is_latin && low == 0xA0 ? " " : "?");
+	}
+}
+
+/* Undoes what editors do: marks of byte order, line ends, hard spaces, DOS's end of file. */
+static void decode(struct span bytes, struct buffer *out)
+{
+	const bool is_big_endian = span_strip_prefix(&bytes, "\xFE\xFF");
+	struct buffer narrowed = { 0 };
+
+	if (is_big_endian || span_strip_prefix(&bytes, "\xFF\xFE")) {
+		decode_utf16(bytes, is_big_endian, &narrowed);
+		bytes = buffer_span(&narrowed);
+	}
+	while (bytes.length) {
+		if (span_strip_prefix(&bytes, "\r\n") || span_strip_prefix(&bytes, "\r")) {
+			buffer_add(out, "\n");
+		} else if (span_strip_prefix(&bytes, "\xEF\xBB\xBF") ||
+			   span_strip_prefix(&bytes, "\xC2\xA0") ||
+			   span_strip_prefix(&bytes, "\x1A") || span_strip_prefix(&bytes, ";")) {
+			buffer_add(out, " ");
+		} else {
+			buffer_repeat(out, bytes.at[0], 1);
+			bytes = (struct span){ bytes.at + 1, bytes.length - 1 };
+		}
+	}
+	out->failed |= narrowed.failed;
+	buffer_free(&narrowed);
+}
+
+/* In an MPI host file, words such as slots=4 follow the name. */
+static int add_line(target_array *targets, struct span line, struct error *error)
+{
+	line = span_cut(&line, '#');
+	for (bool follows_name = false; line.length;) {
+		const struct span pattern = next_pattern(&line);
+
+		if (!pattern.length || (follows_name && span_has(pattern, '=')))
+			continue;
+		if (add_pattern(targets, pattern, 0, error) < 0)
+			return -EINVAL;
+		follows_name = true;
+	}
+	return 0;
+}
+
+int targets_add_file(target_array *targets, struct span bytes, const char *path,
+		     struct error *error)
+{
+	struct buffer text = { 0 };
+	size_t number = 0;
+	int result = 0;
+
+	decode(bytes, &text);
+	for (struct span rest = buffer_span(&text); rest.length && result == 0; number++)
+		result = add_line(targets, span_cut(&rest, '\n'), error);
+	if (result < 0)
+		error_prefix(error, "%.200s:%zu", path, number);
+	else if (text.failed)
+		result = error_set(error, "out of memory");
+	else if (!targets->count)
+		result = error_set(error, "%.200s names no host; write one on each line", path);
+	buffer_free(&text);
+	return result;
+}
