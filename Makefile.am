@@ -533,6 +533,8 @@ unit_tests = \
 	tests/procfs/test_mangled \
 	tests/procfs/test_node_files \
 	tests/procfs/test_task_files \
+	tests/query/test_findings \
+	tests/query/test_growth \
 	tests/query/test_query \
 	tests/report/test_numbers
 
@@ -548,6 +550,8 @@ test_support = \
 	tests/perf/live.h \
 	tests/perf/watch.c \
 	tests/perf/watch.h \
+	tests/query/stage.c \
+	tests/query/stage.h \
 	tests/support/made_node.c \
 	tests/support/made_node.h \
 	tests/support/random.h \

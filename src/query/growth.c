@@ -18,20 +18,24 @@
 #define LEAST_RISE (4 * MIB)
 #define LEAST_FALL MIB
 #define LASTING_S 180.0F
+/* For so long, growth below an earlier peak may be the next tooth. */
+#define PEAK_S 1200.0F
 
 enum {
-	STRETCHES = 4,
+	SMOOTH_STRETCHES = 4,
+	/* Where memory also falls, a few rising troughs in a row can be chance. */
+	JAGGED_STRETCHES = 7,
 	SCALES = 4
 };
 
-static const float stretch_s[SCALES] = { 2, 10, 60, 300 };
+static const float stretch_s[SCALES] = { 2, 10, 55, 300 };
 
 /* Times are seconds since the process was first followed. */
 struct point {
 	double time_s;
 	float rss;
 	float vsize;
-float file; /* the part of the RSS that is mapped files, as last known; else NAN */
+	float file; /* the part of the RSS that is mapped files, as last known; else NAN */
 };
 
 struct stretch {
@@ -45,14 +49,14 @@ struct scale {
 	unsigned count; /* of those that are closed */
 	bool is_open;
 	struct stretch open;
-	struct stretch closed[STRETCHES]; /* the oldest first */
+	struct stretch closed[JAGGED_STRETCHES]; /* the oldest first */
 };
 
 struct growth {
 	struct task_id id;
 	int64_t began_ns;
 	double changed_s;
-bool has_stepped_up;
+	bool has_stepped_up;
 	struct point last;
 	struct point peak; /* the highest from which it has fallen lately */
 	struct scale scales[SCALES];
@@ -61,7 +65,7 @@ bool has_stepped_up;
 
 static void close_stretch(struct scale *scale)
 {
-	if (scale->count == STRETCHES) {
+	if (scale->count == JAGGED_STRETCHES) {
 		scale->count--;
 		for (unsigned i = 0; i < scale->count; i++)
 			scale->closed[i] = scale->closed[i + 1];
@@ -86,62 +90,78 @@ static void extend(struct scale *scale, float length_s, struct stretch sample)
 	scale->open.has_fall |= sample.has_fall;
 }
 
-/* Where the lows are no troughs, they may all lie on one tooth of a sawtooth. */
-static bool may_be_one_tooth(const struct growth *growth, const struct scale *scale)
-{
-	bool all_have_troughs = true;
+/* The latest stretches of a scale. */
+struct evidence {
+	const struct stretch *first;
+	const struct stretch *last;
+	unsigned count;
+	unsigned with_falls;
+};
 
-	for (unsigned i = 0; i < STRETCHES; i++)
-		all_have_troughs &= scale->closed[i].has_fall;
-	return !all_have_troughs && scale->closed[1].low.rss <= growth->peak.rss;
+static struct evidence latest(const struct scale *scale, unsigned count)
+{
+	struct evidence evidence = { &scale->closed[scale->count - count],
+				     &scale->closed[scale->count - 1], count, 0 };
+
+	for (unsigned i = 0; i < count; i++)
+		evidence.with_falls += evidence.first[i].has_fall;
+	return evidence;
 }
 
-static bool rises_evenly(const struct growth *growth, const struct scale *scale)
+/* Where the lows are no troughs, they may all lie on one tooth of a sawtooth. */
+static bool may_be_one_tooth(const struct growth *growth, struct evidence evidence)
 {
-	const struct stretch *closed = scale->closed;
-	const float total = closed[STRETCHES - 1].low.rss - closed[0].low.rss;
-	const float least_step = total / (STRETCHES - 1) / 4;
+	return evidence.with_falls < evidence.count &&
+	       evidence.first[1].low.rss <= growth->peak.rss;
+}
+
+static bool rises_evenly(const struct growth *growth, struct evidence evidence)
+{
+	const float total = evidence.last->low.rss - evidence.first->low.rss;
+	const float least_step = total / (float)(evidence.count - 1) / 4;
 
 	if (total < fmaxf(LEAST_RISE, growth->last.rss / 100) ||
-	    growth->last.rss < closed[STRETCHES - 1].low.rss + least_step)
+	    growth->last.rss < evidence.last->low.rss + least_step)
 		return false;
-	for (unsigned i = 1; i < STRETCHES; i++) {
+	for (const struct stretch *at = evidence.first + 1; at <= evidence.last; at++) {
 		/* A sample misses a trough by up to one step, so lows can drift by that much. */
-		if (closed[i].low.rss - closed[i - 1].low.rss < least_step ||
-		    total < 2 * closed[i].steepest)
+		if (at->low.rss - at[-1].low.rss < least_step || total < 2 * at->steepest)
 			return false;
 	}
 	return true;
 }
 
 /* Pages of files can be dropped again, so reading through a mapped file is no leak. */
-static double file_pace(const struct scale *scale)
+static double file_pace(struct evidence evidence)
 {
-	const struct point to = scale->closed[STRETCHES - 1].low;
+	const struct point to = evidence.last->low;
 
-	for (unsigned i = 0; i + 1 < STRETCHES; i++) {
-		const struct point from = scale->closed[i].low;
-
-		if (!isnan(from.file))
-			return fmax((double)(to.file - from.file), 0) / (to.time_s - from.time_s);
-	}
+	for (const struct stretch *at = evidence.first; at < evidence.last; at++)
+		if (!isnan(at->low.file))
+			return fmax((double)(to.file - at->low.file), 0) /
+			       (to.time_s - at->low.time_s);
 	return 0;
 }
 
 static struct rise rise_at(const struct growth *growth, const struct scale *scale)
 {
-	if (scale->count < STRETCHES || !rises_evenly(growth, scale) ||
-	    may_be_one_tooth(growth, scale))
+	if (scale->count < SMOOTH_STRETCHES)
 		return (struct rise){ 0 };
 
-	const struct point from = scale->closed[0].low;
-	const struct point to = scale->closed[STRETCHES - 1].low;
-	const double pace = (double)(to.rss - from.rss) / (to.time_s - from.time_s);
+	const unsigned needed =
+		latest(scale, SMOOTH_STRETCHES).with_falls ? JAGGED_STRETCHES : SMOOTH_STRETCHES;
+	const struct evidence evidence = latest(scale, MIN(needed, scale->count));
+	if (evidence.count < needed || !rises_evenly(growth, evidence) ||
+	    may_be_one_tooth(growth, evidence))
+		return (struct rise){ 0 };
 
-if (file_pace(scale) > 0.75 * pace)
-	return (struct rise){ 0 };
-return (struct rise){
-.rss_per_s = pace - file_pace(scale),
+	const struct point from = evidence.first->low;
+	const struct point to = evidence.last->low;
+	const double pace = (double)(to.rss - from.rss) / (to.time_s - from.time_s);
+	if (file_pace(evidence) > 0.75 * pace)
+		return (struct rise){ 0 };
+	return (struct rise){
+		.rss_per_s = pace - file_pace(evidence),
 		.vsize_per_s = fmax((double)(to.vsize - from.vsize), 0) / (to.time_s - from.time_s),
 		.is_lasting = growth->last.time_s - from.time_s >= (double)LASTING_S,
 	};
@@ -156,8 +176,8 @@ static struct rise judge(const struct growth *growth)
 		const struct rise rise = rise_at(growth, &growth->scales[i]);
 
 		if (found.rss_per_s == 0)
-found = rise;
-found.is_lasting |= rise.is_lasting;
+			found = rise;
+		found.is_lasting |= rise.is_lasting;
 	}
 	return found;
 }
@@ -165,21 +185,23 @@ found.is_lasting |= rise.is_lasting;
 static void add_point(struct growth *growth, const struct task *process, int64_t time_ns)
 {
 	const bool knows_file = task_status(process, FIELD_RSS_FILE) == STATUS_OK;
-const struct point point = { seconds(time_ns - growth->began_ns),
+	const struct point point = { seconds(time_ns - growth->began_ns),
 				     (float)process->fields[FIELD_RSS],
 				     (float)process->fields[FIELD_VSIZE],
-knows_file ? (float)process->fields[FIELD_RSS_FILE] : growth->last.file };
+				     knows_file ? (float)process->fields[FIELD_RSS_FILE]
+						: growth->last.file };
 	const float step = point.time_s > 0 ? point.rss - growth->last.rss : 0;
 	const bool has_fallen = -step >= fmaxf(LEAST_FALL, growth->last.rss / 100);
 
-	if (point.time_s - growth->peak.time_s > (double)(STRETCHES * stretch_s[SCALES - 1]))
+	if (point.time_s - growth->peak.time_s > (double)PEAK_S)
 		growth->peak.rss = 0;
 	if (has_fallen && growth->last.rss >= 0.9F * growth->peak.rss)
-		growth->peak = (struct point){ .time_s = point.time_s, .rss = fmaxf(growth->last.rss, growth->peak.rss) };
+		growth->peak = (struct point){ .time_s = point.time_s,
+					       .rss = fmaxf(growth->last.rss, growth->peak.rss) };
 	if (step != 0)
 		growth->changed_s = point.time_s;
 	growth->has_stepped_up = step >= LEAST_STEP;
-growth->last = point;
+	growth->last = point;
 	for (unsigned i = 0; i < SCALES; i++)
 		extend(&growth->scales[i], stretch_s[i],
 		       (struct stretch){ point, step, has_fallen });
@@ -201,7 +223,7 @@ static void start(struct growths *growths, const struct frame *frame, const stru
 	}
 	growth->id = member->task->id;
 	growth->began_ns = frame->before->time_ns;
-growth->last.file = NAN;
+	growth->last.file = NAN;
 	add_point(growth, member->task_before, frame->before->time_ns);
 	add_point(growth, member->task, frame->now->time_ns);
 }
@@ -217,7 +239,7 @@ static void carry_on(struct growths *growths, const struct frame *frame, struct 
 {
 	const struct task *process = process_of(growth, frame->now);
 
-if (process)
+	if (process)
 		add_point(growth, process, frame->now->time_ns);
 	if (!process || growth->last.time_s - growth->changed_s > (double)REST_S ||
 	    !ARRAY_PUSH(&growths->all, growth))
@@ -254,7 +276,8 @@ static int compare_to_growth(const void *pid, const void *growth)
 
 static const struct growth *find(const struct growths *growths, const struct task *process)
 {
-	struct growth *const *found = ARRAY_FIND(&growths->all, &process->id.pid, compare_to_growth);
+	struct growth *const *found =
+		ARRAY_FIND(&growths->all, &process->id.pid, compare_to_growth);
 
 	return found ? *found : NULL;
 }
@@ -263,14 +286,14 @@ struct rise growths_rise(const struct growths *growths, const struct task *proce
 {
 	const struct growth *growth = find(growths, process);
 
-return growth ? growth->rise : (struct rise){ 0 };
+	return growth ? growth->rise : (struct rise){ 0 };
 }
 
 bool growths_is_undecided(const struct growths *growths, const struct task *process)
 {
 	const struct growth *growth = find(growths, process);
 
-	return growth && growth->scales[0].count < STRETCHES;
+	return growth && growth->scales[0].count < SMOOTH_STRETCHES;
 }
 
 const struct task *growths_process(const struct growths *growths, size_t index,
