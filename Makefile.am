@@ -524,10 +524,12 @@ unit_tests = \
 	tests/model/test_task \
 	tests/model/test_value \
 	tests/perf/test_changes \
+	tests/perf/test_data \
 	tests/perf/test_event \
 	tests/perf/test_groups \
 	tests/perf/test_live \
 	tests/perf/test_live_refusals \
+	tests/perf/test_record \
 	tests/perf/test_refusals \
 	tests/perf/test_target \
 	tests/procfs/test_mangled \
@@ -536,7 +538,8 @@ unit_tests = \
 	tests/query/test_findings \
 	tests/query/test_growth \
 	tests/query/test_query \
-	tests/report/test_numbers
+	tests/report/test_numbers \
+	tests/symbols/test_symbols
 
 test_support = \
 	tests/archive/same.c \
@@ -548,6 +551,8 @@ test_support = \
 	tests/perf/fake_kernel.h \
 	tests/perf/live.c \
 	tests/perf/live.h \
+	tests/perf/made_data.c \
+	tests/perf/made_data.h \
 	tests/perf/watch.c \
 	tests/perf/watch.h \
 	tests/query/stage.c \
@@ -597,6 +602,7 @@ stand_alone_sources = \
 	tests/workloads/duty.c \
 	tests/workloads/events.c \
 	tests/workloads/fork_storm.c \
+	tests/workloads/medley.c \
 	tests/workloads/puppet.c \
 	tests/workloads/sharers.c \
 	tests/workloads/steps.c \

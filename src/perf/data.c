@@ -230,12 +230,12 @@ static void write_warnings(struct perf_data *data)
 			  path);
 	if (data->stray_samples)
 		error_set(new_warning(data),
-			  "%s: %" PRIu64 " samples of no known event are left out", path,
+			  "%s: samples of no known event are left out (%" PRIu64 ")", path,
 			  data->stray_samples);
 	if (data->late_records)
 		error_set(new_warning(data),
 			  "%s: %" PRIu64 " records are too far out of order, and may be given to "
-					 "the wrong function; record with a smaller -m",
+			  "the wrong function; record with a smaller -m",
 			  path, data->late_records);
 	if (data->header.lacks_user_stacks)
 		error_set(new_warning(data),

@@ -90,7 +90,7 @@ static bool make_room(struct record_queue *queue, size_t size)
 
 	if (store->capacity - store->length > size)
 		return true;
-	if (queue->held_bytes < store->length / 2)
+	if (queue->held_bytes < store->length / 3 * 2)
 		compact(queue);
 	return buffer_reserve(store, size);
 }
