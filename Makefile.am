@@ -573,6 +573,7 @@ pytest_files = \
 	tests/e2e/test_command.py \
 	tests/e2e/test_command_summary.py \
 	tests/e2e/test_config.py \
+	tests/e2e/test_cost.py \
 	tests/e2e/test_counters.py \
 	tests/e2e/test_counters_budget.py \
 	tests/e2e/test_counters_refusals.py \

@@ -1,4 +1,6 @@
 /* The columns of processes and threads. */
+#include <math.h>
+
 #include "ceiling.h"
 #include "columns.h"
 #include "proctop/base/clock.h"
@@ -230,7 +232,9 @@ MEASURE(pss_age)
 	UNUSED_ARGUMENTS;
 	if (!value_is_known(pss))
 		return pss;
-	return value_of(read_ns < frame->now->time_ns ? seconds(frame->now->time_ns - read_ns) : 0);
+	if (read_ns >= frame->now->time_ns)
+		return value_of(0);
+	return value_of(MAX(round(seconds(frame->now->time_ns - read_ns) * 10), 1) / 10);
 }
 
 MEASURE(shared_bytes)
@@ -351,7 +355,7 @@ static const struct column columns[] = {
 	     "The part of pss that is shared memory or tmpfs"),
 	{ "pss_age", "PSS-AGE", UNIT_SECONDS, 4, TOTAL_MAX, PROCESS, SMAPS, { pss_age, 0 },
 	  .help = "How long ago pss and uss were read" },
-	{ "rss_shared", "SHARED", UNIT_SHARE, 8, TOTAL_SUM, PROCESS, SMAPS | STATM, { shared_bytes, 0 },
+	{ "rss_shared", "SHARED", UNIT_SHARE, 6, TOTAL_SUM, PROCESS, SMAPS | STATM, { shared_bytes, 0 },
 	  "The share of rss that other processes map too", { gauge, FIELD_RSS }, 100 },
 	{ "mem", "MEM%", UNIT_PERCENT, 4, TOTAL_SUM, PROCESS, STATM, { mem, FIELD_RSS },
 	  .help = "rss, in per cent of the node's memory" },

@@ -242,6 +242,7 @@ static void describe_memory(const struct ui *ui, char *out, size_t size)
 /* Returns how many lines to draw; the reason for a missing value takes the place of the rest. */
 static size_t explain(const struct ui *ui, const struct pane *pane, char *out, size_t size)
 {
+	enum refusal missing = REFUSAL_NONE;
 	size_t usable = 0;
 
 	for (size_t i = 0; i < pane->count; i++) {
@@ -250,6 +251,8 @@ static size_t explain(const struct ui *ui, const struct pane *pane, char *out, s
 		const enum refusal refusal =
 			column_refusal(column, &ui->query->frame, ui_selected(ui));
 
+		if (!missing && !status_is_known(status))
+			missing = refusal;
 		if (status_is_known(status) || status == STATUS_NONE ||
 		    (status == STATUS_PENDING && !refusal))
 			usable++;
@@ -266,7 +269,9 @@ static size_t explain(const struct ui *ui, const struct pane *pane, char *out, s
 	if (pane->is_memory)
 		describe_memory(ui, out, size);
 	else if (pane->lines[0].column->origins & ORIGIN(FROM_PERF))
-		string_printf(out, size, "%s", refusal_summary(ui->query->frame.events->hardware));
+		string_printf(
+			out, size, "%s",
+			refusal_summary(missing ? missing : ui->query->frame.events->hardware));
 	return pane->count;
 }
 

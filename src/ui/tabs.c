@@ -92,12 +92,13 @@ static void describe_table(const struct ui *ui, char *out, size_t size)
 			      grouping_rule(grouping)->name);
 }
 
-/* Only where no title carries the mark. */
+/* Only where the user has chosen one, and no title carries the mark. */
 static void describe_order(const struct ui *ui, char *out, size_t size)
 {
 	const size_t place = grid_sort_place(&ui->grid);
 
-	if (place == ui->grid.column_count || !ui->grid.columns[place].shown)
+	if (ui->spec->layouts[ui->spec->view].sort[0] &&
+	    (place == ui->grid.column_count || !ui->grid.columns[place].shown))
 		string_append(out, size, "  sort: %s", ui->query->table.sort->name);
 }
 

@@ -3,6 +3,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/procfs/task_files.h"
+#include "proctop/query/query.h"
 #include "rig.h"
 #include "support/test.h"
 
@@ -54,6 +55,35 @@ static void unchanged_processes_cost_no_allocation(void **state)
 	const int for_one = allocations_of_a_quiet_sample(rig, 1);
 	assert_true(for_one > 0);
 	assert_int_equal(allocations_of_a_quiet_sample(rig, 100), for_one);
+}
+
+static int allocations_of_a_quiet_table(struct rig *rig, struct query *query, pid_t process_count)
+{
+
+	for (pid_t pid = 1; pid <= process_count; pid++)
+		rig_write_process(rig, pid, 7);
+	for (int warming = 0; warming < 4; warming++) {
+		rig_sample(rig, NS_PER_S);
+		allocations = 0;
+		assert_int_equal(query_accept(query, snapshot_hold(rig->now)), 1);
+		assert_int_equal(query_run(query), 0);
+	}
+	assert_int_equal(query->table.rows.count, process_count);
+	return allocations;
+}
+
+static void idle_rows_cost_the_query_no_allocation(void **state)
+{
+	struct rig *rig = *state;
+	struct spec spec = { .delay_ns = NS_PER_S };
+	struct event_list *events = event_list_new();
+	struct query query;
+
+	rig_open(rig, rig->tree->root, QUICK_FILES);
+	assert_int_equal(query_init(&query, &spec, AUDIENCE_SCREEN, events), 0);
+	assert_in_range(allocations_of_a_quiet_table(rig, &query, 200), 0, 4);
+	query_free(&query);
+	event_list_drop(events);
 }
 
 static void check_field(const struct task *task, enum field field, int64_t truth)
@@ -139,6 +169,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WITH_RIG(unchanged_processes_cost_no_allocation),
+		WITH_RIG(idle_rows_cost_the_query_no_allocation),
 		WITH_RIG(a_failed_allocation_costs_only_its_refresh),
 	};
 

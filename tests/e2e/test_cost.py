@@ -1,0 +1,85 @@
+"""Guards the cost of the default screen by counting its system calls."""
+import os
+import pty
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness import needs
+from watching import await_state
+
+SLEEPERS, BUSY, REFRESHES = 400, 40, 20
+# For the node's files, the rows in sight, the threads' hand-overs and the terminal.
+FIXED_CALLS = 250
+
+pytestmark = needs("strace")
+
+
+def forks():
+    """On the whole machine, and PIDs handed out in this namespace."""
+    everywhere = int(re.search(r"^processes (\d+)", Path("/proc/stat").read_text(), re.M)[1])
+    return everywhere, int(Path("/proc/loadavg").read_text().split()[4])
+
+
+def refreshes_of(proctop, *arguments):
+    """strace's lines for each steady refresh of the screen."""
+    log = proctop.home / "trace"
+    env = {**proctop.env, "TERM": "xterm", "LINES": "24", "COLUMNS": "80",
+           "ASAN_OPTIONS": proctop.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(["strace", "-f", "-qq", "-o", log,
+                           *proctop.command("-d", 0.1, "-n", REFRESHES + 8, *arguments)],
+                          env=env, stdin=theirs, stdout=theirs) as process:
+        os.close(theirs)
+        with pytest.raises(OSError):
+            while os.read(ours, 1 << 16):
+                pass
+    os.close(ours)
+    assert process.returncode == 0
+    lines = log.read_text(errors="replace").splitlines()
+    text = "\n".join(line for line in lines if "resumed>" not in line)
+    return [part.splitlines() for part in text.split('"diskstats"')[-REFRESHES - 1:-1]]
+
+
+def calls_in(refreshes):
+    return Counter(match[1] for lines in refreshes for line in lines
+                   if (match := re.match(r"\d+ +(\w+)\(", line)))
+
+
+@pytest.fixture
+def sleepers(spawn):
+    pids = spawn.workload("sharers", "cow", SLEEPERS, 0, 0).ready
+    for pid in pids:
+        await_state(pid, "S")
+    return pids
+
+
+@pytest.mark.parametrize("view", ["processes", "io"])
+def test_an_idle_process_costs_one_call(proctop, sleepers, view):
+    calls = calls_in(refreshes_of(proctop, "--view", view))
+    each = calls.total() / REFRESHES
+    assert len(sleepers) < each < 1.05 * len(sleepers) + FIXED_CALLS, calls
+
+
+def test_the_files_of_busy_processes_stay_open(proctop, spawn):
+    script = "import time\nwhile True: time.sleep(0.03)"
+    busy = {str(spawn(sys.executable, "-Sc", script).pid) for _ in range(BUSY)}
+    refreshes = refreshes_of(proctop)
+    opened = [match[1] for lines in refreshes for line in lines
+              if (match := re.search(r'openat\(\d+, "(\d+)/stat"', line))]
+    assert calls_in(refreshes)["pread64"] > BUSY * REFRESHES / 2
+    assert len([pid for pid in opened if pid in busy]) < BUSY
+
+
+@pytest.mark.quiet
+def test_proc_is_not_listed_at_every_refresh(proctop, sleepers):
+    everywhere, here = forks()
+    refreshes = refreshes_of(proctop)
+    elsewhere = (forks()[0] - everywhere) - (forks()[1] - here)
+    listings = sum('"."' in line for lines in refreshes for line in lines)
+    # One is due every 15 s, and one after each fork that this namespace's PIDs do not explain.
+    assert listings <= 2 + max(elsewhere, 0)
