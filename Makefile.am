@@ -96,6 +96,7 @@ sources = \
 	src/app/process.c \
 	src/app/recorder.c \
 	src/app/settings.c \
+	src/app/source_perf_data.c \
 	src/app/sources.c \
 	src/archive/body_reader.c \
 	src/archive/body_writer.c \
@@ -164,6 +165,7 @@ sources = \
 	src/collect/places.c \
 	src/collect/pool.c \
 	src/collect/process_job.c \
+	src/collect/profiling.c \
 	src/collect/reader.c \
 	src/collect/reaping.c \
 	src/collect/remote_io.c \
@@ -178,6 +180,7 @@ sources = \
 	src/model/hosts.c \
 	src/model/item.c \
 	src/model/job.c \
+	src/model/profile.c \
 	src/model/snapshot.c \
 	src/model/task.c \
 	src/model/timeline.c \
@@ -206,6 +209,10 @@ sources = \
 	src/perf/pmu_event.c \
 	src/perf/record.c \
 	src/perf/record_queue.c \
+	src/perf/ring.c \
+	src/perf/sampler.c \
+	src/perf/sampler_event.c \
+	src/perf/sampler_tasks.c \
 	src/perf/site_open.c \
 	src/perf/site_read.c \
 	src/perf/system.c \
@@ -217,6 +224,14 @@ sources = \
 	src/procfs/remote_files.c \
 	src/procfs/smaps.c \
 	src/procfs/task_files.c \
+	src/profile/digest.c \
+	src/profile/file.c \
+	src/profile/histogram.c \
+	src/profile/lookup.c \
+	src/profile/proc_maps.c \
+	src/profile/profiler.c \
+	src/profile/spaces.c \
+	src/profile/tracker.c \
 	src/query/catalog.c \
 	src/query/ceiling.c \
 	src/query/cell.c \
@@ -224,6 +239,7 @@ sources = \
 	src/query/counter_columns.c \
 	src/query/excerpt.c \
 	src/query/findings.c \
+	src/query/flames.c \
 	src/query/groups.c \
 	src/query/growth.c \
 	src/query/history.c \
@@ -238,6 +254,11 @@ sources = \
 	src/query/nodes.c \
 	src/query/notes.c \
 	src/query/order.c \
+	src/query/profile_choice.c \
+	src/query/profile_columns.c \
+	src/query/profile_notes.c \
+	src/query/profile_rows.c \
+	src/query/profile_target.c \
 	src/query/query.c \
 	src/query/rates.c \
 	src/query/row.c \
@@ -268,8 +289,10 @@ sources = \
 	src/report/batch.c \
 	src/report/closing.c \
 	src/report/csv.c \
+	src/report/folded.c \
 	src/report/json.c \
 	src/report/json_object.c \
+	src/report/profile_report.c \
 	src/report/report.c \
 	src/report/text.c \
 	src/symbols/debug_file.c \
@@ -287,6 +310,7 @@ sources = \
 	src/ui/dialog.c \
 	src/ui/dialog_draw.c \
 	src/ui/finding_list.c \
+	src/ui/flame.c \
 	src/ui/grid.c \
 	src/ui/header.c \
 	src/ui/hosts.c \
@@ -297,6 +321,8 @@ sources = \
 	src/ui/ordering.c \
 	src/ui/paint.c \
 	src/ui/panes.c \
+	src/ui/profile_draw.c \
+	src/ui/profiling.c \
 	src/ui/screen.c \
 	src/ui/settings.c \
 	src/ui/tabs.c \
@@ -336,6 +362,7 @@ headers = \
 	include/proctop/model/hosts.h \
 	include/proctop/model/item.h \
 	include/proctop/model/job.h \
+	include/proctop/model/profile.h \
 	include/proctop/model/snapshot.h \
 	include/proctop/model/source.h \
 	include/proctop/model/task.h \
@@ -349,6 +376,7 @@ headers = \
 	include/proctop/perf/meter.h \
 	include/proctop/perf/record.h \
 	include/proctop/perf/record_queue.h \
+	include/proctop/perf/sampler.h \
 	include/proctop/perf/system.h \
 	include/proctop/perf/target.h \
 	include/proctop/procfs/cgroup_files.h \
@@ -357,6 +385,8 @@ headers = \
 	include/proctop/procfs/remote_files.h \
 	include/proctop/procfs/smaps.h \
 	include/proctop/procfs/task_files.h \
+	include/proctop/profile/file.h \
+	include/proctop/profile/profiler.h \
 	include/proctop/query/cell.h \
 	include/proctop/query/column.h \
 	include/proctop/query/excerpt.h \
@@ -364,9 +394,11 @@ headers = \
 	include/proctop/query/history.h \
 	include/proctop/query/notes.h \
 	include/proctop/query/odd.h \
+	include/proctop/query/profile.h \
 	include/proctop/query/query.h \
 	include/proctop/query/row.h \
 	include/proctop/query/spec.h \
+	include/proctop/query/spot.h \
 	include/proctop/query/summary.h \
 	include/proctop/query/usage.h \
 	include/proctop/query/view.h \
@@ -390,6 +422,7 @@ headers = \
 	src/app/process.h \
 	src/app/recorder.h \
 	src/app/settings.h \
+	src/app/source_perf_data.h \
 	src/app/sources.h \
 	src/archive/body_reader.h \
 	src/archive/body_writer.h \
@@ -432,6 +465,7 @@ headers = \
 	src/collect/places.h \
 	src/collect/pool.h \
 	src/collect/process_job.h \
+	src/collect/profiling.h \
 	src/collect/reader.h \
 	src/collect/reaping.h \
 	src/collect/remote_io.h \
@@ -456,15 +490,24 @@ headers = \
 	src/perf/mounts.h \
 	src/perf/pmu.h \
 	src/perf/pmu_event.h \
+	src/perf/ring.h \
 	src/perf/run_heap.h \
+	src/perf/sampler_parts.h \
 	src/perf/site.h \
 	src/perf/tracepoint.h \
+	src/profile/digest.h \
+	src/profile/histogram.h \
+	src/profile/lookup.h \
+	src/profile/proc_maps.h \
+	src/profile/spaces.h \
+	src/profile/tracker.h \
 	src/query/build.h \
 	src/query/ceiling.h \
 	src/query/columns.h \
 	src/query/growth.h \
 	src/query/inquiry.h \
 	src/query/nodes.h \
+	src/query/profiling.h \
 	src/query/rates.h \
 	src/query/rules.h \
 	src/query/tenancy.h \
@@ -485,12 +528,14 @@ headers = \
 	src/ui/cursor.h \
 	src/ui/dialog.h \
 	src/ui/finding_list.h \
+	src/ui/flame.h \
 	src/ui/grid.h \
 	src/ui/hosts.h \
 	src/ui/narrowing.h \
 	src/ui/navigation.h \
 	src/ui/ordering.h \
 	src/ui/paint.h \
+	src/ui/profiling.h \
 	src/ui/settings.h \
 	src/ui/state.h \
 	src/ui/terminal.h \
@@ -606,6 +651,7 @@ stand_alone_sources = \
 	tests/workloads/medley.c \
 	tests/workloads/puppet.c \
 	tests/workloads/sharers.c \
+	tests/workloads/split.c \
 	tests/workloads/steps.c \
 	tests/workloads/trouble.c
 

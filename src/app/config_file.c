@@ -219,8 +219,9 @@ static void add_switch(struct buffer *out, const char *key, bool is_on)
 
 static void add_saved_keys(const struct spec *spec, struct buffer *out)
 {
-	const bool needs_a_pid = spec->view == VIEW_MAPS || spec->view == VIEW_FILES;
-	const struct view *view = view_of(needs_a_pid ? VIEW_PROCESSES : spec->view);
+	const bool needs_a_row =
+		spec->view == VIEW_MAPS || spec->view == VIEW_FILES || spec->view == VIEW_PROFILE;
+	const struct view *view = view_of(needs_a_row ? VIEW_PROCESSES : spec->view);
 	/* One that is left over from another view would bring that view back. */
 	const bool grouping_fits = grouping_rule(spec->grouping)->subject == view->subject;
 

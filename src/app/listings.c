@@ -51,6 +51,7 @@ void list_columns(const struct catalog *catalog, struct buffer *out)
 		[SUBJECT_MAPPING] = "--view maps",
 		[SUBJECT_FILE] = "--view files",
 		[SUBJECT_HOST] = "--view hosts",
+		[SUBJECT_SPOT] = "--view profile",
 	};
 	const struct column *column;
 

@@ -140,6 +140,11 @@ PARSER(parse_root)
 	return copy_path(settings->root, value, error);
 }
 
+PARSER(parse_perf_data)
+{
+	return copy_path(settings->spec.profile.file, value, error);
+}
+
 PARSER(parse_config)
 {
 	return copy_path(settings->config, value, error);
@@ -301,7 +306,7 @@ static const struct option options[] = {
 	{ "delay", "d", "TIME", OPTION_SAVED, parse_delay, 0, "Refresh interval: 0.5, 500ms, 2s, 1m (default 1)" },
 	{ "iterations", "n", "N", ONCE, parse_iterations, 0, "Stop after N reports" },
 	{ "batch", "b", NULL, ONCE, parse_batch, 0, "Print instead of drawing" },
-	{ "format", "f", "FORMAT", ONCE, parse_format, 0, "text, csv or json; implies -b" },
+	{ "format", "f", "FORMAT", ONCE, parse_format, 0, "text, csv, json or folded; implies -b" },
 	{ "output", "", "FILE", ONCE, parse_output, 0, "Write the reports there; implies -b" },
 	{ "summary", "", "FILE", ONCE, parse_summary, 0, "With -- COMMAND: its closing summary, as JSON" },
 	{ "timeout", "", "TIME", 0, parse_timeout, 0, "A report's wait for slow reads (default 5)" },
@@ -316,9 +321,9 @@ static const struct option options[] = {
 	{ "hide-kernel", "K", NULL, SHAPE, FIELD(spec.selection.hides_kernel_threads), "Leave out kernel threads" },
 	{ "threads", "H", NULL, SHAPE, FIELD(spec.shows_threads), "A row for each thread" },
 	{ "view", "", "VIEW", SHAPE, parse_view, 0,
-	  "processes, memory, io, counters, cpus, hosts, devices; or maps, files with -p" },
+	  "processes, memory, io, counters, cpus, hosts, profile, devices; or maps, files with -p" },
 	{ "group", "", "BY", SHAPE, parse_grouping, 0,
-	  "none, tree, subtree, user, name, cgroup, host; for CPUs socket, node" },
+	  "none, tree, subtree, user, name, cgroup, host; for CPUs socket, node; for a profile binary, thread, process" },
 	{ "tree", "t", NULL, ONCE, parse_tree, 0, "The same as --group tree" },
 	{ "columns", "", "LIST", SHAPE, parse_columns, 0, "Exactly these columns; +LIST adds to the view's" },
 	{ "sort", "o", "COLUMN", SHAPE, parse_sort, 0, "+COLUMN for high to low, -COLUMN for low to high" },
@@ -339,6 +344,8 @@ static const struct option options[] = {
 	{ "remote-path", "", "PATH", 0, many_nodes_parse_path, 0, "Where proctop is on them" },
 	{ "agent", "", NULL, ONCE, FIELD(nodes.is_agent), "Serve a viewer; --hosts starts this" },
 	{ "root", "", "DIR", ONCE, parse_root, 0, "Read DIR/proc and DIR/sys" },
+	{ "perf-data", "", "FILE", ONCE, parse_perf_data, 0,
+	  "The profile of what perf record wrote: a file, a folder or -; -e chooses the event" },
 	{ "config", "", "FILE", ONCE, parse_config, 0, "Use this config file, in batch too" },
 	{ "list-columns", "", NULL, ONCE, ask_columns, 0, "List the columns" },
 	{ "list-events", "", NULL, ONCE, ask_events, 0, "List the events that open here" },

@@ -10,6 +10,7 @@
 #include "proctop/base/clock.h"
 #include "proctop/perf/event.h"
 #include "recorder.h"
+#include "source_perf_data.h"
 
 struct settings *settings_new(bool is_batch)
 {
@@ -120,6 +121,8 @@ int settings_conclude(struct settings *settings, struct error *error)
 		return -EINVAL;
 	if (settings->cgroup_is_directory)
 		drop_hierarchy_folder(settings);
+	if (profile_conclude(settings, error) < 0)
+		return -EINVAL;
 	imply_view(settings);
 	settings_bind_layout(settings);
 	spec->totals_cgroup = spec->selection.cgroup[0];

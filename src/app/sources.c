@@ -6,6 +6,7 @@
 #include "many_nodes.h"
 #include "proctop/collect/live.h"
 #include "recorder.h"
+#include "source_perf_data.h"
 
 /* Counters need a descriptor for each event on each thread. */
 static void raise_descriptor_limit(void)
@@ -39,6 +40,8 @@ static enum exit_status open_live(struct app *app, struct source **source)
 enum exit_status source_open(struct app *app, struct source **source)
 {
 	raise_descriptor_limit();
+	if (app->settings->spec.profile.file[0])
+		return perf_data_source_open(app, source);
 	if (many_nodes_are_asked(app->settings))
 		return many_nodes_open(app, source);
 	return open_live(app, source);

@@ -89,6 +89,7 @@ void collector_close(struct collector *collector)
 	jobs_free(&collector->jobs);
 	users_free(&collector->users);
 	walks_free(&collector->walks);
+	profiling_free(&collector->profiling);
 	meters_free(&collector->meters);
 	file_close(collector->proc_fd);
 	file_close(collector->root_fd);
@@ -236,6 +237,7 @@ void collector_dispatch(struct collector *collector)
 	commands_dispatch(collector);
 	jobs_dispatch(collector);
 	meters_dispatch(collector);
+	profiling_dispatch(collector);
 	listings_dispatch(collector);
 	walks_dispatch(collector);
 }
@@ -303,6 +305,7 @@ int collector_snapshot(struct collector *collector, struct snapshot **snapshot)
 	listings_publish(&collector->listings, made);
 	jobs_publish(collector, made);
 	walks_publish(&collector->walks, made);
+	profiling_publish(&collector->profiling, made);
 	collector_check(collector, users_publish(&collector->users, made));
 	collector_check(collector, meters_publish(&collector->meters, made));
 	if (collector->failure) {

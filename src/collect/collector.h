@@ -15,6 +15,7 @@
 #include "proctop/model/demand.h"
 #include "proctop/model/snapshot.h"
 #include "proctop/procfs/task_files.h"
+#include "profiling.h"
 #include "reader.h"
 #include "roster.h"
 #include "users.h"
@@ -69,6 +70,7 @@ struct collector {
 	struct users users;
 	struct walks walks;
 	struct meters meters;
+	struct profiling profiling;
 };
 
 int collector_open(struct collector *collector, const struct live_options *options,

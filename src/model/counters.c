@@ -70,6 +70,9 @@ static const struct {
 	[REFUSAL_NOT_CHOSEN] = { STATUS_UNSUPPORTED, "its events are not counted",
 				 "a ratio needs both its events, in the same modes: name them in "
 				 "-e" },
+	[REFUSAL_LOCKED_MEMORY] = { STATUS_DENIED, "locked-memory limit",
+				    "no memory may be locked: end other profilers, or raise ulimit "
+				    "-l" },
 };
 
 const char *refusal_text(enum refusal refusal)

@@ -19,6 +19,7 @@ void demand_clear(struct demand *demand)
 	demand->wants.count = 0;
 	demand->counted.count = 0;
 	demand->counted_cpus.count = 0;
+	profile_demand_clear(&demand->profile);
 }
 
 void demand_free(struct demand *demand)
@@ -27,6 +28,7 @@ void demand_free(struct demand *demand)
 	free(demand->wants.items);
 	free(demand->counted.items);
 	free(demand->counted_cpus.items);
+	profile_demand_free(&demand->profile);
 	*demand = (struct demand){ 0 };
 }
 
@@ -58,7 +60,7 @@ int demand_copy(struct demand *to, const struct demand *from)
 		demand_add_counted(to, from->counted.items[i]);
 	for (size_t i = 0; i < from->counted_cpus.count; i++)
 		to->counted_cpus.items[to->counted_cpus.count++] = from->counted_cpus.items[i];
-	return 0;
+	return profile_demand_copy(&to->profile, &from->profile);
 }
 
 static bool same_bytes(const void *a, const void *b, size_t size)
@@ -78,7 +80,8 @@ bool demand_equal(const struct demand *a, const struct demand *b)
 		if (counted_compare(&a->counted.items[i], &b->counted.items[i]) ||
 		    a->counted.items[i].host != b->counted.items[i].host)
 			return false;
-	return same_bytes(a->wants.items, b->wants.items, a->wants.count * sizeof(struct want)) &&
+	return profile_demand_equal(&a->profile, &b->profile) &&
+	       same_bytes(a->wants.items, b->wants.items, a->wants.count * sizeof(struct want)) &&
 	       same_bytes(a->counted_cpus.items, b->counted_cpus.items,
 			  a->counted_cpus.count * sizeof(int));
 }

@@ -28,6 +28,7 @@ void snapshot_drop(struct snapshot *snapshot)
 	for (size_t i = 0; i < LIST_COUNT; i++)
 		item_list_drop(snapshot->lists[i]);
 	counter_readings_drop(snapshot->counters);
+	profile_drop(snapshot->profile);
 	host_list_free(snapshot->hosts);
 	free(snapshot);
 }

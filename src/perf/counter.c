@@ -58,7 +58,7 @@ static bool probe(struct perf_host *host, _Atomic enum support *known, bool foll
 	return *known != SUPPORT_ABSENT;
 }
 
-static unsigned long open_flags(struct perf_host *host)
+unsigned long counter_open_flags(struct perf_host *host)
 {
 	const unsigned long flag = PERF_FLAG_FD_CLOEXEC; /* Linux 3.14 */
 
@@ -68,7 +68,7 @@ static unsigned long open_flags(struct perf_host *host)
 /* One probe for both of its needs: inherit_thread, and inheritance along with a group read. */
 bool counter_can_follow_threads(struct perf_host *host)
 {
-	return probe(host, &host->thread_inheritance, true, open_flags(host));
+	return probe(host, &host->thread_inheritance, true, counter_open_flags(host));
 }
 
 static int open_in_modes(struct opener *opener, struct target target, const struct event_code *code,
@@ -81,7 +81,7 @@ static int open_in_modes(struct opener *opener, struct target target, const stru
 
 	struct perf_event_attr attr =
 		make_attr(code, modes, leader_fd < 0, opener->follows_threads);
-	struct perf_call call = target_call(target, open_flags(opener->host));
+	struct perf_call call = target_call(target, counter_open_flags(opener->host));
 
 	/* Old kernels refuse to read inherited events as a group. */
 	if (opener->is_command) {

@@ -37,5 +37,8 @@ enum refusal counter_try_on(struct perf_host *host, struct target target,
 /* The same on the calling thread, or on a CPU for an event that needs one. */
 enum refusal counter_try(struct perf_host *host, const struct event *event);
 
+/* For perf_event_open: close-on-exec, where the kernel knows that flag. */
+unsigned long counter_open_flags(struct perf_host *host);
+
 /* Whether `follows_threads` works here. */
 bool counter_can_follow_threads(struct perf_host *host);

@@ -4,6 +4,10 @@
 #include "proctop/query/notes.h"
 #include "proctop/query/query.h"
 
+/* query.c: all the steps, into an empty table. */
+int query_table_build(const struct query *query, enum view_id view, struct table *table);
+void query_table_free(struct table *table);
+
 /* layout.c: the columns and the order, from the view and what the user has asked. */
 void layout_apply(const struct query *query, enum view_id view, struct table *table);
 

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include "columns.h"
+#include "profiling.h"
 #include "rates.h"
 
 MEASURE(number)
@@ -212,5 +213,8 @@ struct column_table item_columns(enum subject subject)
 
 	if (subject == SUBJECT_HOST)
 		return host_columns();
+	if (subject == SUBJECT_SPOT)
+		return profile_columns();
+
 	return tables[subject];
 }

@@ -2,6 +2,7 @@
 
 #include "build.h"
 #include "proctop/base/buffer.h"
+#include "profiling.h"
 
 /* The name of a PMU event has commas of its own: cpu/event=0x3c,umask=1/. */
 static struct span next_name(struct span *list)
@@ -157,7 +158,7 @@ static bool suits(const struct query *query, const struct column *column, int ra
 	    strstr(column->name, "children") && query->audience != AUDIENCE_MACHINE)
 		return false;
 	if (query->audience == AUDIENCE_MACHINE)
-		return strcmp(column->name, "cpu_bar") != 0;
+		return column->unit != UNIT_SHARE;
 	return rank <=
 	       (query->audience == AUDIENCE_TEXT ? TEXT_RANK_LIMIT : RANK_MACHINES_ONLY - 1);
 }
@@ -224,7 +225,7 @@ void layout_apply(const struct query *query, enum view_id view, struct table *ta
 	const enum grouping grouping = spec_grouping(query->spec);
 	struct span list = span_of(layout->columns);
 
-	table->view = view_of(view);
+	table->view = view == VIEW_PROFILE ? profile_view(query->spec) : view_of(view);
 	table->is_tree = table->view->subject == SUBJECT_TASK &&
 			 (grouping == GROUP_TREE || grouping == GROUP_SUBTREE);
 	table->column_count = 0;

@@ -4,6 +4,7 @@
 
 #include "build.h"
 #include "columns.h"
+#include "profiling.h"
 
 /* A thread has these of its own; the rest it shares with its process. */
 #define THREAD_ORIGINS                                                                         \
@@ -264,6 +265,24 @@ static void want_recorded(struct needs *needs)
 				    query->recorded & ~of_all_or_none, URGENCY_LISTED);
 }
 
+/* The sampled tasks are found as in their own table, which needs what it always does. */
+static void want_profile(struct needs *needs)
+{
+	struct origin_table origin;
+
+	if (!needs->query->now || needs->query->now->hosts || needs->query->frame.is_past ||
+	    needs->query->spec->profile.file[0])
+		return;
+	needs->failed |= origin_table_build(&origin, needs->query) < 0 ||
+			 origin_table_demand(&origin, &needs->demand->profile) < 0;
+
+	struct needs of_origin = { .query = &origin.query, .demand = needs->demand };
+	if (origin.query.table.view->subject == SUBJECT_TASK)
+		want_tasks(&of_origin, &(struct sight){ 0 }, 0);
+	needs->failed |= of_origin.failed;
+	origin_table_free(&origin);
+}
+
 int query_demand(struct query *query, const struct sight *sight, struct source *source)
 {
 	struct needs needs = { query, &query->demand, sight->withheld, false };
@@ -277,6 +296,8 @@ int query_demand(struct query *query, const struct sight *sight, struct source *
 		want_tasks(&needs, sight, listed);
 	if (subject == SUBJECT_HOST)
 		query->demand.of_all |= selecting_origins(query->spec) | sight->of_all;
+	if (subject == SUBJECT_SPOT)
+		want_profile(&needs);
 	want_counters(&needs, sight, listed);
 	want_lists(&needs);
 	needs.failed |= findings_want(query, sight->withheld, &query->demand) < 0;

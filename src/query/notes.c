@@ -3,12 +3,7 @@
 #include "build.h"
 #include "columns.h"
 #include "proctop/base/buffer.h"
-
-#define NOTE(notes, ...)                                                                          \
-	((notes)->count < ARRAY_SIZE((notes)->lines)                                              \
-		 ? (void)string_printf((notes)->lines[(notes)->count++], sizeof(notes)->lines[0], \
-				       __VA_ARGS__)                                               \
-		 : (void)0)
+#include "profiling.h"
 
 static void note_limits(struct limits limits, struct notes *notes)
 {
@@ -117,6 +112,8 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 	if (!query->frame.now)
 		return;
 	host_notes_collect(query, notes);
+	if (query->spec->view == VIEW_PROFILE)
+		profile_notes_add(query, notes);
 	note_empty_list(&query->table, notes);
 	if (query->frame.is_past && query->table.view->subject == SUBJECT_TASK &&
 	    spec_lists_threads(query->spec))

@@ -6,6 +6,7 @@
 
 #include "build.h"
 #include "nodes.h"
+#include "profiling.h"
 
 int query_set_events(struct query *query, struct event_list *events)
 {
@@ -30,19 +31,20 @@ int query_init(struct query *query, struct spec *spec, enum audience audience,
 	return query->selected_cgroup ? query_set_events(query, events) : -ENOMEM;
 }
 
-static void free_table(struct table *table)
+void query_table_free(struct table *table)
 {
 	free(table->rows.items);
 	free(table->totals.items);
 	free(table->members.items);
 	free(table->listed.items);
 	free(table->totalled.items);
+	free(table->spots.items);
 }
 
 void query_free(struct query *query)
 {
-	free_table(&query->table);
-	free_table(&query->devices);
+	query_table_free(&query->table);
+	query_table_free(&query->devices);
 	free(query->findings.items);
 	catalog_free(query->catalog);
 	snapshot_drop(query->now);
@@ -96,11 +98,13 @@ int query_accept(struct query *query, struct snapshot *snapshot)
 	return query_receive(query, snapshot, (struct arrival){ 0 });
 }
 
-static int build_table(const struct query *query, enum view_id view, struct table *table)
+int query_table_build(const struct query *query, enum view_id view, struct table *table)
 {
 	layout_apply(query, view, table);
 	if (!query->now)
 		return 0;
+	if (view == VIEW_PROFILE)
+		return profile_rows_build(query, table);
 
 	const int result = table->view->subject == SUBJECT_TASK ? task_rows_build(query, table)
 								: item_rows_build(query, table);
@@ -119,9 +123,9 @@ int query_run(struct query *query)
 	empty_table(&query->table);
 	empty_table(&query->devices);
 
-	int result = build_table(query, spec->view, &query->table);
+	int result = query_table_build(query, spec->view, &query->table);
 	if (result == 0 && spec->view == VIEW_IO)
-		result = build_table(query, VIEW_DEVICES, &query->devices);
+		result = query_table_build(query, VIEW_DEVICES, &query->devices);
 	if (result == 0)
 		result = findings_build(query);
 	if (result < 0) {

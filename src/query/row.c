@@ -39,14 +39,9 @@ bool row_ids_toggle(row_id_array *ids, struct row_id id)
 	return true;
 }
 
-/* FNV-1a. */
 uint64_t row_hash(const char *text, uint64_t number)
 {
-	uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-	for (; *text; text++)
-		hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-	return hash + number;
+	return span_hash(span_of(text)) + number;
 }
 
 const struct task *row_task(const struct row *row)

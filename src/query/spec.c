@@ -28,6 +28,8 @@ void spec_free(struct spec *spec)
 
 enum grouping spec_grouping(const struct spec *spec)
 {
+	if (spec->view == VIEW_PROFILE)
+		return spec->profile.group.is_set ? GROUP_NONE : spec->profile.grouping;
 	if (spec->scope.kind != SCOPE_ALL)
 		return GROUP_NONE;
 	if (spec->totals_cgroup && spec->view == VIEW_COUNTERS && spec->grouping == GROUP_NONE &&
@@ -48,6 +50,6 @@ bool spec_lists_threads(const struct spec *spec)
 
 bool selection_narrows_cgroups(const struct selection *selection)
 {
-	return selection->pids.count || selection->ancestor || selection->host_id || selection->has_user ||
-	       selection->filter[0];
+	return selection->pids.count || selection->ancestor || selection->host_id ||
+	       selection->has_user || selection->filter[0];
 }

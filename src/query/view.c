@@ -37,6 +37,8 @@ static const struct view views[VIEW_COUNT] = {
 	[VIEW_FILES] = { "files", "Open files", SUBJECT_FILE,
 		"0fd 2mode 1offset 2size 1progress 0rate 0path",
 		"rate", false, VIEW_FILES },
+	[VIEW_PROFILE] = { "profile", "Profile", SUBJECT_SPOT,
+		"0self 6self_bar 0total 2samples 1binary 0function", "self", false, VIEW_PROFILE },
 };
 
 static const struct grouping_rule rules[GROUP_COUNT] = {
@@ -49,6 +51,9 @@ static const struct grouping_rule rules[GROUP_COUNT] = {
 	[GROUP_HOST] = { "host", SUBJECT_TASK, "host", "A row for each node" },
 	[GROUP_SOCKET] = { "socket", SUBJECT_CPU, "socket", "A row for each socket" },
 	[GROUP_NODE] = { "node", SUBJECT_CPU, "numa_node", "A row for each NUMA node" },
+	[GROUP_BINARY] = { "binary", SUBJECT_SPOT, "binary", "A row for each program or library" },
+	[GROUP_THREAD] = { "thread", SUBJECT_SPOT, "tid", "A row for each thread" },
+	[GROUP_PROCESS] = { "process", SUBJECT_SPOT, "pid", "A row for each process" },
 };
 /* clang-format on */
 

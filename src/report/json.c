@@ -165,10 +165,15 @@ void json_write(const struct report *report)
 	write_time(report->out, now->wall_ns);
 	buffer_add(report->out, "\"");
 	put_value(&object, "interval",
-		  value_of(seconds(now->time_ns - query->frame.before->time_ns)), UNIT_SECONDS);
+		  value_of(seconds(query->frame.before ? now->time_ns - query->frame.before->time_ns
+						       : now->profile->duration_ns)),
+		  UNIT_SECONDS);
 	put_hosts(&object, now);
 	put_text(&object, "view", table->view->name);
-	put_system(&object, query);
+	if (!query->spec->profile.file[0])
+		put_system(&object, query);
+	if (query->spec->view == VIEW_PROFILE)
+		profile_put_json(&object, query);
 	put_rows(&object, "rows", query, table, &table->rows, report->row_count);
 	if (table->view->has_total)
 		put_rows(&object, "totals", query, table, &table->totals, table->totals.count);

@@ -19,3 +19,6 @@ void close_object(struct object *object);
 
 /* The text must be clean. */
 void write_string(struct buffer *out, const char *text);
+
+/* The event, its samples and the losses, under "profile". */
+void profile_put_json(struct object *report, const struct query *query);

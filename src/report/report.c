@@ -15,6 +15,7 @@ static const struct {
 	[FORMAT_TEXT] = { "text", text_write },
 	[FORMAT_CSV] = { "csv", csv_write },
 	[FORMAT_JSON] = { "json", json_write },
+	[FORMAT_FOLDED] = { "folded", folded_write },
 };
 
 int format_parse(struct span name, enum format *format, struct error *error)
@@ -50,15 +51,28 @@ static int print(struct sink *sink, const struct query *query, bool is_first)
 	struct printer *printer = CONTAINER_OF(sink, struct printer, sink);
 
 	buffer_clear(&printer->out);
+	profile_write_warnings(query, printer->options->format);
 	report_write(query, printer->options, is_first, &printer->out);
 	return printer->out.failed ? -ENOMEM : file_write(sink->fd, buffer_span(&printer->out));
+}
+
+static int print_once(struct printer *printer, const struct query *query, struct error *error)
+{
+	const int result = print(&printer->sink, query, true);
+
+	if (result == 0 || result == -EPIPE)
+		return 0;
+	error_set(error, "cannot write the report: %s", error_name(result));
+	return result;
 }
 
 int report_run(struct query *query, struct source *source, const struct report_options *options,
 	       int fd, struct error *error)
 {
 	struct printer printer = { .sink = { .take = print, .fd = fd }, .options = options };
-	const int result = pace_run(query, source, options, &printer.sink, error);
+	const int result = query->spec->profile.file[0]
+				   ? print_once(&printer, query, error)
+				   : pace_run(query, source, options, &printer.sink, error);
 
 	buffer_free(&printer.out);
 	return result;

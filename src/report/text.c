@@ -4,6 +4,7 @@
 #include "proctop/base/clock.h"
 #include "proctop/query/cell.h"
 #include "proctop/query/notes.h"
+#include "proctop/query/profile.h"
 #include "writers.h"
 
 /* One long command line in the middle would push everything after it out of sight. */
@@ -194,7 +195,11 @@ void text_write(const struct report *report)
 
 	if (!report->is_first)
 		end_line(&page);
-	write_summary(&page);
+	if (!query->spec->profile.file[0])
+		write_summary(&page);
+	query_describe_profile(query, &page.line);
+	if (page.line.length)
+		end_line(&page);
 	for (size_t i = 0; i < query->findings.count; i++) {
 		buffer_printf(&page.line, "! %s", query->findings.items[i].text);
 		end_line(&page);

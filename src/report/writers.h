@@ -14,6 +14,11 @@ struct report {
 void text_write(const struct report *report);
 void csv_write(const struct report *report);
 void json_write(const struct report *report);
+void folded_write(const struct report *report);
+
+/* To standard error: that a file is damaged, and all notes where the format has no room for them.
+ */
+void profile_write_warnings(const struct query *query, enum format format);
 
 /* In UTC: 2026-12-25T14:02:11.004Z. */
 void write_time(struct buffer *out, int64_t wall_ns);

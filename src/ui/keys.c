@@ -58,6 +58,9 @@ static const struct binding bindings[] = {
 	{ { 'e' }, navigate_toggle_view, .argument = VIEW_COUNTERS },
 	{ { '1' }, navigate_toggle_view, .argument = VIEW_CPUS },
 	{ { 'n' }, navigate_toggle_view, VIEW_HOSTS, "n", "The nodes; Enter narrows every view to one", NULL, hosts_are_several },
+	{ { 'p' }, profiling_toggle, 0, .names = "p", "Profile the selected row; again to go back" },
+	{ { 'F' }, profiling_toggle_flames, 0, "F", "Flame graph or table; Enter zooms, End climbs the widest", NULL, profiling_is_shown },
+	{ { 'z' }, profiling_restart, 0, "z", "Forget the samples so far", NULL, profiling_is_shown },
 	{ { 'D' }, navigate_to_devices, 0, .names = "D", "All of the node's devices" },
 	{ { 'P' }, ordering_by_key, SORT_BY_CPU, .names = "P M T N", "Sort by CPU, RSS, CPU time, PID" },
 	{ { 'M' }, ordering_by_key, .argument = SORT_BY_MEMORY },
@@ -145,7 +148,7 @@ void keys_handle(struct ui *ui, int key)
 	ui->message[0] = '\0';
 	if (ui->dialog.ops)
 		dialog_handle(ui, key);
-	else if (binding)
+	else if (!profiling_handle_key(ui, key) && binding)
 		binding->act(ui, binding->argument);
 }
 
@@ -202,6 +205,8 @@ void keys_draw_bar(struct ui *ui, struct pen *pen)
 {
 	if (travel_is_on(ui))
 		draw_time_keys(ui, pen);
+	if (profiling_is_shown(ui))
+		profile_draw_keys(ui, pen);
 	for (int number = 1; number <= 10; number++) {
 		const struct binding *binding = binding_for(F(number));
 		const int left = pen->x;
@@ -209,6 +214,7 @@ void keys_draw_bar(struct ui *ui, struct pen *pen)
 		const int reserved = number < 10 ? (int)strlen("F10 Quit") : -3;
 
 		if (!binding->bar || !is_available(ui, binding) ||
+		    (profiling_is_shown(ui) && (number == 4 || number == 5 || number == 9)) ||
 		    (int)strlen(binding->bar) + 5 + reserved > pen_room(pen))
 			continue;
 		paintf(pen, STYLE_ACCENT, "F%d ", number);

@@ -263,6 +263,7 @@ static void release(struct ui *ui)
 	grid_free(&ui->grid);
 	grid_free(&ui->device_grid);
 	history_free(&ui->history);
+	flame_graph_close(&ui->profiling.flame);
 	dialog_free(&ui->dialog);
 	free(ui->tags.items);
 }

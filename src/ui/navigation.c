@@ -89,6 +89,8 @@ void navigate_to_top(struct ui *ui)
 /* The chosen task stays selected from view to view; the page starts at the top of the new order. */
 void navigate_to_view(struct ui *ui, int view)
 {
+	if (!profiling_leave_view(ui))
+		return;
 	navigate_to_top(ui);
 	if (view_of(ui->spec->view)->subject != view_of((enum view_id)view)->subject ||
 	    !ui->cursor.is_pinned)
@@ -116,6 +118,8 @@ bool navigate_has_tab(const struct ui *ui, enum view_id view)
 
 void navigate_views(struct ui *ui, int step)
 {
+	if (!profiling_leave_view(ui))
+		return;
 	navigate_to_top(ui);
 
 	int view = (int)MIN(ui->spec->view, VIEW_TAB_COUNT);

@@ -124,6 +124,16 @@ void paint_tail(struct pen *pen, enum style style, struct span text)
 	paint_span(pen, style, text);
 }
 
+void paint_block(struct pen *pen, enum style style, struct span text)
+{
+	const int left = pen->x;
+
+	paint_cut(pen, style, text);
+	pen->x = pen->right;
+	mvchgat(pen->y, left, pen->right - left, pen->palette->attributes[style] | A_REVERSE,
+		pen->palette->pairs[style], NULL);
+}
+
 void paint_right(struct pen *pen, enum style style, const char *text, int cells)
 {
 	paint_blank(pen, cells - utf8_cells(span_of(text), pen->palette->charset));

@@ -57,6 +57,8 @@ __attribute__((format(printf, 3, 4))) void paintf(struct pen *pen, enum style st
 void paint_cut(struct pen *pen, enum style style, struct span text);
 /* Begins with one. */
 void paint_tail(struct pen *pen, enum style style, struct span text);
+/* Fills all of its room, with the style as the background. */
+void paint_block(struct pen *pen, enum style style, struct span text);
 void paint_right(struct pen *pen, enum style style, const char *text, int cells);
 void paint_repeat(struct pen *pen, enum style style, const char *symbol, int count);
 void paint_blank(struct pen *pen, int cells);

@@ -86,8 +86,9 @@ static void allot_rows(struct ui *ui, int height)
 	allot(&bands->titles, 1, &left);
 	bands->table.rows += MIN(left, LEAST_TABLE_ROWS - 1);
 	left -= MIN(left, LEAST_TABLE_ROWS - 1);
-	allot(&bands->header, MIN(left / 2, HEADER_ROWS), &left);
-	allot(&bands->tabs, 1, &left);
+	allot(&bands->caption, profiling_is_shown(ui), &left);
+	allot(&bands->header, profiling_is_of_file(ui) ? 0 : MIN(left / 2, HEADER_ROWS), &left);
+	allot(&bands->tabs, !profiling_is_of_file(ui), &left);
 	allot(&bands->finding, query->findings.count > 0, &left);
 	allot(&bands->timeline, timeline_rows(ui), &left);
 	allot(&bands->note, ui->notes.count > 0, &left);
@@ -100,10 +101,11 @@ static void allot_rows(struct ui *ui, int height)
 
 static void stack_bands(struct bands *bands)
 {
-	struct band *const order[] = { &bands->header, &bands->each_cpu, &bands->finding,
-				       &bands->tabs,   &bands->titles,	 &bands->table,
-				       &bands->totals, &bands->note,	 &bands->devices,
-				       &bands->panes,  &bands->timeline, &bands->footer };
+	struct band *const order[] = { &bands->header,	&bands->each_cpu, &bands->finding,
+				       &bands->tabs,	&bands->caption,  &bands->titles,
+				       &bands->table,	&bands->totals,	  &bands->note,
+				       &bands->devices, &bands->panes,	  &bands->timeline,
+				       &bands->footer };
 	int y = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
@@ -172,7 +174,9 @@ static void draw_empty_table(const struct ui *ui)
 	struct pen pen = screen_pen(ui, ui->bands.table.y);
 	const enum status status = ui->query->table.status;
 
-	if (!ui->query->frame.now || status == STATUS_PENDING)
+	if (profiling_is_shown(ui))
+		profile_draw_empty(ui, &pen);
+	else if (!ui->query->frame.now || status == STATUS_PENDING)
 		paint(&pen, STYLE_FAINT, " Reading...");
 	else if (status == STATUS_BLOCKED)
 		paint(&pen, STYLE_WARNING, " The process does not answer.");
@@ -261,7 +265,10 @@ void screen_draw(struct ui *ui)
 		finding_line_draw(ui);
 	if (ui->bands.tabs.rows)
 		tabs_draw(ui);
-	draw_table(ui);
+	if (ui->bands.caption.rows)
+		profile_draw_caption(ui);
+	if (!flame_graph_draw(ui))
+		draw_table(ui);
 	if (ui->bands.note.rows)
 		draw_note(ui);
 	if (ui->bands.devices.rows)

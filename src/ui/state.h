@@ -9,6 +9,7 @@
 #include "proctop/query/history.h"
 #include "proctop/query/notes.h"
 #include "proctop/ui/ui.h"
+#include "profiling.h"
 #include "terminal.h"
 #include "travel.h"
 
@@ -20,8 +21,8 @@ struct band {
 
 struct bands {
 	int width;
-	struct band header, each_cpu, finding, tabs, titles, table, totals, devices, note, panes, timeline,
-		footer;
+	struct band header, each_cpu, finding, tabs, caption, titles, table, totals, devices, note,
+		panes, timeline, footer;
 };
 
 /* A part of the last frame that answers a click. */
@@ -65,6 +66,7 @@ struct ui {
 	struct level levels[4];
 	enum view_id previous_view;
 	row_id_array tags;
+	struct profiling profiling;
 	struct dialog dialog;
 	struct chore *chore;
 	char message[512];

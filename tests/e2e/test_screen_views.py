@@ -17,10 +17,10 @@ def total_sizes(frame):
 
 def test_switching_views(show, actor):
     screen = show(on=[actor("worker")])
-    tabs = ["[Memory]", "[I/O]", "[Counters]", "[CPUs]", "[Processes]"]
+    tabs = ["[Memory]", "[I/O]", "[Counters]", "[CPUs]", "[Profile]", "[Processes]"]
     for tab in tabs:
         screen.press("Tab").until(tab)
-    screen.press("BTab").until("[CPUs]")
+    screen.press("BTab").until("[Profile]")
     screen.press("Tab").until("[Processes]")
     for key, tab in zip("mie1", tabs):
         screen.press(key).until(tab)

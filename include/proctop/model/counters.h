@@ -48,7 +48,8 @@ enum {
 	X(NEW_THREADS, "new_threads")         \
 	X(REOPENED, "reopened")               \
 	X(NO_MEMORY, "no_memory")             \
-	X(NOT_CHOSEN, "not_chosen")
+	X(NOT_CHOSEN, "not_chosen")           \
+	X(LOCKED_MEMORY, "locked_memory")
 
 enum refusal {
 #define AS_ENUM(id, ...) REFUSAL_##id,

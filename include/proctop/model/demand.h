@@ -38,6 +38,8 @@ struct demand {
 	struct event_list *events;
 	ARRAY_OF(struct counted) counted; /* the most important first */
 	int_array counted_cpus;		  /* count only while on these; empty for all */
+
+	struct profile_demand profile;
 };
 
 void demand_free(struct demand *demand);

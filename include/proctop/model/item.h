@@ -10,18 +10,19 @@
 #include "proctop/base/text.h"
 #include "proctop/model/value.h"
 
-#define ITEM_KINDS(X)               \
-	X(CPU, "cpu")               \
-	X(DISK, "disk")             \
-	X(NET, "net")               \
-	X(NFS, "nfs")               \
-	X(LUSTRE, "lustre")         \
-	X(INFINIBAND, "infiniband") \
-	X(MAPPING, "mapping")       \
-	X(FILE, "file")             \
-	X(JOB, "job")               \
-	X(STEP, "step")             \
-	X(CGROUP, "cgroup")         \
+#define ITEM_KINDS(X)                                      \
+	X(CPU, "cpu")                                      \
+	X(DISK, "disk")                                    \
+	X(NET, "net")                                      \
+	X(NFS, "nfs")                                      \
+	X(LUSTRE, "lustre")                                \
+	X(INFINIBAND, "infiniband")                        \
+	X(MAPPING, "mapping")                              \
+	X(FILE, "file")                                    \
+	X(SPOT, "spot") /* of a profile: in tables only */ \
+	X(JOB, "job")                                      \
+	X(STEP, "step")                                    \
+	X(CGROUP, "cgroup")                                \
 	X(CONTAINER, "container")
 
 enum item_kind {

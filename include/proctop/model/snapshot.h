@@ -8,25 +8,26 @@
 #include "proctop/base/refcount.h"
 #include "proctop/model/counters.h"
 #include "proctop/model/item.h"
+#include "proctop/model/profile.h"
 #include "proctop/model/task.h"
 
 /* Id, name and unit. Pressure is over the last ten seconds. */
-#define SYSTEM_FIELDS(X)                           \
-	X(UPTIME, "uptime", "s")                   \
-	X(LOAD_1, "load_1", "")                    \
-	X(LOAD_5, "load_5", "")                    \
-	X(LOAD_15, "load_15", "")                  \
-	X(MEM_TOTAL, "mem_total", "bytes")         \
-	X(MEM_FREE, "mem_free", "bytes")           \
-	X(MEM_AVAILABLE, "mem_available", "bytes") \
-	X(SWAP_TOTAL, "swap_total", "bytes")       \
-	X(SWAP_FREE, "swap_free", "bytes")         \
-	X(PRESSURE_CPU, "pressure_cpu", "%")       \
-	X(PRESSURE_MEMORY, "pressure_memory", "%") \
-	X(PRESSURE_IO, "pressure_io", "%") \
- X(SWAPPED_IN, "swapped_in", "bytes") /* these three since boot */ \
- X(SWAPPED_OUT, "swapped_out", "bytes") \
- X(OOM_KILLS, "oom_kills", "")
+#define SYSTEM_FIELDS(X)                                                  \
+	X(UPTIME, "uptime", "s")                                          \
+	X(LOAD_1, "load_1", "")                                           \
+	X(LOAD_5, "load_5", "")                                           \
+	X(LOAD_15, "load_15", "")                                         \
+	X(MEM_TOTAL, "mem_total", "bytes")                                \
+	X(MEM_FREE, "mem_free", "bytes")                                  \
+	X(MEM_AVAILABLE, "mem_available", "bytes")                        \
+	X(SWAP_TOTAL, "swap_total", "bytes")                              \
+	X(SWAP_FREE, "swap_free", "bytes")                                \
+	X(PRESSURE_CPU, "pressure_cpu", "%")                              \
+	X(PRESSURE_MEMORY, "pressure_memory", "%")                        \
+	X(PRESSURE_IO, "pressure_io", "%")                                \
+	X(SWAPPED_IN, "swapped_in", "bytes") /* these three since boot */ \
+	X(SWAPPED_OUT, "swapped_out", "bytes")                            \
+	X(OOM_KILLS, "oom_kills", "")
 
 enum system_field {
 #define AS_ENUM(id, ...) SYSTEM_##id,
@@ -106,6 +107,9 @@ struct snapshot {
 	struct item_list *lists[LIST_COUNT]; /* NULL where not asked for */
 	struct task_id detail;
 	struct counter_readings *counters;
+	/* These two are neither recorded nor sent. */
+	struct profile *profile;
+	bool profile_is_late; /* its maps or symbols take long */
 
 	/* Where it stands for several nodes (model/hosts.h); it has no tasks of its own then. */
 	struct host_list *hosts;

@@ -16,6 +16,7 @@ enum subject {
 	SUBJECT_MAPPING,
 	SUBJECT_FILE,
 	SUBJECT_HOST,
+	SUBJECT_SPOT, /* of a profile */
 };
 
 enum unit {

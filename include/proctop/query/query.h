@@ -7,6 +7,7 @@
 #include "proctop/query/findings.h"
 #include "proctop/query/odd.h"
 #include "proctop/query/spec.h"
+#include "proctop/query/spot.h"
 #include "proctop/query/summary.h"
 
 enum {
@@ -41,6 +42,7 @@ struct table {
 	member_array members; /* what the rows point into */
 	member_array listed;  /* all that the selection takes in, each once */
 	member_array totalled;
+	ARRAY_OF(struct spot) spots;
 };
 
 /* One node's part of the query. A snapshot without hosts gives exactly one. */

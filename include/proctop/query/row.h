@@ -33,6 +33,7 @@ struct member {
 	const struct item *item;
 	const struct item *item_before;
 	double item_interval_s;
+	const struct spot *spot; /* that the item is part of, in a profile */
 	struct text *cgroup;
 	const struct frame *frame; /* of its node among several; otherwise NULL */
 };

@@ -1,6 +1,7 @@
 /* What the user has asked to see, and how. Options, the config file and keys all change this. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -49,6 +50,32 @@ struct scope {
 	struct row_id row;
 };
 
+/* What `p` was pressed on; without a row, all that is selected. */
+struct profile_target {
+	bool has_row;
+	struct row_id row;
+	/* Of the table that the row is in. */
+	enum view_id view;
+	enum grouping grouping;
+	struct scope scope;
+};
+
+/* A row of the profile that has been entered. */
+struct profile_focus {
+	bool is_set;
+	uint64_t hash;
+};
+
+struct profile_spec {
+	char file[PATH_MAX];	    /* that perf wrote; empty for a live profile */
+	char event[SPEC_TEXT_SIZE]; /* a name or a number; empty for the first with samples */
+	struct profile_target target;
+	uint64_t restarts;
+	enum grouping grouping;
+	struct profile_focus group;    /* list its functions */
+	struct profile_focus function; /* list its callers and callees */
+};
+
 struct spec {
 	enum view_id view;
 	enum grouping grouping;
@@ -60,6 +87,7 @@ struct spec {
 	struct layout layouts[VIEW_COUNT];
 	struct scope scope;
 	row_id_array folded;
+	struct profile_spec profile;
 	char events[2048]; /* as typed */
 
 	int64_t delay_ns;

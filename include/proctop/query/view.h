@@ -12,6 +12,7 @@ enum view_id {
 	VIEW_COUNTERS,
 	VIEW_CPUS,
 	VIEW_HOSTS, /* a tab only where there are several */
+	VIEW_PROFILE,
 	VIEW_TAB_COUNT,
 	/* On screen these are reached from the others. */
 	VIEW_DEVICES = VIEW_TAB_COUNT,
@@ -49,6 +50,9 @@ enum grouping {
 	GROUP_HOST,
 	GROUP_SOCKET,
 	GROUP_NODE,
+	GROUP_BINARY,
+	GROUP_THREAD,
+	GROUP_PROCESS,
 	GROUP_COUNT,
 };
 

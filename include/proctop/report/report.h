@@ -13,6 +13,7 @@ enum format {
 	FORMAT_TEXT,
 	FORMAT_CSV,
 	FORMAT_JSON,
+	FORMAT_FOLDED,
 };
 
 struct sink;
@@ -36,6 +37,12 @@ void report_write(const struct query *query, const struct report_options *option
 
 /* Adds the findings to `out` as a JSON array. */
 void report_findings_json(const finding_array *findings, struct buffer *out);
+
+/*
+ * Takes a profile's file into the query, for report_run() to write as its one report, with a
+ * progress bar on a terminal. -ENOENT if it lacks the event that was asked for.
+ */
+int report_read_file(struct query *query, struct source *source, struct error *error);
 
 /* Samples and writes until the count is reached or the reader has gone. */
 int report_run(struct query *query, struct source *source, const struct report_options *options,

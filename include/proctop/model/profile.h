@@ -1,0 +1,101 @@
+/* Where the samples fell: stacks of functions, and how often each thread was seen in each. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "proctop/base/dir.h"
+#include "proctop/base/error.h"
+#include "proctop/model/counters.h"
+
+enum {
+	/* The empty stack, which is the first call of every profile that has samples. */
+	PROFILE_ROOT = 0,
+};
+
+struct profile_function {
+	struct text *name; /* binary+offset where there is no symbol */
+	struct text *binary;
+	struct text *path;
+};
+
+/* A stack: the one that it extends, which comes earlier in the list, and its innermost function. */
+struct profile_call {
+	uint32_t caller;
+	uint32_t function;
+};
+
+/* A thread that changes its name is listed once under each, the latest last. */
+struct profile_thread {
+	pid_t pid;
+	pid_t tid;
+	struct text *name;
+	struct text *process_name;
+};
+
+struct profile_count {
+	uint32_t event;
+	uint32_t thread;
+	uint32_t call;
+	uint64_t samples;
+	uint64_t weight; /* the sum of their periods, of which shares are taken */
+};
+
+struct profile_event {
+	struct text *name;
+	uint64_t samples;
+	bool has_stacks;
+};
+
+/* Immutable once it is in a snapshot. */
+struct profile {
+	struct refcount refs;
+	uint64_t run; /* of the demand that it answers */
+	ARRAY_OF(struct profile_event) events;
+	ARRAY_OF(struct profile_function) functions;
+	ARRAY_OF(struct profile_call) calls;
+	ARRAY_OF(struct profile_thread) threads;
+	ARRAY_OF(struct profile_count) counts;
+	ARRAY_OF(struct text *) warnings;
+
+	int64_t duration_ns;
+	uint64_t lost;	      /* records for which the kernel had no room */
+	uint64_t shortened;   /* samples whose callers did not fit in memory */
+	enum refusal refusal; /* why nothing is sampled */
+	refusal_set gaps;     /* why not everything is */
+
+	/* Of a file. */
+	bool is_loading;
+	uint64_t bytes_read;
+	uint64_t bytes_in_all; /* 0 for a pipe */
+	struct error damage;   /* that it is cut short or unfinished, if it has any text */
+	struct error failure;  /* what ended the reading early, if it has any text */
+};
+
+/* What to sample: the first of all tasks, the cgroup and the listed tasks that is allowed. */
+struct profile_demand {
+	uint64_t run;	    /* 0 for no profile; a new number starts afresh */
+	bool is_cumulative; /* or else each sample of the source has its own interval's */
+	bool takes_all_tasks;
+	struct text *cgroup;
+	ARRAY_OF(struct task_id) tasks; /* those that join later are added */
+	bool takes_children;		/* that the tasks start */
+	int_array cpus;			/* only while on these; empty for all */
+};
+
+struct profile *profile_new(void);
+/* These two take NULL too. */
+struct profile *profile_hold(struct profile *profile);
+void profile_drop(struct profile *profile);
+/* Of the samples and warnings; the state of the source is left blank. NULL without memory. */
+struct profile *profile_copy(const struct profile *model);
+/* How much of a file has been read, from 0 to 1. */
+double profile_progress(const struct profile *profile);
+/* Says each thing once. A warning for which there is no memory is left out. */
+void profile_warn(struct profile *profile, const char *text);
+
+/* Keeps the memory. */
+void profile_demand_clear(struct profile_demand *demand);
+void profile_demand_free(struct profile_demand *demand);
+int profile_demand_copy(struct profile_demand *to, const struct profile_demand *from);
+bool profile_demand_equal(const struct profile_demand *a, const struct profile_demand *b);

@@ -1,0 +1,21 @@
+/* Runs a profiler for as long as the demand asks for one, and reads it at each sample. */
+#pragma once
+
+#include "proctop/model/snapshot.h"
+
+struct collector;
+
+/* All zeros is at rest. */
+struct profiling {
+	uint64_t run;
+	struct profiler *profiler;
+	struct profile *profile;
+	const struct job *reading;  /* the one under way */
+	uint64_t asked_in;	    /* the sample */
+	const struct job *stopping; /* that of the last profiler, until it has ended */
+};
+
+void profiling_dispatch(struct collector *collector);
+void profiling_publish(const struct profiling *profiling, struct snapshot *snapshot);
+/* Before the perf host is freed. */
+void profiling_free(struct profiling *profiling);

@@ -1,0 +1,231 @@
+#include "proctop/profile/file.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "digest.h"
+#include "proctop/base/clock.h"
+#include "proctop/base/file.h"
+#include "proctop/base/thread.h"
+#include "proctop/perf/data.h"
+
+#define PROGRESS_NS (250 * NS_PER_MS)
+
+enum {
+	RECORDS_BETWEEN_CLOCKS = 64
+};
+
+struct file_source {
+	struct source source;
+	struct refcount refs; /* the consumer's, and the reading thread's */
+	struct perf_data_host host;
+	atomic_bool is_closed;
+
+	/* The reading thread's. */
+	struct perf_data *data;
+	struct digest *digest;
+
+	/* The consumer's. */
+	uint64_t sample;
+	uint64_t serial;
+
+	pthread_mutex_t lock;
+	struct profile *profile;
+	bool has_failed; /* for lack of memory to say more */
+	bool has_news;
+};
+
+static struct file_source *file_of(struct source *source)
+{
+	return CONTAINER_OF(source, struct file_source, source);
+}
+
+static void stop_reading(struct file_source *file)
+{
+	digest_free(file->digest);
+	if (file->data)
+		perf_data_close(file->data);
+	file->digest = NULL;
+	file->data = NULL;
+}
+
+static void let_go(struct file_source *file)
+{
+	if (!refcount_drop(&file->refs))
+		return;
+	stop_reading(file);
+	profile_drop(file->profile);
+	file_close(file->source.ready_fd);
+	pthread_mutex_destroy(&file->lock);
+	free(file);
+}
+
+static void announce(struct file_source *file)
+{
+	pthread_mutex_lock(&file->lock);
+	file->has_news = true;
+	pthread_mutex_unlock(&file->lock);
+	bell_ring(file->source.ready_fd);
+}
+
+/* `ending` is NULL while there is more to read. */
+static void publish(struct file_source *file, const struct error *ending)
+{
+	const struct perf_data_progress progress = perf_data_progress(file->data);
+	struct profile *profile = digest_profile(file->digest);
+	const char *warning;
+
+	if (profile) {
+		profile->is_loading = !ending;
+		profile->bytes_read = progress.done_bytes;
+		profile->bytes_in_all = progress.total_bytes;
+		if (ending)
+			profile->failure = *ending;
+		for (size_t i = 0; (warning = perf_data_warning(file->data, i)); i++)
+			string_append(profile->damage.text, sizeof profile->damage.text, "%s%s",
+				      i ? "; " : "", warning);
+	}
+	pthread_mutex_lock(&file->lock);
+
+	struct profile *old = file->profile;
+	file->profile = profile;
+	file->has_failed = !profile;
+	pthread_mutex_unlock(&file->lock);
+	profile_drop(old);
+	announce(file);
+}
+
+static void *read_all(void *argument)
+{
+	struct file_source *file = argument;
+	int64_t due_ns = clock_now_ns() + PROGRESS_NS;
+	struct error ending = { "" };
+	const struct record *record;
+
+	for (size_t count = 1; !file->is_closed && perf_data_next(file->data, &record, &ending) > 0;
+	     count++) {
+		if (digest_record(file->digest, record) < 0) {
+			error_set(&ending, "out of memory while reading the samples");
+			break;
+		}
+		if (count % RECORDS_BETWEEN_CLOCKS || clock_now_ns() < due_ns)
+			continue;
+		publish(file, NULL);
+		due_ns = clock_now_ns() + PROGRESS_NS;
+	}
+	publish(file, &ending);
+	stop_reading(file);
+	let_go(file);
+	return NULL;
+}
+
+static void file_advance(struct source *source)
+{
+	file_of(source)->sample++;
+	announce(file_of(source));
+}
+
+static int file_demand(struct source *source, const struct demand *demand, uint64_t serial)
+{
+	(void)demand;
+	file_of(source)->serial = serial;
+	announce(file_of(source));
+	return 0;
+}
+
+/* Takes over the profile. */
+static int wrap(const struct file_source *file, struct profile *profile, struct snapshot **snapshot)
+{
+	struct snapshot *made = snapshot_new();
+
+	if (!made || !(made->processes = task_list_new(0)) || !(made->users = user_list_new(0))) {
+		snapshot_drop(made);
+		profile_drop(profile);
+		return -ENOMEM;
+	}
+	made->profile = profile;
+	made->sample = file->sample;
+	made->demand_serial = file->serial;
+	made->time_ns = clock_now_ns();
+	made->wall_ns = clock_read_ns(CLOCK_REALTIME);
+	span_copy(span_of(file->host.name), made->host, sizeof made->host);
+	for (size_t i = 0; i < SYSTEM_FIELD_COUNT; i++)
+		made->system[i] = value_missing(STATUS_UNSUPPORTED);
+	*snapshot = made;
+	return 0;
+}
+
+static int file_take(struct source *source, struct snapshot **snapshot)
+{
+	struct file_source *file = file_of(source);
+
+	bell_clear(source->ready_fd);
+	pthread_mutex_lock(&file->lock);
+
+	const int result = !file->has_news ? -EAGAIN : file->has_failed ? -ENOMEM : 0;
+	struct profile *profile = result ? NULL : profile_hold(file->profile);
+	file->has_news = false;
+	pthread_mutex_unlock(&file->lock);
+	return result ? result : wrap(file, profile, snapshot);
+}
+
+static void file_source_close(struct source *source)
+{
+	file_of(source)->is_closed = true;
+	let_go(file_of(source));
+}
+
+static const struct source_ops file_ops = {
+	.advance = file_advance,
+	.demand = file_demand,
+	.take = file_take,
+	.close = file_source_close,
+};
+
+static int start_reading(struct file_source *file)
+{
+	int result = file->source.ready_fd = bell_open();
+
+	file->host = *perf_data_host(file->data);
+	file->digest = digest_new(
+		&(struct symbols_options){ .kernel_release = file->host.kernel_release });
+	if (!file->digest)
+		return -ENOMEM;
+	for (size_t i = 0; result >= 0 && i < perf_data_event_count(file->data); i++) {
+		const struct perf_data_event *event = perf_data_event(file->data, i);
+
+		result = digest_add_event(file->digest, event->name,
+					  event->format.sample_type & PERF_SAMPLE_CALLCHAIN);
+	}
+	if (result < 0)
+		return result;
+	publish(file, NULL);
+	refcount_hold(&file->refs);
+	result = thread_start(read_all, file);
+	if (result < 0)
+		refcount_drop(&file->refs);
+	return result;
+}
+
+int profile_file_open(const char *path, struct source **source, struct error *error)
+{
+	struct file_source *file = calloc(1, sizeof *file);
+
+	if (!file) {
+		error_set(error, "out of memory");
+		return -ENOMEM;
+	}
+	file->source = (struct source){ .ops = &file_ops, .ready_fd = -1 };
+	refcount_init(&file->refs);
+	pthread_mutex_init(&file->lock, NULL);
+
+	int result = perf_data_open(path, &file->data, error);
+	if (result == 0 && (result = start_reading(file)) < 0)
+		error_set(error, "cannot start reading %s: %s", path, error_name(result));
+	if (result < 0)
+		let_go(file);
+	else
+		*source = &file->source;
+	return result;
+}

@@ -1,0 +1,48 @@
+/*
+ * Counts samples by event, thread and stack, in bounded memory. Past a bound it keeps less of each
+ * sample, but never fewer samples. Whatever returns a place may return -ENOMEM instead.
+ */
+#pragma once
+
+#include "lookup.h"
+#include "proctop/model/profile.h"
+
+/* Each leaves a lookup just short of its next doubling. */
+enum {
+	HISTOGRAM_FUNCTION_LIMIT = 90000,
+	HISTOGRAM_THREAD_LIMIT = 45000,
+	HISTOGRAM_STACK_LIMIT = 300000,
+};
+
+struct histogram {
+	struct profile *profile;
+	struct lookup functions;
+	struct lookup threads;
+	struct lookup calls;
+	struct lookup counts;
+};
+
+struct histogram_sample {
+	uint32_t event;
+	uint32_t thread;
+	uint64_t weight;
+	const uint32_t *functions; /* the innermost first */
+	size_t depth;		   /* at least 1 */
+};
+
+struct function_name {
+	const char *name;
+	const char *binary;
+	struct text *path;
+	bool is_offset; /* there are far more of these, so they may take only half of the room */
+};
+
+/* It must be freed even if this fails. */
+int histogram_init(struct histogram *histogram);
+void histogram_free(struct histogram *histogram);
+
+/* The place of a function in the profile. Past the bound, a binary has one for all the rest. */
+int histogram_function(struct histogram *histogram, struct function_name function);
+/* Likewise. It holds the names. */
+int histogram_thread(struct histogram *histogram, struct profile_thread thread);
+int histogram_add(struct histogram *histogram, const struct histogram_sample *sample);

@@ -1,0 +1,225 @@
+#include "proctop/profile/profiler.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "digest.h"
+#include "proctop/base/clock.h"
+#include "proctop/base/file.h"
+#include "proctop/base/thread.h"
+#include "proctop/perf/sampler.h"
+
+struct profiler {
+	struct refcount refs;
+	int bell_fd;
+	atomic_bool is_stopped;
+
+	/* The thread's own. */
+	struct profile_demand demand;
+	struct record_queue queue;
+	struct digest *digest;
+	struct sampler_state state;
+	int64_t began_ns;
+	int64_t drained_ns;
+	bool lacked_memory;
+
+	/* Never held while maps or symbols are read. */
+	pthread_mutex_t sampler_lock;
+	struct perf_host *host;
+	struct perf_sampler *sampler;
+
+	/* Never held for long. */
+	pthread_mutex_t lock;
+	pthread_cond_t answered;
+	struct profile_demand newest;
+	bool is_demand_new;
+	bool is_asked;
+	bool has_answer;
+	struct profile *answer;
+};
+
+struct profiler *profiler_hold(struct profiler *profiler)
+{
+	refcount_hold(&profiler->refs);
+	return profiler;
+}
+
+void profiler_drop(struct profiler *profiler)
+{
+	if (!profiler || !refcount_drop(&profiler->refs))
+		return;
+	profile_demand_free(&profiler->demand);
+	profile_demand_free(&profiler->newest);
+	profile_drop(profiler->answer);
+	file_close(profiler->bell_fd);
+	pthread_mutex_destroy(&profiler->sampler_lock);
+	pthread_mutex_destroy(&profiler->lock);
+	pthread_cond_destroy(&profiler->answered);
+	free(profiler);
+}
+
+/* The rings go first: they tell which of the new tasks have inherited the events. */
+static void tend_sampler(struct profiler *profiler, bool is_demand_new)
+{
+	if (!profiler->sampler)
+		profiler->sampler = perf_sampler_open(profiler->host, &profiler->demand);
+	if (!profiler->sampler) {
+		profiler->state.refusal = REFUSAL_NO_MEMORY;
+		return;
+	}
+	profiler->lacked_memory |= perf_sampler_drain(profiler->sampler, &profiler->queue) < 0;
+	profiler->drained_ns = clock_now_ns();
+	if (is_demand_new)
+		perf_sampler_follow(profiler->sampler, &profiler->demand);
+	profiler->state = perf_sampler_state(profiler->sampler);
+}
+
+static void digest_queue(struct profiler *profiler)
+{
+	const struct record *record;
+
+	if (!profiler->began_ns && profiler->state.event[0]) {
+		profiler->began_ns = profiler->drained_ns;
+		profiler->lacked_memory |=
+			digest_add_event(profiler->digest, profiler->state.event, true) < 0;
+	}
+	while (!profiler->is_stopped && (record = record_queue_pop(&profiler->queue, UINT64_MAX)))
+		profiler->lacked_memory |= digest_record(profiler->digest, record) < 0;
+}
+
+static struct profile *make_profile(struct profiler *profiler)
+{
+	struct profile *profile = digest_profile(profiler->digest);
+
+	if (!profile)
+		return NULL;
+	profile->run = profiler->demand.run;
+	profile->duration_ns = profiler->drained_ns - profiler->began_ns;
+	profile->refusal = profiler->state.refusal;
+	profile->gaps = profiler->state.gaps;
+	if (profiler->lacked_memory)
+		profile_warn(profile, "out of memory: some samples are left out");
+	if (!profiler->demand.is_cumulative && profiler->began_ns &&
+	    digest_restart(profiler->digest) == 0) {
+		profiler->began_ns = profiler->drained_ns;
+		profiler->lacked_memory = false;
+	}
+	return profile;
+}
+
+static void answer(struct profiler *profiler, struct profile *profile)
+{
+	pthread_mutex_lock(&profiler->lock);
+	profile_drop(profiler->answer);
+	profiler->answer = profile;
+	profiler->has_answer = true;
+	pthread_cond_broadcast(&profiler->answered);
+	pthread_mutex_unlock(&profiler->lock);
+}
+
+static void work(struct profiler *profiler)
+{
+	pthread_mutex_lock(&profiler->lock);
+
+	const bool is_asked = profiler->is_asked;
+	const bool is_demand_new = profiler->is_demand_new;
+	if (is_demand_new)
+		profiler->lacked_memory |=
+			profile_demand_copy(&profiler->demand, &profiler->newest) < 0;
+	profiler->is_asked = false;
+	profiler->is_demand_new = false;
+	pthread_mutex_unlock(&profiler->lock);
+
+	pthread_mutex_lock(&profiler->sampler_lock);
+	if (!profiler->is_stopped)
+		tend_sampler(profiler, is_demand_new);
+	pthread_mutex_unlock(&profiler->sampler_lock);
+
+	digest_refresh(profiler->digest);
+	digest_queue(profiler);
+	if (is_asked)
+		answer(profiler, make_profile(profiler));
+}
+
+static void *run(void *argument)
+{
+	struct profiler *profiler = argument;
+
+	while (!profiler->is_stopped) {
+		work(profiler);
+		poll(&(struct pollfd){ .fd = profiler->bell_fd, .events = POLLIN }, 1,
+		     profiler->state.refusal
+			     ? -1
+			     : clock_ms_until(profiler->drained_ns + profiler->state.drain_ns));
+		bell_clear(profiler->bell_fd);
+	}
+	record_queue_free(&profiler->queue);
+	digest_free(profiler->digest);
+	profiler_drop(profiler);
+	return NULL;
+}
+
+int profiler_follow(struct profiler *profiler, const struct profile_demand *demand)
+{
+	pthread_mutex_lock(&profiler->lock);
+
+	const bool is_new = !profile_demand_equal(&profiler->newest, demand);
+	const int result = is_new ? profile_demand_copy(&profiler->newest, demand) : 0;
+	profiler->is_demand_new |= is_new;
+	pthread_mutex_unlock(&profiler->lock);
+	if (is_new)
+		bell_ring(profiler->bell_fd);
+	return result;
+}
+
+struct profiler *profiler_start(struct perf_host *host, const struct profile_demand *demand)
+{
+	struct profiler *profiler = calloc(1, sizeof *profiler);
+
+	if (!profiler)
+		return NULL;
+	refcount_init(&profiler->refs);
+	pthread_mutex_init(&profiler->sampler_lock, NULL);
+	pthread_mutex_init(&profiler->lock, NULL);
+	pthread_cond_init(&profiler->answered, NULL);
+	profiler->host = host;
+	profiler->bell_fd = bell_open();
+	profiler->digest = digest_new(&(struct symbols_options){ .is_live = true });
+	if (profiler->bell_fd >= 0 && profiler->digest && profiler_follow(profiler, demand) == 0) {
+		if (thread_start(run, profiler_hold(profiler)) == 0)
+			return profiler;
+		refcount_drop(&profiler->refs);
+	}
+	digest_free(profiler->digest);
+	profiler_drop(profiler);
+	return NULL;
+}
+
+struct profile *profiler_read(struct profiler *profiler)
+{
+	pthread_mutex_lock(&profiler->lock);
+	profiler->is_asked = true;
+	bell_ring(profiler->bell_fd);
+	while (!profiler->has_answer && !profiler->is_stopped)
+		pthread_cond_wait(&profiler->answered, &profiler->lock);
+
+	struct profile *profile = profiler->answer;
+	profiler->answer = NULL;
+	profiler->has_answer = false;
+	pthread_mutex_unlock(&profiler->lock);
+	return profile;
+}
+
+void profiler_stop(struct profiler *profiler)
+{
+	profiler->is_stopped = true;
+	bell_ring(profiler->bell_fd);
+	answer(profiler, NULL);
+	pthread_mutex_lock(&profiler->sampler_lock);
+	if (profiler->sampler)
+		perf_sampler_close(profiler->sampler);
+	profiler->sampler = NULL;
+	pthread_mutex_unlock(&profiler->sampler_lock);
+}

@@ -1,0 +1,192 @@
+#include "spaces.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static size_t bucket_of(pid_t id)
+{
+	return (uint32_t)id * UINT32_C(0x9e3779b1) / (UINT32_MAX / SPACES_BUCKETS + 1);
+}
+
+struct space *spaces_find(const struct spaces *spaces, pid_t pid)
+{
+	struct space *space = spaces->spaces[bucket_of(pid)];
+
+	while (space && space->pid != pid)
+		space = space->next;
+	return space;
+}
+
+/* What points to the thread, or the NULL at the end of its bucket. */
+static struct space_thread **link_to(struct spaces *spaces, pid_t tid)
+{
+	struct space_thread **link = &spaces->threads[bucket_of(tid)];
+
+	while (*link && (*link)->tid != tid)
+		link = &(*link)->next;
+	return link;
+}
+
+static void remove_space(struct spaces *spaces, struct space *space)
+{
+	struct space **link = &spaces->spaces[bucket_of(space->pid)];
+
+	while (*link != space)
+		link = &(*link)->next;
+	*link = space->next;
+	spaces->area_count -= space->areas.count;
+	text_drop(space->name);
+	free(space->areas.items);
+	free(space);
+}
+
+static void remove_thread(struct spaces *spaces, struct space_thread **link)
+{
+	struct space_thread *thread = *link;
+
+	*link = thread->next;
+	spaces->thread_count--;
+	if (!--thread->space->thread_count)
+		remove_space(spaces, thread->space);
+	text_drop(thread->name);
+	free(thread);
+}
+
+void spaces_free(struct spaces *spaces)
+{
+	for (size_t i = 0; i < SPACES_BUCKETS; i++)
+		while (spaces->threads[i])
+			remove_thread(spaces, &spaces->threads[i]);
+}
+
+static struct space *space_for(struct spaces *spaces, pid_t pid)
+{
+	struct space *space = spaces_find(spaces, pid);
+
+	if (space || !(space = calloc(1, sizeof *space)))
+		return space;
+	space->next = spaces->spaces[bucket_of(pid)];
+	space->pid = pid;
+	space->version = ++spaces->version;
+	return spaces->spaces[bucket_of(pid)] = space;
+}
+
+struct space_thread *spaces_thread(struct spaces *spaces, pid_t pid, pid_t tid)
+{
+	struct space_thread **link = link_to(spaces, tid);
+
+	if (*link && (*link)->space->pid == pid)
+		return *link;
+	if (*link) /* its id has passed to another process */
+		remove_thread(spaces, link);
+
+	struct space_thread *thread =
+		spaces->thread_count < SPACES_THREAD_LIMIT ? calloc(1, sizeof *thread) : NULL;
+	if (!thread || !(thread->space = space_for(spaces, pid))) {
+		free(thread);
+		return NULL;
+	}
+	thread->next = *link;
+	thread->tid = tid;
+	thread->space->thread_count++;
+	spaces->thread_count++;
+	return *link = thread;
+}
+
+void spaces_end_thread(struct spaces *spaces, pid_t tid)
+{
+	struct space_thread *thread = *link_to(spaces, tid);
+	pid_t *oldest = &spaces->ended[spaces->ended_count % SPACES_ENDED_KEPT];
+
+	if (!thread || thread->has_ended)
+		return;
+
+	struct space_thread **link = link_to(spaces, *oldest);
+	if (spaces->ended_count++ >= SPACES_ENDED_KEPT && *link && (*link)->has_ended)
+		remove_thread(spaces, link);
+	thread->has_ended = true;
+	*oldest = tid;
+}
+
+/* The place of the first area that ends above the address. */
+static size_t first_above(const struct space *space, uint64_t address)
+{
+	size_t low = 0;
+
+	for (size_t high = space->areas.count; low < high;) {
+		const size_t middle = (low + high) / 2;
+
+		if (space->areas.items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct area *space_area_at(const struct space *space, uint64_t address)
+{
+	const size_t place = first_above(space, address);
+
+	return place < space->areas.count && space->areas.items[place].start <= address
+		       ? &space->areas.items[place]
+		       : NULL;
+}
+
+static void set_count(struct spaces *spaces, struct space *space, size_t count)
+{
+	spaces->area_count = spaces->area_count - space->areas.count + count;
+	space->areas.count = count;
+	space->version = ++spaces->version;
+}
+
+int spaces_map(struct spaces *spaces, struct space *space, struct area area)
+{
+	if (area.end <= area.start)
+		return 0;
+	if (spaces->area_count >= SPACES_AREA_LIMIT ||
+	    !ARRAY_RESERVE(&space->areas, space->areas.count + 2))
+		return -ENOMEM;
+
+	struct area *all = space->areas.items;
+	const size_t first = first_above(space, area.start);
+	size_t end = first;
+	struct area pieces[3];
+	size_t count = 0;
+
+	while (end < space->areas.count && all[end].start < area.end)
+		end++;
+	if (end > first && all[first].start < area.start) {
+		pieces[count] = all[first];
+		pieces[count++].end = area.start;
+	}
+	pieces[count++] = area;
+	if (end > first && all[end - 1].end > area.end) {
+		pieces[count] = all[end - 1];
+		pieces[count].file_offset += area.end - all[end - 1].start;
+		pieces[count++].start = area.end;
+	}
+	memmove(all + first + count, all + end, (space->areas.count - end) * sizeof *all);
+	memcpy(all + first, pieces, count * sizeof *all);
+	set_count(spaces, space, space->areas.count - (end - first) + count);
+	return 0;
+}
+
+int spaces_copy(struct spaces *spaces, struct space *space, const struct space *model)
+{
+	if (space == model)
+		return 0;
+	set_count(spaces, space, 0);
+	free(space->areas.items);
+	memset(&space->areas, 0, sizeof space->areas);
+	if (!model || !model->areas.count)
+		return 0;
+	if (spaces->area_count + model->areas.count > SPACES_AREA_LIMIT ||
+	    !ARRAY_RESERVE(&space->areas, model->areas.count))
+		return -ENOMEM;
+	memcpy(space->areas.items, model->areas.items, model->areas.count * sizeof(struct area));
+	set_count(spaces, space, model->areas.count);
+	space->version = model->version;
+	return 0;
+}

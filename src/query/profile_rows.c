@@ -1,0 +1,300 @@
+/* Rows of functions, of one function's callers and callees, of binaries, threads or processes. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "build.h"
+#include "profiling.h"
+
+/* A function has a slot as a caller, as itself and as a callee. */
+enum {
+	SLOTS_PER_FUNCTION = 3
+};
+
+struct slot {
+	uint64_t samples;
+	uint64_t self;
+	uint64_t total;
+	size_t last_count; /* plus one: a stack that recurs through it adds to its total once */
+};
+
+/* A function or a thread of the profile. */
+struct part {
+	uint64_t hash; /* of its row */
+	uint32_t index;
+};
+
+struct summing {
+	const struct query *query;
+	const struct profile *profile;
+	const struct profile_event *event;
+	enum grouping grouping;
+	uint64_t whole;
+	size_t part_count;
+	uint64_t *hashes;
+	uint32_t *leaders; /* for each part, the last of those that share its row */
+	struct slot *slots;
+};
+
+static bool lists_tasks(const struct summing *summing)
+{
+	return summing->grouping == GROUP_THREAD || summing->grouping == GROUP_PROCESS;
+}
+
+static uint64_t hash_part(const struct summing *summing, size_t index)
+{
+	if (lists_tasks(summing))
+		return profile_task_hash(&summing->profile->threads.items[index],
+					 summing->grouping);
+
+	const struct profile_function *function = &summing->profile->functions.items[index];
+	const uint64_t of_binary = row_hash(function->path->chars, 0);
+	return summing->grouping == GROUP_BINARY ? of_binary
+						 : row_hash(function->name->chars, of_binary * 31);
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+	const struct part *a = left;
+	const struct part *b = right;
+
+	return a->hash != b->hash ? COMPARE(a->hash, b->hash) : COMPARE(b->index, a->index);
+}
+
+static int find_leaders(struct summing *summing)
+{
+	struct part *parts = calloc(summing->part_count, sizeof *parts);
+	size_t first = 0;
+
+	if (!parts)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < summing->part_count; i++) {
+		summing->hashes[i] = hash_part(summing, i);
+		parts[i] = (struct part){ summing->hashes[i], i };
+	}
+	array_sort(parts, summing->part_count, sizeof *parts, compare_parts);
+	for (size_t i = 0; i < summing->part_count; i++) {
+		if (parts[i].hash != parts[first].hash)
+			first = i;
+		summing->leaders[parts[i].index] = parts[first].index;
+	}
+	free(parts);
+	return 0;
+}
+
+static struct slot *slot_of(const struct summing *summing, uint32_t part, enum relation relation)
+{
+	return &summing->slots[(size_t)summing->leaders[part] * SLOTS_PER_FUNCTION +
+			       relation % SLOTS_PER_FUNCTION];
+}
+
+static void credit(const struct summing *summing, struct slot *slot, size_t index, bool is_self)
+{
+	const struct profile_count *count = &summing->profile->counts.items[index];
+
+	if (is_self) {
+		slot->samples += count->samples;
+		slot->self += count->weight;
+	}
+	if (slot->last_count != index + 1)
+		slot->total += count->weight;
+	slot->last_count = index + 1;
+}
+
+static void credit_stack(const struct summing *summing, size_t index)
+{
+	const struct profile_call *calls = summing->profile->calls.items;
+	const uint32_t innermost = summing->profile->counts.items[index].call;
+
+	for (uint32_t call = innermost; call != PROFILE_ROOT; call = calls[call].caller)
+		credit(summing, slot_of(summing, calls[call].function, RELATION_NONE), index,
+		       call == innermost);
+}
+
+/* A caller gets what the function spent on its behalf, and a callee what it spent for that one. */
+static void credit_neighbours(const struct summing *summing, size_t index)
+{
+	const struct profile_call *calls = summing->profile->calls.items;
+	const uint32_t innermost = summing->profile->counts.items[index].call;
+	uint32_t callee = PROFILE_ROOT;
+
+	for (uint32_t call = innermost; call != PROFILE_ROOT;
+	     callee = call, call = calls[call].caller) {
+		const struct profile_call *own = &calls[call];
+
+		if (summing->hashes[own->function] != summing->query->spec->profile.function.hash)
+			continue;
+		credit(summing, slot_of(summing, own->function, RELATION_ITSELF), index,
+		       call == innermost);
+		if (own->caller != PROFILE_ROOT)
+			credit(summing,
+			       slot_of(summing, calls[own->caller].function, RELATION_CALLER),
+			       index, call == innermost);
+		if (callee != PROFILE_ROOT)
+			credit(summing, slot_of(summing, calls[callee].function, RELATION_CALLEE),
+			       index, callee == innermost);
+	}
+}
+
+static bool lists_neighbours(const struct summing *summing)
+{
+	return summing->grouping == GROUP_NONE && summing->query->spec->profile.function.is_set;
+}
+
+static void add_up(struct summing *summing)
+{
+	for (size_t i = 0; i < summing->profile->counts.count; i++) {
+		const struct profile_count *count = &summing->profile->counts.items[i];
+
+		if (!query_takes_count(summing->query, summing->event, count))
+			continue;
+		summing->whole += count->weight;
+		if (lists_tasks(summing))
+			credit(summing, slot_of(summing, count->thread, RELATION_NONE), i, true);
+		else if (lists_neighbours(summing))
+			credit_neighbours(summing, i);
+		else
+			credit_stack(summing, i);
+	}
+}
+
+static struct value share_of(const struct summing *summing, uint64_t weight)
+{
+	if (!summing->whole)
+		return value_missing(STATUS_UNSUPPORTED);
+	return value_of(100 * (double)weight / (double)summing->whole);
+}
+
+static struct value total_of(const struct summing *summing, const struct slot *slot)
+{
+	struct value total = share_of(summing, slot->total);
+
+	if (lists_tasks(summing))
+		return total;
+	if (!summing->event->has_stacks)
+		return value_missing(STATUS_UNSUPPORTED);
+	if (summing->profile->shortened)
+		total.status = status_worse(total.status, STATUS_PARTIAL);
+	return total;
+}
+
+static struct spot spot_of(const struct summing *summing, size_t part, enum relation relation)
+{
+	const struct slot *slot = slot_of(summing, (uint32_t)part, relation);
+	struct spot spot = {
+		.item.kind = ITEM_SPOT,
+		.hash = summing->hashes[part],
+		.grouping = summing->grouping,
+		.relation = relation,
+		.samples = slot->samples,
+		.self = share_of(summing, slot->self),
+		.total = total_of(summing, slot),
+	};
+
+	if (lists_tasks(summing)) {
+		spot.thread = &summing->profile->threads.items[part];
+		spot.item.name = summing->grouping == GROUP_THREAD ? spot.thread->name
+								   : spot.thread->process_name;
+	} else {
+		spot.function = &summing->profile->functions.items[part];
+		spot.item.name = summing->grouping == GROUP_BINARY ? spot.function->binary
+								   : spot.function->name;
+	}
+	return spot;
+}
+
+/* Enter on a binary lists its functions, with their shares of the whole. */
+static bool is_in_other_binary(const struct summing *summing, size_t part)
+{
+	const struct profile_spec *wanted = &summing->query->spec->profile;
+
+	return wanted->grouping == GROUP_BINARY && wanted->group.is_set &&
+	       row_hash(summing->profile->functions.items[part].path->chars, 0) !=
+		       wanted->group.hash;
+}
+
+static int list_spots(const struct summing *summing, struct table *table)
+{
+	const enum relation first = lists_neighbours(summing) ? RELATION_CALLER : RELATION_NONE;
+	const enum relation last = lists_neighbours(summing) ? RELATION_CALLEE : RELATION_NONE;
+
+	for (uint32_t part = 0; part < summing->part_count; part++) {
+		if (summing->leaders[part] != part ||
+		    (first == RELATION_NONE && is_in_other_binary(summing, part)))
+			continue;
+		for (enum relation relation = first; relation <= last; relation++)
+			if (slot_of(summing, part, relation)->last_count &&
+			    !ARRAY_PUSH(&table->spots, spot_of(summing, part, relation)))
+				return -ENOMEM;
+	}
+	return 0;
+}
+
+/* The order that holds among rows which the sort column does not tell apart. */
+static int compare_spots(const void *left, const void *right)
+{
+	const struct spot *a = left;
+	const struct spot *b = right;
+
+	if (a->total.number != b->total.number)
+		return COMPARE(b->total.number, a->total.number);
+	return a->samples != b->samples ? COMPARE(b->samples, a->samples)
+					: COMPARE(a->hash, b->hash);
+}
+
+static int add_rows(struct table *table)
+{
+	if (!ARRAY_RESERVE(&table->members, table->spots.count) ||
+	    !ARRAY_RESERVE(&table->rows, table->spots.count))
+		return -ENOMEM;
+	ARRAY_SORT(&table->spots, compare_spots);
+	for (size_t i = 0; i < table->spots.count; i++) {
+		const struct spot *spot = &table->spots.items[i];
+
+		table->members.items[i] = (struct member){ .item = &spot->item, .spot = spot };
+		table->rows.items[i] = (struct row){ .kind = ROW_ITEM,
+						     .members = &table->members.items[i],
+						     .member_count = 1,
+						     .hash = spot->hash + spot->relation,
+						     .parent = spot->relation };
+	}
+	table->members.count = table->spots.count;
+	table->rows.count = table->spots.count;
+	return 0;
+}
+
+static int find_spots(struct summing *summing, struct table *table)
+{
+	int result = -ENOMEM;
+
+	summing->part_count = lists_tasks(summing) ? summing->profile->threads.count
+						   : summing->profile->functions.count;
+	summing->hashes = calloc(summing->part_count, sizeof *summing->hashes);
+	summing->leaders = calloc(summing->part_count, sizeof *summing->leaders);
+	summing->slots = calloc(summing->part_count * SLOTS_PER_FUNCTION, sizeof *summing->slots);
+	if (summing->hashes && summing->leaders && summing->slots && find_leaders(summing) == 0) {
+		add_up(summing);
+		result = list_spots(summing, table);
+	}
+	free(summing->hashes);
+	free(summing->leaders);
+	free(summing->slots);
+	return result;
+}
+
+int profile_rows_build(const struct query *query, struct table *table)
+{
+	struct summing summing = {
+		.query = query,
+		.profile = query_profile(query),
+		.event = query_profile_event(query),
+		.grouping = spec_grouping(query->spec),
+	};
+
+	table->spots.count = 0;
+	if (!summing.event || !summing.profile->counts.count)
+		return 0;
+	if (find_spots(&summing, table) < 0 || add_rows(table) < 0)
+		return -ENOMEM;
+	order_rows(query, table);
+	return 0;
+}
