@@ -86,6 +86,7 @@ sources = \
 	src/app/command_signals.c \
 	src/app/command_watcher.c \
 	src/app/config_file.c \
+	src/app/format_rules.c \
 	src/app/listings.c \
 	src/app/many_nodes.c \
 	src/app/mode_agent.c \
@@ -157,6 +158,7 @@ sources = \
 	src/collect/ledger.c \
 	src/collect/listings.c \
 	src/collect/live.c \
+	src/collect/logins.c \
 	src/collect/mappings.c \
 	src/collect/meters.c \
 	src/collect/node.c \
@@ -293,8 +295,10 @@ sources = \
 	src/report/json.c \
 	src/report/json_object.c \
 	src/report/profile_report.c \
+	src/report/prometheus.c \
 	src/report/report.c \
 	src/report/text.c \
+	src/report/top.c \
 	src/symbols/debug_file.c \
 	src/symbols/demangle.c \
 	src/symbols/elf_file.c \
@@ -415,6 +419,7 @@ headers = \
 	src/app/command.h \
 	src/app/command_sampler.h \
 	src/app/config_file.h \
+	src/app/format_rules.h \
 	src/app/listings.h \
 	src/app/many_nodes.h \
 	src/app/modes.h \
@@ -457,6 +462,7 @@ headers = \
 	src/collect/kept_files.h \
 	src/collect/ledger.h \
 	src/collect/listings.h \
+	src/collect/logins.h \
 	src/collect/mappings.h \
 	src/collect/meters.h \
 	src/collect/node.h \
@@ -634,12 +640,14 @@ pytest_files = \
 	tests/e2e/test_manual.py \
 	tests/e2e/test_memory.py \
 	tests/e2e/test_options.py \
+	tests/e2e/test_prometheus.py \
 	tests/e2e/test_reaping.py \
 	tests/e2e/test_screen.py \
 	tests/e2e/test_screen_actions.py \
 	tests/e2e/test_screen_node.py \
 	tests/e2e/test_screen_terminal.py \
-	tests/e2e/test_screen_views.py
+	tests/e2e/test_screen_views.py \
+	tests/e2e/test_top.py
 
 stand_alone_sources = \
 	tests/bench/crowd.c \

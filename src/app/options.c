@@ -93,6 +93,8 @@ PARSER(parse_batch)
 PARSER(parse_format)
 {
 	settings->is_batch = settings->asks_for_reports = true;
+
+	settings->names_format = true;
 	return format_parse(span_of(value), &settings->report.format, error);
 }
 
@@ -260,6 +262,7 @@ PARSER(parse_memory_unit)
 {
 	if (!units_parse_memory_unit(span_of(value), &settings->spec.memory_unit))
 		return error_set(error, "'%.80s' is not a unit; use k, m, g, t, p or auto", value);
+	settings->report.summary_unit = settings->spec.memory_unit;
 	return 0;
 }
 
@@ -270,8 +273,10 @@ PARSER(parse_events)
 	const size_t kept = settings->names_events ? strlen(events) + 1 : 0;
 
 	if (strlen(value) == 1 &&
-	    units_parse_memory_unit(span_of(value), &settings->spec.memory_unit))
+	    units_parse_memory_unit(span_of(value), &settings->spec.memory_unit)) {
+		settings->report.row_unit = settings->spec.memory_unit;
 		return 0;
+	}
 	if (!value[0] || kept + strlen(value) >= sizeof settings->spec.events)
 		return error_set(error, value[0] ? "the list is too long"
 						 : "no event is named; see --list-events");
@@ -306,7 +311,7 @@ static const struct option options[] = {
 	{ "delay", "d", "TIME", OPTION_SAVED, parse_delay, 0, "Refresh interval: 0.5, 500ms, 2s, 1m (default 1)" },
 	{ "iterations", "n", "N", ONCE, parse_iterations, 0, "Stop after N reports" },
 	{ "batch", "b", NULL, ONCE, parse_batch, 0, "Print instead of drawing" },
-	{ "format", "f", "FORMAT", ONCE, parse_format, 0, "text, csv, json or folded; implies -b" },
+	{ "format", "f", "FORMAT", ONCE, parse_format, 0, "text, csv, json, prometheus, top or folded; implies -b" },
 	{ "output", "", "FILE", ONCE, parse_output, 0, "Write the reports there; implies -b" },
 	{ "summary", "", "FILE", ONCE, parse_summary, 0, "With -- COMMAND: its closing summary, as JSON" },
 	{ "timeout", "", "TIME", 0, parse_timeout, 0, "A report's wait for slow reads (default 5)" },

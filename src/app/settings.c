@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "format_rules.h"
 #include "many_nodes.h"
 #include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
@@ -129,6 +130,8 @@ int settings_conclude(struct settings *settings, struct error *error)
 	spec->adds_counters = settings->names_events;
 	spec->selection.own_pid = settings->root[0] ? 0 : getpid();
 	if (many_nodes_conclude(settings, error) < 0)
+		return -EINVAL;
+	if (format_rules_apply(settings, error) < 0)
 		return -EINVAL;
 	if ((spec->view == VIEW_MAPS || spec->view == VIEW_FILES) &&
 	    spec->selection.pids.count != 1)

@@ -45,6 +45,7 @@ struct settings {
 	struct report_options report;
 	struct node_settings nodes;
 	bool is_batch;
+	bool names_format;
 	bool is_readonly;
 	bool is_ascii;
 	bool has_no_color;

@@ -7,6 +7,7 @@
 
 #include "collector.h"
 #include "hardware.h"
+#include "logins.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/base/utf8.h"
@@ -43,10 +44,12 @@ static void read_system(struct collector *collector)
 	loadavg_parse(load, system);
 	collector->node.births.last_pid = loadavg_last_pid(load);
 	meminfo_parse(text_of(collector, "meminfo"), system);
-vmstat_parse(text_of(collector, "vmstat"), collector->units.page_bytes, system);
+	vmstat_parse(text_of(collector, "vmstat"), collector->units.page_bytes, system);
 	pressure_parse(text_of(collector, "pressure/cpu"), &system[SYSTEM_PRESSURE_CPU]);
 	pressure_parse(text_of(collector, "pressure/memory"), &system[SYSTEM_PRESSURE_MEMORY]);
 	pressure_parse(text_of(collector, "pressure/io"), &system[SYSTEM_PRESSURE_IO]);
+	if (collector->demand.of_all & ORIGIN(FROM_LOGINS))
+		system[SYSTEM_LOGINS] = logins_count(collector->root_fd, &collector->node.text);
 }
 
 static void read_list(struct collector *collector, enum list_id id, const char *path,

@@ -30,6 +30,16 @@ static struct value estimate_available(struct span text)
 	return available;
 }
 
+/* As free(1) and top count it. */
+static struct value cache_size(struct span text)
+{
+	struct value cache = meminfo_value(text, "Cached");
+
+	cache.number +=
+		meminfo_value(text, "Buffers").number + meminfo_value(text, "SReclaimable").number;
+	return cache;
+}
+
 /* Containers can report a part that is larger than its whole; then neither can be trusted. */
 static struct value part_of(struct value part, struct value whole)
 {
@@ -50,6 +60,7 @@ void meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
 		system[SYSTEM_MEM_TOTAL] = total;
 	system[SYSTEM_MEM_FREE] = part_of(meminfo_value(text, "MemFree"), total);
 	system[SYSTEM_MEM_AVAILABLE] = part_of(available, total);
+	system[SYSTEM_MEM_CACHE] = cache_size(text);
 	system[SYSTEM_SWAP_TOTAL] = swap_total;
 	system[SYSTEM_SWAP_FREE] = part_of(meminfo_value(text, "SwapFree"), swap_total);
 }
@@ -228,8 +239,8 @@ bool mountinfo_line_parse(struct span line, struct mount *mount)
 	if (!span_to_u64(span_word(&line), &mount->id))
 		return false;
 	for (int skipped = 0; skipped < 2; skipped++) /* parent, device */
- span_word(&line);
- mount->root = span_word(&line);
+		span_word(&line);
+	mount->root = span_word(&line);
 	mount->point = span_word(&line);
 	while (line.length && !span_is(span_word(&line), "-"))
 		continue;

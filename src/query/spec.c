@@ -4,17 +4,17 @@
 
 #include "proctop/base/clock.h"
 
-/* The kernel's clocks step by a tick, so nothing shorter could be measured. */
+/* The kernel's clocks step by a tick, so nothing shorter could be measured: top's 0 means this. */
 #define LEAST_DELAY_NS (10 * NS_PER_MS)
 
 int spec_parse_delay(struct span text, int64_t *delay_ns, struct error *error)
 {
 	int64_t parsed_ns;
 
-	if (!units_parse_duration(span_trim(text), &parsed_ns) || parsed_ns < LEAST_DELAY_NS)
-		return error_set(error, "'%.*s' is not a delay; use 0.01 or more, or 500ms, 2s, 1m",
+	if (!units_parse_duration(span_trim(text), &parsed_ns))
+		return error_set(error, "'%.*s' is not a delay; use seconds, or 500ms, 2s, 1m",
 				 (int)MIN(text.length, 80), text.at);
-	*delay_ns = parsed_ns;
+	*delay_ns = MAX(parsed_ns, LEAST_DELAY_NS);
 	return 0;
 }
 

@@ -46,6 +46,12 @@ static struct value cpu_share(const struct frame *frame, size_t first, size_t co
 	return known ? value_of(shares / (double)known) : value_missing(missing);
 }
 
+struct value summary_cpu_state(const struct frame *frame, size_t first, size_t count,
+			       enum cpu_field state)
+{
+	return cpu_share(frame, first, count, CPU_STATE(state));
+}
+
 static struct cpu_load load_of(const struct frame *frame, size_t first, size_t count)
 {
 	struct cpu_load load = {

@@ -247,6 +247,15 @@ MEASURE(shared_bytes)
 	return own;
 }
 
+MEASURE(file_backed)
+{
+	struct value size = gauge(frame, member, argument);
+
+	if (value_is_known(size))
+		size.number = MAX((double)member->task->fields[FIELD_RSS] - size.number, 0);
+	return size;
+}
+
 MEASURE(growth)
 {
 	UNUSED_ARGUMENTS;
@@ -343,6 +352,8 @@ static const struct column columns[] = {
 	     "Resident memory that no other process shares"),
 	SIZE("noshare", "NOSHARE", STATM, gauge, FIELD_NOSHARE,
 	     "Slurm's NoShare: RSS less file and shared-memory pages"),
+	SIZE("shr", "SHR", STATM, file_backed, FIELD_NOSHARE,
+	     "top's SHR: the file and shared-memory pages in RSS"),
 	SIZE("swap", "SWAP", STATUS, gauge, FIELD_SWAP,
 	     "Private memory that is swapped out"),
 	SIZE("vsize", "VIRT", 0, gauge, FIELD_VSIZE,
@@ -395,11 +406,11 @@ static const struct column columns[] = {
 	IO_COLUMN("children_read", "+CH-R/s", UNIT_BYTE_RATE, children_rate, FIELD_CHILDREN_READ,
 		  "read of children that ended, less what their own rows showed"),
 	IO_COLUMN("children_write", "+CH-W/s", UNIT_BYTE_RATE, children_rate, FIELD_CHILDREN_WRITE,
-		  "The same for write"),
+		  "write of children that ended, less what their own rows showed"),
 	IO_COLUMN("children_disk_read", "+CH-DR/s", UNIT_BYTE_RATE, children_rate,
-		  FIELD_CHILDREN_DISK_READ, "The same for disk_read"),
+		  FIELD_CHILDREN_DISK_READ, "As children_read, for disk_read"),
 	IO_COLUMN("children_disk_write", "+CH-DW/s", UNIT_BYTE_RATE, children_rate,
-		  FIELD_CHILDREN_DISK_WRITE, "The same for disk_write"),
+		  FIELD_CHILDREN_DISK_WRITE, "As children_write, for disk_write"),
 	IO_COLUMN("children_io", "+CHILD/s", UNIT_BYTE_RATE, children_both_ways, FIELD_CHILDREN_READ,
 		  "children_read plus children_write"),
 	IO_COLUMN("io_activity", "ACTIVE/s", UNIT_BYTE_RATE, io_activity, 0,
@@ -407,11 +418,11 @@ static const struct column columns[] = {
 	IO_COLUMN("read_total", "READ", UNIT_BYTES, gauge, FIELD_READ_TOTAL,
 		  "The kernel's total of read, reaped children included"),
 	IO_COLUMN("write_total", "WRITTEN", UNIT_BYTES, gauge, FIELD_WRITE_TOTAL,
-		  "The same for write"),
+		  "The kernel's total of write, reaped children included"),
 	IO_COLUMN("disk_read_total", "DISK-R", UNIT_BYTES, gauge, FIELD_DISK_READ_TOTAL,
-		  "The same for disk_read"),
+		  "The kernel's total of disk_read, reaped children included"),
 	IO_COLUMN("disk_write_total", "DISK-W", UNIT_BYTES, gauge, FIELD_DISK_WRITE_TOTAL,
-		  "The same for disk_write"),
+		  "The kernel's total of disk_write, reaped children included"),
 };
 /* clang-format on */
 

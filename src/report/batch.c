@@ -68,6 +68,7 @@ static int state_needs(const struct batch *batch)
 	const struct table *table = &batch->query->table;
 	struct sight sight = {
 		.row_count = MIN(table->rows.count, batch->options->row_limit),
+		.of_all = batch->options->of_all,
 		.withheld = batch->query->frame.before ? 0 : ORIGIN(FROM_SMAPS),
 	};
 
@@ -150,6 +151,14 @@ static bool is_passing(int result)
 	return result == -ENOMEM || result == -EMFILE || result == -ENFILE;
 }
 
+static int64_t next_delay_ns(const struct batch *batch)
+{
+	const int64_t delay_ns = batch->query->spec->delay_ns;
+	const int64_t first_ns = batch->options->first_delay_ns;
+
+	return first_ns && !batch->query->frame.now ? MIN(first_ns, delay_ns) : delay_ns;
+}
+
 static int run(struct batch *batch, bool *was_writing)
 {
 	const uint64_t wanted = batch->options->iterations;
@@ -164,7 +173,7 @@ static int run(struct batch *batch, bool *was_writing)
 		if (result < 0 && !(result == -ECANCELED && batch->sink->wants_last_sample))
 			break;
 		is_last = result == -ECANCELED && batch->query->frame.now;
-		due_ns = clock_next_beat(due_ns, batch->query->spec->delay_ns, clock_now_ns());
+		due_ns = clock_next_beat(due_ns, next_delay_ns(batch), clock_now_ns());
 		result = take_sample(batch);
 		if (result == 0)
 			result = record(batch);

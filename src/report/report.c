@@ -5,6 +5,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
+#include "proctop/base/replace.h"
 #include "proctop/report/pace.h"
 #include "writers.h"
 
@@ -16,6 +17,8 @@ static const struct {
 	[FORMAT_CSV] = { "csv", csv_write },
 	[FORMAT_JSON] = { "json", json_write },
 	[FORMAT_FOLDED] = { "folded", folded_write },
+	[FORMAT_PROMETHEUS] = { "prometheus", prometheus_write },
+	[FORMAT_TOP] = { "top", top_write },
 };
 
 int format_parse(struct span name, enum format *format, struct error *error)
@@ -34,8 +37,12 @@ int format_parse(struct span name, enum format *format, struct error *error)
 void report_write(const struct query *query, const struct report_options *options, bool is_first,
 		  struct buffer *out)
 {
-	const struct report report = { query, MIN(query->table.rows.count, options->row_limit),
-				       options->width, is_first, out };
+	const struct report report = { query,
+				       MIN(query->table.rows.count, options->row_limit),
+				       options->width,
+				       is_first,
+				       out,
+				       options };
 
 	formats[options->format].write(&report);
 }
@@ -49,11 +56,15 @@ struct printer {
 static int print(struct sink *sink, const struct query *query, bool is_first)
 {
 	struct printer *printer = CONTAINER_OF(sink, struct printer, sink);
+	const char *replaced_path = printer->options->replaced_path;
 
 	buffer_clear(&printer->out);
 	profile_write_warnings(query, printer->options->format);
-	report_write(query, printer->options, is_first, &printer->out);
-	return printer->out.failed ? -ENOMEM : file_write(sink->fd, buffer_span(&printer->out));
+	report_write(query, printer->options, is_first || replaced_path, &printer->out);
+	if (printer->out.failed)
+		return -ENOMEM;
+	return replaced_path ? file_publish(replaced_path, buffer_span(&printer->out))
+			     : file_write(sink->fd, buffer_span(&printer->out));
 }
 
 static int print_once(struct printer *printer, const struct query *query, struct error *error)
@@ -69,7 +80,9 @@ static int print_once(struct printer *printer, const struct query *query, struct
 int report_run(struct query *query, struct source *source, const struct report_options *options,
 	       int fd, struct error *error)
 {
-	struct printer printer = { .sink = { .take = print, .fd = fd }, .options = options };
+	struct printer printer = { .sink = { .take = print,
+					     .fd = options->replaced_path ? -1 : fd },
+				   .options = options };
 	const int result = query->spec->profile.file[0]
 				   ? print_once(&printer, query, error)
 				   : pace_run(query, source, options, &printer.sink, error);

@@ -9,12 +9,15 @@ struct report {
 	int width;
 	bool is_first;
 	struct buffer *out;
+	const struct report_options *options;
 };
 
 void text_write(const struct report *report);
 void csv_write(const struct report *report);
 void json_write(const struct report *report);
 void folded_write(const struct report *report);
+void prometheus_write(const struct report *report);
+void top_write(const struct report *report);
 
 /* To standard error: that a file is damaged, and all notes where the format has no room for them.
  */

@@ -98,7 +98,7 @@ def test_columns_replace_or_add(proctop, node):
     (["stray"], ["'stray'"]), (["-"], ["'-'"]), (["-d"], ["-d", "needs a value"]),
     (["--tree=1"], ["--tree", "no value"]), (["--threads=maybe"], ["--threads", "'maybe'"]),
     *((["-d", value], ["-d", f"'{value}'"])
-      for value in ["", "fast", "-1", "0", "nan", "inf", "1e400", "1.2.3", "9" * 30]),
+      for value in ["", "fast", "-1", "nan", "inf", "1e400", "1.2.3", "9" * 30]),
     *((["-n", value], ["-n", f"'{value}'"]) for value in ["0", "-1", "1.5", "9" * 30]),
     *((["-p", value], ["-p", f"'{value}'"]) for value in ["", "1,x", "-5", "99999999999"]),
     (["--timeout", "soon"], ["--timeout", "'soon'"]), (["--rows", "-1"], ["--rows", "'-1'"]),

@@ -7,3 +7,9 @@
  * file keeps its mode. Returns 0 or a negative errno.
  */
 int file_replace(const char *path, struct span bytes);
+
+/*
+ * The same for a file that others read and that is soon replaced again: a new one has the usual
+ * mode, no folder is created, and nothing waits for the disk.
+ */
+int file_publish(const char *path, struct span bytes);

@@ -20,6 +20,8 @@
 	X(MEM_TOTAL, "mem_total", "bytes")                                \
 	X(MEM_FREE, "mem_free", "bytes")                                  \
 	X(MEM_AVAILABLE, "mem_available", "bytes")                        \
+	X(MEM_CACHE, "mem_cache", "bytes")                                \
+	X(LOGINS, "logins", "")                                           \
 	X(SWAP_TOTAL, "swap_total", "bytes")                              \
 	X(SWAP_FREE, "swap_free", "bytes")                                \
 	X(PRESSURE_CPU, "pressure_cpu", "%")                              \

@@ -66,3 +66,6 @@ const char *figure_name(enum figure figure);
 
 size_t summary_cpu_count(const struct frame *frame);
 struct cpu_load summary_cpu_load(const struct frame *frame, size_t index);
+/* The per cent of their time that some CPUs have spent in one state. */
+struct value summary_cpu_state(const struct frame *frame, size_t first, size_t count,
+			       enum cpu_field state);

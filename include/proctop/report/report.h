@@ -1,4 +1,4 @@
-/* Batch output: the query's table as text, CSV or JSON. */
+/* Batch output: the query's table in one of several formats. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,6 +14,8 @@ enum format {
 	FORMAT_CSV,
 	FORMAT_JSON,
 	FORMAT_FOLDED,
+	FORMAT_PROMETHEUS,
+	FORMAT_TOP,
 };
 
 struct sink;
@@ -27,6 +29,13 @@ struct report_options {
 	int stop_fd;	     /* the run ends once this is readable; -1 for none */
 	struct sink
 		*recorder; /* takes every sample, the first too, and late additions; may be NULL */
+	int64_t first_delay_ns; /* the most before the first report; 0 for the delay */
+	origin_set of_all;	/* what the format needs beyond its columns */
+	/* Where each report replaces the last, in place of the descriptor; NULL for none. */
+	const char *replaced_path;
+	/* The top format has a memory unit for each. */
+	enum memory_unit summary_unit;
+	enum memory_unit row_unit;
 };
 
 int format_parse(struct span name, enum format *format, struct error *error);
