@@ -549,7 +549,9 @@ headers = \
 
 unit_tests = \
 	tests/app/test_config_file \
+	tests/archive/test_damage \
 	tests/archive/test_round_trip \
+	tests/archive/test_versions \
 	tests/base/test_array \
 	tests/base/test_buffer \
 	tests/base/test_clock \
@@ -687,6 +689,7 @@ other_files = \
 	tests/bench/measure.py \
 	tests/bench/monitor-cost \
 	tests/bench/pss-cost \
+	tests/bench/record-cost \
 	tests/e2e/conftest.py \
 	tests/e2e/counting.py \
 	tests/e2e/fake_root.py \

@@ -21,6 +21,7 @@ struct decoder {
 	struct buffer fed;
 	size_t used;
 	uint64_t offset; /* of the first unused byte */
+	size_t searched; /* of the body that is awaited, for a header within it */
 	bool has_ended;
 	bool has_met_header;
 	bool is_between_lines;
@@ -156,6 +157,7 @@ static void use(struct decoder *decoder, size_t count)
 {
 	decoder->used += count;
 	decoder->offset += count;
+	decoder->searched = 0;
 	if (decoder->used == decoder->fed.length) {
 		buffer_free(&decoder->fed);
 		decoder->used = 0;
@@ -199,6 +201,22 @@ static void skip(struct decoder *decoder, size_t count)
 	use(decoder, count);
 }
 
+/* A frame that was torn, and then appended to, has the next header within what it calls its body.
+ */
+static bool is_overrun(struct decoder *decoder, const struct frame_header *header)
+{
+	const struct span rest = unused(decoder);
+	const size_t from = FRAME_HEADER_SIZE + decoder->searched;
+	const size_t end = MIN(rest.length, frame_size(header));
+	struct frame_header inner;
+	size_t offset;
+	const int result =
+		frame_header_find((struct span){ rest.at + from, end - from }, &offset, &inner);
+
+	decoder->searched += offset;
+	return result != -EAGAIN;
+}
+
 /* Skips to the next frame that is whole, and returns whether there is one yet. */
 static bool find_frame(struct decoder *decoder, struct frame_header *header)
 {
@@ -214,14 +232,17 @@ static bool find_frame(struct decoder *decoder, struct frame_header *header)
 			return false;
 		}
 		decoder->has_met_header = true;
-		if (result == -EPROTONOSUPPORT)
+		if (result == -EPROTONOSUPPORT) {
 			decoder->loss.newer_version = header->version;
-		else if (rest.length < frame_size(header) && !decoder->has_ended)
-			return false;
-		else if (frame_is_whole(header, rest))
-			return true;
-		/* A frame that was torn, and then appended to, has the next one within it. */
-		skip(decoder, FRAME_HEADER_SIZE);
+		} else if (!is_overrun(decoder, header)) {
+			if (rest.length < frame_size(header) && !decoder->has_ended)
+				return false;
+			if (frame_is_whole(header, rest))
+				return true;
+		}
+		/* Not the whole header: a torn one can be completed by the next frame's first byte.
+		 */
+		skip(decoder, 1);
 	}
 }
 

@@ -8,7 +8,7 @@ enum {
 };
 
 /* With another unit or coding it is not the column that we know. */
-static struct legend_column read_column(const struct shape *shape, struct input *in)
+static struct legend_column read_column(const struct shape *shape, size_t place, struct input *in)
 {
 	const struct span name = wire_take_bytes(in);
 	const struct span unit = wire_take_bytes(in);
@@ -16,10 +16,13 @@ static struct legend_column read_column(const struct shape *shape, struct input 
 	struct legend_column column = { LEGEND_UNKNOWN,
 					(uint8_t)(coding <= CODING_REAL ? coding : coding & 1) };
 
-	for (size_t i = 0; shape && i < shape->slot_count && column.slot < 0; i++)
+	for (size_t tried = 0; shape && tried < shape->slot_count && column.slot < 0; tried++) {
+		const size_t i = (place + tried) % shape->slot_count;
+
 		if (span_is(name, shape->slots[i].name) && span_is(unit, shape->slots[i].unit) &&
 		    coding == slot_coding(&shape->slots[i]))
 			column.slot = (int16_t)i;
+	}
 	return column;
 }
 
@@ -37,9 +40,9 @@ static int read_table(struct legend *legend, uint64_t number, struct input *in)
 		return -EBADMSG;
 	if (table)
 		*table = (struct legend_table){ .is_present = true, .number = number };
-	for (uint64_t i = 0; i < count && !in->failed; i++) {
+	for (size_t i = 0; i < count && !in->failed; i++) {
 		const struct legend_column column =
-			read_column(table ? schema_shape(id) : NULL, in);
+			read_column(table ? schema_shape(id) : NULL, i, in);
 
 		if (table && !ARRAY_PUSH(&table->columns, column))
 			return -ENOMEM;
