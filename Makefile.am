@@ -21,7 +21,17 @@ libproctop_a_SOURCES = $(sources) $(headers)
 libproctop_a_CFLAGS = $(proctop_CFLAGS)
 
 dist_man_MANS = $(manuals)
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = completions/proctop.bash
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_zshcompletion_DATA = completions/_proctop
 EXTRA_DIST = $(documents) $(test_scripts) $(pytest_files) $(stand_alone_sources) $(other_files)
+
+# One file to copy to a node. src/app/static_names.c stands in for what would load a library.
+static: proctop-static
+proctop-static: $(proctop_OBJECTS) libproctop.a
+	$(AM_V_CCLD)$(CC) $(CFLAGS) $(filter-out -pie,$(AM_LDFLAGS)) -static-pie $(LDFLAGS) -s -pthread -o $@ $^ \
+		-Wl,--wrap=getpwuid_r,--wrap=getpwnam_r,--wrap=dlopen $(STATIC_LIBS) $(LIBS)
 
 # Tests. To run some: make check UNIT_TESTS=tests/base/test_span PYTEST_ADDOPTS='-k tree'
 
@@ -44,7 +54,7 @@ tests_collect_test_allocation_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=c
 # Tests measure these programs, so a sanitizer must not change their size or speed.
 stand_alone = $(stand_alone_sources:.c=)
 check_SCRIPTS = $(stand_alone)
-CLEANFILES = $(stand_alone)
+CLEANFILES = $(stand_alone) proctop-static
 $(stand_alone): %: %.c config.h $(filter tests/workloads/%.h,$(other_files))
 	$(AM_V_at)$(MKDIR_P) $(@D)
 	$(AM_V_CCLD)$(filter-out -fsanitize% -fno-sanitize%,$(COMPILE) $(AM_LDFLAGS) $(LDFLAGS)) \
@@ -72,7 +82,7 @@ tidy/%: % config.h
 	@clang-tidy --quiet $< -- $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -U_FORTIFY_SOURCE \
 		-std=c11 -fno-caret-diagnostics
 
-.PHONY: bench tidy
+.PHONY: static bench tidy
 
 # The files
 
@@ -99,6 +109,7 @@ sources = \
 	src/app/settings.c \
 	src/app/source_perf_data.c \
 	src/app/sources.c \
+	src/app/static_names.c \
 	src/archive/body_reader.c \
 	src/archive/body_writer.c \
 	src/archive/cells.c \
@@ -325,6 +336,7 @@ sources = \
 	src/ui/ordering.c \
 	src/ui/paint.c \
 	src/ui/panes.c \
+	src/ui/plain_terminal.c \
 	src/ui/profile_draw.c \
 	src/ui/profiling.c \
 	src/ui/screen.c \
@@ -541,6 +553,7 @@ headers = \
 	src/ui/navigation.h \
 	src/ui/ordering.h \
 	src/ui/paint.h \
+	src/ui/plain_terminal.h \
 	src/ui/profiling.h \
 	src/ui/settings.h \
 	src/ui/state.h \
@@ -625,6 +638,7 @@ pytest_files = \
 	tests/e2e/test_blocking.py \
 	tests/e2e/test_command.py \
 	tests/e2e/test_command_summary.py \
+	tests/e2e/test_completions.py \
 	tests/e2e/test_config.py \
 	tests/e2e/test_cost.py \
 	tests/e2e/test_counters.py \
@@ -649,6 +663,7 @@ pytest_files = \
 	tests/e2e/test_screen_node.py \
 	tests/e2e/test_screen_terminal.py \
 	tests/e2e/test_screen_views.py \
+	tests/e2e/test_static.py \
 	tests/e2e/test_top.py
 
 stand_alone_sources = \
@@ -685,6 +700,14 @@ other_files = \
 	.clang-format \
 	.clang-tidy \
 	bootstrap \
+	completions/_proctop \
+	completions/proctop.bash \
+	debian/changelog \
+	debian/control \
+	debian/copyright \
+	debian/docs \
+	debian/rules \
+	debian/source/format \
 	pytest.ini \
 	tests/bench/measure.py \
 	tests/bench/monitor-cost \

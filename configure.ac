@@ -105,6 +105,10 @@ AS_IF([test $have_libpfm = yes], [
 	AC_MSG_ERROR([libpfm4 is missing: install libpfm4-dev (Debian) or libpfm-devel (Fedora, RHEL)])
 ])
 
+static_modules="ncursesw libzstd"
+AS_IF([test $have_libelf = yes], [static_modules="$static_modules libelf"])
+AC_SUBST([STATIC_LIBS], [`$PKG_CONFIG --static --libs $static_modules 2>/dev/null`])
+
 # Only to test
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])

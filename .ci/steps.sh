@@ -55,7 +55,7 @@ step_format() {
 }
 
 step_shellcheck() {
-	scripts sh 'sh|bash' | xargs -d '\n' shellcheck --external-sources
+	scripts '(ba)?sh' 'sh|bash' | xargs -d '\n' shellcheck --external-sources
 }
 
 step_mypy() {
@@ -79,7 +79,7 @@ step_test() {
 }
 
 step_asan() {
-	PYTEST_ADDOPTS='-m "not guest"' check_sanitized asan address,undefined
+	PYTEST_ADDOPTS='-m "not guest and not unsanitized"' check_sanitized asan address,undefined
 }
 
 step_tsan() {

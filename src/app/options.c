@@ -183,9 +183,11 @@ PARSER(parse_user)
 	selection->has_user = value[0];
 	selection->excludes_user = value[0] == '!';
 	if (selection->has_user && (!span_to_u64(span_of(name), &uid) || uid > UINT32_MAX)) {
-		const struct passwd *entry = getpwnam(name);
+		char bytes[16384];
+		struct passwd *entry = NULL;
+		struct passwd storage;
 
-		if (!entry)
+		if (getpwnam_r(name, &storage, bytes, sizeof bytes, &entry) || !entry)
 			return error_set(error, "no user '%.80s'; give a login name or a number",
 					 name);
 		uid = entry->pw_uid;

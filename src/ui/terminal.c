@@ -13,6 +13,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
+#include "plain_terminal.h"
 #include "proctop/base/array.h"
 #include "proctop/base/buffer.h"
 #include "proctop/base/file.h"
@@ -159,7 +160,8 @@ static const char *known_type(void)
 			return types[i];
 		}
 	}
-	return "vt100";
+	plain_terminal_offer();
+	return PLAIN_TERMINAL;
 }
 
 int terminal_open(struct terminal *terminal, struct error *error)

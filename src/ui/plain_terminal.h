@@ -1,0 +1,7 @@
+/* A description of what every terminal of today understands, for nodes that have no terminfo. */
+#pragma once
+
+#define PLAIN_TERMINAL "proctop-ansi"
+
+/* Makes ncurses find PLAIN_TERMINAL, through the environment. */
+void plain_terminal_offer(void);
