@@ -20,9 +20,11 @@
 /* A signal that we got longer ago than this is not the one that the parent asks about. */
 #define SAME_SIGNAL_NS NS_PER_S
 
+/* Of one kind of signal. */
 struct sighting {
 	pid_t sender;
 	int64_t time_ns;
+	unsigned count; /* of those that the parent has not asked about */
 };
 
 /* Threads that are left behind may use it until the process ends. */
@@ -142,22 +144,33 @@ static int get_ready(struct watcher *watcher)
 	return 0;
 }
 
+static unsigned recent_count(const struct sighting *sighting, pid_t sender)
+{
+	return sighting->sender == sender && clock_now_ns() - sighting->time_ns < SAME_SIGNAL_NS
+		       ? sighting->count
+		       : 0;
+}
+
 static void note_signals(struct watcher *watcher)
 {
 	struct signalfd_siginfo info;
 
-	while (read(watcher->signal_fd, &info, sizeof info) == sizeof info)
-		watcher->sightings[info.ssi_signo] =
-			(struct sighting){ (pid_t)info.ssi_pid, clock_now_ns() };
+	while (read(watcher->signal_fd, &info, sizeof info) == sizeof info) {
+		struct sighting *sighting = &watcher->sightings[info.ssi_signo];
+		const pid_t sender = (pid_t)info.ssi_pid;
+
+		*sighting = (struct sighting){ sender, clock_now_ns(),
+					       recent_count(sighting, sender) + 1 };
+	}
 }
 
 static void answer(struct watcher *watcher, struct message *question)
 {
-	const struct sighting *sighting = &watcher->sightings[question->signal];
+	struct sighting *sighting = &watcher->sightings[question->signal];
 
 	note_signals(watcher);
-	question->is_seen = sighting->time_ns && sighting->sender == question->pid &&
-			    clock_now_ns() - sighting->time_ns < SAME_SIGNAL_NS;
+	question->is_seen = recent_count(sighting, question->pid) > 0;
+	sighting->count -= question->is_seen;
 	message_send(watcher->parent_fd, question);
 }
 

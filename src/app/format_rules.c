@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "many_nodes.h"
 #include "proctop/base/clock.h"
 
 #define TOP_COLUMNS "tid,user,priority,nice,vsize,rss,shr,state,cpu,mem,cpu_time,name"
@@ -12,7 +13,8 @@
 static bool is_plain_table(const struct settings *settings)
 {
 	return settings->spec.view == VIEW_PROCESSES && settings->spec.grouping == GROUP_NONE &&
-	       !settings->layouts[VIEW_PROCESSES].columns.text[0];
+	       !settings->layouts[VIEW_PROCESSES].columns.text[0] &&
+	       !many_nodes_are_asked(settings);
 }
 
 /* In top every order is from high to low, unless it has a "-". */
@@ -32,7 +34,7 @@ static int shape_for_top(struct settings *settings, struct error *error)
 	if (!is_plain_table(settings))
 		return error_set(error,
 				 "the top format has top's own rows and columns; for another "
-				 "view, a grouping or --columns use -f text");
+				 "view, a grouping, --columns or --hosts use -f text");
 	string_printf(layout->columns.text, sizeof layout->columns.text, TOP_COLUMNS "%s",
 		      settings->spec.shows_command_line ? ",command" : "");
 	order_as_top(&layout->sort);

@@ -105,12 +105,25 @@ static void drop_hierarchy_folder(struct settings *settings)
 		memmove(cgroup + 1, rest.at, rest.length + 1);
 }
 
+/* The option that asks for something else than this machine, live; NULL if none does. */
+static const char *other_source(const struct settings *settings)
+{
+	if (many_nodes_are_asked(settings))
+		return settings->nodes.are_of_job ? "-A" : "--hosts";
+	if (settings->nodes.is_agent)
+		return "--agent";
+	if (settings->spec.profile.file[0])
+		return "--perf-data";
+	return settings->root[0] ? "--root" : NULL;
+}
+
 static int check_command(const struct settings *settings, struct error *error)
 {
 	if (settings->summary[0] && !settings->command)
 		return error_set(error, "--summary is that of a command; name one after --");
-	if (settings->command && settings->root[0])
-		return error_set(error, "a command runs here and now; leave out --root");
+	if (settings->command && other_source(settings))
+		return error_set(error, "a command runs here and now; leave out %s",
+				 other_source(settings));
 	return 0;
 }
 

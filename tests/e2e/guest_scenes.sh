@@ -170,6 +170,13 @@ cgroup_moves() {
 	scene moved-out-of-sight "move_loops : : : : :" -d 5 -G /there --columns name
 }
 
+# The loop is a child of the command, and its threads come and go.
+wrapped_command() {
+	echo "@@ command"
+	./proctop --summary - -e $EVENTS -- sh -c "taskset 2 ./known_loop $LENGTH 4 &
+		sleep 0.2; kill -CONT \$!; sleep 0.5; kill -CONT \$!; wait" 2>/dev/null
+}
+
 loops=
 taskset -p 1 $$ >/dev/null
 targets
@@ -182,5 +189,6 @@ for paranoid in 3 2 1 0; do
 done
 io_delay
 cgroup_moves
+wrapped_command
 echo "@@ events"
 ./proctop --list-events

@@ -72,7 +72,8 @@ def test_what_cannot_run_gives_one_line_and_a_shells_status(proctop, home, name,
 
 
 @pytest.mark.parametrize("options", [["--summary", "no/folder"], ["--output", "no/folder"],
-                                     ["--colums", "pid"], ["-e", "no-such-event"], ["--root", "/"]])
+                                     ["--colums", "pid"], ["-e", "no-such-event"], ["--root", "/"],
+                                     ["--perf-data", "p"], ["--record", "no/folder"]])
 def test_our_failure_is_125_and_comes_before_the_command(proctop, home, options):
     result = proctop.run(*options, "--", "touch", "ran")
 
@@ -152,6 +153,16 @@ def test_a_signal_to_each_process_of_the_job_arrives_once(wrap, programs):
 
     assert process.stdout.read() == f"{signal.SIGTERM:d}\n"
     assert "exited with status 0" in process.stderr.read()
+
+
+def test_a_signal_to_the_job_does_not_hide_the_next(wrap, programs):
+    process = wrap(programs / "steps", "listen", 1000)
+    os.killpg(process.pid, signal.SIGUSR1)
+    assert process.stdout.readline() == f"{signal.SIGUSR1:d}\n"
+    time.sleep(0.1)  # or the kernel may merge the two
+    os.kill(process.pid, signal.SIGUSR1)
+
+    assert process.stdout.read() == f"{signal.SIGUSR1:d}\n"
 
 
 def test_a_command_that_makes_its_own_group_still_gets_the_jobs_signals(wrap):

@@ -149,3 +149,14 @@ def test_a_long_delay_or_few_reports_change_nothing_for_the_command(summary_of):
         summary = summary_of("steps hold 32 sleep 500", "--output", "/dev/null", *options)
 
         assert summary["elapsed"] >= 0.5 and summary["pss_peak"] > 30 * MIB
+
+
+def test_findings_of_the_run_outlast_their_cause(summary_of, spawn):
+    cpu = min(os.sched_getaffinity(0))
+    bystander = spawn.workload("trouble", "spin", cpu, cpu, cpu)
+    summary = summary_of(f"taskset -c {cpu} timeout 8 trouble spin {cpu} {cpu} {cpu} {cpu} >/dev/null; "
+                         "sleep 0.1", "-d", 0.5)
+
+    (finding,) = summary["findings"]
+    assert finding["kind"] == "cpu_confined" and finding["pid"] != bystander.pid
+    assert finding["text"] in " ".join(summary["text"].split())

@@ -73,6 +73,11 @@ def test_a_loop_of_known_length(scenes, name):
     assert scenes.last(name)["notes"] == []
 
 
+def test_a_wrapped_command_is_counted_with_its_descendants(scenes):
+    events = scenes.last("command")["events"]
+    assert events == approx({"instructions:u": LENGTH, "cycles:u": 2 * LENGTH}, rel=0.01)
+
+
 def test_a_task_counts_nothing_on_a_cpu_that_it_avoids(scenes):
     row = scenes.row("task-on-another-cpu")
     assert (row[TOTAL], status_of(row, TOTAL), row["counter_coverage"]) == (0, "ok", 100)
