@@ -648,6 +648,8 @@ pytest_files = \
 	tests/e2e/test_fake_devices.py \
 	tests/e2e/test_fake_root.py \
 	tests/e2e/test_findings.py \
+	tests/e2e/test_findings_guest.py \
+	tests/e2e/test_findings_slurm.py \
 	tests/e2e/test_formats.py \
 	tests/e2e/test_groups.py \
 	tests/e2e/test_guest.py \
@@ -691,6 +693,7 @@ documents = \
 	doc/batch.md \
 	doc/command.md \
 	doc/counters.md \
+	doc/findings.md \
 	doc/memory-and-io.md
 
 other_files = \
@@ -717,6 +720,7 @@ other_files = \
 	tests/e2e/counting.py \
 	tests/e2e/fake_root.py \
 	tests/e2e/findings.py \
+	tests/e2e/guest_findings.sh \
 	tests/e2e/guest_scenes.sh \
 	tests/e2e/harness.py \
 	tests/e2e/screen.py \

@@ -1,0 +1,74 @@
+"""Findings about the jobs of a real Slurm, which has no cgroups here."""
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from findings import about, assert_steady, kinds_of
+from harness import Proctop, needs, needs_root
+
+pytestmark = [needs_root, needs("slurmctld", "slurmd", "srun", "munged", "ip", "taskset")]
+
+RIG = Path(__file__).resolve().parent.parent / "rigs/slurm-node"
+SCRIPT = """
+start() {
+    name=$1 options=$2
+    shift 2
+    srun -u --cpu-bind=none $options sh -c 'echo $SLURM_JOB_ID; exec "$@"' sh "$@" >$name &
+}
+start idle '-c4 --mem=100' ./trouble hold 1
+start half '-c2 --mem=100' ./trouble spin $CPU
+start crowded '-n3 -O -c1 --mem=100' taskset -c $CPU ./trouble spin $CPU
+start leak '-c1 --mem=100' ./trouble leak 2048 90
+for name in idle half crowded leak; do
+    timeout 60 sh -c "until grep -q ok $name; do sleep 0.1; done" || exit
+done
+./proctop -f json -n 14 --no-counters --columns pid >reports
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster(programs):
+    with tempfile.TemporaryDirectory(prefix="proctop-") as name:
+        folder = Path(name)
+        for program in "proctop", "trouble":
+            (folder / program).symlink_to(programs / program)
+        env = {**Proctop(programs, folder).env, "SLURM_NODE_CPUS": "16",
+               "CPU": str(min(os.sched_getaffinity(0)))}
+        result = subprocess.run([RIG, "--", "sh", "-c", SCRIPT], cwd=folder, env=env, text=True,
+                                stdin=subprocess.DEVNULL, capture_output=True, timeout=150,
+                                check=False)
+        assert result.returncode == 0, result.stderr
+        return SimpleNamespace(
+            jobs={job: (folder / job).read_text().split()[0]
+                  for job in ("idle", "half", "crowded", "leak")},
+            reports=[json.loads(line) for line in (folder / "reports").read_text().splitlines()])
+
+
+def only_text(cluster, name, kind):
+    job = cluster.jobs[name]
+    assert_steady(cluster.reports, kind, job=job)
+    (finding,) = about(cluster.reports[-1], job=job)
+    assert finding["text"].startswith(f"job {job}: ")
+    return finding["text"].partition(": ")[2]
+
+
+def test_a_job_that_leaves_its_cpus_idle(cluster):
+    assert only_text(cluster, "idle", "cpu_idle_allocation").startswith("uses 0.0 of its 4 CPUs")
+
+
+def test_a_job_that_wants_half_of_its_cpus_has_none(cluster):
+    assert not kinds_of(cluster.reports, job=cluster.jobs["half"])
+
+
+def test_tasks_on_one_cpu_are_confined_together(cluster):
+    assert only_text(cluster, "crowded", "cpu_confined").startswith(
+        "3 processes share 1 allowed CPU and wait")
+
+
+def test_growth_toward_the_memory_that_was_asked_for(cluster):
+    assert "and reaches its 100M limit in" in only_text(cluster, "leak", "memory_growth")
