@@ -57,13 +57,15 @@ static void want_pss(struct inquiry *inquiry, const struct tenancy *tenancy)
 		return;
 	for (size_t i = 0; i < inquiry->processes->count; i++)
 		if (holder_holds(holder->kind, holder->name, inquiry->processes->items[i].task))
-			inquiry_want(inquiry, inquiry->processes->items[i].task, ORIGIN(FROM_SMAPS));
+			inquiry_want(inquiry, inquiry->processes->items[i].task,
+				     ORIGIN(FROM_SMAPS));
 }
 
 static void examine_growth(struct inquiry *inquiry, const struct task *process, struct rise rise)
 {
 	const struct snapshot *now = inquiry->frame->now;
-	const struct tenancy *job = tenancy_of(&inquiry->tenancies, now, snapshot_job(now, process));
+	const struct tenancy *job =
+		tenancy_of(&inquiry->tenancies, now, snapshot_job(now, process));
 	const bool is_of_job = job && job_kind_is_batch(task_job_kind(process));
 	const struct concern concern = { process, 0, is_of_job ? job->holder.item : NULL };
 
@@ -81,9 +83,9 @@ static void examine_growth(struct inquiry *inquiry, const struct task *process, 
 	if (!is_soon && !rise.is_lasting)
 		return;
 	if (nearest.limit > 0)
-		string_printf(outlook, sizeof outlook, " and reaches %s in %s",
-			      name_of_ceiling(nearest, concern).text,
-			      units_duration(fmax(round(nearest.time_s), 1)).text);
+		string_printf(outlook, sizeof outlook, " and in %s reaches %s",
+			      units_duration(fmax(round(nearest.time_s), 1)).text,
+			      name_of_ceiling(nearest, concern).text);
 	inquiry_report(inquiry, concern,
 		       nearest.kind == CEILING_NODE ? "look for a leak, or stop it in time"
 						    : "look for a leak, or raise the limit",
@@ -180,7 +182,8 @@ static double system_rate(const struct frame *frame, enum system_field field)
 	       seconds(MAX(frame->now->time_ns - frame->before->time_ns, 1));
 }
 
-static bool report_if_swapping(struct inquiry *inquiry, const struct member *member, double in_per_s)
+static bool report_if_swapping(struct inquiry *inquiry, const struct member *member,
+			       double in_per_s)
 {
 	const struct concern concern = concern_of(member->task);
 	const double faults = task_rate(inquiry->frame, member, FIELD_MAJOR_FAULTS).number;
@@ -192,8 +195,8 @@ static bool report_if_swapping(struct inquiry *inquiry, const struct member *mem
 	inquiry_want(inquiry, member->task, ORIGIN(FROM_STATUS));
 	if (swapped >= MIB)
 		inquiry_report(inquiry, concern, "give it more memory, or run less beside it",
-			       "has %s in swap and waits for %s pages a second", bytes(swapped).text,
-			       units_count(faults).text);
+			       "has %s in swap and waits for %s pages a second",
+			       bytes(swapped).text, units_count(faults).text);
 	return swapped >= MIB;
 }
 

@@ -7,7 +7,7 @@
 #include "state.h"
 
 enum {
-	DETAIL_ROWS = 5
+	DETAIL_ROWS = 4
 };
 
 static enum style style_of(const struct finding *finding)
@@ -91,8 +91,8 @@ static void draw_list(struct ui *ui)
 	struct dialog *dialog = &ui->dialog;
 	const int detail_rows = chosen(ui) && LINES >= 12 ? DETAIL_ROWS : 0;
 	const int wanted = (int)CLAMP(findings->count, 1, 999) + detail_rows;
-	const int room = dialog_draw_frame(
-		ui, MAX(LINES - 2 - wanted, LINES >= 20 ? ui->bands.tabs.y : 0));
+	const int room =
+		dialog_draw_frame(ui, MAX(LINES - 2 - wanted, LINES >= 20 ? ui->bands.tabs.y : 0));
 	const size_t rows = (size_t)MAX(room - detail_rows, 1);
 
 	dialog->rows = (int)rows;

@@ -127,7 +127,7 @@ def test_growth_toward_an_rlimit(run, name, option):
     text = only_text(run, name, "memory_growth")
     row = row_of(run.reports["json"][-1], run.pids[name])
 
-    assert f"and reaches its 200M limit (ulimit {option}) in 1m" in text
+    assert "/s and in 1m" in text and f"s reaches its 200M limit (ulimit {option});" in text
     assert numbers_in(text)[0] == approx(2, rel=0.1)
     assert row["time_to_limit"] == approx((200 * MIB - row["rss"]) / (2 * MIB), rel=0.1)
 

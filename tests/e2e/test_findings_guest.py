@@ -49,8 +49,8 @@ def test_growth_toward_a_cgroups_limit(guest):
     text = text_of(guest, "growing", "memory_growth")
     left_s = (40 * MIB - guest.charged["growing"]) / (1200 * 1024)
 
-    assert "memory grows 1.2M/s and reaches the 40M limit of cgroup /growing in" in text
-    assert numbers_in(text)[-1] == approx(left_s, abs=2)
+    assert "grows 1.2M/s and in " in text and "s reaches the 40M limit of cgroup /growing;" in text
+    assert numbers_in(text)[-2] == approx(left_s, abs=2)
     assert row_of(guest.reports[-1], guest.pids["growing"])["time_to_limit"] == approx(left_s, abs=2)
 
 

@@ -71,4 +71,4 @@ def test_tasks_on_one_cpu_are_confined_together(cluster):
 
 
 def test_growth_toward_the_memory_that_was_asked_for(cluster):
-    assert "and reaches its 100M limit in" in only_text(cluster, "leak", "memory_growth")
+    assert "s reaches its 100M limit;" in only_text(cluster, "leak", "memory_growth")

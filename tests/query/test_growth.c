@@ -49,7 +49,7 @@ static void a_limit_under_ten_minutes_away_is_reported_at_once(void **state)
 
 	assert_in_range(follow(stage, (struct curve){ GB, .leak_per_s = 128 * MB }, 0, 20), 4, 12);
 	assert_string_equal(stage_findings(stage),
-			    "p (7): memory grows 128M/s and reaches the node's 64G in 8m00s");
+			    "p (7): memory grows 128M/s and in 8m00s reaches the node's 64G");
 	assert_int_equal(lround(time_to_limit(stage, 0).number), 480);
 }
 
@@ -60,7 +60,7 @@ static void a_slow_leak_is_reported_after_minutes_and_stays(void **state)
 	assert_in_range(follow(stage, (struct curve){ GB, .leak_per_s = MB / 4 }, 0, 3600), 180,
 			300);
 	assert_string_equal(stage_findings(stage),
-			    "p (7): memory grows 15M/min and reaches the node's 64G in 2d20h");
+			    "p (7): memory grows 15M/min and in 2d20h reaches the node's 64G");
 	assert_int_equal(stage->changes, 1);
 }
 
@@ -177,7 +177,7 @@ static void the_ranks_of_a_job_grow_together_toward_its_limit(void **state)
 		stage_run(stage, 1);
 	}
 	assert_string_equal(stage_findings(stage),
-			    "job 42: memory grows 8.0M/s and reaches its 4.0G limit in 6m24s");
+			    "job 42: memory grows 8.0M/s and in 6m24s reaches its 4.0G limit");
 
 	stage->spec.grouping = GROUP_NAME;
 	stage_amend(stage);
