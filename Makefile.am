@@ -658,6 +658,7 @@ pytest_files = \
 	tests/e2e/test_manual.py \
 	tests/e2e/test_memory.py \
 	tests/e2e/test_options.py \
+	tests/e2e/test_perf_data.py \
 	tests/e2e/test_prometheus.py \
 	tests/e2e/test_reaping.py \
 	tests/e2e/test_screen.py \
@@ -666,6 +667,7 @@ pytest_files = \
 	tests/e2e/test_screen_terminal.py \
 	tests/e2e/test_screen_views.py \
 	tests/e2e/test_static.py \
+	tests/e2e/test_symbols.py \
 	tests/e2e/test_top.py
 
 stand_alone_sources = \
@@ -714,6 +716,7 @@ other_files = \
 	pytest.ini \
 	tests/bench/measure.py \
 	tests/bench/monitor-cost \
+	tests/bench/profile-cost \
 	tests/bench/pss-cost \
 	tests/bench/record-cost \
 	tests/e2e/conftest.py \
@@ -723,6 +726,7 @@ other_files = \
 	tests/e2e/guest_findings.sh \
 	tests/e2e/guest_scenes.sh \
 	tests/e2e/harness.py \
+	tests/e2e/perf_files.py \
 	tests/e2e/screen.py \
 	tests/e2e/watching.py \
 	tests/isolate \

@@ -188,8 +188,11 @@ static int start_reading(struct file_source *file)
 	int result = file->source.ready_fd = bell_open();
 
 	file->host = *perf_data_host(file->data);
-	file->digest = digest_new(
-		&(struct symbols_options){ .kernel_release = file->host.kernel_release });
+	file->digest = digest_new(&(struct symbols_options){
+		.kernel_release = file->host.kernel_release,
+		.is_from_this_host = file->host.is_this_one,
+		.recorded_ns = file->host.written_ns,
+	});
 	if (!file->digest)
 		return -ENOMEM;
 	for (size_t i = 0; result >= 0 && i < perf_data_event_count(file->data); i++) {

@@ -33,6 +33,7 @@ int table_add(struct table *table, struct symbol symbol)
 		return -EFBIG;
 	if (symbol.end <= symbol.start)
 		return 0;
+	symbol.reach = table->symbols.count;
 	return ARRAY_PUSH(&table->symbols, symbol) ? 0 : -ENOMEM;
 }
 
@@ -46,7 +47,7 @@ int table_add_named(struct table *table, struct symbol symbol, struct span name)
 	return table_add(table, symbol);
 }
 
-/* The best of those that start together comes last. */
+/* The best of those that start together comes last; of equals, as in perf, the first added. */
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct symbol *a = left;
@@ -54,7 +55,7 @@ static int compare_symbols(const void *left, const void *right)
 
 	if (a->start != b->start)
 		return COMPARE(a->start, b->start);
-	return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->name, b->name);
+	return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(b->reach, a->reach);
 }
 
 void table_seal(struct table *table)

@@ -9,9 +9,10 @@
 struct symbol {
 	uint64_t start;
 	uint64_t end;
-	uint32_t name;	/* its place in the table's names */
-	uint32_t rank;	/* of two that start together, the higher is shown */
-	uint64_t reach; /* the table's own: the highest end up to here */
+	uint32_t name; /* its place in the table's names */
+	uint32_t rank; /* of two that start together, the higher is shown */
+	uint64_t
+		reach; /* the table's own: its number, and once sealed the highest end up to here */
 };
 
 /* All zeros is an empty one. */
