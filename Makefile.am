@@ -108,6 +108,7 @@ sources = \
 	src/app/recorder.c \
 	src/app/settings.c \
 	src/app/source_perf_data.c \
+	src/app/source_replay.c \
 	src/app/sources.c \
 	src/app/static_names.c \
 	src/archive/body_reader.c \
@@ -440,6 +441,7 @@ headers = \
 	src/app/recorder.h \
 	src/app/settings.h \
 	src/app/source_perf_data.h \
+	src/app/source_replay.h \
 	src/app/sources.h \
 	src/archive/body_reader.h \
 	src/archive/body_writer.h \

@@ -19,6 +19,7 @@ struct app {
 	struct settings *settings;
 	struct perf_host *perf;
 	struct query query;
+	struct source *replay; /* open before the query is; NULL without --replay */
 	char config_path[PATH_MAX];
 	struct error error;
 	int ending_signal;

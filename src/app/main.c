@@ -14,6 +14,7 @@
 #include "process.h"
 #include "proctop/base/file.h"
 #include "proctop/perf/event.h"
+#include "source_replay.h"
 
 static int load_configs(struct app *app, bool is_named)
 {
@@ -59,11 +60,29 @@ static enum audience audience_of(const struct settings *settings)
 	return settings->report.format == FORMAT_TEXT ? AUDIENCE_TEXT : AUDIENCE_MACHINE;
 }
 
+static enum exit_status choose_events(struct app *app, struct event_list **events)
+{
+	const struct settings *settings = app->settings;
+	const bool is_replay = settings->replays.count && settings->request == REQUEST_MONITOR;
+	const bool may_try = !settings->has_no_counters && !settings->root[0] && !is_replay;
+	const enum exit_status status = is_replay ? replay_prepare(app, events) : EXIT_DONE;
+
+	if (status != EXIT_DONE || *events)
+		return status;
+
+	const int result = (may_try ? event_list_parse : event_list_parse_untried)(
+		app->perf, span_of(settings->spec.events), events, &app->error);
+	if (result < 0 && result != -ENOMEM && settings->events_place[0])
+		error_prefix(&app->error, "%s", settings->events_place);
+	if (result < 0)
+		return result == -ENOMEM ? out_of_memory(app) : EXIT_WRONG_CALL;
+	return EXIT_DONE;
+}
+
 static enum exit_status prepare_query(struct app *app)
 {
 	struct settings *settings = app->settings;
 	const bool is_unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
-	const bool may_try = !settings->has_no_counters && !settings->root[0];
 	struct event_list *events = NULL;
 
 	settings->spec.charset =
@@ -71,13 +90,11 @@ static enum exit_status prepare_query(struct app *app)
 	if (!(app->perf = perf_host_new()))
 		return out_of_memory(app);
 
-	int result = (may_try ? event_list_parse : event_list_parse_untried)(
-		app->perf, span_of(settings->spec.events), &events, &app->error);
-	if (result < 0 && result != -ENOMEM && settings->events_place[0])
-		error_prefix(&app->error, "%s", settings->events_place);
-	if (result < 0)
-		return result == -ENOMEM ? out_of_memory(app) : EXIT_WRONG_CALL;
-	result = query_init(&app->query, &settings->spec, audience_of(settings), events);
+	const enum exit_status status = choose_events(app, &events);
+	if (status != EXIT_DONE)
+		return status;
+
+	const int result = query_init(&app->query, &settings->spec, audience_of(settings), events);
 	event_list_drop(events);
 	if (result < 0)
 		return out_of_memory(app);

@@ -53,7 +53,7 @@ int mode_draw_screen(struct app *app, struct source *source)
 	};
 
 	app->services.save_settings = save_settings;
-	if (!settings->has_no_counters) {
+	if (!settings->has_no_counters && !source->is_recorded) {
 		app->services.list_events = offer_events;
 		app->services.parse_events = parse_events;
 	}

@@ -9,6 +9,7 @@
 #include "many_nodes.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/number_list.h"
+#include "proctop/base/when.h"
 
 enum {
 	HIGHEST_PID = 1 << 22,
@@ -135,6 +136,37 @@ PARSER(parse_record_size)
 				 "'%.80s' is not a size of 16K or more, such as 2G; 0 is no limit",
 				 value);
 	return 0;
+}
+
+PARSER(parse_replay)
+{
+	char *path = strdup(value);
+
+	if (path && value[0] && ARRAY_PUSH(&settings->replays, path))
+		return 0;
+	free(path);
+	return error_set(error, value[0] ? "out of memory" : "the path is empty");
+}
+
+/* Which moment it means is known only once the recording is open. */
+static int copy_time(char *out, size_t size, const char *value, struct error *error)
+{
+	const struct when_context any = { .now_ns = clock_read_ns(CLOCK_REALTIME) };
+	struct when when;
+
+	if (when_parse(span_of(value), &any, &when, error) < 0)
+		return -EINVAL;
+	return copy_value(out, size, value, error);
+}
+
+PARSER(parse_begin)
+{
+	return copy_time(settings->begin, sizeof settings->begin, value, error);
+}
+
+PARSER(parse_end)
+{
+	return copy_time(settings->end, sizeof settings->end, value, error);
 }
 
 PARSER(parse_root)
@@ -320,6 +352,9 @@ static const struct option options[] = {
 	{ "record", "", "FILE", ONCE, parse_record, 0, "Append the samples to FILE, DIR/ or -" },
 	{ "record-age", "", "TIME", 0, parse_record_age, 0, "Delete older recordings in DIR/ (default 28d)" },
 	{ "record-size", "", "SIZE", 0, parse_record_size, 0, "Keep those in DIR/ within SIZE (default 4G)" },
+	{ "replay", "", "FILE", ONCE, parse_replay, 0, "Show a recording: FILE, DIR or -; may repeat" },
+	{ "begin", "", "TIME", ONCE, parse_begin, 0, "Replay from 03:00, yesterday 3:00, 10m ago" },
+	{ "end", "", "TIME", ONCE, parse_end, 0, "Replay until then; +10m counts from --begin" },
 	{ "pid", "p", "LIST", ONCE, parse_pids, 0, "Only these processes" },
 	{ "user", "uU", "USER", SHAPE, parse_user, 0, "Only this user's; !USER for everyone else's" },
 	{ "cgroup", "G", "PATH", OPTION_NOT_FOR_BATCH, parse_cgroup, 0, "Only those in this cgroup or below it" },

@@ -12,6 +12,7 @@
 #include "proctop/perf/event.h"
 #include "recorder.h"
 #include "source_perf_data.h"
+#include "source_replay.h"
 
 struct settings *settings_new(bool is_batch)
 {
@@ -34,8 +35,12 @@ struct settings *settings_new(bool is_batch)
 
 void settings_free(struct settings *settings)
 {
-	if (settings)
-		spec_free(&settings->spec);
+	if (!settings)
+		return;
+	spec_free(&settings->spec);
+	for (size_t i = 0; i < settings->replays.count; i++)
+		free(settings->replays.items[i]);
+	free(settings->replays.items);
 	free(settings);
 }
 
@@ -133,6 +138,8 @@ int settings_conclude(struct settings *settings, struct error *error)
 
 	if (check_command(settings, error) < 0 || recorder_check(settings, error) < 0)
 		return -EINVAL;
+	if (replay_check(settings, error) < 0)
+		return -EINVAL;
 	if (settings->cgroup_is_directory)
 		drop_hierarchy_folder(settings);
 	if (profile_conclude(settings, error) < 0)
@@ -141,7 +148,7 @@ int settings_conclude(struct settings *settings, struct error *error)
 	settings_bind_layout(settings);
 	spec->totals_cgroup = spec->selection.cgroup[0];
 	spec->adds_counters = settings->names_events;
-	spec->selection.own_pid = settings->root[0] ? 0 : getpid();
+	spec->selection.own_pid = settings->root[0] || settings->replays.count ? 0 : getpid();
 	if (many_nodes_conclude(settings, error) < 0)
 		return -EINVAL;
 	if (format_rules_apply(settings, error) < 0)

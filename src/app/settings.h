@@ -59,6 +59,9 @@ struct settings {
 	bool names_record_limit;
 	bool asks_for_reports; /* by an option, and not only for want of a terminal */
 	char *const *command;  /* the words after --; NULL for none */
+	ARRAY_OF(char *) replays;
+	char begin[80];
+	char end[80];
 	char root[PATH_MAX];
 	char config[PATH_MAX];
 

@@ -8,8 +8,8 @@
 #include "recorder.h"
 #include "source_perf_data.h"
 
-/* Counters need a descriptor for each event on each thread. */
-static void raise_descriptor_limit(void)
+/* Counters need a descriptor for each event on each thread, and a replay one for each host. */
+void raise_descriptor_limit(void)
 {
 	struct rlimit limit;
 
@@ -39,6 +39,10 @@ static enum exit_status open_live(struct app *app, struct source **source)
 
 enum exit_status source_open(struct app *app, struct source **source)
 {
+	if (app->replay) {
+		*source = app->replay;
+		return EXIT_DONE;
+	}
 	raise_descriptor_limit();
 	if (app->settings->spec.profile.file[0])
 		return perf_data_source_open(app, source);

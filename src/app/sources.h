@@ -5,3 +5,4 @@
 
 /* Opens the source that the settings name. On failure app->error says why. */
 enum exit_status source_open(struct app *app, struct source **source);
+void raise_descriptor_limit(void);

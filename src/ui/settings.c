@@ -120,6 +120,19 @@ static void run_parse(struct errand *errand)
 						    &self->events, &self->message);
 }
 
+bool settings_show_events(struct ui *ui, struct event_list *events)
+{
+	/* The old events' columns go, and with them whatever refers to them. */
+	ui->dialog.ops = NULL;
+	history_free(&ui->history);
+	ui->grid.column_count = 0;
+	ui->needs_query = true;
+	if (query_set_events(ui->query, events) == 0)
+		return true;
+	screen_say(ui, STYLE_BAD, "Out of memory.");
+	return false;
+}
+
 static void finish_parse(struct chore *chore, struct ui *ui)
 {
 	const struct service_chore *self = service_of(&chore->errand);
@@ -128,15 +141,8 @@ static void finish_parse(struct chore *chore, struct ui *ui)
 		screen_say(ui, STYLE_BAD, "%s", self->message.text);
 		return;
 	}
-	/* The old events' columns go, and with them whatever refers to them. */
-	ui->dialog.ops = NULL;
-	history_free(&ui->history);
-	ui->grid.column_count = 0;
-	ui->needs_query = true;
-	if (query_set_events(ui->query, self->events) < 0) {
-		screen_say(ui, STYLE_BAD, "Out of memory.");
+	if (!settings_show_events(ui, self->events))
 		return;
-	}
 	memcpy(ui->spec->events, self->spec.events, sizeof ui->spec->events);
 	screen_say(ui, STYLE_GOOD, "Counting %s.",
 		   ui->spec->events[0] ? ui->spec->events : "the default events");
@@ -227,7 +233,10 @@ void settings_pick_events(struct ui *ui, int unused)
 {
 	(void)unused;
 	if (!settings_has_events(ui)) {
-		screen_say(ui, STYLE_WARNING, "%s", refusal_text(REFUSAL_TURNED_OFF));
+		screen_say(ui, STYLE_WARNING, "%s",
+			   ui->source->is_recorded
+				   ? "A recording has only the events that it counted."
+				   : refusal_text(REFUSAL_TURNED_OFF));
 		return;
 	}
 

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 struct ui;
+struct event_list;
 
 void settings_ask_delay(struct ui *ui, int unused);
 void settings_toggle_pause(struct ui *ui, int unused);
@@ -12,3 +13,5 @@ void settings_save(struct ui *ui, int unused);
 
 bool settings_has_events(const struct ui *ui);
 void settings_pick_events(struct ui *ui, int unused);
+/* False, with a message, when memory runs out. */
+bool settings_show_events(struct ui *ui, struct event_list *events);

@@ -6,6 +6,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/base/when.h"
+#include "settings.h"
 #include "state.h"
 
 #define MINUTE_NS (60 * NS_PER_S)
@@ -165,6 +166,24 @@ static void note_lead_in(struct ui *ui, struct row_id selected)
 			history_record(&ui->history, ui->query, &rows->items[i]);
 }
 
+static bool have_same_names(const struct event_list *a, const struct event_list *b)
+{
+	for (size_t i = 0; a->count == b->count && i < a->count; i++)
+		if (strcmp(a->events[i].name, b->events[i].name) != 0)
+			return false;
+	return a->count == b->count;
+}
+
+/* Each run of a recorder may have counted others. Those named with -e stay. */
+static void follow_recorded_events(struct ui *ui)
+{
+	const struct counter_readings *counters = ui->query->frame.now->counters;
+
+	if (ui->source->is_recorded && !ui->spec->adds_counters && counters &&
+	    counters->events->count && !have_same_names(counters->events, ui->query->frame.events))
+		settings_show_events(ui, counters->events);
+}
+
 int travel_receive(struct ui *ui)
 {
 	struct source *source = ui->source;
@@ -180,6 +199,8 @@ int travel_receive(struct ui *ui)
 		if (source->arrival.follows_break)
 			history_forget(&ui->history);
 		result = query_receive(ui->query, snapshot, source->arrival);
+		if (result > 0)
+			follow_recorded_events(ui);
 		if (result < 0 || !source->arrival.is_lead_in)
 			return result;
 		note_lead_in(ui, selected);

@@ -1,0 +1,98 @@
+#include "source_replay.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proctop/archive/replay.h"
+#include "proctop/base/clock.h"
+#include "sources.h"
+
+static size_t count_standard_inputs(const struct settings *settings)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < settings->replays.count; i++)
+		count += strcmp(settings->replays.items[i], "-") == 0;
+	return count;
+}
+
+int replay_check(const struct settings *settings, struct error *error)
+{
+	const char *rival = settings->record[0] ? "--record"
+			    : settings->root[0] ? "--root"
+			    : settings->command ? "the command"
+						: NULL;
+
+	if (!settings->replays.count && (settings->begin[0] || settings->end[0]))
+		return error_set(error,
+				 "--begin and --end are times in a recording; give --replay");
+	if (settings->replays.count && rival)
+		return error_set(error, "--replay shows only what has been recorded; leave out %s",
+				 rival);
+	if (count_standard_inputs(settings) > 1)
+		return error_set(error,
+				 "standard input can be read only once; give --replay - once");
+	if (count_standard_inputs(settings) && isatty(STDIN_FILENO))
+		return error_set(error,
+				 "--replay - reads a recording, not a terminal; pipe one in");
+	return 0;
+}
+
+static const struct event *find_event(const struct event_list *list, struct span name)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (span_is(name, list->events[i].name))
+			return &list->events[i];
+	return NULL;
+}
+
+/* They need not exist on this machine. NULL unless the recording has every one. */
+static struct event_list *pick_events(const struct event_list *recorded, struct span names)
+{
+	struct event_list *picked = event_list_new();
+
+	while (picked && names.length) {
+		const struct span name = span_trim(span_cut(&names, ','));
+		const struct event *event = find_event(recorded, name);
+
+		if (!event) {
+			event_list_drop(picked);
+			return NULL;
+		}
+		if (!find_event(picked, name))
+			picked->events[picked->count++] = *event;
+	}
+	return picked;
+}
+
+enum exit_status replay_prepare(struct app *app, struct event_list **events)
+{
+	const struct settings *settings = app->settings;
+	const bool prints_there = isatty(STDOUT_FILENO) && !settings->output[0];
+	const struct replay_options options = {
+		.paths = (const char *const *)settings->replays.items,
+		.path_count = settings->replays.count,
+		.begin = settings->begin[0] ? settings->begin : NULL,
+		.end = settings->end[0] ? settings->end : NULL,
+		.now_ns = clock_read_ns(CLOCK_REALTIME),
+		.message_fd = STDERR_FILENO,
+		.is_for_screen = !settings->is_batch,
+		.shows_opening = isatty(STDERR_FILENO),
+		.shows_progress = isatty(STDERR_FILENO) && !prints_there,
+	};
+	struct event_list *recorded = NULL;
+
+	tzset();
+	raise_descriptor_limit();
+
+	const int result = replay_open(&options, &app->replay, &recorded, &app->error);
+	if (result < 0)
+		return result == -ENOENT || result == -ERANGE ? EXIT_WRONG_CALL : EXIT_FAILED;
+	if (recorded)
+		*events = settings->names_events
+				  ? pick_events(recorded, span_of(settings->spec.events))
+				  : event_list_hold(recorded);
+	event_list_drop(recorded);
+	return EXIT_DONE;
+}
