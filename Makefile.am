@@ -39,9 +39,12 @@ UNIT_TESTS = $(unit_tests)
 SCRIPT_TESTS = $(addprefix $(srcdir)/,$(test_scripts))
 PYTEST_FILES = $(addprefix $(srcdir)/,$(pytest_files))
 
-check_PROGRAMS = tests/rigs/simulated_node
+rigs = tests/rigs/simulated_node tests/rigs/made_recording
+check_PROGRAMS = $(rigs)
 tests_rigs_simulated_node_SOURCES = tests/rigs/simulated_node.c tests/support/made_node.c
 tests_rigs_simulated_node_LDADD = $(product_libraries)
+tests_rigs_made_recording_SOURCES = tests/rigs/made_recording.c tests/support/made_node.c
+tests_rigs_made_recording_LDADD = $(product_libraries)
 
 if HAVE_CMOCKA
 check_PROGRAMS += $(unit_tests)
@@ -69,7 +72,7 @@ clean-local:
 
 # Needs root. For one, and its options: make bench BENCHES=monitor-cost BENCH_ARGS=--help
 BENCHES = $(notdir $(filter tests/bench/%-cost,$(other_files)))
-bench: $(bin_PROGRAMS) $(stand_alone) tests/rigs/simulated_node
+bench: $(bin_PROGRAMS) $(stand_alone) $(rigs)
 	@status=0; for name in $(BENCHES); do \
 		echo "== $$name"; \
 		PROCTOP_BUILD="$(abs_builddir)" python3 -B $(srcdir)/tests/bench/$$name $(BENCH_ARGS) || \
@@ -663,6 +666,7 @@ pytest_files = \
 	tests/e2e/test_perf_data.py \
 	tests/e2e/test_prometheus.py \
 	tests/e2e/test_reaping.py \
+	tests/e2e/test_replay.py \
 	tests/e2e/test_screen.py \
 	tests/e2e/test_screen_actions.py \
 	tests/e2e/test_screen_node.py \
@@ -728,12 +732,14 @@ other_files = \
 	tests/e2e/guest_findings.sh \
 	tests/e2e/guest_scenes.sh \
 	tests/e2e/harness.py \
+	tests/e2e/made_recording.py \
 	tests/e2e/perf_files.py \
 	tests/e2e/screen.py \
 	tests/e2e/watching.py \
 	tests/isolate \
 	tests/rigs/build-guest \
 	tests/rigs/known_loop.c \
+	tests/rigs/made_recording.c \
 	tests/rigs/pmu-vm \
 	tests/rigs/simulated_node.c \
 	tests/rigs/slurm-node \

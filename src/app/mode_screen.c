@@ -58,7 +58,8 @@ int mode_draw_screen(struct app *app, struct source *source)
 		app->services.parse_events = parse_events;
 	}
 
-	struct source *recent = options.starts_paused ? NULL : recent_open(source);
+	const bool needs_history = !options.starts_paused && !settings->spec.profile.file[0];
+	struct source *recent = needs_history ? recent_open(source) : NULL;
 	const int result = ui_run(&app->query, recent ? recent : source, &options, &app->error);
 
 	if (recent)

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "many_nodes.h"
 #include "proctop/archive/replay.h"
 #include "proctop/base/clock.h"
 #include "sources.h"
@@ -17,12 +18,25 @@ static size_t count_standard_inputs(const struct settings *settings)
 	return count;
 }
 
+/* What else has been asked for that has a source of its own; NULL if nothing. */
+static const char *rival_of(const struct settings *settings)
+{
+	if (settings->record[0])
+		return "--record";
+	if (settings->root[0])
+		return "--root";
+	if (settings->spec.profile.file[0])
+		return "--perf-data";
+	if (many_nodes_are_asked(settings))
+		return settings->nodes.are_of_job ? "-A" : "--hosts";
+	if (settings->nodes.is_agent)
+		return "--agent";
+	return settings->command ? "the command" : NULL;
+}
+
 int replay_check(const struct settings *settings, struct error *error)
 {
-	const char *rival = settings->record[0] ? "--record"
-			    : settings->root[0] ? "--root"
-			    : settings->command ? "the command"
-						: NULL;
+	const char *rival = rival_of(settings);
 
 	if (!settings->replays.count && (settings->begin[0] || settings->end[0]))
 		return error_set(error,
@@ -30,6 +44,10 @@ int replay_check(const struct settings *settings, struct error *error)
 	if (settings->replays.count && rival)
 		return error_set(error, "--replay shows only what has been recorded; leave out %s",
 				 rival);
+	if (settings->replays.count && settings->is_batch &&
+	    (settings->spec.view == VIEW_PROFILE || settings->report.format == FORMAT_FOLDED))
+		return error_set(error, "a recording holds no profile; for one of the past, use "
+					"perf record and --perf-data");
 	if (count_standard_inputs(settings) > 1)
 		return error_set(error,
 				 "standard input can be read only once; give --replay - once");

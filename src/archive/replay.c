@@ -232,8 +232,8 @@ static int resolve_times(struct player *player, const struct replay_options *opt
 	else if (options->begin || sign == '+')
 		context.near_ns = options->begin ? when.first_ns : shelf->first_ns;
 	if (options->begin) {
-		context.first_ns = when.first_ns;
-		context.last_ns = MAX(context.last_ns, when.first_ns);
+		context.first_ns = player->begin_ns;
+		context.last_ns = MAX(context.last_ns, player->begin_ns);
 	}
 	if (when_parse(span_of(options->end), &context, &when, error) < 0)
 		return -EINVAL;

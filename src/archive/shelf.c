@@ -75,7 +75,7 @@ static int examine(struct tape *tape, uint64_t limit, struct place *place)
 	}
 	result = seek_last_until(&tape->window, INT64_MAX, &last);
 	tape->last_ns = MAX(last.header.wall_ns, tape->first_ns);
-	tape->size = last.offset + frame_size(&last.header);
+	tape->size = (uint64_t)MAX(window_size(&tape->window), 0);
 	window_close(&tape->window);
 	return result;
 }

@@ -249,8 +249,7 @@ static void tell_end(struct track *track, int failure)
 	if (failure < 0)
 		words = error_name(failure);
 	else if (size >= 0 && (uint64_t)size < MAX(track->place.offset, track->tape->size))
-		words = (uint64_t)size < track->tape->size ? "it has shrunk, and the rest is lost"
-							   : NULL;
+		words = "it has shrunk, and the rest is lost";
 	else if (window_read(window, track->place.offset, 1, &rest) == 0 && rest.length)
 		words = "its last sample is cut off";
 	if (words) {

@@ -49,6 +49,13 @@ static int place_in(const struct snapshot *snapshot, const struct frame *frame, 
 	return NO_EVENT;
 }
 
+/* Of a member with no counters. A sleeper gets none, and others may have had to wait for theirs. */
+static bool was_left_out(const struct frame *frame, const struct member *member)
+{
+	return !frame->now->counters->count || (!frame->now->limits.counters_waiting &&
+						(!member->task || member_may_have_run(member)));
+}
+
 static struct step step_of(const struct frame *frame, const struct member *member, int event)
 {
 	const enum refusal hardware = frame->events->hardware;
@@ -59,7 +66,7 @@ static struct step step_of(const struct frame *frame, const struct member *membe
 
 	const struct counter_reading *now = reading_of(frame->now, member_counted(member));
 	const int place = place_in(frame->now, frame, event);
-	if (place == NO_EVENT && frame->is_past)
+	if (frame->is_past && (place == NO_EVENT || (!now && was_left_out(frame, member))))
 		return (struct step){ .status = STATUS_UNRECORDED };
 	if (!now || place == NO_EVENT)
 		return (struct step){ .status = STATUS_PENDING };
