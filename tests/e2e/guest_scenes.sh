@@ -173,8 +173,10 @@ cgroup_moves() {
 # The loop is a child of the command, and its threads come and go.
 wrapped_command() {
 	echo "@@ command"
-	./proctop --summary - -e $EVENTS -- sh -c "taskset 2 ./known_loop $LENGTH 4 &
-		sleep 0.2; kill -CONT \$!; sleep 0.5; kill -CONT \$!; wait" 2>/dev/null
+	for length in 1000 $LENGTH; do
+		./proctop --summary - -e $EVENTS -- sh -c "taskset 2 ./known_loop $length 4 &
+			sleep 0.2; kill -CONT \$!; sleep 0.5; kill -CONT \$!; wait" 2>/dev/null
+	done
 }
 
 loops=
