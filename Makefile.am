@@ -32,6 +32,13 @@ static: proctop-static
 proctop-static: $(proctop_OBJECTS) libproctop.a
 	$(AM_V_CCLD)$(CC) $(CFLAGS) $(filter-out -pie,$(AM_LDFLAGS)) -static-pie $(LDFLAGS) -s -pthread -o $@ $^ \
 		-Wl,--wrap=getpwuid_r,--wrap=getpwnam_r,--wrap=dlopen $(STATIC_LIBS) $(LIBS)
+# The service is installed, but not enabled.
+systemdunitdir = $(prefix)/lib/systemd/system
+nodist_systemdunit_DATA = systemd/proctop.service
+MOSTLYCLEANFILES = $(nodist_systemdunit_DATA)
+systemd/proctop.service: systemd/proctop.service.in Makefile
+	$(AM_V_at)$(MKDIR_P) $(@D)
+	$(AM_V_GEN)sed 's|[@]bindir@|$(bindir)|' $< >$@
 
 # Tests. To run some: make check UNIT_TESTS=tests/base/test_span PYTEST_ADDOPTS='-k tree'
 
@@ -63,7 +70,7 @@ $(stand_alone): %: %.c config.h $(filter tests/workloads/%.h,$(other_files))
 	$(AM_V_CCLD)$(filter-out -fsanitize% -fno-sanitize%,$(COMPILE) $(AM_LDFLAGS) $(LDFLAGS)) \
 		-o $@ $< $(LIBS)
 
-check-local: $(bin_PROGRAMS) $(check_PROGRAMS) $(check_SCRIPTS)
+check-local: $(nodist_systemdunit_DATA) $(bin_PROGRAMS) $(check_PROGRAMS) $(check_SCRIPTS)
 	@PROCTOP_BUILD="$(abs_builddir)" PYTHON="$(PYTHON)" \
 		$(srcdir)/tests/run $(SCRIPT_TESTS) $(UNIT_TESTS) -- $(PYTEST_FILES)
 
@@ -569,6 +576,7 @@ unit_tests = \
 	tests/app/test_config_file \
 	tests/archive/test_damage \
 	tests/archive/test_round_trip \
+	tests/archive/test_store \
 	tests/archive/test_versions \
 	tests/base/test_array \
 	tests/base/test_buffer \
@@ -666,6 +674,7 @@ pytest_files = \
 	tests/e2e/test_perf_data.py \
 	tests/e2e/test_prometheus.py \
 	tests/e2e/test_reaping.py \
+	tests/e2e/test_record.py \
 	tests/e2e/test_replay.py \
 	tests/e2e/test_screen.py \
 	tests/e2e/test_screen_actions.py \
@@ -720,6 +729,7 @@ other_files = \
 	debian/rules \
 	debian/source/format \
 	pytest.ini \
+	systemd/proctop.service.in \
 	tests/bench/measure.py \
 	tests/bench/monitor-cost \
 	tests/bench/profile-cost \
@@ -734,6 +744,7 @@ other_files = \
 	tests/e2e/harness.py \
 	tests/e2e/made_recording.py \
 	tests/e2e/perf_files.py \
+	tests/e2e/recording_reader.py \
 	tests/e2e/screen.py \
 	tests/e2e/watching.py \
 	tests/isolate \

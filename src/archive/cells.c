@@ -9,7 +9,7 @@
 /* No rate is taken of what these hold. */
 #define TIMELESS_ORIGINS                                                                      \
 	(ORIGIN(FROM_OWNER) | ORIGIN(FROM_STATM) | ORIGIN(FROM_CGROUP) | ORIGIN(FROM_WCHAN) | \
-	 ORIGIN(FROM_CMDLINE))
+	 ORIGIN(FROM_CMDLINE) | ORIGIN(FROM_LIMITS) | ORIGIN(FROM_JOB))
 
 /* Whatever a slot holds, but for characters. Every member starts at its first byte. */
 union content {
@@ -26,7 +26,13 @@ static union content load(const struct slot *slot, const char *row)
 {
 	union content content = { .u64 = 0 };
 
-	memcpy(&content, row + slot->offset, slot->size);
+	/* A copy of a known size needs no call. */
+	if (slot->size == sizeof(uint64_t))
+		memcpy(&content, row + slot->offset, sizeof(uint64_t));
+	else if (slot->size == sizeof(uint8_t))
+		content.u8 = (uint8_t)row[slot->offset];
+	else
+		memcpy(&content, row + slot->offset, slot->size);
 	return content;
 }
 

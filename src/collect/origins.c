@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "ledger.h"
+#include "proctop/base/clock.h"
 
 typedef int origin_reader(struct collector *collector, struct watched *watched, struct task *draft);
 
@@ -30,6 +31,19 @@ bool origin_store_name(struct collector *collector, const struct task_stat *stat
 	const bool is_same = before == draft->texts[TEXT_NAME];
 	text_drop(before);
 	return is_same;
+}
+
+/*
+ * Reads that follow the CPU clock's at once share its time. That is off by at most 0.025% of the
+ * delay, and spares a recording two bytes of noise for each.
+ */
+static int64_t read_time_ns(const struct collector *collector, const struct task *draft)
+{
+	const int64_t now_ns = collector->now_ns();
+	const int64_t clock_ns = draft->read_ns[FROM_CLOCK];
+	const bool is_close = now_ns - clock_ns < MIN(collector->demand.delay_ns, NS_PER_S) / 4000;
+
+	return is_close && clock_ns >= collector->sample_ns ? clock_ns : now_ns;
 }
 
 void origin_store_stat(struct collector *collector, const struct task_stat *stat,
@@ -107,7 +121,7 @@ static int read_status(struct collector *collector, struct watched *watched, str
 	else if (!task_has_memory(draft))
 		task_set(draft, FIELD_SWAP, 0);
 	status_store_sizes(text, draft);
-if (!keyed_find(text, "Cpus_allowed_list", &value))
+	if (!keyed_find(text, "Cpus_allowed_list", &value))
 		return 0;
 	return text_update(&draft->texts[TEXT_CPUS_ALLOWED], value);
 }
@@ -181,7 +195,7 @@ static origin_reader *const readers[ORIGIN_COUNT] = {
 	[FROM_STATUS] = read_status,	     [FROM_CGROUP] = read_cgroup,
 	[FROM_WCHAN] = read_wchan,	     [FROM_IO] = read_io,
 	[FROM_SCHEDSTAT] = ledger_read_wait, [FROM_DELAYS] = ledger_read_delay,
-[FROM_LIMITS] = read_limits,
+	[FROM_LIMITS] = read_limits,
 };
 
 void origins_forget(struct task *draft, origin_set origins)
@@ -216,7 +230,8 @@ int origins_read(struct collector *collector, struct watched *watched, origin_se
 		if ((result == -ENOENT || result == -ESRCH) &&
 		    proc_has_ended(collector->proc_fd, watched->pid, draft->id.tid))
 			return -ESRCH;
-		task_set_status(draft, origin, status_of_errno(result), collector->now_ns());
+		task_set_status(draft, origin, status_of_errno(result),
+				read_time_ns(collector, draft));
 	}
 	return 0;
 }

@@ -122,15 +122,17 @@ bool walk_is_allowed(int64_t walked_ns, int64_t cost_ns, int64_t now_ns)
 }
 
 /* The budget is a ceiling, not a target: an unchanged process out of focus can wait. */
-static int64_t useful_age_ns(const struct watched *watched, enum urgency urgency)
+static int64_t useful_age_ns(const struct watched *watched, struct want want)
 {
 	const bool has_changed = watched->walked_rss != watched->task->fields[FIELD_RSS];
 
-	if (urgency == URGENCY_FOCUSED)
+	if (want.urgency == URGENCY_FOCUSED)
 		return 0;
-	if (urgency == URGENCY_VISIBLE)
+	if (want.urgency == URGENCY_VISIBLE)
 		return has_changed ? 0 : 10 * NS_PER_S;
-	return (has_changed ? 3 : 20) * NS_PER_S;
+	if (has_changed)
+		return 3 * NS_PER_S;
+	return (want.origins & ORIGIN(FROM_RECORDER) ? 60 : 20) * NS_PER_S;
 }
 
 /* A kernel thread can exec, and a zombie comes back when another of its threads does. */
@@ -159,7 +161,7 @@ static void consider(struct collector *collector, struct watched *watched, struc
 		/* PSS is at most RSS, so large ones first finds the top of the order soonest. */
 		candidate.rank = want.urgency >= URGENCY_MEMBER ? RANK_FIRST_IN_SIGHT : RANK_FIRST;
 		candidate.need = task->fields[FIELD_RSS];
-	} else if (age_ns <= useful_age_ns(watched, want.urgency) ||
+	} else if (age_ns <= useful_age_ns(watched, want) ||
 		   !walk_is_allowed(watched->walked_ns, watched->walk_cost_ns,
 				    collector->sample_ns)) {
 		return;

@@ -247,8 +247,8 @@ static void want_lists(struct needs *needs)
 static void want_recorded(struct needs *needs)
 {
 	const struct query *query = needs->query;
-	const origin_set of_all_or_none =
-		ORIGIN(FROM_USER_NAMES) | ORIGIN(FROM_JOB) | ORIGIN(FROM_JOB_DETAILS);
+	const origin_set of_all_or_none = ORIGIN(FROM_USER_NAMES) | ORIGIN(FROM_JOB) |
+					  ORIGIN(FROM_JOB_DETAILS) | ORIGIN(FROM_RECORDER);
 
 	needs->demand->lists |= 1U << LIST_REMOTE_IO;
 	needs->demand->of_all |=

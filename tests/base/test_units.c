@@ -132,6 +132,7 @@ static void test_durations_are_read_with_or_without_a_unit(void **state)
 	assert_int_equal(parsed_ns("2 s"), 2 * NS_PER_S);
 	assert_int_equal(parsed_ns("1.5m"), 90 * NS_PER_S);
 	assert_int_equal(parsed_ns("1h"), 3600 * NS_PER_S);
+	assert_int_equal(parsed_ns("7d"), 604800 * NS_PER_S);
 }
 
 static void test_malformed_and_huge_durations_are_refused(void **state)
@@ -142,6 +143,20 @@ static void test_malformed_and_huge_durations_are_refused(void **state)
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 		assert_int_equal(parsed_ns(bad[i]), -1);
+}
+
+static void test_sizes_are_read_in_powers_of_1024(void **state)
+{
+	static const char *const bad[] = { "", "G", "B", "-1", "1x", "1GG", "9999P" };
+	uint64_t bytes = 0;
+
+	(void)state;
+	assert_true(units_parse_bytes(span_of("4096"), &bytes) && bytes == 4096);
+	assert_true(units_parse_bytes(span_of("1.5k"), &bytes) && bytes == 1536);
+	assert_true(units_parse_bytes(span_of("500MB"), &bytes) && bytes == 500 << 20);
+	assert_true(units_parse_bytes(span_of("8 GiB"), &bytes) && bytes == UINT64_C(8) << 30);
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		assert_false(units_parse_bytes(span_of(bad[i]), &bytes));
 }
 
 static void test_a_delay_reads_back(void **state)
@@ -184,6 +199,7 @@ int main(void)
 		cmocka_unit_test(test_cpu_time_shows_every_tick_of_the_first_hour),
 		cmocka_unit_test(test_durations_are_read_with_or_without_a_unit),
 		cmocka_unit_test(test_malformed_and_huge_durations_are_refused),
+		cmocka_unit_test(test_sizes_are_read_in_powers_of_1024),
 		cmocka_unit_test(test_a_delay_reads_back),
 		cmocka_unit_test(test_memory_units_read_back),
 	};

@@ -38,6 +38,7 @@ enum origin {
 	FROM_USER_NAMES,
 	FROM_LOGINS,
 	FROM_JOB_DETAILS, /* jobs are looked for harder, and all their figures read each time */
+	FROM_RECORDER, /* it goes on for months: the PSS of what has not changed can wait longer */
 };
 
 typedef uint32_t origin_set;
