@@ -261,6 +261,7 @@ sources = \
 	src/query/cell.c \
 	src/query/column.c \
 	src/query/counter_columns.c \
+	src/query/cpu_map.c \
 	src/query/excerpt.c \
 	src/query/findings.c \
 	src/query/flames.c \
@@ -273,6 +274,11 @@ sources = \
 	src/query/inquiry.c \
 	src/query/item_columns.c \
 	src/query/item_rows.c \
+	src/query/job_columns.c \
+	src/query/job_figures.c \
+	src/query/job_peaks.c \
+	src/query/job_recitals.c \
+	src/query/job_selection.c \
 	src/query/layout.c \
 	src/query/needs.c \
 	src/query/nodes.c \
@@ -340,6 +346,7 @@ sources = \
 	src/ui/grid.c \
 	src/ui/header.c \
 	src/ui/hosts.c \
+	src/ui/job_band.c \
 	src/ui/keys.c \
 	src/ui/loop.c \
 	src/ui/narrowing.c \
@@ -419,6 +426,7 @@ headers = \
 	include/proctop/query/excerpt.h \
 	include/proctop/query/findings.h \
 	include/proctop/query/history.h \
+	include/proctop/query/jobs.h \
 	include/proctop/query/notes.h \
 	include/proctop/query/odd.h \
 	include/proctop/query/profile.h \
@@ -536,6 +544,8 @@ headers = \
 	src/query/columns.h \
 	src/query/growth.h \
 	src/query/inquiry.h \
+	src/query/job_figures.h \
+	src/query/job_peaks.h \
 	src/query/nodes.h \
 	src/query/profiling.h \
 	src/query/rates.h \

@@ -10,6 +10,7 @@
 #include "proctop/base/clock.h"
 #include "proctop/base/number_list.h"
 #include "proctop/base/when.h"
+#include "proctop/query/jobs.h"
 
 enum {
 	HIGHEST_PID = 1 << 22,
@@ -256,6 +257,20 @@ PARSER(parse_cgroup)
 	return 0;
 }
 
+/* As with -p, the lists add up. */
+PARSER(parse_jobs)
+{
+	char *jobs = settings->spec.selection.jobs;
+	const size_t kept = jobs[0] ? strlen(jobs) + 1 : 0;
+
+	if (job_list_check(value, error) < 0)
+		return -EINVAL;
+	if (kept + strlen(value) >= sizeof settings->spec.selection.jobs)
+		return error_set(error, "the list is too long");
+	string_append(jobs, sizeof settings->spec.selection.jobs, "%s%s", kept ? "," : "", value);
+	return 0;
+}
+
 PARSER(parse_view)
 {
 	settings->names_view = true;
@@ -357,15 +372,16 @@ static const struct option options[] = {
 	{ "end", "", "TIME", ONCE, parse_end, 0, "Replay until then; +10m counts from --begin" },
 	{ "pid", "p", "LIST", ONCE, parse_pids, 0, "Only these processes" },
 	{ "user", "uU", "USER", SHAPE, parse_user, 0, "Only this user's; !USER for everyone else's" },
+	{ "job", "j", "LIST", ONCE, parse_jobs, 0, "Only these jobs or steps: 4711,1_7,42.0; or stray" },
 	{ "cgroup", "G", "PATH", OPTION_NOT_FOR_BATCH, parse_cgroup, 0, "Only those in this cgroup or below it" },
 	{ "filter", "F", "TEXT", SHAPE, parse_filter, 0, "Only those with TEXT in name or command line" },
 	{ "hide-idle", "i", NULL, SHAPE, FIELD(spec.selection.hides_idle), "Leave out tasks that did not run" },
 	{ "hide-kernel", "K", NULL, SHAPE, FIELD(spec.selection.hides_kernel_threads), "Leave out kernel threads" },
 	{ "threads", "H", NULL, SHAPE, FIELD(spec.shows_threads), "A row for each thread" },
 	{ "view", "", "VIEW", SHAPE, parse_view, 0,
-	  "processes, memory, io, counters, cpus, hosts, profile, devices; or maps, files with -p" },
+	  "processes, memory, io, counters, jobs, cpus, hosts, profile, devices; or maps, files with -p" },
 	{ "group", "", "BY", SHAPE, parse_grouping, 0,
-	  "none, tree, subtree, user, name, cgroup, host; for CPUs socket, node; for a profile binary, thread, process" },
+	  "none, tree, subtree, job, step, user, name, cgroup, host; for CPUs socket, node; for a profile binary, thread, process" },
 	{ "tree", "t", NULL, ONCE, parse_tree, 0, "The same as --group tree" },
 	{ "columns", "", "LIST", SHAPE, parse_columns, 0, "Exactly these columns; +LIST adds to the view's" },
 	{ "sort", "o", "COLUMN", SHAPE, parse_sort, 0, "+COLUMN for high to low, -COLUMN for low to high" },

@@ -73,6 +73,9 @@ static void imply_view(struct settings *settings)
 	else if (selection->cpus.count ||
 		 (settings->names_events && !settings->unbound.columns.text[0]))
 		spec->view = VIEW_COUNTERS;
+	else if (selection->jobs[0] && !settings->is_batch && !settings->unbound.columns.text[0] &&
+		 !spec->shows_threads)
+		spec->view = VIEW_JOBS;
 }
 
 static int check_batch(const struct spec *spec, struct error *error)
@@ -83,6 +86,9 @@ static int check_batch(const struct spec *spec, struct error *error)
 	if (spec->grouping != GROUP_NONE && rule->subject != view->subject)
 		return error_set(error, "the %s view cannot be grouped by %s", view->name,
 				 rule->name);
+	if (spec->view == VIEW_JOBS && (spec->shows_threads || (spec->grouping && !rule->key)))
+		return error_set(error, "the jobs view has a row for each job; for the processes "
+					"or threads of one, use -j ID");
 	if (spec->view == VIEW_CPUS && spec->selection.pids.count)
 		return error_set(
 			error,

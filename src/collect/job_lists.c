@@ -72,14 +72,15 @@ static void take_cpu_set(const struct collector *collector, struct item *item, f
 	const struct item_list *cpus = collector->node.lists[LIST_CPUS];
 	const struct folder *folder = tightest(folders, ALLOC_CPUS, is_granted);
 
-	if (!folder || (!is_granted && (!cpus || folder->figures.fields[ALLOC_CPUS] >=
-							 cpus->all.count * 1000)))
+	if (!folder || (!is_granted &&
+			(!cpus || folder->figures.fields[ALLOC_CPUS] >= cpus->all.count * 1000)))
 		return;
 	item_set(item, ALLOC_CPUS, folder->figures.fields[ALLOC_CPUS]);
 	set_note(item, folder->figures.note);
 }
 
-/* The item holds what Slurm has told; the job's own folders overrule that, and outer ones cap it. */
+/* The item holds what Slurm has told; the job's own folders overrule that, and outer ones cap it.
+ */
 static void take_folders(const struct collector *collector, struct item *item, folder_set folders)
 {
 	const struct folder *memory = tightest(folders, ALLOC_MEM_LIMIT, false);
@@ -284,6 +285,9 @@ static int fill(const struct collector *collector, struct item_list *job_list,
 	const struct jobs *jobs = &collector->jobs;
 	int result = add_container(collector, cgroup_list);
 
+	/* This marks a batch node, even while it has no job. */
+	if (jobs->is_batch_node && !item_list_add(job_list, ITEM_BATCH_NODE, 0, span_of("")))
+		result = -ENOMEM;
 	for (size_t i = 0; i < jobs->book.jobs.count && result == 0; i++)
 		result = add_job(collector, jobs->book.jobs.items[i], job_list);
 	for (size_t i = 0; i < jobs->folders.all.count && result == 0; i++) {

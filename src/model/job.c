@@ -75,6 +75,11 @@ const struct item *item_list_search(const struct item_list *list, enum item_kind
 	return list ? ARRAY_FIND(&list->all, &key, compare_to_item) : NULL;
 }
 
+bool snapshot_has_jobs(const struct snapshot *snapshot)
+{
+	return snapshot && snapshot->lists[LIST_JOBS] && snapshot->lists[LIST_JOBS]->all.count;
+}
+
 const struct item *snapshot_job(const struct snapshot *snapshot, const struct task *process)
 {
 	if (!process->texts[TEXT_JOB])

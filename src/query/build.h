@@ -29,6 +29,7 @@ bool cgroup_contains(const char *top, const char *path);
 bool excerpt_has(const struct query *query, const struct member *process);
 
 /* task_rows.c */
+struct member thread_member(const struct member *process, const struct task *thread);
 int task_rows_build(const struct query *query, struct table *table);
 /* Adds a row for each selected thread of the process; `members` must have room. */
 int task_rows_add_threads(const struct query *query, struct table *table,

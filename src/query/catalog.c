@@ -40,6 +40,9 @@ const struct column *catalog_column(const struct catalog *catalog, enum subject 
 	if (index < own.count)
 		return &own.columns[index];
 	index -= own.count;
+	if (subject == SUBJECT_TASK && index < job_columns().count)
+		return &job_columns().columns[index];
+	index -= subject == SUBJECT_TASK ? job_columns().count : 0;
 	return is_counted && index < catalog->counters.count ? &catalog->counters.columns[index]
 							     : NULL;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "proctop/base/buffer.h"
+#include "proctop/query/jobs.h"
 
 static struct label reason_label(enum status status, enum charset charset)
 {
@@ -88,6 +89,10 @@ struct cell cell_of(const struct query *query, const struct column *column, cons
 {
 	struct cell cell = { .value = query_value(query, column, row) };
 
+	if (column->flags & COLUMN_NAMES_JOB && cell.value.text) {
+		cell.label = job_short_id(cell.value.text);
+		return cell;
+	}
 	cell.text = value_is_known(cell.value) ? cell.value.text : NULL;
 	/* A row is of little use without something to know it by. */
 	if (!cell.text && column->origins & ORIGIN(FROM_CMDLINE) && row_task(row) &&

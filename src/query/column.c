@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "columns.h"
+#include "proctop/query/jobs.h"
 
 /* The values of a row's members, as they add up. */
 struct sum {
@@ -49,9 +50,10 @@ static void add_member(struct sum *sum, const struct column *column, const struc
 		return;
 	}
 	if (column->total == TOTAL_SUM || !sum->known)
-sum->part += part.number;
-else
-sum->part = column->total == TOTAL_MAX ? MAX(sum->part, part.number) : MIN(sum->part, part.number);
+		sum->part += part.number;
+	else
+		sum->part = column->total == TOTAL_MAX ? MAX(sum->part, part.number)
+						       : MIN(sum->part, part.number);
 	sum->whole += whole.number;
 	sum->worst_known = status_worse(sum->worst_known, status);
 	sum->known++;
@@ -130,16 +132,29 @@ static bool counts_on_cgroup(const struct column *column, const struct frame *fr
 	       (!row->member_count || !cgroup_is_refused(frame, row->counted_cgroup));
 }
 
+static const struct member *owner_of(const struct row *row)
+{
+	for (size_t i = 0; i < row->member_count; i++)
+		if (row->members[i].process->fields[FIELD_UID] != 0)
+			return &row->members[i];
+	return row->members;
+}
+
 struct value column_value(const struct column *column, const struct frame *frame,
 			  const struct row *row)
 {
 	const bool is_collective = row->kind == ROW_GROUP || row->kind == ROW_TOTAL;
 
+	if (column->flags & COLUMN_OF_JOB)
+		return job_column_value(column, frame, row);
+	if (column->flags & COLUMN_OF_OWNER && row_is_of_job(row))
+		return of_one(column, frame, owner_of(row));
 	if (counts_on_cgroup(column, frame, row))
 		return add_up(column, frame, &(struct member){ .cgroup = row->counted_cgroup }, 1);
 	if (row->kind == ROW_GROUP && column == row->label_column)
 		return row->label;
-	if (column->total == TOTAL_SUM || ((column->total == TOTAL_MAX || column->total == TOTAL_MIN) && row->member_count)) {
+	if (column->total == TOTAL_SUM ||
+	    ((column->total == TOTAL_MAX || column->total == TOTAL_MIN) && row->member_count)) {
 		struct value sum = add_up(column, frame, row->members, row->member_count);
 
 		if (is_collective && frame->lacks_hosts)

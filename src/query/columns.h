@@ -22,8 +22,11 @@ struct column_table {
 };
 
 struct column_table task_columns(void);
+struct column_table job_columns(void);
 struct column_table host_columns(void);
 struct column_table item_columns(enum subject subject);
+struct value job_column_value(const struct column *column, const struct frame *frame,
+			      const struct row *row);
 
 /* Room for a rate and a total of each event, and the ratios. */
 enum {

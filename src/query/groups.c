@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "build.h"
+#include "proctop/query/jobs.h"
 
 struct keyed {
 	uint64_t hash;
@@ -30,6 +31,9 @@ static bool is_one_cgroup(const struct spec *spec)
 static uint64_t hash_key(const struct query *query, enum grouping grouping,
 			 const struct column *column, const struct member *member)
 {
+	if (grouping == GROUP_JOB || grouping == GROUP_STEP)
+		return grouping == GROUP_JOB ? job_hash(member->process)
+					     : step_hash(member->process);
 	/* The name may arrive later, and two users may share one; but nodes share only names. */
 	if (grouping == GROUP_USER && !member->frame)
 		return task_status(member->task, FIELD_UID) == STATUS_OK

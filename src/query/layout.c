@@ -2,6 +2,8 @@
 
 #include "build.h"
 #include "proctop/base/buffer.h"
+#include "proctop/model/job.h"
+
 #include "profiling.h"
 
 /* The name of a PMU event has commas of its own: cpu/event=0x3c,umask=1/. */
@@ -115,6 +117,32 @@ static void add_counters(const struct query *query, struct table *table, int ran
 	}
 }
 
+static bool has_job_rows(const struct spec *spec)
+{
+	return spec_grouping(spec) == GROUP_JOB || spec_grouping(spec) == GROUP_STEP;
+}
+
+/* Ids are short, so they lead the row, as a PID does. */
+static void add_job_ids(const struct query *query, struct table *table)
+{
+	if (query->spec->scope.kind != SCOPE_JOB)
+		add_column(table, named(query, table, "job"), 0);
+	if (spec_grouping(query->spec) == GROUP_STEP)
+		add_column(table, named(query, table, "step"), 0);
+	add_column(table, named(query, table, "user"), 1);
+}
+
+/* Scripts get the same columns on every node. */
+static bool has_use_for_job(const struct query *query)
+{
+	if (query->audience == AUDIENCE_MACHINE)
+		return query->spec->selection.jobs[0];
+	for (size_t i = 0; i < query->nodes.count; i++)
+		if (snapshot_has_jobs(query->nodes.items[i].frame.now))
+			return true;
+	return false;
+}
+
 static void add_identity(const struct query *query, struct table *table, const char *group_key)
 {
 	const struct spec *spec = query->spec;
@@ -123,6 +151,8 @@ static void add_identity(const struct query *query, struct table *table, const c
 
 	if (group_key) {
 		add_column(table, named(query, table, group_key), 0);
+		if (has_job_rows(spec))
+			add_column(table, named(query, table, "program"), 4);
 		return;
 	}
 	/* A thread's own name is what tells it from its siblings. */
@@ -139,6 +169,8 @@ static void add_ids(const struct query *query, struct table *table, const struct
 
 	if (group_key && table->view->subject == SUBJECT_CPU)
 		add_column(table, named(query, table, group_key), 0);
+	if (group_key && has_job_rows(query->spec))
+		add_job_ids(query, table);
 	if (!group_key)
 		add_column(table, id, lists_threads ? TEXT_RANK_LIMIT : 0);
 	if (lists_threads)
@@ -154,11 +186,13 @@ static bool suits(const struct query *query, const struct column *column, int ra
 {
 	if (group_key && (column->total == TOTAL_NONE || strcmp(column->name, group_key) == 0))
 		return false;
+	if (column->flags & COLUMN_NAMES_JOB && !has_use_for_job(query))
+		return false;
 	if (spec_lists_threads(query->spec) && !spec_grouping(query->spec) &&
 	    strstr(column->name, "children") && query->audience != AUDIENCE_MACHINE)
 		return false;
 	if (query->audience == AUDIENCE_MACHINE)
-		return column->unit != UNIT_SHARE;
+		return !strstr(column->name, "_bar");
 	return rank <=
 	       (query->audience == AUDIENCE_TEXT ? TEXT_RANK_LIMIT : RANK_MACHINES_ONLY - 1);
 }
@@ -172,7 +206,7 @@ static void add_defaults(const struct query *query, struct table *table, struct 
 	if (query_spans_hosts(query) && !(group_key && table->view->subject == SUBJECT_TASK))
 		add_column(table, named(query, table, "host"), 0);
 
-	for (struct span rest = span_of(table->view->columns); rest.length;) {
+	for (struct span rest = span_of(view_columns(table->view, group_key)); rest.length;) {
 		struct span name = span_word(&rest);
 		const int rank = name.at[0] == '_' ? RANK_MACHINES_ONLY : name.at[0] - '0';
 
@@ -184,7 +218,8 @@ static void add_defaults(const struct query *query, struct table *table, struct 
 		if (span_is(name, "@") && query->spec->adds_counters)
 			add_counters(query, table, 2);
 
-		if (span_is(name, "*"))
+		if (span_is(name, "*") &&
+		    (query->audience != AUDIENCE_TEXT || rank <= TEXT_RANK_LIMIT))
 			add_counters(query, table, rank);
 		else if (span_is(name, "@"))
 			add_identity(query, table, group_key);

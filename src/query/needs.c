@@ -155,6 +155,9 @@ static origin_set selecting_origins(const struct spec *spec)
 		origins |= ORIGIN(FROM_CMDLINE);
 	if (spec->selection.cgroup[0] || spec->grouping == GROUP_CGROUP)
 		origins |= ORIGIN(FROM_CGROUP);
+	if (spec->selection.jobs[0] || spec->view == VIEW_JOBS || spec->grouping == GROUP_JOB ||
+	    spec->grouping == GROUP_STEP)
+		origins |= ORIGIN(FROM_JOB_DETAILS);
 	if (spec->grouping == GROUP_USER || spec->selection.has_user)
 		origins |= ORIGIN(FROM_USER_NAMES);
 	return origins;
@@ -180,7 +183,7 @@ static bool lists_everyone(const struct query *query)
 	const struct spec *spec = query->spec;
 
 	return !selection_narrows_cgroups(&spec->selection) && !spec->selection.cgroup[0] &&
-	       spec->scope.kind == SCOPE_ALL;
+	       spec->scope.kind == SCOPE_ALL && spec->view != VIEW_JOBS;
 }
 
 static void want_listed(struct needs *needs, origin_set origins)
@@ -217,8 +220,11 @@ static void want_tasks(struct needs *needs, const struct sight *sight, origin_se
 	const struct table *table = &query->table;
 	const size_t end = MIN(sight->first_row + sight->row_count, table->rows.count);
 
-	needs->demand->of_all |= selecting_origins(query->spec) | sight->of_all |
-				 ((sight->origins | listed) & ORIGIN(FROM_USER_NAMES));
+	needs->demand->of_all |=
+		selecting_origins(query->spec) | sight->of_all |
+		((sight->origins | listed) & (ORIGIN(FROM_USER_NAMES) | ORIGIN(FROM_JOB_DETAILS)));
+	if (query->audience != AUDIENCE_SCREEN && sight->origins & ORIGIN(FROM_JOB))
+		needs->demand->of_all |= ORIGIN(FROM_JOB_DETAILS);
 	want_listed(needs, listed);
 	for (size_t i = sight->first_row; i < end; i++)
 		want_row(needs, &table->rows.items[i], sight->origins,

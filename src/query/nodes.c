@@ -55,6 +55,7 @@ static void update_node(struct query *query, struct query_node *node)
 		forget_trends(node);
 	if (node->is_new)
 		trends_add(node->trends, node->frame.now, &node->processes);
+	job_peaks_update(&node->trends->peaks, node->frame.now);
 	summary_update(&node->summary, &node->frame, &node->processes);
 	inquiry_update(node->inquiry, &node->frame, &node->processes, node->is_new);
 }

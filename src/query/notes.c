@@ -3,6 +3,7 @@
 #include "build.h"
 #include "columns.h"
 #include "proctop/base/buffer.h"
+#include "proctop/query/jobs.h"
 #include "profiling.h"
 
 static void note_limits(struct limits limits, struct notes *notes)
@@ -105,6 +106,14 @@ static void note_unrecorded_threads(const struct query *query, struct notes *not
 		NOTE(notes, "unrecorded: threads were not read at that time; -H reads them all");
 }
 
+static void note_absent_jobs(const struct query *query, struct notes *notes)
+{
+	char words[sizeof notes->lines[0]];
+
+	if (query->spec->selection.jobs[0] && jobs_describe_absent(query, words, sizeof words))
+		NOTE(notes, "%s", words);
+}
+
 void notes_collect(const struct query *query, size_t first_row, size_t row_count,
 		   struct notes *notes)
 {
@@ -112,6 +121,7 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 	if (!query->frame.now)
 		return;
 	host_notes_collect(query, notes);
+	note_absent_jobs(query, notes);
 	if (query->spec->view == VIEW_PROFILE)
 		profile_notes_add(query, notes);
 	note_empty_list(&query->table, notes);

@@ -2,6 +2,8 @@
 
 #include "build.h"
 #include "proctop/base/number_list.h"
+#include "proctop/model/job.h"
+#include "proctop/query/jobs.h"
 
 bool task_mentions(const struct task *task, const char *text)
 {
@@ -78,12 +80,13 @@ static bool is_descendant(const struct selection *selection, const struct task_l
 static bool takes_owner(const struct query *query, const struct member *member)
 {
 	const struct selection *selection = &query->spec->selection;
-const struct task *process = member->process;
+	const struct task *process = member->process;
 
 	return !(selection->hides_kernel_threads && task_is_kernel_thread(process)) &&
 	       (!selection->ancestor || is_descendant(selection, query->now->processes, process)) &&
 	       (!selection->has_user || is_of_user(selection, member)) &&
 	       selection_takes_host(selection, member->frame) &&
+	       (!selection->jobs[0] || job_list_takes(selection->jobs, process)) &&
 	       (!selection->cgroup[0] || is_in_cgroup(process, selection->cgroup));
 }
 
@@ -93,8 +96,14 @@ static bool is_in_scoped_group(const struct query *query, const struct member *m
 	const struct task *process = member->process;
 	const struct member whole = { .task = process, .process = process, .frame = member->frame };
 
+	if (spec->scope.kind == SCOPE_JOB)
+		return job_hash(process) == spec->scope.row.hash;
+	if (spec->scope.kind == SCOPE_STEP)
+		return step_hash(process) == spec->scope.row.hash;
+	if (spec->view == VIEW_JOBS && task_job_kind(process) == JOB_NONE)
+		return false;
 	return spec->scope.kind != SCOPE_GROUP ||
-		group_hash(query, spec->grouping, &whole) == spec->scope.row.hash;
+	       group_hash(query, spec->grouping, &whole) == spec->scope.row.hash;
 }
 
 static bool passes_filter(const struct selection *selection, const struct task *task)

@@ -31,7 +31,10 @@ enum grouping spec_grouping(const struct spec *spec)
 	if (spec->view == VIEW_PROFILE)
 		return spec->profile.group.is_set ? GROUP_NONE : spec->profile.grouping;
 	if (spec->scope.kind != SCOPE_ALL)
-		return GROUP_NONE;
+		return spec->scope.kind == SCOPE_JOB ? GROUP_STEP : GROUP_NONE;
+	if (spec->view == VIEW_JOBS && !(grouping_rule(spec->grouping)->key &&
+					 grouping_rule(spec->grouping)->subject == SUBJECT_TASK))
+		return GROUP_JOB;
 	if (spec->totals_cgroup && spec->view == VIEW_COUNTERS && spec->grouping == GROUP_NONE &&
 	    !spec->shows_threads)
 		return GROUP_CGROUP;
@@ -51,5 +54,5 @@ bool spec_lists_threads(const struct spec *spec)
 bool selection_narrows_cgroups(const struct selection *selection)
 {
 	return selection->pids.count || selection->ancestor || selection->host_id ||
-	       selection->has_user || selection->filter[0];
+	       selection->has_user || selection->filter[0] || selection->jobs[0];
 }

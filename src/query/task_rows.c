@@ -10,7 +10,7 @@ static int add_row(const struct query *query, struct table *table, struct row ro
 	return ARRAY_PUSH(&table->rows, row) ? 0 : -ENOMEM;
 }
 
-static struct member thread_member(const struct member *process, const struct task *thread)
+struct member thread_member(const struct member *process, const struct task *thread)
 {
 	const struct task *before = process->task_before
 					    ? task_list_find(process->task_before->threads,

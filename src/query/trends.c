@@ -164,4 +164,5 @@ void trends_free(struct trends *trends)
 		free(trends->all.items[i]);
 	free(trends->all.items);
 	free(trends->spare.items);
+	free(trends->peaks.items);
 }

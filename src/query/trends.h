@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "job_peaks.h"
 #include "proctop/query/row.h"
 
 enum {
@@ -25,6 +26,7 @@ struct trends {
 	int64_t boot_ns[TREND_SAMPLES];
 	trend_array all; /* in rising order of pid */
 	trend_array spare;
+	job_peaks peaks;
 };
 
 /* Once for each sample; `processes` are in rising order of pid. */

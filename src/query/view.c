@@ -3,7 +3,7 @@
 /* clang-format off */
 static const struct view views[VIEW_COUNT] = {
 	[VIEW_PROCESSES] = { "processes", "Processes", SUBJECT_TASK,
-		"0pid 2user 7nice 3state 0cpu 3cpu_children 8cpu_user 8cpu_system 6threads 6mem "
+		"0pid 2user 2job 7nice 3state 0cpu 3cpu_children 8cpu_user 8cpu_system 6threads 6mem "
 		"1rss 2pss 9uss 9vsize 9read 9write 4disk 5cpu_time 8elapsed 0@",
 		"cpu_with_children", false, VIEW_PROCESSES },
 	[VIEW_MEMORY] = { "memory", "Memory", SUBJECT_TASK,
@@ -19,6 +19,12 @@ static const struct view views[VIEW_COUNT] = {
 	[VIEW_COUNTERS] = { "counters", "Counters", SUBJECT_TASK,
 		"0pid 5user 1cpu 2* 1counter_coverage 0@",
 		"cpu", false, VIEW_PROCESSES },
+	[VIEW_JOBS] = { "jobs", "Jobs", SUBJECT_TASK,
+		"0pid 7job_kind 0cpu 7cpu_children 0cpu_alloc 3cpu_use 5cpu_throttled 8cpu_wait 1rss "
+		"5noshare 0pss 5pss_peak 2mem_charged 5mem_cache 0mem_limit 3mem_use 5oom_kills "
+		"_mem_peak 8time_to_limit 5read 5write 8disk_read 8disk_write _read_total _write_total "
+		"_disk_read_total _disk_write_total 7pressure_cpu 7pressure_memory 7pressure_io 9* 0@",
+		"cpu_with_children", true, VIEW_JOBS },
 	[VIEW_CPUS] = { "cpus", "CPUs", SUBJECT_CPU,
 		"0cpu_id 8socket 5numa_node 0cpu 6cpu_bar 1cpu_user 1cpu_system 8cpu_irq 2cpu_iowait "
 		"3cpu_steal 9cpu_idle 4* 5counter_coverage",
@@ -45,6 +51,8 @@ static const struct grouping_rule rules[GROUP_COUNT] = {
 	[GROUP_NONE] = { "none", SUBJECT_TASK, NULL, "A row for each" },
 	[GROUP_TREE] = { "tree", SUBJECT_TASK, NULL, "Children under their parents" },
 	[GROUP_SUBTREE] = { "subtree", SUBJECT_TASK, NULL, "A tree, each row with all its descendants" },
+	[GROUP_JOB] = { "job", SUBJECT_TASK, "job", "A row for each job or container" },
+	[GROUP_STEP] = { "step", SUBJECT_TASK, "step", "A row for each step of a job" },
 	[GROUP_USER] = { "user", SUBJECT_TASK, "user", "A row for each user" },
 	[GROUP_NAME] = { "name", SUBJECT_TASK, "name", "A row for each program name" },
 	[GROUP_CGROUP] = { "cgroup", SUBJECT_TASK, "cgroup", "A row for each control group" },
@@ -60,6 +68,15 @@ static const struct grouping_rule rules[GROUP_COUNT] = {
 const struct view *view_of(enum view_id id)
 {
 	return &views[id];
+}
+
+const char *view_columns(const struct view *view, bool has_groups)
+{
+	if (view != &views[VIEW_JOBS] || has_groups)
+		return view->columns;
+	return "0pid 6user 2state 0cpu 7cpu_children 1cpu_wait 2last_cpu 1cpus_allowed 4threads "
+	       "3rss "
+	       "6noshare 3pss 6read 6write 7cpu_time 8elapsed 0@";
 }
 
 const struct grouping_rule *grouping_rule(enum grouping grouping)

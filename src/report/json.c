@@ -2,6 +2,7 @@
 #include "json_object.h"
 #include "proctop/base/clock.h"
 #include "proctop/query/cell.h"
+#include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
 
 enum {
@@ -66,6 +67,21 @@ static void put_each_cpu(struct object *system, const struct frame *frame)
 	buffer_add(system->out, "]");
 }
 
+static void put_container(struct object *system, const struct query *query)
+{
+	struct value figures[CONTAINER_FIGURE_COUNT];
+
+	if (!container_figures(query, figures))
+		return;
+	put_key(system, "limits");
+
+	struct object limits = open_object(system->out);
+#define AS_MEMBER(id, name, unit) put_value(&limits, name, figures[CONTAINER_##id], unit);
+	CONTAINER_FIGURES(AS_MEMBER)
+#undef AS_MEMBER
+	close_object(&limits);
+}
+
 static void put_system(struct object *report, const struct query *query)
 {
 	put_key(report, "system");
@@ -75,6 +91,7 @@ static void put_system(struct object *report, const struct query *query)
 		put_value(&system, figure_name(figure), query->summary.figures[figure], UNIT_COUNT);
 	if (query->spec->shows_each_cpu)
 		put_each_cpu(&system, &query->frame);
+	put_container(&system, query);
 	close_object(&system);
 }
 

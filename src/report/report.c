@@ -6,6 +6,7 @@
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/base/replace.h"
+#include "proctop/query/jobs.h"
 #include "proctop/report/pace.h"
 #include "writers.h"
 
@@ -51,7 +52,19 @@ struct printer {
 	struct sink sink;
 	const struct report_options *options;
 	struct buffer out;
+	bool has_found_job;
+	char absence[200]; /* of the selected jobs, in every report so far */
 };
+
+/* A recording may come to the job later, and other nodes may answer late. */
+static int look_for_jobs(struct printer *printer, const struct query *query)
+{
+	printer->has_found_job = printer->has_found_job || !jobs_are_all_absent(query);
+	if (printer->has_found_job ||
+	    !jobs_describe_absent(query, printer->absence, sizeof printer->absence))
+		printer->absence[0] = '\0';
+return printer->absence[0] && !query->frame.is_past && !query->now->hosts ? -ESRCH : 0;
+}
 
 static int print(struct sink *sink, const struct query *query, bool is_first)
 {
@@ -63,8 +76,10 @@ static int print(struct sink *sink, const struct query *query, bool is_first)
 	report_write(query, printer->options, is_first || replaced_path, &printer->out);
 	if (printer->out.failed)
 		return -ENOMEM;
-	return replaced_path ? file_publish(replaced_path, buffer_span(&printer->out))
+
+	const int result = replaced_path ? file_publish(replaced_path, buffer_span(&printer->out))
 			     : file_write(sink->fd, buffer_span(&printer->out));
+	return result < 0 ? result : look_for_jobs(printer, query);
 }
 
 static int print_once(struct printer *printer, const struct query *query, struct error *error)
@@ -88,6 +103,8 @@ int report_run(struct query *query, struct source *source, const struct report_o
 				   : pace_run(query, source, options, &printer.sink, error);
 
 	buffer_free(&printer.out);
+	if (printer.absence[0] && (result == 0 || result == -ESRCH))
+		return error_set(error, "%s", printer.absence);
 	return result;
 }
 

@@ -3,6 +3,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/query/cell.h"
+#include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
 #include "proctop/query/profile.h"
 #include "writers.h"
@@ -187,6 +188,17 @@ static void write_table(struct page *page, const struct table *table, size_t row
 		write_row(page, table, &table->totals.items[i], true, widths);
 }
 
+static void write_recital(struct page *page, const char *title, struct recital recital)
+{
+	if (!recital.count)
+		return;
+	buffer_add(&page->line, title);
+	for (size_t i = 0; i < recital.count; i++)
+		buffer_printf(&page->line, "%s%s", recital.parts[i].words,
+			      recital.parts[i].figure.text);
+	end_line(page);
+}
+
 void text_write(const struct report *report)
 {
 	const struct query *query = report->query;
@@ -197,6 +209,8 @@ void text_write(const struct report *report)
 		end_line(&page);
 	if (!query->spec->profile.file[0])
 		write_summary(&page);
+	write_recital(&page, "Limits", container_recital(query));
+	write_recital(&page, "Allocation", allocation_recital(query));
 	query_describe_profile(query, &page.line);
 	if (page.line.length)
 		end_line(&page);

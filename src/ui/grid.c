@@ -237,6 +237,8 @@ static enum style cell_style(const struct column *column, const struct cell *cel
 		return STYLE_WARNING;
 	if (line->is_total)
 		return STYLE_STRONG;
+	if (column->flags & COLUMN_NAMES_JOB && cell->value.text) /* a stray's has no value */
+		return value_is_known(cell->value) ? STYLE_PLAIN : STYLE_WARNING;
 	if (cell->text && strcmp(column->name, "state") == 0)
 		return state_style(cell->text);
 	if (cell->text)

@@ -46,16 +46,17 @@ static const struct binding bindings[] = {
 	{ { KEY(KEY_LEFT) }, navigate_sideways, -1, .names = "Left Right", "Scroll the command line" },
 	{ { KEY(KEY_RIGHT) }, navigate_sideways, .argument = 1 },
 	{ { '\n' }, navigate_into, 0, .names = "Enter",
-	  "Into the row: members, threads, mappings or open files" },
+	  "Into the row: steps, members, threads, mappings or open files" },
 	{ { KEY_ESCAPE, KEY(KEY_BACKSPACE) }, navigate_back, 0, .names = "Esc",
 	  "Back; then clear the tags, the filter, the selection" },
 	{ { 'a' }, navigate_show_details, 0, .names = "a", "All that is known of the row" },
 	{ { '!' }, finding_list_open, 0, .names = "!", "The findings; Enter goes to the row of one" },
 	{ { '\t' }, navigate_views, 1, .names = "Tab Shift-Tab", "Next or previous view" },
 	{ { KEY(KEY_BTAB) }, navigate_views, .argument = -1 },
-	{ { 'm' }, navigate_toggle_view, VIEW_MEMORY, .names = "m i e 1", "Memory, I/O, counters, CPUs; again to go back" },
+	{ { 'm' }, navigate_toggle_view, VIEW_MEMORY, .names = "m i e J 1", "Memory, I/O, counters, jobs, CPUs; again to go back" },
 	{ { 'i' }, navigate_toggle_view, .argument = VIEW_IO },
 	{ { 'e' }, navigate_toggle_view, .argument = VIEW_COUNTERS },
+	{ { 'J' }, navigate_toggle_view, .argument = VIEW_JOBS },
 	{ { '1' }, navigate_toggle_view, .argument = VIEW_CPUS },
 	{ { 'n' }, navigate_toggle_view, VIEW_HOSTS, "n", "The nodes; Enter narrows every view to one", NULL, hosts_are_several },
 	{ { 'p' }, profiling_toggle, 0, .names = "p", "Profile the selected row; again to go back" },
@@ -76,7 +77,7 @@ static const struct binding bindings[] = {
 	{ { F(5), 't', 'V' }, narrow_toggle_tree, 0, .names = "t V F5", "Tree on or off", "Tree" },
 	{ { '-' }, narrow_fold, 1, .names = "- +", "Fold, unfold; a folded row totals its subtree" },
 	{ { '+', '=' }, narrow_fold, .argument = 0 },
-	{ { 'g' }, narrow_pick_grouping, 0, .names = "g", "Group by subtree, user, name or cgroup" },
+	{ { 'g' }, narrow_pick_grouping, 0, .names = "g", "Group by subtree, job, user, name or cgroup" },
 	{ { 'H' }, narrow_toggle, TOGGLE_THREADS, .names = "H K A", "Threads, kernel threads, idle tasks: on or off" },
 	{ { 'K' }, narrow_toggle, .argument = TOGGLE_KERNEL_THREADS },
 	{ { 'A' }, narrow_toggle, .argument = TOGGLE_IDLE },
@@ -117,6 +118,8 @@ static const char legend[] =
 	"Mem bar\tSolid is used; hollow is cache that can be freed\n"
 	"SHARED\tThe part of RSS that other processes have too\n"
 	"Memory graphs\tChange above the least value in sight; flat is steady\n"
+	"USED, FULL\tA job's share of its CPUs, and of its memory limit\n"
+	"stray\tA user's process outside every job, on a batch node\n"
 	"+CHILD\tUsed by children that ended between two refreshes\n"
 	"unseen\tPer cent of the node that no listed process explains\n"
 	"Pressure\tPer cent of the last 10 s in which a task had to wait\n";

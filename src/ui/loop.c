@@ -101,7 +101,8 @@ static bool state_needs(struct ui *ui)
 		.row_count = cursor_lines(&ui->cursor),
 		.origins = grid_origins(&ui->grid),
 		.selected = ui_selected(ui),
-		.selected_origins = panes_record(ui) | (dialog ? dialog->of_selected : 0),
+		.selected_origins = panes_record(ui) | job_band_origins(ui) |
+				    (dialog ? dialog->of_selected : 0),
 		.of_all = ORIGIN(FROM_USER_NAMES) | (dialog ? dialog->of_all : 0),
 	};
 
@@ -262,6 +263,7 @@ static void release(struct ui *ui)
 	}
 	grid_free(&ui->grid);
 	grid_free(&ui->device_grid);
+	cpu_map_free(&ui->cpu_map);
 	history_free(&ui->history);
 	flame_graph_close(&ui->profiling.flame);
 	dialog_free(&ui->dialog);

@@ -208,6 +208,8 @@ void navigate_into(struct ui *ui, int unused)
 		return;
 	if (row->kind == ROW_HOST)
 		hosts_enter(ui, row);
+	else if (row->kind == ROW_GROUP && row->label_column->flags & COLUMN_NAMES_JOB)
+		enter_level(ui, row, ui->spec->view, job_row_scope(row));
 	else if (row->kind == ROW_GROUP)
 		enter_level(ui, row, ui->spec->view, (struct scope){ SCOPE_GROUP, row_id_of(row) });
 	else if (row->kind == ROW_PROCESS ||

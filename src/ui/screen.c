@@ -48,6 +48,9 @@ char *row_title(const struct row *row, char *out, size_t size)
 	if (task)
 		return string_printf(out, size, "%d %s", task->id.tid ? task->id.tid : task->id.pid,
 				     text_chars(task->texts[TEXT_NAME]));
+	if (row_is_of_job(row) && value_is_known(row->label))
+		return string_printf(out, size, "%s %s", row->label_column->name,
+				     job_short_id(row->label.text).text);
 	if (row->kind == ROW_ITEM && row->members[0].item->kind == ITEM_CPU)
 		return string_printf(out, size, "CPU %d", row->members[0].item->number);
 	if (row->kind == ROW_ITEM)
@@ -90,22 +93,24 @@ static void allot_rows(struct ui *ui, int height)
 	allot(&bands->header, profiling_is_of_file(ui) ? 0 : MIN(left / 2, HEADER_ROWS), &left);
 	allot(&bands->tabs, !profiling_is_of_file(ui), &left);
 	allot(&bands->finding, query->findings.count > 0, &left);
+	allot(&bands->limits, bands->header.rows && container_recital(query).count, &left);
 	allot(&bands->timeline, timeline_rows(ui), &left);
 	allot(&bands->note, ui->notes.count > 0, &left);
 	allot(&bands->totals, (int)MIN(query->table.totals.count, (size_t)height / 4), &left);
 	allot(&bands->devices, device_rows ? device_rows + 2 : 0, &left);
 	allot(&bands->each_cpu, header_each_cpu_rows(ui, bands->width, left / 2), &left);
+	allot(&bands->job, job_band_rows(ui, height), &left);
 	allot(&bands->panes, pane_rows(ui, height), &left);
 	bands->table.rows += left;
 }
 
 static void stack_bands(struct bands *bands)
 {
-	struct band *const order[] = { &bands->header,	&bands->each_cpu, &bands->finding,
-				       &bands->tabs,	&bands->caption,  &bands->titles,
-				       &bands->table,	&bands->totals,	  &bands->note,
-				       &bands->devices, &bands->panes,	  &bands->timeline,
-				       &bands->footer };
+	struct band *const order[] = { &bands->header,	&bands->limits,	  &bands->each_cpu,
+				       &bands->finding, &bands->tabs,	  &bands->caption,
+				       &bands->titles,	&bands->table,	  &bands->totals,
+				       &bands->note,	&bands->devices,  &bands->job,
+				       &bands->panes,	&bands->timeline, &bands->footer };
 	int y = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
@@ -182,6 +187,10 @@ static void draw_empty_table(const struct ui *ui)
 		paint(&pen, STYLE_WARNING, " The process does not answer.");
 	else if (ui->spec->scope.kind == SCOPE_PROCESS && !query_scoped_process(ui->query))
 		paint(&pen, STYLE_FAINT, " The process has ended. Esc goes back.");
+	else if (ui->spec->scope.kind == SCOPE_JOB || ui->spec->scope.kind == SCOPE_STEP)
+		paint(&pen, STYLE_FAINT, " It has no process here any more. Esc goes back.");
+	else if (ui->spec->view == VIEW_JOBS && !selection_narrows_cgroups(&ui->spec->selection))
+		paint(&pen, STYLE_FAINT, " No job or container has a process here.");
 	else if (status == STATUS_OK)
 		paint(&pen, STYLE_FAINT, " Nothing to list.");
 }
@@ -261,6 +270,8 @@ void screen_draw(struct ui *ui)
 	ui->hotspot_count = 0;
 	add_totals(ui);
 	header_draw(ui);
+	if (ui->bands.limits.rows)
+		limits_draw(ui);
 	if (ui->bands.finding.rows)
 		finding_line_draw(ui);
 	if (ui->bands.tabs.rows)
@@ -273,6 +284,8 @@ void screen_draw(struct ui *ui)
 		draw_note(ui);
 	if (ui->bands.devices.rows)
 		draw_devices(ui);
+	if (ui->bands.job.rows)
+		job_band_draw(ui);
 	if (ui->bands.panes.rows)
 		panes_draw(ui);
 	if (ui->bands.timeline.rows)

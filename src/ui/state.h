@@ -7,6 +7,7 @@
 #include "paint.h"
 #include "proctop/base/thread.h"
 #include "proctop/query/history.h"
+#include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
 #include "proctop/ui/ui.h"
 #include "profiling.h"
@@ -21,8 +22,8 @@ struct band {
 
 struct bands {
 	int width;
-	struct band header, each_cpu, finding, tabs, caption, titles, table, totals, devices, note,
-		panes, timeline, footer;
+	struct band header, each_cpu, limits, finding, tabs, caption, titles, table, totals,
+		devices, job, note, panes, timeline, footer;
 };
 
 /* A part of the last frame that answers a click. */
@@ -59,11 +60,12 @@ struct ui {
 	struct grid device_grid;
 	struct notes notes;
 	struct history history;
+	struct cpu_map cpu_map;
 	size_t hotspot_count;
 	struct hotspot hotspots[TABLE_COLUMN_LIMIT + 32];
 
 	size_t depth;
-	struct level levels[4];
+	struct level levels[6];
 	enum view_id previous_view;
 	row_id_array tags;
 	struct profiling profiling;
@@ -98,6 +100,14 @@ char *row_title(const struct row *row, char *out, size_t size);
 void header_draw(const struct ui *ui);
 int header_each_cpu_rows(const struct ui *ui, int width, int most);
 void tabs_draw(struct ui *ui);
+
+/* job_band.c */
+int job_band_rows(const struct ui *ui, int height);
+/* What the band needs read of the selected row. */
+origin_set job_band_origins(const struct ui *ui);
+void job_band_draw(struct ui *ui);
+/* The header's line for a container. */
+void limits_draw(const struct ui *ui);
 
 /* panes.c */
 bool panes_apply(const struct ui *ui);

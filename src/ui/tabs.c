@@ -50,6 +50,8 @@ static void describe_selection(const struct ui *ui, char *out, size_t size)
 	if (selection->pids.count)
 		string_append(out, size, "  pid: %d%s", selection->pids.items[0],
 			      selection->pids.count > 1 ? ",..." : "");
+	if (selection->jobs[0])
+		string_append(out, size, "  job: %.40s", selection->jobs);
 	if (selection->cgroup[0])
 		string_append(out, size, "  cgroup: %s", selection->cgroup);
 	if (selection->hides_idle)
@@ -87,7 +89,8 @@ static void describe_table(const struct ui *ui, char *out, size_t size)
 		describe_selection(ui, out, size);
 	if (spec_lists_threads(ui->spec) && ui->spec->scope.kind != SCOPE_PROCESS)
 		string_append(out, size, "  threads");
-	if (grouping != GROUP_NONE)
+	if (grouping != GROUP_NONE && ui->spec->scope.kind == SCOPE_ALL &&
+	    !(grouping == GROUP_JOB && ui->spec->view == VIEW_JOBS))
 		string_append(out, size, "  %s%s", grouping_rule(grouping)->key ? "by " : "",
 			      grouping_rule(grouping)->name);
 }

@@ -23,7 +23,8 @@
 	X(JOB, "job")                                      \
 	X(STEP, "step")                                    \
 	X(CGROUP, "cgroup")                                \
-	X(CONTAINER, "container")
+	X(CONTAINER, "container")                          \
+	X(BATCH_NODE, "batch_node")
 
 enum item_kind {
 #define AS_ENUM(id, ...) ITEM_##id,

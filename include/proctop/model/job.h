@@ -29,6 +29,9 @@ bool job_kind_is_batch(enum job_kind kind);
 /* JOB_NONE also while that is not known. */
 enum job_kind task_job_kind(const struct task *process);
 
+/* Whether it is a batch node, or has had a job in the last moments. Takes NULL too. */
+bool snapshot_has_jobs(const struct snapshot *snapshot);
+
 /* These give NULL where there is none, or it has not been read. */
 
 const struct item *snapshot_job(const struct snapshot *snapshot, const struct task *process);

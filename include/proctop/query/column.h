@@ -48,7 +48,11 @@ enum column_flag {
 	COLUMN_OF_PROCESS = 1, /* threads share it, so it is their process's */
 	COLUMN_RISING = 2,     /* sorts from low to high unless told otherwise, as text does */
 	COLUMN_WIDE = 4,       /* takes the width that is left */
-	COLUMN_PROSE = 256,    /* a wide one that needs its least width */
+	COLUMN_OF_JOB = 32,    /* taken from the row as a whole; `part` has only an argument */
+	COLUMN_NAMES_JOB = 64, /* its groups are jobs or steps */
+	COLUMN_OF_OWNER =
+		128,	    /* a job has that of its owner, though root may have a process in it */
+	COLUMN_PROSE = 256, /* a wide one that needs its least width */
 };
 
 struct measure {

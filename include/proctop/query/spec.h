@@ -29,6 +29,7 @@ struct selection {
 	char user[SPEC_TEXT_SIZE]; /* as typed */
 	char filter[SPEC_TEXT_SIZE];
 	char cgroup[1024];
+	char jobs[1024]; /* ids, as typed, between commas */
 	int_array cpus;
 	uint64_t host_id; /* of the one node to list, among several; 0 for all */
 	bool hides_idle;
@@ -41,6 +42,8 @@ struct selection {
 enum scope_kind {
 	SCOPE_ALL,
 	SCOPE_GROUP,   /* the members of one group */
+	SCOPE_JOB,     /* the steps of one job */
+	SCOPE_STEP,    /* the processes of one step, or of a job that has none */
 	SCOPE_PROCESS, /* the threads, mappings or files of one process */
 };
 

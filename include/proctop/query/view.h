@@ -10,6 +10,7 @@ enum view_id {
 	VIEW_MEMORY,
 	VIEW_IO,
 	VIEW_COUNTERS,
+	VIEW_JOBS,
 	VIEW_CPUS,
 	VIEW_HOSTS, /* a tab only where there are several */
 	VIEW_PROFILE,
@@ -44,6 +45,8 @@ enum grouping {
 	GROUP_NONE,
 	GROUP_TREE,
 	GROUP_SUBTREE,
+	GROUP_JOB,
+	GROUP_STEP,
 	GROUP_USER,
 	GROUP_NAME,
 	GROUP_CGROUP,
@@ -64,6 +67,8 @@ struct grouping_rule {
 };
 
 const struct view *view_of(enum view_id id);
+/* The Jobs view has other columns where its rows are processes or threads. */
+const char *view_columns(const struct view *view, bool has_groups);
 const struct grouping_rule *grouping_rule(enum grouping grouping);
 
 int view_parse(struct span name, enum view_id *id, struct error *error);

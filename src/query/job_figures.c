@@ -1,0 +1,83 @@
+#include "job_figures.h"
+
+#include "proctop/base/clock.h"
+#include "proctop/model/job.h"
+#include "rates.h"
+
+struct member holder_member(const struct frame *frame, const struct item *holder)
+{
+	const bool is_of_job = holder->kind == ITEM_JOB || holder->kind == ITEM_STEP;
+	const enum list_id list = is_of_job ? LIST_JOBS : LIST_CGROUPS;
+
+	return item_member(frame, list, (size_t)(holder - frame->now->lists[list]->all.items));
+}
+
+static struct value scaled(const struct item *holder, enum alloc_field field, double unit)
+{
+	if (!item_has(holder, field))
+		return value_missing(STATUS_UNSUPPORTED);
+	return value_of((double)holder->fields[field] / unit);
+}
+
+/* A limit is absent both where none is set and where no cgroup could be read. */
+static struct value limit(const struct item *holder, enum alloc_field field, double unit)
+{
+	const bool is_readable =
+		field == ALLOC_MEM_LIMIT ? item_has(holder, ALLOC_MEM_CHARGED) : holder->known != 0;
+
+	if (!item_has(holder, field) && is_readable)
+		return value_missing(STATUS_NONE);
+	return scaled(holder, field, unit);
+}
+
+static struct value charged(const struct item *holder)
+{
+	struct value all = scaled(holder, ALLOC_MEM_CHARGED, 1);
+
+	if (value_is_known(all) && item_has(holder, ALLOC_MEM_CACHE))
+		all.number = MAX(all.number - (double)holder->fields[ALLOC_MEM_CACHE], 0);
+	return all;
+}
+
+static struct value throttled(const struct frame *frame, const struct item *holder)
+{
+	const struct member member = holder_member(frame, holder);
+	const struct value periods = item_growth(&member, ALLOC_PERIODS);
+	const struct value held = item_growth(&member, ALLOC_THROTTLED_PERIODS);
+
+	if (!item_has(holder, ALLOC_QUOTA) && !item_has(holder, ALLOC_PERIODS) &&
+	    item_has(holder, ALLOC_CPU_TIME))
+		return value_of(0);
+	if (!value_is_known(periods) || !value_is_known(held))
+		return value_plus(periods, held);
+	return value_of(periods.number > 0 ? MIN(100 * held.number / periods.number, 100) : 0);
+}
+
+static struct value cpu_used(const struct frame *frame, const struct item *holder)
+{
+	const struct member member = holder_member(frame, holder);
+	struct value used = item_growth(&member, ALLOC_CPU_TIME);
+
+	if (value_is_known(used))
+		used.number *= 100 / (double)NS_PER_S / member.item_interval_s;
+	return used;
+}
+
+struct value holder_figure(const struct frame *frame, const struct item *holder,
+			   enum alloc_field field)
+{
+	switch (field) {
+	case ALLOC_CPUS:
+		return limit(holder, field, 1000);
+	case ALLOC_MEM_LIMIT:
+		return limit(holder, field, 1);
+	case ALLOC_MEM_CHARGED:
+		return charged(holder);
+	case ALLOC_THROTTLED_PERIODS:
+		return throttled(frame, holder);
+	case ALLOC_CPU_TIME:
+		return cpu_used(frame, holder);
+	default:
+		return scaled(holder, field, field >= ALLOC_PRESSURE_CPU ? 100 : 1);
+	}
+}

@@ -1,0 +1,19 @@
+/* The largest summed PSS that each job and step has been seen to have. */
+#pragma once
+
+#include "proctop/query/row.h"
+
+struct job_peak {
+	uint64_t hash; /* job_hash() or step_hash(), and which of them */
+	bool is_of_step;
+	struct value peak;
+	struct value sum; /* of the snapshot at hand */
+	size_t members;
+};
+
+/* All zeros is an empty one. */
+typedef ARRAY_OF(struct job_peak) job_peaks;
+
+/* For every snapshot, since PSS arrives late. */
+void job_peaks_update(job_peaks *peaks, const struct snapshot *now);
+struct value job_peaks_get(const job_peaks *peaks, const struct task *process, bool of_step);

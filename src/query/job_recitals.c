@@ -1,0 +1,138 @@
+/* A job's or a container's figures in a line of words, for the screen and for text. */
+#include "job_figures.h"
+#include "proctop/model/job.h"
+#include "proctop/query/cell.h"
+#include "proctop/query/jobs.h"
+
+static void add(struct recital *recital, const char *words, struct label figure, bool is_alarming)
+{
+	recital->parts[recital->count].words = words;
+	recital->parts[recital->count].figure = figure;
+	recital->parts[recital->count++].is_alarming = is_alarming;
+}
+
+struct recital job_recital(const struct query *query, const struct row *row)
+{
+	static const struct {
+		const char *words;
+		const char *column;
+		double alarming; /* 0 for never; below it, such a figure is told after the rest */
+	} lines[] = {
+		{ "  OOM kills ", "oom_kills", 1 },
+		{ "  throttled ", "cpu_throttled", 5 },
+		{ "  peak PSS ", "pss_peak", 0 },
+		{ "  NoShare ", "noshare", 0 },
+		{ "  cache ", "mem_cache", 0 },
+		{ "  CPU pressure ", "pressure_cpu", 50 },
+		{ "  memory pressure ", "pressure_memory", 10 },
+		{ "  I/O pressure ", "pressure_io", 20 },
+	};
+	struct recital recital = { 0 };
+
+	for (int rank = 0; rank < 3; rank++) {
+		for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+			const struct column *column = catalog_find(query->catalog, SUBJECT_TASK,
+								   span_of(lines[i].column));
+			const struct value value = query_value(query, column, row);
+			const bool is_alarming =
+				lines[i].alarming && value.number >= lines[i].alarming;
+
+			if (value_is_known(value) &&
+			    rank == (is_alarming ? 0 : 1 + !!lines[i].alarming))
+				add(&recital, lines[i].words,
+				    value_label_with_unit(value, column->unit, query->spec),
+				    is_alarming);
+		}
+	}
+	return recital;
+}
+
+bool container_figures(const struct query *query, struct value figures[CONTAINER_FIGURE_COUNT])
+{
+	static const struct {
+		enum alloc_field field;
+		enum alloc_field limit; /* without which it does not apply */
+	} sources[CONTAINER_FIGURE_COUNT] = {
+		[CONTAINER_CPU] = { ALLOC_CPU_TIME, ALLOC_QUOTA },
+		[CONTAINER_CPU_ALLOC] = { ALLOC_CPUS, ALLOC_CPUS },
+		[CONTAINER_THROTTLED] = { ALLOC_THROTTLED_PERIODS, ALLOC_QUOTA },
+		[CONTAINER_CHARGED] = { ALLOC_MEM_CHARGED, ALLOC_MEM_LIMIT },
+		[CONTAINER_CACHE] = { ALLOC_MEM_CACHE, ALLOC_MEM_LIMIT },
+		[CONTAINER_LIMIT] = { ALLOC_MEM_LIMIT, ALLOC_MEM_LIMIT },
+	};
+	const struct item *container = query->now ? snapshot_container(query->now) : NULL;
+
+	for (size_t i = 0; container && i < CONTAINER_FIGURE_COUNT; i++)
+		figures[i] = item_has(container, sources[i].limit)
+				     ? holder_figure(&query->frame, container, sources[i].field)
+				     : value_missing(STATUS_NONE);
+	return container != NULL;
+}
+
+static void tell_cpus(struct recital *recital, const struct value *figures, const struct spec *spec)
+{
+	const struct label allowed = value_label(figures[CONTAINER_CPU_ALLOC], UNIT_COUNT, spec);
+	struct value used = figures[CONTAINER_CPU];
+
+	used.number /= 100;
+	if (value_is_known(used))
+		add(recital, "  CPUs ", value_label(used, UNIT_RATIO, spec), false);
+	add(recital, value_is_known(used) ? " of " : "  CPUs ", allowed, false);
+	if (figures[CONTAINER_THROTTLED].number > 0)
+		add(recital, "  throttled ",
+		    value_label_with_unit(figures[CONTAINER_THROTTLED], UNIT_PERCENT, spec), true);
+}
+
+static void tell_memory(struct recital *recital, const struct value *figures,
+			const struct spec *spec)
+{
+	const struct value charged = figures[CONTAINER_CHARGED];
+
+	if (value_is_known(charged))
+		add(recital, "  memory ", value_label(charged, UNIT_MEMORY, spec),
+		    charged.number > 0.9 * figures[CONTAINER_LIMIT].number);
+	add(recital, value_is_known(charged) ? " of " : "  memory limit ",
+	    value_label(figures[CONTAINER_LIMIT], UNIT_MEMORY, spec), false);
+	if (value_is_known(figures[CONTAINER_CACHE]))
+		add(recital, "  cache ", value_label(figures[CONTAINER_CACHE], UNIT_MEMORY, spec),
+		    false);
+}
+
+static struct recital tell(const struct value *figures, const struct spec *spec)
+{
+	struct recital recital = { 0 };
+
+	if (value_is_known(figures[CONTAINER_CPU_ALLOC]))
+		tell_cpus(&recital, figures, spec);
+	if (value_is_known(figures[CONTAINER_LIMIT]))
+		tell_memory(&recital, figures, spec);
+	return recital;
+}
+
+struct recital allocation_recital(const struct query *query)
+{
+	static const char *const names[CONTAINER_FIGURE_COUNT] = {
+#define AS_NAME(id, name, unit) name,
+		CONTAINER_FIGURES(AS_NAME)
+#undef AS_NAME
+	};
+	const member_array *listed = &query->table.listed;
+	const struct row all = { ROW_TOTAL, listed->items, .member_count = listed->count };
+	struct value figures[CONTAINER_FIGURE_COUNT];
+
+	if (!query->spec->selection.jobs[0] || query->spec->view != VIEW_PROCESSES ||
+	    !listed->count)
+		return (struct recital){ 0 };
+	for (size_t i = 0; i < CONTAINER_FIGURE_COUNT; i++)
+		figures[i] = query_value(
+			query, catalog_find(query->catalog, SUBJECT_TASK, span_of(names[i])), &all);
+	return tell(figures, query->spec);
+}
+
+struct recital container_recital(const struct query *query)
+{
+	struct value figures[CONTAINER_FIGURE_COUNT];
+
+	return container_figures(query, figures) ? tell(figures, query->spec)
+						 : (struct recital){ 0 };
+}
