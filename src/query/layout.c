@@ -219,7 +219,7 @@ static void add_defaults(const struct query *query, struct table *table, struct 
 			add_counters(query, table, 2);
 
 		if (span_is(name, "*") &&
-		    (query->audience != AUDIENCE_TEXT || rank <= TEXT_RANK_LIMIT))
+		    (rank < RANK_MACHINES_ONLY || query->audience == AUDIENCE_MACHINE))
 			add_counters(query, table, rank);
 		else if (span_is(name, "@"))
 			add_identity(query, table, group_key);

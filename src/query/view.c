@@ -23,7 +23,7 @@ static const struct view views[VIEW_COUNT] = {
 		"0pid 7job_kind 0cpu 7cpu_children 0cpu_alloc 3cpu_use 5cpu_throttled 8cpu_wait 1rss "
 		"5noshare 0pss 5pss_peak 2mem_charged 5mem_cache 0mem_limit 3mem_use 5oom_kills "
 		"_mem_peak 8time_to_limit 5read 5write 8disk_read 8disk_write _read_total _write_total "
-		"_disk_read_total _disk_write_total 7pressure_cpu 7pressure_memory 7pressure_io 9* 0@",
+		"_disk_read_total _disk_write_total 7pressure_cpu 7pressure_memory 7pressure_io _* 0@",
 		"cpu_with_children", true, VIEW_JOBS },
 	[VIEW_CPUS] = { "cpus", "CPUs", SUBJECT_CPU,
 		"0cpu_id 8socket 5numa_node 0cpu 6cpu_bar 1cpu_user 1cpu_system 8cpu_irq 2cpu_iowait "

@@ -8,6 +8,7 @@ enum {
 	LABEL_CELLS = 5,
 	BAR_CELLS = 10,
 	LEAST_CPU_CELLS = 19,
+	ROOMY_CPU_CELLS = 40,
 	CPUS_IN_A_CLUSTER = 8,
 };
 
@@ -40,7 +41,11 @@ int job_band_rows(const struct ui *ui, int height)
 	if (ui->spec->view != VIEW_JOBS || !ui->spec->shows_panes || height < LEAST_HEIGHT ||
 	    !ui->query->table.rows.count)
 		return 0;
-	return FIXED_ROWS + CLAMP(height / 6 - 2, 1, 8);
+
+	/* By the node's CPUs, so that it stays as it is when the selection moves. */
+	const double cpus = ui->query->summary.figures[FIGURE_CPUS].number;
+	const int useful = 1 + ((int)cpus - 1) / MAX(ui->bands.width / ROOMY_CPU_CELLS, 1);
+	return FIXED_ROWS + CLAMP(MIN(height / 6 - 2, useful), 1, 8);
 }
 
 origin_set job_band_origins(const struct ui *ui)
@@ -81,7 +86,7 @@ static void draw_cpu(const struct mapped_cpu *cpu, pid_t selected, struct pen pe
 static void draw_each_cpu(const struct ui *ui, int rows, int columns)
 {
 	const struct task *selected = row_task(ui_selected(ui));
-	const int cells = ui->bands.width / columns;
+	const int cells = MIN(ui->bands.width / columns, 2 * ROOMY_CPU_CELLS);
 
 	for (int i = 0; i < (int)ui->cpu_map.cpus.count; i++) {
 		struct pen line = screen_pen(ui, ui->bands.job.y + 1 + i % rows);

@@ -14,7 +14,8 @@ enum {
 	LEAST_TABLE_ROWS = 3,
 	LEAST_HEIGHT_FOR_PANES = 20,
 	LEAST_WIDTH_FOR_PANES = 60,
-	LEAST_HEIGHT_FOR_PANES_AND_DEVICES = 36,
+	LEAST_HEIGHT_FOR_CROWDED_PANES = 36,
+	FEW_JOB_ROWS = 5,
 };
 
 struct pen screen_pen(const struct ui *ui, int y)
@@ -68,10 +69,13 @@ static void allot(struct band *band, int wanted, int *left)
 
 static int pane_rows(const struct ui *ui, int height)
 {
-	const bool has_devices = ui->spec->view == VIEW_IO;
+	/* A few jobs leave room for both their map and the panes. */
+	const bool is_crowded =
+		ui->spec->view == VIEW_IO ||
+		(ui->spec->view == VIEW_JOBS && ui->query->table.rows.count > FEW_JOB_ROWS);
 
 	if (!ui->spec->shows_panes || !panes_apply(ui) || ui->bands.width < LEAST_WIDTH_FOR_PANES ||
-	    height < (has_devices ? LEAST_HEIGHT_FOR_PANES_AND_DEVICES : LEAST_HEIGHT_FOR_PANES))
+	    height < (is_crowded ? LEAST_HEIGHT_FOR_CROWDED_PANES : LEAST_HEIGHT_FOR_PANES))
 		return 0;
 	return 2 + CLAMP(height / 6, 4, 8);
 }
