@@ -280,6 +280,7 @@ sources = \
 	src/query/job_recitals.c \
 	src/query/job_selection.c \
 	src/query/layout.c \
+	src/query/memos.c \
 	src/query/needs.c \
 	src/query/nodes.c \
 	src/query/notes.c \
@@ -338,6 +339,7 @@ sources = \
 	src/symbols/symbols.c \
 	src/symbols/table.c \
 	src/ui/acting.c \
+	src/ui/builder.c \
 	src/ui/cursor.c \
 	src/ui/dialog.c \
 	src/ui/dialog_draw.c \
@@ -565,6 +567,7 @@ headers = \
 	src/symbols/paths.h \
 	src/symbols/table.h \
 	src/ui/acting.h \
+	src/ui/builder.h \
 	src/ui/cursor.h \
 	src/ui/dialog.h \
 	src/ui/finding_list.h \
@@ -740,6 +743,7 @@ other_files = \
 	debian/source/format \
 	pytest.ini \
 	systemd/proctop.service.in \
+	tests/bench/fleet-cost \
 	tests/bench/measure.py \
 	tests/bench/monitor-cost \
 	tests/bench/profile-cost \

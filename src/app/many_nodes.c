@@ -65,6 +65,13 @@ int many_nodes_conclude(struct settings *settings, struct error *error)
 	if (nodes->are_of_job && nodes->list_count)
 		return error_set(error,
 				 "-A finds the job's nodes, and --hosts names them; leave one out");
+	if (settings->record[0])
+		return error_set(error,
+				 "--record does not go with %s: run --record DIR/ on each node, "
+				 "into one folder, and replay that",
+				 option);
+	if (settings->command)
+		return error_set(error, "a command runs on this machine; leave out %s", option);
 	if (settings->root[0] || nodes->is_agent)
 		return error_set(error, "%s is for this machine, and %s for others; leave one out",
 				 nodes->is_agent ? "--agent" : "--root", option);

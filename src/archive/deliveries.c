@@ -8,16 +8,6 @@ enum {
 	PROCESSES_IN_A_LEAD_IN = 320000
 };
 
-size_t snapshot_process_count(const struct snapshot *snapshot)
-{
-	size_t count = snapshot->processes->count;
-
-	for (size_t i = 0; snapshot->hosts && i < snapshot->hosts->count; i++)
-		if (snapshot->hosts->hosts[i].now)
-			count += snapshot->hosts->hosts[i].now->processes->count;
-	return count;
-}
-
 size_t lead_in_length(const struct snapshot *snapshot)
 {
 	const size_t fitting = PROCESSES_IN_A_LEAD_IN / (snapshot_process_count(snapshot) + 1);

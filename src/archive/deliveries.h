@@ -19,8 +19,6 @@ struct deliveries {
 	struct delivery items[LONGEST_LEAD_IN + 1];
 };
 
-/* Of all its nodes. */
-size_t snapshot_process_count(const struct snapshot *snapshot);
 /* Shorter where samples are large, so that a jump costs about the same time and memory. */
 size_t lead_in_length(const struct snapshot *snapshot);
 

@@ -30,6 +30,16 @@ void snapshot_add_host(struct snapshot *snapshot, const struct host *host)
 	};
 }
 
+size_t snapshot_process_count(const struct snapshot *snapshot)
+{
+	size_t count = snapshot->processes->count;
+
+	for (size_t i = 0; snapshot->hosts && i < snapshot->hosts->count; i++)
+		if (snapshot->hosts->hosts[i].now)
+			count += snapshot->hosts->hosts[i].now->processes->count;
+	return count;
+}
+
 void host_list_free(struct host_list *list)
 {
 	for (size_t i = 0; list && i < list->count; i++) {

@@ -59,5 +59,9 @@ void host_notes_collect(const struct query *query, struct notes *notes);
 /* Of all the nodes that are listed. */
 struct limits host_limits(const struct query *query);
 
+/* memos.c: false where the value is to be worked out. */
+bool memos_recall(const struct query *query, const struct column *column, const struct row *row,
+		  struct value *value);
+
 /* order.c: by parent, then by the sort column. What is unknown goes last, in either direction. */
 void order_rows(const struct query *query, struct table *table);

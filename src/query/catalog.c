@@ -3,6 +3,7 @@
 #include "columns.h"
 
 struct catalog {
+	struct refcount refs;
 	struct event_list *events;
 	struct counter_columns counters;
 };
@@ -13,15 +14,23 @@ struct catalog *catalog_new(struct event_list *events)
 
 	if (!catalog)
 		return NULL;
+	refcount_init(&catalog->refs);
 	catalog->events = event_list_hold(events);
 	counter_columns_build(&catalog->counters, events);
 	return catalog;
 }
 
+struct catalog *catalog_hold(struct catalog *catalog)
+{
+	refcount_hold(&catalog->refs);
+	return catalog;
+}
+
 void catalog_free(struct catalog *catalog)
 {
-	if (catalog)
-		event_list_drop(catalog->events);
+	if (!catalog || !refcount_drop(&catalog->refs))
+		return;
+	event_list_drop(catalog->events);
 	free(catalog);
 }
 

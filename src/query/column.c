@@ -5,6 +5,10 @@
 #include "columns.h"
 #include "proctop/query/jobs.h"
 
+enum {
+	MEMBERS_ASKED = 64
+};
+
 /* The values of a row's members, as they add up. */
 struct sum {
 	double part;
@@ -168,6 +172,12 @@ struct value column_value(const struct column *column, const struct frame *frame
 	return value_missing(STATUS_NONE);
 }
 
+/* A reason only explains a value, so across many nodes a sample of the members will do. */
+static size_t stride_of(const struct frame *frame, const struct row *row)
+{
+	return frame->now->hosts ? row->member_count / MEMBERS_ASKED + 1 : 1;
+}
+
 static enum refusal member_refusal(const struct column *column, const struct frame *frame,
 				   const struct member *member)
 {
@@ -188,7 +198,7 @@ enum refusal column_refusal(const struct column *column, const struct frame *fra
 	if (counts_on_cgroup(column, frame, row))
 		return member_refusal(column, frame,
 				      &(struct member){ .cgroup = row->counted_cgroup });
-	for (size_t i = 0; i < row->member_count && !refusal; i++)
+	for (size_t i = 0; i < row->member_count && !refusal; i += stride_of(frame, row))
 		refusal = member_refusal(column, frame, &row->members[i]);
 	return refusal;
 }
@@ -203,7 +213,7 @@ refusal_set column_refusals(const struct column *column, const struct frame *fra
 			column, frame, &(struct member){ .cgroup = row->counted_cgroup }));
 	if (counts_on_cgroup(column, frame, row))
 		return found;
-	for (size_t i = 0; i < row->member_count; i++)
+	for (size_t i = 0; i < row->member_count; i += stride_of(frame, row))
 		found |= REFUSAL_BIT(member_refusal(column, frame, &row->members[i]));
 	return found;
 }

@@ -144,10 +144,8 @@ int nodes_reserve(struct query *query, const struct snapshot *snapshot)
 	const struct host_list *hosts = snapshot->hosts;
 	/* With one to spare, a newcomer need not displace a node that is still there. */
 	const size_t wanted = hosts ? hosts->count + 1 : 1;
-	size_t processes = snapshot->processes->count;
+	const size_t processes = snapshot_process_count(snapshot);
 
-	for (size_t i = 0; hosts && i < hosts->count; i++)
-		processes += hosts->hosts[i].now ? hosts->hosts[i].now->processes->count : 0;
 	if (!ARRAY_RESERVE(&query->processes, processes + 1) ||
 	    !ARRAY_RESERVE(&query->nodes, wanted))
 		return -ENOMEM;

@@ -36,7 +36,8 @@ static void note_empty_list(const struct table *table, struct notes *notes)
 		NOTE(notes, "no such process");
 	else if (table->status == STATUS_PARTIAL)
 		NOTE(notes, "partial: there are more than can be listed");
-	else if (table->view->subject == SUBJECT_CPU && !table->rows.count)
+	else if (table->view->subject == SUBJECT_CPU && !table->rows.count &&
+		 table->status == STATUS_OK)
 		NOTE(notes, "no such CPU is online");
 }
 

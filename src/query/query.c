@@ -8,17 +8,24 @@
 #include "nodes.h"
 #include "profiling.h"
 
+void query_use_catalog(struct query *query, struct catalog *catalog)
+{
+	catalog_hold(catalog);
+	catalog_free(query->catalog);
+	query->catalog = catalog;
+	query->frame.events = catalog_events(catalog);
+	for (size_t i = 0; i < query->nodes.count; i++)
+		query->nodes.items[i].frame.events = query->frame.events;
+}
+
 int query_set_events(struct query *query, struct event_list *events)
 {
 	struct catalog *catalog = catalog_new(events);
 
 	if (!catalog)
 		return -ENOMEM;
-	catalog_free(query->catalog);
-	query->catalog = catalog;
-	query->frame.events = events;
-	for (size_t i = 0; i < query->nodes.count; i++)
-		query->nodes.items[i].frame.events = events;
+	query_use_catalog(query, catalog);
+	catalog_free(catalog);
 	return query_run(query);
 }
 
@@ -46,6 +53,7 @@ void query_free(struct query *query)
 	query_table_free(&query->table);
 	query_table_free(&query->devices);
 	free(query->findings.items);
+	free(query->memos.items);
 	catalog_free(query->catalog);
 	snapshot_drop(query->now);
 	snapshot_drop(query->before);
@@ -120,6 +128,8 @@ int query_run(struct query *query)
 {
 	const struct spec *spec = query->spec;
 
+	query->is_sealed = false;
+	query->memos.count = 0;
 	empty_table(&query->table);
 	empty_table(&query->devices);
 
@@ -133,6 +143,23 @@ int query_run(struct query *query)
 		empty_table(&query->devices);
 	}
 	return result;
+}
+
+void query_outline(struct query *outline, const struct query *model, struct spec *spec)
+{
+	*outline = (struct query){
+		.spec = spec,
+		.audience = model->audience,
+		.catalog = model->catalog,
+		.frame = model->frame,
+		.summary = model->summary,
+		.table.status = STATUS_PENDING,
+		.findings = model->findings,
+		.nodes = model->nodes,
+		.now = model->now,
+		.processes = model->processes,
+	};
+	layout_apply(outline, spec->view, &outline->table);
 }
 
 const struct query_node *query_scoped_node(const struct query *query)
@@ -177,7 +204,11 @@ static bool was_never_read(const struct column *column, const struct row *row)
 struct value query_value(const struct query *query, const struct column *column,
 			 const struct row *row)
 {
-	const struct value value = column_value(column, &query->frame, row);
+	struct value value;
+
+	if (memos_recall(query, column, row, &value))
+		return value;
+	value = column_value(column, &query->frame, row);
 
 	/* A report says what it would have said then; the screen must not promise more to come. */
 	if (value.status == STATUS_PENDING && query->frame.is_past &&

@@ -188,7 +188,7 @@ void summary_update(struct summary *summary, const struct frame *frame,
 static struct value combine(enum figure figure, struct value all, struct value node, double weight)
 {
 	if (!value_is_known(all) && !value_is_known(node))
-		return all.status < node.status ? all : node;
+		return status_worse(all.status, node.status) == all.status ? all : node;
 	if (!value_is_known(all) || !value_is_known(node))
 		return (struct value){ .number = value_is_known(all) ? all.number : node.number,
 				       .status = STATUS_PARTIAL };

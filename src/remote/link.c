@@ -355,6 +355,9 @@ static void explain_end(struct link *link, struct error *cause)
 	else if (strstr(words, "Host key verification failed"))
 		error_set(cause, "its host key is unknown or has changed: check it with ssh %s",
 			  link->target.name);
+	else if (strncmp(words, "ssh: ", strlen("ssh: ")) ==
+		 0) /* the host's name goes without saying */
+		error_set(cause, "ssh%s", strrchr(words, ':'));
 	else if (link->host.now && !words[0])
 		error_set(cause, "the connection was lost, or its agent was killed");
 	else if (words[0])

@@ -7,7 +7,7 @@ static size_t last_top(const struct cursor *cursor)
 
 size_t cursor_lines(const struct cursor *cursor)
 {
-	return MIN(cursor->page_rows, cursor->row_count - cursor->top);
+	return MIN(cursor->page_rows, cursor->row_count - MIN(cursor->top, cursor->row_count));
 }
 
 bool cursor_is_docked(const struct cursor *cursor)
@@ -45,19 +45,32 @@ static bool should_return_to_top(struct cursor *cursor, const row_array *rows, u
 	return sample <= 2 || sample > cursor->leads_since || cursor_is_docked(cursor);
 }
 
+/* From where it was outwards, as rows seldom move far. `row_count` if it has gone. */
+static size_t find_own_row(const struct cursor *cursor, const row_array *rows)
+{
+	const size_t start = MIN(cursor->index, cursor->row_count - 1);
+
+	for (size_t away = 0; away <= start || start + away < cursor->row_count; away++) {
+		if (start + away < cursor->row_count &&
+		    row_id_equal(row_id_of(&rows->items[start + away]), cursor->id))
+			return start + away;
+		if (away <= start &&
+		    row_id_equal(row_id_of(&rows->items[start - away]), cursor->id))
+			return start - away;
+	}
+	return cursor->row_count;
+}
+
 void cursor_follow(struct cursor *cursor, const row_array *rows, size_t row_limit, size_t page_rows,
 		   uint64_t sample)
 {
-	size_t index = 0;
-
 	cursor->row_count = MIN(rows->count, row_limit);
 	cursor->page_rows = page_rows;
-	cursor->top = MIN(cursor->top, last_top(cursor));
 	if (!cursor->row_count)
 		return;
-	while (cursor->has_id && index < cursor->row_count &&
-	       !row_id_equal(row_id_of(&rows->items[index]), cursor->id))
-		index++;
+	cursor->top = MIN(cursor->top, last_top(cursor));
+
+	size_t index = cursor->has_id ? find_own_row(cursor, rows) : 0;
 	if (index == cursor->row_count) /* it has gone: stay on the same line */
 		index = cursor->is_pinned ? cursor->top + selected_line(cursor) : 0;
 	rest_on(cursor, rows, index);

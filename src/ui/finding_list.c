@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "hosts.h"
 #include "navigation.h"
 #include "proctop/base/clock.h"
 #include "state.h"
@@ -147,12 +148,14 @@ static bool select_row(struct ui *ui, const struct finding *finding)
 	return false;
 }
 
-static bool is_there(const struct query *query, const struct finding *finding)
+static const struct member *process_of(const struct query *query, const struct finding *finding)
 {
-	for (size_t i = 0; i < query->processes.count; i++)
-		if (is_about(&query->processes.items[i], finding))
-			return true;
-	return false;
+	const struct query_node *node = query_find_node(query, finding->host_id);
+
+	for (size_t i = 0; node && i < node->processes.count; i++)
+		if (is_about(&node->processes.items[i], finding))
+			return &node->processes.items[i];
+	return NULL;
 }
 
 /* Changes no more of the view than it takes to bring the row into it. */
@@ -162,10 +165,15 @@ static void go_to_row(struct ui *ui)
 		return;
 
 	const struct finding finding = *chosen(ui);
-	if (!is_there(ui->query, &finding)) {
+	const struct member *process = process_of(ui->query, &finding);
+	if (!process) {
 		screen_say(ui, STYLE_PLAIN, "%s",
 			   finding.task.pid || finding.is_of_job ? "It has ended."
 								 : "It is about the whole node.");
+		return;
+	}
+	if (ui->builder) { /* the table that would hold the row is not there at once */
+		hosts_show_process(ui, process);
 		return;
 	}
 	navigate_to_top(ui);

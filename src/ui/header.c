@@ -17,8 +17,12 @@ enum {
 static struct value figure(const struct ui *ui, enum figure figure)
 {
 	const struct query_node *node = hosts_focus(ui);
+	struct value value = (node ? &node->summary : &ui->query->summary)->figures[figure];
 
-	return (node ? &node->summary : &ui->query->summary)->figures[figure];
+	/* The first line says once that nodes are missing. */
+	if (!node && ui->query->frame.lacks_hosts && value.status == STATUS_PARTIAL)
+		value.status = STATUS_OK;
+	return value;
 }
 
 static const struct frame *frame_shown(const struct ui *ui)

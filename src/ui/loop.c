@@ -22,6 +22,7 @@ enum watched_fd {
 	WATCH_SIGNALS,
 	WATCH_SOURCE,
 	WATCH_CHORE,
+	WATCH_BUILDER,
 	WATCH_COUNT,
 };
 
@@ -44,7 +45,9 @@ const struct row *ui_selected(const struct ui *ui)
 
 void ui_refresh_table(struct ui *ui)
 {
-	if (ui->needs_query && query_run(ui->query) < 0)
+	if (ui->builder)
+		builder_refresh(ui);
+	else if (ui->needs_query && query_run(ui->query) < 0)
 		screen_say(ui, STYLE_BAD, "Out of memory: this refresh is lost.");
 	ui->needs_query = false;
 	screen_arrange(ui);
@@ -106,7 +109,9 @@ static bool state_needs(struct ui *ui)
 		.of_all = ORIGIN(FROM_USER_NAMES) | (dialog ? dialog->of_all : 0),
 	};
 
-	return query_demand(ui->query, &sight, ui->source) > 0;
+	if (ui->builder)
+		builder_demand(ui, &sight);
+	return !ui->builder && query_demand(ui->query, &sight, ui->source) > 0;
 }
 
 static void draw_soon(struct loop *loop, int64_t wait_ns)
@@ -114,6 +119,24 @@ static void draw_soon(struct loop *loop, int64_t wait_ns)
 	const int64_t at_ns = clock_now_ns() + wait_ns;
 
 	loop->draw_at_ns = loop->draw_at_ns ? MIN(loop->draw_at_ns, at_ns) : at_ns;
+}
+
+/* `result` is that of query_accept(). */
+static void conclude_snapshot(struct loop *loop, int result)
+{
+	struct ui *ui = &loop->ui;
+
+	if (result != 0)
+		ui->asked_ns = 0;
+	ui->samples_taken += result > 0;
+	if (result >= 0)
+		acting_prune_tags(ui);
+	else if (result != -ENODATA)
+		screen_say(ui, STYLE_BAD, "This refresh is lost: %s.", error_name(result));
+	ui->needs_query |= !ui->builder;
+	ui_refresh_table(ui);
+	travel_conclude(ui, result);
+	draw_soon(loop, state_needs(ui) && result > 0 && !ui->query->frame.is_past ? SETTLE_NS : 0);
 }
 
 static void take_snapshot(struct loop *loop)
@@ -124,19 +147,26 @@ static void take_snapshot(struct loop *loop)
 	loop->takes_at_once = false;
 	if (result == -EAGAIN && ui->source->is_recorded) /* the timeline has grown */
 		draw_soon(loop, 0);
-	if (result == -EAGAIN)
+	if (result == -EINPROGRESS)
+		ui_refresh_table(ui);
+	else if (result != -EAGAIN)
+		conclude_snapshot(loop, result);
+}
+
+static void take_built(struct loop *loop)
+{
+	struct ui *ui = &loop->ui;
+	const struct query *shown = ui->query;
+	const int result = builder_finish(ui);
+
+	if (result != -EAGAIN) {
+		conclude_snapshot(loop, result);
 		return;
-	if (result != 0)
-		ui->asked_ns = 0;
-	ui->samples_taken += result > 0;
-	if (result >= 0)
-		acting_prune_tags(ui);
-	else if (result != -ENODATA)
-		screen_say(ui, STYLE_BAD, "This refresh is lost: %s.", error_name(result));
-	ui->needs_query = true;
+	}
 	ui_refresh_table(ui);
-	travel_conclude(ui, result);
-	draw_soon(loop, state_needs(ui) && result > 0 && !ui->query->frame.is_past ? SETTLE_NS : 0);
+	state_needs(ui);
+	if (ui->query != shown)
+		draw_soon(loop, 0);
 }
 
 static void take_keys(struct loop *loop)
@@ -213,20 +243,26 @@ static void handle_user(struct loop *loop, const struct pollfd *fds)
 static void wait_and_handle(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
+	/* The source keeps only its newest snapshot, so none pile up behind a busy builder. */
+	const bool may_take = builder_busy_fd(ui->builder) < 0;
 	struct pollfd fds[WATCH_COUNT] = {
 		[WATCH_KEYS] = { .fd = loop->terminal.input_fd, .events = POLLIN },
 		[WATCH_SCREEN] = { .fd = STDOUT_FILENO },
 		[WATCH_SIGNALS] = { .fd = loop->terminal.signal_fd, .events = POLLIN },
-		[WATCH_SOURCE] = { .fd = ui->source->ready_fd, .events = POLLIN },
+		[WATCH_BUILDER] = { .fd = builder_busy_fd(ui->builder), .events = POLLIN },
+		[WATCH_SOURCE] = { .fd = may_take ? ui->source->ready_fd : -1, .events = POLLIN },
 		[WATCH_CHORE] = { .fd = ui->chore ? ui->chore->errand.done_fd : -1,
 				  .events = POLLIN },
 	};
-	const int ready = poll(fds, WATCH_COUNT,
-			       loop->takes_at_once ? 0 : clock_ms_until(next_deadline_ns(loop)));
+	const int ready =
+		poll(fds, WATCH_COUNT,
+		     loop->takes_at_once && may_take ? 0 : clock_ms_until(next_deadline_ns(loop)));
 
-	if (ready > (fds[WATCH_SOURCE].revents != 0))
+	if (ready > (fds[WATCH_SOURCE].revents != 0) + (fds[WATCH_BUILDER].revents != 0))
 		handle_user(loop, fds);
-	if (fds[WATCH_SOURCE].revents || loop->takes_at_once)
+	if (fds[WATCH_BUILDER].revents)
+		take_built(loop);
+	if ((fds[WATCH_SOURCE].revents || loop->takes_at_once) && builder_busy_fd(ui->builder) < 0)
 		take_snapshot(loop);
 	if (ui->message[0] && clock_now_ns() >= ui->message_until_ns) {
 		ui->message[0] = '\0';
@@ -261,6 +297,7 @@ static void release(struct ui *ui)
 		     LAST_CHORE_MS);
 		errand_drop(&ui->chore->errand);
 	}
+	builder_free(ui->builder);
 	grid_free(&ui->grid);
 	grid_free(&ui->device_grid);
 	cpu_map_free(&ui->cpu_map);

@@ -129,6 +129,7 @@ origin_set panes_record(struct ui *ui)
 		}
 	}
 	history_follow(&ui->history, series, count);
+	ui->history_subject = ui->query->table.view->subject;
 	for (size_t line = 0; line < ui->grid.lines.count; line++)
 		if (!ui->grid.lines.items[line].is_total)
 			history_record(&ui->history, ui->query, ui->grid.lines.items[line].row);

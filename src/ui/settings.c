@@ -127,7 +127,8 @@ bool settings_show_events(struct ui *ui, struct event_list *events)
 	history_free(&ui->history);
 	ui->grid.column_count = 0;
 	ui->needs_query = true;
-	if (query_set_events(ui->query, events) == 0)
+	if ((ui->builder ? builder_set_events(ui->builder, events)
+			 : query_set_events(ui->query, events)) == 0)
 		return true;
 	screen_say(ui, STYLE_BAD, "Out of memory.");
 	return false;

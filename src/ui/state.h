@@ -1,6 +1,7 @@
 /* Everything that the screen remembers, and the parts that draw and change it. */
 #pragma once
 
+#include "builder.h"
 #include "cursor.h"
 #include "dialog.h"
 #include "grid.h"
@@ -49,7 +50,8 @@ struct chore {
 
 struct ui {
 	const struct ui_options *options;
-	struct query *query;
+	struct query *query; /* the builder changes it, where there is one */
+	struct builder *builder;
 	struct spec *spec;
 	struct source *source;
 	struct palette palette;
@@ -61,6 +63,7 @@ struct ui {
 	struct notes notes;
 	struct history history;
 	struct cpu_map cpu_map;
+	enum subject history_subject;
 	size_t hotspot_count;
 	struct hotspot hotspots[TABLE_COLUMN_LIMIT + 32];
 

@@ -195,7 +195,14 @@ int travel_receive(struct ui *ui)
 		int result = source->ops->take(source, &snapshot);
 
 		if (result < 0)
-			return result == -EAGAIN && !is_first ? 1 : result;
+			return result != -EAGAIN || is_first ? result
+			       : ui->builder		     ? -EINPROGRESS
+							     : 1;
+		if (builder_takes(ui, snapshot, source->arrival)) {
+			if (source->arrival.is_lead_in)
+				continue;
+			return -EINPROGRESS;
+		}
 		if (source->arrival.follows_break)
 			history_forget(&ui->history);
 		result = query_receive(ui->query, snapshot, source->arrival);

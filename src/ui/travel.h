@@ -46,7 +46,10 @@ void travel_to(struct ui *ui, enum move_kind kind, int64_t wall_ns);
 
 /* Starts the next move that waits, if its turn has come; says whether it did. */
 bool travel_go_on(struct ui *ui);
-/* Gives the query the source's next snapshot, after any lead-in. Returns as query_accept(). */
+/*
+ * Gives the query the source's next snapshot, after any lead-in. Returns as query_accept(), or
+ * -EINPROGRESS where the builder has it.
+ */
 int travel_receive(struct ui *ui);
 /* Once the table has been made of it. */
 void travel_conclude(struct ui *ui, int received);

@@ -38,6 +38,9 @@ struct host_list {
 struct snapshot *snapshot_of_hosts(size_t capacity);
 /* Takes references of its own to all that `host` points to. */
 void snapshot_add_host(struct snapshot *snapshot, const struct host *host);
+/* Of all its hosts, where it has any. */
+size_t snapshot_process_count(const struct snapshot *snapshot);
+
 void host_list_free(struct host_list *list);
 size_t host_list_count(const struct host_list *list, enum host_state state);
 

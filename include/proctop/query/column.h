@@ -79,6 +79,8 @@ struct catalog;
 
 /* NULL when memory runs out. */
 struct catalog *catalog_new(struct event_list *events);
+struct catalog *catalog_hold(struct catalog *catalog);
+/* Lets go of it; the last holder frees it. */
 void catalog_free(struct catalog *catalog);
 struct event_list *catalog_events(const struct catalog *catalog);
 

@@ -12,6 +12,7 @@
 
 enum {
 	TABLE_COLUMN_LIMIT = 160,
+	MEMO_PLAN_LIMIT = 32,
 	RANK_MACHINES_ONLY = 10, /* in CSV and JSON, and never on screen */
 };
 
@@ -45,6 +46,21 @@ struct table {
 	ARRAY_OF(struct spot) spots;
 };
 
+struct memo {
+	const struct row *row;
+	const struct column *column;
+	struct value value;
+};
+
+/* What will be asked of a table beside its own columns. */
+struct memo_plan {
+	enum subject subject;
+	size_t count;
+	const struct column *columns[MEMO_PLAN_LIMIT];
+	bool has_details;
+	struct row_id detailed; /* the row of which every column is shown */
+};
+
 /* One node's part of the query. A snapshot without hosts gives exactly one. */
 struct query_node {
 	struct frame frame; /* `now` is NULL while the node is down */
@@ -73,6 +89,8 @@ struct query {
 	size_t nodes_made;
 	member_array processes; /* node after node */
 	struct text *selected_cgroup;
+	ARRAY_OF(struct memo) memos;
+	bool is_sealed;
 	struct demand demand;
 	struct demand sent;
 	uint64_t serial;     /* of `sent` */
@@ -94,6 +112,8 @@ int query_init(struct query *query, struct spec *spec, enum audience audience,
 	       struct event_list *events);
 void query_free(struct query *query);
 int query_set_events(struct query *query, struct event_list *events);
+/* The same with a catalog that is shared; the table is then due to be run. */
+void query_use_catalog(struct query *query, struct catalog *catalog);
 
 /* Whether every name in the view's layout is a column. */
 int query_check_columns(const struct query *query, enum view_id view, const char *columns,
@@ -107,6 +127,13 @@ int query_accept(struct query *query, struct snapshot *snapshot);
 int query_receive(struct query *query, struct snapshot *snapshot, struct arrival arrival);
 /* Builds the table anew. Before the first snapshot, and on failure, it has no rows. */
 int query_run(struct query *query);
+/*
+ * Adds up the large rows now. Until the next run query_value() is then always quick: it gives
+ * pending where the plan has not foreseen a column of a very large row.
+ */
+int query_seal(struct query *query, const struct memo_plan *plan);
+/* Makes a query with the columns that `spec` asks for and no rows, from what `model` lends it. */
+void query_outline(struct query *outline, const struct query *model, struct spec *spec);
 /* Tells the source what is needed; returns 1 if that has changed, 0 if not, or -ENOMEM. */
 int query_demand(struct query *query, const struct sight *sight, struct source *source);
 
