@@ -685,6 +685,7 @@ pytest_files = \
 	tests/e2e/test_memory.py \
 	tests/e2e/test_options.py \
 	tests/e2e/test_perf_data.py \
+	tests/e2e/test_profile.py \
 	tests/e2e/test_prometheus.py \
 	tests/e2e/test_reaping.py \
 	tests/e2e/test_record.py \
@@ -692,6 +693,7 @@ pytest_files = \
 	tests/e2e/test_screen.py \
 	tests/e2e/test_screen_actions.py \
 	tests/e2e/test_screen_node.py \
+	tests/e2e/test_screen_profile.py \
 	tests/e2e/test_screen_terminal.py \
 	tests/e2e/test_screen_views.py \
 	tests/e2e/test_static.py \
@@ -758,6 +760,7 @@ other_files = \
 	tests/e2e/harness.py \
 	tests/e2e/made_recording.py \
 	tests/e2e/perf_files.py \
+	tests/e2e/profiling.py \
 	tests/e2e/recording_reader.py \
 	tests/e2e/screen.py \
 	tests/e2e/watching.py \

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "many_nodes.h"
 #include "proctop/profile/file.h"
 
 static int conclude_file(struct settings *settings, struct error *error)
@@ -14,6 +15,8 @@ static int conclude_file(struct settings *settings, struct error *error)
 
 	if (spec->view != VIEW_PROFILE)
 		return error_set(error, "--perf-data has only the profile view; leave out --view");
+	if (settings->command || settings->record[0] || many_nodes_are_asked(settings))
+		return error_set(error, "--perf-data shows a file, and goes with no other source, recording or command");
 	if (selection->cgroup[0] || selection->cpus.count || settings->root[0] ||
 	    (selection->has_user && settings->is_batch))
 		return error_set(error,

@@ -50,7 +50,7 @@ static int try_on_self(const struct perf_sampler *sampler)
 static bool ask_for_less(struct perf_event_attr *attr, int error)
 {
 	if (error_is_denial(error) && !attr->exclude_kernel)
-		attr->exclude_kernel = attr->exclude_hv = 1;
+		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
 	else if (error == -EINVAL && attr->mmap2) /* both came with Linux 3.16 */
 		attr->mmap2 = attr->comm_exec = 0;
 	else

@@ -246,8 +246,7 @@ struct profile *digest_profile(const struct digest *digest)
 	if (!profile)
 		return NULL;
 	profile->duration_ns = (int64_t)MIN(digest->last_ns - digest->first_ns, INT64_MAX);
-	if (digest->tracker.warning.text[0])
-		profile_warn(profile, digest->tracker.warning.text);
+	tracker_warn(&digest->tracker, profile);
 	for (size_t i = 0;
 	     i < WARNING_LIMIT && (warning = symbols_warning(digest->tracker.symbols, i)); i++)
 		profile_warn(profile, warning);

@@ -90,10 +90,10 @@ static void read_mappings(struct tracker *tracker, const struct space_thread *th
 		finish_reading(tracker, reading);
 		return;
 	}
-	error_set(&tracker->warning, "no function names in PID %d while its maps do not answer",
-		  thread->space->pid);
 	if (reading)
 		tracker->stuck[tracker->stuck_count++] = reading;
+	else
+		note_shortage(tracker);
 }
 
 void tracker_catch_up(struct tracker *tracker)
@@ -104,6 +104,16 @@ void tracker_catch_up(struct tracker *tracker)
 		finish_reading(tracker, tracker->stuck[i]);
 		tracker->stuck[i] = tracker->stuck[--tracker->stuck_count];
 	}
+}
+
+void tracker_warn(const struct tracker *tracker, struct profile *profile)
+{
+	char text[128];
+
+	if (tracker->stuck_count)
+		profile_warn(profile, string_printf(text, sizeof text, "no function names in PID %d while its maps do not answer", tracker->stuck[0]->pid));
+	if (tracker->warning.text[0])
+		profile_warn(profile, tracker->warning.text);
 }
 
 /* Where there is none to be had, the same stand-ins as perf's. */

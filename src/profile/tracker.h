@@ -3,6 +3,7 @@
 
 #include "lookup.h"
 #include "proctop/base/error.h"
+#include "proctop/model/profile.h"
 #include "proctop/perf/record.h"
 #include "proctop/symbols/symbols.h"
 #include "spaces.h"
@@ -37,3 +38,5 @@ struct space_thread *tracker_thread(struct tracker *tracker, pid_t pid, pid_t ti
 void tracker_follow(struct tracker *tracker, const struct record *record);
 /* Takes in the mappings whose reading had hung, and has now ended. */
 void tracker_catch_up(struct tracker *tracker);
+/* Adds why some processes lack their mappings. */
+void tracker_warn(const struct tracker *tracker, struct profile *profile);

@@ -88,7 +88,7 @@ static const struct column columns[] = {
 	  .help = "Their share of the event" },
 	{ "total", "TOTAL%", UNIT_PERCENT, 7, TOTAL_SUM, 0, 0, { total, 0 },
 	  .help = "The share with all that it calls; needs stacks" },
-	{ "self_bar", "SELF", UNIT_SHARE, 10, TOTAL_SUM, 0, 0, { self, 0 },
+	{ "self_bar", "SHARE", UNIT_SHARE, 10, TOTAL_SUM, 0, 0, { self, 0 },
 	  .help = "self, as a bar on screen" },
 	{ "relation", "ROLE", UNIT_TEXT, 6, TOTAL_NONE, 0, 0, { relation, 0 },
 	  .help = "After Enter on a function: caller, itself or callee" },

@@ -79,6 +79,9 @@ static bool aim_at_selection(const struct origin_table *origin, struct profile_d
 	else if (!selection_narrows_cgroups(selection) &&
 		 table->listed.count == origin->query.processes.count)
 		demand->takes_all_tasks = true;
+	/* A user's own tasks on some CPUs must not pass for those CPUs. */
+	if (demand->takes_all_tasks && selection->cpus.count)
+		return true;
 	if (spec_lists_threads(&origin->spec) && !demand->takes_children)
 		return add_members(demand, table->members.items, table->members.count);
 	return add_members(demand, table->listed.items, table->listed.count);

@@ -115,10 +115,18 @@ static void move_sideways(struct ui *ui, int step)
 	}
 }
 
-static void move_up(struct flame_graph *graph, int steps)
+/* To the widest callee, as long as that can be seen. */
+static void move_up(struct ui *ui, int steps)
 {
-	while (steps-- && graph->flames.items[graph->selected].first_callee != PROFILE_ROOT)
-		graph->selected = graph->flames.items[graph->selected].first_callee;
+	struct flame_graph *graph = &ui->profiling.flame;
+
+	while (steps--) {
+		const uint32_t callee = graph->flames.items[graph->selected].first_callee;
+
+		if (callee == PROFILE_ROOT || !cell_at(ui, graph->flames.items[callee].weight))
+			return;
+		graph->selected = callee;
+	}
 }
 
 static void move_down(struct flame_graph *graph, int steps)
@@ -137,11 +145,11 @@ bool flame_graph_handle_key(struct ui *ui, int key)
 	if (key == KEY(KEY_LEFT) || key == KEY(KEY_RIGHT))
 		move_sideways(ui, key == KEY(KEY_LEFT) ? -1 : 1);
 	else if (key == KEY(KEY_UP) || key == KEY(KEY_PPAGE))
-		move_up(graph, key == KEY(KEY_UP) ? 1 : ui->bands.table.rows);
+		move_up(ui, key == KEY(KEY_UP) ? 1 : ui->bands.table.rows);
 	else if (key == KEY(KEY_DOWN) || key == KEY(KEY_NPAGE))
 		move_down(graph, key == KEY(KEY_DOWN) ? 1 : ui->bands.table.rows);
 	else if (key == KEY(KEY_END))
-		move_up(graph, INT_MAX);
+		move_up(ui, INT_MAX);
 	else if (key == KEY(KEY_HOME))
 		move_down(graph, INT_MAX);
 	else if (key == '\n')
@@ -164,11 +172,13 @@ static const struct profile_function *function_of(const struct flame_graph *grap
 }
 
 /* Names in brackets are the kernel, its modules, and generated or unknown code. */
-static enum style style_of(const struct profile_function *function)
+static enum style style_of(const struct profile_function *function, int height)
 {
 	if (!function)
 		return STYLE_FAINT;
-	return function->binary->chars[0] == '[' ? STYLE_HISTORY : STYLE_WARNING;
+	if (function->binary->chars[0] == '[')
+		return STYLE_WARNING;
+	return height % 2 ? STYLE_HISTORY : STYLE_GRAPH;
 }
 
 static void draw_box(struct ui *ui, int y, struct box box)
@@ -185,18 +195,18 @@ static void draw_box(struct ui *ui, int y, struct box box)
 	pen.right = right - (right - left > 1 && right < ui->bands.width);
 	string_printf(label, sizeof label, "%s%s", is_selected ? ">" : "",
 		      function ? function->name->chars : "all");
-	paint_block(&pen, is_selected ? STYLE_STRONG : style_of(function),
+	paint_block(&pen, is_selected ? STYLE_STRONG : style_of(function, y),
 		    span_of(pen_room(&pen) > 2 || is_selected ? label : ""));
 	if (ui->hotspot_count + HOTSPOTS_KEPT_FREE < ARRAY_SIZE(ui->hotspots))
 		screen_add_hotspot(ui, &pen, left, select_call, (int)box.call);
 }
 
-static void draw_selected(const struct ui *ui)
+static void draw_selected(const struct ui *ui, int y)
 {
 	const struct flame_graph *graph = &ui->profiling.flame;
 	const struct profile_function *function = function_of(graph, graph->selected);
 	const struct flame *flame = &graph->flames.items[graph->selected];
-	struct pen pen = screen_pen(ui, ui->bands.titles.y);
+	struct pen pen = screen_pen(ui, y);
 
 	paintf(&pen, STYLE_STRONG, " %s%%",
 	       units_percent(100 * (double)flame->weight /
@@ -210,25 +220,24 @@ static void draw_selected(const struct ui *ui)
 bool flame_graph_draw(struct ui *ui)
 {
 	struct flame_graph *graph = &ui->profiling.flame;
-	const struct band band = ui->bands.table;
+	const int top = ui->bands.titles.y;
+	const int bottom = ui->bands.table.y + ui->bands.table.rows - 1;
 	struct tier tier;
 
 	if (!graph->is_shown || !update(ui))
 		return false;
 	if (height_of(graph, graph->selected) < 0)
 		graph->selected = graph->base;
+	draw_selected(ui, bottom);
 	/* Some of its callees stay in sight above the selected box. */
-	find_tier(ui, height_of(graph, graph->selected) - band.rows * 2 / 3, &tier);
-	for (int y = band.y + band.rows - 1; y >= band.y; y--) {
+	find_tier(ui, height_of(graph, graph->selected) - (bottom - top) * 2 / 3, &tier);
+	for (int y = bottom - 1; y >= top; y--) {
 		for (size_t i = 0; i < tier.count; i++)
 			draw_box(ui, y, tier.boxes[i]);
 		climb(ui, &tier);
 	}
-	if (!ui->bands.titles.rows)
-		return true;
-	draw_selected(ui);
 
-	struct pen corner = screen_pen(ui, ui->bands.titles.y);
+	struct pen corner = screen_pen(ui, top);
 	corner.x = MAX(corner.right - (int)strlen(" ^ more"), 0);
 	if (tier.count)
 		paint(&corner, STYLE_FAINT, pen_symbol(&corner, " ↑ more", " ^ more"));

@@ -179,6 +179,32 @@ wrapped_command() {
 	done
 }
 
+# sample_split NAME ARGUMENT...: profiles the 75%/25% workload, which has CPU 1 to itself.
+sample_split() {
+	name=profile-$1
+	shift
+	mkdir -p $CGROUPS/split
+	taskset 2 su "$user" -c "exec ./split 100 >/dev/null" &
+	loops=$!
+	echo $! >$CGROUPS/split/cgroup.procs
+	sleep 0.05
+	[ $# -gt 0 ] || set -- -p "$loops"
+	scene "$name" "" --view profile -d 0.25 --columns function,binary,samples,self "$@"
+}
+
+profiles() {
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	sample_split task
+	sample_split cpu -C 1
+	sample_split cgroup -G /split
+	sample_split all --group process --columns pid,name,self
+	user=user
+	sample_split own-task
+	sample_split own-of-all --hide-idle
+	sample_split denied-cpu -C 1
+	user=root
+}
+
 loops=
 taskset -p 1 $$ >/dev/null
 targets
@@ -192,5 +218,6 @@ done
 io_delay
 cgroup_moves
 wrapped_command
+profiles
 echo "@@ events"
 ./proctop --list-events

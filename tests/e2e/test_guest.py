@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ RIGS = HERE.parent / "rigs"
 LENGTH = 100_000_000
 TOTAL = "instructions:u_total"
 PARANOID_LEVELS = 3, 2, 1, 0
+SPLIT_LOADS_AT = 0x400000
 
 
 class Scenes:
@@ -214,3 +216,38 @@ def test_a_sleeper_that_is_moved_to_another_cgroup(scenes):
         [{"cgroup": "/here"}], [{"cgroup": "/there"}]]
     before, *_, after_30_s = scenes.reports("moved-out-of-sight")
     assert (before["rows"], after_30_s["rows"]) == ([], [{"name": "known_loop"}])
+
+
+def shares_in_split(report):
+    """The guest's proctop has no libelf, so this finds the function of each split+offset."""
+    listing = subprocess.check_output(["aarch64-linux-gnu-nm", "-n", BUILD / "guest/programs/split"],
+                                      text=True)
+    starts = re.findall(r"^([0-9a-f]+) [tT] (\S+)", listing, re.M)
+    shares = Counter()
+    for row in report["rows"]:
+        if offset := re.fullmatch(r"split\+(0x[0-9a-f]+)", row["function"]):
+            address = SPLIT_LOADS_AT + int(offset[1], 16)
+            shares[[name for start, name in starts if int(start, 16) <= address][-1]] += row["self"]
+    return shares
+
+
+@pytest.mark.parametrize("name, event", [("task", "cycles"), ("cpu", "cycles"), ("cgroup", "cycles"),
+                                         ("own-task", "cycles:u"), ("own-of-all", "cycles:u")])
+def test_profile_on_cycles(scenes, name, event):
+    report = scenes.last(f"profile-{name}")
+    shares = shares_in_split(report)
+
+    assert (report["profile"]["event"], report["profile"]["lost"]) == (event, 0)
+    assert shares["three_quarters"] == approx(75, abs=3)
+    assert shares["one_quarter"] == approx(25, abs=3)
+
+
+def test_profile_of_the_whole_machine(scenes):
+    first = scenes.last("profile-all")["rows"][0]
+    assert first["name"] == "split" and first["self"] > 50
+
+
+def test_profile_of_a_cpu_names_what_it_needs(scenes):
+    report = scenes.last("profile-denied-cpu")
+    assert (report["profile"], report["status"]["profile"], report["rows"]) == (None, "denied", [])
+    assert has_note(report, "perf_event_paranoid 0 or lower")

@@ -27,9 +27,10 @@
 			state = state * state * state * state * state * 3 + 1; \
 	}
 
-enum {
-	TURNS = 100000
-};
+/* A round lasts for dozens of samples, so that it cannot fall in step with them. */
+#ifndef TURNS
+#define TURNS 1000000
+#endif
 
 SPINNER(three_quarters)
 SPINNER(one_quarter)
