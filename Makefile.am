@@ -588,6 +588,8 @@ headers = \
 unit_tests = \
 	tests/app/test_config_file \
 	tests/archive/test_damage \
+	tests/archive/test_recent \
+	tests/archive/test_replay \
 	tests/archive/test_round_trip \
 	tests/archive/test_store \
 	tests/archive/test_versions \
@@ -694,6 +696,7 @@ pytest_files = \
 	tests/e2e/test_screen_actions.py \
 	tests/e2e/test_screen_node.py \
 	tests/e2e/test_screen_profile.py \
+	tests/e2e/test_screen_replay.py \
 	tests/e2e/test_screen_terminal.py \
 	tests/e2e/test_screen_views.py \
 	tests/e2e/test_static.py \
@@ -751,6 +754,7 @@ other_files = \
 	tests/bench/profile-cost \
 	tests/bench/pss-cost \
 	tests/bench/record-cost \
+	tests/bench/replay-cost \
 	tests/e2e/conftest.py \
 	tests/e2e/counting.py \
 	tests/e2e/fake_root.py \

@@ -33,7 +33,8 @@ struct recent {
 	bool is_back; /* what the inner source gives is kept, but not passed on */
 	size_t shown; /* the moment, while it is back */
 	struct deliveries ready;
-	int failure; /* for the next take() */
+	bool seeks_on; /* all that is ready only leads up to what the inner source will give */
+	int failure;   /* for the next take() */
 };
 
 static struct recent *recent_of(struct source *source)
@@ -145,6 +146,8 @@ static void recent_advance(struct source *source)
 {
 	struct recent *self = recent_of(source);
 
+	self->seeks_on = false;
+
 	if (self->is_back && self->shown + 1 < self->moments.count)
 		ready_moments(self, self->shown + 1, self->shown + 1, false);
 	else
@@ -183,6 +186,7 @@ static int recent_take(struct source *source, struct snapshot **snapshot)
 		return failure;
 	if (!deliveries_take(&self->ready, snapshot, &source->arrival))
 		return take_from_inner(self, snapshot);
+	source->arrival.is_lead_in |= self->seeks_on;
 	source->arrival.is_past = source->is_recorded || *snapshot != self->newest;
 	return 0;
 }
@@ -218,7 +222,8 @@ static void recent_seek(struct source *source, int64_t wall_ns, enum seek_kind k
 
 	if (index != shown)
 		ready_moments(self, index - MIN(index, lead_in_length(self->newest)), index, true);
-	if (is_ahead && self->inner->travel)
+	self->seeks_on = is_ahead && self->inner->travel;
+	if (self->seeks_on)
 		self->inner->travel->seek(self->inner, wall_ns, kind);
 	else if (index == shown)
 		self->failure = -ENODATA;

@@ -86,21 +86,20 @@ static struct order await_order(struct replay *self)
 	return order;
 }
 
-/* A seek that has been ordered meanwhile starts afresh, unless it goes on in a stream. */
+/* A seek that has been ordered meanwhile starts afresh; but a stream cannot be read again. */
 static void hand_over(struct replay *self, int result, struct deliveries *made)
 {
 	pthread_mutex_lock(&self->lock);
 	self->is_busy = false;
-	if (self->order.kind == ORDER_NONE || result < 0) {
+	if (self->order.kind == ORDER_NONE || self->source.is_forward_only) {
 		self->failure = result > 0 ? 0 : result < 0 ? result : -ENODATA;
-		deliveries_clear(&self->ready);
-		self->ready = *made;
+		for (size_t i = 0; i < made->count; i++)
+			deliveries_push(&self->ready, made->items[i]);
 		made->count = 0;
 		bell_ring(self->source.ready_fd);
 	}
 	pthread_mutex_unlock(&self->lock);
-	if (!self->source.is_forward_only)
-		deliveries_clear(made);
+	deliveries_clear(made);
 }
 
 static void *serve(void *argument)
@@ -117,7 +116,6 @@ static void *serve(void *argument)
 		pass_on_news(self);
 		hand_over(self, result, &made);
 	}
-	deliveries_clear(&made);
 	replay_drop(self);
 	return NULL;
 }

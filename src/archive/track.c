@@ -376,7 +376,7 @@ int track_wind(struct track *track, int64_t wall_ns, size_t lead)
 			continue;
 
 		const int result = track_peek(track);
-		if (result < 0 || (result && track->ahead->wall_ns <= wall_ns))
+		if (result < 0 || (result && track->ahead->wall_ns <= found.header.wall_ns))
 			return MIN(result, 0);
 	}
 	start_at(track, track->tapes, 0);

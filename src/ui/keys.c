@@ -12,6 +12,10 @@
 
 #define F(number) KEY(KEY_F(number))
 
+enum {
+	WIDTH_FOR_ALL_KEYS = 128 /* the time keys and the function keys */
+};
+
 struct binding {
 	int keys[3];
 	void (*act)(struct ui *ui, int argument);
@@ -206,6 +210,8 @@ static void draw_time_keys(struct ui *ui, struct pen *pen)
 
 void keys_draw_bar(struct ui *ui, struct pen *pen)
 {
+	const bool is_crowded = travel_is_on(ui) && pen_room(pen) < WIDTH_FOR_ALL_KEYS;
+
 	if (travel_is_on(ui))
 		draw_time_keys(ui, pen);
 	if (profiling_is_shown(ui))
@@ -217,6 +223,7 @@ void keys_draw_bar(struct ui *ui, struct pen *pen)
 		const int reserved = number < 10 ? (int)strlen("F10 Quit") : -3;
 
 		if (!binding->bar || !is_available(ui, binding) ||
+		    (is_crowded && number != 1 && number != 10) ||
 		    (profiling_is_shown(ui) && (number == 4 || number == 5 || number == 9)) ||
 		    (int)strlen(binding->bar) + 5 + reserved > pen_room(pen))
 			continue;

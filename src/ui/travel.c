@@ -197,7 +197,7 @@ int travel_receive(struct ui *ui)
 		if (result < 0)
 			return result != -EAGAIN || is_first ? result
 			       : ui->builder		     ? -EINPROGRESS
-							     : 1;
+							     : 0;
 		if (builder_takes(ui, snapshot, source->arrival)) {
 			if (source->arrival.is_lead_in)
 				continue;

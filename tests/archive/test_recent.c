@@ -1,0 +1,253 @@
+#include "proctop/archive/recent.h"
+
+#include <errno.h>
+
+#include "archive/story.h"
+#include "proctop/base/clock.h"
+#include "proctop/model/hosts.h"
+#include "support/made_node.h"
+#include "support/random.h"
+#include "support/test.h"
+
+enum {
+	SAMPLES = 150
+};
+
+/* A source that gives whatever the test has put there. */
+struct rig {
+	struct source inner;
+	struct snapshot *next;
+	int advances;
+	struct source *recent;
+};
+
+static void advance(struct source *source)
+{
+	CONTAINER_OF(source, struct rig, inner)->advances++;
+}
+
+static int take(struct source *source, struct snapshot **snapshot)
+{
+	struct rig *rig = CONTAINER_OF(source, struct rig, inner);
+
+	*snapshot = rig->next;
+	rig->next = NULL;
+	return *snapshot ? 0 : -EAGAIN;
+}
+
+static void rig_open(struct rig *rig)
+{
+	static const struct source_ops ops = { .advance = advance, .take = take };
+
+	*rig = (struct rig){ .inner = { .ops = &ops } };
+	rig->recent = recent_open(&rig->inner);
+}
+
+static int feed(struct rig *rig, struct snapshot *snapshot)
+{
+	struct snapshot *taken = NULL;
+
+	rig->next = snapshot_hold(snapshot);
+
+	const int result = rig->recent->ops->take(rig->recent, &taken);
+	if (result == 0) {
+		assert_ptr_equal(taken, snapshot);
+		snapshot_drop(taken);
+	}
+	return result;
+}
+
+/* The sample after the lead-in; NULL where it has stayed put. */
+static struct snapshot *jump(struct rig *rig, int64_t wall_ns, enum seek_kind kind)
+{
+	struct source *recent = rig->recent;
+	struct snapshot *snapshot = NULL;
+
+	recent->travel->seek(recent, wall_ns, kind);
+	if (recent->ops->take(recent, &snapshot) == -ENODATA)
+		return NULL;
+	assert_true(recent->arrival.follows_break);
+	while (recent->arrival.is_lead_in) {
+		const uint64_t sample = snapshot->sample;
+
+		snapshot_drop(snapshot);
+		assert_int_equal(recent->ops->take(recent, &snapshot), 0);
+		assert_int_equal(snapshot->sample, sample + 1);
+		assert_false(recent->arrival.follows_break);
+	}
+	return snapshot;
+}
+
+static void stamp(struct snapshot *snapshot, size_t index)
+{
+	snapshot->sample = index + 1;
+	snapshot->wall_ns = (int64_t)(index + 1) * NS_PER_S;
+}
+
+static void test_every_sample_comes_back_as_it_was(void **state)
+{
+	struct story story;
+	struct rig rig;
+	uint64_t seed = 3;
+	size_t shown = SAMPLES - 1;
+
+	(void)state;
+	story_make(&story, 7, SAMPLES, 6, 60);
+	rig_open(&rig);
+	for (size_t i = 0; i < SAMPLES; i++) {
+		stamp(story.snapshots[i], i);
+		assert_int_equal(feed(&rig, story.snapshots[i]), 0);
+	}
+	for (int round = 0; round < 30; round++) {
+		const size_t aim = round % 9 ? random_below(&seed, SAMPLES) : SAMPLES - 1;
+		struct snapshot *made = jump(&rig, story.snapshots[aim]->wall_ns,
+					     aim < shown ? SEEK_BACK : SEEK_FORWARD);
+
+		assert_int_equal(made == NULL, aim == shown);
+		if (made)
+			assert_same_snapshot(made, story.snapshots[aim], EXACTLY);
+		assert_int_equal(rig.recent->arrival.is_past, aim < SAMPLES - 1);
+		snapshot_drop(made);
+		shown = aim;
+	}
+	rig.recent->ops->close(rig.recent);
+	story_free(&story);
+}
+
+static void test_the_past_plays_until_it_meets_the_present(void **state)
+{
+	struct story story;
+	struct rig rig;
+	struct snapshot *made = NULL;
+
+	(void)state;
+	story_make(&story, 8, 8, 6, 60);
+	rig_open(&rig);
+	for (size_t i = 0; i < 8; i++)
+		stamp(story.snapshots[i], i);
+	stamp(story.snapshots[3], 2); /* an amendment, which replaces its sample */
+	for (size_t i = 0; i < 7; i++)
+		feed(&rig, story.snapshots[i]);
+	snapshot_drop(jump(&rig, 0, SEEK_BACK));
+	assert_int_equal(feed(&rig, story.snapshots[7]), -EAGAIN);
+	for (size_t i = 1; i < 8; i += i == 1 ? 2 : 1) {
+		rig.recent->ops->advance(rig.recent);
+		assert_int_equal(rig.recent->ops->take(rig.recent, &made), 0);
+		assert_same_snapshot(made, story.snapshots[i], EXACTLY);
+		snapshot_drop(made);
+	}
+	assert_false(rig.recent->arrival.is_past);
+	assert_int_equal(rig.advances, 0);
+	rig.recent->ops->advance(rig.recent);
+	assert_int_equal(rig.advances, 1);
+	rig.recent->ops->close(rig.recent);
+	story_free(&story);
+}
+
+static size_t samples_kept(size_t processes, size_t samples, bool all_are_new)
+{
+	const struct made_node node = { .name = "n1", .processes = processes };
+	struct snapshot *before = NULL;
+	struct timeline timeline;
+	struct rig rig;
+
+	rig_open(&rig);
+	for (size_t i = 0; i < samples; i++) {
+		struct snapshot *now =
+			made_node_sample(&node, (int64_t)i * NS_PER_S, all_are_new ? NULL : before);
+
+		for (size_t p = 0; all_are_new && p < processes; p++)
+			now->processes->tasks[p]->id.start_ns = (int64_t)i;
+		stamp(now, i);
+		feed(&rig, now);
+		snapshot_drop(before);
+		before = now;
+	}
+	rig.recent->travel->overview(rig.recent, &timeline);
+	snapshot_drop(before);
+	rig.recent->ops->close(rig.recent);
+	return (size_t)((timeline.last_ns - timeline.first_ns) / NS_PER_S + 1);
+}
+
+static void test_it_is_bounded(void **state)
+{
+	(void)state;
+	assert_in_range(samples_kept(20, RECENT_SAMPLES + 50, false), 1000, RECENT_SAMPLES);
+	/* No process can be told in less than a dozen bytes. */
+	assert_in_range(samples_kept(1000, 100, true), 3, RECENT_BYTES / (1000 * 12));
+}
+
+static struct snapshot *fleet_of(const struct story *story, size_t index, struct text *const *names)
+{
+	struct snapshot *fleet = snapshot_of_hosts(2);
+	const size_t slow = index / 3 + 1;
+	struct host hosts[] = {
+		{ .name = names[0],
+		  .now = story->snapshots[index + 1],
+		  .before = story->snapshots[index] },
+		{ .name = names[1],
+		  .state = HOST_SLOW,
+		  .now = story->snapshots[slow],
+		  .before = story->snapshots[slow - 1] },
+	};
+
+	if (index == 4)
+		hosts[1] = (struct host){ .name = names[1], .state = HOST_DOWN, .cause = names[0] };
+	for (size_t i = index == 6; i < ARRAY_SIZE(hosts); i++)
+		snapshot_add_host(fleet, &hosts[i]);
+	stamp(fleet, index);
+	return fleet;
+}
+
+static void assert_same_host(struct host made, struct host original)
+{
+	assert_ptr_equal(made.name, original.name);
+	assert_ptr_equal(made.cause, original.cause);
+	assert_int_equal(made.state, original.state);
+	assert_int_equal(made.now == NULL, original.now == NULL);
+	if (!original.now)
+		return;
+	assert_same_snapshot(made.now, original.now, EXACTLY);
+	assert_same_snapshot(made.before, original.before, EXACTLY);
+}
+
+static void test_several_hosts_come_back_too(void **state)
+{
+	struct text *const names[] = { text_new(span_of("n1")), text_new(span_of("n2")) };
+	struct snapshot *fleets[12];
+	struct story story;
+	struct rig rig;
+
+	(void)state;
+	story_make(&story, 9, ARRAY_SIZE(fleets) + 1, 6, 60);
+	rig_open(&rig);
+	for (size_t i = 0; i < ARRAY_SIZE(fleets); i++)
+		feed(&rig, fleets[i] = fleet_of(&story, i, names));
+	for (size_t i = ARRAY_SIZE(fleets) - 1; i-- > 0;) {
+		struct snapshot *made = jump(&rig, fleets[i]->wall_ns, SEEK_BACK);
+
+		assert_non_null(made);
+		assert_int_equal(made->hosts->count, fleets[i]->hosts->count);
+		for (size_t h = 0; h < made->hosts->count; h++)
+			assert_same_host(made->hosts->hosts[h], fleets[i]->hosts->hosts[h]);
+		snapshot_drop(made);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(fleets); i++)
+		snapshot_drop(fleets[i]);
+	rig.recent->ops->close(rig.recent);
+	story_free(&story);
+	text_drop(names[0]);
+	text_drop(names[1]);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_every_sample_comes_back_as_it_was),
+		cmocka_unit_test(test_the_past_plays_until_it_meets_the_present),
+		cmocka_unit_test(test_it_is_bounded),
+		cmocka_unit_test(test_several_hosts_come_back_too),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
