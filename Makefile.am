@@ -625,12 +625,17 @@ unit_tests = \
 	tests/perf/test_live_refusals \
 	tests/perf/test_record \
 	tests/perf/test_refusals \
+	tests/perf/test_ring \
+	tests/perf/test_sampler \
 	tests/perf/test_target \
 	tests/procfs/test_mangled \
 	tests/procfs/test_node_files \
 	tests/procfs/test_task_files \
+	tests/profile/test_digest \
+	tests/profile/test_spaces \
 	tests/query/test_findings \
 	tests/query/test_growth \
+	tests/query/test_profile \
 	tests/query/test_query \
 	tests/report/test_numbers \
 	tests/symbols/test_symbols

@@ -15,10 +15,12 @@ static int conclude_file(struct settings *settings, struct error *error)
 
 	if (spec->view != VIEW_PROFILE)
 		return error_set(error, "--perf-data has only the profile view; leave out --view");
-	if (settings->command || settings->record[0] || many_nodes_are_asked(settings))
-		return error_set(error, "--perf-data shows a file, and goes with no other source, recording or command");
-	if (selection->cgroup[0] || selection->cpus.count || settings->root[0] ||
-	    (selection->has_user && settings->is_batch))
+	if (settings->command || settings->record[0] || settings->replays.count ||
+	    many_nodes_are_asked(settings))
+		return error_set(error, "--perf-data shows a file, and goes with no other source, "
+					"recording or command");
+	if (selection->cgroup[0] || selection->jobs[0] || selection->cpus.count ||
+	    settings->root[0] || (selection->has_user && settings->is_batch))
 		return error_set(error,
 				 "of the ways to select, only -p and -F apply to --perf-data");
 	if (strcmp(spec->profile.file, "-") == 0 && isatty(STDIN_FILENO))
@@ -65,9 +67,9 @@ enum exit_status perf_data_source_open(struct app *app, struct source **source)
 
 	/* Here, so that a bad file leaves that of --output as it was. */
 	if (result == 0 && app->settings->is_batch &&
-	    (result = report_read_file(&app->query, *source, &app->error)) < 0)
+	    (result = report_read_file(&app->query, *source, &app->error)) < 0) {
 		(*source)->ops->close(*source);
-	if (result == 0)
-		return EXIT_DONE;
-	return result == -ENOENT ? EXIT_WRONG_CALL : EXIT_FAILED;
+		return result == -ENOENT ? EXIT_WRONG_CALL : EXIT_FAILED;
+	}
+	return result == 0 ? EXIT_DONE : EXIT_FAILED;
 }

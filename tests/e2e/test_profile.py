@@ -168,6 +168,14 @@ def test_folded_stacks(proctop, spawn):
     assert any(stack.endswith(";main;work;three_quarters") for stack, _ in stacks)
 
 
+def test_a_command_with_its_children(proctop, programs):
+    result = proctop.run("-f", "folded", "-d", 0.2, "--output", "stacks", "--",
+                         "sh", "-c", f"{programs}/split 1; true")
+
+    assert result.returncode == 0
+    assert ";main;work;three_quarters " in (proctop.home / "stacks").read_text()
+
+
 @pytest.fixture
 def lone_user():
     """One with no other process, and all of its allowance of locked memory."""

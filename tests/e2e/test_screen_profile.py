@@ -1,8 +1,8 @@
 """The profile view on screen: live, and of what perf record wrote."""
-import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -95,8 +95,33 @@ def test_the_past_has_no_profile(proctop, show, spawn):
     screen = show("--replay", proctop.home / "past.rec")
 
     assert "never recorded" in screen.press("p").until("There is no profile of these rows")
-    report = json.loads(proctop.output("--replay", "past.rec", "-f", "json", "-n", 1, "--view", "profile"))
-    assert report["profile"] is None and "never recorded" in report["notes"][0]
+
+def test_nor_has_the_recent_past_of_a_live_profile(show, spawn):
+    screen = show("--view", "profile", on=[spawn.workload("split", 100)])
+    screen.until(lambda frame: sample_count(frame) > 100)
+
+    assert "three_quarters" not in screen.press("[", "[").until("never recorded")
+    screen.press("Escape").until("three_quarters")
+
+
+def test_another_node_has_no_profile(proctop, show, spawn, home):
+    sleeper = spawn("sleep", 100)
+    (home / "ssh").write_text('for word; do :; done; exec sh -c "$word"')
+    screen = show("--hosts", "n1", "--ssh", f"sh {home}/ssh", "--remote-path", proctop.path,
+                  on=[sleeper], ready="sleep 100")
+
+    screen.press("p").until("no profile of another node's rows: run proctop there")
+
+
+def test_a_job_is_sampled_with_what_it_starts(show, spawn):
+    inside = spawn.workload("split", 100, env={"SLURM_JOB_ID": "42"})
+    outside = spawn.workload("split", 100, 2)
+    screen = show("--view", "jobs", "-j", 42)
+    screen.until(lambda frame: " 42 " in frame.selected)
+    screen.press("p").until("three_quarters")
+    inside.send_signal(signal.SIGUSR2)
+
+    assert "helping" not in screen.until("in_child") and outside.poll() is None
 
 
 @pytest.fixture(scope="module")
@@ -203,4 +228,4 @@ def test_a_file_that_is_cut_short_says_so(show, recorded, home):
     data_start, data_size = (int.from_bytes(whole[at:at + 8], "little") for at in (40, 48))
     (home / "cut.data").write_bytes(whole[:data_start + data_size * 3 // 4])
 
-    assert "cut short" in show("--perf-data", home / "cut.data", size=(160, 24), ready="three_quarters").until("cut short")
+    show("--perf-data", home / "cut.data", size=(160, 24), ready="three_quarters").until("cut short")

@@ -1,0 +1,156 @@
+/* The rows of the profile view, from stacks that are written as strings of one-letter functions. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "proctop/query/profile.h"
+#include "profile/histogram.h"
+#include "support/test.h"
+
+struct rig {
+	struct spec spec;
+	struct query query;
+};
+
+/* The innermost comes last. Capital letters are of another binary. */
+static void add_stack(struct histogram *histogram, const char *letters, uint64_t weight)
+{
+	struct text *name = text_new(span_of("thread"));
+	const size_t depth = strlen(letters);
+	uint32_t functions[8];
+
+	for (size_t i = 0; i < depth; i++) {
+		const char function[] = { letters[depth - 1 - i], '\0' };
+		struct text *path = text_new(span_of(function[0] < 'a' ? "library" : "program"));
+
+		functions[i] = (uint32_t)histogram_function(
+			histogram, (struct function_name){ function, path->chars, path, false });
+		text_drop(path);
+	}
+
+	const int thread = histogram_thread(histogram, (struct profile_thread){ 1, 1, name, name });
+	const struct histogram_sample sample = { 0, (uint32_t)thread, weight, functions, depth };
+	assert_int_equal(histogram_add(histogram, &sample), 0);
+	text_drop(name);
+}
+
+static int set_up(void **state)
+{
+	struct rig *rig = *state = calloc(1, sizeof *rig);
+	const struct profile_event event = { text_new(span_of("cycles")), 0, true };
+	struct event_list *events = event_list_new();
+	struct snapshot *snapshot = snapshot_new();
+	struct histogram histogram;
+
+	assert_int_equal(histogram_init(&histogram), 0);
+	assert_true(ARRAY_PUSH(&histogram.profile->events, event));
+	add_stack(&histogram, "mrrr", 50);
+	add_stack(&histogram, "mrrL", 30);
+	add_stack(&histogram, "maL", 15);
+	add_stack(&histogram, "m", 5);
+	snapshot->processes = task_list_new(0);
+	snapshot->profile = profile_copy(histogram.profile);
+	snapshot->profile->run = 1;
+	histogram_free(&histogram);
+	rig->spec.view = VIEW_PROFILE;
+	assert_int_equal(query_init(&rig->query, &rig->spec, AUDIENCE_MACHINE, events), 0);
+	assert_int_equal(query_accept(&rig->query, snapshot), 1);
+	event_list_drop(events);
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	struct rig *rig = *state;
+
+	query_free(&rig->query);
+	free(rig);
+	return 0;
+}
+
+/* Each row is "name self total". */
+static void assert_rows(struct rig *rig, const char *expected)
+{
+	char rows[256] = "";
+
+	assert_int_equal(query_run(&rig->query), 0);
+	for (size_t i = 0; i < rig->query.table.rows.count; i++) {
+		const struct spot *spot = rig->query.table.rows.items[i].members[0].spot;
+
+		string_append(rows, sizeof rows, "%s%s %.0f %.0f", i ? ", " : "",
+			      spot->item.name->chars, spot->self.number, spot->total.number);
+	}
+	assert_string_equal(rows, expected);
+}
+
+static struct profile_focus focus_on(const struct rig *rig, size_t row)
+{
+	return (struct profile_focus){ true,
+				       rig->query.table.rows.items[row].members[0].spot->hash };
+}
+
+static void test_shares_are_by_weight_and_recursion_counts_once(void **state)
+{
+	assert_rows(*state, "r 50 80, L 45 45, m 5 100, a 0 15");
+}
+
+static void test_callers_then_the_function_then_callees(void **state)
+{
+	struct rig *rig = *state;
+
+	assert_int_equal(query_run(&rig->query), 0);
+
+	const struct profile_focus of_library = focus_on(rig, 1);
+	rig->spec.profile.function = focus_on(rig, 0);
+	assert_rows(rig, "r 50 80, m 0 80, r 50 80, r 50 80, L 30 30");
+	rig->spec.profile.function = of_library;
+	assert_rows(rig, "r 30 30, a 15 15, L 45 45");
+}
+
+static void test_binaries_and_the_functions_of_one(void **state)
+{
+	struct rig *rig = *state;
+
+	rig->spec.profile.grouping = GROUP_BINARY;
+	assert_rows(rig, "program 55 100, library 45 45");
+	rig->spec.profile.group = focus_on(rig, 1);
+	assert_rows(rig, "L 45 45");
+}
+
+static void test_the_profile_of_an_earlier_run_is_not_shown(void **state)
+{
+	struct rig *rig = *state;
+
+	rig->spec.profile.restarts++;
+	assert_rows(rig, "");
+}
+
+static void test_flames_hold_their_callees_the_widest_first(void **state)
+{
+	const struct rig *rig = *state;
+	flame_array flames = { 0 };
+
+	assert_int_equal(query_flames(&rig->query, &flames), 0);
+
+	const struct flame *outermost = &flames.items[flames.items[PROFILE_ROOT].first_callee];
+	const struct flame *widest = &flames.items[outermost->first_callee];
+	assert_true(outermost->weight == 100 && outermost->samples == 4 &&
+		    !outermost->next_sibling);
+	assert_int_equal(widest->weight, 80);
+	assert_int_equal(flames.items[widest->next_sibling].weight, 15);
+	free(flames.items);
+}
+
+#define WITH_RIG(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WITH_RIG(test_shares_are_by_weight_and_recursion_counts_once),
+		WITH_RIG(test_callers_then_the_function_then_callees),
+		WITH_RIG(test_binaries_and_the_functions_of_one),
+		WITH_RIG(test_the_profile_of_an_earlier_run_is_not_shown),
+		WITH_RIG(test_flames_hold_their_callees_the_widest_first),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
