@@ -181,7 +181,8 @@ static int fill_draft(struct collector *collector, struct watched *watched, orig
 			return result;
 		forget_drifting(watched, draft, occasion.is_routine);
 		/* These seldom change, so they outlast a look. */
-		if (wanted & ORIGIN(FROM_LIMITS) && collector->sample_ns - draft->read_ns[FROM_LIMITS] > OLDEST_VALUE_NS)
+		if (wanted & ORIGIN(FROM_LIMITS) &&
+		    collector->sample_ns - draft->read_ns[FROM_LIMITS] > OLDEST_VALUE_NS)
 			origins_forget(draft, ORIGIN(FROM_LIMITS));
 	}
 	if (occasion.has_run) {

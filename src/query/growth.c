@@ -213,7 +213,7 @@ static void start(struct growths *growths, const struct frame *frame, const stru
 	const int64_t rss = member->task->fields[FIELD_RSS];
 
 	if (!member->task_before || (float)rss < LEAST_RSS ||
-	    (float)(rss - member->task_before->fields[FIELD_RSS]) < LEAST_STEP)
+	    (double)rss - (double)member->task_before->fields[FIELD_RSS] < (double)LEAST_STEP)
 		return;
 
 	struct growth *growth = calloc(1, sizeof *growth);

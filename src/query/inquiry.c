@@ -151,8 +151,8 @@ static void identify(struct suspicion *suspicion, const struct frame *frame, str
 	if (suspicion->process)
 		finding->task = suspicion->process->id;
 	suspicion->is_of_group = concern.group || concern.holder;
-finding->is_of_job = concern.holder && concern.holder->kind != ITEM_CGROUP;
-finding->host_id = frame->host_id;
+
+	finding->host_id = frame->host_id;
 	if (concern.holder) {
 		suspicion->holder_kind = concern.holder->kind;
 		suspicion->holder_name = concern.holder->name;
@@ -162,6 +162,7 @@ finding->host_id = frame->host_id;
 	else if (suspicion->process && concern.group != GROUP_OF_NODE)
 		job = text_chars(suspicion->process->texts[TEXT_JOB]);
 	span_copy(span_of(job), finding->job, sizeof finding->job);
+	finding->is_of_job = job[0] && concern.holder && concern.holder->kind != ITEM_CGROUP;
 	span_copy(span_of(frame->host ? text_chars(frame->host->name) : frame->now->host),
 		  finding->host, sizeof finding->host);
 }
@@ -268,7 +269,8 @@ static void pick_processes(struct inquiry *inquiry)
 		const struct task *before = member->task_before;
 		const bool has_run =
 			task != before &&
-			(!before || task->fields[FIELD_CPU_TIME] != before->fields[FIELD_CPU_TIME] ||
+			(!before ||
+			 task->fields[FIELD_CPU_TIME] != before->fields[FIELD_CPU_TIME] ||
 			 task->fields[FIELD_RSS] > before->fields[FIELD_RSS]);
 
 		if ((has_run || task->fields[FIELD_STATE] == 'D') && task_has_memory(task))

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-
 #include "proctop/query/findings.h"
 #include "proctop/query/row.h"
 #include "tenancy.h"
@@ -19,8 +18,8 @@ struct inquiry;
 /* What a sign is about: a process, or a group for which the process stands. */
 struct concern {
 	const struct task *process; /* may be NULL for a group */
-	uint64_t group; /* tells apart groups that are not just a holder; otherwise 0 */
-const struct item *holder; /* a job, step or cgroup; may be NULL */
+	uint64_t group;		    /* tells apart groups that are not just a holder; otherwise 0 */
+	const struct item *holder;  /* a job, step or cgroup; may be NULL */
 };
 
 /* Something that a rule wants read. */
@@ -34,10 +33,10 @@ struct lead {
 /* A sign, from when it was first seen. */
 struct suspicion {
 	struct finding finding;
-	struct task *process; /* held, so that a selection can be applied after its end */
+	struct task *process;	  /* held, so that a selection can be applied after its end */
 	struct text *holder_name; /* held too */
-enum item_kind holder_kind;
-bool is_of_group;
+	enum item_kind holder_kind;
+	bool is_of_group;
 	bool is_raised;
 	double tally; /* the rule's own */
 	int64_t first_ns;
@@ -61,14 +60,14 @@ struct inquiry {
 	struct dossier past;
 	struct dossier present;
 	struct growths growths;
-struct tenancies tenancies;
+	struct tenancies tenancies;
 
 	/* While the rules run. */
 	const struct frame *frame;
 	const member_array *processes;
 	member_array active; /* those that ran, or are in state D; no kernel threads */
 	ARRAY_OF(const struct task *) large;
-enum finding_kind kind;
+	enum finding_kind kind;
 };
 
 /* A limit that is harder to reach than to stay at. */

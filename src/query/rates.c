@@ -80,7 +80,8 @@ double system_growth(const struct frame *frame, enum system_field field)
 	const struct value now = frame->now->system[field];
 	const struct value before = frame->before->system[field];
 
-	return value_is_known(now) && value_is_known(before) ? MAX(now.number - before.number, 0) : 0;
+	return value_is_known(now) && value_is_known(before) ? MAX(now.number - before.number, 0)
+							     : 0;
 }
 
 struct value item_growth(const struct member *member, unsigned field)

@@ -37,7 +37,7 @@ static bool last_cpu_is_full(const struct frame *frame, const struct task *proce
 				     .number = (int)process->fields[FIELD_LAST_CPU] };
 	const struct item *cpu = item_list_find(cpus, &wanted, (size_t)wanted.number);
 
-	if (!cpu)
+	if (!cpus || !cpu)
 		return false;
 
 	const struct member member = item_member(frame, LIST_CPUS, (size_t)(cpu - cpus->all.items));
@@ -119,8 +119,9 @@ static bool find_queue(struct inquiry *inquiry, const struct member *member, int
 		if (!add_allowed(member->task, cpus))
 			return false;
 	}
-	*queue = (struct queue){ concern_of(member->task), 0,	    (double)cpus->count, running,
-				 waiting,		   waiting, 1 };
+	*queue = (struct queue){
+		concern_of(member->task), 0, (double)cpus->count, running, waiting, waiting, 1
+	};
 	for (size_t i = 0; i < cpus->count; i++)
 		queue->cpus_hash = queue->cpus_hash * 1000003 + (uint64_t)cpus->items[i] + 1;
 	return true;
@@ -228,7 +229,8 @@ static void examine_quota(struct inquiry *inquiry, const struct tenancy *tenancy
 	if (periods.status == STATUS_PENDING)
 		inquiry_repeat(inquiry, concern);
 	else if (periods.number > 0 &&
-		 100 * throttled / periods.number >= inquiry_bar(inquiry, concern, throttled_often) &&
+		 100 * throttled / periods.number >=
+			 inquiry_bar(inquiry, concern, throttled_often) &&
 		 holder_share(&tenancy->holder, ALLOC_THROTTLED_TIME).number >=
 			 inquiry_bar(inquiry, concern, throttled_long))
 		inquiry_report(inquiry, concern, "raise the quota, or run fewer threads",
@@ -253,7 +255,8 @@ static void examine_allocation(struct inquiry *inquiry, const struct tenancy *te
 		fmax(tenancy->cpu, holder_share(&tenancy->holder, ALLOC_CPU_TIME).number);
 
 	/* A job that waits for CPUs would use them if it could. */
-	if (cpus < 2 || used + tenancy->cpu_wait > cpus * inquiry_bar(inquiry, concern, little_used))
+	if (cpus < 2 ||
+	    used + tenancy->cpu_wait > cpus * inquiry_bar(inquiry, concern, little_used))
 		return;
 	inquiry_report(inquiry, concern, "ask for fewer CPUs, or let it use more threads or tasks",
 		       "uses %s of its %.0f CPUs (%.0f%%)", units_percent(used / 100).text, cpus,

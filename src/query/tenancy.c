@@ -42,7 +42,8 @@ bool holder_holds(enum item_kind kind, const struct text *name, const struct tas
 		return false;
 	if (kind == ITEM_JOB)
 		return !rest.length;
-	return span_strip_prefix(&rest, ".") && span_is(rest, text_chars(process->texts[TEXT_STEP]));
+	return span_strip_prefix(&rest, ".") &&
+	       span_is(rest, text_chars(process->texts[TEXT_STEP]));
 }
 
 static bool has_same_holders(const struct task *a, const struct task *b)

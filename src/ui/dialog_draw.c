@@ -177,9 +177,9 @@ static void draw_page(struct ui *ui)
 void dialog_draw(struct ui *ui)
 {
 	if (ui->dialog.ops->draw)
-ui->dialog.ops->draw(ui);
-else if (ui->dialog.ops->kind == DIALOG_MENU)
- draw_menu(ui);
+		ui->dialog.ops->draw(ui);
+	else if (ui->dialog.ops->kind == DIALOG_MENU)
+		draw_menu(ui);
 	else if (ui->dialog.ops->kind == DIALOG_PAGE)
 		draw_page(ui);
 	if (!ui->message[0] || ui->dialog.ops->kind == DIALOG_CONFIRM)

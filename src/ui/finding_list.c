@@ -177,7 +177,9 @@ static void go_to_row(struct ui *ui)
 		return;
 	}
 	navigate_to_top(ui);
-	if (select_row(ui, &finding))
+	if (finding.is_of_job)
+		navigate_to_view(ui, VIEW_JOBS);
+	if ((finding.is_of_job || ui->spec->view != VIEW_JOBS) && select_row(ui, &finding))
 		return;
 	navigate_to_view(ui, VIEW_PROCESSES);
 	if (select_row(ui, &finding))

@@ -55,7 +55,7 @@ start $JOB/step_0/user/task_1 sh -c 'sleep 4; exec ./trouble hold 12'
 # shellcheck disable=SC2016
 start signalled sh -c 'sleep 4; kill -KILL $$'
 
-./proctop -f json -n 14 --no-counters -G /system.slice --columns pid >/tmp/job &
+./proctop -f json -n 14 --no-counters -j 42 --columns pid >/tmp/job &
 su user -c './proctop -f json -n 14 --no-counters --columns pid,time_to_limit' >/tmp/all
 wait $!
 echo "@@ job"

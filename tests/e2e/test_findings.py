@@ -78,7 +78,9 @@ def run(programs):
             screen.start(proctop.command("--no-counters", "--view", "cpus", "-p",
                                          pid_list(pids["stuck"], pids["tiny"], pids["confined"])),
                          (80, 24))
-            watches = [watch("json", "-f", "json", "-p", every, "--columns", "pid,time_to_limit,rss"),
+            watches = [watch("json", "-f", "json", "-p", every, "--record", folder / "recording",
+                             "--columns", "pid,time_to_limit,rss"),
+                       watch("no output", "--record", folder / "alone", "-p", every),
                        watch("cpus", "-f", "json", "--view", "cpus"),
                        watch("near", "-f", "json", "-p", near),
                        watch("other user", "-f", "json", "-u", 4242),
@@ -87,6 +89,9 @@ def run(programs):
             text = {name: (folder / name).read_text() for name, _ in watches}
             reports = {name: [json.loads(line) for line in text[name].splitlines()]
                        for name in text if name != "text"}
+            for name in "recording", "alone":
+                reports[name] = [json.loads(line) for line in proctop.output(
+                    "-f", "json", "--replay", folder / name).splitlines()]
             yield SimpleNamespace(pids=pids, reports=reports, text=text["text"], screen=screen)
         finally:
             spawn.end_all()
@@ -152,6 +157,19 @@ def test_near_misses_have_none(run):
 def test_a_view_without_processes_has_the_same(run):
     for pid in run.pids.values():
         assert kinds_of(run.reports["cpus"], pid=pid) == kinds_of(run.reports["json"], pid=pid)
+
+
+def test_a_replay_has_the_same_at_the_same_samples(run):
+    def outline(reports):
+        return [[{**finding, "text": finding["text"].partition("; ")[2]}
+                 for finding in report["findings"]] for report in reports]
+
+    assert outline(run.reports["recording"]) == outline(run.reports["json"])
+
+
+def test_a_recorder_without_output_reads_what_the_rules_need(run):
+    for pid in run.pids.values():
+        assert kinds_of(run.reports["alone"], pid=pid) == kinds_of(run.reports["json"], pid=pid)
 
 
 def test_another_users_selection_has_none(run):

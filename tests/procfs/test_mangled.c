@@ -27,6 +27,8 @@ static const char *const samples[] = {
 	"22 1 0:5 / /proc rw - proc none rw,gid=7,hidepid=2",
 	"device s mounted on /\\040 with fstype nfs\nbytes: 1 2 3 4 5 6\nREAD: 1 2 3 4 5 6 7 8\n",
 	"read_bytes 3 samples [bytes] 1 9 14\n",
+	"pswpin 3\npswpout 4\noom_kill 5\n",
+	"Max data size  7  9  bytes\nMax address space  8  unlimited  bytes\nVmData: 4 kB\n",
 };
 
 static void mangle(uint64_t *seed, struct buffer *out)
@@ -86,6 +88,9 @@ static void parse_as_task(struct span text)
 		assert_in_range(task.fields[FIELD_NOSHARE], 0, task.fields[FIELD_RSS]);
 	if (status_effective_uid(text, counts))
 		assert_true(counts[0] >= 0);
+	limits_store(text, &task);
+	status_store_sizes(text, &task);
+	assert_true(task.fields[FIELD_VSIZE_LIMIT] >= 0 && task.fields[FIELD_DATA] >= 0);
 	io_parse(text, counts);
 	assert_true(counts[IO_READ] >= 0 && counts[IO_DISK_WRITE] >= 0);
 	if (schedstat_parse(text, &times))
@@ -122,6 +127,7 @@ static void parse_as_node(struct span text)
 	struct item_list *list = item_list_new();
 
 	meminfo_parse(text, system);
+	vmstat_parse(text, 4096, system);
 	loadavg_parse(text, system);
 	uptime_parse(text, system);
 	pressure_parse(text, &system[SYSTEM_PRESSURE_IO]);

@@ -35,6 +35,20 @@ static void available_memory_is_estimated_on_old_kernels(void **state)
 	assert_int_equal(system[SYSTEM_SWAP_TOTAL].status, STATUS_UNSUPPORTED);
 }
 
+static void vmstat_counts_pages_and_may_lack_oom_kills(void **state)
+{
+	struct value system[SYSTEM_FIELD_COUNT] = { [SYSTEM_OOM_KILLS].status =
+							    STATUS_UNSUPPORTED };
+
+	(void)state;
+	vmstat_parse(span_of("pswpin 2\npswpout 3\nzswpin 9\n"), 4096, system);
+	assert_true(system[SYSTEM_SWAPPED_IN].number == 8192);
+	assert_true(system[SYSTEM_SWAPPED_OUT].number == 12288);
+	assert_int_equal(system[SYSTEM_OOM_KILLS].status, STATUS_UNSUPPORTED);
+	vmstat_parse(span_of("oom_kill 7\n"), 4096, system);
+	assert_true(system[SYSTEM_OOM_KILLS].number == 7);
+}
+
 static void load_uptime_and_pressure(void **state)
 {
 	struct value system[SYSTEM_FIELD_COUNT] = { { 0 } };
@@ -147,6 +161,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(available_memory_is_estimated_on_old_kernels),
+		cmocka_unit_test(vmstat_counts_pages_and_may_lack_oom_kills),
 		cmocka_unit_test(load_uptime_and_pressure),
 		cmocka_unit_test(cpus_keep_their_numbers_and_only_the_times_they_have),
 		cmocka_unit_test(disks_come_without_their_partitions),

@@ -99,6 +99,22 @@ static void io_says_which_counters_it_has(void **state)
 	assert_int_equal(counts[IO_READ_OPS], 3);
 }
 
+static void limits_are_the_soft_ones_and_can_be_lifted(void **state)
+{
+	struct task task;
+
+	(void)state;
+	task_init(&task, (struct task_id){ .pid = 1 });
+	task_set_status(&task, FROM_LIMITS, STATUS_OK, 1);
+	limits_store(
+		span_of("Max data size  5  6  bytes\nMax address space  7  unlimited  bytes\n"),
+		&task);
+	assert_int_equal(task.fields[FIELD_DATA_LIMIT], 5);
+	assert_int_equal(task.fields[FIELD_VSIZE_LIMIT], 7);
+	limits_store(span_of("Max address space  unlimited  unlimited  bytes\n"), &task);
+	assert_int_equal(task_status(&task, FIELD_VSIZE_LIMIT), STATUS_UNSUPPORTED);
+}
+
 static void a_schedstat_of_zeros_is_none(void **state)
 {
 	struct schedstat times;
@@ -195,6 +211,7 @@ int main(void)
 		cmocka_unit_test(noshare_is_resident_less_shared),
 		cmocka_unit_test(keys_match_whole_and_at_the_start_of_a_line),
 		cmocka_unit_test(io_says_which_counters_it_has),
+		cmocka_unit_test(limits_are_the_soft_ones_and_can_be_lifted),
 		cmocka_unit_test(a_schedstat_of_zeros_is_none),
 		cmocka_unit_test(the_most_telling_cgroup_is_chosen),
 		cmocka_unit_test(cgroup_paths_are_joined_while_they_fit),

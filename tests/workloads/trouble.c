@@ -117,7 +117,8 @@ static void wait_in_state_d(size_t ms)
 
 	announce();
 	for (;;)
-		check(waitpid(clone(doze, stack + MIB, CLONE_VFORK | SIGCHLD, &length), NULL, 0) > 0,
+		check(waitpid(clone(doze, stack + MIB, CLONE_VFORK | SIGCHLD, &length), NULL, 0) >
+			      0,
 		      "clone");
 }
 
@@ -144,7 +145,8 @@ static void go_through(const volatile char *memory, size_t size, size_t pages_pe
 
 	announce();
 	for (struct timespec beat = { 0 };; await_beat(&beat))
-		for (size_t i = 0; i < pages_per_s / BEATS_PER_S; i++, at = (at + page_size()) % size)
+		for (size_t i = 0; i < pages_per_s / BEATS_PER_S;
+		     i++, at = (at + page_size()) % size)
 			(void)memory[at];
 }
 

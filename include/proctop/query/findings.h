@@ -35,7 +35,7 @@ struct finding {
 	char job[72];	     /* empty where there is none */
 	char host[128];
 	uint64_t host_id;
-	bool is_of_job; /* as a whole */
+	bool is_of_job;	       /* as a whole */
 	int64_t since_wall_ns; /* when its first sign was seen */
 	size_t fact_length;    /* of the text without its closing advice */
 	char text[400];
