@@ -734,7 +734,9 @@ documents = \
 	doc/command.md \
 	doc/counters.md \
 	doc/findings.md \
-	doc/memory-and-io.md
+	doc/memory-and-io.md \
+	doc/perf-data.md \
+	doc/symbols.md
 
 other_files = \
 	.ci/mypy.ini \

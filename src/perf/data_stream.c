@@ -60,8 +60,8 @@ void data_stream_close(struct data_stream *stream)
 }
 
 /* 1 with the record that `bytes` start with; 0 if they hold less, and then how much it takes. */
-static int split_record(const struct data_stream *stream, struct span bytes,
-			struct raw_record *record, struct error *error)
+static inline int split_record(const struct data_stream *stream, struct span bytes,
+			       struct raw_record *record, struct error *error)
 {
 	struct perf_event_header header;
 

@@ -60,19 +60,19 @@ static enum cpu_mode mode_of(uint16_t misc)
 	}
 }
 
-static void take_task(struct bytes *body, struct record *record)
+static inline void take_task(struct bytes *body, struct record *record)
 {
 	record->pid = (pid_t)bytes_u32(body);
 	record->tid = (pid_t)bytes_u32(body);
 }
 
-static void take_cpu(struct bytes *body, struct record *record)
+static inline void take_cpu(struct bytes *body, struct record *record)
 {
 	record->cpu = (int)bytes_u32(body);
 	bytes_u32(body);
 }
 
-static struct span take_counts(struct bytes *body, uint64_t format)
+static inline struct span take_counts(struct bytes *body, uint64_t format)
 {
 	const uint64_t count = format & PERF_FORMAT_GROUP ? bytes_u64(body) : 1;
 
@@ -82,11 +82,13 @@ static struct span take_counts(struct bytes *body, uint64_t format)
 }
 
 /* The fields after the stack are of no use here, so new ones there do no harm. */
-static void decode_sample(const struct record_format *format, struct bytes *body,
-			  struct record *record)
+static int decode_sample(const struct record_format *format, struct span bytes,
+			 struct record *record)
 {
 	const uint64_t fields = format->sample_type;
 	struct record_sample *sample = &record->sample;
+	/* Its own, so that the compiler can keep it in registers. */
+	struct bytes *body = &(struct bytes){ bytes, false };
 
 	record->kind = RECORD_SAMPLE;
 	bytes_take(body, size_of(fields, SAMPLE_IDENTIFIER));
@@ -104,6 +106,7 @@ static void decode_sample(const struct record_format *format, struct bytes *body
 		take_counts(body, format->read_format);
 	sample->stack =
 		bytes_take_array(body, fields & PERF_SAMPLE_CALLCHAIN ? bytes_u64(body) : 0, WORD);
+	return body->overran ? -EBADMSG : 0;
 }
 
 struct count_walk count_walk_start(const struct record_format *format, struct span bytes)
@@ -230,13 +233,17 @@ int record_decode(const struct record_format *format, struct span bytes, struct 
 	record->pid = record->tid = record->cpu = -1;
 	record->event = 0;
 	record->time_ns = 0;
-	if (header.type == PERF_RECORD_SAMPLE) {
-		decode_sample(format, &body, record);
-	} else if (header.type < ARRAY_SIZE(decoders) && decoders[header.type]) {
-		decode_trailer(format, &body, record);
-		decoders[header.type](header, &body, record);
-	}
-	return body.overran ? -EBADMSG : 0;
+	if (body.overran)
+		return -EBADMSG;
+	if (header.type == PERF_RECORD_SAMPLE)
+		return decode_sample(format, body.rest, record);
+	if (header.type >= ARRAY_SIZE(decoders) || !decoders[header.type])
+		return 0;
+
+	struct bytes rest = body;
+	decode_trailer(format, &rest, record);
+	decoders[header.type](header, &rest, record);
+	return rest.overran ? -EBADMSG : 0;
 }
 
 uint64_t record_event_id(const struct record_format *format, struct span bytes)

@@ -12,6 +12,11 @@
 
 #define SAMPLE_SIZE (offsetof(struct record, sample) + sizeof(struct record_sample))
 
+enum {
+	/* The processor does not foresee the reads of runs that take turns. */
+	PREFETCH_BYTES = 512
+};
+
 void record_queue_free(struct record_queue *queue)
 {
 	buffer_free(&queue->store);
@@ -106,7 +111,10 @@ int record_queue_push(struct record_queue *queue, const struct record *record)
 		return -ENOMEM;
 
 	char *copy = queue->store.bytes + queue->store.length;
-	memcpy(copy, record, sizeof *record);
+	memcpy(copy, record, SAMPLE_SIZE);
+	if (record->kind != RECORD_SAMPLE)
+		memcpy(copy, record, sizeof *record);
+
 	if (tail.length)
 		memcpy(copy + head_size(record), tail.at, tail.length);
 	if (run->first < run->end && record->time_ns < queue->last_ns) {
@@ -122,11 +130,12 @@ int record_queue_push(struct record_queue *queue, const struct record *record)
 	return 0;
 }
 
-static struct record *take_first(struct record_queue *queue, struct record_run *run)
+static inline struct record *take_first(struct record_queue *queue, struct record_run *run)
 {
 	struct record *record = record_at(queue, run->first);
 	const size_t size = stored_size(record);
 
+	__builtin_prefetch((const char *)record + PREFETCH_BYTES);
 	set_tail(record, (const char *)record + head_size(record));
 	queue->held_bytes -= size;
 	run->first += size;

@@ -173,13 +173,37 @@ static int place_innermost(struct histogram *histogram, const struct histogram_s
 	return place_count(histogram, count, SIZE_MAX);
 }
 
+static int place_sample(struct histogram *histogram, const struct histogram_sample *sample)
+{
+	const int place = place_whole_stack(histogram, sample);
+
+	return place == -ENOSPC ? place_innermost(histogram, sample) : place;
+}
+
+/* Functions are numbered as they are met, so the hot ones are neighbours, and stay in the cache. */
+static int place_lone_function(struct histogram *histogram, const struct histogram_sample *sample)
+{
+	const uint32_t function = sample->functions[0];
+	const uint32_t hash = function + 397 * sample->thread + 1021 * sample->event;
+	struct shortcut *shortcut = &histogram->shortcuts[hash % HISTOGRAM_SHORTCUTS];
+
+	if (shortcut->place && shortcut->function == function &&
+	    shortcut->thread == sample->thread && shortcut->event == sample->event)
+		return (int)shortcut->place - 1;
+
+	const int place = place_sample(histogram, sample);
+	if (place >= 0)
+		*shortcut = (struct shortcut){ function, sample->thread, sample->event,
+					       (uint32_t)place + 1 };
+	return place;
+}
+
 int histogram_add(struct histogram *histogram, const struct histogram_sample *sample)
 {
 	struct profile *profile = histogram->profile;
-	int place = place_whole_stack(histogram, sample);
+	const int place = sample->depth == 1 ? place_lone_function(histogram, sample)
+					     : place_sample(histogram, sample);
 
-	if (place == -ENOSPC)
-		place = place_innermost(histogram, sample);
 	if (place < 0)
 		return place;
 	profile->counts.items[place].samples++;

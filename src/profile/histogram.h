@@ -14,12 +14,25 @@ enum {
 	HISTOGRAM_STACK_LIMIT = 300000,
 };
 
+enum {
+	HISTOGRAM_SHORTCUTS = 2048
+};
+
+/* The count that a sample without callers went to last, among those with its hash. */
+struct shortcut {
+	uint32_t function;
+	uint32_t thread;
+	uint32_t event;
+	uint32_t place; /* plus one; 0 in an unused entry */
+};
+
 struct histogram {
 	struct profile *profile;
 	struct lookup functions;
 	struct lookup threads;
 	struct lookup calls;
 	struct lookup counts;
+	struct shortcut shortcuts[HISTOGRAM_SHORTCUTS];
 };
 
 struct histogram_sample {
