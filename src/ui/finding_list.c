@@ -127,67 +127,78 @@ static bool is_about(const struct member *member, const struct finding *finding)
 	return task_id_equal(member->process->id, finding->task);
 }
 
-/* In a tree, a process is also a member of the rows above its own. */
-static bool select_row(struct ui *ui, const struct finding *finding)
+static bool row_has(const struct row *row, size_t member_count, const struct finding *finding)
 {
-	ui->needs_query = true;
-	ui_refresh_table(ui);
-
-	const row_array *rows = &ui->query->table.rows;
-	for (size_t i = 0; i < ui->cursor.row_count; i++) {
-		const struct row *row = &rows->items[i];
-		const size_t count = row->kind == ROW_GROUP ? row->member_count : !!row_task(row);
-
-		for (size_t k = 0; k < count; k++) {
-			if (is_about(&row->members[k], finding)) {
-				cursor_select(&ui->cursor, rows, i);
-				return true;
-			}
-		}
-	}
+	for (size_t i = 0; i < member_count; i++)
+		if (is_about(&row->members[i], finding))
+			return true;
 	return false;
 }
 
-static const struct member *process_of(const struct query *query, const struct finding *finding)
+/* Its own row; or else the innermost that stands for it, as a group or a folded tree does. */
+static size_t find_row(const row_array *rows, size_t count, const struct finding *finding)
 {
-	const struct query_node *node = query_find_node(query, finding->host_id);
+	size_t found = count;
 
-	for (size_t i = 0; node && i < node->processes.count; i++)
-		if (is_about(&node->processes.items[i], finding))
-			return &node->processes.items[i];
+	for (size_t i = 0; i < count; i++) {
+		const struct row *row = &rows->items[i];
+
+		if (row_task(row) && row_has(row, 1, finding))
+			return i;
+		if (row_has(row, row->member_count, finding))
+			found = i;
+	}
+	return found;
+}
+
+void finding_list_arrive(struct ui *ui)
+{
+	const struct table *table = &ui->query->table;
+
+	if (!ui->seeks_finding || table->status == STATUS_PENDING)
+		return;
+	ui->seeks_finding = false;
+
+	const size_t index = find_row(&table->rows, ui->cursor.row_count, &ui->sought);
+	if (index == ui->cursor.row_count) {
+		screen_say(ui, STYLE_PLAIN, "Its row is not among those listed.");
+		return;
+	}
+	cursor_select(&ui->cursor, &table->rows, index);
+	screen_arrange(ui);
+}
+
+static const struct member *find_process(const struct query *query, const struct finding *finding)
+{
+	for (size_t i = 0; i < query->processes.count; i++)
+		if (is_about(&query->processes.items[i], finding))
+			return &query->processes.items[i];
 	return NULL;
 }
 
 /* Changes no more of the view than it takes to bring the row into it. */
 static void go_to_row(struct ui *ui)
 {
-	if (!chosen(ui))
+	const struct finding *finding = chosen(ui);
+
+	if (!finding)
 		return;
 
-	const struct finding finding = *chosen(ui);
-	const struct member *process = process_of(ui->query, &finding);
+	const struct member *process = find_process(ui->query, finding);
 	if (!process) {
 		screen_say(ui, STYLE_PLAIN, "%s",
-			   finding.task.pid || finding.is_of_job ? "It has ended."
-								 : "It is about the whole node.");
-		return;
-	}
-	if (ui->builder) { /* the table that would hold the row is not there at once */
-		hosts_show_process(ui, process);
+			   finding->task.pid || finding->is_of_job ? "It has ended."
+								   : "It has no row.");
 		return;
 	}
 	navigate_to_top(ui);
-	if (finding.is_of_job)
+	if (finding->is_of_job)
 		navigate_to_view(ui, VIEW_JOBS);
-	if ((finding.is_of_job || ui->spec->view != VIEW_JOBS) && select_row(ui, &finding))
-		return;
-	navigate_to_view(ui, VIEW_PROCESSES);
-	if (select_row(ui, &finding))
-		return;
-	ui->spec->selection.hides_idle = false;
-	ui->spec->folded.count = 0;
-	if (!select_row(ui, &finding))
-		screen_say(ui, STYLE_PLAIN, "Its row is not among those selected.");
+	else if (ui->spec->view == VIEW_JOBS || view_of(ui->spec->view)->subject != SUBJECT_TASK)
+		navigate_to_view(ui, VIEW_PROCESSES);
+	ui->spec->selection.hides_idle &= member_may_have_run(process);
+	ui->sought = *finding;
+	ui->seeks_finding = true;
 }
 
 /* The entries have no labels to type at. */

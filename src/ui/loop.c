@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "acting.h"
+#include "finding_list.h"
 #include "proctop/base/clock.h"
 #include "state.h"
 
@@ -51,6 +52,7 @@ void ui_refresh_table(struct ui *ui)
 		screen_say(ui, STYLE_BAD, "Out of memory: this refresh is lost.");
 	ui->needs_query = false;
 	screen_arrange(ui);
+	finding_list_arrive(ui);
 	if (!ui->dialog.ops || !ui->dialog.ops->update)
 		return;
 	ui->dialog.ops->update(ui);

@@ -73,6 +73,8 @@ struct ui {
 	row_id_array tags;
 	struct profiling profiling;
 	struct dialog dialog;
+	struct finding sought; /* whose row is to be selected */
+	bool seeks_finding;
 	struct chore *chore;
 	char message[512];
 	enum style message_style;

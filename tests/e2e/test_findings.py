@@ -160,11 +160,8 @@ def test_a_view_without_processes_has_the_same(run):
 
 
 def test_a_replay_has_the_same_at_the_same_samples(run):
-    def outline(reports):
-        return [[{**finding, "text": finding["text"].partition("; ")[2]}
-                 for finding in report["findings"]] for report in reports]
-
-    assert outline(run.reports["recording"]) == outline(run.reports["json"])
+    assert ([report["findings"] for report in run.reports["recording"]]
+            == [report["findings"] for report in run.reports["json"]])
 
 
 def test_a_recorder_without_output_reads_what_the_rules_need(run):

@@ -10,6 +10,7 @@ import pytest
 
 from findings import about, assert_steady, kinds_of
 from harness import Proctop, needs, needs_root
+from screen import needs_tmux, terminal
 
 pytestmark = [needs_root, needs("slurmctld", "slurmd", "srun", "munged", "ip", "taskset")]
 
@@ -27,7 +28,7 @@ start leak '-c1 --mem=100' ./trouble leak 2048 90
 for name in idle half crowded leak; do
     timeout 60 sh -c "until grep -q ok $name; do sleep 0.1; done" || exit
 done
-./proctop -f json -n 14 --no-counters --columns pid >reports
+./proctop -f json -n 14 --no-counters --columns pid --record recording >reports
 """
 
 
@@ -43,7 +44,8 @@ def cluster(programs):
                                 stdin=subprocess.DEVNULL, capture_output=True, timeout=150,
                                 check=False)
         assert result.returncode == 0, result.stderr
-        return SimpleNamespace(
+        yield SimpleNamespace(
+            recording=folder / "recording",
             jobs={job: (folder / job).read_text().split()[0]
                   for job in ("idle", "half", "crowded", "leak")},
             reports=[json.loads(line) for line in (folder / "reports").read_text().splitlines()])
@@ -72,3 +74,14 @@ def test_tasks_on_one_cpu_are_confined_together(cluster):
 
 def test_growth_toward_the_memory_that_was_asked_for(cluster):
     assert "s reaches its 100M limit;" in only_text(cluster, "leak", "memory_growth")
+
+
+@needs_tmux
+def test_enter_goes_to_the_jobs_row_in_a_replay(cluster, proctop, terminal):
+    screen = terminal(*proctop.command("--replay", cluster.recording), size=(120, 30))
+
+    screen.until("Processes")
+    screen.press("}").until("(1 of 3)")
+    screen.press("!", "End").until("cpu_idle_allocation, first seen")
+    screen.press("Enter").until(lambda frame: "[Jobs]" in frame
+                                and frame.selected.split()[:1] == [cluster.jobs["idle"]])

@@ -45,6 +45,8 @@ int stage_teardown(void **state)
 		task_drop(stage->players.items[i].record);
 	free(stage->players.items);
 	item_list_drop(stage->holders);
+	snapshot_drop(stage->now);
+	snapshot_drop(stage->before);
 	query_free(&stage->query);
 	spec_free(&stage->spec);
 	demand_free(&stage->demand);
@@ -183,13 +185,39 @@ static struct snapshot *snapshot_of(struct stage *stage, double length_s)
 	return snapshot;
 }
 
+static struct snapshot *with_twin(struct stage *stage, struct snapshot *own)
+{
+	struct snapshot *both = snapshot_of_hosts(2);
+	const bool is_new = !stage->now || stage->now->sample != own->sample;
+
+	assert_non_null(both);
+	snapshot_drop(is_new ? stage->before : stage->now);
+	if (is_new)
+		stage->before = stage->now;
+	stage->now = own;
+	both->sample = own->sample;
+	both->time_ns = both->wall_ns = own->time_ns;
+	for (int i = 0; i < 2; i++) {
+		struct text *name = text_new(span_of(i ? "n2" : "n1"));
+
+		snapshot_add_host(
+			both, &(struct host){ .name = name, .now = own, .before = stage->before });
+		text_drop(name);
+	}
+	return both;
+}
+
 static void deliver(struct stage *stage, double length_s)
 {
 	const size_t count_before = stage->query.findings.count;
 	const struct arrival arrival = { .follows_break = stage->follows_break };
 
+	struct snapshot *snapshot = snapshot_of(stage, length_s);
+
+	if (stage->has_twin)
+		snapshot = with_twin(stage, snapshot);
 	stage->follows_break = false;
-	assert_true(query_receive(&stage->query, snapshot_of(stage, length_s), arrival) >= 0);
+	assert_true(query_receive(&stage->query, snapshot, arrival) >= 0);
 	assert_int_equal(query_run(&stage->query), 0);
 	assert_true(query_demand(&stage->query, &(struct sight){ 0 }, &stage->source) >= 0);
 	stage->changes += stage->query.findings.count != count_before;

@@ -41,6 +41,9 @@ struct stage {
 	double time_s;
 	uint64_t samples;
 	bool follows_break;
+	bool has_twin; /* it is delivered as two hosts, n1 and n2 */
+	struct snapshot *now;
+	struct snapshot *before;
 	bool keeps_lists; /* the holders have not been read anew */
 	int64_t lists_read_ns;
 	double system[SYSTEM_FIELD_COUNT];

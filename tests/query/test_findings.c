@@ -307,6 +307,25 @@ static void the_selection_narrows_findings_and_reads(void **state)
 	assert_null(demand_find(&stage->demand, 1, 0));
 }
 
+static void each_host_has_its_own_findings_and_reads(void **state)
+{
+	struct stage *stage = *state;
+
+	stage->has_twin = true;
+	stage_add(stage, (struct player){ .pid = 1, .state = 'D' });
+	stage_run(stage, 11);
+	assert_int_equal(stage->query.findings.count, 2);
+	assert_int_equal(stage->demand.wants.count, 2);
+
+	stage->spec.selection.host_id = stage->query.nodes.items[1].frame.host_id;
+	stage_amend(stage);
+	assert_string_equal(stage_findings(stage),
+			    "n2, p (1): stuck in state D for at least 10s, in nfs_wait");
+	assert_string_equal(stage->query.findings.items[0].host, "n2");
+	assert_int_equal(stage->demand.wants.count, 1);
+	assert_int_equal(stage->demand.wants.items[0].host, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -327,6 +346,7 @@ int main(void)
 		ON_STAGE(a_batch_jobs_earlier_kill_shows_while_it_runs),
 		ON_STAGE(swapping_is_traffic_and_names_who_waits),
 		ON_STAGE(the_selection_narrows_findings_and_reads),
+		ON_STAGE(each_host_has_its_own_findings_and_reads),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
