@@ -696,6 +696,7 @@ pytest_files = \
 	tests/e2e/test_prometheus.py \
 	tests/e2e/test_reaping.py \
 	tests/e2e/test_record.py \
+	tests/e2e/test_record_replay.py \
 	tests/e2e/test_replay.py \
 	tests/e2e/test_screen.py \
 	tests/e2e/test_screen_actions.py \
@@ -734,8 +735,10 @@ documents = \
 	doc/command.md \
 	doc/counters.md \
 	doc/findings.md \
+	doc/format.md \
 	doc/memory-and-io.md \
 	doc/perf-data.md \
+	doc/recording.md \
 	doc/symbols.md
 
 other_files = \
@@ -762,6 +765,8 @@ other_files = \
 	tests/bench/pss-cost \
 	tests/bench/record-cost \
 	tests/bench/replay-cost \
+	tests/data/version-1.json \
+	tests/data/version-1.proctop \
 	tests/e2e/conftest.py \
 	tests/e2e/counting.py \
 	tests/e2e/fake_root.py \

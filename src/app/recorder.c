@@ -43,6 +43,10 @@ int recorder_check(struct settings *settings, struct error *error)
 		return error_set(
 			error,
 			"--record - takes standard output; send the reports to --output FILE");
+	if (settings->record[0] && settings->spec.view == VIEW_PROFILE)
+		return error_set(
+			error,
+			"a profile cannot be recorded; use perf record, and then --perf-data");
 	if (is_stream && settings->command)
 		return error_set(error, "the command keeps standard output; give --record a file");
 	return 0;

@@ -33,17 +33,15 @@ bool origin_store_name(struct collector *collector, const struct task_stat *stat
 	return is_same;
 }
 
-/*
- * Reads that follow the CPU clock's at once share its time. That is off by at most 0.025% of the
- * delay, and spares a recording two bytes of noise for each.
- */
-static int64_t read_time_ns(const struct collector *collector, const struct task *draft)
+int64_t origin_time_ns(const struct collector *collector, const struct task *draft, int64_t read_ns)
 {
-	const int64_t now_ns = collector->now_ns();
 	const int64_t clock_ns = draft->read_ns[FROM_CLOCK];
-	const bool is_close = now_ns - clock_ns < MIN(collector->demand.delay_ns, NS_PER_S) / 4000;
+	const int64_t grain_ns = MIN(collector->demand.delay_ns, NS_PER_S) / 4000;
 
-	return is_close && clock_ns >= collector->sample_ns ? clock_ns : now_ns;
+	return clock_ns >= collector->sample_ns && read_ns >= clock_ns &&
+			       read_ns - clock_ns < grain_ns
+		       ? clock_ns
+		       : read_ns;
 }
 
 void origin_store_stat(struct collector *collector, const struct task_stat *stat,
@@ -231,7 +229,7 @@ int origins_read(struct collector *collector, struct watched *watched, origin_se
 		    proc_has_ended(collector->proc_fd, watched->pid, draft->id.tid))
 			return -ESRCH;
 		task_set_status(draft, origin, status_of_errno(result),
-				read_time_ns(collector, draft));
+				origin_time_ns(collector, draft, collector->now_ns()));
 	}
 	return 0;
 }

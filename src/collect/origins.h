@@ -21,6 +21,13 @@ void origin_store_stat(struct collector *collector, const struct task_stat *stat
 /* Takes the CPU time from `stat`, for want of anything finer. */
 void origin_store_ticks(struct task *draft);
 
+/*
+ * The time to note for a read. Those that follow the CPU clock's at once share its time: that is
+ * off by at most 0.025% of the delay, and spares a recording two bytes of noise for each.
+ */
+int64_t origin_time_ns(const struct collector *collector, const struct task *draft,
+		       int64_t read_ns);
+
 void origins_forget(struct task *draft, origin_set origins);
 origin_set origins_missing(const struct task *task, origin_set wanted);
 

@@ -187,6 +187,8 @@ static int fill_draft(struct collector *collector, struct watched *watched, orig
 	}
 	if (occasion.has_run) {
 		store_cpu_time(draft, &occasion);
+		draft->read_ns[FROM_STAT] =
+			origin_time_ns(collector, draft, draft->read_ns[FROM_STAT]);
 		origins_forget(draft, ORIGINS_OF_ACTIVITY);
 		if (draft->status[FROM_CMDLINE] < STATUS_PENDING)
 			draft->command_is_due = true;

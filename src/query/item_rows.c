@@ -67,14 +67,16 @@ static int add_detail(const struct query *query, struct table *table, enum list_
 
 static int list_items(const struct query *query, struct table *table)
 {
+	static const enum list_id of_devices[] = { LIST_DISKS, LIST_INTERFACES, LIST_REMOTE_IO };
+
 	if (table->view->subject == SUBJECT_CPU)
 		return add_list(query, table, LIST_CPUS);
 	if (table->view->subject == SUBJECT_MAPPING)
 		return add_detail(query, table, LIST_MAPPINGS);
 	if (table->view->subject == SUBJECT_FILE)
 		return add_detail(query, table, LIST_FILES);
-	for (enum list_id id = LIST_DISKS; id <= LIST_REMOTE_IO; id++)
-		if (add_list(query, table, id) < 0)
+	for (size_t i = 0; i < ARRAY_SIZE(of_devices); i++)
+		if (add_list(query, table, of_devices[i]) < 0)
 			return -ENOMEM;
 	return 0;
 }

@@ -111,3 +111,9 @@ def test_infiniband_counts_in_words_of_four_bytes(proctop, root):
 def test_only_what_is_present_is_listed(proctop, root):
     write_disks(root, sda=5)
     assert column(root.report(proctop, "--view=devices"), "kind") == ["disk"]
+
+
+def test_a_job_is_no_device(proctop, root):
+    root.process(20, cgroup="0::/slurm/uid_0/job_42/step_0\n")
+    root.write("proc/diskstats", "8 0 sda 1 0 8 1 1 0 8 1 0 2 2\n")
+    assert [row["device"] for row in root.report(proctop, "--view", "devices")["rows"]] == ["sda"]

@@ -94,6 +94,8 @@ def test_options_that_would_spoil_a_recording_are_refused(proctop, root, home):
     old = (home / "r").read_bytes()
     for arguments, cause in [("--record r --output ./r", "overwrite"),
                              ("--record - -f json", "--output"),
+                             ("--record r -p 0 --view profile", "--perf-data"),
+                             ("--record r -p 0 -f folded", "--perf-data"),
                              ("--record r --record-size 1G", "DIR/"),
                              ("--record d/ --record-size 5", "16K or more"),
                              ("--record d/ --record-age 7", "1h or more")]:
@@ -176,7 +178,7 @@ def test_a_folder_gets_a_private_file_for_the_host_and_day(proctop, root, home):
     assert not old.exists()
 
 
-@pytest.mark.parametrize("selection", ["-p 20", "-u 1002", "-F secret", "-G /two"])
+@pytest.mark.parametrize("selection", ["-p 20", "-u 1002", "-F secret", "-G /two", "-j 42"])
 def test_only_the_selected_tasks_are_recorded(proctop, root, home, selection):
     root.process(10, "other", uid=1001, cgroup="0::/one\n")
     root.process(20, "mine", command=["mine", "secret"], uid=1002,
