@@ -45,13 +45,20 @@ static int shape_for_top(struct settings *settings, struct error *error)
 	return 0;
 }
 
+static enum grouping implied_grouping(const struct selection *selection)
+{
+	if (selection->jobs[0])
+		return GROUP_JOB;
+	return selection->cgroup[0] ? GROUP_CGROUP : GROUP_USER;
+}
+
 /* A series for each process would swamp the database. */
 static int shape_for_prometheus(struct settings *settings, struct error *error)
 {
 	struct spec *spec = &settings->spec;
 
 	if (spec_grouping(spec) == GROUP_NONE && spec->grouping == GROUP_NONE)
-		spec->grouping = spec->selection.cgroup[0] ? GROUP_CGROUP : GROUP_USER;
+		spec->grouping = implied_grouping(&spec->selection);
 
 	const struct grouping_rule *rule = grouping_rule(spec_grouping(spec));
 	if (!rule->key || rule->subject != SUBJECT_TASK || spec->shows_threads)

@@ -1,6 +1,7 @@
 /* Prometheus's text format: a gauge for each column, and a series for each group. */
 #include <string.h>
 
+#include "proctop/model/job.h"
 #include "writers.h"
 
 struct page {
@@ -38,7 +39,8 @@ static void write_label(struct buffer *out, const char *before, const char *name
 	buffer_add(out, "\"");
 }
 
-static void write_column_label(const struct page *page, const struct row *row, const char *name)
+static void write_column_label(const struct page *page, const struct row *row, const char *name,
+			       const char *label)
 {
 	const struct column *column =
 		catalog_find(page->query->catalog, SUBJECT_TASK, span_of(name));
@@ -46,7 +48,7 @@ static void write_column_label(const struct page *page, const struct row *row, c
 	char number[24];
 
 	if (value_is_known(value))
-		write_label(page->out, ",", name,
+		write_label(page->out, ",", label,
 			    span_of(value.text ? value.text
 					       : string_printf(number, sizeof number, "%.0f",
 							       value.number)));
@@ -60,19 +62,29 @@ static bool has_column(const struct table *table, const char *name)
 	return false;
 }
 
+/* Such processes have a row for each user. */
+static bool is_stray(const struct row *row)
+{
+	return row->member_count && task_job_kind(row->members[0].process) == JOB_STRAY;
+}
+
 /* Two users can share a name, and two schedulers an id. Prometheus keeps `job` for itself. */
 static void write_row_labels(const struct page *page, const struct row *row)
 {
-	const bool is_job = strcmp(page->group, "job") == 0;
+	const enum grouping grouping = spec_grouping(page->query->spec);
+	const bool is_job = grouping == GROUP_JOB;
+	const bool is_of_job = is_job || grouping == GROUP_STEP;
 
 	write_label(page->out, "{", is_job ? "job_id" : page->group,
 		    span_of(value_is_known(row->label) && row->label.text ? row->label.text : ""));
-	if (strcmp(page->group, "user") == 0)
-		write_column_label(page, row, "uid");
-	if (is_job)
-		write_column_label(page, row, "job_kind");
+	if (grouping == GROUP_USER || (is_of_job && is_stray(row)))
+		write_column_label(page, row, "uid", "uid");
+	if (grouping == GROUP_STEP)
+		write_column_label(page, row, "job", "job_id");
+	if (is_of_job)
+		write_column_label(page, row, "job_kind", "job_kind");
 	if (is_job && has_column(page->table, "user"))
-		write_column_label(page, row, "user");
+		write_column_label(page, row, "user", "user");
 }
 
 /* A metric that has no known value is not even described. */

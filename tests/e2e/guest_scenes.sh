@@ -170,13 +170,12 @@ cgroup_moves() {
 	scene moved-out-of-sight "move_loops : : : : :" -d 5 -G /there --columns name
 }
 
-# The loop is a child of the command, and its threads come and go.
+# The loop is a child of the command, and its threads come and go. It stays on our CPU: the
+# emulator would count our samples on another CPU as the loop's instructions.
 wrapped_command() {
 	echo "@@ command"
-	for length in 1000 $LENGTH; do
-		./proctop --summary - -e $EVENTS -- sh -c "taskset 2 ./known_loop $length 4 &
-			sleep 0.2; kill -CONT \$!; sleep 0.5; kill -CONT \$!; wait" 2>/dev/null
-	done
+	./proctop --summary - -e $EVENTS -- sh -c "./known_loop $LENGTH 4 &
+		sleep 0.2; kill -CONT \$!; sleep 0.5; kill -CONT \$!; wait" 2>/dev/null
 }
 
 # sample_split NAME ARGUMENT...: profiles the 75%/25% workload, which has CPU 1 to itself.

@@ -160,3 +160,15 @@ def test_findings_of_the_run_outlast_their_cause(summary_of, spawn):
     (finding,) = summary["findings"]
     assert finding["kind"] == "cpu_confined" and finding["pid"] != bystander.pid
     assert finding["text"] in " ".join(summary["text"].split())
+
+
+@pytest.mark.threaded
+def test_a_recording_holds_only_the_command(summary_of, proctop, spawn):
+    spawn("sleep", 60)
+    summary_of("(setsid steps sleep 700 &); steps hold 24 sleep 700; true", "--record", "run", "-d", 0.1)
+    reports = map(json.loads, proctop.output("--replay", "run", "-f", "json").splitlines())
+    rows = [row for report in reports for row in report["rows"]]
+
+    assert len({row["pid"] for row in rows if row["name"] == "steps"}) == 2
+    assert not {"sleep", "watcher"} & {row["name"] for row in rows}
+    assert max(row["pss"] or 0 for row in rows) > 24 * MIB

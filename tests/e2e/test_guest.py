@@ -76,9 +76,8 @@ def test_a_loop_of_known_length(scenes, name):
 
 
 def test_a_wrapped_command_is_counted_with_its_descendants(scenes):
-    shell_alone, events = (summary["events"] for summary in scenes.reports("command"))
-    added = {name: count - shell_alone[name] for name, count in events.items()}
-    assert added == approx({"instructions:u": LENGTH, "cycles:u": 2 * LENGTH}, rel=0.01)
+    events = scenes.last("command")["events"]
+    assert events == approx({"instructions:u": LENGTH, "cycles:u": 2 * LENGTH}, rel=0.01)
 
 
 def test_a_task_counts_nothing_on_a_cpu_that_it_avoids(scenes):

@@ -50,6 +50,28 @@ def test_labels_are_escaped(proctop, node):
     assert series["proctop_cgroup_rss_bytes", 'cgroup="/a \\"b\\"\\\\c\ufffd{d},e"'] == 1000 * PAGE
 
 
+@pytest.mark.parametrize("choice", [["--group", "job"], ["--view", "jobs"], ["-j", "42"]])
+def test_jobs(proctop, node, choice):
+    series = checked(node.output(proctop, "-f", "prometheus", *choice))
+
+    assert series["proctop_job_rss_bytes", 'job_id="42",job_kind="slurm",user="7001"'] == 3000 * PAGE
+
+
+def test_steps_of_different_jobs_stay_apart(proctop, node):
+    series = checked(node.output(proctop, "-f", "prometheus", "--group", "step"))
+
+    assert series["proctop_step_processes", 'step="0",job_id="43",job_kind="slurm"'] == 1
+
+
+@pytest.mark.parametrize("group", ["job", "step"])
+def test_strays_of_different_users_stay_apart(proctop, node, group):
+    node.process(2, "slurmd")
+    node.process(13, uid=7002)
+    series = checked(node.output(proctop, "-f", "prometheus", "--group", group, "--columns", "rss"))
+
+    assert sum('job_kind="stray"' in labels for _, labels in series) == 2
+
+
 def test_unknown_is_left_out_and_partial_is_marked(proctop, node):
     for pid in 11, 12:
         node.write(f"proc/{pid}/smaps_rollup", "")
@@ -62,7 +84,7 @@ def test_unknown_is_left_out_and_partial_is_marked(proctop, node):
         f'user="7001",uid="7001",column="{column}"' for column in ("pss", "read_total")}
 
 
-@pytest.mark.parametrize("group", ["user"])
+@pytest.mark.parametrize("group", ["user", "job"])
 def test_every_column_makes_a_valid_metric(proctop, spawn, group):
     events = ["-e", "page-faults,cs:u,task-clock,page-faults"]
     listing = proctop.output("--list-columns", *events).split("\n\n")[0].splitlines()[1:]
