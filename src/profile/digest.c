@@ -14,12 +14,21 @@ enum {
 	DEPTH_LIMIT = 1024,
 	RECENT_COUNT = 1 << 15,
 	WARNING_LIMIT = 100,
+	POSTPONED_LIMIT = 1 << 17,
 };
 
 /* The function at an address in one version of a process's mappings, or with 0 in the kernel. */
 struct recent {
 	struct lookup_key key;
 	uint32_t place; /* plus one; 0 in an unused entry */
+};
+
+/* A sample in the kernel, with no callers, that waits for the kernel's names. */
+struct postponed {
+	uint64_t address;
+	uint64_t weight;
+	uint32_t event;
+	uint32_t thread;
 };
 
 struct digest {
@@ -30,6 +39,7 @@ struct digest {
 	uint64_t last_ns;
 	struct text *unknown;
 	struct text *kernel;
+	ARRAY_OF(struct postponed) postponed;
 	struct recent recent[RECENT_COUNT];
 };
 
@@ -61,6 +71,7 @@ void digest_free(struct digest *digest)
 	histogram_free(&digest->histogram);
 	text_drop(digest->unknown);
 	text_drop(digest->kernel);
+	free(digest->postponed.items);
 	free(digest);
 }
 
@@ -207,18 +218,54 @@ static int place_thread(struct digest *digest, struct space_thread *thread)
 	return place;
 }
 
+/* Reading kallsyms takes as long as half a million samples, so a file is read on meanwhile. */
+static bool postpone(struct digest *digest, const struct record *record, uint32_t thread)
+{
+	const struct postponed sample = { record->sample.address, record->sample.period,
+					  record->event, thread };
+
+	return record->mode == CPU_MODE_KERNEL && !record->sample.stack.length &&
+	       !digest->tracker.is_live && digest->postponed.count < POSTPONED_LIMIT &&
+	       symbols_kernel_is_loading(digest->tracker.symbols) &&
+	       ARRAY_PUSH(&digest->postponed, sample);
+}
+
+int digest_settle(struct digest *digest)
+{
+	int result = 0;
+
+	for (size_t i = 0; result == 0 && i < digest->postponed.count; i++) {
+		const struct postponed *sample = &digest->postponed.items[i];
+		const int place = function_at(digest, NULL,
+					      (struct frame){ sample->address, CPU_MODE_KERNEL });
+		const struct histogram_sample named = { sample->event, sample->thread,
+							sample->weight,
+							&(uint32_t){ (uint32_t)place }, 1 };
+
+		result = place < 0 ? place : histogram_add(&digest->histogram, &named);
+	}
+	digest->postponed.count = 0;
+	return result;
+}
+
 static int add_sample(struct digest *digest, const struct record *record)
 {
 	struct space_thread *thread = tracker_thread(&digest->tracker, record->pid, record->tid);
 	uint32_t functions[DEPTH_LIMIT];
-	const int depth = name_stack(digest, thread ? thread->space : NULL, record, functions);
 	const int place = place_thread(digest, thread);
 
-	if (depth < 0 || place < 0)
+	if (place < 0)
 		return -ENOMEM;
 	digest->first_ns =
 		digest->last_ns ? MIN(digest->first_ns, record->time_ns) : record->time_ns;
 	digest->last_ns = MAX(digest->last_ns, record->time_ns);
+	if (postpone(digest, record, (uint32_t)place))
+		return 0;
+
+	const int depth = name_stack(digest, thread ? thread->space : NULL, record, functions);
+	if (depth < 0)
+		return depth;
+
 	return histogram_add(&digest->histogram,
 			     &(struct histogram_sample){ record->event, (uint32_t)place,
 							 record->sample.period, functions,

@@ -11,11 +11,13 @@ struct digest;
 struct digest *digest_new(const struct symbols_options *options);
 void digest_free(struct digest *digest);
 
-/* These three fail only for lack of memory. */
+/* These four fail only for lack of memory. */
 
 /* Declares the next of the events that records number. */
 int digest_add_event(struct digest *digest, const char *name, bool has_stacks);
 int digest_record(struct digest *digest, const struct record *record);
+/* Counts the samples of a file that have waited for the kernel's names. */
+int digest_settle(struct digest *digest);
 /* Forgets the samples, and keeps the events, processes and symbols. */
 int digest_restart(struct digest *digest);
 

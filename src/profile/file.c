@@ -114,6 +114,8 @@ static void *read_all(void *argument)
 		publish(file, NULL);
 		due_ns = clock_now_ns() + PROGRESS_NS;
 	}
+	if (digest_settle(file->digest) < 0)
+		error_set(&ending, "out of memory while reading the samples");
 	publish(file, &ending);
 	stop_reading(file);
 	let_go(file);

@@ -5,6 +5,7 @@
 
 #include "demangle.h"
 #include "elf_file.h"
+#include "proctop/base/thread.h"
 #include "proctop/symbols/symbols.h"
 
 enum binary_kind {
@@ -62,6 +63,7 @@ struct symbols {
 	ARRAY_OF(struct binary *) generated; /* those whose JIT map was asked for */
 	struct binary *kernel;
 	struct recorded_kernel recorded_kernel;
+	struct errand *kernel_reading;
 	struct demangler demangler;
 	ARRAY_OF(char *) warnings;
 };

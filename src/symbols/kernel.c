@@ -2,6 +2,8 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
 #include <sys/utsname.h>
 
 #include "binary.h"
@@ -55,9 +57,13 @@ static struct build_id running_build_id(const struct symbols *symbols)
 	return id;
 }
 
+/* A reading of kallsyms. It shares nothing, so that it may have a thread of its own. */
 struct listing {
-	struct table *table;
-	const struct recorded_kernel *recorded;
+	struct errand errand;
+	char path[PATH_MAX];
+	struct recorded_kernel recorded;
+	int result;
+	struct table table;
 	uint64_t anchor_address; /* in the running kernel */
 	uint32_t count;
 };
@@ -72,32 +78,85 @@ static int add_line(struct listing *listing, struct span line)
 
 	if (!has_address || !symbol.start || !type.length || !name.length)
 		return 0;
-	if (span_is(name, listing->recorded->anchor))
+	if (span_is(name, listing->recorded.anchor))
 		listing->anchor_address = symbol.start;
 	if (!span_has(span_of("tTwW"), type.at[0]))
 		return 0;
 	/* Modules that are loaded anew lie elsewhere, and a moved kernel means another boot. */
-	if (name.at[name.length - 1] == ']' && listing->recorded->anchor_address &&
-	    listing->anchor_address != listing->recorded->anchor_address)
+	if (name.at[name.length - 1] == ']' && listing->recorded.anchor_address &&
+	    listing->anchor_address != listing->recorded.anchor_address)
 		return 0;
 	symbol.end = symbol.start + MIN(LONGEST_FUNCTION, UINT64_MAX - symbol.start);
 	symbol.rank = listing->count++; /* of several names, perf shows the last */
-	return table_add_named(listing->table, symbol, name);
+	return table_add_named(&listing->table, symbol, name);
 }
 
-static int read_kallsyms(const struct symbols *symbols, struct listing *listing)
+static void read_listing(struct errand *errand)
 {
-	char path[sizeof symbols->root + 32];
+	struct listing *listing = CONTAINER_OF(errand, struct listing, errand);
 	struct line_reader reader;
 	struct span line;
+	int result = line_reader_open(&reader, AT_FDCWD, listing->path);
 
-	string_printf(path, sizeof path, "%s/proc/kallsyms", symbols->root);
-	int result = line_reader_open(&reader, AT_FDCWD, path);
 	while (!result && (result = line_reader_next(&reader, &line)) > 0)
 		result = add_line(listing, line);
 	line_reader_close(&reader);
-	table_seal(listing->table);
-	return result;
+	table_seal(&listing->table);
+	listing->result = result;
+}
+
+static void free_listing(struct errand *errand)
+{
+	struct listing *listing = CONTAINER_OF(errand, struct listing, errand);
+
+	table_free(&listing->table);
+	free(listing);
+}
+
+static void prepare_listing(const struct symbols *symbols, struct listing *listing)
+{
+	*listing = (struct listing){
+		.errand = { .run = read_listing, .destroy = free_listing },
+		.recorded = symbols->recorded_kernel,
+	};
+	string_printf(listing->path, sizeof listing->path, "%s/proc/kallsyms", symbols->root);
+}
+
+bool symbols_kernel_is_loading(struct symbols *symbols)
+{
+	if (symbols->kernel->is_loaded)
+		return false;
+	if (symbols->kernel_reading)
+		return !errand_is_done(symbols->kernel_reading);
+
+	struct listing *listing = malloc(sizeof *listing);
+	if (!listing)
+		return false;
+	prepare_listing(symbols, listing);
+	if (!errand_start(&listing->errand))
+		symbols->kernel_reading = &listing->errand;
+	return symbols->kernel_reading;
+}
+
+/* Takes over what another thread has read, if one was started. */
+static void get_listing(const struct symbols *symbols, struct listing *listing)
+{
+	struct errand *errand = symbols->kernel_reading;
+
+	prepare_listing(symbols, listing);
+	if (!errand) {
+		read_listing(&listing->errand);
+		return;
+	}
+	while (!errand_is_done(errand))
+		poll(&(struct pollfd){ .fd = errand->done_fd, .events = POLLIN }, 1, -1);
+
+	struct listing *read = CONTAINER_OF(errand, struct listing, errand);
+	listing->result = read->result;
+	listing->anchor_address = read->anchor_address;
+	listing->count = read->count;
+	listing->table = read->table;
+	read->table = (struct table){ 0 };
 }
 
 /* 1 if it is known to be the running one, 0 if it may be; -1, with a warning, if it is not. */
@@ -125,15 +184,15 @@ static int compare_kernels(struct symbols *symbols, const struct binary *binary)
 int kernel_load(struct symbols *symbols, struct binary *binary)
 {
 	struct recorded_kernel *recorded = &symbols->recorded_kernel;
-	struct listing listing = { .table = &binary->table, .recorded = recorded };
+	struct listing listing;
 	const int likeness = symbols->options.is_live ? 1 : compare_kernels(symbols, binary);
 
 	if (likeness < 0)
 		return 0;
-
-	const int result = read_kallsyms(symbols, &listing);
-	if (result < 0)
-		return result;
+	get_listing(symbols, &listing);
+	binary->table = listing.table;
+	if (listing.result < 0)
+		return listing.result;
 	if (!listing.count)
 		symbols_warn(symbols, "no kernel names: /proc/kallsyms hides addresses; run as "
 				      "root, with kernel.kptr_restrict below 2");

@@ -89,6 +89,24 @@ static void running_kernel_and_its_modules(void **state)
 	symbols_free(symbols);
 }
 
+static void kernel_can_be_read_ahead_and_left_unasked(void **state)
+{
+	const struct tree *tree = *state;
+
+	tree_write(tree, kallsyms, "proc/kallsyms");
+	for (int asks = 0; asks < 2; asks++) {
+		struct symbols *symbols =
+			symbols_new(&(struct symbols_options){ true, .root = tree->root });
+
+		assert_true(symbols_kernel_is_loading(symbols));
+		if (asks)
+			assert_name(in_kernel(symbols, TEXT + 0x200).name, "schedule");
+		while (symbols_kernel_is_loading(symbols))
+			usleep(1000);
+		symbols_free(symbols);
+	}
+}
+
 static void hidden_addresses_give_no_names(void **state)
 {
 	const struct tree *tree = *state;
@@ -299,6 +317,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(table_knows_gaps_labels_aliases_and_nesting),
 		WITH_TREE(running_kernel_and_its_modules),
+		WITH_TREE(kernel_can_be_read_ahead_and_left_unasked),
 		WITH_TREE(hidden_addresses_give_no_names),
 		WITH_TREE(recorded_kernel_is_named_only_if_it_is_this_one),
 		WITH_TREE(jit_map_is_followed_as_it_grows),

@@ -42,6 +42,8 @@ struct binary *symbols_binary(struct symbols *symbols, pid_t pid, const struct m
 
 /* The binary for every address in kernel mode. */
 struct binary *symbols_kernel(struct symbols *symbols);
+/* Starts to read its names on another thread. True while symbols_find() would wait for that. */
+bool symbols_kernel_is_loading(struct symbols *symbols);
 /* Takes note of a recorded mapping in kernel mode, which says what kernel that was, and where. */
 void symbols_map_kernel(struct symbols *symbols, const struct mapping *mapping);
 
