@@ -111,6 +111,7 @@ sources = \
 	src/app/many_nodes.c \
 	src/app/mode_agent.c \
 	src/app/mode_batch.c \
+	src/app/mode_record.c \
 	src/app/mode_screen.c \
 	src/app/modes.c \
 	src/app/options.c \

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "modes.h"
 #include "proctop/archive/encoder.h"
 #include "proctop/archive/store.h"
 #include "proctop/base/clock.h"
@@ -159,27 +158,4 @@ int recorder_close(struct app *app, int result)
 	encoder_free(recorder->encoder);
 	free(recorder);
 	return result;
-}
-
-static int discard(struct sink *sink, const struct query *query, bool is_first)
-{
-	(void)sink;
-	(void)query;
-	(void)is_first;
-	return 0;
-}
-
-int mode_only_record(struct app *app, struct source *source)
-{
-	const struct settings *settings = app->settings;
-	struct report_options options = settings->report;
-	struct sink sink = { .take = discard,
-			     .fd = strcmp(settings->record, "-") == 0 ? STDOUT_FILENO : -1,
-			     .wants_last_sample = true };
-
-	/* No row is in sight, so idle tasks are read only in their turn. */
-	options.row_limit = 0;
-	/* What comes later is recorded as an amendment, so nothing need hold up the next sample. */
-	options.timeout_ns = MIN(options.timeout_ns, settings->spec.delay_ns / 2);
-	return pace_run(&app->query, source, &options, &sink, &app->error);
 }

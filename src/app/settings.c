@@ -142,7 +142,7 @@ int settings_conclude(struct settings *settings, struct error *error)
 {
 	struct spec *spec = &settings->spec;
 
-	if (check_command(settings, error) < 0 || recorder_check(settings, error) < 0)
+	if (check_command(settings, error) < 0)
 		return -EINVAL;
 	if (replay_check(settings, error) < 0)
 		return -EINVAL;
@@ -157,7 +157,7 @@ int settings_conclude(struct settings *settings, struct error *error)
 	spec->selection.own_pid = settings->root[0] || settings->replays.count ? 0 : getpid();
 	if (many_nodes_conclude(settings, error) < 0)
 		return -EINVAL;
-	if (format_rules_apply(settings, error) < 0)
+	if (format_rules_apply(settings, error) < 0 || recorder_check(settings, error) < 0)
 		return -EINVAL;
 	if ((spec->view == VIEW_MAPS || spec->view == VIEW_FILES) &&
 	    spec->selection.pids.count != 1)

@@ -189,6 +189,11 @@ def test_only_the_selected_tasks_are_recorded(proctop, root, home, selection):
     assert {"pss", "read_total", "swap", "command"} <= set(processes(frame)[20])
 
 
+def test_a_job_that_is_not_here_is_not_recorded_in_silence(proctop, root):
+    root.process(1)
+    assert_refused(proctop.run("--record", "r", "--root", root, "-j", "9", "-d", "0.01"), "9", "-A", status=1)
+
+
 def test_a_command_is_recorded_with_its_descendants_alone(proctop, home):
     result = proctop.run("--record", "r", "-d", "0.05", "--", "sh", "-c", "sleep 0.5; echo done")
     assert (result.returncode, result.stdout) == (0, "done\n")

@@ -1,0 +1,44 @@
+/* Samples with no screen and no reports: all is for the recorder. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "modes.h"
+#include "proctop/query/jobs.h"
+#include "proctop/report/pace.h"
+
+struct silence {
+	struct sink sink;
+	char absence[200]; /* of the selected jobs */
+};
+
+/* A mistyped job id would otherwise record nothing all night. */
+static int check_jobs(struct sink *sink, const struct query *query, bool is_first)
+{
+	struct silence *silence = CONTAINER_OF(sink, struct silence, sink);
+
+	return is_first && jobs_are_all_absent(query) &&
+			       jobs_describe_absent(query, silence->absence,
+						    sizeof silence->absence)
+		       ? -ESRCH
+		       : 0;
+}
+
+int mode_only_record(struct app *app, struct source *source)
+{
+	const struct settings *settings = app->settings;
+	struct report_options options = settings->report;
+	struct silence silence = {
+		.sink = { .take = check_jobs,
+			  .fd = strcmp(settings->record, "-") == 0 ? STDOUT_FILENO : -1,
+			  .wants_last_sample = true },
+	};
+
+	/* No row is in sight, so idle tasks are read only in their turn. */
+	options.row_limit = 0;
+	/* What comes later is recorded as an amendment, so nothing need hold up the next sample. */
+	options.timeout_ns = MIN(options.timeout_ns, settings->spec.delay_ns / 2);
+
+	const int result = pace_run(&app->query, source, &options, &silence.sink, &app->error);
+	return result == -ESRCH ? error_set(&app->error, "%s", silence.absence) : result;
+}
