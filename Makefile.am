@@ -610,6 +610,7 @@ unit_tests = \
 	tests/base/test_when \
 	tests/base/test_window \
 	tests/collect/test_allocation \
+	tests/collect/test_jobs \
 	tests/collect/test_sampling \
 	tests/collect/test_skipping \
 	tests/model/test_counters \
@@ -689,6 +690,9 @@ pytest_files = \
 	tests/e2e/test_guest.py \
 	tests/e2e/test_identity.py \
 	tests/e2e/test_io.py \
+	tests/e2e/test_jobs.py \
+	tests/e2e/test_jobs_guest.py \
+	tests/e2e/test_jobs_slurm.py \
 	tests/e2e/test_manual.py \
 	tests/e2e/test_memory.py \
 	tests/e2e/test_options.py \
@@ -737,6 +741,7 @@ documents = \
 	doc/counters.md \
 	doc/findings.md \
 	doc/format.md \
+	doc/jobs.md \
 	doc/memory-and-io.md \
 	doc/perf-data.md \
 	doc/recording.md \
@@ -773,6 +778,7 @@ other_files = \
 	tests/e2e/fake_root.py \
 	tests/e2e/findings.py \
 	tests/e2e/guest_findings.sh \
+	tests/e2e/guest_jobs.sh \
 	tests/e2e/guest_scenes.sh \
 	tests/e2e/harness.py \
 	tests/e2e/made_recording.py \

@@ -33,7 +33,8 @@ static struct known_job *get_job(struct job_book *book, const struct job_match *
 	for (size_t i = 0; i < book->jobs.count; i++) {
 		struct known_job *job = book->jobs.items[i];
 
-		if (job->kind == match->kind && says(match->is_alias ? job->alias : job->id, match->job))
+		if (job->kind == match->kind &&
+		    says(match->is_alias ? job->alias : job->id, match->job))
 			return job;
 	}
 
@@ -109,12 +110,19 @@ int job_book_learn_variables(const struct job_book *book, struct known_step *ste
 	const int has_new_id = job_book_learn_id(step->job, told.job);
 	if (has_new_id < 0 || !says(step->job->id, told.job))
 		return has_new_id;
-	if (!step->has_variables)
-		step->variables = *variables;
-	step->has_variables = true;
 
 	const int has_new_name = learn_name(book, step->job, variables->of);
+	if (has_new_name >= 0 && !known_step_is_told(step)) {
+		step->variables = *variables;
+		step->has_variables = true;
+	}
+
 	return has_new_name ? has_new_name : has_new_id;
+}
+
+bool known_step_is_told(const struct known_step *step)
+{
+	return step->has_variables && step->variables.of[SLURM_CPUS_ON_NODE] > 0;
 }
 
 struct text *known_job_id(const struct known_job *job)

@@ -39,6 +39,8 @@ int job_book_learn_id(struct known_job *job, const char *id);
 int job_book_learn_variables(const struct job_book *book, struct known_step *step,
 			     const struct slurm_variables *variables);
 
+/* Whether no further process of the step has anything to add. */
+bool known_step_is_told(const struct known_step *step);
 struct text *known_job_id(const struct known_job *job);
 struct text *known_job_name(const struct known_job *job);
 /* Raises the CPUs and the memory limit of a step's item, and of its job's, to what it was told. */

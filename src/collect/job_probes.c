@@ -34,26 +34,27 @@ static struct probe *probe_of(struct job *job)
 
 static int read_file(const struct probe *self, const char *name, size_t limit, struct buffer *text)
 {
-	const int result =
-		file_read(self->base.proc_fd, process_job_path(&self->base, name).text, limit, text);
+	const int result = file_read(self->base.proc_fd, process_job_path(&self->base, name).text,
+				     limit, text);
 
 	if (result < 0 && result != -EFBIG)
 		buffer_clear(text);
 	return result == -EFBIG ? 0 : result;
 }
 
-/* Anyone may read these two, unlike the environment. */
-static void read_allowance(struct probe *self, struct buffer *text)
+/* Anyone may read these two, unlike the environment. False if it is worth another try. */
+static bool read_allowance(struct probe *self, struct buffer *text)
 {
 	struct span list;
 
-	read_file(self, "limits", PROBE_FILE_LIMIT, text);
+	if (status_of_errno(read_file(self, "limits", PROBE_FILE_LIMIT, text)) == STATUS_PENDING)
+		return false;
 	if (!limits_resident_set(buffer_span(text), &self->resident_limit))
 		self->resident_limit = 0;
-	read_file(self, "status", PROBE_FILE_LIMIT, text);
-	if (keyed_find(buffer_span(text), "Cpus_allowed_list", &list) &&
-	    number_list_parse(list, HIGHEST_CPU, &self->cpus) < 0)
-		self->cpus.count = 0;
+	if (status_of_errno(read_file(self, "status", PROBE_FILE_LIMIT, text)) == STATUS_PENDING)
+		return false;
+	return !keyed_find(buffer_span(text), "Cpus_allowed_list", &list) ||
+	       number_list_parse(list, HIGHEST_CPU, &self->cpus) != -ENOMEM;
 }
 
 static int read_variables(struct probe *self, struct buffer *text)
@@ -65,8 +66,8 @@ static int read_variables(struct probe *self, struct buffer *text)
 	self->match = job_match_variables(&self->variables);
 	if (text->length) /* it may hold secrets */
 		explicit_bzero(text->bytes, text->length);
-	if (self->is_in_job || self->match.kind != JOB_NONE)
-		read_allowance(self, text);
+	if ((self->is_in_job || self->match.kind != JOB_NONE) && !read_allowance(self, text))
+		return -ENOMEM;
 	return result;
 }
 
@@ -84,8 +85,8 @@ static void run_probe(struct job *job)
 	struct probe *self = probe_of(job);
 	struct buffer text = { 0 };
 
-	process_job_done(&self->base,
-			 self->is_of_keeper ? read_title(self, &text) : read_variables(self, &text));
+	process_job_done(&self->base, self->is_of_keeper ? read_title(self, &text)
+							 : read_variables(self, &text));
 	buffer_free(&text);
 }
 
@@ -156,7 +157,8 @@ static void finish_probe(struct job *job, struct collector *collector)
 	struct watched *watched = process_job_claim(&self->base, collector);
 
 	if (!watched || status_of_errno(self->base.result) == STATUS_PENDING ||
-	    self->name_hash != watched->affiliation.name_hash)
+	    self->name_hash != watched->affiliation.name_hash ||
+	    (!self->is_in_job && !self->is_of_keeper && watched->affiliation.lineage))
 		return;
 	if (self->is_of_keeper)
 		learn_title(collector, &watched->affiliation, self);
@@ -186,8 +188,7 @@ void job_probe_start(struct collector *collector, struct watched *watched)
 
 	struct probe *self = probe_of(&job->job);
 	self->is_of_keeper = own->is_keeper;
-	/* Until its keeper's title is known, it may be. */
-	self->is_in_job = own->step || collector->jobs.keepers.count;
+	self->is_in_job = own->step != NULL;
 	self->name_hash = own->name_hash;
 	pool_submit(collector->pool, &job->job);
 }

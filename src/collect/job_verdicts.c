@@ -87,8 +87,10 @@ static struct verdict find_step(const struct collector *collector, struct watche
 
 	const struct watched *above =
 		own->lineage || !jobs->searches ? NULL : forebear(collector, watched->task);
-	if (above)
+	if (above && above->affiliation.lineage) {
 		own->lineage = above->affiliation.lineage;
+		own->is_probed = false; /* what it told before had no step to go to */
+	}
 	if (own->lineage || own->declared)
 		return (struct verdict){ .step = own->lineage ? own->lineage : own->declared };
 	if (above && above->affiliation.declared)
@@ -151,7 +153,7 @@ static bool is_worth_probing(const struct jobs *jobs, const struct watched *watc
 	if (!can_tell(watched) || own->is_overhead)
 		return can_tell(watched) && own->is_keeper;
 	if (own->step && job_kind_is_batch(own->step->job->kind))
-		return own->step->job->kind == JOB_SLURM && !own->step->has_variables;
+		return own->step->job->kind == JOB_SLURM && !known_step_is_told(own->step);
 	return jobs->searches;
 }
 

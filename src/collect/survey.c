@@ -90,6 +90,38 @@ static void try_other_user(struct survey *survey, int proc_fd, const int_array *
 	    "run as root, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
 }
 
+/* Version 2 lists its controllers in one file; in version 1 each has a folder. */
+static void try_job_figures(struct survey *survey, int root_fd)
+{
+	static const struct {
+		const char *subject;
+		const char *controller;
+		const char *folder; /* of version 1 */
+	} controllers[] = {
+		{ "jobs: charge, OOM kills", "memory", "sys/fs/cgroup/memory/memory.stat" },
+		{ "jobs: quota, throttling", "cpu", "sys/fs/cgroup/cpu/cpu.stat" },
+		{ "jobs: CPU sets", "cpuset", "sys/fs/cgroup/cpuset/cpuset.cpus" },
+	};
+	char listed[256] = "";
+	const int unified =
+		file_read_value(root_fd, "sys/fs/cgroup/cgroup.controllers", listed, sizeof listed);
+
+	for (size_t i = 0; i < ARRAY_SIZE(controllers); i++) {
+		int result = try_open(root_fd, controllers[i].folder, "");
+
+		for (struct span rest = span_of(unified < 0 ? "" : listed); rest.length;)
+			if (span_is(span_word(&rest), controllers[i].controller))
+				result = 0;
+		add(survey, controllers[i].subject, status_of_errno(result),
+		    "its controller is not readable in /sys/fs/cgroup");
+	}
+	add(survey, "jobs: pressure",
+	    status_of_errno(unified < 0
+				    ? try_open(root_fd, "sys/fs/cgroup/unified/cpu.pressure", "")
+				    : try_open(root_fd, "proc/pressure/cpu", "")),
+	    "needs cgroup v2, and pressure");
+}
+
 void survey_run(const char *root, struct survey *survey)
 {
 	const int root_fd = file_open_dir(AT_FDCWD, root ? root : "/");
@@ -111,6 +143,9 @@ void survey_run(const char *root, struct survey *survey)
 	    node_hides_others(proc_fd, !root, &text) ? STATUS_DENIED : STATUS_OK,
 	    "/proc is mounted with hidepid: run as root, or join the group of its gid option");
 	try_other_user(survey, proc_fd, &pids);
+	add(survey, "jobs: other users' array ids", survey->findings[survey->count - 1].status,
+	    "they are in the environment, so such an element goes by its own number");
+	try_job_figures(survey, root_fd);
 	buffer_free(&text);
 	free(pids.items);
 	file_close(proc_fd);

@@ -1,5 +1,6 @@
 #include "proctop/procfs/cgroup_files.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -30,7 +31,8 @@ static int parse_number(struct span text, struct item *figures, enum alloc_field
 {
 	uint64_t number;
 
-	if (span_to_u64(span_word(&text), &number) && number < NO_LIMIT)
+	if (span_to_u64(span_word(&text), &number) && number < NO_LIMIT &&
+	    (number || field != ALLOC_QUOTA))
 		item_set(figures, field, number);
 	return 0;
 }
@@ -63,21 +65,24 @@ static int parse_period(struct span text, struct item *figures, enum alloc_field
 	return 0;
 }
 
-int cpu_list_count(struct span list)
+/* 0 for an empty or malformed list; or -ENOMEM. */
+static int cpu_list_count(struct span list)
 {
 	int_array cpus = { 0 };
 	const int result = number_list_parse(span_trim(list), HIGHEST_CPU, &cpus);
 
 	free(cpus.items);
-	return result < 0 ? 0 : (int)cpus.count;
+	if (result < 0)
+		return result == -ENOMEM ? result : 0;
+	return (int)cpus.count;
 }
 
 static int parse_cpu_set(struct span text, struct item *figures, enum alloc_field field)
 {
 	const int count = cpu_list_count(text);
 
-	if (!count)
-		return 0;
+	if (count <= 0)
+		return count;
 	item_set(figures, field, (uint64_t)count * 1000);
 	return text_update(&figures->note, span_trim(text));
 }

@@ -17,7 +17,8 @@ enum rule_flag {
 /*
  * A pattern starts and ends with a folder's name. It takes the name from between its parentheses.
  * Within one folder, "*" is any text, "~" any byte, "#" a number, "$" a long hexadecimal one, and
- * "%" all up to the next point. Patterns for the step and the keeper start in the job's last folder.
+ * "%" all up to the next point. Patterns for the step and the keeper start in the job's last
+ * folder.
  */
 struct rule {
 	enum job_kind kind;
@@ -79,9 +80,10 @@ static bool advance(struct attempt *attempt, const char *end)
 		*(symbol == '(' ? &attempt->name : &attempt->name_end) = start;
 		return true;
 	}
-	if (!strchr("#$%", symbol))
-	{	attempt->at += start < end;
- return start < end && (symbol == '~' ? *start != '/' : *start == symbol); }
+	if (!strchr("#$%", symbol)) {
+		attempt->at += start < end;
+		return start < end && (symbol == '~' ? *start != '/' : *start == symbol);
+	}
 	while (attempt->at < end && is_in_class(symbol, *attempt->at))
 		attempt->at++;
 	return symbol == '%' || attempt->at - start >= (symbol == '$' ? LEAST_HEX_DIGITS : 1);
@@ -115,7 +117,8 @@ static bool copy_name(const struct attempt *attempt, unsigned flags, char out[JO
 
 	while (rest.length && length < JOB_NAME_SIZE - 1) {
 		uint64_t byte = (unsigned char)rest.at[0];
-		const bool is_escape = rest.length >= 4 && rest.at[0] == '\\' && rest.at[1] == 'x' &&
+		const bool is_escape = rest.length >= 4 && rest.at[0] == '\\' &&
+				       rest.at[1] == 'x' &&
 				       span_to_hex((struct span){ rest.at + 2, 2 }, &byte);
 		const size_t taken = is_escape ? 4 : 1;
 
@@ -203,8 +206,8 @@ struct job_match job_match_title(struct span title)
 	match.is_keeper = true;
 	string_printf(match.job, sizeof match.job, "%ju", (uintmax_t)job);
 	if (step.length)
-		copy_name(&(struct attempt){ .name = step.at, .name_end = step.at + step.length }, 0,
-			  match.step);
+		copy_name(&(struct attempt){ .name = step.at, .name_end = step.at + step.length },
+			  0, match.step);
 	return match;
 }
 
@@ -239,8 +242,8 @@ struct slurm_variables slurm_variables_parse(struct span environment)
 
 		const struct span name = span_cut(&value, '=');
 		for (size_t i = 0; i < SLURM_VARIABLE_COUNT; i++)
-			if (span_is(name, names[i]) && span_to_u64(without_repeat(value), &number) &&
-			    number <= UINT32_MAX)
+			if (span_is(name, names[i]) &&
+			    span_to_u64(without_repeat(value), &number) && number <= UINT32_MAX)
 				found.of[i] = (int64_t)number;
 	}
 	return found;

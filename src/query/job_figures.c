@@ -4,10 +4,15 @@
 #include "proctop/model/job.h"
 #include "rates.h"
 
-struct member holder_member(const struct frame *frame, const struct item *holder)
+static enum list_id list_of(const struct item *holder)
 {
-	const bool is_of_job = holder->kind == ITEM_JOB || holder->kind == ITEM_STEP;
-	const enum list_id list = is_of_job ? LIST_JOBS : LIST_CGROUPS;
+	return holder->kind == ITEM_JOB || holder->kind == ITEM_STEP ? LIST_JOBS : LIST_CGROUPS;
+}
+
+/* Pairs the item with its former self. */
+static struct member holder_member(const struct frame *frame, const struct item *holder)
+{
+	const enum list_id list = list_of(holder);
 
 	return item_member(frame, list, (size_t)(holder - frame->now->lists[list]->all.items));
 }
@@ -63,7 +68,7 @@ static struct value cpu_used(const struct frame *frame, const struct item *holde
 	return used;
 }
 
-struct value holder_figure(const struct frame *frame, const struct item *holder,
+static struct value figure(const struct frame *frame, const struct item *holder,
 			   enum alloc_field field)
 {
 	switch (field) {
@@ -80,4 +85,18 @@ struct value holder_figure(const struct frame *frame, const struct item *holder,
 	default:
 		return scaled(holder, field, field >= ALLOC_PRESSURE_CPU ? 100 : 1);
 	}
+}
+
+struct value holder_figure(const struct frame *frame, const struct item *holder,
+			   enum alloc_field field)
+{
+	const int64_t read_ns = frame->now->lists[list_of(holder)]->read_ns;
+	const struct value value = figure(frame, holder, field);
+
+	if (read_ns >= frame->now->time_ns)
+		return value;
+	/* The cgroups' files have not answered yet for this sample. */
+	if (!read_ns || !value_is_known(value))
+		return value_missing(read_ns ? value.status : STATUS_PENDING);
+	return (struct value){ .number = value.number, .status = STATUS_STALE };
 }

@@ -3,9 +3,6 @@
 
 #include "proctop/query/row.h"
 
-/* Pairs an item of LIST_JOBS or LIST_CGROUPS with its former self. */
-struct member holder_member(const struct frame *frame, const struct item *holder);
-
 /*
  * In the unit of its column. ALLOC_MEM_CHARGED leaves the cache out, ALLOC_THROTTLED_PERIODS is
  * per cent of the periods, and ALLOC_CPU_TIME per cent of one CPU.

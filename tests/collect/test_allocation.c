@@ -2,13 +2,15 @@
 #include <errno.h>
 
 #include "proctop/base/clock.h"
+#include "proctop/model/job.h"
 #include "proctop/procfs/task_files.h"
 #include "proctop/query/query.h"
 #include "rig.h"
 #include "support/test.h"
 
-#define QUICK_FILES \
-	(ORIGIN(FROM_STATM) | ORIGIN(FROM_STATUS) | ORIGIN(FROM_CGROUP) | ORIGIN(FROM_IO))
+#define QUICK_FILES                                                                         \
+	(ORIGIN(FROM_STATM) | ORIGIN(FROM_STATUS) | ORIGIN(FROM_CGROUP) | ORIGIN(FROM_IO) | \
+	 ORIGIN(FROM_JOB))
 #define EVERYTHING                                                                           \
 	(QUICK_FILES | ORIGIN(FROM_CMDLINE) | ORIGIN(FROM_SMAPS) | ORIGIN(FROM_USER_NAMES) | \
 	 ORIGIN(FROM_THREADS))
@@ -42,7 +44,7 @@ static int allocations_of_a_quiet_sample(struct rig *rig, pid_t process_count)
 	for (int warming = 0; warming < 2; warming++)
 		rig_sample(rig, NS_PER_S);
 	allocations = 0;
-	rig_sample(rig, NS_PER_S);
+	rig_sample(rig, 60 * NS_PER_S); /* all that is read now and then is due */
 	return allocations;
 }
 
@@ -165,12 +167,55 @@ static void a_failed_allocation_costs_only_its_refresh(void **state)
 	}
 }
 
+static void check_job(const struct rig *rig)
+{
+	const struct task *member = rig_task(rig, 1);
+	const struct item *job = snapshot_job(rig->now, member);
+	size_t cursor = 0;
+
+	assert_string_equal(text_chars(member->texts[TEXT_JOB]), "40_2");
+	assert_string_equal(text_chars(member->texts[TEXT_STEP]), "0");
+	assert_non_null(job);
+	assert_int_equal(job->fields[ALLOC_MEM_LIMIT], 4096);
+	assert_int_equal(job->fields[ALLOC_CPUS], 3000);
+	assert_non_null(snapshot_next_limit(rig->now, rig_task(rig, 2), &cursor));
+}
+
+static void jobs_recover_from_a_failed_allocation(void **state)
+{
+	static const char variables[] =
+		"SLURM_JOB_ID=42\0SLURM_ARRAY_JOB_ID=40\0SLURM_ARRAY_TASK_ID=2";
+	struct rig *rig = *state;
+	bool has_failed = true;
+
+	rig_write_process(rig, 1, 10);
+	rig_write_process(rig, 2, 10);
+	tree_write(rig->tree, "0::/slurmstepd.scope/job_42/step_0/user\n", "proc/1/cgroup");
+	tree_write_span(rig->tree, (struct span){ variables, sizeof variables }, "proc/1/environ");
+	tree_write(rig->tree, "4096\n", "sys/fs/cgroup/slurmstepd.scope/job_42/memory.max");
+	tree_write(rig->tree, "0-2\n", "sys/fs/cgroup/slurmstepd.scope/job_42/cpuset.cpus");
+	tree_write(rig->tree, "8192\n", "sys/fs/cgroup/job/memory.max");
+	for (int turn = 0; has_failed; turn++) {
+		rig_open(rig, rig->tree->root, ORIGIN(FROM_JOB));
+		allocations = 0;
+		doomed = turn;
+		const int result = rig_try_sample(rig, NS_PER_S);
+		doomed = -1;
+		has_failed = allocations > turn;
+		assert_true(result == 0 || result == -ENOMEM);
+		rig_sample(rig, NS_PER_S);
+		check_job(rig);
+		rig_close(rig);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WITH_RIG(unchanged_processes_cost_no_allocation),
 		WITH_RIG(idle_rows_cost_the_query_no_allocation),
 		WITH_RIG(a_failed_allocation_costs_only_its_refresh),
+		WITH_RIG(jobs_recover_from_a_failed_allocation),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,7 +15,7 @@ PAGE = os.sysconf("SC_PAGE_SIZE")
 KERNEL_THREAD = 0x00200000
 CPU_STATES = "user nice system idle iowait irq softirq steal guest guest_nice".split()
 # Positions in /proc/PID/stat, counted from 1 as proc(5) does.
-STAT_POSITIONS = dict(ppid=4, flags=9, minflt=10, cminflt=11, majflt=12, cmajflt=13, utime=14,
+STAT_POSITIONS = dict(ppid=4, session=6, flags=9, minflt=10, cminflt=11, majflt=12, cmajflt=13, utime=14,
                       stime=15, cutime=16, cstime=17, priority=18, nice=19, threads=20,
                       start=22, vsize=23, rss_pages=24, processor=39, blkio_ticks=42)
 IO_KEYS = "rchar wchar syscr syscw read_bytes write_bytes cancelled_write_bytes".split()

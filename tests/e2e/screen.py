@@ -21,7 +21,7 @@ sh -c 'echo $$ >pid; exec "$@"' sh "$@"; status=$?
 stty -g >modes-after; echo $status >status.new; mv status.new status; exec cat
 """
 ATTRIBUTES = re.compile(r"\x1b\[([\d;:]*)m")
-TITLES = re.compile(r"^ +(PID|TID|CPU|FD|KIND|SIZE|PROCS|COUNT|USER)\b.*")
+TITLES = re.compile(r"^ +(JOB|STEP|PID|TID|CPU|FD|KIND|SIZE|PROCS|COUNT|USER)\b.*")
 
 
 class Frame:

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "proctop/base/buffer.h"
+#include "proctop/procfs/cgroup_files.h"
+#include "proctop/procfs/job_rules.h"
 #include "proctop/procfs/node_files.h"
 #include "proctop/procfs/remote_files.h"
 #include "proctop/procfs/smaps.h"
@@ -29,6 +31,14 @@ static const char *const samples[] = {
 	"read_bytes 3 samples [bytes] 1 9 14\n",
 	"pswpin 3\npswpout 4\noom_kill 5\n",
 	"Max data size  7  9  bytes\nMax address space  8  unlimited  bytes\nVmData: 4 kB\n",
+	"/system.slice/slurmstepd.scope/job_42/step_0/user/task_0",
+	"/pbspro.slice/pbspro-12\\x5b4\\x5d.srv.slice",
+	"/kubepods-poda_b.slice:cri-containerd:0123456789abcdef",
+	"slurmstepd: [42.extern stepmgr]",
+	"SLURM_JOB_ID=42",
+	"50000 100000\n",
+	"0-3,8\n",
+	"file 9\nshmem 2\nusage_usec 5\noom_kill 1\n",
 };
 
 static void mangle(uint64_t *seed, struct buffer *out)
@@ -142,6 +152,23 @@ static void parse_as_node(struct span text)
 	item_list_drop(list);
 }
 
+static void parse_as_job(struct span text)
+{
+	const struct job_match match = job_match_cgroup(text);
+	const struct slurm_variables variables = slurm_variables_parse(text);
+	const struct cgroup_file *file;
+	struct item figures = { 0 };
+
+	assert_true(match.job_length <= text.length && match.step_length <= text.length);
+	assert_int_equal(match.kind == JOB_NONE, !match.job[0]);
+	assert_true(strlen(job_match_title(text).step) < JOB_NAME_SIZE);
+	assert_true(variables.of[SLURM_JOB_ID] >= -1 && variables.of[SLURM_JOB_ID] <= UINT32_MAX);
+	for (size_t i = 0; (file = cgroup_file(i)); i++)
+		assert_int_equal(file->parse(text, &figures, file->field), 0);
+	assert_true(!item_has(&figures, ALLOC_QUOTA) || figures.fields[ALLOC_QUOTA] > 0);
+	text_drop(figures.note);
+}
+
 static void damaged_files_give_sane_values_or_none(void **state)
 {
 	struct buffer mangled = { 0 };
@@ -162,6 +189,7 @@ static void damaged_files_give_sane_values_or_none(void **state)
 		parse_as_task(text);
 		parse_as_lines(text);
 		parse_as_node(text);
+		parse_as_job(text);
 		assert_false(span_has(cmdline_join(exact, text.length), '\0'));
 		free(exact);
 	}

@@ -11,7 +11,7 @@ struct survey {
 		const char *subject;
 		enum status status;
 		const char *reason; /* the cause and its cure; empty where all is well */
-	} findings[24];
+	} findings[32];
 };
 
 /* Opens files without reading those that could hang. `root` is NULL for /. */

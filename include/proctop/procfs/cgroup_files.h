@@ -48,6 +48,3 @@ bool cgroup_line_is_of(struct cgroup_line line, enum hierarchy hierarchy);
 
 struct mount;
 bool mount_is_of_hierarchy(const struct mount *mount, enum hierarchy hierarchy);
-
-/* How many CPUs a list such as "0,2-5" names; 0 for an empty or malformed one. */
-int cpu_list_count(struct span list);
