@@ -113,15 +113,21 @@ static void finish_folders(struct job *job, struct collector *collector)
 {
 	const struct folders_job *self = folders_job_of(job);
 	struct folders *folders = &collector->jobs.folders;
+	bool has_failed = false;
 
+	for (size_t i = 0; i < self->reads.count; i++)
+		has_failed |= self->reads.items[i].has_failed;
+	/* All or none, as they share one time: old counters would claim that a job had been idle.
+	 */
 	for (size_t i = 0; i < self->reads.count; i++) {
-		if (self->reads.items[i].has_failed) /* old counters would claim that it was idle */
-			collector_check(collector, -ENOMEM);
+		if (has_failed)
+			self->reads.items[i].folder->limits_ns = 0;
 		else
 			store(collector, &self->reads.items[i]);
 	}
+	if (!has_failed)
+		folders->read_ns = self->read_ns;
 	folders->is_reading = false;
-	folders->read_ns = self->read_ns;
 	folders->has_news = true;
 }
 
@@ -167,8 +173,9 @@ static struct folders_job *plan(struct collector *collector, unsigned use_topics
 
 	for (size_t i = 0; i < folders->all.count; i++) {
 		struct folder *folder = folders->all.items[i];
-		const struct folder_read read = { .folder = folder,
-						  .topics = due_topics(collector, folder, use_topics) };
+		const struct folder_read read = {
+			.folder = folder, .topics = due_topics(collector, folder, use_topics)
+		};
 
 		if (!read.topics)
 			continue;

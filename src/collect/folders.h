@@ -19,11 +19,11 @@ struct folder {
 	bool is_in_job;	  /* a job's, or below that */
 	bool is_measured; /* its use is wanted even if it has no limit */
 	int64_t found_ns;
-	int64_t needed_ns;   /* when a process was last in it or below it */
-	uint64_t active_in;  /* the last sample in which one of those ran, came or went */
-	int64_t limits_ns;   /* when they were last read; 0 before the first time */
-	int64_t usage_ns;    /* likewise */
-	struct item figures; /* of its own files */
+	int64_t needed_ns;    /* when a process was last in it or below it */
+	uint64_t active_in;   /* the last sample in which one of those ran, came or went */
+	int64_t limits_ns;    /* when they were last read; 0 makes all its files due */
+	int64_t usage_ns;     /* likewise */
+	struct item figures;  /* of its own files */
 	uint64_t kills_below; /* in version 1, where a folder counts only its own */
 };
 
@@ -35,7 +35,7 @@ struct folders {
 	uint64_t asked_in; /* the sample */
 	bool asked_details;
 	int64_t read_ns;
-	bool has_news;	       /* for the lists, which clear it */
+	bool has_news;		/* for the lists, which clear it */
 	uint64_t limits_serial; /* steps when a folder gains or loses its limits */
 };
 

@@ -81,7 +81,8 @@ static void take_cpu_set(const struct collector *collector, struct item *item, f
 
 /* The item holds what Slurm has told; the job's own folders overrule that, and outer ones cap it.
  */
-static void take_folders(const struct collector *collector, struct item *item, folder_set folders)
+static void take_folders(const struct collector *collector, struct item *item, folder_set measured,
+			 folder_set folders)
 {
 	const struct folder *memory = tightest(folders, ALLOC_MEM_LIMIT, false);
 
@@ -92,7 +93,7 @@ static void take_folders(const struct collector *collector, struct item *item, f
 	take_cpu_set(collector, item, folders, job_kind_is_batch((enum job_kind)item->number));
 	take_quota(item, tightest(folders, ALLOC_QUOTA, false));
 	for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
-		take_use(item, folders[h]);
+		take_use(item, measured[h]);
 }
 
 static const struct folder *anchor(folder_set folders)
@@ -128,23 +129,38 @@ static bool is_further_part(const struct places *places, size_t index)
 	return place->population_before > 0;
 }
 
+/* The place that was last in use stands for the job. */
+static const struct place *main_place(const struct places *places, const struct known_job *job,
+				      bool *is_only)
+{
+	const struct place *best = NULL;
+	size_t in_use = 0;
+
+	for (size_t i = 0; i < places->all.count; i++) {
+		const struct place *place = places->all.items[i].place;
+
+		if (!place->step || place->step->job != job || !anchor(place->job_folders))
+			continue;
+		in_use += place->population_before > 0;
+		if (!best || place->needed_ns > best->needed_ns)
+			best = place;
+	}
+	*is_only = in_use == 1;
+	return best;
+}
+
 static void measure_job(const struct collector *collector, const struct known_job *job,
 			struct item *item)
 {
 	const struct places *places = &collector->jobs.places;
-	const struct place *first = NULL;
+	bool is_only;
+	const struct place *first = main_place(places, job, &is_only);
 
-	/* The newest place that is in use stands for the job; or else the newest. */
-	for (size_t i = 0; i < places->all.count; i++) {
-		const struct place *place = places->all.items[i].place;
-
-		if (place->step && place->step->job == job && anchor(place->job_folders) &&
-		    (!first || place->needed_ns > first->needed_ns))
-			first = place;
-	}
 	if (!first)
 		return;
-	take_folders(collector, item, first->job_folders);
+	/* Some runtimes put the limits on one folder inside the container's. */
+	take_folders(collector, item, first->job_folders,
+		     is_only && !first->step->name ? first->leaves : first->job_folders);
 	for (size_t i = 0; i < places->all.count; i++) {
 		const struct place *place = places->all.items[i].place;
 		const struct folder *own = anchor(place->job_folders);
@@ -154,7 +170,7 @@ static void measure_job(const struct collector *collector, const struct known_jo
 		    own->hierarchy != anchor(first->job_folders)->hierarchy ||
 		    !is_further_part(places, i))
 			continue;
-		take_folders(collector, &part, place->job_folders);
+		take_folders(collector, &part, place->job_folders, place->job_folders);
 		add_part(item, &part);
 		text_drop(part.note);
 	}
@@ -176,7 +192,7 @@ static void measure_step(const struct collector *collector, const struct known_s
 	}
 	if (!best)
 		return;
-	take_folders(collector, item, best->step_folders);
+	take_folders(collector, item, best->step_folders, best->step_folders);
 	if (!item->note)
 		take_cpu_set(collector, item, best->job_folders,
 			     job_kind_is_batch(step->job->kind));
