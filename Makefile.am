@@ -637,8 +637,11 @@ unit_tests = \
 	tests/profile/test_spaces \
 	tests/query/test_findings \
 	tests/query/test_growth \
+	tests/query/test_hosts \
 	tests/query/test_profile \
 	tests/query/test_query \
+	tests/remote/test_orders \
+	tests/remote/test_targets \
 	tests/report/test_numbers \
 	tests/symbols/test_symbols
 
@@ -688,6 +691,10 @@ pytest_files = \
 	tests/e2e/test_formats.py \
 	tests/e2e/test_groups.py \
 	tests/e2e/test_guest.py \
+	tests/e2e/test_hosts.py \
+	tests/e2e/test_hosts_screen.py \
+	tests/e2e/test_hosts_slurm.py \
+	tests/e2e/test_hosts_ssh.py \
 	tests/e2e/test_identity.py \
 	tests/e2e/test_io.py \
 	tests/e2e/test_jobs.py \
@@ -741,6 +748,7 @@ documents = \
 	doc/counters.md \
 	doc/findings.md \
 	doc/format.md \
+	doc/hosts.md \
 	doc/jobs.md \
 	doc/memory-and-io.md \
 	doc/perf-data.md \
@@ -782,6 +790,7 @@ other_files = \
 	tests/e2e/guest_scenes.sh \
 	tests/e2e/harness.py \
 	tests/e2e/made_recording.py \
+	tests/e2e/nodes.py \
 	tests/e2e/perf_files.py \
 	tests/e2e/profiling.py \
 	tests/e2e/recording_reader.py \

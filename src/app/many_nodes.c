@@ -65,13 +65,17 @@ int many_nodes_conclude(struct settings *settings, struct error *error)
 	if (nodes->are_of_job && nodes->list_count)
 		return error_set(error,
 				 "-A finds the job's nodes, and --hosts names them; leave one out");
+	if (settings->spec.profile.file[0] ||
+	    (settings->is_batch && settings->spec.view == VIEW_PROFILE))
+		return error_set(error, "a profile is of this machine or of a file; leave out %s",
+				 option);
 	if (settings->record[0])
 		return error_set(error,
 				 "--record does not go with %s: run --record DIR/ on each node, "
 				 "into one folder, and replay that",
 				 option);
-	if (settings->command)
-		return error_set(error, "a command runs on this machine; leave out %s", option);
+	if (nodes->are_of_job && !settings->spec.selection.jobs[0])
+		return error_set(error, "-A reaches the nodes of a job; name it with -j ID");
 	if (settings->root[0] || nodes->is_agent)
 		return error_set(error, "%s is for this machine, and %s for others; leave one out",
 				 nodes->is_agent ? "--agent" : "--root", option);
@@ -104,6 +108,9 @@ static enum exit_status find_targets(struct app *app, target_array *targets)
 			return EXIT_WRONG_CALL;
 		}
 	}
+	if (settings->nodes.are_of_job && targets_add_jobs(targets, settings->spec.selection.jobs,
+							   SQUEUE_TIMEOUT_NS, &app->error) < 0)
+		return EXIT_FAILED;
 	return EXIT_DONE;
 }
 

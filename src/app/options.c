@@ -398,6 +398,7 @@ static const struct option options[] = {
 	{ "ascii", "", NULL, 0, FIELD(is_ascii), "Draw with ASCII only" },
 	{ "no-color", "", NULL, 0, FIELD(has_no_color), "No colours; so does NO_COLOR" },
 	{ "hosts", "", "LIST", ONCE, many_nodes_parse_hosts, 0, "These nodes, through ssh: n[01-16],gpu3 or @FILE" },
+	{ "all-nodes", "A", NULL, ONCE, FIELD(nodes.are_of_job), "All nodes of the Slurm job in -j, through srun" },
 	{ "ssh", "", "COMMAND", 0, many_nodes_parse_ssh, 0, "Reach them with this in place of ssh" },
 	{ "remote-path", "", "PATH", 0, many_nodes_parse_path, 0, "Where proctop is on them" },
 	{ "agent", "", NULL, ONCE, FIELD(nodes.is_agent), "Serve a viewer; --hosts starts this" },

@@ -2,10 +2,12 @@
 #include "proctop/archive/recent.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "deliveries.h"
+#include "proctop/base/thread.h"
 #include "proctop/model/hosts.h"
 #include "undo.h"
 
@@ -13,6 +15,8 @@ enum {
 	/* Going back is done on the caller's thread, and costs by the process and sample. */
 	PROCESSES_IN_ALL = 2000000,
 	LEAST_SAMPLES = 8,
+	/* Telling larger samples apart would hold up the keys. */
+	PROCESSES_AT_ONCE = 8000,
 };
 
 struct moment {
@@ -20,6 +24,13 @@ struct moment {
 	int64_t wall_ns;
 	struct glance glance;
 	bool follows_break;
+};
+
+struct shrinking {
+	struct errand errand;
+	struct snapshot *newer;
+	struct snapshot *older;
+	struct undo *undo;
 };
 
 struct recent {
@@ -30,8 +41,9 @@ struct recent {
 	struct snapshot *previous;
 	ARRAY_OF(struct moment) moments; /* the oldest first */
 	size_t bytes;
-	bool is_back; /* what the inner source gives is kept, but not passed on */
-	size_t shown; /* the moment, while it is back */
+	struct shrinking *shrinking; /* makes the undo of the third newest moment */
+	bool is_back;		     /* what the inner source gives is kept, but not passed on */
+	size_t shown;		     /* the moment, while it is back */
 	struct deliveries ready;
 	bool seeks_on; /* all that is ready only leads up to what the inner source will give */
 	int failure;   /* for the next take() */
@@ -61,17 +73,73 @@ static bool holds_too_much(const struct recent *self)
 	       self->moments.count > CLAMP(samples, LEAST_SAMPLES, RECENT_SAMPLES);
 }
 
+/* Without its undo, neither that moment nor those before it can be reached. */
+static void set_undo(struct recent *self, size_t newer_moments, struct undo *undo)
+{
+	if (self->moments.count <= newer_moments) {
+		undo_free(undo);
+		return;
+	}
+	self->moments.items[self->moments.count - newer_moments - 1].undo = undo;
+	self->bytes += undo_size(undo);
+	while (!undo && self->moments.count > newer_moments)
+		forget_oldest(self);
+}
+
+static void run_shrinking(struct errand *errand)
+{
+	struct shrinking *shrinking = CONTAINER_OF(errand, struct shrinking, errand);
+
+	shrinking->undo = undo_new(shrinking->newer, shrinking->older);
+	snapshot_drop(shrinking->newer);
+	snapshot_drop(shrinking->older);
+	shrinking->newer = shrinking->older = NULL;
+}
+
+static void free_shrinking(struct errand *errand)
+{
+	struct shrinking *shrinking = CONTAINER_OF(errand, struct shrinking, errand);
+
+	snapshot_drop(shrinking->newer);
+	snapshot_drop(shrinking->older);
+	free(shrinking);
+}
+
+static bool start_shrinking(struct recent *self)
+{
+	struct shrinking *shrinking = malloc(sizeof *shrinking);
+
+	if (!shrinking)
+		return false;
+	*shrinking =
+		(struct shrinking){ .errand = { .run = run_shrinking, .destroy = free_shrinking },
+				    .newer = snapshot_hold(self->newest),
+				    .older = snapshot_hold(self->previous) };
+	self->shrinking = errand_start(&shrinking->errand) == 0 ? shrinking : NULL;
+	return self->shrinking;
+}
+
+/* It has had a whole delay, so there is seldom anything to wait for. */
+static void finish_shrinking(struct recent *self)
+{
+	struct shrinking *shrinking = self->shrinking;
+
+	if (!shrinking)
+		return;
+	while (!errand_is_done(&shrinking->errand))
+		poll(&(struct pollfd){ .fd = shrinking->errand.done_fd, .events = POLLIN }, 1, -1);
+	self->shrinking = NULL;
+	set_undo(self, 2, shrinking->undo);
+	errand_drop(&shrinking->errand);
+}
+
 /* The newest can no longer be amended, so the one before it can now be told from it. */
 static void shrink_previous(struct recent *self)
 {
-	if (self->moments.count < 2)
-		return;
-
-	struct undo *undo = undo_new(self->newest, self->previous);
-	self->moments.items[self->moments.count - 2].undo = undo;
-	self->bytes += undo_size(undo);
-	while (!undo && self->moments.count > 1)
-		forget_oldest(self);
+	finish_shrinking(self);
+	if (self->moments.count >= 2 &&
+	    (snapshot_process_count(self->newest) <= PROCESSES_AT_ONCE || !start_shrinking(self)))
+		set_undo(self, 1, undo_new(self->newest, self->previous));
 }
 
 static void keep(struct recent *self, struct snapshot *snapshot, bool follows_break)
@@ -148,6 +216,8 @@ static void recent_advance(struct source *source)
 
 	self->seeks_on = false;
 
+	if (self->is_back)
+		finish_shrinking(self);
 	if (self->is_back && self->shown + 1 < self->moments.count)
 		ready_moments(self, self->shown + 1, self->shown + 1, false);
 	else
@@ -210,6 +280,7 @@ static void recent_seek(struct source *source, int64_t wall_ns, enum seek_kind k
 {
 	struct recent *self = recent_of(source);
 
+	finish_shrinking(self);
 	deliveries_clear(&self->ready);
 	if (!self->newest) {
 		self->failure = -ENODATA;
@@ -261,6 +332,7 @@ static void recent_close(struct source *source)
 {
 	struct recent *self = recent_of(source);
 
+	finish_shrinking(self);
 	deliveries_clear(&self->ready);
 	for (size_t i = 0; i < self->moments.count; i++)
 		undo_free(self->moments.items[i].undo);

@@ -7,6 +7,7 @@
 #include "collector.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
+#include "proctop/model/hosts.h"
 
 #define CGROUP_FILE_LIMIT ((size_t)1 << 20)
 /* A process is moved to its cgroup just after it starts, and hardly ever later. */
@@ -65,7 +66,7 @@ static void note_name(struct collector *collector, struct watched *watched)
 	if (own->is_keeper != is_keeper)
 		own->lineage = NULL;
 	own->is_keeper = is_keeper;
-	own->is_overhead = is_keeper || span_is(name, "proctop-agent");
+	own->is_overhead = is_keeper || span_is(name, AGENT_NAME);
 	own->is_daemon =
 		is_keeper || span_is(name, "slurmd") ||
 		(own->place && own->place->step && job_kind_is_batch(own->place->step->job->kind));

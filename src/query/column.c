@@ -81,8 +81,10 @@ static struct value add_up(const struct column *column, const struct frame *fram
 		const struct member member = member_for(column, &members[i]);
 		const bool repeats_process = column->flags & COLUMN_OF_PROCESS && i &&
 					     members[i].process == members[i - 1].process;
+		const bool repeats_host = column->flags & COLUMN_OF_HOST && i &&
+					  members[i].frame == members[i - 1].frame;
 
-		if (!repeats_process &&
+		if (!repeats_process && !repeats_host &&
 		    !(count > 1 && is_idle_and_uncounted(column, frame, &member)))
 			add_member(&sum, column, frame, &member);
 	}

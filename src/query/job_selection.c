@@ -114,7 +114,7 @@ static const char *remedy(const struct query *query, const char *absent)
 		return "; /proc hides other users' processes";
 	if (strchr(absent, '_'))
 		return "; for another user's array element, give the number of squeue -o %A";
-	return ": it has ended, has not started, or runs elsewhere";
+	return ": it has ended, has not started, or runs elsewhere (try -A)";
 }
 
 bool jobs_describe_absent(const struct query *query, char *out, size_t size)

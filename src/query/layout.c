@@ -175,6 +175,8 @@ static void add_ids(const struct query *query, struct table *table, const struct
 		add_column(table, id, lists_threads ? TEXT_RANK_LIMIT : 0);
 	if (lists_threads)
 		add_column(table, named(query, table, "tid"), 0);
+	if (group_key && query_spans_hosts(query) && spec_grouping(query->spec) != GROUP_HOST)
+		add_column(table, named(query, table, "nodes"), 2);
 	if (group_key || spec_grouping(query->spec) == GROUP_SUBTREE)
 		add_column(table, named(query, table, "count"), group_key ? 0 : 3);
 	if (table->is_tree && query->audience == AUDIENCE_MACHINE)

@@ -321,6 +321,8 @@ static const struct column columns[] = {
 	  .help = "Kernel function in which it waits" },
 	{ "count", "PROCS", UNIT_INTEGER, 5, TOTAL_SUM, PROCESS, 0, { one, 0 },
 	  .help = "Processes in the row" },
+	{ "nodes", "NODES", UNIT_INTEGER, 5, TOTAL_SUM, COLUMN_OF_HOST, 0, { one, 0 },
+	  .help = "Nodes on which they run" },
 
 	{ "cpu", "CPU%", UNIT_PERCENT, 6, TOTAL_SUM, 0, 0, { cpu, 0 },
 	  .help = "CPU used, in per cent of one CPU" },

@@ -1,6 +1,7 @@
 #include "last_line.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static void add(struct last_line *line, char byte)
@@ -12,7 +13,7 @@ static void add(struct last_line *line, char byte)
 	if (line->is_ended && (byte == ' ' || byte == '\t'))
 		return;
 	if (line->is_ended)
-		*line = (struct last_line){ 0 };
+		*line = (struct last_line){ .bytes_read = line->bytes_read };
 	if (line->length + 1 < sizeof line->text)
 		line->text[line->length++] = byte;
 }
@@ -22,6 +23,7 @@ bool last_line_read(struct last_line *line, int fd)
 	char bytes[65536]; /* all that a pipe holds */
 	const ssize_t length = read(fd, bytes, sizeof bytes);
 
+	line->bytes_read += (size_t)MAX(length, 0);
 	for (ssize_t i = 0; i < length; i++)
 		add(line, bytes[i]);
 	return length > 0 || (length < 0 && (errno == EAGAIN || errno == EINTR));

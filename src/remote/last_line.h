@@ -9,6 +9,7 @@ struct last_line {
 	char text[240]; /* raw, and cut where it is long */
 	size_t length;
 	bool is_ended;
+	size_t bytes_read;
 };
 
 /* Reads what is there. False once the descriptor is at its end. */

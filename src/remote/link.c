@@ -24,6 +24,7 @@ enum {
 	TIMEOUTS_TO_CONNECT = 6,
 	TIMEOUTS_TO_ANSWER = 4,
 	BANNER_LIMIT = 65536,
+	COMPLAINT_LIMIT = 1 << 20, /* between two samples */
 };
 
 enum link_fd {
@@ -223,6 +224,7 @@ static void begin_sample(struct link *link, const struct link_terms *terms,
 
 	link->clock_offset_ns = (int64_t)((uint64_t)asked_ns - (uint64_t)snapshot->time_ns);
 	link->is_lagging = now_ns - asked_ns > terms->patience_ns;
+	link->complaint.bytes_read = 0;
 	if (!link->is_lagging) {
 		link->host.has_clock_offset = true;
 		link->host.clock_offset_ns = (int64_t)((uint64_t)snapshot->wall_ns -
@@ -399,6 +401,9 @@ static void heed_time(struct link *link, const struct link_terms *terms, int64_t
 			return;
 		read_errors(link);
 		explain_end(link, &cause);
+		fail(link, &cause, now_ns);
+	} else if (link->complaint.bytes_read > COMPLAINT_LIMIT) {
+		error_set(&cause, "sends garbage on standard error: %s", link->complaint.text);
 		fail(link, &cause, now_ns);
 	} else if (owing_ns >= longest_silence_ns(link, terms)) {
 		explain_silence(link, longest_silence_ns(link, terms), &cause);

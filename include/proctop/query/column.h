@@ -53,6 +53,7 @@ enum column_flag {
 	COLUMN_OF_OWNER =
 		128,	    /* a job has that of its owner, though root may have a process in it */
 	COLUMN_PROSE = 256, /* a wide one that needs its least width */
+	COLUMN_OF_HOST = 512, /* all that are on one node share it */
 };
 
 struct measure {

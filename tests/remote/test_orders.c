@@ -1,0 +1,124 @@
+/* The demand on its way to an agent, and the agent's end. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "proctop/base/clock.h"
+#include "proctop/remote/agent.h"
+#include "proctop/remote/orders.h"
+#include "support/random.h"
+#include "support/test.h"
+
+enum {
+	HOST_COUNT = 3
+};
+
+static int read_all(struct order_reader *reader, struct span lines)
+{
+	int order = ORDER_NONE;
+
+	while (lines.length)
+		order = orders_read(reader, span_cut(&lines, '\n'));
+	return order;
+}
+
+static origin_set any_origins(uint64_t *seed)
+{
+	return (origin_set)random_next(seed) & (ORIGIN(FROM_JOB_DETAILS + 1) - 1);
+}
+
+/* Adds one task to the demand of all hosts, and to that which its host should get. */
+static void add_task(struct demand *all, struct demand *parts, uint64_t *seed)
+{
+	const unsigned host = random_below(seed, HOST_COUNT);
+	struct want want = { (pid_t)random_below(seed, 9), (pid_t)random_below(seed, 3),
+			     any_origins(seed),
+			     (enum urgency)random_below(seed, URGENCY_FOCUSED + 1), 0 };
+	struct counted what = { .kind = COUNTED_TASK,
+				.task = { want.pid, want.tid, (int64_t)(random_next(seed) >> 1) } };
+
+	assert_true(ARRAY_PUSH(&parts[host].wants, want));
+	assert_int_equal(demand_add_counted(&parts[host], what), 0);
+	want.host = what.host = host;
+	assert_true(ARRAY_PUSH(&all->wants, want));
+	assert_int_equal(demand_add_counted(all, what), 0);
+}
+
+static void each_host_gets_exactly_its_part(void **state)
+{
+	struct order_reader reader = { 0 };
+	struct buffer lines = { 0 };
+	uint64_t seed = 1;
+
+	(void)state;
+	for (uint64_t round = 1; round <= 200; round++) {
+		struct demand all = { .of_all = any_origins(&seed),
+				      .of_threads = any_origins(&seed),
+				      .lists = 1U << LIST_REMOTE_IO,
+				      .delay_ns = NS_PER_S };
+		struct demand parts[HOST_COUNT] = { all, all, all };
+
+		all.detail = parts[1].detail = (struct task_id){ 7, 0, 5 };
+		all.lists = parts[1].lists |= 1U << LIST_FILES;
+		all.detail_host = 1;
+		for (unsigned tasks = random_below(&seed, 20); tasks; tasks--)
+			add_task(&all, parts, &seed);
+		demand_seal(&all);
+		for (unsigned host = 0; host < HOST_COUNT; host++) {
+			buffer_clear(&lines);
+			orders_write_demand(&all, host, &lines);
+			orders_close_demand(round, &lines);
+			demand_seal(&parts[host]);
+			assert_int_equal(read_all(&reader, buffer_span(&lines)), ORDER_DEMAND);
+			assert_int_equal(reader.serial, round);
+			assert_true(demand_equal(&reader.demand, &parts[host]));
+			demand_free(&parts[host]);
+		}
+		demand_free(&all);
+	}
+	demand_free(&reader.demand);
+	buffer_free(&lines);
+}
+
+static void words_of_another_version_are_skipped(void **state)
+{
+	struct order_reader reader = { 0 };
+
+	(void)state;
+	assert_int_equal(read_all(&reader, span_of("demand 5\nall gpu io\nteleport 1 2 3\nwant x\n"
+						   "event cycles\nevent a/b=1,c/\nend 2\n")),
+			 ORDER_DEMAND);
+	assert_int_equal(reader.demand.of_all, ORIGIN(FROM_IO));
+	assert_int_equal(reader.demand.wants.count, 0);
+	assert_string_equal(reader.events, "cycles,a/b=1,c/");
+	demand_free(&reader.demand);
+}
+
+static void an_agent_that_is_cut_off_ends(void **state)
+{
+	struct source source = { .ready_fd = -1 };
+	struct error error;
+	int ends[2];
+
+	(void)state;
+	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
+
+	struct agent_options options = { .orders_fd = ends[0],
+					 .frames_fd = -1,
+					 .patience_ns = 50 * NS_PER_MS };
+	const int64_t start_ns = clock_now_ns();
+	assert_int_equal(agent_serve(&source, &options, &error), 0);
+	assert_true(clock_now_ns() - start_ns >= options.patience_ns);
+	close(ends[0]);
+	close(ends[1]);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(each_host_gets_exactly_its_part),
+		cmocka_unit_test(words_of_another_version_are_skipped),
+		cmocka_unit_test(an_agent_that_is_cut_off_ends),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
