@@ -752,6 +752,7 @@ documents = \
 	doc/jobs.md \
 	doc/memory-and-io.md \
 	doc/perf-data.md \
+	doc/profile.md \
 	doc/recording.md \
 	doc/symbols.md
 

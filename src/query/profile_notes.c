@@ -65,6 +65,11 @@ static void note_losses(const struct query *query, const struct profile *profile
 		     profile->shortened);
 }
 
+static bool has_no_target(const struct profile_demand *demand)
+{
+	return demand->run && !demand->tasks.count && !demand->cgroup && !demand->takes_all_tasks;
+}
+
 void profile_notes_add(const struct query *query, struct notes *notes)
 {
 	const struct profile *profile = query_profile(query);
@@ -81,6 +86,8 @@ void profile_notes_add(const struct query *query, struct notes *notes)
 		NOTE(notes, "%s", profile->damage.text);
 	if (profile->refusal)
 		NOTE(notes, "no profile: %s", refusal_text(profile->refusal));
+	else if (has_no_target(&query->sent.profile))
+		NOTE(notes, "nothing to sample: the process has ended, or none is selected");
 	note_losses(query, profile, notes);
 	for (size_t i = 0; i < MIN(profile->warnings.count, WARNINGS_SHOWN); i++)
 		NOTE(notes, "%s", profile->warnings.items[i]->chars);

@@ -175,6 +175,9 @@ static int run(struct batch *batch, bool *was_writing)
 		is_last = result == -ECANCELED && batch->query->frame.now;
 		due_ns = clock_next_beat(due_ns, next_delay_ns(batch), clock_now_ns());
 		result = take_sample(batch);
+		/* Sampling starts only once the first sample has found the tasks. */
+		if (batch->query->spec->view == VIEW_PROFILE && !batch->query->frame.before)
+			due_ns = clock_now_ns() + next_delay_ns(batch);
 		if (result == 0)
 			result = record(batch);
 		if (result == 0 && batch->query->frame.before) {

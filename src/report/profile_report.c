@@ -65,17 +65,21 @@ static void warn(const char *text)
 		   span_of(string_printf(line, sizeof line, "proctop: warning: %s\n", text)));
 }
 
-void profile_write_warnings(const struct query *query, enum format format)
+void profile_write_warnings(const struct query *query, enum format format, uint64_t *last_hash)
 {
 	const struct profile *profile = query_profile(query);
 	struct notes notes = { 0 };
+	uint64_t hash = 0;
 
 	if (query->spec->view == VIEW_PROFILE && format != FORMAT_TEXT && format != FORMAT_JSON)
 		notes_collect(query, 0, 0, &notes);
 	else if (profile && profile->damage.text[0])
 		warn(profile->damage.text);
 	for (size_t i = 0; i < notes.count; i++)
+		hash = row_hash(notes.lines[i], hash);
+	for (size_t i = 0; i < notes.count && hash != *last_hash; i++)
 		warn(notes.lines[i]);
+	*last_hash = hash;
 }
 
 static void draw_progress(const struct profile *profile)

@@ -53,6 +53,7 @@ struct printer {
 	const struct report_options *options;
 	struct buffer out;
 	bool has_found_job;
+	uint64_t warned;
 	char absence[200]; /* of the selected jobs, in every report so far */
 };
 
@@ -63,7 +64,7 @@ static int look_for_jobs(struct printer *printer, const struct query *query)
 	if (printer->has_found_job ||
 	    !jobs_describe_absent(query, printer->absence, sizeof printer->absence))
 		printer->absence[0] = '\0';
-return printer->absence[0] && !query->frame.is_past && !query->now->hosts ? -ESRCH : 0;
+	return printer->absence[0] && !query->frame.is_past && !query->now->hosts ? -ESRCH : 0;
 }
 
 static int print(struct sink *sink, const struct query *query, bool is_first)
@@ -72,13 +73,13 @@ static int print(struct sink *sink, const struct query *query, bool is_first)
 	const char *replaced_path = printer->options->replaced_path;
 
 	buffer_clear(&printer->out);
-	profile_write_warnings(query, printer->options->format);
+	profile_write_warnings(query, printer->options->format, &printer->warned);
 	report_write(query, printer->options, is_first || replaced_path, &printer->out);
 	if (printer->out.failed)
 		return -ENOMEM;
 
 	const int result = replaced_path ? file_publish(replaced_path, buffer_span(&printer->out))
-			     : file_write(sink->fd, buffer_span(&printer->out));
+					 : file_write(sink->fd, buffer_span(&printer->out));
 	return result < 0 ? result : look_for_jobs(printer, query);
 }
 

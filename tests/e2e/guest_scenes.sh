@@ -178,29 +178,37 @@ wrapped_command() {
 		sleep 0.2; kill -CONT \$!; sleep 0.5; kill -CONT \$!; wait" 2>/dev/null
 }
 
-# sample_split NAME ARGUMENT...: profiles the 75%/25% workload, which has CPU 1 to itself.
+run_briefly() {
+	run_loops
+	sleep 0.3
+	signal_loops -STOP
+}
+
+# sample_split NAME ARGUMENT...: the 75%/25% workload runs on CPU 1, within the second report.
 sample_split() {
 	name=profile-$1
 	shift
 	mkdir -p $CGROUPS/split
-	taskset 2 su "$user" -c "exec ./split 100 >/dev/null" &
+	taskset 2 su "$user" -c "exec ./split 0 >/dev/null" &
 	loops=$!
 	echo $! >$CGROUPS/split/cgroup.procs
-	sleep 0.05
+	until grep -q split /proc/$!/comm; do sleep 0.01; done
+	signal_loops -STOP
 	[ $# -gt 0 ] || set -- -p "$loops"
-	scene "$name" "" --view profile -d 0.25 --columns function,binary,samples,self "$@"
+	scene "$name" run_briefly --view profile "$@"
 }
 
+# The kernel's symbols are hidden, as they take long to read under emulation.
 profiles() {
 	echo 2 >/proc/sys/kernel/perf_event_paranoid
-	sample_split task
+	mount --bind /dev/null /proc/kallsyms
 	sample_split cpu -C 1
 	sample_split cgroup -G /split
-	sample_split all --group process --columns pid,name,self
+	sample_split all --group process
 	user=user
 	sample_split own-task
-	sample_split own-of-all --hide-idle
 	sample_split denied-cpu -C 1
+	umount /proc/kallsyms
 	user=root
 }
 

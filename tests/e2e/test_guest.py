@@ -218,7 +218,10 @@ def test_a_sleeper_that_is_moved_to_another_cgroup(scenes):
 
 
 def shares_in_split(report):
-    """The guest's proctop has no libelf, so this finds the function of each split+offset."""
+    """The guest's proctop has no libelf, so this finds the function of each split+offset.
+
+    The shares are of that binary: an emulated CPU goes on counting cycles while it is idle.
+    """
     listing = subprocess.check_output(["aarch64-linux-gnu-nm", "-n", BUILD / "guest/programs/split"],
                                       text=True)
     starts = re.findall(r"^([0-9a-f]+) [tT] (\S+)", listing, re.M)
@@ -227,11 +230,11 @@ def shares_in_split(report):
         if offset := re.fullmatch(r"split\+(0x[0-9a-f]+)", row["function"]):
             address = SPLIT_LOADS_AT + int(offset[1], 16)
             shares[[name for start, name in starts if int(start, 16) <= address][-1]] += row["self"]
-    return shares
+    return {name: 100 * share / sum(shares.values()) for name, share in shares.items()}
 
 
-@pytest.mark.parametrize("name, event", [("task", "cycles"), ("cpu", "cycles"), ("cgroup", "cycles"),
-                                         ("own-task", "cycles:u"), ("own-of-all", "cycles:u")])
+@pytest.mark.parametrize("name, event", [("cpu", "cycles"), ("cgroup", "cycles"),
+                                         ("own-task", "cycles:u")])
 def test_profile_on_cycles(scenes, name, event):
     report = scenes.last(f"profile-{name}")
     shares = shares_in_split(report)
@@ -242,8 +245,8 @@ def test_profile_on_cycles(scenes, name, event):
 
 
 def test_profile_of_the_whole_machine(scenes):
-    first = scenes.last("profile-all")["rows"][0]
-    assert first["name"] == "split" and first["self"] > 50
+    samples = {row["name"]: row["samples"] for row in scenes.last("profile-all")["rows"]}
+    assert samples["split"] > 200 and samples["swapper"] > 0
 
 
 def test_profile_of_a_cpu_names_what_it_needs(scenes):

@@ -141,7 +141,7 @@ def test_a_process_is_without_its_children_and_a_user_is_with_them(watch, spawn,
 
 def test_a_process_that_joins_the_selection_is_sampled(watch, spawn, lone_user):
     reports = watch("-u", lone_user)
-    assert reports.next()["rows"] == []
+    assert "nothing to sample" in reports.next()["notes"][0]
     spawn.workload("split", 100, user=lone_user)
 
     assert reports.samples(100)["three_quarters"]
@@ -224,8 +224,8 @@ def test_refusals_name_cause_and_cure(proctop, spawn):
         assert (report["profile"], report["status"]["profile"]) == (None, status)
         assert words in report["notes"][0]
 
-    folded = proctop.run("-f", "folded", "-n1", "-d.05", "-p", split.pid, user=NOBODY)
-    assert folded.stdout == "" and "another user's task" in folded.stderr
+    folded = proctop.run("-f", "folded", "-n2", "-d.05", "-p", split.pid, user=NOBODY)
+    assert folded.stdout == "" and folded.stderr.count("another user's task") == 1
 
 
 def test_at_the_descriptor_limit_the_rest_is_sampled(watch, spawn):

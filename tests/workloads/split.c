@@ -1,8 +1,8 @@
 /*
- * split SECONDS [THREADS]: main() calls work(), which spends 75% of its CPU time in
- * three_quarters() and 25% in one_quarter(). Further threads, named "helper", spend all of theirs
- * in helping(). It prints "ready" first; then SIGUSR1 starts one more helper, and SIGUSR2 forks a
- * child that runs in_child().
+ * split SECONDS [THREADS]: for that long, or with 0 for ever, main() calls work(), which spends 75%
+ * of its CPU time in three_quarters() and 25% in one_quarter(). Further threads, named "helper",
+ * spend all of theirs in helping(). It prints "ready" first; then SIGUSR1 starts one more helper,
+ * and SIGUSR2 forks a child that runs in_child().
  */
 #include <pthread.h>
 #include <signal.h>
