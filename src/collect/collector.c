@@ -83,6 +83,7 @@ void collector_close(struct collector *collector)
 	free(collector->pass.tids.items);
 	free(collector->pass.tally.items);
 	demand_free(&collector->demand);
+	text_drop(collector->last_name);
 	roster_free(&collector->roster);
 	node_free(&collector->node);
 	listings_free(&collector->listings);

@@ -64,6 +64,7 @@ struct collector {
 
 	struct roster roster;
 	struct census census;
+	struct text *last_name; /* that was read */
 	struct node node;
 	struct listings listings;
 	struct jobs jobs;

@@ -47,7 +47,16 @@ int64_t origin_time_ns(const struct collector *collector, const struct task *dra
 void origin_store_stat(struct collector *collector, const struct task_stat *stat,
 		       struct task *draft)
 {
-	collector_check(collector, text_update(&draft->texts[TEXT_NAME], stat->name));
+	/* The ranks of a job and the workers of a server are neighbours, and can share their name.
+	 */
+	if (!draft->texts[TEXT_NAME])
+		draft->texts[TEXT_NAME] = text_hold(collector->last_name);
+	if (collector_check(collector, text_update(&draft->texts[TEXT_NAME], stat->name)) < 0) {
+		text_drop(draft->texts[TEXT_NAME]);
+		draft->texts[TEXT_NAME] = NULL;
+	}
+	text_drop(collector->last_name);
+	collector->last_name = text_hold(draft->texts[TEXT_NAME]);
 	stat_store(stat, collector->units, draft);
 	task_set_status(draft, FROM_STAT, STATUS_OK, collector->now_ns());
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-	USUAL_TRACKS = 128,
+	USUAL_TRACKS = 48,
 	MOST_TRACKS = 1024, /* for a very tall terminal */
 };
 

@@ -43,7 +43,8 @@ void query_table_free(struct table *table)
 	free(table->rows.items);
 	free(table->totals.items);
 	free(table->members.items);
-	free(table->listed.items);
+	if (table->listed.capacity)
+		free(table->listed.items);
 	free(table->totalled.items);
 	free(table->spots.items);
 }
@@ -70,6 +71,8 @@ static void empty_table(struct table *table)
 	table->totals.count = 0;
 	table->members.count = 0;
 	table->listed.count = 0;
+	if (!table->listed.capacity)
+		table->listed.items = NULL;
 	table->totalled.count = 0;
 }
 

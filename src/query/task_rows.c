@@ -55,8 +55,28 @@ static bool reserve_members(const struct query *query, struct table *table)
 	for (size_t i = 0; spec_lists_threads(query->spec) && i < query->processes.count; i++)
 		if (query->processes.items[i].task->threads)
 			count += query->processes.items[i].task->threads->count;
-	return ARRAY_RESERVE(&table->members, count + 1) &&
-	       ARRAY_RESERVE(&table->listed, query->processes.count);
+	return ARRAY_RESERVE(&table->members, count + 1);
+}
+
+/* Until one is left out, `listed` is the start of the query's own array, and costs no copy. */
+static int list_process(const struct query *query, struct table *table, size_t index)
+{
+	member_array *listed = &table->listed;
+
+	if (!listed->capacity && listed->count == index) {
+		*listed = (member_array){ query->processes.items, index + 1, 0 };
+		return 0;
+	}
+	if (!listed->capacity) {
+		member_array own = { 0 };
+
+		if (!ARRAY_RESERVE(&own, query->processes.count))
+			return -ENOMEM;
+		for (; own.count < listed->count; own.count++)
+			own.items[own.count] = listed->items[own.count];
+		*listed = own;
+	}
+	return ARRAY_PUSH(listed, query->processes.items[index]) ? 0 : -ENOMEM;
 }
 
 static int build_flat(const struct query *query, struct table *table)
@@ -73,8 +93,9 @@ static int build_flat(const struct query *query, struct table *table)
 		if (table->members.count == threads_before &&
 		    !selection_takes_process(query, process))
 			continue;
-		table->listed.items[table->listed.count++] = *process;
-		if (!lists_threads)
+		if (result == 0)
+			result = list_process(query, table, i);
+		if (result == 0 && !lists_threads)
 			result = add_row(query, table,
 					 (struct row){ .kind = ROW_PROCESS,
 						       .members = process,
@@ -105,7 +126,8 @@ int task_rows_build(const struct query *query, struct table *table)
 {
 	const enum grouping grouping = spec_grouping(query->spec);
 
-	if (!reserve_members(query, table))
+	if (!reserve_members(query, table) ||
+	    (grouping != GROUP_NONE && !ARRAY_RESERVE(&table->listed, query->processes.count)))
 		return -ENOMEM;
 	if (table->is_tree)
 		return tree_build(query, table);

@@ -41,7 +41,8 @@ struct table {
 	row_array totals;
 
 	member_array members; /* what the rows point into */
-	member_array listed;  /* all that the selection takes in, each once */
+	/* All that the selection takes in, each once. With no capacity, its items are borrowed. */
+	member_array listed;
 	member_array totalled;
 	ARRAY_OF(struct spot) spots;
 };

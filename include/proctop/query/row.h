@@ -66,10 +66,10 @@ struct row {
 	struct value key;	     /* in the sort column */
 
 	/* In a tree. */
-	size_t place;  /* while it is built: its index plus one */
-	size_t parent; /* and its parent's; 0 for none */
-	unsigned depth;
+	size_t place;	/* while it is built: its index plus one */
+	size_t parent;	/* and its parent's; 0 for none */
 	uint64_t rails; /* a bit for each depth at which a later sibling follows */
+	unsigned depth;
 	bool has_children;
 	bool is_folded;
 };
