@@ -191,7 +191,7 @@ def test_only_the_selected_tasks_are_recorded(proctop, root, home, selection):
 
 def test_a_job_that_is_not_here_is_not_recorded_in_silence(proctop, root):
     root.process(1)
-    assert_refused(proctop.run("--record", "r", "--root", root, "-j", "9", "-d", "0.01"), "9", "-A", status=1)
+    assert_refused(proctop.run("--record", "r", "--root", root, "-j", "9", "-d", "0.01"), "job 9", status=1)
 
 
 def test_a_command_is_recorded_with_its_descendants_alone(proctop, home):
