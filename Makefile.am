@@ -618,6 +618,7 @@ unit_tests = \
 	tests/model/test_item \
 	tests/model/test_snapshot \
 	tests/model/test_task \
+	tests/model/test_timeline \
 	tests/model/test_value \
 	tests/perf/test_changes \
 	tests/perf/test_data \

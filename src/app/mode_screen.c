@@ -41,6 +41,7 @@ static int parse_events(struct ui_services *services, const char *text, struct e
 int mode_draw_screen(struct app *app, struct source *source)
 {
 	const struct settings *settings = app->settings;
+	const bool can_go_back = source->travel && !source->is_forward_only;
 	const char *no_color = getenv("NO_COLOR");
 	const struct ui_options options = {
 		.services = &app->services,
@@ -48,7 +49,7 @@ int mode_draw_screen(struct app *app, struct source *source)
 		.row_limit = settings->report.row_limit,
 		.width = settings->report.width,
 		.is_readonly = settings->is_readonly,
-		.starts_paused = source->travel && !source->is_forward_only,
+		.starts_paused = can_go_back && !settings->report.iterations,
 		.has_color = !settings->has_no_color && !(no_color && no_color[0]),
 	};
 
@@ -58,7 +59,7 @@ int mode_draw_screen(struct app *app, struct source *source)
 		app->services.parse_events = parse_events;
 	}
 
-	const bool needs_history = !options.starts_paused && !settings->spec.profile.file[0];
+	const bool needs_history = !can_go_back && !settings->spec.profile.file[0];
 	struct source *recent = needs_history ? recent_open(source) : NULL;
 	const int result = ui_run(&app->query, recent ? recent : source, &options, &app->error);
 

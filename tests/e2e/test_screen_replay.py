@@ -64,6 +64,12 @@ def test_the_timeline_shows_load_findings_and_gaps(watch):
     at(screen.press("["), "03:07:39")
 
 
+@pytest.mark.parametrize("count", [2, 100])
+def test_with_a_count_it_plays_and_ends(proctop, terminal, home, count):
+    (home / "f").write_bytes(run_of(THREE, 5))
+    assert terminal(*proctop.command("--replay", home / "f", "-d", 0.1, "-n", count)).exit_status() == 0
+
+
 def test_a_recording_may_grow(watch, home):
     frames = frames_of(run_of(THREE, 100))
     screen = watch(b"".join(frames[:5]))
