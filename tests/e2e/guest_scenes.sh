@@ -178,7 +178,7 @@ wrapped_command() {
 		sleep 0.2; kill -CONT \$!; sleep 0.5; kill -CONT \$!; wait" 2>/dev/null
 }
 
-run_briefly() {
+run_and_stop() {
 	run_loops
 	sleep 0.3
 	signal_loops -STOP
@@ -195,7 +195,7 @@ sample_split() {
 	until grep -q split /proc/$!/comm; do sleep 0.01; done
 	signal_loops -STOP
 	[ $# -gt 0 ] || set -- -p "$loops"
-	scene "$name" run_briefly --view profile "$@"
+	scene "$name" run_and_stop --view profile "$@"
 }
 
 # The kernel's symbols are hidden, as they take long to read under emulation.
