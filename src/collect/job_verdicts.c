@@ -167,7 +167,7 @@ static void judge(struct collector *collector, struct watched *watched)
 	own->is_judged = !collector->failure;
 	if (is_worth_probing(&collector->jobs, watched)) {
 		own->is_judged = false;
-		if (watched_can_take_job(watched, collector->sample))
+		if (!collector->failure && watched_can_take_job(watched, collector->sample))
 			job_probe_start(collector, watched);
 	}
 	own->is_judged &= !verdict.is_pending;

@@ -203,6 +203,9 @@ static void jobs_recover_from_a_failed_allocation(void **state)
 		doomed = -1;
 		has_failed = allocations > turn;
 		assert_true(result == 0 || result == -ENOMEM);
+		/* A slow read that ends late has the failed sample reported once more. */
+		if (result < 0)
+			rig_try_sample(rig, NS_PER_S);
 		rig_sample(rig, NS_PER_S);
 		check_job(rig);
 		rig_close(rig);
