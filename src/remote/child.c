@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -36,19 +37,19 @@ static void restore_signals(void)
  */
 static void become(const struct launch *launch)
 {
-	/* exec takes arrays that are not const, for history's sake. */
-	const union {
-		const char *const *given;
-		char *const *taken;
-	} argv = { launch->argv }, environment = { launch->environment };
+	char *const *argv;
+	char *const *environment;
 
+	/* exec changes neither, though its types allow that. */
+	memcpy((void *)&argv, (const void *)&launch->argv, sizeof argv);
+	memcpy((void *)&environment, (const void *)&launch->environment, sizeof environment);
 	setsid();
 	for (int fd = 0; fd < STREAM_COUNT; fd++)
 		dup2(launch->fds[fd], fd);
 	restore_signals();
 	if (launch->parent && (prctl(PR_SET_PDEATHSIG, SIGTERM) || getppid() != launch->parent))
 		return;
-	execvpe(launch->argv[0], argv.taken, environment.taken);
+	execvpe(argv[0], argv, environment);
 	file_write(STDERR_FILENO, span_of(launch->argv[0]));
 	file_write(STDERR_FILENO,
 		   span_of(errno == ENOENT ? " is not installed here\n" : " cannot be run here\n"));

@@ -20,7 +20,9 @@ static const char *const origin_words[] = {
 		[FROM_THREADS] = "threads",
 	[FROM_PERF] = "perf",
 	[FROM_USER_NAMES] = "user_names",
+	[FROM_LOGINS] = "logins",
 	[FROM_JOB_DETAILS] = "job_details",
+	[FROM_RECORDER] = "recorder",
 };
 
 static const char *const list_words[] = {

@@ -26,11 +26,11 @@ proctop -j $waiting -n1 -d0.1 --no-counters >/dev/null 2>local
 
 SLURM_LABELIO=1 SLURM_NTASKS=8 proctop -A -j $job -f json -d 0.2 --no-counters --timeout 30 \
     --view jobs --columns job,count,rss,cpu_alloc >reports &
-within 'grep -q count reports'
+within 'grep -qw count reports'
 proctop -f json -n1 -d0.1 --no-counters -j $job --columns name,rss >members
 scancel --signal=KILL "$(agent_step)"
 within 'grep -q down reports'
-within 'sed "1,/down/d" reports | grep -q count'
+within 'sed "1,/down/d" reports | grep -qw count'
 kill -KILL $!
 within "! squeue -hs -j $job | grep -q proctop"
 squeue -h -j $job -o %T >state

@@ -23,7 +23,7 @@ static int read_all(struct order_reader *reader, struct span lines)
 
 static origin_set any_origins(uint64_t *seed)
 {
-	return (origin_set)random_next(seed) & (ORIGIN(FROM_JOB_DETAILS + 1) - 1);
+	return (origin_set)random_next(seed) & (ORIGIN(FROM_RECORDER + 1) - 1);
 }
 
 /* Adds one task to the demand of all hosts, and to that which its host should get. */
