@@ -8,8 +8,38 @@
 
 enum {
 	/* The runtime's use of the stack grows with the name. */
-	LONGEST_MANGLED_NAME = 1024
+	LONGEST_MANGLED_NAME = 1024,
+	/* Real names stay far below their estimates; of LLVM's, one in 10,000 is above this. */
+	LARGEST_ESTIMATE = 1 << 28,
 };
+
+/* The length of the reference to an earlier part that starts here, as "S_" or "T1_"; or 0. */
+static size_t reference_at(const char *at)
+{
+	if (*at != 'S' && *at != 'T')
+		return 0;
+
+	const size_t length = 1 + strspn(at + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+	return at[length] == '_' ? length + 1 : 0;
+}
+
+/* Each reference can double the result, and the runtime would fill all memory with it. */
+static bool may_explode(const char *mangled)
+{
+	double estimate = (double)strlen(mangled);
+
+	for (const char *at = mangled; *at; at++) {
+		const size_t length = reference_at(at);
+		double uses = 1;
+
+		if (!length)
+			continue;
+		for (const char *earlier = mangled; earlier < at; earlier++)
+			uses += !strncmp(earlier, at, length);
+		estimate *= (uses + 1) / uses;
+	}
+	return estimate > LARGEST_ESTIMATE;
+}
 
 static void load_runtime(struct demangler *demangler)
 {
@@ -33,7 +63,8 @@ void demangle(struct demangler *demangler, struct span name, struct buffer *out)
 	char *readable = NULL;
 	int status;
 
-	if (span_copy(stem, mangled, sizeof mangled) && !strncmp(mangled, "_Z", 2)) {
+	if (span_copy(stem, mangled, sizeof mangled) && !strncmp(mangled, "_Z", 2) &&
+	    !may_explode(mangled)) {
 		if (!demangler->was_sought)
 			load_runtime(demangler);
 		if (demangler->demangle)

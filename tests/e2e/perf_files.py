@@ -1,6 +1,7 @@
 """Records with the real perf, and asks both it and proctop what the file holds."""
 import collections
 import json
+import os
 import re
 import struct
 import subprocess
@@ -35,14 +36,14 @@ def key_of(binary, function):
     """The two spell the kernel and nameless places differently, and perf misplaces some stubs."""
     binary = "[kernel]" if binary == "[kernel.kallsyms]" else binary
     if re.search(r"(^|\+)0x[0-9a-f]+$|^0+$|^\[unknown]$|@plt$|^_init$", function):
-        return binary, None
+        return "[unknown]" if binary == "[kernel]" else binary, None
     return binary, function
 
 
 def perf_report(proctop, path):
     """For each event that has samples: their number, and each function's share."""
-    text = perf(proctop, "report", "-i", path, "--stdio", "--no-children", "--no-group", "-g", "none",
-                "-F", "sample,period,dso,sym", "-t", "|", text=True)
+    text = perf(proctop, "report", "-i", path, "--stdio", "--no-children", "--no-group",
+                "-g", "none", "-F", "sample,period,dso,sym", "-t", "|", text=True)
     events = {}
     for event, table in re.findall(r"of events? '(.*)'\n((?:.*\n)*?)(?=# Samples:|\Z)", text):
         rows = [line.split("|") for line in table.splitlines() if line and line[0] != "#"]
@@ -86,8 +87,8 @@ def data_section(content):
 
 
 def records_in(content):
-    """Of a file that is no pipe: (offset, type, size) for each."""
-    offset, size = data_section(content)
+    """Of a file that is no pipe, or a directory's data.N: (offset, type, size) for each."""
+    offset, size = data_section(content) if content.startswith(b"PERFILE2") else (0, 0)
     end = offset + size if size else len(content)
     while offset + 8 <= end:
         kind, _, length = struct.unpack_from("IHH", content, offset)
@@ -95,6 +96,25 @@ def records_in(content):
             return
         yield offset, kind, length
         offset += length
+
+
+def end_of_records(content):
+    return max((offset + size for offset, _, size in records_in(content)), default=0)
+
+
+def mend(path, feature, body):
+    """Gives a killed recording what perf needs to read it: its size, and that one feature."""
+    for part in path.glob("data.*") if path.is_dir() else []:
+        os.truncate(part, end_of_records(part.read_bytes()))
+    head = path / "data" if path.is_dir() else path
+    content = head.read_bytes()
+    start, size = data_section(content)
+    assert size == 0
+    end = end_of_records(content)
+    mended = bytearray(content[:end] + struct.pack("QQ", end + 16, len(body)) + body)
+    struct.pack_into("Q", mended, 48, end - start)
+    struct.pack_into("4Q", mended, 72, 1 << feature, 0, 0, 0)
+    head.write_bytes(mended)
 
 
 def with_records(content, records):

@@ -10,8 +10,8 @@ import subprocess
 import pytest
 
 from harness import needs, needs_root, wait_for
-from perf_files import (COMPRESSED2, RATE, assert_agrees, data_section, perf, perf_report, read,
-                        record, records_in, shares_of, with_second_compressed_type)
+from perf_files import (COMPRESSED2, RATE, assert_agrees, data_section, mend, perf, perf_report,
+                        read, record, records_in, shares_of, with_second_compressed_type)
 
 pytestmark = [needs("perf"), needs_root]
 
@@ -44,7 +44,8 @@ def assert_matches_perf(proctop, path, events=1, oracle=None):
     [*CLOCK, "-z", "-g", "-m", "2"],  # records span chunks
     [*CLOCK, "--threads"],
     [*CLOCK, "--threads=package", "-z", "-g"],
-], ids=["plain", "period", "stacks", "more-fields", "zstd", "zstd-small-ring", "threads", "threads-zstd"])
+], ids=["plain", "period", "stacks", "more-fields", "zstd", "zstd-small-ring", "threads",
+        "threads-zstd"])
 def test_files_match_perf_report(proctop, programs, options):
     assert_matches_perf(proctop, record_medley(proctop, programs, options))
 
@@ -58,6 +59,16 @@ def test_files_match_perf_report(proctop, programs, options):
 def test_each_of_several_events_matches(proctop, programs, options, is_pipe):
     path = record_medley(proctop, programs, options, is_pipe=is_pipe)
     assert_matches_perf(proctop, path, events=2)
+
+
+def test_process_that_was_running_before_matches(proctop, programs, spawn):
+    """Its mappings are perf's own notes, and a delay adds a dummy event to carry the later ones."""
+    process = spawn(programs / "medley", 20000)
+    wait_for(lambda: len(os.listdir(f"/proc/{process.pid}/task")) == 2, "its second thread")
+    path = record(proctop, [*CLOCK, "-p", process.pid, "-D", 1], programs / "medley", 40)
+    os.killpg(process.pid, signal.SIGKILL)
+    (expected,) = perf_report(proctop, path).values()
+    assert_agrees(read(proctop, path)[0], *expected)
 
 
 def test_second_compressed_type_matches(proctop, programs, home):
@@ -96,15 +107,20 @@ def test_stacks_that_need_dwarf_are_said_to_be_missing(proctop, programs):
     path = record_medley(proctop, programs, [*CLOCK, "--call-graph", "dwarf,512"], 20)
     report, complaints = read(proctop, path)
     assert "record with -g" in complaints
-    assert report["profile"]["samples"] == sum(kind == SAMPLE for _, kind, _ in records_in(path.read_bytes()))
+    kinds = [kind for _, kind, _ in records_in(path.read_bytes())]
+    assert report["profile"]["samples"] == kinds.count(SAMPLE)
 
 
 def size_of(path):
     return sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
 
 
-@pytest.mark.parametrize("options", [[], ["-z"], ["--threads"]], ids=["plain", "zstd", "threads"])
-def test_killed_recording_is_recovered(proctop, programs, spawn, home, options):
+@pytest.mark.parametrize("options, feature", [
+    ([], (7, struct.pack("II", 1, 1))),  # the number of CPUs
+    (["-z"], (27, struct.pack("5I", 0, 1, 1, 1, 1 << 20))),  # zstd, and the size of a ring
+    (["--threads"], (24, struct.pack("Q", 1))),  # the directory's version
+], ids=["plain", "zstd", "threads"])
+def test_killed_recording_is_recovered(proctop, programs, spawn, home, options, feature):
     path = home / "perf.data"
     recorder = spawn("perf", "record", "--no-bpf-event", *CLOCK, "-m", "4", *options, "-o", path,
                      programs / "medley", 20000, env=proctop.env, stderr=subprocess.DEVNULL)
@@ -117,18 +133,7 @@ def test_killed_recording_is_recovered(proctop, programs, spawn, home, options):
     assert "killed" in complaints and complaints.count("\n") == 1
     assert report["profile"]["event"] == "cpu-clock"
 
-    # perf can read it once the header has its size, and promises only features that are there.
-    head = path / "data" if path.is_dir() else path
-    content = head.read_bytes()
-    start, size = data_section(content)
-    assert size == 0
-    end = max(offset + size for offset, _, size in records_in(content))
-    features = {"-z": (27, struct.pack("5I", 0, 1, 1, 1, 1 << 20)), "--threads": (24, struct.pack("Q", 1))}
-    bit, feature = features[options[0]] if options else (7, struct.pack("II", 1, 1))
-    mended = bytearray(content[:end] + struct.pack("QQ", end + 16, len(feature)) + feature)
-    struct.pack_into("Q", mended, 48, end - start)
-    struct.pack_into("4Q", mended, 72, 1 << bit, 0, 0, 0)
-    head.write_bytes(mended)
+    mend(path, *feature)
     (expected,) = perf_report(proctop, path).values()
     assert expected[0] > 500
     assert_agrees(report, *expected)
@@ -141,12 +146,15 @@ def test_cut_file_gives_what_it_holds_and_a_warning(proctop, programs, home):
     for length in [start + size + 20, *(start + chance.randrange(size) for _ in range(8))]:
         (home / "cut.data").write_bytes(content[:length])
         report, complaints = read(proctop, home / "cut.data")
-        assert re.fullmatch(rf"proctop: warning: .*cut.data: cut short at offset {length}\b.*\n", complaints)
+        assert re.fullmatch(rf"proctop: warning: .*: cut short at offset {length}\b.*\n",
+                            complaints)
         assert report["profile"]["samples"] == sum(
-            kind == SAMPLE and offset + size <= length for offset, kind, size in records_in(content))
+            kind == SAMPLE and offset + size <= length
+            for offset, kind, size in records_in(content))
 
 
-@pytest.mark.parametrize("options, is_pipe", [([], False), (["-z"], True)], ids=["plain", "zstd-pipe"])
+@pytest.mark.parametrize("options, is_pipe", [([], False), (["-z"], True)],
+                         ids=["plain", "zstd-pipe"])
 def test_flipped_bytes_give_a_report_or_one_line(proctop, programs, home, options, is_pipe):
     events = ["-e", "cpu-clock:u,page-faults:u", *RATE, "-g", *options]
     content = record_medley(proctop, programs, events, 5, is_pipe=is_pipe).read_bytes()
@@ -155,7 +163,8 @@ def test_flipped_bytes_give_a_report_or_one_line(proctop, programs, home, option
     for attempt in range(30):
         damaged = bytearray(content)
         for _ in range(1 + attempt):
-            damaged[chance.randrange(len(content) if attempt % 3 else 1000)] ^= 1 << chance.randrange(8)
+            place = chance.randrange(len(content) if attempt % 3 else 1000)
+            damaged[place] ^= 1 << chance.randrange(8)
         (home / "bad.data").write_bytes(damaged)
         result = proctop.run("--perf-data", "bad.data", "-f", "json")
         if result.returncode:
@@ -172,7 +181,7 @@ def test_what_is_no_recording_gets_one_line(proctop, programs, home):
     perf(proctop, "stat", "record", "-e", "task-clock", "-o", "counts", "true")
     record_medley(proctop, programs, [*CLOCK, "--threads"], 1)
     for path, words in [("missing", "No such file"), ("empty", "empty"), (home, "no file 'data'"),
-                        (proctop.path, "not a perf.data file"), ("/dev/zero", "not a perf.data file"),
+                        (proctop.path, "not a perf.data"), ("/dev/zero", "not a perf.data"),
                         ("counts", "perf stat"), ("perf.data/data", "give the directory")]:
         result = proctop.run("--perf-data", path, "-b")
         assert result.returncode == 1 and not result.stdout

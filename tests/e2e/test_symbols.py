@@ -42,7 +42,8 @@ __asm__("loop_start: dec %rdi; jnz loop_start; ret; loop_end:");
 static void (*generated)(long);
 static void generate(void) {
     char path[64];
-    char *code = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *code = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, loop_start, loop_end - loop_start);
     __builtin___clear_cache(code, code + 4096);
     generated = (void (*)(long))code;
@@ -59,8 +60,9 @@ def run(home, *command):
 
 
 def build(home, name, source, *options, compiler="gcc"):
-    subprocess.run([compiler, "-x", "c++" if compiler == "g++" else "c", "-", "-x", "none", "-o", name,
-                    *options], input=source, text=True, cwd=home, check=True)
+    language = "c++" if compiler == "g++" else "c"
+    subprocess.run([compiler, "-x", language, "-", "-x", "none", "-o", name, *options],
+                   input=source, text=True, cwd=home, check=True)
     return home / name
 
 
@@ -92,18 +94,19 @@ def live(proctop, pid, **options):
     """On a busy machine the program may not get to run in so short a time."""
     def with_samples():
         report = proctop.report("--view", "profile", "-p", pid, delay=0.15, **options)
-        return report["profile"]["samples"] >= 10 and report
+        return report["profile"] and report["profile"]["samples"] >= 10 and report
     return wait_for(with_samples, "samples")
 
 
-@pytest.mark.parametrize("options", [["-pie", "-fPIE"], ["-no-pie"], ["-static"]], ids=lambda o: o[0])
+@pytest.mark.parametrize("options", [["-pie", "-fPIE"], ["-no-pie"], ["-static"]], ids=str)
 def test_every_kind_of_program_is_named(proctop, home, options):
     path = recorded(proctop, spinner(home, "hot_spot", *options))
     assert hottest(read(proctop, path)[0]) == ("program", "hot_spot")
 
 
 def test_cpp_names_are_demangled(proctop, home):
-    source = (f"namespace grid {{ template <class T> struct Cell {{ static void step(T) {{ {SPIN} }} }}; }}"
+    source = ("namespace grid { template <class T> struct Cell {"
+              f"static void step(T) {{ {SPIN} }} }}; }}"
               + MAIN % ("", "grid::Cell<int>::step(1)"))
     path = recorded(proctop, build(home, "program", source, compiler="g++"))
     assert hottest(read(proctop, path)[0]) == ("program", "grid::Cell<int>::step(int)")
@@ -113,7 +116,8 @@ def test_cpp_names_are_demangled(proctop, home):
                          ids=["lazy", "branch-tracking"])
 def test_stubs_are_named_for_their_targets(proctop, home, options):
     library = build(home, "libtiny.so", "void unused(void) {} void tiny(void) {}", "-shared", "-O2")
-    source = "void tiny(void), unused(void);" + MAIN % ("unused()", "for (int i = 0; i < 999999; i++) tiny()")
+    calls = "for (int i = 0; i < 999999; i++) tiny()"
+    source = "void tiny(void), unused(void);" + MAIN % ("unused()", calls)
     program = build(home, "program", source, "-O2", library, *options)
     names = {row["function"] for row in read(proctop, recorded(proctop, program))[0]["rows"]}
     assert {"tiny@plt", "tiny", "main"} <= names and "unused@plt" not in names
@@ -135,7 +139,8 @@ def test_without_symbols_it_is_binary_and_offset(proctop, home):
     assert start_at <= int(function.split("+")[1], 16) < start_at + size
 
 
-@pytest.mark.parametrize("options", [["-Wl,--build-id"], ["-Wl,--build-id=none"]], ids=["build-id", "checksum"])
+@pytest.mark.parametrize("options", [["-Wl,--build-id"], ["-Wl,--build-id=none"]],
+                         ids=["build-id", "checksum"])
 def test_debug_link_is_followed_to_the_right_build_only(proctop, home, options):
     program = spinner(home, "hot_spot", *options)
     strip(home, "--add-gnu-debuglink=program.debug")
@@ -191,10 +196,10 @@ def test_deleted_library_is_named_for_root(proctop, home, spawn):
 
 def start_container(spawn, root):
     """Its program is PID 1 inside; returns the pid outside."""
-    (root / "tmp").mkdir(mode=0o777)
+    (root / "tmp").mkdir()
     (root / "tmp").chmod(0o1777)
-    keeper = start(spawn, "unshare", "--mount", "--pid", "--kill-child", "--root", root, "--setuid", NOBODY,
-                   "--setgid", NOBODY, "/program")
+    keeper = start(spawn, "unshare", "--mount", "--pid", "--kill-child", "--root", root,
+                   "--setuid", NOBODY, "--setgid", NOBODY, "/program")
     with open(f"/proc/{keeper.pid}/task/{keeper.pid}/children", encoding="ascii") as children:
         return int(children.read())
 
@@ -224,5 +229,6 @@ def test_jit_map_names_a_recording(proctop, home):
         perf record --no-bpf-event -N {" ".join(CLOCK)} ./{program.name} 30 >/dev/null
         ./proctop --perf-data perf.data -f json"""
     shutil.copy(proctop.path, home)
-    output = subprocess.check_output(["unshare", "--mount", "sh", "-ec", script], cwd=home, env=proctop.env)
+    output = subprocess.check_output(["unshare", "--mount", "sh", "-ec", script], cwd=home,
+                                     env=proctop.env)
     assert hottest(json.loads(output)) == ("[jit]", "JS:*count down")

@@ -12,6 +12,7 @@
 #include "support/random.h"
 #include "support/test.h"
 #include "support/tree.h"
+#include "symbols/demangle.h"
 #include "symbols/table.h"
 
 #define TEXT UINT64_C(0xffffffff81000000)
@@ -66,6 +67,25 @@ static void table_knows_gaps_labels_aliases_and_nesting(void **state)
 	assert_name(table_find(&table, 599), "label");
 	assert_name(table_find(&table, 610), NULL);
 	table_free(&table);
+}
+
+static void name_that_would_fill_the_memory_stays_mangled(void **state)
+{
+	struct demangler demangler = { 0 };
+	struct buffer out = { 0 };
+	char name[512] = "_Z1f1A1BIS_S_E";
+
+	(void)state;
+	demangle(&demangler, span_of(name), &out);
+	assert_span_equal(buffer_span(&out), "f(A, B<A, A>)");
+
+	/* Each further parameter is B<P, P>, where P is the one before. */
+	for (const char *digit = "123456789ABCDEFGHIJKLMN"; *digit; digit++)
+		string_append(name, sizeof name, "S0_IS%c_S%c_E", *digit, *digit);
+	buffer_clear(&out);
+	demangle(&demangler, span_of(name), &out);
+	assert_int_equal(out.length, strlen(name));
+	buffer_free(&out);
 }
 
 static struct function in_kernel(struct symbols *symbols, uint64_t address)
@@ -316,6 +336,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(table_knows_gaps_labels_aliases_and_nesting),
+		cmocka_unit_test(name_that_would_fill_the_memory_stays_mangled),
 		WITH_TREE(running_kernel_and_its_modules),
 		WITH_TREE(kernel_can_be_read_ahead_and_left_unasked),
 		WITH_TREE(hidden_addresses_give_no_names),
