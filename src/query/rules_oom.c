@@ -55,19 +55,33 @@ static double new_kills(const struct tenancy *tenancy)
 	return item_growth(&tenancy->holder, ALLOC_OOM_KILLS).number;
 }
 
-/* A cgroup counts the kills in those below it too. */
-static double kills_below(const struct tenancies *tenancies, const struct item *cgroup)
+static bool is_below(const struct frame *frame, const struct tenancy *tenancy,
+		     const struct item *cgroup)
 {
+	const struct item *item = tenancy->holder.item;
+
+	if (item->kind == ITEM_CGROUP)
+		return item != cgroup &&
+		       cgroup_contains(text_chars(cgroup->name), text_chars(item->name));
+	if (item->kind != ITEM_JOB)
+		return false;
+
+	const struct task *member =
+		tenancy->largest ? tenancy->largest : likely_victim(frame, item);
+	return member && holder_holds(cgroup->kind, cgroup->name, member);
+}
+
+/* A cgroup counts the kills in those below it too. */
+static double kills_below(const struct inquiry *inquiry, const struct item *cgroup)
+{
+	const struct tenancies *tenancies = &inquiry->tenancies;
 	double most = 0;
 
 	for (size_t i = 0; cgroup->kind == ITEM_CGROUP && i < tenancies->all.count; i++) {
 		const struct tenancy *other = &tenancies->all.items[i];
-		const struct item *item = other->holder.item;
 
-		if (item->kind == ITEM_JOB ||
-		    (item->kind == ITEM_CGROUP && item != cgroup &&
-		     cgroup_contains(text_chars(cgroup->name), text_chars(item->name))))
-			most = MAX(most, new_kills(other));
+		if (new_kills(other) > most && is_below(inquiry->frame, other, cgroup))
+			most = new_kills(other);
 	}
 	return most;
 }
@@ -85,7 +99,7 @@ static double examine_holder(struct inquiry *inquiry, const struct tenancy *tena
 	double fresh = new_kills(tenancy);
 
 	if (fresh > 0)
-		fresh -= kills_below(&inquiry->tenancies, holder);
+		fresh -= kills_below(inquiry, holder);
 	if (is_batch ? total == 0 : fresh <= 0)
 		return 0;
 	concern.process = fresh > 0 ? likely_victim(inquiry->frame, holder) : NULL;

@@ -18,10 +18,12 @@ limit() {
 
 # start CGROUP COMMAND...
 start() {
-	mkdir -p "$CGROUPS/$1"
+	name=$1
+	shift
+	mkdir -p "$CGROUPS/$name"
 	# shellcheck disable=SC2016 # the inner shell expands these
-	sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$CGROUPS/$@" >/dev/null &
-	echo "$1 $!"
+	sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$CGROUPS/$name" "$@" >/dev/null &
+	echo "$name $!"
 }
 
 insmod /brd.ko rd_nr=2 rd_size=65536

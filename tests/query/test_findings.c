@@ -1,4 +1,6 @@
 /* The rules and their hysteresis, on a made-up node. test_growth.c has memory_growth. */
+#include <string.h>
+
 #include "stage.h"
 #include "support/test.h"
 
@@ -234,6 +236,25 @@ static void a_kill_is_reported_once_whichever_count_is_read_first(void **state)
 	assert_string_equal(stage_findings(stage), "");
 }
 
+static void a_jobs_kill_explains_only_the_cgroups_that_hold_it(void **state)
+{
+	struct stage *stage = *state;
+
+	stage_add_holder(stage, ITEM_JOB, "42");
+	stage_add_holder(stage, ITEM_CGROUP, "/above");
+	stage_add_holder(stage, ITEM_CGROUP, "/beside");
+	stage_add(stage, (struct player){ .pid = 1, .job = "42", .limited_by = "/above//" });
+	for (int kills = 0; kills < 2; kills++) {
+		for (size_t i = 0; i < 3; i++)
+			set(&stage->holders->all.items[i], ALLOC_OOM_KILLS, kills);
+		stage->system[SYSTEM_OOM_KILLS] = 2 * kills;
+		stage_run(stage, 5);
+	}
+	assert_int_equal(stage->query.findings.count, 2);
+	assert_non_null(strstr(stage_findings(stage), "job 42: "));
+	assert_non_null(strstr(stage_findings(stage), "cgroup /beside: "));
+}
+
 static void a_kill_that_no_cgroup_explains_is_the_nodes(void **state)
 {
 	struct stage *stage = *state;
@@ -342,6 +363,7 @@ int main(void)
 		ON_STAGE(without_a_cgroup_shared_pages_count_once),
 		ON_STAGE(a_node_that_is_nearly_full_concerns_its_largest_process),
 		ON_STAGE(a_kill_is_reported_once_whichever_count_is_read_first),
+		ON_STAGE(a_jobs_kill_explains_only_the_cgroups_that_hold_it),
 		ON_STAGE(a_kill_that_no_cgroup_explains_is_the_nodes),
 		ON_STAGE(a_batch_jobs_earlier_kill_shows_while_it_runs),
 		ON_STAGE(swapping_is_traffic_and_names_who_waits),
