@@ -24,14 +24,17 @@ static void aim_at(struct ui *ui, const struct row *row)
 	row_title(row, ui->profiling.target, sizeof ui->profiling.target);
 }
 
-/* Tab passes through the CPUs on its way here, and that is no reason to sample one. */
+/* Tab passes through the jobs and CPUs on its way here, which is no reason to sample those. */
 static void aim(struct ui *ui, bool is_meant)
 {
 	const enum subject subject = ui->query->table.view->subject;
 	const struct task *process = query_scoped_process(ui->query);
 	const struct row *row = ui_selected(ui);
 
-	if (row && (subject == SUBJECT_TASK || (subject == SUBJECT_CPU && is_meant))) {
+	if (!is_meant && (subject == SUBJECT_CPU ||
+			  (ui->spec->view == VIEW_JOBS && ui->spec->profile.target.has_row)))
+		return;
+	if (row && (subject == SUBJECT_TASK || subject == SUBJECT_CPU)) {
 		aim_at(ui, row);
 	} else if (process && (subject == SUBJECT_MAPPING || subject == SUBJECT_FILE)) {
 		const struct member member = { .task = process, .process = process };

@@ -51,6 +51,14 @@ def test_sampling_lasts_while_the_view_is_open(show, spawn, user):
              "the events to close")
 
 
+def test_tab_brings_the_process_past_the_jobs_and_cpus(show, spawn):
+    sleeper = spawn("sleep", 100)
+    screen = show("--view", "counters", on=[sleeper])
+    screen.until_selected(sleeper.pid)
+
+    assert f" {sleeper.pid} sleep " in screen.press("Tab", "Tab", "Tab").until("0 samples")
+
+
 def test_a_thread_and_the_way_back(show, spawn):
     split = spawn.workload("split", 100, 2)
     screen = show(on=[split])
@@ -196,7 +204,7 @@ def test_without_stacks_totals_are_unknown(show_file):
 
 @needs("perf")
 def test_a_pipe_leaves_the_keyboard_and_shows_its_progress(proctop, programs, terminal):
-    perf = f"perf record -q -N -e cpu-clock:u -m 4 -o - -- sh -c '{programs}/split 2 >/dev/null'"
+    perf = f"perf record -q -N -e cpu-clock:u -m 4 -o - -- sh -c '{programs}/split 1 >/dev/null'"
     screen = terminal("sh", "-c", f"{perf} | {shlex.join(proctop.command('--perf-data', '-'))}")
 
     screen.until("reading on")

@@ -17,12 +17,12 @@ def total_sizes(frame):
 
 def test_switching_views(show, actor):
     screen = show(on=[actor("worker")])
-    tabs = ["[Memory]", "[I/O]", "[Counters]", "[CPUs]", "[Profile]", "[Processes]"]
+    tabs = ["[Memory]", "[I/O]", "[Counters]", "[Jobs]", "[CPUs]", "[Profile]", "[Processes]"]
     for tab in tabs:
         screen.press("Tab").until(tab)
     screen.press("BTab").until("[Profile]")
     screen.press("Tab").until("[Processes]")
-    for key, tab in zip("mie1", tabs):
+    for key, tab in zip("mieJ1p", tabs):
         screen.press(key).until(tab)
         screen.press(key).until("[Processes]")
 

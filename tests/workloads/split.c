@@ -1,6 +1,6 @@
 /*
- * split SECONDS [THREADS]: for that long, or with 0 for ever, main() calls work(), which spends 75%
- * of its CPU time in three_quarters() and 25% in one_quarter(). Further threads, named "helper",
+ * split SECONDS [THREADS]: for that much CPU time, or with 0 for ever, main() calls work(), which
+ * spends 75% in three_quarters() and 25% in one_quarter(). Further threads, named "helper",
  * spend all of theirs in helping(). It prints "ready" first; then SIGUSR1 starts one more helper,
  * and SIGUSR2 forks a child that runs in_child().
  */
@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 /* Stacks need frame pointers, and functions that stay apart and call each other. */
@@ -78,14 +79,15 @@ DISTINCT int main(int argc, char **argv)
 	sigemptyset(&orders);
 	sigaddset(&orders, SIGUSR1);
 	sigaddset(&orders, SIGUSR2);
-	sigaddset(&orders, SIGALRM);
+	sigaddset(&orders, SIGPROF);
 	pthread_sigmask(SIG_BLOCK, &orders, NULL);
-	alarm((unsigned)strtoul(argv[1], NULL, 10));
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = strtol(argv[1], NULL, 10) },
+		  NULL);
 	for (long threads = argc > 2 ? strtol(argv[2], NULL, 10) : 1; threads > 1; threads--)
 		start_helper();
 	if (puts("ready") < 0 || fflush(stdout))
 		return 1;
-	for (int order = 0; order != SIGALRM;
+	for (int order = 0; order != SIGPROF;
 	     order = sigtimedwait(&orders, NULL, &(struct timespec){ 0 })) {
 		if (order == SIGUSR1)
 			start_helper();
