@@ -588,6 +588,7 @@ headers = \
 
 unit_tests = \
 	tests/app/test_config_file \
+	tests/archive/test_any_values \
 	tests/archive/test_damage \
 	tests/archive/test_recent \
 	tests/archive/test_replay \

@@ -43,8 +43,10 @@ static uint64_t hash_key(const struct query *query, enum grouping grouping,
 	const struct value key = key_of(query, column, member);
 	const uint64_t own =
 		member->item ? member_host_id(member) : 0; /* each node has a socket 0 */
-	return value_is_known(key) ? row_hash(key.text ? key.text : "", (uint64_t)key.number + own)
-				   : 0;
+	return value_is_known(key)
+		       ? row_hash(key.text ? key.text : "",
+				  (uint64_t)(int64_t)CLAMP(key.number, -1e18, 1e18) + own)
+		       : 0;
 }
 
 uint64_t group_hash(const struct query *query, enum grouping grouping, const struct member *member)

@@ -68,6 +68,9 @@ MEASURE(device_kind)
 	};
 
 	UNUSED_ARGUMENTS;
+	/* A recording can put any kind into any list. */
+	if (member->item->kind >= ARRAY_SIZE(kinds) || !kinds[member->item->kind])
+		return value_missing(STATUS_UNSUPPORTED);
 	return (struct value){ .text = kinds[member->item->kind] };
 }
 

@@ -24,11 +24,10 @@ static struct value share_of(const struct snapshot *now, const struct task *proc
 {
 	const struct task *parent =
 		task_list_find(now->processes, (pid_t)process->fields[FIELD_PPID], 0);
-	const int64_t born_ns = now->time_ns - (now->boot_ns - process->id.start_ns);
-	const bool is_in_parent = parent && now->boot_ns &&
-				  status_is_known(parent->status[FROM_SMAPS]) &&
-				  parent->read_ns[FROM_SMAPS] < MIN(born_ns, now->time_ns) &&
-				  job_hash(parent) == job_hash(process);
+	const int64_t born_ns = now->time_ns - MAX(now->boot_ns - process->id.start_ns, 0);
+	const bool is_in_parent =
+		parent && now->boot_ns && status_is_known(parent->status[FROM_SMAPS]) &&
+		parent->read_ns[FROM_SMAPS] < born_ns && job_hash(parent) == job_hash(process);
 	struct value share = task_gauge(process, is_in_parent ? FIELD_USS : FIELD_PSS);
 
 	if (process->read_ns[FROM_SMAPS] < now->time_ns)

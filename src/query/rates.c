@@ -28,7 +28,7 @@ static struct reading task_reading(const struct snapshot *snapshot, const struct
 static bool was_born_within(const struct frame *frame, const struct task *task)
 {
 	return frame->before && frame->before->boot_ns &&
-	       task->id.start_ns + START_TIME_STEP_NS >= frame->before->boot_ns;
+	       task->id.start_ns >= frame->before->boot_ns - START_TIME_STEP_NS;
 }
 
 struct value task_rate(const struct frame *frame, const struct member *member, enum field field)

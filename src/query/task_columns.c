@@ -83,7 +83,9 @@ MEASURE(user)
 {
 	const struct value uid = gauge(frame, member, FIELD_UID);
 	const struct user *known =
-		value_is_known(uid) ? user_list_find(frame->now->users, (uid_t)uid.number) : NULL;
+		value_is_known(uid)
+			? user_list_find(frame->now->users, (uid_t)member->task->fields[FIELD_UID])
+			: NULL;
 
 	UNUSED_ARGUMENTS;
 	if (!known)
@@ -98,7 +100,7 @@ MEASURE(state)
 
 	UNUSED_ARGUMENTS;
 	for (size_t i = 0; i < sizeof letters && value_is_known(code); i += 2)
-		if (letters[i] == (char)code.number)
+		if (letters[i] == code.number)
 			return (struct value){ .text = &letters[i], .status = code.status };
 	return value_missing(value_is_known(code) ? STATUS_UNSUPPORTED : code.status);
 }
