@@ -108,8 +108,8 @@ static void count(struct collector *collector, const struct watched *watched)
 	if (!own->place)
 		return;
 	own->place->population++;
-	own->place->has_run |=
-		watched->looked_at == collector->sample && has_run(collector, watched->task);
+	own->place->has_run |= watched->looked_at == collector->sample && watched->task &&
+			       has_run(collector, watched->task);
 }
 
 /* A made-up or copied tree has no "self". */
