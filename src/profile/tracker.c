@@ -111,7 +111,11 @@ void tracker_warn(const struct tracker *tracker, struct profile *profile)
 	char text[128];
 
 	if (tracker->stuck_count)
-		profile_warn(profile, string_printf(text, sizeof text, "no function names in PID %d while its maps do not answer", tracker->stuck[0]->pid));
+		profile_warn(
+			profile,
+			string_printf(text, sizeof text,
+				      "no function names in PID %d while its maps do not answer",
+				      tracker->stuck[0]->pid));
 	if (tracker->warning.text[0])
 		profile_warn(profile, tracker->warning.text);
 }
