@@ -87,10 +87,11 @@ static struct cell_value get_field(const struct shape *shape, size_t column, con
 static void set_field(const struct shape *shape, size_t column, char *row, struct cell_value cell)
 {
 	const struct slot slot = field_slot(shape, column);
-	const uint64_t others = load_number(&shape->known, row) & ~(UINT64_C(1) << column);
+	const uint64_t bit = UINT64_C(1) << column;
+	const uint64_t others = load_number(&shape->known, row) & ~bit;
 
 	store_number(&slot, row, cell.number);
-	store_number(&shape->known, row, others | (uint64_t)cell.is_present << column);
+	store_number(&shape->known, row, others | (cell.is_present ? bit : 0));
 }
 
 /* A counter that was read before the sample began still holds then: see struct task. */

@@ -47,7 +47,7 @@ struct encoder *encoder_new(uint64_t run, origin_set unrecorded)
 	struct encoder *encoder = calloc(1, sizeof *encoder);
 
 	if (encoder)
-		*encoder = (struct encoder){ run, unrecorded, .must_restart = true };
+		*encoder = (struct encoder){ .run = run, .unrecorded = unrecorded };
 	return encoder;
 }
 
@@ -71,7 +71,7 @@ void encoder_restart(struct encoder *encoder)
 static bool is_due_in_full(const struct encoder *encoder, const struct snapshot *snapshot,
 			   bool is_amendment)
 {
-	if (encoder->must_restart || snapshot->time_ns < encoder->last->time_ns ||
+	if (!encoder->last || encoder->must_restart || snapshot->time_ns < encoder->last->time_ns ||
 	    encoder->frame_bytes > FRAME_BODY_LIMIT)
 		return true;
 	return !is_amendment && (encoder->samples >= FRAME_FULL_EVERY ||

@@ -1,9 +1,11 @@
 /* The three figures in a frame's header. */
 #include "glance.h"
 
+#include <math.h>
+
 static uint8_t percent(double part, double whole)
 {
-	return whole > 0 ? (uint8_t)(CLAMP(100 * part / whole, 0, 100) + 0.5) : FRAME_UNKNOWN;
+	return whole > 0 ? (uint8_t)lround(CLAMP(100 * part / whole, 0, 100)) : FRAME_UNKNOWN;
 }
 
 static uint8_t cpu_percent(const struct item_list *before, const struct item_list *now)

@@ -24,9 +24,11 @@
 	{                                                         \
 		name, "", SLOT_CHOICE, PLACE(row, path), &(among) \
 	}
+/* NOLINTBEGIN(bugprone-macro-parentheses): the name of a member takes none */
 #define TASK_ID(row, path, prefix)                                                          \
 	INTEGER(row, path.pid, prefix "pid", ""), INTEGER(row, path.tid, prefix "tid", ""), \
 		INTEGER(row, path.start_ns, prefix "start", "ns")
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define AS_NAME(id, name) name,
 #define CHOICES(variable, table, fallback)                                                       \
@@ -137,7 +139,7 @@ static const struct slot count_slots[] = {
 LISTS(AS_ITEM_SLOTS)
 
 #define SHAPE(label, row, table) \
-	.name = label, .row_size = sizeof(row), .slots = (table), .slot_count = ARRAY_SIZE(table)
+	.name = (label), .row_size = sizeof(row), .slots = (table), .slot_count = ARRAY_SIZE(table)
 #define FIELDS_OF(row) .fields_offset = offsetof(row, fields), .known = INTEGER(row, known, "", "")
 #define AS_ITEM_SHAPE(id, name, fields) \
 	[TABLE_ITEMS + LIST_##          \

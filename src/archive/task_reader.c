@@ -37,7 +37,7 @@ static int make_changed(struct script *script, const struct task *model, struct 
 		task_list_drop(draft.threads);
 		draft.threads = NULL;
 	}
-	if (result == 0)
+	if (result >= 0)
 		result = task_commit(record, &draft);
 	task_clear(&draft);
 	return result;
@@ -60,7 +60,8 @@ static int follow(struct script *script, const task_array *old, task_array *rows
 
 	script->old_count = old->count;
 	while ((result = script_next(script, &move)) > 0) {
-		struct task *model = move.step == STEP_ADD ? last : old->items[move.old];
+		struct task *model =
+			move.step != STEP_ADD && old->items ? old->items[move.old] : last;
 		struct task *task = NULL;
 
 		if (!ARRAY_RESERVE(rows, rows->count + 1))
