@@ -22,8 +22,9 @@ limit() {
 # inside CGROUP COMMAND...
 inside() {
 	limit "$1"
+	shift
 	# shellcheck disable=SC2016 # the inner shell expands these
-	sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$CGROUPS/$@"
+	sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$folder" "$@"
 }
 
 show() {
