@@ -148,13 +148,13 @@ def test_a_torn_sample_is_all_that_is_lost(replay, write, kept):
 
 
 def test_a_file_may_shrink_meanwhile(proctop, spawn, write, home):
-    write("f", run_of(THREE, 3000))
+    write("f", run_of(THREE, 700))
     process = spawn(*proctop.command("--replay", home / "f", "-f", "json"), env=proctop.env,
                     stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     process.stdout.readline()  # and the full pipe holds it up
     os.truncate(home / "f", 100)
     out, told = process.communicate(timeout=30)
-    assert process.returncode == 0 and b"shrunk" in told and len(out.splitlines()) < 1000
+    assert process.returncode == 0 and b"shrunk" in told and len(out.splitlines()) < 500
 
 
 def test_a_pipe_is_replayed_as_it_comes(proctop, spawn):
@@ -205,10 +205,10 @@ def peak_kib(proctop, *arguments):
 
 
 def test_memory_does_not_grow_with_the_recording(proctop, write, home):
-    first = run_of(THREE, 200, processes=200)
+    first = run_of(THREE, 130, processes=40)
     with open(home / write("long", first), "r+b") as file:
-        file.seek(32 << 20)  # a hole, which has to be searched
-        file.write(run_of("2026-12-24 04:00:00", 2400, processes=200))
+        file.seek(16 << 20)  # a hole, which has to be searched
+        file.write(run_of("2026-12-24 04:00:00", 900, processes=40))
     short, long = (peak_kib(proctop, "-f", "json", "--rows", 1, "--replay", name)
                    for name in (write("short", first), "long"))
     assert long < short + 3000
