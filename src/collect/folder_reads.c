@@ -9,6 +9,7 @@
 #define FILE_LIMIT ((size_t)1 << 16)
 /* Limits are set just after a cgroup is made, and seldom change later. */
 #define YOUNG_NS (3 * NS_PER_S)
+#define YOUNG_LIMITS_NS (900 * NS_PER_MS)
 #define ACTIVE_LIMITS_NS (5 * NS_PER_S)
 #define IDLE_NS (25 * NS_PER_S)
 
@@ -155,7 +156,8 @@ static unsigned due_topics(const struct collector *collector, const struct folde
 	if (!folder->directory)
 		return 0;
 	if (!folder->limits_ns || (is_watched && use_topics & TOPIC_DETAILS) ||
-	    (is_active && now_ns - folder->found_ns < YOUNG_NS) ||
+	    (is_active && now_ns - folder->found_ns < YOUNG_NS &&
+	     now_ns - folder->limits_ns >= YOUNG_LIMITS_NS) ||
 	    now_ns - folder->limits_ns >= (is_active ? ACTIVE_LIMITS_NS : IDLE_NS))
 		topics |= TOPIC_LIMITS;
 	if (is_watched && (topics || is_active || !folder->usage_ns))

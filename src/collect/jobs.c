@@ -51,7 +51,8 @@ static bool may_have_moved(const struct collector *collector, const struct watch
 	if (!is_watched)
 		return age_ns >= IDLE_NS;
 	return age_ns >= ACTIVE_NS || is_asked(collector, FROM_JOB_DETAILS) ||
-	       is_young(collector, task) || name_hash(task) != watched->affiliation.name_hash;
+	       (is_young(collector, task) && has_run(collector, task)) ||
+	       name_hash(task) != watched->affiliation.name_hash;
 }
 
 /* slurmstepd's child has its name and title until it has called exec. */

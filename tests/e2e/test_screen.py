@@ -38,7 +38,7 @@ def test_first_screen(show, actor, user):
     assert re.match(r"Mem [\d.]+[MGT]/[\d.]+[MGT] .* available .* swap ", frame.lines[2])
     assert re.match(r"Disk r \S+ w \S+ +Net in \S+ out \S+", frame.lines[3])
     assert ("Pressure cpu" in frame.lines[3]) == os.path.exists("/proc/pressure/cpu")
-    assert frame.lines[4].split()[:5] == ["[Processes]", "Memory", "I/O", "Counters", "CPUs"]
+    assert frame.lines[4].split()[:5] == ["[Processes]", "Memory", "I/O", "Counters", "Jobs"]
     assert frame.sorted_by == "CPU%▾"
     assert frame.selected_id == worker.pid
     row = frame.row(worker.pid)
