@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "proctop/base/buffer.h"
+#include "proctop/base/file.h"
 
 int static_getpwuid_r(uid_t uid, struct passwd *entry, char *bytes, size_t size,
 		      struct passwd **found) __asm__("__wrap_getpwuid_r");
@@ -27,9 +28,10 @@ struct request {
 	size_t size;
 };
 
-/* Closes the file. Returns 0 or a positive errno, as the C library does. */
-static int search(FILE *file, const struct request *request, struct passwd **found)
+/* Closes the descriptor. Returns 0 or a positive errno, as the C library does. */
+static int search(int fd, const struct request *request, struct passwd **found)
 {
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	int result = ENOENT;
 
 	*found = NULL;
@@ -40,6 +42,8 @@ static int search(FILE *file, const struct request *request, struct passwd **fou
 			break;
 	if (file)
 		(void)fclose(file);
+	else
+		file_close(fd);
 	return result == ENOENT ? 0 : result;
 }
 
@@ -70,7 +74,7 @@ static int start_getent(const struct request *request, int output_fd, pid_t *pid
 
 static int look_up(const struct request *request, struct passwd **found)
 {
-	int result = search(fopen("/etc/passwd", "re"), request, found);
+	int result = search(file_open(AT_FDCWD, "/etc/passwd"), request, found);
 	int ends[2];
 	pid_t pid;
 
@@ -78,12 +82,9 @@ static int look_up(const struct request *request, struct passwd **found)
 		return result;
 
 	const bool has_started = start_getent(request, ends[1], &pid) == 0;
-	FILE *answer = fdopen(ends[0], "r");
 
 	close(ends[1]);
-	if (!answer)
-		close(ends[0]);
-	result = search(answer, request, found);
+	result = search(ends[0], request, found);
 	if (has_started)
 		waitpid(pid, NULL, 0);
 	return result;

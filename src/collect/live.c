@@ -37,6 +37,7 @@ struct live {
 	struct read_guard guard;
 	struct collector collector;
 	uint64_t answering; /* the serial of the collector's demand */
+	uint64_t failed_in; /* the last sample that was lost */
 
 	/* The rest is under the crew's lock. */
 	bool sample_is_wanted;
@@ -131,7 +132,11 @@ static void publish(struct live *live)
 
 	struct snapshot *untaken = live->newest;
 	live->newest = snapshot;
-	live->failure = failure;
+	/* Told twice, it would pass for the failure of the next sample. */
+	if (!failure || live->failed_in != live->collector.sample)
+		live->failure = failure;
+	if (failure)
+		live->failed_in = live->collector.sample;
 	live->published_ns = clock_now_ns();
 	live->is_scanning = false;
 	pthread_mutex_unlock(&live->crew.lock);

@@ -62,9 +62,12 @@ static void charge(struct collector *collector, struct watched *parent, struct d
 	}
 
 	struct usage *shown = shown_of(collector, ledger);
-	const int64_t *fields = child.task->fields;
-	add_usage(shown, fields[FIELD_CPU_TIME] + fields[FIELD_REAPED_TIME],
-		  &fields[FIELD_READ_TOTAL]);
+	int64_t io[IO_COUNTER_COUNT];
+
+	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++)
+		io[i] = task_field(child.task, FIELD_READ_TOTAL + i);
+	add_usage(shown, child.task->fields[FIELD_CPU_TIME] + child.task->fields[FIELD_REAPED_TIME],
+		  io);
 	/* Its own children that ended after it was last read are not in those figures. */
 	if (child.ledger) {
 		const struct usage *inherited = shown_of(collector, child.ledger);

@@ -43,15 +43,35 @@ void task_init(struct task *draft, struct task_id id)
 	memset(draft->status, STATUS_PENDING, sizeof draft->status);
 }
 
-void task_copy(struct task *draft, const struct task *model)
+/* Most processes are never asked for more than `stat`, and there are many of them. */
+static size_t fields_size(const struct task *task)
+{
+	const int count = 64 - __builtin_clzll(task->known | UINT64_C(1) << FIELD_UID);
+
+	return (size_t)count * sizeof task->fields[0];
+}
+
+static size_t record_size(const struct task *task)
+{
+	return offsetof(struct task, fields) + fields_size(task);
+}
+
+static void copy_record(struct task *draft, const struct task *model)
 {
 	/* Other threads change the model's reference count, so that must not be read. */
 	const size_t skipped = offsetof(struct task, exact_cpu);
 
-	memcpy((char *)draft + skipped, (const char *)model + skipped, sizeof *draft - skipped);
+	memcpy((char *)draft + skipped, (const char *)model + skipped,
+	       record_size(model) - skipped);
 	for (size_t i = 0; i < TEXT_COUNT; i++)
 		text_hold(draft->texts[i]);
 	task_list_hold(draft->threads);
+}
+
+void task_copy(struct task *draft, const struct task *model)
+{
+	copy_record(draft, model);
+	memset((char *)draft + record_size(model), 0, sizeof *draft - record_size(model));
 }
 
 static void drop_texts(struct task *task)
@@ -75,7 +95,7 @@ static bool says_the_same(const struct task *a, const struct task *b)
 	       a->is_blocked == b->is_blocked && a->command_is_due == b->command_is_due &&
 	       a->known == b->known && a->threads == b->threads &&
 	       a->read_ns[FROM_SMAPS] == b->read_ns[FROM_SMAPS] &&
-	       memcmp(a->fields, b->fields, sizeof a->fields) == 0 &&
+	       memcmp(a->fields, b->fields, fields_size(a)) == 0 &&
 	       memcmp(a->status, b->status, sizeof a->status) == 0 &&
 	       memcmp(a->gaps, b->gaps, sizeof a->gaps) == 0 &&
 	       memcmp(a->texts, b->texts, sizeof a->texts) == 0;
@@ -85,17 +105,18 @@ int task_commit(struct task **record, const struct task *draft)
 {
 	if (*record && says_the_same(*record, draft))
 		return 0;
-	if (*record && refcount_is_sole(&(*record)->refs)) {
+	if (*record && record_size(*record) == record_size(draft) &&
+	    refcount_is_sole(&(*record)->refs)) {
 		task_clear(*record);
-		task_copy(*record, draft);
+		copy_record(*record, draft);
 		return 0;
 	}
 
-	struct task *task = malloc(sizeof *task);
+	struct task *task = malloc(record_size(draft));
 	if (!task)
 		return -ENOMEM;
 	refcount_init(&task->refs);
-	task_copy(task, draft);
+	copy_record(task, draft);
 	task_drop(*record);
 	*record = task;
 	return 0;

@@ -188,7 +188,7 @@ static void add_point(struct growth *growth, const struct task *process, int64_t
 	const struct point point = { seconds(time_ns - growth->began_ns),
 				     (float)process->fields[FIELD_RSS],
 				     (float)process->fields[FIELD_VSIZE],
-				     knows_file ? (float)process->fields[FIELD_RSS_FILE]
+				     knows_file ? (float)task_field(process, FIELD_RSS_FILE)
 						: growth->last.file };
 	const float step = point.time_s > 0 ? point.rss - growth->last.rss : 0;
 	const bool has_fallen = -step >= fmaxf(LEAST_FALL, growth->last.rss / 100);

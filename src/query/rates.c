@@ -19,7 +19,7 @@ static struct reading task_reading(const struct snapshot *snapshot, const struct
 				   enum field field)
 {
 	return (struct reading){
-		.count = (uint64_t)task->fields[field],
+		.count = (uint64_t)task_field(task, field),
 		.time_ns = MAX(task->read_ns[field_origin(field)], snapshot->time_ns),
 		.status = task_status(task, field),
 	};

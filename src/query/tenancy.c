@@ -83,7 +83,7 @@ static void add_size(struct tenancy *tenancy, const struct task *process)
 
 	tenancy->rss += (double)rss;
 	if (status_is_known(task_status(process, FIELD_PSS)))
-		tenancy->pss += (double)MIN(process->fields[FIELD_PSS], rss);
+		tenancy->pss += (double)MIN(task_field(process, FIELD_PSS), rss);
 	if (!tenancy->largest || rss > tenancy->largest->fields[FIELD_RSS])
 		tenancy->largest = process;
 }

@@ -22,7 +22,8 @@ static void assert_same_task(const struct task *a, const struct task *b, int64_t
 	assert_same(known);
 	assert_same(status);
 	assert_same(gaps);
-	assert_same(fields);
+	for (enum field field = 0; field < FIELD_COUNT; field++)
+		assert_int_equal(task_field(a, field), task_field(b, field));
 	assert_same(read_ns[FROM_SMAPS]);
 	if (!floor_ns)
 		assert_same(read_ns);

@@ -191,7 +191,7 @@ static bool agree(const struct task *a, const struct task *b)
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		is_same &= task_status(a, fields[i]) == task_status(b, fields[i]) &&
-			   a->fields[fields[i]] == b->fields[fields[i]];
+			   task_field(a, fields[i]) == task_field(b, fields[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		is_same &=
 			strcmp(text_chars(a->texts[texts[i]]), text_chars(b->texts[texts[i]])) == 0;

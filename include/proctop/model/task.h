@@ -46,6 +46,7 @@ typedef uint32_t origin_set;
 
 /*
  * Id, name, origin and unit.
+ * Those that every process has come first, up to FIELD_UID.
  * The three runs of I/O fields keep the order of enum io_counter.
  */
 #define TASK_FIELDS(X)                                                                \
@@ -66,6 +67,8 @@ typedef uint32_t origin_set;
 	X(MAJOR_FAULTS, "major_faults", FROM_STAT, "")                                \
 	X(VSIZE, "vsize", FROM_STAT, "bytes")                                         \
 	X(RSS, "rss", FROM_STAT, "bytes")                                             \
+	X(SESSION, "session", FROM_STAT, "")                                          \
+	X(JOB_KIND, "job_kind", FROM_JOB, "")                                         \
 	X(UID, "uid", FROM_OWNER, "")                                                 \
 	X(NOSHARE, "noshare", FROM_STATM, "bytes")                                    \
 	X(SWAP, "swap", FROM_STATUS, "bytes")                                         \
@@ -97,9 +100,7 @@ typedef uint32_t origin_set;
 	X(USS, "uss", FROM_SMAPS, "bytes")                                            \
 	X(PSS_ANON, "pss_anon", FROM_SMAPS, "bytes")                                  \
 	X(PSS_FILE, "pss_file", FROM_SMAPS, "bytes")                                  \
-	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")                                \
-	X(SESSION, "session", FROM_STAT, "")                                          \
-	X(JOB_KIND, "job_kind", FROM_JOB, "")
+	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")
 
 enum field {
 #define AS_ENUM(id, ...) FIELD_##id,
@@ -159,10 +160,11 @@ struct task {
 	uint8_t status[ORIGIN_COUNT];
 	/* Steps whenever an origin's counters missed something: a rate across a step is partial. */
 	uint8_t gaps[ORIGIN_COUNT];
-	int64_t fields[FIELD_COUNT];
 	struct text *texts[TEXT_COUNT];
 	struct task_list *threads; /* NULL unless asked for */
 	int64_t read_ns[ORIGIN_COUNT];
+	/* A record ends after FIELD_UID or its last known field: beyond, use task_field(). */
+	int64_t fields[FIELD_COUNT];
 };
 
 /* In rising order of pid, then tid. */
@@ -188,6 +190,12 @@ void task_set_status(struct task *draft, enum origin origin, enum status status,
 
 struct task *task_hold(struct task *task);
 void task_drop(struct task *task);
+
+/* 0 where it is not known. */
+static inline int64_t task_field(const struct task *task, enum field field)
+{
+	return task->known >> field & 1 ? task->fields[field] : 0;
+}
 
 enum status task_status(const struct task *task, enum field field);
 bool task_is_kernel_thread(const struct task *task);
