@@ -12,6 +12,7 @@
 #define CGROUP_FILE_LIMIT ((size_t)1 << 20)
 /* A process is moved to its cgroup just after it starts, and hardly ever later. */
 #define YOUNG_NS (3 * NS_PER_S)
+#define YOUNG_AGAIN_NS (900 * NS_PER_MS)
 #define ACTIVE_NS (5 * NS_PER_S)
 #define IDLE_NS (300 * NS_PER_S)
 /* An empty cgroup is still read for a while: the OOM killer may be what emptied it. */
@@ -51,7 +52,8 @@ static bool may_have_moved(const struct collector *collector, const struct watch
 	if (!is_watched)
 		return age_ns >= IDLE_NS;
 	return age_ns >= ACTIVE_NS || is_asked(collector, FROM_JOB_DETAILS) ||
-	       (is_young(collector, task) && has_run(collector, task)) ||
+	       (age_ns >= YOUNG_AGAIN_NS && is_young(collector, task) &&
+		has_run(collector, task)) ||
 	       name_hash(task) != watched->affiliation.name_hash;
 }
 
