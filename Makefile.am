@@ -773,6 +773,7 @@ other_files = \
 	debian/docs \
 	debian/rules \
 	debian/source/format \
+	proctop.spec \
 	pytest.ini \
 	systemd/proctop.service.in \
 	tests/bench/fleet-cost \

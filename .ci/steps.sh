@@ -2,7 +2,7 @@
 # The steps of .ci/run, the quick ones first.
 
 # shellcheck disable=SC2034 # .ci/run reads it
-steps=(format shellcheck mypy layers warnings test asan tsan tidy distcheck)
+steps=(format shellcheck mypy layers warnings test asan tsan tidy distcheck install)
 
 project_files() {
 	local file
@@ -105,4 +105,41 @@ step_distcheck() {
 		printf 'Makefile.am does not list:\n%s\n' "$unlisted"
 		return 1
 	fi
+}
+
+# as_nobody FOLDER SCRIPT: there, and without optimising, as only the steps are on trial.
+as_nobody() {
+	chown -R nobody "$1"
+	setpriv --reuid=nobody --regid=nogroup --clear-groups env -C "$1" HOME="$1" \
+		MAKEFLAGS="-s -j$(nproc)" sh -ec "$2" >"$1.log" 2>&1 || { tail -n 40 "$1.log" && return 1; }
+}
+
+# prints_a_report PROGRAM: from outside any checkout.
+prints_a_report() {
+	env -C / "$1" -n1 -d0.1 -p $$ -f csv --columns pid | grep -q ",$$,"
+}
+
+# A clone goes to a prefix of an ordinary user's, and the tarball into a Debian package.
+step_install() {
+	local place
+
+	place=$(mktemp -d)
+	chmod 755 "$place"
+	mkdir "$place/clone" "$place/debian"
+	project_files | tar -cT- | tar -xC "$place/clone"
+	# shellcheck disable=SC2016 # the other shell expands them
+	as_nobody "$place/clone" 'autoreconf -i; ./configure --prefix="$HOME/own" --without-libpfm CFLAGS=-O0
+		make install dist'
+	prints_a_report "$place/clone/own/bin/proctop"
+
+	tar -xf "$place"/clone/proctop-*.tar.gz -C "$place/debian"
+	as_nobody "$place/debian" 'cd proctop-*; DEB_BUILD_OPTIONS="nocheck noopt" dpkg-buildpackage -b -uc'
+	dpkg -i "$place"/debian/proctop_*.deb
+	prints_a_report /usr/bin/proctop
+	dpkg --purge proctop
+
+	# Both recipes repeat the version.
+	[[ $(rpmspec -q --qf 'proctop %{version}' proctop.spec) == "$("$place/clone/own/bin/proctop" -V)" ]]
+	[[ "proctop $(dpkg-parsechangelog -S Version)" == "$("$place/clone/own/bin/proctop" -V)" ]]
+	rm -rf "$place"
 }
