@@ -1,6 +1,7 @@
 #include "listings.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "options.h"
 #include "proctop/perf/catalog.h"
@@ -25,14 +26,38 @@ static void list_option(const struct option *option, struct buffer *out)
 	}
 }
 
+/* The heading of the part of the table that begins with this option. */
+static void list_heading(const struct option *option, struct buffer *out)
+{
+	static const struct {
+		const char *first;
+		const char *heading;
+	} parts[] = {
+		{ "delay", "Pace and output" },
+		{ "record", "Recording and replay" },
+		{ "pid", "Which tasks" },
+		{ "threads", "The table" },
+		{ "events", "Counters" },
+		{ "no-panes", "The screen" },
+		{ "hosts", "Several nodes" },
+		{ "root", "Other" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (strcmp(option->name, parts[i].first) == 0)
+			buffer_printf(out, "\n%s:\n", parts[i].heading);
+}
+
 void list_options(struct buffer *out)
 {
 	buffer_add(out, "Usage: proctop [OPTION...] [-- COMMAND...]\n"
 			"Shows processes with their CPU, memory, I/O and perf counters.\n"
-			"With a command, runs it and sums up what it used.\n\n");
-	for (size_t i = 0; option_at(i); i++)
+			"With a command, runs it and sums up what it used.\n");
+	for (size_t i = 0; option_at(i); i++) {
+		list_heading(option_at(i), out);
 		list_option(option_at(i), out);
-	buffer_add(out, "\nOn screen, h lists the keys.\n"
+	}
+	buffer_add(out, "\nOn screen, h lists the keys. The reference is man proctop.\n"
 			"Exit status: 0; 1 for a failure; 2 for a wrong call.\n"
 			"With a command: its own, and 125 for a failure of proctop.\n");
 }

@@ -7,13 +7,28 @@ import pytest
 
 from harness import needs
 
-PAGE = Path(__file__).resolve().parents[2] / "doc/proctop.1"
+ROOT = Path(__file__).resolve().parents[2]
+PAGE = ROOT / "doc/proctop.1"
+KEY_NAMES = {
+    "KEY(KEY_PPAGE)": "PgUp", "KEY(KEY_NPAGE)": "PgDn", "KEY(KEY_BTAB)": "Shift-Tab",
+    "KEY_ESCAPE": "Esc", r"'\n'": "Enter", r"'\t'": "Tab", "' '": "Space", r"'\\'": "\\",
+}
 
 
 def tags_of(section):
     """The first lines of a section's tagged paragraphs, without roff's escapes."""
     body = PAGE.read_text().split(f".SH {section}\n")[1].split("\n.SH ")[0]
-    return re.sub(r"\\f[BIR]|\\", "", " ".join(re.findall(r"^\.TP\n(.*)", body, re.M)))
+    tags = " ".join(re.findall(r"^\.TP\n(.*)", body, re.M))
+    return re.sub(r"\\f[BIR]|\\(?!e)", "", tags).replace("\\e", "\\")
+
+
+def key_name(code):
+    """A key of the table of bindings, as people write it."""
+    if code in KEY_NAMES:
+        return KEY_NAMES[code]
+    if match := re.fullmatch(r"KEY\(KEY_(\w+)\)", code):
+        return match[1].capitalize()
+    return re.sub(r"[()']", "", code.replace("CONTROL", "Ctrl-"))
 
 
 @pytest.mark.smoke
@@ -33,6 +48,27 @@ def test_columns_are_those_of_the_program(proctop):
     assert {"pss", "ipc", "cpu-clock_total"} <= columns
     documented = set(re.findall(r"[\w-]+", tags_of("COLUMNS").replace("EVENT", "cpu-clock")))
     assert documented == columns
+
+
+def test_keys_are_those_of_the_program():
+    """From the table itself, since no one screen offers every key."""
+    table = (ROOT / "src/ui/keys.c").read_text().split("bindings[] = {\n")[1].split("\n};")[0]
+    rows = re.findall(r"^\t\{ \{ (.*?) \}, ", table, re.M)
+    bound = [key_name(code) for row in rows for code in row.split(", ")]
+    helped = " ".join(re.findall(r'^\t\{ \{ .*? \}, [^"\n]*"(.*?)",', table, re.M))
+
+    assert len(rows) == len(re.findall(r"^\t\{", table, re.M))
+    assert {"q", "F10", "Ctrl-L", "\\", "Up"} <= set(bound)
+    assert sorted(tags_of("KEYS").replace(",", "").split()) == sorted(bound)
+    assert sorted(helped.replace("\\\\", "\\").split()) == sorted(bound)
+
+
+def test_findings_are_those_of_the_program():
+    kinds = re.findall(r'X\(\w+, "(\w+)"', (ROOT / "include/proctop/query/findings.h").read_text())
+    rules = (ROOT / "doc/findings.md").read_text().split("## The rules")[1].split("\n#")[0]
+
+    assert "oom_kill" in kinds
+    assert tags_of("FINDINGS").split() == kinds == re.findall(r"^\| `(\w+)`", rules, re.M)
 
 
 @needs("groff")
