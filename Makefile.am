@@ -155,6 +155,7 @@ sources = \
 	src/base/dir.c \
 	src/base/error.c \
 	src/base/file.c \
+	src/base/mountinfo.c \
 	src/base/number_list.c \
 	src/base/replace.c \
 	src/base/span.c \
@@ -382,6 +383,7 @@ headers = \
 	include/proctop/base/error.h \
 	include/proctop/base/file.h \
 	include/proctop/base/mapping.h \
+	include/proctop/base/mountinfo.h \
 	include/proctop/base/number_list.h \
 	include/proctop/base/refcount.h \
 	include/proctop/base/replace.h \
@@ -601,6 +603,7 @@ unit_tests = \
 	tests/base/test_dir \
 	tests/base/test_error \
 	tests/base/test_file \
+	tests/base/test_mountinfo \
 	tests/base/test_number_list \
 	tests/base/test_replace \
 	tests/base/test_span \

@@ -27,7 +27,7 @@ void wire_put_bytes(struct buffer *out, struct span bytes)
 	buffer_add_span(out, bytes);
 }
 
-void wire_fail(struct input *in)
+static void wire_fail(struct input *in)
 {
 	in->failed = true;
 	in->rest = span_of("");

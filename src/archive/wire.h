@@ -20,7 +20,6 @@ void wire_put_bytes(struct buffer *out, struct span bytes);
 uint64_t wire_take_number(struct input *in);
 uint64_t wire_take_difference(struct input *in, uint64_t from);
 struct span wire_take_bytes(struct input *in);
-void wire_fail(struct input *in);
 
 /* Little-endian, in `size` bytes. */
 void wire_store(char *at, size_t size, uint64_t number);

@@ -38,3 +38,8 @@ int array_compare_ints(const void *left, const void *right)
 {
 	return COMPARE(*(const int *)left, *(const int *)right);
 }
+
+int array_compare_doubles(const void *left, const void *right)
+{
+	return COMPARE(*(const double *)left, *(const double *)right);
+}

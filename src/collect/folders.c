@@ -27,24 +27,12 @@ static void add_usual_mount(const struct collector *collector, enum hierarchy hi
 	file_close(hybrid_fd);
 }
 
-/* A container's mount may show just a subtree. */
-static bool add_through_mount(const struct mount *mount, struct span path, struct buffer *out)
-{
-	const size_t hidden = span_is(mount->root, "/") ? 0 : mount->root.length;
-
-	if (path.length < hidden || memcmp(path.at, mount->root.at, hidden) != 0 ||
-	    (path.length > hidden && path.at[hidden] != '/'))
-		return false;
-	buffer_printf(out, ".%.*s%.*s", SPAN_ARG(mount->point), (int)(path.length - hidden),
-		      path.at + hidden);
-	return true;
-}
-
 /* Leaves `out` empty for a folder outside our mounts or our cgroup namespace. */
 static void locate(struct collector *collector, enum hierarchy hierarchy, struct cgroup_line line,
 		   struct buffer *out)
 {
 	struct folders *folders = &collector->jobs.folders;
+	char located[PATH_MAX];
 	bool is_mounted = false;
 
 	if (!folders->has_mountinfo)
@@ -61,8 +49,10 @@ static void locate(struct collector *collector, enum hierarchy hierarchy, struct
 		    !mount_is_of_hierarchy(&mount, hierarchy))
 			continue;
 		is_mounted = true;
-		if (add_through_mount(&mount, line.path, out))
+		if (mount_locate(&mount, line.path, located)) {
+			buffer_printf(out, ".%s", located);
 			return;
+		}
 	}
 	if (!is_mounted)
 		add_usual_mount(collector, hierarchy, line, out);
@@ -109,7 +99,8 @@ static struct folder *get_one(struct collector *collector, enum hierarchy hierar
 	for (size_t i = 0; i < folders->all.count; i++) {
 		struct folder *folder = folders->all.items[i];
 
-		if (folder->hash == hash && folder->hierarchy == hierarchy && folder->parent == parent)
+		if (folder->hash == hash && folder->hierarchy == hierarchy &&
+		    folder->parent == parent)
 			return folder;
 	}
 	return add(collector,
@@ -176,7 +167,8 @@ void folders_sweep(struct folders *folders, int64_t before_ns)
 		const struct folder *folder = folders->all.items[i];
 
 		if (folder->parent)
-			folder->parent->needed_ns = MAX(folder->parent->needed_ns, folder->needed_ns);
+			folder->parent->needed_ns =
+				MAX(folder->parent->needed_ns, folder->needed_ns);
 	}
 	for (size_t i = 0; i < folders->all.count; i++) {
 		if (folders->all.items[i]->needed_ns < before_ns)

@@ -234,22 +234,6 @@ int net_dev_parse(struct span text, struct item_list *list)
 	return 0;
 }
 
-bool mountinfo_line_parse(struct span line, struct mount *mount)
-{
-	if (!span_to_u64(span_word(&line), &mount->id))
-		return false;
-	for (int skipped = 0; skipped < 2; skipped++) /* parent, device */
-		span_word(&line);
-	mount->root = span_word(&line);
-	mount->point = span_word(&line);
-	while (line.length && !span_is(span_word(&line), "-"))
-		continue;
-	mount->type = span_word(&line);
-	span_word(&line); /* source */
-	mount->options = span_word(&line);
-	return mount->type.length > 0;
-}
-
 bool mount_hides_processes(const struct mount *mount, int64_t *exempt_gid)
 {
 	bool hides = false;

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <string.h>
 
+#include "proctop/base/mountinfo.h"
+
 static void add_to(struct item *item, enum device_field field, uint64_t number)
 {
 	item_set(item, field, item->fields[field] + number);
@@ -17,29 +19,6 @@ static struct span nfs_mount_point(struct span line)
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		words[i] = span_word(&line);
 	return span_is(words[7], "nfs") || span_is(words[7], "nfs4") ? words[4] : span_of("");
-}
-
-static bool is_octal(char digit)
-{
-	return digit >= '0' && digit <= '7';
-}
-
-/* In a path, the kernel writes white space and backslashes as a backslash and three digits. */
-static struct span unescape(struct span path, char out[PATH_MAX])
-{
-	size_t length = 0;
-
-	for (size_t i = 0; i < path.length && length < PATH_MAX; length++) {
-		const char *at = &path.at[i];
-		const bool is_escape = at[0] == '\\' && path.length - i >= 4 && is_octal(at[1]) &&
-				       is_octal(at[2]) && is_octal(at[3]);
-
-		out[length] = at[0];
-		if (is_escape)
-			out[length] = (char)((at[1] & 7) << 6 | (at[2] & 7) << 3 | (at[3] & 7));
-		i += is_escape ? 4 : 1;
-	}
-	return (struct span){ out, length };
 }
 
 static void add_nfs_line(struct item *mount, struct span key, struct span line)
@@ -76,7 +55,7 @@ int mountstats_parse(struct span text, struct item_list *list)
 
 		if (span_is(key, "device")) {
 			char path[PATH_MAX];
-			const struct span point = unescape(nfs_mount_point(whole), path);
+			const struct span point = mount_unescape(nfs_mount_point(whole), path);
 
 			mount = point.length ? item_list_add(list, ITEM_NFS, 0, point) : NULL;
 			if (point.length && !mount)

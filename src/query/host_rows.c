@@ -66,14 +66,9 @@ static void sum_selected(const struct query *query, struct query_node *node, mem
 			column_value(named(query, SUBJECT_TASK, summed[i]), &node->frame, &all);
 }
 
-static int compare_doubles(const void *left, const void *right)
-{
-	return COMPARE(*(const double *)left, *(const double *)right);
-}
-
 static double median(double *numbers, size_t count)
 {
-	array_sort(numbers, count, sizeof *numbers, compare_doubles);
+	array_sort(numbers, count, sizeof *numbers, array_compare_doubles);
 	return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
 }
 

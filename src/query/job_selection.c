@@ -59,7 +59,7 @@ static bool names_job(struct span id, const struct task *process)
 	       (name[id.length] == '_' && task_job_kind(process) == JOB_SLURM);
 }
 
-bool job_id_takes(struct span id, const struct task *process)
+static bool job_id_takes(struct span id, const struct task *process)
 {
 	const enum job_kind kind = task_job_kind(process);
 	const char *step = text_chars(process->texts[TEXT_STEP]);

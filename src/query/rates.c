@@ -6,7 +6,7 @@
 #define START_TIME_STEP_NS (10 * NS_PER_MS)
 
 /* Uses each reading's own time: a scan takes a while, so the interval would be off. */
-struct value counter_rate(struct reading before, struct reading now)
+static struct value counter_rate(struct reading before, struct reading now)
 {
 	if (now.status != STATUS_OK)
 		return value_missing(status_is_known(now.status) ? STATUS_BLOCKED : now.status);

@@ -3,8 +3,6 @@
 
 #include "proctop/query/row.h"
 
-struct value counter_rate(struct reading before, struct reading now);
-
 /* Per second. A task born within the frame began at zero. */
 struct value task_rate(const struct frame *frame, const struct member *member, enum field field);
 

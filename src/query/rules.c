@@ -41,7 +41,7 @@ struct name name_of_host(const struct frame *frame)
 	return name;
 }
 
-struct name name_of_process(const struct task *process)
+static struct name name_of_process(const struct task *process)
 {
 	struct name name;
 

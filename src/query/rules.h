@@ -20,7 +20,6 @@ struct name {
 
 /* Empty unless there are several. */
 struct name name_of_host(const struct frame *frame);
-struct name name_of_process(const struct task *process);
 struct name name_of_holder(const struct item *holder);
 struct name name_of_concern(struct concern concern);
 

@@ -98,11 +98,6 @@ static double slope(const struct trends *trends, const struct trend *trend, size
 	       seconds(MAX(trends->time_ns[to] - trends->time_ns[from], 1));
 }
 
-static int compare_doubles(const void *left, const void *right)
-{
-	return COMPARE(*(const double *)left, *(const double *)right);
-}
-
 /* One allocation, however large, tilts only the stretch that it falls in. */
 static double median_slope(const struct trends *trends, const struct trend *trend, size_t intervals)
 {
@@ -112,7 +107,7 @@ static double median_slope(const struct trends *trends, const struct trend *tren
 	for (size_t i = 0; i < stretches; i++)
 		slopes[i] = slope(trends, trend, intervals * (i + 1) / stretches,
 				  intervals * i / stretches);
-	array_sort(slopes, stretches, sizeof slopes[0], compare_doubles);
+	array_sort(slopes, stretches, sizeof slopes[0], array_compare_doubles);
 	return slopes[stretches / 2];
 }
 

@@ -91,16 +91,6 @@ void hosts_leave(struct ui *ui)
 	ui->cursor = (struct cursor){ .id = left, .has_id = true, .is_pinned = true };
 }
 
-void hosts_show_process(struct ui *ui, const struct member *process)
-{
-	const struct row row = { .kind = ROW_PROCESS, .members = process, .member_count = 1 };
-
-	hosts_enter(ui, &row);
-	if (grouping_rule(ui->spec->grouping)->key)
-		ui->spec->grouping = GROUP_NONE;
-	ui->cursor = (struct cursor){ .id = row_id_of(&row), .has_id = true, .is_pinned = true };
-}
-
 static bool is_offered(const struct dialog *dialog, const char *name)
 {
 	for (size_t i = 0; i < dialog->entries.count; i++)

@@ -15,8 +15,6 @@ void hosts_draw_strip(const struct ui *ui, struct pen pen);
 /* Narrows every view to the row's node, until hosts_leave(). */
 void hosts_enter(struct ui *ui, const struct row *row);
 void hosts_leave(struct ui *ui);
-/* Goes to the process's node, where it will be selected. */
-void hosts_show_process(struct ui *ui, const struct member *process);
 
 /* Adds the users of all nodes to the open menu, each name once. */
 void hosts_offer_users(struct ui *ui);

@@ -49,3 +49,4 @@ void *array_find(const void *key, const void *items, size_t count, size_t item_s
 		 compare_fn *compare);
 
 int array_compare_ints(const void *left, const void *right);
+int array_compare_doubles(const void *left, const void *right);

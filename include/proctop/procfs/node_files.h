@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "proctop/base/mountinfo.h"
 #include "proctop/base/span.h"
 #include "proctop/model/item.h"
 #include "proctop/model/snapshot.h"
@@ -27,16 +28,6 @@ int64_t loadavg_last_pid(struct span text);
 int cpu_times_parse(struct span proc_stat, struct item_list *list);
 int diskstats_parse(struct span text, struct item_list *list);
 int net_dev_parse(struct span text, struct item_list *list);
-
-struct mount {
-	uint64_t id;
-	struct span root; /* the part of the file system that it shows */
-	struct span point;
-	struct span type;
-	struct span options; /* the file system's own */
-};
-
-bool mountinfo_line_parse(struct span line, struct mount *mount);
 
 /* Whether a proc mount hides other users' processes; *exempt_gid is -1 unless a group is spared. */
 bool mount_hides_processes(const struct mount *mount, int64_t *exempt_gid);

@@ -6,8 +6,7 @@
 
 /* Whether `list` is one that selection.jobs can hold: "4711,1_7,42.batch". */
 int job_list_check(const char *list, struct error *error);
-/* Whether one id of such a list takes in the process. */
-bool job_id_takes(struct span id, const struct task *process);
+/* Whether any id of such a list takes in the process. */
 bool job_list_takes(const char *list, const struct task *process);
 bool jobs_are_all_absent(const struct query *query);
 /* Says which of the selected jobs have no process; false if each has one, or may have. */
