@@ -241,6 +241,7 @@ void collector_dispatch(struct collector *collector)
 	profiling_dispatch(collector);
 	listings_dispatch(collector);
 	walks_dispatch(collector);
+	pool_start(collector->pool);
 }
 
 /* Says that a value is not merely on its way. */

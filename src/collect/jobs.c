@@ -14,7 +14,7 @@
 #define YOUNG_NS (3 * NS_PER_S)
 #define YOUNG_AGAIN_NS (900 * NS_PER_MS)
 #define ACTIVE_NS (5 * NS_PER_S)
-#define IDLE_NS (300 * NS_PER_S)
+
 /* An empty cgroup is still read for a while: the OOM killer may be what emptied it. */
 #define LINGER_NS (30 * NS_PER_S)
 
@@ -43,14 +43,15 @@ static bool may_have_moved(const struct collector *collector, const struct watch
 {
 	const struct task *task = watched->task;
 	const int64_t age_ns = collector->sample_ns - watched->affiliation.placed_ns;
-	const bool is_watched =
-		has_run(collector, task) ||
-		collector_want(collector, watched->pid, 0).urgency >= URGENCY_VISIBLE;
+	const struct want *want = demand_find(&collector->demand, watched->pid, 0);
+	const bool is_in_sight = want && want->urgency >= URGENCY_VISIBLE;
 
 	if (!age_ns || !task_has_memory(task))
 		return false;
-	if (!is_watched)
-		return age_ns >= IDLE_NS;
+	if (is_in_sight && want->origins & ORIGIN(FROM_JOB))
+		return true;
+	if (!is_in_sight && !has_run(collector, task)) /* its turn has come */
+		return age_ns >= YOUNG_AGAIN_NS;
 	return age_ns >= ACTIVE_NS || is_asked(collector, FROM_JOB_DETAILS) ||
 	       (age_ns >= YOUNG_AGAIN_NS && is_young(collector, task) &&
 		has_run(collector, task)) ||

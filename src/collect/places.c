@@ -127,7 +127,8 @@ void places_conclude(struct collector *collector)
 
 	for (size_t i = 0; i < places->all.count; i++) {
 		struct place *place = places->all.items[i].place;
-		const bool is_active = place->has_run || place->population != place->population_before;
+		const bool is_active =
+			place->has_run || place->population != place->population_before;
 
 		if (place->population)
 			place->needed_ns = collector->sample_ns;

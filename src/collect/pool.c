@@ -129,12 +129,18 @@ void pool_submit(struct pool *pool, struct job *job)
 	job->submitted_ns = clock_now_ns();
 	atomic_init(&job->stuck, false);
 	pthread_mutex_lock(&pool->crew->lock);
-	if (!queue->first) { /* otherwise a worker is already on its way */
+	enqueue(queue, job);
+	pthread_mutex_unlock(&pool->crew->lock);
+}
+
+void pool_start(struct pool *pool)
+{
+	pthread_mutex_lock(&pool->crew->lock);
+	if (has_queue(pool)) {
 		staff(pool, RESIDENT_WORKERS);
 		pthread_cond_signal(&pool->crew->worker_wake);
 		crew_alert_watchdog(pool->crew);
 	}
-	enqueue(queue, job);
 	pthread_mutex_unlock(&pool->crew->lock);
 }
 

@@ -55,6 +55,8 @@ struct pool {
 /* These take the crew's lock. */
 
 void pool_submit(struct pool *pool, struct job *job);
+/* Wakes a worker for what was submitted: once for all, as waking costs more than a quick read. */
+void pool_start(struct pool *pool);
 /* Finishes and destroys the jobs that are done; returns whether there were any. */
 bool pool_harvest(struct pool *pool, struct collector *collector);
 /* Waits until only stuck jobs remain; false if the deadline came first. */

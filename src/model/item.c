@@ -11,7 +11,7 @@ void item_set(struct item *item, unsigned field, uint64_t number)
 
 void item_unset(struct item *item, unsigned field)
 {
-	item->known &= (uint16_t)~(1U << field);
+	item->known &= (uint16_t) ~(1U << field);
 }
 
 bool item_has(const struct item *item, unsigned field)

@@ -142,6 +142,7 @@ static void set_modes(void)
 	define_common_keys();
 	nodelay(stdscr, TRUE);
 	typeahead(-1);
+	idlok(stdscr, TRUE); /* rows that move up or down together are scrolled, not sent again */
 	set_escdelay(ESCAPE_DELAY_MS);
 	curs_set(0);
 	mouseinterval(0);
@@ -182,6 +183,10 @@ int terminal_open(struct terminal *terminal, struct error *error)
 	set_modes();
 	prepare_rescue();
 	fit_to_window();
+	/* Until it has resumed once, ncurses writes at every move of the cursor, not once a frame.
+	 */
+	endwin();
+	terminal_refresh();
 	return 0;
 }
 

@@ -1,12 +1,20 @@
 """Fixtures that every end-to-end test shares."""
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness import BUILD, Proctop, Spawner
+
+
+def pytest_configure():
+    """A shell starts background jobs with these ignored, and what we start would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_addoption(parser):
