@@ -754,11 +754,14 @@ documents = \
 	doc/findings.md \
 	doc/format.md \
 	doc/hosts.md \
+	doc/install.md \
 	doc/jobs.md \
 	doc/memory-and-io.md \
 	doc/perf-data.md \
 	doc/profile.md \
+	doc/recipes.md \
 	doc/recording.md \
+	doc/screen.png \
 	doc/symbols.md
 
 other_files = \

@@ -50,7 +50,7 @@ static const struct binding bindings[] = {
 	{ { KEY(KEY_LEFT) }, navigate_sideways, -1, .names = "Left Right", "Scroll the command line" },
 	{ { KEY(KEY_RIGHT) }, navigate_sideways, .argument = 1 },
 	{ { '\n' }, navigate_into, 0, .names = "Enter",
-	  "Into the row: steps, members, threads, mappings or open files" },
+	  "Into the row: its members, threads, mappings or files" },
 	{ { KEY_ESCAPE, KEY(KEY_BACKSPACE) }, navigate_back, 0, .names = "Esc Backspace",
 	  "Back; then clear the tags, the filter, the selection" },
 	{ { 'a' }, navigate_show_details, 0, .names = "a", "All that is known of the row" },
@@ -108,8 +108,18 @@ static const struct binding bindings[] = {
 };
 /* clang-format on */
 
+/* Each part of the help page begins at the row of this key. */
+static const struct {
+	int first_key;
+	const char *heading;
+} parts[] = {
+	{ '\t', "Views" },
+	{ 'P', "Sort and choose" },
+	{ F(9), "Act on a process" },
+	{ F(2), "Settings and time" },
+};
+
 static const char legend[] =
-	"\nWhat the marks mean\n"
 	"denied\tThe kernel does not tell this user\n"
 	"n/a\tThe kernel or the machine does not have it\n"
 	"unrec\tNot recorded: it was not read at that time\n"
@@ -159,6 +169,14 @@ void keys_handle(struct ui *ui, int key)
 		binding->act(ui, binding->argument);
 }
 
+static void describe(const struct binding *binding, struct buffer *page)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (parts[i].first_key == binding->keys[0])
+			buffer_printf(page, "\n%s\n", parts[i].heading);
+	buffer_printf(page, "%s\t%s\n", binding->names, binding->help);
+}
+
 void keys_show_help(struct ui *ui, int unused)
 {
 	static const struct dialog_ops help = { .kind = DIALOG_PAGE,
@@ -171,10 +189,11 @@ void keys_show_help(struct ui *ui, int unused)
 			      i + 1 == ui->notes.count ? "\n" : "");
 	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++)
 		if (bindings[i].names && is_available(ui, &bindings[i]))
-			buffer_printf(&ui->dialog.page, "%s\t%s\n", bindings[i].names,
-				      bindings[i].help);
-	buffer_printf(&ui->dialog.page, "%s%s\tNot read yet; a rate needs two readings\n", legend,
-		      value_label(value_missing(STATUS_PENDING), UNIT_COUNT, ui->spec).text);
+			describe(&bindings[i], &ui->dialog.page);
+	buffer_printf(&ui->dialog.page,
+		      "\nWhat the marks mean\n%s\tNot read yet; a rate needs two readings\n%s",
+		      value_label(value_missing(STATUS_PENDING), UNIT_COUNT, ui->spec).text,
+		      legend);
 }
 
 static void draw_time_keys(struct ui *ui, struct pen *pen)

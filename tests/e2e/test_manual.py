@@ -1,5 +1,6 @@
 """The manual page names what the program has, and formats cleanly."""
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from harness import needs
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "doc/proctop.1"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("doc/*.md"))]
 KEY_NAMES = {
     "KEY(KEY_PPAGE)": "PgUp", "KEY(KEY_NPAGE)": "PgDn", "KEY(KEY_BTAB)": "Shift-Tab",
     "KEY_ESCAPE": "Esc", r"'\n'": "Enter", r"'\t'": "Tab", "' '": "Space", r"'\\'": "\\",
@@ -69,6 +71,19 @@ def test_findings_are_those_of_the_program():
 
     assert "oom_kill" in kinds
     assert tags_of("FINDINGS").split() == kinds == re.findall(r"^\| `(\w+)`", rules, re.M)
+
+
+def test_examples_are_valid_calls(proctop):
+    """--version stops it once the options are parsed."""
+    calls = {match.strip() for page in PAGES for match in re.findall(
+        r"(?:^ *|\$ |`)proctop( -[^`#|>\n]*)", page.read_text(), re.M)} - {"--"}
+
+    assert len(calls) > 40
+    for call in calls:
+        # Users and host files are looked up at once, so these become a plain number.
+        words = shlex.split(re.sub(r"\b(PID|ID)\b|(?<=-u )\w+|@\S+", "1", call))
+        result = proctop.run("--version", *words)
+        assert result.returncode == 0, (call, result.stderr)
 
 
 @needs("groff")
