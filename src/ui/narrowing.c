@@ -176,6 +176,8 @@ static void set_grouping(struct ui *ui, enum grouping grouping)
 {
 	navigate_to_top(ui);
 	ui->spec->grouping = grouping;
+	if (!ui->cursor.is_pinned)
+		ui->cursor = (struct cursor){ 0 };
 	ui->cursor.top = 0;
 	ui->needs_query = true;
 }

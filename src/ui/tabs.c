@@ -3,17 +3,24 @@
 #include "navigation.h"
 #include "state.h"
 
-static void draw_views(struct ui *ui, struct pen *pen)
+static int tab_cells(enum view_id view)
 {
+	return (int)strlen(view_of(view)->title) + 2;
+}
+
+/* What narrows the table matters more than the last of the other views, which give way to it. */
+static void draw_views(struct ui *ui, struct pen *pen, int reserved)
+{
+	int room = pen_room(pen) - reserved - tab_cells(ui->spec->view);
+
 	for (enum view_id view = 0; view < VIEW_TAB_COUNT; view++) {
 		const int left = pen->x;
 
 		if (!navigate_has_tab(ui, view))
 			continue;
-
 		if (view == ui->spec->view)
 			paintf(pen, STYLE_ACCENT, "[%s]", view_of(view)->title);
-		else
+		else if ((room -= tab_cells(view)) >= 0)
 			paintf(pen, STYLE_FAINT, " %s ", view_of(view)->title);
 		screen_add_hotspot(ui, pen, left, navigate_to_view, (int)view);
 	}
@@ -111,15 +118,17 @@ void tabs_draw(struct ui *ui)
 	char state[512] = "";
 	char order[EVENT_NAME_SIZE + 16] = "";
 
-	if (ui->depth || ui->spec->view >= VIEW_TAB_COUNT)
-		draw_trail(ui, &pen);
-	else
-		draw_views(ui, &pen);
 	describe_table(ui, state, sizeof state);
 	describe_dropped(ui, state, sizeof state);
 	describe_order(ui, order, sizeof order);
-	paint_blank(&pen, pen_room(&pen) - utf8_cells(span_of(state), ui->spec->charset) -
-				  utf8_cells(span_of(order), ui->spec->charset));
+
+	const int cells = utf8_cells(span_of(state), ui->spec->charset) +
+			  utf8_cells(span_of(order), ui->spec->charset);
+	if (ui->depth || ui->spec->view >= VIEW_TAB_COUNT)
+		draw_trail(ui, &pen);
+	else
+		draw_views(ui, &pen, cells);
+	paint_blank(&pen, pen_room(&pen) - cells);
 	paint_cut(&pen, STYLE_WARNING, span_of(state));
 	paint_cut(&pen, STYLE_FAINT, span_of(order));
 }

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -189,8 +190,12 @@ class FakeRoot:
 
 
 @pytest.fixture
-def root(home):
-    return FakeRoot(home / "root")
+def root():
+    """In memory where that is possible: some trees have tens of thousands of files."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None,
+                                     prefix="proctop-") as name:
+        os.chmod(name, 0o755)
+        yield FakeRoot(Path(name, "root"))
 
 
 def rows_by(key, rows):

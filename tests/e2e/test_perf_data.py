@@ -21,7 +21,14 @@ SAMPLE = 9
 
 
 def record_medley(proctop, programs, options, milliseconds=50, **how):
-    return record(proctop, options, programs / "medley", milliseconds, **how)
+    """perf report 6.1 now and then crashes on a compressed file, which then has no oracle."""
+    for _ in range(3):
+        path = record(proctop, options, programs / "medley", milliseconds, **how)
+        if "-z" not in options or subprocess.run(
+                ["perf", "report", "--stats", "-i", path], env=proctop.env, capture_output=True,
+                stdin=subprocess.DEVNULL, check=False).returncode >= 0:
+            break
+    return path
 
 
 def assert_matches_perf(proctop, path, events=1, oracle=None):
