@@ -62,12 +62,13 @@ int sampler_start(struct sampler *sampler, pid_t command, int stop_fd)
 	return errand_start(&sampler->errand);
 }
 
-const struct usage *sampler_finish(struct sampler *sampler)
+const struct usage *sampler_finish(struct sampler *sampler, const struct outcome *outcome)
 {
 	struct pollfd done = { .fd = sampler->errand.done_fd, .events = POLLIN };
 
 	while (poll(&done, 1, LAST_SAMPLE_MS) < 0 && errno == EINTR)
 		continue;
 	pthread_mutex_lock(&sampler->lock);
+	usage_conclude(&sampler->usage, outcome);
 	return &sampler->usage;
 }

@@ -27,4 +27,4 @@ int sampler_open(struct sampler *sampler, struct app *app);
 /* It takes a last sample once `stop_fd` is readable. */
 int sampler_start(struct sampler *sampler, pid_t command, int stop_fd);
 /* Waits a short while for that sample. The usage changes no more. */
-const struct usage *sampler_finish(struct sampler *sampler);
+const struct usage *sampler_finish(struct sampler *sampler, const struct outcome *outcome);

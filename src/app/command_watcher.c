@@ -219,7 +219,7 @@ static int sum_up(struct watcher *watcher, const struct outcome *outcome)
 	const struct closing closing = {
 		.command = settings->command[0],
 		.outcome = outcome,
-		.usage = sampler_finish(&watcher->sampler),
+		.usage = sampler_finish(&watcher->sampler, outcome),
 		.events = watcher->meter ? catalog_events(watcher->app->query.catalog) : NULL,
 		.counts = counts,
 		.spec = &settings->spec,

@@ -129,10 +129,17 @@ void profiling_dispatch(struct collector *collector)
 	collector_check(collector, profiler_follow(profiling->profiler, demand));
 	if (profiling->asked_in == collector->sample)
 		return;
+	/* The first read takes no samples away, so it is never owed. */
+	if (demand->is_owed && profiling->reads > 1 && (profiling->profile || profiling->reading)) {
+		profiling->asked_in = collector->sample;
+		return;
+	}
 	if (!demand->is_cumulative) /* it has been reported */
 		replace(profiling, NULL);
-	if (!profiling->reading && (profiling->reading = submit(collector, &read_ops)))
+	if (!profiling->reading && (profiling->reading = submit(collector, &read_ops))) {
 		profiling->asked_in = collector->sample;
+		profiling->reads++;
+	}
 }
 
 void profiling_publish(const struct profiling *profiling, struct snapshot *snapshot)

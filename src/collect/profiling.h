@@ -12,6 +12,7 @@ struct profiling {
 	struct profile *profile;
 	const struct job *reading;  /* the one under way */
 	uint64_t asked_in;	    /* the sample */
+	uint64_t reads;		    /* begun in this run */
 	const struct job *stopping; /* that of the last profiler, until it has ended */
 };
 

@@ -137,6 +137,7 @@ int profile_demand_copy(struct profile_demand *to, const struct profile_demand *
 	profile_demand_clear(to);
 	to->run = from->run;
 	to->is_cumulative = from->is_cumulative;
+	to->is_owed = from->is_owed;
 	to->takes_all_tasks = from->takes_all_tasks;
 	to->takes_children = from->takes_children;
 	to->cgroup = text_hold(from->cgroup);
@@ -148,7 +149,7 @@ int profile_demand_copy(struct profile_demand *to, const struct profile_demand *
 bool profile_demand_equal(const struct profile_demand *a, const struct profile_demand *b)
 {
 	bool is_equal = a->run == b->run && a->is_cumulative == b->is_cumulative &&
-			a->takes_all_tasks == b->takes_all_tasks &&
+			a->is_owed == b->is_owed && a->takes_all_tasks == b->takes_all_tasks &&
 			a->takes_children == b->takes_children &&
 			strcmp(text_chars(a->cgroup), text_chars(b->cgroup)) == 0 &&
 			a->tasks.count == b->tasks.count && a->cpus.count == b->cpus.count;

@@ -24,6 +24,7 @@ struct profiler {
 	int64_t began_ns;
 	int64_t drained_ns;
 	bool lacked_memory;
+	bool has_been_read;
 
 	/* Never held while maps or symbols are read. */
 	pthread_mutex_t sampler_lock;
@@ -101,11 +102,13 @@ static struct profile *make_profile(struct profiler *profiler)
 	profile->gaps = profiler->state.gaps;
 	if (profiler->lacked_memory)
 		profile_warn(profile, "out of memory: some samples are left out");
-	if (!profiler->demand.is_cumulative && profiler->began_ns &&
+	/* The first read only shows that sampling has begun: no report is made of it. */
+	if (!profiler->demand.is_cumulative && profiler->has_been_read && profiler->began_ns &&
 	    digest_restart(profiler->digest) == 0) {
 		profiler->began_ns = profiler->drained_ns;
 		profiler->lacked_memory = false;
 	}
+	profiler->has_been_read = true;
 	return profile;
 }
 

@@ -112,6 +112,7 @@ static struct suspicion *add(struct inquiry *inquiry, const struct suspicion *su
 static struct suspicion *add_sign(struct inquiry *inquiry, struct suspicion *suspicion)
 {
 	suspicion->last_ns = inquiry->frame->now->time_ns;
+	suspicion->finding.seen_wall_ns = inquiry->frame->now->wall_ns;
 	suspicion->is_raised |= suspicion->last_ns - suspicion->first_ns + JITTER_NS >=
 				rule_of(inquiry->kind)->raise_s * NS_PER_S;
 	return add(inquiry, suspicion);

@@ -272,7 +272,7 @@ static void want_recorded(struct needs *needs)
 }
 
 /* The sampled tasks are found as in their own table, which needs what it always does. */
-static void want_profile(struct needs *needs)
+static void want_profile(struct needs *needs, const struct sight *sight)
 {
 	struct origin_table origin;
 
@@ -281,6 +281,7 @@ static void want_profile(struct needs *needs)
 		return;
 	needs->failed |= origin_table_build(&origin, needs->query) < 0 ||
 			 origin_table_demand(&origin, &needs->demand->profile) < 0;
+	needs->demand->profile.is_owed = sight->lacked_profile;
 
 	struct needs of_origin = { .query = &origin.query, .demand = needs->demand };
 	if (origin.query.table.view->subject == SUBJECT_TASK)
@@ -303,7 +304,7 @@ int query_demand(struct query *query, const struct sight *sight, struct source *
 	if (subject == SUBJECT_HOST)
 		query->demand.of_all |= selecting_origins(query->spec) | sight->of_all;
 	if (subject == SUBJECT_SPOT)
-		want_profile(&needs);
+		want_profile(&needs, sight);
 	want_counters(&needs, sight, listed);
 	want_lists(&needs);
 	needs.failed |= findings_want(query, sight->withheld, &query->demand) < 0;

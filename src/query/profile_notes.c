@@ -78,6 +78,10 @@ void profile_notes_add(const struct query *query, struct notes *notes)
 		NOTE(notes, "%s", query_profile_absence(query));
 	if (query->frame.now->profile_is_late)
 		NOTE(notes, "the profile waits for maps or symbols: is a file system stalled?");
+	if (!profile && !query_profile_absence(query) && query->audience != AUDIENCE_SCREEN)
+		NOTE(notes,
+		     "the profile was not ready in time: its samples go into a later report; "
+		     "a longer --timeout waits for them");
 	if (!profile)
 		return;
 	if (profile->failure.text[0])

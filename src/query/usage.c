@@ -19,6 +19,17 @@
 #define MEMORY_MARGIN 1.2
 /* proctop's own memory is charged to the job too. */
 #define OWN_MEMORY (16 * MIB)
+/* Growth whose sign has been gone for so long has stopped; that of a dying process is briefer. */
+#define LEVELLED_NS (2 * NS_PER_S)
+/* A command that grows for less than this and then succeeds has only loaded its data. */
+#define LOADING_NS (60 * NS_PER_S)
+/*
+ * Counters miss the teardown of each process, so their time may be well short of the CPU time.
+ * Below these shares of it, they have been taken off something.
+ */
+#define LEAST_COUNTED 0.25
+#define LEAST_COUNTED_BESIDE_PROTECTED 0.9
+#define STARTING_S 0.001
 
 enum {
 	FINDINGS_KEPT = 100
@@ -213,6 +224,9 @@ static void observe_unreaped(struct usage *usage, const member_array *listed)
 	for (size_t i = 0; i < listed->count; i++) {
 		add_unreaped(usage->unreaped, listed->items[i].task);
 		usage->running += task_has_memory(listed->items[i].task);
+		usage->has_seen_protected |=
+			task_has_memory(listed->items[i].task) &&
+			task_status(listed->items[i].task, FIELD_READ_TOTAL) == STATUS_DENIED;
 	}
 }
 
@@ -230,6 +244,48 @@ static bool keep_finding(finding_array *kept, const struct finding *finding)
 	return kept->count == FINDINGS_KEPT || ARRAY_PUSH(kept, *finding);
 }
 
+/* Growth is a forecast. With hindsight it stands if memory did run short, or if it went on. */
+static void drop_harmless_growth(finding_array *kept, const struct snapshot *now,
+				 bool has_succeeded)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < kept->count; i++)
+		if (kept->items[i].kind == FINDING_OOM_KILL ||
+		    kept->items[i].kind == FINDING_MEMORY_NEAR_LIMIT ||
+		    kept->items[i].kind == FINDING_SWAPPING)
+			return;
+	for (size_t i = 0; i < kept->count; i++) {
+		const struct finding *finding = &kept->items[i];
+		const struct task *process =
+			now ? task_list_find(now->processes, finding->task.pid, 0) : NULL;
+		const bool has_levelled = process && task_id_equal(process->id, finding->task) &&
+					  task_has_memory(process) &&
+					  now->wall_ns - finding->seen_wall_ns >= LEVELLED_NS;
+		const bool was_loading =
+			has_succeeded &&
+			finding->seen_wall_ns - finding->since_wall_ns < LOADING_NS;
+
+		if (finding->kind != FINDING_MEMORY_GROWTH || !(has_levelled || was_loading))
+			kept->items[count++] = *finding;
+	}
+	kept->count = count;
+}
+
+void usage_conclude(struct usage *usage, const struct outcome *outcome)
+{
+	drop_harmless_growth(&usage->findings, NULL, outcome->status == 0);
+}
+
+bool usage_outruns_counters(const struct usage *usage, const struct outcome *outcome,
+			    double counted_s)
+{
+	const double least =
+		usage->has_seen_protected ? LEAST_COUNTED_BESIDE_PROTECTED : LEAST_COUNTED;
+
+	return counted_s < least * (outcome->totals[USED_CPU].number - STARTING_S);
+}
+
 int usage_observe(struct usage *usage, const struct query *query)
 {
 	bool is_kept = true;
@@ -239,6 +295,7 @@ int usage_observe(struct usage *usage, const struct query *query)
 	observe_unreaped(usage, &query->table.listed);
 	for (size_t i = 0; i < query->findings.count; i++)
 		is_kept &= keep_finding(&usage->findings, &query->findings.items[i]);
+	drop_harmless_growth(&usage->findings, query->frame.now, false);
 	return is_kept ? observe_memory(usage, query) : -ENOMEM;
 }
 

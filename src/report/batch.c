@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "proctop/base/clock.h"
+#include "proctop/query/profile.h"
 #include "proctop/report/pace.h"
 
 /* Opening counters may take longer than a very short delay. */
@@ -19,6 +20,7 @@ struct batch {
 	struct source *source;
 	const struct report_options *options;
 	struct sink *sink;
+	bool lacked_profile; /* in the last report */
 };
 
 /*
@@ -70,6 +72,7 @@ static int state_needs(const struct batch *batch)
 		.row_count = MIN(table->rows.count, batch->options->row_limit),
 		.of_all = batch->options->of_all,
 		.withheld = batch->query->frame.before ? 0 : ORIGIN(FROM_SMAPS),
+		.lacked_profile = batch->lacked_profile,
 	};
 
 	for (size_t i = 0; i < table->column_count; i++)
@@ -159,6 +162,17 @@ static int64_t next_delay_ns(const struct batch *batch)
 	return first_ns && !batch->query->frame.now ? MIN(first_ns, delay_ns) : delay_ns;
 }
 
+/* The source must know before the next sample whether its profile has been used. */
+static int settle_profile(struct batch *batch)
+{
+	const bool lacks = batch->query->spec->view == VIEW_PROFILE && !query_profile(batch->query);
+
+	if (lacks == batch->lacked_profile)
+		return 0;
+	batch->lacked_profile = lacks;
+	return MIN(state_needs(batch), 0);
+}
+
 static int run(struct batch *batch, bool *was_writing)
 {
 	const uint64_t wanted = batch->options->iterations;
@@ -184,6 +198,8 @@ static int run(struct batch *batch, bool *was_writing)
 			result = batch->sink->take(batch->sink, batch->query, printed == 0);
 			printed += result == 0;
 			*was_writing = result < 0 && result != -ENOMEM;
+			if (result == 0)
+				result = settle_profile(batch);
 		}
 		/* A shortage costs this report, and not the run. */
 		failures = result < 0 ? failures + 1 : 0;
@@ -196,7 +212,7 @@ static int run(struct batch *batch, bool *was_writing)
 int pace_run(struct query *query, struct source *source, const struct report_options *options,
 	     struct sink *sink, struct error *error)
 {
-	struct batch batch = { query, source, options, sink };
+	struct batch batch = { query, source, options, sink, false };
 	bool was_writing = false;
 	const int result = run(&batch, &was_writing);
 

@@ -21,11 +21,27 @@ struct page {
 	struct buffer line;
 };
 
+/* The kernel takes the counters off a setuid program without a word, but their time then stops. */
+static bool has_lost_counters(const struct closing *closing)
+{
+	double counted_s = -1;
+
+	for (size_t i = 0; closing->events && i < closing->events->count; i++)
+		if (status_is_known(closing->counts[i].status))
+			counted_s =
+				fmax(counted_s, seconds((int64_t)closing->counts[i].enabled_ns));
+	return counted_s >= 0 && closing->outcome->has_run &&
+	       !closing->spec->selection.cpus.count &&
+	       usage_outruns_counters(closing->usage, closing->outcome, counted_s);
+}
+
 static struct value count_of(const struct closing *closing, size_t index)
 {
 	const struct event_count *count = &closing->counts[index];
+	const bool is_cut_short = status_is_known(count->status) && has_lost_counters(closing);
 
-	return (struct value){ .number = count->count, .status = count->status };
+	return (struct value){ .number = count->count,
+			       .status = is_cut_short ? STATUS_PARTIAL : count->status };
 }
 
 static void end_line(struct page *page, const char *title)
@@ -123,6 +139,11 @@ static void write_counters(struct page *page)
 		refusals |= REFUSAL_BIT(closing->counts[i].refusal);
 	}
 	end_line(page, "Counters");
+	if (has_lost_counters(closing))
+		buffer_add(&page->line,
+			   "not all was counted: the kernel takes counters off a program "
+			   "that is setuid or has file capabilities");
+	end_line(page, "");
 	for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++) {
 		if (refusals & REFUSAL_BIT(refusal)) {
 			buffer_add(&page->line, refusal_text(refusal));

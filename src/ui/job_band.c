@@ -145,6 +145,8 @@ static void draw_rule(const struct ui *ui, const struct row *row)
 	if (status_is_known(map->status))
 		paintf(&pen, STYLE_PLAIN, " %zu running and %zu idle, on %zu allowed ",
 		       map->running, map->idle, map->cpus.count);
+	else if (map->status == STATUS_UNRECORDED)
+		paint(&pen, STYLE_FAINT, " not recorded at that time ");
 	else
 		paintf(&pen, STYLE_FAINT, " %s ",
 		       value_label(value_missing(map->status), UNIT_COUNT, ui->spec).text);

@@ -191,6 +191,10 @@ static void draw_empty_table(const struct ui *ui)
 		paint(&pen, STYLE_WARNING, " The process does not answer.");
 	else if (ui->spec->scope.kind == SCOPE_PROCESS && !query_scoped_process(ui->query))
 		paint(&pen, STYLE_FAINT, " The process has ended. Esc goes back.");
+	else if (ui->spec->scope.kind == SCOPE_PROCESS && spec_lists_threads(ui->spec))
+		paint(&pen, STYLE_FAINT,
+		      ui->query->frame.is_past ? " Its threads were not recorded. Esc goes back."
+					       : " Reading...");
 	else if (ui->spec->scope.kind == SCOPE_JOB || ui->spec->scope.kind == SCOPE_STEP)
 		paint(&pen, STYLE_FAINT, " It has no process here any more. Esc goes back.");
 	else if (ui->spec->view == VIEW_JOBS && !selection_narrows_cgroups(&ui->spec->selection))

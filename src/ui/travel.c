@@ -160,6 +160,9 @@ static void note_lead_in(struct ui *ui, struct row_id selected)
 	if (query_run(ui->query) < 0)
 		return;
 	annotate(ui);
+	/* The series are those of the last view that had panes. */
+	if (ui->history_subject != ui->query->table.view->subject)
+		return;
 	for (size_t i = 0; i < rows->count && ui->history.series_count; i++)
 		if (i - ui->cursor.top < (size_t)ui->bands.table.rows ||
 		    row_id_equal(row_id_of(&rows->items[i]), selected))

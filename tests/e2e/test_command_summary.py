@@ -3,6 +3,7 @@ import csv
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -149,6 +150,20 @@ def test_a_long_delay_or_few_reports_change_nothing_for_the_command(summary_of):
         summary = summary_of("steps hold 32 sleep 500", "--output", "/dev/null", *options)
 
         assert summary["elapsed"] >= 0.5 and summary["pss_peak"] > 30 * MIB
+
+
+@needs_root
+@pytest.mark.parametrize("line, is_lost", [("exec ./setuid burn 30", True),
+                                           ("steps burn 100; ./setuid burn 100 sleep 400; :", True),
+                                           ("steps hold 64 fork 8 sleep 1", False)])
+def test_counters_that_a_setuid_program_lost_are_partial(summary_of, home, programs, line, is_lost):
+    shutil.copy(programs / "steps", home / "setuid")
+    os.chown(home / "setuid", NOBODY - 1, NOBODY - 1)
+    (home / "setuid").chmod(0o4755)
+    summary = summary_of(line, "-e", "task-clock", user=NOBODY)
+
+    assert (summary.get("status", {}).get("task-clock") == "partial") == is_lost
+    assert ("not all was counted" in summary["text"]) == is_lost
 
 
 def test_findings_of_the_run_outlast_their_cause(summary_of, spawn):

@@ -57,6 +57,15 @@ def test_the_recent_past_keeps_all_nodes(screen):
     assert "4 nodes" in frame
 
 
+def test_the_hosts_view_steps_back_after_a_view_with_panes(screen):
+    screen.until("read just now")
+    screen.press("n").until("CPU 12%, usual 94%")
+    for _ in range(3):
+        clock = screen.frame().lines[0]
+        screen.until(lambda frame, clock=clock: frame.lines[0] != clock)
+    screen.press("[").until(lambda frame: "past" in frame.lines[0] and "[Hosts]" in frame)
+
+
 def test_signals_and_renice_are_off(screen):
     assert "Kill" not in screen.frame().footer
     for key in "k", "r", "F8":

@@ -259,6 +259,17 @@ def test_maps_that_hang_cost_only_the_names(watch, spawn, home):
     assert "do not answer" not in str(report["notes"])
 
 
+def test_a_report_that_times_out_passes_its_samples_on(watch, spawn):
+    split = spawn.workload("split", 100)
+    reports = watch("-p", split.pid, "--timeout", "0.000001")
+
+    late = reports.until(lambda report: report["profile"] is None)
+    assert "go into a later report" in str(late["notes"])
+    reports.until(lambda report: len(reports.seen) > 10 and report["profile"])
+    assert sum(report["profile"]["duration"] for report in reports.seen if report["profile"]) > (
+        0.7 * sum(report["interval"] for report in reports.seen))
+
+
 @pytest.mark.parametrize("arguments, words", [
     ("-f folded --view memory", "--format folded writes the profile view"),
     ("--view profile -b -e cs", "a live profile samples cycles or cpu-clock"),

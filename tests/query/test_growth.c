@@ -1,6 +1,7 @@
 /* memory_growth and time_to_limit, over made-up minutes and hours. */
 #include <math.h>
 
+#include "proctop/query/usage.h"
 #include "stage.h"
 #include "support/random.h"
 #include "support/test.h"
@@ -184,6 +185,49 @@ static void the_ranks_of_a_job_grow_together_toward_its_limit(void **state)
 	assert_int_equal(lround(time_to_limit(stage, 0).number), 384);
 }
 
+/* The findings in the summary of a command that grows fast, rests, and ends with that status. */
+static size_t findings_of_run(struct stage *stage, int growing_s, int resting_s, int status)
+{
+	struct player *player = stage_add(stage, (struct player){ .pid = 7, .cpu = 1, .rss = GB });
+	struct usage usage;
+	bool was_found = false;
+
+	usage_init(&usage, player->pid);
+	stage_run(stage, 0);
+	for (int second = 0; second < growing_s + resting_s; second++) {
+		player->rss += second < growing_s ? 128 * MB : 0;
+		stage_run(stage, 0);
+		was_found |= stage->query.findings.count > 0;
+		assert_int_equal(usage_observe(&usage, &stage->query), 0);
+	}
+	assert_true(was_found);
+	usage_conclude(&usage, &(struct outcome){ .status = status });
+
+	const size_t count = usage.findings.count;
+	usage_free(&usage);
+	return count;
+}
+
+static void a_summary_forgets_growth_that_stopped(void **state)
+{
+	assert_int_equal(findings_of_run(*state, 100, 60, 1), 0);
+}
+
+static void a_summary_forgets_brief_growth_that_ended_well(void **state)
+{
+	assert_int_equal(findings_of_run(*state, 20, 0, 0), 0);
+}
+
+static void a_summary_keeps_growth_that_ended_badly(void **state)
+{
+	assert_int_equal(findings_of_run(*state, 20, 0, 137), 1);
+}
+
+static void a_summary_keeps_growth_that_went_on(void **state)
+{
+	assert_int_equal(findings_of_run(*state, 100, 0, 0), 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -198,6 +242,10 @@ int main(void)
 		ON_STAGE(a_leak_under_a_sawtooth_is_found_with_its_own_pace),
 		ON_STAGE(reading_through_a_mapped_file_is_no_leak),
 		ON_STAGE(the_ranks_of_a_job_grow_together_toward_its_limit),
+		ON_STAGE(a_summary_forgets_growth_that_stopped),
+		ON_STAGE(a_summary_forgets_brief_growth_that_ended_well),
+		ON_STAGE(a_summary_keeps_growth_that_ended_badly),
+		ON_STAGE(a_summary_keeps_growth_that_went_on),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -76,6 +76,7 @@ struct profile {
 struct profile_demand {
 	uint64_t run;	    /* 0 for no profile; a new number starts afresh */
 	bool is_cumulative; /* or else each sample of the source has its own interval's */
+	bool is_owed; /* the last report went without one, so a late one is kept for the next */
 	bool takes_all_tasks;
 	struct text *cgroup;
 	ARRAY_OF(struct task_id) tasks; /* those that join later are added */

@@ -37,6 +37,7 @@ struct finding {
 	uint64_t host_id;
 	bool is_of_job;	       /* as a whole */
 	int64_t since_wall_ns; /* when its first sign was seen */
+	int64_t seen_wall_ns;  /* and its last */
 	size_t fact_length;    /* of the text without its closing advice */
 	char text[400];
 };

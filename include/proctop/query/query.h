@@ -107,6 +107,7 @@ struct sight {
 	origin_set selected_origins;
 	origin_set of_all;
 	origin_set withheld;
+	bool lacked_profile; /* in the last report */
 };
 
 int query_init(struct query *query, struct spec *spec, enum audience audience,

@@ -62,6 +62,7 @@ struct usage {
 	/* Of the processes in the last sample, which the outcome lacks. */
 	struct value unreaped[USED_COUNT];
 	size_t running;
+	bool has_seen_protected; /* a process whose files are denied to us, as a setuid one's */
 
 	finding_array findings; /* each in its last wording */
 };
@@ -88,4 +89,9 @@ void usage_init(struct usage *usage, pid_t command);
 /* Takes in the processes that the table lists. */
 int usage_observe(struct usage *usage, const struct query *query);
 
+/* Once the command has ended: takes back the findings that its end has disproved. */
+void usage_conclude(struct usage *usage, const struct outcome *outcome);
+/* Whether counters that were on for so much CPU time have missed a part of the command. */
+bool usage_outruns_counters(const struct usage *usage, const struct outcome *outcome,
+			    double counted_s);
 struct verdict usage_judge(const struct usage *usage, const struct outcome *outcome);
