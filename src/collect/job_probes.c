@@ -11,7 +11,6 @@
 
 enum {
 	TITLE_LIMIT = 4096,
-	HIGHEST_CPU = 16383,
 };
 
 struct probe {

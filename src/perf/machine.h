@@ -5,15 +5,12 @@
 #include <stdatomic.h>
 
 #include "proctop/base/dir.h"
+#include "proctop/base/number_list.h"
 #include "proctop/model/counters.h"
 #include "proctop/perf/host.h"
 #include "proctop/perf/system.h"
 
 #include "pmu.h"
-
-enum {
-	HIGHEST_CPU = 65535
-};
 
 enum support {
 	SUPPORT_UNKNOWN,

@@ -12,10 +12,6 @@
 #define NO_LIMIT (UINT64_C(1) << 60)
 #define LARGEST_QUOTA_US (UINT64_C(1) << 44)
 
-enum {
-	HIGHEST_CPU = 16383
-};
-
 static bool flat_key(struct span text, const char *key, uint64_t *number)
 {
 	while (text.length) {

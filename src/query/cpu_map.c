@@ -7,10 +7,6 @@
 #include "proctop/query/jobs.h"
 #include "rates.h"
 
-enum {
-	HIGHEST_CPU = 16383
-};
-
 static int compare_cpus(const void *left, const void *right)
 {
 	return COMPARE(((const struct mapped_cpu *)left)->number,

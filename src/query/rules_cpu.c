@@ -12,7 +12,6 @@
 #define BUSY 10.0
 #define STIRRING 2.0
 #define FULL 90.0
-#define HIGHEST_CPU 65535
 
 static const struct bar crowded = { 1.4, 1.2 };	      /* runnable threads for each CPU */
 static const struct bar throttled_often = { 25, 10 }; /* per cent of the periods */

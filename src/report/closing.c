@@ -8,7 +8,6 @@
 #include "proctop/query/cell.h"
 
 enum {
-	SCHEMA = 1,
 	TITLE_CELLS = 12,
 	LINE_CELLS = 79,
 	FINDINGS_SHOWN = 6,
@@ -221,7 +220,7 @@ void closing_write_json(const struct closing *closing, struct buffer *out)
 	const struct verdict verdict = usage_judge(closing->usage, outcome);
 	struct object summary = open_object(out);
 
-	put_value(&summary, "schema", value_of(SCHEMA), UNIT_INTEGER);
+	put_value(&summary, "schema", value_of(JSON_SCHEMA), UNIT_INTEGER);
 	put_value(&summary, "exit_status", value_of(outcome->status), UNIT_INTEGER);
 	put_value(&summary, "elapsed", value_of(seconds(outcome->elapsed_ns)), UNIT_SECONDS);
 	for (enum used used = 0; used < USED_COUNT; used++)

@@ -5,10 +5,6 @@
 #include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
 
-enum {
-	SCHEMA = 1
-};
-
 static bool has_exact_columns(const struct spec *spec)
 {
 	const char first = spec->layouts[spec->view].columns[0];
@@ -176,7 +172,7 @@ void json_write(const struct report *report)
 	const struct snapshot *now = query->frame.now;
 	struct object object = open_object(report->out);
 
-	put_value(&object, "schema", value_of(SCHEMA), UNIT_INTEGER);
+	put_value(&object, "schema", value_of(JSON_SCHEMA), UNIT_INTEGER);
 	put_key(&object, "time");
 	buffer_add(report->out, "\"");
 	write_time(report->out, now->wall_ns);

@@ -3,6 +3,10 @@
 
 #include "writers.h"
 
+enum {
+	JSON_SCHEMA = 1
+};
+
 /* An object being written; `status` lists the exceptions among its values. */
 struct object {
 	struct buffer *out;

@@ -1,4 +1,6 @@
 /* The line of views, which also says whatever narrows or regroups the table. */
+#include <string.h>
+
 #include "hosts.h"
 #include "navigation.h"
 #include "state.h"

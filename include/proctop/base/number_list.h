@@ -6,6 +6,11 @@
 #include "proctop/base/dir.h"
 #include "proctop/base/span.h"
 
+enum {
+	/* In a list of CPUs: twice what any kernel can be built for. */
+	HIGHEST_CPU = 16383
+};
+
 /*
  * Adds the list's numbers, none above `highest`, and leaves `numbers` in rising order without
  * repeats. Commas or blanks separate them. -EINVAL for an empty or malformed list.
