@@ -3,6 +3,8 @@
 
 # shellcheck disable=SC2034 # .ci/run reads it
 steps=(format shellcheck mypy layers warnings test asan tsan tidy distcheck install)
+# shellcheck disable=SC2034
+steps_aside=(tidy distcheck)
 
 project_files() {
 	local file
@@ -30,12 +32,18 @@ configure_in() {
 	(cd "$1" && ../../configure --quiet "${@:2}")
 }
 
+# From nothing too, unless that was how it was configured last.
+configure_strictly() {
+	build/config.status --config | grep -q enable-werror && return
+	(cd build && ../configure --quiet --enable-werror --with-libpfm --with-libelf && make -s clean)
+}
+
 # check_sanitized NAME SANITIZERS [MAKE_ARGUMENT...]
 # Reports go to files, as no test would see one from a program in a terminal, or under another user.
 check_sanitized() {
 	local folder=build/$1 reports options status=0
 
-	configure_in "$folder" CC=clang CPPFLAGS=-U_FORTIFY_SOURCE \
+	configure_in "$folder" --enable-werror CC=clang CPPFLAGS=-U_FORTIFY_SOURCE \
 		CFLAGS="-O1 -g -fno-omit-frame-pointer -fsanitize=$2 -fno-sanitize-recover=all"
 	reports=$(mktemp -d)
 	chmod 1777 "$reports"
@@ -67,10 +75,10 @@ step_layers() {
 	tests/check-layers
 }
 
+# gcc's build, with the optional libraries, is the one that the tests then use.
 step_warnings() {
-	configure_in build/gcc CC=gcc --enable-werror --with-libpfm --with-libelf
-	make_in build/gcc -k proctop
-	configure_in build/clang CC=clang --enable-werror --without-libpfm --without-libelf
+	make_in build -k proctop
+	configure_in build/clang CC=clang CFLAGS=-O0 --enable-werror --without-libpfm --without-libelf
 	make_in build/clang -k proctop
 }
 
@@ -96,7 +104,7 @@ step_distcheck() {
 	local unlisted
 
 	configure_in build/dist
-	PYTEST_ADDOPTS='-m smoke' make_in build/dist distcheck
+	PYTEST_ADDOPTS='-m smoke' make_in build/dist distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0
 
 	# A test that Makefile.am does not list would never run, and nothing else would notice.
 	unlisted=$(comm -23 <(project_files src include tests doc | sort) \

@@ -43,6 +43,7 @@ limit thrashing memory.max=4M
 limit swapped-out memory.max=4M
 limit $JOB memory.max=8M memory.swap.max=0 cpuset.cpus=0-1
 
+mkfifo /tmp/silence # to wait without a child, which could be taken for the OOM killer's victim
 echo "@@ pids"
 start throttled ./trouble spin 1
 start within-quota ./trouble write 8 1000
@@ -52,8 +53,8 @@ start growing ./trouble leak 1200 36
 start thrashing ./trouble cycle 400 8
 start swapped-out ./trouble hold 8
 start $JOB/step_0/user/task_0 ./trouble hold 1
-start emptied sh -c 'sleep 4; exec ./trouble hold 12'
-start $JOB/step_0/user/task_1 sh -c 'sleep 4; exec ./trouble hold 12'
+start emptied sh -c 'read -rt 4 <>/tmp/silence; exec ./trouble hold 12'
+start $JOB/step_0/user/task_1 sh -c 'read -rt 4 <>/tmp/silence; exec ./trouble hold 12'
 # shellcheck disable=SC2016
 start signalled sh -c 'sleep 4; kill -KILL $$'
 
