@@ -131,6 +131,8 @@ static void want_counters(struct needs *needs, const struct sight *sight, origin
 	const size_t end = MIN(sight->first_row + sight->row_count, table->rows.count);
 
 	needs->demand->events = event_list_hold(catalog_events(needs->query->catalog));
+	if (table->view->subject != SUBJECT_TASK && table->view->subject != SUBJECT_CPU)
+		return;
 	for (size_t i = 0; table->view->subject == SUBJECT_TASK && i < cpus->count; i++)
 		needs->failed |= !ARRAY_PUSH(&needs->demand->counted_cpus, cpus->items[i]);
 	if (sight->selected && sight->selected_origins & ORIGIN(FROM_PERF))

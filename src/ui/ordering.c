@@ -238,7 +238,7 @@ void ordering_toggle_command(struct ui *ui, int unused)
 	(void)unused;
 	ui->spec->shows_command_line = !ui->spec->shows_command_line;
 	ui->needs_query = true;
-	if (!layout->columns[0] || layout->columns[0] == '+' ||
+	if (!name || !command || !layout->columns[0] || layout->columns[0] == '+' ||
 	    is_shown(ui, name) == is_shown(ui, command))
 		return;
 	layout->columns[0] = '\0';

@@ -66,6 +66,15 @@ def test_the_hosts_view_steps_back_after_a_view_with_panes(screen):
     screen.press("[").until(lambda frame: "past" in frame.lines[0] and "[Hosts]" in frame)
 
 
+@pytest.mark.parametrize("view", ["hosts", "jobs", "cpus"])
+def test_details_and_chosen_columns_of_rows_that_are_no_processes(show, stand_ins, view):
+    screen = show(*stand_ins(n1=simulated()), "--view", view, "--columns", "cpu")
+    screen.until(lambda frame: frame.selected)
+
+    screen.press("c", "a").until("goes back")
+    screen.press("Escape").until_gone("goes back")
+
+
 def test_signals_and_renice_are_off(screen):
     assert "Kill" not in screen.frame().footer
     for key in "k", "r", "F8":
