@@ -161,6 +161,7 @@ sources = \
 	src/base/span.c \
 	src/base/text.c \
 	src/base/thread.c \
+	src/base/trust.c \
 	src/base/units.c \
 	src/base/utf8.c \
 	src/base/when.c \
@@ -390,6 +391,7 @@ headers = \
 	include/proctop/base/span.h \
 	include/proctop/base/text.h \
 	include/proctop/base/thread.h \
+	include/proctop/base/trust.h \
 	include/proctop/base/units.h \
 	include/proctop/base/utf8.h \
 	include/proctop/base/when.h \
@@ -724,7 +726,8 @@ pytest_files = \
 	tests/e2e/test_screen_views.py \
 	tests/e2e/test_static.py \
 	tests/e2e/test_symbols.py \
-	tests/e2e/test_top.py
+	tests/e2e/test_top.py \
+	tests/e2e/test_trust.py
 
 stand_alone_sources = \
 	tests/bench/crowd.c \
@@ -761,6 +764,7 @@ documents = \
 	doc/profile.md \
 	doc/recipes.md \
 	doc/recording.md \
+	doc/root.md \
 	doc/screen.png \
 	doc/symbols.md
 

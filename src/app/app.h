@@ -22,6 +22,7 @@ struct app {
 	struct source *replay; /* open before the query is; NULL without --replay */
 	char config_path[PATH_MAX];
 	struct error error;
+	struct error notice; /* of a config file that was ignored */
 	int ending_signal;
 	int output_fd;		  /* negative until output_open() */
 	sigset_t ignored_signals; /* as we were started */

@@ -10,6 +10,7 @@
 #include "options.h"
 #include "proctop/base/file.h"
 #include "proctop/base/replace.h"
+#include "proctop/base/trust.h"
 
 #define CONFIG_LIMIT ((size_t)1 << 20)
 
@@ -174,19 +175,30 @@ int config_parse(struct settings *settings, struct span text, const char *path, 
 	return result;
 }
 
+static int read_config(const char *path, struct buffer *text, struct error *error)
+{
+	const int fd = trust_open(path, TRUST_TO_OBEY, O_RDONLY, error);
+	const int result = fd < 0 ? fd : file_read_open(fd, CONFIG_LIMIT, text);
+
+	if (fd >= 0 && result < 0)
+		error_set(error, "%s", error_name(result));
+	file_close(fd);
+	return result;
+}
+
 int config_load(struct settings *settings, const char *path, bool must_exist, bool is_for_batch,
 		struct error *error)
 {
 	struct buffer text = { 0 };
-	int result = file_read(AT_FDCWD, path, CONFIG_LIMIT, &text);
+	int result = read_config(path, &text, error);
 
 	/* After su, HOME may still be a folder that this user cannot enter. */
-	if (!must_exist &&
-	    (result == -ENOENT || result == -ENOTDIR || (result == -EACCES && access(path, F_OK))))
+	if (!must_exist && (result == -ENOENT || result == -ENOTDIR ||
+			    ((result == -EACCES || result == -EUNTRUSTED) && access(path, F_OK))))
 		result = 0;
-	else if (result < 0)
-		result = error_set(error, "cannot read %s: %s", path, error_name(result));
-	else
+	else if (result < 0 && result != -EUNTRUSTED)
+		result = error_prefix(error, "cannot read %s", path);
+	else if (result == 0)
 		result = config_parse(settings, buffer_span(&text), path, is_for_batch, error);
 	buffer_free(&text);
 	return result;
@@ -243,10 +255,11 @@ static void add_saved_keys(const struct spec *spec, struct buffer *out)
 	}
 }
 
-static int compose(const struct spec *spec, const char *path, struct buffer *out)
+static int compose(const struct spec *spec, const char *path, struct buffer *out,
+		   struct error *error)
 {
 	struct buffer old = { 0 };
-	const int result = file_read(AT_FDCWD, path, CONFIG_LIMIT, &old);
+	const int result = read_config(path, &old, error);
 
 	for (struct span rest = without_byte_order_mark(buffer_span(&old)); rest.length;) {
 		const struct span line = next_line(&rest);
@@ -258,18 +271,22 @@ static int compose(const struct spec *spec, const char *path, struct buffer *out
 	add_saved_keys(spec, out);
 	if (result < 0 && result != -ENOENT)
 		return result;
+	if (out->failed)
+		error_set(error, "out of memory");
 	return out->failed ? -ENOMEM : 0;
 }
 
 int config_save(const struct spec *spec, const char *path, struct error *error)
 {
 	struct buffer text = { 0 };
-	int result = compose(spec, path, &text);
+	int result = compose(spec, path, &text, error);
 
 	if (result == 0)
-		result = file_replace(path, buffer_span(&text));
+		result = file_replace(path, buffer_span(&text), error);
 	buffer_free(&text);
-	if (result < 0)
-		error_set(error, "cannot save %s: %s", path, error_name(result));
+	if (result == -EUNTRUSTED)
+		error_prefix(error, "cannot save as root; use sudo -H or --config");
+	else if (result < 0)
+		error_prefix(error, "cannot save %s", path);
 	return result;
 }

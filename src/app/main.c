@@ -13,21 +13,49 @@
 #include "options.h"
 #include "process.h"
 #include "proctop/base/file.h"
+#include "proctop/base/trust.h"
 #include "proctop/perf/event.h"
 #include "source_replay.h"
 
+/* Root goes on without a file that it did not ask for. */
+static int load_usual_config(struct app *app, const char *path)
+{
+	const int result =
+		config_load(app->settings, path, false, app->settings->is_batch, &app->error);
+
+	if (result != -EUNTRUSTED)
+		return result;
+	error_set(&app->notice,
+		  "root ignores the config file %s: %s; use sudo -H, or a file that only root can "
+		  "change",
+		  path, app->error.text);
+	process_say(&app->notice);
+	return 0;
+}
+
+static int load_named_config(struct app *app)
+{
+	const char *path = app->config_path;
+	/* On screen, a named file that is not there yet is where W will save. */
+	const int result =
+		config_load(app->settings, path, app->settings->is_batch, false, &app->error);
+
+	if (result != -EUNTRUSTED)
+		return result;
+	return error_set(&app->error,
+			 "root does not trust %s: %s; copy it to where only root can change it",
+			 path, app->error.text);
+}
+
 static int load_configs(struct app *app, bool is_named)
 {
-	struct settings *settings = app->settings;
-	const bool is_batch = settings->is_batch;
-
-	if (config_load(settings, SYSCONFDIR "/proctop/config", false, is_batch, &app->error) < 0)
+	if (load_usual_config(app, SYSCONFDIR "/proctop/config") < 0)
 		return -EINVAL;
-	if (!is_named && !config_default_path(app->config_path, sizeof app->config_path))
+	if (is_named)
+		return load_named_config(app);
+	if (!config_default_path(app->config_path, sizeof app->config_path))
 		return 0;
-	/* On screen, a named file that is not there yet is where W will save. */
-	return config_load(settings, app->config_path, is_named && is_batch, is_batch && !is_named,
-			   &app->error);
+	return load_usual_config(app, app->config_path);
 }
 
 /* The command line is read twice: it says which files to read, and then overrides them. */

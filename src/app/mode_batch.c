@@ -1,13 +1,13 @@
 /* Reports, to standard output or to the file of --output. */
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "modes.h"
+#include "proctop/base/file.h"
+#include "proctop/base/trust.h"
 
 static bool names_file(const char *path)
 {
@@ -19,32 +19,28 @@ int output_open_path(const char *path, struct error *error)
 	if (!names_file(path))
 		return STDOUT_FILENO;
 
-	const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666);
-	return fd < 0 ? error_set(error, "cannot write to %s: %s", path, error_name(errno)) : fd;
+	const int fd = trust_open(path, TRUST_TO_WRITE, O_WRONLY | O_CREAT | O_TRUNC, error);
+	return fd < 0 ? error_prefix(error, "cannot write to %s", path) : fd;
 }
 
-/* A pipe or a device can only be written to. */
-static bool is_replaced(const struct settings *settings)
+/*
+ * 1 if each report can replace the file, and 0 for a pipe or a device, which can only be written
+ * to. The old file stays until the first report, but a wrong path should not wait for that.
+ */
+static int check_replacing(const char *path, struct error *error)
 {
-	struct stat file;
+	struct location at;
+	int result = trust_locate(path, TRUST_TO_WRITE, &at, error);
 
-	return settings->report.format == FORMAT_PROMETHEUS && names_file(settings->output) &&
-	       (stat(settings->output, &file) || S_ISREG(file.st_mode));
-}
-
-/* The old file stays until the first report, but a wrong path should not wait for that. */
-static int check_folder(const char *path, struct error *error)
-{
-	char file[PATH_MAX];
-
-	if (!realpath(path, file))
-		span_copy(span_of(path), file, sizeof file);
-
-	const char *folder = dirname(file);
-	if (access(folder, W_OK | X_OK) == 0)
-		return 0;
+	if (result == -EUNTRUSTED)
+		return error_prefix(error, "cannot write to %s", path);
+	if (result == 0 && (!at.exists || S_ISREG(at.status.st_mode)))
+		result = faccessat(at.folder_fd, ".", W_OK | X_OK, 0) ? -errno : 1;
+	file_close(at.folder_fd);
+	if (result >= 0)
+		return result;
 	return error_set(error, "cannot write to %s, whose folder must be writable: %s", path,
-			 error_name(errno));
+			 error_name(result));
 }
 
 int output_open(struct app *app)
@@ -53,9 +49,14 @@ int output_open(struct app *app)
 
 	if (app->output_fd >= 0)
 		return 0;
-	if (is_replaced(settings)) {
+
+	const int result =
+		settings->report.format == FORMAT_PROMETHEUS && names_file(settings->output)
+			? check_replacing(settings->output, &app->error)
+			: 0;
+	if (result) {
 		settings->report.replaced_path = settings->output;
-		return check_folder(settings->output, &app->error);
+		return MIN(result, 0);
 	}
 	app->output_fd = output_open_path(settings->output, &app->error);
 	return MIN(app->output_fd, 0);

@@ -45,6 +45,7 @@ int mode_draw_screen(struct app *app, struct source *source)
 	const char *no_color = getenv("NO_COLOR");
 	const struct ui_options options = {
 		.services = &app->services,
+		.notice = app->notice.text,
 		.iterations = settings->report.iterations,
 		.row_limit = settings->report.row_limit,
 		.width = settings->report.width,

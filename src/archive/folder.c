@@ -10,6 +10,7 @@
 #include "proctop/base/clock.h"
 #include "proctop/base/dir.h"
 #include "proctop/base/file.h"
+#include "proctop/base/trust.h"
 #include "recording_file.h"
 
 #define SUFFIX ".proctop"
@@ -17,7 +18,27 @@
 
 typedef ARRAY_OF(struct day_file) day_file_array;
 
-int folder_open(struct folder *folder, const struct store_options *options)
+static int make_and_open(struct span given, struct error *error)
+{
+	char path[PATH_MAX];
+	struct location at;
+
+	while (given.length > 1 && given.at[given.length - 1] == '/')
+		given.length--;
+	span_copy(given, path, sizeof path);
+
+	int result = trust_locate(path, TRUST_TO_WRITE, &at, error);
+	if (result == 0 && !at.exists && mkdirat(at.folder_fd, at.name, S_IRWXU) &&
+	    errno != EEXIST) {
+		result = -errno;
+		error_set(error, "%s", error_name(result));
+	}
+	file_close(at.folder_fd);
+	return result < 0 ? result
+			  : trust_open(path, TRUST_TO_WRITE, O_RDONLY | O_DIRECTORY, error);
+}
+
+int folder_open(struct folder *folder, const struct store_options *options, struct error *error)
 {
 	char *host = folder->host;
 
@@ -27,9 +48,7 @@ int folder_open(struct folder *folder, const struct store_options *options)
 	for (char *at = host; *at; at++)
 		if (!strchr(PORTABLE, *at) || (at == host && strchr(".-", *at)))
 			*at = '_';
-	if (mkdir(options->path, S_IRWXU) && errno != EEXIST)
-		return -errno;
-	folder->fd = file_open_dir(AT_FDCWD, options->path);
+	folder->fd = make_and_open(span_of(options->path), error);
 	return MIN(folder->fd, 0);
 }
 

@@ -24,7 +24,7 @@ struct file_name {
 };
 
 /* Creates it, for its owner alone, if it is missing. */
-int folder_open(struct folder *folder, const struct store_options *options);
+int folder_open(struct folder *folder, const struct store_options *options, struct error *error);
 
 struct day_file day_file_at(int64_t wall_ns);
 struct file_name folder_file_name(const struct folder *folder, struct day_file file);

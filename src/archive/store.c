@@ -10,6 +10,7 @@
 #include "folder.h"
 #include "proctop/base/array.h"
 #include "proctop/base/file.h"
+#include "proctop/base/trust.h"
 #include "recording_file.h"
 
 enum {
@@ -103,6 +104,20 @@ static int open_day(struct store *store, struct error *error)
 			 error);
 }
 
+static int open_named_file(const char *path, struct error *error)
+{
+	const char *slash = strrchr(path, '/');
+	const char *name = slash ? slash + 1 : path;
+	char folder[PATH_MAX];
+
+	string_printf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+
+	const int folder_fd = trust_open(folder, TRUST_TO_WRITE, O_PATH, error);
+	const int fd = folder_fd < 0 ? folder_fd : recording_open(folder_fd, name, error);
+	file_close(folder_fd);
+	return fd;
+}
+
 static int open_place(struct store *store, const struct store_options *options, struct error *error)
 {
 	if (store->is_stream && isatty(STDOUT_FILENO))
@@ -113,10 +128,10 @@ static int open_place(struct store *store, const struct store_options *options, 
 		return 0;
 	}
 	if (!store_path_is_folder(options->path))
-		return take_file(store, recording_open(AT_FDCWD, options->path, error), error);
+		return take_file(store, open_named_file(options->path, error), error);
 
-	const int result = folder_open(&store->folder, options);
-	return result < 0 ? fail(store, result, error) : open_day(store, error);
+	const int result = folder_open(&store->folder, options, error);
+	return result < 0 ? blame_file(store, result, error) : open_day(store, error);
 }
 
 int store_open(const struct store_options *options, int64_t wall_ns, struct store **store,

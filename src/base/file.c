@@ -94,6 +94,11 @@ int file_read(int dir_fd, const char *path, size_t limit, struct buffer *into)
 	return read_path(dir_fd, path, limit, FILE_STREAM, into);
 }
 
+int file_read_open(int fd, size_t limit, struct buffer *into)
+{
+	return read_to_end(fd, limit, FILE_STREAM, into);
+}
+
 int file_read_record(int dir_fd, const char *path, size_t limit, struct buffer *into)
 {
 	return read_path(dir_fd, path, limit, FILE_RECORD, into);

@@ -4,23 +4,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
-
-/* A failure shows when the file itself is created. */
-static void make_folders(char *path)
-{
-	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-}
+#include "proctop/base/trust.h"
 
 static int fill(int fd, struct span bytes, const struct stat *old, bool is_public)
 {
@@ -35,51 +24,56 @@ static int fill(int fd, struct span bytes, const struct stat *old, bool is_publi
 }
 
 /* Not mkstemp(), whose file only its owner can read whatever the umask. */
-static int open_draft(const char *target, mode_t mode, char *draft, size_t size)
+static int open_draft(const struct location *at, mode_t mode, char *draft, size_t size)
 {
 	int fd;
 
 	do {
-		string_printf(draft, size, "%s.%d-%llx", target, getpid(),
+		string_printf(draft, size, "%.200s.%d-%llx", at->name, getpid(),
 			      (unsigned long long)clock_now_ns());
-		fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+		fd = openat(at->folder_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	} while (fd < 0 && errno == EEXIST);
 	return fd < 0 ? -errno : fd;
 }
 
-static int replace(const char *path, struct span bytes, bool is_public)
+static int replace_at(const struct location *at, struct span bytes, bool is_public)
 {
-	char target[PATH_MAX];
-	char draft[PATH_MAX + 32];
-	struct stat old;
+	char draft[NAME_MAX + 1];
 
-	if (!realpath(path, target) && !span_copy(span_of(path), target, sizeof target))
-		return -ENAMETOOLONG;
-
-	const bool exists = stat(target, &old) == 0;
-	if (exists && !S_ISREG(old.st_mode)) /* such as /dev/null */
+	if (at->exists && !S_ISREG(at->status.st_mode)) /* such as /dev/null */
 		return -EINVAL;
-	if (!is_public)
-		make_folders(target);
 
-	const int fd = open_draft(target, is_public && !exists ? 0666 : 0600, draft, sizeof draft);
+	const int fd = open_draft(at, is_public && !at->exists ? 0666 : 0600, draft, sizeof draft);
 	if (fd < 0)
 		return fd;
 
-	int result = fill(fd, bytes, exists ? &old : NULL, is_public);
-	if ((close(fd) || (result == 0 && rename(draft, target))) && result == 0)
+	int result = fill(fd, bytes, at->exists ? &at->status : NULL, is_public);
+	if ((close(fd) ||
+	     (result == 0 && renameat(at->folder_fd, draft, at->folder_fd, at->name))) &&
+	    result == 0)
 		result = -errno;
 	if (result < 0)
-		unlink(draft);
+		unlinkat(at->folder_fd, draft, 0);
 	return result;
 }
 
-int file_replace(const char *path, struct span bytes)
+static int replace(const char *path, struct span bytes, bool is_public, struct error *error)
 {
-	return replace(path, bytes, false);
+	struct location at;
+	int result = trust_locate(path, is_public ? TRUST_TO_WRITE : TRUST_TO_SAVE, &at, error);
+
+	if (result == 0 && (result = replace_at(&at, bytes, is_public)) < 0)
+		error_set(error, "%s", error_name(result));
+	file_close(at.folder_fd);
+	return result;
 }
 
-int file_publish(const char *path, struct span bytes)
+int file_replace(const char *path, struct span bytes, struct error *error)
 {
-	return replace(path, bytes, true);
+	return replace(path, bytes, false, error);
+}
+
+int file_publish(const char *path, struct span bytes, struct error *error)
+{
+	return replace(path, bytes, true, error);
 }

@@ -54,7 +54,8 @@ struct printer {
 	struct buffer out;
 	bool has_found_job;
 	uint64_t warned;
-	char absence[200]; /* of the selected jobs, in every report so far */
+	struct error refusal; /* of the replaced path */
+	char absence[200];    /* of the selected jobs, in every report so far */
 };
 
 /* A recording may come to the job later, and other nodes may answer late. */
@@ -78,7 +79,8 @@ static int print(struct sink *sink, const struct query *query, bool is_first)
 	if (printer->out.failed)
 		return -ENOMEM;
 
-	const int result = replaced_path ? file_publish(replaced_path, buffer_span(&printer->out))
+	const int result = replaced_path ? file_publish(replaced_path, buffer_span(&printer->out),
+							&printer->refusal)
 					 : file_write(sink->fd, buffer_span(&printer->out));
 	return result < 0 ? result : look_for_jobs(printer, query);
 }
@@ -104,6 +106,9 @@ int report_run(struct query *query, struct source *source, const struct report_o
 				   : pace_run(query, source, options, &printer.sink, error);
 
 	buffer_free(&printer.out);
+	if (printer.refusal.text[0])
+		error_set(error, "cannot write the report to %s: %s", options->replaced_path,
+			  printer.refusal.text);
 	if (printer.absence[0] && (result == 0 || result == -ESRCH))
 		return error_set(error, "%s", printer.absence);
 	return result;

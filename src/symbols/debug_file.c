@@ -4,6 +4,7 @@
 
 #include "binary.h"
 #include "paths.h"
+#include "proctop/base/trust.h"
 
 #define CRC32_POLYNOMIAL UINT32_C(0xEDB88320)
 #define MOST_SUMMED_BYTES (INT64_C(4) << 30)
@@ -35,6 +36,16 @@ static bool belongs_to(const struct elf_file *debug, const struct elf_file *stri
 	return crc_of_file(debug->fd) == stripped->debug_link_crc;
 }
 
+/* A build id is easily copied. The binary's owner could have put any names in the binary itself. */
+static const char *objection_to(const struct stat *debug, const struct elf_file *stripped)
+{
+	struct stat binary;
+
+	if (geteuid())
+		return NULL;
+	return trust_objection(debug, fstat(stripped->fd, &binary) ? 0 : binary.st_uid);
+}
+
 static int try_path(struct symbols *symbols, struct binary *binary, const struct elf_file *stripped,
 		    const char *path)
 {
@@ -45,6 +56,13 @@ static int try_path(struct symbols *symbols, struct binary *binary, const struct
 
 	if (fd < 0)
 		return 0;
+
+	const char *objection = objection_to(&status, stripped);
+	if (objection) {
+		symbols_warn(symbols, "the debug file %s is not used: %s", path, objection);
+		close(fd);
+		return 0;
+	}
 	/* A link that has the binary's own name leads to the binary first. */
 	if (!elf_file_open(&debug, fd) && debug.has_full_table) {
 		if (belongs_to(&debug, stripped)) {

@@ -5,12 +5,14 @@
 #include <link.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include "binary.h"
 #include "paths.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/error.h"
 #include "proctop/base/file.h"
+#include "proctop/base/trust.h"
 
 enum place {
 	AT_PATH,
@@ -36,15 +38,25 @@ struct search {
 	struct build_id other_id;
 };
 
-static int open_in_perf_cache(const struct build_id *id, struct stat *status)
+/* Under sudo, HOME may still be a user's. */
+static int open_in_perf_cache(const struct search *search, struct stat *status)
 {
+	const struct build_id *id = &search->binary->build_id;
 	const char *home = getenv("HOME");
 	const struct build_id_text text = build_id_text(id);
 
 	if (!home || !id->length)
 		return -ENOENT;
-	return path_open(status, 0, "%s/.debug/.build-id/%.2s/%s/elf", home, text.digits,
-			 text.digits + 2);
+
+	const int fd = path_open(status, 0, "%s/.debug/.build-id/%.2s/%s/elf", home, text.digits,
+				 text.digits + 2);
+	const char *objection = fd < 0 || geteuid() ? NULL : trust_objection(status, 0);
+	if (!objection)
+		return fd;
+	symbols_warn(search->symbols, "the copy of %s in ~/.debug is not used: %s",
+		     search->binary->path, objection);
+	close(fd);
+	return -EUNTRUSTED;
 }
 
 static int open_place(const struct search *search, enum place place, const struct holder *holder,
@@ -64,7 +76,7 @@ static int open_place(const struct search *search, enum place place, const struc
 	case AS_EXECUTABLE:
 		return path_open(status, 0, "%s/proc/%d/exe", root, holder->pid);
 	default:
-		return open_in_perf_cache(&search->binary->build_id, status);
+		return open_in_perf_cache(search, status);
 	}
 }
 

@@ -7,6 +7,7 @@
 #include "paths.h"
 #include "proctop/base/error.h"
 #include "proctop/base/file.h"
+#include "proctop/base/trust.h"
 
 enum {
 	MOST_MAP_BYTES = 1 << 28,
@@ -55,13 +56,11 @@ static const char *objection_to(int fd, const struct stat *status, const struct 
 {
 	if (fd < 0)
 		return fd == -EMEDIUMTYPE ? "it is not a regular file" : error_name(fd);
-	if (status->st_uid && status->st_uid != geteuid() && status->st_uid != map->owner)
-		return "it belongs to another user";
+
 	if (status->st_nlink > 1)
 		return "it is a link to another file";
-	if (status->st_mode & S_IWOTH)
-		return "anyone may write to it";
-	return status->st_size > MOST_MAP_BYTES ? error_name(EFBIG) : NULL;
+	return status->st_size > MOST_MAP_BYTES ? error_name(EFBIG)
+						: trust_objection(status, map->owner);
 }
 
 static bool take_hex(struct span *line, uint64_t *number)

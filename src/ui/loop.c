@@ -280,6 +280,8 @@ static void run(struct loop *loop)
 
 	palette_init(&ui->palette, ui->spec->charset, ui->options->has_color);
 	ui->is_paused = ui->options->starts_paused;
+	if (ui->options->notice[0])
+		screen_say(ui, STYLE_WARNING, "%s", ui->options->notice);
 	ui_refresh_table(ui);
 	state_needs(ui);
 	draw_soon(loop, FIRST_INTERVAL_NS);

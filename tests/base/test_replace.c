@@ -13,9 +13,10 @@
 static int replace(const struct tree *tree, const char *name, const char *text)
 {
 	char path[2 * PATH_MAX];
+	struct error error;
 
 	return file_replace(string_printf(path, sizeof path, "%s/%s", tree->root, name),
-			    span_of(text));
+			    span_of(text), &error);
 }
 
 static void check_text(const struct tree *tree, const char *name, const char *expected)
@@ -44,11 +45,14 @@ static void owner_and_mode_are_kept(void **state)
 {
 	const struct tree *tree = *state;
 	const uid_t owner = geteuid() ? geteuid() : 4242;
+	char path[2 * PATH_MAX];
+	struct error error;
 
 	tree_write(tree, "something longer", "file");
 	assert_int_equal(fchownat(tree->fd, "file", owner, (gid_t)-1, 0), 0);
 	assert_int_equal(fchmodat(tree->fd, "file", 0664, 0), 0);
-	assert_int_equal(replace(tree, "file", "new"), 0);
+	string_printf(path, sizeof path, "%s/file", tree->root);
+	assert_int_equal(file_publish(path, span_of("new"), &error), 0);
 	check_text(tree, "file", "new");
 	assert_int_equal(status_of(tree, "file").st_uid, owner);
 	assert_int_equal(status_of(tree, "file").st_mode & 0777, 0664);

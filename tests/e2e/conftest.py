@@ -31,6 +31,10 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if lane_of(item) == lane]
 
 
+def pytest_sessionstart():
+    os.umask(0o022)  # root obeys no config file that its group may write to
+
+
 @pytest.fixture(scope="session")
 def programs():
     """proctop and the workloads, in a folder that an ordinary user can reach."""
@@ -46,7 +50,7 @@ def programs():
 def home():
     """An empty folder that every user can write to."""
     with tempfile.TemporaryDirectory(prefix="proctop-") as name:
-        os.chmod(name, 0o777)
+        os.chmod(name, 0o1777)
         yield Path(name)
 
 

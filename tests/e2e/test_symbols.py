@@ -156,6 +156,20 @@ def test_debug_link_is_followed_to_the_right_build_only(proctop, home, options):
     assert hottest(report)[1].startswith("program+0x") and "another build" in notes(report)
 
 
+@needs_root
+def test_root_takes_a_debug_file_only_from_the_owner_of_the_binary(proctop, home):
+    program = spinner(home, "hot_spot")
+    strip(home, "--add-gnu-debuglink=program.debug")
+    path = recorded(proctop, program)
+    os.chown(home / "program.debug", NOBODY, NOBODY)
+    report, _ = read(proctop, path)
+    assert hottest(report)[1].startswith("program+0x")
+    assert "program.debug is not used: it belongs to another user" in notes(report)
+
+    os.chown(program, NOBODY, NOBODY)
+    assert hottest(read(proctop, path)[0]) == ("program", "hot_spot")
+
+
 def test_replaced_binary_is_reported_and_not_used(proctop, home):
     path = recorded(proctop, spinner(home, "hot_spot", "-Wl,--build-id=0xaaaa1111"))
     shutil.copy(home / "program", home / "original")

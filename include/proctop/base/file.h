@@ -14,6 +14,7 @@ void file_close(int fd);
 
 /* Replaces `into` with the file, or with its first `limit` bytes and returns -EFBIG. */
 int file_read(int dir_fd, const char *path, size_t limit, struct buffer *into);
+int file_read_open(int fd, size_t limit, struct buffer *into);
 
 /* The same for a file that the kernel hands over in one piece; it saves the read that finds the
  * end. */

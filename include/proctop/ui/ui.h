@@ -22,6 +22,7 @@ struct ui_services {
 struct ui_options {
 	struct ui_services *services;
 	uint64_t iterations; /* 0 for no end */
+	const char *notice;  /* to show at the start; may be empty */
 	size_t row_limit;
 	int width; /* 0 for the terminal's */
 	bool is_readonly;
