@@ -133,6 +133,14 @@ static void define_common_keys(void)
 			define_key(keys[i].sequence, keys[i].key);
 }
 
+/* While it reports the mouse, it holds back a lone Esc until the next key. */
+static bool is_in_gnu_screen(void)
+{
+	struct span type = span_of(termname());
+
+	return getenv("STY") || span_strip_prefix(&type, "screen.");
+}
+
 static void set_modes(void)
 {
 	cbreak();
@@ -146,7 +154,8 @@ static void set_modes(void)
 	set_escdelay(ESCAPE_DELAY_MS);
 	curs_set(0);
 	mouseinterval(0);
-	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | WHEEL_DOWN, NULL);
+	if (!is_in_gnu_screen())
+		mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | WHEEL_DOWN, NULL);
 }
 
 /* A node often lacks the description of the terminal that its user sits at. NULL means TERM. */

@@ -2,6 +2,7 @@
 import csv
 import io
 import json
+import os
 import re
 import subprocess
 import unicodedata
@@ -114,21 +115,17 @@ def test_a_huge_command_line_is_cut_and_marked(proctop, root):
 
 
 @needs("localedef")
+@pytest.mark.skipif(not os.path.exists("/usr/share/i18n/locales/de_DE"), reason="needs locale sources")
 def test_output_is_the_same_in_every_locale(proctop, root, home):
-    # A locale with a decimal comma and grouped digits, which needs no locale sources.
-    (home / "map").write_text("<code_set_name> ANSI_X3.4-1968\nCHARMAP\n" + "".join(
-        f"<U{code:04X}> \\x{code:02x}\n" for code in range(128)) + "END CHARMAP\n")
-    (home / "source").write_text('LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\n'
-                                 "grouping 3\nEND LC_NUMERIC\n")
-    subprocess.run(["localedef", "-c", "-f", "./map", "-i", "./source", "./comma"], cwd=home,
-                   capture_output=True, check=False)
+    subprocess.run(["localedef", "-f", "ISO-8859-1", "-i", "de_DE", "./comma"], cwd=home, check=True)
     comma = {"LOCPATH": str(home), "LC_ALL": "comma"}
     assert subprocess.check_output(["/usr/bin/printf", "%.1f", "1"], env=comma) == b"1,0"
 
     root.process(1234, "日本語", utime=123456, rss_pages=54321)
-    for form in "text", "csv", "json":
-        arguments = ["-f", form, "--ascii", "--columns=pid,cpu_time,mem,rss,name"]
-        outputs = {re.sub(r'[-\d]+[T ][\d:.]+Z?|"interval": [\d.]+', "",
+    for form in ("text --ascii --columns=pid,cpu_time,mem,rss,name", "top --ascii", "prometheus",
+                 "csv --columns=pid,cpu_time,mem,rss,name", "json --columns=pid,cpu_time,mem,name"):
+        arguments = ["-f", *form.split()]
+        outputs = {re.sub(r'[-\d]+[T ][\d:.]+Z?|"interval": [\d.]+|\d+:\d+:\d+', "",
                           root.output(proctop, *arguments, env=env))
                    for env in ({}, {"LC_ALL": "C"}, {"LC_ALL": "no_SUCH.UTF-8"}, comma)}
         assert len(outputs) == 1

@@ -180,10 +180,33 @@ def test_color(show, actor, arguments, env, is_colored):
     assert has_color(frame) == is_colored
 
 
-@pytest.mark.parametrize("term", ["no-such-terminal", "", "vt100"])
+@pytest.mark.parametrize("term", ["no-such-terminal", "", "vt100", "linux", "screen"])
 def test_unknown_and_old_terminals(show, actor, term):
-    screen = show(on=[actor("worker")], env={"TERM": term})
+    first, last = sorted(actor("worker").pid for _ in range(2))
+    screen = show("-o", "-pid", on=[first, last], env={"TERM": term})
+    screen.press("Down").until_selected(last)
     screen.press("F6").until("Sort by")
+
+
+def test_function_keys_of_the_linux_console(show, actor):
+    screen = show(on=[actor("worker")], env={"TERM": "linux"})
+    screen.send(b"\x1b[[A").until("─ Help ─")
+
+
+@needs("screen")
+@pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
+def test_inside_gnu_screen(terminal, proctop, actor, home, locale):
+    first, last = sorted(actor("worker").pid for _ in range(2))
+    (home / "sockets").mkdir(mode=0o700)
+    screen = terminal("env", f"SCREENDIR={home}/sockets", f"LC_ALL={locale}", "screen", "-c",
+                      "/dev/null", *proctop.command("-d.1", "-o", "-pid", f"-p{first},{last}"))
+    frame = screen.until(lambda frame: frame.ids == [first, last] and "F10 Quit" in frame)
+    assert frame.text.isascii() == (locale == "C")
+    screen.press("End").until_selected(last)
+    screen.press("F6").until("Sort by")
+    screen.press("Escape").until_gone("Sort by")
+    screen.resize(150, 40).until(lambda frame: "F10 Quit" in frame.footer and "USS" in frame.titles)
+    assert screen.press("F10").exit_status() == 0
 
 
 def test_a_terminal_that_cannot_draw_is_told_what_to_do(terminal, proctop):
