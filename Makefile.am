@@ -301,6 +301,7 @@ sources = \
 	src/query/rules_io.c \
 	src/query/rules_memory.c \
 	src/query/rules_oom.c \
+	src/query/rules_stuck.c \
 	src/query/selection.c \
 	src/query/spec.c \
 	src/query/summary.c \
@@ -709,6 +710,7 @@ pytest_files = \
 	tests/e2e/test_jobs_slurm.py \
 	tests/e2e/test_manual.py \
 	tests/e2e/test_memory.py \
+	tests/e2e/test_old_kernel.py \
 	tests/e2e/test_options.py \
 	tests/e2e/test_perf_data.py \
 	tests/e2e/test_profile.py \
@@ -724,6 +726,7 @@ pytest_files = \
 	tests/e2e/test_screen_replay.py \
 	tests/e2e/test_screen_terminal.py \
 	tests/e2e/test_screen_views.py \
+	tests/e2e/test_sick_node.py \
 	tests/e2e/test_static.py \
 	tests/e2e/test_symbols.py \
 	tests/e2e/test_top.py \
@@ -740,6 +743,7 @@ stand_alone_sources = \
 	tests/workloads/puppet.c \
 	tests/workloads/sharers.c \
 	tests/workloads/split.c \
+	tests/workloads/stalled_mount.c \
 	tests/workloads/steps.c \
 	tests/workloads/trouble.c
 

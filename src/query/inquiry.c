@@ -45,6 +45,7 @@ void inquiry_free(struct inquiry *inquiry)
 	free(inquiry->tenancies.all.items);
 	free(inquiry->active.items);
 	free(inquiry->large.items);
+	free(inquiry->threaded.items);
 	*inquiry = (struct inquiry){ 0 };
 }
 
@@ -264,6 +265,7 @@ static void pick_processes(struct inquiry *inquiry)
 {
 	inquiry->active.count = 0;
 	inquiry->large.count = 0;
+	inquiry->threaded.count = 0;
 	for (size_t i = 0; i < inquiry->processes->count; i++) {
 		const struct member *member = &inquiry->processes->items[i];
 		const struct task *task = member->task;
@@ -278,6 +280,8 @@ static void pick_processes(struct inquiry *inquiry)
 			(void)ARRAY_PUSH(&inquiry->active, *member);
 		if (task->fields[FIELD_RSS] >= LARGE_RSS)
 			(void)ARRAY_PUSH(&inquiry->large, task);
+		if (task->threads && before && task_has_memory(task))
+			(void)ARRAY_PUSH(&inquiry->threaded, *member);
 	}
 }
 

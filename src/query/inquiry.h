@@ -39,6 +39,7 @@ struct suspicion {
 	bool is_of_group;
 	bool is_raised;
 	double tally; /* the rule's own */
+	pid_t tid;    /* likewise */
 	int64_t first_ns;
 	int64_t last_ns;
 };
@@ -67,6 +68,7 @@ struct inquiry {
 	const member_array *processes;
 	member_array active; /* those that ran, or are in state D; no kernel threads */
 	ARRAY_OF(const struct task *) large;
+	member_array threaded; /* those whose threads were read; no kernel threads */
 	enum finding_kind kind;
 };
 

@@ -1,6 +1,5 @@
-/* Rules about waiting for I/O, and about how it is asked for. */
+/* The rule about how I/O is asked for. */
 #include "proctop/base/buffer.h"
-#include "proctop/base/clock.h"
 #include "proctop/base/units.h"
 #include "rates.h"
 #include "rules.h"
@@ -57,72 +56,4 @@ void rule_small_io(struct inquiry *inquiry)
 {
 	for (size_t i = 0; i < inquiry->active.count; i++)
 		examine_requests(inquiry, &inquiry->active.items[i]);
-}
-
-static bool is_uninterruptible(const struct task *task)
-{
-	return task && task->fields[FIELD_STATE] == 'D';
-}
-
-/* Heavy I/O is in state D at most samples too, but gets some CPU time between them. */
-static bool is_motionless(const struct task *now, const struct task *before)
-{
-	return is_uninterruptible(now) && is_uninterruptible(before) &&
-	       now->fields[FIELD_CPU_TIME] == before->fields[FIELD_CPU_TIME];
-}
-
-static const struct task *main_thread(const struct task *process)
-{
-	return task_list_find(process->threads, process->id.pid, process->id.pid);
-}
-
-static void report_stuck(struct inquiry *inquiry, const struct task *process)
-{
-	const struct suspicion *earlier = inquiry_recall(inquiry, concern_of(process));
-	const enum status status = process->status[FROM_WCHAN];
-	const char *wchan = status == STATUS_OK ? text_chars(process->texts[TEXT_WCHAN]) : "";
-	char place[96] = "";
-
-	if (wchan[0])
-		string_printf(place, sizeof place, ", in %s", wchan);
-	else if (status == STATUS_DENIED)
-		string_printf(place, sizeof place, " (only its owner is told where)");
-
-	/* A pause after which it ran again does not add to this one. */
-	const bool goes_on = earlier && earlier->last_ns == inquiry->frame->before->time_ns;
-	const double waited_s =
-		(goes_on ? earlier->tally : 0) +
-		seconds(inquiry->frame->now->time_ns - inquiry->frame->before->time_ns);
-	struct suspicion *suspicion = inquiry_report(
-		inquiry, concern_of(process),
-		"check the disk, file server or process that it waits for, and dmesg",
-		"stuck in state D for at least %s%s", units_duration(waited_s).text, place);
-	if (!suspicion)
-		return;
-	suspicion->tally = waited_s;
-	if (!goes_on && !(earlier && earlier->is_raised)) {
-		suspicion->first_ns = suspicion->last_ns;
-		suspicion->is_raised = false;
-	}
-}
-
-void rule_stuck(struct inquiry *inquiry)
-{
-	for (size_t i = 0; i < inquiry->active.count; i++) {
-		const struct task *process = inquiry->active.items[i].task;
-		const struct task *before = inquiry->active.items[i].task_before;
-
-		if (!is_uninterruptible(process) || !is_uninterruptible(before))
-			continue;
-
-		/* The state is the main thread's, but the CPU time may be that of the others. */
-		const bool has_run = !is_motionless(process, before);
-		if (has_run && process->fields[FIELD_THREADS] > 1 &&
-		    process->fields[FIELD_THREADS] <= MOST_THREADS_READ)
-			inquiry_want(inquiry, process, ORIGIN(FROM_THREADS));
-		if (has_run && !is_motionless(main_thread(process), main_thread(before)))
-			continue;
-		inquiry_want(inquiry, process, ORIGIN(FROM_WCHAN));
-		report_stuck(inquiry, process);
-	}
 }

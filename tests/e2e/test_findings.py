@@ -73,6 +73,7 @@ def run(programs):
 
         try:
             pids = start_workloads(spawn, folder)
+            worker = spawn.workload("trouble", "vfork-aside", 60000, user=USER).pid
             every = pid_list(*pids.values())
             near = pid_list(*(pid for name, pid in pids.items() if name.startswith("near")))
             screen.start(proctop.command("--no-counters", "--view", "cpus", "-p",
@@ -84,6 +85,7 @@ def run(programs):
                        watch("cpus", "-f", "json", "--view", "cpus"),
                        watch("near", "-f", "json", "-p", near),
                        watch("other user", "-f", "json", "-u", 4242),
+                       watch("threads", "-f", "json", "-H", "-p", worker),
                        watch("text", "-b", "-p", pids["stuck"])]
             assert [process.wait(60) for _, process in watches] == [0] * len(watches)
             text = {name: (folder / name).read_text() for name, _ in watches}
@@ -92,7 +94,8 @@ def run(programs):
             for name in "recording", "alone":
                 reports[name] = [json.loads(line) for line in proctop.output(
                     "-f", "json", "--replay", folder / name).splitlines()]
-            yield SimpleNamespace(pids=pids, reports=reports, text=text["text"], screen=screen)
+            yield SimpleNamespace(pids=pids, reports=reports, text=text["text"], screen=screen,
+                                  worker=worker)
         finally:
             spawn.end_all()
             screen.tmux("kill-server")
@@ -125,6 +128,14 @@ def test_long_in_state_d_says_where(run):
     text = only_text(run, "stuck", "stuck")
 
     assert f"s, in {wchan};" in text and numbers_in(text)[0] == approx(REPORTS, abs=2)
+
+
+def test_a_worker_in_state_d_beside_a_sleeping_main_thread(run):
+    (tid,) = set(os.listdir(f"/proc/{run.worker}/task")) - {str(run.worker)}
+    wchan = Path(f"/proc/{run.worker}/task/{tid}/wchan").read_text()
+    (finding,) = run.reports["threads"][-1]["findings"]
+
+    assert f"thread {tid} is stuck in state D" in finding["text"] and wchan in finding["text"]
 
 
 @pytest.mark.parametrize("name, option", [("leak", "-v"), ("data leak", "-d")])

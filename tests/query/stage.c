@@ -157,6 +157,7 @@ static struct item_list *full_cpus(const struct snapshot *snapshot)
 
 		assert_non_null(cpu);
 		item_set(cpu, CPU_USER, (uint64_t)(snapshot->time_ns / (10 * NS_PER_MS)));
+		item_set(cpu, CPU_SYSTEM, 0);
 		item_set(cpu, CPU_IDLE, 0);
 	}
 	return list;

@@ -92,6 +92,37 @@ static void waits_between_which_it_runs_do_not_add_up_to_stuck(void **state)
 	assert_int_equal(stage->changes, 0);
 }
 
+static size_t count_searched(const struct stage *stage, bool *ever)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < stage->demand.wants.count; i++) {
+		const struct want *want = &stage->demand.wants.items[i];
+
+		if (want->origins & ORIGIN(FROM_THREADS)) {
+			ever[want->pid] = true;
+			count++;
+		}
+	}
+	return count;
+}
+
+static void idle_threads_are_searched_in_turns_and_only_for_an_unexplained_load(void **state)
+{
+	struct stage *stage = *state;
+	bool ever[51] = { false };
+
+	for (pid_t pid = 1; pid <= 50; pid++)
+		stage_add(stage, (struct player){ .pid = pid, .threads = pid <= 40 });
+	for (int second = 0; second < 60; second++) {
+		stage->system[SYSTEM_LOAD_1] = second < 20 ? 8.2 : 9;
+		stage_run(stage, 1);
+		assert_true(count_searched(stage, ever) <= (second < 20 ? 0 : 16));
+	}
+	for (pid_t pid = 1; pid <= 50; pid++)
+		assert_int_equal(ever[pid], pid <= 40);
+}
+
 static void add_crowd(struct stage *stage, int count, int cpus, struct player model)
 {
 	model.state = 'R';
@@ -355,6 +386,7 @@ int main(void)
 		ON_STAGE(bursts_are_no_finding),
 		ON_STAGE(a_finding_ends_with_its_process_and_at_a_break_in_time),
 		ON_STAGE(waits_between_which_it_runs_do_not_add_up_to_stuck),
+		ON_STAGE(idle_threads_are_searched_in_turns_and_only_for_an_unexplained_load),
 		ON_STAGE(processes_that_share_few_cpus_are_confined_together),
 		ON_STAGE(a_node_that_is_merely_busy_confines_nobody),
 		ON_STAGE(a_job_that_leaves_its_cpus_idle),

@@ -4,6 +4,7 @@
  *	spin CPU...		a thread spins on each CPU named; the main thread, on any, sleeps
  *	write BYTES PER_S	writes to /dev/null
  *	vfork MS		stays in state D for so long, again and again
+ *	vfork-aside MS		the same in a second thread; the main thread sleeps
  *	hold MIB		touches that much
  *	leak KIB_PER_S MIB	touches more and more; at that size it frees all and starts again
  *	map KIB_PER_S MIB	likewise reads through a mapping of its standard input
@@ -122,6 +123,20 @@ static void wait_in_state_d(size_t ms)
 		      "clone");
 }
 
+static void *wait_aside(void *ms)
+{
+	wait_in_state_d(*(const size_t *)ms);
+	return NULL;
+}
+
+static void sleep_beside_state_d(size_t ms)
+{
+	pthread_t thread;
+
+	check(!pthread_create(&thread, NULL, wait_aside, &ms), "pthread_create");
+	pthread_join(thread, NULL);
+}
+
 static void leak(size_t per_s, size_t most)
 {
 	const size_t step = per_s / BEATS_PER_S;
@@ -175,6 +190,8 @@ int main(int argc, char **argv)
 		write_steadily(numbers[0], numbers[1]);
 	else if (strcmp(argv[1], "vfork") == 0)
 		wait_in_state_d(numbers[0]);
+	else if (strcmp(argv[1], "vfork-aside") == 0)
+		sleep_beside_state_d(numbers[0]);
 	else if (strcmp(argv[1], "leak") == 0)
 		leak(numbers[0] << 10, size);
 	else if (strcmp(argv[1], "map") == 0)
