@@ -162,6 +162,11 @@ static void start_sample(struct collector *collector)
 	collector->sample_ns = now_ns;
 	collector->roster.keeper.sample = (uint16_t)collector->sample;
 	collector->pass.exited.count = 0;
+}
+
+/* A scanner that takes over does this again from its start. */
+static void sample_node(struct collector *collector)
+{
 	node_sample(collector);
 	meters_sample(collector);
 
@@ -211,6 +216,11 @@ void collector_scan(struct collector *collector)
 	if (pass->stage == STAGE_START) {
 		if (pass->kind == PASS_SAMPLE)
 			start_sample(collector);
+		enter(pass, STAGE_NODE);
+	}
+	if (pass->stage == STAGE_NODE) {
+		if (pass->kind == PASS_SAMPLE)
+			sample_node(collector);
 		enter(pass, STAGE_PROCESSES);
 	}
 	if (pass->stage == STAGE_PROCESSES) {

@@ -28,6 +28,7 @@ enum pass_kind {
 
 enum pass_stage {
 	STAGE_START,
+	STAGE_NODE,
 	STAGE_PROCESSES,
 	STAGE_ORPHANS,
 	STAGE_JOBS,

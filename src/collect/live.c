@@ -20,14 +20,16 @@
 
 enum {
 	ROUNDS_UNTIL_TAKEOVER = 4,
+	/* On a very large machine /proc/stat is merely slow. */
+	NODE_ROUNDS_UNTIL_TAKEOVER = 60,
 	/* With this many scanners hanging at once, processes keep their last values. */
 	ABANDONED_LIMIT = 256,
 };
 
 /* A read in which an abandoned scanner hung, and which has now returned. */
 struct release {
-	pid_t pid;
-	enum origin origin;
+	pid_t pid; /* 0 for the node */
+	uint32_t file;
 };
 
 struct live {
@@ -70,7 +72,9 @@ static void apply_releases(struct live *live)
 		struct watched *watched = roster_find(&live->collector.roster, release.pid);
 
 		if (watched)
-			watched->stuck &= ~ORIGIN(release.origin);
+			watched->stuck &= ~release.file;
+		else if (!release.pid)
+			live->collector.node.stuck &= ~release.file;
 	}
 	live->guard.is_last_scanner = live->abandoned == ABANDONED_LIMIT;
 }
@@ -169,7 +173,7 @@ static void scan_until_closed(struct live *live, struct reader *reader, bool is_
 	if (setjmp(reader->abandoned)) {
 		pthread_mutex_lock(&live->crew.lock);
 		live->releases[live->release_count++] =
-			(struct release){ reader->pid, reader->origin };
+			(struct release){ reader->pid, reader->file };
 		return;
 	}
 	live->collector.reader = reader;
@@ -219,11 +223,13 @@ static void *run_relief_scanner(void *argument)
 static void inspect_scanner(struct live *live)
 {
 	const uint64_t turn = atomic_load(&live->guard.turn);
+	const unsigned patience = atomic_load(&live->guard.is_of_node) ? NODE_ROUNDS_UNTIL_TAKEOVER
+								       : ROUNDS_UNTIL_TAKEOVER;
 
 	live->suspect_rounds =
 		turn % 2 && turn == live->suspect_turn ? live->suspect_rounds + 1 : 0;
 	live->suspect_turn = turn;
-	if (live->suspect_rounds < ROUNDS_UNTIL_TAKEOVER || live->abandoned == ABANDONED_LIMIT)
+	if (live->suspect_rounds < patience || live->abandoned == ABANDONED_LIMIT)
 		return;
 	live->suspect_rounds = 0;
 	live->stuck_turn = turn;

@@ -17,6 +17,7 @@ struct node {
 	int64_t wall_ns;
 	int64_t boot_ns;
 	bool hides_others;
+	uint32_t stuck; /* the files whose reads hang */
 	struct births births;
 	bool accounts_delays;
 	uint64_t delays_asked_in; /* the sample */

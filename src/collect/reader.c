@@ -68,6 +68,26 @@ static int read_anew(struct reader *reader, int *fd, const char *path)
 	return *fd < 0 ? *fd : file_read_open_record(*fd, RECORD_LIMIT, &reader->buffer);
 }
 
+static uint64_t announce(struct reader *reader, pid_t pid, uint32_t *stuck, uint32_t file)
+{
+	struct read_guard *guard = reader->guard;
+
+	guard->stuck = stuck;
+	guard->file = reader->file = file;
+	reader->pid = pid;
+	atomic_store_explicit(&guard->is_of_node, !pid, memory_order_relaxed);
+	return atomic_fetch_add(&guard->turn, 1) + 1;
+}
+
+/* Does not return if another scanner has taken over, and then closes the descriptor. */
+static void conclude(struct reader *reader, uint64_t turn, int fd)
+{
+	if (atomic_compare_exchange_strong(&reader->guard->turn, &turn, turn + 1))
+		return;
+	file_close(fd);
+	longjmp(reader->abandoned, 1);
+}
+
 int reader_read(struct reader *reader, struct watched *watched, enum origin origin,
 		struct proc_path path, struct span *text)
 {
@@ -76,20 +96,13 @@ int reader_read(struct reader *reader, struct watched *watched, enum origin orig
 	*text = span_of("");
 	if (watched->stuck & ORIGIN(origin) || guard->is_last_scanner)
 		return -EWOULDBLOCK;
-	guard->watched = watched;
-	guard->origin = origin;
-	reader->pid = watched->pid;
-	reader->origin = origin;
 
 	const enum kept_file file = path.pid == watched->pid ? kept_as(origin, &path) : KEPT_NEVER;
 	int fd = kept_files_take(reader->keeper, &watched->kept, file);
-	uint64_t turn = atomic_fetch_add(&guard->turn, 1) + 1;
+	const uint64_t turn = announce(reader, watched->pid, &watched->stuck, ORIGIN(origin));
 	const int result = read_anew(reader, &fd, path.text);
 
-	if (!atomic_compare_exchange_strong(&guard->turn, &turn, turn + 1)) {
-		file_close(fd);
-		longjmp(reader->abandoned, 1);
-	}
+	conclude(reader, turn, fd);
 	if (result == 0)
 		kept_files_offer(reader->keeper, &watched->kept, file, fd);
 	else
@@ -98,10 +111,26 @@ int reader_read(struct reader *reader, struct watched *watched, enum origin orig
 	return result;
 }
 
+int reader_read_node(struct reader *reader, uint32_t *stuck, uint32_t file, const char *path,
+		     struct span *text)
+{
+	*text = span_of("");
+	if (*stuck & file)
+		return -EWOULDBLOCK;
+
+	const uint64_t turn = announce(reader, 0, stuck, file);
+	const int result = file_read(reader->proc_fd, path, NODE_FILE_LIMIT, &reader->buffer);
+
+	conclude(reader, turn, -1);
+	if (result == 0)
+		*text = buffer_span(&reader->buffer);
+	return result;
+}
+
 bool read_guard_seize(struct read_guard *guard, uint64_t turn)
 {
 	if (!atomic_compare_exchange_strong(&guard->turn, &turn, turn + 1))
 		return false;
-	guard->watched->stuck |= ORIGIN(guard->origin);
+	*guard->stuck |= guard->file;
 	return true;
 }

@@ -1,6 +1,7 @@
 /*
- * The scanner's reads of /proc/PID. Even `stat` can hang, on a process that is stuck in exec. So
- * each read is announced, and a new scanner can take over from one that stays in it too long.
+ * The scanner's reads of /proc. Even `stat` can hang, on a process that is stuck in exec, and so
+ * can the node's files where FUSE serves them, as lxcfs does. So each read is announced, and a new
+ * scanner can take over from one that stays in it too long.
  *
  * An abandoned scanner never returns from the read: it jumps to its exit. Whatever a scan owns
  * across a read must therefore be kept in the collector, and not on the stack.
@@ -16,11 +17,15 @@
 #include "proctop/model/task.h"
 #include "roster.h"
 
+/* /proc/stat has a line for each CPU and a number for each interrupt. */
+#define NODE_FILE_LIMIT ((size_t)16 << 20)
+
 struct read_guard {
 	/* Odd during a read. Whoever makes it even again owns the collector. */
 	_Atomic uint64_t turn;
-	struct watched *watched;
-	enum origin origin;
+	_Atomic bool is_of_node;
+	uint32_t *stuck;      /* the process's or the node's set of files that hang */
+	uint32_t file;	      /* the bit of this one */
 	bool is_last_scanner; /* nothing could take over from it, so it must not risk a read */
 };
 
@@ -30,8 +35,8 @@ struct reader {
 	struct keeper *keeper;
 	int proc_fd;
 	struct buffer buffer;
-	pid_t pid; /* of the last read */
-	enum origin origin;
+	pid_t pid; /* of the last read; 0 for the node */
+	uint32_t file;
 	jmp_buf abandoned;
 };
 
@@ -50,6 +55,10 @@ bool proc_has_ended(int proc_fd, pid_t pid, pid_t tid);
 /* The text lasts until the next read. -EWOULDBLOCK where an earlier one still hangs. */
 int reader_read(struct reader *reader, struct watched *watched, enum origin origin,
 		struct proc_path path, struct span *text);
+
+/* The same for a file of the whole node, which is the bit `file` of `stuck`. */
+int reader_read_node(struct reader *reader, uint32_t *stuck, uint32_t file, const char *path,
+		     struct span *text);
 
 /* Takes the collector from a scanner that is still in read `turn`; false if it has moved on. */
 bool read_guard_seize(struct read_guard *guard, uint64_t turn);

@@ -66,6 +66,7 @@ struct limits host_limits(const struct query *query)
 			continue;
 		all.hides_others |= frame->now->limits.hides_others;
 		all.out_of_readers |= frame->now->limits.out_of_readers;
+		all.node_is_blocked |= frame->now->limits.node_is_blocked;
 		all.blocked += frame->now->limits.blocked;
 		all.pss_waiting += frame->now->limits.pss_waiting;
 		all.counters_waiting += frame->now->limits.counters_waiting;

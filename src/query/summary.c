@@ -25,10 +25,17 @@ size_t summary_cpu_count(const struct frame *frame)
 							  : 0;
 }
 
+static enum status why_no_cpus(const struct frame *frame)
+{
+	const struct item_list *cpus = frame->now ? frame->now->lists[LIST_CPUS] : NULL;
+
+	return cpus && cpus->status == STATUS_BLOCKED ? STATUS_BLOCKED : STATUS_UNSUPPORTED;
+}
+
 /* The mean over some CPUs; those that have only just come online are left out. */
 static struct value cpu_share(const struct frame *frame, size_t first, size_t count, int states)
 {
-	enum status missing = STATUS_UNSUPPORTED;
+	enum status missing = why_no_cpus(frame);
 	double shares = 0;
 	size_t known = 0;
 
@@ -101,7 +108,7 @@ static void add_cpus(struct value *figures, const struct frame *frame,
 	struct value unaccounted =
 		frame->now->limits.is_excerpt ? value_missing(STATUS_UNRECORDED) : load.busy;
 
-	figures[FIGURE_CPUS] = count ? value_of((double)count) : value_missing(STATUS_UNSUPPORTED);
+	figures[FIGURE_CPUS] = count ? value_of((double)count) : value_missing(why_no_cpus(frame));
 	figures[FIGURE_CPU] = load.busy;
 	figures[FIGURE_CPU_USER] = load.user;
 	figures[FIGURE_CPU_SYSTEM] = load.system;

@@ -1,8 +1,11 @@
 """Reads that hang, played by FIFOs: the row is marked, and all else goes on."""
+import fcntl
 import json
 import os
 import select
+import signal
 import subprocess
+import time
 
 import pytest
 
@@ -68,6 +71,32 @@ def test_one_read_hangs_and_later_returns(root, watch, file):
     root.release(f"proc/2/{file}", text)
     await_row(next_report, 2, **complete_row(2))
     wait_for(lambda: not next_report()["notes"], "the note to go")
+
+
+def test_files_of_the_whole_node_hang_and_later_return(root, watch):
+    root.process(1)
+    root.write("proc/diskstats", "8 0 sda" + " 0" * 11 + "\n")
+    next_report = watch(COLUMNS)
+    next_report()
+    texts = {name: (root.path / name).read_bytes()
+             for name in ("proc/stat", "proc/diskstats", "proc/meminfo")}
+    for name in texts:
+        root.block(name)
+
+    def all_hang():
+        report = next_report()
+        reasons = report["system"]["status"]
+        return all(reasons.get(name) == "pending" for name in ("cpus", "mem_total")) and report
+    report = wait_for(all_hang, "the figures to be pending")
+    assert "does not answer" in str(report["notes"]) and report["system"]["load_1"] == 0.5
+    root.process(2)
+    await_row(next_report, 2, **complete_row(2))
+
+    for name, text in texts.items():
+        root.release(name, text)
+    wait_for(lambda: not next_report()["notes"], "the note to go")
+    system = next_report()["system"]
+    assert (system["cpus"], system["mem_total"]) == (2, 8 << 30)
 
 
 def test_a_report_waits_for_a_slow_read(root, watch):
@@ -149,11 +178,9 @@ def test_a_late_answer_is_not_given_to_the_next_owner_of_the_pid(root, watch, fi
         assert "old" not in str(next_report()["rows"])
 
 
-@needs_root
-@needs("unshare", "mount")
-def test_a_slow_user_look_up_gives_the_number(root, watch):
+def watch_users(root, watch):
+    """Watches a process of user 4242, with the tree's `passwd` as the user database."""
     root.process(1, uid=4242)
-    root.block("passwd")
     root.write("nsswitch.conf", "passwd: files\n")
     script = ('mount --bind "$0/passwd" /etc/passwd && '
               'mount --bind "$0/nsswitch.conf" /etc/nsswitch.conf && exec "$@"')
@@ -161,8 +188,33 @@ def test_a_slow_user_look_up_gives_the_number(root, watch):
                         wrapper=["unshare", "--mount", "sh", "-c", script, root])
     assert next_report()["rows"][0]["user"] == "4242"
     await_row(next_report, 1, user="4242", command="worker")
+    return next_report
 
-    # The C library seeks in the file, so the answer cannot come through the FIFO itself.
+
+@needs_root
+@needs("unshare", "mount")
+def test_a_slow_user_look_up_gives_the_number_and_a_miss_is_remembered(root, watch):
+    root.block("passwd")
+    next_report = watch_users(root, watch)
     root.await_reader("passwd").close()
-    for _ in range(3):
-        assert next_report()["rows"][0]["user"] == "4242"
+    root.process(2, uid=4242)
+    await_row(next_report, 2, user="4242")
+    for _ in range(5):
+        assert column(next_report(), "user") == ["4242"] * 2
+    with pytest.raises(OSError, match="No such device"):  # nobody is reading it again
+        os.open(root.path / "passwd", os.O_WRONLY | os.O_NONBLOCK)
+
+
+@needs_root
+@needs("unshare", "mount")
+def test_a_name_that_takes_three_seconds_comes_then(root, watch):
+    """While we hold a lease on the user database, whoever opens it waits."""
+    root.write("passwd", "slowcoach:x:4242:4242::/:/bin/sh\n")
+    with open(root.path / "passwd", "r+b") as database:
+        fcntl.fcntl(database, fcntl.F_SETSIG, signal.SIGURG)  # which is ignored, unlike SIGIO
+        fcntl.fcntl(database, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        next_report = watch_users(root, watch)
+        until = time.monotonic() + 3
+        while time.monotonic() < until:
+            assert column(next_report(), "user") == ["4242"]
+    await_row(next_report, 1, user="slowcoach")

@@ -70,15 +70,16 @@ struct user_list {
 };
 
 /* What keeps the source from showing everything. */
-#define LIMITS(X)                                                                         \
-	X(hides_others, "hides_others", bool) /* /proc is mounted with hidepid */         \
-	X(out_of_readers, "out_of_readers",                                               \
-	  bool)				/* so many reads hang that no more are started */ \
-	X(is_excerpt, "excerpt", bool)	/* only selected tasks were recorded */           \
-	X(blocked, "blocked", unsigned) /* processes with a read that hangs */            \
-	X(pss_waiting, "pss_waiting",                                                     \
-	  unsigned) /* processes whose first PSS waits for the budget */                  \
-	X(counters_waiting, "counters_waiting",                                           \
+#define LIMITS(X)                                                                                  \
+	X(hides_others, "hides_others", bool) /* /proc is mounted with hidepid */                  \
+	X(out_of_readers, "out_of_readers",                                                        \
+	  bool)					 /* so many reads hang that no more are started */ \
+	X(is_excerpt, "excerpt", bool)		 /* only selected tasks were recorded */           \
+	X(blocked, "blocked", unsigned)		 /* processes with a read that hangs */            \
+	X(node_is_blocked, "node_blocked", bool) /* a file of the whole node hangs */              \
+	X(pss_waiting, "pss_waiting",                                                              \
+	  unsigned) /* processes whose first PSS waits for the budget */                           \
+	X(counters_waiting, "counters_waiting",                                                    \
 	  unsigned) /* rows whose counters wait for descriptors */
 
 struct limits {
