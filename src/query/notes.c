@@ -99,6 +99,17 @@ static void note_refusals(const struct query *query, size_t first_row, size_t ro
 		NOTE(notes, "software events only: %s", refusal_text(hardware));
 }
 
+static bool has_recorded_counters(const struct query *query)
+{
+	const struct query_node *nodes = query->nodes.items;
+
+	for (size_t i = 0; i < query->nodes.count; i++)
+		if (nodes[i].frame.now && nodes[i].frame.now->counters &&
+		    nodes[i].frame.now->counters->count)
+			return true;
+	return false;
+}
+
 static void note_unrecorded_threads(const struct query *query, struct notes *notes)
 {
 	const struct task *scoped = query_scoped_process(query);
@@ -133,6 +144,11 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 	    spec_lists_threads(query->spec))
 		note_unrecorded_threads(query, notes);
 	note_limits(host_limits(query), notes);
-	if (shows_counters(&query->table))
+	if (!shows_counters(&query->table))
+		return;
+	if (query->frame.is_past && !has_recorded_counters(query))
+		NOTE(notes,
+		     "unrecorded: nothing was counted at that time; record with -e or --view");
+	else
 		note_refusals(query, first_row, row_count, notes);
 }

@@ -149,6 +149,13 @@ static int rest_until(const struct batch *batch, int64_t deadline_ns)
 	return 0;
 }
 
+/* A recording is read at full speed. */
+static int await_turn(const struct batch *batch, int64_t due_ns)
+{
+	return batch->source->is_recorded ? MIN(wait_until(batch, -1, 0), 0)
+					  : rest_until(batch, due_ns);
+}
+
 static bool is_passing(int result)
 {
 	return result == -ENOMEM || result == -EMFILE || result == -ENFILE;
@@ -182,8 +189,7 @@ static int run(struct batch *batch, bool *was_writing)
 	int result = state_needs(batch);
 
 	for (uint64_t printed = 0; result >= 0 && !is_last && (!wanted || printed < wanted);) {
-		result = batch->source->is_recorded ? MIN(wait_until(batch, -1, 0), 0)
-						    : rest_until(batch, due_ns);
+		result = await_turn(batch, due_ns);
 		if (result < 0 && !(result == -ECANCELED && batch->sink->wants_last_sample))
 			break;
 		is_last = result == -ECANCELED && batch->query->frame.now;
@@ -198,8 +204,7 @@ static int run(struct batch *batch, bool *was_writing)
 			result = batch->sink->take(batch->sink, batch->query, printed == 0);
 			printed += result == 0;
 			*was_writing = result < 0 && result != -ENOMEM;
-			if (result == 0)
-				result = settle_profile(batch);
+			result = result ? result : settle_profile(batch);
 		}
 		/* A shortage costs this report, and not the run. */
 		failures = result < 0 ? failures + 1 : 0;

@@ -249,7 +249,8 @@ def test_maps_that_hang_cost_only_the_names(watch, spawn, home):
     reports = watch("-p", split.pid, "--timeout", "0.1", wrapper=[
         "unshare", "-m", "sh", "-c", f'mount --bind {home}/maps {maps} && exec "$@"', "sh"])
 
-    reports.until(lambda report: report["profile"] is None)
+    late = reports.until(lambda report: report["profile"] is None)
+    assert "go into a later report" in str(late["notes"])
     report = reports.until(has_rows)
     assert report["rows"][0]["function"] == "[unknown]"
     assert f"PID {split.pid} while its maps do not answer" in str(report["notes"])
@@ -258,14 +259,8 @@ def test_maps_that_hang_cost_only_the_names(watch, spawn, home):
     report = reports.until(lambda report: "three_quarters" in by_function(report))
     assert "do not answer" not in str(report["notes"])
 
-
-def test_a_report_that_times_out_passes_its_samples_on(watch, spawn):
-    split = spawn.workload("split", 100)
-    reports = watch("-p", split.pid, "--timeout", "0.000001")
-
-    late = reports.until(lambda report: report["profile"] is None)
-    assert "go into a later report" in str(late["notes"])
-    reports.until(lambda report: len(reports.seen) > 10 and report["profile"])
+    # No samples went with the reports that timed out: the durations add up to the whole time.
+    reports.until(has_rows)
     assert sum(report["profile"]["duration"] for report in reports.seen if report["profile"]) > (
         0.7 * sum(report["interval"] for report in reports.seen))
 

@@ -45,6 +45,12 @@ def test_step_jump_and_play(watch):
     assert "off: these rows are of the past" in screen.press("k").until("Signals").footer
 
 
+def test_threads_that_were_not_recorded_say_so(watch):
+    screen = watch(run_of(THREE, 3))
+    screen.until_selected(RANK)
+    screen.press("Enter").until("Its threads were not recorded")
+
+
 def test_the_timeline_shows_load_findings_and_gaps(watch):
     screen = watch(run_of(THREE, 200, busy=100, stuck=(100, 150))
                    + run_of("2026-12-24 03:05:00", 100, boot="b", busy=15)
