@@ -29,6 +29,7 @@ static void list_option(const struct option *option, struct buffer *out)
 /* The heading of the part of the table that begins with this option. */
 static void list_heading(const struct option *option, struct buffer *out)
 {
+	/* clang-format off */
 	static const struct {
 		const char *first;
 		const char *heading;
@@ -42,6 +43,7 @@ static void list_heading(const struct option *option, struct buffer *out)
 		{ "hosts", "Several nodes" },
 		{ "root", "Other" },
 	};
+	/* clang-format on */
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		if (strcmp(option->name, parts[i].first) == 0)
