@@ -4,18 +4,10 @@
 
 #include "columns.h"
 #include "proctop/query/jobs.h"
+#include "sum.h"
 
 enum {
 	MEMBERS_ASKED = 64
-};
-
-/* The values of a row's members, as they add up. */
-struct sum {
-	double part;
-	double whole;
-	size_t known;
-	enum status worst_known;
-	enum status missing; /* STATUS_OK while nothing is */
 };
 
 static struct value measure(struct measure measure, const struct frame *frame,
@@ -39,28 +31,35 @@ static struct member member_for(const struct column *column, const struct member
 	return *member;
 }
 
-static void add_member(struct sum *sum, const struct column *column, const struct frame *frame,
-		       const struct member *member)
+void sum_merge(struct sum *sum, const struct column *column, struct sum other)
+{
+	/* The most hopeful reason stands for all: pending before denied. */
+	if (other.missing != STATUS_OK &&
+	    (sum->missing == STATUS_OK || other.missing < sum->missing))
+		sum->missing = other.missing;
+	if (!other.known)
+		return;
+	if (column->total == TOTAL_SUM || !sum->known)
+		sum->part += other.part;
+	else
+		sum->part = column->total == TOTAL_MAX ? MAX(sum->part, other.part)
+						       : MIN(sum->part, other.part);
+	sum->whole += other.whole;
+	sum->worst_known = status_worse(sum->worst_known, other.worst_known);
+	sum->known += other.known;
+}
+
+static struct sum sum_of_one(const struct column *column, const struct frame *frame,
+			     const struct member *member)
 {
 	const struct value part = measure(column->part, frame, member);
 	const struct value whole =
 		column->whole.of ? measure(column->whole, frame, member) : value_of(0);
 	const enum status status = status_worse(part.status, whole.status);
 
-	if (!status_is_known(status)) {
-		/* The most hopeful reason stands for all: pending before denied. */
-		if (sum->missing == STATUS_OK || status < sum->missing)
-			sum->missing = status;
-		return;
-	}
-	if (column->total == TOTAL_SUM || !sum->known)
-		sum->part += part.number;
-	else
-		sum->part = column->total == TOTAL_MAX ? MAX(sum->part, part.number)
-						       : MIN(sum->part, part.number);
-	sum->whole += whole.number;
-	sum->worst_known = status_worse(sum->worst_known, status);
-	sum->known++;
+	if (!status_is_known(status))
+		return (struct sum){ .missing = status };
+	return (struct sum){ part.number, whole.number, 1, status, STATUS_OK };
 }
 
 /* Counters are not opened for members that sleep, and those add nothing to a rate. */
@@ -72,10 +71,17 @@ static bool is_idle_and_uncounted(const struct column *column, const struct fram
 	       !value_is_known(measure(column->part, frame, member));
 }
 
-static struct value add_up(const struct column *column, const struct frame *frame,
+struct sum sum_of_process(const struct column *column, const struct frame *frame,
+			  const struct member *process)
+{
+	return is_idle_and_uncounted(column, frame, process) ? (struct sum){ 0 }
+							     : sum_of_one(column, frame, process);
+}
+
+static struct sum add_each(const struct column *column, const struct frame *frame,
 			   const struct member *members, size_t count)
 {
-	struct sum sum = { .missing = STATUS_OK };
+	struct sum sum = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
 		const struct member member = member_for(column, &members[i]);
@@ -86,10 +92,23 @@ static struct value add_up(const struct column *column, const struct frame *fram
 
 		if (!repeats_process && !repeats_host &&
 		    !(count > 1 && is_idle_and_uncounted(column, frame, &member)))
-			add_member(&sum, column, frame, &member);
+			sum_merge(&sum, column, sum_of_one(column, frame, &member));
 	}
+	return sum;
+}
+
+static struct value add_up(const struct column *column, const struct frame *frame,
+			   const struct row *row)
+{
+	/* A subtree is on one node. */
+	const size_t count =
+		row->kind == ROW_PROCESS && column->flags & COLUMN_OF_HOST ? 1 : row->member_count;
+	struct sum sum;
+
+	if (count == 1 || !run_sums_get(row->run_sums, column, frame, row, &sum))
+		sum = add_each(column, frame, row->members, count);
 	if (!sum.known && count && sum.missing == STATUS_OK)
-		add_member(&sum, column, frame, &members[0]);
+		sum = sum_of_one(column, frame, &row->members[0]);
 	if (!sum.known && count)
 		return value_missing(sum.missing);
 	if (column->whole.of && sum.whole == 0)
@@ -156,12 +175,15 @@ struct value column_value(const struct column *column, const struct frame *frame
 	if (column->flags & COLUMN_OF_OWNER && row_is_of_job(row))
 		return of_one(column, frame, owner_of(row));
 	if (counts_on_cgroup(column, frame, row))
-		return add_up(column, frame, &(struct member){ .cgroup = row->counted_cgroup }, 1);
+		return add_up(column, frame,
+			      &(struct row){ ROW_GROUP,
+					     &(struct member){ .cgroup = row->counted_cgroup },
+					     .member_count = 1 });
 	if (row->kind == ROW_GROUP && column == row->label_column)
 		return row->label;
 	if (column->total == TOTAL_SUM ||
 	    ((column->total == TOTAL_MAX || column->total == TOTAL_MIN) && row->member_count)) {
-		struct value sum = add_up(column, frame, row->members, row->member_count);
+		struct value sum = add_up(column, frame, row);
 
 		if (is_collective && frame->lacks_hosts)
 			sum.status = status_worse(sum.status, STATUS_PARTIAL);

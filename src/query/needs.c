@@ -47,12 +47,12 @@ static void want_member(struct needs *needs, const struct member *member, origin
 	want(needs, host, member->process, origins & SHARED_ORIGINS, urgency);
 }
 
-static void want_row(struct needs *needs, const struct row *row, origin_set origins,
-		     enum urgency urgency)
+static void want_row(struct needs *needs, const struct row *row, size_t member_count,
+		     origin_set origins, enum urgency urgency)
 {
 	const bool is_printed = needs->query->audience != AUDIENCE_SCREEN;
 
-	for (size_t i = 0; i < row->member_count; i++) {
+	for (size_t i = 0; i < member_count; i++) {
 		const bool is_head = i == 0 && row_task(row);
 
 		want_member(needs, &row->members[i],
@@ -76,20 +76,21 @@ static bool is_worth_counting(const struct query *query, const struct member *me
 	       (query->frame.before && member_may_have_run(member));
 }
 
-static void count_row(struct needs *needs, const struct row *row)
+static void count_row(struct needs *needs, const struct row *row, size_t member_count)
 {
 	if (row->counted_cgroup) {
 		count(needs, &(struct member){ .cgroup = row->counted_cgroup });
 		if (!cgroup_is_refused(&needs->query->frame, row->counted_cgroup))
 			return;
 	}
-	for (size_t i = 0; i < row->member_count; i++)
+	for (size_t i = 0; i < member_count; i++)
 		if (i == 0 || is_worth_counting(needs->query, &row->members[i]))
 			count(needs, &row->members[i]);
 }
 
 struct busy_row {
 	const struct row *row;
+	size_t member_count; /* to count for it */
 	double cpu;
 };
 
@@ -109,10 +110,12 @@ static void count_busiest_first(struct needs *needs)
 	const struct column *cpu =
 		catalog_find(query->catalog, table->view->subject, span_of("cpu"));
 	ARRAY_OF(struct busy_row) busy = { 0 };
+	const struct row *outer = NULL;
 
 	for (size_t i = 0; i < table->rows.count; i++) {
 		const struct row *row = &table->rows.items[i];
-		const struct busy_row next = { row, query_value(query, cpu, row).number };
+		const struct busy_row next = { row, row_members_to_visit(row, &outer),
+					       query_value(query, cpu, row).number };
 
 		if (next.cpu > 0 || row->member_count != 1 ||
 		    is_worth_counting(query, row->members))
@@ -120,7 +123,7 @@ static void count_busiest_first(struct needs *needs)
 	}
 	ARRAY_SORT(&busy, compare_busy);
 	for (size_t i = 0; i < busy.count; i++)
-		count_row(needs, busy.items[i].row);
+		count_row(needs, busy.items[i].row, busy.items[i].member_count);
 	free(busy.items);
 }
 
@@ -129,6 +132,7 @@ static void want_counters(struct needs *needs, const struct sight *sight, origin
 	const struct table *table = &needs->query->table;
 	const int_array *cpus = &needs->query->spec->selection.cpus;
 	const size_t end = MIN(sight->first_row + sight->row_count, table->rows.count);
+	const struct row *outer = NULL;
 
 	needs->demand->events = event_list_hold(catalog_events(needs->query->catalog));
 	if (table->view->subject != SUBJECT_TASK && table->view->subject != SUBJECT_CPU)
@@ -136,11 +140,12 @@ static void want_counters(struct needs *needs, const struct sight *sight, origin
 	for (size_t i = 0; table->view->subject == SUBJECT_TASK && i < cpus->count; i++)
 		needs->failed |= !ARRAY_PUSH(&needs->demand->counted_cpus, cpus->items[i]);
 	if (sight->selected && sight->selected_origins & ORIGIN(FROM_PERF))
-		count_row(needs, sight->selected);
+		count_row(needs, sight->selected, sight->selected->member_count);
 	if (listed & ORIGIN(FROM_PERF))
 		count_busiest_first(needs);
 	for (size_t i = sight->first_row; sight->origins & ORIGIN(FROM_PERF) && i < end; i++)
-		count_row(needs, &table->rows.items[i]);
+		count_row(needs, &table->rows.items[i],
+			  row_members_to_visit(&table->rows.items[i], &outer));
 	/* A report leaves idle rows out, but has to count them first to see whether they are. */
 	if (listed & ORIGIN(FROM_PERF) && needs->query->audience != AUDIENCE_SCREEN &&
 	    needs->query->spec->selection.hides_idle && !spec_lists_threads(needs->query->spec))
@@ -221,6 +226,7 @@ static void want_tasks(struct needs *needs, const struct sight *sight, origin_se
 	const struct query *query = needs->query;
 	const struct table *table = &query->table;
 	const size_t end = MIN(sight->first_row + sight->row_count, table->rows.count);
+	const struct row *outer = NULL;
 
 	needs->demand->of_all |=
 		selecting_origins(query->spec) | sight->of_all |
@@ -229,11 +235,12 @@ static void want_tasks(struct needs *needs, const struct sight *sight, origin_se
 		needs->demand->of_all |= ORIGIN(FROM_JOB_DETAILS);
 	want_listed(needs, listed);
 	for (size_t i = sight->first_row; i < end; i++)
-		want_row(needs, &table->rows.items[i], sight->origins,
+		want_row(needs, &table->rows.items[i],
+			 row_members_to_visit(&table->rows.items[i], &outer), sight->origins,
 			 query->audience == AUDIENCE_SCREEN ? URGENCY_VISIBLE : URGENCY_FOCUSED);
 	if (sight->selected)
-		want_row(needs, sight->selected, sight->origins | sight->selected_origins,
-			 URGENCY_FOCUSED);
+		want_row(needs, sight->selected, sight->selected->member_count,
+			 sight->origins | sight->selected_origins, URGENCY_FOCUSED);
 }
 
 static void want_lists(struct needs *needs)

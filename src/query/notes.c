@@ -76,11 +76,13 @@ static void note_refusals(const struct query *query, size_t first_row, size_t ro
 	const enum refusal hardware = query->frame.events->hardware;
 	refusal_set found = 0;
 	bool sums_tasks = false;
+	const struct row *outer = NULL;
 
 	for (size_t i = first_row; i < end; i++) {
 		const struct row *row = &table->rows.items[i];
 
-		found |= refusals_in(query, row);
+		if (row_members_to_visit(row, &outer) == row->member_count)
+			found |= refusals_in(query, row);
 		sums_tasks |= row->counted_cgroup && row->member_count &&
 			      cgroup_is_refused(&query->frame, row->counted_cgroup);
 	}

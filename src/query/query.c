@@ -7,6 +7,7 @@
 #include "build.h"
 #include "nodes.h"
 #include "profiling.h"
+#include "sum.h"
 
 void query_use_catalog(struct query *query, struct catalog *catalog)
 {
@@ -47,6 +48,7 @@ void query_table_free(struct table *table)
 		free(table->listed.items);
 	free(table->totalled.items);
 	free(table->spots.items);
+	run_sums_free(table->run_sums);
 }
 
 void query_free(struct query *query)
@@ -74,6 +76,8 @@ static void empty_table(struct table *table)
 	if (!table->listed.capacity)
 		table->listed.items = NULL;
 	table->totalled.count = 0;
+	run_sums_free(table->run_sums);
+	table->run_sums = NULL;
 }
 
 int query_receive(struct query *query, struct snapshot *snapshot, struct arrival arrival)

@@ -57,3 +57,14 @@ bool member_may_have_run(const struct member *member)
 	return !before || !now->exact_cpu || !before->exact_cpu ||
 	       now->fields[FIELD_CPU_TIME] != before->fields[FIELD_CPU_TIME];
 }
+
+size_t row_members_to_visit(const struct row *row, const struct row **outer)
+{
+	if (row->kind != ROW_PROCESS || row->member_count < 2)
+		return row->member_count;
+	if (*outer && row->members > (*outer)->members &&
+	    row->members < (*outer)->members + (*outer)->member_count)
+		return 1;
+	*outer = row;
+	return row->member_count;
+}

@@ -3,6 +3,12 @@
 #include <stdlib.h>
 
 #include "build.h"
+#include "sum.h"
+
+enum {
+	/* Up to this mean depth, subtrees are as quickly added up one by one. */
+	SHALLOW = 16
+};
 
 /* Links are indexes plus one, so that 0 is none. Node 0 stands above all roots. */
 struct node {
@@ -13,6 +19,7 @@ struct node {
 	size_t place;	/* in the order of the walk, plus one */
 	size_t row;	/* its own, or that of the nearest ancestor that has one */
 	bool is_listed; /* it counts towards some row */
+	bool is_busy;	/* something in its subtree is not idle */
 };
 
 static int compare_to_member(const void *pid, const void *member)
@@ -75,10 +82,17 @@ static void lay_out(const struct query *query, struct node *nodes, member_array 
 	for (size_t at = walk_on(nodes, 0, true); at;) {
 		members->items[members->count++] = processes->items[at - 1];
 		nodes[at].place = members->count;
+		nodes[at].is_busy =
+			query->spec->selection.hides_idle &&
+			!row_is_idle(&query->frame,
+				     &(struct row){ ROW_PROCESS, &processes->items[at - 1],
+						    .member_count = 1 });
 
 		const size_t next = walk_on(nodes, at, true);
-		for (; at && (!next || at != nodes[next].parent); at = nodes[at].parent)
+		for (; at && (!next || at != nodes[next].parent); at = nodes[at].parent) {
 			nodes[at].size = members->count - nodes[at].place + 1;
+			nodes[nodes[at].parent].is_busy |= nodes[at].is_busy;
+		}
 		at = next;
 	}
 }
@@ -97,8 +111,7 @@ static int add_process(const struct query *query, struct table *table, struct no
 	node->row = row.parent;
 	node->is_listed = nodes[node->parent].is_listed;
 	/* An idle parent stays, for the sake of its busy children. */
-	const bool has_row = is_selected && !(query->spec->selection.hides_idle &&
-					      row_is_idle(&query->frame, &row));
+	const bool has_row = is_selected && (node->is_busy || !query->spec->selection.hides_idle);
 	row.is_folded = has_row && row_ids_have(&query->spec->folded, row_id_of(&row));
 	if (has_row && (row.is_folded || spec_grouping(query->spec) == GROUP_SUBTREE))
 		node->is_listed = true;
@@ -158,6 +171,21 @@ static int arrange(struct table *table)
 	return 0;
 }
 
+/* A lack of memory here costs only time. */
+static void hasten_sums(struct table *table)
+{
+	size_t visits = 0;
+
+	for (size_t i = 0; i < table->rows.count; i++)
+		visits += table->rows.items[i].member_count;
+	if (visits <= SHALLOW * table->members.count)
+		return;
+	table->run_sums = run_sums_new(table->members.items, table->members.count);
+	for (size_t i = 0; i < table->rows.count; i++)
+		if (table->rows.items[i].kind == ROW_PROCESS)
+			table->rows.items[i].run_sums = table->run_sums;
+}
+
 int tree_build(const struct query *query, struct table *table)
 {
 	struct node *nodes = calloc(query->processes.count + 1, sizeof *nodes);
@@ -173,6 +201,7 @@ int tree_build(const struct query *query, struct table *table)
 		return result;
 	for (size_t i = 0; i < table->rows.count; i++)
 		table->rows.items[i].place = i + 1;
+	hasten_sums(table);
 	order_rows(query, table);
 	return arrange(table);
 }

@@ -44,6 +44,7 @@ struct table {
 	/* All that the selection takes in, each once. With no capacity, its items are borrowed. */
 	member_array listed;
 	member_array totalled;
+	struct run_sums *run_sums;
 	ARRAY_OF(struct spot) spots;
 };
 

@@ -66,9 +66,10 @@ struct row {
 	struct value key;	     /* in the sort column */
 
 	/* In a tree. */
-	size_t place;	/* while it is built: its index plus one */
-	size_t parent;	/* and its parent's; 0 for none */
-	uint64_t rails; /* a bit for each depth at which a later sibling follows */
+	struct run_sums *run_sums; /* of the table, where that is deep; otherwise NULL */
+	size_t place;		   /* while it is built: its index plus one */
+	size_t parent;		   /* and its parent's; 0 for none */
+	uint64_t rails;		   /* a bit for each depth at which a later sibling follows */
 	unsigned depth;
 	bool has_children;
 	bool is_folded;
@@ -87,6 +88,11 @@ bool row_ids_toggle(row_id_array *ids, struct row_id id);
 uint64_t row_hash(const char *text, uint64_t number);
 /* The task that the row is about; NULL for other rows. */
 const struct task *row_task(const struct row *row);
+/*
+ * For a walk down a table that should meet each member once: how many of the row's members to
+ * visit, which is 1 if they were all in `*outer`. That starts as NULL.
+ */
+size_t row_members_to_visit(const struct row *row, const struct row **outer);
 
 /* The frame that the member's values come from, given that of the query. */
 static inline const struct frame *member_frame(const struct frame *frame,

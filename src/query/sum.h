@@ -1,0 +1,29 @@
+/* A column's values over several members, as they add up. */
+#pragma once
+
+#include "proctop/query/column.h"
+
+/* All zeros is that of no member. */
+struct sum {
+	double part;
+	double whole;
+	size_t known;
+	enum status worst_known;
+	enum status missing; /* STATUS_OK while nothing is */
+};
+
+/* column.c */
+void sum_merge(struct sum *sum, const struct column *column, struct sum other);
+/* What a process brings to a row of several. */
+struct sum sum_of_process(const struct column *column, const struct frame *frame,
+			  const struct member *process);
+
+/* run_sums.c: the sum of any run of processes in logarithmic time, for trees that are deep. */
+struct run_sums;
+
+/* `processes` must last, and stay as they are. NULL when memory runs out. */
+struct run_sums *run_sums_new(const struct member *processes, size_t count);
+void run_sums_free(struct run_sums *sums);
+/* False where the members have to be added one by one. `sums` may be NULL. */
+bool run_sums_get(struct run_sums *sums, const struct column *column, const struct frame *frame,
+		  const struct row *row, struct sum *sum);
