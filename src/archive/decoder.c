@@ -58,7 +58,7 @@ static int read_plain(struct decoder *decoder, const struct frame_header *header
 		      struct snapshot **snapshot)
 {
 	const bool is_full = header->kind == FRAME_FULL;
-	const size_t allowed = MIN(header->body_size, CHAIN_ROW_LIMIT - decoder->weight.added_rows);
+	const size_t allowed = chain_rows_for(&decoder->weight, header->body_size);
 	struct body_source source = { &decoder->legend, is_full ? NULL : decoder->last,
 				      decoder->last, allowed };
 	struct input in = { .rest = plain };

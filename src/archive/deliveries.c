@@ -5,12 +5,36 @@
 #include "proctop/model/hosts.h"
 
 enum {
-	PROCESSES_IN_A_LEAD_IN = 320000
+	ROWS_IN_A_LEAD_IN = 320000
 };
+
+static size_t rows_of_node(const struct snapshot *node)
+{
+	size_t rows = node->counters ? node->counters->count : 0;
+
+	for (size_t i = 0; node->processes && i < node->processes->count; i++) {
+		const struct task_list *threads = node->processes->tasks[i]->threads;
+
+		rows += 1 + (threads ? threads->count : 0);
+	}
+	for (enum list_id id = 0; id < LIST_COUNT; id++)
+		rows += node->lists[id] ? node->lists[id]->all.count : 0;
+	return rows + (node->users ? node->users->count : 0);
+}
+
+static size_t rows_of(const struct snapshot *snapshot)
+{
+	size_t rows = rows_of_node(snapshot);
+
+	for (size_t i = 0; snapshot->hosts && i < snapshot->hosts->count; i++)
+		if (snapshot->hosts->hosts[i].now)
+			rows += rows_of_node(snapshot->hosts->hosts[i].now);
+	return rows;
+}
 
 size_t lead_in_length(const struct snapshot *snapshot)
 {
-	const size_t fitting = PROCESSES_IN_A_LEAD_IN / (snapshot_process_count(snapshot) + 1);
+	const size_t fitting = ROWS_IN_A_LEAD_IN / (rows_of(snapshot) + 1);
 
 	return CLAMP(fitting, 1, LONGEST_LEAD_IN);
 }

@@ -40,6 +40,7 @@ struct draft {
 	bool is_full;
 	struct buffer plain;
 	size_t added_rows;
+	size_t price; /* of those, in bytes of the body */
 };
 
 struct encoder *encoder_new(uint64_t run, origin_set unrecorded)
@@ -91,6 +92,7 @@ static bool write_draft(const struct encoder *encoder, const struct snapshot *sn
 		body_write_schema(&draft->plain);
 	draft->added_rows = body_write_changes(draft->is_full ? NULL : encoder->last, snapshot,
 					       &omissions, &draft->plain);
+	draft->price = chain_price_of_rows(&before, draft->added_rows);
 	return before.plain_bytes + draft->plain.length <= CHAIN_PLAIN_LIMIT &&
 	       before.added_rows + draft->added_rows <= CHAIN_ROW_LIMIT;
 }
@@ -110,7 +112,7 @@ static void pad(struct buffer *out, size_t missing)
 static int add_body(const struct draft *draft, struct buffer *out)
 {
 	const struct span plain = buffer_span(&draft->plain);
-	const size_t least = MAX(draft->added_rows, howmany(plain.length, PLAIN_PER_BODY_BYTE));
+	const size_t least = MAX(draft->price, howmany(plain.length, PLAIN_PER_BODY_BYTE));
 	const size_t room = ZSTD_compressBound(plain.length);
 
 	buffer_repeat(out, 0, FRAME_HEADER_SIZE);

@@ -30,6 +30,26 @@ enum {
 	FLAG_AMENDMENT = 1
 };
 
+static size_t cheap_rows_left(const struct chain_weight *before)
+{
+	return CHAIN_CHEAP_ROWS - MIN(before->added_rows, CHAIN_CHEAP_ROWS);
+}
+
+size_t chain_price_of_rows(const struct chain_weight *before, size_t rows)
+{
+	const size_t cheap = MIN(rows, cheap_rows_left(before));
+
+	return cheap + (rows - cheap) * BYTES_PER_DEAR_ROW;
+}
+
+size_t chain_rows_for(const struct chain_weight *before, size_t body_size)
+{
+	const size_t cheap = MIN(body_size, cheap_rows_left(before));
+
+	return MIN(cheap + (body_size - cheap) / BYTES_PER_DEAR_ROW,
+		   CHAIN_ROW_LIMIT - before->added_rows);
+}
+
 void frame_header_store(const struct frame_header *header, char bytes[FRAME_HEADER_SIZE])
 {
 	memset(bytes, 0, FRAME_HEADER_SIZE);

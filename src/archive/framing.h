@@ -6,9 +6,13 @@
 /* These bound what a small input can make a reader allocate. A writer pads its body to fit. */
 enum {
 	PLAIN_PER_BODY_BYTE = 64,
-	/* The other two hold from one full frame to the next. */
+	/* The rest hold from one full frame to the next. */
 	CHAIN_PLAIN_LIMIT = 1 << 27,
 	CHAIN_ROW_LIMIT = 1 << 21,
+	/* A row takes a kilobyte to hold and show. So many need a byte of a body, and others more.
+	 */
+	CHAIN_CHEAP_ROWS = 1 << 17,
+	BYTES_PER_DEAR_ROW = 32,
 };
 
 /* What the frames since the last full one have brought, that one included. */
@@ -16,6 +20,10 @@ struct chain_weight {
 	size_t plain_bytes;
 	size_t added_rows;
 };
+
+/* The least size of a body that adds so many rows to the chain; and the inverse. */
+size_t chain_price_of_rows(const struct chain_weight *before, size_t rows);
+size_t chain_rows_for(const struct chain_weight *before, size_t body_size);
 
 void frame_header_store(const struct frame_header *header, char bytes[FRAME_HEADER_SIZE]);
 /* Whether all of the body is there, and has its checksum. */
