@@ -197,7 +197,7 @@ int config_load(struct settings *settings, const char *path, bool must_exist, bo
 			    ((result == -EACCES || result == -EUNTRUSTED) && access(path, F_OK))))
 		result = 0;
 	else if (result < 0 && result != -EUNTRUSTED)
-		result = error_prefix(error, "cannot read %s", path);
+		error_prefix(error, "cannot read %s", path);
 	else if (result == 0)
 		result = config_parse(settings, buffer_span(&text), path, is_for_batch, error);
 	buffer_free(&text);

@@ -49,8 +49,10 @@ static int load_named_config(struct app *app)
 
 static int load_configs(struct app *app, bool is_named)
 {
-	if (load_usual_config(app, SYSCONFDIR "/proctop/config") < 0)
-		return -EINVAL;
+	const int result = load_usual_config(app, SYSCONFDIR "/proctop/config");
+
+	if (result < 0)
+		return result;
 	if (is_named)
 		return load_named_config(app);
 	if (!config_default_path(app->config_path, sizeof app->config_path))
@@ -74,8 +76,11 @@ static enum exit_status read_settings(struct app *app, int argc, char **argv)
 	settings_free(first);
 	if (!app->settings)
 		return out_of_memory(app);
-	if (load_configs(app, app->config_path[0]) < 0 ||
-	    command_line_parse(app->settings, argc, argv, &app->error) < 0 ||
+
+	const int result = load_configs(app, app->config_path[0]);
+	if (result == -EMFILE || result == -ENFILE || result == -ENOMEM)
+		return EXIT_FAILED;
+	if (result < 0 || command_line_parse(app->settings, argc, argv, &app->error) < 0 ||
 	    settings_conclude(app->settings, &app->error) < 0)
 		return EXIT_WRONG_CALL;
 	return EXIT_DONE;

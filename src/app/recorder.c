@@ -144,7 +144,7 @@ int recorder_close(struct app *app, int result)
 {
 	struct recorder *recorder = recorder_of(app->settings->report.recorder);
 	struct error on_closing;
-	const int closed = store_close(recorder->store, &on_closing);
+	const int closed = recorder->store ? store_close(recorder->store, &on_closing) : 0;
 
 	if (recorder->failure && recorder->failure != -EPIPE) {
 		app->error = recorder->error;

@@ -28,7 +28,8 @@ void tracker_free(struct tracker *tracker)
 
 static void note_shortage(struct tracker *tracker)
 {
-	error_set(&tracker->warning, "too many threads or mappings: some functions stay unknown");
+	error_set(&tracker->warning,
+		  "too many threads or mappings, or too little memory: some names stay unknown");
 }
 
 static int image_for(struct tracker *tracker, pid_t pid, const struct mapping *mapping)
@@ -151,14 +152,17 @@ struct space_thread *tracker_thread(struct tracker *tracker, pid_t pid, pid_t ti
 		thread->name = find_name(tracker, pid, tid);
 	if (!space->name)
 		space->name = find_name(tracker, pid, pid);
-	return thread->name && space->name ? thread : NULL;
+	if (thread->name && space->name)
+		return thread;
+	note_shortage(tracker);
+	return NULL;
 }
 
-static void rename_thread(struct space_thread *thread, struct span name)
+static void rename_thread(struct tracker *tracker, struct space_thread *thread, struct span name)
 {
-	text_update(&thread->name, name);
-	if (thread->tid == thread->space->pid)
-		text_update(&thread->space->name, name);
+	if (text_update(&thread->name, name) < 0 ||
+	    (thread->tid == thread->space->pid && text_update(&thread->space->name, name) < 0))
+		note_shortage(tracker);
 	thread->placed_in = 0;
 }
 
@@ -166,9 +170,11 @@ static void follow_name(struct tracker *tracker, const struct record *record)
 {
 	struct space_thread *thread = spaces_thread(&tracker->spaces, record->pid, record->tid);
 
-	if (!thread)
+	if (!thread) {
+		note_shortage(tracker);
 		return;
-	rename_thread(thread, record->name.text);
+	}
+	rename_thread(tracker, thread, record->name.text);
 	if (!record->name.is_exec)
 		return;
 	/* Any thread may exec, and then takes the id of the main one, which has just ended. */
@@ -189,7 +195,7 @@ static void follow_fork(struct tracker *tracker, const struct record *record)
 	if (child)
 		child->has_ended = false;
 	if (child && name)
-		rename_thread(child, span_of(name->chars));
+		rename_thread(tracker, child, span_of(name->chars));
 	if (child && name && record->pid != fork->parent_pid) {
 		child->space->is_known = true;
 		if (spaces_copy(&tracker->spaces, child->space,

@@ -40,8 +40,10 @@ static void add(job_peaks *peaks, struct job_peak key, struct value share)
 	struct job_peak *found = ARRAY_FIND(peaks, &key, compare_peaks);
 
 	if (!found) {
-		if (!ARRAY_PUSH(peaks, key))
+		if (!ARRAY_PUSH(peaks, key)) {
+			peaks->has_gap = true;
 			return;
+		}
 		ARRAY_SORT(peaks, compare_peaks);
 		found = ARRAY_FIND(peaks, &key, compare_peaks);
 	}
@@ -94,6 +96,9 @@ struct value job_peaks_get(const job_peaks *peaks, const struct task *process, b
 {
 	const struct job_peak key = key_of(process, of_step && process->texts[TEXT_STEP]);
 	const struct job_peak *found = ARRAY_FIND(peaks, &key, compare_peaks);
+	struct value peak = found ? found->peak : key.peak;
 
-	return found ? found->peak : key.peak;
+	if (peaks->has_gap)
+		peak.status = status_worse(peak.status, STATUS_PARTIAL);
+	return peak;
 }

@@ -12,7 +12,12 @@ struct job_peak {
 };
 
 /* All zeros is an empty one. */
-typedef ARRAY_OF(struct job_peak) job_peaks;
+typedef struct {
+	struct job_peak *items;
+	size_t count;
+	size_t capacity;
+	bool has_gap; /* a share was lost for lack of memory, so a peak may be too low */
+} job_peaks;
 
 /* For every snapshot, since PSS arrives late. */
 void job_peaks_update(job_peaks *peaks, const struct snapshot *now);

@@ -206,9 +206,10 @@ static int run(struct batch *batch, bool *was_writing)
 			*was_writing = result < 0 && result != -ENOMEM;
 			result = result ? result : settle_profile(batch);
 		}
-		/* A shortage costs this report, and not the run. */
+		/* A shortage costs this report, and not the run; a replay would lose it unsaid. */
 		failures = result < 0 ? failures + 1 : 0;
-		if (is_passing(result) && failures < FAILURES_IN_A_ROW)
+		if (is_passing(result) && !batch->source->is_recorded &&
+		    failures < FAILURES_IN_A_ROW)
 			result = 0;
 	}
 	return MIN(result, 0);

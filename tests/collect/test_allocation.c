@@ -1,4 +1,3 @@
-/* Linked with --wrap for malloc, calloc and realloc, which leaves a sanitizer's own in place. */
 #include <errno.h>
 
 #include "proctop/base/clock.h"
@@ -6,6 +5,7 @@
 #include "proctop/procfs/task_files.h"
 #include "proctop/query/query.h"
 #include "rig.h"
+#include "support/famine.h"
 #include "support/test.h"
 
 #define QUICK_FILES                                                                         \
@@ -15,37 +15,15 @@
 	(QUICK_FILES | ORIGIN(FROM_CMDLINE) | ORIGIN(FROM_SMAPS) | ORIGIN(FROM_USER_NAMES) | \
 	 ORIGIN(FROM_THREADS))
 
-static _Atomic int allocations;
-static _Atomic int doomed = -1; /* the number of the one that fails */
-
-void *__real_malloc(size_t size);
-void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *old, size_t size);
-
-void *__wrap_malloc(size_t size)
-{
-	return allocations++ == doomed ? NULL : __real_malloc(size);
-}
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-	return allocations++ == doomed ? NULL : __real_calloc(count, size);
-}
-
-void *__wrap_realloc(void *old, size_t size)
-{
-	return allocations++ == doomed ? NULL : __real_realloc(old, size);
-}
-
 static int allocations_of_a_quiet_sample(struct rig *rig, pid_t process_count)
 {
 	for (pid_t pid = 1; pid <= process_count; pid++)
 		rig_write_process(rig, pid, 7);
 	for (int warming = 0; warming < 2; warming++)
 		rig_sample(rig, NS_PER_S);
-	allocations = 0;
+	famine_allocations = 0;
 	rig_sample(rig, 60 * NS_PER_S); /* all that is read now and then is due */
-	return allocations;
+	return famine_allocations;
 }
 
 static void unchanged_processes_cost_no_allocation(void **state)
@@ -66,12 +44,12 @@ static int allocations_of_a_quiet_table(struct rig *rig, struct query *query, pi
 		rig_write_process(rig, pid, 7);
 	for (int warming = 0; warming < 4; warming++) {
 		rig_sample(rig, NS_PER_S);
-		allocations = 0;
+		famine_allocations = 0;
 		assert_int_equal(query_accept(query, snapshot_hold(rig->now)), 1);
 		assert_int_equal(query_run(query), 0);
 	}
 	assert_int_equal(query->table.rows.count, process_count);
-	return allocations;
+	return famine_allocations;
 }
 
 static void idle_rows_cost_the_query_no_allocation(void **state)
@@ -136,12 +114,12 @@ static bool fail_one_allocation(struct rig *rig, int turn, bool is_first_sample)
 	tree_remove(rig->tree, "proc/3");
 	rig_write_process(rig, 4, 40);
 
-	allocations = 0;
-	doomed = turn;
+	famine_allocations = 0;
+	famine_doomed = turn;
 	const int result = rig_try_sample(rig, 60 * NS_PER_S);
-	doomed = -1;
+	famine_doomed = -1;
 
-	const bool has_failed = allocations > turn;
+	const bool has_failed = famine_allocations > turn;
 	if (result == 0)
 		check_sample(rig, has_failed);
 	else
@@ -197,11 +175,11 @@ static void jobs_recover_from_a_failed_allocation(void **state)
 	tree_write(rig->tree, "8192\n", "sys/fs/cgroup/job/memory.max");
 	for (int turn = 0; has_failed; turn++) {
 		rig_open(rig, rig->tree->root, ORIGIN(FROM_JOB));
-		allocations = 0;
-		doomed = turn;
+		famine_allocations = 0;
+		famine_doomed = turn;
 		const int result = rig_try_sample(rig, NS_PER_S);
-		doomed = -1;
-		has_failed = allocations > turn;
+		famine_doomed = -1;
+		has_failed = famine_allocations > turn;
 		assert_true(result == 0 || result == -ENOMEM);
 		/* A slow read that ends late has the failed sample reported once more. */
 		if (result < 0)

@@ -1,0 +1,11 @@
+/*
+ * Counts allocations, and fails some. The test must be linked with $(wrap_allocation), which leaves
+ * a sanitizer's allocator in place.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+extern _Atomic int famine_allocations;
+extern _Atomic int famine_doomed; /* the number of the one that fails, or -1 */
+extern _Atomic bool famine_lasts; /* all after it fail too */
