@@ -59,7 +59,9 @@ check_LIBRARIES = tests/libsupport.a
 endif
 tests_libsupport_a_SOURCES = $(test_support)
 LDADD = tests/libsupport.a $(product_libraries) $(CMOCKA_LIBS)
-tests_collect_test_allocation_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+wrap_allocation = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=strndup
+tests_collect_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
+tests_app_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
 
 # Tests measure these programs, so a sanitizer must not change their size or speed.
 stand_alone = $(stand_alone_sources:.c=)
@@ -75,7 +77,7 @@ check-local: $(nodist_systemdunit_DATA) $(bin_PROGRAMS) $(check_PROGRAMS) $(chec
 		$(srcdir)/tests/run $(SCRIPT_TESTS) $(UNIT_TESTS) -- $(PYTEST_FILES)
 
 clean-local:
-	rm -rf test-logs
+	rm -rf test-logs fuzzing
 
 # Needs root. For one, and its options: make bench BENCHES=monitor-cost BENCH_ARGS=--help
 BENCHES = $(notdir $(filter tests/bench/%-cost,$(other_files)))
@@ -86,13 +88,32 @@ bench: $(bin_PROGRAMS) $(stand_alone) $(rigs)
 			status=1; \
 	done; exit $$status
 
+# Needs root. For its options: make soak SOAK_ARGS=--help
+soak: $(bin_PROGRAMS) $(stand_alone)
+	PROCTOP_BUILD="$(abs_builddir)" python3 -B $(srcdir)/tests/bench/soak $(SOAK_ARGS)
+
+# Fuzzing needs clang, so it has a build of its own. For one: make fuzz FUZZ_TARGETS=config
+FUZZ_ARGS = -max_total_time=60
+fuzz_flags = -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+EXTRA_PROGRAMS = tests/fuzz/fuzzer
+tests_fuzz_fuzzer_SOURCES = tests/fuzz/main.c tests/fuzz/profiles.c tests/fuzz/recordings.c \
+	tests/fuzz/texts.c
+tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+fuzzing/Makefile:
+	$(MKDIR_P) fuzzing
+	cd fuzzing && $(abs_srcdir)/configure --quiet CC=clang CPPFLAGS=-U_FORTIFY_SOURCE \
+		CFLAGS='$(fuzz_flags)'
+fuzz: fuzzing/Makefile
+	$(MAKE) -C fuzzing tests/fuzz/fuzzer
+	nice $(srcdir)/tests/fuzz/run fuzzing/tests/fuzz/fuzzer fuzzing/corpus $(FUZZ_ARGS)
+
 # clang-tidy on every C file. For one: make tidy/src/base/span.c
 tidy: $(addprefix tidy/,$(sort $(filter %.c,$(DISTFILES))))
 tidy/%: % config.h
 	@clang-tidy --quiet $< -- $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -U_FORTIFY_SOURCE \
 		-std=c11 -fno-caret-diagnostics
 
-.PHONY: static bench tidy
+.PHONY: static bench soak fuzz tidy
 
 # The files
 
@@ -302,6 +323,7 @@ sources = \
 	src/query/rules_memory.c \
 	src/query/rules_oom.c \
 	src/query/rules_stuck.c \
+	src/query/run_sums.c \
 	src/query/selection.c \
 	src/query/spec.c \
 	src/query/summary.c \
@@ -558,6 +580,7 @@ headers = \
 	src/query/profiling.h \
 	src/query/rates.h \
 	src/query/rules.h \
+	src/query/sum.h \
 	src/query/tenancy.h \
 	src/query/trends.h \
 	src/remote/child.h \
@@ -592,9 +615,11 @@ headers = \
 	src/ui/travel.h
 
 unit_tests = \
+	tests/app/test_allocation \
 	tests/app/test_config_file \
 	tests/archive/test_any_values \
 	tests/archive/test_damage \
+	tests/archive/test_limits \
 	tests/archive/test_recent \
 	tests/archive/test_replay \
 	tests/archive/test_round_trip \
@@ -643,6 +668,7 @@ unit_tests = \
 	tests/procfs/test_task_files \
 	tests/profile/test_digest \
 	tests/profile/test_spaces \
+	tests/query/test_deep_tree \
 	tests/query/test_findings \
 	tests/query/test_growth \
 	tests/query/test_hosts \
@@ -654,6 +680,8 @@ unit_tests = \
 	tests/symbols/test_symbols
 
 test_support = \
+	tests/app/reporting.c \
+	tests/app/reporting.h \
 	tests/archive/same.c \
 	tests/archive/story.c \
 	tests/archive/story.h \
@@ -667,8 +695,12 @@ test_support = \
 	tests/perf/made_data.h \
 	tests/perf/watch.c \
 	tests/perf/watch.h \
+	tests/procfs/all_parsers.c \
+	tests/procfs/all_parsers.h \
 	tests/query/stage.c \
 	tests/query/stage.h \
+	tests/support/famine.c \
+	tests/support/famine.h \
 	tests/support/made_node.c \
 	tests/support/made_node.h \
 	tests/support/random.h \
@@ -709,6 +741,7 @@ pytest_files = \
 	tests/e2e/test_jobs.py \
 	tests/e2e/test_jobs_guest.py \
 	tests/e2e/test_jobs_slurm.py \
+	tests/e2e/test_limits.py \
 	tests/e2e/test_manual.py \
 	tests/e2e/test_memory.py \
 	tests/e2e/test_old_kernel.py \
@@ -764,6 +797,7 @@ documents = \
 	doc/hosts.md \
 	doc/install.md \
 	doc/jobs.md \
+	doc/limits.md \
 	doc/memory-and-io.md \
 	doc/perf-data.md \
 	doc/profile.md \
@@ -798,6 +832,7 @@ other_files = \
 	tests/bench/pss-cost \
 	tests/bench/record-cost \
 	tests/bench/replay-cost \
+	tests/bench/soak \
 	tests/data/version-1.json \
 	tests/data/version-1.proctop \
 	tests/e2e/conftest.py \
@@ -815,6 +850,12 @@ other_files = \
 	tests/e2e/recording_reader.py \
 	tests/e2e/screen.py \
 	tests/e2e/watching.py \
+	tests/fuzz/fuzz.h \
+	tests/fuzz/main.c \
+	tests/fuzz/profiles.c \
+	tests/fuzz/recordings.c \
+	tests/fuzz/run \
+	tests/fuzz/texts.c \
 	tests/isolate \
 	tests/rigs/build-guest \
 	tests/rigs/known_loop.c \

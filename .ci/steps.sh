@@ -2,7 +2,7 @@
 # The steps of .ci/run, the quick ones first.
 
 # shellcheck disable=SC2034 # .ci/run reads it
-steps=(format shellcheck mypy layers warnings test asan tsan tidy distcheck install)
+steps=(format shellcheck mypy layers warnings test asan fuzz tsan tidy distcheck install)
 # shellcheck disable=SC2034
 steps_aside=(tidy distcheck)
 
@@ -44,7 +44,7 @@ check_sanitized() {
 	local folder=build/$1 reports options status=0
 
 	configure_in "$folder" --enable-werror CC=clang CPPFLAGS=-U_FORTIFY_SOURCE \
-		CFLAGS="-O1 -g -fno-omit-frame-pointer -fsanitize=$2 -fno-sanitize-recover=all"
+		CFLAGS="-O1 -g -fno-omit-frame-pointer -fsanitize=$2 -fno-sanitize-recover=all ${coverage-}"
 	reports=$(mktemp -d)
 	chmod 1777 "$reports"
 	options=halt_on_error=1:log_path=$reports/report
@@ -87,7 +87,18 @@ step_test() {
 }
 
 step_asan() {
+	# For the fuzz step. Tracing comparisons too, as `make fuzz` does, would slow every test.
+	local coverage=-fsanitize-coverage=inline-8bit-counters,pc-table
+
 	PYTEST_ADDOPTS='-m "not guest and not unsanitized"' check_sanitized asan address,undefined
+}
+
+# On the build of the asan step.
+step_fuzz() {
+	[[ -f build/asan/Makefile ]] || { echo "run the asan step first" && return 1; }
+	make_in build/asan tests/fuzz/fuzzer
+	rm -rf build/asan/corpus
+	tests/fuzz/run build/asan/tests/fuzz/fuzzer build/asan/corpus -seed=1 -runs=1000
 }
 
 step_tsan() {

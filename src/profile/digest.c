@@ -139,7 +139,7 @@ static int place_in_kernel(struct digest *digest, uint64_t address)
 	return place_found(digest, found, digest->kernel);
 }
 
-static int place_frame(struct digest *digest, const struct space *space, struct frame frame)
+static int place_frame(struct digest *digest, const struct space *space, struct stack_frame frame)
 {
 	const char *unknown = digest->unknown->chars;
 
@@ -160,7 +160,7 @@ static int place_frame(struct digest *digest, const struct space *space, struct 
 }
 
 /* Samples come back to the same few addresses, so most need neither a mapping nor a symbol. */
-static int function_at(struct digest *digest, const struct space *space, struct frame frame)
+static int function_at(struct digest *digest, const struct space *space, struct stack_frame frame)
 {
 	const uint64_t of_user = space && frame.mode == CPU_MODE_USER ? space->version : UINT64_MAX;
 	const struct lookup_key key = { frame.address,
@@ -181,7 +181,7 @@ static int name_stack(struct digest *digest, const struct space *space, const st
 		      uint32_t *functions)
 {
 	struct stack_walk walk = stack_walk_start(record);
-	struct frame frame = { record->sample.address, record->mode };
+	struct stack_frame frame = { record->sample.address, record->mode };
 	int place = function_at(digest, space, frame);
 	enum cpu_mode inner_mode = record->mode;
 	int depth = 1;
@@ -236,8 +236,8 @@ int digest_settle(struct digest *digest)
 
 	for (size_t i = 0; result == 0 && i < digest->postponed.count; i++) {
 		const struct postponed *sample = &digest->postponed.items[i];
-		const int place = function_at(digest, NULL,
-					      (struct frame){ sample->address, CPU_MODE_KERNEL });
+		const int place = function_at(
+			digest, NULL, (struct stack_frame){ sample->address, CPU_MODE_KERNEL });
 		const struct histogram_sample named = { sample->event, sample->thread,
 							sample->weight,
 							&(uint32_t){ (uint32_t)place }, 1 };

@@ -123,7 +123,7 @@ MEASURE(cpu)
 
 	UNUSED_ARGUMENTS;
 	/* A little more than its threads could possibly use is that lag, and not a fact. */
-	if (used.number > 100 * threads &&
+	if (threads > 0 && used.number > 100 * threads &&
 	    (used.number / (100 * threads) - 1) *
 			    seconds(frame->now->time_ns - frame->before->time_ns) <
 		    TICK_LAG_S)

@@ -163,7 +163,7 @@ void keys_handle(struct ui *ui, int key)
 		return;
 	}
 	ui->message[0] = '\0';
-	if (ui->dialog.ops)
+	if (ui->dialog.ops && key != CONTROL('L'))
 		dialog_handle(ui, key);
 	else if (!profiling_handle_key(ui, key) && binding)
 		binding->act(ui, binding->argument);

@@ -2,6 +2,7 @@
 #include "proctop/base/clock.h"
 #include "proctop/report/report.h"
 #include "story.h"
+#include "support/made_node.h"
 #include "support/test.h"
 
 static void report_all(const struct story *story, struct spec spec)
@@ -44,10 +45,22 @@ static void test_every_view_takes_random_snapshots(void **state)
 	}
 }
 
+static void test_a_first_sample_may_claim_fewer_than_no_threads(void **state)
+{
+	const struct made_node node = { .name = "n1", .processes = 20 };
+	struct story story = { 1, .snapshots = { made_node_sample(&node, NS_PER_S, NULL) } };
+
+	(void)state;
+	story.snapshots[0]->processes->tasks[0]->fields[FIELD_THREADS] = -1;
+	report_all(&story, (struct spec){ .delay_ns = NS_PER_S });
+	story_free(&story);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_every_view_takes_random_snapshots),
+		cmocka_unit_test(test_a_first_sample_may_claim_fewer_than_no_threads),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -32,6 +32,10 @@ class BenchError(Exception):
     """Why a benchmark cannot run, in words for the user."""
 
 
+class Silence(BenchError):
+    """What was awaited has not come."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Cost:
     """What a monitor costs, with all its threads and descendants."""
@@ -129,7 +133,8 @@ class Terminal:
         try:
             return os.read(self.fd, 1 << 16)
         except OSError as error:
-            raise BenchError("it ended early") from error
+            ending = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
+            raise BenchError(f"it ended early: {ending}") from error
 
     def drain(self, seconds: float) -> int:
         """Reads for a while, and returns how many bytes came."""
@@ -150,7 +155,7 @@ class Terminal:
         while text not in seen:
             left = end - time.monotonic()
             if left <= 0 or not self.has_output(left):
-                raise BenchError(f"'{text.decode()}' is not on screen after {limit_s} s")
+                raise Silence(f"'{text.decode()}' is not on screen after {limit_s} s")
             seen = seen[-len(text) :] + self.read()
 
     def key_latency_ms(self, presses: int) -> float:
@@ -174,6 +179,7 @@ def terminal(command: Sequence[str]) -> Iterator[Terminal]:
             "HOME": home,
             "TERM": "xterm-256color",
             "LANG": "C.UTF-8",
+            **{name: value for name, value in os.environ.items() if "SAN_" in name},
         }
         # btop has no option for its interval.
         Path(home, ".config/btop").mkdir(parents=True)

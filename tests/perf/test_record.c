@@ -32,7 +32,7 @@ static struct record decode(const struct record_format *format, struct buffer *b
 
 static void assert_frame(struct stack_walk *walk, uint64_t address, enum cpu_mode mode)
 {
-	struct frame frame = { 0 };
+	struct stack_frame frame = { 0 };
 
 	assert_true(stack_walk_next(walk, &frame));
 	assert_int_equal(frame.address, address);
@@ -71,7 +71,7 @@ static void sample_with_every_field_before_its_stack(void **state)
 	assert_frame(&walk, 0xabc, CPU_MODE_KERNEL);
 	assert_frame(&walk, 0x10, CPU_MODE_USER);
 	assert_frame(&walk, 0x20, CPU_MODE_USER);
-	assert_false(stack_walk_next(&walk, &(struct frame){ 0 }));
+	assert_false(stack_walk_next(&walk, &(struct stack_frame){ 0 }));
 	buffer_free(&bytes);
 }
 

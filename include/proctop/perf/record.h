@@ -92,7 +92,7 @@ struct count_walk {
 struct count_walk count_walk_start(const struct record_format *format, struct span bytes);
 bool count_walk_next(struct count_walk *walk, struct member_count *member);
 
-struct frame {
+struct stack_frame {
 	uint64_t address;
 	enum cpu_mode mode;
 };
@@ -108,7 +108,7 @@ static inline struct stack_walk stack_walk_start(const struct record *record)
 	return (struct stack_walk){ record->sample.stack, record->mode };
 }
 
-static inline bool stack_walk_next(struct stack_walk *walk, struct frame *frame)
+static inline bool stack_walk_next(struct stack_walk *walk, struct stack_frame *frame)
 {
 	while (walk->rest.length) {
 		uint64_t word;
@@ -117,7 +117,7 @@ static inline bool stack_walk_next(struct stack_walk *walk, struct frame *frame)
 		walk->rest.at += sizeof word;
 		walk->rest.length -= sizeof word;
 		if (word < (uint64_t)PERF_CONTEXT_MAX) {
-			*frame = (struct frame){ word, walk->mode };
+			*frame = (struct stack_frame){ word, walk->mode };
 			return true;
 		}
 		if (word == (uint64_t)PERF_CONTEXT_KERNEL)

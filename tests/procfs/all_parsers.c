@@ -1,0 +1,161 @@
+#include "all_parsers.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "proctop/base/buffer.h"
+#include "proctop/procfs/cgroup_files.h"
+#include "proctop/procfs/job_rules.h"
+#include "proctop/procfs/node_files.h"
+#include "proctop/procfs/remote_files.h"
+#include "proctop/procfs/smaps.h"
+#include "proctop/procfs/task_files.h"
+#include "support/test.h"
+
+static const char *const samples[] = {
+	"1 (a b) S 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 -19 20 21 22 23 24 25 26\n",
+	"900 100 30 1 0 50 0\n",
+	"Uid:\t1\t2\t3\t4\nrchar: 1\nwrite_bytes: 2\n",
+	"4:cpu,memory:/a/b\n1:name=systemd:/c\n0::/d\n",
+	"1000-2000 rw-p 0 08:01 7 /lib\nPss: 4 kB\nPss: 4 kB\nPrivate_Dirty: 4 kB\n",
+	"7f00 default N0=1 N0=2 kernelpagesize_kB=4\n",
+	"MemTotal: 9 kB\nMemFree: 1 kB\nSReclaimable: 1 kB\nSwapTotal: 2 kB\nSwapFree: 1 kB\n",
+	"some avg10=2.50 avg60=9.00\n",
+	"0.50 1.25 3.00 2/800 99\n",
+	"cpu 1 2\ncpu0 1 2 3 4 5 6 7 8 9 10\n",
+	"8 0 sda 1 2 3 4 5 6 7 8 9 10 11\n8 1 sda1 1 2 3 4 5 6 7 8 9 10 11\n",
+	"eth0: 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16\n",
+	"22 1 0:5 / /proc rw - proc none rw,gid=7,hidepid=2",
+	"device s mounted on /\\040 with fstype nfs\nbytes: 1 2 3 4 5 6\nREAD: 1 2 3 4 5 6 7 8\n",
+	"read_bytes 3 samples [bytes] 1 9 14\n",
+	"pswpin 3\npswpout 4\noom_kill 5\n",
+	"Max data size  7  9  bytes\nMax address space  8  unlimited  bytes\nVmData: 4 kB\n",
+	"/system.slice/slurmstepd.scope/job_42/step_0/user/task_0",
+	"/pbspro.slice/pbspro-12\\x5b4\\x5d.srv.slice",
+	"/kubepods-poda_b.slice:cri-containerd:0123456789abcdef",
+	"slurmstepd: [42.extern stepmgr]",
+	"SLURM_JOB_ID=42",
+	"50000 100000\n",
+	"0-3,8\n",
+	"file 9\nshmem 2\nusage_usec 5\noom_kill 1\n",
+};
+
+static void check_within(struct span part, struct span whole)
+{
+	assert_true(!part.length ||
+		    (part.at >= whole.at && part.at + part.length <= whole.at + whole.length));
+}
+
+static void parse_as_task(struct span text)
+{
+	int64_t counts[IO_COUNTER_COUNT];
+	struct schedstat times;
+	struct task_stat stat;
+	struct task task;
+	struct span path;
+	char paths[12];
+
+	task_init(&task, (struct task_id){ .pid = 1 });
+	if (stat_parse(text, &stat)) {
+		check_within(stat.name, text);
+		stat_store(&stat, kernel_units(), &task);
+		assert_true(task.fields[FIELD_USER_TIME] >= 0 && task.fields[FIELD_RSS] >= 0);
+	}
+	if (statm_store(text, kernel_units(), &task))
+		assert_in_range(task.fields[FIELD_NOSHARE], 0, task.fields[FIELD_RSS]);
+	if (status_effective_uid(text, counts))
+		assert_true(counts[0] >= 0);
+	limits_store(text, &task);
+	status_store_sizes(text, &task);
+	assert_true(task.fields[FIELD_VSIZE_LIMIT] >= 0 && task.fields[FIELD_DATA] >= 0);
+	io_parse(text, counts);
+	assert_true(counts[IO_READ] >= 0 && counts[IO_DISK_WRITE] >= 0);
+	if (schedstat_parse(text, &times))
+		assert_true(times.run_ns >= 0 && times.wait_ns >= 0);
+	if (cgroup_parse(text, &path))
+		check_within(path, text);
+	assert_true(cgroup_join_paths(text, paths, sizeof paths).length <= sizeof paths);
+}
+
+static void parse_as_lines(struct span text)
+{
+	int64_t on_node[NUMA_NODE_LIMIT] = { 0 };
+	struct smaps_sum sum = { 0 };
+
+	while (text.length) {
+		const struct span line = span_cut(&text, '\n');
+		struct smaps_area area;
+		struct mount mount;
+		int64_t gid;
+
+		smaps_add_line(&sum, line);
+		numa_maps_add_line(line, on_node);
+		if (smaps_area_parse(line, &area))
+			check_within(area.name, line);
+		if (mountinfo_line_parse(line, &mount) && mount_hides_processes(&mount, &gid))
+			check_within(mount.point, line);
+	}
+	assert_true(sum.figures[SMAPS_PSS] >= 0 && on_node[0] >= 0);
+}
+
+static void parse_as_node(struct span text)
+{
+	struct value system[SYSTEM_FIELD_COUNT] = { { 0 } };
+	struct item_list *list = item_list_new();
+
+	meminfo_parse(text, system);
+	vmstat_parse(text, 4096, system);
+	loadavg_parse(text, system);
+	uptime_parse(text, system);
+	pressure_parse(text, &system[SYSTEM_PRESSURE_IO]);
+	for (size_t i = 0; i < SYSTEM_FIELD_COUNT; i++)
+		assert_true(isfinite(system[i].number) && system[i].number >= 0);
+	assert_non_null(list);
+	assert_int_equal(cpu_times_parse(text, list), 0);
+	assert_int_equal(diskstats_parse(text, list), 0);
+	assert_int_equal(net_dev_parse(text, list), 0);
+	assert_int_equal(mountstats_parse(text, list), 0);
+	assert_int_equal(lustre_stats_parse(text, text, list), 0);
+	item_list_drop(list);
+}
+
+static void parse_as_job(struct span text)
+{
+	const struct job_match match = job_match_cgroup(text);
+	const struct slurm_variables variables = slurm_variables_parse(text);
+	const struct cgroup_file *file;
+	struct item figures = { 0 };
+
+	assert_true(match.job_length <= text.length && match.step_length <= text.length);
+	assert_int_equal(match.kind == JOB_NONE, !match.job[0]);
+	assert_true(strlen(job_match_title(text).step) < JOB_NAME_SIZE);
+	assert_true(variables.of[SLURM_JOB_ID] >= -1 && variables.of[SLURM_JOB_ID] <= UINT32_MAX);
+	for (size_t i = 0; (file = cgroup_file(i)); i++)
+		assert_int_equal(file->parse(text, &figures, file->field), 0);
+	assert_true(!item_has(&figures, ALLOC_QUOTA) || figures.fields[ALLOC_QUOTA] > 0);
+	text_drop(figures.note);
+}
+
+const char *all_parsers_sample(size_t index)
+{
+	return index < ARRAY_SIZE(samples) ? samples[index] : NULL;
+}
+
+void all_parsers_take(struct span bytes)
+{
+	if (!bytes.length)
+		return;
+
+	/* With no spare byte, so that a read past the end is caught. */
+	char *exact = malloc(bytes.length);
+	assert_non_null(exact);
+
+	const struct span text = { memcpy(exact, bytes.at, bytes.length), bytes.length };
+	parse_as_task(text);
+	parse_as_lines(text);
+	parse_as_node(text);
+	parse_as_job(text);
+	assert_false(span_has(cmdline_join(exact, text.length), '\0'));
+	free(exact);
+}
