@@ -22,6 +22,8 @@ def assert_quits_at_once(screen):
 @needs_root
 @pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="needs FUSE")
 def test_200_mmap_locks_are_really_held(proctop, show, actor, spawn, home):
+    # The leak check at exit must stop every thread, which it cannot in state D.
+    proctop.env["ASAN_OPTIONS"] = proctop.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
     (home / "mount").mkdir()
     stalled = list(map(int, spawn.workload("stalled_mount", home / "mount", 200).ready))
     for pid in stalled:
