@@ -121,4 +121,4 @@ def test_where_the_file_is_looked_for(proctop, node, home):
 
 def test_nothing_is_written_unasked(proctop, node, home):
     node.report(proctop)
-    assert list(home.iterdir()) == [node.path]
+    assert not list(home.iterdir())
