@@ -800,6 +800,7 @@ documents = \
 	doc/limits.md \
 	doc/memory-and-io.md \
 	doc/perf-data.md \
+	doc/performance.md \
 	doc/profile.md \
 	doc/recipes.md \
 	doc/recording.md \

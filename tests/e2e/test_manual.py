@@ -93,3 +93,17 @@ def test_page_formats_without_warnings():
 
     assert result.stderr == ""
     assert "EXIT STATUS" in re.sub(r"\x1b\[[0-9;]*m|.\x08", "", result.stdout)
+
+
+def test_pages_link_to_what_exists():
+    def anchors(page):
+        return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+                for heading in re.findall(r"^#+ (.*)", page.read_text(), re.M)]
+
+    links = [(page, target, anchor) for page in PAGES
+             for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text())]
+    for page, target, anchor in links:
+        path = page.parent / (target or page.name)
+        assert path.exists() and (not anchor or anchor in anchors(path)), (page.name, target, anchor)
+    listed = {ROOT / target for page, target, _ in links if page == PAGES[0]}
+    assert set(PAGES[1:]) <= listed
