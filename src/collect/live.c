@@ -2,6 +2,7 @@
 #include "proctop/collect/live.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "actions.h"
@@ -14,6 +15,7 @@
 #define GRACE_NS (25 * NS_PER_MS)
 /* Results that trickle in are published no more often than this. */
 #define TRICKLE_NS (250 * NS_PER_MS)
+#define TRIM_PERIOD_NS (10 * NS_PER_S)
 #define ROUND_NS (50 * NS_PER_MS)
 /* Where one read has hung, others often do: then the watchdog hurries. */
 #define HURRIED_ROUND_NS (2 * NS_PER_MS)
@@ -40,6 +42,7 @@ struct live {
 	struct collector collector;
 	uint64_t answering; /* the serial of the collector's demand */
 	uint64_t failed_in; /* the last sample that was lost */
+	int64_t trimmed_ns;
 
 	/* The rest is under the crew's lock. */
 	bool sample_is_wanted;
@@ -148,6 +151,19 @@ static void publish(struct live *live)
 	snapshot_drop(untaken);
 }
 
+/* A view of all threads, or a profile, frees tens of MiB that glibc would otherwise keep. */
+static void give_memory_back(struct live *live)
+{
+#ifdef __GLIBC__
+	if (clock_now_ns() - live->trimmed_ns < TRIM_PERIOD_NS)
+		return;
+	live->trimmed_ns = clock_now_ns();
+	malloc_trim(0);
+#else
+	(void)live;
+#endif
+}
+
 static void finish_pass(struct live *live)
 {
 	struct collector *collector = &live->collector;
@@ -165,6 +181,7 @@ static void finish_pass(struct live *live)
 		collector_dispatch(collector); /* one read's end may be another's turn */
 	}
 	publish(live);
+	give_memory_back(live);
 }
 
 /* Returns with the lock held. */
