@@ -186,7 +186,7 @@ static int run(struct app *app, int argc, char **argv)
 	else if (status == EXIT_DONE)
 		status = mode_run(app);
 	if (status == EXIT_DONE)
-		return status;
+		return EXIT_DONE;
 	process_say(&app->error);
 	return names_command(argc, argv) ? EXIT_OUR_FAILURE : (int)status;
 }

@@ -35,10 +35,10 @@ struct recital job_recital(const struct query *query, const struct row *row)
 								   span_of(lines[i].column));
 			const struct value value = query_value(query, column, row);
 			const bool is_alarming =
-				lines[i].alarming && value.number >= lines[i].alarming;
+				lines[i].alarming > 0 && value.number >= lines[i].alarming;
 
 			if (value_is_known(value) &&
-			    rank == (is_alarming ? 0 : 1 + !!lines[i].alarming))
+			    rank == (is_alarming ? 0 : 1 + (lines[i].alarming > 0)))
 				add(&recital, lines[i].words,
 				    value_label_with_unit(value, column->unit, query->spec),
 				    is_alarming);

@@ -59,6 +59,12 @@ void usage_init(struct usage *usage, pid_t command)
 	*usage = (struct usage){ .command = command, .pss_peak = value_missing(STATUS_PENDING) };
 }
 
+void usage_free(struct usage *usage)
+{
+	free(usage->walked.items);
+	free(usage->findings.items);
+}
+
 /* Until its exec, the command is a copy of proctop. */
 static bool holds_memory(const struct usage *usage, const struct task *process)
 {

@@ -84,8 +84,8 @@ const char *used_name(enum used used);
 
 /* Makes a query with this spec read what usage_observe() needs. */
 void usage_choose_columns(struct spec *spec);
-/* It lasts until the process ends. */
 void usage_init(struct usage *usage, pid_t command);
+void usage_free(struct usage *usage);
 /* Takes in the processes that the table lists. */
 int usage_observe(struct usage *usage, const struct query *query);
 
