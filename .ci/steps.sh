@@ -2,9 +2,9 @@
 # The steps of .ci/run, the quick ones first.
 
 # shellcheck disable=SC2034 # .ci/run reads it
-steps=(format shellcheck mypy layers warnings test asan fuzz tsan tidy distcheck install)
+steps=(format shellcheck mypy layers warnings test asan fuzz tsan tidy distcheck packages install)
 # shellcheck disable=SC2034
-steps_aside=(tidy distcheck)
+steps_aside=(tidy distcheck packages)
 
 project_files() {
 	local file
@@ -29,7 +29,7 @@ make_in() {
 configure_in() {
 	rm -rf "$1"
 	mkdir -p "$1"
-	(cd "$1" && ../../configure --quiet "${@:2}")
+	(cd "$1" && ../../configure --quiet --disable-dependency-tracking "${@:2}")
 }
 
 # From nothing too, unless that was how it was configured last.
@@ -115,7 +115,7 @@ step_distcheck() {
 	local unlisted
 
 	configure_in build/dist
-	PYTEST_ADDOPTS='-m smoke' make_in build/dist distcheck DISTCHECK_CONFIGURE_FLAGS=CFLAGS=-O0
+	PYTEST_ADDOPTS='-m smoke' make_in build/dist distcheck DISTCHECK_CONFIGURE_FLAGS='CFLAGS=-O0 --disable-dependency-tracking'
 
 	# A test that Makefile.am does not list would never run, and nothing else would notice.
 	unlisted=$(comm -23 <(project_files src include tests doc | sort) \
@@ -139,7 +139,7 @@ prints_a_report() {
 }
 
 # A clone goes to a prefix of an ordinary user's, and the tarball into a Debian package.
-step_install() {
+step_packages() {
 	local place
 
 	place=$(mktemp -d)
@@ -147,18 +147,24 @@ step_install() {
 	mkdir "$place/clone" "$place/debian"
 	project_files | tar -cT- | tar -xC "$place/clone"
 	# shellcheck disable=SC2016 # the other shell expands them
-	as_nobody "$place/clone" 'autoreconf -i; ./configure --prefix="$HOME/own" --without-libpfm CFLAGS=-O0
+	as_nobody "$place/clone" 'autoreconf -i; ./configure --prefix="$HOME/own" --without-libpfm CFLAGS=-O0 \
+		--disable-dependency-tracking
 		make install dist'
 	prints_a_report "$place/clone/own/bin/proctop"
 
 	tar -xf "$place"/clone/proctop-*.tar.gz -C "$place/debian"
 	as_nobody "$place/debian" 'cd proctop-*; DEB_BUILD_OPTIONS="nocheck noopt" dpkg-buildpackage -b -uc'
-	dpkg -i "$place"/debian/proctop_*.deb
-	prints_a_report /usr/bin/proctop
-	dpkg --purge proctop
+	cp "$place"/debian/proctop_*.deb build/proctop.deb
 
 	# Both recipes repeat the version.
 	[[ $(rpmspec -q --qf 'proctop %{version}' proctop.spec) == "$("$place/clone/own/bin/proctop" -V)" ]]
 	[[ "proctop $(dpkg-parsechangelog -S Version)" == "$("$place/clone/own/bin/proctop" -V)" ]]
 	rm -rf "$place"
+}
+
+# Last and alone: some tests need a node that has no proctop.
+step_install() {
+	dpkg -i build/proctop.deb
+	prints_a_report /usr/bin/proctop
+	dpkg --purge proctop
 }
