@@ -50,6 +50,7 @@ class Proctop:
         self.home = home
         self.env = {name: value for name, value in os.environ.items() if "SAN_" in name}
         self.env.update(PATH=os.environ["PATH"], HOME=str(home), LANG="C.UTF-8")
+        self.env["NCURSES_GPM_TERMS"] = ""  # or TERM=linux calls the machine's mouse server
 
     def command(self, *arguments):
         return [self.path, *map(str, arguments)]
