@@ -101,9 +101,12 @@ step_fuzz() {
 	tests/fuzz/run build/asan/tests/fuzz/fuzzer build/asan/corpus -seed=1 -runs=1000
 }
 
+# The sanitizer starts a thread before main(), for which the C library takes over a signal: so here a
+# wrapped command cannot inherit exactly what was ignored.
 step_tsan() {
 	# shellcheck disable=SC2016 # make expands it
-	PYTEST_ADDOPTS='-m threaded' check_sanitized tsan thread SCRIPT_TESTS= \
+	PYTEST_ADDOPTS='-m threaded -k "not sees_nothing_of_ours"' \
+		check_sanitized tsan thread SCRIPT_TESTS= \
 		'UNIT_TESTS=$(filter tests/base/% tests/collect/%,$(unit_tests))'
 }
 
