@@ -26,7 +26,8 @@ struct watched {
 	bool is_charged;	    /* its parent already knows what was shown of it */
 	bool is_newcomer;	    /* it was not there at the first report */
 
-	bool lacks_clock; /* its CPU clock did not answer */
+	bool lacks_clock;  /* its CPU clock did not answer */
+	bool owner_is_due; /* it has run since its owner was read */
 	uint32_t memory_mark;
 	struct kept_files kept;
 	struct affiliation affiliation;

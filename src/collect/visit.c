@@ -157,7 +157,8 @@ static uint32_t memory_mark(const struct task *draft)
 	return (uint32_t)(mark >> 32);
 }
 
-static void forget_drifting(struct watched *watched, struct task *draft, bool is_routine)
+/* Returns whether the process is steady. */
+static bool forget_drifting(struct watched *watched, struct task *draft, bool is_routine)
 {
 	const uint32_t mark = memory_mark(draft);
 	const bool is_steady = is_routine && watched->task && mark == watched->memory_mark;
@@ -167,19 +168,25 @@ static void forget_drifting(struct watched *watched, struct task *draft, bool is
 				      ~(is_steady ? ORIGIN(FROM_STATM) | ORIGIN(FROM_STATUS) : 0));
 	if (is_steady) /* statm's figure is finer than that of stat */
 		draft->fields[FIELD_RSS] = watched->task->fields[FIELD_RSS];
+	return is_steady;
 }
 
 static int fill_draft(struct collector *collector, struct watched *watched, origin_set wanted,
 		      struct occasion occasion)
 {
 	struct task *draft = &collector->pass.process;
+	origin_set spared = 0;
 
 	if (occasion.looks_again) {
 		const int result = read_identity(collector, watched, &occasion);
 
 		if (result < 0)
 			return result;
-		forget_drifting(watched, draft, occasion.is_routine);
+		if (forget_drifting(watched, draft, occasion.is_routine))
+			spared = ORIGIN(FROM_OWNER) & ~wanted;
+		else if (watched->owner_is_due)
+			origins_forget(draft, ORIGIN(FROM_OWNER));
+		watched->owner_is_due = spared;
 		/* These seldom change, so they outlast a look. */
 		if (wanted & ORIGIN(FROM_LIMITS) &&
 		    collector->sample_ns - draft->read_ns[FROM_LIMITS] > OLDEST_VALUE_NS)
@@ -189,7 +196,7 @@ static int fill_draft(struct collector *collector, struct watched *watched, orig
 		store_cpu_time(draft, &occasion);
 		draft->read_ns[FROM_STAT] =
 			origin_time_ns(collector, draft, draft->read_ns[FROM_STAT]);
-		origins_forget(draft, ORIGINS_OF_ACTIVITY);
+		origins_forget(draft, ORIGINS_OF_ACTIVITY & ~spared);
 		if (draft->status[FROM_CMDLINE] < STATUS_PENDING)
 			draft->command_is_due = true;
 	}

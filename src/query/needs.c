@@ -158,6 +158,9 @@ static origin_set selecting_origins(const struct spec *spec)
 {
 	origin_set origins = 0;
 
+	if (spec->selection.has_user || spec->grouping == GROUP_USER)
+		origins |= ORIGIN(FROM_OWNER);
+
 	if (spec->selection.filter[0])
 		origins |= ORIGIN(FROM_CMDLINE);
 	if (spec->selection.cgroup[0] || spec->grouping == GROUP_CGROUP)

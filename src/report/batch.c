@@ -64,14 +64,17 @@ static int receive(const struct batch *batch, int64_t deadline_ns)
 	return query_run(batch->query) < 0 ? -ENOMEM : result;
 }
 
-/* The first sample is only the start of the rates, so PSS would be read for nothing. */
+/* The first sample is only the start of the rates, so memory would be read for nothing. */
 static int state_needs(const struct batch *batch)
 {
 	const struct table *table = &batch->query->table;
 	struct sight sight = {
 		.row_count = MIN(table->rows.count, batch->options->row_limit),
 		.of_all = batch->options->of_all,
-		.withheld = batch->query->frame.before ? 0 : ORIGIN(FROM_SMAPS),
+		.withheld = batch->query->frame.before
+				    ? 0
+				    : ORIGIN(FROM_SMAPS) |
+					      (batch->query->recorded ? 0 : ORIGIN(FROM_STATM)),
 		.lacked_profile = batch->lacked_profile,
 	};
 

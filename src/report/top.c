@@ -14,11 +14,29 @@ enum {
 	REAL_TIME_PRIORITY = -100,
 };
 
+enum top_column {
+	TOP_TID,
+	TOP_USER,
+	TOP_PRIORITY,
+	TOP_NICE,
+	TOP_VSIZE,
+	TOP_RSS,
+	TOP_SHR,
+	TOP_STATE,
+	TOP_CPU,
+	TOP_MEM,
+	TOP_CPU_TIME,
+	TOP_COMMAND,
+	TOP_NAME,
+	TOP_COLUMN_COUNT,
+};
+
 struct page {
 	const struct report *report;
 	const struct query *query;
 	const struct report_options *options;
 	struct buffer line;
+	const struct column *columns[TOP_COLUMN_COUNT];
 };
 
 struct task_counts {
@@ -187,13 +205,12 @@ static void write_memory(struct page *page)
 	end_line(page);
 }
 
-static struct value value_in(const struct page *page, const struct row *row, const char *column)
+static struct value value_in(const struct page *page, const struct row *row, enum top_column column)
 {
-	return query_value(page->query,
-			   catalog_find(page->query->catalog, SUBJECT_TASK, span_of(column)), row);
+	return query_value(page->query, page->columns[column], row);
 }
 
-static const char *text_in(const struct page *page, const struct row *row, const char *column)
+static const char *text_in(const struct page *page, const struct row *row, enum top_column column)
 {
 	const struct value value = value_in(page, row, column);
 
@@ -241,7 +258,7 @@ static void add_user(struct page *page, const struct row *row)
 	const enum charset charset = page->query->spec->charset;
 	const size_t start = page->line.length;
 
-	add_text(&page->line, span_of(text_in(page, row, "user")), USER_CELLS, charset);
+	add_text(&page->line, span_of(text_in(page, row, TOP_USER)), USER_CELLS, charset);
 
 	const struct span line = buffer_span(&page->line);
 	const int cells =
@@ -251,32 +268,48 @@ static void add_user(struct page *page, const struct row *row)
 
 static void write_row(struct page *page, const struct row *row)
 {
-	const struct value priority = value_in(page, row, "priority");
-	const struct value cpu = value_in(page, row, "cpu");
-	const struct value command = value_in(page, row, "command");
+	const struct value priority = value_in(page, row, TOP_PRIORITY);
+	const struct value cpu = value_in(page, row, TOP_CPU);
+	const struct value command = value_in(page, row, TOP_COMMAND);
 
-	buffer_printf(&page->line, "%7s ", decimal(value_in(page, row, "tid"), 0).text);
+	buffer_printf(&page->line, "%7s ", decimal(value_in(page, row, TOP_TID), 0).text);
 	add_user(page, row);
 	buffer_printf(&page->line, " %3s %3s",
 		      priority.number <= REAL_TIME_PRIORITY ? "rt" : decimal(priority, 0).text,
-		      decimal(value_in(page, row, "nice"), 0).text);
-	add_size(page, value_in(page, row, "vsize"), VIRTUAL_SIZE_CELLS);
-	add_size(page, value_in(page, row, "rss"), SIZE_CELLS);
-	add_size(page, value_in(page, row, "shr"), SIZE_CELLS);
-	buffer_printf(&page->line, " %s %5s %5s %*s %s", text_in(page, row, "state"),
+		      decimal(value_in(page, row, TOP_NICE), 0).text);
+	add_size(page, value_in(page, row, TOP_VSIZE), VIRTUAL_SIZE_CELLS);
+	add_size(page, value_in(page, row, TOP_RSS), SIZE_CELLS);
+	add_size(page, value_in(page, row, TOP_SHR), SIZE_CELLS);
+	buffer_printf(&page->line, " %s %5s %5s %*s %s", text_in(page, row, TOP_STATE),
 		      decimal(cpu, cpu.number < 999.95).text,
-		      decimal(value_in(page, row, "mem"), 1).text, TIME_CELLS,
-		      time_label(value_in(page, row, "cpu_time")).text,
+		      decimal(value_in(page, row, TOP_MEM), 1).text, TIME_CELLS,
+		      time_label(value_in(page, row, TOP_CPU_TIME)).text,
 		      page->query->spec->shows_command_line && value_is_known(command)
 			      ? command.text
-			      : text_in(page, row, "name"));
+			      : text_in(page, row, TOP_NAME));
 	end_line(page);
+}
+
+static void find_columns(struct page *page)
+{
+	static const char *const names[TOP_COLUMN_COUNT] = {
+		[TOP_TID] = "tid",   [TOP_USER] = "user",	  [TOP_PRIORITY] = "priority",
+		[TOP_NICE] = "nice", [TOP_VSIZE] = "vsize",	  [TOP_RSS] = "rss",
+		[TOP_SHR] = "shr",   [TOP_STATE] = "state",	  [TOP_CPU] = "cpu",
+		[TOP_MEM] = "mem",   [TOP_CPU_TIME] = "cpu_time", [TOP_COMMAND] = "command",
+		[TOP_NAME] = "name"
+	};
+
+	for (size_t i = 0; i < TOP_COLUMN_COUNT; i++)
+		page->columns[i] =
+			catalog_find(page->query->catalog, SUBJECT_TASK, span_of(names[i]));
 }
 
 void top_write(const struct report *report)
 {
-	struct page page = { report, report->query, report->options, { 0 } };
+	struct page page = { report, report->query, report->options, .line = { 0 } };
 
+	find_columns(&page);
 	if (!report->is_first)
 		end_line(&page);
 	write_load(&page);
