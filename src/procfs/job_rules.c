@@ -115,7 +115,7 @@ static bool copy_name(const struct attempt *attempt, unsigned flags, char out[JO
 	struct span rest = { attempt->name, (size_t)(attempt->name_end - attempt->name) };
 	size_t length = 0;
 
-	while (rest.length && length < JOB_NAME_SIZE - 1) {
+	while (rest.at && rest.length && length < JOB_NAME_SIZE - 1) {
 		uint64_t byte = (unsigned char)rest.at[0];
 		const bool is_escape = rest.length >= 4 && rest.at[0] == '\\' &&
 				       rest.at[1] == 'x' &&

@@ -14,7 +14,7 @@ struct names {
 };
 
 static const char *const origin_words[] = {
-#define AS_NAME(id, name) [FROM_##id] = name,
+#define AS_NAME(id, name) [FROM_##id] = (name),
 	ORIGINS(AS_NAME)
 #undef AS_NAME
 		[FROM_THREADS] = "threads",

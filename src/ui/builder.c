@@ -213,7 +213,7 @@ static void plan_memos(const struct ui *ui, struct memo_plan *plan)
 		.detailed = ui->cursor.id,
 	};
 	memcpy((void *)plan->columns, (const void *)ui->history.series,
-	       plan->count * sizeof plan->columns[0]);
+	       plan->count * sizeof(const struct column *));
 }
 
 static bool lists_the_same(const struct spec *a, const struct spec *b)

@@ -154,7 +154,16 @@ def trace(proctop, calls, *arguments):
                     *proctop.command("-f", "json", *arguments)],
                    env={**proctop.env, "ASAN_OPTIONS": leaks_off}, stdout=subprocess.DEVNULL,
                    check=True, timeout=90)
-    return log.read_text(errors="replace").splitlines()
+    lines, unfinished = [], {}
+    for line in log.read_text(errors="replace").splitlines():
+        thread = line.split()[0]
+        if "resumed>" in line and thread in unfinished:  # another thread's call came in between
+            lines[unfinished.pop(thread)] += line
+            continue
+        if line.endswith("<unfinished ...>"):
+            unfinished[thread] = len(lines)
+        lines.append(line)
+    return lines
 
 
 @needs("strace")

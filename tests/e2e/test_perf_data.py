@@ -1,4 +1,5 @@
 """--perf-data on what the real perf records, against what perf itself reports."""
+import contextlib
 import json
 import os
 import random
@@ -22,12 +23,11 @@ SAMPLE = 9
 
 def record_medley(proctop, programs, options, milliseconds=50, **how):
     """perf report 6.1 now and then crashes on a compressed file, which then has no oracle."""
-    for _ in range(3):
+    for _ in range(12):
         path = record(proctop, options, programs / "medley", milliseconds, **how)
-        if "-z" not in options or subprocess.run(
-                ["perf", "report", "--stats", "-i", path], env=proctop.env, capture_output=True,
-                stdin=subprocess.DEVNULL, check=False).returncode >= 0:
-            break
+        with contextlib.suppress(AssertionError):
+            if "-z" not in options or perf_report(proctop, path):
+                break
     return path
 
 
