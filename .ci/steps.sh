@@ -101,13 +101,14 @@ step_fuzz() {
 	tests/fuzz/run build/asan/tests/fuzz/fuzzer build/asan/corpus -seed=1 -runs=1000
 }
 
-# The sanitizer starts a thread before main(), for which the C library takes over a signal: so here a
-# wrapped command cannot inherit exactly what was ignored.
+# The sanitizer starts a thread of its own, in forked children too. The C library takes over a signal
+# for it, so a wrapped command cannot inherit exactly what was ignored; and it keeps waking, where
+# test_skipping needs children that lie still.
 step_tsan() {
 	# shellcheck disable=SC2016 # make expands it
 	PYTEST_ADDOPTS='-m threaded -k "not sees_nothing_of_ours"' \
 		check_sanitized tsan thread SCRIPT_TESTS= \
-		'UNIT_TESTS=$(filter tests/base/% tests/collect/%,$(unit_tests))'
+		'UNIT_TESTS=$(filter-out %/test_skipping,$(filter tests/base/% tests/collect/%,$(unit_tests)))'
 }
 
 step_tidy() {
