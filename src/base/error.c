@@ -1,6 +1,5 @@
 #include "proctop/base/error.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -47,7 +46,7 @@ const char *error_name(int code)
 
 static bool same_letter(char a, char b)
 {
-	return tolower((unsigned char)a) == tolower((unsigned char)b);
+	return lower_case(a) == lower_case(b);
 }
 
 /* Insertions, deletions, changes and swaps of neighbours, ignoring letter case. */

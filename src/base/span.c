@@ -1,7 +1,6 @@
 #include "proctop/base/span.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "proctop/base/array.h"
 
@@ -35,9 +34,40 @@ bool span_is(struct span span, const char *string)
 	return span_strip_prefix(&span, string) && !span.length;
 }
 
+char lower_case(char byte)
+{
+	return (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
+}
+
+static bool begins_any_case(const char *text, struct span start)
+{
+	for (size_t i = 0; i < start.length; i++)
+		if (!text[i] || lower_case(text[i]) != lower_case(start.at[i]))
+			return false;
+	return true;
+}
+
 bool span_is_any_case(struct span span, const char *string)
 {
-	return span.length == strlen(string) && strncasecmp(span.at, string, span.length) == 0;
+	return begins_any_case(string, span) && !string[span.length];
+}
+
+int string_compare_any_case(const char *a, const char *b)
+{
+	for (; *a && lower_case(*a) == lower_case(*b); a++)
+		b++;
+	return (unsigned char)lower_case(*a) - (unsigned char)lower_case(*b);
+}
+
+const char *string_find_any_case(const char *text, const char *part)
+{
+	const struct span wanted = span_of(part);
+	const char first = lower_case(part[0]);
+
+	for (; first && *text; text++)
+		if (lower_case(*text) == first && begins_any_case(text, wanted))
+			return text;
+	return first ? NULL : text;
 }
 
 bool span_has(struct span span, char byte)

@@ -9,7 +9,7 @@ static int compare_keys(struct value a, struct value b)
 	if (!a.text || !b.text)
 		return COMPARE(a.number, b.number);
 
-	const int order = strcasecmp(a.text, b.text);
+	const int order = string_compare_any_case(a.text, b.text);
 	return order ? order : strcmp(a.text, b.text);
 }
 

@@ -230,6 +230,6 @@ bool row_mentions(const struct row *row, const char *text)
 		return task_mentions(row->members[0].task, text) ||
 		       task_mentions(row->members[0].process, text);
 	if (row->kind == ROW_ITEM)
-		return strcasestr(text_chars(row->members[0].item->name), text) != NULL;
-	return row->label.text && strcasestr(row->label.text, text);
+		return string_find_any_case(text_chars(row->members[0].item->name), text) != NULL;
+	return row->label.text && string_find_any_case(row->label.text, text);
 }

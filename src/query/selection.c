@@ -7,8 +7,8 @@
 
 bool task_mentions(const struct task *task, const char *text)
 {
-	return strcasestr(text_chars(task->texts[TEXT_NAME]), text) ||
-	       strcasestr(text_chars(task->texts[TEXT_COMMAND]), text);
+	return string_find_any_case(text_chars(task->texts[TEXT_NAME]), text) ||
+	       string_find_any_case(text_chars(task->texts[TEXT_COMMAND]), text);
 }
 
 bool cgroup_contains(const char *top, const char *path)
@@ -111,7 +111,8 @@ static bool passes_filter(const struct selection *selection, const struct task *
 	if (!selection->filter[0])
 		return true;
 	if (task->id.pid == selection->own_pid)
-		return strcasestr(text_chars(task->texts[TEXT_NAME]), selection->filter) != NULL;
+		return string_find_any_case(text_chars(task->texts[TEXT_NAME]),
+					    selection->filter) != NULL;
 	return task_mentions(task, selection->filter);
 }
 

@@ -60,7 +60,7 @@ static const char *fault_of_name(const char *name)
 static bool has_name(const target_array *targets, const char *name)
 {
 	for (size_t i = 0; i < targets->count; i++)
-		if (strcasecmp(targets->items[i].name, name) == 0)
+		if (string_compare_any_case(targets->items[i].name, name) == 0)
 			return true;
 	return false;
 }

@@ -103,7 +103,7 @@ enum likeness {
 
 static enum likeness likeness(const char *label, const char *typed)
 {
-	const char *found = strcasestr(label, typed);
+	const char *found = string_find_any_case(label, typed);
 
 	if (found != label)
 		return found ? LIKENESS_INSIDE : LIKENESS_NONE;

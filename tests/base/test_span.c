@@ -25,6 +25,16 @@ static void test_comparison_covers_the_whole_span_and_no_more(void **state)
 	assert_false(span_is((struct span){ "a\0", 2 }, "a"));
 	assert_true(span_is_any_case(ab, "AB"));
 	assert_false(span_is_any_case(ab, "ABC"));
+	assert_false(span_is_any_case(ab, "A"));
+	assert_false(span_is_any_case((struct span){ "a\0", 2 }, "a"));
+	assert_string_equal(string_find_any_case("aAaB-z", "AAb"), "AaB-z");
+	assert_string_equal(string_find_any_case("ab", ""), "ab");
+	assert_null(string_find_any_case("a[b", "a{"));
+	assert_null(string_find_any_case("ab", "abc"));
+	assert_int_equal(string_compare_any_case("Zip", "zIP"), 0);
+	assert_true(string_compare_any_case("a", "B") < 0);
+	assert_true(string_compare_any_case("a", "Ab") < 0);
+	assert_true(string_compare_any_case("\xC3\xA9", "z") > 0);
 	assert_true(span_has(ab, 'b'));
 	assert_false(span_has(ab, 'c'));
 }

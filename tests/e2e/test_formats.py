@@ -115,9 +115,10 @@ def test_a_huge_command_line_is_cut_and_marked(proctop, root):
 
 
 @needs("localedef")
-@pytest.mark.skipif(not os.path.exists("/usr/share/i18n/locales/de_DE"), reason="needs locale sources")
+@pytest.mark.skipif(not os.path.exists("/usr/share/i18n/locales/tr_TR"), reason="needs locale sources")
 def test_output_is_the_same_in_every_locale(proctop, root, home):
-    subprocess.run(["localedef", "-f", "ISO-8859-1", "-i", "de_DE", "./comma"], cwd=home, check=True)
+    """Turkish has a decimal comma, and its I is not the capital of i."""
+    subprocess.run(["localedef", "-f", "ISO-8859-9", "-i", "tr_TR", "./comma"], cwd=home, check=True)
     comma = {"LOCPATH": str(home), "LC_ALL": "comma"}
     assert subprocess.check_output(["/usr/bin/printf", "%.1f", "1"], env=comma) == b"1,0"
 
@@ -129,3 +130,8 @@ def test_output_is_the_same_in_every_locale(proctop, root, home):
                           root.output(proctop, *arguments, env=env))
                    for env in ({}, {"LC_ALL": "C"}, {"LC_ALL": "no_SUCH.UTF-8"}, comma)}
         assert len(outputs) == 1
+
+    for pid, name in enumerate(["INIT-a", "init-b", "INIT-c"], 1):
+        root.process(pid, name)
+    report = root.report(proctop, "-F", "init", "-o", "name", "--columns", "PID", env=comma)
+    assert report["rows"] == [{"pid": 1}, {"pid": 2}, {"pid": 3}]

@@ -21,6 +21,12 @@ bool span_has(struct span span, char byte);
 /* FNV-1a. */
 uint64_t span_hash(struct span span);
 
+/* Letter case is that of A to Z alone. The C library's follows the locale: Turkish has no I for i.
+ */
+char lower_case(char byte);
+int string_compare_any_case(const char *a, const char *b);
+const char *string_find_any_case(const char *text, const char *part);
+
 /* These remove the affix where it is present, and say whether it was. */
 bool span_strip_prefix(struct span *span, const char *prefix);
 bool span_strip_suffix(struct span *span, const char *suffix);
