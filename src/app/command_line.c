@@ -1,4 +1,4 @@
-/* Options as top and getopt take them: -bn1, -d 0.5, --delay=0.5. */
+/* Options as top and getopt take them: -bn1, -d 0.5, -d=0.5, --delay=0.5. */
 #include <string.h>
 
 #include "options.h"
@@ -35,14 +35,33 @@ static int apply(const struct option *option, const char *spelling, const char *
 		       : 0;
 }
 
+static const struct option *option_of_top(struct span name)
+{
+	static const struct {
+		const char *name;
+		char letter;
+	} names[] = {
+		{ "batch-mode", 'b' },	      { "cmdline-toggle", 'c' },
+		{ "scale-summary-mem", 'E' }, { "scale-task-mem", 'e' },
+		{ "threads-show", 'H' },      { "idle-toggle", 'i' },
+		{ "sort-override", 'o' },     { "filter-any-user", 'U' },
+		{ "filter-only-euser", 'u' }, { "single-cpu-toggle", '1' },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (span_is(name, names[i].name))
+			return option_by_letter(names[i].letter);
+	return NULL;
+}
+
 static int parse_long(const char *word, struct arguments *rest, struct settings *settings,
 		      struct error *error)
 {
 	const char *equals = strchr(word, '=');
 	const struct span name = { word, equals ? (size_t)(equals - word) : strlen(word) };
-	const struct option *option;
+	const struct option *option = option_of_top(name);
 	char spelling[64];
-	const int result = option_by_name(name, "--", &option, error);
+	const int result = option ? 0 : option_by_name(name, "--", &option, error);
 
 	if (result < 0)
 		return result;
@@ -68,10 +87,11 @@ static int parse_letters(const char *word, struct arguments *rest, struct settin
 			return error_set(error, "unknown option '-%.*s'; see proctop --help",
 					 SPAN_ARG(first_character(letter)));
 
+		const char *attached = letter + 1 + (letter[1] == '=');
 		const bool takes_rest =
 			option->value_name && letter[1] &&
-			(!(option->flags & OPTION_VALUE_IS_OPTIONAL) || is_number(letter + 1));
-		const int result = apply(option, spelling, takes_rest ? letter + 1 : NULL, rest,
+			(!(option->flags & OPTION_VALUE_IS_OPTIONAL) || is_number(attached));
+		const int result = apply(option, spelling, takes_rest ? attached : NULL, rest,
 					 settings, error);
 		if (result < 0 || takes_rest)
 			return result;

@@ -83,7 +83,9 @@ def test_it_prints_what_top_prints(ours, theirs, pids):
 
 
 @pytest.mark.parametrize("options", ["-o %MEM", "-o -PID", "-o +VIRT", "-o RES -e m", "-H -o PID",
-                                     "-c -o PID"])
+                                     "-c -o PID", "-n=1 -d=0.5 -w=200 -o=-PID",
+                                     "--batch-mode --cmdline-toggle --sort-override=VIRT",
+                                     "--threads-show --scale-task-mem m --sort-override PID"])
 def test_options_give_the_same_rows(ours, theirs, pids, options):
     arguments = "-bn1", "-w512", *options.split(), "-p", pids.rpartition(",")[0]
     mine, real = ours(*arguments), theirs(*arguments)
