@@ -219,7 +219,9 @@ static int resolve_times(struct player *player, const struct replay_options *opt
 		context.near_ns = shelf->first_ns;
 	if (options->begin && when_parse(span_of(options->begin), &context, &when, error) < 0)
 		return -EINVAL;
-	player->begin_ns = MAX(when.first_ns, shelf->first_ns);
+
+	const int64_t asked_begin_ns = when.first_ns;
+	player->begin_ns = MAX(asked_begin_ns, shelf->first_ns);
 	player->end_ns = INT64_MAX;
 	if (!options->end)
 		return 0;
@@ -236,6 +238,9 @@ static int resolve_times(struct player *player, const struct replay_options *opt
 	if (when_parse(span_of(options->end), &context, &when, error) < 0)
 		return -EINVAL;
 	player->end_ns = when.last_ns;
+	/* It is all before the recording, and the refusal names the times as they were asked. */
+	if (player->end_ns < shelf->first_ns)
+		player->begin_ns = asked_begin_ns;
 	return 0;
 }
 
