@@ -112,14 +112,23 @@ static enum exit_status choose_events(struct app *app, struct event_list **event
 	return EXIT_DONE;
 }
 
+/* The fonts of the Linux console lack the ellipsis and most blocks of the graphs. */
+static enum charset charset_of(const struct settings *settings)
+{
+	const char *terminal = settings->is_batch ? NULL : getenv("TERM");
+	struct span type = span_of(terminal ? terminal : "");
+
+	if (settings->is_ascii || span_strip_prefix(&type, "linux"))
+		return CHARSET_ASCII;
+	return strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? CHARSET_UNICODE : CHARSET_ASCII;
+}
+
 static enum exit_status prepare_query(struct app *app)
 {
 	struct settings *settings = app->settings;
-	const bool is_unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 	struct event_list *events = NULL;
 
-	settings->spec.charset =
-		is_unicode && !settings->is_ascii ? CHARSET_UNICODE : CHARSET_ASCII;
+	settings->spec.charset = charset_of(settings);
 	if (!(app->perf = perf_host_new()))
 		return out_of_memory(app);
 

@@ -324,6 +324,8 @@ int ui_run(struct query *query, struct source *source, const struct ui_options *
 	if (result < 0)
 		return result;
 	run(&loop);
+	if (!loop.ending_signal && has_shown_enough(&loop.ui))
+		terminal_leave_frame(); /* as top -n 1 does */
 	terminal_close(&loop.terminal);
 	release(&loop.ui);
 	return loop.ending_signal == SIGINT ? 0 : loop.ending_signal;

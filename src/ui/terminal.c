@@ -199,12 +199,42 @@ int terminal_open(struct terminal *terminal, struct error *error)
 	return 0;
 }
 
+/* With no second screen the frame stays, and the shell's prompt takes its last line. */
+static void give_back(void)
+{
+	if (!tigetstr("rmcup") && tigetstr("cup")) {
+		move(LINES - 1, 0);
+		clrtoeol();
+		refresh();
+	}
+	endwin();
+}
+
+void terminal_leave_frame(void)
+{
+	char line[LARGEST_SIDE * MB_LEN_MAX];
+
+	if (isendwin() || !tigetstr("rmcup"))
+		return;
+	endwin();
+	for (int y = 0; y < LINES - 1; y++) {
+		if (mvinnstr(y, 0, line, (int)sizeof line - 1) == ERR)
+			continue;
+
+		struct span text = span_of(line);
+		while (span_strip_suffix(&text, " "))
+			continue;
+		if (text.length && file_write(STDOUT_FILENO, text) == 0)
+			file_write(STDOUT_FILENO, span_of("\n"));
+	}
+}
+
 void terminal_close(struct terminal *terminal)
 {
 	if (terminal->screen) {
 		/* Killed while suspended, we are in the background: the terminal is the shell's. */
 		if (!isendwin())
-			endwin();
+			give_back();
 		delscreen(terminal->screen);
 	}
 	rescue.length = 0;
@@ -219,7 +249,7 @@ static void suspend(void)
 	const struct sigaction by_default = { .sa_handler = SIG_DFL };
 	sigset_t stop;
 
-	endwin();
+	give_back();
 	sigaction(SIGTSTP, &by_default, NULL);
 	sigemptyset(&stop);
 	sigaddset(&stop, SIGTSTP);

@@ -29,6 +29,9 @@ struct terminal {
 int terminal_open(struct terminal *terminal, struct error *error);
 void terminal_close(struct terminal *terminal);
 
+/* Before closing: keeps the text of the last frame in sight, but for its line of keys. */
+void terminal_leave_frame(void);
+
 /* Handles resizing and suspension. Returns a signal that asks us to end, or 0. */
 int terminal_handle_signals(struct terminal *terminal);
 

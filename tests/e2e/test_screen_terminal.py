@@ -91,10 +91,21 @@ def test_a_signal_restores_the_terminal(show, actor, name):
     screen.assert_restored()
 
 
-def test_iterations_end_it(terminal, proctop):
-    screen = terminal(*proctop.command("-d", "0.05", "-n", 3, "--no-counters"))
+def test_iterations_end_it_and_leave_the_last_frame(terminal, proctop, actor):
+    worker = actor("日本語")
+    screen = terminal(*proctop.command("-d", "0.05", "-n", 3, "--no-counters", "-p", worker.pid))
     assert screen.exit_status() == 0
     screen.assert_restored()
+    frame = screen.until("┘")
+    assert re.search(rf"^ +{worker.pid} .*\n┌ Memory ─+┬.*┐ *$", frame.text, re.M)
+    assert f"└ {worker.pid} 日本語 ─" in frame
+
+
+def test_without_a_second_screen_the_prompt_gets_a_clear_line(show, actor):
+    screen = show(on=[actor("worker")], env={"TERM": "vt100"})
+    screen.until("F10 Quit")
+    assert screen.press("q").exit_status() == 0
+    assert "COMMAND" in screen.until_gone("F10 Quit")
 
 
 @pytest.fixture
@@ -188,9 +199,10 @@ def test_unknown_and_old_terminals(show, actor, term):
     screen.press("F6").until("Sort by")
 
 
-def test_function_keys_of_the_linux_console(show, actor):
+def test_the_linux_console_has_its_own_keys_and_a_small_font(show, actor):
     screen = show(on=[actor("worker")], env={"TERM": "linux"})
-    screen.send(b"\x1b[[A").until("─ Help ─")
+    assert screen.until("+ Memory -").text.isascii()
+    screen.send(b"\x1b[[A").until("- Help -")
 
 
 @needs("screen")
