@@ -325,6 +325,7 @@ sources = \
 	src/query/rules_memory.c \
 	src/query/rules_oom.c \
 	src/query/rules_stuck.c \
+	src/query/run_index.c \
 	src/query/run_sums.c \
 	src/query/selection.c \
 	src/query/spec.c \
@@ -582,6 +583,7 @@ headers = \
 	src/query/profiling.h \
 	src/query/rates.h \
 	src/query/rules.h \
+	src/query/run_index.h \
 	src/query/sum.h \
 	src/query/tenancy.h \
 	src/query/trends.h \

@@ -7,6 +7,7 @@
 #include "job_figures.h"
 #include "proctop/model/job.h"
 #include "proctop/query/jobs.h"
+#include "sum.h"
 #include "trends.h"
 
 /* The arguments of COLUMN_OF_JOB, beyond those of enum alloc_field. */
@@ -46,12 +47,10 @@ MEASURE(kind)
 
 static struct value program(const struct row *row)
 {
-	const struct task *busiest = NULL;
+	const struct task *busiest =
+		row->kind == ROW_TOTAL ? NULL
+				       : run_index_busiest(run_sums_index(row->run_sums), row);
 
-	for (size_t i = 0; row->kind != ROW_TOTAL && i < row->member_count; i++)
-		if (!busiest || row->members[i].process->fields[FIELD_CPU_TIME] >=
-					busiest->fields[FIELD_CPU_TIME])
-			busiest = row->members[i].process;
 	if (!busiest || !busiest->texts[TEXT_NAME])
 		return value_missing(STATUS_NONE);
 	return (struct value){ .text = busiest->texts[TEXT_NAME]->chars };
@@ -99,6 +98,7 @@ static const struct item *holder_of(const struct snapshot *now, const struct row
 /* The figures of a row's holders, as they add up. */
 struct holdings {
 	const struct column *column;
+	const struct item *first; /* most rows have no other */
 	ARRAY_OF(const struct item *) seen;
 	struct value sum;
 	size_t known;
@@ -107,6 +107,12 @@ struct holdings {
 
 static bool is_news(struct holdings *holdings, const struct item *holder)
 {
+	if (!holdings->first) {
+		holdings->first = holder;
+		return true;
+	}
+	if (holdings->first == holder)
+		return false;
 	for (size_t i = holdings->seen.count; i--;)
 		if (holdings->seen.items[i] == holder)
 			return false;
@@ -167,9 +173,10 @@ static struct value add_up(const struct column *column, const struct frame *fram
 			   void (*add_one)(struct holdings *, const struct frame *,
 					   const struct row *, const struct task *))
 {
+	const struct run_index *index = run_sums_index(row->run_sums);
 	struct holdings holdings = { .column = column };
 
-	for (size_t i = 0; i < row->member_count; i++)
+	for (size_t i = 0; i < row->member_count; i = run_index_next_tenant(index, row, i))
 		add_one(&holdings, member_frame(frame, &row->members[i]), row,
 			row->members[i].process);
 	free(holdings.seen.items);

@@ -14,7 +14,9 @@ struct column_sums {
 
 struct run_sums {
 	const struct member *processes;
+	size_t count;
 	size_t block_count;
+	struct run_index *index;
 	ARRAY_OF(struct column_sums) columns;
 };
 
@@ -23,7 +25,7 @@ struct run_sums *run_sums_new(const struct member *processes, size_t count)
 	struct run_sums *sums = calloc(1, sizeof *sums);
 
 	if (sums)
-		*sums = (struct run_sums){ processes, .block_count = count / BLOCK_SIZE };
+		*sums = (struct run_sums){ processes, count, .block_count = count / BLOCK_SIZE };
 	return sums;
 }
 
@@ -34,7 +36,15 @@ void run_sums_free(struct run_sums *sums)
 	for (size_t i = 0; i < sums->columns.count; i++)
 		free(sums->columns.items[i].nodes);
 	free(sums->columns.items);
+	run_index_free(sums->index);
 	free(sums);
+}
+
+const struct run_index *run_sums_index(struct run_sums *sums)
+{
+	if (sums && !sums->index)
+		sums->index = run_index_new(sums->processes, sums->count);
+	return sums ? sums->index : NULL;
 }
 
 static struct sum add_each(const struct run_sums *sums, const struct column *column,

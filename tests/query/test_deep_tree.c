@@ -1,9 +1,34 @@
 /* Subtrees of any depth add up right, and at a cost that grows only with their size. */
 #include "app/reporting.h"
 #include "proctop/base/clock.h"
+#include "proctop/model/job.h"
 #include "support/made_node.h"
 #include "support/random.h"
 #include "support/test.h"
+
+static const char *const job_names[] = { "4711", "4712", "4713", "4714", "unlisted" };
+
+static void add_jobs(struct item_list *jobs)
+{
+	for (size_t i = 1; i + 1 < ARRAY_SIZE(job_names); i++) {
+		struct item *job = item_list_add(jobs, ITEM_JOB, JOB_SLURM, span_of(job_names[i]));
+
+		item_set(job, ALLOC_CPUS, 1000U << i);
+		item_set(job, ALLOC_MEM_CHARGED, 1U << (20 + i));
+	}
+}
+
+/* The later jobs are rarer, so that some subtrees lack them. */
+static void place_in_job(struct task *task, uint64_t *seed)
+{
+	size_t job = 0;
+
+	while (job + 1 < ARRAY_SIZE(job_names) && !random_below(seed, 3))
+		job++;
+	task->fields[FIELD_JOB_KIND] = JOB_SLURM;
+	task->fields[FIELD_CPU_TIME] += random_below(seed, 100) * NS_PER_S;
+	assert_int_equal(text_update(&task->texts[TEXT_JOB], span_of(job_names[job])), 0);
+}
 
 /* Each process is the child of one of the `reach` before it. Some of their PSS is denied. */
 static struct snapshot *make_tree(size_t count, unsigned reach, int64_t time_ns)
@@ -14,10 +39,12 @@ static struct snapshot *make_tree(size_t count, unsigned reach, int64_t time_ns)
 	uint64_t seed = reach;
 
 	made->sample = (uint64_t)time_ns;
+	add_jobs(made->lists[LIST_JOBS]);
 	for (size_t i = 1; i < count; i++) {
 		const size_t parent = i - 1 - random_below(&seed, (unsigned)MIN(i, reach));
 
 		tasks[i]->fields[FIELD_PPID] = tasks[parent]->id.pid;
+		place_in_job(tasks[i], &seed);
 		if (!random_below(&seed, 150))
 			tasks[i]->status[FROM_SMAPS] = STATUS_DENIED;
 	}
@@ -45,6 +72,7 @@ static void check_against_plain_sums(const struct query *query, const struct col
 		const struct value quick = query_value(query, column, row);
 		const struct value slow = query_value(query, column, &plain);
 		assert_int_equal(quick.status, slow.status);
+		assert_ptr_equal(quick.text, slow.text);
 		assert_float_equal(quick.number, slow.number, 1e-6);
 	}
 }
@@ -102,6 +130,9 @@ static void test_subtrees_of_a_long_chain_cost_about_as_much_as_its_tree(void **
 	(void)state;
 	/* Adding up each row on its own takes over a hundred times as long. */
 	assert_in_range(cpu_time_ns("-f json --group subtree", depth), 0, 10 * plain_ns);
+	assert_in_range(
+		cpu_time_ns("-f csv --group subtree --columns program,mem_use,pss_peak", depth), 0,
+		10 * plain_ns);
 	assert_in_range(cpu_time_ns("-f text --view memory --group subtree -i", depth), 0,
 			10 * plain_ns);
 }
