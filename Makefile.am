@@ -62,6 +62,9 @@ LDADD = tests/libsupport.a $(product_libraries) $(CMOCKA_LIBS)
 wrap_allocation = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=strndup
 tests_collect_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
 tests_app_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
+tests_remote_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
+tests_ui_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation) \
+	-Wl,--wrap=terminal_key,--wrap=clock_now_ns,--wrap=pthread_create
 
 # Tests measure these programs, so a sanitizer must not change their size or speed.
 stand_alone = $(stand_alone_sources:.c=)
@@ -678,10 +681,12 @@ unit_tests = \
 	tests/query/test_hosts \
 	tests/query/test_profile \
 	tests/query/test_query \
+	tests/remote/test_allocation \
 	tests/remote/test_orders \
 	tests/remote/test_targets \
 	tests/report/test_numbers \
-	tests/symbols/test_symbols
+	tests/symbols/test_symbols \
+	tests/ui/test_allocation
 
 test_support = \
 	tests/app/reporting.c \

@@ -1,4 +1,5 @@
 /* Which threads run on which of the CPUs that they are allowed. */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "build.h"
@@ -20,7 +21,11 @@ static struct mapped_cpu *cpu_of(struct cpu_map *map, int number)
 
 	if (!ARRAY_FIND(&map->cpus, &key, compare_cpus) && ARRAY_PUSH(&map->cpus, key))
 		ARRAY_SORT(&map->cpus, compare_cpus);
-	return ARRAY_FIND(&map->cpus, &key, compare_cpus);
+
+	struct mapped_cpu *cpu = ARRAY_FIND(&map->cpus, &key, compare_cpus);
+	if (!cpu)
+		map->status = STATUS_PENDING;
+	return cpu;
 }
 
 static void add_thread(struct cpu_map *map, const struct frame *frame, const struct member *thread)
@@ -33,7 +38,7 @@ static void add_thread(struct cpu_map *map, const struct frame *frame, const str
 					 : NULL;
 
 	if (!value_is_known(load))
-		map->status = STATUS_PARTIAL;
+		map->status = status_worse(map->status, STATUS_PARTIAL);
 	if (!cpu) {
 		map->idle++;
 		return;
@@ -48,10 +53,12 @@ static void add_thread(struct cpu_map *map, const struct frame *frame, const str
 static void add_allowed(struct cpu_map *map, const struct text *list)
 {
 	int_array numbers = { 0 };
+	const int result = number_list_parse(span_of(text_chars(list)), HIGHEST_CPU, &numbers);
 
-	if (number_list_parse(span_of(text_chars(list)), HIGHEST_CPU, &numbers) == 0)
-		for (size_t i = 0; i < numbers.count; i++)
-			cpu_of(map, numbers.items[i]);
+	if (result == -ENOMEM)
+		map->status = STATUS_PENDING;
+	for (size_t i = 0; result == 0 && i < numbers.count; i++)
+		cpu_of(map, numbers.items[i]);
 	free(numbers.items);
 }
 
@@ -66,7 +73,7 @@ static void add_process(struct cpu_map *map, const struct frame *frame,
 		add_thread(map, frame, &thread);
 	}
 	if (!threads)
-		map->status = STATUS_PARTIAL;
+		map->status = status_worse(map->status, STATUS_PARTIAL);
 }
 
 static struct member whole_process(const struct frame *frame, const struct member *member)

@@ -148,6 +148,7 @@ int query_run(struct query *query)
 	if (result < 0) {
 		empty_table(&query->table);
 		empty_table(&query->devices);
+		query->table.status = STATUS_PENDING;
 	}
 	return result;
 }

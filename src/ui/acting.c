@@ -91,7 +91,7 @@ void acting_tag(struct ui *ui, int unused)
 	const struct row *row = selected_task(ui);
 
 	(void)unused;
-	if (row && row_ids_toggle(&ui->tags, row_id_of(row)))
+	if (row && screen_had_memory(ui, row_ids_toggle(&ui->tags, row_id_of(row))))
 		navigate_rows(ui, 1);
 }
 
@@ -100,8 +100,10 @@ static bool fix_targets(struct ui *ui)
 	row_id_array *targets = &ui->dialog.targets;
 	const bool takes_tags = ui->tags.count && acting_is_allowed(ui);
 	const struct row *row = takes_tags ? NULL : selected_task(ui);
-	bool is_well = row || takes_tags;
+	bool is_well = true;
 
+	if (!row && !takes_tags)
+		return false;
 	targets->count = 0;
 	if (row) {
 		ui->cursor.is_pinned = true;
@@ -109,7 +111,7 @@ static bool fix_targets(struct ui *ui)
 	}
 	for (size_t i = 0; i < ui->tags.count && is_well; i++)
 		is_well = ARRAY_PUSH(targets, ui->tags.items[i]);
-	return is_well;
+	return screen_had_memory(ui, is_well);
 }
 
 /* A signal always goes to a whole process. */

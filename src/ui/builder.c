@@ -44,6 +44,7 @@ struct builder {
 	bool is_stale;
 	size_t news_count; /* snapshots that neither twin has seen */
 	bool follows_break;
+	bool has_lost_break; /* with a snapshot for which there was no room */
 
 	/* While there is a job, its thread has these, the spare, and the demand of the one shown.
 	 */
@@ -127,10 +128,23 @@ bool builder_takes(struct ui *ui, struct snapshot *snapshot, struct arrival arri
 		return false;
 
 	struct builder *builder = ui->builder;
+	bool has_room = true;
 	for (size_t i = 0; i < ARRAY_SIZE(builder->twins); i++)
-		if (ARRAY_PUSH(&builder->twins[i].unseen, ((struct intake){ snapshot, arrival })))
-			snapshot_hold(snapshot);
+		has_room &= ARRAY_RESERVE(&builder->twins[i].unseen,
+					  builder->twins[i].unseen.count + 1);
+	arrival.follows_break |= builder->has_lost_break;
+	builder->has_lost_break = !has_room && arrival.follows_break;
+	for (size_t i = 0; has_room && i < ARRAY_SIZE(builder->twins); i++) {
+		intake_array *unseen = &builder->twins[i].unseen;
+
+		unseen->items[unseen->count++] =
+			(struct intake){ snapshot_hold(snapshot), arrival };
+	}
 	snapshot_drop(snapshot);
+	if (!screen_had_memory(ui, has_room)) {
+		ui->asked_ns = 0; /* or the next sample would never be asked for */
+		return true;
+	}
 	builder->is_stale = true;
 	builder->news_count++;
 	builder->follows_break |= arrival.follows_break;
@@ -231,7 +245,7 @@ void builder_refresh(struct ui *ui)
 	builder->is_stale |=
 		ui->needs_query || (!builder->job && ui->spec->delay_ns != shown->spec->delay_ns);
 	if (builder->is_stale && !builder->job) {
-		copy_spec(&builder->spare->spec, ui->spec);
+		screen_had_memory(ui, copy_spec(&builder->spare->spec, ui->spec));
 		query_use_catalog(&builder->spare->query, builder->catalog);
 		plan_memos(ui, &builder->plan);
 		builder->is_stale = !start_job(ui, false);

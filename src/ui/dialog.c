@@ -18,7 +18,7 @@ void dialog_open(struct ui *ui, const struct dialog_ops *ops, const char *title,
 	dialog->entries.count = 0;
 	dialog->selected = 0;
 	dialog->top = 0;
-	dialog->is_failing = false;
+	dialog->is_failing = dialog->lacks_entries = false;
 	dialog_set_input(dialog, "");
 	buffer_clear(&dialog->page);
 }
@@ -36,7 +36,7 @@ void dialog_add(struct dialog *dialog, const char *label, const char *note, long
 
 	span_copy(span_of(label), entry.label, sizeof entry.label);
 	span_copy(span_of(note), entry.note, sizeof entry.note);
-	dialog->is_failing |= !ARRAY_PUSH(&dialog->entries, entry);
+	dialog->lacks_entries |= !ARRAY_PUSH(&dialog->entries, entry);
 }
 
 struct entry *dialog_entry(const struct dialog *dialog)
@@ -58,6 +58,18 @@ static void close_with(struct ui *ui, void (*last_word)(struct ui *))
 	ui->needs_query = true;
 	if (last_word)
 		last_word(ui);
+}
+
+void dialog_update(struct ui *ui)
+{
+	const struct dialog *dialog = &ui->dialog;
+
+	if (dialog->ops && dialog->ops->update) {
+		dialog->ops->update(ui);
+		screen_arrange(ui);
+	}
+	if (dialog->ops && !screen_had_memory(ui, !dialog->lacks_entries && !dialog->page.failed))
+		close_with(ui, dialog->ops->cancel);
 }
 
 static void type_character(struct dialog *dialog, int key)

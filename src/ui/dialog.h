@@ -51,8 +51,9 @@ struct dialog {
 	const struct dialog_ops *ops; /* NULL while none is open */
 	char title[256];
 	char input[sizeof((struct spec *)0)->events];
-	bool is_untouched; /* the first character typed replaces the input */
-	bool is_failing;   /* the input finds nothing */
+	bool is_untouched;  /* the first character typed replaces the input */
+	bool is_failing;    /* the input finds nothing */
+	bool lacks_entries; /* memory has run out */
 	ARRAY_OF(struct entry) entries;
 	struct buffer page; /* lines; a tab parts a term from its explanation */
 	size_t selected;
@@ -74,6 +75,8 @@ void dialog_add(struct dialog *dialog, const char *label, const char *note, long
 /* NULL in an empty menu. */
 struct entry *dialog_entry(const struct dialog *dialog);
 
+/* Before each frame. One that could not be filled is cancelled: its choices would mislead. */
+void dialog_update(struct ui *ui);
 void dialog_handle(struct ui *ui, int key);
 void dialog_click(struct ui *ui, int y);
 void dialog_draw(struct ui *ui);

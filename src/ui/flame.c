@@ -41,7 +41,8 @@ static bool update(struct ui *ui)
 		profile_drop(graph->profile);
 		graph->profile = event ? profile_hold(ui->query->now->profile) : NULL;
 		graph->event = event;
-		query_flames(ui->query, &graph->flames);
+		if (!screen_had_memory(ui, query_flames(ui->query, &graph->flames) == 0))
+			graph->event = NULL;
 	}
 	if (graph->selected >= graph->flames.count || !graph->flames.items[graph->selected].weight)
 		graph->base = graph->selected = PROFILE_ROOT;

@@ -18,6 +18,7 @@ enum {
 void grid_begin(struct grid *grid, const struct table *table)
 {
 	grid->table = table;
+	grid->has_failed = false;
 	grid->lines.count = 0;
 	grid->cells.count = 0;
 	for (size_t i = 0; i < table->column_count; i++) {
@@ -34,8 +35,10 @@ void grid_begin(struct grid *grid, const struct table *table)
 
 void grid_add(struct grid *grid, const struct query *query, const struct row *row, bool is_total)
 {
-	if (!ARRAY_RESERVE(&grid->cells, grid->cells.count + grid->column_count) ||
-	    !ARRAY_PUSH(&grid->lines, ((struct grid_line){ row, is_total })))
+	grid->has_failed = grid->has_failed ||
+			   !ARRAY_RESERVE(&grid->cells, grid->cells.count + grid->column_count) ||
+			   !ARRAY_PUSH(&grid->lines, ((struct grid_line){ row, is_total }));
+	if (grid->has_failed)
 		return;
 	for (size_t i = 0; i < grid->column_count; i++) {
 		struct cell cell = cell_of(query, grid->columns[i].column, row);
@@ -273,6 +276,7 @@ static void draw_text(struct grid *grid, size_t place, const struct grid_line *l
 		buffer_clear(&grid->scratch);
 		cell_tree_prefix(line->row, charset, pen_room(pen) / 2, &grid->scratch);
 		paint_span(pen, STYLE_FAINT, buffer_span(&grid->scratch));
+		grid->has_failed |= grid->scratch.failed;
 	}
 	if (is_path(column, text)) {
 		paint_tail(pen, cell_style(column, cell, line), text);

@@ -26,6 +26,7 @@ struct grid {
 	ARRAY_OF(struct grid_line) lines;
 	ARRAY_OF(struct cell) cells; /* for each line, of every column */
 	struct buffer scratch;
+	bool has_failed; /* for lack of memory: the last lines are missing, or those of the tree */
 };
 
 void grid_begin(struct grid *grid, const struct table *table);

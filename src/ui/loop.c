@@ -53,10 +53,7 @@ void ui_refresh_table(struct ui *ui)
 	ui->needs_query = false;
 	screen_arrange(ui);
 	finding_list_arrive(ui);
-	if (!ui->dialog.ops || !ui->dialog.ops->update)
-		return;
-	ui->dialog.ops->update(ui);
-	screen_arrange(ui);
+	dialog_update(ui);
 }
 
 static void free_chore(struct errand *errand)
@@ -111,9 +108,13 @@ static bool state_needs(struct ui *ui)
 		.of_all = ORIGIN(FROM_USER_NAMES) | (dialog ? dialog->of_all : 0),
 	};
 
-	if (ui->builder)
+	if (ui->builder) {
 		builder_demand(ui, &sight);
-	return !ui->builder && query_demand(ui->query, &sight, ui->source) > 0;
+		return false;
+	}
+
+	const int result = query_demand(ui->query, &sight, ui->source);
+	return screen_had_memory(ui, result >= 0) && result > 0;
 }
 
 static void draw_soon(struct loop *loop, int64_t wait_ns)

@@ -229,7 +229,7 @@ void narrow_fold(struct ui *ui, int folds)
 	if (!row || row->kind != ROW_PROCESS || row->is_folded == (folds != 0) ||
 	    (folds && !row->has_children))
 		return;
-	row_ids_toggle(&ui->spec->folded, row_id_of(row));
+	screen_had_memory(ui, row_ids_toggle(&ui->spec->folded, row_id_of(row)));
 	ui->cursor.is_pinned = true;
 	ui->needs_query = true;
 }

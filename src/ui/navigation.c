@@ -163,7 +163,8 @@ static void list_details(struct ui *ui)
 
 	buffer_clear(page);
 	if (!row || !row_id_equal(row_id_of(row), ui->dialog.targets.items[0])) {
-		buffer_add(page, "It has ended.\n");
+		buffer_add(page, ui->query->table.status == STATUS_PENDING ? "Reading...\n"
+									   : "It has ended.\n");
 		return;
 	}
 	for (size_t i = 0;
@@ -193,7 +194,7 @@ void navigate_show_details(struct ui *ui, int unused)
 
 	(void)unused;
 	ui->dialog.targets.count = 0;
-	if (!row || !ARRAY_PUSH(&ui->dialog.targets, row_id_of(row)))
+	if (!row || !screen_had_memory(ui, ARRAY_PUSH(&ui->dialog.targets, row_id_of(row))))
 		return;
 	ui->cursor.is_pinned = true;
 	dialog_open(ui, &details, "%s", row_title(row, title, sizeof title));

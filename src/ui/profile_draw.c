@@ -60,16 +60,16 @@ void profile_draw_caption(const struct ui *ui)
 	if (profile && profile->is_loading)
 		buffer_add(&figures, ", reading on");
 
+	const struct span text = figures.failed ? span_of("out of memory") : buffer_span(&figures);
 	const int cells = shows_bar ? (int)strlen("Reading 100M  100%") + PROGRESS_CELLS
-				    : utf8_cells(buffer_span(&figures), ui->spec->charset);
+				    : utf8_cells(text, ui->spec->charset);
 	struct pen trail = pen_take(&pen, MAX(pen_room(&pen) - cells, pen_room(&pen) / 4));
 	trail.right--;
 	draw_trail(ui, trail);
 	if (shows_bar)
 		draw_progress(profile, pen);
 	else
-		paint_cut(&pen, profile && profile->lost ? STYLE_WARNING : STYLE_FAINT,
-			  buffer_span(&figures));
+		paint_cut(&pen, profile && profile->lost ? STYLE_WARNING : STYLE_FAINT, text);
 	buffer_free(&figures);
 }
 

@@ -42,6 +42,13 @@ void screen_say(struct ui *ui, enum style style, const char *format, ...)
 	ui->message_until_ns = clock_now_ns() + MESSAGE_NS;
 }
 
+bool screen_had_memory(struct ui *ui, bool is_so)
+{
+	if (!is_so)
+		screen_say(ui, STYLE_BAD, "Out of memory.");
+	return is_so;
+}
+
 char *row_title(const struct row *row, char *out, size_t size)
 {
 	const struct task *task = row_task(row);
@@ -185,7 +192,7 @@ static void draw_empty_table(const struct ui *ui)
 
 	if (profiling_is_shown(ui))
 		profile_draw_empty(ui, &pen);
-	else if (!ui->query->frame.now || status == STATUS_PENDING)
+	else if (!ui->query->frame.now || status == STATUS_PENDING || ui->grid.has_failed)
 		paint(&pen, STYLE_FAINT, " Reading...");
 	else if (status == STATUS_BLOCKED)
 		paint(&pen, STYLE_WARNING, " The process does not answer.");
@@ -298,6 +305,8 @@ void screen_draw(struct ui *ui)
 		panes_draw(ui);
 	if (ui->bands.timeline.rows)
 		timeline_draw(ui);
+	screen_had_memory(ui, !ui->grid.has_failed &&
+				      !(ui->bands.devices.rows && ui->device_grid.has_failed));
 	if (ui->bands.footer.rows)
 		draw_footer(ui);
 	if (ui->dialog.ops)

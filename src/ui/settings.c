@@ -1,5 +1,6 @@
 #include "settings.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -127,11 +128,8 @@ bool settings_show_events(struct ui *ui, struct event_list *events)
 	history_free(&ui->history);
 	ui->grid.column_count = 0;
 	ui->needs_query = true;
-	if ((ui->builder ? builder_set_events(ui->builder, events)
-			 : query_set_events(ui->query, events)) == 0)
-		return true;
-	screen_say(ui, STYLE_BAD, "Out of memory.");
-	return false;
+	return screen_had_memory(ui, (ui->builder ? builder_set_events(ui->builder, events)
+						  : query_set_events(ui->query, events)) == 0);
 }
 
 static void finish_parse(struct chore *chore, struct ui *ui)
@@ -216,7 +214,7 @@ static void finish_listing(struct chore *chore, struct ui *ui)
 	const struct service_chore *self = service_of(&chore->errand);
 	struct entry entry;
 
-	if (ui->dialog.ops)
+	if (ui->dialog.ops || !screen_had_memory(ui, self->result != -ENOMEM))
 		return;
 	dialog_open(ui, &menu, "Events (now: %s)",
 		    ui->spec->events[0] ? ui->spec->events : "overview");

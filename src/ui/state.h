@@ -98,6 +98,8 @@ void screen_add_hotspot(struct ui *ui, const struct pen *pen, int left,
 			void (*act)(struct ui *, int), int argument);
 __attribute__((format(printf, 3, 4))) void screen_say(struct ui *ui, enum style style,
 						      const char *format, ...);
+/* Passes on `is_so`; where it is false, says that memory has run out. */
+bool screen_had_memory(struct ui *ui, bool is_so);
 /* The PID and name, or a group's key. */
 char *row_title(const struct row *row, char *out, size_t size);
 

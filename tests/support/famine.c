@@ -13,7 +13,7 @@ void *__real_realloc(void *old, size_t size);
 char *__real_strdup(const char *text);
 char *__real_strndup(const char *text, size_t most);
 
-static bool fails(void)
+bool famine_strikes(void)
 {
 	const int number = famine_allocations++;
 	const int doomed = famine_doomed;
@@ -26,25 +26,25 @@ static bool fails(void)
 
 void *__wrap_malloc(size_t size)
 {
-	return fails() ? NULL : __real_malloc(size);
+	return famine_strikes() ? NULL : __real_malloc(size);
 }
 
 void *__wrap_calloc(size_t count, size_t size)
 {
-	return fails() ? NULL : __real_calloc(count, size);
+	return famine_strikes() ? NULL : __real_calloc(count, size);
 }
 
 void *__wrap_realloc(void *old, size_t size)
 {
-	return fails() ? NULL : __real_realloc(old, size);
+	return famine_strikes() ? NULL : __real_realloc(old, size);
 }
 
 char *__wrap_strdup(const char *text)
 {
-	return fails() ? NULL : __real_strdup(text);
+	return famine_strikes() ? NULL : __real_strdup(text);
 }
 
 char *__wrap_strndup(const char *text, size_t most)
 {
-	return fails() ? NULL : __real_strndup(text, most);
+	return famine_strikes() ? NULL : __real_strndup(text, most);
 }

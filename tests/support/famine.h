@@ -9,3 +9,6 @@
 extern _Atomic int famine_allocations;
 extern _Atomic int famine_doomed; /* the number of the one that fails, or -1 */
 extern _Atomic bool famine_lasts; /* all after it fail too */
+
+/* Counts as an allocation, for a test's stand-in that could fail as one does. */
+bool famine_strikes(void);
