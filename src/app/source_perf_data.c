@@ -67,9 +67,9 @@ enum exit_status perf_data_source_open(struct app *app, struct source **source)
 
 	/* Here, so that a bad file leaves that of --output as it was. */
 	if (result == 0 && app->settings->is_batch &&
-	    (result = report_read_file(&app->query, *source, &app->error)) < 0) {
+	    (result = report_read_file(&app->query, *source, &app->error)) < 0)
 		(*source)->ops->close(*source);
-		return result == -ENOENT ? EXIT_WRONG_CALL : EXIT_FAILED;
-	}
+	if (result == -ENOENT)
+		return EXIT_WRONG_CALL;
 	return result == 0 ? EXIT_DONE : EXIT_FAILED;
 }

@@ -108,7 +108,9 @@ static int open_path(struct perf_data *data, const char *path, struct error *err
 
 	if (result == -EISDIR)
 		return open_directory(data, path, error);
-	return result < 0 ? error_set(error, "%s: %s", data->path, error_name(result)) : 0;
+	if (result < 0)
+		error_set(error, "%s: %s", data->path, error_name(result));
+	return MIN(result, 0);
 }
 
 static void measure_part(struct perf_data *data, struct data_part *part)

@@ -191,5 +191,5 @@ def test_what_is_no_recording_gets_one_line(proctop, programs, home):
                         (proctop.path, "not a perf.data"), ("/dev/zero", "not a perf.data"),
                         ("counts", "perf stat"), ("perf.data/data", "give the directory")]:
         result = proctop.run("--perf-data", path, "-b")
-        assert result.returncode == 1 and not result.stdout
+        assert result.returncode == (2 if path == "missing" else 1) and not result.stdout
         assert re.fullmatch(f"proctop: {re.escape(str(path))}: .*{words}.*\n", result.stderr)
