@@ -15,6 +15,8 @@ bin_PROGRAMS = proctop
 proctop_SOURCES = src/app/main.c
 proctop_CFLAGS = $(AM_CFLAGS) $(STRICT_CFLAGS)
 proctop_LDADD = $(product_libraries)
+# It holds SYSCONFDIR, which changes with the prefix.
+$(proctop_OBJECTS): Makefile
 
 noinst_LIBRARIES = libproctop.a
 libproctop_a_SOURCES = $(sources) $(headers)

@@ -142,7 +142,7 @@ prints_a_report() {
 	env -C / "$1" -n1 -d0.1 -p $$ -f csv --columns pid | grep -q ",$$,"
 }
 
-# A clone goes to a prefix of an ordinary user's, and the tarball into a Debian package.
+# A clone is built and then goes to a prefix of an ordinary user's; the tarball goes into a Debian package.
 step_packages() {
 	local place
 
@@ -151,10 +151,12 @@ step_packages() {
 	mkdir "$place/clone" "$place/debian"
 	project_files | tar -cT- | tar -xC "$place/clone"
 	# shellcheck disable=SC2016 # the other shell expands them
-	as_nobody "$place/clone" 'autoreconf -i; ./configure --prefix="$HOME/own" --without-libpfm CFLAGS=-O0 \
-		--disable-dependency-tracking
-		make install dist'
+	as_nobody "$place/clone" 'autoreconf -i
+		set -- -C --without-libpfm CFLAGS=-O0 --disable-dependency-tracking
+		./configure "$@"; make
+		./configure "$@" --prefix="$HOME/own"; make install dist'
 	prints_a_report "$place/clone/own/bin/proctop"
+	grep -qF "$place/clone/own/etc/proctop/config" "$place/clone/own/bin/proctop"
 
 	tar -xf "$place"/clone/proctop-*.tar.gz -C "$place/debian"
 	as_nobody "$place/debian" 'cd proctop-*; DEB_BUILD_OPTIONS="nocheck noopt" dpkg-buildpackage -b -uc'
