@@ -179,6 +179,7 @@ sources = \
 	src/archive/wire.c \
 	src/base/array.c \
 	src/base/buffer.c \
+	src/base/checksum.c \
 	src/base/clock.c \
 	src/base/dir.c \
 	src/base/error.c \
@@ -410,6 +411,7 @@ headers = \
 	include/proctop/archive/store.h \
 	include/proctop/base/array.h \
 	include/proctop/base/buffer.h \
+	include/proctop/base/checksum.h \
 	include/proctop/base/clock.h \
 	include/proctop/base/dir.h \
 	include/proctop/base/error.h \

@@ -1,8 +1,5 @@
 #include "command_sampler.h"
 
-#include <errno.h>
-#include <poll.h>
-
 #include "proctop/base/clock.h"
 #include "proctop/collect/live.h"
 
@@ -10,7 +7,7 @@
 #define FIRST_DELAY_NS (10 * NS_PER_MS)
 /* A slow read is not lost after this: it counts in a later sample. */
 #define PATIENCE_NS (250 * NS_PER_MS)
-#define LAST_SAMPLE_MS 3000
+#define LAST_SAMPLE_NS (3 * NS_PER_S)
 
 static int take(struct sink *sink, const struct query *query, bool is_first)
 {
@@ -64,10 +61,7 @@ int sampler_start(struct sampler *sampler, pid_t command, int stop_fd)
 
 const struct usage *sampler_finish(struct sampler *sampler, const struct outcome *outcome)
 {
-	struct pollfd done = { .fd = sampler->errand.done_fd, .events = POLLIN };
-
-	while (poll(&done, 1, LAST_SAMPLE_MS) < 0 && errno == EINTR)
-		continue;
+	errand_await(&sampler->errand, LAST_SAMPLE_NS);
 	pthread_mutex_lock(&sampler->lock);
 	usage_conclude(&sampler->usage, outcome);
 	return &sampler->usage;

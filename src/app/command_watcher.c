@@ -43,11 +43,6 @@ struct watcher {
 	int tables_result;
 };
 
-static bool is_standard_output(const char *path)
-{
-	return strcmp(path, "-") == 0;
-}
-
 static void write_tables(struct errand *errand)
 {
 	struct watcher *watcher = CONTAINER_OF(errand, struct watcher, tables);
@@ -131,8 +126,8 @@ static int get_ready(struct watcher *watcher)
 	if (sampler_open(&watcher->sampler, app) < 0 || open_tables(watcher) < 0 ||
 	    open_summary(watcher) < 0)
 		return -EINVAL;
-	release_inherited_descriptors(is_standard_output(settings->output) ||
-				      is_standard_output(settings->summary));
+	release_inherited_descriptors(path_is_stream(settings->output) ||
+				      path_is_stream(settings->summary));
 	take_own_name(settings->command);
 
 	const int result = start_work(watcher, forked.pid);
@@ -234,13 +229,12 @@ static int sum_up(struct watcher *watcher, const struct outcome *outcome)
 static int finish(struct watcher *watcher, const struct outcome *outcome)
 {
 	struct app *app = watcher->app;
-	struct pollfd tables = { .fd = watcher->tables.done_fd, .events = POLLIN };
 
 	bell_ring(app->settings->report.stop_fd);
 
 	const int result = sum_up(watcher, outcome);
-	while (watcher->table_source && !errand_is_done(&watcher->tables))
-		poll(&tables, 1, -1);
+	if (watcher->table_source)
+		errand_join(&watcher->tables);
 	if (result < 0)
 		return error_set(&app->error, "cannot write to %s: %s", app->settings->summary,
 				 error_name(result));

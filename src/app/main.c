@@ -78,7 +78,7 @@ static enum exit_status read_settings(struct app *app, int argc, char **argv)
 		return out_of_memory(app);
 
 	const int result = load_configs(app, app->config_path[0]);
-	if (result == -EMFILE || result == -ENFILE || result == -ENOMEM)
+	if (error_is_shortage(result))
 		return EXIT_FAILED;
 	if (result < 0 || command_line_parse(app->settings, argc, argv, &app->error) < 0 ||
 	    settings_conclude(app->settings, &app->error) < 0)

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "modes.h"
-#include "proctop/base/file.h"
 #include "proctop/model/hosts.h"
 #include "proctop/perf/event.h"
 #include "proctop/remote/agent.h"
@@ -19,13 +18,11 @@ static struct event_list *parse_events(struct agent_options *options, const char
 	struct app *app = CONTAINER_OF(options, struct serving, options)->app;
 	struct event_list *events = NULL;
 	struct error error = { "out of memory" };
-	char line[sizeof error.text + 32];
 
 	if ((app->settings->has_no_counters ? event_list_parse_untried : event_list_parse)(
 		    app->perf, span_of(names), &events, &error) == 0)
 		return events;
-	file_write(STDERR_FILENO, span_of(string_printf(line, sizeof line,
-							"proctop: no counters: %s\n", error.text)));
+	error_say(STDERR_FILENO, "no counters: %s", error.text);
 	return NULL;
 }
 

@@ -9,14 +9,9 @@
 #include "proctop/base/file.h"
 #include "proctop/base/trust.h"
 
-static bool names_file(const char *path)
-{
-	return path[0] && strcmp(path, "-") != 0;
-}
-
 int output_open_path(const char *path, struct error *error)
 {
-	if (!names_file(path))
+	if (!path_names_file(path))
 		return STDOUT_FILENO;
 
 	const int fd = trust_open(path, TRUST_TO_WRITE, O_WRONLY | O_CREAT | O_TRUNC, error);
@@ -51,7 +46,7 @@ int output_open(struct app *app)
 		return 0;
 
 	const int result =
-		settings->report.format == FORMAT_PROMETHEUS && names_file(settings->output)
+		settings->report.format == FORMAT_PROMETHEUS && path_names_file(settings->output)
 			? check_replacing(settings->output, &app->error)
 			: 0;
 	if (result) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "modes.h"
+#include "proctop/base/file.h"
 #include "proctop/query/jobs.h"
 #include "proctop/report/pace.h"
 
@@ -30,7 +31,7 @@ int mode_only_record(struct app *app, struct source *source)
 	struct report_options options = settings->report;
 	struct silence silence = {
 		.sink = { .take = check_jobs,
-			  .fd = strcmp(settings->record, "-") == 0 ? STDOUT_FILENO : -1,
+			  .fd = path_is_stream(settings->record) ? STDOUT_FILENO : -1,
 			  .wants_last_sample = true },
 	};
 

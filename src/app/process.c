@@ -42,10 +42,7 @@ void process_restore_signals(const sigset_t *ignored)
 
 void process_say(const struct error *error)
 {
-	char line[sizeof error->text + 16];
-
-	file_write(STDERR_FILENO,
-		   span_of(string_printf(line, sizeof line, "proctop: %s\n", error->text)));
+	error_say(STDERR_FILENO, "%s", error->text);
 }
 
 void process_die_by(int signal_number)

@@ -29,8 +29,7 @@ static struct recorder *recorder_of(struct sink *sink)
 
 int recorder_check(struct settings *settings, struct error *error)
 {
-	const bool is_stream = strcmp(settings->record, "-") == 0;
-	const bool has_own_output = settings->output[0] && strcmp(settings->output, "-") != 0;
+	const bool is_stream = path_is_stream(settings->record);
 
 	if (settings->command && !settings->output[0]) /* standard output is the command's */
 		settings->asks_for_reports = false;
@@ -38,7 +37,7 @@ int recorder_check(struct settings *settings, struct error *error)
 	    !(settings->record[0] && store_path_is_folder(settings->record)))
 		return error_set(
 			error, "--record-age and --record-size limit a folder; give --record DIR/");
-	if (is_stream && settings->asks_for_reports && !has_own_output)
+	if (is_stream && settings->asks_for_reports && !path_names_file(settings->output))
 		return error_set(
 			error,
 			"--record - takes standard output; send the reports to --output FILE");
@@ -109,7 +108,7 @@ static int open_store(struct app *app, struct store **store)
 
 static bool would_overwrite(const struct store *store, const char *path)
 {
-	return path[0] && strcmp(path, "-") != 0 && store_writes_to(store, path);
+	return path_names_file(path) && store_writes_to(store, path);
 }
 
 enum exit_status recorder_open(struct app *app)

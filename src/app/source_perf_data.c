@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "many_nodes.h"
+#include "proctop/base/file.h"
 #include "proctop/profile/file.h"
 
 static int conclude_file(struct settings *settings, struct error *error)
@@ -23,7 +24,7 @@ static int conclude_file(struct settings *settings, struct error *error)
 	    settings->root[0] || (selection->has_user && settings->is_batch))
 		return error_set(error,
 				 "of the ways to select, only -p and -F apply to --perf-data");
-	if (strcmp(spec->profile.file, "-") == 0 && isatty(STDIN_FILENO))
+	if (path_is_stream(spec->profile.file) && isatty(STDIN_FILENO))
 		return error_set(error,
 				 "--perf-data - reads a pipe: perf record -o - ... | proctop "
 				 "--perf-data -");

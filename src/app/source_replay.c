@@ -7,6 +7,7 @@
 #include "many_nodes.h"
 #include "proctop/archive/replay.h"
 #include "proctop/base/clock.h"
+#include "proctop/base/file.h"
 #include "sources.h"
 
 static size_t count_standard_inputs(const struct settings *settings)
@@ -14,7 +15,7 @@ static size_t count_standard_inputs(const struct settings *settings)
 	size_t count = 0;
 
 	for (size_t i = 0; i < settings->replays.count; i++)
-		count += strcmp(settings->replays.items[i], "-") == 0;
+		count += path_is_stream(settings->replays.items[i]);
 	return count;
 }
 

@@ -92,8 +92,7 @@ static int read_users(struct assembly *work)
 	struct user_list *old = work->base ? work->base->users : NULL;
 
 	if (!work->is_changed[TABLE_USERS]) {
-		if ((work->made->users = old))
-			refcount_hold(&old->refs);
+		work->made->users = user_list_hold(old);
 		return 0;
 	}
 

@@ -127,20 +127,15 @@ int decoder_frame(struct decoder *decoder, struct span frame, struct snapshot **
 
 static struct span unused(const struct decoder *decoder)
 {
-	const struct span all = buffer_span(&decoder->fed);
-
-	return (struct span){ all.at + decoder->used, all.length - decoder->used };
+	return span_after(buffer_span(&decoder->fed), decoder->used);
 }
 
 int decoder_feed(struct decoder *decoder, struct span bytes)
 {
 	struct buffer *fed = &decoder->fed;
 
-	if (decoder->used) {
-		fed->length -= decoder->used;
-		memmove(fed->bytes, fed->bytes + decoder->used, fed->length);
-		decoder->used = 0;
-	}
+	buffer_shift(fed, decoder->used);
+	decoder->used = 0;
 	buffer_add_span(fed, bytes);
 
 	const bool failed = fed->failed;

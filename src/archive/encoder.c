@@ -8,6 +8,7 @@
 #include "body_writer.h"
 #include "framing.h"
 #include "glance.h"
+#include "proctop/base/checksum.h"
 #include "proctop/base/clock.h"
 #include "wire.h"
 
@@ -160,7 +161,7 @@ static void seal(const struct encoder *encoder, const struct draft *draft,
 	header->kind = draft->is_full ? FRAME_FULL : FRAME_CHANGES;
 	header->body_size = (uint32_t)body.length;
 	header->plain_size = (uint32_t)draft->plain.length;
-	header->body_checksum = wire_checksum(body);
+	header->body_checksum = checksum_add(0, body);
 	header->sequence = encoder->sequence;
 	header->since_full = draft->is_full ? 0 : (uint32_t)encoder->frame_bytes;
 	header->run = encoder->run;

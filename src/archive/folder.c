@@ -28,11 +28,8 @@ static int make_and_open(struct span given, struct error *error)
 	span_copy(given, path, sizeof path);
 
 	int result = trust_locate(path, TRUST_TO_WRITE, &at, error);
-	if (result == 0 && !at.exists && mkdirat(at.folder_fd, at.name, S_IRWXU) &&
-	    errno != EEXIST) {
-		result = -errno;
-		error_set(error, "%s", error_name(result));
-	}
+	if (result == 0 && !at.exists && mkdirat(at.folder_fd, at.name, S_IRWXU) && errno != EEXIST)
+		result = error_from(error, errno);
 	file_close(at.folder_fd);
 	return result < 0 ? result
 			  : trust_open(path, TRUST_TO_WRITE, O_RDONLY | O_DIRECTORY, error);

@@ -3,6 +3,7 @@
 
 #include "framing.h"
 #include "proctop/base/array.h"
+#include "proctop/base/checksum.h"
 #include "wire.h"
 
 /* Neither its first nor its last byte occurs in UTF-8, so no text can pose as a frame. */
@@ -67,7 +68,7 @@ void frame_header_store(const struct frame_header *header, char bytes[FRAME_HEAD
 	wire_store(bytes + AT_MEMORY, 1, header->glance.memory_percent);
 	wire_store(bytes + AT_FINDINGS, 1, header->glance.findings);
 	wire_store(bytes + AT_BODY_CHECKSUM, 4, header->body_checksum);
-	wire_store(bytes + AT_CHECKSUM, 4, wire_checksum((struct span){ bytes, AT_CHECKSUM }));
+	wire_store(bytes + AT_CHECKSUM, 4, checksum_add(0, (struct span){ bytes, AT_CHECKSUM }));
 }
 
 static struct frame_header load_header(const char *bytes)
@@ -95,7 +96,7 @@ int frame_header_parse(struct span bytes, struct frame_header *header)
 	if (bytes.length < FRAME_HEADER_SIZE)
 		return -EAGAIN;
 	if (wire_load(bytes.at + AT_CHECKSUM, 4) !=
-	    wire_checksum((struct span){ bytes.at, AT_CHECKSUM }))
+	    checksum_add(0, (struct span){ bytes.at, AT_CHECKSUM }))
 		return -EBADMSG;
 	*header = load_header(bytes.at);
 	if (header->version != FRAME_VERSION)
@@ -112,8 +113,7 @@ int frame_header_find(struct span bytes, size_t *offset, struct frame_header *he
 			break;
 		*offset = (size_t)(start - bytes.at);
 
-		const int result =
-			frame_header_parse((struct span){ start, bytes.length - *offset }, header);
+		const int result = frame_header_parse(span_after(bytes, *offset), header);
 		if (result != -EBADMSG)
 			return result;
 	}
@@ -124,6 +124,6 @@ int frame_header_find(struct span bytes, size_t *offset, struct frame_header *he
 bool frame_is_whole(const struct frame_header *header, struct span frame)
 {
 	return frame.length >= frame_size(header) &&
-	       header->body_checksum == wire_checksum((struct span){ frame.at + FRAME_HEADER_SIZE,
-								     header->body_size });
+	       header->body_checksum == checksum_add(0, (struct span){ frame.at + FRAME_HEADER_SIZE,
+								       header->body_size });
 }

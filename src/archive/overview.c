@@ -168,11 +168,8 @@ void overview_get(struct overview *overview, struct timeline *timeline)
 	const bool starts =
 		!overview->is_reading &&
 		(!overview->read_at_ns || clock_now_ns() - overview->read_at_ns >= LOOK_AGAIN_NS);
-	if (starts) {
-		refcount_hold(&overview->refs);
-		overview->is_reading = thread_start(read_files, overview) == 0;
-		if (!overview->is_reading)
-			refcount_drop(&overview->refs);
-	}
+	if (starts)
+		overview->is_reading =
+			thread_start_holding(read_files, overview, &overview->refs) == 0;
 	pthread_mutex_unlock(&overview->lock);
 }

@@ -2,7 +2,6 @@
 #include "proctop/archive/recent.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -126,8 +125,7 @@ static void finish_shrinking(struct recent *self)
 
 	if (!shrinking)
 		return;
-	while (!errand_is_done(&shrinking->errand))
-		poll(&(struct pollfd){ .fd = shrinking->errand.done_fd, .events = POLLIN }, 1, -1);
+	errand_join(&shrinking->errand);
 	self->shrinking = NULL;
 	set_undo(self, 2, shrinking->undo);
 	errand_drop(&shrinking->errand);

@@ -46,8 +46,7 @@ static int explain(int failure, struct error *error)
 		return error_set(error, "it is a symbolic link; name the file itself");
 	if (failure == ENXIO)
 		return error_set(error, NOT_A_FILE);
-	error_set(error, "%s", error_name(failure));
-	return -failure;
+	return error_from(error, failure);
 }
 
 int recording_open(int dir_fd, const char *path, struct error *error)

@@ -356,11 +356,8 @@ int replay_open(const struct replay_options *options, struct source **source,
 	self->player.teller.shows_progress = options->shows_progress;
 	if (result == 0 || result == -ENODATA || result == -ERANGE)
 		pass_on_news(self);
-	if (result == 0) {
-		refcount_hold(&self->refs);
-		if ((result = thread_start(serve, self)) < 0)
-			refcount_drop(&self->refs);
-	}
+	if (result == 0)
+		result = thread_start_holding(serve, self, &self->refs);
 	if (result == -ENOMEM || result == -EAGAIN || self->source.ready_fd < 0)
 		error_set(error, "cannot replay: %s", error_name(result));
 	if (result < 0) {

@@ -8,6 +8,7 @@
 
 #include "proctop/archive/decoder.h"
 #include "proctop/base/dir.h"
+#include "proctop/base/file.h"
 #include "seeking.h"
 
 /* A folder may hold huge files of other kinds. A recording has a header in this much of it. */
@@ -22,7 +23,7 @@ struct filling {
 
 static const char *path_name(const char *path)
 {
-	return strcmp(path, "-") == 0 ? "standard input" : path;
+	return path_is_stream(path) ? "standard input" : path;
 }
 
 void tape_tell(const char *path, const char *words, struct buffer *news)
@@ -99,11 +100,8 @@ static int add_tape(struct filling *filling, const char *path, uint64_t limit)
 	if (result > 0 && ARRAY_PUSH(&filling->shelf->tapes, tape))
 		return 0;
 	tape_free(&tape);
-	if (result) {
-		result = result > 0 ? -ENOMEM : result;
-		error_set(filling->error, "%s", error_name(result));
-		return result;
-	}
+	if (result)
+		return error_from(filling->error, result > 0 ? ENOMEM : result);
 	if (place.newer_version) {
 		loss_describe(&(struct loss){ .newer_version = place.newer_version },
 			      filling->error);
@@ -152,10 +150,8 @@ static int add_folder(struct filling *filling, const char *folder)
 		result = add_entry(filling, path);
 	}
 	dir_close(&dir);
-	if (result < 0) {
-		error_set(filling->error, "%s", error_name(result));
-		return result;
-	}
+	if (result < 0)
+		return error_from(filling->error, result);
 	if (filling->shelf->tapes.count > count_before)
 		return 0;
 

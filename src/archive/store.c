@@ -34,7 +34,7 @@ bool store_path_is_folder(const char *path)
 {
 	struct stat file;
 
-	return strcmp(path, "-") != 0 &&
+	return !path_is_stream(path) &&
 	       (span_strip_suffix(&(struct span){ path, strlen(path) }, "/") ||
 		(stat(path, &file) == 0 && S_ISDIR(file.st_mode)));
 }
@@ -54,8 +54,7 @@ static int blame_file(const struct store *store, int result, struct error *error
 
 static int fail(const struct store *store, int result, struct error *error)
 {
-	error_set(error, "%s", error_name(result));
-	return blame_file(store, result, error);
+	return blame_file(store, error_from(error, result), error);
 }
 
 static int take_file(struct store *store, int fd, struct error *error)
@@ -145,7 +144,7 @@ int store_open(const struct store_options *options, int64_t wall_ns, struct stor
 		return -ENOMEM;
 	}
 	made->fd = made->folder.fd = -1;
-	made->is_stream = strcmp(options->path, "-") == 0;
+	made->is_stream = path_is_stream(options->path);
 	made->wall_ns = wall_ns;
 	span_copy(span_of(options->path), made->path, sizeof made->path);
 

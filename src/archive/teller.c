@@ -2,6 +2,7 @@
 
 #include "proctop/base/array.h"
 #include "proctop/base/clock.h"
+#include "proctop/base/error.h"
 #include "proctop/base/file.h"
 
 #define QUIET_NS (500 * NS_PER_MS)
@@ -50,13 +51,10 @@ void teller_clear(struct teller *teller)
 
 void teller_say(struct teller *teller, struct span lines)
 {
-	char line[1024];
-
 	while (lines.length) {
 		const struct span words = span_cut(&lines, '\n');
 
 		teller_clear(teller);
-		string_printf(line, sizeof line, "proctop: %.*s\n", SPAN_ARG(words));
-		file_write(teller->fd, span_of(line));
+		error_say(teller->fd, "%.*s", SPAN_ARG(words));
 	}
 }

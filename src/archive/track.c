@@ -195,8 +195,7 @@ static bool breaks_off(struct span frame, const struct frame_header *header)
 
 	return frame.length < frame_size(header) &&
 	       (frame.length <= FRAME_HEADER_SIZE ||
-		frame_header_find((struct span){ frame.at + 1, frame.length - 1 }, &offset,
-				  &within) == -EAGAIN);
+		frame_header_find(span_after(frame, 1), &offset, &within) == -EAGAIN);
 }
 
 /* Of the frame at the track's place. 0 if it breaks off; 1 if it has been used or passed. */

@@ -131,14 +131,10 @@ static int follow_recipe(const struct undo *undo, struct recipe recipe, struct h
 static int restore_hosts(const struct undo *undo, const struct snapshot *newer,
 			 struct snapshot *older)
 {
-	struct snapshot *carrier = snapshot_of_hosts(undo->host_count);
 	int result = 0;
 
-	if (!carrier)
+	if (!(older->hosts = host_list_new(undo->host_count)))
 		return -ENOMEM;
-	older->hosts = carrier->hosts;
-	carrier->hosts = NULL;
-	snapshot_drop(carrier);
 	for (size_t i = 0; i < undo->host_count && result == 0; i++) {
 		struct host host = undo->hosts[i].host;
 		const struct host same = same_host(newer, host.name, i);

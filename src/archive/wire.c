@@ -42,7 +42,7 @@ uint64_t wire_take_number(struct input *in)
 
 		number |= (uint64_t)(byte & (MORE_FOLLOWS - 1)) << 7 * i;
 		if (byte < MORE_FOLLOWS) {
-			in->rest = (struct span){ in->rest.at + i + 1, in->rest.length - i - 1 };
+			in->rest = span_after(in->rest, i + 1);
 			return number;
 		}
 	}
@@ -67,7 +67,7 @@ struct span wire_take_bytes(struct input *in)
 	}
 
 	const struct span bytes = { in->rest.at, (size_t)length };
-	in->rest = (struct span){ bytes.at + bytes.length, in->rest.length - bytes.length };
+	in->rest = span_after(in->rest, bytes.length);
 	return bytes;
 }
 
@@ -84,23 +84,4 @@ uint64_t wire_load(const char *at, size_t size)
 	for (size_t i = 0; i < size; i++)
 		number |= (uint64_t)(uint8_t)at[i] << 8 * i;
 	return number;
-}
-
-/* What four bits leave behind once they are shifted out. */
-#define CRC_BIT(crc) ((crc) >> 1 ^ ((crc)&1U) * 0xEDB88320U)
-#define CRC_NIBBLE(bits) CRC_BIT(CRC_BIT(CRC_BIT(CRC_BIT(bits))))
-#define CRC_FOUR(n) CRC_NIBBLE(n), CRC_NIBBLE((n) + 1), CRC_NIBBLE((n) + 2), CRC_NIBBLE((n) + 3)
-
-uint32_t wire_checksum(struct span bytes)
-{
-	static const uint32_t remainders[] = { CRC_FOUR(0U), CRC_FOUR(4U), CRC_FOUR(8U),
-					       CRC_FOUR(12U) };
-	uint32_t crc = UINT32_MAX;
-
-	for (size_t i = 0; i < bytes.length; i++) {
-		crc ^= (uint8_t)bytes.at[i];
-		crc = crc >> 4 ^ remainders[crc & 15];
-		crc = crc >> 4 ^ remainders[crc & 15];
-	}
-	return ~crc;
 }

@@ -24,6 +24,3 @@ struct span wire_take_bytes(struct input *in);
 /* Little-endian, in `size` bytes. */
 void wire_store(char *at, size_t size, uint64_t number);
 uint64_t wire_load(const char *at, size_t size);
-
-/* The CRC-32 of zlib and Ethernet. */
-uint32_t wire_checksum(struct span bytes);

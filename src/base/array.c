@@ -34,6 +34,22 @@ void *array_find(const void *key, const void *items, size_t count, size_t item_s
 	return count ? bsearch(key, items, count, item_size, compare) : NULL;
 }
 
+size_t array_bisect(const void *key, const void *items, size_t count, size_t item_size,
+		    bool (*is_before)(const void *item, const void *key))
+{
+	size_t low = 0;
+
+	for (size_t high = count; low < high;) {
+		const size_t middle = low + (high - low) / 2;
+
+		if (is_before((const char *)items + middle * item_size, key))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 int array_compare_ints(const void *left, const void *right)
 {
 	return COMPARE(*(const int *)left, *(const int *)right);

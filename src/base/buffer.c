@@ -19,6 +19,13 @@ void buffer_clear(struct buffer *buffer)
 	buffer->failed = false;
 }
 
+void buffer_shift(struct buffer *buffer, size_t count)
+{
+	buffer->length -= count;
+	if (count)
+		memmove(buffer->bytes, buffer->bytes + count, buffer->length);
+}
+
 bool buffer_reserve(struct buffer *buffer, size_t more)
 {
 	const size_t wanted = buffer->length + more + 1;
@@ -44,6 +51,12 @@ void buffer_add_span(struct buffer *buffer, struct span span)
 void buffer_add(struct buffer *buffer, const char *string)
 {
 	buffer_add_span(buffer, span_of(string));
+}
+
+void buffer_add_shown(struct buffer *buffer, struct span text, enum charset charset)
+{
+	while (text.length)
+		buffer_add_span(buffer, utf8_next(&text, charset).bytes);
 }
 
 void buffer_repeat(struct buffer *buffer, char byte, size_t count)

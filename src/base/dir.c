@@ -1,13 +1,12 @@
 #include "proctop/base/dir.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "proctop/base/span.h"
+#include "proctop/base/file.h"
 
 /* The kernel's struct linux_dirent64, which older C libraries do not declare. */
 struct kernel_entry {
@@ -22,14 +21,13 @@ int dir_open(struct dir *dir, int parent_fd, const char *path)
 {
 	dir->next = 0;
 	dir->filled = 0;
-	dir->fd = openat(parent_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return dir->fd < 0 ? -errno : 0;
+	dir->fd = file_open_dir(parent_fd, path);
+	return MIN(dir->fd, 0);
 }
 
 void dir_close(struct dir *dir)
 {
-	if (dir->fd >= 0)
-		close(dir->fd);
+	file_close(dir->fd);
 	dir->fd = -1;
 }
 

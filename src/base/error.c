@@ -8,6 +8,7 @@
 
 #include "proctop/base/array.h"
 #include "proctop/base/buffer.h"
+#include "proctop/base/file.h"
 #include "proctop/base/utf8.h"
 
 enum {
@@ -42,6 +43,34 @@ const char *error_name(int code)
 {
 	/* Messages are never translated here, so for a known code this is a constant. */
 	return strerror(abs(code));
+}
+
+int error_from(struct error *error, int code)
+{
+	error_set(error, "%s", error_name(code));
+	return -abs(code);
+}
+
+void error_say(int fd, const char *format, ...)
+{
+	char words[1024];
+	char line[sizeof words + sizeof "proctop: \n"];
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(words, sizeof words, format, arguments);
+	va_end(arguments);
+	file_write(fd, span_of(string_printf(line, sizeof line, "proctop: %s\n", words)));
+}
+
+bool error_is_denial(int code)
+{
+	return code == -EACCES || code == -EPERM;
+}
+
+bool error_is_shortage(int code)
+{
+	return code == -ENOMEM || code == -EMFILE || code == -ENFILE;
 }
 
 static bool same_letter(char a, char b)

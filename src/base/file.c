@@ -12,6 +12,16 @@ enum {
 	READ_STEP = 4096
 };
 
+bool path_is_stream(const char *path)
+{
+	return strcmp(path, "-") == 0;
+}
+
+bool path_names_file(const char *path)
+{
+	return path[0] && !path_is_stream(path);
+}
+
 int file_open(int dir_fd, const char *path)
 {
 	const int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -156,11 +166,21 @@ int file_write(int fd, struct span bytes)
 	return 0;
 }
 
-int line_reader_open(struct line_reader *reader, int dir_fd, const char *path)
+bool file_await(int fd, int timeout_ms)
 {
+	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, timeout_ms) > 0;
+}
+
+void line_reader_start(struct line_reader *reader, int fd)
+{
+	reader->fd = fd;
 	reader->unread = (struct span){ reader->bytes, 0 };
 	reader->in_long_line = false;
-	reader->fd = file_open(dir_fd, path);
+}
+
+int line_reader_open(struct line_reader *reader, int dir_fd, const char *path)
+{
+	line_reader_start(reader, file_open(dir_fd, path));
 	return MIN(reader->fd, 0);
 }
 

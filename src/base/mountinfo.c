@@ -18,14 +18,6 @@ bool mountinfo_line_parse(struct span line, struct mount *mount)
 	return mount->type.length > 0;
 }
 
-bool mount_has_option(const struct mount *mount, const char *option)
-{
-	for (struct span rest = mount->options; rest.length;)
-		if (span_is(span_cut(&rest, ','), option))
-			return true;
-	return false;
-}
-
 static bool is_octal(char digit)
 {
 	return digit >= '0' && digit <= '7';
@@ -66,7 +58,7 @@ bool mount_locate(const struct mount *mount, struct span inside, char out[PATH_M
 	    (inside.length > hidden && inside.at[hidden] != '/'))
 		return false;
 
-	const struct span shown = { inside.at + hidden, inside.length - hidden };
 	const size_t length = mount_unescape(mount->point, out).length;
-	return length < PATH_MAX && span_copy(shown, out + length, PATH_MAX - length);
+	return length < PATH_MAX &&
+	       span_copy(span_after(inside, hidden), out + length, PATH_MAX - length);
 }

@@ -15,19 +15,15 @@ static void sort_unique(int_array *numbers)
 
 static int add_range(struct span range, int highest, int_array *numbers)
 {
-	const bool has_end = span_has(range, '-');
 	uint64_t first;
 	uint64_t last;
 
-	if (!span_to_u64(span_cut(&range, '-'), &first))
-		return -EINVAL;
-	last = first;
-	if ((has_end && !span_to_u64(range, &last)) || last < first || last > (uint64_t)highest)
+	if (!span_to_range(range, &first, &last) || last > (uint64_t)highest)
 		return -EINVAL;
 	for (uint64_t number = first; number <= last; number++)
 		if (!ARRAY_PUSH(numbers, (int)number))
 			return -ENOMEM;
-	if (has_end) /* overlapping ranges must not pile up */
+	if (last > first) /* overlapping ranges must not pile up */
 		sort_unique(numbers);
 	return 0;
 }

@@ -63,7 +63,7 @@ static int replace(const char *path, struct span bytes, bool is_public, struct e
 	int result = trust_locate(path, is_public ? TRUST_TO_WRITE : TRUST_TO_SAVE, &at, error);
 
 	if (result == 0 && (result = replace_at(&at, bytes, is_public)) < 0)
-		error_set(error, "%s", error_name(result));
+		error_from(error, result);
 	file_close(at.folder_fd);
 	return result;
 }

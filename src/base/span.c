@@ -9,12 +9,6 @@ static bool is_blank(char byte)
 	return byte == ' ' || byte == '\t' || byte == '\n' || byte == '\r';
 }
 
-static void advance(struct span *span, size_t count)
-{
-	span->at += count;
-	span->length -= count;
-}
-
 struct span span_of(const char *string)
 {
 	return (struct span){ string, strlen(string) };
@@ -23,10 +17,15 @@ struct span span_of(const char *string)
 struct span span_trim(struct span span)
 {
 	while (span.length && is_blank(span.at[0]))
-		advance(&span, 1);
+		span = span_after(span, 1);
 	while (span.length && is_blank(span.at[span.length - 1]))
 		span.length--;
 	return span;
+}
+
+bool span_equals(struct span a, struct span b)
+{
+	return a.length == b.length && (!a.length || memcmp(a.at, b.at, a.length) == 0);
 }
 
 bool span_is(struct span span, const char *string)
@@ -75,6 +74,14 @@ bool span_has(struct span span, char byte)
 	return span.length && memchr(span.at, byte, span.length);
 }
 
+bool span_lists(struct span list, const char *word)
+{
+	while (list.length)
+		if (span_is(span_cut(&list, ','), word))
+			return true;
+	return false;
+}
+
 bool span_strip_prefix(struct span *span, const char *prefix)
 {
 	size_t i = 0;
@@ -83,7 +90,7 @@ bool span_strip_prefix(struct span *span, const char *prefix)
 		if (i == span->length || span->at[i] != prefix[i])
 			return false;
 	if (i)
-		advance(span, i);
+		*span = span_after(*span, i);
 	return true;
 }
 
@@ -105,20 +112,20 @@ struct span span_cut(struct span *rest, char separator)
 	const char *found = memchr(rest->at, separator, rest->length);
 	const struct span part = { rest->at, found ? (size_t)(found - rest->at) : rest->length };
 
-	advance(rest, part.length + (found ? 1 : 0));
+	*rest = span_after(*rest, part.length + (found ? 1 : 0));
 	return part;
 }
 
 struct span span_word(struct span *rest)
 {
 	while (rest->length && is_blank(rest->at[0]))
-		advance(rest, 1);
+		*rest = span_after(*rest, 1);
 
 	struct span word = { rest->at, 0 };
 	while (word.length < rest->length && !is_blank(word.at[word.length]))
 		word.length++;
 	if (word.length)
-		advance(rest, word.length);
+		*rest = span_after(*rest, word.length);
 	return word;
 }
 
@@ -167,6 +174,15 @@ bool span_to_i64(struct span span, int64_t *number)
 		return false;
 	*number = negative ? -(int64_t)size : (int64_t)size;
 	return true;
+}
+
+bool span_to_range(struct span span, uint64_t *first, uint64_t *last)
+{
+	const bool has_end = span_has(span, '-');
+	const struct span start = span_cut(&span, '-');
+
+	return span_to_u64(start, first) && span_to_u64(has_end ? span : start, last) &&
+	       *first <= *last;
 }
 
 bool span_to_decimal(struct span span, double *number)

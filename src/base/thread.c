@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 
+#include "proctop/base/array.h"
+#include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 
 /* Room for a name-service module, yet small enough for hundreds of stuck threads. */
@@ -20,7 +22,7 @@ int thread_start(void *(*run)(void *), void *argument)
 
 	/* A fault must still reach the handler that restores the terminal. */
 	sigfillset(&blocked);
-	for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
 		sigdelset(&blocked, faults[i]);
 
 	pthread_attr_init(&attributes);
@@ -31,6 +33,16 @@ int thread_start(void *(*run)(void *), void *argument)
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
 	return -result;
+}
+
+int thread_start_holding(void *(*run)(void *), void *argument, struct refcount *refs)
+{
+	refcount_hold(refs);
+
+	const int result = thread_start(run, argument);
+	if (result < 0)
+		refcount_drop(refs);
+	return result;
 }
 
 int bell_open(void)
@@ -81,6 +93,21 @@ int errand_start(struct errand *errand)
 bool errand_is_done(struct errand *errand)
 {
 	return atomic_load(&errand->done);
+}
+
+bool errand_await(struct errand *errand, int64_t patience_ns)
+{
+	const int64_t deadline_ns = clock_now_ns() + patience_ns;
+
+	while (!errand_is_done(errand) && clock_now_ns() < deadline_ns)
+		file_await(errand->done_fd, clock_ms_until(deadline_ns));
+	return errand_is_done(errand);
+}
+
+void errand_join(struct errand *errand)
+{
+	while (!errand_is_done(errand))
+		file_await(errand->done_fd, -1);
 }
 
 void errand_keep(struct errand *errand)

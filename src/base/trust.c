@@ -238,9 +238,7 @@ static int judge_end(const struct walk *walk)
 
 static int explain(int result, struct error *error)
 {
-	if (result < 0 && result != -EUNTRUSTED)
-		error_set(error, "%s", error_name(result));
-	return result;
+	return result < 0 && result != -EUNTRUSTED ? error_from(error, result) : result;
 }
 
 int trust_locate(const char *path, enum trust_purpose purpose, struct location *location,

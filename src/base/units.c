@@ -121,8 +121,7 @@ bool units_parse_bytes(struct span text, uint64_t *bytes)
 
 	if (!span_strip_suffix(&text, "iB"))
 		span_strip_suffix(&text, "B");
-	if (text.length &&
-	    units_parse_memory_unit((struct span){ text.at + text.length - 1, 1 }, &unit))
+	if (text.length && units_parse_memory_unit(span_after(text, text.length - 1), &unit))
 		text.length--;
 	else
 		unit = MEMORY_UNIT_AUTO;

@@ -45,7 +45,7 @@ static bool take_digits(struct span *rest, size_t least, size_t most, int64_t *n
 		count++;
 	if (count < least || !span_to_i64((struct span){ rest->at, count }, number))
 		return false;
-	*rest = (struct span){ rest->at + count, rest->length - count };
+	*rest = span_after(*rest, count);
 	return true;
 }
 
@@ -315,8 +315,7 @@ int when_parse(struct span text, const struct when_context *context, struct when
 	const bool fits = span_copy(span_trim(text), lower, sizeof lower);
 
 	for (char *letter = lower; *letter; letter++)
-		if (*letter >= 'A' && *letter <= 'Z')
-			*letter += 'a' - 'A';
+		*letter = lower_case(*letter);
 	if (fits && parse_relative(span_of(lower), context, &when->first_ns)) {
 		when->last_ns = when->first_ns;
 		return 0;

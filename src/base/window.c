@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -90,7 +89,7 @@ int window_adopt(struct window *window, int fd)
 
 int window_open(struct window *window, int dir_fd, const char *path)
 {
-	if (strcmp(path, "-") != 0)
+	if (!path_is_stream(path))
 		return window_adopt(window, file_open(dir_fd, path));
 
 	const int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -205,10 +204,7 @@ static void forget_before(struct window *window, uint64_t offset)
 	struct buffer *held = &window->held;
 	const size_t gone = (size_t)MIN(offset - window->held_offset, held->length);
 
-	if (!gone)
-		return;
-	memmove(held->bytes, held->bytes + gone, held->length - gone);
-	held->length -= gone;
+	buffer_shift(held, gone);
 	window->held_offset += gone;
 }
 
@@ -231,7 +227,7 @@ static int hold_from_stream(struct window *window, uint64_t offset, size_t lengt
 		} else if (!got) {
 			break;
 		} else if (errno == EAGAIN) {
-			poll(&(struct pollfd){ .fd = window->fd, .events = POLLIN }, 1, -1);
+			file_await(window->fd, -1);
 		} else if (errno != EINTR) {
 			return -errno;
 		}
@@ -246,8 +242,7 @@ static struct span held_from(const struct window *window, uint64_t offset)
 	if (offset < window->held_offset || offset - window->held_offset >= held->length)
 		return span_of("");
 
-	const size_t skipped = (size_t)(offset - window->held_offset);
-	return (struct span){ held->bytes + skipped, held->length - skipped };
+	return span_after(buffer_span(held), (size_t)(offset - window->held_offset));
 }
 
 int window_read(struct window *window, uint64_t offset, size_t length, struct span *bytes)
@@ -265,5 +260,5 @@ int window_read(struct window *window, uint64_t offset, size_t length, struct sp
 bool window_await(const struct window *window, uint64_t offset, int timeout_ms)
 {
 	return !window->is_stream || held_from(window, offset).length ||
-	       poll(&(struct pollfd){ .fd = window->fd, .events = POLLIN }, 1, timeout_ms) > 0;
+	       file_await(window->fd, timeout_ms);
 }

@@ -98,7 +98,7 @@ void collector_close(struct collector *collector)
 
 int collector_check(struct collector *collector, int result)
 {
-	if (result == -ENOMEM || result == -EMFILE || result == -ENFILE)
+	if (error_is_shortage(result))
 		collector->failure = result;
 	return result;
 }

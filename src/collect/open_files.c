@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proctop/base/dir.h"
 #include "proctop/base/number_list.h"
 #include "proctop/procfs/node_files.h"
 #include "proctop/procfs/task_files.h"

@@ -82,7 +82,7 @@ static void try_other_user(struct survey *survey, int proc_fd, const int_array *
 		    directory.st_uid == geteuid())
 			continue;
 		result = try_open(proc_fd, proc_path(pids->items[i], 0, "environ").text, "");
-		if (result == 0 || result == -EACCES || result == -EPERM)
+		if (result == 0 || error_is_denial(result))
 			break;
 		result = geteuid() == 0 ? 0 : -EACCES;
 	}

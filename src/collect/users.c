@@ -132,8 +132,7 @@ int users_publish(struct users *users, struct snapshot *snapshot)
 		}
 		users->published = list;
 	}
-	refcount_hold(&users->published->refs);
-	snapshot->users = users->published;
+	snapshot->users = user_list_hold(users->published);
 	return 0;
 }
 

@@ -153,7 +153,7 @@ static uint32_t memory_mark(const struct task *draft)
 	uint64_t mark = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		mark = (mark + (uint64_t)draft->fields[fields[i]]) * UINT64_C(0x9e3779b97f4a7c15);
+		mark = hash_mix(mark, (uint64_t)draft->fields[fields[i]]);
 	return (uint32_t)(mark >> 32);
 }
 

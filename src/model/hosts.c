@@ -2,16 +2,16 @@
 
 #include <stdlib.h>
 
+struct host_list *host_list_new(size_t capacity)
+{
+	return calloc(1, sizeof(struct host_list) + capacity * sizeof(struct host));
+}
+
 struct snapshot *snapshot_of_hosts(size_t capacity)
 {
-	struct snapshot *snapshot = snapshot_new();
+	struct snapshot *snapshot = snapshot_new_empty();
 
-	if (!snapshot)
-		return NULL;
-	snapshot->hosts = calloc(1, sizeof *snapshot->hosts + capacity * sizeof(struct host));
-	snapshot->processes = task_list_new(0);
-	snapshot->users = user_list_new(0);
-	if (snapshot->hosts && snapshot->processes && snapshot->users)
+	if (snapshot && (snapshot->hosts = host_list_new(capacity)))
 		return snapshot;
 	snapshot_drop(snapshot);
 	return NULL;

@@ -13,6 +13,17 @@ struct snapshot *snapshot_new(void)
 	return snapshot;
 }
 
+struct snapshot *snapshot_new_empty(void)
+{
+	struct snapshot *snapshot = snapshot_new();
+
+	if (snapshot && (snapshot->processes = task_list_new(0)) &&
+	    (snapshot->users = user_list_new(0)))
+		return snapshot;
+	snapshot_drop(snapshot);
+	return NULL;
+}
+
 struct snapshot *snapshot_hold(struct snapshot *snapshot)
 {
 	refcount_hold(&snapshot->refs);
@@ -39,6 +50,13 @@ struct user_list *user_list_new(size_t capacity)
 
 	if (list)
 		refcount_init(&list->refs);
+	return list;
+}
+
+struct user_list *user_list_hold(struct user_list *list)
+{
+	if (list)
+		refcount_hold(&list->refs);
 	return list;
 }
 

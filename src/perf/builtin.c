@@ -118,7 +118,7 @@ bool builtin_at(size_t index, struct builtin *builtin)
 static bool take_word(struct span *rest, const char *word)
 {
 	const struct span start = { rest->at, MIN(span_of(word).length, rest->length) };
-	struct span after = { rest->at + start.length, rest->length - start.length };
+	struct span after = span_after(*rest, start.length);
 
 	if (!span_is_any_case(start, word) ||
 	    (after.length && !(span_strip_prefix(&after, "-") && after.length)))

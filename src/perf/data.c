@@ -44,7 +44,7 @@ static int open_in_directory(struct perf_data *data, int dir_fd, int number, str
 	char name[32] = "data";
 
 	if (!part)
-		return error_set(error, "%s", error_name(ENOMEM));
+		return error_from(error, ENOMEM);
 	if (number >= 0)
 		string_append(name, sizeof name, ".%d", number);
 
@@ -157,10 +157,10 @@ static int open_data(const char *path, struct span bytes, struct perf_data **ope
 	*opened = NULL;
 	if (!data || !add_part(data, -1)) {
 		perf_data_close(data);
-		return error_set(error, "%s", error_name(ENOMEM));
+		return error_from(error, ENOMEM);
 	}
 	string_printf(data->path, sizeof data->path, "%s",
-		      path && strcmp(path, "-") != 0 ? path : "standard input");
+		      path && !path_is_stream(path) ? path : "standard input");
 	if (path)
 		result = open_path(data, path, error);
 	else
@@ -262,7 +262,7 @@ static int start_merging(struct perf_data *data, struct error *error)
 			return result;
 		if (part->head &&
 		    !run_heap_add(&data->heads, (struct record_run){ part->head->time_ns, i, 0 }))
-			return error_set(error, "%s", error_name(ENOMEM));
+			return error_from(error, ENOMEM);
 	}
 	return 0;
 }

@@ -80,14 +80,6 @@ static inline int split_record(const struct data_stream *stream, struct span byt
 	return header.size <= bytes.length;
 }
 
-static void drop(struct span *span, uint64_t length)
-{
-	const size_t dropped = (size_t)MIN(length, span->length);
-
-	span->at += dropped;
-	span->length -= dropped;
-}
-
 /* 1 if at least `length` bytes lie ahead, 0 if the file ends before that. */
 static int read_ahead(struct data_stream *stream, size_t length, struct error *error)
 {
@@ -143,7 +135,7 @@ static int next_in_file(struct data_stream *stream, struct raw_record *record, s
 	if (result < 0)
 		return result;
 	stream->offset += record->bytes.length;
-	drop(&stream->ahead, record->bytes.length);
+	stream->ahead = span_after(stream->ahead, record->bytes.length);
 	if (record->type == TYPE_AUXTRACE || record->type == TYPE_TRACING_DATA)
 		return skip_payload(stream, record, error);
 	return 1;
@@ -208,7 +200,7 @@ static int next_in_chunk(struct data_stream *stream, struct raw_record *record, 
 			return result;
 	}
 	if (result > 0)
-		drop(&stream->unpacked, record->bytes.length);
+		stream->unpacked = span_after(stream->unpacked, record->bytes.length);
 	return result;
 }
 

@@ -134,11 +134,6 @@ static enum refusal diagnose_denial(struct diagnosis *diagnosis, const struct pe
 	return standing->paranoid > PARANOID_FOR_TASK ? REFUSAL_PARANOID_TASK : REFUSAL_POLICY;
 }
 
-bool error_is_denial(int error)
-{
-	return error == -EACCES || error == -EPERM;
-}
-
 enum refusal diagnose(struct diagnosis *diagnosis, const struct perf_host *host,
 		      struct target target, bool wants_kernel, int error)
 {

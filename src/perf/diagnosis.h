@@ -1,6 +1,7 @@
 /* From the few errors of perf_event_open to their many causes. */
 #pragma once
 
+#include "proctop/base/error.h"
 #include "proctop/model/counters.h"
 #include "proctop/perf/target.h"
 
@@ -23,9 +24,6 @@ struct diagnosis {
 	bool has_owner;
 	enum refusal owner; /* what the task's owner is to us, if an obstacle */
 };
-
-/* Whether an error says "not you", as opposed to "not that". */
-bool error_is_denial(int error);
 
 /* For an error of perf_event_open, or of a file on the way to it. */
 enum refusal diagnose(struct diagnosis *diagnosis, const struct perf_host *host,

@@ -37,8 +37,7 @@ static struct span take_item(struct span *rest, bool *has_more)
 		in_braces = byte == '{' || (in_braces && byte != '}');
 	}
 	*has_more = item.length < rest->length;
-	*rest = (struct span){ item.at + item.length + *has_more,
-			       rest->length - item.length - *has_more };
+	*rest = span_after(*rest, item.length + *has_more);
 	return span_trim(item);
 }
 
@@ -196,10 +195,8 @@ static int parse(struct parser *parser, struct span text, struct event_list **li
 
 	*list = NULL;
 	parser->list = event_list_new();
-	if (!parser->list) {
-		error_set(parser->error, "%s", error_name(ENOMEM));
-		return -ENOMEM;
-	}
+	if (!parser->list)
+		return error_from(parser->error, ENOMEM);
 	if (!span_trim(text).length)
 		text = span_of(event_sets[0].name);
 	for (bool has_more = true; has_more && result == 0;)

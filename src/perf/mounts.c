@@ -31,7 +31,7 @@ static int find(const struct perf_host *host, const struct wanted_mount *wanted,
 			continue;
 		for (size_t i = 0; i < count && i <= best; i++) {
 			if (!span_is(mount.type, wanted[i].type) ||
-			    (wanted[i].option && !mount_has_option(&mount, wanted[i].option)))
+			    (wanted[i].option && !span_lists(mount.options, wanted[i].option)))
 				continue;
 			if (i < best || !is_found)
 				is_found = mount_locate(&mount, span_of(wanted[i].inside), located);

@@ -74,14 +74,10 @@ static int place_bits(struct event_code *code, struct span format, uint64_t valu
 	if (!config)
 		return -ENOTSUP;
 	while (format.length) {
-		struct span range = span_cut(&format, ',');
 		uint64_t first;
 		uint64_t last;
 
-		if (!span_to_u64(span_cut(&range, '-'), &first))
-			return -ENOTSUP;
-		last = first;
-		if ((range.length && !span_to_u64(range, &last)) || last >= CONFIG_BITS)
+		if (!span_to_range(span_cut(&format, ','), &first, &last) || last >= CONFIG_BITS)
 			return -ENOTSUP;
 		for (uint64_t bit = first; bit <= last; bit++, value >>= 1)
 			*config = (*config & ~(UINT64_C(1) << bit)) | (value & 1) << bit;
@@ -149,9 +145,8 @@ static bool has_term(struct span terms, struct span name)
 {
 	while (terms.length) {
 		struct span term = span_trim(span_cut(&terms, ','));
-		const struct span found = span_cut(&term, '=');
 
-		if (found.length == name.length && memcmp(found.at, name.at, name.length) == 0)
+		if (span_equals(span_cut(&term, '='), name))
 			return true;
 	}
 	return false;

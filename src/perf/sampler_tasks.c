@@ -19,25 +19,15 @@ enum {
 	RIVALS_UNTIL_TAKEOVER = 8,
 };
 
-static size_t place_among(const int_array *ids, pid_t id)
+static bool is_lower(const void *id, const void *than)
 {
-	size_t low = 0;
-
-	for (size_t high = ids->count; low < high;) {
-		const size_t middle = (low + high) / 2;
-
-		if (ids->items[middle] < id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return *(const pid_t *)id < *(const pid_t *)than;
 }
 
 /* Without memory the thread may be opened again, which the claims make harmless. */
 static void cover(int_array *covered, pid_t tid)
 {
-	const size_t place = place_among(covered, tid);
+	const size_t place = ARRAY_BISECT(covered, &tid, is_lower);
 
 	if (number_list_has(covered, tid) || !ARRAY_RESERVE(covered, covered->count + 1))
 		return;
@@ -48,7 +38,7 @@ static void cover(int_array *covered, pid_t tid)
 
 static void uncover(int_array *covered, pid_t tid)
 {
-	const size_t place = place_among(covered, tid);
+	const size_t place = ARRAY_BISECT(covered, &tid, is_lower);
 
 	if (number_list_has(covered, tid))
 		memmove(covered->items + place, covered->items + place + 1,

@@ -24,7 +24,7 @@ enum refusal tracefs_open(struct tracefs *tracefs, const struct perf_host *host)
 	tracefs_close(tracefs);
 	if (result == -EMFILE || result == -ENFILE)
 		return REFUSAL_DESCRIPTORS;
-	return result == -EACCES || result == -EPERM ? REFUSAL_TRACEFS_DENIED : REFUSAL_NO_TRACEFS;
+	return error_is_denial(result) ? REFUSAL_TRACEFS_DENIED : REFUSAL_NO_TRACEFS;
 }
 
 void tracefs_close(struct tracefs *tracefs)

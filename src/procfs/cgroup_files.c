@@ -216,10 +216,7 @@ static bool lists_controller_of(struct span list, enum hierarchy hierarchy)
 		[HIERARCHY_CPUSET] = "cpuset",
 	};
 
-	while (list.length)
-		if (span_is(span_cut(&list, ','), controllers[hierarchy]))
-			return true;
-	return false;
+	return span_lists(list, controllers[hierarchy]);
 }
 
 bool cgroup_line_is_of(struct cgroup_line line, enum hierarchy hierarchy)

@@ -125,7 +125,7 @@ static bool copy_name(const struct attempt *attempt, unsigned flags, char out[JO
 		if (byte <= ' ' || byte > '~')
 			break;
 		out[length++] = (char)(byte == '_' && flags & RULE_DASHES ? '-' : byte);
-		rest = (struct span){ rest.at + taken, rest.length - taken };
+		rest = span_after(rest, taken);
 	}
 	out[rest.length ? 0 : length] = '\0';
 	return out[0];

@@ -52,7 +52,7 @@ bool stat_parse(struct span text, struct task_stat *stat)
 	if (!open || !close || close < open)
 		return false;
 
-	struct span rest = { close + 1, text.length - (size_t)(close + 1 - text.at) };
+	struct span rest = span_after(text, (size_t)(close + 1 - text.at));
 	const struct span state = span_word(&rest);
 	if (state.length != 1 || (state.at[0] | 0x20) < 'a' || (state.at[0] | 0x20) > 'z')
 		return false;
@@ -230,8 +230,7 @@ struct span cgroup_join_paths(struct span text, char *out, size_t size)
 	for (struct cgroup_line line; cgroup_next_line(&text, &line);) {
 		const struct span path = line.path;
 
-		if (path.length < 2 || length + path.length >= size ||
-		    (path.length == last.length && memcmp(path.at, last.at, path.length) == 0))
+		if (path.length < 2 || length + path.length >= size || span_equals(path, last))
 			continue;
 		memcpy(out + length, path.at, path.length);
 		length += path.length;

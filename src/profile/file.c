@@ -139,10 +139,9 @@ static int file_demand(struct source *source, const struct demand *demand, uint6
 /* Takes over the profile. */
 static int wrap(const struct file_source *file, struct profile *profile, struct snapshot **snapshot)
 {
-	struct snapshot *made = snapshot_new();
+	struct snapshot *made = snapshot_new_empty();
 
-	if (!made || !(made->processes = task_list_new(0)) || !(made->users = user_list_new(0))) {
-		snapshot_drop(made);
+	if (!made) {
 		profile_drop(profile);
 		return -ENOMEM;
 	}
@@ -206,11 +205,7 @@ static int start_reading(struct file_source *file)
 	if (result < 0)
 		return result;
 	publish(file, NULL);
-	refcount_hold(&file->refs);
-	result = thread_start(read_all, file);
-	if (result < 0)
-		refcount_drop(&file->refs);
-	return result;
+	return thread_start_holding(read_all, file, &file->refs);
 }
 
 int profile_file_open(const char *path, struct source **source, struct error *error)

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "proctop/base/span.h"
+
 enum {
 	LOOKUP_MISSING = -1
 };
@@ -28,10 +30,7 @@ struct lookup {
 
 static inline size_t lookup_hash(struct lookup_key key)
 {
-	uint64_t hash = key.first * UINT64_C(0x9e3779b97f4a7c15) + key.second;
-
-	hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
-	return (size_t)(hash ^ hash >> 32);
+	return (size_t)hash_mix(hash_mix(0, key.first), key.second);
 }
 
 static inline bool lookup_key_equal(struct lookup_key a, struct lookup_key b)

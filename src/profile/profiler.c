@@ -1,7 +1,6 @@
 #include "proctop/profile/profiler.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -152,10 +151,10 @@ static void *run(void *argument)
 
 	while (!profiler->is_stopped) {
 		work(profiler);
-		poll(&(struct pollfd){ .fd = profiler->bell_fd, .events = POLLIN }, 1,
-		     profiler->state.refusal
-			     ? -1
-			     : clock_ms_until(profiler->drained_ns + profiler->state.drain_ns));
+		file_await(profiler->bell_fd, profiler->state.refusal
+						      ? -1
+						      : clock_ms_until(profiler->drained_ns +
+								       profiler->state.drain_ns));
 		bell_clear(profiler->bell_fd);
 	}
 	record_queue_free(&profiler->queue);
@@ -190,11 +189,9 @@ struct profiler *profiler_start(struct perf_host *host, const struct profile_dem
 	profiler->host = host;
 	profiler->bell_fd = bell_open();
 	profiler->digest = digest_new(&(struct symbols_options){ .is_live = true });
-	if (profiler->bell_fd >= 0 && profiler->digest && profiler_follow(profiler, demand) == 0) {
-		if (thread_start(run, profiler_hold(profiler)) == 0)
-			return profiler;
-		refcount_drop(&profiler->refs);
-	}
+	if (profiler->bell_fd >= 0 && profiler->digest && profiler_follow(profiler, demand) == 0 &&
+	    thread_start_holding(run, profiler, &profiler->refs) == 0)
+		return profiler;
 	digest_free(profiler->digest);
 	profiler_drop(profiler);
 	return NULL;

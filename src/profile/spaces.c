@@ -109,25 +109,14 @@ void spaces_end_thread(struct spaces *spaces, pid_t tid)
 	*oldest = tid;
 }
 
-/* The place of the first area that ends above the address. */
-static size_t first_above(const struct space *space, uint64_t address)
+static bool ends_up_to(const void *area, const void *address)
 {
-	size_t low = 0;
-
-	for (size_t high = space->areas.count; low < high;) {
-		const size_t middle = (low + high) / 2;
-
-		if (space->areas.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return ((const struct area *)area)->end <= *(const uint64_t *)address;
 }
 
 const struct area *space_area_at(const struct space *space, uint64_t address)
 {
-	const size_t place = first_above(space, address);
+	const size_t place = ARRAY_BISECT(&space->areas, &address, ends_up_to);
 
 	return place < space->areas.count && space->areas.items[place].start <= address
 		       ? &space->areas.items[place]
@@ -150,7 +139,7 @@ int spaces_map(struct spaces *spaces, struct space *space, struct area area)
 		return -ENOMEM;
 
 	struct area *all = space->areas.items;
-	const size_t first = first_above(space, area.start);
+	const size_t first = ARRAY_BISECT(&space->areas, &area.start, ends_up_to);
 	size_t end = first;
 	struct area pieces[3];
 	size_t count = 0;

@@ -2,16 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 
 #include "proc_maps.h"
+#include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 
+/* The rings hold about this much. Where one read has hung, others often do. */
+#define MAPS_PATIENCE_NS (2 * NS_PER_S)
+#define MAPS_HURRIED_NS (50 * NS_PER_MS)
+
 enum {
-	/* The rings hold about this much. Where one read has hung, others often do. */
-	MAPS_PATIENCE_MS = 2000,
-	MAPS_HURRIED_MS = 50,
 	IMAGE_LIMIT = 1 << 16,
 };
 
@@ -68,7 +69,7 @@ static void finish_reading(struct tracker *tracker, struct maps_reading *reading
 	struct space *space = spaces_find(&tracker->spaces, reading->pid);
 	struct mapping mapping;
 
-	if (reading->result == -EACCES || reading->result == -EPERM)
+	if (error_is_denial(reading->result))
 		error_set(&tracker->warning,
 			  "no function names in PID %d: only its owner and root may read its maps",
 			  reading->pid);
@@ -80,21 +81,17 @@ static void finish_reading(struct tracker *tracker, struct maps_reading *reading
 
 static void read_mappings(struct tracker *tracker, const struct space_thread *thread)
 {
+	const int64_t patience_ns = tracker->stuck_count ? MAPS_HURRIED_NS : MAPS_PATIENCE_NS;
 	struct maps_reading *reading = tracker->stuck_count < TRACKER_STUCK_LIMIT
 					       ? maps_reading_start(thread->space->pid, thread->tid)
 					       : NULL;
 
-	if (reading)
-		poll(&(struct pollfd){ .fd = reading->errand.done_fd, .events = POLLIN }, 1,
-		     tracker->stuck_count ? MAPS_HURRIED_MS : MAPS_PATIENCE_MS);
-	if (reading && errand_is_done(&reading->errand)) {
-		finish_reading(tracker, reading);
-		return;
-	}
-	if (reading)
-		tracker->stuck[tracker->stuck_count++] = reading;
-	else
+	if (!reading)
 		note_shortage(tracker);
+	else if (errand_await(&reading->errand, patience_ns))
+		finish_reading(tracker, reading);
+	else
+		tracker->stuck[tracker->stuck_count++] = reading;
 }
 
 void tracker_catch_up(struct tracker *tracker)

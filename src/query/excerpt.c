@@ -44,8 +44,7 @@ static struct snapshot *copy_but_processes(const struct snapshot *whole)
 	memcpy((char *)copy + first, (const char *)whole + first,
 	       offsetof(struct snapshot, processes) - first);
 	copy->detail = whole->detail;
-	if ((copy->users = whole->users))
-		refcount_hold(&copy->users->refs);
+	copy->users = user_list_hold(whole->users);
 	if ((copy->counters = whole->counters))
 		refcount_hold(&copy->counters->refs);
 	for (size_t i = 0; i < LIST_COUNT; i++)

@@ -57,22 +57,16 @@ void inquiry_want(struct inquiry *inquiry, const struct task *task, origin_set o
 	(void)ARRAY_PUSH(&inquiry->present.leads, lead);
 }
 
-static uint64_t mix(uint64_t hash, uint64_t number)
-{
-	hash = (hash ^ number) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 29;
-}
-
 static uint64_t key_of(const struct inquiry *inquiry, struct concern concern)
 {
-	const uint64_t key = mix(mix(1, inquiry->kind), inquiry->frame->host_id);
+	const uint64_t key = hash_mix(hash_mix(1, inquiry->kind), inquiry->frame->host_id);
 	const struct item *holder = concern.holder;
 
 	if (!holder && !concern.group)
-		return mix(mix(key, (uint64_t)concern.process->id.pid),
-			   (uint64_t)concern.process->id.start_ns);
-	return mix(mix(key, concern.group),
-		   holder ? row_hash(text_chars(holder->name), holder->kind) : 0);
+		return hash_mix(hash_mix(key, (uint64_t)concern.process->id.pid),
+				(uint64_t)concern.process->id.start_ns);
+	return hash_mix(hash_mix(key, concern.group),
+			holder ? row_hash(text_chars(holder->name), holder->kind) : 0);
 }
 
 static int compare_suspicions(const void *left, const void *right)

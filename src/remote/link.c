@@ -110,10 +110,8 @@ static void send_unsent(struct link *link)
 
 	if (sent < 0 && errno != EAGAIN) /* its output will end too, and tell why */
 		unsent->length = 0;
-	if (sent <= 0)
-		return;
-	unsent->length -= (size_t)sent;
-	memmove(unsent->bytes, unsent->bytes + sent, unsent->length);
+	if (sent > 0)
+		buffer_shift(unsent, (size_t)sent);
 }
 
 /* Most changes of the demand concern a few nodes, and the others are left in peace. */
@@ -125,8 +123,7 @@ static void add_demand(struct link *link, const struct link_terms *terms, int64_
 	orders_write_demand(&terms->demand, link->place, unsent);
 	if (unsent->failed)
 		return;
-	if (unsent->length == link->demand.length &&
-	    !memcmp(unsent->bytes, link->demand.bytes, unsent->length)) {
+	if (span_equals(buffer_span(unsent), buffer_span(&link->demand))) {
 		unsent->length = 0;
 		return;
 	}

@@ -62,19 +62,9 @@ static void write_task(struct buffer *out, const char *word, struct task_id id)
 	buffer_printf(out, "%s %d %d %" PRId64 "\n", word, id.pid, id.tid, id.start_ns);
 }
 
-static size_t first_want_of(const struct demand *demand, unsigned host)
+static bool is_of_earlier_host(const void *want, const void *host)
 {
-	size_t low = 0;
-
-	for (size_t high = demand->wants.count; low < high;) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (demand->wants.items[middle].host < host)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return ((const struct want *)want)->host < *(const unsigned *)host;
 }
 
 static void write_counted(const struct demand *demand, unsigned host, struct buffer *out)
@@ -106,7 +96,7 @@ void orders_write_demand(const struct demand *demand, unsigned host, struct buff
 					   : ~(1U << LIST_MAPPINGS | 1U << LIST_FILES)));
 	if (demand->detail.pid && demand->detail_host == host)
 		write_task(out, "detail", demand->detail);
-	for (size_t i = first_want_of(demand, host);
+	for (size_t i = ARRAY_BISECT(&demand->wants, &host, is_of_earlier_host);
 	     i < demand->wants.count && demand->wants.items[i].host == host; i++) {
 		const struct want *want = &demand->wants.items[i];
 

@@ -354,7 +354,7 @@ static int await_connections(struct source *source, struct error *error)
 	int result;
 
 	while ((result = remote_take(source, &snapshot)) == -EAGAIN)
-		poll(&(struct pollfd){ .fd = source->ready_fd, .events = POLLIN }, 1, -1);
+		file_await(source->ready_fd, -1);
 	if (result < 0)
 		error_set(error, "out of memory");
 	else

@@ -159,11 +159,6 @@ static int await_turn(const struct batch *batch, int64_t due_ns)
 					  : rest_until(batch, due_ns);
 }
 
-static bool is_passing(int result)
-{
-	return result == -ENOMEM || result == -EMFILE || result == -ENFILE;
-}
-
 static int64_t next_delay_ns(const struct batch *batch)
 {
 	const int64_t delay_ns = batch->query->spec->delay_ns;
@@ -211,7 +206,7 @@ static int run(struct batch *batch, bool *was_writing)
 		}
 		/* A shortage costs this report, and not the run; a replay would lose it unsaid. */
 		failures = result < 0 ? failures + 1 : 0;
-		if (is_passing(result) && !batch->source->is_recorded &&
+		if (error_is_shortage(result) && !batch->source->is_recorded &&
 		    failures < FAILURES_IN_A_ROW)
 			result = 0;
 	}

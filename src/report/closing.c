@@ -48,11 +48,10 @@ static void end_line(struct page *page, const char *title)
 	const enum charset charset = page->closing->spec->charset;
 
 	for (struct span rest = buffer_span(&page->line); rest.length; title = "") {
-		struct span part = utf8_wrap(&rest, LINE_CELLS - TITLE_CELLS, charset);
+		const struct span part = utf8_wrap(&rest, LINE_CELLS - TITLE_CELLS, charset);
 
 		buffer_printf(page->out, "  %-*s", TITLE_CELLS - 2, title);
-		while (part.length)
-			buffer_add_span(page->out, utf8_next(&part, charset).bytes);
+		buffer_add_shown(page->out, part, charset);
 		buffer_add(page->out, "\n");
 	}
 	page->line.length = 0;

@@ -1,6 +1,5 @@
 /* What a profile adds to batch output: its figures in JSON, its warnings, and a file's progress. */
 #include <errno.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include "json_object.h"
@@ -59,10 +58,7 @@ void profile_put_json(struct object *report, const struct query *query)
 
 static void warn(const char *text)
 {
-	char line[sizeof(struct error) + 32];
-
-	file_write(STDERR_FILENO,
-		   span_of(string_printf(line, sizeof line, "proctop: warning: %s\n", text)));
+	error_say(STDERR_FILENO, "warning: %s", text);
 }
 
 void profile_write_warnings(const struct query *query, enum format format, uint64_t *last_hash)
@@ -109,7 +105,7 @@ static int await_whole_file(struct query *query, struct source *source)
 	do {
 		struct snapshot *snapshot = NULL;
 
-		poll(&(struct pollfd){ .fd = source->ready_fd, .events = POLLIN }, 1, -1);
+		file_await(source->ready_fd, -1);
 		result = source->ops->take(source, &snapshot);
 		if (result < 0)
 			continue;

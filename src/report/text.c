@@ -1,7 +1,7 @@
 /* For people: a few lines about the node, then aligned columns. */
 #include <limits.h>
 
-#include "proctop/base/clock.h"
+#include "proctop/base/when.h"
 #include "proctop/query/cell.h"
 #include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
@@ -28,8 +28,7 @@ static void end_line(struct page *page)
 
 	while (span_strip_suffix(&rest, " "))
 		continue;
-	while (rest.length)
-		buffer_add_span(page->report->out, utf8_next(&rest, page->charset).bytes);
+	buffer_add_shown(page->report->out, rest, page->charset);
 	buffer_add(page->report->out, "\n");
 	page->line.length = 0;
 }
@@ -86,15 +85,11 @@ static void write_node_count(struct page *page, const struct host_list *list)
 static void write_summary(struct page *page)
 {
 	const struct snapshot *now = page->query->frame.now;
-	const time_t whole = now->wall_ns / NS_PER_S;
-	struct tm local;
-	char time[32] = "";
 
-	if (localtime_r(&whole, &local) && !strftime(time, sizeof time, "%F %T", &local))
-		time[0] = '\0';
 	if (now->hosts)
 		write_node_count(page, now->hosts);
-	buffer_printf(&page->line, "%s%s%s", now->host, now->host[0] ? "  " : "", time);
+	buffer_printf(&page->line, "%s%s%s", now->host, now->host[0] ? "  " : "",
+		      when_label(now->wall_ns, WHEN_IN_FULL).text);
 	add_figure(page, "  up ", FIGURE_UPTIME, UNIT_SECONDS);
 	add_figure(page, "  load ", FIGURE_LOAD_1, UNIT_RATIO);
 	add_figure(page, " ", FIGURE_LOAD_5, UNIT_RATIO);

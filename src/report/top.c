@@ -50,8 +50,7 @@ static void add_text(struct buffer *out, struct span text, int cells, enum chars
 {
 	const bool is_cut = utf8_cells(text, charset) > cells;
 
-	for (text = utf8_fit(text, cells - is_cut, charset); text.length;)
-		buffer_add_span(out, utf8_next(&text, charset).bytes);
+	buffer_add_shown(out, utf8_fit(text, cells - is_cut, charset), charset);
 	buffer_repeat(out, '+', is_cut);
 }
 

@@ -4,29 +4,22 @@
 
 #include "binary.h"
 #include "paths.h"
+#include "proctop/base/checksum.h"
 #include "proctop/base/trust.h"
 
-#define CRC32_POLYNOMIAL UINT32_C(0xEDB88320)
 #define MOST_SUMMED_BYTES (INT64_C(4) << 30)
 
 static uint32_t crc_of_file(int fd)
 {
-	uint32_t table[256];
-	uint8_t bytes[16384];
-	uint32_t crc = UINT32_MAX;
+	char bytes[16384];
+	uint32_t crc = 0;
 	ssize_t length;
 
-	for (uint32_t i = 0; i < ARRAY_SIZE(table); i++) {
-		table[i] = i;
-		for (int bit = 0; bit < CHAR_BIT; bit++)
-			table[i] = table[i] >> 1 ^ (table[i] & 1 ? CRC32_POLYNOMIAL : 0);
-	}
 	for (off_t at = 0;
 	     at < MOST_SUMMED_BYTES && (length = pread(fd, bytes, sizeof bytes, at)) > 0;
 	     at += length)
-		for (ssize_t i = 0; i < length; i++)
-			crc = crc >> CHAR_BIT ^ table[(uint8_t)crc ^ bytes[i]];
-	return ~crc;
+		crc = checksum_add(crc, (struct span){ bytes, (size_t)length });
+	return crc;
 }
 
 static bool belongs_to(const struct elf_file *debug, const struct elf_file *stripped)

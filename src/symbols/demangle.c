@@ -71,6 +71,6 @@ void demangle(struct demangler *demangler, struct span name, struct buffer *out)
 			readable = demangler->demangle(mangled, NULL, NULL, &status);
 	}
 	buffer_add_span(out, readable ? span_of(readable) : stem);
-	buffer_add_span(out, (struct span){ name.at + stem.length, name.length - stem.length });
+	buffer_add_span(out, span_after(name, stem.length));
 	free(readable);
 }

@@ -86,12 +86,12 @@ static int add_line(struct table *table, struct span line)
 /* Goes on from where the last call ended. Returns 1, as the table has changed. */
 static int read_lines(int fd, const struct stat *status, struct binary *binary)
 {
-	struct line_reader reader = { .fd = fd };
+	struct line_reader reader;
 	struct map_state *map = &binary->map;
 	struct span line;
 	int result = 0;
 
-	reader.unread.at = reader.bytes;
+	line_reader_start(&reader, fd);
 	if (lseek(fd, (off_t)map->read_bytes, SEEK_SET) < 0)
 		return -errno;
 	while (!result && map->read_bytes < (uint64_t)status->st_size &&

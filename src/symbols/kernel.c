@@ -2,7 +2,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 
@@ -148,8 +147,7 @@ static void get_listing(const struct symbols *symbols, struct listing *listing)
 		read_listing(&listing->errand);
 		return;
 	}
-	while (!errand_is_done(errand))
-		poll(&(struct pollfd){ .fd = errand->done_fd, .events = POLLIN }, 1, -1);
+	errand_join(errand);
 
 	struct listing *read = CONTAINER_OF(errand, struct listing, errand);
 	listing->result = read->result;

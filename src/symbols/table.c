@@ -80,25 +80,14 @@ void table_seal(struct table *table)
 	table->symbols.count = kept;
 }
 
-static size_t count_starts_up_to(const struct table *table, uint64_t address)
+static bool starts_up_to(const void *symbol, const void *address)
 {
-	size_t low = 0;
-	size_t high = table->symbols.count;
-
-	while (low < high) {
-		const size_t middle = low + (high - low) / 2;
-
-		if (table->symbols.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return ((const struct symbol *)symbol)->start <= *(const uint64_t *)address;
 }
 
 const char *table_find(const struct table *table, uint64_t address)
 {
-	const size_t count = count_starts_up_to(table, address);
+	const size_t count = ARRAY_BISECT(&table->symbols, &address, starts_up_to);
 	const struct symbol *best = NULL;
 
 	for (size_t back = 1; back <= MIN(count, MOST_OVERLAPS); back++) {

@@ -6,6 +6,7 @@
 #include "archive/wire.h"
 #include "proctop/archive/decoder.h"
 #include "proctop/archive/encoder.h"
+#include "proctop/base/checksum.h"
 #include "support/made_node.h"
 #include "support/test.h"
 
@@ -55,7 +56,7 @@ static void shorten(struct buffer *frame)
 	wire_store(padding_size, 4, wire_load(padding_size, 4) - 1);
 	frame->length--;
 	header.body_size--;
-	header.body_checksum = wire_checksum((struct span){ body, header.body_size });
+	header.body_checksum = checksum_add(0, (struct span){ body, header.body_size });
 	frame_header_store(&header, frame->bytes);
 }
 

@@ -4,6 +4,7 @@
 #include "proctop/archive/changes.h"
 #include "proctop/archive/decoder.h"
 #include "proctop/archive/encoder.h"
+#include "proctop/base/checksum.h"
 #include "proctop/base/clock.h"
 #include "story.h"
 #include "support/random.h"
@@ -216,7 +217,9 @@ static void test_a_header_gives_cpu_memory_and_findings_at_a_glance(void **state
 static void test_the_checksum_is_the_standard_one(void **state)
 {
 	(void)state;
-	assert_int_equal(wire_checksum(span_of("123456789")), 0xCBF43926);
+	assert_int_equal(checksum_add(0, span_of("123456789")), 0xCBF43926);
+	assert_int_equal(checksum_add(checksum_add(0, span_of("1234")), span_of("56789")),
+			 0xCBF43926);
 }
 
 int main(void)

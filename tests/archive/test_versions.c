@@ -5,6 +5,7 @@
 #include "archive/framing.h"
 #include "archive/wire.h"
 #include "proctop/archive/decoder.h"
+#include "proctop/base/checksum.h"
 #include "support/test.h"
 
 #define BYTES(literal) ((struct span){ literal, sizeof(literal) - 1 })
@@ -34,7 +35,7 @@ static void add_frame(struct buffer *out, struct frame_header header, struct spa
 	header.version = header.version ? header.version : FRAME_VERSION;
 	header.body_size = (uint32_t)packed.length;
 	header.plain_size = header.plain_size ? header.plain_size : (uint32_t)plain.length;
-	header.body_checksum = wire_checksum(packed);
+	header.body_checksum = checksum_add(0, packed);
 	frame_header_store(&header, bytes);
 	buffer_add_span(out, (struct span){ bytes, sizeof bytes });
 	buffer_add_span(out, packed);

@@ -13,6 +13,7 @@
 #include "fuzz.h"
 #include "proctop/archive/changes.h"
 #include "proctop/archive/decoder.h"
+#include "proctop/base/checksum.h"
 
 #include "proctop/archive/replay.h"
 #include "proctop/base/clock.h"
@@ -164,7 +165,7 @@ static void add_frame(struct span *input, size_t *full_at, struct buffer *out)
 	header.since_full = (uint32_t)(out->length - *full_at + (mischief & 2 ? mischief : 0));
 	header.plain_size = (uint32_t)plain.length;
 	header.body_size = (uint32_t)ZSTD_compress(body, room, plain.at, plain.length, 1);
-	header.body_checksum = wire_checksum((struct span){ body, header.body_size });
+	header.body_checksum = checksum_add(0, (struct span){ body, header.body_size });
 	frame_header_store(&header, body - FRAME_HEADER_SIZE);
 	out->length +=
 		frame_size(&header) - (mischief & 4 ? MIN(mischief, frame_size(&header)) : 0);

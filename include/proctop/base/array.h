@@ -36,6 +36,12 @@
 	array_find(key, (array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), \
 		   compare)
 
+#define ARRAY_BISECT(array, key, is_before)                                                    \
+	array_bisect(key, (array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), \
+		     is_before)
+
+typedef ARRAY_OF(int) int_array;
+
 typedef int compare_fn(const void *left, const void *right);
 
 /* Returns the moved items; on failure the old ones, with *capacity unchanged. */
@@ -47,6 +53,10 @@ void array_sort(void *items, size_t count, size_t item_size, compare_fn *compare
 /* As bsearch, but defined for an array that was never allocated. */
 void *array_find(const void *key, const void *items, size_t count, size_t item_size,
 		 compare_fn *compare);
+
+/* How many items are before the key, where all those come first. */
+size_t array_bisect(const void *key, const void *items, size_t count, size_t item_size,
+		    bool (*is_before)(const void *item, const void *key));
 
 int array_compare_ints(const void *left, const void *right);
 int array_compare_doubles(const void *left, const void *right);

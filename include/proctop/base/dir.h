@@ -6,8 +6,6 @@
 
 #include "proctop/base/array.h"
 
-typedef ARRAY_OF(int) int_array;
-
 struct dir {
 	int fd;
 	size_t next;

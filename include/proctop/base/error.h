@@ -16,6 +16,15 @@ __attribute__((format(printf, 2, 3))) int error_prefix(struct error *error, cons
 
 /* The words for an errno of either sign; safe on any thread. */
 const char *error_name(int code);
+/* Sets the text to those words, and returns the errno, negated. */
+int error_from(struct error *error, int code);
+/* Writes the line "proctop: ...". */
+__attribute__((format(printf, 2, 3))) void error_say(int fd, const char *format, ...);
+
+/* Whether a negative errno says "not you", as opposed to "not that". */
+bool error_is_denial(int code);
+/* Whether it is a lack of memory or descriptors, which may pass. */
+bool error_is_shortage(int code);
 
 /* Finds the valid name that is closest to a misspelt one. */
 struct nearest {

@@ -7,6 +7,11 @@
 #include "proctop/base/buffer.h"
 #include "proctop/base/span.h"
 
+/* Whether it is "-", which stands for standard input or output. */
+bool path_is_stream(const char *path);
+/* Whether it is neither that nor empty. */
+bool path_names_file(const char *path);
+
 int file_open(int dir_fd, const char *path);
 int file_open_dir(int dir_fd, const char *path);
 /* Takes a negative errno too, and does nothing with it. */
@@ -28,6 +33,8 @@ int file_read_value(int dir_fd, const char *path, char *out, size_t size);
 int file_read_number(int dir_fd, const char *path, int64_t *number);
 
 int file_write(int fd, struct span bytes);
+/* Whether it became readable in that time, or hung up. With -1, only a signal ends the wait. */
+bool file_await(int fd, int timeout_ms);
 
 /* Reads a file of any size line by line, in fixed memory. Overlong lines are cut. */
 struct line_reader {
@@ -38,6 +45,8 @@ struct line_reader {
 };
 
 int line_reader_open(struct line_reader *reader, int dir_fd, const char *path);
+/* The same from where an open descriptor stands. */
+void line_reader_start(struct line_reader *reader, int fd);
 /* 1 and the next line, which lasts until the next call; 0 at the end; or a negative errno. */
 int line_reader_next(struct line_reader *reader, struct span *line);
 void line_reader_close(struct line_reader *reader);

@@ -15,7 +15,6 @@ struct mount {
 };
 
 bool mountinfo_line_parse(struct span line, struct mount *mount);
-bool mount_has_option(const struct mount *mount, const char *option);
 
 /* In a path, the kernel writes white space and backslashes as a backslash and three digits. */
 struct span mount_unescape(struct span path, char out[PATH_MAX]);

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "proctop/base/dir.h"
+#include "proctop/base/array.h"
 #include "proctop/base/span.h"
 
 enum {

@@ -15,14 +15,30 @@ struct span {
 
 struct span span_of(const char *string);
 struct span span_trim(struct span span);
+bool span_equals(struct span a, struct span b);
 bool span_is(struct span span, const char *string);
 bool span_is_any_case(struct span span, const char *string);
 bool span_has(struct span span, char byte);
+/* Whether the word is one of a list such as "rw,memory". */
+bool span_lists(struct span list, const char *word);
+
+/* What follows the first `count` bytes, which must be there. */
+static inline struct span span_after(struct span span, size_t count)
+{
+	return (struct span){ span.at + count, span.length - count };
+}
+
 /* FNV-1a. */
 uint64_t span_hash(struct span span);
 
-/* Letter case is that of A to Z alone. The C library's follows the locale: Turkish has no I for i.
- */
+/* Folds one more number into a hash. */
+static inline uint64_t hash_mix(uint64_t hash, uint64_t number)
+{
+	hash = (hash ^ number) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 29;
+}
+
+/* Letter case is that of A to Z alone. The C library's follows the locale, as in Turkish. */
 char lower_case(char byte);
 int string_compare_any_case(const char *a, const char *b);
 const char *string_find_any_case(const char *text, const char *part);
@@ -41,6 +57,8 @@ struct span span_word(struct span *rest);
 bool span_to_u64(struct span span, uint64_t *number);
 bool span_to_i64(struct span span, int64_t *number);
 bool span_to_hex(struct span span, uint64_t *number);
+/* "2-5", or "2" for "2-2". */
+bool span_to_range(struct span span, uint64_t *first, uint64_t *last);
 /* Digits with an optional fraction, after a point or a comma. */
 bool span_to_decimal(struct span span, double *number);
 

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "proctop/base/refcount.h"
 
 /* Starts a detached thread with a small stack, to which no signal is delivered. */
 int thread_start(void *(*run)(void *), void *argument);
+/* The same with a reference for the thread to drop. */
+int thread_start_holding(void *(*run)(void *), void *argument, struct refcount *refs);
 
 /* An eventfd, by which one thread wakes another's poll(). */
 int bell_open(void);
@@ -26,6 +29,10 @@ struct errand {
 /* On failure the errand is destroyed. */
 int errand_start(struct errand *errand);
 bool errand_is_done(struct errand *errand);
+/* Whether it was done within that time. */
+bool errand_await(struct errand *errand, int64_t patience_ns);
+/* Waits however long it takes. */
+void errand_join(struct errand *errand);
 void errand_drop(struct errand *errand);
 /* The `destroy` of an errand that lasts until the process ends. */
 void errand_keep(struct errand *errand);

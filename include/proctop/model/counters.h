@@ -14,6 +14,7 @@
 enum {
 	EVENT_LIMIT = 32,
 	EVENT_NAME_SIZE = 96,
+	EVENT_SPELLING_SIZE = 4096,
 	/* Hybrid processors have a PMU for each kind of core. */
 	EVENT_CODE_LIMIT = 4,
 	EVENT_CPUS_SIZE = 1024,
@@ -122,6 +123,8 @@ struct event_list {
 	enum refusal hardware; /* why the default events are software ones, if they are */
 	size_t count;
 	struct event events[EVENT_LIMIT];
+	/* The text that gives the same names, modes and groups elsewhere, with sets written out. */
+	char spelling[EVENT_SPELLING_SIZE];
 };
 
 #define COUNTED_KINDS(X) \

@@ -41,6 +41,8 @@ void snapshot_add_host(struct snapshot *snapshot, const struct host *host);
 /* Of all its hosts, where it has any. */
 size_t snapshot_process_count(const struct snapshot *snapshot);
 
+/* With room for `capacity` hosts and none in it; NULL when memory runs out. */
+struct host_list *host_list_new(size_t capacity);
 void host_list_free(struct host_list *list);
 size_t host_list_count(const struct host_list *list, enum host_state state);
 

@@ -1,5 +1,4 @@
-/* Whatever is listed and is not a task: CPUs, devices, jobs, a process's mappings and open files.
- */
+/* What is listed and is not a task: CPUs, devices, jobs, a process's mappings and open files. */
 #pragma once
 
 #include <stddef.h>
@@ -133,6 +132,8 @@ enum alloc_field {
 enum {
 	ITEM_FIELD_COUNT = ALLOC_FIELD_COUNT
 };
+
+_Static_assert(ITEM_FIELD_COUNT <= 16, "struct item has one bit of `known` for each field");
 
 /* Its kind, number and name together tell it from the others, from one snapshot to the next. */
 struct item {

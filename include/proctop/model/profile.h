@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "proctop/base/dir.h"
+#include "proctop/base/array.h"
 #include "proctop/base/error.h"
 #include "proctop/model/counters.h"
 

@@ -119,10 +119,14 @@ struct snapshot {
 };
 
 struct snapshot *snapshot_new(void);
+/* The same with empty lists of processes and users. */
+struct snapshot *snapshot_new_empty(void);
 struct snapshot *snapshot_hold(struct snapshot *snapshot);
 void snapshot_drop(struct snapshot *snapshot);
 
 /* With room for `capacity` users and none in it. */
 struct user_list *user_list_new(size_t capacity);
+/* These two take NULL too. */
+struct user_list *user_list_hold(struct user_list *list);
 void user_list_drop(struct user_list *list);
 const struct user *user_list_find(const struct user_list *list, uid_t uid);

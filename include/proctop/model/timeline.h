@@ -10,7 +10,7 @@ enum {
 	GLANCE_UNKNOWN = 255,
 };
 
-/* One sample. Each figure is GLANCE_UNKNOWN where it is not known. */
+/* One sample, as in a frame's header. Each figure is GLANCE_UNKNOWN where it is not known. */
 struct glance {
 	uint8_t cpu_percent;
 	uint8_t memory_percent;

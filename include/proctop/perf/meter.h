@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "proctop/base/dir.h"
+#include "proctop/base/array.h"
 #include "proctop/model/counters.h"
 #include "proctop/perf/host.h"
 
