@@ -66,16 +66,15 @@ static int add_event(struct parser *parser, struct span text, unsigned group, un
 	return 0;
 }
 
-static int add_set(struct parser *parser, const struct event_set *set)
+/* Writes down the text just parsed, unless all its events were repeats. */
+static void spell(struct event_list *list, size_t count_before, struct span text)
 {
-	const struct set_choice choice = event_set_choose(parser->host, set, parser->may_open);
-	int result = 0;
-
-	if (choice.hardware)
-		parser->list->hardware = choice.hardware;
-	for (size_t i = 0; i < choice.count && result == 0; i++)
-		result = add_event(parser, span_of(choice.names[i]), LOOSE, 0);
-	return result;
+	if (list->count == count_before)
+		return;
+	string_append(list->spelling, sizeof list->spelling, "%s%.*s", count_before ? "," : "",
+		      SPAN_ARG(text));
+	for (char *line_end; (line_end = strchr(list->spelling, '\n'));)
+		*line_end = ' ';
 }
 
 /* `text` is what follows the opening brace: "a,b}:u". */
@@ -99,15 +98,35 @@ static int add_group(struct parser *parser, struct span text)
 	return result;
 }
 
+/* An event, or a group of them. */
+static int add_spelt(struct parser *parser, struct span text)
+{
+	const size_t count_before = parser->list->count;
+	struct span inside = text;
+	const int result = span_strip_prefix(&inside, "{") ? add_group(parser, inside)
+							   : add_event(parser, text, LOOSE, 0);
+
+	spell(parser->list, count_before, text);
+	return result;
+}
+
+static int add_set(struct parser *parser, const struct event_set *set)
+{
+	const struct set_choice choice = event_set_choose(parser->host, set, parser->may_open);
+	int result = 0;
+
+	if (choice.hardware)
+		parser->list->hardware = choice.hardware;
+	for (size_t i = 0; i < choice.count && result == 0; i++)
+		result = add_spelt(parser, span_of(choice.names[i]));
+	return result;
+}
+
 static int add_item(struct parser *parser, struct span item)
 {
 	const struct event_set *set = event_set_find(item);
 
-	if (set)
-		return add_set(parser, set);
-	if (span_strip_prefix(&item, "{"))
-		return add_group(parser, item);
-	return add_event(parser, item, LOOSE, 0);
+	return set ? add_set(parser, set) : add_spelt(parser, item);
 }
 
 /* Whether `part` divided by `whole` is a ratio that people read. */

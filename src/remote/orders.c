@@ -69,8 +69,8 @@ static bool is_of_earlier_host(const void *want, const void *host)
 
 static void write_counted(const struct demand *demand, unsigned host, struct buffer *out)
 {
-	for (size_t i = 0; demand->events && i < demand->events->count; i++)
-		buffer_printf(out, "event %s\n", demand->events->events[i].name);
+	if (demand->events)
+		buffer_printf(out, "event %s\n", demand->events->spelling);
 	for (size_t i = 0; i < demand->counted_cpus.count; i++)
 		buffer_printf(out, "count-on %d\n", demand->counted_cpus.items[i]);
 	for (size_t i = 0; i < demand->counted.count; i++) {

@@ -52,6 +52,16 @@ def test_counters_are_opened_on_the_nodes(proctop, cluster):
     assert agent["context-switches"] > 0
 
 
+def test_events_keep_their_names_and_modes_on_the_nodes(proctop, cluster):
+    """Switches happen in kernel mode only, so a node that has lost the :u would count some."""
+    report = proctop.report("--ssh", cluster.ssh, "--hosts", "n1", "-F", "proctop-agent", "-e",
+                            "software/config=3,name=switches/,{cs}:u,{cs}")
+
+    (agent,) = report["rows"]
+    assert agent["switches"] > 0 and agent["cs_2"] > 0
+    assert agent["cs"] is None and agent["status"]["cs"] == "unsupported"
+
+
 def test_each_failure_of_ssh_has_its_cause(proctop, cluster):
     report = proctop.report("--ssh", cluster.ssh, "--hosts", "unused,keyless,stranger,n1")
 

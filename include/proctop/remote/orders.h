@@ -17,8 +17,8 @@ enum order {
 
 /* All zeros is a new one. */
 struct order_reader {
-	struct demand demand;			    /* without its events */
-	char events[EVENT_LIMIT * EVENT_NAME_SIZE]; /* their names, as -e takes them */
+	struct demand demand;		  /* without its events */
+	char events[EVENT_SPELLING_SIZE]; /* as -e takes them */
 	uint64_t serial;
 };
 
