@@ -690,7 +690,8 @@ unit_tests = \
 	tests/remote/test_targets \
 	tests/report/test_numbers \
 	tests/symbols/test_symbols \
-	tests/ui/test_allocation
+	tests/ui/test_allocation \
+	tests/ui/test_overflow
 
 test_support = \
 	tests/app/reporting.c \

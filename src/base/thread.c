@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 
 #include "proctop/base/array.h"
 #include "proctop/base/clock.h"
@@ -11,8 +12,37 @@
 
 /* Room for a name-service module, yet small enough for hundreds of stuck threads. */
 #define STACK_BYTES ((size_t)512 * 1024)
+#define SIGNAL_STACK_BYTES ((size_t)64 * 1024)
 
-int thread_start(void *(*run)(void *), void *argument)
+/* On pages of its own, most of which take no memory until a handler runs. */
+struct launch {
+	void *(*run)(void *);
+	void *argument;
+	char signal_stack[SIGNAL_STACK_BYTES];
+};
+
+void thread_add_signal_stack(void)
+{
+	static char stack[SIGNAL_STACK_BYTES];
+
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof stack }, NULL);
+}
+
+/* A sanitizer frees the signal stack that it finds at the end, so its own is put back. */
+static void *run_launched(void *argument)
+{
+	struct launch *launch = argument;
+	stack_t before = { .ss_flags = SS_DISABLE };
+
+	sigaltstack(&(stack_t){ .ss_sp = launch->signal_stack, .ss_size = SIGNAL_STACK_BYTES },
+		    &before);
+	launch->run(launch->argument);
+	sigaltstack(&before, NULL);
+	munmap(launch, sizeof *launch);
+	return NULL;
+}
+
+static int create_thread(struct launch *launch)
 {
 	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT };
 	pthread_attr_t attributes;
@@ -29,10 +59,26 @@ int thread_start(void *(*run)(void *), void *argument)
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 	pthread_sigmask(SIG_SETMASK, &blocked, &before);
-	const int result = pthread_create(&thread, &attributes, run, argument);
+	const int result = pthread_create(&thread, &attributes, run_launched, launch);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
 	return -result;
+}
+
+int thread_start(void *(*run)(void *), void *argument)
+{
+	struct launch *launch = mmap(NULL, sizeof *launch, PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (launch == MAP_FAILED)
+		return -ENOMEM;
+	launch->run = run;
+	launch->argument = argument;
+
+	const int result = create_thread(launch);
+	if (result < 0)
+		munmap(launch, sizeof *launch);
+	return result;
 }
 
 int thread_start_holding(void *(*run)(void *), void *argument, struct refcount *refs)

@@ -17,6 +17,7 @@
 #include "proctop/base/array.h"
 #include "proctop/base/buffer.h"
 #include "proctop/base/file.h"
+#include "proctop/base/thread.h"
 #include "proctop/base/window.h"
 
 /* Bound to nothing, but not "no key". */
@@ -53,7 +54,8 @@ static void prepare_rescue(void)
 {
 	static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
 	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTRAP };
-	const struct sigaction rescuing = { .sa_handler = rescue_and_die, .sa_flags = SA_NODEFER };
+	const struct sigaction rescuing = { .sa_handler = rescue_and_die,
+					    .sa_flags = SA_NODEFER | SA_ONSTACK };
 
 	if (has_mouse())
 		string_append(rescue.sequence, sizeof rescue.sequence, "\033[?1006;1000l");
@@ -64,6 +66,7 @@ static void prepare_rescue(void)
 			string_append(rescue.sequence, sizeof rescue.sequence, "%s", sequence);
 	}
 	rescue.length = strlen(rescue.sequence);
+	thread_add_signal_stack();
 	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
 		sigaction(faults[i], &rescuing, NULL);
 }

@@ -10,6 +10,11 @@
 int thread_start(void *(*run)(void *), void *argument);
 /* The same with a reference for the thread to drop. */
 int thread_start_holding(void *(*run)(void *), void *argument, struct refcount *refs);
+/*
+ * Gives the calling thread a second stack, on which a handler can run once its own has overflowed.
+ * Those of thread_start() have one. It is for the main thread, and lasts as long.
+ */
+void thread_add_signal_stack(void);
 
 /* An eventfd, by which one thread wakes another's poll(). */
 int bell_open(void);
