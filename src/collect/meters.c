@@ -49,6 +49,28 @@ void meters_init(struct meters *meters, struct perf_host *perf, size_t allowed)
 	meters->budget = allowed - MIN(allowed / 2, DESCRIPTORS_KEPT_FREE);
 }
 
+void meters_lend(struct collector *collector)
+{
+	struct meters *meters = &collector->meters;
+
+	meters_reclaim(meters);
+	meters->lent = collector->demand.counted.count ? meters->budget / 2 : meters->budget;
+	meters->budget -= meters->lent;
+}
+
+size_t meters_vacated(const struct meters *meters)
+{
+	const size_t overdrawn = meters->in_use - MIN(meters->in_use, meters->budget);
+
+	return meters->lent - MIN(overdrawn, meters->lent);
+}
+
+void meters_reclaim(struct meters *meters)
+{
+	meters->budget += meters->lent;
+	meters->lent = 0;
+}
+
 static void unpublish(struct meters *meters)
 {
 	counter_readings_drop(meters->published);
@@ -348,7 +370,7 @@ void meters_dispatch(struct collector *collector)
 	if (!adopt_events(collector) || !meters->events)
 		return;
 	meters->waiting = 0;
-	meters->is_cramped = false;
+	meters->is_cramped = meters->in_use > meters->budget;
 	for (size_t i = 0; i < meters->slots.count; i++)
 		meters->slots.items[i]->is_granted = false;
 	for (size_t i = 0; i < demand->counted.count; i++) {

@@ -14,6 +14,7 @@ struct collector;
 struct meters {
 	struct perf_host *perf;
 	size_t budget; /* of descriptors */
+	size_t lent;   /* to a profile, and so no part of the budget for now */
 	size_t in_use; /* by meters that are open, being opened or being closed */
 	unsigned waiting;
 	bool is_cramped; /* something wanted needs the descriptors of what is not */
@@ -24,6 +25,11 @@ struct meters {
 };
 
 void meters_init(struct meters *meters, struct perf_host *perf, size_t allowed);
+/* Gives up half of the budget, or all while nothing is to be counted. */
+void meters_lend(struct collector *collector);
+/* What counters have let go of so far, of that loan. */
+size_t meters_vacated(const struct meters *meters);
+void meters_reclaim(struct meters *meters);
 void meters_sample(struct collector *collector);
 void meters_dispatch(struct collector *collector);
 int meters_publish(struct meters *meters, struct snapshot *snapshot);

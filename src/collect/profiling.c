@@ -100,6 +100,20 @@ static void refuse(struct profiling *profiling, enum refusal refusal)
 	profiling->profile->refusal = refusal;
 }
 
+/* Counters close within moments; one that hangs is waited for a whole interval. */
+static bool has_descriptors(struct collector *collector)
+{
+	struct profiling *profiling = &collector->profiling;
+
+	if (!profiling->borrowed_in) {
+		profiling->borrowed_in = collector->sample;
+		meters_lend(collector);
+		meters_dispatch(collector);
+	}
+	return meters_vacated(&collector->meters) == collector->meters.lent ||
+	       profiling->borrowed_in + 1 < collector->sample;
+}
+
 static void begin_run(struct collector *collector)
 {
 	struct profiling *profiling = &collector->profiling;
@@ -110,7 +124,8 @@ static void begin_run(struct collector *collector)
 		refuse(profiling, REFUSAL_TURNED_OFF);
 	else if (!collector->is_local)
 		refuse(profiling, REFUSAL_NOT_LOCAL);
-	else if (!(profiling->profiler = profiler_start(host, &collector->demand.profile)))
+	else if (!(profiling->profiler = profiler_start(host, &collector->demand.profile,
+							meters_vacated(&collector->meters))))
 		refuse(profiling, REFUSAL_NO_MEMORY);
 }
 
@@ -121,9 +136,16 @@ void profiling_dispatch(struct collector *collector)
 
 	if (profiling->run && profiling->run != demand->run)
 		end_run(collector);
+
 	/* The last run's rings may be all the memory that this user may lock. */
-	if (demand->run && !profiling->run && (!profiling->stopping || profiling->stopping->stuck))
+	const bool is_over = !profiling->stopping || profiling->stopping->stuck;
+	if (demand->run && !profiling->run && is_over && has_descriptors(collector))
 		begin_run(collector);
+	if (!demand->run && is_over && collector->meters.lent) {
+		profiling->borrowed_in = 0;
+		meters_reclaim(&collector->meters);
+		meters_dispatch(collector);
+	}
 	if (!profiling->profiler)
 		return;
 	collector_check(collector, profiler_follow(profiling->profiler, demand));

@@ -10,9 +10,10 @@ struct profiling {
 	uint64_t run;
 	struct profiler *profiler;
 	struct profile *profile;
-	const struct job *reading;  /* the one under way */
-	uint64_t asked_in;	    /* the sample */
-	uint64_t reads;		    /* begun in this run */
+	const struct job *reading; /* the one under way */
+	uint64_t asked_in;	   /* the sample */
+	uint64_t reads;		   /* begun in this run */
+	uint64_t borrowed_in;	   /* the sample in which the counters were asked for descriptors */
 	const struct job *stopping; /* that of the last profiler, until it has ended */
 };
 

@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "counter.h"
@@ -20,7 +19,6 @@ enum {
 	RING_BYTES = 512 * 1024,
 	/* Twice a sample with the deepest stack. */
 	SAMPLE_ROOM = 2 * 1024,
-	DESCRIPTORS_AT_MOST = 65536,
 };
 
 static void close_outlets(struct perf_sampler *sampler)
@@ -37,6 +35,8 @@ static enum refusal add_outlet(struct perf_sampler *sampler, int cpu)
 {
 	struct opener opener = { .host = sampler->host, .descriptor_limit = 1 };
 
+	if (sampler->outlets.count >= sampler->descriptor_limit)
+		return REFUSAL_DESCRIPTORS;
 	if (!ARRAY_RESERVE(&sampler->outlets, sampler->outlets.count + 1))
 		return REFUSAL_NO_MEMORY;
 
@@ -116,23 +116,15 @@ static void attach_widely(struct perf_sampler *sampler, const struct profile_dem
 	sampler->is_wide = sampler->is_sampling;
 }
 
-/* The other half is for counters, and for reading /proc. */
-static size_t descriptor_limit(void)
-{
-	struct rlimit limit = { .rlim_cur = 1024 };
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	return (size_t)MIN(limit.rlim_cur / 2, DESCRIPTORS_AT_MOST);
-}
-
-struct perf_sampler *perf_sampler_open(struct perf_host *host, const struct profile_demand *demand)
+struct perf_sampler *perf_sampler_open(struct perf_host *host, const struct profile_demand *demand,
+				       size_t descriptor_limit)
 {
 	struct perf_sampler *sampler = calloc(1, sizeof *sampler);
 
 	if (!sampler)
 		return NULL;
 	sampler->host = host;
-	sampler->descriptor_limit = descriptor_limit();
+	sampler->descriptor_limit = descriptor_limit;
 	sampler->takes_children = demand->takes_children;
 	sampler->reach = demand->takes_children || !counter_can_follow_threads(host)
 				 ? REACH_DESCENDANTS

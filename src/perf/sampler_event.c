@@ -110,7 +110,7 @@ static int open_at(struct perf_sampler *sampler, const struct perf_event_attr *a
 {
 	int fd = -ENOENT;
 
-	if (sampler->descriptors.count >= sampler->descriptor_limit)
+	if (sampler->outlets.count + sampler->descriptors.count >= sampler->descriptor_limit)
 		return -EMFILE;
 	if (!ARRAY_RESERVE(&sampler->descriptors, sampler->descriptors.count + 1))
 		return -ENOMEM;

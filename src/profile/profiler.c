@@ -28,6 +28,7 @@ struct profiler {
 	/* Never held while maps or symbols are read. */
 	pthread_mutex_t sampler_lock;
 	struct perf_host *host;
+	size_t descriptor_limit;
 	struct perf_sampler *sampler;
 
 	/* Never held for long. */
@@ -64,7 +65,8 @@ void profiler_drop(struct profiler *profiler)
 static void tend_sampler(struct profiler *profiler, bool is_demand_new)
 {
 	if (!profiler->sampler)
-		profiler->sampler = perf_sampler_open(profiler->host, &profiler->demand);
+		profiler->sampler = perf_sampler_open(profiler->host, &profiler->demand,
+						      profiler->descriptor_limit);
 	if (!profiler->sampler) {
 		profiler->state.refusal = REFUSAL_NO_MEMORY;
 		return;
@@ -176,7 +178,8 @@ int profiler_follow(struct profiler *profiler, const struct profile_demand *dema
 	return result;
 }
 
-struct profiler *profiler_start(struct perf_host *host, const struct profile_demand *demand)
+struct profiler *profiler_start(struct perf_host *host, const struct profile_demand *demand,
+				size_t descriptor_limit)
 {
 	struct profiler *profiler = calloc(1, sizeof *profiler);
 
@@ -187,6 +190,7 @@ struct profiler *profiler_start(struct perf_host *host, const struct profile_dem
 	pthread_mutex_init(&profiler->lock, NULL);
 	pthread_cond_init(&profiler->answered, NULL);
 	profiler->host = host;
+	profiler->descriptor_limit = descriptor_limit;
 	profiler->bell_fd = bell_open();
 	profiler->digest = digest_new(&(struct symbols_options){ .is_live = true });
 	if (profiler->bell_fd >= 0 && profiler->digest && profiler_follow(profiler, demand) == 0 &&

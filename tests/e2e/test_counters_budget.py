@@ -8,6 +8,8 @@ import pytest
 
 from counting import Watch, has_note, open_counters, status_of, tell
 from harness import needs, needs_root, row_of, wait_for
+from profiling import ring_count
+from screen import needs_tmux, terminal
 
 pytestmark = needs_root
 
@@ -128,6 +130,23 @@ def test_the_screen_counts_only_the_rows_in_sight(proctop, spawn):
         wait_for(lambda: counted_rows() == 0, "no counters without the panes")
     finally:
         os.close(terminal)
+
+
+@needs_tmux
+@needs("prlimit")
+@pytest.mark.threaded
+def test_counters_and_a_profile_share_one_budget(proctop, spawn, terminal):
+    budget = 32 + 8 * os.cpu_count()
+    crowd = with_threads(spawn, budget)
+    screen = terminal(*limited_to(2 * budget),
+                      *proctop.command(*pids(crowd), *EVENTS, "-d0.1", "--view", "counters"))
+    screen.until("faults/s")
+    wait_for(lambda: open_counters(screen.pid) > budget - 3, "counters to fill the budget")
+    screen.press("p").until(lambda frame: "[Profile]" in frame and "samples of" in frame)
+    assert ring_count(screen.pid) and budget / 2 < open_counters(screen.pid) <= budget
+    screen.press("p")
+    wait_for(lambda: not ring_count(screen.pid) and open_counters(screen.pid) > budget - 3,
+             "counters to get it back")
 
 
 def test_a_report_without_counter_columns_keeps_none_open(proctop, spawn):

@@ -237,7 +237,7 @@ def test_at_the_descriptor_limit_the_rest_is_sampled(watch, spawn):
                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)))
 
     assert "raise ulimit -Hn" in str(reports.until(has_rows)["notes"])
-    assert event_descriptors(reports.process.pid) <= limit / 2 + cpus
+    assert event_descriptors(reports.process.pid) <= limit / 2
 
 
 @needs_root

@@ -15,7 +15,8 @@ struct sampler_state {
 };
 
 /* A refusal is no failure: it shows in the state. NULL only when memory runs out. */
-struct perf_sampler *perf_sampler_open(struct perf_host *host, const struct profile_demand *demand);
+struct perf_sampler *perf_sampler_open(struct perf_host *host, const struct profile_demand *demand,
+				       size_t descriptor_limit);
 void perf_sampler_close(struct perf_sampler *sampler);
 
 /* Starts on the demand's tasks, and later on those that are new. May block on them. */

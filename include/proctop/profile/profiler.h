@@ -9,7 +9,8 @@ struct profiler;
 /* These four never block. */
 
 /* NULL where there is no memory, or no thread. */
-struct profiler *profiler_start(struct perf_host *host, const struct profile_demand *demand);
+struct profiler *profiler_start(struct perf_host *host, const struct profile_demand *demand,
+				size_t descriptor_limit);
 /* Of a later demand only the tasks count. */
 int profiler_follow(struct profiler *profiler, const struct profile_demand *demand);
 struct profiler *profiler_hold(struct profiler *profiler);
