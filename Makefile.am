@@ -728,6 +728,7 @@ test_scripts = \
 
 pytest_files = \
 	tests/e2e/test_blocking.py \
+	tests/e2e/test_blocking_node.py \
 	tests/e2e/test_clocks.py \
 	tests/e2e/test_command.py \
 	tests/e2e/test_command_summary.py \

@@ -13,6 +13,14 @@
 #define ACTIVE_LIMITS_NS (5 * NS_PER_S)
 #define IDLE_NS (25 * NS_PER_S)
 
+/* A worker that is merely kept from its CPU should not lose its work. */
+#define HUNG_AFTER_NS (500 * NS_PER_MS)
+
+enum {
+	/* Past this many, a lock that all cgroups share is the likely cause. */
+	MOST_HUNG = 16
+};
+
 struct folder_read {
 	struct folder *folder; /* of which the worker uses only what never changes */
 	unsigned topics;
@@ -27,6 +35,8 @@ struct folders_job {
 	int64_t (*now_ns)(void);
 	int64_t read_ns;
 	ARRAY_OF(struct folder_read) reads;
+	atomic_size_t begun; /* how many of the reads; past their count once no more are to be */
+	struct folder *hung; /* the scanner's: where it was when it was left behind */
 };
 
 static struct folders_job *folders_job_of(struct job *job)
@@ -71,7 +81,7 @@ static void read_folders(struct job *job)
 	struct buffer text = { 0 };
 
 	self->read_ns = self->now_ns();
-	for (size_t i = 0; i < self->reads.count; i++)
+	for (size_t i; (i = atomic_fetch_add(&self->begun, 1)) < self->reads.count;)
 		read_folder(self, &self->reads.items[i], &text);
 	buffer_free(&text);
 }
@@ -116,6 +126,12 @@ static void finish_folders(struct job *job, struct collector *collector)
 	struct folders *folders = &collector->jobs.folders;
 	bool has_failed = false;
 
+	if (self->hung) { /* its other folders may be gone by now */
+		self->hung->is_hung = false;
+		self->hung->limits_ns = 0;
+		folders->hung_count--;
+		return;
+	}
 	for (size_t i = 0; i < self->reads.count; i++)
 		has_failed |= self->reads.items[i].has_failed;
 	/* All or none, as they share one time: old counters would claim that a job had been idle.
@@ -128,7 +144,7 @@ static void finish_folders(struct job *job, struct collector *collector)
 	}
 	if (!has_failed)
 		folders->read_ns = self->read_ns;
-	folders->is_reading = false;
+	folders->reading = NULL;
 	folders->has_news = true;
 }
 
@@ -153,7 +169,7 @@ static unsigned due_topics(const struct collector *collector, const struct folde
 	const bool is_watched = folder->is_measured || folder_is_limited(folder);
 	unsigned topics = 0;
 
-	if (!folder->directory)
+	if (!folder->directory || folder->is_hung)
 		return 0;
 	if (!folder->limits_ns || (is_watched && use_topics & TOPIC_DETAILS) ||
 	    (is_active && now_ns - folder->found_ns < YOUNG_NS &&
@@ -189,12 +205,42 @@ static struct folders_job *plan(struct collector *collector, unsigned use_topics
 	return self;
 }
 
+/* Counters that stood still would claim that it had been idle. */
+static void forget_use(struct folder *folder)
+{
+	for (enum alloc_field field = 0; field < ALLOC_FIELD_COUNT; field++)
+		if (!(alloc_field_topic(field) & (TOPIC_LIMITS | TOPIC_KILLS)))
+			item_unset(&folder->figures, field);
+}
+
+/* Leaves a read that hangs with its one folder, so that the others can be read anew. */
+static void leave_hung_read(struct folders *folders)
+{
+	struct folders_job *self = folders->reading;
+	size_t begun = atomic_load(&self->begun);
+
+	if (!self->job.stuck || clock_now_ns() - self->job.submitted_ns < HUNG_AFTER_NS ||
+	    folders->hung_count == MOST_HUNG || !begun || begun > self->reads.count ||
+	    !atomic_compare_exchange_strong(&self->begun, &begun, self->reads.count))
+		return;
+	self->hung = self->reads.items[begun - 1].folder;
+	self->hung->is_hung = true;
+	forget_use(self->hung);
+	folders->hung_count++;
+	folders->reading = NULL;
+	folders->asked_in = 0;
+	for (size_t i = 0; i < folders->all.count; i++)
+		folders->all.items[i]->limits_ns = 0;
+}
+
 void folders_dispatch(struct collector *collector, bool wants_details)
 {
 	struct folders *folders = &collector->jobs.folders;
 	const unsigned use_topics = TOPIC_KILLS | TOPIC_USAGE | (wants_details ? TOPIC_DETAILS : 0);
 
-	if (folders->is_reading ||
+	if (folders->reading)
+		leave_hung_read(folders);
+	if (folders->reading ||
 	    (folders->asked_in == collector->sample && (folders->asked_details || !wants_details)))
 		return;
 	folders->asked_in = collector->sample;
@@ -210,6 +256,6 @@ void folders_dispatch(struct collector *collector, bool wants_details)
 	self->root_fd = collector->root_fd;
 	self->use_topics = use_topics;
 	self->now_ns = collector->now_ns;
-	folders->is_reading = true;
+	folders->reading = self;
 	pool_submit(collector->pool, &self->job);
 }

@@ -1,14 +1,10 @@
 #include "folders.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "collector.h"
-#include "proctop/base/file.h"
 #include "proctop/procfs/node_files.h"
-
-#define MOUNTINFO_LIMIT ((size_t)16 << 20)
 
 enum {
 	/* A user can nest cgroups without end; what is deeper than this counts as its ancestor. */
@@ -18,31 +14,23 @@ enum {
 static void add_usual_mount(const struct collector *collector, enum hierarchy hierarchy,
 			    struct cgroup_line line, struct buffer *out)
 {
-	const int hybrid_fd = hierarchy == HIERARCHY_UNIFIED
-				      ? file_open_dir(collector->root_fd, "sys/fs/cgroup/unified")
-				      : -1;
+	const bool is_hybrid = hierarchy == HIERARCHY_UNIFIED && collector->node.has_hybrid_cgroups;
 
-	buffer_printf(out, "./sys/fs/cgroup/%s%.*s%.*s", hybrid_fd >= 0 ? "unified" : "",
+	buffer_printf(out, "./sys/fs/cgroup/%s%.*s%.*s", is_hybrid ? "unified" : "",
 		      SPAN_ARG(line.controllers), SPAN_ARG(line.path));
-	file_close(hybrid_fd);
 }
 
 /* Leaves `out` empty for a folder outside our mounts or our cgroup namespace. */
-static void locate(struct collector *collector, enum hierarchy hierarchy, struct cgroup_line line,
-		   struct buffer *out)
+static void locate(const struct collector *collector, enum hierarchy hierarchy,
+		   struct cgroup_line line, struct buffer *out)
 {
-	struct folders *folders = &collector->jobs.folders;
 	char located[PATH_MAX];
 	bool is_mounted = false;
 
-	if (!folders->has_mountinfo)
-		collector_check(collector, file_read(collector->proc_fd, "self/mountinfo",
-						     MOUNTINFO_LIMIT, &folders->mountinfo));
-	folders->has_mountinfo = !collector->failure;
 	for (struct span rest = line.path; rest.length;)
 		if (span_is(span_cut(&rest, '/'), ".."))
 			return;
-	for (struct span rest = buffer_span(&folders->mountinfo); rest.length;) {
+	for (struct span rest = buffer_span(&collector->node.mountinfo); rest.length;) {
 		struct mount mount;
 
 		if (!mountinfo_line_parse(span_cut(&rest, '\n'), &mount) ||
@@ -147,6 +135,13 @@ bool folder_is_limited(const struct folder *folder)
 	       item_has(&folder->figures, ALLOC_QUOTA);
 }
 
+bool folder_is_blocked(const struct folder *folder)
+{
+	while (folder && !folder->is_hung)
+		folder = folder->parent;
+	return folder != NULL;
+}
+
 void folder_mark(struct folder *folder, const struct collector *collector, bool is_active)
 {
 	for (; folder; folder = folder->parent) {
@@ -160,12 +155,14 @@ void folders_sweep(struct folders *folders, int64_t before_ns)
 {
 	size_t kept = 0;
 
-	if (folders->is_reading) /* a worker is using their names */
+	if (folders->reading) /* a worker is using their names */
 		return;
 	/* Children come after their parents, and must go no later. */
 	for (size_t i = folders->all.count; i--;) {
-		const struct folder *folder = folders->all.items[i];
+		struct folder *folder = folders->all.items[i];
 
+		if (folder->is_hung)
+			folder->needed_ns = before_ns;
 		if (folder->parent)
 			folder->parent->needed_ns =
 				MAX(folder->parent->needed_ns, folder->needed_ns);
@@ -184,5 +181,4 @@ void folders_free(struct folders *folders)
 	for (size_t i = 0; i < folders->all.count; i++)
 		free_folder(folders->all.items[i]);
 	free(folders->all.items);
-	buffer_free(&folders->mountinfo);
 }

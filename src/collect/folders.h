@@ -18,6 +18,7 @@ struct folder {
 
 	bool is_in_job;	  /* a job's, or below that */
 	bool is_measured; /* its use is wanted even if it has no limit */
+	bool is_hung;	  /* a read of its files has been left behind */
 	int64_t found_ns;
 	int64_t needed_ns;    /* when a process was last in it or below it */
 	uint64_t active_in;   /* the last sample in which one of those ran, came or went */
@@ -29,9 +30,8 @@ struct folder {
 
 struct folders {
 	ARRAY_OF(struct folder *) all;
-	struct buffer mountinfo;
-	bool has_mountinfo;
-	bool is_reading;
+	struct folders_job *reading; /* the one under way */
+	size_t hung_count;
 	uint64_t asked_in; /* the sample */
 	bool asked_details;
 	int64_t read_ns;
@@ -39,7 +39,8 @@ struct folders {
 	uint64_t limits_serial; /* steps when a folder gains or loses its limits */
 };
 
-/* Finds or adds the folder and those above it. NULL when memory runs out. */
+/* Finds or adds the folder and those above it, once the node has its mounts. NULL when memory runs
+ * out. */
 struct folder *folders_get(struct collector *collector, enum hierarchy hierarchy,
 			   struct cgroup_line line);
 /* The one at or above `folder` whose path has this many folders. */
@@ -48,6 +49,8 @@ size_t path_depth(struct span path);
 
 /* Has a memory limit or a CPU quota of its own. */
 bool folder_is_limited(const struct folder *folder);
+/* Whether a read hangs in this folder, which may be NULL, or in one above it. */
+bool folder_is_blocked(const struct folder *folder);
 /* Keeps the folder, and those above it, alive. */
 void folder_mark(struct folder *folder, const struct collector *collector, bool is_active);
 

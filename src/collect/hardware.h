@@ -3,5 +3,8 @@
 
 #include "proctop/model/item.h"
 
+struct collector;
+
 /* Asks sysfs only about items that `before`, which may be NULL, does not have. */
-void hardware_describe(int root_fd, struct item_list *list, const struct item_list *before);
+void hardware_describe(struct collector *collector, struct item_list *list,
+		       const struct item_list *before);

@@ -200,6 +200,19 @@ static void measure_step(const struct collector *collector, const struct known_s
 		lower_to(item, ALLOC_CPUS, item->fields[ALLOC_QUOTA]);
 }
 
+static bool is_blocked(const struct jobs *jobs, const struct known_job *job)
+{
+	for (size_t i = 0; jobs->folders.hung_count && i < jobs->places.all.count; i++) {
+		const struct place *place = jobs->places.all.items[i].place;
+
+		for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
+			if (place->step && place->step->job == job &&
+			    folder_is_blocked(place->leaves[h]))
+				return true;
+	}
+	return false;
+}
+
 static int add_job(const struct collector *collector, const struct known_job *job,
 		   struct item_list *list)
 {
@@ -305,7 +318,8 @@ static int fill(const struct collector *collector, struct item_list *job_list,
 	if (jobs->is_batch_node && !item_list_add(job_list, ITEM_BATCH_NODE, 0, span_of("")))
 		result = -ENOMEM;
 	for (size_t i = 0; i < jobs->book.jobs.count && result == 0; i++)
-		result = add_job(collector, jobs->book.jobs.items[i], job_list);
+		if (!is_blocked(jobs, jobs->book.jobs.items[i])) /* without an item it is pending */
+			result = add_job(collector, jobs->book.jobs.items[i], job_list);
 	for (size_t i = 0; i < jobs->folders.all.count && result == 0; i++) {
 		const struct folder *folder = jobs->folders.all.items[i];
 

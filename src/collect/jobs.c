@@ -6,10 +6,8 @@
 
 #include "collector.h"
 #include "proctop/base/clock.h"
-#include "proctop/base/file.h"
 #include "proctop/model/hosts.h"
 
-#define CGROUP_FILE_LIMIT ((size_t)1 << 20)
 /* A process is moved to its cgroup just after it starts, and hardly ever later. */
 #define YOUNG_NS (3 * NS_PER_S)
 #define YOUNG_AGAIN_NS (900 * NS_PER_MS)
@@ -116,21 +114,14 @@ static void count(struct collector *collector, const struct watched *watched)
 			       has_run(collector, watched->task);
 }
 
-/* A made-up or copied tree has no "self". */
 static void find_own_place(struct collector *collector)
 {
-	struct buffer text = { 0 };
-	int result = file_read_record(collector->proc_fd, "self/cgroup", CGROUP_FILE_LIMIT, &text);
+	struct span text;
 
-	if (result == -ENOENT)
-		result = file_read_record(collector->proc_fd, "1/cgroup", CGROUP_FILE_LIMIT, &text);
-	if (result < 0)
-		buffer_clear(&text);
-	if (collector_check(collector, result) == 0 || !collector->failure) {
-		collector->jobs.own_place = places_get(collector, buffer_span(&text));
-		collector_check(collector, collector->jobs.own_place ? 0 : -ENOMEM);
-	}
-	buffer_free(&text);
+	if (node_read_own_cgroup(collector, &text) == -EWOULDBLOCK || collector->failure)
+		return;
+	collector->jobs.own_place = places_get(collector, text);
+	collector_check(collector, collector->jobs.own_place ? 0 : -ENOMEM);
 }
 
 static void conclude(struct collector *collector)
@@ -159,7 +150,8 @@ void jobs_scan(struct collector *collector)
 	const watched_array *all = &collector->roster.all;
 	struct pass *pass = &collector->pass;
 
-	if (!is_asked(collector, FROM_JOB) || collector->jobs.counted_in == collector->sample)
+	if (!is_asked(collector, FROM_JOB) || collector->jobs.counted_in == collector->sample ||
+	    !collector->node.has_mounts)
 		return;
 	for (; pass->cursor < all->count; pass->cursor++) {
 		struct watched *watched = all->items[pass->cursor];

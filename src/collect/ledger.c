@@ -187,13 +187,7 @@ int ledger_read_wait(struct collector *collector, struct watched *watched, struc
 
 int ledger_read_delay(struct collector *collector, struct watched *watched, struct task *draft)
 {
-	struct node *node = &collector->node;
-
-	if (node->delays_asked_in != collector->sample) {
-		node->delays_asked_in = collector->sample;
-		node->accounts_delays = node_accounts_delays(collector->proc_fd, &node->text);
-	}
-	if (!node->accounts_delays) /* the kernel then prints 0 */
+	if (!node_has_delays(collector)) /* the kernel then prints 0 */
 		return -ENOTSUP;
 	return sum_threads(collector, watched, draft, FIELD_IO_DELAY, tally_delay);
 }

@@ -13,21 +13,6 @@
 #include "proctop/base/utf8.h"
 #include "proctop/procfs/node_files.h"
 
-enum node_file {
-	NODE_STAT,
-	NODE_DISKSTATS,
-	NODE_NET_DEV,
-	NODE_UPTIME,
-	NODE_LOADAVG,
-	NODE_MEMINFO,
-	NODE_VMSTAT,
-	NODE_PRESSURE_CPU,
-	NODE_PRESSURE_MEMORY,
-	NODE_PRESSURE_IO,
-	NODE_HOSTNAME,
-	NODE_BOOT_ID,
-};
-
 #define GIVES(field) (UINT32_C(1) << SYSTEM_##field)
 
 static const struct {
@@ -48,6 +33,8 @@ static const struct {
 	[NODE_PRESSURE_IO] = { "pressure/io", GIVES(PRESSURE_IO) },
 	[NODE_HOSTNAME] = { "sys/kernel/hostname", 0 },
 	[NODE_BOOT_ID] = { "sys/kernel/random/boot_id", 0 },
+	[NODE_OWN_CGROUP] = { "self/cgroup", 0 },
+	[NODE_FIRST_CGROUP] = { "1/cgroup", 0 },
 };
 
 static int read_file(struct collector *collector, enum node_file file, struct span *text)
@@ -69,6 +56,41 @@ static struct span text_of(struct collector *collector, enum node_file file)
 	return text;
 }
 
+int node_call(struct collector *collector, enum node_file file,
+	      void (*call)(void *context, struct buffer *scratch), void *context)
+{
+	return reader_call_node(collector->reader, &collector->node.stuck, UINT32_C(1) << file,
+				call, context);
+}
+
+/* A made-up or copied tree has no "self". */
+int node_read_own_cgroup(struct collector *collector, struct span *text)
+{
+	const int result = read_file(collector, NODE_OWN_CGROUP, text);
+
+	return result == -ENOENT ? read_file(collector, NODE_FIRST_CGROUP, text) : result;
+}
+
+struct login_count {
+	int root_fd;
+	struct value value;
+};
+
+static void count_logins(void *context, struct buffer *scratch)
+{
+	struct login_count *count = context;
+
+	count->value = logins_count(count->root_fd, scratch);
+}
+
+static struct value read_logins(struct collector *collector)
+{
+	struct login_count count = { collector->root_fd, value_missing(STATUS_BLOCKED) };
+
+	node_call(collector, NODE_LOGINS, count_logins, &count);
+	return count.value;
+}
+
 static void read_system(struct collector *collector)
 {
 	struct value *system = collector->node.system;
@@ -85,7 +107,7 @@ static void read_system(struct collector *collector)
 	pressure_parse(text_of(collector, NODE_PRESSURE_MEMORY), &system[SYSTEM_PRESSURE_MEMORY]);
 	pressure_parse(text_of(collector, NODE_PRESSURE_IO), &system[SYSTEM_PRESSURE_IO]);
 	if (collector->demand.of_all & ORIGIN(FROM_LOGINS))
-		system[SYSTEM_LOGINS] = logins_count(collector->root_fd, &collector->node.text);
+		system[SYSTEM_LOGINS] = read_logins(collector);
 }
 
 /* Returns the text, which lasts until the next read. */
@@ -94,19 +116,22 @@ static struct span read_list(struct collector *collector, enum list_id id, enum 
 {
 	struct span text;
 	const int result = read_file(collector, file, &text);
-	struct item_list *before = collector->node.lists[id];
-	struct item_list *list = item_list_new();
+	struct node *node = &collector->node;
 
-	collector->node.lists[id] = list;
+	item_list_drop(node->draft); /* of a scanner that has hung */
+
+	struct item_list *list = node->draft = item_list_new();
 	if (list) {
 		list->status = status_of_errno(result);
 		list->read_ns = collector->now_ns();
 		collector_check(collector, parse(text, list));
-		hardware_describe(collector->root_fd, list, before);
+		hardware_describe(collector, list, node->lists[id]);
 	} else {
 		collector_check(collector, -ENOMEM);
 	}
-	item_list_drop(before);
+	item_list_drop(node->lists[id]);
+	node->lists[id] = list;
+	node->draft = NULL;
 	return text;
 }
 
@@ -120,12 +145,11 @@ static void read_host_name(struct collector *collector)
 	utf8_clean(name, collector->node.host, sizeof collector->node.host);
 }
 
-bool node_hides_others(int proc_fd, bool is_local, struct buffer *scratch)
+bool node_hides_others(struct span mountinfo, bool is_local)
 {
 	bool hides = false;
 
-	file_read(proc_fd, "self/mountinfo", NODE_FILE_LIMIT, scratch);
-	for (struct span rest = buffer_span(scratch); rest.length;) {
+	for (struct span rest = mountinfo; rest.length;) {
 		struct mount mount;
 		int64_t exempt_gid;
 
@@ -136,6 +160,50 @@ bool node_hides_others(int proc_fd, bool is_local, struct buffer *scratch)
 				(exempt_gid < 0 || !group_member((gid_t)exempt_gid));
 	}
 	return hides && (geteuid() != 0 || !is_local);
+}
+
+struct mounts {
+	int root_fd;
+	int result;
+	struct span text;
+	bool is_hybrid;
+};
+
+static void find_mounts(void *context, struct buffer *scratch)
+{
+	struct mounts *mounts = context;
+	const int hybrid_fd = file_open_dir(mounts->root_fd, "sys/fs/cgroup/unified");
+
+	file_close(hybrid_fd);
+	mounts->is_hybrid = hybrid_fd >= 0;
+	mounts->result =
+		file_read(mounts->root_fd, "proc/self/mountinfo", NODE_FILE_LIMIT, scratch);
+	mounts->text = buffer_span(scratch);
+}
+
+static void read_mounts(struct collector *collector)
+{
+	struct node *node = &collector->node;
+	struct mounts mounts = { .root_fd = collector->root_fd };
+
+	if (node_call(collector, NODE_MOUNTS, find_mounts, &mounts) < 0)
+		return;
+	buffer_clear(&node->mountinfo);
+	buffer_add_span(&node->mountinfo, mounts.text);
+	collector_check(collector, node->mountinfo.failed ? -ENOMEM : mounts.result);
+	node->has_mounts = !collector->failure;
+	node->has_hybrid_cgroups = mounts.is_hybrid;
+	node->hides_others = node_hides_others(mounts.text, collector->is_local);
+}
+
+static void read_boot_id(struct collector *collector)
+{
+	struct node *node = &collector->node;
+	struct span text;
+
+	node->has_boot_id =
+		read_file(collector, NODE_BOOT_ID, &text) != -EWOULDBLOCK && !collector->failure;
+	utf8_clean(span_trim(text), node->boot_id, sizeof node->boot_id);
 }
 
 /* Since Linux 5.14 a switch, off by default. Before, it was on wherever it was built. */
@@ -151,6 +219,29 @@ bool node_accounts_delays(int proc_fd, struct buffer *scratch)
 	       stat_parse(buffer_span(scratch), &first) && first.at[STAT_BLKIO_TICKS] > 0;
 }
 
+struct delay_switch {
+	int proc_fd;
+	bool is_on;
+};
+
+static void ask_delay_switch(void *context, struct buffer *scratch)
+{
+	struct delay_switch *asked = context;
+
+	asked->is_on = node_accounts_delays(asked->proc_fd, scratch);
+}
+
+bool node_has_delays(struct collector *collector)
+{
+	struct node *node = &collector->node;
+	struct delay_switch asked = { collector->proc_fd, node->accounts_delays };
+
+	if (node->delays_asked_in != collector->sample)
+		node_call(collector, NODE_DELAY_SWITCH, ask_delay_switch, &asked);
+	node->delays_asked_in = collector->sample;
+	return node->accounts_delays = asked.is_on;
+}
+
 void node_sample(struct collector *collector)
 {
 	struct node *node = &collector->node;
@@ -162,16 +253,14 @@ void node_sample(struct collector *collector)
 	read_list(collector, LIST_INTERFACES, NODE_NET_DEV, net_dev_parse);
 	read_system(collector);
 	read_host_name(collector);
-	if (collector->sample == 1)
-		utf8_clean(span_trim(text_of(collector, NODE_BOOT_ID)), node->boot_id,
-			   sizeof node->boot_id);
+	if (!node->has_boot_id)
+		read_boot_id(collector);
 	/* Containers fake /proc/uptime, but not the clock that start times are on. */
 	node->boot_ns = collector->is_local
 				? clock_read_ns(CLOCK_BOOTTIME)
 				: (int64_t)(MIN(node->system[SYSTEM_UPTIME].number, 1e9) * 1e9);
-	if (collector->sample == 1)
-		node->hides_others =
-			node_hides_others(collector->proc_fd, collector->is_local, &node->text);
+	if (!node->has_mounts)
+		read_mounts(collector);
 }
 
 void node_publish(const struct node *node, struct snapshot *snapshot)
@@ -189,7 +278,8 @@ void node_publish(const struct node *node, struct snapshot *snapshot)
 
 void node_free(struct node *node)
 {
-	buffer_free(&node->text);
+	buffer_free(&node->mountinfo);
+	item_list_drop(node->draft);
 	for (size_t i = 0; i < LIST_COUNT; i++)
 		item_list_drop(node->lists[i]);
 }

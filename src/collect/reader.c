@@ -127,6 +127,18 @@ int reader_read_node(struct reader *reader, uint32_t *stuck, uint32_t file, cons
 	return result;
 }
 
+int reader_call_node(struct reader *reader, uint32_t *stuck, uint32_t file,
+		     void (*call)(void *context, struct buffer *scratch), void *context)
+{
+	if (*stuck & file)
+		return -EWOULDBLOCK;
+
+	const uint64_t turn = announce(reader, 0, stuck, file);
+	call(context, &reader->buffer);
+	conclude(reader, turn, -1);
+	return 0;
+}
+
 bool read_guard_seize(struct read_guard *guard, uint64_t turn)
 {
 	if (!atomic_compare_exchange_strong(&guard->turn, &turn, turn + 1))

@@ -60,5 +60,12 @@ int reader_read(struct reader *reader, struct watched *watched, enum origin orig
 int reader_read_node(struct reader *reader, uint32_t *stuck, uint32_t file, const char *path,
 		     struct span *text);
 
+/*
+ * The same for anything else that may hang. `call` may use only `scratch`, descriptors that outlive
+ * the crew, and its context, which must be on the caller's stack and own nothing.
+ */
+int reader_call_node(struct reader *reader, uint32_t *stuck, uint32_t file,
+		     void (*call)(void *context, struct buffer *scratch), void *context);
+
 /* Takes the collector from a scanner that is still in read `turn`; false if it has moved on. */
 bool read_guard_seize(struct read_guard *guard, uint64_t turn);

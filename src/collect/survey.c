@@ -139,8 +139,9 @@ void survey_run(const char *root, struct survey *survey)
 	add(survey, "I/O delay",
 	    node_accounts_delays(proc_fd, &text) ? STATUS_OK : STATUS_UNSUPPORTED,
 	    "set kernel.task_delayacct=1");
+	file_read(proc_fd, "self/mountinfo", NODE_FILE_LIMIT, &text);
 	add(survey, "other users' processes",
-	    node_hides_others(proc_fd, !root, &text) ? STATUS_DENIED : STATUS_OK,
+	    node_hides_others(buffer_span(&text), !root) ? STATUS_DENIED : STATUS_OK,
 	    "/proc is mounted with hidepid: run as root, or join the group of its gid option");
 	try_other_user(survey, proc_fd, &pids);
 	add(survey, "jobs: other users' array ids", survey->findings[survey->count - 1].status,

@@ -14,8 +14,7 @@ static void note_limits(struct limits limits, struct notes *notes)
 		NOTE(notes, "%u %s not answer: is a file system stalled?", limits.blocked,
 		     limits.blocked == 1 ? "process does" : "processes do");
 	if (limits.node_is_blocked)
-		NOTE(notes,
-		     "a file of /proc with the node's figures does not answer: is lxcfs stalled?");
+		NOTE(notes, "a file with the node's figures does not answer: is lxcfs stalled?");
 	if (limits.hides_others)
 		NOTE(notes, "restricted view: /proc hides other users' processes (hidepid)");
 	if (limits.is_excerpt)
