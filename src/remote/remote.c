@@ -43,7 +43,8 @@ struct remote {
 	bool is_patient;
 	size_t count;
 	struct link *links;
-	struct pollfd *fds; /* each link's, and then that of `wake_fd` */
+	struct pollfd *fds;	 /* each link's, and then that of `wake_fd` */
+	struct pollfd *open_fds; /* room for as many */
 	int64_t wave_ns;
 	unsigned wave_starts;
 
@@ -66,6 +67,7 @@ static void destroy(struct remote *remote)
 		link_free(&remote->links[i]);
 	free(remote->links);
 	free(remote->fds);
+	free(remote->open_fds);
 	launcher_free(&remote->terms.launcher);
 	demand_free(&remote->terms.demand);
 	demand_free(&remote->mailbox.demand);
@@ -197,6 +199,20 @@ static void publish(struct remote *remote)
 	post(remote, snapshot);
 }
 
+/* poll() refuses more entries than the descriptor limit, even if most of them are unused. */
+static void poll_open_fds(struct remote *remote, size_t count, int timeout_ms)
+{
+	size_t open_count = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (remote->fds[i].fd >= 0)
+			remote->open_fds[open_count++] = remote->fds[i];
+	poll(remote->open_fds, open_count, timeout_ms);
+	for (size_t i = count; i--;)
+		if (remote->fds[i].fd >= 0)
+			remote->fds[i] = remote->open_fds[--open_count];
+}
+
 static void wait_and_attend(struct remote *remote, int64_t deadline_ns)
 {
 	const size_t fd_count = remote->count * LINK_FD_COUNT;
@@ -213,7 +229,7 @@ static void wait_and_attend(struct remote *remote, int64_t deadline_ns)
 				  link->phase == LINK_RESTING ? MAX(own_ns, next_wave_ns) : own_ns);
 	}
 	remote->fds[fd_count] = (struct pollfd){ .fd = remote->wake_fd, .events = POLLIN };
-	poll(remote->fds, fd_count + 1, clock_ms_until(deadline_ns));
+	poll_open_fds(remote, fd_count + 1, clock_ms_until(deadline_ns));
 	now_ns = clock_now_ns();
 	for (size_t i = 0; i < remote->count; i++)
 		link_attend(&remote->links[i], &remote->terms, &remote->fds[i * LINK_FD_COUNT],
@@ -328,9 +344,11 @@ static int prepare(struct remote *remote, const struct remote_options *options)
 	remote->terms.timeout_ns = options->timeout_ns;
 	remote->links = calloc(targets->count, sizeof *remote->links);
 	remote->fds = calloc(targets->count * LINK_FD_COUNT + 1, sizeof *remote->fds);
+	remote->open_fds = calloc(targets->count * LINK_FD_COUNT + 1, sizeof *remote->open_fds);
 
-	int result = remote->links && remote->fds ? launcher_init(&remote->terms.launcher, options)
-						  : -ENOMEM;
+	int result = remote->links && remote->fds && remote->open_fds
+			     ? launcher_init(&remote->terms.launcher, options)
+			     : -ENOMEM;
 	for (; result == 0 && remote->count < targets->count; remote->count++)
 		result = link_init(&remote->links[remote->count], &targets->items[remote->count],
 				   (unsigned)remote->count);

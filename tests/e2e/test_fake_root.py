@@ -1,7 +1,10 @@
 """Nodes that this machine is not, through --root: odd kernels, containers, big machines."""
+import os
+
 import pytest
 
 from fake_root import KERNEL_THREAD, PAGE, column, keyed, root, rows_by, stat_line
+from harness import needs_root
 
 SHARES = ["cpu_user", "cpu_system", "cpu_iowait", "cpu_steal", "cpu_idle"]
 
@@ -132,6 +135,21 @@ def test_smaps_stands_in_for_smaps_rollup(proctop, root):
     (row,) = root.report(proctop, "--view=memory")["rows"]
     assert (row["pss"], row["uss"]) == (40000 << 10, 24000 << 10)
     assert_unsupported(row, "pss_anon")
+
+
+@needs_root
+def test_esrch_from_smaps_rollup_does_not_end_a_row(proctop, root, spawn):
+    """A real zombie's file answers so."""
+    zombie = spawn("true").pid
+    os.waitid(os.P_PID, zombie, os.WEXITED | os.WNOWAIT)
+    root.process(5)
+    root.remove("proc/5/smaps_rollup")
+    (root.path / "proc/5/smaps_rollup").symlink_to(f"/proc/{zombie}/smaps_rollup")
+    with pytest.raises(ProcessLookupError):
+        (root.path / "proc/5/smaps_rollup").read_text()
+    reports = proctop.reports("--root", root, "--columns=pid,rss,pss", count=2, delay=0.01)
+    assert [report["rows"] for report in reports] == [
+        [dict(pid=5, rss=256 * PAGE, pss=None, status={"pss": "pending"})]] * 2
 
 
 def test_hidepid_is_said_and_needs_no_pid_1(proctop, root):

@@ -10,7 +10,7 @@ from datetime import datetime, timezone
 
 import pytest
 
-from fake_root import PAGE, column, root
+from fake_root import as_bytes, PAGE, column, root
 from harness import needs
 
 TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"
@@ -85,6 +85,16 @@ def test_unprintable_text_never_reaches_the_output(proctop, root, form, other_li
     assert all(line.isprintable() for line in lines)
     row_count = len(lines) - other_lines if other_lines else len(json.loads(text)["rows"])
     assert row_count == len(UNPRINTABLE) + 1
+
+
+@pytest.mark.parametrize("arguments", [["-f", "top", "-c"], ["-f", "prometheus", "--group=name"]])
+def test_nor_does_it_reach_the_layouts_of_other_programs(proctop, root, arguments):
+    add_named(root, [b"plain%d" % number for number in range(len(UNPRINTABLE))])
+    plain = root.output(proctop, *arguments)
+    add_named(root, [b"%d%s" % pair for pair in enumerate(map(as_bytes, UNPRINTABLE))])
+    lines = root.output(proctop, *arguments, text=False).decode().split("\n")
+    assert all(line.isprintable() for line in lines) and "\ufffd" in "".join(lines)
+    assert len(lines) == len(plain.split("\n"))
 
 
 def test_text_aligns_by_cells(proctop, root):

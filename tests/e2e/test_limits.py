@@ -2,12 +2,16 @@
 import json
 import re
 import resource
+import struct
 import subprocess
 
 import pytest
 
-from fake_root import FakeRoot
+from fake_root import FakeRoot, assert_refused
+from harness import needs
 from made_recording import run_of
+from nodes import simulated, stand_ins
+from screen import needs_tmux, terminal
 
 SHORTAGE = re.compile(r"proctop: .*(Too many open files|descriptor).*\n", re.IGNORECASE)
 
@@ -81,6 +85,80 @@ class TestFewDescriptors:
             lines = set(result.stdout.splitlines())
             assert lines == truth or (lines < truth and SHORTAGE.match(result.stderr))
 
+    def test_more_nodes_than_descriptors(self, proctop, stand_ins):
+        nodes = stand_ins(**{f"n{number}": simulated() for number in range(20)})
+        result = run_with_descriptors(proctop, 20, *nodes, "-n1", "-d0.01", "-f", "json")
+        report = json.loads(result.stdout)
+        down = [host for host in report["hosts"] if host["state"] != "up"]
+        assert 0 < len(down) < 20 and all("ulimit -n" in host["cause"] for host in down)
+        assert len(report["rows"]) == 20 * (20 - len(down))
+        assert report["system"]["status"]["processes"] == "partial"
+
+    @needs_tmux
+    @needs("prlimit")
+    def test_the_screen(self, proctop, node, terminal):
+        """With one more each time, it goes from refusing, through losing refreshes, to working."""
+        outcomes = []
+        while "whole" not in outcomes:
+            assert len(outcomes) < 20
+            screen = terminal("prlimit", f"--nofile={5 + len(outcomes)}",
+                              *proctop.command("--root", node, "-d0.05", "--columns=pid,cpu_time"))
+            frame = screen.until(lambda frame: "Too many open files" in frame or frame.ids)
+            if frame.ids:
+                assert frame.column("TIME") == ["0:01.00", "0:02.00", "0:03.00"]
+                outcomes.append("whole")
+            else:
+                outcomes.append("refused" if "proctop: " in frame else "lost")
+            if outcomes[-1] != "refused":
+                screen.press("q")
+            assert screen.exit_status() == (outcomes[-1] == "refused")
+            screen.assert_restored()
+        assert {"refused", "lost"} <= set(outcomes)
+
+
+@pytest.mark.parametrize("count", [4096, 4097])
+def test_open_files(proctop, node, count):
+    (node.path / "proc/1/fd").mkdir()
+    node.write("proc/1/mountinfo", "")
+    for fd in range(count):
+        (node.path / f"proc/1/fd/{fd}").symlink_to(f"pipe:[{fd}]")
+    report = node.report(proctop, "--view=files", "-p", 1, "--columns=fd", "-o", "-fd")
+    assert [row["fd"] for row in report["rows"]] == list(range(4096))
+    assert ("partial" in str(report["notes"])) == (count > 4096)
+
+
+@pytest.mark.parametrize("highest, cpus", [(16383, 16384), (16384, None)])
+def test_the_cpu_set_of_a_job(proctop, node, highest, cpus):
+    folder = "system.slice/slurmstepd.scope/job_7"
+    node.process(7, cgroup=f"0::/{folder}/step_0/user\n")
+    node.write(f"sys/fs/cgroup/{folder}/cpuset.cpus", f"0-{highest}\n")
+    node.write("proc/7/status", f"Cpus_allowed_list:\t0-{highest}\n")
+    (row,) = node.report(proctop, "--view=jobs", "-j", 7, "--columns=cpu_alloc")["rows"]
+    assert row["cpu_alloc"] == cpus
+
+
+def test_a_file_of_hosts(proctop, stand_ins, home):
+    ssh = stand_ins(n1=simulated())[:2]
+    (home / "hosts").write_text("n1\n#".ljust(4 << 20))
+    assert proctop.report(*ssh, "--hosts", "@hosts", delay=0.01)["hosts"][0]["state"] == "up"
+    (home / "hosts").write_text("n1\n#".ljust((4 << 20) + 1))
+    assert_refused(proctop.run("-n1", *ssh, "--hosts", "@hosts"), "'hosts'", "too large")
+
+
+@pytest.mark.parametrize("count", [16384, 16385])
+def test_the_events_of_a_perf_data_file(proctop, home, count):
+    def event(number):
+        attr = struct.pack("IIQQQ", 1, 64, 0, 1000, 1 << 16 | 7).ljust(64, b"\0")
+        return struct.pack("IHH", 64, 0, 80) + attr + struct.pack("Q", number)
+    sample = struct.pack("IHHQQIIQ", 9, 2, 40, count - 1, 0x1234, 7, 7, 1)
+    (home / "perf.data").write_bytes(b"PERFILE2" + struct.pack("Q", 16)
+                                     + b"".join(map(event, range(count))) + sample)
+    result = proctop.run("--perf-data", "perf.data", "-f", "json")
+    if count > 16384:
+        assert_refused(result, "too many events", status=1)
+    else:
+        assert json.loads(result.stdout)["profile"]["samples"] == 1
+
 
 def test_a_node_with_as_many_cpus_as_linux_takes(proctop, node):
     node.cpus({number: dict(idle=1000) for number in range(8192)})
@@ -90,7 +168,7 @@ def test_a_node_with_as_many_cpus_as_linux_takes(proctop, node):
 
 @pytest.mark.parametrize("arguments, words", [
     (["-p", "4194305"], "4194305"),
-    (["-C", "65536"], "65536"),
+    (["-C", "16384"], "16384"),
     (["--hosts", "n[0-4096]"], "4096"),
     (["--hosts", "r[0-999999999]n[0-999999999]"], "4096"),
     (["--hosts", "n" * 256], "too long"),

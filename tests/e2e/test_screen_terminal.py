@@ -156,6 +156,11 @@ def test_a_hang_up_without_sighup_ends_it(bare_terminal):
 def test_a_terminal_of_no_size(bare_terminal):
     line = bare_terminal(size=(0, 0))
     line.until(b"Quit")
+    for columns, rows in (200, 50), (0, 0), (201, 50):
+        line.output = b""
+        termios.tcsetwinsize(line.master, (rows, columns))
+        line.process.send_signal(signal.SIGWINCH)
+        line.until(b"\x1b[50" if rows else b"Quit")  # a move to the last line
     os.write(line.master, b"q")
     assert line.process.wait(15) == 0
 

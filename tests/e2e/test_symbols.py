@@ -182,6 +182,11 @@ def test_replaced_binary_is_reported_and_not_used(proctop, home):
     report, _ = read(proctop, path)
     assert hottest(report) == ("program", "hot_spot") and "bbbb2222" in notes(report)
 
+    os.chown(home / ".debug/.build-id/aa/aa1111/elf", NOBODY, NOBODY)
+    report, _ = read(proctop, path)
+    assert hottest(report)[1].startswith("program+0x")
+    assert "in ~/.debug is not used: it belongs to another user" in notes(report)
+
 
 def test_replaced_binary_is_noticed_without_build_ids(proctop, home):
     path = recorded(proctop, spinner(home), ["--no-buildid"])
@@ -226,7 +231,7 @@ def test_container_has_its_own_binary_and_debug_files(proctop, home, spawn):
     assert hottest(live(proctop, start_container(spawn, home))) == ("program", "hot_spot")
 
 
-def test_jit_map_must_belong_to_its_process(proctop, home, spawn):
+def test_jit_map_must_belong_to_its_process_and_be_small(proctop, home, spawn):
     build(home, "program", JIT + MAIN % ("generate()", "generated(1000000)"), "-static")
     pid = start_container(spawn, home)
     assert hottest(live(proctop, pid)) == ("[jit]", "JS:*count down")
@@ -234,6 +239,11 @@ def test_jit_map_must_belong_to_its_process(proctop, home, spawn):
     os.chown(home / "tmp/perf-1.map", NOBODY - 1, 0)
     report = live(proctop, pid)
     assert hottest(report)[1].startswith("[jit]+0x") and "another user" in notes(report)
+
+    os.chown(home / "tmp/perf-1.map", NOBODY, 0)
+    os.truncate(home / "tmp/perf-1.map", (256 << 20) + 1)
+    report = live(proctop, pid)
+    assert hottest(report)[1].startswith("[jit]+0x") and "too large" in notes(report)
 
 
 def test_jit_map_names_a_recording(proctop, home):

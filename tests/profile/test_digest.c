@@ -2,6 +2,7 @@
 
 #include "profile/digest.h"
 #include "profile/histogram.h"
+#include "profile/spaces.h"
 #include "support/random.h"
 #include "support/test.h"
 
@@ -129,12 +130,63 @@ static void test_past_every_bound_no_sample_is_dropped(void **state)
 	digest_free(digest);
 }
 
+static void assert_warns_of_names(struct digest *digest, bool does)
+{
+	struct profile *profile = digest_profile(digest);
+	bool has_warned = false;
+
+	for (size_t i = 0; i < profile->warnings.count; i++)
+		has_warned |= strstr(profile->warnings.items[i]->chars, "too many") != NULL;
+	assert_int_equal(has_warned, does);
+	profile_drop(profile);
+}
+
+static void test_past_the_most_threads_names_stay_unknown(void **state)
+{
+	const struct record named = { .name.text = span_of("named") };
+	struct digest *digest = start();
+
+	(void)state;
+	for (pid_t pid = 1; pid <= SPACES_THREAD_LIMIT; pid++)
+		feed(digest, RECORD_NAME, pid, named);
+	assert_warns_of_names(digest, false);
+	feed(digest, RECORD_NAME, SPACES_THREAD_LIMIT + 1, named);
+	assert_warns_of_names(digest, true);
+	assert_seen_as(digest, SPACES_THREAD_LIMIT, "named", "[unknown]");
+	digest_free(digest);
+}
+
+static void test_past_the_most_mappings_names_stay_unknown(void **state)
+{
+	const pid_t processes = 1024;
+	const struct record fork = { .fork = { 1, 1, false } };
+	struct record mapped = { .mapping = { .length = 0x1000,
+					      .path = span_of("/nonexistent/a") } };
+	struct digest *digest = start();
+
+	(void)state;
+	for (int i = 0; i < SPACES_AREA_LIMIT / processes; i++) {
+		mapped.mapping.start += 0x1000;
+		feed(digest, RECORD_MAPPING, 1, mapped);
+	}
+	for (pid_t pid = 2; pid <= processes; pid++)
+		feed(digest, RECORD_FORK, pid, fork);
+	assert_warns_of_names(digest, false);
+	feed(digest, RECORD_FORK, processes + 1, fork);
+	assert_warns_of_names(digest, true);
+	assert_seen_as(digest, processes, ":1", "a+0x10");
+	assert_seen_as(digest, processes + 1, ":1", "[unknown]");
+	digest_free(digest);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_fork_inherits_and_an_exec_forgets),
 		cmocka_unit_test(test_a_later_mapping_renames_an_address_that_was_seen),
 		cmocka_unit_test(test_past_every_bound_no_sample_is_dropped),
+		cmocka_unit_test(test_past_the_most_threads_names_stay_unknown),
+		cmocka_unit_test(test_past_the_most_mappings_names_stay_unknown),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
