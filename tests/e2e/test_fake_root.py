@@ -137,6 +137,12 @@ def test_smaps_stands_in_for_smaps_rollup(proctop, root):
     assert_unsupported(row, "pss_anon")
 
 
+def test_a_walk_that_finds_more_than_the_rss_renews_that_too(proctop, root):
+    root.process(5, rss_pages=1)
+    root.write("proc/5/smaps_rollup", keyed(" kB", Rss=900, Pss=700))
+    assert root.report(proctop, "--columns=rss,pss")["rows"] == [dict(rss=900 << 10, pss=700 << 10)]
+
+
 @needs_root
 def test_esrch_from_smaps_rollup_does_not_end_a_row(proctop, root, spawn):
     """A real zombie's file answers so."""
