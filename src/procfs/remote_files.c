@@ -103,6 +103,8 @@ int lustre_stats_parse(struct span text, struct span instance, struct item_list 
 		item_set(item, is_read ? DEVICE_READ_OPS : DEVICE_WRITE_OPS, operations);
 		if (span_numbers(&line, sizes, 3) == 3)
 			item_set(item, is_read ? DEVICE_READ : DEVICE_WRITE, sizes[2]);
+		else
+			item_unset(item, is_read ? DEVICE_READ : DEVICE_WRITE);
 	}
 	return 0;
 }

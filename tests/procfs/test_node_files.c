@@ -157,6 +157,16 @@ static void two_mounts_of_one_lustre_stay_apart(void **state)
 	item_list_drop(list);
 }
 
+static void lustre_operations_without_their_sum_are_not_zero_bytes(void **state)
+{
+	struct item_list *list = parsed(parse_lustre_twice, "write_bytes 3 samples [bytes]\n", 2);
+
+	(void)state;
+	assert_int_equal(list->all.items[0].fields[DEVICE_WRITE_OPS], 3);
+	assert_false(item_has(list->all.items, DEVICE_WRITE));
+	item_list_drop(list);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -169,6 +179,7 @@ int main(void)
 		cmocka_unit_test(hidepid_and_its_exempt_group),
 		cmocka_unit_test(nfs_counts_what_reaches_the_server),
 		cmocka_unit_test(two_mounts_of_one_lustre_stay_apart),
+		cmocka_unit_test(lustre_operations_without_their_sum_are_not_zero_bytes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
