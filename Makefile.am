@@ -143,6 +143,7 @@ sources = \
 	src/app/mode_screen.c \
 	src/app/modes.c \
 	src/app/options.c \
+	src/app/output.c \
 	src/app/process.c \
 	src/app/recorder.c \
 	src/app/settings.c \
@@ -154,6 +155,7 @@ sources = \
 	src/archive/body_writer.c \
 	src/archive/cells.c \
 	src/archive/changes.c \
+	src/archive/cue.c \
 	src/archive/decoder.c \
 	src/archive/deliveries.c \
 	src/archive/encoder.c \
@@ -237,6 +239,7 @@ sources = \
 	src/model/item.c \
 	src/model/job.c \
 	src/model/profile.c \
+	src/model/refusal.c \
 	src/model/snapshot.c \
 	src/model/task.c \
 	src/model/timeline.c \
@@ -278,6 +281,7 @@ sources = \
 	src/procfs/job_rules.c \
 	src/procfs/node_files.c \
 	src/procfs/remote_files.c \
+	src/procfs/slurm_variables.c \
 	src/procfs/smaps.c \
 	src/procfs/task_files.c \
 	src/profile/digest.c \
@@ -348,17 +352,20 @@ sources = \
 	src/remote/last_line.c \
 	src/remote/launcher.c \
 	src/remote/link.c \
+	src/remote/link_causes.c \
 	src/remote/orders.c \
 	src/remote/remote.c \
 	src/remote/squeue.c \
 	src/remote/targets.c \
-	src/report/batch.c \
 	src/report/closing.c \
 	src/report/csv.c \
 	src/report/folded.c \
 	src/report/json.c \
 	src/report/json_object.c \
-	src/report/profile_report.c \
+	src/report/machine_text.c \
+	src/report/pace.c \
+	src/report/printer.c \
+	src/report/profile_file.c \
 	src/report/prometheus.c \
 	src/report/report.c \
 	src/report/text.c \
@@ -373,6 +380,7 @@ sources = \
 	src/symbols/plt.c \
 	src/symbols/symbols.c \
 	src/symbols/table.c \
+	src/symbols/vdso.c \
 	src/ui/acting.c \
 	src/ui/builder.c \
 	src/ui/cursor.c \
@@ -437,6 +445,7 @@ headers = \
 	include/proctop/model/item.h \
 	include/proctop/model/job.h \
 	include/proctop/model/profile.h \
+	include/proctop/model/refusal.h \
 	include/proctop/model/snapshot.h \
 	include/proctop/model/source.h \
 	include/proctop/model/task.h \
@@ -495,6 +504,7 @@ headers = \
 	src/app/many_nodes.h \
 	src/app/modes.h \
 	src/app/options.h \
+	src/app/output.h \
 	src/app/process.h \
 	src/app/recorder.h \
 	src/app/settings.h \
@@ -504,6 +514,7 @@ headers = \
 	src/archive/body_reader.h \
 	src/archive/body_writer.h \
 	src/archive/cells.h \
+	src/archive/cue.h \
 	src/archive/deliveries.h \
 	src/archive/folder.h \
 	src/archive/framing.h \

@@ -1,5 +1,4 @@
 /* --check: each source of data, tried as this user. */
-#include <errno.h>
 #include <unistd.h>
 
 #include "listings.h"

@@ -1,5 +1,4 @@
 /* What ties the processes of a wrapped command to each other, and to the outside. */
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 /* The process beside the command: it counts, samples, writes the tables, and sums up. */
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -10,6 +9,7 @@
 #include "command.h"
 #include "command_sampler.h"
 #include "modes.h"
+#include "output.h"
 #include "process.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"

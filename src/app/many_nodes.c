@@ -1,6 +1,5 @@
 #include "many_nodes.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,10 +53,15 @@ bool many_nodes_are_asked(const struct settings *settings)
 	return settings->nodes.list_count || settings->nodes.are_of_job;
 }
 
+const char *many_nodes_option(const struct settings *settings)
+{
+	return settings->nodes.are_of_job ? "-A" : "--hosts";
+}
+
 int many_nodes_conclude(struct settings *settings, struct error *error)
 {
 	const struct node_settings *nodes = &settings->nodes;
-	const char *option = nodes->are_of_job ? "-A" : "--hosts";
+	const char *option = many_nodes_option(settings);
 
 	if (!many_nodes_are_asked(settings))
 		return 0;

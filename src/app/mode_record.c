@@ -1,6 +1,5 @@
 /* Samples with no screen and no reports: all is for the recorder. */
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "modes.h"

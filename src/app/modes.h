@@ -8,11 +8,6 @@ enum exit_status mode_run(struct app *app);
 /* The same on a source that is open, which it closes. */
 int mode_consume(struct app *app, struct source *source);
 
-/* Opens the file of --output, unless that has been done. */
-int output_open(struct app *app);
-/* A descriptor for the emptied file, or for standard output where the path is "-" or empty. */
-int output_open_path(const char *path, struct error *error);
-
 int mode_draw_screen(struct app *app, struct source *source);
 int mode_print_reports(struct app *app, struct source *source);
 int mode_only_record(struct app *app, struct source *source);

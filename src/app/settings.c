@@ -116,11 +116,10 @@ static void drop_hierarchy_folder(struct settings *settings)
 		memmove(cgroup + 1, rest.at, rest.length + 1);
 }
 
-/* The option that asks for something else than this machine, live; NULL if none does. */
-static const char *other_source(const struct settings *settings)
+const char *settings_other_source(const struct settings *settings)
 {
 	if (many_nodes_are_asked(settings))
-		return settings->nodes.are_of_job ? "-A" : "--hosts";
+		return many_nodes_option(settings);
 	if (settings->nodes.is_agent)
 		return "--agent";
 	if (settings->spec.profile.file[0])
@@ -132,9 +131,9 @@ static int check_command(const struct settings *settings, struct error *error)
 {
 	if (settings->summary[0] && !settings->command)
 		return error_set(error, "--summary is that of a command; name one after --");
-	if (settings->command && other_source(settings))
+	if (settings->command && settings_other_source(settings))
 		return error_set(error, "a command runs here and now; leave out %s",
-				 other_source(settings));
+				 settings_other_source(settings));
 	return 0;
 }
 

@@ -2,7 +2,6 @@
 #include "source_perf_data.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "many_nodes.h"

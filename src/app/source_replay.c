@@ -1,10 +1,8 @@
 #include "source_replay.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "many_nodes.h"
 #include "proctop/archive/replay.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
@@ -22,17 +20,11 @@ static size_t count_standard_inputs(const struct settings *settings)
 /* What else has been asked for that has a source of its own; NULL if nothing. */
 static const char *rival_of(const struct settings *settings)
 {
+	const char *other = settings_other_source(settings);
+
 	if (settings->record[0])
 		return "--record";
-	if (settings->root[0])
-		return "--root";
-	if (settings->spec.profile.file[0])
-		return "--perf-data";
-	if (many_nodes_are_asked(settings))
-		return settings->nodes.are_of_job ? "-A" : "--hosts";
-	if (settings->nodes.is_agent)
-		return "--agent";
-	return settings->command ? "the command" : NULL;
+	return other || !settings->command ? other : "the command";
 }
 
 int replay_check(const struct settings *settings, struct error *error)

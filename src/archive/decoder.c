@@ -13,7 +13,7 @@
 struct decoder {
 	struct legend legend;
 	struct snapshot *last;
-	struct frame_header header; /* of `last` */
+	struct frame_header header; /* of `last`; all zeros for none */
 	bool can_continue;	    /* from `last` */
 	struct chain_weight weight;
 
@@ -46,12 +46,6 @@ void decoder_free(struct decoder *decoder)
 	if (decoder)
 		decoder_reset(decoder);
 	free(decoder);
-}
-
-static bool comes_next(const struct decoder *decoder, const struct frame_header *header)
-{
-	return decoder->last && header->run == decoder->header.run &&
-	       header->sequence == (uint32_t)(decoder->header.sequence + 1);
 }
 
 static int read_plain(struct decoder *decoder, const struct frame_header *header, struct span plain,
@@ -98,7 +92,7 @@ static int read_whole_frame(struct decoder *decoder, const struct frame_header *
 		return -ENOMSG;
 	if (header->kind == FRAME_FULL)
 		decoder->weight = (struct chain_weight){ 0 };
-	else if (!decoder->can_continue || !comes_next(decoder, header))
+	else if (!decoder->can_continue || !frame_follows(header, &decoder->header))
 		return -ENOLINK;
 
 	const int result =
@@ -187,7 +181,7 @@ static void skip(struct decoder *decoder, size_t count)
 		return;
 	if (!loss->bytes) {
 		loss->offset = decoder->offset;
-		loss->after_ns = decoder->last ? decoder->header.wall_ns : 0;
+		loss->after_ns = decoder->header.wall_ns;
 	}
 	loss->bytes += count;
 	loss->is_preamble = !decoder->has_met_header;
@@ -196,8 +190,7 @@ static void skip(struct decoder *decoder, size_t count)
 	use(decoder, count);
 }
 
-/* A frame that was torn, and then appended to, has the next header within what it calls its body.
- */
+/* A frame that was torn, and then appended to, has the next header within its stated body. */
 static bool is_overrun(struct decoder *decoder, const struct frame_header *header)
 {
 	const struct span rest = unused(decoder);
@@ -235,8 +228,7 @@ static bool find_frame(struct decoder *decoder, struct frame_header *header)
 			if (frame_is_whole(header, rest))
 				return true;
 		}
-		/* Not the whole header: a torn one can be completed by the next frame's first byte.
-		 */
+		/* Not the whole header: the next frame's first byte can complete a torn one. */
 		skip(decoder, 1);
 	}
 }
@@ -245,16 +237,13 @@ static void hand_over_loss(struct decoder *decoder, const struct frame_header *b
 			   struct decoded *decoded)
 {
 	struct loss *loss = &decoder->loss;
-	const bool is_same_run = before && before->run == decoded->header.run;
-	const uint32_t missing = is_same_run ? decoded->header.sequence - before->sequence - 1 : 0;
 
-	if (missing <= INT32_MAX)
-		loss->frames = missing;
+	loss->frames = frames_between(&decoded->header, before);
 	if (loss->bytes || loss->frames) {
-		loss->after_ns = before ? before->wall_ns : 0;
+		loss->after_ns = before->wall_ns;
 		loss->before_ns = decoded->header.wall_ns;
 	}
-	decoded->follows_break = !is_same_run || missing;
+	decoded->follows_break = !frame_follows(&decoded->header, before);
 	decoded->loss = *loss;
 	*loss = (struct loss){ 0 };
 }
@@ -262,7 +251,6 @@ static void hand_over_loss(struct decoder *decoder, const struct frame_header *b
 int decoder_next(struct decoder *decoder, struct decoded *decoded)
 {
 	const struct frame_header before = decoder->header;
-	const bool is_first = !decoder->last;
 
 	while (find_frame(decoder, &decoded->header)) {
 		const size_t size = frame_size(&decoded->header);
@@ -276,7 +264,7 @@ int decoder_next(struct decoder *decoder, struct decoded *decoded)
 		if (result == -ENOMEM)
 			return result;
 		if (result == 0) {
-			hand_over_loss(decoder, is_first ? NULL : &before, decoded);
+			hand_over_loss(decoder, &before, decoded);
 			return 1;
 		}
 	}

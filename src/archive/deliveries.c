@@ -58,6 +58,11 @@ void deliveries_push(struct deliveries *queue, struct delivery delivery)
 	queue->items[queue->count++] = delivery;
 }
 
+struct delivery deliveries_last(const struct deliveries *queue)
+{
+	return queue->items[queue->count - 1];
+}
+
 bool deliveries_take(struct deliveries *queue, struct snapshot **snapshot, struct arrival *arrival)
 {
 	if (!queue->count)

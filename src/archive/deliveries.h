@@ -24,6 +24,8 @@ size_t lead_in_length(const struct snapshot *snapshot);
 
 /* Takes over the snapshot. What no longer fits in its lead-in is dropped. */
 void deliveries_push(struct deliveries *queue, struct delivery delivery);
+/* Of a queue that is not empty. */
+struct delivery deliveries_last(const struct deliveries *queue);
 /* False if it is empty. Leaves `is_past` false. */
 bool deliveries_take(struct deliveries *queue, struct snapshot **snapshot, struct arrival *arrival);
 void deliveries_clear(struct deliveries *queue);

@@ -127,3 +127,16 @@ bool frame_is_whole(const struct frame_header *header, struct span frame)
 	       header->body_checksum == checksum_add(0, (struct span){ frame.at + FRAME_HEADER_SIZE,
 								       header->body_size });
 }
+
+bool frame_follows(const struct frame_header *header, const struct frame_header *before)
+{
+	return before->version && header->run == before->run &&
+	       header->sequence == (uint32_t)(before->sequence + 1);
+}
+
+uint32_t frames_between(const struct frame_header *header, const struct frame_header *before)
+{
+	const uint32_t count = header->sequence - before->sequence - 1;
+
+	return before->version && header->run == before->run && count <= INT32_MAX ? count : 0;
+}

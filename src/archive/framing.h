@@ -9,8 +9,7 @@ enum {
 	/* The rest hold from one full frame to the next. */
 	CHAIN_PLAIN_LIMIT = 1 << 27,
 	CHAIN_ROW_LIMIT = 1 << 21,
-	/* A row takes a kilobyte to hold and show. So many need a byte of a body, and others more.
-	 */
+	/* A row takes a kilobyte to hold and show. So many need a byte of body, others more. */
 	CHAIN_CHEAP_ROWS = 1 << 17,
 	BYTES_PER_DEAR_ROW = 32,
 };
@@ -28,3 +27,8 @@ size_t chain_rows_for(const struct chain_weight *before, size_t body_size);
 void frame_header_store(const struct frame_header *header, char bytes[FRAME_HEADER_SIZE]);
 /* Whether all of the body is there, and has its checksum. */
 bool frame_is_whole(const struct frame_header *header, struct span frame);
+
+/* Whether it directly follows the other in one run. Here and below, all zeros is no frame. */
+bool frame_follows(const struct frame_header *header, const struct frame_header *before);
+/* How many of their run lie between them; 0 where that is not known. */
+uint32_t frames_between(const struct frame_header *header, const struct frame_header *before);

@@ -1,11 +1,10 @@
-/* The three figures in a frame's header. */
 #include "glance.h"
 
 #include <math.h>
 
 static uint8_t percent(double part, double whole)
 {
-	return whole > 0 ? (uint8_t)lround(CLAMP(100 * part / whole, 0, 100)) : FRAME_UNKNOWN;
+	return whole > 0 ? (uint8_t)lround(CLAMP(100 * part / whole, 0, 100)) : GLANCE_UNKNOWN;
 }
 
 static uint8_t cpu_percent(const struct item_list *before, const struct item_list *now)
@@ -32,16 +31,15 @@ static uint8_t cpu_percent(const struct item_list *before, const struct item_lis
 static uint8_t memory_percent(struct value total, struct value available)
 {
 	if (!value_is_known(total) || !value_is_known(available))
-		return FRAME_UNKNOWN;
+		return GLANCE_UNKNOWN;
 	return percent(total.number - available.number, total.number);
 }
 
-struct frame_glance glance_of(const struct snapshot *before, const struct snapshot *now,
-			      int findings)
+struct glance glance_of(const struct snapshot *before, const struct snapshot *now, int findings)
 {
-	return (struct frame_glance){
+	return (struct glance){
 		cpu_percent(before ? before->lists[LIST_CPUS] : NULL, now->lists[LIST_CPUS]),
 		memory_percent(now->system[SYSTEM_MEM_TOTAL], now->system[SYSTEM_MEM_AVAILABLE]),
-		findings < 0 ? FRAME_UNKNOWN : (uint8_t)MIN(findings, FRAME_UNKNOWN - 1),
+		findings < 0 ? GLANCE_UNKNOWN : (uint8_t)MIN(findings, GLANCE_UNKNOWN - 1),
 	};
 }

@@ -1,8 +1,8 @@
+/* The three figures in a frame's header. */
 #pragma once
 
-#include "proctop/archive/frame.h"
 #include "proctop/model/snapshot.h"
+#include "proctop/model/timeline.h"
 
 /* `before` is the previous sample, or NULL. `findings` is negative where they are not known. */
-struct frame_glance glance_of(const struct snapshot *before, const struct snapshot *now,
-			      int findings);
+struct glance glance_of(const struct snapshot *before, const struct snapshot *now, int findings);

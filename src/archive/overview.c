@@ -85,8 +85,6 @@ static void add_frame(struct overview *self, struct reading_state *file,
 		      const struct frame_header *header)
 {
 	const bool continues = frame_follows(header, &file->sound);
-	const struct glance glance = { header->glance.cpu_percent, header->glance.memory_percent,
-				       header->glance.findings };
 
 	if (header->kind != FRAME_FULL && !continues)
 		return;
@@ -98,7 +96,7 @@ static void add_frame(struct overview *self, struct reading_state *file,
 	/* An amendment has its sample's time, and must not pass for an interval. */
 	struct timeline_pen aside = { 0 };
 	timeline_add(&self->timeline, header->is_amendment ? &aside : &file->pen, header->wall_ns,
-		     glance, !continues);
+		     header->glance, !continues);
 	if (!self->read_at_ns)
 		self->timeline.share_read = MIN(self->bytes_read / self->size, 0.99);
 	pthread_mutex_unlock(&self->lock);

@@ -62,9 +62,3 @@ uint64_t place_full_offset(const struct place *place)
 {
 	return place->offset - MIN(place->header.since_full, place->offset);
 }
-
-bool frame_follows(const struct frame_header *header, const struct frame_header *before)
-{
-	return before->version && header->run == before->run &&
-	       header->sequence == (uint32_t)(before->sequence + 1);
-}

@@ -21,6 +21,3 @@ int seek_last_until(struct window *window, int64_t wall_ns, struct place *place)
 
 /* Where decoding has to begin for that frame. */
 uint64_t place_full_offset(const struct place *place);
-
-/* Whether that frame directly follows the other in one run. */
-bool frame_follows(const struct frame_header *header, const struct frame_header *before);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "framing.h"
 #include "proctop/base/when.h"
 
 enum {
@@ -157,10 +158,8 @@ static void accept_sample(struct track *track, struct snapshot *snapshot)
 {
 	const struct frame_header *header = &track->place.header;
 	const bool continues = frame_follows(header, &track->header);
-	const uint32_t missing = header->sequence - track->header.sequence - 1;
 
-	if (header->run == track->header.run && missing <= INT32_MAX)
-		track->loss.frames = missing;
+	track->loss.frames = frames_between(header, &track->header);
 	track->loss.before_ns = header->wall_ns;
 	if (track->now && !continues && !track->loss.bytes)
 		tell_gap(track, snapshot);

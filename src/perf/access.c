@@ -1,6 +1,5 @@
 #include "proctop/perf/access.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 
 #include "proctop/base/file.h"
@@ -44,11 +43,8 @@ static int first_online_cpu(const struct perf_host *host)
 
 static enum refusal try_cgroup(struct perf_host *host, int cpu)
 {
-	struct path path;
+	const int fd = mounts_open_cgroup(host, "/");
 
-	if (mounts_find_cgroup(host, "/", &path) < 0)
-		return REFUSAL_NO_CGROUP;
-	const int fd = file_open_dir(AT_FDCWD, path.text);
 	if (fd < 0)
 		return REFUSAL_NO_CGROUP;
 	const enum refusal refusal =

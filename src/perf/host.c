@@ -1,5 +1,6 @@
 #include "proctop/perf/host.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -35,6 +36,14 @@ int host_list_cpus(const struct perf_host *host, const char *state, int_array *c
 
 	cpus->count = 0;
 	return result < 0 ? result : number_list_parse(span_of(list), HIGHEST_CPU, cpus);
+}
+
+int host_list_threads(const struct perf_host *host, pid_t pid, int_array *threads)
+{
+	const struct path path = host_path(host, "/proc/%d/task", pid);
+	const int result = dir_list_numbers(AT_FDCWD, path.text, threads);
+
+	return result == -ENOENT ? -ESRCH : result;
 }
 
 static int find_highest_cpu(const struct perf_host *host)

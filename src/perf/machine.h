@@ -40,3 +40,6 @@ __attribute__((format(printf, 2, 3))) struct path host_path(const struct perf_ho
 
 /* Replaces `cpus` with the CPUs that are "online" or "possible". */
 int host_list_cpus(const struct perf_host *host, const char *state, int_array *cpus);
+
+/* Replaces `threads` with those of a process; -ESRCH if it has gone. */
+int host_list_threads(const struct perf_host *host, pid_t pid, int_array *threads);

@@ -4,7 +4,6 @@
  * meter outdated.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 
 #include "proctop/base/clock.h"
@@ -24,10 +23,7 @@ enum {
 
 static int list_threads(const struct meter *meter, int_array *threads)
 {
-	const struct path path =
-		host_path(meter->opener.host, "/proc/%d/task", meter->what.task.pid);
-
-	return dir_list_numbers(AT_FDCWD, path.text, threads);
+	return host_list_threads(meter->opener.host, meter->what.task.pid, threads);
 }
 
 static bool has_newcomer(const int_array *now, const int_array *before)
@@ -108,8 +104,7 @@ static enum refusal explain_listing(struct meter *meter, int error)
 {
 	const struct target target = target_thread(meter->what.task.pid, TARGET_ANY_CPU);
 
-	return diagnose(&meter->opener.diagnosis, meter->opener.host, target, false,
-			error == -ENOENT ? -ESRCH : error);
+	return diagnose(&meter->opener.diagnosis, meter->opener.host, target, false, error);
 }
 
 /*
@@ -128,7 +123,7 @@ static enum refusal attempt_process(struct meter *meter)
 		return refusal;
 	result = list_threads(meter, &watch->last_seen);
 	if (result < 0)
-		return result == -ENOENT ? REFUSAL_NONE : explain_listing(meter, result);
+		return result == -ESRCH ? REFUSAL_NONE : explain_listing(meter, result);
 	return has_newcomer(&watch->last_seen, &watch->threads) ? REFUSAL_CHURN : REFUSAL_NONE;
 }
 

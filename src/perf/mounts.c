@@ -60,6 +60,14 @@ int mounts_find_cgroup(const struct perf_host *host, const char *cgroup, struct 
 	return find(host, wanted, ARRAY_SIZE(wanted), directory);
 }
 
+int mounts_open_cgroup(const struct perf_host *host, const char *cgroup)
+{
+	struct path path;
+	const int result = mounts_find_cgroup(host, cgroup, &path);
+
+	return result < 0 ? result : file_open_dir(AT_FDCWD, path.text);
+}
+
 int mounts_find_tracefs(const struct perf_host *host, struct path *directory)
 {
 	static const struct wanted_mount wanted[] = {

@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -94,10 +93,7 @@ static enum refusal map_rings(struct perf_sampler *sampler)
 
 static enum refusal attach_to_cgroup(struct perf_sampler *sampler, const char *cgroup)
 {
-	struct path path;
-	const int fd = mounts_find_cgroup(sampler->host, cgroup, &path) < 0
-			       ? -ENOENT
-			       : file_open_dir(AT_FDCWD, path.text);
+	const int fd = mounts_open_cgroup(sampler->host, cgroup);
 	const enum refusal refusal =
 		fd < 0 ? REFUSAL_NO_CGROUP
 		       : sampler_attach(sampler, target_cgroup(fd, 0), REACH_THREAD);

@@ -3,8 +3,6 @@
  * during the opening may or may not have inherited, so it gets its own as well, and the samples of
  * all but one event are dropped.
  */
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,8 +12,7 @@
 
 enum {
 	LISTING_ROUNDS = 3,
-	/* An event that misses this many samples in a row has gone, and its thread's id is reused.
-	 */
+	/* An event that misses this many samples in a row has gone, and its tid is reused. */
 	RIVALS_UNTIL_TAKEOVER = 8,
 };
 
@@ -104,20 +101,18 @@ static enum refusal open_threads(struct perf_sampler *sampler, const int_array *
 
 static enum refusal open_process(struct perf_sampler *sampler, pid_t pid)
 {
-	const struct path path = host_path(sampler->host, "/proc/%d/task", pid);
 	int_array threads = { 0 };
 	enum refusal refusal = REFUSAL_NONE;
 	size_t opened = SIZE_MAX;
 
 	for (int round = 0; round < LISTING_ROUNDS && !refusal && opened != sampler->covered.count;
 	     round++) {
-		const int result = dir_list_numbers(AT_FDCWD, path.text, &threads);
+		const int result = host_list_threads(sampler->host, pid, &threads);
 
 		opened = sampler->covered.count;
 		refusal = result == 0 ? open_threads(sampler, &threads)
 				      : diagnose(&sampler->diagnosis, sampler->host,
-						 target_thread(pid, TARGET_ANY_CPU), false,
-						 result == -ENOENT ? -ESRCH : result);
+						 target_thread(pid, TARGET_ANY_CPU), false, result);
 	}
 	free(threads.items);
 	return refusal;

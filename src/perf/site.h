@@ -23,7 +23,6 @@ struct tally {
 
 struct site {
 	struct target target;
-	event_mask wanted;
 	event_mask counted;
 	ARRAY_OF(struct group) groups;
 	/* For a task on one CPU, an event that runs whenever the task is there; or empty. */

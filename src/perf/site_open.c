@@ -294,7 +294,7 @@ enum refusal site_open(struct site *site, struct opener *opener, const struct ev
 	struct builder builder = { site, opener, events, REFUSAL_NONE };
 	const int fault = target_check(opener->host, target, 0);
 
-	*site = (struct site){ .target = target, .wanted = wanted };
+	*site = (struct site){ .target = target };
 	if (fault < 0)
 		return fault == -EBADF ? REFUSAL_NO_CGROUP : REFUSAL_GONE;
 	site->tallies = calloc(events->count, sizeof *site->tallies);

@@ -6,8 +6,8 @@
 #include "proctop/procfs/task_files.h"
 
 enum {
-	SECTOR_BYTES = 512
-}; /* in diskstats, whatever the device's own */
+	SECTOR_BYTES = 512 /* in diskstats, whatever the device's own */
+};
 
 static struct value meminfo_value(struct span text, const char *key)
 {

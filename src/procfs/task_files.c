@@ -169,6 +169,17 @@ void limits_store(struct span text, struct task *draft)
 	}
 }
 
+bool limits_resident_set(struct span text, uint64_t *bytes)
+{
+	while (text.length) {
+		struct span line = span_cut(&text, '\n');
+
+		if (span_strip_prefix(&line, "Max resident set"))
+			return span_to_u64(span_word(&line), bytes) && *bytes;
+	}
+	return false;
+}
+
 bool status_effective_uid(struct span text, int64_t *uid)
 {
 	struct span value;

@@ -13,7 +13,6 @@ enum {
 	/* Of deeper stacks the innermost part is kept. The kernel's own limit is 127 by default. */
 	DEPTH_LIMIT = 1024,
 	RECENT_COUNT = 1 << 15,
-	WARNING_LIMIT = 100,
 	POSTPONED_LIMIT = 1 << 17,
 };
 
@@ -66,8 +65,7 @@ void digest_free(struct digest *digest)
 	if (!digest)
 		return;
 	tracker_free(&digest->tracker);
-	if (digest->tracker.symbols)
-		symbols_free(digest->tracker.symbols);
+	symbols_free(digest->tracker.symbols);
 	histogram_free(&digest->histogram);
 	text_drop(digest->unknown);
 	text_drop(digest->kernel);
@@ -294,8 +292,7 @@ struct profile *digest_profile(const struct digest *digest)
 		return NULL;
 	profile->duration_ns = (int64_t)MIN(digest->last_ns - digest->first_ns, INT64_MAX);
 	tracker_warn(&digest->tracker, profile);
-	for (size_t i = 0;
-	     i < WARNING_LIMIT && (warning = symbols_warning(digest->tracker.symbols, i)); i++)
+	for (size_t i = 0; (warning = symbols_warning(digest->tracker.symbols, i)); i++)
 		profile_warn(profile, warning);
 	return profile;
 }

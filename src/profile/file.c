@@ -44,8 +44,7 @@ static struct file_source *file_of(struct source *source)
 static void stop_reading(struct file_source *file)
 {
 	digest_free(file->digest);
-	if (file->data)
-		perf_data_close(file->data);
+	perf_data_close(file->data);
 	file->digest = NULL;
 	file->data = NULL;
 }

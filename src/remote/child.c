@@ -33,8 +33,7 @@ static void restore_signals(void)
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* In a session of its own it has no /dev/tty, so neither a prompt nor an error reaches the screen.
- */
+/* In a session of its own it has no /dev/tty, so no prompt or error reaches the screen. */
 static void become(const struct launch *launch)
 {
 	char *const *argv;

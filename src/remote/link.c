@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "proctop/base/clock.h"
@@ -23,7 +21,6 @@
 enum {
 	TIMEOUTS_TO_CONNECT = 6,
 	TIMEOUTS_TO_ANSWER = 4,
-	BANNER_LIMIT = 65536,
 	COMPLAINT_LIMIT = 1 << 20, /* between two samples */
 };
 
@@ -231,8 +228,8 @@ static void begin_sample(struct link *link, const struct link_terms *terms,
 	link->sample_asked_ns = 0;
 	if (is_first) {
 		link->demand_sent_ns = link->demand_sent_ns ? now_ns : 0;
-		link->complaint =
-			(struct last_line){ 0 }; /* a greeting, and no cause of a later end */
+		/* That was a greeting, and no cause of a later end. */
+		link->complaint = (struct last_line){ 0 };
 		enter(link, LINK_WORKING, now_ns);
 	}
 	if (now_ns - link->phase_began_ns > PROVEN_NS)
@@ -266,20 +263,6 @@ static void take_snapshot(struct link *link, const struct link_terms *terms,
 	link->has_news = true;
 }
 
-/* A banner before the first frame does no harm. */
-static bool is_garbage(const struct link *link, const struct loss *loss, struct error *cause)
-{
-	if (loss->newer_version)
-		error_set(cause, "its proctop is newer than this one: update this one");
-	else if (link->phase == LINK_WORKING && loss->bytes)
-		error_set(cause, "sends garbage among its samples");
-	else if (loss->bytes > BANNER_LIMIT)
-		error_set(cause, "sends garbage: %s", loss->excerpt);
-	else
-		return false;
-	return true;
-}
-
 static int decode(struct link *link, const struct link_terms *terms, int64_t now_ns,
 		  struct error *cause)
 {
@@ -287,14 +270,15 @@ static int decode(struct link *link, const struct link_terms *terms, int64_t now
 	int result;
 
 	while ((result = decoder_next(link->decoder, &decoded)) > 0) {
-		if (is_garbage(link, &decoded.loss, cause)) {
+		if (link_sends_garbage(link, &decoded.loss, cause)) {
 			snapshot_drop(decoded.snapshot);
 			return -EBADMSG;
 		}
 		take_snapshot(link, terms, &decoded, now_ns);
 	}
-	return result == 0 && is_garbage(link, decoder_loss(link->decoder), cause) ? -EBADMSG
-										   : result;
+	return result == 0 && link_sends_garbage(link, decoder_loss(link->decoder), cause)
+		       ? -EBADMSG
+		       : result;
 }
 
 /* One read to a turn, so that a flood holds up no other node. */
@@ -327,53 +311,6 @@ static void read_errors(struct link *link)
 		set_remark(link, "", said.at);
 }
 
-/* What it wrote on either stream in place of samples; "" if nothing. */
-static const char *last_words(struct link *link)
-{
-	struct decoded decoded;
-
-	decoder_end(link->decoder);
-	while (decoder_next(link->decoder, &decoded) > 0)
-		snapshot_drop(decoded.snapshot);
-
-	const struct loss *loss = decoder_loss(link->decoder);
-	return link->complaint.length ? link->complaint.text : loss->excerpt;
-}
-
-static void explain_end(struct link *link, struct error *cause)
-{
-	const int status = link->child.wait_status;
-	const bool has_exited = !link->child.pid && WIFEXITED(status);
-	const char *words = last_words(link);
-
-	if (has_exited && WEXITSTATUS(status) == EXIT_NOT_FOUND &&
-	    !strstr(words, LAUNCHER_SHELL_NAME))
-		error_set(cause, "proctop was not found there: install it, or give --remote-path");
-	else if (strstr(words, "Permission denied ("))
-		error_set(cause, "ssh needs a key, as it may not ask for a password: %s", words);
-	else if (strstr(words, "Host key verification failed"))
-		error_set(cause, "its host key is unknown or has changed: check it with ssh %s",
-			  link->target.name);
-	else if (strncmp(words, "ssh: ", strlen("ssh: ")) ==
-		 0) /* the host's name goes without saying */
-		error_set(cause, "ssh%s", strrchr(words, ':'));
-	else if (link->host.now && !words[0])
-		error_set(cause, "the connection was lost, or its agent was killed");
-	else if (words[0])
-		error_set(cause, "%s", words);
-	else
-		error_set(cause, "the connection ended without a sample or a word");
-}
-
-static void explain_silence(struct link *link, int64_t silent_ns, struct error *cause)
-{
-	const char *words = link->phase == LINK_CONNECTING ? last_words(link) : "";
-
-	error_set(cause, "no %s in %s%s%s",
-		  link->phase == LINK_CONNECTING ? "connection" : "answer",
-		  units_duration(seconds(silent_ns)).text, words[0] ? "; it said: " : "", words);
-}
-
 /* Since when it owes an answer; 0 if it owes none. */
 static int64_t owing_since_ns(const struct link *link)
 {
@@ -397,13 +334,13 @@ static void heed_time(struct link *link, const struct link_terms *terms, int64_t
 		if (!child_reap(&link->child) && now_ns < link->phase_began_ns + LAST_WORDS_NS)
 			return;
 		read_errors(link);
-		explain_end(link, &cause);
+		link_explain_end(link, &cause);
 		fail(link, &cause, now_ns);
 	} else if (link->complaint.bytes_read > COMPLAINT_LIMIT) {
 		error_set(&cause, "sends garbage on standard error: %s", link->complaint.text);
 		fail(link, &cause, now_ns);
 	} else if (owing_ns >= longest_silence_ns(link, terms)) {
-		explain_silence(link, longest_silence_ns(link, terms), &cause);
+		link_explain_silence(link, longest_silence_ns(link, terms), &cause);
 		fail(link, &cause, now_ns);
 	} else if (owing_ns >= terms->patience_ns) {
 		link->is_lagging = true;

@@ -75,3 +75,11 @@ int64_t link_deadline_ns(const struct link *link, const struct link_terms *terms
 bool link_is_awaited(const struct link *link);
 /* Marks it slow, if it still owes the sample that the others have given. */
 void link_note_absence(struct link *link, const struct link_terms *terms);
+
+/* link_causes.c */
+
+/* True, and the cause, if what was skipped of its output is too much to go on. */
+bool link_sends_garbage(const struct link *link, const struct loss *loss, struct error *cause);
+/* These two use up what is left in the decoder. */
+void link_explain_end(struct link *link, struct error *cause);
+void link_explain_silence(struct link *link, int64_t silent_ns, struct error *cause);

@@ -4,6 +4,7 @@
 #include "proctop/query/cell.h"
 #include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
+#include "proctop/query/profile.h"
 
 static bool has_exact_columns(const struct spec *spec)
 {
@@ -122,10 +123,7 @@ static void write_finding(const struct finding *finding, struct buffer *out)
 		buffer_add(out, "null");
 	if (finding->host[0])
 		put_text(&object, "host", finding->host);
-	put_key(&object, "since");
-	buffer_add(out, "\"");
-	write_time(out, finding->since_wall_ns);
-	buffer_add(out, "\"");
+	put_time(&object, "since", finding->since_wall_ns);
 	put_text(&object, "text", finding->text);
 	close_object(&object);
 }
@@ -165,6 +163,50 @@ static void put_hosts(struct object *report, const struct snapshot *now)
 	buffer_add(report->out, "]");
 }
 
+static void put_events(struct object *object, const struct profile *profile)
+{
+	put_key(object, "events");
+	buffer_add(object->out, "[");
+	for (size_t i = 0; i < profile->events.count; i++) {
+		buffer_add(object->out, i ? ", " : "");
+
+		struct object event = open_object(object->out);
+		put_text(&event, "name", profile->events.items[i].name->chars);
+		put_value(&event, "samples", value_of((double)profile->events.items[i].samples),
+			  UNIT_INTEGER);
+		close_object(&event);
+	}
+	buffer_add(object->out, "]");
+}
+
+static void put_profile(struct object *report, const struct query *query)
+{
+	const struct profile *profile = query_profile(query);
+	const struct profile_event *event = query_profile_event(query);
+
+	if (!event || profile->refusal) {
+		const enum status missing =
+			query_profile_absence(query) ? STATUS_UNSUPPORTED : STATUS_PENDING;
+
+		put_value(report, "profile",
+			  value_missing(profile && profile->refusal
+						? refusal_status(profile->refusal)
+						: missing),
+			  UNIT_TEXT);
+		return;
+	}
+	put_key(report, "profile");
+
+	struct object object = open_object(report->out);
+	put_text(&object, "event", event->name->chars);
+	put_value(&object, "samples", value_of((double)query_profile_sum(query).samples),
+		  UNIT_INTEGER);
+	put_value(&object, "lost", value_of((double)profile->lost), UNIT_INTEGER);
+	put_value(&object, "duration", value_of(seconds(profile->duration_ns)), UNIT_SECONDS);
+	put_events(&object, profile);
+	close_object(&object);
+}
+
 void json_write(const struct report *report)
 {
 	const struct query *query = report->query;
@@ -173,10 +215,7 @@ void json_write(const struct report *report)
 	struct object object = open_object(report->out);
 
 	put_value(&object, "schema", value_of(JSON_SCHEMA), UNIT_INTEGER);
-	put_key(&object, "time");
-	buffer_add(report->out, "\"");
-	write_time(report->out, now->wall_ns);
-	buffer_add(report->out, "\"");
+	put_time(&object, "time", now->wall_ns);
 	put_value(&object, "interval",
 		  value_of(seconds(query->frame.before ? now->time_ns - query->frame.before->time_ns
 						       : now->profile->duration_ns)),
@@ -186,7 +225,7 @@ void json_write(const struct report *report)
 	if (!query->spec->profile.file[0])
 		put_system(&object, query);
 	if (query->spec->view == VIEW_PROFILE)
-		profile_put_json(&object, query);
+		put_profile(&object, query);
 	put_rows(&object, "rows", query, table, &table->rows, report->row_count);
 	if (table->view->has_total)
 		put_rows(&object, "totals", query, table, &table->totals, table->totals.count);

@@ -47,6 +47,14 @@ void put_text(struct object *object, const char *key, const char *text)
 	put_value(object, key, (struct value){ .text = text }, UNIT_TEXT);
 }
 
+void put_time(struct object *object, const char *key, int64_t wall_ns)
+{
+	put_key(object, key);
+	buffer_add(object->out, "\"");
+	write_time(object->out, wall_ns);
+	buffer_add(object->out, "\"");
+}
+
 void close_object(struct object *object)
 {
 	if (object->statuses.length) {

@@ -19,10 +19,8 @@ struct object open_object(struct buffer *out);
 void put_key(struct object *object, const char *key);
 void put_value(struct object *object, const char *key, struct value value, enum unit unit);
 void put_text(struct object *object, const char *key, const char *text);
+void put_time(struct object *object, const char *key, int64_t wall_ns);
 void close_object(struct object *object);
 
 /* The text must be clean. */
 void write_string(struct buffer *out, const char *text);
-
-/* The event, its samples and the losses, under "profile". */
-void profile_put_json(struct object *report, const struct query *query);

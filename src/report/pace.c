@@ -1,10 +1,10 @@
-/* The pace of batch output: sample, wait until what will be printed has been read, write. */
+#include "proctop/report/pace.h"
+
 #include <errno.h>
 #include <poll.h>
 
 #include "proctop/base/clock.h"
 #include "proctop/query/profile.h"
-#include "proctop/report/pace.h"
 
 /* Opening counters may take longer than a very short delay. */
 #define LEAST_PRIMING_NS (250 * NS_PER_MS)

@@ -1,82 +1,14 @@
-/* What a profile adds to batch output: its figures in JSON, its warnings, and a file's progress. */
+/* Waits for the whole of a perf.data file, and shows the progress meanwhile. */
 #include <errno.h>
 #include <unistd.h>
 
-#include "json_object.h"
-#include "proctop/base/clock.h"
 #include "proctop/base/file.h"
-#include "proctop/query/notes.h"
 #include "proctop/query/profile.h"
+#include "proctop/report/report.h"
 
 enum {
 	PROGRESS_CELLS = 30
 };
-
-static void put_events(struct object *object, const struct profile *profile)
-{
-	put_key(object, "events");
-	buffer_add(object->out, "[");
-	for (size_t i = 0; i < profile->events.count; i++) {
-		buffer_add(object->out, i ? ", " : "");
-
-		struct object event = open_object(object->out);
-		put_text(&event, "name", profile->events.items[i].name->chars);
-		put_value(&event, "samples", value_of((double)profile->events.items[i].samples),
-			  UNIT_INTEGER);
-		close_object(&event);
-	}
-	buffer_add(object->out, "]");
-}
-
-void profile_put_json(struct object *report, const struct query *query)
-{
-	const struct profile *profile = query_profile(query);
-	const struct profile_event *event = query_profile_event(query);
-
-	if (!event || profile->refusal) {
-		const enum status missing =
-			query_profile_absence(query) ? STATUS_UNSUPPORTED : STATUS_PENDING;
-
-		put_value(report, "profile",
-			  value_missing(profile && profile->refusal
-						? refusal_status(profile->refusal)
-						: missing),
-			  UNIT_TEXT);
-		return;
-	}
-	put_key(report, "profile");
-
-	struct object object = open_object(report->out);
-	put_text(&object, "event", event->name->chars);
-	put_value(&object, "samples", value_of((double)query_profile_sum(query).samples),
-		  UNIT_INTEGER);
-	put_value(&object, "lost", value_of((double)profile->lost), UNIT_INTEGER);
-	put_value(&object, "duration", value_of(seconds(profile->duration_ns)), UNIT_SECONDS);
-	put_events(&object, profile);
-	close_object(&object);
-}
-
-static void warn(const char *text)
-{
-	error_say(STDERR_FILENO, "warning: %s", text);
-}
-
-void profile_write_warnings(const struct query *query, enum format format, uint64_t *last_hash)
-{
-	const struct profile *profile = query_profile(query);
-	struct notes notes = { 0 };
-	uint64_t hash = 0;
-
-	if (query->spec->view == VIEW_PROFILE && format != FORMAT_TEXT && format != FORMAT_JSON)
-		notes_collect(query, 0, 0, &notes);
-	else if (profile && profile->damage.text[0])
-		warn(profile->damage.text);
-	for (size_t i = 0; i < notes.count; i++)
-		hash = row_hash(notes.lines[i], hash);
-	for (size_t i = 0; i < notes.count && hash != *last_hash; i++)
-		warn(notes.lines[i]);
-	*last_hash = hash;
-}
 
 static void draw_progress(const struct profile *profile)
 {

@@ -19,9 +19,6 @@ void folded_write(const struct report *report);
 void prometheus_write(const struct report *report);
 void top_write(const struct report *report);
 
-/* To standard error: a damaged file, and notes that have changed where the format has no room. */
-void profile_write_warnings(const struct query *query, enum format format, uint64_t *last_hash);
-
 /* In UTC: 2026-12-25T14:02:11.004Z. */
 void write_time(struct buffer *out, int64_t wall_ns);
 /* In base units, without an exponent, and with a point in every locale. */

@@ -79,6 +79,8 @@ int kernel_load(struct symbols *symbols, struct binary *binary);
 /* Again and again; 1 if the table has changed. */
 int jit_map_load(struct symbols *symbols, struct binary *binary);
 
+/* Fills the table from an open file, and closes that. */
+int file_read_names(struct symbols *symbols, struct binary *binary, struct elf_file *file);
 /* Adds the functions of a stripped binary's debug file: 1 if there is one, else 0. */
 int debug_file_load(struct symbols *symbols, struct binary *binary,
 		    const struct elf_file *stripped);

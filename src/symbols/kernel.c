@@ -1,13 +1,11 @@
 /* The running kernel's names, from kallsyms, if it is the one that was sampled. */
 #include <elf.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 
 #include "binary.h"
 #include "paths.h"
-#include "proctop/base/error.h"
 #include "proctop/base/file.h"
 
 enum {

@@ -11,8 +11,8 @@ struct symbol {
 	uint64_t end;
 	uint32_t name; /* its place in the table's names */
 	uint32_t rank; /* of two that start together, the higher is shown */
-	uint64_t
-		reach; /* the table's own: its number, and once sealed the highest end up to here */
+	/* The table's own: its number, and once sealed the highest end up to here. */
+	uint64_t reach;
 };
 
 /* All zeros is an empty one. */

@@ -178,8 +178,8 @@ static void test_what_compresses_too_well_is_padded_and_still_read(void **state)
 	encoder_free(encoder);
 }
 
-static struct frame_glance glance_after(struct encoder *encoder, uint64_t sample, uint64_t user,
-					uint64_t idle, int findings)
+static struct glance glance_after(struct encoder *encoder, uint64_t sample, uint64_t user,
+				  uint64_t idle, int findings)
 {
 	struct snapshot *made = clones(0);
 	struct frame_header header;
@@ -203,14 +203,14 @@ static struct frame_glance glance_after(struct encoder *encoder, uint64_t sample
 static void test_a_header_gives_cpu_memory_and_findings_at_a_glance(void **state)
 {
 	struct encoder *encoder = encoder_new(1, 0);
-	const struct frame_glance first = glance_after(encoder, 1, 0, 0, -1);
-	const struct frame_glance second = glance_after(encoder, 2, 25, 75, 3);
-	const struct frame_glance amended = glance_after(encoder, 2, 25, 75, 1000);
+	const struct glance first = glance_after(encoder, 1, 0, 0, -1);
+	const struct glance second = glance_after(encoder, 2, 25, 75, 3);
+	const struct glance amended = glance_after(encoder, 2, 25, 75, 1000);
 
 	(void)state;
 	assert_memory_equal(&first, "\xFF\xFF\xFF", sizeof first);
-	assert_memory_equal(&second, (&(struct frame_glance){ 25, 40, 3 }), sizeof second);
-	assert_memory_equal(&amended, (&(struct frame_glance){ 25, 40, 254 }), sizeof amended);
+	assert_memory_equal(&second, (&(struct glance){ 25, 40, 3 }), sizeof second);
+	assert_memory_equal(&amended, (&(struct glance){ 25, 40, 254 }), sizeof amended);
 	encoder_free(encoder);
 }
 

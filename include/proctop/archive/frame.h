@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "proctop/base/span.h"
+#include "proctop/model/timeline.h"
 
 enum {
 	FRAME_VERSION = 1,
@@ -13,7 +14,6 @@ enum {
 	FRAME_BODY_LIMIT = 1 << 27,
 	/* At least one sample in so many has a full frame. */
 	FRAME_FULL_EVERY = 60,
-	FRAME_UNKNOWN = 255,
 };
 
 /* Frames of any other kind are from a newer version, and can be skipped. */
@@ -22,18 +22,11 @@ enum frame_kind {
 	FRAME_CHANGES = 2,
 };
 
-/* For a timeline. Each is FRAME_UNKNOWN where it is not known. */
-struct frame_glance {
-	uint8_t cpu_percent; /* of the whole node */
-	uint8_t memory_percent;
-	uint8_t findings;
-};
-
 struct frame_header {
 	uint8_t version;
 	uint8_t kind;	   /* of enum frame_kind */
 	bool is_amendment; /* adds to the sample of the frame before */
-	struct frame_glance glance;
+	struct glance glance;
 	uint32_t body_size;
 	uint32_t plain_size; /* of the body once it is decompressed */
 	uint32_t body_checksum;

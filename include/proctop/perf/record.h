@@ -48,8 +48,7 @@ struct record_name {
 struct record_fork {
 	pid_t parent_pid;
 	pid_t parent_tid;
-	bool is_synthetic; /* perf's note of a task that was there before: it inherits no mappings
-			    */
+	bool is_synthetic; /* perf's note of a task that was there: it inherits no mappings */
 };
 
 /* Its spans point into the bytes that it was decoded from. */

@@ -46,6 +46,3 @@ struct slurm_variables {
 
 struct slurm_variables slurm_variables_parse(struct span environment);
 struct job_match job_match_variables(const struct slurm_variables *variables);
-
-/* The soft limit "Max resident set" in /proc/PID/limits; false where there is none. */
-bool limits_resident_set(struct span text, uint64_t *bytes);

@@ -1,5 +1,4 @@
-/* Parsers for the statistics of network file systems. They add to `list`, and fail only for memory.
- */
+/* Parsers for network file systems' statistics. They add to `list`, and fail only for memory. */
 #pragma once
 
 #include "proctop/base/span.h"

@@ -63,6 +63,8 @@ bool status_effective_uid(struct span text, int64_t *uid);
 /* These two store what is there; a limit that is not set is not. */
 void status_store_sizes(struct span text, struct task *draft);
 void limits_store(struct span text, struct task *draft);
+/* The soft limit "Max resident set"; false where there is none. */
+bool limits_resident_set(struct span text, uint64_t *bytes);
 
 /* Returns a bit for each enum io_counter that was present. */
 unsigned io_parse(struct span text, int64_t counts[IO_COUNTER_COUNT]);

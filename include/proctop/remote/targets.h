@@ -12,9 +12,9 @@ enum {
 };
 
 struct target {
-	char name[TARGET_NAME_SIZE]; /* never looks like an option, and holds nothing of a shell's
-				      */
-	uint64_t job;		     /* the Slurm job through which it is reached; 0 for ssh */
+	/* It never looks like an option, and holds nothing of a shell's. */
+	char name[TARGET_NAME_SIZE];
+	uint64_t job; /* the Slurm job through which it is reached; 0 for ssh */
 };
 
 /* Each name once, in the order in which they were given. */

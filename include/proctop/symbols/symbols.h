@@ -25,8 +25,7 @@ struct symbols_options {
 	const char *root;
 };
 
-/* The strings are clean, and last as long as the symbols. A function always has the same pointer.
- */
+/* The strings are clean, and last as long as the symbols. One function has one pointer. */
 struct function {
 	const char *name;   /* NULL with no symbol: show binary+offset */
 	const char *binary; /* "libc.so.6", "[kernel]", "[ext4]", "[jit]" */

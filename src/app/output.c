@@ -1,0 +1,57 @@
+#include "output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proctop/base/file.h"
+#include "proctop/base/trust.h"
+
+int output_open_path(const char *path, struct error *error)
+{
+	if (!path_names_file(path))
+		return STDOUT_FILENO;
+
+	const int fd = trust_open(path, TRUST_TO_WRITE, O_WRONLY | O_CREAT | O_TRUNC, error);
+	return fd < 0 ? error_prefix(error, "cannot write to %s", path) : fd;
+}
+
+/*
+ * 1 if each report can replace the file, and 0 for a pipe or a device, which can only be written
+ * to. The old file stays until the first report, but a wrong path should not wait for that.
+ */
+static int check_replacing(const char *path, struct error *error)
+{
+	struct location at;
+	int result = trust_locate(path, TRUST_TO_WRITE, &at, error);
+
+	if (result == -EUNTRUSTED)
+		return error_prefix(error, "cannot write to %s", path);
+	if (result == 0 && (!at.exists || S_ISREG(at.status.st_mode)))
+		result = faccessat(at.folder_fd, ".", W_OK | X_OK, 0) ? -errno : 1;
+	file_close(at.folder_fd);
+	if (result >= 0)
+		return result;
+	return error_set(error, "cannot write to %s, whose folder must be writable: %s", path,
+			 error_name(result));
+}
+
+int output_open(struct app *app)
+{
+	struct settings *settings = app->settings;
+
+	if (app->output_fd >= 0)
+		return 0;
+
+	const int result =
+		settings->report.format == FORMAT_PROMETHEUS && path_names_file(settings->output)
+			? check_replacing(settings->output, &app->error)
+			: 0;
+	if (result) {
+		settings->report.replaced_path = settings->output;
+		return MIN(result, 0);
+	}
+	app->output_fd = output_open_path(settings->output, &app->error);
+	return MIN(app->output_fd, 0);
+}

@@ -1,0 +1,88 @@
+#include "proctop/model/refusal.h"
+
+static const struct {
+	enum status status;
+	const char *summary;
+	const char *text;
+} refusals[REFUSAL_COUNT] = {
+	[REFUSAL_NONE] = { STATUS_OK, "", "" },
+	[REFUSAL_TURNED_OFF] = { STATUS_UNSUPPORTED, "turned off",
+				 "counters are off: start without --no-counters" },
+	[REFUSAL_NO_PERF] = { STATUS_UNSUPPORTED, "no perf events",
+			      "this kernel or sandbox has no perf events (CONFIG_PERF_EVENTS)" },
+	[REFUSAL_SECCOMP] = { STATUS_DENIED, "refused by seccomp",
+			      "seccomp refuses perf_event_open: allow it, or add CAP_PERFMON" },
+	[REFUSAL_NO_PMU] = { STATUS_UNSUPPORTED, "no PMU on this machine",
+			     "no PMU on this machine: a VM's host must pass one in" },
+	[REFUSAL_NO_EVENT] = { STATUS_UNSUPPORTED, "not on this machine",
+			       "this machine cannot count that event: see --list-events" },
+	[REFUSAL_CPU_ONLY] = { STATUS_UNSUPPORTED, "per CPU only",
+			       "that event counts per CPU only: use the CPUs view" },
+	[REFUSAL_PARANOID_TASK] = { STATUS_DENIED, "perf_event_paranoid > 2",
+				    "needs perf_event_paranoid 2 or lower, or CAP_PERFMON" },
+	[REFUSAL_PARANOID_KERNEL] = { STATUS_DENIED, "kernel mode denied",
+				      "kernel mode needs perf_event_paranoid 1 or lower, or "
+				      "CAP_PERFMON" },
+	[REFUSAL_PARANOID_CPU] = { STATUS_DENIED, "perf_event_paranoid > 0",
+				   "a CPU or cgroup needs perf_event_paranoid 0 or lower, or "
+				   "CAP_PERFMON" },
+	[REFUSAL_OTHER_USER] = { STATUS_DENIED, "another user's task",
+				 "another user's task: run as that user, as root or with "
+				 "CAP_PERFMON" },
+	[REFUSAL_POLICY] = { STATUS_DENIED, "security policy",
+			     "a security policy (SELinux, lockdown) refuses: see the kernel log" },
+	[REFUSAL_DESCRIPTORS] = { STATUS_PENDING, "descriptor limit",
+				  "at the descriptor limit: raise ulimit -Hn, or count less" },
+	[REFUSAL_PMU_BUSY] = { STATUS_PENDING, "PMU busy",
+			       "the PMU is taken: stop other profilers or the NMI watchdog" },
+	[REFUSAL_CHURN] = { STATUS_PENDING, "threads kept changing",
+			    "threads kept starting during the opening, so some may be missed" },
+	[REFUSAL_NO_CGROUP] = { STATUS_UNSUPPORTED, "no perf cgroup",
+				"no such cgroup under the perf_event controller" },
+	[REFUSAL_GONE] = { STATUS_UNSUPPORTED, "ended or offline",
+			   "the task or cgroup is gone, or the CPU is offline" },
+	[REFUSAL_NOT_LOCAL] = { STATUS_UNSUPPORTED, "not this kernel's PIDs",
+				"these PIDs are of another namespace or --root: run proctop "
+				"there" },
+	[REFUSAL_PROTECTED] = { STATUS_DENIED, "protected task",
+				"a setuid or undumpable task: run as root or with CAP_PERFMON" },
+	[REFUSAL_OTHER_CPU] = { STATUS_NONE, "counted on other CPUs",
+				"that event is counted on other CPUs" },
+	[REFUSAL_KERNEL_ONLY] = { STATUS_UNSUPPORTED, "kernel mode only",
+				  "that event happens in kernel mode only: drop the :u" },
+	[REFUSAL_NO_TRACEFS] = { STATUS_UNSUPPORTED, "tracefs not mounted",
+				 "tracepoints need: mount -t tracefs none /sys/kernel/tracing" },
+	[REFUSAL_TRACEFS_DENIED] = { STATUS_DENIED, "tracefs unreadable",
+				     "tracefs is unreadable: run as root, or remount it with "
+				     "gid=,mode=750" },
+	[REFUSAL_DETACHED] = { STATUS_PENDING, "counters detached",
+			       "dropped by the kernel: the task ran a setuid program, or is "
+			       "ending" },
+	[REFUSAL_NEW_THREADS] = { STATUS_PENDING, "new threads missed",
+				  "new threads are counted late: following them needs Linux 5.13" },
+	[REFUSAL_REOPENED] = { STATUS_PENDING, "counters reopened",
+			       "a CPU or the cgroup came or went: part of the interval is missed" },
+	[REFUSAL_NO_MEMORY] = { STATUS_PENDING, "out of memory",
+				"no memory for more counters: list fewer tasks or events" },
+	[REFUSAL_NOT_CHOSEN] = { STATUS_UNSUPPORTED, "its events are not counted",
+				 "a ratio needs both its events, in the same modes: name them in "
+				 "-e" },
+	[REFUSAL_LOCKED_MEMORY] = { STATUS_DENIED, "locked-memory limit",
+				    "no memory may be locked: end other profilers, or raise ulimit "
+				    "-l" },
+};
+
+const char *refusal_text(enum refusal refusal)
+{
+	return refusals[refusal].text;
+}
+
+const char *refusal_summary(enum refusal refusal)
+{
+	return refusals[refusal].summary;
+}
+
+enum status refusal_status(enum refusal refusal)
+{
+	return refusals[refusal].status;
+}

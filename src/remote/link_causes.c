@@ -1,0 +1,71 @@
+/* Why a node is given up, in words for the user. */
+#include <string.h>
+#include <sys/wait.h>
+
+#include "link.h"
+#include "proctop/base/clock.h"
+#include "proctop/base/units.h"
+
+enum {
+	BANNER_LIMIT = 65536
+};
+
+/* A banner before the first frame does no harm. */
+bool link_sends_garbage(const struct link *link, const struct loss *loss, struct error *cause)
+{
+	if (loss->newer_version)
+		error_set(cause, "its proctop is newer than this one: update this one");
+	else if (link->phase == LINK_WORKING && loss->bytes)
+		error_set(cause, "sends garbage among its samples");
+	else if (loss->bytes > BANNER_LIMIT)
+		error_set(cause, "sends garbage: %s", loss->excerpt);
+	else
+		return false;
+	return true;
+}
+
+/* What it wrote on either stream in place of samples; "" if nothing. */
+static const char *last_words(struct link *link)
+{
+	struct decoded decoded;
+
+	decoder_end(link->decoder);
+	while (decoder_next(link->decoder, &decoded) > 0)
+		snapshot_drop(decoded.snapshot);
+
+	const struct loss *loss = decoder_loss(link->decoder);
+	return link->complaint.length ? link->complaint.text : loss->excerpt;
+}
+
+void link_explain_end(struct link *link, struct error *cause)
+{
+	const int status = link->child.wait_status;
+	const bool has_exited = !link->child.pid && WIFEXITED(status);
+	const char *words = last_words(link);
+
+	if (has_exited && WEXITSTATUS(status) == EXIT_NOT_FOUND &&
+	    !strstr(words, LAUNCHER_SHELL_NAME))
+		error_set(cause, "proctop was not found there: install it, or give --remote-path");
+	else if (strstr(words, "Permission denied ("))
+		error_set(cause, "ssh needs a key, as it may not ask for a password: %s", words);
+	else if (strstr(words, "Host key verification failed"))
+		error_set(cause, "its host key is unknown or has changed: check it with ssh %s",
+			  link->target.name);
+	else if (strstr(words, "ssh: ") == words) /* the host's name goes without saying */
+		error_set(cause, "ssh%s", strrchr(words, ':'));
+	else if (link->host.now && !words[0])
+		error_set(cause, "the connection was lost, or its agent was killed");
+	else if (words[0])
+		error_set(cause, "%s", words);
+	else
+		error_set(cause, "the connection ended without a sample or a word");
+}
+
+void link_explain_silence(struct link *link, int64_t silent_ns, struct error *cause)
+{
+	const char *words = link->phase == LINK_CONNECTING ? last_words(link) : "";
+
+	error_set(cause, "no %s in %s%s%s",
+		  link->phase == LINK_CONNECTING ? "connection" : "answer",
+		  units_duration(seconds(silent_ns)).text, words[0] ? "; it said: " : "", words);
+}
