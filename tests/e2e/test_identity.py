@@ -133,11 +133,11 @@ def test_name_and_command_follow_exec(puppet, watch):
     process = puppet("before")
     proctop = watch("-p", process.pid, "--columns", "pid,name,command", delay=0.1)
     assert row_of(proctop.reports[0], process.pid)["command"].endswith("puppet before")
-    for _ in range(2):  # the second leaves the name as it is
+    for turn, word in enumerate(["again", "anew"]):  # the second leaves the name as it is
         with proctop.one_interval() as reports:
-            process.do("exec")
+            process.do("exec", turn)
         assert reports[-1]["rows"] == [{"pid": process.pid, "name": "exe",
-                                        "command": "puppet again"}]
+                                        "command": f"puppet {word}"}]
 
 
 @needs_root

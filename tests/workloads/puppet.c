@@ -162,10 +162,9 @@ static long take_name(long length)
 	return must(prctl(PR_SET_NAME, name));
 }
 
-static long exec_self(long unused)
+static long exec_self(long is_repeated)
 {
-	(void)unused;
-	return must(execl("/proc/self/exe", "puppet", "again", NULL));
+	return must(execl("/proc/self/exe", "puppet", is_repeated ? "anew" : "again", NULL));
 }
 
 static const struct {
