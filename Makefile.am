@@ -865,10 +865,12 @@ other_files = \
 	tests/e2e/conftest.py \
 	tests/e2e/counting.py \
 	tests/e2e/fake_root.py \
+	tests/e2e/feed.py \
 	tests/e2e/findings.py \
 	tests/e2e/guest_findings.sh \
 	tests/e2e/guest_jobs.sh \
 	tests/e2e/guest_scenes.sh \
+	tests/e2e/guest.py \
 	tests/e2e/harness.py \
 	tests/e2e/made_recording.py \
 	tests/e2e/nodes.py \

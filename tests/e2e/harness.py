@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 BUILD = Path(os.environ["PROCTOP_BUILD"])
+RIGS = Path(__file__).resolve().parent.parent / "rigs"
 NOBODY = 65534
 MIB = 1 << 20
+GIB = 1 << 30
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
@@ -40,6 +42,18 @@ def wait_for(probe, what, timeout=15):
 def row_of(report, pid):
     (row,) = [row for row in report["rows"] if row["pid"] == pid]
     return row
+
+
+def status_of(row, column):
+    return row.get("status", {}).get(column, "ok")
+
+
+def state_of(pid):
+    """The letter in /proc/PID/stat, or "gone"."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1].decode()
+    except (FileNotFoundError, ProcessLookupError):
+        return "gone"
 
 
 class Proctop:

@@ -1,10 +1,7 @@
 """Nodes to watch: real ones behind an sshd on loopback, and stand-ins behind a script."""
-import json
-import select
 import shlex
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -103,24 +100,6 @@ def stand_ins(home):
 
 def simulated(processes=20, busy=90, skew_s=0):
     return f"exec {SIMULATED} $1 {processes} {busy} {skew_s}"
-
-
-class Feed:
-    """A running proctop, and its JSON reports."""
-
-    def __init__(self, proctop, spawn, *arguments):
-        self.process = spawn(*proctop.command("-f", "json", "-d", "0.1", *arguments),
-                             env=proctop.env, stdout=subprocess.PIPE, bufsize=0)
-
-    def next(self):
-        assert select.select([self.process.stdout], [], [], 30)[0], "no report came"
-        return json.loads(self.process.stdout.readline())
-
-    def until(self, condition):
-        deadline = time.monotonic() + 30
-        while not condition(report := self.next()):
-            assert time.monotonic() < deadline, f"no report fits: {report['hosts']}"
-        return report
 
 
 def states(report):

@@ -1,8 +1,7 @@
 """Reads that hang, played by FIFOs: the row is marked, and all else goes on."""
+import functools
 import fcntl
-import json
 import os
-import select
 import signal
 import subprocess
 import time
@@ -10,6 +9,7 @@ import time
 import pytest
 
 from fake_root import column, root, rows_by, stat_line
+from feed import Feed
 from harness import needs, needs_root, wait_for
 
 pytestmark = pytest.mark.threaded
@@ -24,28 +24,12 @@ def complete_row(pid):
 
 @pytest.fixture
 def watch(proctop, root, spawn):
-    """Starts proctop on the tree, and returns a function that gives the next report."""
-    def start(*arguments, wrapper=()):
-        process = spawn(*wrapper, *proctop.command("--root", root, "-fjson", "-d.05", *arguments),
-                        env=proctop.env, stdout=subprocess.PIPE)
-        unread = bytearray()
-
-        def next_report():
-            while b"\n" not in unread:
-                assert select.select([process.stdout], [], [], 30)[0], "proctop froze"
-                more = os.read(process.stdout.fileno(), 1 << 16)
-                assert more, "proctop ended"
-                unread.extend(more)
-            line, _, unread[:] = unread.partition(b"\n")
-            return json.loads(line)
-        next_report.process = process
-        return next_report
-    return start
+    return functools.partial(Feed, proctop, spawn, "--root", root, delay=0.05)
 
 
-def await_row(next_report, pid, /, **values):
+def await_row(feed, pid, /, **values):
     def probe():
-        row = rows_by("pid", next_report()["rows"]).get(pid, {})
+        row = rows_by("pid", feed.next()["rows"]).get(pid, {})
         return row.items() >= values.items() and row
     return wait_for(probe, f"{values} in row {pid}", timeout=30)
 
@@ -60,54 +44,54 @@ def test_one_read_hangs_and_later_returns(root, watch, file):
         root.process(pid)
     text = (root.path / f"proc/2/{file}").read_bytes()
     root.block(f"proc/2/{file}")
-    next_report = watch(COLUMNS, "--timeout=0.6")
+    feed = watch(COLUMNS, "--timeout=0.6")
 
-    rows = rows_by("pid", next_report()["rows"])
+    rows = rows_by("pid", feed.next()["rows"])
     assert (rows[2][BEHIND[file]], rows[2]["status"][BEHIND[file]]) == (None, "pending")
-    await_row(next_report, 1, **complete_row(1))
-    await_row(next_report, 3, **complete_row(3))
-    wait_for(lambda: "1 process does not answer" in str(next_report()["notes"]), "the note")
+    await_row(feed, 1, **complete_row(1))
+    await_row(feed, 3, **complete_row(3))
+    wait_for(lambda: "1 process does not answer" in str(feed.next()["notes"]), "the note")
 
     root.release(f"proc/2/{file}", text)
-    await_row(next_report, 2, **complete_row(2))
-    wait_for(lambda: not next_report()["notes"], "the note to go")
+    await_row(feed, 2, **complete_row(2))
+    wait_for(lambda: not feed.next()["notes"], "the note to go")
 
 
 def test_files_of_the_whole_node_hang_and_later_return(root, watch):
     root.process(1)
     root.write("proc/diskstats", "8 0 sda" + " 0" * 11 + "\n")
-    next_report = watch(COLUMNS)
-    next_report()
+    feed = watch(COLUMNS)
+    feed.next()
     texts = {name: (root.path / name).read_bytes()
              for name in ("proc/stat", "proc/diskstats", "proc/meminfo")}
     for name in texts:
         root.block(name)
 
     def all_hang():
-        report = next_report()
+        report = feed.next()
         reasons = report["system"]["status"]
         return all(reasons.get(name) == "pending" for name in ("cpus", "mem_total")) and report
     report = wait_for(all_hang, "the figures to be pending")
     assert "does not answer" in str(report["notes"]) and report["system"]["load_1"] == 0.5
     root.process(2)
-    await_row(next_report, 2, **complete_row(2))
+    await_row(feed, 2, **complete_row(2))
 
     for name, text in texts.items():
         root.release(name, text)
-    wait_for(lambda: not next_report()["notes"], "the note to go")
-    system = next_report()["system"]
+    wait_for(lambda: not feed.next()["notes"], "the note to go")
+    system = feed.next()["system"]
     assert (system["cpus"], system["mem_total"]) == (2, 8 << 30)
 
 
 def test_a_report_waits_for_a_slow_read(root, watch):
     root.process(1)
     root.block("proc/1/smaps_rollup")
-    next_report = watch(COLUMNS, "--timeout=1m")
+    feed = watch(COLUMNS, "--timeout=1m")
     with root.await_reader("proc/1/smaps_rollup") as fifo:
         with pytest.raises(subprocess.TimeoutExpired):
-            next_report.process.wait(0.4)
+            feed.process.wait(0.4)
         fifo.write(b"Pss: 512 kB\n")
-    assert next_report()["rows"] == [complete_row(1)]
+    assert feed.next()["rows"] == [complete_row(1)]
 
 
 @pytest.mark.parametrize("file", ["cmdline", "smaps_rollup"])
@@ -127,55 +111,55 @@ def test_200_hanging_reads_leave_the_other_rows_complete(root, watch, file):
         root.process(pid)
         if pid not in healthy:
             root.block(f"proc/{pid}/{file}")
-    next_report = watch(COLUMNS, "--timeout=0.2")
+    feed = watch(COLUMNS, "--timeout=0.2")
     for pid in healthy:
-        await_row(next_report, pid, **complete_row(pid))
-    wait_for(lambda: "200 processes do not" in str(next_report()["notes"]), "the note")
+        await_row(feed, pid, **complete_row(pid))
+    wait_for(lambda: "200 processes do not" in str(feed.next()["notes"]), "the note")
 
     for _ in range(3):
-        assert len(next_report()["rows"]) == 203
-    assert thread_count(next_report.process) < 400, "each read is tried only once"
-    next_report.process.stdout.close()
-    assert next_report.process.wait(30) == 0
+        assert len(feed.next()["rows"]) == 203
+    assert thread_count(feed.process) < 400, "each read is tried only once"
+    feed.process.stdout.close()
+    assert feed.process.wait(30) == 0
 
 
 def test_more_hanging_reads_than_readers_are_said_and_do_not_stop_it(root, watch):
     for pid in range(1, 531):
         root.write(f"proc/{pid}/stat", stat_line(pid, "worker", rss_pages=1))
         root.block(f"proc/{pid}/cmdline")
-    next_report = watch("--columns=pid,name,command", "--timeout=0.2")
-    wait_for(lambda: "no more are started" in str(next_report()["notes"]), "the note", timeout=60)
+    feed = watch("--columns=pid,name,command", "--timeout=0.2")
+    wait_for(lambda: "no more are started" in str(feed.next()["notes"]), "the note", timeout=60)
     root.process(999, "newcomer")
-    await_row(next_report, 999, name="newcomer")
-    assert thread_count(next_report.process) < 520
+    await_row(feed, 999, name="newcomer")
+    assert thread_count(feed.process) < 520
 
 
 def test_more_hanging_scans_than_scanners_are_said_and_do_not_stop_it(root, watch):
     for pid in range(1, 261):
         root.block(f"proc/{pid}/stat")
-    next_report = watch("--columns=pid,name")
-    assert "no more are started" in str(next_report()["notes"])
+    feed = watch("--columns=pid,name")
+    assert "no more are started" in str(feed.next()["notes"])
     for pid in range(1, 11):
         root.release(f"proc/{pid}/stat", stat_line(pid, "back"))
-    await_row(next_report, 10, name="back")
+    await_row(feed, 10, name="back")
 
 
 @pytest.mark.parametrize("file", ["cmdline", "stat"])
 def test_a_late_answer_is_not_given_to_the_next_owner_of_the_pid(root, watch, file):
     root.process(1)
     root.process(2, "old")
-    next_report = watch(COLUMNS, "--timeout=0.1")
-    await_row(next_report, 2, command="old")
+    feed = watch(COLUMNS, "--timeout=0.1")
+    await_row(feed, 2, command="old")
     text = (root.path / f"proc/2/{file}").read_bytes()
     root.block(f"proc/2/{file}")
     with root.await_reader(f"proc/2/{file}") as fifo:
         root.remove("proc/2")
-        wait_for(lambda: column(next_report(), "pid") == [1], "the row to go")
+        wait_for(lambda: column(feed.next(), "pid") == [1], "the row to go")
         root.process(2, "new", start=500)
-        await_row(next_report, 2, name="new", command="new")
+        await_row(feed, 2, name="new", command="new")
         fifo.write(text)
     for _ in range(5):
-        assert "old" not in str(next_report()["rows"])
+        assert "old" not in str(feed.next()["rows"])
 
 
 def watch_users(root, watch):
@@ -184,23 +168,23 @@ def watch_users(root, watch):
     root.write("nsswitch.conf", "passwd: files\n")
     script = ('mount --bind "$0/passwd" /etc/passwd && '
               'mount --bind "$0/nsswitch.conf" /etc/nsswitch.conf && exec "$@"')
-    next_report = watch("--columns=pid,user,command", "--timeout=0.2",
+    feed = watch("--columns=pid,user,command", "--timeout=0.2",
                         wrapper=["unshare", "--mount", "sh", "-c", script, root])
-    assert next_report()["rows"][0]["user"] == "4242"
-    await_row(next_report, 1, user="4242", command="worker")
-    return next_report
+    assert feed.next()["rows"][0]["user"] == "4242"
+    await_row(feed, 1, user="4242", command="worker")
+    return feed
 
 
 @needs_root
 @needs("unshare", "mount")
 def test_a_slow_user_look_up_gives_the_number_and_a_miss_is_remembered(root, watch):
     root.block("passwd")
-    next_report = watch_users(root, watch)
+    feed = watch_users(root, watch)
     root.await_reader("passwd").close()
     root.process(2, uid=4242)
-    await_row(next_report, 2, user="4242")
+    await_row(feed, 2, user="4242")
     for _ in range(5):
-        assert column(next_report(), "user") == ["4242"] * 2
+        assert column(feed.next(), "user") == ["4242"] * 2
     with pytest.raises(OSError, match="No such device"):  # nobody is reading it again
         os.open(root.path / "passwd", os.O_WRONLY | os.O_NONBLOCK)
 
@@ -213,8 +197,8 @@ def test_a_name_that_takes_three_seconds_comes_then(root, watch):
     with open(root.path / "passwd", "r+b") as database:
         fcntl.fcntl(database, fcntl.F_SETSIG, signal.SIGURG)  # which is ignored, unlike SIGIO
         fcntl.fcntl(database, fcntl.F_SETLEASE, fcntl.F_WRLCK)
-        next_report = watch_users(root, watch)
+        feed = watch_users(root, watch)
         until = time.monotonic() + 3
         while time.monotonic() < until:
-            assert column(next_report(), "user") == ["4242"]
-    await_row(next_report, 1, user="slowcoach")
+            assert column(feed.next(), "user") == ["4242"]
+    await_row(feed, 1, user="slowcoach")

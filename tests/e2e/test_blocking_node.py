@@ -2,12 +2,11 @@
 import pytest
 
 from fake_root import FakeRoot, column, root, rows_by
-from harness import wait_for
-from nodes import Feed
+from feed import Feed
+from harness import GIB, wait_for
 
 pytestmark = pytest.mark.threaded
 
-GIB = 1 << 30
 JOBS = "system.slice/slurmstepd.scope"
 
 

@@ -6,20 +6,12 @@ import select
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
-from harness import needs, wait_for
+from harness import needs, state_of, wait_for
 
 pytestmark = pytest.mark.threaded
-
-
-def state_of(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
-    except (FileNotFoundError, ProcessLookupError):
-        return "Z"
 
 
 def watcher_of(process):
@@ -184,7 +176,8 @@ def test_killing_us_kills_it(wrap):
     watcher = watcher_of(process)
     process.kill()
 
-    wait_for(lambda: state_of(process.command_pid) == state_of(watcher) == "Z", "both to end")
+    wait_for(lambda: {state_of(process.command_pid), state_of(watcher)} <= {"Z", "gone"},
+             "both to end")
 
 
 def test_it_outlives_the_watcher(wrap):

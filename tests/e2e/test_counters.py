@@ -6,8 +6,8 @@ import subprocess
 import pytest
 from pytest import approx
 
-from counting import Watch, has_note, status_of, tell
-from harness import needs, needs_root, row_of
+from counting import Watch, has_note, tell
+from harness import needs, needs_root, row_of, status_of
 
 pytestmark = needs_root
 
@@ -76,7 +76,7 @@ def test_a_tracepoint_is_exact(proctop, spawn):
     event = "syscalls:sys_enter_getppid"
     work = spawn.workload("events")
     watch = Watch(proctop, spawn, "-p", work.pid, "-e", event, "--columns", f"{event}_total",
-                  prefix=WITH_TRACEFS)
+                  wrapper=WITH_TRACEFS)
     watch.until(lambda report: report["rows"] == [{f"{event}_total": 0}], "open tracepoint")
     tell(work, "getppid", 12345)
     assert watch.fresh()["rows"] == [{f"{event}_total": 12345}]

@@ -6,8 +6,8 @@ import termios
 
 import pytest
 
-from counting import Watch, has_note, open_counters, status_of, tell
-from harness import needs, needs_root, row_of, wait_for
+from counting import Watch, has_note, open_counters, tell
+from harness import needs, needs_root, row_of, status_of, wait_for
 from profiling import ring_count
 from screen import needs_tmux, terminal
 
@@ -40,7 +40,7 @@ def assert_only_counters_lack(report):
 @pytest.mark.threaded
 def test_a_process_with_too_many_threads_is_partial(proctop, spawn):
     crowd, small = with_threads(spawn, 2000), with_threads(spawn, 2)
-    watch = Watch(proctop, spawn, *pids(crowd, small), *EVENTS, *COLUMNS, prefix=limited_to(256))
+    watch = Watch(proctop, spawn, *pids(crowd, small), *EVENTS, *COLUMNS, wrapper=limited_to(256))
     report = watch.fresh()
     assert status_of(row_of(report, crowd.pid), "page-faults") == "partial"
     assert status_of(row_of(report, small.pid), "page-faults") == "ok"
@@ -53,7 +53,7 @@ def test_a_process_with_too_many_threads_is_partial(proctop, spawn):
 def test_threads_beyond_the_budget_are_pending_and_sort_last(proctop, spawn):
     crowd = with_threads(spawn, 2000)
     watch = Watch(proctop, spawn, *pids(crowd), "-H", "-o", "-page-faults", *EVENTS, *COLUMNS,
-                  prefix=limited_to(256), delay=0.3)
+                  wrapper=limited_to(256), delay=0.3)
     report = watch.fresh()
     statuses = [status_of(row, "page-faults") for row in report["rows"]]
     counted = statuses.count("ok")
@@ -68,7 +68,7 @@ def test_threads_beyond_the_budget_are_pending_and_sort_last(proctop, spawn):
 def test_the_busiest_are_counted_first(proctop, spawn):
     works = [spawn.workload("events") for _ in range(40)]
     watch = Watch(proctop, spawn, *pids(*works), "-o", "page-faults", *EVENTS, *COLUMNS,
-                  prefix=limited_to(128))
+                  wrapper=limited_to(128))
     assert status_of(row_of(watch.fresh(), works[-1].pid), "page-faults") == "pending"
     tell(works[-1], "steady", 100)
     watch.until(lambda report: report["rows"][0]["pid"] == works[-1].pid, "busy row on top")
@@ -77,7 +77,7 @@ def test_the_busiest_are_counted_first(proctop, spawn):
 @needs("prlimit")
 def test_a_partial_row_becomes_whole_once_there_is_room(proctop, spawn):
     works = [with_threads(spawn, 18) for _ in range(3)]
-    watch = Watch(proctop, spawn, *pids(*works), *EVENTS, *COLUMNS, prefix=limited_to(256))
+    watch = Watch(proctop, spawn, *pids(*works), *EVENTS, *COLUMNS, wrapper=limited_to(256))
     watch.until(lambda report: status_of(row_of(report, works[2].pid), "page-faults") == "partial",
                 "partial row")
     works[0].kill()
@@ -89,7 +89,7 @@ def test_a_partial_row_becomes_whole_once_there_is_room(proctop, spawn):
 @needs("prlimit")
 def test_the_soft_limit_is_raised(proctop, spawn):
     work = with_threads(spawn, 100)
-    watch = Watch(proctop, spawn, *pids(work), *EVENTS, *COLUMNS, prefix=limited_to("64:1024"))
+    watch = Watch(proctop, spawn, *pids(work), *EVENTS, *COLUMNS, wrapper=limited_to("64:1024"))
     assert "status" not in watch.fresh()["rows"][0]
     assert open_counters(watch.process.pid) == 300
 

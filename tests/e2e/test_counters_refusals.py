@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from counting import PARANOID, has_note, status_of, tell
-from harness import NOBODY, needs, needs_root, row_of
+from counting import PARANOID, has_note, tell
+from harness import NOBODY, needs, needs_root, row_of, status_of
 
 pytestmark = needs_root
 

@@ -210,7 +210,7 @@ def test_a_build_adds_up_to_what_the_kernel_counted(spawn, watch, home):
     proctop.until(lambda _: select.select([shell.stdout], [], [], 0)[0], limit=600)
     with proctop.one_interval():
         pass
-    reports = proctop.reports
+    reports = proctop.seen
     reaped_s = sum(map(int, stat_of(shell.pid)[13:15])) / os.sysconf("SC_CLK_TCK")
     assert amount(reports, shell.pid, "cpu_with_children") == pytest.approx(100 * reaped_s, rel=0.1)
     assert amount(reports, shell.pid, "write") + amount(reports, shell.pid, "children_write") == \

@@ -1,23 +1,21 @@
 """Findings under real cgroup v2 limits and with real swap, as an ordinary user sees them."""
-import shutil
 from types import SimpleNamespace
 
 import pytest
 from pytest import approx
 
 from findings import about, assert_steady, kinds_of, numbers_in
-from harness import BUILD, MIB, row_of
-from test_guest import HERE, Scenes, pytestmark, run_rig
+from guest import in_guest, play
+from harness import MIB, row_of
+
+pytestmark = in_guest
 
 JOB = "system.slice/slurmstepd.scope/job_42/step_0/user"
 
 
 @pytest.fixture(scope="module")
 def guest():
-    programs = BUILD / "guest/programs"
-    run_rig("build-guest", programs.parent)
-    shutil.copyfile(HERE / "guest_findings.sh", programs / "findings.sh")
-    scenes = Scenes(run_rig("pmu-vm", programs, "sh findings.sh 2>/dev/null"))
+    scenes = play("findings", "2>/dev/null")
     return SimpleNamespace(
         pids={name: int(pid) for name, pid in map(str.split, scenes.text["pids"].splitlines())},
         reports=scenes.reports("all"), job_reports=scenes.reports("job"),

@@ -9,12 +9,12 @@ from types import SimpleNamespace
 import pytest
 
 from findings import about, assert_steady, kinds_of
-from harness import Proctop, needs, needs_root
+from harness import RIGS, Proctop, needs, needs_root
 from screen import needs_tmux, terminal
 
 pytestmark = [needs_root, needs("slurmctld", "slurmd", "srun", "munged", "ip", "taskset")]
 
-RIG = Path(__file__).resolve().parent.parent / "rigs/slurm-node"
+RIG = RIGS / "slurm-node"
 SCRIPT = """
 start() {
     name=$1 options=$2

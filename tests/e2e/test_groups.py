@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from harness import MIB, NOBODY, needs_root
-from watching import await_state, pid_list, puppet, status_of, watch  # noqa: F401
+from harness import MIB, NOBODY, needs_root, status_of
+from watching import await_state, pid_list, puppet, watch  # noqa: F401
 
 SUMS = ["rss", "uss", "threads", "write_total"]
 
@@ -84,12 +84,12 @@ def test_total_with_unreadable_members_is_partial(proctop, puppet):
     by_name = proctop.report(*options, "--group", "name", user=NOBODY, delay=0.05)
     for row in *by_name["rows"], *by_name["totals"]:
         assert [status_of(row, name) for name in ("pss", "write", "rss")] == \
-            ["partial", "partial", None]
+            ["partial", "partial", "ok"]
         assert (row["pss"] // MIB, row["rss"] // (32 * MIB)) == (32, 2)
 
     by_user = proctop.report(*options, "--group", "user", user=NOBODY, delay=0.05)
     assert {row["user"]: status_of(row, "pss") for row in by_user["rows"]} == \
-        {"root": "denied", "nobody": None}
+        {"root": "denied", "nobody": "ok"}
     options += ["--group", "name", "-n", 1, "-d", 0.05]
     assert "pss=partial" in proctop.output("-f", "csv", *options, user=NOBODY)
     assert "32M+" in proctop.output("-f", "text", *options, user=NOBODY)

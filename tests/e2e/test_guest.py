@@ -1,59 +1,26 @@
 """Hardware counters: the real program on an emulated PMU, in the scenes of guest_scenes.sh."""
-import json
-import os
 import re
-import shutil
 import subprocess
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from counting import has_note, status_of
-from harness import BUILD, needs, row_of
+from counting import has_note
+from guest import in_guest, play
+from harness import BUILD, row_of, status_of
 
-pytestmark = [pytest.mark.guest, needs("qemu-system-aarch64", "aarch64-linux-gnu-gcc", "cpio",
-                                       "flock", "apt-get")]
+pytestmark = in_guest
 
-HERE = Path(__file__).resolve().parent
-RIGS = HERE.parent / "rigs"
 LENGTH = 100_000_000
 TOTAL = "instructions:u_total"
 PARANOID_LEVELS = 3, 2, 1, 0
 SPLIT_LOADS_AT = 0x400000
 
 
-class Scenes:
-    def __init__(self, output):
-        _, *parts = re.split(r"^@@ (\S+)\n", output, flags=re.M)
-        self.text = dict(zip(parts[::2], parts[1::2]))
-
-    def reports(self, name):
-        return [json.loads(line) for line in self.text[name].splitlines()]
-
-    def last(self, name):
-        return self.reports(name)[-1]
-
-    def row(self, name):
-        (row,) = self.last(name)["rows"]
-        return row
-
-
-def run_rig(name, *arguments):
-    env = {"PMU_VM_CACHE": str(BUILD / "pmu-vm"), "PMU_VM_TIMEOUT": "900", **os.environ}
-    result = subprocess.run([RIGS / name, *arguments], env=env, capture_output=True, text=True,
-                            check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
 @pytest.fixture(scope="module")
 def scenes():
-    programs = BUILD / "guest/programs"
-    run_rig("build-guest", programs.parent)
-    shutil.copyfile(HERE / "guest_scenes.sh", programs / "scenes.sh")
-    return Scenes(run_rig("pmu-vm", programs, "sh scenes.sh"))
+    return play("scenes")
 
 
 def assert_one_loop(row):

@@ -4,9 +4,10 @@ import signal
 
 import pytest
 
-from nodes import SIMULATED, Feed, cause, hosts_listed, simulated, stand_ins, states
+from feed import Feed
+from harness import GIB
+from nodes import SIMULATED, cause, hosts_listed, simulated, stand_ins, states
 
-GIB = 1 << 30
 REAL = 'exec sh -c "$2"'
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from harness import NOBODY, Proctop, needs, needs_root
+from harness import NOBODY, RIGS, Proctop, needs, needs_root
 from nodes import cause, states
 
 pytestmark = [needs_root, needs("slurmctld", "slurmd", "srun", "munged", "ip", "setpriv")]
 
-RIG = Path(__file__).resolve().parent.parent / "rigs/slurm-node"
+RIG = RIGS / "slurm-node"
 # The job holds all the node's CPUs and memory, so only an overlapping step can start.
 SCRIPT = r"""
 within() { timeout 60 sh -c "until $1; do sleep 0.05; done" || { echo "never: $1" >&2; exit 1; }; }

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from feed import Feed
 from harness import Proctop, Spawner, needs, needs_root, wait_for
-from nodes import Cluster, Feed, cause, hosts_listed, states
+from nodes import Cluster, cause, hosts_listed, states
 from screen import needs_tmux, show, terminal
 
 pytestmark = [needs_root, needs("ssh", "ssh-keygen", "/usr/sbin/sshd", "unshare")]

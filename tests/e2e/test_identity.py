@@ -8,8 +8,8 @@ import unicodedata
 
 import pytest
 
-from harness import NOBODY, needs, needs_root, row_of, wait_for
-from watching import await_state, pid_list, puppet, stat_of, status_of, watch  # noqa: F401
+from harness import NOBODY, needs, needs_root, row_of, status_of, wait_for
+from watching import await_state, pid_list, puppet, stat_of, watch  # noqa: F401
 
 # What a process says, and the parts of it that must come through.
 HOSTILE = [
@@ -132,7 +132,7 @@ def test_huge_command_line_is_cut_and_marked(proctop, puppet):
 def test_name_and_command_follow_exec(puppet, watch):
     process = puppet("before")
     proctop = watch("-p", process.pid, "--columns", "pid,name,command", delay=0.1)
-    assert row_of(proctop.reports[0], process.pid)["command"].endswith("puppet before")
+    assert row_of(proctop.seen[0], process.pid)["command"].endswith("puppet before")
     for turn, word in enumerate(["again", "anew"]):  # the second leaves the name as it is
         with proctop.one_interval() as reports:
             process.do("exec", turn)
@@ -146,7 +146,7 @@ def test_reused_pid_is_a_new_row(puppet, watch):
     old_parent.do("grow", 64)
     pid = old_parent.do("child-burn", 200)
     proctop = watch("-p", pid, "--columns", "pid,ppid,command,cpu,cpu_time,pss,read")
-    assert row_of(proctop.reports[0], pid)["command"].endswith("old")
+    assert row_of(proctop.seen[0], pid)["command"].endswith("old")
     with proctop.one_interval() as reports:
         old_parent.do("reap", pid)
         assert new_parent.do("child-as", pid) == pid
@@ -172,7 +172,7 @@ def test_sleeping_orphan_gets_its_new_parent(puppet, watch):
     parent = puppet()
     child = parent.do("child-write", 1)
     proctop = watch("--columns", "pid,ppid", delay=0.1)
-    assert row_of(proctop.reports[0], child)["ppid"] == parent.pid
+    assert row_of(proctop.seen[0], child)["ppid"] == parent.pid
     try:
         with proctop.one_interval() as reports:
             parent.process.kill()
@@ -193,6 +193,6 @@ def test_hidepid_shows_own_processes_and_says_so(proctop, level):
                *proctop.command("-f", "json", "-n", 1, "-d", 0.1, "--no-counters")]
     report = json.loads(subprocess.check_output(command, env=proctop.env, timeout=90))
     (row,) = report["rows"]
-    assert (row["name"], status_of(row, "pss")) == ("proctop", None)
+    assert (row["name"], status_of(row, "pss")) == ("proctop", "ok")
     assert any("hidepid" in note for note in report["notes"])
     assert status_of(report["system"], "processes") == "partial"

@@ -86,7 +86,7 @@ def test_reaped_writer_is_no_spike_in_its_parent(puppet, watch, threads):
         parent.do("write", 8)
         parent.do("reap", parent.do("child-write", 64))
     assert_written(reports, parent.pid, 8, 64)
-    assert statuses(reports, parent.pid, "write") == {None}
+    assert statuses(reports, parent.pid, "write") == {"ok"}
     assert row_of(reports[-1], parent.pid)["write_total"] // MIB == 72
 
 
@@ -113,7 +113,7 @@ def test_io_of_an_ended_thread_stays_with_its_process(puppet, watch):
     with proctop.one_interval() as reports:
         process.do("thread-write", 64)
     assert_written(reports, process.pid, 64, 0)
-    assert statuses(reports, process.pid, "write") == {None}
+    assert statuses(reports, process.pid, "write") == {"ok"}
 
 
 def test_ended_thread_and_reaped_child_in_one_interval_are_partial(puppet, watch):
@@ -123,7 +123,7 @@ def test_ended_thread_and_reaped_child_in_one_interval_are_partial(puppet, watch
         process.do("thread-write", 64)
         process.do("reap", process.do("child-write", 32))
     for column in "write", "children_write":
-        assert statuses(reports, process.pid, column) == {"partial", None}
+        assert statuses(reports, process.pid, column) == {"partial", "ok"}
     assert sum(amount(reports, process.pid, column) for column in ("write", "children_write")) \
         == pytest.approx(96 * MIB, rel=0.25)
 
@@ -135,7 +135,7 @@ def test_thread_that_ended_long_ago_casts_no_doubt(puppet, watch):
     with proctop.one_interval() as reports:
         process.do("reap", process.do("child-write", 32))
     assert_written(reports, process.pid, 0, 32)
-    assert statuses(reports, process.pid, "children_write") == {None}
+    assert statuses(reports, process.pid, "children_write") == {"ok"}
 
 
 def test_open_files_have_offset_progress_and_rate(spawn, watch):

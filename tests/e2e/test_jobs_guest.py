@@ -1,20 +1,17 @@
 """Jobs under real cgroup v2 limits, in the scenes of guest_jobs.sh."""
-import shutil
-
 import pytest
 from pytest import approx
 
 from fake_root import rows_by
-from harness import BUILD, MIB
-from test_guest import HERE, Scenes, pytestmark, run_rig
+from guest import in_guest, play
+from harness import MIB
+
+pytestmark = in_guest
 
 
 @pytest.fixture(scope="module")
 def scenes():
-    programs = BUILD / "guest/programs"
-    run_rig("build-guest", programs.parent)
-    shutil.copyfile(HERE / "guest_jobs.sh", programs / "jobs.sh")
-    return Scenes(run_rig("pmu-vm", programs, "sh jobs.sh 2>/dev/null"))
+    return play("jobs", "2>/dev/null")
 
 
 def job(scenes, name):

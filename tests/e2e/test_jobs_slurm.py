@@ -2,18 +2,17 @@
 import os
 import subprocess
 import tempfile
-from pathlib import Path
 
 import pytest
 from pytest import approx
 
 from fake_root import column, rows_by
-from harness import MIB, NOBODY, Spawner, needs, needs_root, wait_for
+from harness import MIB, NOBODY, RIGS, Spawner, needs, needs_root, wait_for
 
 pytestmark = [needs_root,
               needs("slurmctld", "slurmd", "srun", "munged", "ip", "ss", "nsenter", "setpriv")]
 
-RIG = Path(__file__).resolve().parent.parent / "rigs/slurm-node"
+RIG = RIGS / "slurm-node"
 # The column that has Slurm's arithmetic, for each JobAcctGatherParams.
 ARITHMETIC = {"": "rss", "NoShare": "noshare", "UsePss": "pss"}
 TASK = ("dd if=/dev/zero of=/dev/null bs=1M count={0} status=none;"

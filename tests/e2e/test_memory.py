@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, NOBODY, needs, needs_root, row_of
-from watching import amount, await_state, pid_list, puppet, stat_of, status_of, watch  # noqa: F401
+from harness import MIB, NOBODY, needs, needs_root, row_of, status_of
+from watching import amount, await_state, pid_list, puppet, stat_of, watch  # noqa: F401
 
 
 def family(spawn, *arguments, **options):
@@ -105,7 +105,7 @@ def test_growth_tells_a_leak_from_one_allocation_and_a_sawtooth(puppet, watch):
     leak, once, sawtooth, still = (puppet() for _ in range(4))
     proctop = watch("-p", pid_list(leak.pid, once.pid, sawtooth.pid, still.pid),
                     "--columns", "pid,mem_growth", delay=0.1)
-    assert status_of(row_of(proctop.reports[0], leak.pid), "mem_growth") == "pending"
+    assert status_of(row_of(proctop.seen[0], leak.pid), "mem_growth") == "pending"
     garbage = []
     for step in range(24):
         leak.do("grow", 1)
@@ -117,12 +117,12 @@ def test_growth_tells_a_leak_from_one_allocation_and_a_sawtooth(puppet, watch):
         else:
             garbage.append(sawtooth.do("grow", 1))
         proctop.next()
-    leak_rate = 24 * MIB / sum(report["interval"] for report in proctop.reports[1:])
-    growth = {row["pid"]: row["mem_growth"] for row in proctop.reports[-1]["rows"]}
+    leak_rate = 24 * MIB / sum(report["interval"] for report in proctop.seen[1:])
+    growth = {row["pid"]: row["mem_growth"] for row in proctop.seen[-1]["rows"]}
     assert growth[leak.pid] == pytest.approx(leak_rate, rel=0.35)
     assert abs(growth[sawtooth.pid]) < leak_rate / 10
     assert growth[still.pid] == 0
-    for report in proctop.reports[4:]:
+    for report in proctop.seen[4:]:
         assert abs(row_of(report, once.pid)["mem_growth"]) < leak_rate / 10
 
 
@@ -142,7 +142,7 @@ def test_first_report_reads_pss_and_later_ones_keep_to_the_budget(proctop, spawn
 def test_pss_follows_when_only_the_other_sharers_change(spawn, watch):
     parent, child = family(spawn, "cow", 2, 32, 0)
     proctop = watch("-p", parent, "--columns", "pid,pss", delay=0.1)
-    assert row_of(proctop.reports[0], parent)["pss"] == pytest.approx(16 * MIB, rel=0.05)
+    assert row_of(proctop.seen[0], parent)["pss"] == pytest.approx(16 * MIB, rel=0.05)
     os.kill(child, 9)
     proctop.until(lambda report: row_of(report, parent)["pss"] >= 32 * MIB)
 

@@ -1,9 +1,8 @@
 """The live profile in batch, on a workload whose shares are known."""
-import json
+import functools
 import os
 import random
 import resource
-import select
 import signal
 import subprocess
 from collections import Counter
@@ -12,8 +11,10 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from counting import open_counters
+from feed import Feed
 from harness import NOBODY, needs, needs_root, wait_for
-from profiling import assert_split, event_descriptors
+from profiling import assert_split
 from screen import as_both_users
 
 pytestmark = pytest.mark.threaded
@@ -21,26 +22,9 @@ pytestmark = pytest.mark.threaded
 PAGE = resource.getpagesize()
 
 
-class Reports:
-    """Those of a running proctop. A busy machine takes longer over the same number of samples."""
-
-    def __init__(self, process):
-        self.process = process
-        self.unread = bytearray()
-        self.seen = []
-
-    def next(self):
-        while b"\n" not in self.unread:
-            assert select.select([self.process.stdout], [], [], 30)[0], "proctop froze"
-            more = os.read(self.process.stdout.fileno(), 1 << 16)
-            assert more, "proctop ended"
-            self.unread.extend(more)
-        line, _, self.unread[:] = self.unread.partition(b"\n")
-        self.seen.append(json.loads(line))
-        return self.seen[-1]
-
-    def until(self, condition):
-        return wait_for(lambda: condition(report := self.next()) and report, "a report", 60)
+class Reports(Feed):
+    """A busy machine takes longer over the same number of samples."""
+    patience_s = 60
 
     def samples(self, least, by="function"):
         found = Counter()
@@ -55,10 +39,7 @@ class Reports:
 
 @pytest.fixture
 def watch(proctop, spawn):
-    def start(*arguments, wrapper=(), **options):
-        command = proctop.command("--view", "profile", "-f", "json", "-d", "0.2", *arguments)
-        return Reports(spawn(*wrapper, *command, env=proctop.env, stdout=subprocess.PIPE, **options))
-    return start
+    return functools.partial(Reports, proctop, spawn, "--view", "profile", delay=0.2)
 
 
 def by_function(report):
@@ -237,7 +218,7 @@ def test_at_the_descriptor_limit_the_rest_is_sampled(watch, spawn):
                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)))
 
     assert "raise ulimit -Hn" in str(reports.until(has_rows)["notes"])
-    assert event_descriptors(reports.process.pid) <= limit / 2
+    assert open_counters(reports.process.pid) <= limit / 2
 
 
 @needs_root

@@ -1,12 +1,10 @@
 """What the screen makes of nodes that this machine is not, on made-up trees."""
 import itertools
 
-from fake_root import root
+from fake_root import KERNEL_THREAD, root
 from screen import needs_tmux, show, terminal
 
 pytestmark = needs_tmux
-
-KERNEL_THREAD = 0x00200000
 
 
 def until_while_ticking(screen, root, shares, condition):

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from counting import open_counters
 from harness import NOBODY, needs, needs_root, wait_for
-from profiling import event_descriptors, ring_count
+from profiling import ring_count
 from screen import as_both_users, needs_tmux, show, terminal
 
 pytestmark = [needs_tmux, pytest.mark.threaded]
@@ -47,7 +48,7 @@ def test_sampling_lasts_while_the_view_is_open(show, spawn, user):
     screen.press("z").until(lambda frame: 0 < sample_count(frame) < 800)
 
     screen.press("p").until("[Processes]")
-    wait_for(lambda: not ring_count(screen.pid) and not event_descriptors(screen.pid),
+    wait_for(lambda: not ring_count(screen.pid) and not open_counters(screen.pid),
              "the events to close")
 
 

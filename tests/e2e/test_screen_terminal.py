@@ -9,12 +9,11 @@ import signal
 import struct
 import termios
 import unicodedata
-from pathlib import Path
 
 import pytest
 
 from fake_root import FakeRoot
-from harness import needs, wait_for
+from harness import needs, state_of, wait_for
 from screen import actor, ATTRIBUTES, needs_tmux, show, tell, terminal
 
 pytestmark = needs_tmux
@@ -24,13 +23,6 @@ TAKEN = {"alternate_on", "mouse_any_flag", "keypad_cursor_flag"}
 def cells(text):
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
                for c in text)
-
-
-def state_of(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
-    except (FileNotFoundError, ProcessLookupError):
-        return "gone"
 
 
 def has_color(frame):

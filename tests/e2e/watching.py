@@ -1,15 +1,14 @@
 """For tests that act between one report and the next."""
 import contextlib
-import json
 import os
 import signal
-import subprocess
-from datetime import datetime, timezone
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import row_of, wait_for
+from feed import Feed, time_of
+from harness import row_of, state_of, status_of, wait_for
 
 
 def stat_of(pid):
@@ -18,7 +17,7 @@ def stat_of(pid):
 
 
 def await_state(pid, state):
-    wait_for(lambda: stat_of(pid)[0] == state, f"process {pid} to be in state {state}")
+    wait_for(lambda: state_of(pid) == state, f"process {pid} to be in state {state}")
 
 
 def pid_list(*pids):
@@ -37,10 +36,6 @@ def amount(reports, pid, column):
     """What a rate adds up to, over the reports that list the process."""
     return sum(row[column] * report["interval"]
                for report in reports for row in report["rows"] if row["pid"] == pid)
-
-
-def status_of(row, column):
-    return row.get("status", {}).get(column)
 
 
 def statuses(reports, pid, column):
@@ -62,44 +57,27 @@ class Puppet:
         self.do("name", len(name), name)
 
 
-class Watch:
-    """A running proctop, and the JSON reports that it has printed so far."""
-
-    def __init__(self, process):
-        self.process = process
-        self.reports = []
-        self.next()
-
-    def next(self):
-        line = self.process.stdout.readline()
-        assert line, f"proctop ended with status {self.process.wait()}"
-        self.reports.append(json.loads(line))
-        return self.reports[-1]
-
-    def until(self, holds, limit=60):
-        """The next report for which the condition holds."""
+class Watch(Feed):
+    def until(self, holds, what="fitting report", limit=60):
+        """Its patience is a number of reports."""
         for _ in range(limit):
             if holds(self.next()):
-                return self.reports[-1]
-        return pytest.fail(f"not in {limit} reports; the last was {self.reports[-1]}")
+                return self.seen[-1]
+        return pytest.fail(f"no {what} among {limit}; the last was {self.seen[-1]}")
 
     @contextlib.contextmanager
     def one_interval(self):
         """Stops proctop meanwhile. Afterwards the list holds the reports that show the effects."""
         self.process.send_signal(signal.SIGSTOP)
         await_state(self.process.pid, "T")
-        first = len(self.reports)
+        first = len(self.seen)
         reports = []
         yield reports
-        resumed = datetime.now(timezone.utc)
+        resumed = time.time()
         self.process.send_signal(signal.SIGCONT)
         self.until(lambda report: time_of(report) >= resumed)
         self.next()
-        reports += self.reports[first:]
-
-
-def time_of(report):
-    return datetime.strptime(report["time"], "%Y-%m-%dT%H:%M:%S.%f%z")
+        reports += self.seen[first:]
 
 
 @pytest.fixture
@@ -110,8 +88,9 @@ def puppet(spawn):
 @pytest.fixture
 def watch(proctop, spawn):
     def start(*arguments, delay=0.2, user=None):
-        command = proctop.command("-f", "json", "-d", delay, "--no-counters", *arguments)
-        return Watch(spawn(*command, user=user, env=proctop.env, stdout=subprocess.PIPE,
-                           preexec_fn=favour))
+        started = Watch(proctop, spawn, "--no-counters", *arguments, delay=delay, user=user,
+                        preexec_fn=favour)
+        started.next()
+        return started
 
     return start
