@@ -7,7 +7,9 @@
 #include "sum.h"
 
 enum {
-	MEMBERS_ASKED = 64
+	MEMBERS_ASKED = 64,
+	/* Their records fit in the first-level cache. */
+	MEMBERS_AT_A_TIME = 32,
 };
 
 static struct value measure(struct measure measure, const struct frame *frame,
@@ -22,13 +24,16 @@ static struct value measure(struct measure measure, const struct frame *frame,
 	return value;
 }
 
-static struct member member_for(const struct column *column, const struct member *member)
+/* A thread shows some columns of its process, which is then made in `spare`. */
+static const struct member *member_for(const struct column *column, const struct member *member,
+				       struct member *spare)
 {
-	if (column->flags & COLUMN_OF_PROCESS && member->task != member->process)
-		return (struct member){ .task = member->process,
-					.process = member->process,
-					.frame = member->frame };
-	return *member;
+	if (!(column->flags & COLUMN_OF_PROCESS) || member->task == member->process)
+		return member;
+	*spare = (struct member){ .task = member->process,
+				  .process = member->process,
+				  .frame = member->frame };
+	return spare;
 }
 
 void sum_merge(struct sum *sum, const struct column *column, struct sum other)
@@ -78,38 +83,32 @@ struct sum sum_of_process(const struct column *column, const struct frame *frame
 							     : sum_of_one(column, frame, process);
 }
 
-static struct sum add_each(const struct column *column, const struct frame *frame,
-			   const struct member *members, size_t count)
+/* Adds the members from `first` up to `end`. */
+static void add_each(struct sum *sum, const struct column *column, const struct frame *frame,
+		     const struct row *row, size_t first, size_t end)
 {
-	struct sum sum = { 0 };
+	const struct member *members = row->members;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct member member = member_for(column, &members[i]);
+	for (size_t i = first; i < end; i++) {
 		const bool repeats_process = column->flags & COLUMN_OF_PROCESS && i &&
 					     members[i].process == members[i - 1].process;
 		const bool repeats_host = column->flags & COLUMN_OF_HOST && i &&
 					  members[i].frame == members[i - 1].frame;
+		struct member process;
+		const struct member *member = member_for(column, &members[i], &process);
 
 		if (!repeats_process && !repeats_host &&
-		    !(count > 1 && is_idle_and_uncounted(column, frame, &member)))
-			sum_merge(&sum, column, sum_of_one(column, frame, &member));
+		    !(end > 1 && is_idle_and_uncounted(column, frame, member)))
+			sum_merge(sum, column, sum_of_one(column, frame, member));
 	}
-	return sum;
 }
 
-static struct value add_up(const struct column *column, const struct frame *frame,
-			   const struct row *row)
+static struct value value_of_sum(const struct column *column, const struct frame *frame,
+				 const struct row *row, struct sum sum)
 {
-	/* A subtree is on one node. */
-	const size_t count =
-		row->kind == ROW_PROCESS && column->flags & COLUMN_OF_HOST ? 1 : row->member_count;
-	struct sum sum;
-
-	if (count == 1 || !run_sums_get(row->run_sums, column, frame, row, &sum))
-		sum = add_each(column, frame, row->members, count);
-	if (!sum.known && count && sum.missing == STATUS_OK)
+	if (!sum.known && row->member_count && sum.missing == STATUS_OK)
 		sum = sum_of_one(column, frame, &row->members[0]);
-	if (!sum.known && count)
+	if (!sum.known && row->member_count)
 		return value_missing(sum.missing);
 	if (column->whole.of && sum.whole == 0)
 		return value_missing(STATUS_NONE);
@@ -121,6 +120,19 @@ static struct value add_up(const struct column *column, const struct frame *fram
 	};
 }
 
+static struct value add_up(const struct column *column, const struct frame *frame,
+			   const struct row *row)
+{
+	/* A subtree is on one node. */
+	const size_t count =
+		row->kind == ROW_PROCESS && column->flags & COLUMN_OF_HOST ? 1 : row->member_count;
+	struct sum sum = { 0 };
+
+	if (count == 1 || !run_sums_get(row->run_sums, column, frame, row, &sum))
+		add_each(&sum, column, frame, row, 0, count);
+	return value_of_sum(column, frame, row, sum);
+}
+
 static bool values_agree(struct value a, struct value b)
 {
 	return value_is_known(a) == value_is_known(b) && a.number == b.number &&
@@ -130,9 +142,9 @@ static bool values_agree(struct value a, struct value b)
 static struct value of_one(const struct column *column, const struct frame *frame,
 			   const struct member *member)
 {
-	const struct member own = member_for(column, member);
+	struct member process;
 
-	return measure(column->part, frame, &own);
+	return measure(column->part, frame, member_for(column, member, &process));
 }
 
 static struct value shared_value(const struct column *column, const struct frame *frame,
@@ -165,11 +177,35 @@ static const struct member *owner_of(const struct row *row)
 	return row->members;
 }
 
+static bool is_collective(const struct row *row)
+{
+	return row->kind == ROW_GROUP || row->kind == ROW_TOTAL;
+}
+
+static bool adds_members(const struct column *column, const struct frame *frame,
+			 const struct row *row)
+{
+	if (column->flags & COLUMN_OF_JOB || counts_on_cgroup(column, frame, row) ||
+	    (column->flags & COLUMN_OF_OWNER && row_is_of_job(row)) ||
+	    (row->kind == ROW_GROUP && column == row->label_column))
+		return false;
+	return column->total == TOTAL_SUM ||
+	       ((column->total == TOTAL_MAX || column->total == TOTAL_MIN) && row->member_count);
+}
+
+static struct value mark_absent_hosts(struct value sum, const struct frame *frame,
+				      const struct row *row)
+{
+	if (is_collective(row) && frame->lacks_hosts)
+		sum.status = status_worse(sum.status, STATUS_PARTIAL);
+	return sum;
+}
+
 struct value column_value(const struct column *column, const struct frame *frame,
 			  const struct row *row)
 {
-	const bool is_collective = row->kind == ROW_GROUP || row->kind == ROW_TOTAL;
-
+	if (adds_members(column, frame, row))
+		return mark_absent_hosts(add_up(column, frame, row), frame, row);
 	if (column->flags & COLUMN_OF_JOB)
 		return job_column_value(column, frame, row);
 	if (column->flags & COLUMN_OF_OWNER && row_is_of_job(row))
@@ -181,19 +217,32 @@ struct value column_value(const struct column *column, const struct frame *frame
 					     .member_count = 1 });
 	if (row->kind == ROW_GROUP && column == row->label_column)
 		return row->label;
-	if (column->total == TOTAL_SUM ||
-	    ((column->total == TOTAL_MAX || column->total == TOTAL_MIN) && row->member_count)) {
-		struct value sum = add_up(column, frame, row);
-
-		if (is_collective && frame->lacks_hosts)
-			sum.status = status_worse(sum.status, STATUS_PARTIAL);
-		return sum;
-	}
-	if (!is_collective)
+	if (!is_collective(row))
 		return of_one(column, frame, &row->members[0]);
 	if (column->total == TOTAL_SAME && row->kind == ROW_GROUP && row->member_count)
 		return shared_value(column, frame, row);
 	return value_missing(STATUS_NONE);
+}
+
+void column_tally(struct tallied *cells, size_t count, const struct frame *frame,
+		  const struct row *row)
+{
+	for (size_t i = 0; i < count; i++) {
+		cells[i].sum = (struct sum){ 0 };
+		cells[i].is_sum = is_collective(row) && adds_members(cells[i].column, frame, row);
+	}
+	for (size_t first = 0; first < row->member_count; first += MEMBERS_AT_A_TIME) {
+		const size_t end = MIN(first + MEMBERS_AT_A_TIME, row->member_count);
+
+		for (size_t i = 0; i < count; i++)
+			if (cells[i].is_sum)
+				add_each(&cells[i].sum, cells[i].column, frame, row, first, end);
+	}
+	for (struct tallied *cell = cells; cell < cells + count; cell++)
+		cell->value = cell->is_sum ? mark_absent_hosts(value_of_sum(cell->column, frame,
+									    row, cell->sum),
+							       frame, row)
+					   : column_value(cell->column, frame, row);
 }
 
 /* A reason only explains a value, so across many nodes a sample of the members will do. */

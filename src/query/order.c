@@ -66,68 +66,104 @@ static struct value key_of(const struct query *query, const struct table *table,
 	return key;
 }
 
-static void sort(struct row *rows, size_t count, bool *is_rising)
+/* A row's rank as digits, the least significant first: as compare_rows() has it for numbers. */
+struct rank {
+	uint8_t digits[1 + sizeof(double) + 1];
+	uint32_t place;
+};
+
+static struct rank rank_of(const struct row *row, size_t place, bool is_rising)
 {
-	if (count)
-		qsort_r(rows, count, sizeof *rows, compare_rows, is_rising);
+	struct rank rank = { .place = (uint32_t)place };
+	const double number = (is_rising ? row->key.number : -row->key.number) + 0.0; /* no -0 */
+	uint64_t bits;
+
+	memcpy(&bits, &number, sizeof bits);
+	bits = number < 0 ? ~bits : bits | UINT64_C(1) << 63;
+	rank.digits[0] = task_is_kernel_thread(row->members->task);
+	for (size_t i = 0; i < sizeof bits; i++)
+		rank.digits[1 + i] = (uint8_t)(bits >> 8 * i);
+	rank.digits[1 + sizeof bits] = !value_is_known(row->key);
+	return rank;
 }
 
-static bool is_idle_program(const struct row *row)
+/* Stable. False, with nothing copied, where all have the same digit. */
+static bool sort_by_digit(const struct rank *from, struct rank *to, size_t count, size_t digit)
 {
-	return row->key.number == 0 && !row->key.text && value_is_known(row->key) &&
-	       row_task(row) && !task_is_kernel_thread(row_task(row));
-}
+	size_t starts[UINT8_MAX + 2] = { 0 };
+	size_t same = 1;
 
-/* Moves to the front those rows of idle programs that are in order; returns how many. */
-static size_t gather_idle(row_array *rows, bool *is_rising)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < rows->count; i++) {
-		const struct row row = rows->items[i];
-
-		if (!is_idle_program(&row) ||
-		    (count && compare_rows(&rows->items[count - 1], &row, is_rising) > 0))
-			continue;
-		rows->items[i] = rows->items[count];
-		rows->items[count++] = row;
-	}
-	return count;
-}
-
-/* Merges the sorted runs before and from `middle`. False when memory runs out. */
-static bool merge(row_array *rows, size_t middle, bool *is_rising)
-{
-	size_t left = middle;
-	size_t right = rows->count - middle;
-	struct row *aside = calloc(right + 1, sizeof *aside);
-
-	if (!aside)
+	while (same < count && from[same].digits[digit] == from[0].digits[digit])
+		same++;
+	if (same == count)
 		return false;
-	memcpy(aside, rows->items + middle, right * sizeof *aside);
-	for (size_t to = rows->count; right;) {
-		if (left && compare_rows(&rows->items[left - 1], &aside[right - 1], is_rising) > 0)
-			rows->items[--to] = rows->items[--left];
-		else
-			rows->items[--to] = aside[--right];
-	}
-	free(aside);
+	for (size_t i = 0; i < count; i++)
+		starts[from[i].digits[digit] + 1]++;
+	for (size_t i = 1; i < ARRAY_SIZE(starts); i++)
+		starts[i] += starts[i - 1];
+	for (size_t i = 0; i < count; i++)
+		to[starts[from[i].digits[digit]]++] = from[i];
 	return true;
 }
 
-/* On most nodes nearly every row is idle, and those are listed in their final order already. */
+/* Moves each row once, along the cycles of the permutation. */
+static void arrange(struct row *rows, struct rank *ranks, size_t count)
+{
+	for (size_t start = 0; start < count; start++) {
+		size_t hole = start;
+
+		if (ranks[start].place == start)
+			continue;
+
+		const struct row first = rows[start];
+		for (size_t next; (next = ranks[hole].place) != start; hole = next) {
+			rows[hole] = rows[next];
+			ranks[hole].place = (uint32_t)hole;
+		}
+		rows[hole] = first;
+		ranks[hole].place = (uint32_t)hole;
+	}
+}
+
+/* The ranks fill the first half of their memory. */
+static void radix_sort(row_array *rows, struct rank *ranks)
+{
+	struct rank *spare = ranks + rows->count;
+
+	for (size_t digit = 0; digit < sizeof ranks->digits; digit++) {
+		if (sort_by_digit(ranks, spare, rows->count, digit)) {
+			struct rank *const sorted = spare;
+
+			spare = ranks;
+			ranks = sorted;
+		}
+	}
+	arrange(rows->items, ranks, rows->count);
+}
+
+/* Tasks side by side are listed in the order that breaks their ties, so a stable sort will do. */
+static bool is_flat_list_of_tasks(const struct table *table)
+{
+	return table->view->subject == SUBJECT_TASK && !table->is_tree && table->rows.count &&
+	       row_task(table->rows.items);
+}
+
 void order_rows(const struct query *query, struct table *table)
 {
 	row_array *rows = &table->rows;
+	struct rank *ranks = is_flat_list_of_tasks(table) && table->sort->unit != UNIT_TEXT
+				     ? malloc(2 * rows->count * sizeof *ranks)
+				     : NULL;
 
-	for (size_t i = 0; i < rows->count; i++)
+	for (size_t i = 0; i < rows->count; i++) {
 		rows->items[i].key = key_of(query, table, &rows->items[i]);
-
-	const size_t idle = gather_idle(rows, &table->is_rising);
-	if (idle > rows->count / 2) {
-		sort(rows->items + idle, rows->count - idle, &table->is_rising);
-		if (merge(rows, idle, &table->is_rising))
-			return;
+		if (ranks)
+			ranks[i] = rank_of(&rows->items[i], i, table->is_rising);
 	}
-	sort(rows->items, rows->count, &table->is_rising);
+	if (ranks)
+		radix_sort(rows, ranks);
+	else if (rows->count)
+		qsort_r(rows->items, rows->count, sizeof *rows->items, compare_rows,
+			&table->is_rising);
+	free(ranks);
 }

@@ -214,9 +214,8 @@ struct value query_value(const struct query *query, const struct column *column,
 {
 	struct value value;
 
-	if (memos_recall(query, column, row, &value))
-		return value;
-	value = column_value(column, &query->frame, row);
+	if (!memos_recall(query, column, row, &value))
+		value = column_value(column, &query->frame, row);
 
 	/* A report says what it would have said then; the screen must not promise more to come. */
 	if (value.status == STATUS_PENDING && query->frame.is_past &&

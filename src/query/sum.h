@@ -13,7 +13,17 @@ struct sum {
 	enum status missing; /* STATUS_OK while nothing is */
 };
 
+struct tallied {
+	const struct column *column;
+	bool is_sum;
+	struct sum sum;
+	struct value value;
+};
+
 /* column.c */
+/* Sets each cell's value as column_value() would, but fetches every member's record only once. */
+void column_tally(struct tallied *cells, size_t count, const struct frame *frame,
+		  const struct row *row);
 void sum_merge(struct sum *sum, const struct column *column, struct sum other);
 /* What a process brings to a row of several. */
 struct sum sum_of_process(const struct column *column, const struct frame *frame,

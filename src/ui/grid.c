@@ -41,7 +41,9 @@ void grid_add(struct grid *grid, const struct query *query, const struct row *ro
 	if (grid->has_failed)
 		return;
 	for (size_t i = 0; i < grid->column_count; i++) {
-		struct cell cell = cell_of(query, grid->columns[i].column, row);
+		struct cell cell = is_total && !grid->columns[i].shown
+					   ? (struct cell){ 0 }
+					   : cell_of(query, grid->columns[i].column, row);
 
 		if (is_total && cell.value.status == STATUS_NONE)
 			cell.label = i == total_label_place(grid->table) ? total_label(row)

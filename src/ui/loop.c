@@ -103,7 +103,7 @@ static bool state_needs(struct ui *ui)
 		.row_count = cursor_lines(&ui->cursor),
 		.origins = grid_origins(&ui->grid),
 		.selected = ui_selected(ui),
-		.selected_origins = panes_record(ui) | job_band_origins(ui) |
+		.selected_origins = panes_prepare(ui) | job_band_origins(ui) |
 				    (dialog ? dialog->of_selected : 0),
 		.of_all = ORIGIN(FROM_USER_NAMES) | (dialog ? dialog->of_all : 0),
 	};
@@ -206,6 +206,8 @@ static void keep_pace(struct loop *loop)
 	ui->due_ns = ui->query->frame.now ? clock_next_beat(ui->due_ns, ui->spec->delay_ns, now_ns)
 					  : now_ns + MIN(ui->spec->delay_ns, FIRST_INTERVAL_NS);
 	ui->asked_ns = now_ns;
+	if (loop->draw_at_ns) /* at a short delay, this sample may never be drawn */
+		panes_record(ui);
 	ui->source->ops->advance(ui->source);
 	loop->takes_at_once = ui->query->frame.is_past;
 }

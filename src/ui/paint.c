@@ -37,6 +37,13 @@ void palette_init(struct palette *palette, enum charset charset, bool has_color)
 		palette->attributes[style] =
 			(unsigned)(is_colored ? looks[style].with_color : looks[style].without);
 	}
+	/* To return to pair 0, ncurses resets everything; to another, it just sets the colour. */
+	if (has_color && init_pair(STYLE_COUNT, -1, -1) == OK) {
+		for (int style = 0; style < STYLE_COUNT; style++)
+			if (!palette->pairs[style])
+				palette->pairs[style] = STYLE_COUNT;
+		bkgdset(' ' | COLOR_PAIR(STYLE_COUNT));
+	}
 }
 
 int pen_room(const struct pen *pen)
@@ -69,6 +76,8 @@ static void put_glyph(struct pen *pen, struct glyph glyph)
 
 void paint_span(struct pen *pen, enum style style, struct span text)
 {
+	if (!pen->is_reversed && span_is(text, " ")) /* a blank needs no change of colour */
+		style = STYLE_PLAIN;
 	if (!pen_room(pen) || move(pen->y, pen->x) == ERR)
 		return;
 	if (pen->is_reversed)

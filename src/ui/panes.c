@@ -1,4 +1,5 @@
 /* Three panes on the selected row: memory, I/O and counters, each with its recent history. */
+#include <math.h>
 #include <string.h>
 
 #include "state.h"
@@ -9,6 +10,7 @@ enum {
 	SIZE_CELLS = 4,
 	VALUE_CELLS = 6,
 	LEAST_GRAPH_CELLS = 5,
+	GRAPH_STEPS = 4,
 };
 
 struct pane_line {
@@ -112,7 +114,7 @@ static struct pane pane_at(const struct ui *ui, size_t index)
 			 (size_t)MIN(ui->bands.panes.rows - 2, MOST_LINES));
 }
 
-origin_set panes_record(struct ui *ui)
+origin_set panes_prepare(struct ui *ui)
 {
 	const struct column *series[PANE_COUNT * MOST_LINES];
 	origin_set origins = 0;
@@ -130,10 +132,13 @@ origin_set panes_record(struct ui *ui)
 	}
 	history_follow(&ui->history, series, count);
 	ui->history_subject = ui->query->table.view->subject;
-	for (size_t line = 0; line < ui->grid.lines.count; line++)
-		if (!ui->grid.lines.items[line].is_total)
-			history_record(&ui->history, ui->query, ui->grid.lines.items[line].row);
 	return origins;
+}
+
+void panes_record(struct ui *ui)
+{
+	for (size_t line = 0; ui->bands.panes.rows && line < cursor_lines(&ui->cursor); line++)
+		history_record(&ui->history, ui->query, screen_row_on(ui, line));
 }
 
 static enum graph_scale scale_of(const struct column *column)
@@ -143,13 +148,29 @@ static enum graph_scale scale_of(const struct column *column)
 	return column->unit == UNIT_MEMORY ? SCALE_CHANGE : SCALE_RATE;
 }
 
+static bool is_level(const float *values, size_t count)
+{
+	for (size_t i = 1; i < count; i++)
+		if (!isnan(values[i - 1]) && values[i] != values[i - 1])
+			return false;
+	return true;
+}
+
+/*
+ * Graphs that moved left at every sample would be most of what the terminal is sent. So a wide one
+ * grows into a gap on its right, and then moves by the whole gap.
+ */
 static void draw_history(const struct ui *ui, const struct column *column, struct pen *pen)
 {
 	float values[HISTORY_LENGTH];
 	const size_t count = (size_t)MIN(pen_room(pen), HISTORY_LENGTH);
+	const size_t step = MAX(count / GRAPH_STEPS, 1);
+	size_t gap = step - 1 - ui->query->frame.now->sample % step;
 
 	history_read(&ui->history, ui->query, ui_selected(ui), column, values, count);
-	paint_graph(pen, values, count, scale_of(column));
+	if (ui->is_paused || is_level(values, count))
+		gap = 0;
+	paint_graph(pen, values + gap, count - gap, scale_of(column));
 }
 
 static int label_cells(const struct pane *pane, int width)

@@ -23,6 +23,11 @@ struct pen screen_pen(const struct ui *ui, int y)
 	return (struct pen){ .palette = &ui->palette, .y = y, .right = ui->bands.width };
 }
 
+const struct row *screen_row_on(const struct ui *ui, size_t line)
+{
+	return &ui->query->table.rows.items[cursor_row_on(&ui->cursor, line)];
+}
+
 void screen_add_hotspot(struct ui *ui, const struct pen *pen, int left,
 			void (*act)(struct ui *, int), int argument)
 {
@@ -130,34 +135,40 @@ static void stack_bands(struct bands *bands)
 	}
 }
 
+/* They sum every listed task, so only those of the columns in sight are worked out. */
+static void add_totals(struct ui *ui)
+{
+	const row_array *totals = &ui->query->table.totals;
+	const struct column *shown[TABLE_COLUMN_LIMIT];
+	size_t count = 0;
+
+	if (!ui->bands.totals.rows || ui->grid.lines.count != cursor_lines(&ui->cursor))
+		return;
+	for (size_t i = 0; i < ui->grid.column_count; i++)
+		if (ui->grid.columns[i].shown)
+			shown[count++] = ui->grid.columns[i].column;
+	query_note_totals(ui->query, shown, count);
+	for (size_t i = totals->count - (size_t)ui->bands.totals.rows; i < totals->count; i++)
+		grid_add(&ui->grid, ui->query, &totals->items[i], true);
+	grid_fit(&ui->grid, ui->spec->charset, ui->bands.width);
+}
+
+/* Most tables are amended before they are drawn, so the cells wait until then. */
 static void fill_grids(struct ui *ui)
 {
 	const struct query *query = ui->query;
 
 	grid_begin(&ui->grid, &query->table);
 	for (size_t line = 0; line < cursor_lines(&ui->cursor); line++)
-		grid_add(&ui->grid, query,
-			 &query->table.rows.items[cursor_row_on(&ui->cursor, line)], false);
-
+		grid_add(&ui->grid, query, screen_row_on(ui, line), false);
 	grid_fit(&ui->grid, ui->spec->charset, ui->bands.width);
+	add_totals(ui);
 	if (!ui->bands.devices.rows)
 		return;
 	grid_begin(&ui->device_grid, &query->devices);
 	for (int line = 0; line < ui->bands.devices.rows - 2; line++)
 		grid_add(&ui->device_grid, query, &query->devices.rows.items[line], false);
 	grid_fit(&ui->device_grid, ui->spec->charset, ui->bands.width);
-}
-
-/* They sum every listed task, so they wait until the table is really drawn. */
-static void add_totals(struct ui *ui)
-{
-	const row_array *totals = &ui->query->table.totals;
-
-	if (!ui->bands.totals.rows || ui->grid.lines.count != cursor_lines(&ui->cursor))
-		return;
-	for (size_t i = totals->count - (size_t)ui->bands.totals.rows; i < totals->count; i++)
-		grid_add(&ui->grid, ui->query, &totals->items[i], true);
-	grid_fit(&ui->grid, ui->spec->charset, ui->bands.width);
 }
 
 void screen_arrange(struct ui *ui)
@@ -170,7 +181,9 @@ void screen_arrange(struct ui *ui)
 	stack_bands(&ui->bands);
 	cursor_follow(&ui->cursor, &ui->query->table.rows, ui->options->row_limit,
 		      (size_t)ui->bands.table.rows, now ? now->sample : 0);
-	fill_grids(ui);
+	/* Cells can only widen the columns, so this shows all that the next frame will. */
+	grid_begin(&ui->grid, &ui->query->table);
+	grid_fit(&ui->grid, ui->spec->charset, ui->bands.width);
 }
 
 static const char *row_mark(const struct ui *ui, const struct pen *pen, const struct row *row)
@@ -283,7 +296,8 @@ void screen_draw(struct ui *ui)
 {
 	erase();
 	ui->hotspot_count = 0;
-	add_totals(ui);
+	fill_grids(ui);
+	panes_record(ui);
 	header_draw(ui);
 	if (ui->bands.limits.rows)
 		limits_draw(ui);

@@ -93,6 +93,7 @@ struct ui {
 void screen_arrange(struct ui *ui);
 void screen_draw(struct ui *ui);
 struct pen screen_pen(const struct ui *ui, int y);
+const struct row *screen_row_on(const struct ui *ui, size_t line);
 /* Makes the cells from `left` to the pen answer a click. */
 void screen_add_hotspot(struct ui *ui, const struct pen *pen, int left,
 			void (*act)(struct ui *, int), int argument);
@@ -118,8 +119,10 @@ void limits_draw(const struct ui *ui);
 
 /* panes.c */
 bool panes_apply(const struct ui *ui);
-/* Adds the rows in sight to the history; returns what the panes need read. */
-origin_set panes_record(struct ui *ui);
+/* Has the history follow their columns; returns what they need read. */
+origin_set panes_prepare(struct ui *ui);
+/* Adds the rows in sight to the history. */
+void panes_record(struct ui *ui);
 void panes_draw(const struct ui *ui);
 
 /* timeline.c */
