@@ -109,6 +109,10 @@ static void put_row(struct section *section, enum step step, const char *model, 
 	end_run(section);
 	wire_put_number(&section->steps, step);
 	for (size_t column = 0; column < shape->slot_count; column++) {
+		if (model &&
+		    (column = cells_skip_alike(shape, column, model, row)) == shape->slot_count)
+			break;
+
 		const struct cell_value cell = cell_get(shape, column, row, section->omissions);
 		const struct cell_value old =
 			model ? cell_get(shape, column, model, section->omissions)

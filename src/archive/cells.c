@@ -132,6 +132,25 @@ struct cell_value cell_get(const struct shape *shape, size_t column, const char 
 	return (struct cell_value){ number != 0, number, NULL };
 }
 
+size_t cells_skip_alike(const struct shape *shape, size_t column, const char *a, const char *b)
+{
+	const uint64_t known = load_number(&shape->known, a);
+	const uint64_t differently_known = known ^ load_number(&shape->known, b);
+
+	for (; column < shape->slot_count; column++) {
+		const struct slot *slot = &shape->slots[column];
+		const size_t offset = field_slot(shape, column).offset;
+
+		if (slot->type == SLOT_FIELD
+			    ? differently_known >> column & 1 ||
+				      (known >> column & 1 &&
+				       memcmp(a + offset, b + offset, sizeof known) != 0)
+			    : slot->type == SLOT_CHARS || load(slot, a).u64 != load(slot, b).u64)
+			break;
+	}
+	return column;
+}
+
 bool cells_equal(struct cell_value a, struct cell_value b)
 {
 	return a.is_present == b.is_present && a.number == b.number &&
@@ -228,7 +247,8 @@ void cells_release(const struct shape *shape, char *row)
 bool cells_all_equal(const struct shape *shape, const char *a, const char *b,
 		     const struct omissions *omissions)
 {
-	for (size_t column = 0; column < shape->slot_count; column++)
+	for (size_t column = 0;
+	     (column = cells_skip_alike(shape, column, a, b)) < shape->slot_count; column++)
 		if (!cells_equal(cell_get(shape, column, a, omissions),
 				 cell_get(shape, column, b, omissions)))
 			return false;

@@ -32,5 +32,7 @@ void cells_copy(const struct shape *shape, char *row, const char *model);
 /* Lets go of the row's texts. */
 void cells_release(const struct shape *shape, char *row);
 
+/* The first column from this one on in which two rows may differ; slot_count if there is none. */
+size_t cells_skip_alike(const struct shape *shape, size_t column, const char *a, const char *b);
 bool cells_all_equal(const struct shape *shape, const char *a, const char *b,
 		     const struct omissions *omissions);

@@ -55,6 +55,20 @@ static bool is_harmless(uint32_t code)
 	return true;
 }
 
+/* Nearly all text is, and needs neither decoding nor a table of widths. */
+static bool is_plain(char byte)
+{
+	return byte >= ' ' && byte <= '~';
+}
+
+static struct glyph next_plain(struct span *rest)
+{
+	const char *at = rest->at++;
+
+	rest->length--;
+	return (struct glyph){ (wchar_t)*at, 1, { at, 1 } };
+}
+
 static struct glyph next_clean(struct span *rest)
 {
 	uint32_t code;
@@ -74,7 +88,8 @@ size_t utf8_clean(struct span raw, char *out, size_t size)
 	size_t written = 0;
 
 	while (raw.length) {
-		const struct span bytes = next_clean(&raw).bytes;
+		const struct span bytes =
+			(is_plain(raw.at[0]) ? next_plain(&raw) : next_clean(&raw)).bytes;
 
 		length += bytes.length;
 		if (length < size) {
@@ -98,10 +113,10 @@ bool utf8_is_valid(struct span text)
 
 struct glyph utf8_next(struct span *rest, enum charset charset)
 {
-	struct glyph glyph = next_clean(rest);
+	if (is_plain(rest->at[0]))
+		return next_plain(rest);
 
-	if (glyph.code < 0x80)
-		return glyph;
+	struct glyph glyph = next_clean(rest);
 	glyph.cells = charset == CHARSET_ASCII ? -1 : wcwidth(glyph.code);
 	return glyph.cells < 0 ? (struct glyph){ L'?', 1, span_of("?") } : glyph;
 }
@@ -111,7 +126,8 @@ int utf8_cells(struct span text, enum charset charset)
 	int cells = 0;
 
 	while (text.length)
-		cells += utf8_next(&text, charset).cells;
+		cells += (is_plain(text.at[0]) ? next_plain(&text) : utf8_next(&text, charset))
+				 .cells;
 	return cells;
 }
 

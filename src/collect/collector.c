@@ -112,24 +112,33 @@ struct want collector_want(const struct collector *collector, pid_t pid, pid_t t
 	return want;
 }
 
-void collector_each_wanted(struct collector *collector, origin_set origins,
-			   void (*handle)(struct collector *, struct watched *, struct want))
+void collector_each_named(struct collector *collector, origin_set origins, want_handler *handle)
 {
-	const struct demand *demand = &collector->demand;
-	const bool of_all = demand->of_all & origins;
-	const size_t count = of_all ? collector->roster.all.count : demand->wants.count;
+	for (size_t i = 0; i < collector->demand.wants.count; i++) {
+		struct want want = collector->demand.wants.items[i];
 
-	for (size_t i = 0; i < count; i++) {
-		if (!of_all &&
-		    (demand->wants.items[i].tid || !(demand->wants.items[i].origins & origins)))
-			continue;
+		want.origins |= collector->demand.of_all;
 
-		struct watched *watched =
-			of_all ? collector->roster.all.items[i]
-			       : roster_find(&collector->roster, demand->wants.items[i].pid);
+		struct watched *watched = want.tid || !(want.origins & origins)
+						  ? NULL
+						  : roster_find(&collector->roster, want.pid);
 		if (watched && watched->task)
-			handle(collector, watched, collector_want(collector, watched->pid, 0));
+			handle(collector, watched, want);
 	}
+}
+
+void collector_each_wanted(struct collector *collector, origin_set origins, want_handler *handle)
+{
+	const watched_array *all = &collector->roster.all;
+
+	if (!(collector->demand.of_all & origins)) {
+		collector_each_named(collector, origins, handle);
+		return;
+	}
+	for (size_t i = 0; i < all->count; i++)
+		if (all->items[i]->task)
+			handle(collector, all->items[i],
+			       collector_want(collector, all->items[i]->pid, 0));
 }
 
 void collector_commit(struct collector *collector, struct watched *watched, struct task *draft)
@@ -207,6 +216,41 @@ static void prefetch(const watched_array *all, size_t cursor)
 	}
 }
 
+/* All others already have what is asked of everyone. */
+static bool amends_only_the_named(const struct collector *collector)
+{
+	return collector->pass.kind == PASS_AMEND &&
+	       !(collector->demand.of_all & ~collector->pass.given_to_all) &&
+	       !(collector->demand.of_threads & ~collector->pass.given_to_threads);
+}
+
+static void visit_named(struct collector *collector)
+{
+	const struct want *wants = collector->demand.wants.items;
+
+	for (size_t *at = &collector->pass.cursor; *at < collector->demand.wants.count; ++*at) {
+		struct watched *watched = *at && wants[*at].pid == wants[*at - 1].pid
+						  ? NULL
+						  : roster_find(&collector->roster, wants[*at].pid);
+
+		if (watched)
+			visit_process(collector, watched);
+	}
+}
+
+static void visit_all(struct collector *collector)
+{
+	struct pass *pass = &collector->pass;
+	const watched_array *all = &collector->roster.all;
+
+	for (; pass->cursor < all->count; pass->cursor++) {
+		prefetch(all, pass->cursor);
+		visit_process(collector, all->items[pass->cursor]);
+	}
+	pass->given_to_all = collector->demand.of_all;
+	pass->given_to_threads = collector->demand.of_threads;
+}
+
 void collector_scan(struct collector *collector)
 {
 	struct pass *pass = &collector->pass;
@@ -224,10 +268,10 @@ void collector_scan(struct collector *collector)
 		enter(pass, STAGE_PROCESSES);
 	}
 	if (pass->stage == STAGE_PROCESSES) {
-		for (; pass->cursor < all->count; pass->cursor++) {
-			prefetch(all, pass->cursor);
-			visit_process(collector, all->items[pass->cursor]);
-		}
+		if (amends_only_the_named(collector))
+			visit_named(collector);
+		else
+			visit_all(collector);
 		list_exited(collector);
 		enter(pass, STAGE_ORPHANS);
 	}
@@ -289,6 +333,7 @@ static void list_processes(struct collector *collector, struct snapshot *snapsho
 		struct watched *watched = collector->roster.all.items[i];
 		const struct job *job = watched->job;
 
+		prefetch(&collector->roster.all, i);
 		if (!watched->task)
 			continue;
 		if (watched->stuck || (job && job->stuck && job->submitted_ns < blocked_since_ns)) {

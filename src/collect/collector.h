@@ -39,6 +39,9 @@ struct pass {
 	enum pass_kind kind;
 	enum pass_stage stage;
 	size_t cursor;
+	/* What the last pass that visited everyone was asked for. */
+	origin_set given_to_all;
+	origin_set given_to_threads;
 	int_array exited;  /* PIDs whose children may have a new parent */
 	int_array reapers; /* PIDs that have waited for a child */
 	struct task process;
@@ -90,8 +93,10 @@ int collector_snapshot(struct collector *collector, struct snapshot **snapshot);
 int collector_check(struct collector *collector, int result);
 /* What is asked of a task, `of_all` included. */
 struct want collector_want(const struct collector *collector, pid_t pid, pid_t tid);
+typedef void want_handler(struct collector *collector, struct watched *watched, struct want want);
 /* Calls `handle` for each process of which one of `origins` is asked. */
-void collector_each_wanted(struct collector *collector, origin_set origins,
-			   void (*handle)(struct collector *, struct watched *, struct want));
+void collector_each_wanted(struct collector *collector, origin_set origins, want_handler *handle);
+/* The same, for only those that the demand names. */
+void collector_each_named(struct collector *collector, origin_set origins, want_handler *handle);
 /* Stores a draft that began as a copy of the process's record, and clears it. */
 void collector_commit(struct collector *collector, struct watched *watched, struct task *draft);

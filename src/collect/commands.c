@@ -26,7 +26,7 @@ static void read_command(struct job *job)
 	struct command_job *self = command_job_of(job);
 	const struct proc_path path = process_job_path(&self->base, "cmdline");
 	struct buffer bytes = { 0 };
-	int result = file_read(self->base.proc_fd, path.text, COMMAND_LIMIT, &bytes);
+	int result = file_read_record(self->base.proc_fd, path.text, COMMAND_LIMIT, &bytes);
 
 	self->is_cut = result == -EFBIG;
 	if (result == 0 || self->is_cut)

@@ -246,18 +246,17 @@ static bool is_unsettled(const struct task *task)
 }
 
 static struct occasion sample_occasion(const struct collector *collector,
-				       const struct watched *watched, enum urgency urgency)
+				       const struct watched *watched, const struct want *named)
 {
 	const struct task *task = watched->task;
 	struct occasion occasion = { .cpu_ns = process_cpu_ns(collector, watched->pid) };
 
 	occasion.has_run = !task || !task->exact_cpu || occasion.cpu_ns < 0 ||
 			   occasion.cpu_ns != task->fields[FIELD_CPU_TIME];
-	occasion.looks_again = occasion.has_run || urgency >= URGENCY_VISIBLE ||
+	occasion.looks_again = occasion.has_run || (named && named->urgency >= URGENCY_VISIBLE) ||
 			       is_unsettled(task) || collector->sample_ns >= watched->due_ns;
 	occasion.is_routine = occasion.has_run && occasion.cpu_ns >= 0 &&
-			      collector->sample_ns < watched->due_ns &&
-			      !demand_find(&collector->demand, watched->pid, 0);
+			      collector->sample_ns < watched->due_ns && !named;
 	if (occasion.looks_again)
 		occasion.cpu_read_ns = collector->now_ns();
 	return occasion;
@@ -273,13 +272,14 @@ static bool lacks_something(const struct task *task, origin_set wanted, enum urg
 
 void visit_process(struct collector *collector, struct watched *watched)
 {
-	const struct want want = collector_want(collector, watched->pid, 0);
+	const struct want *named = demand_find(&collector->demand, watched->pid, 0);
+	struct want want = named ? *named : (struct want){ .pid = watched->pid };
 	struct occasion occasion = { .cpu_ns = -1 };
 
+	want.origins |= collector->demand.of_all;
 	kept_files_expire(&collector->roster.keeper, &watched->kept);
-
 	if (collector->pass.kind == PASS_SAMPLE)
-		occasion = sample_occasion(collector, watched, want.urgency);
+		occasion = sample_occasion(collector, watched, named);
 	else if (!watched->task)
 		return;
 	else

@@ -12,6 +12,7 @@
 #define BUDGET_PER_MILLE 17
 /* To hand a walk out and store its result. Beside that of a tiny process, this is not small. */
 #define HANDLING_NS (12 * NS_PER_US)
+#define CONSIDERING_NS 200
 #define REST_PER_WALK 100
 /* How far new rows in sight may overdraw the budget for their first value. */
 #define OVERDRAFT_NS (500 * NS_PER_MS)
@@ -184,13 +185,30 @@ static int compare_candidates(const void *left, const void *right)
 	return a->rank != b->rank ? COMPARE(b->rank, a->rank) : COMPARE(b->need, a->need);
 }
 
+/* Going through everyone again is worth it only with credit to spend, or a count to keep true. */
+static void find_candidates(struct collector *collector)
+{
+	struct walks *walks = &collector->walks;
+	const bool is_settled =
+		walks->surveyed_in == collector->sample && !walks->waiting &&
+		walks->credit_ns < (int64_t)collector->roster.all.count * CONSIDERING_NS;
+
+	walks->waiting = 0;
+	walks->candidates.count = 0;
+	if (is_settled) {
+		collector_each_named(collector, ORIGIN(FROM_SMAPS), consider);
+		return;
+	}
+	collector_each_wanted(collector, ORIGIN(FROM_SMAPS), consider);
+	if (collector->demand.of_all & ORIGIN(FROM_SMAPS))
+		walks->surveyed_in = collector->sample;
+}
+
 void walks_dispatch(struct collector *collector)
 {
 	struct walks *walks = &collector->walks;
 
-	walks->waiting = 0;
-	walks->candidates.count = 0;
-	collector_each_wanted(collector, ORIGIN(FROM_SMAPS), consider);
+	find_candidates(collector);
 	ARRAY_SORT(&walks->candidates, compare_candidates);
 	for (size_t i = 0; i < walks->candidates.count; i++) {
 		const struct walk_candidate *next = &walks->candidates.items[i];

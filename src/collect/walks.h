@@ -22,6 +22,7 @@ struct walk_candidate {
 struct walks {
 	int64_t credit_ns; /* CPU time left to spend; one long walk overdraws it */
 	unsigned waiting;
+	uint64_t surveyed_in; /* the last sample in which every process was considered */
 	ARRAY_OF(struct walk_candidate) candidates;
 };
 

@@ -7,6 +7,8 @@
 #include "proctop/base/array.h"
 
 #define PF_KTHREAD 0x00200000
+/* An atomic operation waits for its cache line, and lets nothing else load meanwhile. */
+#define LOOK_AHEAD 8
 
 _Static_assert(FIELD_COUNT <= 64, "struct task has one bit of `known` for each field");
 
@@ -190,8 +192,11 @@ void task_list_drop(struct task_list *list)
 {
 	if (!list || !refcount_drop(&list->refs))
 		return;
-	for (size_t i = 0; i < list->count; i++)
+	for (size_t i = 0; i < list->count; i++) {
+		if (i + LOOK_AHEAD < list->count)
+			__builtin_prefetch(list->tasks[i + LOOK_AHEAD], 1);
 		task_drop(list->tasks[i]);
+	}
 	free(list);
 }
 

@@ -141,19 +141,18 @@ static void radix_sort(row_array *rows, struct rank *ranks)
 	arrange(rows->items, ranks, rows->count);
 }
 
-/* Tasks side by side are listed in the order that breaks their ties, so a stable sort will do. */
-static bool is_flat_list_of_tasks(const struct table *table)
+/* Tasks, and the siblings of a tree, are listed in the order of their ties: a stable sort will do.
+ */
+static bool orders_tasks_by_number(const struct table *table)
 {
-	return table->view->subject == SUBJECT_TASK && !table->is_tree && table->rows.count &&
-	       row_task(table->rows.items);
+	return table->rows.count && row_task(table->rows.items) && table->sort->unit != UNIT_TEXT;
 }
 
 void order_rows(const struct query *query, struct table *table)
 {
 	row_array *rows = &table->rows;
-	struct rank *ranks = is_flat_list_of_tasks(table) && table->sort->unit != UNIT_TEXT
-				     ? malloc(2 * rows->count * sizeof *ranks)
-				     : NULL;
+	struct rank *ranks =
+		orders_tasks_by_number(table) ? malloc(2 * rows->count * sizeof *ranks) : NULL;
 
 	for (size_t i = 0; i < rows->count; i++) {
 		rows->items[i].key = key_of(query, table, &rows->items[i]);
