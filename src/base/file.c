@@ -114,14 +114,16 @@ int file_read_record(int dir_fd, const char *path, size_t limit, struct buffer *
 	return read_path(dir_fd, path, limit, FILE_RECORD, into);
 }
 
-int file_read_open_record(int fd, size_t limit, struct buffer *into)
+int file_read_kept_record(int *fd, int dir_fd, const char *path, size_t limit, struct buffer *into)
 {
-	return read_to_end(fd, limit, FILE_RECORD, into);
-}
+	const int result = *fd < 0 ? -EBADF : read_to_end(*fd, limit, FILE_RECORD_AGAIN, into);
 
-int file_reread_record(int fd, size_t limit, struct buffer *into)
-{
-	return read_to_end(fd, limit, FILE_RECORD_AGAIN, into);
+	if (result == 0 || result == -EFBIG)
+		return result;
+	file_close(*fd);
+	buffer_clear(into);
+	*fd = file_open(dir_fd, path);
+	return *fd < 0 ? *fd : read_to_end(*fd, limit, FILE_RECORD, into);
 }
 
 int file_read_value(int dir_fd, const char *path, char *out, size_t size)

@@ -13,6 +13,7 @@ enum {
 struct command_job {
 	struct process_job base;
 	struct text *command; /* the one known before, until run() finds another */
+	struct loan loan;
 	bool is_cut;
 };
 
@@ -26,12 +27,14 @@ static void read_command(struct job *job)
 	struct command_job *self = command_job_of(job);
 	const struct proc_path path = process_job_path(&self->base, "cmdline");
 	struct buffer bytes = { 0 };
-	int result = file_read_record(self->base.proc_fd, path.text, COMMAND_LIMIT, &bytes);
+	int result = file_read_kept_record(&self->loan.fd, self->base.proc_fd, path.text,
+					   COMMAND_LIMIT, &bytes);
 
 	self->is_cut = result == -EFBIG;
 	if (result == 0 || self->is_cut)
 		result = text_update(&self->command, cmdline_join(bytes.bytes, bytes.length));
 	buffer_free(&bytes);
+	loan_conclude(&self->loan, result);
 	process_job_done(&self->base, result);
 }
 
@@ -59,6 +62,7 @@ static void finish_command(struct job *job, struct collector *collector)
 	struct command_job *self = command_job_of(job);
 	struct watched *watched = process_job_claim(&self->base, collector);
 
+	kept_files_settle(&collector->roster.keeper, watched ? &watched->kept : NULL, &self->loan);
 	if (watched)
 		store(collector, watched, self->command,
 		      self->is_cut && !self->base.result ? STATUS_PARTIAL
@@ -67,6 +71,7 @@ static void finish_command(struct job *job, struct collector *collector)
 
 static void destroy_command(struct job *job)
 {
+	file_close(command_job_of(job)->loan.fd);
 	text_drop(command_job_of(job)->command);
 	free(command_job_of(job));
 }
@@ -92,6 +97,9 @@ static void request(struct collector *collector, struct watched *watched, struct
 	if (!job)
 		return;
 	command_job_of(&job->job)->command = text_hold(task->texts[TEXT_COMMAND]);
+	command_job_of(&job->job)->loan =
+		kept_files_lend(&collector->roster.keeper, &watched->kept,
+				watched->live_tid ? KEPT_NEVER : KEPT_CMDLINE);
 	pool_submit(collector->pool, &job->job);
 }
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "proctop/base/clock.h"
 #include "proctop/base/thread.h"
 
 void crew_init(struct crew *crew)
@@ -44,11 +43,18 @@ void crew_leave(struct crew *crew)
 	pthread_mutex_unlock(&crew->lock);
 }
 
+void crew_unlock_and_wake(struct crew *crew, pthread_cond_t *wake)
+{
+	pthread_mutex_unlock(&crew->lock);
+	pthread_cond_signal(wake);
+}
+
 void crew_alert_watchdog(struct crew *crew)
 {
-	if (crew->watchdog_asleep)
-		pthread_cond_signal(&crew->watchdog_wake);
-	crew->watchdog_asleep = false;
+	if (crew->watchdog_due_ns - clock_now_ns() <= 2 * ROUND_NS)
+		return;
+	pthread_cond_signal(&crew->watchdog_wake);
+	crew->watchdog_due_ns = 0;
 }
 
 bool crew_wait_until(struct crew *crew, pthread_cond_t *wake, int64_t deadline_ns)

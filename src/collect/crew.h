@@ -5,13 +5,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "proctop/base/clock.h"
+
+#define ROUND_NS (50 * NS_PER_MS)
+
 struct crew {
 	pthread_mutex_t lock;
 	pthread_cond_t scanner_wake;
 	pthread_cond_t watchdog_wake;
 	pthread_cond_t worker_wake;
-	unsigned threads; /* scanners and workers, stuck ones too */
-	bool watchdog_asleep;
+	unsigned threads;	 /* scanners and workers, stuck ones too */
+	int64_t watchdog_due_ns; /* when it wakes by itself; INT64_MAX for never */
 	bool closing;
 };
 
@@ -23,6 +27,8 @@ void crew_destroy(struct crew *crew);
 int crew_hire(struct crew *crew, void *(*run)(void *), void *argument);
 /* A thread's last act: it releases the lock, after which the crew may be freed. */
 void crew_leave(struct crew *crew);
+/* In this order, so that the woken thread need not sleep again, on the lock. */
+void crew_unlock_and_wake(struct crew *crew, pthread_cond_t *wake);
 /* Call when work that could hang begins. */
 void crew_alert_watchdog(struct crew *crew);
 /* False once the monotonic deadline has passed. */

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "proctop/base/array.h"
+#include "proctop/base/file.h"
 
 enum {
 	/* Each holds a page of kernel memory. */
@@ -45,6 +46,34 @@ void kept_files_offer(struct keeper *keeper, struct kept_files *files, enum kept
 	}
 	*slot = fd;
 	keeper->room--;
+}
+
+struct loan kept_files_lend(struct keeper *keeper, struct kept_files *files, enum kept_file file)
+{
+	const int fd = kept_files_take(keeper, files, file);
+
+	if (file == KEPT_NEVER || !keeper->room || files->samples_read < STREAK_TO_KEEP)
+		return (struct loan){ KEPT_NEVER, fd };
+	keeper->room--;
+	return (struct loan){ file, fd };
+}
+
+void loan_conclude(struct loan *loan, int result)
+{
+	if (result == 0 && loan->file != KEPT_NEVER)
+		return;
+	file_close(loan->fd);
+	loan->fd = -1;
+}
+
+void kept_files_settle(struct keeper *keeper, struct kept_files *files, struct loan *loan)
+{
+	keeper->room += loan->file != KEPT_NEVER;
+	if (files && loan->fd >= 0)
+		kept_files_offer(keeper, files, loan->file, loan->fd);
+	else
+		file_close(loan->fd);
+	loan->fd = -1;
 }
 
 void kept_files_expire(struct keeper *keeper, struct kept_files *files)

@@ -12,6 +12,7 @@ enum kept_file {
 	KEPT_STATM,
 	KEPT_IO,
 	KEPT_MAIN_THREAD_IO,
+	KEPT_CMDLINE,
 	KEPT_FILE_COUNT,
 	KEPT_NEVER = KEPT_FILE_COUNT,
 };
@@ -28,6 +29,13 @@ struct keeper {
 	uint16_t sample;
 };
 
+/* For a read on another thread. Thousands can be queued, so each must have room to keep its file.
+ */
+struct loan {
+	enum kept_file file; /* KEPT_NEVER where it has none */
+	int fd;
+};
+
 /* The part of a descriptor limit that goes to kept files. */
 size_t kept_files_share(size_t descriptor_limit);
 
@@ -35,6 +43,11 @@ size_t kept_files_share(size_t descriptor_limit);
 int kept_files_take(struct keeper *keeper, struct kept_files *files, enum kept_file file);
 /* Keeps the descriptor or closes it. */
 void kept_files_offer(struct keeper *keeper, struct kept_files *files, enum kept_file file, int fd);
+struct loan kept_files_lend(struct keeper *keeper, struct kept_files *files, enum kept_file file);
+/* On the reading thread: closes the file unless it is to be kept. */
+void loan_conclude(struct loan *loan, int result);
+/* `files` is NULL where the process has ended. */
+void kept_files_settle(struct keeper *keeper, struct kept_files *files, struct loan *loan);
 /* Closes them if the process is no longer read regularly. */
 void kept_files_expire(struct keeper *keeper, struct kept_files *files);
 void kept_files_close(struct keeper *keeper, struct kept_files *files);

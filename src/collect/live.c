@@ -16,7 +16,6 @@
 /* Results that trickle in are published no more often than this. */
 #define TRICKLE_NS (250 * NS_PER_MS)
 #define TRIM_PERIOD_NS (10 * NS_PER_S)
-#define ROUND_NS (50 * NS_PER_MS)
 /* Where one read has hung, others often do: then the watchdog hurries. */
 #define HURRIED_ROUND_NS (2 * NS_PER_MS)
 
@@ -52,6 +51,7 @@ struct live {
 	struct snapshot *newest;
 	int failure;
 	int64_t published_ns;
+	int64_t expected_ns; /* of the next sample */
 
 	bool is_scanning;
 	bool has_hung; /* in this pass */
@@ -112,8 +112,10 @@ static bool begin_pass(struct live *live)
 		live->demand = old;
 		live->answering = live->serial;
 	}
-	if (kind == PASS_SAMPLE)
+	if (kind == PASS_SAMPLE) {
 		apply_releases(live);
+		live->expected_ns = clock_now_ns() + live->collector.demand.delay_ns;
+	}
 	live->sample_is_wanted = false;
 	live->demand_is_new = false;
 	live->is_scanning = is_open;
@@ -264,14 +266,27 @@ static void destroy(struct live *live)
 	free(live);
 }
 
+/* A timer that fires just after the next sample spares the scanner waking this thread. */
+static void rest(struct live *live)
+{
+	struct crew *crew = &live->crew;
+	const bool is_expected = live->expected_ns > clock_now_ns();
+
+	crew->watchdog_due_ns = is_expected ? live->expected_ns + ROUND_NS : INT64_MAX;
+	if (is_expected)
+		crew_wait_until(crew, &crew->watchdog_wake, crew->watchdog_due_ns);
+	else
+		pthread_cond_wait(&crew->watchdog_wake, &crew->lock);
+	crew->watchdog_due_ns = 0;
+}
+
 static void watch_one_round(struct live *live)
 {
 	struct crew *crew = &live->crew;
 	const bool hurries = live->is_scanning && live->has_hung;
 
-	crew->watchdog_asleep = !live->is_scanning && !pool_is_busy(&live->pool);
-	if (crew->watchdog_asleep) {
-		pthread_cond_wait(&crew->watchdog_wake, &crew->lock);
+	if (!live->is_scanning && !pool_is_busy(&live->pool)) {
+		rest(live);
 		return;
 	}
 	crew_wait_until(crew, &crew->watchdog_wake,
@@ -302,8 +317,7 @@ static void live_advance(struct source *source)
 
 	pthread_mutex_lock(&live->crew.lock);
 	live->sample_is_wanted = true;
-	pthread_cond_signal(&live->crew.scanner_wake);
-	pthread_mutex_unlock(&live->crew.lock);
+	crew_unlock_and_wake(&live->crew, &live->crew.scanner_wake);
 }
 
 static int live_demand(struct source *source, const struct demand *demand, uint64_t serial)
@@ -315,9 +329,8 @@ static int live_demand(struct source *source, const struct demand *demand, uint6
 	if (result == 0) {
 		live->serial = serial;
 		live->demand_is_new = true;
-		pthread_cond_signal(&live->crew.scanner_wake);
 	}
-	pthread_mutex_unlock(&live->crew.lock);
+	crew_unlock_and_wake(&live->crew, &live->crew.scanner_wake);
 	return result;
 }
 

@@ -76,9 +76,13 @@ static void perform(struct pool *pool, struct worker *worker, struct job *job)
 		pool->stuck_count--;
 	else
 		stop_counting(pool, job);
-	if (!pool->done.first || !pool_is_busy(pool))
-		pthread_cond_signal(&pool->crew->scanner_wake);
+
+	const bool is_news = !pool_is_busy(pool) || (!pool->done.first && !pool->is_awaited);
 	enqueue(&pool->done, job);
+	if (is_news) {
+		crew_unlock_and_wake(pool->crew, &pool->crew->scanner_wake);
+		pthread_mutex_lock(&pool->crew->lock);
+	}
 }
 
 static void unlist(struct pool *pool, const struct worker *worker)
@@ -136,12 +140,13 @@ void pool_submit(struct pool *pool, struct job *job)
 void pool_start(struct pool *pool)
 {
 	pthread_mutex_lock(&pool->crew->lock);
-	if (has_queue(pool)) {
-		staff(pool, RESIDENT_WORKERS);
-		pthread_cond_signal(&pool->crew->worker_wake);
-		crew_alert_watchdog(pool->crew);
+	if (!has_queue(pool)) {
+		pthread_mutex_unlock(&pool->crew->lock);
+		return;
 	}
-	pthread_mutex_unlock(&pool->crew->lock);
+	staff(pool, RESIDENT_WORKERS);
+	crew_alert_watchdog(pool->crew);
+	crew_unlock_and_wake(pool->crew, &pool->crew->worker_wake);
 }
 
 bool pool_harvest(struct pool *pool, struct collector *collector)
@@ -164,8 +169,10 @@ bool pool_drain(struct pool *pool, int64_t deadline_ns)
 	bool in_time = clock_now_ns() < deadline_ns;
 
 	pthread_mutex_lock(&pool->crew->lock);
+	pool->is_awaited = true;
 	while (in_time && pool_is_busy(pool) && !pool->crew->closing)
 		in_time = crew_wait_until(pool->crew, &pool->crew->scanner_wake, deadline_ns);
+	pool->is_awaited = false;
 	pthread_mutex_unlock(&pool->crew->lock);
 	return in_time;
 }

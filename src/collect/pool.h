@@ -50,6 +50,7 @@ struct pool {
 	unsigned stuck_count;
 	unsigned running; /* jobs under way, stuck ones aside */
 	unsigned running_heavy;
+	bool is_awaited; /* the scanner waits for all jobs, and need not hear of the first */
 };
 
 /* These take the crew's lock. */

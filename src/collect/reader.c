@@ -57,17 +57,6 @@ static enum kept_file kept_as(enum origin origin, const struct proc_path *path)
 	return origin == FROM_IO ? KEPT_IO : KEPT_NEVER;
 }
 
-/* A kept descriptor fails once its process has ended, though another may have the PID by now. */
-static int read_anew(struct reader *reader, int *fd, const char *path)
-{
-	if (*fd >= 0 && file_reread_record(*fd, RECORD_LIMIT, &reader->buffer) == 0)
-		return 0;
-	file_close(*fd);
-	buffer_clear(&reader->buffer);
-	*fd = file_open(reader->proc_fd, path);
-	return *fd < 0 ? *fd : file_read_open_record(*fd, RECORD_LIMIT, &reader->buffer);
-}
-
 static uint64_t announce(struct reader *reader, pid_t pid, uint32_t *stuck, uint32_t file)
 {
 	struct read_guard *guard = reader->guard;
@@ -100,7 +89,8 @@ int reader_read(struct reader *reader, struct watched *watched, enum origin orig
 	const enum kept_file file = path.pid == watched->pid ? kept_as(origin, &path) : KEPT_NEVER;
 	int fd = kept_files_take(reader->keeper, &watched->kept, file);
 	const uint64_t turn = announce(reader, watched->pid, &watched->stuck, ORIGIN(origin));
-	const int result = read_anew(reader, &fd, path.text);
+	const int result = file_read_kept_record(&fd, reader->proc_fd, path.text, RECORD_LIMIT,
+						 &reader->buffer);
 
 	conclude(reader, turn, fd);
 	if (result == 0)

@@ -129,14 +129,15 @@ bool walk_is_allowed(int64_t walked_ns, int64_t cost_ns, int64_t now_ns)
 /* The budget is a ceiling, not a target: an unchanged process out of focus can wait. */
 static int64_t useful_age_ns(const struct watched *watched, struct want want)
 {
-	const bool has_changed = watched->walked_rss != watched->task->fields[FIELD_RSS];
+	const int64_t change = llabs(watched->task->fields[FIELD_RSS] - watched->walked_rss);
 
-	if (want.urgency == URGENCY_FOCUSED)
+	if (want.urgency == URGENCY_FOCUSED ||
+	    (want.urgency == URGENCY_VISIBLE && change > watched->walked_rss / 100))
 		return 0;
-	if (want.urgency == URGENCY_VISIBLE)
-		return has_changed ? 0 : 10 * NS_PER_S;
-	if (has_changed)
+	if (change)
 		return 3 * NS_PER_S;
+	if (want.urgency == URGENCY_VISIBLE)
+		return 10 * NS_PER_S;
 	return (want.origins & ORIGIN(FROM_RECORDER) ? 60 : 20) * NS_PER_S;
 }
 

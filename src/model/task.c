@@ -6,22 +6,10 @@
 
 #include "proctop/base/array.h"
 
-#define PF_KTHREAD 0x00200000
 /* An atomic operation waits for its cache line, and lets nothing else load meanwhile. */
 #define LOOK_AHEAD 8
 
 _Static_assert(FIELD_COUNT <= 64, "struct task has one bit of `known` for each field");
-
-enum origin field_origin(enum field field)
-{
-	static const enum origin origins[] = {
-#define AS_ORIGIN(id, name, origin, unit) origin,
-		TASK_FIELDS(AS_ORIGIN)
-#undef AS_ORIGIN
-	};
-
-	return origins[field];
-}
 
 enum origin task_text_origin(enum task_text text)
 {
@@ -149,25 +137,6 @@ void task_drop(struct task *task)
 		return;
 	task_clear(task);
 	free(task);
-}
-
-enum status task_status(const struct task *task, enum field field)
-{
-	const enum status status = task->status[field_origin(field)];
-
-	if (status_is_known(status) && !(task->known >> field & 1))
-		return STATUS_UNSUPPORTED;
-	return status;
-}
-
-bool task_is_kernel_thread(const struct task *task)
-{
-	return task->fields[FIELD_FLAGS] & PF_KTHREAD;
-}
-
-bool task_has_memory(const struct task *task)
-{
-	return !task_is_kernel_thread(task) && task->fields[FIELD_STATE] != 'Z';
 }
 
 struct task_list *task_list_new(size_t capacity)

@@ -100,7 +100,12 @@ struct cell cell_of(const struct query *query, const struct column *column, cons
 		cell.text = row_task(row)->texts[TEXT_NAME]->chars;
 	if (cell.text || (row->kind == ROW_TOTAL && cell.value.status == STATUS_NONE))
 		return cell;
-	cell.label = value_label(cell.value, column->unit, query->spec);
+	if (column->flags & COLUMN_TICKS && query->audience == AUDIENCE_SCREEN &&
+	    cell.value.number >= 60 && cell.value.number < 3600)
+		string_printf(cell.label.text, sizeof cell.label.text, "%dm",
+			      (int)cell.value.number / 60);
+	else
+		cell.label = value_label(cell.value, column->unit, query->spec);
 	return cell;
 }
 

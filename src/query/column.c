@@ -193,6 +193,13 @@ static bool adds_members(const struct column *column, const struct frame *frame,
 	       ((column->total == TOTAL_MAX || column->total == TOTAL_MIN) && row->member_count);
 }
 
+/* Most cells are, and an order asks for one of every row. */
+static bool is_one_plain_number(const struct column *column, const struct row *row)
+{
+	return row->kind == ROW_PROCESS && row->member_count == 1 && !row->counted_cgroup &&
+	       !column->whole.of && !(column->flags & COLUMN_OF_JOB);
+}
+
 static struct value mark_absent_hosts(struct value sum, const struct frame *frame,
 				      const struct row *row)
 {
@@ -204,6 +211,8 @@ static struct value mark_absent_hosts(struct value sum, const struct frame *fram
 struct value column_value(const struct column *column, const struct frame *frame,
 			  const struct row *row)
 {
+	if (is_one_plain_number(column, row))
+		return of_one(column, frame, row->members);
 	if (adds_members(column, frame, row))
 		return mark_absent_hosts(add_up(column, frame, row), frame, row);
 	if (column->flags & COLUMN_OF_JOB)

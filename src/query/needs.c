@@ -243,7 +243,8 @@ static void want_tasks(struct needs *needs, const struct sight *sight, origin_se
 			 query->audience == AUDIENCE_SCREEN ? URGENCY_VISIBLE : URGENCY_FOCUSED);
 	if (sight->selected)
 		want_row(needs, sight->selected, sight->selected->member_count,
-			 sight->origins | sight->selected_origins, URGENCY_FOCUSED);
+			 sight->origins | sight->selected_origins,
+			 sight->selects_by_default ? URGENCY_VISIBLE : URGENCY_FOCUSED);
 }
 
 static void want_lists(struct needs *needs)

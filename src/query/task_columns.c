@@ -314,7 +314,7 @@ static const struct column columns[] = {
 	  .help = "Nice value; for a process, its main thread's" },
 	{ "priority", "PR", UNIT_INTEGER, 3, TOTAL_SAME, 0, 0, { gauge, FIELD_PRIORITY },
 	  .help = "Scheduling priority; negative for real time" },
-	{ "elapsed", "AGE", UNIT_SECONDS, 6, TOTAL_NONE, 0, 0, { elapsed, 0 },
+	{ "elapsed", "AGE", UNIT_SECONDS, 6, TOTAL_NONE, COLUMN_TICKS, 0, { elapsed, 0 },
 	  .help = "Time since it started" },
 	{ "cgroup", "CGROUP", UNIT_TEXT, 20, TOTAL_SAME, PROCESS | COLUMN_WIDE,
 	  ORIGIN(FROM_CGROUP), { text, TEXT_CGROUP },

@@ -262,6 +262,7 @@ static bool sights_equal(const struct sight *a, const struct sight *b)
 {
 	return a->first_row == b->first_row && a->row_count == b->row_count &&
 	       a->origins == b->origins && a->selected == b->selected &&
+	       a->selects_by_default == b->selects_by_default &&
 	       a->selected_origins == b->selected_origins && a->of_all == b->of_all;
 }
 

@@ -103,6 +103,7 @@ static bool state_needs(struct ui *ui)
 		.row_count = cursor_lines(&ui->cursor),
 		.origins = grid_origins(&ui->grid),
 		.selected = ui_selected(ui),
+		.selects_by_default = !ui->cursor.is_pinned && !dialog,
 		.selected_origins = panes_prepare(ui) | job_band_origins(ui) |
 				    (dialog ? dialog->of_selected : 0),
 		.of_all = ORIGIN(FROM_USER_NAMES) | (dialog ? dialog->of_all : 0),

@@ -151,8 +151,18 @@ void paint_right(struct pen *pen, enum style style, const char *text, int cells)
 
 void paint_repeat(struct pen *pen, enum style style, const char *symbol, int count)
 {
-	for (count = MIN(count, pen_room(pen)); count > 0; count--)
-		paint(pen, style, symbol);
+	struct span text = span_of(symbol);
+	const wchar_t code[] = { utf8_next(&text, pen->palette->charset).code, L'\0' };
+	cchar_t cell;
+
+	count = MIN(count, pen_room(pen));
+	if (count <= 0)
+		return;
+	setcchar(&cell, code, pen->is_reversed ? A_REVERSE : pen->palette->attributes[style],
+		 pen->is_reversed ? 0 : pen->palette->pairs[style], NULL);
+	attr_set(A_NORMAL, 0, NULL); /* or the last style would be added */
+	mvhline_set(pen->y, pen->x, &cell, count);
+	pen->x += count;
 }
 
 void paint_blank(struct pen *pen, int cells)
@@ -175,7 +185,7 @@ void paint_bar(struct pen *pen, enum style style, double solid, double shaded, i
 	paint_repeat(pen, STYLE_FAINT, pen_symbol(pen, "·", "."), cells - both);
 }
 
-void paint_level(struct pen *pen, enum style style, double share)
+static void paint_levels(struct pen *pen, enum style style, double share, int count)
 {
 	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇" };
 	static const char *const marks[] = { "_", ".", ":", "-", "=", "*", "#" };
@@ -183,8 +193,13 @@ void paint_level(struct pen *pen, enum style style, double share)
 	const int top = (int)ARRAY_SIZE(blocks) - 1;
 	const int level = (int)lround(CLAMP(share, 0, 1) * top);
 
-	paint(pen, share > 0.005 ? style : STYLE_FAINT,
-	      pen_symbol(pen, blocks[level], marks[level]));
+	paint_repeat(pen, share > 0.005 ? style : STYLE_FAINT,
+		     pen_symbol(pen, blocks[level], marks[level]), count);
+}
+
+void paint_level(struct pen *pen, enum style style, double share)
+{
+	paint_levels(pen, style, share, 1);
 }
 
 static float graph_range(enum graph_scale scale, float low, float high)
@@ -208,11 +223,14 @@ void paint_graph(struct pen *pen, const float *values, size_t count, enum graph_
 
 	const float bottom = scale == SCALE_CHANGE ? low : 0;
 	const float range = graph_range(scale, low, high);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0, run; i < count; i += run) {
+		for (run = 1; i + run < count && values[i + run] == values[i];)
+			run++;
 		if (isnan(values[i]))
 			paint_blank(pen, 1);
 		else
-			paint_level(pen, STYLE_HISTORY,
-				    range > 0 ? (double)((values[i] - bottom) / range) : 0);
+			paint_levels(pen, STYLE_HISTORY,
+				     range > 0 ? (double)((values[i] - bottom) / range) : 0,
+				     (int)run);
 	}
 }

@@ -199,13 +199,13 @@ def terminal(command: Sequence[str]) -> Iterator[Terminal]:
             os.close(fd)
 
 
-def measure(command: Sequence[str], seconds: float, keys: int) -> Cost:
+def measure(command: Sequence[str], seconds: float, keys: int, warm_up_s: float = WARM_UP_S) -> Cost:
     """Needs a crowd() to be alive."""
     start = time.monotonic()
     with terminal(command) as screen:
         screen.await_text(b"crowd", FIRST_SCREEN_LIMIT_S)
         first_ms = (time.monotonic() - start) * 1e3
-        screen.drain(WARM_UP_S)
+        screen.drain(warm_up_s)
         before = cpu_seconds(screen.pid)
         written, gap_s = screen.listen(seconds)
         return Cost(

@@ -24,9 +24,11 @@ int file_read_open(int fd, size_t limit, struct buffer *into);
 /* The same for a file that the kernel hands over in one piece; it saves the read that finds the
  * end. */
 int file_read_record(int dir_fd, const char *path, size_t limit, struct buffer *into);
-/* The same from a descriptor that was just opened, and from one that was read before. */
-int file_read_open_record(int fd, size_t limit, struct buffer *into);
-int file_reread_record(int fd, size_t limit, struct buffer *into);
+/*
+ * The same through a descriptor that stays open, or -1. One that fails is opened anew: in /proc it
+ * does once its process has ended, though another may have the PID by now.
+ */
+int file_read_kept_record(int *fd, int dir_fd, const char *path, size_t limit, struct buffer *into);
 
 /* A short file, such as one of sysfs, as a string without the blanks around it. */
 int file_read_value(int dir_fd, const char *path, char *out, size_t size);

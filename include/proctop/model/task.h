@@ -174,7 +174,17 @@ struct task_list {
 	struct task *tasks[];
 };
 
-enum origin field_origin(enum field field);
+static inline enum origin field_origin(enum field field)
+{
+	static const uint8_t origins[] = {
+#define AS_ORIGIN(id, name, origin, unit) origin,
+		TASK_FIELDS(AS_ORIGIN)
+#undef AS_ORIGIN
+	};
+
+	return (enum origin)origins[field];
+}
+
 enum origin task_text_origin(enum task_text text);
 bool task_id_equal(struct task_id a, struct task_id b);
 
@@ -197,10 +207,23 @@ static inline int64_t task_field(const struct task *task, enum field field)
 	return task->known >> field & 1 ? task->fields[field] : 0;
 }
 
-enum status task_status(const struct task *task, enum field field);
-bool task_is_kernel_thread(const struct task *task);
+static inline enum status task_status(const struct task *task, enum field field)
+{
+	const enum status status = task->status[field_origin(field)];
+
+	return status_is_known(status) && !(task->known >> field & 1) ? STATUS_UNSUPPORTED : status;
+}
+
+static inline bool task_is_kernel_thread(const struct task *task)
+{
+	return task->fields[FIELD_FLAGS] & 0x00200000; /* PF_KTHREAD */
+}
+
 /* False for kernel threads and zombies, which have no command line or mappings either. */
-bool task_has_memory(const struct task *task);
+static inline bool task_has_memory(const struct task *task)
+{
+	return !task_is_kernel_thread(task) && task->fields[FIELD_STATE] != 'Z';
+}
 
 /* With room for `capacity` tasks and none in it; NULL when memory runs out. */
 struct task_list *task_list_new(size_t capacity);

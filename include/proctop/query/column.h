@@ -48,6 +48,7 @@ enum column_flag {
 	COLUMN_OF_PROCESS = 1, /* threads share it, so it is their process's */
 	COLUMN_RISING = 2,     /* sorts from low to high unless told otherwise, as text does */
 	COLUMN_WIDE = 4,       /* takes the width that is left */
+	COLUMN_TICKS = 8, /* grows by itself, so the screen leaves out its seconds after a minute */
 	COLUMN_OF_JOB = 32,    /* taken from the row as a whole; `part` has only an argument */
 	COLUMN_NAMES_JOB = 64, /* its groups are jobs or steps */
 	COLUMN_OF_OWNER =

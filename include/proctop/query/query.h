@@ -105,6 +105,7 @@ struct sight {
 	size_t row_count;
 	origin_set origins;	    /* of the columns shown */
 	const struct row *selected; /* may be NULL */
+	bool selects_by_default;    /* the user has not chosen that row */
 	origin_set selected_origins;
 	origin_set of_all;
 	origin_set withheld;
