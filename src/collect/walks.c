@@ -73,8 +73,10 @@ static void store(struct collector *collector, struct watched *watched, const st
 	watched->walked_rss = watched->task->fields[FIELD_RSS];
 	task_copy(draft, watched->task);
 	smaps_store(sum, draft);
-	/* It has grown since its RSS was read, and the walk has counted that too. */
+	/* It has grown since its RSS was read, which the walk has counted too; but a pause stays
+	 * still. */
 	if (read_ns >= draft->read_ns[FROM_STAT] &&
+	    read_ns - collector->sample_ns <= collector->demand.delay_ns &&
 	    sum->figures[SMAPS_PSS] > draft->fields[FIELD_RSS])
 		task_set(draft, FIELD_RSS, MAX(sum->figures[SMAPS_RSS], draft->fields[FIELD_RSS]));
 	task_set_status(draft, FROM_SMAPS, status, read_ns);

@@ -217,11 +217,13 @@ MEASURE(mem)
 MEASURE(walked)
 {
 	struct value size = gauge(frame, member, argument);
+	const double rss = (double)member->task->fields[FIELD_RSS];
 
-	if (size.status != STATUS_OK || member->task->read_ns[FROM_SMAPS] >= frame->now->time_ns)
+	if (size.status != STATUS_OK ||
+	    (member->task->read_ns[FROM_SMAPS] >= frame->now->time_ns && size.number <= rss))
 		return size;
-	/* RSS is fresh, and no part of it can be larger. */
-	size.number = MIN(size.number, (double)member->task->fields[FIELD_RSS]);
+	/* RSS is that of the sample, and no part of it can be larger. */
+	size.number = MIN(size.number, rss);
 	size.status = STATUS_STALE;
 	return size;
 }
