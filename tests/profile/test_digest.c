@@ -143,16 +143,19 @@ static void assert_warns_of_names(struct digest *digest, bool does)
 
 static void test_past_the_most_threads_names_stay_unknown(void **state)
 {
-	const struct record named = { .name.text = span_of("named") };
+	struct record named = { .kind = RECORD_NAME, .pid = 1, .name.text = span_of("named") };
 	struct digest *digest = start();
 
 	(void)state;
-	for (pid_t pid = 1; pid <= SPACES_THREAD_LIMIT; pid++)
-		feed(digest, RECORD_NAME, pid, named);
+	/* Bucket by bucket, which spares the caches. */
+	for (pid_t first = 1; first <= SPACES_BUCKETS; first++)
+		for (named.tid = first; named.tid <= SPACES_THREAD_LIMIT;
+		     named.tid += SPACES_BUCKETS)
+			assert_int_equal(digest_record(digest, &named), 0);
 	assert_warns_of_names(digest, false);
 	feed(digest, RECORD_NAME, SPACES_THREAD_LIMIT + 1, named);
 	assert_warns_of_names(digest, true);
-	assert_seen_as(digest, SPACES_THREAD_LIMIT, "named", "[unknown]");
+	assert_seen_as(digest, 1, "named", "[unknown]");
 	digest_free(digest);
 }
 

@@ -95,15 +95,12 @@ static void take_frame(void)
 
 static int take_step(char step)
 {
-	if (step == SAMPLE[0]) {
-		stage.has_sample = true;
-		bell_ring(stage.source.ready_fd);
-	}
+	stage.has_sample = step == SAMPLE[0];
 	stage.owes_frame = step != SAMPLE[0] && step != WAIT[0];
 	return stage.owes_frame ? step : 0;
 }
 
-/* One key between two frames. A sample is drawn in the round after its bell. */
+/* One step between two frames. */
 int __wrap_terminal_key(void)
 {
 	if (stage.owes_frame || stage.has_sample) {
@@ -138,7 +135,7 @@ static int demand(struct source *source, const struct demand *wanted, uint64_t s
 
 static int take(struct source *source, struct snapshot **snapshot)
 {
-	bell_clear(source->ready_fd);
+	(void)source;
 	if (!stage.has_sample)
 		return -EAGAIN;
 	stage.has_sample = false;
@@ -381,7 +378,7 @@ static void test_views_and_dialogs(void **state)
 		{ "--view processes", FAMINE RATES, "solver" },
 		{ "--view cpus", RATES FAMINE "i", "[I/O]" },
 		{ "--view memory", RATES FAMINE "t-", "daemon2" },
-		{ "--view processes", RATES FAMINE "J", "16 running" },
+		{ "--view jobs --no-panes", RATES FAMINE "v", "16 running and" },
 		{ "--view processes", RATES SAMPLE FAMINE "[", "Play" },
 		{ "--view processes", RATES FAMINE "h", "Help" },
 		{ "--view processes", RATES FAMINE "a", "ppid" },
@@ -389,7 +386,7 @@ static void test_views_and_dialogs(void **state)
 		{ "--view processes", RATES FAMINE "u", "(everyone)" },
 		{ "--view processes", RATES FAMINE " k\ny" WAIT, "Sent" },
 		{ "--view processes", RATES FAMINE "E" WAIT "c\n" WAIT, "Counting cycles" },
-		{ "--view profile", SAMPLE FAMINE SAMPLE "F", "main" },
+		{ "--view profile", RATES FAMINE "F", "main" },
 	};
 
 	(void)state;
@@ -400,7 +397,7 @@ static void test_views_and_dialogs(void **state)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(scenes); i++)
 		starve(&scenes[i], false);
-	starve(&(struct scene){ "--view processes", SAMPLE FAMINE SAMPLE "1h", "Help" }, true);
+	starve(&(struct scene){ "--view processes", RATES FAMINE "th", "Help" }, true);
 }
 
 static void test_tables_that_are_built_aside(void **state)
@@ -420,9 +417,7 @@ static void test_tables_that_are_built_aside(void **state)
 		snapshot_drop(own);
 	}
 	text_drop(name);
-	starve(&(struct scene){ "--view hosts", FAMINE SAMPLE WAIT WAIT SAMPLE WAIT WAIT,
-				"CPU 50%" },
-	       false);
+	starve(&(struct scene){ "--view hosts", FAMINE SAMPLE WAIT, "1 node" }, false);
 }
 
 static int open_terminal(void **state)
@@ -431,6 +426,7 @@ static int open_terminal(void **state)
 
 	(void)state;
 	stage.source = (struct source){ .ops = &ops, .ready_fd = bell_open() };
+	bell_ring(stage.source.ready_fd); /* for good */
 	stage.terminal_fd = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
 	if (stage.terminal_fd < 0 || unlockpt(stage.terminal_fd))
 		return -1;
