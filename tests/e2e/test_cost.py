@@ -25,14 +25,14 @@ def forks():
     return everywhere, int(Path("/proc/loadavg").read_text().split()[4])
 
 
-def refreshes_of(proctop, *arguments):
+def refreshes_of(proctop, *arguments, size=("80", "24"), warm_up=8):
     """strace's lines for each steady refresh of the screen."""
     log = proctop.home / "trace"
-    env = {**proctop.env, "TERM": "xterm", "LINES": "24", "COLUMNS": "80",
+    env = {**proctop.env, "TERM": "xterm", "COLUMNS": size[0], "LINES": size[1],
            "ASAN_OPTIONS": proctop.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
     ours, theirs = pty.openpty()
     with subprocess.Popen(["strace", "-f", "-qq", "-o", log,
-                           *proctop.command("-d", 0.1, "-n", REFRESHES + 8, *arguments)],
+                           *proctop.command("-d", 0.1, "-n", REFRESHES + warm_up, *arguments)],
                           env=env, stdin=theirs, stdout=theirs) as process:
         os.close(theirs)
         with pytest.raises(OSError):
@@ -69,10 +69,25 @@ def test_the_files_of_busy_processes_stay_open(proctop, spawn):
     script = "import time\nwhile True: time.sleep(0.03)"
     busy = {str(spawn(sys.executable, "-Sc", script).pid) for _ in range(BUSY)}
     refreshes = refreshes_of(proctop)
-    opened = [match[1] for lines in refreshes for line in lines
-              if (match := re.search(r'openat\(\d+, "(\d+)/stat"', line))]
+    opened = Counter(match[2] for lines in refreshes for line in lines
+                     if (match := re.search(r'openat\(\d+, "(\d+)/(\w+)"', line)) and match[1] in busy)
     assert calls_in(refreshes)["pread64"] > BUSY * REFRESHES / 2
-    assert len([pid for pid in opened if pid in busy]) < BUSY
+    assert opened["stat"] < BUSY
+    assert opened["cmdline"] < 2 * BUSY  # each is first opened when its row comes into sight
+
+
+def test_full_graphs_are_not_sent_again_at_every_refresh(proctop, spawn):
+    script = ("import os, random, time\n"
+              "null = os.open('/dev/null', os.O_RDWR)\n"
+              "while True:\n"
+              "    for _ in range(random.randrange(50)): os.write(null, b'x'), os.read(null, 1)\n"
+              "    time.sleep(0.04)")
+    writer = spawn(sys.executable, "-Sc", script)
+    refreshes = refreshes_of(proctop, "-p", writer.pid, size=("200", "50"), warm_up=45)
+    sent = sorted(sum(int(match[1]) for line in lines
+                      if (match := re.search(r'write\(1, .*, (\d+)(\)| <unfinished)', line)))
+                  for lines in refreshes)
+    assert 0 < sent[len(sent) // 2] < 600, sent
 
 
 @pytest.mark.quiet

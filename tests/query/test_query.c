@@ -266,6 +266,88 @@ static void any_parents_give_a_tree_that_counts_each_process_once(void **state)
 	}
 }
 
+enum {
+	CROWD = 300
+};
+
+/* With many ties, values of every size, and some that are unknown. */
+static void add_crowd(struct bench *bench, uint64_t *seed)
+{
+	struct sketch sketches[CROWD];
+
+	for (int i = 0; i < CROWD; i++)
+		sketches[i] =
+			(struct sketch){ i + 1,
+					 0,
+					 .rss = (int)random_below(seed,
+								  1U << random_below(seed, 31)),
+					 .read = (int)(bench->samples * random_below(seed, 4)),
+					 .read_ops = (int)bench->samples,
+					 .io = random_below(seed, 10) ? STATUS_OK : STATUS_DENIED };
+	add_sample(bench, sketches, CROWD);
+}
+
+static void assert_in_order(const struct bench *bench, const char *name, const struct row *row)
+{
+	const struct value first = value_in(bench, &row[0], name);
+	const struct value second = value_in(bench, &row[1], name);
+
+	if (value_is_known(first) != value_is_known(second))
+		assert_true(value_is_known(first));
+	else if (first.number != second.number)
+		assert_int_equal(first.number < second.number, bench->query.table.is_rising);
+	else
+		assert_true(row_task(&row[0])->id.pid < row_task(&row[1])->id.pid);
+}
+
+static void any_numbers_come_in_order(void **state)
+{
+	static const char *const sorts[] = { "rss",   "-rss",	    "read",
+					     "-read", "mem_growth", "-mem_growth" };
+	struct bench *bench = *state;
+	uint64_t seed = 1;
+
+	for (size_t round = 0; round < 5 * ARRAY_SIZE(sorts); round++) {
+		const char *sort = sorts[round % ARRAY_SIZE(sorts)];
+
+		add_crowd(bench, &seed);
+
+		const row_array *rows = &sorted(bench, sort)->rows;
+		assert_int_equal(rows->count, CROWD);
+		for (size_t i = 0; i + 1 < rows->count; i++)
+			assert_in_order(bench, sort + (sort[0] == '-'), &rows->items[i]);
+	}
+}
+
+static void totals_are_the_same_together_as_one_by_one(void **state)
+{
+	struct bench *bench = *state;
+	const struct column *columns[TABLE_COLUMN_LIMIT];
+	struct value alone[TABLE_COLUMN_LIMIT];
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 6; round++) {
+		bench->spec.view = round % 2 ? VIEW_MEMORY : VIEW_IO;
+		add_crowd(bench, &seed);
+
+		const struct table *table = sorted(bench, "pid");
+		for (size_t i = 0; i < table->column_count; i++) {
+			columns[i] = table->columns[i].column;
+			alone[i] =
+				column_value(columns[i], &bench->query.frame, table->totals.items);
+		}
+		query_note_totals(&bench->query, columns, table->column_count);
+		assert_int_equal(bench->query.memos.count, table->column_count);
+		for (size_t i = 0; i < table->column_count; i++) {
+			const struct value noted =
+				query_value(&bench->query, columns[i], table->totals.items);
+
+			assert_int_equal(noted.status, alone[i].status);
+			assert_true(noted.number == alone[i].number);
+		}
+	}
+}
+
 int main(void)
 {
 #define ON_BENCH(test) cmocka_unit_test_setup_teardown(test, bench_setup, bench_teardown)
@@ -276,6 +358,8 @@ int main(void)
 		ON_BENCH(groups_add_parts_and_mark_what_they_lack),
 		ON_BENCH(the_total_is_of_what_is_selected),
 		ON_BENCH(the_unknown_go_last_in_either_direction_and_ties_by_pid),
+		ON_BENCH(any_numbers_come_in_order),
+		ON_BENCH(totals_are_the_same_together_as_one_by_one),
 		ON_BENCH(trees_sort_among_siblings_and_total_what_is_folded),
 		ON_BENCH(trees_close_up_around_what_is_left_out),
 		ON_BENCH(a_younger_process_is_no_parent),
