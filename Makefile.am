@@ -867,10 +867,10 @@ other_files = \
 	tests/e2e/fake_root.py \
 	tests/e2e/feed.py \
 	tests/e2e/findings.py \
+	tests/e2e/guest.py \
 	tests/e2e/guest_findings.sh \
 	tests/e2e/guest_jobs.sh \
 	tests/e2e/guest_scenes.sh \
-	tests/e2e/guest.py \
 	tests/e2e/harness.py \
 	tests/e2e/made_recording.py \
 	tests/e2e/nodes.py \
@@ -895,4 +895,5 @@ other_files = \
 	tests/run \
 	tests/tools/cells.py \
 	tests/tools/painter.py \
-	tests/tools/screenshot
+	tests/tools/screenshot \
+	tests/workloads/check.h

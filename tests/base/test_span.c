@@ -191,6 +191,19 @@ static void test_copy_says_when_it_cuts(void **state)
 	assert_string_equal(out, "wxy");
 }
 
+static void test_a_range_rises_and_has_both_its_ends(void **state)
+{
+	static const char *const malformed[] = { "", "-", "2-", "-2", "5-2", "1-2-3", "a" };
+	uint64_t first;
+	uint64_t last;
+
+	(void)state;
+	assert_true(span_to_range(span_of("2-5"), &first, &last) && first == 2 && last == 5);
+	assert_true(span_to_range(span_of("7"), &first, &last) && first == 7 && last == 7);
+	for (size_t i = 0; i < ARRAY_SIZE(malformed); i++)
+		assert_false(span_to_range(span_of(malformed[i]), &first, &last));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -206,6 +219,7 @@ int main(void)
 		cmocka_unit_test(test_decimals_take_a_point_or_a_comma),
 		cmocka_unit_test(test_numbers_end_at_the_limit_or_at_a_word),
 		cmocka_unit_test(test_copy_says_when_it_cuts),
+		cmocka_unit_test(test_a_range_rises_and_has_both_its_ends),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

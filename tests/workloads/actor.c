@@ -23,17 +23,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "check.h"
+
 #define MIB ((size_t)1 << 20)
 /* The same on every architecture, and missing from older headers. */
 #define CLONE3 435
-
-static void check(bool is_well, const char *what)
-{
-	if (is_well)
-		return;
-	perror(what);
-	_exit(1);
-}
 
 static void answer(void)
 {

@@ -22,6 +22,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "check.h"
+
 enum {
 	SLOT_SIZE = 1 << 16, /* a child's part of the file; no page is larger */
 	SLOT_COUNT = 1024,
@@ -34,14 +36,6 @@ union answer {
 	struct fuse_attr_out attr;
 	struct fuse_open_out open;
 };
-
-static void check(bool is_well, const char *what)
-{
-	if (is_well)
-		return;
-	perror(what);
-	_exit(1);
-}
 
 /* Its size, or 0 for what we do not serve. */
 static size_t compose(uint32_t opcode, union answer *answer)

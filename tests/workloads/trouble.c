@@ -23,16 +23,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "check.h"
+
 #define MIB ((size_t)1 << 20)
 #define BEATS_PER_S 10
-
-static void check(bool is_well, const char *what)
-{
-	if (is_well)
-		return;
-	perror(what);
-	_exit(1);
-}
 
 static void announce(void)
 {
