@@ -233,6 +233,23 @@ struct io_step {
 	bool is_ambiguous;
 };
 
+/* Often it alone does I/O, among hundreds: then the others' last readings still hold. */
+static bool main_thread_explains(struct collector *collector, struct watched *watched,
+				 const struct io_step *step)
+{
+	const tally_array *kept = &watched->ledger->io_tally;
+	struct tally now = { .tid = watched->pid };
+
+	if (kept->count < 2 || kept->items[0].tid != now.tid ||
+	    tally_io(collector, watched, &now) < 0)
+		return false;
+	for (size_t i = 0; i < IO_COUNTER_COUNT; i++)
+		if (now.counts[i] - kept->items[0].counts[i] != step->grown[i])
+			return false;
+	kept->items[0] = now;
+	return true;
+}
+
 /*
  * The process's `io` adds up live threads, ended threads and reaped children. What the live threads
  * do not explain is the children's if one was reaped, and otherwise the process's own.
@@ -295,7 +312,8 @@ int ledger_read_io(struct collector *collector, struct watched *watched, struct 
 		step.grown[i] = MAX(step.totals[i] - draft->fields[FIELD_READ_TOTAL + i], 0);
 		has_grown |= step.grown[i] > 0;
 	}
-	if (has_grown && (result = split_io(collector, watched, draft, &step)) < 0)
+	if (has_grown && !main_thread_explains(collector, watched, &step) &&
+	    (result = split_io(collector, watched, draft, &step)) < 0)
 		return result;
 	if (step.has_children_part && !ARRAY_PUSH(&collector->pass.reapers, watched->pid))
 		return -ENOMEM;

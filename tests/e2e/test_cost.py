@@ -76,6 +76,17 @@ def test_the_files_of_busy_processes_stay_open(proctop, spawn):
     assert opened["cmdline"] < 2 * BUSY  # each is first opened when its row comes into sight
 
 
+def test_threads_that_do_no_io_are_not_read_for_it(proctop, spawn):
+    script = ("import os, threading, time\n"
+              "for _ in range(50): threading.Thread(target=time.sleep, args=[600]).start()\n"
+              "null = os.open('/dev/null', os.O_WRONLY)\n"
+              "while os.write(null, b'x'): time.sleep(0.03)")
+    writer = spawn(sys.executable, "-Sc", script)
+    lines = [line for lines in refreshes_of(proctop, "--view", "io", "-p", writer.pid) for line in lines]
+    assert sum('"rchar:' in line or "pread64(" in line for line in lines) > REFRESHES
+    assert sum(f'"{writer.pid}/task/' in line and '/io"' in line for line in lines) < 50 * REFRESHES / 4
+
+
 def test_full_graphs_are_not_sent_again_at_every_refresh(proctop, spawn):
     script = ("import os, random, time\n"
               "null = os.open('/dev/null', os.O_RDWR)\n"
