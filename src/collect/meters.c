@@ -49,20 +49,15 @@ void meters_init(struct meters *meters, struct perf_host *perf, size_t allowed)
 	meters->budget = allowed - MIN(allowed / 2, DESCRIPTORS_KEPT_FREE);
 }
 
-void meters_lend(struct collector *collector)
+void meters_lend(struct meters *meters)
 {
-	struct meters *meters = &collector->meters;
-
-	meters_reclaim(meters);
-	meters->lent = collector->demand.counted.count ? meters->budget / 2 : meters->budget;
-	meters->budget -= meters->lent;
+	meters->lent += meters->budget;
+	meters->budget = 0;
 }
 
 size_t meters_vacated(const struct meters *meters)
 {
-	const size_t overdrawn = meters->in_use - MIN(meters->in_use, meters->budget);
-
-	return meters->lent - MIN(overdrawn, meters->lent);
+	return meters->lent - MIN(meters->in_use, meters->lent);
 }
 
 void meters_reclaim(struct meters *meters)
@@ -368,6 +363,8 @@ void meters_dispatch(struct collector *collector)
 	size_t left = meters->budget;
 
 	if (!adopt_events(collector) || !meters->events)
+		return;
+	if (meters->lent && !demand->profile.run) /* it is about to come back, so refuse nothing */
 		return;
 	meters->waiting = 0;
 	meters->is_cramped = meters->in_use > meters->budget;

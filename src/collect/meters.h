@@ -25,8 +25,8 @@ struct meters {
 };
 
 void meters_init(struct meters *meters, struct perf_host *perf, size_t allowed);
-/* Gives up half of the budget, or all while nothing is to be counted. */
-void meters_lend(struct collector *collector);
+/* Gives up the whole budget: a view that has a profile counts nothing. */
+void meters_lend(struct meters *meters);
 /* What counters have let go of so far, of that loan. */
 size_t meters_vacated(const struct meters *meters);
 void meters_reclaim(struct meters *meters);

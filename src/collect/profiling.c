@@ -107,7 +107,7 @@ static bool has_descriptors(struct collector *collector)
 
 	if (!profiling->borrowed_in) {
 		profiling->borrowed_in = collector->sample;
-		meters_lend(collector);
+		meters_lend(&collector->meters);
 		meters_dispatch(collector);
 	}
 	return meters_vacated(&collector->meters) == collector->meters.lent ||

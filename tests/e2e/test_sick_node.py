@@ -63,7 +63,7 @@ def test_200_files_hang(show, root, file):
                   size=(100, 230))
     screen.until(lambda frame: frame.search(r"^ +999 +999 +0 +512K +well$"))
     screen.press("J").until("[Jobs]")
-    # The files of all cgroups are read together, so one that hangs leaves them all pending.
+    # Only 16 cgroups that hang are left behind, so with 200 the figures of all stay pending.
     limit = {"environ": "", "memory.stat": " +… +… "}.get(file, r".* 1\.0G")
     screen.until(lambda frame: frame.search(rf"^ +999 .*512K{limit}"))
     with root.await_reader(hanging[0 if file == "memory.stat" else -1]):
