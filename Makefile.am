@@ -602,6 +602,7 @@ headers = \
 	src/query/rates.h \
 	src/query/rules.h \
 	src/query/run_index.h \
+	src/query/sizes.h \
 	src/query/sum.h \
 	src/query/tenancy.h \
 	src/query/trends.h \

@@ -415,8 +415,7 @@ int meters_publish(struct meters *meters, struct snapshot *snapshot)
 			       slot->counts, meters->events->count * sizeof slot->counts[0]);
 		}
 	}
-	refcount_hold(&meters->published->refs);
-	snapshot->counters = meters->published;
+	snapshot->counters = counter_readings_hold(meters->published);
 	snapshot->limits.counters_waiting = meters->waiting;
 	return 0;
 }

@@ -6,17 +6,6 @@
 
 #include "collector.h"
 
-static bool lists(struct buffer *paths, const char *path)
-{
-	const size_t length = strlen(path);
-	const char *start = buffer_string(paths);
-
-	for (const char *at = start; (at = strstr(at, path)); at++)
-		if ((at == start || at[-1] == '/') && strncmp(at + length, "//", 2) == 0)
-			return true;
-	return false;
-}
-
 /* What is inside a job is told by the job's own items. */
 static int find_limits(struct place *place)
 {
@@ -26,7 +15,8 @@ static int find_limits(struct place *place)
 	for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
 		for (const struct folder *at = place->leaves[h]; at; at = at->parent)
 			if (!at->is_in_job && folder_is_limited(at) &&
-			    !(paths.length && lists(&paths, at->path->chars)))
+			    !(paths.length &&
+			      limited_by_lists(buffer_string(&paths), at->path->chars)))
 				buffer_printf(&paths, "%s//", at->path->chars);
 	if (paths.failed) {
 		result = -ENOMEM;

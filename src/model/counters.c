@@ -67,6 +67,13 @@ struct event_count *counter_readings_add(struct counter_readings *all, struct co
 	return counts;
 }
 
+struct counter_readings *counter_readings_hold(struct counter_readings *all)
+{
+	if (all)
+		refcount_hold(&all->refs);
+	return all;
+}
+
 void counter_readings_drop(struct counter_readings *all)
 {
 	if (!all || !refcount_drop(&all->refs))

@@ -105,6 +105,16 @@ const struct item *snapshot_container(const struct snapshot *snapshot)
 	return item_list_search(snapshot->lists[LIST_CGROUPS], ITEM_CONTAINER, 0, span_of(""));
 }
 
+bool limited_by_lists(const char *paths, const char *path)
+{
+	const size_t length = strlen(path);
+
+	for (const char *at = paths; length && (at = strstr(at, path)); at++)
+		if ((at == paths || at[-1] == '/') && strncmp(at + length, "//", 2) == 0)
+			return true;
+	return false;
+}
+
 const struct item *snapshot_next_limit(const struct snapshot *snapshot, const struct task *process,
 				       size_t *cursor)
 {

@@ -188,3 +188,10 @@ struct task *task_list_find(const struct task_list *list, pid_t pid, pid_t tid)
 	}
 	return NULL;
 }
+
+const struct task *task_list_find_id(const struct task_list *list, struct task_id id)
+{
+	const struct task *task = task_list_find(list, id.pid, id.tid);
+
+	return task && task->id.start_ns == id.start_ns ? task : NULL;
+}

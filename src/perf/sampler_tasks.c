@@ -156,7 +156,7 @@ void perf_sampler_follow(struct perf_sampler *sampler, const struct profile_dema
 	close_ended(sampler);
 	for (size_t i = 0; i < demand->tasks.count; i++) {
 		const struct task_id task = demand->tasks.items[i];
-		const pid_t id = task.tid ? task.tid : task.pid;
+		const pid_t id = task_id_number(task);
 
 		members.items[members.count++] = id;
 		if (!number_list_has(&sampler->members, id))

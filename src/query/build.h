@@ -20,7 +20,6 @@ bool selection_takes_in_any_scope(const struct query *query, const struct member
 /* Whether the user has chosen some processes over others. */
 bool selection_picks_processes(const struct selection *selection);
 bool selection_takes_thread(const struct query *query, const struct member *thread);
-bool task_mentions(const struct task *task, const char *text);
 bool row_is_idle(const struct frame *frame, const struct row *row);
 /* Whether `path` is the cgroup `top`, or below it. */
 bool cgroup_contains(const char *top, const char *path);
@@ -29,7 +28,6 @@ bool cgroup_contains(const char *top, const char *path);
 bool excerpt_has(const struct query *query, const struct member *process);
 
 /* task_rows.c */
-struct member thread_member(const struct member *process, const struct task *thread);
 int task_rows_build(const struct query *query, struct table *table);
 /* Adds a row for each selected thread of the process; `members` must have room. */
 int task_rows_add_threads(const struct query *query, struct table *table,
@@ -63,5 +61,8 @@ struct limits host_limits(const struct query *query);
 bool memos_recall(const struct query *query, const struct column *column, const struct row *row,
 		  struct value *value);
 
-/* order.c: by parent, then by the sort column. What is unknown goes last, in either direction. */
+/*
+ * order.c: by the sort column, with what is unknown last in either direction. Items go by `parent`
+ * first; tasks are in order only among those of one parent, which is all that a tree needs.
+ */
 void order_rows(const struct query *query, struct table *table);

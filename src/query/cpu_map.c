@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "build.h"
 #include "proctop/base/number_list.h"
 #include "proctop/model/job.h"
 #include "proctop/query/jobs.h"
@@ -78,13 +77,10 @@ static void add_process(struct cpu_map *map, const struct frame *frame,
 
 static struct member whole_process(const struct frame *frame, const struct member *member)
 {
-	const struct task_id id = member->process->id;
-	const struct task *before =
-		frame->before ? task_list_find(frame->before->processes, id.pid, 0) : NULL;
+	const struct task_list *before = frame->before ? frame->before->processes : NULL;
 
 	return (struct member){ .task = member->process,
-				.task_before =
-					before && task_id_equal(before->id, id) ? before : NULL,
+				.task_before = task_list_find_id(before, member->process->id),
 				.process = member->process };
 }
 

@@ -45,8 +45,7 @@ static struct snapshot *copy_but_processes(const struct snapshot *whole)
 	       offsetof(struct snapshot, processes) - first);
 	copy->detail = whole->detail;
 	copy->users = user_list_hold(whole->users);
-	if ((copy->counters = whole->counters))
-		refcount_hold(&copy->counters->refs);
+	copy->counters = counter_readings_hold(whole->counters);
 	for (size_t i = 0; i < LIST_COUNT; i++)
 		copy->lists[i] = item_list_hold(whole->lists[i]);
 	return copy;

@@ -14,7 +14,7 @@ static const struct column *key_column(const struct query *query, enum grouping 
 {
 	const struct grouping_rule *rule = grouping_rule(grouping);
 
-	return catalog_find(query->catalog, rule->subject, span_of(rule->key));
+	return query_column(query, rule->subject, rule->key);
 }
 
 static struct value key_of(const struct query *query, const struct column *column,
@@ -41,8 +41,8 @@ static uint64_t hash_key(const struct query *query, enum grouping grouping,
 			       : 0;
 
 	const struct value key = key_of(query, column, member);
-	const uint64_t own =
-		member->item ? member_host_id(member) : 0; /* each node has a socket 0 */
+	/* Each node has a socket 0. */
+	const uint64_t own = member->item ? member_host_id(member) : 0;
 	return value_is_known(key)
 		       ? row_hash(key.text ? key.text : "",
 				  (uint64_t)(int64_t)CLAMP(key.number, -1e18, 1e18) + own)

@@ -8,15 +8,15 @@
 #include <stdlib.h>
 
 #include "proctop/base/clock.h"
+#include "sizes.h"
 
-#define MIB (1024.0F * 1024)
 /* A process is followed from its first rise of this much, until its RSS has rested so long. */
-#define LEAST_STEP (MIB / 64)
-#define LEAST_RSS (4 * MIB)
+#define LEAST_STEP ((float)MIB / 64)
+#define LEAST_RSS (4 * (float)MIB)
 #define REST_S 300.0F
 /* Less than this, or than a hundredth of the RSS, is noise. */
-#define LEAST_RISE (4 * MIB)
-#define LEAST_FALL MIB
+#define LEAST_RISE (4 * (float)MIB)
+#define LEAST_FALL ((float)MIB)
 #define LASTING_S 180.0F
 /* For so long, growth below an earlier peak may be the next tooth. */
 #define PEAK_S 1200.0F
@@ -228,16 +228,9 @@ static void start(struct growths *growths, const struct frame *frame, const stru
 	add_point(growth, member->task, frame->now->time_ns);
 }
 
-static const struct task *process_of(const struct growth *growth, const struct snapshot *now)
-{
-	const struct task *process = task_list_find(now->processes, growth->id.pid, 0);
-
-	return process && task_id_equal(process->id, growth->id) ? process : NULL;
-}
-
 static void carry_on(struct growths *growths, const struct frame *frame, struct growth *growth)
 {
-	const struct task *process = process_of(growth, frame->now);
+	const struct task *process = task_list_find_id(frame->now->processes, growth->id);
 
 	if (process)
 		add_point(growth, process, frame->now->time_ns);
@@ -299,7 +292,7 @@ bool growths_is_undecided(const struct growths *growths, const struct task *proc
 const struct task *growths_process(const struct growths *growths, size_t index,
 				   const struct snapshot *now)
 {
-	return process_of(growths->all.items[index], now);
+	return task_list_find_id(now->processes, growths->all.items[index]->id);
 }
 
 bool growths_has_stepped_up(const struct growths *growths, size_t index)

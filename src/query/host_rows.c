@@ -6,8 +6,7 @@
 #include "build.h"
 #include "proctop/base/buffer.h"
 #include "proctop/query/cell.h"
-
-#define MIB 1048576.0
+#include "sizes.h"
 
 enum {
 	/* Of two that differ, neither is the odd one. */
@@ -42,11 +41,6 @@ static const struct comparison comparisons[] = {
 	{ "net", "network", 50 * MIB, 0.75, false },
 };
 
-static const struct column *named(const struct query *query, enum subject subject, const char *name)
-{
-	return catalog_find(query->catalog, subject, span_of(name));
-}
-
 static struct query_node *node_of(const struct row *row)
 {
 	return row->members->frame ? row->members->frame->node : NULL;
@@ -62,8 +56,8 @@ static void sum_selected(const struct query *query, struct query_node *node, mem
 		if (selection_takes_process(query, &node->processes.items[i]))
 			members->items[all.member_count++] = node->processes.items[i];
 	for (size_t i = 0; i < HOST_SUM_LIMIT; i++)
-		node->standing.sums[i] =
-			column_value(named(query, SUBJECT_TASK, summed[i]), &node->frame, &all);
+		node->standing.sums[i] = column_value(query_column(query, SUBJECT_TASK, summed[i]),
+						      &node->frame, &all);
 }
 
 static double median(double *numbers, size_t count)
@@ -87,7 +81,7 @@ static void admit(struct standing *standing, struct odd_figure figure)
 static void compare(const struct query *query, const row_array *rows, const struct comparison *how,
 		    double *numbers)
 {
-	const struct column *column = named(query, SUBJECT_HOST, how->column);
+	const struct column *column = query_column(query, SUBJECT_HOST, how->column);
 	size_t count = 0;
 
 	for (size_t i = 0; i < rows->count; i++) {
@@ -173,8 +167,7 @@ static int add_rows(const struct query *query, struct table *table)
 
 int host_rows_build(const struct query *query, struct table *table)
 {
-	const struct selection *selection = &query->spec->selection;
-	const bool has_selection = selection_narrows_cgroups(selection) || selection->cgroup[0];
+	const bool has_selection = selection_narrows(&query->spec->selection);
 	double *numbers = calloc(query->nodes.count + 1, sizeof *numbers);
 	const int result = numbers ? add_rows(query, table) : -ENOMEM;
 

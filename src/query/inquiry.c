@@ -147,7 +147,6 @@ static void identify(struct suspicion *suspicion, const struct frame *frame, str
 	if (suspicion->process)
 		finding->task = suspicion->process->id;
 	suspicion->is_of_group = concern.group || concern.holder;
-
 	finding->host_id = frame->host_id;
 	if (concern.holder) {
 		suspicion->holder_kind = concern.holder->kind;
@@ -197,13 +196,8 @@ static bool lives_on(const struct suspicion *suspicion, const struct snapshot *n
 
 	if (!suspicion->is_raised)
 		return unseen_ns < GRACE_NS;
-	if (!suspicion->is_of_group) {
-		const struct task *process =
-			task_list_find(now->processes, suspicion->finding.task.pid, 0);
-
-		if (!process || !task_id_equal(process->id, suspicion->finding.task))
-			return false;
-	}
+	if (!suspicion->is_of_group && !task_list_find_id(now->processes, suspicion->finding.task))
+		return false;
 	return unseen_ns + JITTER_NS < rule_of(suspicion->finding.kind)->clear_s * NS_PER_S;
 }
 

@@ -41,12 +41,8 @@ MEASURE(gauge)
 
 MEASURE(rate)
 {
-	struct value grown = item_growth(member, (unsigned)argument);
-
 	UNUSED_ARGUMENTS;
-	if (value_is_known(grown))
-		grown.number /= member->item_interval_s;
-	return grown;
+	return item_rate(member, (unsigned)argument);
 }
 
 /* For what only some kinds of item have. */
@@ -218,6 +214,5 @@ struct column_table item_columns(enum subject subject)
 		return host_columns();
 	if (subject == SUBJECT_SPOT)
 		return profile_columns();
-
 	return tables[subject];
 }

@@ -1,5 +1,4 @@
-/* The columns of jobs. Their figures belong to a job, a step or a cgroup, and count once for each.
- */
+/* The columns of jobs. A figure belongs to a job, a step or a cgroup, and counts once for each. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,7 +1,5 @@
 #include "job_figures.h"
 
-#include "proctop/base/clock.h"
-#include "proctop/model/job.h"
 #include "rates.h"
 
 static enum list_id list_of(const struct item *holder)
@@ -61,11 +59,8 @@ static struct value throttled(const struct frame *frame, const struct item *hold
 static struct value cpu_used(const struct frame *frame, const struct item *holder)
 {
 	const struct member member = holder_member(frame, holder);
-	struct value used = item_growth(&member, ALLOC_CPU_TIME);
 
-	if (value_is_known(used))
-		used.number *= 100 / (double)NS_PER_S / member.item_interval_s;
-	return used;
+	return item_share(&member, ALLOC_CPU_TIME);
 }
 
 static struct value figure(const struct frame *frame, const struct item *holder,

@@ -11,12 +11,26 @@ static void add(struct recital *recital, const char *words, struct label figure,
 	recital->parts[recital->count++].is_alarming = is_alarming;
 }
 
+enum prominence {
+	PROMINENCE_ALARMING,
+	PROMINENCE_USUAL,
+	PROMINENCE_HARMLESS, /* it could be alarming, and is not */
+	PROMINENCE_COUNT,
+};
+
+static enum prominence prominence_of(double number, double alarming)
+{
+	if (alarming <= 0)
+		return PROMINENCE_USUAL;
+	return number >= alarming ? PROMINENCE_ALARMING : PROMINENCE_HARMLESS;
+}
+
 struct recital job_recital(const struct query *query, const struct row *row)
 {
 	static const struct {
 		const char *words;
 		const char *column;
-		double alarming; /* 0 for never; below it, such a figure is told after the rest */
+		double alarming; /* 0 for never */
 	} lines[] = {
 		{ "  OOM kills ", "oom_kills", 1 },
 		{ "  throttled ", "cpu_throttled", 5 },
@@ -29,19 +43,17 @@ struct recital job_recital(const struct query *query, const struct row *row)
 	};
 	struct recital recital = { 0 };
 
-	for (int rank = 0; rank < 3; rank++) {
+	for (enum prominence turn = 0; turn < PROMINENCE_COUNT; turn++) {
 		for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
-			const struct column *column = catalog_find(query->catalog, SUBJECT_TASK,
-								   span_of(lines[i].column));
+			const struct column *column =
+				query_column(query, SUBJECT_TASK, lines[i].column);
 			const struct value value = query_value(query, column, row);
-			const bool is_alarming =
-				lines[i].alarming > 0 && value.number >= lines[i].alarming;
 
 			if (value_is_known(value) &&
-			    rank == (is_alarming ? 0 : 1 + (lines[i].alarming > 0)))
+			    prominence_of(value.number, lines[i].alarming) == turn)
 				add(&recital, lines[i].words,
 				    value_label_with_unit(value, column->unit, query->spec),
-				    is_alarming);
+				    turn == PROMINENCE_ALARMING);
 		}
 	}
 	return recital;
@@ -124,8 +136,7 @@ struct recital allocation_recital(const struct query *query)
 	    !listed->count)
 		return (struct recital){ 0 };
 	for (size_t i = 0; i < CONTAINER_FIGURE_COUNT; i++)
-		figures[i] = query_value(
-			query, catalog_find(query->catalog, SUBJECT_TASK, span_of(names[i])), &all);
+		figures[i] = query_value(query, query_column(query, SUBJECT_TASK, names[i]), &all);
 	return tell(figures, query->spec);
 }
 

@@ -3,7 +3,6 @@
 #include "build.h"
 #include "proctop/base/buffer.h"
 #include "proctop/model/job.h"
-
 #include "profiling.h"
 
 /* The name of a PMU event has commas of its own: cpu/event=0x3c,umask=1/. */
@@ -16,8 +15,7 @@ static struct span next_name(struct span *list)
 		in_terms ^= list->at[length] == '/';
 
 	const struct span name = span_trim((struct span){ list->at, length });
-	length = MIN(length + 1, list->length);
-	*list = (struct span){ list->at + length, list->length - length };
+	*list = span_after(*list, MIN(length + 1, list->length));
 	return name;
 }
 
@@ -84,7 +82,7 @@ static void add_column(struct table *table, const struct column *column, int ran
 static const struct column *named(const struct query *query, const struct table *table,
 				  const char *name)
 {
-	return catalog_find(query->catalog, table->view->subject, span_of(name));
+	return query_column(query, table->view->subject, name);
 }
 
 static void add_list(const struct query *query, struct table *table, struct span list)
@@ -212,7 +210,7 @@ static void add_defaults(const struct query *query, struct table *table, struct 
 		struct span name = span_word(&rest);
 		const int rank = name.at[0] == '_' ? RANK_MACHINES_ONLY : name.at[0] - '0';
 
-		name = (struct span){ name.at + 1, name.length - 1 };
+		name = span_after(name, 1);
 		const struct column *column =
 			catalog_find(query->catalog, table->view->subject, name);
 		if (span_is(name, "@") || (column && column->flags & COLUMN_WIDE))

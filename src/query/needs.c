@@ -107,8 +107,7 @@ static void count_busiest_first(struct needs *needs)
 {
 	const struct query *query = needs->query;
 	const struct table *table = &query->table;
-	const struct column *cpu =
-		catalog_find(query->catalog, table->view->subject, span_of("cpu"));
+	const struct column *cpu = query_column(query, table->view->subject, "cpu");
 	ARRAY_OF(struct busy_row) busy = { 0 };
 	const struct row *outer = NULL;
 
@@ -159,8 +158,7 @@ static origin_set selecting_origins(const struct spec *spec)
 	origin_set origins = 0;
 
 	if (spec->selection.has_user || spec->grouping == GROUP_USER)
-		origins |= ORIGIN(FROM_OWNER);
-
+		origins |= ORIGIN(FROM_OWNER) | ORIGIN(FROM_USER_NAMES);
 	if (spec->selection.filter[0])
 		origins |= ORIGIN(FROM_CMDLINE);
 	if (spec->selection.cgroup[0] || spec->grouping == GROUP_CGROUP)
@@ -168,8 +166,6 @@ static origin_set selecting_origins(const struct spec *spec)
 	if (spec->selection.jobs[0] || spec->view == VIEW_JOBS || spec->grouping == GROUP_JOB ||
 	    spec->grouping == GROUP_STEP)
 		origins |= ORIGIN(FROM_JOB_DETAILS);
-	if (spec->grouping == GROUP_USER || spec->selection.has_user)
-		origins |= ORIGIN(FROM_USER_NAMES);
 	return origins;
 }
 
@@ -192,8 +188,8 @@ static bool lists_everyone(const struct query *query)
 {
 	const struct spec *spec = query->spec;
 
-	return !selection_narrows_cgroups(&spec->selection) && !spec->selection.cgroup[0] &&
-	       spec->scope.kind == SCOPE_ALL && spec->view != VIEW_JOBS;
+	return !selection_narrows(&spec->selection) && spec->scope.kind == SCOPE_ALL &&
+	       spec->view != VIEW_JOBS;
 }
 
 static void want_listed(struct needs *needs, origin_set origins)

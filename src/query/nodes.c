@@ -194,3 +194,27 @@ const struct query_node *query_node_of(const struct query *query, const struct m
 {
 	return &query->nodes.items[member->frame ? member->frame->host_index : 0];
 }
+
+const struct query_node *query_scoped_node(const struct query *query)
+{
+	const struct spec *spec = query->spec;
+
+	if (spec->scope.kind == SCOPE_PROCESS)
+		return query_find_node(query, spec->scope.row.host_id);
+	return query->nodes.count == 1 ? query->nodes.items
+				       : query_find_node(query, spec->selection.host_id);
+}
+
+const struct task *query_scoped_process(const struct query *query)
+{
+	const struct spec *spec = query->spec;
+	const struct query_node *node = query_scoped_node(query);
+	const struct task_list *processes =
+		node && node->frame.now ? node->frame.now->processes : NULL;
+
+	if (spec->scope.kind == SCOPE_PROCESS)
+		return task_list_find_id(processes, spec->scope.row.task);
+	return spec->selection.pids.count == 1
+		       ? task_list_find(processes, spec->selection.pids.items[0], 0)
+		       : NULL;
+}

@@ -66,7 +66,7 @@ static struct value key_of(const struct query *query, const struct table *table,
 	return key;
 }
 
-/* A row's rank as digits, the least significant first: as compare_rows() has it for numbers. */
+/* A row's rank as digits, the least significant first: compare_rows() for numbers. */
 struct rank {
 	uint8_t digits[1 + sizeof(double) + 1];
 	uint32_t place;
@@ -141,8 +141,7 @@ static void radix_sort(row_array *rows, struct rank *ranks)
 	arrange(rows->items, ranks, rows->count);
 }
 
-/* Tasks, and the siblings of a tree, are listed in the order of their ties: a stable sort will do.
- */
+/* Tasks are listed in the order of their ties, so a stable sort will do. */
 static bool orders_tasks_by_number(const struct table *table)
 {
 	return table->rows.count && row_task(table->rows.items) && table->sort->unit != UNIT_TEXT;

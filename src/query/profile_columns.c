@@ -37,9 +37,10 @@ MEASURE(task_id)
 	const struct spot *spot = member->spot;
 
 	UNUSED_ARGUMENTS;
-	if (!spot->thread || spot->thread->pid < 0 || (argument && spot->grouping != GROUP_THREAD))
+	if (!spot->thread || spot->thread->pid < 0 ||
+	    (argument == GROUP_THREAD && spot->grouping != GROUP_THREAD))
 		return value_missing(STATUS_NONE);
-	return value_of(argument ? spot->thread->tid : spot->thread->pid);
+	return value_of(argument == GROUP_THREAD ? spot->thread->tid : spot->thread->pid);
 }
 
 MEASURE(relation)
@@ -92,9 +93,9 @@ static const struct column columns[] = {
 	  .help = "self, as a bar on screen" },
 	{ "relation", "ROLE", UNIT_TEXT, 6, TOTAL_NONE, 0, 0, { relation, 0 },
 	  .help = "After Enter on a function: caller, itself or callee" },
-	{ "pid", "PID", UNIT_INTEGER, 7, TOTAL_NONE, COLUMN_RISING, 0, { task_id, 0 },
+	{ "pid", "PID", UNIT_INTEGER, 7, TOTAL_NONE, COLUMN_RISING, 0, { task_id, GROUP_PROCESS },
 	  .help = "With --group process or thread" },
-	{ "tid", "TID", UNIT_INTEGER, 7, TOTAL_NONE, COLUMN_RISING, 0, { task_id, 1 },
+	{ "tid", "TID", UNIT_INTEGER, 7, TOTAL_NONE, COLUMN_RISING, 0, { task_id, GROUP_THREAD },
 	  .help = "With --group thread" },
 	{ "name", "NAME", UNIT_TEXT, 15, TOTAL_NONE, COLUMN_WIDE, 0, { name, 0 },
 	  .help = "Of that process or thread" },

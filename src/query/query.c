@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "build.h"
 #include "nodes.h"
@@ -170,30 +169,9 @@ void query_outline(struct query *outline, const struct query *model, struct spec
 	layout_apply(outline, spec->view, &outline->table);
 }
 
-const struct query_node *query_scoped_node(const struct query *query)
+const struct column *query_column(const struct query *query, enum subject subject, const char *name)
 {
-	const struct spec *spec = query->spec;
-
-	if (spec->scope.kind == SCOPE_PROCESS)
-		return query_find_node(query, spec->scope.row.host_id);
-	return query->nodes.count == 1 ? query->nodes.items
-				       : query_find_node(query, spec->selection.host_id);
-}
-
-const struct task *query_scoped_process(const struct query *query)
-{
-	const struct spec *spec = query->spec;
-	const struct query_node *node = query_scoped_node(query);
-	const struct task_list *processes =
-		node && node->frame.now ? node->frame.now->processes : NULL;
-
-	if (spec->scope.kind != SCOPE_PROCESS)
-		return spec->selection.pids.count == 1
-			       ? task_list_find(processes, spec->selection.pids.items[0], 0)
-			       : NULL;
-
-	const struct task *process = task_list_find(processes, spec->scope.row.task.pid, 0);
-	return process && task_id_equal(process->id, spec->scope.row.task) ? process : NULL;
+	return catalog_find(query->catalog, subject, span_of(name));
 }
 
 static bool was_never_read(const struct column *column, const struct row *row)
@@ -222,14 +200,4 @@ struct value query_value(const struct query *query, const struct column *column,
 	    query->audience == AUDIENCE_SCREEN && was_never_read(column, row))
 		return value_missing(STATUS_UNRECORDED);
 	return value;
-}
-
-bool row_mentions(const struct row *row, const char *text)
-{
-	if (row_task(row))
-		return task_mentions(row->members[0].task, text) ||
-		       task_mentions(row->members[0].process, text);
-	if (row->kind == ROW_ITEM)
-		return string_find_any_case(text_chars(row->members[0].item->name), text) != NULL;
-	return row->label.text && string_find_any_case(row->label.text, text);
 }

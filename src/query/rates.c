@@ -66,6 +66,12 @@ struct value task_share(const struct frame *frame, const struct member *member, 
 	return share;
 }
 
+double task_cpu_with_children(const struct frame *frame, const struct member *member)
+{
+	return task_share(frame, member, FIELD_CPU_TIME).number +
+	       task_share(frame, member, FIELD_CPU_CHILDREN).number;
+}
+
 struct value task_gauge(const struct task *task, enum field field)
 {
 	const enum status status = task_status(task, field);
@@ -94,6 +100,23 @@ struct value item_growth(const struct member *member, unsigned field)
 	    member->item->fields[field] < before->fields[field])
 		return value_missing(STATUS_PENDING);
 	return value_of((double)(member->item->fields[field] - before->fields[field]));
+}
+
+struct value item_rate(const struct member *member, unsigned field)
+{
+	struct value rate = item_growth(member, field);
+
+	if (value_is_known(rate))
+		rate.number /= member->item_interval_s;
+	return rate;
+}
+
+struct value item_share(const struct member *member, unsigned field)
+{
+	struct value share = item_rate(member, field);
+
+	share.number *= 100.0 / (double)NS_PER_S;
+	return share;
 }
 
 /* Idle, iowait and steal can run backwards; that counts as nothing, so shares stay in range. */
@@ -138,4 +161,17 @@ struct member item_member(const struct frame *frame, enum list_id list, size_t i
 	member.item_before = item_list_find(before, member.item, index);
 	member.item_interval_s = seconds(now->read_ns - before->read_ns);
 	return member;
+}
+
+struct member thread_member(const struct member *process, const struct task *thread)
+{
+	const struct task_list *before =
+		process->task_before ? process->task_before->threads : NULL;
+
+	return (struct member){
+		.task = thread,
+		.task_before = task_list_find_id(before, thread->id),
+		.process = process->task,
+		.frame = process->frame,
+	};
 }

@@ -9,6 +9,9 @@ struct value task_rate(const struct frame *frame, const struct member *member, e
 /* Per cent of one CPU, from a field in nanoseconds. */
 struct value task_share(const struct frame *frame, const struct member *member, enum field field);
 
+/* The same for its CPU time with that of its children that ended; 0 for what is not known. */
+double task_cpu_with_children(const struct frame *frame, const struct member *member);
+
 struct value task_gauge(const struct task *task, enum field field);
 
 /* By how much one of the node's counters grew; 0 where that is not known. */
@@ -16,6 +19,10 @@ double system_growth(const struct frame *frame, enum system_field field);
 
 /* By how much an item's counter grew. */
 struct value item_growth(const struct member *member, unsigned field);
+/* The same per second. */
+struct value item_rate(const struct member *member, unsigned field);
+/* Per cent of one CPU, from a field in nanoseconds. */
+struct value item_share(const struct member *member, unsigned field);
 
 #define CPU_STATE(field) (1 << (field))
 #define CPU_IN_USER (CPU_STATE(CPU_USER) | CPU_STATE(CPU_NICE))
@@ -27,3 +34,6 @@ struct value cpu_ticks(const struct frame *frame, const struct member *member, i
 
 /* Pairs item `index` of a list with its former self. */
 struct member item_member(const struct frame *frame, enum list_id list, size_t index);
+
+/* The same for one of a process's threads. */
+struct member thread_member(const struct member *process, const struct task *thread);

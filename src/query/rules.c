@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "proctop/base/buffer.h"
-#include "proctop/base/utf8.h"
 
 const struct rule *rule_of(enum finding_kind kind)
 {

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "inquiry.h"
-
-#define KIB 1024.0
-#define MIB (1024 * KIB)
+#include "sizes.h"
 
 /* Beyond this, a process's threads are not worth reading one by one. */
 enum {
@@ -31,7 +29,6 @@ void rule_cpu_throttled(struct inquiry *inquiry);
 /* rules_memory.c */
 void rule_memory_growth(struct inquiry *inquiry);
 void rule_memory_near_limit(struct inquiry *inquiry);
-
 void rule_swapping(struct inquiry *inquiry);
 
 /* rules_oom.c */
@@ -39,6 +36,8 @@ void rule_oom_kill(struct inquiry *inquiry);
 
 /* rules_io.c */
 void rule_small_io(struct inquiry *inquiry);
+
+/* rules_stuck.c */
 void rule_stuck(struct inquiry *inquiry);
 
 static inline struct concern concern_of(const struct task *process)

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "proctop/base/clock.h"
 #include "proctop/base/number_list.h"
 #include "proctop/base/units.h"
 #include "rates.h"
@@ -77,10 +76,7 @@ static bool add_threads_allowed(struct inquiry *inquiry, const struct member *me
 	inquiry_want(inquiry, member->task, ORIGIN(FROM_THREADS));
 	for (size_t i = 0; threads && before && i < threads->count; i++) {
 		const struct task *thread = threads->tasks[i];
-		const struct member pair = {
-			.task = thread,
-			.task_before = task_list_find(before, thread->id.pid, thread->id.tid),
-		};
+		const struct member pair = thread_member(member, thread);
 
 		/* A helper that wakes now and then does not widen the workers' CPUs. */
 		if (task_share(inquiry->frame, &pair, FIELD_CPU_TIME).number < STIRRING &&
@@ -208,16 +204,6 @@ static struct concern busy_concern(const struct tenancy *tenancy)
 				 .holder = tenancy->holder.item };
 }
 
-/* Per cent of one CPU, from a holder's figure in nanoseconds. */
-static struct value holder_share(const struct member *holder, enum alloc_field field)
-{
-	struct value share = item_growth(holder, field);
-
-	if (value_is_known(share))
-		share.number *= 100 / (double)NS_PER_S / holder->item_interval_s;
-	return share;
-}
-
 static void examine_quota(struct inquiry *inquiry, const struct tenancy *tenancy)
 {
 	const struct concern concern = busy_concern(tenancy);
@@ -230,7 +216,7 @@ static void examine_quota(struct inquiry *inquiry, const struct tenancy *tenancy
 	else if (periods.number > 0 &&
 		 100 * throttled / periods.number >=
 			 inquiry_bar(inquiry, concern, throttled_often) &&
-		 holder_share(&tenancy->holder, ALLOC_THROTTLED_TIME).number >=
+		 item_share(&tenancy->holder, ALLOC_THROTTLED_TIME).number >=
 			 inquiry_bar(inquiry, concern, throttled_long))
 		inquiry_report(inquiry, concern, "raise the quota, or run fewer threads",
 			       "held back by its quota of %.0f%% of a CPU in %.0f%% of all periods",
@@ -250,8 +236,7 @@ static void examine_allocation(struct inquiry *inquiry, const struct tenancy *te
 	const struct concern concern = busy_concern(tenancy);
 	const double cpus = (double)tenancy->holder.item->fields[ALLOC_CPUS] / 1000;
 	/* The cgroup also counts processes that are hidden from this user. */
-	const double used =
-		fmax(tenancy->cpu, holder_share(&tenancy->holder, ALLOC_CPU_TIME).number);
+	const double used = fmax(tenancy->cpu, item_share(&tenancy->holder, ALLOC_CPU_TIME).number);
 
 	/* A job that waits for CPUs would use them if it could. */
 	if (cpus < 2 ||

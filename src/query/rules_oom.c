@@ -19,9 +19,9 @@ static const struct task *likely_victim(const struct frame *frame, const struct 
 
 	for (size_t i = 0; i < before->count; i++) {
 		const struct task *was = before->tasks[i];
-		const struct task *is = task_list_find(frame->now->processes, was->id.pid, 0);
+		const struct task *is = task_list_find_id(frame->now->processes, was->id);
 
-		if ((is && task_id_equal(is->id, was->id) && is->fields[FIELD_RSS] > 0) ||
+		if ((is && is->fields[FIELD_RSS] > 0) ||
 		    (holder ? !holder_holds(holder->kind, holder->name, was)
 			    : was->fields[FIELD_RSS] < LARGE_RSS))
 			continue;

@@ -150,7 +150,6 @@ static void search_idle_processes(struct inquiry *inquiry, uint64_t period)
 
 	for (size_t i = 0; i < all->count; i++)
 		count += may_hide_a_stuck_thread(&all->items[i]);
-
 	if (!count)
 		return;
 

@@ -5,10 +5,20 @@
 #include "proctop/model/job.h"
 #include "proctop/query/jobs.h"
 
-bool task_mentions(const struct task *task, const char *text)
+static bool task_mentions(const struct task *task, const char *text)
 {
 	return string_find_any_case(text_chars(task->texts[TEXT_NAME]), text) ||
 	       string_find_any_case(text_chars(task->texts[TEXT_COMMAND]), text);
+}
+
+bool row_mentions(const struct row *row, const char *text)
+{
+	if (row_task(row))
+		return task_mentions(row->members[0].task, text) ||
+		       task_mentions(row->members[0].process, text);
+	if (row->kind == ROW_ITEM)
+		return string_find_any_case(text_chars(row->members[0].item->name), text) != NULL;
+	return row->label.text && string_find_any_case(row->label.text, text);
 }
 
 bool cgroup_contains(const char *top, const char *path)
@@ -137,7 +147,7 @@ bool selection_picks_processes(const struct selection *selection)
 	struct selection of_any_host = *selection;
 
 	of_any_host.host_id = 0;
-	return selection->cgroup[0] || selection_narrows_cgroups(&of_any_host);
+	return selection_narrows(&of_any_host);
 }
 
 bool selection_takes_thread(const struct query *query, const struct member *thread)

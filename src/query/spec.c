@@ -56,3 +56,8 @@ bool selection_narrows_cgroups(const struct selection *selection)
 	return selection->pids.count || selection->ancestor || selection->host_id ||
 	       selection->has_user || selection->filter[0] || selection->jobs[0];
 }
+
+bool selection_narrows(const struct selection *selection)
+{
+	return selection->cgroup[0] || selection_narrows_cgroups(selection);
+}

@@ -94,8 +94,7 @@ static double cpu_of_processes(const struct frame *frame, const member_array *pr
 		const struct member *process = &processes->items[i];
 
 		if (process->task != process->task_before)
-			percent += task_share(frame, process, FIELD_CPU_TIME).number +
-				   task_share(frame, process, FIELD_CPU_CHILDREN).number;
+			percent += task_cpu_with_children(frame, process);
 	}
 	return percent;
 }
@@ -156,12 +155,12 @@ static struct value device_total(const struct frame *frame, enum list_id id, uns
 			continue;
 
 		const struct member device = item_member(frame, id, i);
-		const struct value grown = item_growth(&device, field);
-		if (value_is_known(grown))
-			total.number += grown.number / device.item_interval_s;
+		const struct value rate = item_rate(&device, field);
+		if (value_is_known(rate))
+			total.number += rate.number;
 		else
 			total.status = STATUS_PARTIAL;
-		has_any |= value_is_known(grown);
+		has_any |= value_is_known(rate);
 	}
 	return total.status == STATUS_PARTIAL && !has_any ? value_missing(STATUS_PENDING) : total;
 }

@@ -70,7 +70,7 @@ MEASURE(pid)
 MEASURE(tid)
 {
 	UNUSED_ARGUMENTS;
-	return value_of(member->task->id.tid ? member->task->id.tid : member->task->id.pid);
+	return value_of(task_id_number(member->task->id));
 }
 
 MEASURE(one)

@@ -2,27 +2,13 @@
 #include <errno.h>
 
 #include "build.h"
+#include "rates.h"
 
 static int add_row(const struct query *query, struct table *table, struct row row)
 {
 	if (query->spec->selection.hides_idle && row_is_idle(&query->frame, &row))
 		return 0;
 	return ARRAY_PUSH(&table->rows, row) ? 0 : -ENOMEM;
-}
-
-struct member thread_member(const struct member *process, const struct task *thread)
-{
-	const struct task *before = process->task_before
-					    ? task_list_find(process->task_before->threads,
-							     thread->id.pid, thread->id.tid)
-					    : NULL;
-
-	return (struct member){
-		.task = thread,
-		.task_before = before && task_id_equal(before->id, thread->id) ? before : NULL,
-		.process = process->task,
-		.frame = process->frame,
-	};
 }
 
 int task_rows_add_threads(const struct query *query, struct table *table,

@@ -22,22 +22,13 @@ struct holders holders_of(const struct snapshot *snapshot, const struct task *pr
 	return holders;
 }
 
-static bool lists_path(const char *paths, const char *path)
-{
-	const size_t length = strlen(path);
-
-	for (const char *at = paths; length && (at = strstr(at, path)); at++)
-		if ((at == paths || at[-1] == '/') && strncmp(at + length, "//", 2) == 0)
-			return true;
-	return false;
-}
-
 bool holder_holds(enum item_kind kind, const struct text *name, const struct task *process)
 {
 	struct span rest = span_of(text_chars(name));
 
 	if (kind == ITEM_CGROUP)
-		return lists_path(text_chars(process->texts[TEXT_LIMITED_BY]), text_chars(name));
+		return limited_by_lists(text_chars(process->texts[TEXT_LIMITED_BY]),
+					text_chars(name));
 	if (!process->texts[TEXT_JOB] || !span_strip_prefix(&rest, process->texts[TEXT_JOB]->chars))
 		return false;
 	if (kind == ITEM_JOB)
@@ -91,8 +82,7 @@ static void add_size(struct tenancy *tenancy, const struct task *process)
 static void add_activity(struct tenancy *tenancy, const struct frame *frame,
 			 const struct member *member)
 {
-	const double cpu = task_share(frame, member, FIELD_CPU_TIME).number +
-			   task_share(frame, member, FIELD_CPU_CHILDREN).number;
+	const double cpu = task_cpu_with_children(frame, member);
 
 	tenancy->cpu += cpu;
 	tenancy->cpu_wait += task_share(frame, member, FIELD_CPU_WAIT).number;

@@ -6,9 +6,7 @@
 
 #include "proctop/base/clock.h"
 #include "rates.h"
-
-#define MIB (1024.0 * 1024.0)
-#define GIB (1024.0 * MIB)
+#include "sizes.h"
 
 /* The kernel's PF_FORKNOEXEC. */
 #define FLAG_AWAITS_EXEC 0x40
@@ -179,9 +177,7 @@ static void observe_cpu(struct usage *usage, const struct query *query)
 
 	for (size_t i = 0; i < listed->count; i++)
 		usage->stretch_cpu_s +=
-			(task_share(frame, &listed->items[i], FIELD_CPU_TIME).number +
-			 task_share(frame, &listed->items[i], FIELD_CPU_CHILDREN).number) /
-			100 * interval_s;
+			task_cpu_with_children(frame, &listed->items[i]) / 100 * interval_s;
 	usage->stretch_s += interval_s;
 	if (usage->stretch_s < CPU_STRETCH_S)
 		return;
@@ -264,9 +260,8 @@ static void drop_harmless_growth(finding_array *kept, const struct snapshot *now
 	for (size_t i = 0; i < kept->count; i++) {
 		const struct finding *finding = &kept->items[i];
 		const struct task *process =
-			now ? task_list_find(now->processes, finding->task.pid, 0) : NULL;
-		const bool has_levelled = process && task_id_equal(process->id, finding->task) &&
-					  task_has_memory(process) &&
+			now ? task_list_find_id(now->processes, finding->task) : NULL;
+		const bool has_levelled = process && task_has_memory(process) &&
 					  now->wall_ns - finding->seen_wall_ns >= LEVELLED_NS;
 		const bool was_loading =
 			has_succeeded &&

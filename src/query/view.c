@@ -75,8 +75,7 @@ const char *view_columns(const struct view *view, bool has_groups)
 	if (view != &views[VIEW_JOBS] || has_groups)
 		return view->columns;
 	return "0pid 6user 2state 0cpu 7cpu_children 1cpu_wait 2last_cpu 1cpus_allowed 4threads "
-	       "3rss "
-	       "6noshare 3pss 6read 6write 7cpu_time 8elapsed 0@";
+	       "3rss 6noshare 3pss 6read 6write 7cpu_time 8elapsed 0@";
 }
 
 const struct grouping_rule *grouping_rule(enum grouping grouping)

@@ -42,8 +42,7 @@ static void write_label(struct buffer *out, const char *before, const char *name
 static void write_column_label(const struct page *page, const struct row *row, const char *name,
 			       const char *label)
 {
-	const struct column *column =
-		catalog_find(page->query->catalog, SUBJECT_TASK, span_of(name));
+	const struct column *column = query_column(page->query, SUBJECT_TASK, name);
 	const struct value value = query_value(page->query, column, row);
 	char number[24];
 

@@ -300,8 +300,7 @@ static void find_columns(struct page *page)
 	};
 
 	for (size_t i = 0; i < TOP_COLUMN_COUNT; i++)
-		page->columns[i] =
-			catalog_find(page->query->catalog, SUBJECT_TASK, span_of(names[i]));
+		page->columns[i] = query_column(page->query, SUBJECT_TASK, names[i]);
 }
 
 void top_write(const struct report *report)

@@ -155,8 +155,7 @@ static void draw_rule(const struct ui *ui, const struct row *row)
 
 static void draw_figures(const struct ui *ui, const struct row *row)
 {
-	const struct column *program =
-		catalog_find(ui->query->catalog, SUBJECT_TASK, span_of("program"));
+	const struct column *program = query_column(ui->query, SUBJECT_TASK, "program");
 	const struct cell name = cell_of(ui->query, program, row);
 	const struct recital recital = job_recital(ui->query, row);
 	struct pen pen = screen_pen(ui, ui->bands.job.y + ui->bands.job.rows - 1);

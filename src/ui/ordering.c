@@ -16,7 +16,7 @@ static const struct column *column_at(const struct ui *ui, size_t index)
 
 static const struct column *column_named(const struct ui *ui, const char *name)
 {
-	return catalog_find(ui->query->catalog, ui->query->table.view->subject, span_of(name));
+	return query_column(ui->query, ui->query->table.view->subject, name);
 }
 
 static void sort_by(struct ui *ui, const char *prefix, const struct column *column)

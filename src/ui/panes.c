@@ -89,8 +89,8 @@ static struct pane make_pane(const struct ui *ui, const struct recipe *recipe, s
 	/* A last line tells the age of PSS, or why the counters are software ones. */
 	room -= pane.is_memory || (is_counters && catalog_events(catalog)->hardware);
 	for (size_t i = 0; i < MOST_LINES && recipe->lines[i].label && pane.count < room; i++) {
-		const struct column *column = catalog_find(catalog, ui->query->table.view->subject,
-							   span_of(recipe->lines[i].column));
+		const struct column *column = query_column(
+			ui->query, ui->query->table.view->subject, recipe->lines[i].column);
 
 		if (!is_counters || is_counted(catalog, column))
 			pane.lines[pane.count++] =
@@ -240,8 +240,7 @@ static const char *reason_for(const struct ui *ui, const struct column *column, 
 
 static struct value named_value(const struct ui *ui, const char *name)
 {
-	return query_value(ui->query, catalog_find(ui->query->catalog, SUBJECT_TASK, span_of(name)),
-			   ui_selected(ui));
+	return query_value(ui->query, query_column(ui->query, SUBJECT_TASK, name), ui_selected(ui));
 }
 
 static void describe_memory(const struct ui *ui, char *out, size_t size)

@@ -17,7 +17,7 @@ static void describe_target(const struct ui *ui, char *out, size_t size)
 			   out, size);
 	else if (spec->profile.target.has_row)
 		string_printf(out, size, "%s", ui->profiling.target);
-	else if (selection_narrows_cgroups(selection) || selection->cgroup[0])
+	else if (selection_narrows(selection))
 		string_printf(out, size, "The selected processes");
 	else
 		string_printf(out, size,

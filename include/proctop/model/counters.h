@@ -141,6 +141,7 @@ struct counter_readings *counter_readings_new(struct event_list *events, size_t 
 /* Returns the counts of the new reading, for the caller to fill. */
 struct event_count *counter_readings_add(struct counter_readings *all, struct counted what,
 					 int64_t opened_ns, int64_t read_ns);
+struct counter_readings *counter_readings_hold(struct counter_readings *all);
 void counter_readings_drop(struct counter_readings *all);
 /* Takes NULL too. */
 const struct counter_reading *counter_readings_find(const struct counter_readings *all,

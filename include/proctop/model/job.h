@@ -29,6 +29,9 @@ bool job_kind_is_batch(enum job_kind kind);
 /* JOB_NONE also while that is not known. */
 enum job_kind task_job_kind(const struct task *process);
 
+/* Whether the cgroup is one of those in a TEXT_LIMITED_BY. */
+bool limited_by_lists(const char *paths, const char *path);
+
 /* Whether it is a batch node, or has had a job in the last moments. Takes NULL too. */
 bool snapshot_has_jobs(const struct snapshot *snapshot);
 

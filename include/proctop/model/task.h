@@ -188,6 +188,12 @@ static inline enum origin field_origin(enum field field)
 enum origin task_text_origin(enum task_text text);
 bool task_id_equal(struct task_id a, struct task_id b);
 
+/* A thread's TID, or a process's PID. */
+static inline pid_t task_id_number(struct task_id id)
+{
+	return id.tid ? id.tid : id.pid;
+}
+
 /* A draft is a task in the caller's own memory. It holds references until task_clear(). */
 void task_init(struct task *draft, struct task_id id);
 void task_copy(struct task *draft, const struct task *model);
@@ -231,3 +237,5 @@ struct task_list *task_list_hold(struct task_list *list);
 void task_list_drop(struct task_list *list);
 /* Takes a NULL list too. */
 struct task *task_list_find(const struct task_list *list, pid_t pid, pid_t tid);
+/* The same; NULL also where its number has passed to another task. */
+const struct task *task_list_find_id(const struct task_list *list, struct task_id id);

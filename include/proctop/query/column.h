@@ -45,16 +45,24 @@ enum total {
 };
 
 enum column_flag {
-	COLUMN_OF_PROCESS = 1, /* threads share it, so it is their process's */
-	COLUMN_RISING = 2,     /* sorts from low to high unless told otherwise, as text does */
-	COLUMN_WIDE = 4,       /* takes the width that is left */
-	COLUMN_TICKS = 8, /* grows by itself, so the screen leaves out its seconds after a minute */
-	COLUMN_OF_JOB = 32,    /* taken from the row as a whole; `part` has only an argument */
-	COLUMN_NAMES_JOB = 64, /* its groups are jobs or steps */
-	COLUMN_OF_OWNER =
-		128,	    /* a job has that of its owner, though root may have a process in it */
-	COLUMN_PROSE = 256, /* a wide one that needs its least width */
-	COLUMN_OF_HOST = 512, /* all that are on one node share it */
+	/* Threads share it, so it is their process's. */
+	COLUMN_OF_PROCESS = 1 << 0,
+	/* All that are on one node share it. */
+	COLUMN_OF_HOST = 1 << 1,
+	/* Taken from the row as a whole; `part` has only an argument. */
+	COLUMN_OF_JOB = 1 << 2,
+	/* A job has that of its owner, though root may have a process in it. */
+	COLUMN_OF_OWNER = 1 << 3,
+	/* Its groups are jobs or steps. */
+	COLUMN_NAMES_JOB = 1 << 4,
+	/* Sorts from low to high unless told otherwise, as text does. */
+	COLUMN_RISING = 1 << 5,
+	/* Takes the width that is left. */
+	COLUMN_WIDE = 1 << 6,
+	/* A wide one that needs its least width. */
+	COLUMN_PROSE = 1 << 7,
+	/* Grows by itself, so the screen leaves out its seconds after a minute. */
+	COLUMN_TICKS = 1 << 8,
 };
 
 struct measure {

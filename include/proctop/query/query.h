@@ -136,14 +136,16 @@ int query_run(struct query *query);
  * pending where the plan has not foreseen a column of a very large row.
  */
 int query_seal(struct query *query, const struct memo_plan *plan);
-/* Adds up these columns of the totals together, which is quicker, and keeps them until the next
- * run. */
+/* Adds up these columns of the totals in one pass, and keeps them until the next run. */
 void query_note_totals(struct query *query, const struct column *const *columns, size_t count);
 /* Makes a query with the columns that `spec` asks for and no rows, from what `model` lends it. */
 void query_outline(struct query *outline, const struct query *model, struct spec *spec);
 /* Tells the source what is needed; returns 1 if that has changed, 0 if not, or -ENOMEM. */
 int query_demand(struct query *query, const struct sight *sight, struct source *source);
 
+/* NULL if there is none of that name. */
+const struct column *query_column(const struct query *query, enum subject subject,
+				  const char *name);
 struct value query_value(const struct query *query, const struct column *column,
 			 const struct row *row);
 /* Whether the text occurs in the row's name, command line or label, in any letter case. */

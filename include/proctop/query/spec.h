@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "proctop/base/dir.h"
+#include "proctop/base/array.h"
 #include "proctop/base/units.h"
 #include "proctop/base/utf8.h"
 #include "proctop/query/view.h"
@@ -107,5 +107,7 @@ int spec_parse_delay(struct span text, int64_t *delay_ns, struct error *error);
 enum grouping spec_grouping(const struct spec *spec);
 bool spec_lists_threads(const struct spec *spec);
 
-/* Whether anything but the cgroup narrows the tasks. */
+/* Whether the user has chosen some tasks, or one node. */
+bool selection_narrows(const struct selection *selection);
+/* The same, leaving the cgroup aside. */
 bool selection_narrows_cgroups(const struct selection *selection);
