@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
@@ -48,6 +49,21 @@ size_t array_bisect(const void *key, const void *items, size_t count, size_t ite
 			high = middle;
 	}
 	return low;
+}
+
+bool int_array_copy(int_array *to, const int_array *from)
+{
+	if (!ARRAY_RESERVE(to, from->count))
+		return false;
+	for (to->count = 0; to->count < from->count; to->count++)
+		to->items[to->count] = from->items[to->count];
+	return true;
+}
+
+bool int_array_equal(const int_array *a, const int_array *b)
+{
+	return a->count == b->count &&
+	       (!a->count || memcmp(a->items, b->items, a->count * sizeof(int)) == 0);
 }
 
 int array_compare_ints(const void *left, const void *right)

@@ -36,6 +36,13 @@ const char *text_chars(const struct text *text)
 	return text ? text->chars : "";
 }
 
+void text_assign(struct text **slot, struct text *text)
+{
+	text_hold(text);
+	text_drop(*slot);
+	*slot = text;
+}
+
 static bool says(const struct text *text, struct span raw)
 {
 	char clean[256];

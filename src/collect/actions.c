@@ -8,10 +8,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "proctop/base/dir.h"
 #include "proctop/base/file.h"
 #include "proctop/base/number_list.h"
 #include "proctop/procfs/task_files.h"
-#include "reader.h"
 
 /* Threads that start during a round may have inherited the old value. */
 enum {

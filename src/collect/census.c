@@ -4,6 +4,7 @@
 
 #include "collector.h"
 #include "proctop/base/clock.h"
+#include "proctop/base/dir.h"
 #include "visit.h"
 
 /* Bounds the delay for a process with a chosen PID, should a failed fork have hidden its birth. */

@@ -46,8 +46,7 @@ static void store(struct collector *collector, struct watched *watched, struct t
 
 	task_copy(draft, watched->task);
 	if (text_chars(command)[0]) {
-		text_drop(draft->texts[TEXT_COMMAND]);
-		draft->texts[TEXT_COMMAND] = text_hold(command);
+		text_assign(&draft->texts[TEXT_COMMAND], command);
 	} else { /* as ps shows a task that has none */
 		string_printf(name, sizeof name, "[%s]", text_chars(draft->texts[TEXT_NAME]));
 		collector_check(collector, text_update(&draft->texts[TEXT_COMMAND], span_of(name)));

@@ -114,8 +114,7 @@ static void store(struct collector *collector, const struct folder_read *read)
 		folder->usage_ns = collector->sample_ns;
 	if (!(read->topics & TOPIC_LIMITS))
 		return;
-	text_drop(folder->figures.note);
-	folder->figures.note = text_hold(read->figures.note);
+	text_assign(&folder->figures.note, read->figures.note);
 	folder->limits_ns = collector->sample_ns;
 	collector->jobs.folders.limits_serial += folder_is_limited(folder) != was_limited;
 }
@@ -134,8 +133,7 @@ static void finish_folders(struct job *job, struct collector *collector)
 	}
 	for (size_t i = 0; i < self->reads.count; i++)
 		has_failed |= self->reads.items[i].has_failed;
-	/* All or none, as they share one time: old counters would claim that a job had been idle.
-	 */
+	/* All or none, as they share one time: old counters would pass for an idle job. */
 	for (size_t i = 0; i < self->reads.count; i++) {
 		if (has_failed)
 			self->reads.items[i].folder->limits_ns = 0;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "collector.h"
-#include "proctop/procfs/node_files.h"
+#include "proctop/base/mountinfo.h"
 
 enum {
 	/* A user can nest cgroups without end; what is deeper than this counts as its ancestor. */

@@ -4,7 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "proctop/base/buffer.h"
 #include "proctop/procfs/cgroup_files.h"
 
 struct collector;
@@ -39,8 +38,7 @@ struct folders {
 	uint64_t limits_serial; /* steps when a folder gains or loses its limits */
 };
 
-/* Finds or adds the folder and those above it, once the node has its mounts. NULL when memory runs
- * out. */
+/* Finds or adds it and those above it. Needs the node's mounts. NULL when memory runs out. */
 struct folder *folders_get(struct collector *collector, enum hierarchy hierarchy,
 			   struct cgroup_line line);
 /* The one at or above `folder` whose path has this many folders. */

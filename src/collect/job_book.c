@@ -116,7 +116,6 @@ int job_book_learn_variables(const struct job_book *book, struct known_step *ste
 		step->variables = *variables;
 		step->has_variables = true;
 	}
-
 	return has_new_name ? has_new_name : has_new_id;
 }
 

@@ -1,7 +1,7 @@
 /* The jobs and steps that have been seen on this node, and what their processes have told. */
 #pragma once
 
-#include "proctop/base/dir.h"
+#include "proctop/base/array.h"
 #include "proctop/procfs/job_rules.h"
 
 struct known_job {

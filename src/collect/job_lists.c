@@ -22,13 +22,6 @@ static void lower_to(struct item *item, enum alloc_field field, uint64_t number)
 		item_set(item, field, number);
 }
 
-static void set_note(struct item *item, struct text *note)
-{
-	text_hold(note);
-	text_drop(item->note);
-	item->note = note;
-}
-
 /* Takes what the folder has used, where the item does not say so yet. */
 static void take_use(struct item *item, const struct folder *folder)
 {
@@ -76,11 +69,10 @@ static void take_cpu_set(const struct collector *collector, struct item *item, f
 			(!cpus || folder->figures.fields[ALLOC_CPUS] >= cpus->all.count * 1000)))
 		return;
 	item_set(item, ALLOC_CPUS, folder->figures.fields[ALLOC_CPUS]);
-	set_note(item, folder->figures.note);
+	text_assign(&item->note, folder->figures.note);
 }
 
-/* The item holds what Slurm has told; the job's own folders overrule that, and outer ones cap it.
- */
+/* The job's own folders overrule what Slurm has told the item, and outer ones cap it. */
 static void take_folders(const struct collector *collector, struct item *item, folder_set measured,
 			 folder_set folders)
 {
@@ -115,7 +107,7 @@ static void add_part(struct item *sum, const struct item *part)
 		else
 			item_set(sum, field, sum->fields[field] + part->fields[field]);
 	}
-	set_note(sum, NULL);
+	text_assign(&sum->note, NULL);
 }
 
 /* Whether it is the first place with this folder; one that is empty does not count. */
@@ -276,7 +268,7 @@ static int add_cgroup(const struct folder *folder, struct item_list *list)
 		item_set(item, ALLOC_MEM_LIMIT, folder->figures.fields[ALLOC_MEM_LIMIT]);
 	if (item_has(&folder->figures, ALLOC_CPUS))
 		item_set(item, ALLOC_CPUS, folder->figures.fields[ALLOC_CPUS]);
-	set_note(item, folder->figures.note);
+	text_assign(&item->note, folder->figures.note);
 	take_quota(item, item_has(&folder->figures, ALLOC_QUOTA) ? folder : NULL);
 	return 0;
 }

@@ -2,7 +2,6 @@
 #include <errno.h>
 
 #include "collector.h"
-#include "process_job.h"
 
 enum {
 	MOST_GENERATIONS = 256,
@@ -119,13 +118,6 @@ static enum job_kind kind_of(const struct collector *collector, const struct wat
 		       : JOB_NONE;
 }
 
-static void put_text(struct task *draft, enum task_text which, struct text *text)
-{
-	text_hold(text);
-	text_drop(draft->texts[which]);
-	draft->texts[which] = text;
-}
-
 static void stamp(struct collector *collector, struct watched *watched, bool is_pending)
 {
 	const struct affiliation *own = &watched->affiliation;
@@ -137,10 +129,10 @@ static void stamp(struct collector *collector, struct watched *watched, bool is_
 		return;
 	task_copy(draft, watched->task);
 	task_set(draft, FIELD_JOB_KIND, is_pending ? JOB_NONE : kind_of(collector, watched));
-	put_text(draft, TEXT_JOB, step ? known_job_name(step->job) : NULL);
-	put_text(draft, TEXT_JOB_ID, step ? known_job_id(step->job) : NULL);
-	put_text(draft, TEXT_STEP, step ? step->name : NULL);
-	put_text(draft, TEXT_LIMITED_BY, own->place ? own->place->limited_by : NULL);
+	text_assign(&draft->texts[TEXT_JOB], step ? known_job_name(step->job) : NULL);
+	text_assign(&draft->texts[TEXT_JOB_ID], step ? known_job_id(step->job) : NULL);
+	text_assign(&draft->texts[TEXT_STEP], step ? step->name : NULL);
+	text_assign(&draft->texts[TEXT_LIMITED_BY], own->place ? own->place->limited_by : NULL);
 	task_set_status(draft, FROM_JOB, is_pending ? STATUS_PENDING : STATUS_OK,
 			collector->sample_ns);
 	collector_commit(collector, watched, draft);

@@ -29,8 +29,7 @@ struct keeper {
 	uint16_t sample;
 };
 
-/* For a read on another thread. Thousands can be queued, so each must have room to keep its file.
- */
+/* For a read on another thread. Thousands can be queued, so each reserves room for its file. */
 struct loan {
 	enum kept_file file; /* KEPT_NEVER where it has none */
 	int fd;

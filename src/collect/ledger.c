@@ -44,9 +44,10 @@ static int tally_io(struct collector *collector, struct watched *watched, struct
 	return result < 0 || io_parse(text, tally->counts) ? result : -EINVAL;
 }
 
+/* Places in a tally other than of I/O. */
 enum {
-	TALLY_WAIT,
-	TALLY_RUN
+	TALLY_SUMMED, /* waiting time or I/O delay */
+	TALLY_RUN,
 };
 
 static int tally_schedstat(struct collector *collector, struct watched *watched,
@@ -59,7 +60,7 @@ static int tally_schedstat(struct collector *collector, struct watched *watched,
 
 	if (result < 0 || !schedstat_parse(text, &schedstat))
 		return result < 0 ? result : -EINVAL;
-	tally->counts[TALLY_WAIT] = schedstat.wait_ns;
+	tally->counts[TALLY_SUMMED] = schedstat.wait_ns;
 	tally->counts[TALLY_RUN] = schedstat.run_ns;
 	return 0;
 }
@@ -71,7 +72,7 @@ static int tally_delay(struct collector *collector, struct watched *watched, str
 
 	if (result < 0 || stat.last < STAT_BLKIO_TICKS)
 		return result < 0 ? result : -EINVAL;
-	tally->counts[0] = ticks_to_ns(stat.at[STAT_BLKIO_TICKS], collector->units);
+	tally->counts[TALLY_SUMMED] = ticks_to_ns(stat.at[STAT_BLKIO_TICKS], collector->units);
 	return 0;
 }
 
@@ -164,7 +165,7 @@ static int sum_threads(struct collector *collector, struct watched *watched, str
 		const int result = read(collector, watched, &tally);
 
 		if (result == 0)
-			task_set(draft, field, tally.counts[0]);
+			task_set(draft, field, tally.counts[TALLY_SUMMED]);
 		return result;
 	}
 
@@ -175,7 +176,7 @@ static int sum_threads(struct collector *collector, struct watched *watched, str
 
 	tally_array *kept = field == FIELD_CPU_WAIT ? &ledger->wait_tally : &ledger->delay_tally;
 	const struct progress progress = compare_tallies(kept, &collector->pass.tally);
-	task_set(draft, field, draft->fields[field] + progress.counts[0]);
+	task_set(draft, field, draft->fields[field] + progress.counts[TALLY_SUMMED]);
 	draft->gaps[field_origin(field)] += progress.lost_a_thread;
 	return keep_tally(kept, &collector->pass.tally);
 }

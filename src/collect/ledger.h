@@ -22,7 +22,7 @@ struct tally {
 typedef ARRAY_OF(struct tally) tally_array;
 
 /* CPU time and I/O of children. */
-struct usage {
+struct children_use {
 	int64_t cpu_ns;
 	int64_t io[IO_COUNTER_COUNT];
 };
@@ -35,7 +35,7 @@ struct ledger {
 	int64_t ended_threads_ns; /* at most this much CPU time was that of ended threads */
 
 	int64_t reaped_io[IO_COUNTER_COUNT]; /* arrived from children, and not yet credited */
-	struct usage shown;		     /* in the rows of children that have ended */
+	struct children_use shown;	     /* in the rows of children that have ended */
 	uint64_t shown_in;		     /* the sample in which that last grew */
 };
 

@@ -6,6 +6,7 @@
 #include "mappings.h"
 #include "open_files.h"
 #include "process_job.h"
+#include "proctop/base/file.h"
 #include "remote_io.h"
 
 struct listing_job {

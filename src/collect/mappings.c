@@ -1,7 +1,6 @@
 #include "mappings.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -152,12 +152,10 @@ static void open_meter(struct collector *collector, struct slot *slot, size_t de
 	struct meters *meters = &collector->meters;
 	struct meter_job *job = calloc(1, sizeof *job);
 
-	if (!job || !ARRAY_RESERVE(&job->cpus, meters->cpus.count)) {
+	if (!job || !int_array_copy(&job->cpus, &meters->cpus)) {
 		free(job);
 		return;
 	}
-	for (; job->cpus.count < meters->cpus.count; job->cpus.count++)
-		job->cpus.items[job->cpus.count] = meters->cpus.items[job->cpus.count];
 	job->job.ops = &open_ops;
 	job->slot = slot;
 	job->perf = meters->perf;
@@ -215,26 +213,18 @@ static void remove_slots(struct collector *collector, int64_t unwanted_since_ns)
 	meters->slots.count = kept;
 }
 
-static bool same_numbers(const int_array *a, const int_array *b)
-{
-	return a->count == b->count &&
-	       (!a->count || memcmp(a->items, b->items, a->count * sizeof(int)) == 0);
-}
-
 static bool adopt_events(struct collector *collector)
 {
 	struct meters *meters = &collector->meters;
 	const int_array *cpus = &collector->demand.counted_cpus;
 
-	if (meters->events == collector->demand.events && same_numbers(&meters->cpus, cpus))
+	if (meters->events == collector->demand.events && int_array_equal(&meters->cpus, cpus))
 		return true;
-	if (!ARRAY_RESERVE(&meters->cpus, cpus->count))
+	if (!int_array_copy(&meters->cpus, cpus))
 		return false;
 	remove_slots(collector, INT64_MAX);
 	event_list_drop(meters->events);
 	meters->events = event_list_hold(collector->demand.events);
-	for (meters->cpus.count = 0; meters->cpus.count < cpus->count; meters->cpus.count++)
-		meters->cpus.items[meters->cpus.count] = cpus->items[meters->cpus.count];
 	unpublish(meters);
 	return true;
 }

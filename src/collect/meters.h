@@ -5,7 +5,6 @@
 #include <stdint.h>
 
 #include "proctop/base/array.h"
-#include "proctop/base/dir.h"
 #include "proctop/model/snapshot.h"
 #include "proctop/perf/host.h"
 

@@ -8,8 +8,10 @@
 #include <unistd.h>
 
 #include "proctop/base/dir.h"
+#include "proctop/base/error.h"
+#include "proctop/base/file.h"
+#include "proctop/base/mountinfo.h"
 #include "proctop/base/number_list.h"
-#include "proctop/procfs/node_files.h"
 #include "proctop/procfs/task_files.h"
 
 enum {
@@ -59,8 +61,8 @@ static void store_flags(struct span info, struct item *file)
 {
 	struct span octal;
 
-	if (keyed_find(info, "flags", &octal) &&
-	    octal.length) /* its last digit has the access mode */
+	/* The last digit has the access mode. */
+	if (keyed_find(info, "flags", &octal) && octal.length)
 		item_set(file, FILE_FLAGS, (uint64_t)octal.at[octal.length - 1] & O_ACCMODE);
 }
 
@@ -91,9 +93,8 @@ static int add_file(int process_fd, int fd, const int_array *safe_mounts, struct
 	const ssize_t length = readlinkat(process_fd, string_printf(link, sizeof link, "fd/%d", fd),
 					  target, sizeof target);
 
-	if (length < 0)
-		return errno == EACCES || errno == EPERM ? -errno
-							 : 0; /* otherwise closed meanwhile */
+	if (length < 0) /* unless it is denied, it was closed meanwhile */
+		return error_is_denial(-errno) ? -errno : 0;
 
 	struct item *file =
 		item_list_add(list, ITEM_FILE, fd, (struct span){ target, (size_t)length });

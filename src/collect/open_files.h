@@ -1,7 +1,6 @@
 /* A process's open files, from what the kernel has in memory. */
 #pragma once
 
-#include "proctop/base/file.h"
 #include "proctop/model/item.h"
 
 /* -E2BIG where there are more than are listed. */

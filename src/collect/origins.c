@@ -47,18 +47,19 @@ int64_t origin_time_ns(const struct collector *collector, const struct task *dra
 void origin_store_stat(struct collector *collector, const struct task_stat *stat,
 		       struct task *draft)
 {
-	/* The ranks of a job and the workers of a server are neighbours, and can share their name.
-	 */
+	/* A job's ranks and a server's workers are neighbours, and can share their name. */
 	if (!draft->texts[TEXT_NAME])
 		draft->texts[TEXT_NAME] = text_hold(collector->last_name);
-	if (collector_check(collector, text_update(&draft->texts[TEXT_NAME], stat->name)) < 0) {
-		text_drop(draft->texts[TEXT_NAME]);
-		draft->texts[TEXT_NAME] = NULL;
-	}
-	text_drop(collector->last_name);
-	collector->last_name = text_hold(draft->texts[TEXT_NAME]);
+	if (collector_check(collector, text_update(&draft->texts[TEXT_NAME], stat->name)) < 0)
+		text_assign(&draft->texts[TEXT_NAME], NULL);
+	text_assign(&collector->last_name, draft->texts[TEXT_NAME]);
 	stat_store(stat, collector->units, draft);
 	task_set_status(draft, FROM_STAT, STATUS_OK, collector->now_ns());
+}
+
+void origin_block_stat(struct task *draft)
+{
+	draft->status[FROM_STAT] = draft->texts[TEXT_NAME] ? STATUS_STALE : STATUS_BLOCKED;
 }
 
 void origin_store_ticks(struct task *draft)
@@ -154,8 +155,9 @@ static int read_cgroup(struct collector *collector, struct watched *watched, str
 		return result;
 	if (!cgroup_parse(text, &path))
 		return -EINVAL;
-	if (text_update(&draft->texts[TEXT_ALL_CGROUPS], cgroup_join_paths(text, all, sizeof all)) <
-	    0)
+
+	const struct span paths = cgroup_join_paths(text, all, sizeof all);
+	if (text_update(&draft->texts[TEXT_ALL_CGROUPS], paths) < 0)
 		return -ENOMEM;
 	return text_update(&draft->texts[TEXT_CGROUP], path);
 }

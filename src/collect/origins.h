@@ -18,6 +18,8 @@ bool origin_store_name(struct collector *collector, const struct task_stat *stat
 		       struct task *draft);
 void origin_store_stat(struct collector *collector, const struct task_stat *stat,
 		       struct task *draft);
+/* For a `stat` that hangs: what was last known stays, as stale. */
+void origin_block_stat(struct task *draft);
 /* Takes the CPU time from `stat`, for want of anything finer. */
 void origin_store_ticks(struct task *draft);
 

@@ -23,8 +23,7 @@ static int find_limits(struct place *place)
 	} else if (paths.length) {
 		result = text_update(&place->limited_by, buffer_span(&paths));
 	} else {
-		text_drop(place->limited_by);
-		place->limited_by = NULL;
+		text_assign(&place->limited_by, NULL);
 	}
 	buffer_free(&paths);
 	return result;

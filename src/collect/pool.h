@@ -16,8 +16,7 @@ struct collector;
 struct job;
 
 struct job_ops {
-	/* On a worker. It may use only the job's own data, and descriptors that outlive the crew.
-	 */
+	/* On a worker, with only the job's own data and descriptors that outlive the crew. */
 	void (*run)(struct job *job);
 	/* On the scanner, afterwards. */
 	void (*finish)(struct job *job, struct collector *collector);
@@ -31,7 +30,7 @@ struct job {
 	const struct job_ops *ops;
 	struct job *next;
 	int64_t submitted_ns;
-	int64_t cpu_ns;	   /* what run() cost */
+	int64_t cpu_ns;	   /* what run() cost, if it is heavy */
 	atomic_bool stuck; /* run() makes no progress */
 };
 

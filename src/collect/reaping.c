@@ -36,14 +36,14 @@ static struct watched *surviving_ancestor(const struct roster *roster, const str
  * The parent's counters move in the sample that misses the child, or in the next. If they have not
  * by then they never will: it ignores SIGCHLD, or another process was the reaper.
  */
-static struct usage *shown_of(const struct collector *collector, struct ledger *ledger)
+static struct children_use *shown_of(const struct collector *collector, struct ledger *ledger)
 {
 	if (collector->sample > ledger->shown_in + 1)
-		ledger->shown = (struct usage){ 0 };
+		ledger->shown = (struct children_use){ 0 };
 	return &ledger->shown;
 }
 
-static void add_usage(struct usage *sum, int64_t cpu_ns, const int64_t io[IO_COUNTER_COUNT])
+static void add_use(struct children_use *sum, int64_t cpu_ns, const int64_t io[IO_COUNTER_COUNT])
 {
 	sum->cpu_ns += cpu_ns;
 	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++)
@@ -61,18 +61,18 @@ static void charge(struct collector *collector, struct watched *parent, struct d
 		return;
 	}
 
-	struct usage *shown = shown_of(collector, ledger);
+	struct children_use *shown = shown_of(collector, ledger);
 	int64_t io[IO_COUNTER_COUNT];
 
 	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++)
 		io[i] = task_field(child.task, FIELD_READ_TOTAL + i);
-	add_usage(shown, child.task->fields[FIELD_CPU_TIME] + child.task->fields[FIELD_REAPED_TIME],
-		  io);
+	add_use(shown, child.task->fields[FIELD_CPU_TIME] + child.task->fields[FIELD_REAPED_TIME],
+		io);
 	/* Its own children that ended after it was last read are not in those figures. */
 	if (child.ledger) {
-		const struct usage *inherited = shown_of(collector, child.ledger);
+		const struct children_use *inherited = shown_of(collector, child.ledger);
 
-		add_usage(shown, inherited->cpu_ns, inherited->io);
+		add_use(shown, inherited->cpu_ns, inherited->io);
 	}
 	ledger->shown_in = collector->sample;
 }
@@ -112,8 +112,8 @@ static void credit(struct collector *collector, struct watched *parent)
 {
 	struct task *draft = &collector->pass.process;
 	struct ledger *ledger = parent->ledger;
-	struct usage nothing = { 0 };
-	struct usage *shown = ledger ? shown_of(collector, ledger) : &nothing;
+	struct children_use nothing = { 0 };
+	struct children_use *shown = ledger ? shown_of(collector, ledger) : &nothing;
 
 	task_copy(draft, parent->task);
 	draft->fields[FIELD_CPU_CHILDREN] += less_shown(

@@ -7,7 +7,6 @@
 #include "affiliation.h"
 #include "kept_files.h"
 #include "proctop/base/array.h"
-#include "proctop/base/dir.h"
 #include "proctop/model/task.h"
 
 struct watched {

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "origins.h"
-#include "visit.h"
+#include "proctop/base/dir.h"
 
 int thread_list_ids(struct collector *collector, const struct watched *watched)
 {
@@ -67,7 +67,7 @@ static int read_thread_stat(struct collector *collector, struct watched *watched
 	const int result = origin_read_stat(collector, watched, draft->id.tid, &stat);
 
 	if (result == -EWOULDBLOCK) {
-		draft->status[FROM_STAT] = draft->texts[TEXT_NAME] ? STATUS_STALE : STATUS_BLOCKED;
+		origin_block_stat(draft);
 		return 0;
 	}
 	if (result < 0)

@@ -82,10 +82,8 @@ static void finish_look_up(struct job *job, struct collector *collector)
 	known->is_asking = false;
 	known->user.settled = true;
 	known->ask_at_ns = self->name ? INT64_MAX : collector->sample_ns + RETRY_MISS_NS;
-	if (self->name) {
-		text_drop(known->user.name);
-		known->user.name = text_hold(self->name);
-	}
+	if (self->name)
+		text_assign(&known->user.name, self->name);
 	unpublish(&collector->users);
 }
 

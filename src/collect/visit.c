@@ -64,7 +64,7 @@ static void follow_live_thread(struct collector *collector, struct watched *watc
 /* The row stays, with what was last known and whatever the CPU clock still tells. */
 static void keep_blocked(struct task *draft)
 {
-	draft->status[FROM_STAT] = draft->texts[TEXT_NAME] ? STATUS_STALE : STATUS_BLOCKED;
+	origin_block_stat(draft);
 	if (!draft->exact_cpu)
 		draft->status[FROM_CLOCK] = STATUS_BLOCKED;
 }

@@ -23,12 +23,6 @@
 /* As the time of a reading, this keeps it from ever going stale. */
 #define FOR_GOOD_NS INT64_MAX
 
-enum rank {
-	RANK_AGAIN,
-	RANK_FIRST,
-	RANK_FIRST_IN_SIGHT,
-};
-
 struct walk_job {
 	struct process_job base;
 	int64_t reserved_ns;
@@ -156,7 +150,7 @@ static void consider(struct collector *collector, struct watched *watched, struc
 {
 	const struct task *task = watched->task;
 	const int64_t age_ns = collector->sample_ns - watched->walked_ns;
-	struct walk_candidate candidate = { watched, RANK_AGAIN, age_ns };
+	struct walk_candidate candidate = { watched, WALK_AGAIN, age_ns };
 
 	if (!watched_can_take_job(watched, collector->sample))
 		return;
@@ -167,7 +161,7 @@ static void consider(struct collector *collector, struct watched *watched, struc
 	}
 	if (lacks_a_walk(watched)) {
 		/* PSS is at most RSS, so large ones first finds the top of the order soonest. */
-		candidate.rank = want.urgency >= URGENCY_MEMBER ? RANK_FIRST_IN_SIGHT : RANK_FIRST;
+		candidate.rank = want.urgency >= URGENCY_MEMBER ? WALK_FIRST_IN_SIGHT : WALK_FIRST;
 		candidate.need = task->fields[FIELD_RSS];
 	} else if (age_ns <= useful_age_ns(watched, want) ||
 		   !walk_is_allowed(watched->walked_ns, watched->walk_cost_ns,
@@ -215,7 +209,7 @@ void walks_dispatch(struct collector *collector)
 	ARRAY_SORT(&walks->candidates, compare_candidates);
 	for (size_t i = 0; i < walks->candidates.count; i++) {
 		const struct walk_candidate *next = &walks->candidates.items[i];
-		const bool is_first_in_sight = next->rank == RANK_FIRST_IN_SIGHT;
+		const bool is_first_in_sight = next->rank == WALK_FIRST_IN_SIGHT;
 
 		/* Those there at the start are few enough; newcomers never stop coming. */
 		if (is_first_in_sight && !next->watched->is_newcomer)
@@ -223,7 +217,7 @@ void walks_dispatch(struct collector *collector)
 		else if (walks->credit_ns > (is_first_in_sight ? -OVERDRAFT_NS : 0))
 			start_walk(collector, next->watched, false);
 		else
-			walks->waiting += next->rank != RANK_AGAIN;
+			walks->waiting += next->rank != WALK_AGAIN;
 	}
 }
 

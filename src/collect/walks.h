@@ -13,9 +13,15 @@
 struct collector;
 struct watched;
 
+enum walk_rank {
+	WALK_AGAIN,
+	WALK_FIRST,
+	WALK_FIRST_IN_SIGHT,
+};
+
 struct walk_candidate {
 	struct watched *watched;
-	int rank;
+	enum walk_rank rank;
 	int64_t need; /* orders those of one rank */
 };
 

@@ -73,8 +73,7 @@ bool demand_equal(const struct demand *a, const struct demand *b)
 	if (a->of_all != b->of_all || a->of_threads != b->of_threads || a->lists != b->lists ||
 	    a->delay_ns != b->delay_ns || !task_id_equal(a->detail, b->detail) ||
 	    a->detail_host != b->detail_host || a->events != b->events ||
-	    a->wants.count != b->wants.count || a->counted.count != b->counted.count ||
-	    a->counted_cpus.count != b->counted_cpus.count)
+	    a->wants.count != b->wants.count || a->counted.count != b->counted.count)
 		return false;
 	for (size_t i = 0; i < a->counted.count; i++)
 		if (counted_compare(&a->counted.items[i], &b->counted.items[i]) ||
@@ -82,8 +81,7 @@ bool demand_equal(const struct demand *a, const struct demand *b)
 			return false;
 	return profile_demand_equal(&a->profile, &b->profile) &&
 	       same_bytes(a->wants.items, b->wants.items, a->wants.count * sizeof(struct want)) &&
-	       same_bytes(a->counted_cpus.items, b->counted_cpus.items,
-			  a->counted_cpus.count * sizeof(int));
+	       int_array_equal(&a->counted_cpus, &b->counted_cpus);
 }
 
 static int compare_wants(const void *left, const void *right)

@@ -136,8 +136,8 @@ static void want_counters(struct needs *needs, const struct sight *sight, origin
 	needs->demand->events = event_list_hold(catalog_events(needs->query->catalog));
 	if (table->view->subject != SUBJECT_TASK && table->view->subject != SUBJECT_CPU)
 		return;
-	for (size_t i = 0; table->view->subject == SUBJECT_TASK && i < cpus->count; i++)
-		needs->failed |= !ARRAY_PUSH(&needs->demand->counted_cpus, cpus->items[i]);
+	if (table->view->subject == SUBJECT_TASK)
+		needs->failed |= !int_array_copy(&needs->demand->counted_cpus, cpus);
 	if (sight->selected && sight->selected_origins & ORIGIN(FROM_PERF))
 		count_row(needs, sight->selected, sight->selected->member_count);
 	if (listed & ORIGIN(FROM_PERF))

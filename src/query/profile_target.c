@@ -90,13 +90,12 @@ static bool aim_at_selection(const struct origin_table *origin, struct profile_d
 int origin_table_demand(const struct origin_table *origin, struct profile_demand *demand)
 {
 	const struct spec *spec = &origin->spec;
-	const int_array *cpus = &spec->selection.cpus;
 	bool is_well = spec->profile.target.has_row ? aim_at_row(origin, demand)
 						    : aim_at_selection(origin, demand);
 
 	demand->run = spec->profile.restarts + 1;
 	demand->is_cumulative = origin->query.audience == AUDIENCE_SCREEN;
-	for (size_t i = demand->cpus.count ? cpus->count : 0; i < cpus->count && is_well; i++)
-		is_well = ARRAY_PUSH(&demand->cpus, cpus->items[i]);
+	if (is_well && !demand->cpus.count)
+		is_well = int_array_copy(&demand->cpus, &spec->selection.cpus);
 	return is_well ? 0 : -ENOMEM;
 }

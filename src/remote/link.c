@@ -63,9 +63,7 @@ void link_free(struct link *link)
 
 static void set_state(struct link *link, enum host_state state, struct text *cause)
 {
-	text_hold(cause);
-	text_drop(link->host.cause);
-	link->host.cause = cause;
+	text_assign(&link->host.cause, cause);
 	link->host.state = state;
 	link->has_news = true;
 }

@@ -58,5 +58,9 @@ void *array_find(const void *key, const void *items, size_t count, size_t item_s
 size_t array_bisect(const void *key, const void *items, size_t count, size_t item_size,
 		    bool (*is_before)(const void *item, const void *key));
 
+/* False, with `to` as it was, when memory runs out. */
+bool int_array_copy(int_array *to, const int_array *from);
+bool int_array_equal(const int_array *a, const int_array *b);
+
 int array_compare_ints(const void *left, const void *right);
 int array_compare_doubles(const void *left, const void *right);

@@ -21,8 +21,7 @@ void file_close(int fd);
 int file_read(int dir_fd, const char *path, size_t limit, struct buffer *into);
 int file_read_open(int fd, size_t limit, struct buffer *into);
 
-/* The same for a file that the kernel hands over in one piece; it saves the read that finds the
- * end. */
+/* The same for a file that the kernel hands over whole: no second read looks for its end. */
 int file_read_record(int dir_fd, const char *path, size_t limit, struct buffer *into);
 /*
  * The same through a descriptor that stays open, or -1. One that fails is opened anew: in /proc it

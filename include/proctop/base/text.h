@@ -17,5 +17,7 @@ struct text *text_hold(struct text *text);
 void text_drop(struct text *text);
 const char *text_chars(const struct text *text);
 
+/* Makes *slot hold `text`, and lets go of what it held. Either may be NULL. */
+void text_assign(struct text **slot, struct text *text);
 /* Makes *slot say `raw`; allocates only where it said something else. */
 int text_update(struct text **slot, struct span raw);
