@@ -66,7 +66,7 @@ tests_collect_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
 tests_app_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
 tests_remote_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
 tests_ui_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation) \
-	-Wl,--wrap=terminal_key,--wrap=clock_now_ns,--wrap=pthread_create
+	-Wl,--wrap=keyboard_key,--wrap=clock_now_ns,--wrap=pthread_create
 
 # Tests measure these programs, so a sanitizer must not change their size or speed.
 stand_alone = $(stand_alone_sources:.c=)
@@ -382,8 +382,11 @@ sources = \
 	src/symbols/table.c \
 	src/symbols/vdso.c \
 	src/ui/acting.c \
+	src/ui/bands.c \
 	src/ui/builder.c \
+	src/ui/chore.c \
 	src/ui/cursor.c \
+	src/ui/details.c \
 	src/ui/dialog.c \
 	src/ui/dialog_draw.c \
 	src/ui/finding_list.c \
@@ -392,6 +395,7 @@ sources = \
 	src/ui/header.c \
 	src/ui/hosts.c \
 	src/ui/job_band.c \
+	src/ui/keyboard.c \
 	src/ui/keys.c \
 	src/ui/loop.c \
 	src/ui/narrowing.c \
@@ -620,12 +624,15 @@ headers = \
 	src/symbols/table.h \
 	src/ui/acting.h \
 	src/ui/builder.h \
+	src/ui/chore.h \
 	src/ui/cursor.h \
+	src/ui/details.h \
 	src/ui/dialog.h \
 	src/ui/finding_list.h \
 	src/ui/flame.h \
 	src/ui/grid.h \
 	src/ui/hosts.h \
+	src/ui/keyboard.h \
 	src/ui/narrowing.h \
 	src/ui/navigation.h \
 	src/ui/ordering.h \

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 
 #include "navigation.h"
 #include "state.h"
@@ -53,11 +52,10 @@ bool acting_is_allowed(const struct ui *ui)
 
 static const struct task *find_task(const struct ui *ui, struct task_id id)
 {
-	const struct task *task = task_list_find(ui->query->frame.now->processes, id.pid, 0);
+	const struct task_list *processes = ui->query->frame.now->processes;
+	const struct task *process = task_list_find(processes, id.pid, 0);
 
-	if (task && id.tid)
-		task = task_list_find(task->threads, id.pid, id.tid);
-	return task && task_id_equal(task->id, id) ? task : NULL;
+	return task_list_find_id(process && id.tid ? process->threads : processes, id);
 }
 
 void acting_prune_tags(struct ui *ui)

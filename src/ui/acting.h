@@ -1,5 +1,4 @@
-/* Keys that act on processes. The targets are fixed when the key is pressed, and always confirmed.
- */
+/* Keys that act on processes. The targets are fixed at the key press, and always confirmed. */
 #pragma once
 
 #include <stdbool.h>

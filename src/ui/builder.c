@@ -1,10 +1,10 @@
 #include "builder.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "proctop/base/thread.h"
 #include "state.h"
 
 enum {
@@ -46,8 +46,7 @@ struct builder {
 	bool follows_break;
 	bool has_lost_break; /* with a snapshot for which there was no room */
 
-	/* While there is a job, its thread has these, the spare, and the demand of the one shown.
-	 */
+	/* A job's thread has these, the spare, and the demand of the one shown. */
 	struct job *job;
 	struct memo_plan plan;
 	struct sight sight;
@@ -69,10 +68,10 @@ void builder_free(struct builder *builder)
 {
 	if (!builder)
 		return;
-	while (builder->job && !errand_is_done(&builder->job->errand))
-		poll(&(struct pollfd){ .fd = builder_busy_fd(builder), .events = POLLIN }, 1, -1);
-	if (builder->job)
+	if (builder->job) {
+		errand_join(&builder->job->errand);
 		errand_drop(&builder->job->errand);
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(builder->twins); i++) {
 		forget(&builder->twins[i].unseen);
 		free(builder->twins[i].unseen.items);

@@ -107,3 +107,10 @@ void cursor_scroll(struct cursor *cursor, const row_array *rows, long step)
 	cursor->top = MIN(stepped(cursor->top, step), last_top(cursor));
 	cursor_select(cursor, rows, stepped(from, step));
 }
+
+void cursor_rewind(struct cursor *cursor)
+{
+	if (!cursor->is_pinned)
+		*cursor = (struct cursor){ 0 };
+	cursor->top = 0;
+}

@@ -31,6 +31,9 @@ void cursor_move(struct cursor *cursor, const row_array *rows, long step);
 /* Moves the page, and the selection with it. */
 void cursor_scroll(struct cursor *cursor, const row_array *rows, long step);
 
+/* For a new order: back to the first page, with the row that the user has chosen, if any. */
+void cursor_rewind(struct cursor *cursor);
+
 size_t cursor_lines(const struct cursor *cursor);
 /* The row on a line of the page. */
 size_t cursor_row_on(const struct cursor *cursor, size_t line);

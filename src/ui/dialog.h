@@ -82,6 +82,7 @@ void dialog_click(struct ui *ui, int y);
 void dialog_draw(struct ui *ui);
 /* Clears the lines from `y` down to the question, under a title. Returns the room. */
 int dialog_draw_frame(struct ui *ui, int y);
+void dialog_scroll_to_selected(struct dialog *dialog, size_t rows);
 /* Says on the frame which of `count` lines are in sight, unless all are. */
 void dialog_draw_more(const struct ui *ui, size_t count);
 void dialog_free(struct dialog *dialog);

@@ -69,12 +69,17 @@ int dialog_draw_frame(struct ui *ui, int y)
 
 	for (int line = y; line < LINES - 1; line++)
 		clear_line(line);
-	paint(&pen, STYLE_FAINT, pen_symbol(&pen, "─", "-"));
+	paint_rule(&pen, 1);
 	paintf(&pen, STYLE_ACCENT, " %s ", ui->dialog.title);
-	paint_repeat(&pen, STYLE_FAINT, pen_symbol(&pen, "─", "-"), pen_room(&pen));
+	paint_rule(&pen, pen_room(&pen));
 	ui->dialog.first_y = y + 1;
 	ui->dialog.rows = MAX(LINES - 2 - y, 0);
 	return ui->dialog.rows;
+}
+
+void dialog_scroll_to_selected(struct dialog *dialog, size_t rows)
+{
+	dialog->top = CLAMP(dialog->top, MAX(dialog->selected + 1, rows) - rows, dialog->selected);
 }
 
 void dialog_draw_more(const struct ui *ui, size_t count)
@@ -121,7 +126,7 @@ static void draw_menu(struct ui *ui)
 		(size_t)dialog_draw_frame(ui, MAX(LINES - 2 - (int)dialog->entries.count, highest));
 	const int note_x = note_column(dialog);
 
-	dialog->top = CLAMP(dialog->top, MAX(dialog->selected + 1, rows) - rows, dialog->selected);
+	dialog_scroll_to_selected(dialog, rows);
 	for (size_t line = 0; line < rows && dialog->top + line < dialog->entries.count; line++) {
 		struct pen pen = screen_pen(ui, dialog->first_y + (int)line);
 

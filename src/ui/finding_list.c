@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "hosts.h"
 #include "navigation.h"
 #include "proctop/base/clock.h"
 #include "state.h"
@@ -73,11 +72,11 @@ static void draw_detail(const struct ui *ui, const struct finding *finding, int 
 	const int64_t age_ns = ui->query->frame.now->wall_ns - finding->since_wall_ns;
 	struct pen rule = screen_pen(ui, y);
 
-	paint(&rule, STYLE_FAINT, pen_symbol(&rule, "─", "-"));
+	paint_rule(&rule, 1);
 	paintf(&rule, STYLE_STRONG, " %s", finding_kind_name(finding->kind));
 	paintf(&rule, STYLE_FAINT, ", first seen %s ago ",
 	       units_duration((double)MAX(age_ns / NS_PER_S, 1)).text);
-	paint_repeat(&rule, STYLE_FAINT, pen_symbol(&rule, "─", "-"), pen_room(&rule));
+	paint_rule(&rule, pen_room(&rule));
 	for (struct span rest = span_of(finding->text); rest.length && ++y < LINES - 1;) {
 		struct pen pen = screen_pen(ui, y);
 
@@ -98,7 +97,7 @@ static void draw_list(struct ui *ui)
 
 	dialog->rows = (int)rows;
 	dialog->top = MIN(dialog->top, MAX(findings->count, rows) - rows);
-	dialog->top = CLAMP(dialog->top, MAX(dialog->selected + 1, rows) - rows, dialog->selected);
+	dialog_scroll_to_selected(dialog, rows);
 	for (size_t line = 0; line < rows && dialog->top + line < findings->count; line++) {
 		const struct finding *finding = &findings->items[dialog->top + line];
 		struct pen pen = screen_pen(ui, dialog->first_y + (int)line);

@@ -284,11 +284,8 @@ static void draw_text(struct grid *grid, size_t place, const struct grid_line *l
 		paint_tail(pen, cell_style(column, cell, line), text);
 		return;
 	}
-	if (place == wide_place(grid)) {
-		const size_t skipped = utf8_fit(text, grid->text_scroll, charset).length;
-
-		text = (struct span){ text.at + skipped, text.length - skipped };
-	}
+	if (place == wide_place(grid))
+		text = span_after(text, utf8_fit(text, grid->text_scroll, charset).length);
 	paint_cut(pen, cell_style(column, cell, line), text);
 	if (cell->text && cell->value.status == STATUS_BLOCKED)
 		paint(pen, STYLE_WARNING, " (stuck)");

@@ -8,7 +8,6 @@
 #include "state.h"
 
 enum {
-	LEAST_CELLS_PER_BAR = 6,
 	EACH_CPU_CELLS = 26,
 	WIDEST_METER = 64,
 	LABEL_CELLS = 15,

@@ -4,10 +4,6 @@
 
 #include "navigation.h"
 
-enum {
-	LEAST_CELLS_PER_BAR = 6
-};
-
 bool hosts_are_several(const struct ui *ui)
 {
 	return ui->query->frame.now && ui->query->frame.now->hosts;

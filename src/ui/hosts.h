@@ -4,7 +4,7 @@
 #include "state.h"
 
 bool hosts_are_several(const struct ui *ui);
-/* The one node that the screen is about; NULL where it is about several, or has no sample. */
+/* The one node that the screen is about; NULL where it is about several, or none yet. */
 const struct query_node *hosts_focus(const struct ui *ui);
 
 /* "16 nodes, 1 down". */

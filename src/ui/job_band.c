@@ -138,7 +138,7 @@ static void draw_rule(const struct ui *ui, const struct row *row)
 	const struct frame *node = row->members[0].frame;
 	struct pen pen = screen_pen(ui, ui->bands.job.y);
 
-	paint(&pen, STYLE_FAINT, pen_symbol(&pen, "─", "-"));
+	paint_rule(&pen, 1);
 	paint(&pen, STYLE_STRONG, " Threads on CPUs ");
 	if (node)
 		paintf(&pen, STYLE_PLAIN, "of %s ", text_chars(node->host->name));
@@ -150,7 +150,7 @@ static void draw_rule(const struct ui *ui, const struct row *row)
 	else
 		paintf(&pen, STYLE_FAINT, " %s ",
 		       value_label(value_missing(map->status), UNIT_COUNT, ui->spec).text);
-	paint_repeat(&pen, STYLE_FAINT, pen_symbol(&pen, "─", "-"), pen_room(&pen));
+	paint_rule(&pen, pen_room(&pen));
 }
 
 static void draw_figures(const struct ui *ui, const struct row *row)

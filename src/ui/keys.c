@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "acting.h"
+#include "details.h"
 #include "finding_list.h"
 #include "hosts.h"
 #include "narrowing.h"
@@ -39,6 +40,8 @@ static void redraw(struct ui *ui, int unused)
 	clearok(curscr, TRUE);
 }
 
+static void show_help(struct ui *ui, int unused);
+
 /* clang-format off */
 static const struct binding bindings[] = {
 	{ { KEY(KEY_UP) }, navigate_rows, -1, .names = "Up Down", "Move the selection; so does the mouse" },
@@ -53,7 +56,7 @@ static const struct binding bindings[] = {
 	  "Into the row: its members, threads, mappings or files" },
 	{ { KEY_ESCAPE, KEY(KEY_BACKSPACE) }, navigate_back, 0, .names = "Esc Backspace",
 	  "Back; then clear the tags, the filter, the selection" },
-	{ { 'a' }, navigate_show_details, 0, .names = "a", "All that is known of the row" },
+	{ { 'a' }, details_open, 0, .names = "a", "All that is known of the row" },
 	{ { '!' }, finding_list_open, 0, .names = "!", "The findings; Enter goes to the row of one" },
 	{ { '\t' }, navigate_views, 1, .names = "Tab Shift-Tab", "Next or previous view" },
 	{ { KEY(KEY_BTAB) }, navigate_views, .argument = -1 },
@@ -103,7 +106,7 @@ static const struct binding bindings[] = {
 	{ { 'b' }, travel_ask_time, 0, "b", "Go to a time; or click on the timeline", NULL, travel_is_possible },
 	{ { 'W' }, settings_save, 0, .names = "W", "Save the settings" },
 	{ { CONTROL('L') }, redraw, 0, .names = "Ctrl-L", "Draw the screen anew" },
-	{ { F(1), 'h', '?' }, keys_show_help, 0, .names = "h ? F1", "This help", "Help" },
+	{ { F(1), 'h', '?' }, show_help, 0, .names = "h ? F1", "This help", "Help" },
 	{ { F(10), 'q' }, quit, 0, .names = "q F10", "Quit", "Quit" },
 };
 /* clang-format on */
@@ -177,7 +180,7 @@ static void describe(const struct binding *binding, struct buffer *page)
 	buffer_printf(page, "%s\t%s\n", binding->names, binding->help);
 }
 
-void keys_show_help(struct ui *ui, int unused)
+static void show_help(struct ui *ui, int unused)
 {
 	static const struct dialog_ops help = { .kind = DIALOG_PAGE,
 						.hint = "Arrows scroll; any other key goes back" };
@@ -194,6 +197,16 @@ void keys_show_help(struct ui *ui, int unused)
 		      "\nWhat the marks mean\n%s\tNot read yet; a rate needs two readings\n%s",
 		      value_label(value_missing(STATUS_PENDING), UNIT_COUNT, ui->spec).text,
 		      legend);
+}
+
+void keys_draw_key(struct ui *ui, struct pen *pen, int key, const char *name, const char *word)
+{
+	const int left = pen->x;
+
+	paintf(pen, STYLE_ACCENT, "%s ", name);
+	paint(pen, STYLE_PLAIN, word);
+	screen_add_hotspot(ui, pen, left, keys_handle, key);
+	paint_blank(pen, word[0] ? 2 : 0);
 }
 
 static void draw_time_keys(struct ui *ui, struct pen *pen)
@@ -214,16 +227,10 @@ static void draw_time_keys(struct ui *ui, struct pen *pen)
 	const bool offers_now = travel_is_in_live_past(ui) && !ui->depth;
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys) - !offers_now; i++) {
-		const struct binding *binding = binding_for(keys[i].key);
-		const int left = pen->x;
-
 		if (keys[i].key != ']' && keys[i].key != '}' &&
 		    pen_room(pen) < (int)strlen("{ } Minute  F10 Quit"))
 			return;
-		paintf(pen, STYLE_ACCENT, "%s ", keys[i].name);
-		paint(pen, STYLE_PLAIN, keys[i].word);
-		screen_add_hotspot(ui, pen, left, binding->act, binding->argument);
-		paint_blank(pen, keys[i].word[0] ? 2 : 0);
+		keys_draw_key(ui, pen, keys[i].key, keys[i].name, keys[i].word);
 	}
 }
 
@@ -237,7 +244,7 @@ void keys_draw_bar(struct ui *ui, struct pen *pen)
 		profile_draw_keys(ui, pen);
 	for (int number = 1; number <= 10; number++) {
 		const struct binding *binding = binding_for(F(number));
-		const int left = pen->x;
+		char name[8];
 		/* Where all do not fit, the way out is the last to go. */
 		const int reserved = number < 10 ? (int)strlen("F10 Quit") : -3;
 
@@ -246,9 +253,7 @@ void keys_draw_bar(struct ui *ui, struct pen *pen)
 		    (profiling_is_shown(ui) && (number == 4 || number == 5 || number == 9)) ||
 		    (int)strlen(binding->bar) + 5 + reserved > pen_room(pen))
 			continue;
-		paintf(pen, STYLE_ACCENT, "F%d ", number);
-		paint(pen, STYLE_PLAIN, binding->bar);
-		screen_add_hotspot(ui, pen, left, binding->act, binding->argument);
-		paint_blank(pen, 2);
+		keys_draw_key(ui, pen, F(number), string_printf(name, sizeof name, "F%d", number),
+			      binding->bar);
 	}
 }

@@ -14,8 +14,6 @@
 #define FIRST_INTERVAL_NS (300 * NS_PER_MS)
 /* Rows that have just come into sight are read within moments: draw them once, complete. */
 #define SETTLE_NS (40 * NS_PER_MS)
-/* So that saving or a signal, asked for just before quitting, is not lost. */
-#define LAST_CHORE_MS 250
 
 enum watched_fd {
 	WATCH_KEYS,
@@ -44,7 +42,8 @@ const struct row *ui_selected(const struct ui *ui)
 		       : NULL;
 }
 
-void ui_refresh_table(struct ui *ui)
+/* Brings the table and the cursor up to date, if something has changed. */
+static void refresh_table(struct ui *ui)
 {
 	if (ui->builder)
 		builder_refresh(ui);
@@ -54,44 +53,6 @@ void ui_refresh_table(struct ui *ui)
 	screen_arrange(ui);
 	finding_list_arrive(ui);
 	dialog_update(ui);
-}
-
-static void free_chore(struct errand *errand)
-{
-	free(CONTAINER_OF(errand, struct chore, errand));
-}
-
-struct chore *chore_new(struct ui *ui, size_t size)
-{
-	struct chore *chore = ui->chore ? NULL : calloc(1, size);
-
-	if (chore)
-		chore->errand.destroy = free_chore;
-	else
-		screen_say(ui, STYLE_BAD,
-			   ui->chore ? "Still busy with the last request." : "Out of memory.");
-	return chore;
-}
-
-void chore_start(struct ui *ui, struct chore *chore)
-{
-	const int result = errand_start(&chore->errand);
-
-	if (result < 0)
-		screen_say(ui, STYLE_BAD, "Cannot start a thread: %s.", error_name(result));
-	else
-		ui->chore = chore;
-}
-
-static void finish_chore(struct ui *ui)
-{
-	struct chore *chore = ui->chore;
-
-	if (!chore || !errand_is_done(&chore->errand))
-		return;
-	ui->chore = NULL;
-	chore->finish(chore, ui);
-	errand_drop(&chore->errand);
 }
 
 /* Returns whether the source has been asked for something new. */
@@ -138,7 +99,7 @@ static void conclude_snapshot(struct loop *loop, int result)
 	else if (result != -ENODATA)
 		screen_say(ui, STYLE_BAD, "This refresh is lost: %s.", error_name(result));
 	ui->needs_query |= !ui->builder;
-	ui_refresh_table(ui);
+	refresh_table(ui);
 	travel_conclude(ui, result);
 	draw_soon(loop, state_needs(ui) && result > 0 && !ui->query->frame.is_past ? SETTLE_NS : 0);
 }
@@ -152,7 +113,7 @@ static void take_snapshot(struct loop *loop)
 	if (result == -EAGAIN && ui->source->is_recorded) /* the timeline has grown */
 		draw_soon(loop, 0);
 	if (result == -EINPROGRESS)
-		ui_refresh_table(ui);
+		refresh_table(ui);
 	else if (result != -EAGAIN)
 		conclude_snapshot(loop, result);
 }
@@ -167,7 +128,7 @@ static void take_built(struct loop *loop)
 		conclude_snapshot(loop, result);
 		return;
 	}
-	ui_refresh_table(ui);
+	refresh_table(ui);
 	state_needs(ui);
 	if (ui->query != shown)
 		draw_soon(loop, 0);
@@ -178,9 +139,9 @@ static void take_keys(struct loop *loop)
 	struct ui *ui = &loop->ui;
 
 	/* Each key acts on the table that the one before it has made. */
-	for (int key; !ui->is_done && (key = terminal_key());) {
+	for (int key; !ui->is_done && (key = keyboard_key());) {
 		keys_handle(ui, key);
-		ui_refresh_table(ui);
+		refresh_table(ui);
 	}
 }
 
@@ -238,8 +199,8 @@ static void handle_user(struct loop *loop, const struct pollfd *fds)
 		ui->is_done = true;
 		return;
 	}
-	finish_chore(ui);
-	ui_refresh_table(ui);
+	chore_finish(ui);
+	refresh_table(ui);
 	if (fds[WATCH_KEYS].revents)
 		take_keys(loop);
 	state_needs(ui);
@@ -286,7 +247,7 @@ static void run(struct loop *loop)
 	ui->is_paused = ui->options->starts_paused;
 	if (ui->options->notice[0])
 		screen_say(ui, STYLE_WARNING, "%s", ui->options->notice);
-	ui_refresh_table(ui);
+	refresh_table(ui);
 	state_needs(ui);
 	draw_soon(loop, FIRST_INTERVAL_NS);
 	for (keep_pace(loop); !ui->is_done; keep_pace(loop)) {
@@ -300,11 +261,7 @@ static void run(struct loop *loop)
 
 static void release(struct ui *ui)
 {
-	if (ui->chore) {
-		poll(&(struct pollfd){ .fd = ui->chore->errand.done_fd, .events = POLLIN }, 1,
-		     LAST_CHORE_MS);
-		errand_drop(&ui->chore->errand);
-	}
+	chore_leave(ui);
 	builder_free(ui->builder);
 	grid_free(&ui->grid);
 	grid_free(&ui->device_grid);

@@ -11,8 +11,7 @@ static bool row_matches(const struct row *row, const char *text)
 	const struct task *task = row_task(row);
 	uint64_t id;
 
-	if (task && span_to_u64(span_of(text), &id) &&
-	    id == (uint64_t)(task->id.tid ? task->id.tid : task->id.pid))
+	if (task && span_to_u64(span_of(text), &id) && id == (uint64_t)task_id_number(task->id))
 		return true;
 	return row_mentions(row, text);
 }
@@ -176,9 +175,7 @@ static void set_grouping(struct ui *ui, enum grouping grouping)
 {
 	navigate_to_top(ui);
 	ui->spec->grouping = grouping;
-	if (!ui->cursor.is_pinned)
-		ui->cursor = (struct cursor){ 0 };
-	ui->cursor.top = 0;
+	cursor_rewind(&ui->cursor);
 	ui->needs_query = true;
 }
 
@@ -195,8 +192,7 @@ void narrow_pick_grouping(struct ui *ui, int unused)
 		.hint = "Enter groups  type to find  Esc cancels",
 		.accept = accept_grouping,
 	};
-	const enum subject subject =
-		view_of(ui->depth ? ui->levels[0].view : ui->spec->view)->subject;
+	const enum subject subject = view_of(navigate_top_view(ui))->subject;
 
 	(void)unused;
 	dialog_open(ui, &groupings, "Group by");

@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 
+#include "details.h"
 #include "hosts.h"
 #include "state.h"
 
@@ -92,10 +93,9 @@ void navigate_to_view(struct ui *ui, int view)
 	if (!profiling_leave_view(ui))
 		return;
 	navigate_to_top(ui);
-	if (view_of(ui->spec->view)->subject != view_of((enum view_id)view)->subject ||
-	    !ui->cursor.is_pinned)
-		ui->cursor = (struct cursor){ 0 };
-	ui->cursor.top = 0;
+	if (view_of(ui->spec->view)->subject != view_of((enum view_id)view)->subject)
+		ui->cursor.is_pinned = false;
+	cursor_rewind(&ui->cursor);
 	if (ui->spec->view != (enum view_id)view)
 		ui->previous_view = ui->spec->view;
 	ui->spec->view = (enum view_id)view;
@@ -109,6 +109,11 @@ void navigate_toggle_view(struct ui *ui, int view)
 	const bool is_showing = !ui->depth && ui->spec->view == (enum view_id)view;
 
 	navigate_to_view(ui, is_showing ? (int)ui->previous_view : view);
+}
+
+enum view_id navigate_top_view(const struct ui *ui)
+{
+	return ui->depth ? ui->levels[0].view : ui->spec->view;
 }
 
 bool navigate_has_tab(const struct ui *ui, enum view_id view)
@@ -155,51 +160,6 @@ void navigate_to_devices(struct ui *ui, int unused)
 		enter_level(ui, NULL, VIEW_DEVICES, ui->spec->scope);
 }
 
-static void list_details(struct ui *ui)
-{
-	const struct row *row = ui_selected(ui);
-	struct buffer *page = &ui->dialog.page;
-	const struct column *column;
-
-	buffer_clear(page);
-	if (!row || !row_id_equal(row_id_of(row), ui->dialog.targets.items[0])) {
-		buffer_add(page, ui->query->table.status == STATUS_PENDING ? "Reading...\n"
-									   : "It has ended.\n");
-		return;
-	}
-	for (size_t i = 0;
-	     (column = catalog_column(ui->query->catalog, ui->query->table.view->subject, i));
-	     i++) {
-		const struct cell cell = cell_of(ui->query, column, row);
-		const struct label label =
-			value_label_with_unit(cell.value, column->unit, ui->spec);
-
-		if (cell.value.status != STATUS_NONE &&
-		    !(column->origins & ORIGIN(FROM_PERF) && !value_is_known(cell.value)))
-			buffer_printf(page, "%s\t%s\n", column->name,
-				      cell.text ? cell.text : label.text);
-	}
-}
-
-void navigate_show_details(struct ui *ui, int unused)
-{
-	static const struct dialog_ops details = {
-		.kind = DIALOG_PAGE,
-		.hint = "Arrows scroll; any other key goes back",
-		.of_selected = ~ORIGIN(FROM_THREADS),
-		.update = list_details,
-	};
-	const struct row *row = ui_selected(ui);
-	char title[128];
-
-	(void)unused;
-	ui->dialog.targets.count = 0;
-	if (!row || !screen_had_memory(ui, ARRAY_PUSH(&ui->dialog.targets, row_id_of(row))))
-		return;
-	ui->cursor.is_pinned = true;
-	dialog_open(ui, &details, "%s", row_title(row, title, sizeof title));
-}
-
 void navigate_into(struct ui *ui, int unused)
 {
 	const struct row *row = ui_selected(ui);
@@ -221,7 +181,7 @@ void navigate_into(struct ui *ui, int unused)
 					      .task = row->members[0].process->id,
 					      .host_id = member_host_id(row->members) } });
 	else
-		navigate_show_details(ui, unused);
+		details_open(ui, unused);
 }
 
 /* Undoes one thing at a time, the most recent kind first. */

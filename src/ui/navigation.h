@@ -21,6 +21,7 @@ void navigate_into(struct ui *ui, int unused);
 void navigate_back(struct ui *ui, int unused);
 /* Out of whatever was entered. */
 void navigate_to_top(struct ui *ui);
-void navigate_show_details(struct ui *ui, int unused);
 
+/* The one from which the present rows were entered, or else the present one. */
+enum view_id navigate_top_view(const struct ui *ui);
 bool navigate_has_tab(const struct ui *ui, enum view_id view);

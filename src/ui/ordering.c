@@ -23,9 +23,7 @@ static void sort_by(struct ui *ui, const char *prefix, const struct column *colu
 {
 	string_printf(layout_of(ui)->sort, sizeof layout_of(ui)->sort, "%s%s", prefix,
 		      column->name);
-	if (!ui->cursor.is_pinned)
-		ui->cursor = (struct cursor){ 0 };
-	ui->cursor.top = 0;
+	cursor_rewind(&ui->cursor);
 	ui->needs_query = true;
 }
 

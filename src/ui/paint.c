@@ -173,6 +173,11 @@ void paint_blank(struct pen *pen, int cells)
 		paint_repeat(&blank, STYLE_PLAIN, " ", cells);
 }
 
+void paint_rule(struct pen *pen, int cells)
+{
+	paint_repeat(pen, STYLE_FAINT, pen_symbol(pen, "─", "-"), cells);
+}
+
 void paint_bar(struct pen *pen, enum style style, double solid, double shaded, int cells)
 {
 	const int least = solid > 0.005;

@@ -62,6 +62,13 @@ void paint_block(struct pen *pen, enum style style, struct span text);
 void paint_right(struct pen *pen, enum style style, const char *text, int cells);
 void paint_repeat(struct pen *pen, enum style style, const char *symbol, int count);
 void paint_blank(struct pen *pen, int cells);
+/* A faint horizontal line. */
+void paint_rule(struct pen *pen, int cells);
+
+enum {
+	/* In a strip of CPUs or nodes; with fewer, each gets a level. */
+	LEAST_CELLS_PER_BAR = 6
+};
 
 /* Shares of 0 to 1: a solid part, then a shaded one, on a faint track. */
 void paint_bar(struct pen *pen, enum style style, double solid, double shaded, int cells);

@@ -355,7 +355,7 @@ static void draw_rule(struct pen pen, enum style style, const char *words)
 		pen.right++;
 		paint_blank(&pen, 1);
 	}
-	paint_repeat(&pen, STYLE_FAINT, pen_symbol(&pen, "─", "-"), pen_room(&pen));
+	paint_rule(&pen, pen_room(&pen));
 }
 
 void panes_draw(const struct ui *ui)

@@ -112,14 +112,9 @@ void profile_draw_keys(struct ui *ui, struct pen *pen)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		const int left = pen->x;
-
 		if ((size_t)pen_room(pen) <
 		    strlen(keys[i].name) + strlen(keys[i].word) + strlen("   F10 Quit"))
 			return;
-		paintf(pen, STYLE_ACCENT, "%s ", keys[i].name);
-		paint(pen, STYLE_PLAIN, keys[i].word);
-		screen_add_hotspot(ui, pen, left, keys_handle, keys[i].key);
-		paint_blank(pen, 2);
+		keys_draw_key(ui, pen, keys[i].key, keys[i].name, keys[i].word);
 	}
 }

@@ -1,22 +1,12 @@
-/* Divides the terminal among the parts, and draws them. */
+/* Draws a frame: the table, the footer, and each other part in its band. */
 #include <stdarg.h>
 #include <string.h>
 
 #include "finding_list.h"
-#include "navigation.h"
 #include "proctop/base/clock.h"
 #include "state.h"
 
 #define MESSAGE_NS (5 * NS_PER_S)
-
-enum {
-	HEADER_ROWS = 4,
-	LEAST_TABLE_ROWS = 3,
-	LEAST_HEIGHT_FOR_PANES = 20,
-	LEAST_WIDTH_FOR_PANES = 60,
-	LEAST_HEIGHT_FOR_CROWDED_PANES = 36,
-	FEW_JOB_ROWS = 5,
-};
 
 struct pen screen_pen(const struct ui *ui, int y)
 {
@@ -59,7 +49,7 @@ char *row_title(const struct row *row, char *out, size_t size)
 	const struct task *task = row_task(row);
 
 	if (task)
-		return string_printf(out, size, "%d %s", task->id.tid ? task->id.tid : task->id.pid,
+		return string_printf(out, size, "%d %s", task_id_number(task->id),
 				     text_chars(task->texts[TEXT_NAME]));
 	if (row_is_of_job(row) && value_is_known(row->label))
 		return string_printf(out, size, "%s %s", row->label_column->name,
@@ -70,69 +60,6 @@ char *row_title(const struct row *row, char *out, size_t size)
 		return string_printf(out, size, "%s", text_chars(row->members[0].item->name));
 	return string_printf(out, size, "%s",
 			     row->label.text ? row->label.text : total_label(row).text);
-}
-
-/* Gives a part its rows if that many are left, or else none. */
-static void allot(struct band *band, int wanted, int *left)
-{
-	band->rows = wanted <= *left ? wanted : 0;
-	*left -= band->rows;
-}
-
-static int pane_rows(const struct ui *ui, int height)
-{
-	/* A few jobs leave room for both their map and the panes. */
-	const bool is_crowded =
-		ui->spec->view == VIEW_IO ||
-		(ui->spec->view == VIEW_JOBS && ui->query->table.rows.count > FEW_JOB_ROWS);
-
-	if (!ui->spec->shows_panes || !panes_apply(ui) || ui->bands.width < LEAST_WIDTH_FOR_PANES ||
-	    height < (is_crowded ? LEAST_HEIGHT_FOR_CROWDED_PANES : LEAST_HEIGHT_FOR_PANES))
-		return 0;
-	return 2 + CLAMP(height / 6, 4, 8);
-}
-
-/* In the order of importance. */
-static void allot_rows(struct ui *ui, int height)
-{
-	const struct query *query = ui->query;
-	struct bands *bands = &ui->bands;
-	const int device_rows = (int)MIN(query->devices.rows.count, (size_t)height / 5);
-	int left = height;
-
-	allot(&bands->table, 1, &left);
-	allot(&bands->footer, 1, &left);
-	allot(&bands->titles, 1, &left);
-	bands->table.rows += MIN(left, LEAST_TABLE_ROWS - 1);
-	left -= MIN(left, LEAST_TABLE_ROWS - 1);
-	allot(&bands->caption, profiling_is_shown(ui), &left);
-	allot(&bands->header, profiling_is_of_file(ui) ? 0 : MIN(left / 2, HEADER_ROWS), &left);
-	allot(&bands->tabs, !profiling_is_of_file(ui), &left);
-	allot(&bands->finding, query->findings.count > 0, &left);
-	allot(&bands->limits, bands->header.rows && container_recital(query).count, &left);
-	allot(&bands->timeline, timeline_rows(ui), &left);
-	allot(&bands->note, ui->notes.count > 0, &left);
-	allot(&bands->totals, (int)MIN(query->table.totals.count, (size_t)height / 4), &left);
-	allot(&bands->devices, device_rows ? device_rows + 2 : 0, &left);
-	allot(&bands->each_cpu, header_each_cpu_rows(ui, bands->width, left / 2), &left);
-	allot(&bands->job, job_band_rows(ui, height), &left);
-	allot(&bands->panes, pane_rows(ui, height), &left);
-	bands->table.rows += left;
-}
-
-static void stack_bands(struct bands *bands)
-{
-	struct band *const order[] = { &bands->header,	&bands->limits,	  &bands->each_cpu,
-				       &bands->finding, &bands->tabs,	  &bands->caption,
-				       &bands->titles,	&bands->table,	  &bands->totals,
-				       &bands->note,	&bands->devices,  &bands->job,
-				       &bands->panes,	&bands->timeline, &bands->footer };
-	int y = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
-		order[i]->y = y;
-		y += order[i]->rows;
-	}
 }
 
 /* They sum every listed task, so only those of the columns in sight are worked out. */
@@ -175,10 +102,8 @@ void screen_arrange(struct ui *ui)
 {
 	const struct snapshot *now = ui->query->frame.now;
 
-	ui->bands.width = ui->options->width ? MIN(ui->options->width, COLS) : COLS;
 	notes_collect(ui->query, ui->cursor.top, (size_t)LINES, &ui->notes);
-	allot_rows(ui, MAX(LINES, 1));
-	stack_bands(&ui->bands);
+	bands_arrange(ui);
 	cursor_follow(&ui->cursor, &ui->query->table.rows, ui->options->row_limit,
 		      (size_t)ui->bands.table.rows, now ? now->sample : 0);
 	/* Cells can only widen the columns, so this shows all that the next frame will. */
@@ -250,11 +175,11 @@ static void draw_devices(struct ui *ui)
 	struct pen rule = screen_pen(ui, band.y);
 	const size_t hidden = ui->query->devices.rows.count - (size_t)(band.rows - 2);
 
-	paint(&rule, STYLE_FAINT, pen_symbol(&rule, "─", "-"));
+	paint_rule(&rule, 1);
 	paint(&rule, STYLE_STRONG, " The node's devices ");
 	if (hidden)
 		paintf(&rule, STYLE_FAINT, "(%zu more: D) ", hidden);
-	paint_repeat(&rule, STYLE_FAINT, pen_symbol(&rule, "─", "-"), pen_room(&rule));
+	paint_rule(&rule, pen_room(&rule));
 	grid_draw_titles(&ui->device_grid, screen_pen(ui, band.y + 1), NULL);
 	for (int line = 0; line < band.rows - 2; line++)
 		grid_draw_line(&ui->device_grid, (size_t)line, screen_pen(ui, band.y + 2 + line),

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "navigation.h"
 #include "proctop/base/clock.h"
 #include "state.h"
 
@@ -103,8 +104,7 @@ void settings_save(struct ui *ui, int unused)
 	(void)unused;
 	if (!self)
 		return;
-	if (ui->depth)
-		self->spec.view = ui->levels[0].view;
+	self->spec.view = navigate_top_view(ui);
 	chore_start(ui, &self->chore);
 }
 

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "builder.h"
+#include "chore.h"
 #include "cursor.h"
 #include "dialog.h"
 #include "grid.h"
+#include "keyboard.h"
 #include "paint.h"
-#include "proctop/base/thread.h"
 #include "proctop/query/history.h"
 #include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
@@ -40,12 +41,6 @@ struct level {
 	struct scope scope;
 	struct cursor cursor;
 	char name[128]; /* of the row that was entered */
-};
-
-/* Something slow that the user has asked for. Embed it first in its own data. */
-struct chore {
-	struct errand errand;
-	void (*finish)(struct chore *chore, struct ui *ui);
 };
 
 struct ui {
@@ -88,6 +83,9 @@ struct ui {
 	bool needs_query; /* the spec or the snapshot has changed */
 	bool is_done;
 };
+
+/* bands.c */
+void bands_arrange(struct ui *ui);
 
 /* screen.c */
 void screen_arrange(struct ui *ui);
@@ -134,12 +132,8 @@ bool timeline_click(struct ui *ui, int y, int x);
 /* keys.c */
 void keys_handle(struct ui *ui, int key);
 void keys_draw_bar(struct ui *ui, struct pen *pen);
-void keys_show_help(struct ui *ui, int unused);
+/* One key of the bar. A click on it presses the key. */
+void keys_draw_key(struct ui *ui, struct pen *pen, int key, const char *name, const char *word);
 
 /* loop.c */
-/* Brings the table and the cursor up to date, if something has changed. */
-void ui_refresh_table(struct ui *ui);
 const struct row *ui_selected(const struct ui *ui);
-/* Allocates `size` zeroed bytes; NULL, with a message, if that fails or another is under way. */
-struct chore *chore_new(struct ui *ui, size_t size);
-void chore_start(struct ui *ui, struct chore *chore);

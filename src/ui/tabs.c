@@ -33,8 +33,7 @@ static void draw_trail(struct ui *ui, struct pen *pen)
 	const char *step = pen_symbol(pen, " › ", " > ");
 	const struct view *view = view_of(ui->spec->view);
 
-	paintf(pen, STYLE_FAINT, " %s",
-	       view_of(ui->depth ? ui->levels[0].view : ui->spec->view)->title);
+	paintf(pen, STYLE_FAINT, " %s", view_of(navigate_top_view(ui))->title);
 	screen_add_hotspot(ui, pen, 0, navigate_back, 0);
 	for (size_t i = 0; i < ui->depth; i++)
 		if (ui->levels[i].name[0])

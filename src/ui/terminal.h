@@ -7,18 +7,6 @@
 
 #include "proctop/base/error.h"
 
-/* Keys are characters, or curses' codes moved above the last character. */
-#define KEY(code) (0x200000 + (code))
-#define KEY_ESCAPE 27
-#define CONTROL(letter) ((letter)&0x1F)
-
-/* The older mouse interface of ncurses has no name for it. */
-#ifdef BUTTON5_PRESSED
-#define WHEEL_DOWN BUTTON5_PRESSED
-#else
-#define WHEEL_DOWN REPORT_MOUSE_POSITION
-#endif
-
 struct terminal {
 	SCREEN *screen;
 	FILE *input;
@@ -37,6 +25,3 @@ int terminal_handle_signals(struct terminal *terminal);
 
 /* Shows what has been drawn, taking the terminal again after a suspension. */
 void terminal_refresh(void);
-
-/* 0 when none is waiting. Enter is always '\n', and Backspace KEY(KEY_BACKSPACE). */
-int terminal_key(void);

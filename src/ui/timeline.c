@@ -63,7 +63,7 @@ static void draw_axis(struct pen *pen, struct timeline_bin bin, bool is_shown)
 	else if (bin.follows_gap)
 		paint(pen, STYLE_FAINT, pen_symbol(pen, "├", "|"));
 	else if (bin.has_samples)
-		paint(pen, STYLE_FAINT, pen_symbol(pen, "─", "-"));
+		paint_rule(pen, 1);
 	else
 		paint_blank(pen, 1);
 }

@@ -5,8 +5,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "proctop/model/snapshot.h"
-
 struct ui;
 
 enum move_kind {

@@ -22,7 +22,7 @@
 #include "support/famine.h"
 #include "support/made_node.h"
 #include "support/test.h"
-#include "ui/terminal.h"
+#include "ui/keyboard.h"
 
 /* In a script, beside the keys. */
 #define SAMPLE "@"
@@ -101,7 +101,7 @@ static int take_step(char step)
 }
 
 /* One step between two frames. */
-int __wrap_terminal_key(void)
+int __wrap_keyboard_key(void)
 {
 	if (stage.owes_frame || stage.has_sample) {
 		stage.owes_frame = false;
