@@ -65,6 +65,7 @@ struct limits host_limits(const struct query *query)
 		if (!frame->now || !selection_takes_host(&query->spec->selection, frame))
 			continue;
 		all.hides_others |= frame->now->limits.hides_others;
+		all.is_excerpt |= frame->now->limits.is_excerpt;
 		all.out_of_readers |= frame->now->limits.out_of_readers;
 		all.node_is_blocked |= frame->now->limits.node_is_blocked;
 		all.blocked += frame->now->limits.blocked;
