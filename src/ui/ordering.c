@@ -14,6 +14,7 @@ static const struct column *column_at(const struct ui *ui, size_t index)
 	return catalog_column(ui->query->catalog, ui->query->table.view->subject, index);
 }
 
+/* Can be NULL even for a menu's entry: the builder may have brought other events meanwhile. */
 static const struct column *column_named(const struct ui *ui, const char *name)
 {
 	return query_column(ui->query, ui->query->table.view->subject, name);
@@ -107,9 +108,10 @@ static void list_columns(struct ui *ui, enum entry_mark shown, enum entry_mark o
 static void accept_sort(struct ui *ui)
 {
 	const struct entry *entry = dialog_entry(&ui->dialog);
+	const struct column *column = entry ? column_named(ui, entry->label) : NULL;
 
-	if (entry)
-		sort_by(ui, "", column_named(ui, entry->label));
+	if (column)
+		sort_by(ui, "", column);
 }
 
 void ordering_pick_sort(struct ui *ui, int unused)
@@ -161,7 +163,9 @@ static void swap_entries(struct dialog *dialog, size_t other)
 
 static bool is_wide(const struct ui *ui, const struct entry *entry)
 {
-	return entry->mark == MARK_ON && column_named(ui, entry->label)->flags & COLUMN_WIDE;
+	const struct column *column = column_named(ui, entry->label);
+
+	return entry->mark == MARK_ON && column && column->flags & COLUMN_WIDE;
 }
 
 /* A new column joins the others, ahead of the command. */

@@ -159,7 +159,7 @@ void paint_repeat(struct pen *pen, enum style style, const char *symbol, int cou
 	if (count <= 0)
 		return;
 	setcchar(&cell, code, pen->is_reversed ? A_REVERSE : pen->palette->attributes[style],
-		 pen->is_reversed ? 0 : pen->palette->pairs[style], NULL);
+		 (short)(pen->is_reversed ? 0 : pen->palette->pairs[style]), NULL);
 	attr_set(A_NORMAL, 0, NULL); /* or the last style would be added */
 	mvhline_set(pen->y, pen->x, &cell, count);
 	pen->x += count;
