@@ -1,6 +1,7 @@
 #include "proctop/base/units.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "proctop/base/array.h"
 #include "proctop/base/buffer.h"
@@ -11,29 +12,56 @@
 static const char *const memory_unit_names[] = { "auto", "k", "m", "g", "t", "p" };
 static const char *const prefixes[] = { "", "K", "M", "G", "T", "P", "E" };
 
+/* As "%.*f%s" with no decimal or one, at a tenth of the cost: a screen has hundreds. */
+static struct label fixed(double number, bool has_decimal, const char *suffix)
+{
+	const double steps = has_decimal ? number * 10 : number;
+	char digits[20];
+	size_t first = sizeof digits;
+	struct label label;
+
+	/* The product may have been rounded to a half, or away from one. */
+	if (signbit(steps) || !(steps < 1e9) || fabs(steps - floor(steps) - 0.5) < 1e-6)
+		return LABEL(label, "%.*f%s", has_decimal, number, suffix);
+
+	uint64_t rest = (uint64_t)(steps + 0.5);
+	if (has_decimal) {
+		digits[--first] = (char)('0' + rest % 10);
+		digits[--first] = '.';
+		rest /= 10;
+	}
+	do
+		digits[--first] = (char)('0' + rest % 10);
+	while (rest /= 10);
+	memcpy(label.text, digits + first, sizeof digits - first);
+	span_copy(span_of(suffix), label.text + sizeof digits - first,
+		  sizeof label.text - (sizeof digits - first));
+	return label;
+}
+
 static struct label scaled(double number, double step, const char *plain_suffix)
 {
-	struct label label;
 	size_t power = 0;
 
 	if (number == 0)
-		return LABEL(label, "0");
+		return (struct label){ "0" };
 	for (; fabs(number) >= 999.5 && power + 1 < ARRAY_SIZE(prefixes); power++)
 		number /= step;
 
 	const bool whole = fabs(number) >= 9.95 || (!power && number == floor(number));
-	return LABEL(label, "%.*f%s", whole ? 0 : 1, number,
-		     power ? prefixes[power] : plain_suffix);
+	return fixed(number, !whole, power ? prefixes[power] : plain_suffix);
 }
 
 struct label units_bytes(double bytes, enum memory_unit unit)
 {
-	struct label label;
-
 	if (unit == MEMORY_UNIT_AUTO || bytes == 0)
 		return scaled(round(bytes), 1024, "B");
-	return LABEL(label, "%.*f%s", unit == MEMORY_UNIT_KIB ? 0 : 1,
-		     ldexp(bytes, -10 * (int)unit), prefixes[unit]);
+	return fixed(ldexp(bytes, -10 * (int)unit), unit != MEMORY_UNIT_KIB, prefixes[unit]);
+}
+
+struct label units_whole(double number)
+{
+	return fixed(number, false, "");
 }
 
 struct label units_count(double count)
@@ -43,9 +71,7 @@ struct label units_count(double count)
 
 struct label units_percent(double percent)
 {
-	struct label label;
-
-	return LABEL(label, "%.*f", percent < 999.95 ? 1 : 0, percent);
+	return fixed(percent, percent < 999.95, "");
 }
 
 struct label units_duration(double duration_s)

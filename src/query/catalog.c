@@ -93,6 +93,13 @@ static const struct column *search(const struct catalog *catalog, enum subject s
 const struct column *catalog_find(const struct catalog *catalog, enum subject subject,
 				  struct span name)
 {
+	const struct column_table usual = task_columns();
+
+	/* The screen asks for dozens of these at every refresh. */
+	for (size_t i = 0; subject == SUBJECT_TASK && name.length && i < usual.count; i++)
+		if (usual.columns[i].name[0] == name.at[0] && span_is(name, usual.columns[i].name))
+			return &usual.columns[i];
+
 	const struct column *exact = search(catalog, subject, name, span_is);
 
 	return exact ? exact : search(catalog, subject, from_top(name), span_is_any_case);

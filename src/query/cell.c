@@ -48,10 +48,11 @@ static struct label number_label(double number, enum unit unit, enum memory_unit
 		return units_duration(number);
 	case UNIT_CPU_TIME:
 		return units_cpu_time(number);
-	default:
-		string_printf(label.text, sizeof label.text, "%.*f", unit == UNIT_RATIO ? 2 : 0,
-			      number);
+	case UNIT_RATIO:
+		string_printf(label.text, sizeof label.text, "%.2f", number);
 		return label;
+	default:
+		return units_whole(number);
 	}
 }
 

@@ -4,6 +4,7 @@
 #include "proctop/base/units.h"
 #include "proctop/query/summary.h"
 #include "rules.h"
+#include "trends.h"
 
 #define SEARCH_PERIOD_NS (10 * NS_PER_S)
 /* One stuck thread raises the load by this much in about 40 s. */
@@ -131,7 +132,7 @@ static bool load_is_unexplained(const struct frame *frame, size_t waiting)
 		return false;
 	for (size_t i = 0; i < summary_cpu_count(frame); i++)
 		explained += summary_cpu_load(frame, i).busy.number / 100;
-	return load.number >= explained + UNEXPLAINED_LOAD;
+	return MIN(load.number, trends_fresh_load(frame->trends)) >= explained + UNEXPLAINED_LOAD;
 }
 
 static bool may_hide_a_stuck_thread(const struct member *member)

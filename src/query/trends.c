@@ -5,6 +5,8 @@
 
 #include "proctop/base/clock.h"
 
+#define LOAD_SPAN_NS (9500 * NS_PER_MS)
+
 enum {
 	LEAST_INTERVALS = 3,
 	MOST_STRETCHES = 5,
@@ -50,6 +52,7 @@ void trends_add(struct trends *trends, const struct snapshot *now, const member_
 	trends->samples++;
 	trends->time_ns[trends->samples % TREND_SAMPLES] = now->time_ns;
 	trends->boot_ns[trends->samples % TREND_SAMPLES] = now->boot_ns;
+	trends->load[trends->samples % TREND_SAMPLES] = now->system[SYSTEM_LOAD_1].number;
 	trends->all = trends->spare;
 	trends->all.count = 0;
 	for (size_t i = 0; i < processes->count; i++) {
@@ -151,6 +154,22 @@ struct value trends_growth(const struct trends *trends, const struct task *proce
 	if (median * troughs <= 0)
 		return value_of(0);
 	return value_of(fabs(median) < fabs(troughs) ? median : troughs);
+}
+
+/* The kernel's average forgets by a factor of e each minute, in steps of 5 s. */
+double trends_fresh_load(const struct trends *trends)
+{
+	const size_t now = slot(trends, 0);
+
+	for (size_t ago = 1; ago < MIN(trends->samples, TREND_SAMPLES); ago++) {
+		const size_t then = slot(trends, ago);
+		const double kept =
+			exp(-seconds(trends->time_ns[now] - trends->time_ns[then]) / 60);
+
+		if (trends->time_ns[now] - trends->time_ns[then] >= LOAD_SPAN_NS)
+			return (trends->load[now] - kept * trends->load[then]) / (1 - kept);
+	}
+	return trends->load[now];
 }
 
 void trends_free(struct trends *trends)

@@ -1,4 +1,4 @@
-/* Recent RSS of the processes whose RSS moves, and the trend in it. */
+/* Recent RSS of the processes whose RSS moves, the recent load, and the trends in them. */
 #pragma once
 
 #include <stdint.h>
@@ -24,7 +24,8 @@ struct trends {
 	uint64_t failed_in; /* the last sample in which one could not be allocated */
 	int64_t time_ns[TREND_SAMPLES];
 	int64_t boot_ns[TREND_SAMPLES];
-	trend_array all; /* in rising order of pid */
+	double load[TREND_SAMPLES]; /* of one minute; 0 where unknown */
+	trend_array all;	    /* in rising order of pid */
 	trend_array spare;
 	job_peaks peaks;
 };
@@ -33,4 +34,6 @@ struct trends {
 void trends_add(struct trends *trends, const struct snapshot *now, const member_array *processes);
 /* Bytes a second. */
 struct value trends_growth(const struct trends *trends, const struct task *process);
+/* The tasks that have fed the load of late, without what lingers in it from before. */
+double trends_fresh_load(const struct trends *trends);
 void trends_free(struct trends *trends);

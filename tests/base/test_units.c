@@ -187,6 +187,23 @@ static void test_memory_units_read_back(void **state)
 	assert_false(units_parse_memory_unit(span_of("gb"), &unit));
 }
 
+static void test_digits_are_those_of_printf(void **state)
+{
+	uint64_t seed = 1;
+	char expected[32];
+
+	(void)state;
+	for (int round = 0; round < 20000; round++) {
+		const double number = ((double)random_below(&seed, 19000) - 100) / 20;
+		const double large = ldexp(number, (int)random_below(&seed, 40));
+
+		assert_string_equal(units_percent(number).text,
+				    string_printf(expected, sizeof expected, "%.1f", number));
+		assert_string_equal(units_whole(large).text,
+				    string_printf(expected, sizeof expected, "%.0f", large));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -200,6 +217,7 @@ int main(void)
 		cmocka_unit_test(test_durations_are_read_with_or_without_a_unit),
 		cmocka_unit_test(test_malformed_and_huge_durations_are_refused),
 		cmocka_unit_test(test_sizes_are_read_in_powers_of_1024),
+		cmocka_unit_test(test_digits_are_those_of_printf),
 		cmocka_unit_test(test_a_delay_reads_back),
 		cmocka_unit_test(test_memory_units_read_back),
 	};

@@ -1,4 +1,5 @@
 /* The rules and their hysteresis, on a made-up node. test_growth.c has memory_growth. */
+#include <math.h>
 #include <string.h>
 
 #include "stage.h"
@@ -121,6 +122,22 @@ static void idle_threads_are_searched_in_turns_and_only_for_an_unexplained_load(
 	}
 	for (pid_t pid = 1; pid <= 50; pid++)
 		assert_int_equal(ever[pid], pid <= 40);
+}
+
+static void a_fading_load_starts_no_search(void **state)
+{
+	struct stage *stage = *state;
+	bool ever[2] = { false };
+
+	stage_add(stage, (struct player){ .pid = 1, .threads = true });
+	for (int second = 0; second < 60; second++) {
+		stage->system[SYSTEM_LOAD_1] = 8 + 30 * exp(-(second - second % 5) / 60.0);
+		stage_run(stage, 1);
+		if (second > 25)
+			assert_int_equal(count_searched(stage, ever), 0);
+	}
+	stage_run(stage, 21); /* now something holds it up */
+	assert_int_equal(count_searched(stage, ever), 1);
 }
 
 static void add_crowd(struct stage *stage, int count, int cpus, struct player model)
@@ -387,6 +404,7 @@ int main(void)
 		ON_STAGE(a_finding_ends_with_its_process_and_at_a_break_in_time),
 		ON_STAGE(waits_between_which_it_runs_do_not_add_up_to_stuck),
 		ON_STAGE(idle_threads_are_searched_in_turns_and_only_for_an_unexplained_load),
+		ON_STAGE(a_fading_load_starts_no_search),
 		ON_STAGE(processes_that_share_few_cpus_are_confined_together),
 		ON_STAGE(a_node_that_is_merely_busy_confines_nobody),
 		ON_STAGE(a_job_that_leaves_its_cpus_idle),
