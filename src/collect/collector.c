@@ -236,6 +236,8 @@ static void visit_named(struct collector *collector)
 		if (watched)
 			visit_process(collector, watched);
 	}
+	/* Those have let go of threads that are no longer asked for. */
+	collector->pass.given_to_all &= collector->demand.of_all;
 }
 
 static void visit_all(struct collector *collector)

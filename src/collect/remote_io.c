@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "proctop/base/dir.h"
+#include "proctop/base/error.h"
 #include "proctop/base/file.h"
 #include "proctop/procfs/remote_files.h"
 
@@ -17,15 +18,21 @@ struct reading_room {
 typedef int entry_reader(struct reading_room *room, int dir_fd, const char *parent,
 			 const char *name);
 
+/* A file that is missing or forbidden means no such device; one that we could not open does not. */
+static int shortage_in(int result)
+{
+	return error_is_shortage(result) ? result : 0;
+}
+
 static int read_each(struct reading_room *room, int parent_fd, const char *path, const char *parent,
 		     entry_reader *read)
 {
 	struct dir dir;
 	const char *name;
-	int result = 0;
+	int result = dir_open(&dir, parent_fd, path);
 
-	if (dir_open(&dir, parent_fd, path) < 0)
-		return 0;
+	if (result < 0)
+		return shortage_in(result);
 	while (result == 0 && dir_next(&dir, &name) > 0)
 		result = read(room, dir.fd, parent, name);
 	dir_close(&dir);
@@ -35,11 +42,12 @@ static int read_each(struct reading_room *room, int parent_fd, const char *path,
 static int read_lustre(struct reading_room *room, int dir_fd, const char *parent, const char *name)
 {
 	char path[NAME_MAX + 8];
+	const int result = file_read(dir_fd, string_printf(path, sizeof path, "%s/stats", name),
+				     STATS_LIMIT, &room->text);
 
 	(void)parent;
-	if (file_read(dir_fd, string_printf(path, sizeof path, "%s/stats", name), STATS_LIMIT,
-		      &room->text) < 0)
-		return 0;
+	if (result < 0)
+		return shortage_in(result);
 	return lustre_stats_parse(buffer_span(&room->text), span_of(name), room->list);
 }
 
@@ -63,9 +71,14 @@ static int read_port(struct reading_room *room, int dir_fd, const char *adapter,
 
 	for (size_t i = 0; item && i < ARRAY_SIZE(counters); i++) {
 		int64_t count;
+		const int result = file_read_number(
+			dir_fd,
+			string_printf(text, sizeof text, "%s/counters/%s", port, counters[i].file),
+			&count);
 
-		string_printf(text, sizeof text, "%s/counters/%s", port, counters[i].file);
-		if (file_read_number(dir_fd, text, &count) == 0)
+		if (shortage_in(result))
+			return result;
+		if (result == 0)
 			item_set(item, counters[i].field, (uint64_t)count * counters[i].unit);
 	}
 	return item ? 0 : -ENOMEM;
@@ -83,10 +96,9 @@ static int read_adapter(struct reading_room *room, int dir_fd, const char *paren
 int remote_io_read(int root_fd, struct item_list *list)
 {
 	struct reading_room room = { .list = list };
-	int result = 0;
+	int result = file_read(root_fd, "proc/self/mountstats", STATS_LIMIT, &room.text);
 
-	if (file_read(root_fd, "proc/self/mountstats", STATS_LIMIT, &room.text) == 0)
-		result = mountstats_parse(buffer_span(&room.text), list);
+	result = result < 0 ? shortage_in(result) : mountstats_parse(buffer_span(&room.text), list);
 
 	const size_t before_lustre = list->all.count;
 	if (result == 0)

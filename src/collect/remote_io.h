@@ -3,5 +3,5 @@
 
 #include "proctop/model/item.h"
 
-/* Fails only for lack of memory. It can be slow: an adapter's firmware is asked. */
+/* Fails only for lack of memory or descriptors. It can be slow: an adapter's firmware is asked. */
 int remote_io_read(int root_fd, struct item_list *list);

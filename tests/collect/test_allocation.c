@@ -1,6 +1,10 @@
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
 
+#include "collect/remote_io.h"
 #include "proctop/base/clock.h"
+#include "proctop/base/file.h"
 #include "proctop/model/job.h"
 #include "proctop/procfs/task_files.h"
 #include "proctop/query/query.h"
@@ -39,7 +43,6 @@ static void unchanged_processes_cost_no_allocation(void **state)
 
 static int allocations_of_a_quiet_table(struct rig *rig, struct query *query, pid_t process_count)
 {
-
 	for (pid_t pid = 1; pid <= process_count; pid++)
 		rig_write_process(rig, pid, 7);
 	for (int warming = 0; warming < 4; warming++) {
@@ -190,6 +193,33 @@ static void jobs_recover_from_a_failed_allocation(void **state)
 	}
 }
 
+static void a_device_is_not_absent_for_lack_of_descriptors(void **state)
+{
+	struct rig *rig = *state;
+	struct rlimit usual;
+	int result = -EMFILE;
+
+	tree_write(rig->tree, "25\n", "sys/class/infiniband/mlx5_0/ports/1/counters/port_rcv_data");
+
+	const int root_fd = file_open_dir(AT_FDCWD, rig->tree->root);
+	assert_int_equal(getrlimit(RLIMIT_NOFILE, &usual), 0);
+	for (rlim_t most = 0; result == -EMFILE; most++) {
+		struct item_list *list = item_list_new();
+
+		assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, usual.rlim_max }),
+				 0);
+		result = remote_io_read(root_fd, list);
+		assert_int_equal(setrlimit(RLIMIT_NOFILE, &usual), 0);
+		if (result != -EMFILE) {
+			assert_int_equal(result, 0);
+			assert_int_equal(list->all.count, 1);
+			assert_int_equal(list->all.items[0].fields[DEVICE_READ], 100);
+		}
+		item_list_drop(list);
+	}
+	file_close(root_fd);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -197,6 +227,7 @@ int main(void)
 		WITH_RIG(idle_rows_cost_the_query_no_allocation),
 		WITH_RIG(a_failed_allocation_costs_only_its_refresh),
 		WITH_RIG(jobs_recover_from_a_failed_allocation),
+		WITH_RIG(a_device_is_not_absent_for_lack_of_descriptors),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
