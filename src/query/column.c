@@ -9,11 +9,11 @@
 enum {
 	MEMBERS_ASKED = 64,
 	/* Their records fit in the first-level cache. */
-	MEMBERS_AT_A_TIME = 32,
+	MEMBERS_AT_A_TIME = 16,
 };
 
-static struct value measure(struct measure measure, const struct frame *frame,
-			    const struct member *member)
+static inline struct value measure(struct measure measure, const struct frame *frame,
+				   const struct member *member)
 {
 	if (!member->frame)
 		return measure.of(frame, member, measure.argument);
@@ -36,7 +36,7 @@ static const struct member *member_for(const struct column *column, const struct
 	return spare;
 }
 
-void sum_merge(struct sum *sum, const struct column *column, struct sum other)
+static inline void merge(struct sum *sum, const struct column *column, struct sum other)
 {
 	/* The most hopeful reason stands for all: pending before denied. */
 	if (other.missing != STATUS_OK &&
@@ -54,8 +54,13 @@ void sum_merge(struct sum *sum, const struct column *column, struct sum other)
 	sum->known += other.known;
 }
 
-static struct sum sum_of_one(const struct column *column, const struct frame *frame,
-			     const struct member *member)
+void sum_merge(struct sum *sum, const struct column *column, struct sum other)
+{
+	merge(sum, column, other);
+}
+
+static inline struct sum sum_of_one(const struct column *column, const struct frame *frame,
+				    const struct member *member)
 {
 	const struct value part = measure(column->part, frame, member);
 	const struct value whole =
@@ -99,7 +104,7 @@ static void add_each(struct sum *sum, const struct column *column, const struct 
 
 		if (!repeats_process && !repeats_host &&
 		    !(end > 1 && is_idle_and_uncounted(column, frame, member)))
-			sum_merge(sum, column, sum_of_one(column, frame, member));
+			merge(sum, column, sum_of_one(column, frame, member));
 	}
 }
 
@@ -243,6 +248,8 @@ void column_tally(struct tallied *cells, size_t count, const struct frame *frame
 	for (size_t first = 0; first < row->member_count; first += MEMBERS_AT_A_TIME) {
 		const size_t end = MIN(first + MEMBERS_AT_A_TIME, row->member_count);
 
+		for (size_t i = end; i < MIN(end + MEMBERS_AT_A_TIME, row->member_count); i++)
+			task_prefetch(row->members[i].task);
 		for (size_t i = 0; i < count; i++)
 			if (cells[i].is_sum)
 				add_each(&cells[i].sum, cells[i].column, frame, row, first, end);

@@ -4,6 +4,10 @@
 
 #include "build.h"
 
+enum {
+	LOOK_AHEAD = 4
+};
+
 static int compare_keys(struct value a, struct value b)
 {
 	if (!a.text || !b.text)
@@ -154,6 +158,8 @@ void order_rows(const struct query *query, struct table *table)
 		orders_tasks_by_number(table) ? malloc(2 * rows->count * sizeof *ranks) : NULL;
 
 	for (size_t i = 0; i < rows->count; i++) {
+		if (ranks && table->sort->origins && i + LOOK_AHEAD < rows->count)
+			task_prefetch(rows->items[i + LOOK_AHEAD].members->task);
 		rows->items[i].key = key_of(query, table, &rows->items[i]);
 		if (ranks)
 			ranks[i] = rank_of(&rows->items[i], i, table->is_rising);

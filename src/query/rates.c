@@ -72,15 +72,6 @@ double task_cpu_with_children(const struct frame *frame, const struct member *me
 	       task_share(frame, member, FIELD_CPU_CHILDREN).number;
 }
 
-struct value task_gauge(const struct task *task, enum field field)
-{
-	const enum status status = task_status(task, field);
-
-	if (!status_is_known(status))
-		return value_missing(status);
-	return (struct value){ .number = (double)task->fields[field], .status = status };
-}
-
 double system_growth(const struct frame *frame, enum system_field field)
 {
 	const struct value now = frame->now->system[field];

@@ -12,7 +12,14 @@ struct value task_share(const struct frame *frame, const struct member *member, 
 /* The same for its CPU time with that of its children that ended; 0 for what is not known. */
 double task_cpu_with_children(const struct frame *frame, const struct member *member);
 
-struct value task_gauge(const struct task *task, enum field field);
+static inline struct value task_gauge(const struct task *task, enum field field)
+{
+	const enum status status = task_status(task, field);
+
+	if (!status_is_known(status))
+		return value_missing(status);
+	return (struct value){ .number = (double)task->fields[field], .status = status };
+}
 
 /* By how much one of the node's counters grew; 0 where that is not known. */
 double system_growth(const struct frame *frame, enum system_field field);

@@ -216,16 +216,18 @@ MEASURE(mem)
 
 MEASURE(walked)
 {
-	struct value size = gauge(frame, member, argument);
-	const double rss = (double)member->task->fields[FIELD_RSS];
+	const struct task *task = member->task;
+	const enum status status = task_status(task, (enum field)argument);
 
-	if (size.status != STATUS_OK ||
-	    (member->task->read_ns[FROM_SMAPS] >= frame->now->time_ns && size.number <= rss))
-		return size;
+	if (status != STATUS_OK)
+		return gauge(frame, member, argument);
+
 	/* RSS is that of the sample, and no part of it can be larger. */
-	size.number = MIN(size.number, rss);
-	size.status = STATUS_STALE;
-	return size;
+	const int64_t size = MIN(task->fields[argument], task->fields[FIELD_RSS]);
+	const bool is_fresh =
+		task->read_ns[FROM_SMAPS] >= frame->now->time_ns && size == task->fields[argument];
+	return (struct value){ .number = (double)size,
+			       .status = is_fresh ? STATUS_OK : STATUS_STALE };
 }
 
 MEASURE(pss_age)

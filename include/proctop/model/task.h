@@ -231,6 +231,13 @@ static inline bool task_has_memory(const struct task *task)
 	return !task_is_kernel_thread(task) && task->fields[FIELD_STATE] != 'Z';
 }
 
+/* Starts to load the whole record, for a loop that will soon need many of its fields. */
+static inline void task_prefetch(const struct task *task)
+{
+	for (size_t offset = 0; task && offset < sizeof *task; offset += 64)
+		__builtin_prefetch((const char *)task + offset);
+}
+
 /* With room for `capacity` tasks and none in it; NULL when memory runs out. */
 struct task_list *task_list_new(size_t capacity);
 struct task_list *task_list_hold(struct task_list *list);
