@@ -104,6 +104,10 @@ static void see_through(struct family *family)
 	family_await_command(family);
 	outcome->elapsed_ns = outcome->ended_ns - started_ns;
 	outcome->has_run = recv(family->gate_fd, &byte, 1, MSG_DONTWAIT) != 1;
+	/* It may have been stopped with the job. Any later, this could cancel a stop that
+	 * LeakSanitizer awaits. */
+	if (family->watcher)
+		kill(family->watcher, SIGCONT);
 	message_send(family->watcher_fd,
 		     &(struct message){ .kind = MESSAGE_ENDED, .outcome = *outcome });
 }

@@ -111,6 +111,22 @@ static void follow_stop(struct relay *relay)
 	}
 }
 
+static bool is_ctrl_c(const siginfo_t *info)
+{
+	return info->si_signo == SIGINT && info->si_code == SI_KERNEL;
+}
+
+/* On a busy node we may reap the command before we have heard of the key that ended it. */
+static bool is_ctrl_c_pending(void)
+{
+	sigset_t interrupt;
+	siginfo_t info;
+
+	sigemptyset(&interrupt);
+	sigaddset(&interrupt, SIGINT);
+	return sigtimedwait(&interrupt, &info, &(struct timespec){ 0 }) > 0 && is_ctrl_c(&info);
+}
+
 void family_await_command(struct family *family)
 {
 	struct relay relay = { .family = family };
@@ -122,7 +138,7 @@ void family_await_command(struct family *family)
 	for (family_reap(family); !family->has_ended;) {
 		if (sigwaitinfo(&all, &info) < 0)
 			continue;
-		family->is_interrupted |= info.si_signo == SIGINT && info.si_code == SI_KERNEL;
+		family->is_interrupted |= is_ctrl_c(&info);
 		if (is_job_control_stop(info.si_signo))
 			relay.stop_is_asked_until_ns = clock_now_ns() + STOP_REQUEST_NS;
 		if (info.si_signo == SIGCHLD)
@@ -132,6 +148,8 @@ void family_await_command(struct family *family)
 		if (!family->has_ended && !is_stop_pending())
 			follow_stop(&relay);
 	}
+	if (family->outcome.signal == SIGINT && !family->is_interrupted)
+		family->is_interrupted = is_ctrl_c_pending();
 }
 
 static bool asks_to_end(int signal)
@@ -147,8 +165,6 @@ void family_await_watcher(struct family *family)
 	sigset_t all;
 
 	sigfillset(&all);
-	if (family->watcher)
-		kill(family->watcher, SIGCONT);
 	while (family->watcher && !waitpid(family->watcher, &family->watcher_status, WNOHANG)) {
 		if (clock_now_ns() >= deadline_ns)
 			kill(family->watcher, SIGKILL);
