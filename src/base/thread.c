@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 
@@ -14,11 +15,9 @@
 #define STACK_BYTES ((size_t)512 * 1024)
 #define SIGNAL_STACK_BYTES ((size_t)64 * 1024)
 
-/* On pages of its own, most of which take no memory until a handler runs. */
 struct launch {
 	void *(*run)(void *);
 	void *argument;
-	char signal_stack[SIGNAL_STACK_BYTES];
 };
 
 void thread_add_signal_stack(void)
@@ -28,17 +27,21 @@ void thread_add_signal_stack(void)
 	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof stack }, NULL);
 }
 
-/* A sanitizer frees the signal stack that it finds at the end, so its own is put back. */
+/* The signal stack has pages of its own, which take no memory until a handler runs. */
 static void *run_launched(void *argument)
 {
-	struct launch *launch = argument;
+	const struct launch launch = *(struct launch *)argument;
+	char *stack = mmap(NULL, SIGNAL_STACK_BYTES, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	stack_t before = { .ss_flags = SS_DISABLE };
 
-	sigaltstack(&(stack_t){ .ss_sp = launch->signal_stack, .ss_size = SIGNAL_STACK_BYTES },
-		    &before);
-	launch->run(launch->argument);
-	sigaltstack(&before, NULL);
-	munmap(launch, sizeof *launch);
+	free(argument);
+	if (stack == MAP_FAILED)
+		return launch.run(launch.argument);
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = SIGNAL_STACK_BYTES }, &before);
+	launch.run(launch.argument);
+	sigaltstack(&before, NULL); /* a sanitizer frees the one that it finds at the end */
+	munmap(stack, SIGNAL_STACK_BYTES);
 	return NULL;
 }
 
@@ -67,17 +70,15 @@ static int create_thread(struct launch *launch)
 
 int thread_start(void *(*run)(void *), void *argument)
 {
-	struct launch *launch = mmap(NULL, sizeof *launch, PROT_READ | PROT_WRITE,
-				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct launch *launch = malloc(sizeof *launch);
 
-	if (launch == MAP_FAILED)
+	if (!launch)
 		return -ENOMEM;
-	launch->run = run;
-	launch->argument = argument;
+	*launch = (struct launch){ run, argument };
 
 	const int result = create_thread(launch);
 	if (result < 0)
-		munmap(launch, sizeof *launch);
+		free(launch);
 	return result;
 }
 
