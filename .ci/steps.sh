@@ -44,7 +44,7 @@ check_sanitized() {
 	local folder=build/$1 reports options status=0
 
 	configure_in "$folder" --enable-werror CC=clang CPPFLAGS=-U_FORTIFY_SOURCE \
-		CFLAGS="-O1 -g -fno-omit-frame-pointer -fsanitize=$2 -fno-sanitize-recover=all ${coverage-}"
+		CFLAGS="-O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=$2 -fno-sanitize-recover=all ${coverage-}"
 	reports=$(mktemp -d)
 	chmod 1777 "$reports"
 	options=halt_on_error=1:log_path=$reports/report
@@ -107,7 +107,7 @@ step_fuzz() {
 step_tsan() {
 	# shellcheck disable=SC2016 # make expands it
 	PYTEST_ADDOPTS='-m threaded -k "not sees_nothing_of_ours"' \
-		check_sanitized tsan thread SCRIPT_TESTS= \
+		check_sanitized tsan thread SCRIPT_TESTS= 'check_PROGRAMS=$(rigs) $(UNIT_TESTS)' \
 		'UNIT_TESTS=$(filter-out %/test_skipping,$(filter tests/base/% tests/collect/%,$(unit_tests)))'
 }
 
@@ -119,7 +119,8 @@ step_distcheck() {
 	local unlisted
 
 	configure_in build/dist
-	PYTEST_ADDOPTS='-m smoke' make_in build/dist distcheck DISTCHECK_CONFIGURE_FLAGS='CFLAGS=-O0 --disable-dependency-tracking'
+	PYTEST_ADDOPTS='-m smoke' make_in build/dist distcheck UNIT_TESTS=tests/archive/test_versions \
+		DISTCHECK_CONFIGURE_FLAGS='CFLAGS=-O0 --disable-dependency-tracking'
 
 	# A test that Makefile.am does not list would never run, and nothing else would notice.
 	unlisted=$(comm -23 <(project_files src include tests doc | sort) \

@@ -16,7 +16,7 @@ SLEEPERS, BUSY, REFRESHES = 400, 40, 20
 # For the node's files, the rows in sight, the threads' hand-overs and the terminal.
 FIXED_CALLS = 250
 
-pytestmark = needs("strace")
+pytestmark = [needs("strace"), pytest.mark.unsanitized]  # a sanitizer makes calls of its own
 
 
 def forks():
