@@ -127,7 +127,7 @@ def test_only_the_flag_makes_a_kernel_thread(proctop, root):
 
 
 def test_smaps_stands_in_for_smaps_rollup(proctop, root):
-    root.process(5)
+    root.process(5, rss_pages=16000)
     root.remove("proc/5/smaps_rollup")
     area = "1000-9000 rw-p 00000000 00:00 0\n" + keyed(
         " kB", Rss=32, Pss=20, Pss_Dirty=9, SwapPss=99, Private_Clean=4, Private_Dirty=8)
@@ -140,7 +140,7 @@ def test_smaps_stands_in_for_smaps_rollup(proctop, root):
 def test_a_walk_that_finds_more_than_the_rss_renews_that_too(proctop, root):
     root.process(5, rss_pages=1)
     root.write("proc/5/smaps_rollup", keyed(" kB", Rss=900, Pss=700))
-    assert root.report(proctop, "--columns=rss,pss")["rows"] == [dict(rss=900 << 10, pss=700 << 10)]
+    assert root.report(proctop, "--columns=rss,pss", "-d1")["rows"] == [dict(rss=900 << 10, pss=700 << 10)]
 
 
 @needs_root

@@ -18,7 +18,8 @@ def screen(show, stand_ins, processes):
                       n3=simulated(processes, 94), n4="echo out of order >&2")
     started = show(*nodes, "-d", "0.3")
     started.until(lambda frame: frame.search(rf"4 nodes, 1 down .* {3 * processes} proc")
-                  and frame.search(r"^ n1 +1000 mara .* 96\.0 "))
+                  and frame.search(r"^ n1 +1000 mara .* 96\.0 ")
+                  and "CPU 67% of 48" in frame)  # every node has its rates
     return started
 
 

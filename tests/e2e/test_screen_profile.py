@@ -98,9 +98,8 @@ def test_a_refusal_with_cause_and_cure(show, spawn):
     assert "run as that user" in screen.press("p").until("Cannot sample: another user's task")
 
 
-def test_the_past_has_no_profile(proctop, show, spawn):
-    sleeper = spawn("sleep", 100)
-    proctop.output("--record", "past.rec", "-n", 3, "-d", 0.05, "-p", sleeper.pid)
+def test_the_past_has_no_profile(proctop, show):
+    proctop.output("--record", "past.rec", "-n", 3, "-d", 0.05)
     screen = show("--replay", proctop.home / "past.rec")
 
     assert "never recorded" in screen.press("p").until("There is no profile of these rows")

@@ -312,6 +312,6 @@ def test_one_full_cpu_shows_in_the_strip(show, home, count):
         root.cpus({n: {"user" if n == count - 1 else "idle": now} for n in range(count)})
 
     tick()
-    screen = show("--root", root, ready="init")
+    screen = show("--root", root, "-d", 0.5, ready="init")  # long enough for a tick to be written
     frame = screen.until(lambda frame: tick() or re.search("[·▁] ?[■▂-▇]+ +user", frame.lines[1]))
     assert "iowait" in frame.lines[1]

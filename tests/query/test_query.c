@@ -323,7 +323,7 @@ static void totals_are_the_same_together_as_one_by_one(void **state)
 {
 	struct bench *bench = *state;
 	const struct column *columns[TABLE_COLUMN_LIMIT];
-	struct value alone[TABLE_COLUMN_LIMIT];
+	struct value alone[TABLE_COLUMN_LIMIT] = { 0 };
 	uint64_t seed = 1;
 
 	for (int round = 0; round < 6; round++) {
