@@ -12,8 +12,7 @@
 static const char *const memory_unit_names[] = { "auto", "k", "m", "g", "t", "p" };
 static const char *const prefixes[] = { "", "K", "M", "G", "T", "P", "E" };
 
-/* As "%.*f%s" with no decimal or one, at a tenth of the cost: a screen has hundreds. */
-static struct label fixed(double number, bool has_decimal, const char *suffix)
+struct label units_fixed(double number, bool has_decimal, const char *suffix)
 {
 	const double steps = has_decimal ? number * 10 : number;
 	char digits[20];
@@ -49,19 +48,14 @@ static struct label scaled(double number, double step, const char *plain_suffix)
 		number /= step;
 
 	const bool whole = fabs(number) >= 9.95 || (!power && number == floor(number));
-	return fixed(number, !whole, power ? prefixes[power] : plain_suffix);
+	return units_fixed(number, !whole, power ? prefixes[power] : plain_suffix);
 }
 
 struct label units_bytes(double bytes, enum memory_unit unit)
 {
 	if (unit == MEMORY_UNIT_AUTO || bytes == 0)
 		return scaled(round(bytes), 1024, "B");
-	return fixed(ldexp(bytes, -10 * (int)unit), unit != MEMORY_UNIT_KIB, prefixes[unit]);
-}
-
-struct label units_whole(double number)
-{
-	return fixed(number, false, "");
+	return units_fixed(ldexp(bytes, -10 * (int)unit), unit != MEMORY_UNIT_KIB, prefixes[unit]);
 }
 
 struct label units_count(double count)
@@ -71,7 +65,7 @@ struct label units_count(double count)
 
 struct label units_percent(double percent)
 {
-	return fixed(percent, percent < 999.95, "");
+	return units_fixed(percent, percent < 999.95, "");
 }
 
 struct label units_duration(double duration_s)

@@ -52,7 +52,7 @@ static struct label number_label(double number, enum unit unit, enum memory_unit
 		string_printf(label.text, sizeof label.text, "%.2f", number);
 		return label;
 	default:
-		return units_whole(number);
+		return units_fixed(number, false, "");
 	}
 }
 

@@ -307,7 +307,10 @@ int query_demand(struct query *query, const struct sight *sight, struct source *
 
 	demand_clear(&query->demand);
 	query->demand.delay_ns = query->spec->delay_ns;
-	query->demand.of_all = ORIGIN(FROM_JOB); /* the findings need it in every view */
+	/* The findings need the jobs in every view. */
+	if (!sight->ignores_findings || (selecting_origins(query->spec) | listed) &
+						(ORIGIN(FROM_JOB) | ORIGIN(FROM_JOB_DETAILS)))
+		query->demand.of_all = ORIGIN(FROM_JOB);
 	if (subject == SUBJECT_TASK)
 		want_tasks(&needs, sight, listed);
 	if (subject == SUBJECT_HOST)
@@ -316,7 +319,8 @@ int query_demand(struct query *query, const struct sight *sight, struct source *
 		want_profile(&needs, sight);
 	want_counters(&needs, sight, listed);
 	want_lists(&needs);
-	needs.failed |= findings_want(query, sight->withheld, &query->demand) < 0;
+	needs.failed |= !sight->ignores_findings &&
+			findings_want(query, sight->withheld, &query->demand) < 0;
 	if (query->recorded)
 		want_recorded(&needs);
 	query->demand.of_all &= ~sight->withheld & ~ORIGIN(FROM_PERF);

@@ -75,6 +75,7 @@ static int state_needs(const struct batch *batch)
 				    ? 0
 				    : ORIGIN(FROM_SMAPS) |
 					      (batch->query->recorded ? 0 : ORIGIN(FROM_STATM)),
+		.ignores_findings = batch->options->format == FORMAT_TOP && !batch->query->recorded,
 		.lacked_profile = batch->lacked_profile,
 	};
 

@@ -48,9 +48,9 @@ struct task_counts {
 
 static void add_text(struct buffer *out, struct span text, int cells, enum charset charset)
 {
-	const bool is_cut = utf8_cells(text, charset) > cells;
+	const bool is_cut = text.length > (size_t)cells && utf8_cells(text, charset) > cells;
 
-	buffer_add_shown(out, utf8_fit(text, cells - is_cut, charset), charset);
+	buffer_add_shown(out, is_cut ? utf8_fit(text, cells - 1, charset) : text, charset);
 	buffer_repeat(out, '+', is_cut);
 }
 
@@ -66,9 +66,18 @@ static struct label decimal(struct value value, int places)
 {
 	struct label label = { "?" };
 
+	if (value_is_known(value) && places <= 1)
+		return units_fixed(value.number, places == 1, "");
 	if (value_is_known(value))
 		string_printf(label.text, sizeof label.text, "%.*f", places, value.number);
 	return label;
+}
+
+/* After a blank, and aligned right. */
+static void add_field(struct page *page, size_t cells, const char *text)
+{
+	buffer_repeat(&page->line, ' ', 1 + cells - MIN(strlen(text), cells));
+	buffer_add(&page->line, text);
 }
 
 static void add_uptime(struct buffer *line, struct value uptime)
@@ -217,7 +226,7 @@ static const char *text_in(const struct page *page, const struct row *row, enum 
 }
 
 /* In the first unit in which it fits. */
-static void add_size(struct page *page, struct value bytes, int cells)
+static void add_size(struct page *page, struct value bytes, size_t cells)
 {
 	struct label label = { "?" };
 
@@ -225,13 +234,13 @@ static void add_size(struct page *page, struct value bytes, int cells)
 	     value_is_known(bytes) && unit <= MEMORY_UNIT_PIB; unit++) {
 		const bool is_scaled = unit != MEMORY_UNIT_KIB;
 
-		string_printf(label.text, sizeof label.text, "%.*f%s", is_scaled,
-			      ldexp(bytes.number, -10 * unit),
-			      is_scaled ? units_memory_unit_name((enum memory_unit)unit) : "");
-		if (strlen(label.text) <= (size_t)cells)
+		label = units_fixed(ldexp(bytes.number, -10 * unit), is_scaled,
+				    is_scaled ? units_memory_unit_name((enum memory_unit)unit)
+					      : "");
+		if (strlen(label.text) <= cells)
 			break;
 	}
-	buffer_printf(&page->line, " %*s", cells, label.text);
+	add_field(page, cells, label.text);
 }
 
 static struct label time_label(struct value time)
@@ -273,19 +282,20 @@ static void write_row(struct page *page, const struct row *row)
 
 	buffer_printf(&page->line, "%7s ", decimal(value_in(page, row, TOP_TID), 0).text);
 	add_user(page, row);
-	buffer_printf(&page->line, " %3s %3s",
-		      priority.number <= REAL_TIME_PRIORITY ? "rt" : decimal(priority, 0).text,
-		      decimal(value_in(page, row, TOP_NICE), 0).text);
+	add_field(page, 3,
+		  priority.number <= REAL_TIME_PRIORITY ? "rt" : decimal(priority, 0).text);
+	add_field(page, 3, decimal(value_in(page, row, TOP_NICE), 0).text);
 	add_size(page, value_in(page, row, TOP_VSIZE), VIRTUAL_SIZE_CELLS);
 	add_size(page, value_in(page, row, TOP_RSS), SIZE_CELLS);
 	add_size(page, value_in(page, row, TOP_SHR), SIZE_CELLS);
-	buffer_printf(&page->line, " %s %5s %5s %*s %s", text_in(page, row, TOP_STATE),
-		      decimal(cpu, cpu.number < 999.95).text,
-		      decimal(value_in(page, row, TOP_MEM), 1).text, TIME_CELLS,
-		      time_label(value_in(page, row, TOP_CPU_TIME)).text,
-		      page->query->spec->shows_command_line && value_is_known(command)
-			      ? command.text
-			      : text_in(page, row, TOP_NAME));
+	add_field(page, 1, text_in(page, row, TOP_STATE));
+	add_field(page, 5, decimal(cpu, cpu.number < 999.95).text);
+	add_field(page, 5, decimal(value_in(page, row, TOP_MEM), 1).text);
+	add_field(page, TIME_CELLS, time_label(value_in(page, row, TOP_CPU_TIME)).text);
+	add_field(page, 0,
+		  page->query->spec->shows_command_line && value_is_known(command)
+			  ? command.text
+			  : text_in(page, row, TOP_NAME));
 	end_line(page);
 }
 

@@ -199,7 +199,7 @@ static void test_digits_are_those_of_printf(void **state)
 
 		assert_string_equal(units_percent(number).text,
 				    string_printf(expected, sizeof expected, "%.1f", number));
-		assert_string_equal(units_whole(large).text,
+		assert_string_equal(units_fixed(large, false, "").text,
 				    string_printf(expected, sizeof expected, "%.0f", large));
 	}
 }

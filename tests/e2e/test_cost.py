@@ -101,6 +101,16 @@ def test_full_graphs_are_not_sent_again_at_every_refresh(proctop, spawn):
     assert 0 < sent[len(sent) // 2] < 600, sent
 
 
+@pytest.mark.parametrize("arguments, needs_jobs", [([], False), (["-j", "1"], True)])
+def test_tops_layout_looks_for_jobs_only_to_select_by_them(proctop, arguments, needs_jobs):
+    log = proctop.home / "trace"
+    subprocess.run(["strace", "-f", "-qq", "-e", "openat", "-o", log,
+                    *proctop.command("-n1", "-f", "top", *arguments)],
+                   env=proctop.env, stdout=subprocess.DEVNULL, check=False)
+    assert '"diskstats"' in log.read_text()
+    assert bool(re.search(r'"\d+/cgroup"', log.read_text())) == needs_jobs
+
+
 @pytest.mark.quiet
 def test_proc_is_not_listed_at_every_refresh(proctop, sleepers):
     everywhere, here = forks()

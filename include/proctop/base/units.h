@@ -25,8 +25,8 @@ enum memory_unit {
 struct label units_bytes(double bytes, enum memory_unit unit);
 /* "0", "0.4", "268", "4.1G": powers of 1000, in four cells. */
 struct label units_count(double count);
-/* With all its digits. */
-struct label units_whole(double number);
+/* As "%.*f%s" with no decimal or one, at a fraction of the cost: a table has thousands. */
+struct label units_fixed(double number, bool has_decimal, const char *suffix);
 /* "0.0", "99.8", "1200". */
 struct label units_percent(double percent);
 /* "850us", "12ms", "45s", "12m05s", "3h05m", "12d03h". */

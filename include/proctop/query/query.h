@@ -109,6 +109,7 @@ struct sight {
 	origin_set selected_origins;
 	origin_set of_all;
 	origin_set withheld;
+	bool ignores_findings;
 	bool lacked_profile; /* in the last report */
 };
 
