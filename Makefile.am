@@ -238,6 +238,7 @@ sources = \
 	src/model/hosts.c \
 	src/model/item.c \
 	src/model/job.c \
+	src/model/memory_limit.c \
 	src/model/profile.c \
 	src/model/refusal.c \
 	src/model/snapshot.c \
@@ -448,6 +449,7 @@ headers = \
 	include/proctop/model/hosts.h \
 	include/proctop/model/item.h \
 	include/proctop/model/job.h \
+	include/proctop/model/memory_limit.h \
 	include/proctop/model/profile.h \
 	include/proctop/model/refusal.h \
 	include/proctop/model/snapshot.h \

@@ -5,6 +5,7 @@
 
 #include "collector.h"
 #include "proctop/base/mountinfo.h"
+#include "proctop/model/memory_limit.h"
 
 enum {
 	/* A user can nest cgroups without end; what is deeper than this counts as its ancestor. */
@@ -129,9 +130,29 @@ struct folder *folder_at_depth(struct folder *folder, size_t depth)
 	return folder;
 }
 
+const struct folder *folder_above(const struct folder *folder)
+{
+	return folder->parent && !folder->parent->is_flat ? folder->parent : NULL;
+}
+
+const struct folder *folders_binding_memory(struct folder *const leaves[HIERARCHY_COUNT],
+					    struct value node_memory)
+{
+	const struct folder *best = NULL;
+
+	for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
+		for (const struct folder *at = leaves[h]; at; at = folder_above(at))
+			if (item_memory_binds_before(&at->figures, best ? &best->figures : NULL) &&
+			    (!value_is_known(node_memory) ||
+			     item_memory_limit(&at->figures).bytes <= node_memory.number))
+				best = at;
+	return best;
+}
+
 bool folder_is_limited(const struct folder *folder)
 {
 	return item_has(&folder->figures, ALLOC_MEM_LIMIT) ||
+	       item_has(&folder->figures, ALLOC_MEM_HIGH) ||
 	       item_has(&folder->figures, ALLOC_QUOTA);
 }
 

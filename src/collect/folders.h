@@ -18,6 +18,8 @@ struct folder {
 	bool is_in_job;	  /* a job's, or below that */
 	bool is_measured; /* its use is wanted even if it has no limit */
 	bool is_hung;	  /* a read of its files has been left behind */
+	bool is_flat; /* use_hierarchy is 0: those below neither share its limit nor add to its use
+		       */
 	int64_t found_ns;
 	int64_t needed_ns;    /* when a process was last in it or below it */
 	uint64_t active_in;   /* the last sample in which one of those ran, came or went */
@@ -45,6 +47,14 @@ struct folder *folders_get(struct collector *collector, enum hierarchy hierarchy
 struct folder *folder_at_depth(struct folder *folder, size_t depth);
 size_t path_depth(struct span path);
 
+/* The next folder whose limits bind this one too, or NULL. */
+const struct folder *folder_above(const struct folder *folder);
+/*
+ * Of the folders at or above these, the one whose memory limit has the least room left. NULL where
+ * none has a limit that fits in the node.
+ */
+const struct folder *folders_binding_memory(struct folder *const leaves[HIERARCHY_COUNT],
+					    struct value node_memory);
 /* Has a memory limit or a CPU quota of its own. */
 bool folder_is_limited(const struct folder *folder);
 /* Whether a read hangs in this folder, which may be NULL, or in one above it. */

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/number_list.h"
 #include "proctop/procfs/node_files.h"
@@ -12,7 +13,7 @@
 #define NO_LIMIT (UINT64_C(1) << 60)
 #define LARGEST_QUOTA_US (UINT64_C(1) << 44)
 
-static bool flat_key(struct span text, const char *key, uint64_t *number)
+bool cgroup_flat_key(struct span text, const char *key, uint64_t *number)
 {
 	while (text.length) {
 		struct span line = span_cut(&text, '\n');
@@ -106,33 +107,64 @@ static int parse_cpu_stat(struct span text, struct item *figures, enum alloc_fie
 
 	(void)field;
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
-		if (flat_key(text, lines[i].key, &number))
+		if (cgroup_flat_key(text, lines[i].key, &number))
 			item_set(figures, lines[i].field, number * lines[i].unit);
 	return 0;
 }
 
-/* Shared memory and tmpfs count as files, but have nowhere to be written back to. */
+/* In version 1 the plain key leaves out the cgroups below, and the "total_" one has them. */
+static bool memory_key(struct span text, const char *key, uint64_t *bytes)
+{
+	char total[32];
+
+	string_printf(total, sizeof total, "total_%s", key);
+	return cgroup_flat_key(text, total, bytes) || cgroup_flat_key(text, key, bytes);
+}
+
+static uint64_t memory_key_or_zero(struct span text, const char *key)
+{
+	uint64_t bytes;
+
+	return memory_key(text, key, &bytes) ? bytes : 0;
+}
+
+/*
+ * The file LRU lists are what reclaim scans. Unlike "file" and "cache", they leave out tmpfs,
+ * shared memory, ramfs and locked pages, and they hold what MADV_FREE has given up.
+ */
+static bool reclaimable_pages(struct span text, uint64_t *bytes)
+{
+	uint64_t active;
+
+	if (memory_key(text, "active_file", &active) && memory_key(text, "inactive_file", bytes)) {
+		*bytes += active;
+		return true;
+	}
+	if (!memory_key(text, "file", bytes) && !memory_key(text, "cache", bytes))
+		return false;
+	*bytes -= MIN(*bytes,
+		      memory_key_or_zero(text, "shmem") + memory_key_or_zero(text, "unevictable"));
+	return true;
+}
+
+bool memory_stat_reclaimable(struct span text, uint64_t *bytes)
+{
+	if (!reclaimable_pages(text, bytes))
+		return false;
+	*bytes += memory_key_or_zero(text, "slab_reclaimable");
+	return true;
+}
+
 static int parse_memory_stat(struct span text, struct item *figures, enum alloc_field field)
 {
-	static const char *const keys[][2] = {
-		{ "file", "shmem" },
-		{ "total_cache", "total_shmem" },
-		{ "cache", "shmem" },
-	};
 	uint64_t cache;
-	uint64_t shared;
 
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		if (!flat_key(text, keys[i][0], &cache))
-			continue;
-		if (flat_key(text, keys[i][1], &shared))
-			cache -= MIN(shared, cache);
-		/* The two files are not read at one instant. */
-		if (item_has(figures, ALLOC_MEM_CHARGED))
-			cache = MIN(cache, figures->fields[ALLOC_MEM_CHARGED]);
-		item_set(figures, field, cache);
-		break;
-	}
+	if (!memory_stat_reclaimable(text, &cache))
+		return 0;
+	/* The two files are not read at one instant. */
+	if (item_has(figures, ALLOC_MEM_CHARGED))
+		cache = MIN(cache, figures->fields[ALLOC_MEM_CHARGED]);
+	item_set(figures, field, cache);
 	return 0;
 }
 
@@ -140,7 +172,7 @@ static int parse_kills(struct span text, struct item *figures, enum alloc_field 
 {
 	uint64_t kills;
 
-	if (flat_key(text, "oom_kill", &kills))
+	if (cgroup_flat_key(text, "oom_kill", &kills))
 		item_set(figures, field, kills);
 	return 0;
 }
@@ -158,6 +190,7 @@ static int parse_pressure(struct span text, struct item *figures, enum alloc_fie
 /* clang-format off */
 static const struct cgroup_file files[] = {
 	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "memory.max", parse_number, ALLOC_MEM_LIMIT },
+	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "memory.high", parse_number, ALLOC_MEM_HIGH },
 	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "cpu.max", parse_cpu_max, ALLOC_QUOTA },
 	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "cpuset.cpus", parse_cpu_set, ALLOC_CPUS },
 	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "cpuset.cpus.effective", parse_effective_set, ALLOC_CPUS },

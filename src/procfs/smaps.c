@@ -9,6 +9,12 @@ static void add_bytes(int64_t *sum, int64_t bytes)
 		*sum = INT64_MAX;
 }
 
+static void add_figure(struct smaps_sum *sum, enum smaps_figure figure, int64_t bytes)
+{
+	add_bytes(&sum->figures[figure], bytes);
+	sum->present |= 1U << figure;
+}
+
 void smaps_add_line(struct smaps_sum *sum, struct span line)
 {
 	static const struct {
@@ -27,16 +33,17 @@ void smaps_add_line(struct smaps_sum *sum, struct span line)
 		{ "AnonHugePages", SMAPS_HUGE },
 		{ "ShmemPmdMapped", SMAPS_HUGE },
 		{ "FilePmdMapped", SMAPS_HUGE },
-		{ "Shared_Hugetlb", SMAPS_HUGE },
-		{ "Private_Hugetlb", SMAPS_HUGE },
+		{ "Shared_Hugetlb", SMAPS_HUGETLB_SHARED },
+		{ "Private_Hugetlb", SMAPS_HUGETLB_PRIVATE },
 	};
 	const struct span key = span_cut(&line, ':');
 	int64_t bytes;
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		if (span_is(key, keys[i].key) && keyed_number(line, &bytes)) {
-			add_bytes(&sum->figures[keys[i].figure], bytes);
-			sum->present |= 1U << keys[i].figure;
+			add_figure(sum, keys[i].figure, bytes);
+			if (keys[i].figure >= SMAPS_HUGETLB_PRIVATE)
+				add_figure(sum, SMAPS_HUGE, bytes);
 			return;
 		}
 	}
@@ -53,6 +60,8 @@ void smaps_store(const struct smaps_sum *sum, struct task *draft)
 		{ SMAPS_PSS_ANON, FIELD_PSS_ANON },
 		{ SMAPS_PSS_FILE, FIELD_PSS_FILE },
 		{ SMAPS_PSS_SHMEM, FIELD_PSS_SHMEM },
+		{ SMAPS_HUGETLB_PRIVATE, FIELD_HUGETLB_PRIVATE },
+		{ SMAPS_HUGETLB_SHARED, FIELD_HUGETLB_SHARED },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(stored); i++)

@@ -145,6 +145,10 @@ void status_store_sizes(struct span text, struct task *draft)
 		task_set(draft, FIELD_RSS_FILE, size);
 	if (keyed_find(text, "VmData", &value) && keyed_number(value, &size))
 		task_set(draft, FIELD_DATA, size);
+	if (keyed_find(text, "HugetlbPages", &value) && keyed_number(value, &size))
+		task_set(draft, FIELD_HUGETLB, size);
+	else if (!task_has_memory(draft))
+		task_set(draft, FIELD_HUGETLB, 0);
 }
 
 static void store_soft_limit(struct span values, enum field field, struct task *draft)

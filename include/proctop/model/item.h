@@ -60,7 +60,8 @@ enum cpu_field {
 	X(BUSY_MS, "busy", "ms")                                  \
 	X(WAIT_MS, "wait", "ms") /* summed over the operations */ \
 	X(ERRORS, "errors", "")                                   \
-	X(RANK, "rank", "")
+	X(RANK, "rank", "")                                       \
+	X(GAP, "gap", "")
 
 enum device_field {
 #define AS_ENUM(id, ...) DEVICE_##id,
@@ -70,9 +71,19 @@ enum device_field {
 
 /* The node's total is over the highest rank present, so that no byte counts twice. */
 enum device_rank {
-	RANK_NEVER,   /* loopback, a partition */
+	RANK_NEVER,   /* loopback, or another device counts its traffic */
 	RANK_VIRTUAL, /* may pass its traffic on to another device */
 	RANK_PHYSICAL,
+};
+
+/* Why a device lacks counters. The numbers appear in recordings. */
+enum device_gap {
+	GAP_NONE,
+	GAP_DENIED,
+	GAP_NO_COUNTERS,
+	GAP_IOSTATS_OFF,
+	GAP_SATURATED,
+	GAP_COUNT,
 };
 
 #define MAPPING_FIELDS(X)        \
@@ -104,7 +115,8 @@ enum file_field {
 
 /*
  * Of a job, a step or a cgroup. CPUS is the lesser of its CPU set and its QUOTA. MEM_CHARGED
- * includes MEM_CACHE, which the kernel can reclaim. A limit that is not set is absent.
+ * includes MEM_CACHE, which the kernel can reclaim. A limit that is not set is absent. The kernel
+ * kills at MEM_LIMIT, throttles at MEM_HIGH, and kills where memory and swap reach MEMSW_LIMIT.
  */
 #define ALLOC_FIELDS(X)                                \
 	X(CPUS, "cpus", "millicpus")                   \
@@ -114,6 +126,8 @@ enum file_field {
 	X(THROTTLED_PERIODS, "throttled_periods", "")  \
 	X(THROTTLED_TIME, "throttled_time", "ns")      \
 	X(MEM_LIMIT, "mem_limit", "bytes")             \
+	X(MEM_HIGH, "mem_high", "bytes")               \
+	X(MEMSW_LIMIT, "memsw_limit", "bytes")         \
 	X(MEM_CHARGED, "mem_charged", "bytes")         \
 	X(MEM_CACHE, "mem_cache", "bytes")             \
 	X(MEM_PEAK, "mem_peak", "bytes")               \
@@ -133,7 +147,7 @@ enum {
 	ITEM_FIELD_COUNT = ALLOC_FIELD_COUNT
 };
 
-_Static_assert(ITEM_FIELD_COUNT <= 16, "struct item has one bit of `known` for each field");
+_Static_assert(ITEM_FIELD_COUNT <= 32, "struct item has one bit of `known` for each field");
 
 /* Its kind, number and name together tell it from the others, from one snapshot to the next. */
 struct item {
@@ -141,7 +155,7 @@ struct item {
 	int number; /* of a CPU or a descriptor */
 	struct text *name;
 	struct text *note; /* of a mapping: its NUMA nodes; of a job or cgroup: its CPU set */
-	uint16_t known;
+	uint32_t known;
 	uint64_t fields[ITEM_FIELD_COUNT];
 };
 

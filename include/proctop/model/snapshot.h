@@ -11,24 +11,33 @@
 #include "proctop/model/profile.h"
 #include "proctop/model/task.h"
 
-/* Id, name and unit. Pressure is over the last ten seconds. */
-#define SYSTEM_FIELDS(X)                                                  \
-	X(UPTIME, "uptime", "s")                                          \
-	X(LOAD_1, "load_1", "")                                           \
-	X(LOAD_5, "load_5", "")                                           \
-	X(LOAD_15, "load_15", "")                                         \
-	X(MEM_TOTAL, "mem_total", "bytes")                                \
-	X(MEM_FREE, "mem_free", "bytes")                                  \
-	X(MEM_AVAILABLE, "mem_available", "bytes")                        \
-	X(MEM_CACHE, "mem_cache", "bytes")                                \
-	X(LOGINS, "logins", "")                                           \
-	X(SWAP_TOTAL, "swap_total", "bytes")                              \
-	X(SWAP_FREE, "swap_free", "bytes")                                \
-	X(PRESSURE_CPU, "pressure_cpu", "%")                              \
-	X(PRESSURE_MEMORY, "pressure_memory", "%")                        \
-	X(PRESSURE_IO, "pressure_io", "%")                                \
-	X(SWAPPED_IN, "swapped_in", "bytes") /* these three since boot */ \
-	X(SWAPPED_OUT, "swapped_out", "bytes")                            \
+/*
+ * Id, name and unit. Pressure is over the last ten seconds. MEM_AVAILABLE and MEM_CACHE include
+ * what the ZFS ARC can give back. No part of the hugetlb pool is available, not even the free one.
+ */
+#define SYSTEM_FIELDS(X)                                                                      \
+	X(UPTIME, "uptime", "s")                                                              \
+	X(LOAD_1, "load_1", "")                                                               \
+	X(LOAD_5, "load_5", "")                                                               \
+	X(LOAD_15, "load_15", "")                                                             \
+	X(MEM_TOTAL, "mem_total", "bytes")                                                    \
+	X(MEM_FREE, "mem_free", "bytes")                                                      \
+	X(MEM_AVAILABLE, "mem_available", "bytes")                                            \
+	X(MEM_CACHE, "mem_cache", "bytes")                                                    \
+	X(MEM_SHMEM, "mem_shmem", "bytes")   /* tmpfs and shared memory */                    \
+	X(MEM_KERNEL, "mem_kernel", "bytes") /* unreclaimable slab, page tables and stacks */ \
+	X(HUGETLB_TOTAL, "hugetlb_total", "bytes")                                            \
+	X(HUGETLB_FREE, "hugetlb_free", "bytes") /* neither mapped nor reserved */            \
+	X(COMMITTED, "committed", "bytes")	 /* these two only under strict overcommit */ \
+	X(COMMIT_LIMIT, "commit_limit", "bytes")                                              \
+	X(LOGINS, "logins", "")                                                               \
+	X(SWAP_TOTAL, "swap_total", "bytes")                                                  \
+	X(SWAP_FREE, "swap_free", "bytes")                                                    \
+	X(PRESSURE_CPU, "pressure_cpu", "%")                                                  \
+	X(PRESSURE_MEMORY, "pressure_memory", "%")                                            \
+	X(PRESSURE_IO, "pressure_io", "%")                                                    \
+	X(SWAPPED_IN, "swapped_in", "bytes") /* these three since boot */                     \
+	X(SWAPPED_OUT, "swapped_out", "bytes")                                                \
 	X(OOM_KILLS, "oom_kills", "")
 
 enum system_field {

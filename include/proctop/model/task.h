@@ -49,58 +49,61 @@ typedef uint32_t origin_set;
  * Those that every process has come first, up to FIELD_UID.
  * The three runs of I/O fields keep the order of enum io_counter.
  */
-#define TASK_FIELDS(X)                                                                \
-	X(CPU_TIME, "cpu_time", FROM_CLOCK, "ns")                                     \
-	X(CPU_CHILDREN, "cpu_children", FROM_CLOCK, "ns")                             \
-	X(PPID, "ppid", FROM_STAT, "")                                                \
-	X(STATE, "state", FROM_STAT, "")                                              \
-	X(FLAGS, "flags", FROM_STAT, "")                                              \
-	X(NICE, "nice", FROM_STAT, "")                                                \
-	X(PRIORITY, "priority", FROM_STAT, "")                                        \
-	X(THREADS, "threads", FROM_STAT, "")                                          \
-	X(LAST_CPU, "last_cpu", FROM_STAT, "")                                        \
-	X(USER_TIME, "user_time", FROM_STAT, "ns")                                    \
-	X(SYSTEM_TIME, "system_time", FROM_STAT, "ns")                                \
-	X(REAPED_TIME, "reaped_time", FROM_STAT, "ns")                                \
-	X(REAPED_FAULTS, "reaped_faults", FROM_STAT, "")                              \
-	X(MINOR_FAULTS, "minor_faults", FROM_STAT, "")                                \
-	X(MAJOR_FAULTS, "major_faults", FROM_STAT, "")                                \
-	X(VSIZE, "vsize", FROM_STAT, "bytes")                                         \
-	X(RSS, "rss", FROM_STAT, "bytes")                                             \
-	X(SESSION, "session", FROM_STAT, "")                                          \
-	X(JOB_KIND, "job_kind", FROM_JOB, "")                                         \
-	X(UID, "uid", FROM_OWNER, "")                                                 \
-	X(NOSHARE, "noshare", FROM_STATM, "bytes")                                    \
-	X(SWAP, "swap", FROM_STATUS, "bytes")                                         \
-	X(DATA, "data", FROM_STATUS, "bytes")                                         \
-	X(RSS_FILE, "rss_file", FROM_STATUS, "bytes")                                 \
-	X(VSIZE_LIMIT, "vsize_limit", FROM_LIMITS, "bytes") /* absent if unlimited */ \
-	X(DATA_LIMIT, "data_limit", FROM_LIMITS, "bytes")                             \
-	X(READ_TOTAL, "read_total", FROM_IO, "bytes")                                 \
-	X(WRITE_TOTAL, "write_total", FROM_IO, "bytes")                               \
-	X(READ_OPS_TOTAL, "read_ops_total", FROM_IO, "")                              \
-	X(WRITE_OPS_TOTAL, "write_ops_total", FROM_IO, "")                            \
-	X(DISK_READ_TOTAL, "disk_read_total", FROM_IO, "bytes")                       \
-	X(DISK_WRITE_TOTAL, "disk_write_total", FROM_IO, "bytes")                     \
-	X(READ, "read", FROM_IO, "bytes")                                             \
-	X(WRITE, "write", FROM_IO, "bytes")                                           \
-	X(READ_OPS, "read_ops", FROM_IO, "")                                          \
-	X(WRITE_OPS, "write_ops", FROM_IO, "")                                        \
-	X(DISK_READ, "disk_read", FROM_IO, "bytes")                                   \
-	X(DISK_WRITE, "disk_write", FROM_IO, "bytes")                                 \
-	X(CHILDREN_READ, "children_read", FROM_IO, "bytes")                           \
-	X(CHILDREN_WRITE, "children_write", FROM_IO, "bytes")                         \
-	X(CHILDREN_READ_OPS, "children_read_ops", FROM_IO, "")                        \
-	X(CHILDREN_WRITE_OPS, "children_write_ops", FROM_IO, "")                      \
-	X(CHILDREN_DISK_READ, "children_disk_read", FROM_IO, "bytes")                 \
-	X(CHILDREN_DISK_WRITE, "children_disk_write", FROM_IO, "bytes")               \
-	X(CPU_WAIT, "cpu_wait", FROM_SCHEDSTAT, "ns")                                 \
-	X(IO_DELAY, "io_delay", FROM_DELAYS, "ns")                                    \
-	X(PSS, "pss", FROM_SMAPS, "bytes")                                            \
-	X(USS, "uss", FROM_SMAPS, "bytes")                                            \
-	X(PSS_ANON, "pss_anon", FROM_SMAPS, "bytes")                                  \
-	X(PSS_FILE, "pss_file", FROM_SMAPS, "bytes")                                  \
-	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")
+#define TASK_FIELDS(X)                                                                   \
+	X(CPU_TIME, "cpu_time", FROM_CLOCK, "ns")                                        \
+	X(CPU_CHILDREN, "cpu_children", FROM_CLOCK, "ns")                                \
+	X(PPID, "ppid", FROM_STAT, "")                                                   \
+	X(STATE, "state", FROM_STAT, "")                                                 \
+	X(FLAGS, "flags", FROM_STAT, "")                                                 \
+	X(NICE, "nice", FROM_STAT, "")                                                   \
+	X(PRIORITY, "priority", FROM_STAT, "")                                           \
+	X(THREADS, "threads", FROM_STAT, "")                                             \
+	X(LAST_CPU, "last_cpu", FROM_STAT, "")                                           \
+	X(USER_TIME, "user_time", FROM_STAT, "ns")                                       \
+	X(SYSTEM_TIME, "system_time", FROM_STAT, "ns")                                   \
+	X(REAPED_TIME, "reaped_time", FROM_STAT, "ns")                                   \
+	X(REAPED_FAULTS, "reaped_faults", FROM_STAT, "")                                 \
+	X(MINOR_FAULTS, "minor_faults", FROM_STAT, "")                                   \
+	X(MAJOR_FAULTS, "major_faults", FROM_STAT, "")                                   \
+	X(VSIZE, "vsize", FROM_STAT, "bytes")                                            \
+	X(RSS, "rss", FROM_STAT, "bytes")                                                \
+	X(SESSION, "session", FROM_STAT, "")                                             \
+	X(JOB_KIND, "job_kind", FROM_JOB, "")                                            \
+	X(UID, "uid", FROM_OWNER, "")                                                    \
+	X(NOSHARE, "noshare", FROM_STATM, "bytes")                                       \
+	X(SWAP, "swap", FROM_STATUS, "bytes")                                            \
+	X(DATA, "data", FROM_STATUS, "bytes")                                            \
+	X(RSS_FILE, "rss_file", FROM_STATUS, "bytes")                                    \
+	X(HUGETLB, "hugetlb", FROM_STATUS, "bytes")	    /* in neither RSS nor PSS */ \
+	X(VSIZE_LIMIT, "vsize_limit", FROM_LIMITS, "bytes") /* absent if unlimited */    \
+	X(DATA_LIMIT, "data_limit", FROM_LIMITS, "bytes")                                \
+	X(READ_TOTAL, "read_total", FROM_IO, "bytes")                                    \
+	X(WRITE_TOTAL, "write_total", FROM_IO, "bytes")                                  \
+	X(READ_OPS_TOTAL, "read_ops_total", FROM_IO, "")                                 \
+	X(WRITE_OPS_TOTAL, "write_ops_total", FROM_IO, "")                               \
+	X(DISK_READ_TOTAL, "disk_read_total", FROM_IO, "bytes")                          \
+	X(DISK_WRITE_TOTAL, "disk_write_total", FROM_IO, "bytes")                        \
+	X(READ, "read", FROM_IO, "bytes")                                                \
+	X(WRITE, "write", FROM_IO, "bytes")                                              \
+	X(READ_OPS, "read_ops", FROM_IO, "")                                             \
+	X(WRITE_OPS, "write_ops", FROM_IO, "")                                           \
+	X(DISK_READ, "disk_read", FROM_IO, "bytes")                                      \
+	X(DISK_WRITE, "disk_write", FROM_IO, "bytes")                                    \
+	X(CHILDREN_READ, "children_read", FROM_IO, "bytes")                              \
+	X(CHILDREN_WRITE, "children_write", FROM_IO, "bytes")                            \
+	X(CHILDREN_READ_OPS, "children_read_ops", FROM_IO, "")                           \
+	X(CHILDREN_WRITE_OPS, "children_write_ops", FROM_IO, "")                         \
+	X(CHILDREN_DISK_READ, "children_disk_read", FROM_IO, "bytes")                    \
+	X(CHILDREN_DISK_WRITE, "children_disk_write", FROM_IO, "bytes")                  \
+	X(CPU_WAIT, "cpu_wait", FROM_SCHEDSTAT, "ns")                                    \
+	X(IO_DELAY, "io_delay", FROM_DELAYS, "ns")                                       \
+	X(PSS, "pss", FROM_SMAPS, "bytes")                                               \
+	X(USS, "uss", FROM_SMAPS, "bytes")                                               \
+	X(PSS_ANON, "pss_anon", FROM_SMAPS, "bytes")                                     \
+	X(PSS_FILE, "pss_file", FROM_SMAPS, "bytes")                                     \
+	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")                                   \
+	X(HUGETLB_PRIVATE, "hugetlb_private", FROM_SMAPS, "bytes")                       \
+	X(HUGETLB_SHARED, "hugetlb_shared", FROM_SMAPS, "bytes") /* in full, for each sharer */
 
 enum field {
 #define AS_ENUM(id, ...) FIELD_##id,

@@ -36,6 +36,11 @@ struct cgroup_file {
 const struct cgroup_file *cgroup_file(size_t index);
 enum cgroup_topic alloc_field_topic(enum alloc_field field);
 
+/* The number on a "KEY NUMBER" line, as in memory.stat. False also for version 1's "no limit". */
+bool cgroup_flat_key(struct span text, const char *key, uint64_t *number);
+/* What the kernel can reclaim without swap, by a memory.stat of either version. */
+bool memory_stat_reclaimable(struct span text, uint64_t *bytes);
+
 /* A line of /proc/PID/cgroup. */
 struct cgroup_line {
 	struct span controllers;

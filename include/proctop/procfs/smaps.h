@@ -16,7 +16,9 @@ enum smaps_figure {
 	SMAPS_PSS_FILE,
 	SMAPS_PSS_SHMEM,
 	SMAPS_SWAP,
-	SMAPS_HUGE,
+	SMAPS_HUGE, /* transparent or hugetlb */
+	SMAPS_HUGETLB_PRIVATE,
+	SMAPS_HUGETLB_SHARED,
 	SMAPS_FIGURE_COUNT,
 };
 
