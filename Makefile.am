@@ -313,6 +313,7 @@ sources = \
 	src/query/item_rows.c \
 	src/query/job_columns.c \
 	src/query/job_figures.c \
+	src/query/job_list.c \
 	src/query/job_peaks.c \
 	src/query/job_recitals.c \
 	src/query/job_selection.c \
@@ -481,6 +482,7 @@ headers = \
 	include/proctop/query/excerpt.h \
 	include/proctop/query/findings.h \
 	include/proctop/query/history.h \
+	include/proctop/query/job_list.h \
 	include/proctop/query/jobs.h \
 	include/proctop/query/notes.h \
 	include/proctop/query/odd.h \
@@ -704,6 +706,7 @@ unit_tests = \
 	tests/query/test_findings \
 	tests/query/test_growth \
 	tests/query/test_hosts \
+	tests/query/test_job_list \
 	tests/query/test_profile \
 	tests/query/test_query \
 	tests/remote/test_allocation \

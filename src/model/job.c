@@ -44,6 +44,26 @@ enum job_kind task_job_kind(const struct task *process)
 	return (enum job_kind)kind;
 }
 
+/* Crockford's base 32, which takes either case, and letters that look like 0 and 1 for those. */
+bool sluid_parse(struct span text, char out[SLUID_SIZE])
+{
+	static const char typed[] = "0123456789abcdefghijklmnopqrstvwxyz";
+	static const char spelt[] = "0123456789ABCDEFGH1JK1MN0PQRSTVWXYZ";
+	char sluid[SLUID_SIZE] = "s";
+
+	if (text.length != SLUID_SIZE - 1 || lower_case(text.at[0]) != 's')
+		return false;
+	for (size_t i = 1; i < text.length; i++) {
+		const char *digit = memchr(typed, lower_case(text.at[i]), sizeof typed - 1);
+
+		if (!digit)
+			return false;
+		sluid[i] = spelt[digit - typed];
+	}
+	memcpy(out, sluid, SLUID_SIZE);
+	return true;
+}
+
 static int compare_to_item(const void *wanted, const void *entry)
 {
 	const struct item_key *key = wanted;

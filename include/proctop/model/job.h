@@ -29,6 +29,13 @@ bool job_kind_is_batch(enum job_kind kind);
 /* JOB_NONE also while that is not known. */
 enum job_kind task_job_kind(const struct task *process);
 
+enum {
+	SLUID_SIZE = 15
+};
+
+/* Writes a SLUID, Slurm's "s5K1KKYAYG5D00", as Slurm spells it. False for any other text. */
+bool sluid_parse(struct span text, char out[SLUID_SIZE]);
+
 /* Whether the cgroup is one of those in a TEXT_LIMITED_BY. */
 bool limited_by_lists(const char *paths, const char *path);
 
