@@ -1,5 +1,7 @@
 #include "job_peaks.h"
 
+#include <stdlib.h>
+
 #include "proctop/query/jobs.h"
 #include "rates.h"
 
@@ -101,4 +103,9 @@ struct value job_peaks_get(const job_peaks *peaks, const struct task *process, b
 	if (peaks->has_gap)
 		peak.status = status_worse(peak.status, STATUS_PARTIAL);
 	return peak;
+}
+
+void job_peaks_free(job_peaks *peaks)
+{
+	free(peaks->items);
 }

@@ -22,3 +22,4 @@ typedef struct {
 /* For every snapshot, since PSS arrives late. */
 void job_peaks_update(job_peaks *peaks, const struct snapshot *now);
 struct value job_peaks_get(const job_peaks *peaks, const struct task *process, bool of_step);
+void job_peaks_free(job_peaks *peaks);
