@@ -178,5 +178,5 @@ void trends_free(struct trends *trends)
 		free(trends->all.items[i]);
 	free(trends->all.items);
 	free(trends->spare.items);
-	free(trends->peaks.items);
+	job_peaks_free(&trends->peaks);
 }
