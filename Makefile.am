@@ -557,6 +557,7 @@ headers = \
 	src/collect/mappings.h \
 	src/collect/meters.h \
 	src/collect/node.h \
+	src/collect/oom_kills.h \
 	src/collect/open_files.h \
 	src/collect/origins.h \
 	src/collect/places.h \

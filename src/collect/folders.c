@@ -51,6 +51,7 @@ static void free_folder(struct folder *folder)
 {
 	text_drop(folder->path);
 	text_drop(folder->figures.note);
+	free(folder->kills_seen.items);
 	free(folder->directory);
 	free(folder);
 }
@@ -63,6 +64,7 @@ static struct folder *add(struct collector *collector, struct folder model, stru
 	if (!folder)
 		return NULL;
 	*folder = model;
+	folder->node_kills = value_missing(STATUS_PENDING);
 	folder->found_ns = collector->sample_ns;
 	folder->needed_ns = collector->sample_ns;
 	folder->path = text_new(line.path);

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "oom_kills.h"
 #include "proctop/procfs/cgroup_files.h"
 
 struct collector;
@@ -21,16 +22,19 @@ struct folder {
 	bool is_flat; /* use_hierarchy is 0: those below neither share its limit nor add to its use
 		       */
 	int64_t found_ns;
-	int64_t needed_ns;    /* when a process was last in it or below it */
-	uint64_t active_in;   /* the last sample in which one of those ran, came or went */
-	int64_t limits_ns;    /* when they were last read; 0 makes all its files due */
-	int64_t usage_ns;     /* likewise */
-	struct item figures;  /* of its own files */
-	uint64_t kills_below; /* in version 1, where a folder counts only its own */
+	int64_t needed_ns;	/* when a process was last in it or below it */
+	uint64_t active_in;	/* the last sample in which one of those ran, came or went */
+	int64_t limits_ns;	/* when they were last read; 0 makes all its files due */
+	int64_t usage_ns;	/* likewise */
+	struct item figures;	/* of its own files */
+	uint64_t kills_below;	/* where the kernel counts a kill only in the victim's own folder */
+	kill_counts kills_seen; /* what the last search below it found */
+	struct value node_kills; /* the node's count at that search */
 };
 
 struct folders {
 	ARRAY_OF(struct folder *) all;
+	void *tree;		     /* the same, for tsearch() */
 	struct folders_job *reading; /* the one under way */
 	size_t hung_count;
 	uint64_t asked_in; /* the sample */

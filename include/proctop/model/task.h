@@ -122,18 +122,19 @@ enum io_counter {
 	IO_COUNTER_COUNT,
 };
 
-#define TASK_TEXTS(X)                                                               \
-	X(NAME, "name", FROM_STAT)                                                  \
-	X(COMMAND, "command", FROM_CMDLINE)                                         \
-	X(CGROUP, "cgroup", FROM_CGROUP)                                            \
-	X(ALL_CGROUPS, "all_cgroups",                                               \
-	  FROM_CGROUP) /* its path in every hierarchy, each with a closing slash */ \
-	X(CPUS_ALLOWED, "cpus_allowed", FROM_STATUS)                                \
-	X(WCHAN, "wchan", FROM_WCHAN)                                               \
-	X(JOB, "job", FROM_JOB)	      /* as the scheduler prints it: "1_7" */       \
-	X(JOB_ID, "job_id", FROM_JOB) /* as the node knows it: "8" */               \
-	X(STEP, "step", FROM_JOB)                                                   \
-	X(LIMITED_BY, "limited_by", FROM_JOB) /* items of LIST_CGROUPS, each ending in "//" */
+#define TASK_TEXTS(X)                                                                          \
+	X(NAME, "name", FROM_STAT)                                                             \
+	X(COMMAND, "command", FROM_CMDLINE)                                                    \
+	X(CGROUP, "cgroup", FROM_CGROUP)                                                       \
+	X(ALL_CGROUPS, "all_cgroups",                                                          \
+	  FROM_CGROUP) /* its path in every hierarchy, each with a closing slash */            \
+	X(CPUS_ALLOWED, "cpus_allowed", FROM_STATUS)                                           \
+	X(WCHAN, "wchan", FROM_WCHAN)                                                          \
+	X(JOB, "job", FROM_JOB)	      /* as the scheduler prints it: "1_7" */                  \
+	X(JOB_ID, "job_id", FROM_JOB) /* as the node knows it: "8" */                          \
+	X(STEP, "step", FROM_JOB)                                                              \
+	X(LIMITED_BY, "limited_by", FROM_JOB) /* items of LIST_CGROUPS, each ending in "//" */ \
+	X(JOB_SLUID, "job_sluid", FROM_JOB)   /* Slurm's other id for it: "s5K1KKYAYG5D00" */
 
 enum task_text {
 #define AS_ENUM(id, ...) TEXT_##id,

@@ -27,6 +27,8 @@
 	X(MEM_FREE, "mem_free")               \
 	X(SWAP_TOTAL, "swap_total")           \
 	X(SWAP_USED, "swap_used")             \
+	X(HUGETLB_TOTAL, "hugetlb_total")     \
+	X(HUGETLB_USED, "hugetlb_used")       \
 	X(DISK_READ, "disk_read")             \
 	X(DISK_WRITE, "disk_write")           \
 	X(NET_IN, "net_in")                   \
