@@ -39,7 +39,7 @@ static const struct folder *tightest(folder_set folders, enum alloc_field field,
 
 	for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
 		for (const struct folder *at = folders[h]; at && (at->is_in_job || !within_job);
-		     at = at->parent)
+		     at = folder_above(at))
 			if (item_has(&at->figures, field) &&
 			    (!best || at->figures.fields[field] < best->figures.fields[field]))
 				best = at;
@@ -77,11 +77,15 @@ static void take_folders(const struct collector *collector, struct item *item, f
 			 folder_set folders)
 {
 	const struct folder *memory = tightest(folders, ALLOC_MEM_LIMIT, false);
+	/* An outer memory.high is an item of LIST_CGROUPS. */
+	const struct folder *high = tightest(folders, ALLOC_MEM_HIGH, true);
 
 	if (tightest(folders, ALLOC_MEM_LIMIT, true))
 		item_unset(item, ALLOC_MEM_LIMIT);
 	if (memory)
 		lower_to(item, ALLOC_MEM_LIMIT, memory->figures.fields[ALLOC_MEM_LIMIT]);
+	if (high)
+		item_set(item, ALLOC_MEM_HIGH, high->figures.fields[ALLOC_MEM_HIGH]);
 	take_cpu_set(collector, item, folders, job_kind_is_batch((enum job_kind)item->number));
 	take_quota(item, tightest(folders, ALLOC_QUOTA, false));
 	for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
@@ -257,15 +261,21 @@ static void settle(struct item_list *list, int64_t read_ns)
 	list->all.count = kept;
 }
 
+static void take_memory(struct item *item, const struct folder *folder)
+{
+	take_use(item, folder);
+	for (enum alloc_field field = ALLOC_MEM_LIMIT; field <= ALLOC_MEM_HIGH; field++)
+		if (item_has(&folder->figures, field))
+			item_set(item, field, folder->figures.fields[field]);
+}
+
 static int add_cgroup(const struct folder *folder, struct item_list *list)
 {
 	struct item *item = item_list_add(list, ITEM_CGROUP, 0, span_of(folder->path->chars));
 
 	if (!item)
 		return -ENOMEM;
-	take_use(item, folder);
-	if (item_has(&folder->figures, ALLOC_MEM_LIMIT))
-		item_set(item, ALLOC_MEM_LIMIT, folder->figures.fields[ALLOC_MEM_LIMIT]);
+	take_memory(item, folder);
 	if (item_has(&folder->figures, ALLOC_CPUS))
 		item_set(item, ALLOC_CPUS, folder->figures.fields[ALLOC_CPUS]);
 	text_assign(&item->note, folder->figures.note);
@@ -284,16 +294,13 @@ static int add_container(const struct collector *collector, struct item_list *li
 		return 0;
 
 	const struct folder *quota = tightest(own->leaves, ALLOC_QUOTA, false);
-	const struct folder *memory = tightest(own->leaves, ALLOC_MEM_LIMIT, false);
+	const struct folder *memory = folders_binding_memory(own->leaves, node_memory);
 	take_cpu_set(collector, &limits, own->leaves, false);
 	take_quota(&limits, quota);
 	if (quota && item_has(&quota->figures, ALLOC_CPU_TIME))
 		item_set(&limits, ALLOC_CPU_TIME, quota->figures.fields[ALLOC_CPU_TIME]);
-	if (memory && (!value_is_known(node_memory) ||
-		       (double)memory->figures.fields[ALLOC_MEM_LIMIT] <= node_memory.number)) {
-		item_set(&limits, ALLOC_MEM_LIMIT, memory->figures.fields[ALLOC_MEM_LIMIT]);
-		take_use(&limits, memory);
-	}
+	if (memory)
+		take_memory(&limits, memory);
 	if (!limits.known || ARRAY_PUSH(&list->all, limits))
 		return 0;
 	text_drop(limits.note);

@@ -13,7 +13,7 @@ static int find_limits(struct place *place)
 	int result = 0;
 
 	for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
-		for (const struct folder *at = place->leaves[h]; at; at = at->parent)
+		for (const struct folder *at = place->leaves[h]; at; at = folder_above(at))
 			if (!at->is_in_job && folder_is_limited(at) &&
 			    !(paths.length &&
 			      limited_by_lists(buffer_string(&paths), at->path->chars)))

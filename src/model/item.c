@@ -6,12 +6,12 @@
 void item_set(struct item *item, unsigned field, uint64_t number)
 {
 	item->fields[field] = number;
-	item->known |= (uint16_t)(1U << field);
+	item->known |= 1U << field;
 }
 
 void item_unset(struct item *item, unsigned field)
 {
-	item->known &= (uint16_t) ~(1U << field);
+	item->known &= ~(1U << field);
 }
 
 bool item_has(const struct item *item, unsigned field)
