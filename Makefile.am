@@ -202,6 +202,7 @@ sources = \
 	src/collect/collector.c \
 	src/collect/commands.c \
 	src/collect/crew.c \
+	src/collect/devices.c \
 	src/collect/folder_reads.c \
 	src/collect/folders.c \
 	src/collect/hardware.c \
@@ -218,12 +219,14 @@ sources = \
 	src/collect/mappings.c \
 	src/collect/meters.c \
 	src/collect/node.c \
+	src/collect/nvme_paths.c \
 	src/collect/open_files.c \
 	src/collect/origins.c \
 	src/collect/places.c \
 	src/collect/pool.c \
 	src/collect/process_job.c \
 	src/collect/profiling.c \
+	src/collect/rdma.c \
 	src/collect/reader.c \
 	src/collect/reaping.c \
 	src/collect/remote_io.c \
@@ -546,6 +549,7 @@ headers = \
 	src/collect/collector.h \
 	src/collect/commands.h \
 	src/collect/crew.h \
+	src/collect/devices.h \
 	src/collect/folders.h \
 	src/collect/hardware.h \
 	src/collect/job_book.h \
@@ -557,6 +561,7 @@ headers = \
 	src/collect/mappings.h \
 	src/collect/meters.h \
 	src/collect/node.h \
+	src/collect/nvme_paths.h \
 	src/collect/oom_kills.h \
 	src/collect/open_files.h \
 	src/collect/origins.h \
@@ -564,6 +569,7 @@ headers = \
 	src/collect/pool.h \
 	src/collect/process_job.h \
 	src/collect/profiling.h \
+	src/collect/rdma.h \
 	src/collect/reader.h \
 	src/collect/reaping.h \
 	src/collect/remote_io.h \

@@ -6,8 +6,8 @@ bool mountinfo_line_parse(struct span line, struct mount *mount)
 {
 	if (!span_to_u64(span_word(&line), &mount->id))
 		return false;
-	for (int skipped = 0; skipped < 2; skipped++) /* parent, device */
-		span_word(&line);
+	span_word(&line); /* parent */
+	mount->device = span_word(&line);
 	mount->root = span_word(&line);
 	mount->point = span_word(&line);
 	while (line.length && !span_is(span_word(&line), "-"))

@@ -2,112 +2,135 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <string.h>
 
 #include "proctop/base/dir.h"
 #include "proctop/base/error.h"
 #include "proctop/base/file.h"
 #include "proctop/procfs/remote_files.h"
+#include "rdma.h"
 
-#define STATS_LIMIT ((size_t)16 << 20)
+/* An NFS mount takes about 4 kB of mountstats. */
+#define STATS_LIMIT ((size_t)256 << 20)
 
-struct reading_room {
-	struct item_list *list;
-	struct buffer text;
-};
+/* Before Lustre 2.12 the statistics were in /proc; debugfs is root's alone. */
+static const char *const llite_paths[] = { "proc/fs/lustre/llite", "sys/kernel/debug/lustre/llite",
+					   "sys/fs/lustre/llite" };
 
-typedef int entry_reader(struct reading_room *room, int dir_fd, const char *parent,
-			 const char *name);
-
-/* A file that is missing or forbidden means no such device; one that we could not open does not. */
+/* A file that is missing is no failure; one that we had no means to read is. */
 static int shortage_in(int result)
 {
 	return error_is_shortage(result) ? result : 0;
 }
 
-static int read_each(struct reading_room *room, int parent_fd, const char *path, const char *parent,
-		     entry_reader *read)
+static int read_lustre_instance(int root_fd, const char *instance, struct buffer *text,
+				struct item_list *list)
+{
+	struct item *item = lustre_add(list, span_of(instance));
+	enum device_gap gap = GAP_NO_COUNTERS;
+
+	if (!item)
+		return -ENOMEM;
+	for (size_t i = 0; i < ARRAY_SIZE(llite_paths); i++) {
+		char path[NAME_MAX + 64];
+		const int result = file_read(
+			root_fd,
+			string_printf(path, sizeof path, "%s/%s/stats", llite_paths[i], instance),
+			STATS_LIMIT, text);
+
+		if (result == 0)
+			lustre_stats_parse(buffer_span(text), item);
+		if (result == 0 || shortage_in(result))
+			return result;
+		if (error_is_denial(result))
+			gap = GAP_DENIED;
+	}
+	item_set(item, DEVICE_GAP, gap);
+	return 0;
+}
+
+static int read_llite(int root_fd, const char *path, struct buffer *text, struct item_list *list)
 {
 	struct dir dir;
 	const char *name;
-	int result = dir_open(&dir, parent_fd, path);
+	int result = dir_open(&dir, root_fd, path);
 
 	if (result < 0)
 		return shortage_in(result);
 	while (result == 0 && dir_next(&dir, &name) > 0)
-		result = read(room, dir.fd, parent, name);
+		if (span_has(span_of(name), '-'))
+			result = read_lustre_instance(root_fd, name, text, list);
 	dir_close(&dir);
 	return result;
 }
 
-static int read_lustre(struct reading_room *room, int dir_fd, const char *parent, const char *name)
+int lustre_read(int root_fd, struct item_list *list)
 {
-	char path[NAME_MAX + 8];
-	const int result = file_read(dir_fd, string_printf(path, sizeof path, "%s/stats", name),
-				     STATS_LIMIT, &room->text);
+	const size_t earlier = list->all.count;
+	struct buffer text = { 0 };
+	int result = 0;
 
-	(void)parent;
-	if (result < 0)
-		return shortage_in(result);
-	return lustre_stats_parse(buffer_span(&room->text), span_of(name), room->list);
+	for (size_t i = 0; i < ARRAY_SIZE(llite_paths) && !result && list->all.count == earlier;
+	     i++)
+		result = read_llite(root_fd, llite_paths[i], &text, list);
+	buffer_free(&text);
+	return result;
 }
 
-static int read_port(struct reading_room *room, int dir_fd, const char *adapter, const char *port)
+/* A container may have the mounts and none of llite's folders. A node has few file systems. */
+static int add_lustre_mounts(int root_fd, struct span mountstats, struct item_list *list)
 {
-	static const struct {
-		const char *file;
-		enum device_field field;
-		uint64_t unit;
-	} counters[] = {
-		{ "port_rcv_data", DEVICE_READ, 4 }, /* in units of four bytes */
-		{ "port_xmit_data", DEVICE_WRITE, 4 },
-		{ "port_rcv_packets", DEVICE_READ_OPS, 1 },
-		{ "port_xmit_packets", DEVICE_WRITE_OPS, 1 },
-		{ "port_rcv_errors", DEVICE_ERRORS, 1 },
-	};
-	char text[2 * NAME_MAX + 32];
-	struct item *item =
-		item_list_add(room->list, ITEM_INFINIBAND, 0,
-			      span_of(string_printf(text, sizeof text, "%s/%s", adapter, port)));
+	const size_t first = list->all.count;
 
-	for (size_t i = 0; item && i < ARRAY_SIZE(counters); i++) {
-		int64_t count;
-		const int result = file_read_number(
-			dir_fd,
-			string_printf(text, sizeof text, "%s/counters/%s", port, counters[i].file),
-			&count);
+	for (struct span name; (name = mountstats_next_lustre(&mountstats)).length;) {
+		size_t i = first;
 
-		if (shortage_in(result))
-			return result;
-		if (result == 0)
-			item_set(item, counters[i].field, (uint64_t)count * counters[i].unit);
+		while (i < list->all.count && !span_is(name, text_chars(list->all.items[i].name)))
+			i++;
+		if (i < list->all.count)
+			continue;
+
+		struct item *item = item_list_add(list, ITEM_LUSTRE, 0, name);
+		if (!item)
+			return -ENOMEM;
+
+		const int fd = file_open_dir(root_fd, "sys/kernel/debug/lustre");
+		file_close(fd);
+		item_set(item, DEVICE_GAP, error_is_denial(fd) ? GAP_DENIED : GAP_NO_COUNTERS);
 	}
-	return item ? 0 : -ENOMEM;
+	return 0;
 }
 
-static int read_adapter(struct reading_room *room, int dir_fd, const char *parent, const char *name)
+static int read_nfs(int root_fd, struct span mountstats, struct item_list *list)
 {
-	char path[NAME_MAX + 8];
+	static const char sign[] = " fstype nfs";
+	struct buffer mountinfo = { 0 };
 
-	(void)parent;
-	return read_each(room, dir_fd, string_printf(path, sizeof path, "%s/ports", name), name,
-			 read_port);
+	if (!mountstats.length || !memmem(mountstats.at, mountstats.length, sign, sizeof sign - 1))
+		return 0;
+
+	int result =
+		shortage_in(file_read(root_fd, "proc/self/mountinfo", STATS_LIMIT, &mountinfo));
+	if (result == 0)
+		result = mountstats_parse(mountstats, buffer_span(&mountinfo), list);
+	buffer_free(&mountinfo);
+	return result;
 }
 
 int remote_io_read(int root_fd, struct item_list *list)
 {
-	struct reading_room room = { .list = list };
-	int result = file_read(root_fd, "proc/self/mountstats", STATS_LIMIT, &room.text);
+	struct buffer mountstats = { 0 };
+	int result =
+		shortage_in(file_read(root_fd, "proc/self/mountstats", STATS_LIMIT, &mountstats));
 
-	result = result < 0 ? shortage_in(result) : mountstats_parse(buffer_span(&room.text), list);
+	if (result == 0)
+		result = read_nfs(root_fd, buffer_span(&mountstats), list);
 
 	const size_t before_lustre = list->all.count;
 	if (result == 0)
-		result = read_each(&room, root_fd, "proc/fs/lustre/llite", "", read_lustre);
+		result = lustre_read(root_fd, list);
 	if (result == 0 && list->all.count == before_lustre)
-		result =
-			read_each(&room, root_fd, "sys/kernel/debug/lustre/llite", "", read_lustre);
-	if (result == 0)
-		result = read_each(&room, root_fd, "sys/class/infiniband", "", read_adapter);
-	buffer_free(&room.text);
-	return result;
+		result = add_lustre_mounts(root_fd, buffer_span(&mountstats), list);
+	buffer_free(&mountstats);
+	return result < 0 ? result : rdma_read(root_fd, list);
 }

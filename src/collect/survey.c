@@ -10,6 +10,7 @@
 #include "proctop/base/dir.h"
 #include "proctop/base/file.h"
 #include "reader.h"
+#include "remote_io.h"
 
 struct probe {
 	const char *subject;
@@ -32,8 +33,6 @@ static const struct probe probes[] = {
 	{ "disks", "proc/diskstats", NULL, "/proc/diskstats is missing" },
 	{ "network interfaces", "proc/net/dev", NULL, "/proc/net/dev is missing" },
 	{ "NFS", "proc/fs/nfsfs", NULL, "no NFS client on this node" },
-	{ "Lustre", "proc/fs/lustre/llite", "sys/kernel/debug/lustre/llite",
-	  "no Lustre client, or its statistics are in debugfs, for root only" },
 	{ "InfiniBand", "sys/class/infiniband", NULL, "no adapter on this node" },
 };
 /* clang-format on */
@@ -68,6 +67,21 @@ static void try_probe(struct survey *survey, int root_fd, const struct probe *pr
 		result = 0;
 	add(survey, probe->subject, status_of_errno(result),
 	    status_of_errno(result) == STATUS_DENIED ? "run as root" : probe->absent);
+}
+
+static void try_lustre(struct survey *survey, int root_fd)
+{
+	struct item_list *list = item_list_new();
+
+	if (!list || lustre_read(root_fd, list) < 0 || !list->all.count)
+		add(survey, "Lustre", STATUS_UNSUPPORTED, "no Lustre client on this node");
+	else if (list->all.items[0].fields[DEVICE_GAP] == GAP_DENIED)
+		add(survey, "Lustre", STATUS_DENIED, "its statistics are in debugfs: run as root");
+	else
+		add(survey, "Lustre",
+		    list->all.items[0].fields[DEVICE_GAP] ? STATUS_UNSUPPORTED : STATUS_OK,
+		    "its statistics need: mount -t debugfs none /sys/kernel/debug");
+	item_list_drop(list);
 }
 
 /* `environ` is guarded as `smaps` and `io` are, but at opening: nothing of it is read. */
@@ -136,6 +150,7 @@ void survey_run(const char *root, struct survey *survey)
 		string_printf(own, sizeof own, "%d", pids.items[0]);
 	for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
 		try_probe(survey, root_fd, &probes[i], own);
+	try_lustre(survey, root_fd);
 	add(survey, "I/O delay",
 	    node_accounts_delays(proc_fd, &text) ? STATUS_OK : STATUS_UNSUPPORTED,
 	    "set kernel.task_delayacct=1");

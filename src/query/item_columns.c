@@ -56,6 +56,35 @@ MEASURE(optional_rate)
 	return where_it_applies(rate(frame, member, argument));
 }
 
+MEASURE(device_rate)
+{
+	if (member->item->fields[DEVICE_GAP] == GAP_DENIED &&
+	    !item_has(member->item, (unsigned)argument))
+		return value_missing(STATUS_DENIED);
+	return rate(frame, member, argument);
+}
+
+/* A disk has these counters, unless it has stopped counting. */
+MEASURE(disk_rate)
+{
+	if (member->item->fields[DEVICE_GAP] == GAP_IOSTATS_OFF)
+		return value_missing(STATUS_UNSUPPORTED);
+	return optional_rate(frame, member, argument);
+}
+
+MEASURE(error_rate)
+{
+	if (member->item->fields[DEVICE_GAP] == GAP_SATURATED)
+		return rate(frame, member, argument);
+	return optional_rate(frame, member, argument);
+}
+
+/* The note says which other mounts share the counters. */
+MEASURE(device_name)
+{
+	return member->item->note ? note(frame, member, argument) : name(frame, member, argument);
+}
+
 MEASURE(device_kind)
 {
 	static const char *const kinds[] = {
@@ -72,12 +101,13 @@ MEASURE(device_kind)
 
 MEASURE(traffic)
 {
-	return value_plus(rate(frame, member, argument), rate(frame, member, argument + 1));
+	return value_plus(device_rate(frame, member, argument),
+			  device_rate(frame, member, argument + 1));
 }
 
 MEASURE(busy)
 {
-	struct value ms_per_s = optional_rate(frame, member, argument);
+	struct value ms_per_s = disk_rate(frame, member, argument);
 
 	ms_per_s.number = MIN(ms_per_s.number / 10, 100);
 	return ms_per_s;
@@ -155,18 +185,20 @@ static const struct column device_columns[] = {
 	HOST_COLUMN,
 	{ "kind", "KIND", UNIT_TEXT, 6, TOTAL_NONE, 0, 0, { device_kind, 0 },
 	  .help = "disk, net, nfs, lustre or ib" },
-	{ "device", "DEVICE", UNIT_TEXT, 10, TOTAL_NONE, COLUMN_WIDE, 0, { name, 0 },
+	{ "device", "DEVICE", UNIT_TEXT, 10, TOTAL_NONE, COLUMN_WIDE, 0, { device_name, 0 },
 	  .help = "Device, interface, mount point or port" },
-	SUMMED("read", "READ/s", UNIT_BYTE_RATE, rate, DEVICE_READ, "Read or received"),
-	SUMMED("write", "WRITE/s", UNIT_BYTE_RATE, rate, DEVICE_WRITE, "Written or sent"),
+	SUMMED("read", "READ/s", UNIT_BYTE_RATE, device_rate, DEVICE_READ, "Read or received"),
+	SUMMED("write", "WRITE/s", UNIT_BYTE_RATE, device_rate, DEVICE_WRITE, "Written or sent"),
 	SUMMED("io", "IO/s", UNIT_BYTE_RATE, traffic, DEVICE_READ, "read plus write"),
-	SUMMED("read_ops", "ROPS/s", UNIT_RATE, rate, DEVICE_READ_OPS, "Reads, or packets received"),
-	SUMMED("write_ops", "WOPS/s", UNIT_RATE, rate, DEVICE_WRITE_OPS, "Writes, or packets sent"),
+	SUMMED("read_ops", "ROPS/s", UNIT_RATE, device_rate, DEVICE_READ_OPS,
+	       "Reads, or packets received"),
+	SUMMED("write_ops", "WOPS/s", UNIT_RATE, device_rate, DEVICE_WRITE_OPS,
+	       "Writes, or packets sent"),
 	{ "busy", "BUSY%", UNIT_PERCENT, 5, TOTAL_MAX, 0, 0, { busy, DEVICE_BUSY_MS },
 	  .help = "Time in which a disk had a request under way" },
-	{ "latency", "LATENCY", UNIT_SECONDS, 7, TOTAL_SUM, 0, 0, { optional_rate, DEVICE_WAIT_MS },
+	{ "latency", "LATENCY", UNIT_SECONDS, 7, TOTAL_SUM, 0, 0, { disk_rate, DEVICE_WAIT_MS },
 	  "Mean time of a request, queueing included", { traffic, DEVICE_READ_OPS }, 0.001 },
-	SUMMED("errors", "ERR/s", UNIT_RATE, optional_rate, DEVICE_ERRORS, "Packet errors"),
+	SUMMED("errors", "ERR/s", UNIT_RATE, error_rate, DEVICE_ERRORS, "Packet errors"),
 };
 
 static const struct column mapping_columns[] = {

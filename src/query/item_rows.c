@@ -18,7 +18,8 @@ static bool is_wanted(const struct query *query, const struct member *member)
 				query->spec->scope.row.hash);
 	/* A node has dozens of loop devices and tunnels that have never carried a byte. */
 	if (item->kind == ITEM_DISK || item->kind == ITEM_NET)
-		return item->fields[DEVICE_READ] || item->fields[DEVICE_WRITE];
+		return item->fields[DEVICE_READ] || item->fields[DEVICE_WRITE] ||
+		       item->fields[DEVICE_GAP];
 	return true;
 }
 

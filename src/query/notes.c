@@ -43,6 +43,39 @@ static void note_empty_list(const struct table *table, struct notes *notes)
 		NOTE(notes, "no such CPU is online");
 }
 
+/* Each cause once, with the first device that has it. */
+static void note_device_gaps(const struct snapshot *now, enum list_id id, unsigned *told,
+			     struct notes *notes)
+{
+	static const char *const causes[GAP_COUNT] = {
+		[GAP_DENIED] = "only root may read its counters",
+		[GAP_NO_COUNTERS] = "it has no counters of bytes in /proc, sysfs or debugfs",
+		[GAP_IOSTATS_OFF] = "its I/O is not counted: write 1 to its queue/iostats in sysfs",
+		[GAP_SATURATED] = "a counter has stopped at its maximum",
+	};
+	const struct item_list *list = now ? now->lists[id] : NULL;
+
+	for (size_t i = 0; list && i < list->all.count; i++) {
+		const struct item *device = &list->all.items[i];
+		const uint64_t gap = device->fields[DEVICE_GAP];
+
+		if (gap == GAP_NONE || gap >= GAP_COUNT || *told >> gap & 1)
+			continue;
+		*told |= 1U << gap;
+		NOTE(notes, "%s: %s", text_chars(device->name), causes[gap]);
+	}
+}
+
+static void note_devices(const struct query *query, struct notes *notes)
+{
+	unsigned told = 0;
+
+	for (size_t i = 0; i < query->nodes.count; i++) {
+		note_device_gaps(query->nodes.items[i].frame.now, LIST_DISKS, &told, notes);
+		note_device_gaps(query->nodes.items[i].frame.now, LIST_REMOTE_IO, &told, notes);
+	}
+}
+
 static refusal_set refusals_in(const struct query *query, const struct row *row)
 {
 	refusal_set found = 0;
@@ -145,6 +178,8 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 	    spec_lists_threads(query->spec))
 		note_unrecorded_threads(query, notes);
 	note_limits(host_limits(query), notes);
+	if (query->spec->view == VIEW_DEVICES || query->spec->view == VIEW_IO)
+		note_devices(query, notes);
 	if (!shows_counters(&query->table))
 		return;
 	if (query->frame.is_past && !has_recorded_counters(query))

@@ -144,6 +144,7 @@ static struct value device_total(const struct frame *frame, enum list_id id, uns
 	const struct item_list *list = frame->now->lists[id];
 	uint64_t rank = RANK_VIRTUAL;
 	struct value total = value_of(0);
+	enum status missing = STATUS_UNSUPPORTED;
 	bool has_any = false;
 
 	if (!list || list->status != STATUS_OK || !list->all.count)
@@ -156,13 +157,15 @@ static struct value device_total(const struct frame *frame, enum list_id id, uns
 
 		const struct member device = item_member(frame, id, i);
 		const struct value rate = item_rate(&device, field);
-		if (value_is_known(rate))
+		if (value_is_known(rate)) {
 			total.number += rate.number;
-		else
+			has_any = true;
+		} else {
 			total.status = STATUS_PARTIAL;
-		has_any |= value_is_known(rate);
+			missing = MIN(missing, rate.status);
+		}
 	}
-	return total.status == STATUS_PARTIAL && !has_any ? value_missing(STATUS_PENDING) : total;
+	return total.status == STATUS_PARTIAL && !has_any ? value_missing(missing) : total;
 }
 
 void summary_update(struct summary *summary, const struct frame *frame,

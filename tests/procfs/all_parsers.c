@@ -115,8 +115,10 @@ static void parse_as_node(struct span text)
 	assert_int_equal(cpu_times_parse(text, list), 0);
 	assert_int_equal(diskstats_parse(text, list), 0);
 	assert_int_equal(net_dev_parse(text, list), 0);
-	assert_int_equal(mountstats_parse(text, list), 0);
-	assert_int_equal(lustre_stats_parse(text, text, list), 0);
+	assert_int_equal(mountstats_parse(text, text, list), 0);
+	lustre_stats_parse(text, lustre_add(list, text));
+	for (struct span rest = text; mountstats_next_lustre(&rest).length;)
+		continue;
 	item_list_drop(list);
 }
 

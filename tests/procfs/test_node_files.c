@@ -123,9 +123,14 @@ static void hidepid_and_its_exempt_group(void **state)
 	assert_false(mountinfo_line_parse(span_of("22 1 0:5 / /proc rw"), &mount));
 }
 
+static int parse_mountstats(struct span text, struct item_list *list)
+{
+	return mountstats_parse(text, span_of(""), list);
+}
+
 static void nfs_counts_what_reaches_the_server(void **state)
 {
-	struct item_list *list = parsed(mountstats_parse,
+	struct item_list *list = parsed(parse_mountstats,
 					"device s:/x mounted on /x with fstype nfs statvers=1.1\n"
 					"\tbytes:\t1 2 3 4 5 6 7 8\n"
 					"\tREAD: 11 12 13 14 15 16 17 18\n"
@@ -142,8 +147,9 @@ static void nfs_counts_what_reaches_the_server(void **state)
 
 static int parse_lustre_twice(struct span text, struct item_list *list)
 {
-	assert_int_equal(lustre_stats_parse(text, span_of("my-fs-ffff01"), list), 0);
-	return lustre_stats_parse(text, span_of("my-fs-ffff02"), list);
+	lustre_stats_parse(text, lustre_add(list, span_of("my-fs-ffff01")));
+	lustre_stats_parse(text, lustre_add(list, span_of("my-fs-ffff02")));
+	return 0;
 }
 
 static void two_mounts_of_one_lustre_stay_apart(void **state)

@@ -8,7 +8,8 @@
 /* Its paths are as the kernel wrote them: see mount_unescape(). */
 struct mount {
 	uint64_t id;
-	struct span root; /* the part of the file system that it shows */
+	struct span device; /* "MAJOR:MINOR": the same in all mounts of one superblock */
+	struct span root;   /* the part of the file system that it shows */
 	struct span point;
 	struct span type;
 	struct span options; /* the file system's own */
