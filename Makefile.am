@@ -807,6 +807,7 @@ pytest_files = \
 	tests/e2e/test_screen_terminal.py \
 	tests/e2e/test_screen_views.py \
 	tests/e2e/test_sick_node.py \
+	tests/e2e/test_stalled.py \
 	tests/e2e/test_static.py \
 	tests/e2e/test_symbols.py \
 	tests/e2e/test_top.py \

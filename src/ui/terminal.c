@@ -23,28 +23,88 @@
 enum {
 	ESCAPE_DELAY_MS = 50,
 	LARGEST_SIDE = 2000,
+	/* For the main loop to act on a signal that asks us to end. */
+	GRACE_S = 1,
 };
 
-/* A mutable global: a crash handler has no other way to find it. */
+/* A mutable global: a signal handler has no other way to find it. */
 static struct {
 	struct termios modes;
 	char sequence[256];
 	size_t length;
+	volatile sig_atomic_t has_terminal;
+	volatile sig_atomic_t ending_signal;
 } rescue;
+
+/* Never waits for the terminal, which may have stalled. */
+static void restore_terminal(void)
+{
+	const int flags = fcntl(STDOUT_FILENO, F_GETFL);
+
+	tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
+	/* TCOON undoes a Ctrl-S only after TCOOFF. */
+	tcflow(STDOUT_FILENO, TCOOFF);
+	tcflow(STDOUT_FILENO, TCOON);
+	fcntl(STDOUT_FILENO, F_SETFL, flags | O_NONBLOCK);
+	if (write(STDOUT_FILENO, rescue.sequence, rescue.length) < (ssize_t)rescue.length) {
+		tcflush(STDOUT_FILENO, TCOFLUSH);
+		(void)!write(STDOUT_FILENO, rescue.sequence, rescue.length);
+	}
+	fcntl(STDOUT_FILENO, F_SETFL, flags);
+}
 
 static void rescue_and_die(int signal_number)
 {
 	if (signal_number == SIGBUS)
 		window_catch_fault();
 	(void)signal(signal_number, SIG_DFL);
-	tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
-	for (size_t sent = 0; sent < rescue.length;) {
-		const ssize_t length =
-			write(STDOUT_FILENO, rescue.sequence + sent, rescue.length - sent);
-
-		sent = length > 0 ? sent + (size_t)length : rescue.length;
-	}
+	if (rescue.has_terminal)
+		restore_terminal();
 	(void)raise(signal_number);
+}
+
+static bool is_in_background(void)
+{
+	const pid_t foreground = tcgetpgrp(STDOUT_FILENO);
+
+	return foreground > 0 && foreground != getpgrp();
+}
+
+static void unblock(int signal_number)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, signal_number);
+	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
+static void end_at_once(int unused)
+{
+	(void)unused;
+	if (rescue.has_terminal && !is_in_background())
+		restore_terminal();
+	if (rescue.ending_signal == SIGINT)
+		_exit(EXIT_SUCCESS);
+	(void)signal(rescue.ending_signal, SIG_DFL);
+	(void)raise(rescue.ending_signal);
+	unblock(rescue.ending_signal); /* its own handler may be running */
+}
+
+/* The main loop may be stuck in a write to the terminal, or stopped for one in the background. */
+static void ask_to_end(int signal_number)
+{
+	const int saved_errno = errno;
+
+	if (rescue.ending_signal)
+		return;
+	rescue.ending_signal = signal_number;
+	if (is_in_background())
+		end_at_once(0);
+	(void)signal(SIGALRM, end_at_once);
+	alarm(GRACE_S);
+	(void)raise(SIGWINCH); /* wakes the main loop */
+	errno = saved_errno;
 }
 
 static void prepare_rescue(void)
@@ -68,24 +128,39 @@ static void prepare_rescue(void)
 		sigaction(faults[i], &rescuing, NULL);
 }
 
-/* Everything that would end or stop us arrives in the main loop, unless it is being ignored. */
+static bool is_ignored(int signal_number)
+{
+	struct sigaction now;
+
+	return sigaction(signal_number, NULL, &now) || now.sa_handler == SIG_IGN;
+}
+
+static void catch_ending(int signal_number)
+{
+	const struct sigaction asking = { .sa_handler = ask_to_end, .sa_flags = SA_RESTART };
+
+	if (!is_ignored(signal_number))
+		sigaction(signal_number, &asking, NULL);
+	unblock(signal_number);
+}
+
+/* Everything that would end or stop us wakes the main loop, unless it is being ignored. */
 static int open_signals(void)
 {
-	static const int wanted[] = { SIGHUP,  SIGINT,	SIGQUIT, SIGTERM,   SIGUSR1,
-				      SIGUSR2, SIGALRM, SIGXCPU, SIGVTALRM, SIGPROF,
-				      SIGIO,   SIGPWR,	SIGTSTP, SIGCONT,   SIGWINCH };
+	static const int ending[] = { SIGHUP,  SIGINT,	SIGQUIT,   SIGTERM, SIGUSR1, SIGUSR2,
+				      SIGALRM, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR };
 	sigset_t set;
 
 	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
-		struct sigaction now;
-
-		if (sigaction(wanted[i], NULL, &now) == 0 && now.sa_handler != SIG_IGN)
-			sigaddset(&set, wanted[i]);
-	}
-	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-		sigaddset(&set, number);
+	sigaddset(&set, SIGWINCH);
+	sigaddset(&set, SIGCONT);
+	if (!is_ignored(SIGTSTP))
+		sigaddset(&set, SIGTSTP);
 	pthread_sigmask(SIG_BLOCK, &set, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(ending); i++)
+		catch_ending(ending[i]);
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		catch_ending(number);
 
 	const int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	return fd < 0 ? -errno : fd;
@@ -158,7 +233,7 @@ int terminal_open(struct terminal *terminal, struct error *error)
 		return terminal->signal_fd;
 	}
 	open_input(terminal);
-	tcgetattr(STDOUT_FILENO, &rescue.modes);
+	rescue.has_terminal = tcgetattr(STDOUT_FILENO, &rescue.modes) == 0;
 	terminal->screen = newterm(known_type(), stdout, terminal->input ? terminal->input : stdin);
 	if (!terminal->screen || !tigetstr("cup")) {
 		terminal_close(terminal);
@@ -212,7 +287,7 @@ void terminal_close(struct terminal *terminal)
 			give_back();
 		delscreen(terminal->screen);
 	}
-	rescue.length = 0;
+	rescue.has_terminal = false;
 	if (terminal->input)
 		(void)fclose(terminal->input);
 	file_close(terminal->signal_fd);
@@ -237,16 +312,15 @@ int terminal_handle_signals(struct terminal *terminal)
 {
 	struct signalfd_siginfo info;
 
-	while (read(terminal->signal_fd, &info, sizeof info) == (ssize_t)sizeof info) {
+	while (read(terminal->signal_fd, &info, sizeof info) == (ssize_t)sizeof info &&
+	       !rescue.ending_signal) {
 		if (info.ssi_signo == SIGTSTP)
 			suspend();
 		else if (info.ssi_signo == SIGCONT && !isendwin())
 			endwin(); /* after SIGSTOP: the next refresh then sets every mode again */
-		else if (info.ssi_signo != SIGWINCH && info.ssi_signo != SIGCONT)
-			return (int)info.ssi_signo;
 		fit_to_window();
 	}
-	return 0;
+	return rescue.ending_signal;
 }
 
 void terminal_refresh(void)
