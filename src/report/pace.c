@@ -91,7 +91,7 @@ static int await_slow_reads(const struct batch *batch, int64_t deadline_ns)
 		const struct snapshot *now = batch->query->frame.now;
 		const bool is_answered = now->demand_serial == batch->query->serial;
 
-		if (is_answered && !now->unfinished_ns)
+		if (is_answered && (!now->unfinished_ns || clock_now_ns() >= deadline_ns))
 			return 0;
 
 		const int64_t own_deadline_ns = now->unfinished_ns + batch->options->timeout_ns;
