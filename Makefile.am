@@ -799,6 +799,7 @@ pytest_files = \
 	tests/e2e/test_record.py \
 	tests/e2e/test_record_replay.py \
 	tests/e2e/test_replay.py \
+	tests/e2e/test_replay_hostile.py \
 	tests/e2e/test_screen.py \
 	tests/e2e/test_screen_actions.py \
 	tests/e2e/test_screen_node.py \

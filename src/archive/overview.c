@@ -1,5 +1,6 @@
 #include "overview.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -115,9 +116,12 @@ static void read_file(struct overview *self, struct reading_state *file)
 
 	if (window_open(&window, AT_FDCWD, file->path) < 0)
 		return;
-	while (!refcount_is_sole(&self->refs) && seek_header(&window, UINT64_MAX, &place) > 0 &&
-	       window_read(&window, place.offset, frame_size(&place.header), &frame) == 0) {
-		if (!frame_is_whole(&place.header, frame)) {
+	while (!refcount_is_sole(&self->refs) && seek_header(&window, UINT64_MAX, &place) > 0) {
+		const int result = seek_frame_end(&window, &place, &frame);
+
+		if (result <= 0 && result != -EBADMSG)
+			break;
+		if (result < 0 || !frame_is_whole(&place.header, frame)) {
 			place.offset += FRAME_HEADER_SIZE;
 			continue;
 		}
@@ -126,6 +130,7 @@ static void read_file(struct overview *self, struct reading_state *file)
 		file->offset = place.offset;
 		add_frame(self, file, &place.header);
 	}
+	file->offset = place.offset;
 	window_close(&window);
 }
 

@@ -29,9 +29,29 @@ int seek_header(struct window *window, uint64_t limit, struct place *place)
 			place->offset += FRAME_HEADER_SIZE;
 		} else if (bytes.length < wanted) {
 			break;
+		} else if (!window->is_stream && !bytes.at[bytes.length - 1]) {
+			place->offset = window_skip_hole(window, place->offset);
 		}
 	}
 	return 0;
+}
+
+int seek_frame_end(struct window *window, const struct place *place, struct span *frame)
+{
+	const size_t size = frame_size(&place->header);
+
+	for (size_t wanted = MIN(size, SEARCH_STEP);; wanted = MIN(size, 2 * wanted)) {
+		const int result = window_read(window, place->offset, wanted, frame);
+		struct frame_header within;
+		size_t offset;
+
+		if (result < 0 || frame->length < FRAME_HEADER_SIZE)
+			return result;
+		if (frame_header_find(span_after(*frame, 1), &offset, &within) != -EAGAIN)
+			return -EBADMSG;
+		if (frame->length < wanted || wanted == size)
+			return frame->length == size;
+	}
 }
 
 int seek_last_until(struct window *window, int64_t wall_ns, struct place *place)

@@ -4,6 +4,9 @@
 #include "proctop/archive/frame.h"
 #include "proctop/base/window.h"
 
+/* A stream may never end, so it is given up after so much with no two samples in a row. */
+#define STREAM_JUNK_LIMIT (UINT64_C(64) << 20)
+
 struct place {
 	uint64_t offset;
 	struct frame_header header;
@@ -15,6 +18,12 @@ struct place {
  * is left where a search would have to go on if the file grew.
  */
 int seek_header(struct window *window, uint64_t limit, struct place *place);
+
+/*
+ * The frame whose header is at `place`, as from window_read(); 0 where its end is missing. -EBADMSG
+ * for a torn one, which has a later header within it: no more than that is read.
+ */
+int seek_frame_end(struct window *window, const struct place *place, struct span *frame);
 
 /* The last frame of a file at or before that time, by bisection. */
 int seek_last_until(struct window *window, int64_t wall_ns, struct place *place);

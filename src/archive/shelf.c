@@ -39,11 +39,9 @@ static int read_host(struct tape *tape, const struct place *place)
 	struct decoder *decoder = decoder_new();
 	struct snapshot *snapshot = NULL;
 	struct span frame;
-	int result = decoder ? window_read(&tape->window, place->offset, frame_size(&place->header),
-					   &frame)
-			     : -ENOMEM;
+	int result = decoder ? seek_frame_end(&tape->window, place, &frame) : -ENOMEM;
 
-	if (result == 0 && (result = decoder_frame(decoder, frame, &snapshot)) == 0) {
+	if (result > 0 && (result = decoder_frame(decoder, frame, &snapshot)) == 0) {
 		tape->host = text_new(span_of(snapshot->host[0] ? snapshot->host : "?"));
 		result = tape->host ? 1 : -ENOMEM;
 	} else if (result == -EBADMSG || result == -ENOLINK || result == -ENOMSG) {
@@ -57,10 +55,11 @@ static int read_host(struct tape *tape, const struct place *place)
 /* 1 if it has a sample, which is then at `place`. */
 static int examine(struct tape *tape, uint64_t limit, struct place *place)
 {
+	const uint64_t last_offset = tape->window.is_stream ? STREAM_JUNK_LIMIT : UINT64_MAX;
 	struct place last;
 	int result;
 
-	while ((result = seek_header(&tape->window, limit, place)) > 0 &&
+	while ((result = seek_header(&tape->window, MIN(limit, last_offset), place)) > 0 &&
 	       (result = read_host(tape, place)) == 0) {
 		place->offset += FRAME_HEADER_SIZE;
 		limit = UINT64_MAX;

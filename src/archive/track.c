@@ -11,6 +11,8 @@ enum {
 	/* A recorder that writes to a pipe sends each amendment to a sample as it comes. */
 	AMENDMENT_WAIT_MS = 1000,
 	WINDING_ROUNDS = 256,
+	/* As STREAM_JUNK_LIMIT, for tiny frames that are dear to decode. */
+	IDLE_FRAME_LIMIT = 10000,
 };
 
 int track_init(struct track *track, struct tape *tapes, size_t count, struct buffer *news)
@@ -76,16 +78,23 @@ static void put_back(const struct track *track, struct tape *tape)
 		window_close(&tape->window);
 }
 
+static void note_progress(struct track *track)
+{
+	track->progress_offset = track->place.offset;
+	track->idle_frames = 0;
+}
+
 static void change_tape(struct track *track, struct tape *tape, uint64_t offset)
 {
 	struct tape *left = track->tape;
 
 	tell_loss(track, track->news);
 	if (left)
-		left->left_at = track->place.offset;
+		left->left_at = MAX(left->left_at, track->place.offset);
 	track->tape = tape;
 	track->place = (struct place){ .offset = offset };
 	track->told_end = 0;
+	note_progress(track);
 	put_back(track, left);
 	if (tape->is_stream && !track->header.version)
 		note_loss(track, 0, offset);
@@ -177,24 +186,17 @@ static void use_frame(struct track *track, struct snapshot *snapshot)
 		/* With nothing ahead it has come too late. */
 		snapshot_drop(track->ahead ? track->ahead : snapshot);
 		track->ahead = track->ahead ? snapshot : NULL;
-	} else if (header->wall_ns <= track->floor_ns) {
+	} else if (header->wall_ns <= track->floor_ns ||
+		   track->place.offset < track->tape->left_at) {
+		/* Another tape had that time, or this frame has been played. */
 		snapshot_drop(snapshot);
+		if (!header->is_amendment && header->kind == FRAME_CHANGES)
+			note_progress(track);
 		return;
 	} else {
 		accept_sample(track, snapshot);
 	}
 	track->header = *header;
-}
-
-/* A frame whose end is missing is the last, unless a later run has been appended to it. */
-static bool breaks_off(struct span frame, const struct frame_header *header)
-{
-	struct frame_header within;
-	size_t offset;
-
-	return frame.length < frame_size(header) &&
-	       (frame.length <= FRAME_HEADER_SIZE ||
-		frame_header_find(span_after(frame, 1), &offset, &within) == -EAGAIN);
 }
 
 /* Of the frame at the track's place. 0 if it breaks off; 1 if it has been used or passed. */
@@ -203,17 +205,18 @@ static int read_frame(struct track *track)
 	struct place *place = &track->place;
 	struct snapshot *snapshot = NULL;
 	struct span frame;
-	int result = window_read(&track->tape->window, place->offset, frame_size(&place->header),
-				 &frame);
+	int result = seek_frame_end(&track->tape->window, place, &frame);
 
-	if (result < 0 || breaks_off(frame, &place->header))
+	if (result > 0)
+		result = decoder_frame(track->decoder, frame, &snapshot);
+	else if (result != -EBADMSG)
 		return result;
-	result = decoder_frame(track->decoder, frame, &snapshot);
 	if (result == -ENOMEM)
 		return result;
 
 	/* The next frame may start within a damaged one. */
 	const size_t size = result == -EBADMSG ? FRAME_HEADER_SIZE : frame.length;
+	track->idle_frames++;
 	if (result == 0)
 		use_frame(track, snapshot);
 	else if (result != -ENOMSG)
@@ -222,10 +225,19 @@ static int read_frame(struct track *track)
 	return 1;
 }
 
+/* The offset at which the tape is given up. */
+static uint64_t junk_limit(const struct track *track)
+{
+	if (!track->tape->is_stream)
+		return UINT64_MAX;
+	return track->idle_frames < IDLE_FRAME_LIMIT ? track->progress_offset + STREAM_JUNK_LIMIT
+						     : 0;
+}
+
 static int find_header(struct track *track)
 {
 	const uint64_t from = track->place.offset;
-	const int result = seek_header(&track->tape->window, UINT64_MAX, &track->place);
+	const int result = seek_header(&track->tape->window, junk_limit(track), &track->place);
 
 	note_loss(track, from, track->place.offset);
 	track->loss.newer_version = MAX(track->loss.newer_version, track->place.newer_version);
@@ -246,6 +258,8 @@ static void tell_end(struct track *track, int failure)
 		return;
 	if (failure < 0)
 		words = error_name(failure);
+	else if (track->place.offset >= junk_limit(track))
+		words = "it goes on with no two samples in a row, and the rest is not read";
 	else if (size >= 0 && (uint64_t)size < MAX(track->place.offset, track->tape->size))
 		words = "it has shrunk, and the rest is lost";
 	else if (window_read(window, track->place.offset, 1, &rest) == 0 && rest.length)
@@ -286,7 +300,8 @@ static bool amendment_follows(struct track *track)
 	struct place *place = &track->place;
 	struct span bytes;
 
-	return window_await(window, place->offset, AMENDMENT_WAIT_MS) &&
+	return place->offset < junk_limit(track) &&
+	       window_await(window, place->offset, AMENDMENT_WAIT_MS) &&
 	       window_read(window, place->offset, FRAME_HEADER_SIZE, &bytes) == 0 &&
 	       frame_header_parse(bytes, &place->header) == 0 && place->header.is_amendment &&
 	       frame_follows(&place->header, &track->header);
@@ -304,6 +319,15 @@ int track_peek(struct track *track)
 	}
 	while (amendment_follows(track) && read_frame(track) > 0)
 		continue;
+	/* It would pass for an amendment, and whoever had asked for a sample would go on waiting.
+	 */
+	if (track->ahead_continues && track->ahead->sample == track->now->sample) {
+		track->ahead_continues = false;
+		tape_tell(track->tape->path, "damaged: a sample repeats the number of the last",
+			  &track->ahead_news);
+	}
+	if (track->ahead_continues)
+		note_progress(track);
 	return 1;
 }
 

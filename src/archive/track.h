@@ -16,7 +16,10 @@ struct track {
 	struct frame_header header; /* of the last frame that was used; all zeros for none */
 	int64_t floor_ns;	    /* samples up to this time came from another tape */
 	struct loss loss;	    /* since that frame */
-	uint64_t told_end;	    /* where this tape was last said to break off */
+	/* Where a sample last followed another, and how many frames have been read since. */
+	uint64_t progress_offset;
+	uint64_t idle_frames;
+	uint64_t told_end; /* where this tape was last said to break off */
 
 	struct snapshot *before; /* NULL where no rate may lead to `now` */
 	struct snapshot *now;

@@ -257,6 +257,15 @@ int window_read(struct window *window, uint64_t offset, size_t length, struct sp
 	return result;
 }
 
+uint64_t window_skip_hole(const struct window *window, uint64_t offset)
+{
+	int64_t data = lseek(window->fd, (off_t)offset, SEEK_DATA);
+
+	if (data < 0 && errno == ENXIO)
+		data = window_size(window);
+	return MAX((uint64_t)MAX(data, 0), offset);
+}
+
 bool window_await(const struct window *window, uint64_t offset, int timeout_ms)
 {
 	return !window->is_stream || held_from(window, offset).length ||

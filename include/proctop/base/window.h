@@ -41,6 +41,8 @@ int64_t window_size(const struct window *window);
  * any later one; before that, -ESPIPE.
  */
 int window_read(struct window *window, uint64_t offset, size_t length, struct span *bytes);
+/* Of a file: the first offset from there that is not in a hole. */
+uint64_t window_skip_hole(const struct window *window, uint64_t offset);
 /* Waits a while for a stream to go on past `offset`, where its last read ended, or to close. */
 bool window_await(const struct window *window, uint64_t offset, int timeout_ms);
 
