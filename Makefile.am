@@ -290,6 +290,7 @@ sources = \
 	src/procfs/task_files.c \
 	src/profile/digest.c \
 	src/profile/file.c \
+	src/profile/file_events.c \
 	src/profile/histogram.c \
 	src/profile/lookup.c \
 	src/profile/proc_maps.c \
@@ -600,6 +601,7 @@ headers = \
 	src/perf/site.h \
 	src/perf/tracepoint.h \
 	src/profile/digest.h \
+	src/profile/file_events.h \
 	src/profile/histogram.h \
 	src/profile/lookup.h \
 	src/profile/proc_maps.h \
@@ -793,6 +795,7 @@ pytest_files = \
 	tests/e2e/test_old_kernel.py \
 	tests/e2e/test_options.py \
 	tests/e2e/test_perf_data.py \
+	tests/e2e/test_perf_data_hybrid.py \
 	tests/e2e/test_profile.py \
 	tests/e2e/test_prometheus.py \
 	tests/e2e/test_reaping.py \

@@ -59,6 +59,7 @@ struct event_id *data_header_find_id(const struct data_header *header, uint64_t 
 /* The names that were typed come last in a file, and so are the first thing to be lost. */
 static void name_by_code(const struct perf_event_attr *attr, struct perf_data_event *event)
 {
+	const uint64_t config = event->core_pmu ? (uint32_t)attr->config : attr->config;
 	struct builtin builtin;
 
 	if (event->is_dummy)
@@ -67,7 +68,7 @@ static void name_by_code(const struct perf_event_attr *attr, struct perf_data_ev
 		string_printf(event->name, sizeof event->name, "type%u/0x%" PRIx64 "/", attr->type,
 			      (uint64_t)attr->config);
 	for (size_t i = 0; builtin_at(i, &builtin); i++)
-		if (builtin.type == attr->type && builtin.config == attr->config)
+		if (builtin.type == attr->type && builtin.config == config)
 			string_printf(event->name, sizeof event->name, "%s", builtin.name);
 	if (attr->exclude_kernel != attr->exclude_user)
 		string_append(event->name, sizeof event->name, ":%c",
@@ -85,8 +86,10 @@ static int add_event(struct data_header *header, struct span attr_bytes, struct 
 		return data_corrupt(error, offset, "too many events");
 	memcpy(&attr, attr_bytes.at, MIN(attr_bytes.length, sizeof attr));
 
+	const bool is_generic = attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
 	struct perf_data_event event = {
 		.format = record_format_of(&attr),
+		.core_pmu = is_generic ? (uint32_t)(attr.config >> 32) : 0,
 		.is_dummy = attr.type == PERF_TYPE_SOFTWARE && attr.config == SOFTWARE_DUMMY,
 	};
 	name_by_code(&attr, &event);

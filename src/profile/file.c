@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "digest.h"
+#include "file_events.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/base/thread.h"
@@ -25,6 +26,7 @@ struct file_source {
 	/* The reading thread's. */
 	struct perf_data *data;
 	struct digest *digest;
+	struct event_place *places; /* one for each event of the file */
 
 	/* The consumer's. */
 	uint64_t sample;
@@ -45,6 +47,8 @@ static void stop_reading(struct file_source *file)
 {
 	digest_free(file->digest);
 	perf_data_close(file->data);
+	free(file->places);
+	file->places = NULL;
 	file->digest = NULL;
 	file->data = NULL;
 }
@@ -95,6 +99,22 @@ static void publish(struct file_source *file, const struct error *ending)
 	announce(file);
 }
 
+static int add_record(struct file_source *file, const struct record *record)
+{
+	if (record->kind != RECORD_SAMPLE)
+		return digest_record(file->digest, record);
+	if (record->event >= perf_data_event_count(file->data))
+		return 0;
+
+	const struct event_place place = file->places[record->event];
+	struct record sample = *record;
+
+	sample.event = place.own;
+	const int result = digest_record(file->digest, &sample);
+	sample.event = place.sum;
+	return result < 0 || place.sum == place.own ? result : digest_record(file->digest, &sample);
+}
+
 static void *read_all(void *argument)
 {
 	struct file_source *file = argument;
@@ -104,7 +124,7 @@ static void *read_all(void *argument)
 
 	for (size_t count = 1; !file->is_closed && perf_data_next(file->data, &record, &ending) > 0;
 	     count++) {
-		if (digest_record(file->digest, record) < 0) {
+		if (add_record(file, record) < 0) {
 			error_set(&ending, "out of memory while reading the samples");
 			break;
 		}
@@ -195,12 +215,8 @@ static int start_reading(struct file_source *file)
 	});
 	if (!file->digest)
 		return -ENOMEM;
-	for (size_t i = 0; result >= 0 && i < perf_data_event_count(file->data); i++) {
-		const struct perf_data_event *event = perf_data_event(file->data, i);
-
-		result = digest_add_event(file->digest, event->name,
-					  event->format.sample_type & PERF_SAMPLE_CALLCHAIN);
-	}
+	if (result >= 0)
+		result = file_events_declare(file->data, file->digest, &file->places);
 	if (result < 0)
 		return result;
 	publish(file, NULL);

@@ -9,7 +9,8 @@ struct perf_data;
 struct perf_data_event {
 	char name[128]; /* clean text */
 	struct record_format format;
-	bool is_dummy; /* it only carries mappings and names, and never has samples */
+	uint32_t core_pmu; /* on a hybrid processor, the type of a generic event's PMU; or 0 */
+	bool is_dummy;	   /* it only carries mappings and names, and never has samples */
 };
 
 /* Where it was recorded: clean text, empty where the file does not say. */

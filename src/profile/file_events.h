@@ -1,0 +1,18 @@
+/*
+ * The events of a perf.data file. On a hybrid processor perf records an event once for each kind
+ * of core; the profile has those, and before them their sum.
+ */
+#pragma once
+
+#include "digest.h"
+#include "proctop/perf/data.h"
+
+/* Where an event of the file is among those of the profile. */
+struct event_place {
+	unsigned own;
+	unsigned sum; /* the same, unless it is part of a sum */
+};
+
+/* Adds them to the digest. The caller frees `places`, also after -ENOMEM. */
+int file_events_declare(const struct perf_data *data, struct digest *digest,
+			struct event_place **places);
