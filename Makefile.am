@@ -843,6 +843,7 @@ documents = \
 	doc/batch.md \
 	doc/command.md \
 	doc/counters.md \
+	doc/devices.md \
 	doc/findings.md \
 	doc/format.md \
 	doc/hosts.md \
