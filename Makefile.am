@@ -266,6 +266,7 @@ sources = \
 	src/perf/libpfm.c \
 	src/perf/meter.c \
 	src/perf/meter_cpu.c \
+	src/perf/meter_proc.c \
 	src/perf/meter_task.c \
 	src/perf/mounts.c \
 	src/perf/pmu.c \

@@ -19,7 +19,7 @@ static const struct {
 	[REFUSAL_CPU_ONLY] = { STATUS_UNSUPPORTED, "per CPU only",
 			       "that event counts per CPU only: use the CPUs view" },
 	[REFUSAL_PARANOID_TASK] = { STATUS_DENIED, "perf_event_paranoid > 2",
-				    "needs perf_event_paranoid 2 or lower, or CAP_PERFMON" },
+				    "needs perf_event_paranoid 2 or lower, or CAP_SYS_ADMIN" },
 	[REFUSAL_PARANOID_KERNEL] = { STATUS_DENIED, "kernel mode denied",
 				      "kernel mode needs perf_event_paranoid 1 or lower, or "
 				      "CAP_PERFMON" },
@@ -45,7 +45,7 @@ static const struct {
 				"these PIDs are of another namespace or --root: run proctop "
 				"there" },
 	[REFUSAL_PROTECTED] = { STATUS_DENIED, "protected task",
-				"a setuid or undumpable task: run as root or with CAP_PERFMON" },
+				"a setuid or undumpable task: run as root" },
 	[REFUSAL_OTHER_CPU] = { STATUS_NONE, "counted on other CPUs",
 				"that event is counted on other CPUs" },
 	[REFUSAL_KERNEL_ONLY] = { STATUS_UNSUPPORTED, "kernel mode only",
@@ -70,6 +70,16 @@ static const struct {
 	[REFUSAL_LOCKED_MEMORY] = { STATUS_DENIED, "locked-memory limit",
 				    "no memory may be locked: end other profilers, or raise ulimit "
 				    "-l" },
+	[REFUSAL_THREAD_ENDED] = { STATUS_PENDING, "a thread ended",
+				   "/proc lacks what a thread did just before it ended" },
+	[REFUSAL_PARANOID_KERNEL_ADMIN] = { STATUS_DENIED, "kernel mode denied",
+					    "kernel mode needs perf_event_paranoid 1 or lower, or "
+					    "CAP_SYS_ADMIN" },
+	[REFUSAL_PARANOID_CPU_ADMIN] = { STATUS_DENIED, "perf_event_paranoid > 0",
+					 "a CPU or cgroup needs perf_event_paranoid 0 or lower, or "
+					 "CAP_SYS_ADMIN" },
+	[REFUSAL_OTHER_USER_ADMIN] = { STATUS_DENIED, "another user's task",
+				       "another user's task: run as root" },
 };
 
 const char *refusal_text(enum refusal refusal)
@@ -85,4 +95,15 @@ const char *refusal_summary(enum refusal refusal)
 enum status refusal_status(enum refusal refusal)
 {
 	return refusals[refusal].status;
+}
+
+bool refusal_yields_to_proc(enum refusal refusal)
+{
+	const refusal_set yielding = REFUSAL_BIT(REFUSAL_NO_PERF) | REFUSAL_BIT(REFUSAL_SECCOMP) |
+				     REFUSAL_BIT(REFUSAL_PARANOID_TASK) |
+				     REFUSAL_BIT(REFUSAL_PARANOID_KERNEL) |
+				     REFUSAL_BIT(REFUSAL_PARANOID_KERNEL_ADMIN) |
+				     REFUSAL_BIT(REFUSAL_POLICY) | REFUSAL_BIT(REFUSAL_PROTECTED);
+
+	return yielding & REFUSAL_BIT(refusal);
 }

@@ -72,7 +72,7 @@ static enum refusal judge_other_users(const struct standing *standing, enum refu
 {
 	if (standing->barrier || standing->is_privileged || standing->may_trace_all)
 		return own_task;
-	return REFUSAL_OTHER_USER;
+	return standing_other_user(standing);
 }
 
 struct perf_access perf_access_check(struct perf_host *host)

@@ -12,7 +12,7 @@ enum {
 	CAPABILITY_SYS_PTRACE = 19,
 	CAPABILITY_SYS_ADMIN = 21,
 	CAPABILITY_PERFMON = 38,
-	/* The highest kernel.perf_event_paranoid that allows each. Above 2 is Debian's addition. */
+	/* The highest kernel.perf_event_paranoid that allows each. */
 	PARANOID_FOR_CPU = 0,
 	PARANOID_FOR_KERNEL = 1,
 	PARANOID_FOR_TASK = 2,
@@ -77,6 +77,35 @@ static enum refusal find_barrier(const struct perf_host *host, bool has_seccomp,
 	return error_is_denial(result) ? REFUSAL_POLICY : REFUSAL_NO_PERF;
 }
 
+/*
+ * Debian's level 3 and Ubuntu's 4 refuse every call without CAP_SYS_ADMIN. Other kernels take such
+ * a level for 2, so only trying tells.
+ */
+static bool refuses_every_call(const struct perf_host *host)
+{
+	const struct perf_event_attr attr = { .size = sizeof attr,
+					      .type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_EMULATION_FAULTS,
+					      .disabled = true,
+					      .exclude_kernel = true,
+					      .exclude_hv = true };
+	const int result = host->system->open(host->system, &attr,
+					      target_call(target_self(TARGET_ANY_CPU), 0));
+
+	if (result >= 0)
+		host->system->close(host->system, result);
+	return result == -EACCES;
+}
+
+/* It came with Linux 5.8, and some older kernels have it too. */
+static bool knows_perfmon(const struct perf_host *host)
+{
+	const struct path path = host_path(host, "/proc/sys/kernel/cap_last_cap");
+	int64_t last;
+
+	return file_read_number(AT_FDCWD, path.text, &last) < 0 || last >= CAPABILITY_PERFMON;
+}
+
 struct standing standing_read(const struct perf_host *host)
 {
 	const struct path status = host_path(host, "/proc/self/status");
@@ -85,15 +114,27 @@ struct standing standing_read(const struct perf_host *host)
 	const uint64_t held = in_first_user_namespace(host) ? own.capabilities : 0;
 	int64_t paranoid = PARANOID_FOR_TASK;
 	const bool has_paranoid = file_read_number(AT_FDCWD, setting.text, &paranoid) == 0;
+	const bool has_perfmon = held >> CAPABILITY_PERFMON & 1;
+	const bool needs_admin =
+		!knows_perfmon(host) || (paranoid > PARANOID_FOR_TASK && refuses_every_call(host));
 
 	return (struct standing){
 		.has_paranoid = has_paranoid,
 		.paranoid = (int)paranoid,
 		.uid = own.uid,
-		.is_privileged = (held >> CAPABILITY_PERFMON | held >> CAPABILITY_SYS_ADMIN) & 1,
+		.has_perfmon = has_perfmon,
+		.needs_admin = needs_admin,
+		.is_privileged = held >> CAPABILITY_SYS_ADMIN & 1 || (has_perfmon && !needs_admin),
 		.may_trace_all = held >> CAPABILITY_SYS_PTRACE & 1,
 		.barrier = find_barrier(host, own.has_seccomp, has_paranoid),
 	};
+}
+
+enum refusal standing_other_user(const struct standing *standing)
+{
+	if (standing->has_perfmon)
+		return REFUSAL_PARANOID_TASK;
+	return standing->needs_admin ? REFUSAL_OTHER_USER_ADMIN : REFUSAL_OTHER_USER;
 }
 
 static enum refusal judge_owner(const struct perf_host *host, const struct standing *standing,
@@ -105,7 +146,7 @@ static enum refusal judge_owner(const struct perf_host *host, const struct stand
 	if (standing->may_trace_all)
 		return REFUSAL_NONE;
 	if (read_credentials(path.text).uid != standing->uid)
-		return REFUSAL_OTHER_USER;
+		return standing_other_user(standing);
 	/* The files of a task that may not be traced belong to root. */
 	if (stat(path.text, &about) == 0 && about.st_uid != standing->uid)
 		return REFUSAL_PROTECTED;
@@ -120,9 +161,12 @@ static enum refusal diagnose_denial(struct diagnosis *diagnosis, const struct pe
 
 	if (standing->is_privileged)
 		return REFUSAL_POLICY;
+	if (standing->has_perfmon) /* which is enough at any lower level */
+		return REFUSAL_PARANOID_TASK;
+	if (!target_is_task(target) && standing->paranoid <= PARANOID_FOR_CPU)
+		return REFUSAL_POLICY;
 	if (!target_is_task(target))
-		return standing->paranoid > PARANOID_FOR_CPU ? REFUSAL_PARANOID_CPU
-							     : REFUSAL_POLICY;
+		return standing->needs_admin ? REFUSAL_PARANOID_CPU_ADMIN : REFUSAL_PARANOID_CPU;
 	if (target.kind == TARGET_THREAD && !diagnosis->has_owner) {
 		diagnosis->owner = judge_owner(host, standing, target.tid);
 		diagnosis->has_owner = true;
@@ -130,7 +174,8 @@ static enum refusal diagnose_denial(struct diagnosis *diagnosis, const struct pe
 	if (diagnosis->owner)
 		return diagnosis->owner;
 	if (wants_kernel && standing->paranoid > PARANOID_FOR_KERNEL)
-		return REFUSAL_PARANOID_KERNEL;
+		return standing->needs_admin ? REFUSAL_PARANOID_KERNEL_ADMIN
+					     : REFUSAL_PARANOID_KERNEL;
 	return standing->paranoid > PARANOID_FOR_TASK ? REFUSAL_PARANOID_TASK : REFUSAL_POLICY;
 }
 

@@ -10,12 +10,15 @@ struct standing {
 	bool has_paranoid;
 	int paranoid;
 	int64_t uid;
-	bool is_privileged;   /* by CAP_PERFMON or CAP_SYS_ADMIN */
+	bool has_perfmon;
+	bool needs_admin;     /* CAP_PERFMON is unknown to the kernel, or not enough for it */
+	bool is_privileged;   /* by whichever of the two counts */
 	bool may_trace_all;   /* by CAP_SYS_PTRACE */
 	enum refusal barrier; /* what keeps every call from reaching perf, if anything */
 };
 
 struct standing standing_read(const struct perf_host *host);
+enum refusal standing_other_user(const struct standing *standing);
 
 /* Reads each fact once, however many events of one task are refused. All zeros is a new one. */
 struct diagnosis {

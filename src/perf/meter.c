@@ -96,46 +96,6 @@ size_t meter_descriptors_each(const struct perf_host *host, const struct meter_r
 	return per_site * MAX(filtered, 1) + apart;
 }
 
-struct meter *meter_open(struct perf_host *host, const struct meter_request *request)
-{
-	struct meter *meter = calloc(1, sizeof *meter);
-
-	if (!meter)
-		return NULL;
-	meter->what = request->what;
-	text_hold(meter->what.cgroup);
-	meter->events = event_list_hold(request->events);
-	meter->opener.host = host;
-	meter->opener.descriptor_limit = request->descriptor_limit;
-	meter->opener.is_command = meter->opener.avoids_groups = request->is_command;
-	if (!copy_cpus(meter, request->cpus)) {
-		meter_close(meter);
-		return NULL;
-	}
-	if (meter->what.kind == COUNTED_TASK)
-		task_meter_open(meter);
-	else
-		cpu_meter_open(meter);
-	return meter;
-}
-
-void meter_close(struct meter *meter)
-{
-	if (!meter)
-		return;
-	meter_close_sites(meter);
-	for (size_t i = 0; i < EVENT_LIMIT; i++)
-		free(meter->event_cpus[i].items);
-	free(meter->sites.items);
-	free(meter->cpus.items);
-	free(meter->task.threads.items);
-	free(meter->task.last_seen.items);
-	free(meter->cgroup.directory);
-	text_drop(meter->what.cgroup);
-	event_list_drop(meter->events);
-	free(meter);
-}
-
 /* How one event fares over all sites. */
 struct verdict {
 	bool is_counted;
@@ -157,6 +117,63 @@ static struct verdict judge(const struct meter *meter, size_t index)
 	}
 	verdict.gap = verdict.gap ? verdict.gap : meter->shortfall;
 	return verdict;
+}
+
+static event_mask refused_events(const struct meter *meter)
+{
+	event_mask refused = 0;
+
+	for (size_t i = 0; i < meter->events->count; i++) {
+		const struct verdict verdict = judge(meter, i);
+
+		if (!verdict.is_counted && refusal_yields_to_proc(verdict.gap))
+			refused |= event_bit(i);
+	}
+	return refused;
+}
+
+struct meter *meter_open(struct perf_host *host, const struct meter_request *request)
+{
+	struct meter *meter = calloc(1, sizeof *meter);
+
+	if (!meter)
+		return NULL;
+	meter->what = request->what;
+	text_hold(meter->what.cgroup);
+	meter->events = event_list_hold(request->events);
+	meter->opener.host = host;
+	meter->opener.descriptor_limit = request->descriptor_limit;
+	meter->opener.is_command = meter->opener.avoids_groups = request->is_command;
+	if (!copy_cpus(meter, request->cpus)) {
+		meter_close(meter);
+		return NULL;
+	}
+	if (meter->what.kind == COUNTED_TASK)
+		task_meter_open(meter);
+	else
+		cpu_meter_open(meter);
+	/* /proc tells neither on which CPU something happened, nor of children. */
+	if (meter->what.kind == COUNTED_TASK && !meter->cpus.count && !request->is_command)
+		proc_meter_open(meter, refused_events(meter));
+	return meter;
+}
+
+void meter_close(struct meter *meter)
+{
+	if (!meter)
+		return;
+	meter_close_sites(meter);
+	for (size_t i = 0; i < EVENT_LIMIT; i++)
+		free(meter->event_cpus[i].items);
+	free(meter->sites.items);
+	free(meter->cpus.items);
+	free(meter->task.threads.items);
+	free(meter->task.last_seen.items);
+	free(meter->proc.threads.items);
+	free(meter->cgroup.directory);
+	text_drop(meter->what.cgroup);
+	event_list_drop(meter->events);
+	free(meter);
 }
 
 static struct event_count with_status(struct event_count count, enum status status,
@@ -193,9 +210,15 @@ void meter_read(struct meter *meter, struct event_count *counts)
 {
 	const enum refusal lapse =
 		meter->what.kind == COUNTED_TASK ? task_meter_read(meter) : cpu_meter_read(meter);
+	const event_mask from_proc =
+		meter->proc.events[PROC_SWITCHES] | meter->proc.events[PROC_MIGRATIONS];
+	const enum refusal loss = from_proc ? proc_meter_read(meter) : REFUSAL_NONE;
 
 	for (size_t i = 0; i < meter->events->count; i++)
-		counts[i] = report(meter, i, lapse);
+		counts[i] = from_proc & event_bit(i)
+				    ? with_status(meter->totals[i],
+						  loss ? STATUS_PARTIAL : STATUS_OK, loss)
+				    : report(meter, i, lapse);
 }
 
 bool meter_is_outdated(const struct meter *meter)

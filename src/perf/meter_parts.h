@@ -14,6 +14,28 @@ struct task_watch {
 	bool was_unreadable;
 };
 
+/* What /proc counts for each thread. */
+enum proc_count {
+	PROC_SWITCHES,
+	PROC_MIGRATIONS,
+	PROC_COUNT_KINDS,
+};
+
+struct thread_counts {
+	pid_t tid;
+	int64_t run_ns; /* negative if unknown */
+	int64_t counts[PROC_COUNT_KINDS];
+};
+
+typedef ARRAY_OF(struct thread_counts) thread_counts_array;
+
+struct proc_watch {
+	event_mask events[PROC_COUNT_KINDS]; /* those that perf refuses, and /proc gives */
+	thread_counts_array threads;	     /* at the last read, in rising order */
+	int64_t cpu_time_ns;		     /* before that read; negative if unknown */
+	int64_t ended_ns;		     /* at most this much of it was that of ended threads */
+};
+
 struct cgroup_watch {
 	char *directory;
 	ino_t inode; /* 0 while there is no such directory */
@@ -29,6 +51,7 @@ struct meter {
 	enum refusal shortfall; /* why some sites or all are lacking */
 	bool is_outdated;
 	struct task_watch task;
+	struct proc_watch proc;
 	struct cgroup_watch cgroup;
 	struct event_count totals[EVENT_LIMIT];
 };
@@ -44,6 +67,10 @@ int meter_read_site(struct meter *meter, struct site *site);
 /* Each read returns why this interval, as opposed to all of them, is incomplete. */
 void task_meter_open(struct meter *meter);
 enum refusal task_meter_read(struct meter *meter);
+
+/* For a task's context switches and migrations, among the events that perf has refused. */
+void proc_meter_open(struct meter *meter, event_mask refused);
+enum refusal proc_meter_read(struct meter *meter);
 
 /* For a CPU, and for a cgroup, which is counted CPU by CPU. */
 void cpu_meter_open(struct meter *meter);

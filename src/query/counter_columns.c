@@ -4,6 +4,7 @@
 #include "columns.h"
 #include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
+#include "rates.h"
 
 enum {
 	NO_EVENT = -1
@@ -106,10 +107,44 @@ static struct value value_in(struct step step, double number)
 			       .status = step.status };
 }
 
+static bool is_clock(const struct event *event)
+{
+	return strcmp(event->base, "task-clock") == 0 || strcmp(event->base, "cpu-clock") == 0;
+}
+
+/* The rate of an event that perf refuses, where `stat` or the CPU clock counts the same. */
+static bool rate_from_proc(const struct frame *frame, const struct member *member, int index,
+			   enum refusal refusal, struct value *rate)
+{
+	if (!member->task || index == NO_EVENT || frame->has_cpu_filter ||
+	    !refusal_yields_to_proc(refusal) || frame->events->events[index].modes)
+		return false;
+
+	const struct event *event = &frame->events->events[index];
+	if (is_clock(event)) {
+		*rate = task_rate(frame, member, FIELD_CPU_TIME);
+		rate->number /= (double)NS_PER_S;
+	} else if (strcmp(event->base, "page-faults") == 0) {
+		*rate = value_plus(task_rate(frame, member, FIELD_MINOR_FAULTS),
+				   task_rate(frame, member, FIELD_MAJOR_FAULTS));
+	} else if (strcmp(event->base, "minor-faults") == 0) {
+		*rate = task_rate(frame, member, FIELD_MINOR_FAULTS);
+	} else if (strcmp(event->base, "major-faults") == 0) {
+		*rate = task_rate(frame, member, FIELD_MAJOR_FAULTS);
+	} else {
+		return false;
+	}
+	return true;
+}
+
 MEASURE(rate)
 {
 	const struct step step = step_of(frame, member, argument);
+	struct value instead;
 
+	if (!status_is_known(step.status) &&
+	    rate_from_proc(frame, member, argument, step.refusal, &instead))
+		return instead;
 	return value_in(step, step.interval_s > 0 ? step.count / step.interval_s : 0);
 }
 
@@ -204,11 +239,6 @@ static const struct ratio ratios[] = {
 	  "Mispredicted branches per thousand instructions" },
 };
 /* clang-format on */
-
-static bool is_clock(const struct event *event)
-{
-	return strcmp(event->base, "task-clock") == 0 || strcmp(event->base, "cpu-clock") == 0;
-}
 
 static bool is_called(const struct event *event, const char *base)
 {

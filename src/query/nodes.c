@@ -103,6 +103,7 @@ static void update_host(struct query *query, size_t place)
 		.inquiry = node->inquiry,
 		.events = query->frame.events,
 		.is_past = query->frame.is_past,
+		.has_cpu_filter = query->frame.has_cpu_filter,
 		.host = host,
 		.host_id = id_of(host),
 		.host_index = (unsigned)place,

@@ -50,7 +50,10 @@ static void note_gaps(const struct profile *profile, struct notes *notes)
 	for (enum refusal gap = REFUSAL_NONE + 1; gap < REFUSAL_COUNT; gap++)
 		if (profile->gaps & REFUSAL_BIT(gap))
 			NOTE(notes, "%s%s",
-			     gap == REFUSAL_PARANOID_KERNEL ? "" : "left out: ", refusal_text(gap));
+			     gap == REFUSAL_PARANOID_KERNEL || gap == REFUSAL_PARANOID_KERNEL_ADMIN
+				     ? ""
+				     : "left out: ",
+			     refusal_text(gap));
 }
 
 static void note_losses(const struct query *query, const struct profile *profile,

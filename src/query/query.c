@@ -100,6 +100,7 @@ int query_receive(struct query *query, struct snapshot *snapshot, struct arrival
 		query->before = NULL;
 	}
 	query->frame.is_past = arrival.is_past;
+	query->frame.has_cpu_filter = query->spec->selection.cpus.count > 0;
 	query->now = snapshot;
 	query->frame.now = query->now;
 	query->frame.before = query->before;

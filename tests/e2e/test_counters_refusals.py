@@ -1,9 +1,12 @@
 """What cannot be counted says why, and is never 0. Hosts differ in PMU and perf_event_paranoid."""
+import json
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from counting import PARANOID, has_note, tell
+from counting import PARANOID, Watch, has_note, tell
 from harness import NOBODY, needs, needs_root, row_of, status_of
 
 pytestmark = needs_root
@@ -31,9 +34,52 @@ def test_an_ordinary_user_gets_what_paranoid_allows(proctop, spawn):
         assert statuses == ("ok", "ok") and row["context-switches"] > 0
         return
     # Only some kernels give 3 a meaning of its own.
-    assert statuses == ("user_only", "denied") or PARANOID > 2 and statuses == ("denied", "denied")
-    assert row["page-faults"] != 0 and row["context-switches"] is None
-    assert has_note(report, "perf_event_paranoid 1 or lower, or CAP_PERFMON")
+    assert statuses == ("user_only", "ok") or PARANOID > 2 and statuses == ("ok", "ok")
+    assert row["page-faults"] > 0 and row["context-switches"] > 0
+    assert has_note(report, "or lower, or CAP_")
+
+
+def kernel_switches(pid):
+    return sum(int(count) for status in Path(f"/proc/{pid}/task").glob("*/status")
+               for count in re.findall(r"ctxt_switches:\s*(\d+)", status.read_text()))
+
+
+def test_an_ordinary_user_gets_the_switches_of_all_threads(proctop, spawn):
+    work = spawn.workload("events", user=NOBODY)
+    tell(work, "park", 20)
+    before = kernel_switches(work.pid)
+    watch = Watch(proctop, spawn, "-p", work.pid, "-e", "cs", "--columns", "cs,cs_total", user=NOBODY)
+    opened = kernel_switches(work.pid)
+    tell(work, "wake", 1)
+    least = kernel_switches(work.pid) - opened
+    (row,) = watch.until(lambda report: report["rows"][0]["cs_total"] >= least)["rows"]
+    assert 10 <= row["cs_total"] <= kernel_switches(work.pid) - before
+    if PARANOID > 1:
+        tell(work, "churn", 50)
+        report = watch.until(lambda report: has_note(report, "just before it ended"))
+        assert status_of(report["rows"][0], "cs") == "partial"
+
+
+@needs("strace")
+def test_proc_stands_in_where_perf_is_refused(proctop, spawn, home):
+    work = spawn.workload("events")
+    tell(work, "steady", 10)
+
+    def row_with(*options):
+        output = subprocess.check_output(
+            ["strace", "-f", "--seccomp-bpf", "-o", home / "trace", "-e", "trace=perf_event_open",
+             "-e", "inject=perf_event_open:error=EPERM",
+             *proctop.command("-f", "json", "-n1", "-d0.3", "-p", work.pid, "-e", events, *options)],
+            env=proctop.env)
+        return json.loads(output)["rows"][0]
+
+    events = "task-clock,page-faults,minor-faults,context-switches"
+    row = row_with("--columns", f"{events},cpu,minor_faults")
+    assert row["page-faults"] >= row["minor-faults"] == row["minor_faults"] > 0
+    assert row["task-clock"] == pytest.approx(row["cpu"] / 100, abs=0.001)
+    assert row["context-switches"] > 0
+    row = row_with("-C", 0)
+    assert {status_of(row, name) for name in events.split(",")} == {"denied"}
 
 
 def test_the_task_of_another_user_is_denied(proctop, spawn):

@@ -106,8 +106,8 @@ def test_a_cpu_is_offline_between_two_reports(scenes, name):
     assert_one_loop(scenes.row(name))
 
 
-@pytest.mark.parametrize("paranoid, statuses", [(3, ("denied", "denied", "denied")),
-                                                (2, ("ok", "user_only", "denied")),
+@pytest.mark.parametrize("paranoid, statuses", [(3, ("denied", "denied", "ok")),
+                                                (2, ("ok", "user_only", "ok")),
                                                 (1, ("ok", "ok", "ok")), (0, ("ok", "ok", "ok"))])
 def test_an_ordinary_user_counts_a_task(scenes, paranoid, statuses):
     report = scenes.last(f"task-{paranoid}")
@@ -117,7 +117,8 @@ def test_an_ordinary_user_counts_a_task(scenes, paranoid, statuses):
         assert own[column] is None if status == "denied" else own[column] > 0
     assert own[TOTAL] == (None if paranoid == 3 else approx(LENGTH, rel=0.01))
     assert has_note(report, "paranoid 2 or lower") == (paranoid > 2)
-    assert has_note(report, "paranoid 1 or lower") == (paranoid > 1)
+    assert has_note(report, "paranoid 1 or lower") == (paranoid == 2)
+    assert has_note(report, "CAP_PERFMON") == (paranoid < 3)
     assert_denied(row_of(report, 1), "instructions:u")
     assert has_note(report, "another user's task")
 
@@ -149,9 +150,10 @@ def test_an_ordinary_user_gets_ipc_by_default(scenes, paranoid, status):
     assert row["ipc"] == approx(0.5, rel=0.01) and status_of(row, "ipc") == status
 
 
-def test_with_every_counter_denied_the_rest_is_shown(scenes):
+def test_with_every_counter_denied_proc_stands_in(scenes):
     row = scenes.row("default-3")
-    assert_denied(row, "task-clock")
+    assert row["task-clock"] == approx(row["cpu"] / 100, abs=0.001)
+    assert {status_of(row, name) for name in ("page-faults", "context-switches")} <= {"ok", "partial"}
     assert row["cpu"] > 0 and not has_note(scenes.last("default-3"), "no PMU")
 
 
@@ -160,6 +162,7 @@ def test_check_names_the_value_needed(scenes, paranoid):
     lines = dict(re.split(r"\s{2,}", line, maxsplit=1)
                  for line in scenes.text[f"check-{paranoid}"].splitlines())
     assert lines["kernel.perf_event_paranoid"] == str(paranoid)
+    assert ("CAP_PERFMON" in str(lines)) == (paranoid < 3)
     for subject, needed in {"own tasks": 2, "hardware events": 2, "kernel mode": 1, "CPUs": 0,
                             "cgroups": 0}.items():
         line = lines[f"counters: {subject}"]

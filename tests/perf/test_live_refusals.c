@@ -79,9 +79,14 @@ static void test_an_ordinary_user_at_this_machines_setting(void **state)
 	const int paranoid = perf_access_check(live->host).paranoid;
 	const struct report report = report_after(become_nobody);
 
-	assert_refused(report.parent[0], REFUSAL_OTHER_USER);
-	assert_refused(report.cpu[0], paranoid > 0 ? REFUSAL_PARANOID_CPU : REFUSAL_NONE);
-	assert_refused(report.own[1], paranoid > 1 ? REFUSAL_PARANOID_KERNEL : REFUSAL_NONE);
+	/* The cure depends on whether CAP_PERFMON is one on this kernel. */
+	const bool needs_admin = report.parent[0].refusal == REFUSAL_OTHER_USER_ADMIN;
+	const enum refusal on_cpu = needs_admin ? REFUSAL_PARANOID_CPU_ADMIN : REFUSAL_PARANOID_CPU;
+
+	assert_refused(report.parent[0],
+		       needs_admin ? REFUSAL_OTHER_USER_ADMIN : REFUSAL_OTHER_USER);
+	assert_refused(report.cpu[0], paranoid > 0 ? on_cpu : REFUSAL_NONE);
+	assert_whole(report.own[1]);
 	/* Only some distributions' kernels tell 3 from 2. */
 	if (paranoid > 2 && report.own[0].refusal == REFUSAL_PARANOID_TASK)
 		return;

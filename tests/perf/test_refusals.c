@@ -1,6 +1,7 @@
 /* Each way of being refused, and the cause that is named for it. */
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "proctop/base/buffer.h"
 #include "proctop/perf/access.h"
@@ -31,7 +32,8 @@ static void test_each_paranoid_level(void **state)
 		int paranoid;
 		enum refusal cycles, switches, cpu;
 	} levels[] = {
-		{ 3, REFUSAL_PARANOID_TASK, REFUSAL_PARANOID_KERNEL, REFUSAL_PARANOID_CPU },
+		{ 3, REFUSAL_PARANOID_TASK, REFUSAL_PARANOID_KERNEL_ADMIN,
+		  REFUSAL_PARANOID_CPU_ADMIN },
 		{ 2, REFUSAL_PARANOID_KERNEL, REFUSAL_PARANOID_KERNEL, REFUSAL_PARANOID_CPU },
 		{ 1, REFUSAL_NONE, REFUSAL_NONE, REFUSAL_PARANOID_CPU },
 		{ 0, REFUSAL_NONE, REFUSAL_NONE, REFUSAL_NONE },
@@ -53,9 +55,107 @@ static void test_each_paranoid_level(void **state)
 		assert_int_equal(access.refusals[ACCESS_KERNEL_MODE], levels[i].switches);
 		assert_int_equal(access.refusals[ACCESS_CPU], levels[i].cpu);
 		assert_int_equal(access.refusals[ACCESS_CGROUP], levels[i].cpu);
-		assert_int_equal(access.refusals[ACCESS_OTHER_USERS], REFUSAL_OTHER_USER);
+		assert_int_equal(access.refusals[ACCESS_OTHER_USERS],
+				 i ? REFUSAL_OTHER_USER : REFUSAL_OTHER_USER_ADMIN);
 		assert_int_equal(access.refusals[ACCESS_TRACEPOINTS], REFUSAL_NO_TRACEFS);
 	}
+}
+
+static void test_cap_perfmon_is_advised_only_where_it_helps(void **state)
+{
+	struct fake_kernel *kernel = *state;
+
+	fake_boot(kernel, FAKE_ONE_PMU);
+	fake_drop_privileges(kernel, 4);
+	for (enum access_subject i = ACCESS_OWN_TASK; i <= ACCESS_HARDWARE; i++) {
+		const enum refusal refusal = perf_access_check(kernel->host).refusals[i];
+
+		assert_int_equal(refusal_status(refusal), STATUS_DENIED);
+		assert_null(strstr(refusal_text(refusal), "CAP_PERFMON"));
+	}
+
+	kernel->paranoid = 2; /* a mainline kernel takes 4 for that */
+	assert_refused(count_once(kernel, "cs", counted_cpu(0)), REFUSAL_PARANOID_CPU);
+	tree_write(kernel->tree, "37\n", "proc/sys/kernel/cap_last_cap");
+	assert_refused(count_once(kernel, "cs", counted_cpu(0)), REFUSAL_PARANOID_CPU_ADMIN);
+}
+
+static void test_with_cap_perfmon_level_2_is_low_enough(void **state)
+{
+	struct fake_kernel *kernel = *state;
+
+	fake_boot(kernel, FAKE_ONE_PMU);
+	fake_drop_privileges(kernel, 3);
+	tree_write(kernel->tree, "Uid:\t0\nCapEff:\t0000004000000000\n", "proc/self/status");
+	for (enum access_subject i = ACCESS_OWN_TASK; i <= ACCESS_HARDWARE; i++)
+		assert_int_equal(perf_access_check(kernel->host).refusals[i],
+				 REFUSAL_PARANOID_TASK);
+}
+
+/* The thread has switched `count` times of its own will, once otherwise, and moved twice that. */
+static void write_thread(struct fake_kernel *kernel, pid_t tid, int count)
+{
+	char text[128];
+
+	tree_write(kernel->tree,
+		   string_printf(text, sizeof text,
+				 "voluntary_ctxt_switches:\t%d\nnonvoluntary_ctxt_switches:\t1\n",
+				 count),
+		   "proc/%d/task/%d/status", FAKE_PID, tid);
+	tree_write(kernel->tree,
+		   string_printf(text, sizeof text, "se.nr_migrations   :   %d\n", 2 * count),
+		   "proc/%d/task/%d/sched", FAKE_PID, tid);
+	tree_write(kernel->tree, string_printf(text, sizeof text, "Uid:\t%u\n", getuid()),
+		   "proc/%d/status", tid);
+	kernel->cpu_time_ns++;
+}
+
+static void test_proc_gives_the_switches_and_migrations_of_all_threads(void **state)
+{
+	struct fake_kernel *kernel = *state;
+
+	fake_boot(kernel, FAKE_ONE_PMU);
+	fake_drop_privileges(kernel, 2);
+	write_thread(kernel, FAKE_PID, 1000);
+	write_thread(kernel, FAKE_PID + 1, 2000);
+
+	struct watch process = watch_open(kernel->host, "cs,migrations", counted_process(FAKE_PID));
+	struct watch thread =
+		watch_open(kernel->host, "cs", counted_thread(FAKE_PID, FAKE_PID + 1));
+	write_thread(kernel, FAKE_PID, 1005);
+	write_thread(kernel, FAKE_PID + 1, 2070);
+	write_thread(kernel, FAKE_PID + 2, 299);
+	watch_read(&process);
+	watch_read(&thread);
+	assert_whole(process.counts[0]);
+	assert_int_equal(rounded(process.counts[0]), 5 + 70 + 300);
+	assert_int_equal(rounded(process.counts[1]), 2 * (5 + 70 + 299));
+	assert_int_equal(rounded(thread.counts[0]), 70);
+
+	tree_remove(kernel->tree, "proc/%d/task/%d/status", FAKE_PID, FAKE_PID + 1);
+	write_thread(kernel, FAKE_PID, 1006);
+	watch_read(&process);
+	assert_state(process.counts[0], STATUS_PARTIAL, REFUSAL_THREAD_ENDED);
+	assert_int_equal(rounded(process.counts[0]), 376);
+	watch_read(&process);
+	assert_whole(process.counts[0]);
+	watch_close(&process);
+	watch_close(&thread);
+}
+
+static void test_proc_does_not_stand_in_on_chosen_cpus(void **state)
+{
+	struct fake_kernel *kernel = *state;
+
+	fake_boot(kernel, FAKE_ONE_PMU);
+	fake_drop_privileges(kernel, 2);
+	write_thread(kernel, FAKE_PID, 1000);
+
+	struct watch watch = watch_open_with(kernel->host, "cs", counted_process(FAKE_PID),
+					     (struct watch_options){ .cpus = "1" });
+	watch_read(&watch);
+	assert_refused(watch.counts[0], REFUSAL_PARANOID_KERNEL);
+	watch_close(&watch);
 }
 
 static void test_user_mode_is_marked_where_it_is_not_all(void **state)
@@ -245,6 +345,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		FAKE_TEST(test_each_paranoid_level),
+		FAKE_TEST(test_cap_perfmon_is_advised_only_where_it_helps),
+		FAKE_TEST(test_with_cap_perfmon_level_2_is_low_enough),
+		FAKE_TEST(test_proc_gives_the_switches_and_migrations_of_all_threads),
+		FAKE_TEST(test_proc_does_not_stand_in_on_chosen_cpus),
 		FAKE_TEST(test_user_mode_is_marked_where_it_is_not_all),
 		FAKE_TEST(test_the_owner_of_a_task_comes_before_the_setting),
 		FAKE_TEST(test_a_refused_process_is_not_tried_thread_by_thread),

@@ -16,6 +16,7 @@ struct frame {
 	const struct event_list *events;
 	struct query_node *node; /* whose frame it is; NULL for that of several */
 	bool is_past;		 /* what has not been read never will be */
+	bool has_cpu_filter;	 /* tasks are counted only while on some CPUs */
 
 	/* Of one node among several; otherwise all zeros. */
 	const struct host *host;
