@@ -187,6 +187,9 @@ void summary_update(struct summary *summary, const struct frame *frame,
 	figures[FIGURE_MEM_FREE] = system[SYSTEM_MEM_FREE];
 	figures[FIGURE_SWAP_TOTAL] = system[SYSTEM_SWAP_TOTAL];
 	figures[FIGURE_SWAP_USED] = less(system[SYSTEM_SWAP_TOTAL], system[SYSTEM_SWAP_FREE]);
+	figures[FIGURE_HUGETLB_TOTAL] = system[SYSTEM_HUGETLB_TOTAL];
+	figures[FIGURE_HUGETLB_USED] =
+		less(system[SYSTEM_HUGETLB_TOTAL], system[SYSTEM_HUGETLB_FREE]);
 	figures[FIGURE_DISK_READ] = device_total(frame, LIST_DISKS, DEVICE_READ);
 	figures[FIGURE_DISK_WRITE] = device_total(frame, LIST_DISKS, DEVICE_WRITE);
 	figures[FIGURE_NET_IN] = device_total(frame, LIST_INTERFACES, DEVICE_READ);
