@@ -22,6 +22,8 @@ enum {
 	TIMEOUTS_TO_CONNECT = 6,
 	TIMEOUTS_TO_ANSWER = 4,
 	COMPLAINT_LIMIT = 1 << 20, /* between two samples */
+	/* Frames in a second without a new order. An agent amends a sample a few times. */
+	BURST_LIMIT = 256,
 };
 
 enum link_fd {
@@ -89,7 +91,8 @@ static void fail(struct link *link, const struct error *cause, int64_t now_ns)
 
 	link->failures++;
 	link->retry_ns = now_ns + back_off_ns;
-	link->sample_asked_ns = link->demand_sent_ns = 0;
+	link->sample_request = link->demand_request = (struct request){ 0 };
+	link->unread_ns = 0;
 	child_stop(&link->child, SIGTERM);
 	decoder_reset(link->decoder);
 	forget_samples(link);
@@ -107,6 +110,8 @@ static void send_unsent(struct link *link)
 		unsent->length = 0;
 	if (sent > 0)
 		buffer_shift(unsent, (size_t)sent);
+	if (!unsent->length)
+		link->unread_ns = 0;
 }
 
 /* Most changes of the demand concern a few nodes, and the others are left in peace. */
@@ -125,8 +130,11 @@ static void add_demand(struct link *link, const struct link_terms *terms, int64_
 	buffer_clear(&link->demand);
 	buffer_add_span(&link->demand, buffer_span(unsent));
 	orders_close_demand(link->sent_serial = terms->serial, unsent);
-	if (!link->demand_sent_ns)
-		link->demand_sent_ns = now_ns;
+	link->sent_serial_ns = now_ns;
+	if (!link->demand_request.sent_ns) {
+		link->demand_request.sent_ns = now_ns;
+		link->awaited_serial = link->sent_serial;
+	}
 }
 
 void link_give_orders(struct link *link, const struct link_terms *terms, bool wants_sample,
@@ -139,9 +147,10 @@ void link_give_orders(struct link *link, const struct link_terms *terms, bool wa
 	/* Nothing piles up for a node that does not read. */
 	if (!link->unsent.length && link->considered_serial != terms->serial)
 		add_demand(link, terms, now_ns);
-	if (wants_sample && !link->sample_asked_ns) {
+	if (wants_sample && !link->sample_request.sent_ns) {
 		buffer_add(&link->unsent, ORDER_SAMPLE_LINE);
-		link->sample_asked_ns = now_ns;
+		link->sample_request.sent_ns = now_ns;
+		link->demands_took_ns = 0;
 	}
 	if (!link->unsent.length && now_ns >= link->spoken_ns + HEARTBEAT_NS)
 		buffer_add(&link->unsent, ORDER_ALIVE_LINE);
@@ -150,6 +159,10 @@ void link_give_orders(struct link *link, const struct link_terms *terms, bool wa
 		fail(link, &cause, now_ns);
 	} else if (link->unsent.length) {
 		link->spoken_ns = now_ns;
+		if (!link->unread_ns) {
+			link->unread_ns = now_ns;
+			link->burst_frames = 0;
+		}
 		send_unsent(link);
 	}
 }
@@ -178,7 +191,8 @@ void link_start(struct link *link, struct link_terms *terms, int64_t now_ns)
 	}
 	link->complaint = (struct last_line){ 0 };
 	link->considered_serial = link->sent_serial = 0;
-	link->is_lagging = false;
+	/* Many nodes that keep coming back could otherwise take turns at holding up a report. */
+	link->demand_request.is_late = link->failures > 0;
 	text_drop(link->remark);
 	link->remark = NULL;
 	buffer_clear(&link->unsent);
@@ -211,27 +225,42 @@ static void begin_sample(struct link *link, const struct link_terms *terms,
 			 const struct snapshot *snapshot, int64_t now_ns)
 {
 	const bool is_first = link->phase == LINK_CONNECTING;
-	const int64_t asked_ns =
-		is_first || !link->sample_asked_ns ? now_ns : link->sample_asked_ns;
+	struct request *request = &link->sample_request;
+	const int64_t asked_ns = is_first || !request->sent_ns ? now_ns : request->sent_ns;
 
 	link->clock_offset_ns = (int64_t)((uint64_t)asked_ns - (uint64_t)snapshot->time_ns);
-	link->is_lagging = now_ns - asked_ns > terms->patience_ns;
+	*request = (struct request){ .is_late = now_ns - asked_ns > terms->patience_ns };
 	link->complaint.bytes_read = 0;
-	if (!link->is_lagging) {
+	if (!request->is_late) {
 		link->host.has_clock_offset = true;
 		link->host.clock_offset_ns = (int64_t)((uint64_t)snapshot->wall_ns -
 						       (uint64_t)(clock_read_ns(CLOCK_REALTIME) -
 								  (now_ns - asked_ns) / 2));
 	}
-	link->sample_asked_ns = 0;
 	if (is_first) {
-		link->demand_sent_ns = link->demand_sent_ns ? now_ns : 0;
+		link->sent_serial_ns = now_ns;
+		if (link->demand_request.sent_ns)
+			link->demand_request.sent_ns = now_ns;
 		/* That was a greeting, and no cause of a later end. */
 		link->complaint = (struct last_line){ 0 };
 		enter(link, LINK_WORKING, now_ns);
 	}
 	if (now_ns - link->phase_began_ns > PROVEN_NS)
 		link->failures = 0;
+}
+
+/* Only an answer restarts the clock, and all the demands of one sample share one timeout. */
+static void note_answered_demand(struct link *link, const struct link_terms *terms, uint64_t serial,
+				 int64_t now_ns)
+{
+	struct request *request = &link->demand_request;
+
+	if (!request->sent_ns || serial < link->awaited_serial)
+		return;
+	link->demands_took_ns += now_ns - request->sent_ns;
+	request->is_late = link->demands_took_ns >= terms->patience_ns;
+	request->sent_ns = serial < link->sent_serial ? link->sent_serial_ns : 0;
+	link->awaited_serial = link->sent_serial;
 }
 
 static void take_snapshot(struct link *link, const struct link_terms *terms,
@@ -252,13 +281,22 @@ static void take_snapshot(struct link *link, const struct link_terms *terms,
 		begin_sample(link, terms, snapshot, now_ns);
 	}
 	host->now = snapshot;
-	if (snapshot->demand_serial >= link->sent_serial)
-		link->demand_sent_ns = 0;
-	else if (link->demand_sent_ns) /* it is alive, and only behind */
-		link->demand_sent_ns = now_ns;
+	note_answered_demand(link, terms, snapshot->demand_serial, now_ns);
 	if (is_new || host->state == HOST_UP)
 		set_state(link, HOST_UP, link->remark);
 	link->has_news = true;
+}
+
+static bool is_flooding(struct link *link, int64_t now_ns, struct error *cause)
+{
+	if (now_ns - link->burst_began_ns >= NS_PER_S) {
+		link->burst_began_ns = now_ns;
+		link->burst_frames = 0;
+	}
+	if (++link->burst_frames <= BURST_LIMIT)
+		return false;
+	error_set(cause, "sends a flood of frames that were not asked for");
+	return true;
 }
 
 static int decode(struct link *link, const struct link_terms *terms, int64_t now_ns,
@@ -268,7 +306,8 @@ static int decode(struct link *link, const struct link_terms *terms, int64_t now
 	int result;
 
 	while ((result = decoder_next(link->decoder, &decoded)) > 0) {
-		if (link_sends_garbage(link, &decoded.loss, cause)) {
+		if (link_sends_garbage(link, &decoded.loss, cause) ||
+		    is_flooding(link, now_ns, cause)) {
 			snapshot_drop(decoded.snapshot);
 			return -EBADMSG;
 		}
@@ -309,10 +348,16 @@ static void read_errors(struct link *link)
 		set_remark(link, "", said.at);
 }
 
-/* Since when it owes an answer; 0 if it owes none. */
+static int64_t earlier(int64_t a_ns, int64_t b_ns)
+{
+	return a_ns && b_ns ? MIN(a_ns, b_ns) : MAX(a_ns, b_ns);
+}
+
+/* Since when it has left an order unread or unanswered; 0 if there is none. */
 static int64_t owing_since_ns(const struct link *link)
 {
-	return link->sample_asked_ns ? link->sample_asked_ns : link->demand_sent_ns;
+	return earlier(link->unread_ns,
+		       earlier(link->sample_request.sent_ns, link->demand_request.sent_ns));
 }
 
 static int64_t longest_silence_ns(const struct link *link, const struct link_terms *terms)
@@ -321,9 +366,30 @@ static int64_t longest_silence_ns(const struct link *link, const struct link_ter
 	       (link->phase == LINK_CONNECTING ? TIMEOUTS_TO_CONNECT : TIMEOUTS_TO_ANSWER);
 }
 
+static int64_t give_up_ns(const struct link *link, const struct link_terms *terms)
+{
+	return owing_since_ns(link) ? owing_since_ns(link) + longest_silence_ns(link, terms)
+				    : INT64_MAX;
+}
+
+/* When the answer becomes late; INT64_MAX if it is late already, or none is owed. */
+static int64_t late_ns(struct request request, int64_t patience_ns)
+{
+	return request.sent_ns && !request.is_late ? request.sent_ns + patience_ns : INT64_MAX;
+}
+
+static int64_t sample_late_ns(const struct link *link, const struct link_terms *terms)
+{
+	return late_ns(link->sample_request, terms->patience_ns);
+}
+
+static int64_t demand_late_ns(const struct link *link, const struct link_terms *terms)
+{
+	return late_ns(link->demand_request, terms->patience_ns - link->demands_took_ns);
+}
+
 static void heed_time(struct link *link, const struct link_terms *terms, int64_t now_ns)
 {
-	const int64_t owing_ns = owing_since_ns(link) ? now_ns - owing_since_ns(link) : 0;
 	struct error cause;
 
 	if (link->phase == LINK_RESTING) {
@@ -337,11 +403,13 @@ static void heed_time(struct link *link, const struct link_terms *terms, int64_t
 	} else if (link->complaint.bytes_read > COMPLAINT_LIMIT) {
 		error_set(&cause, "sends garbage on standard error: %s", link->complaint.text);
 		fail(link, &cause, now_ns);
-	} else if (owing_ns >= longest_silence_ns(link, terms)) {
-		link_explain_silence(link, longest_silence_ns(link, terms), &cause);
+	} else if (now_ns >= give_up_ns(link, terms)) {
+		link_explain_timeout(link, owing_since_ns(link), longest_silence_ns(link, terms),
+				     &cause);
 		fail(link, &cause, now_ns);
-	} else if (owing_ns >= terms->patience_ns) {
-		link->is_lagging = true;
+	} else {
+		link->sample_request.is_late |= now_ns >= sample_late_ns(link, terms);
+		link->demand_request.is_late |= now_ns >= demand_late_ns(link, terms);
 	}
 }
 
@@ -365,25 +433,24 @@ int64_t link_deadline_ns(const struct link *link, const struct link_terms *terms
 		return link->retry_ns;
 	if (link->phase == LINK_ENDING)
 		return now_ns + REAPING_STEP_NS;
-	if (!owing_since_ns(link))
-		return heartbeat_ns;
-	return MIN(heartbeat_ns,
-		   owing_since_ns(link) + MIN(longest_silence_ns(link, terms),
-					      link->is_lagging ? INT64_MAX : terms->patience_ns));
+	return MIN(MIN(heartbeat_ns, give_up_ns(link, terms)),
+		   MIN(sample_late_ns(link, terms), demand_late_ns(link, terms)));
 }
 
 bool link_is_awaited(const struct link *link)
 {
 	if (link->phase == LINK_ENDING) /* its cause is moments away */
 		return link->host.now != NULL;
-	return link->phase == LINK_WORKING && !link->is_lagging && owing_since_ns(link);
+	return link->host.now && !link->sample_request.is_late &&
+	       (link->sample_request.sent_ns ||
+		(link->demand_request.sent_ns && !link->demand_request.is_late));
 }
 
 void link_note_absence(struct link *link, const struct link_terms *terms)
 {
 	struct error cause;
 
-	if (link->phase != LINK_WORKING || !link->sample_asked_ns || !link->is_lagging ||
+	if (!link->host.now || !link->sample_request.sent_ns || !link->sample_request.is_late ||
 	    link->host.state == HOST_SLOW)
 		return;
 	error_set(&cause, "takes over %s to answer",

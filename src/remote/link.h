@@ -28,6 +28,12 @@ struct link_terms {
 	int64_t timeout_ns;
 };
 
+/* An answer that the node owes. */
+struct request {
+	int64_t sent_ns; /* 0 once it is answered */
+	bool is_late;	 /* this answer or the last, so the node is not waited for */
+};
+
 struct link {
 	struct target target;
 	unsigned place;
@@ -47,11 +53,16 @@ struct link {
 	struct buffer demand; /* as it was last sent */
 	uint64_t considered_serial;
 	uint64_t sent_serial;
+	int64_t sent_serial_ns;
+	uint64_t awaited_serial; /* of the oldest demand without an answer */
 	int64_t spoken_ns;
-	int64_t sample_asked_ns; /* 0 once it is answered */
-	int64_t demand_sent_ns;	 /* likewise, of the oldest one */
+	int64_t unread_ns; /* since when `unsent` has not been empty; or 0 */
+	struct request sample_request;
+	struct request demand_request;
+	int64_t demands_took_ns; /* since the last request for a sample */
+	int64_t burst_began_ns;
+	unsigned burst_frames;
 	int64_t clock_offset_ns; /* from the node's monotonic clock to ours */
-	bool is_lagging;	 /* its last answer was late, so the next is not waited for */
 };
 
 int link_init(struct link *link, const struct target *target, unsigned place);
@@ -82,4 +93,5 @@ void link_note_absence(struct link *link, const struct link_terms *terms);
 bool link_sends_garbage(const struct link *link, const struct loss *loss, struct error *cause);
 /* These two use up what is left in the decoder. */
 void link_explain_end(struct link *link, struct error *cause);
-void link_explain_silence(struct link *link, int64_t silent_ns, struct error *cause);
+void link_explain_timeout(struct link *link, int64_t since_ns, int64_t timeout_ns,
+			  struct error *cause);

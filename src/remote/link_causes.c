@@ -61,11 +61,16 @@ void link_explain_end(struct link *link, struct error *cause)
 		error_set(cause, "the connection ended without a sample or a word");
 }
 
-void link_explain_silence(struct link *link, int64_t silent_ns, struct error *cause)
+void link_explain_timeout(struct link *link, int64_t since_ns, int64_t timeout_ns,
+			  struct error *cause)
 {
 	const char *words = link->phase == LINK_CONNECTING ? last_words(link) : "";
+	const char *what = "no answer";
 
-	error_set(cause, "no %s in %s%s%s",
-		  link->phase == LINK_CONNECTING ? "connection" : "answer",
-		  units_duration(seconds(silent_ns)).text, words[0] ? "; it said: " : "", words);
+	if (link->phase == LINK_CONNECTING)
+		what = "no connection";
+	else if (link->sample_request.sent_ns > since_ns || !link->sample_request.sent_ns)
+		what = link->unread_ns ? "has not read its orders" : "no answer to a demand";
+	error_set(cause, "%s in %s%s%s", what, units_duration(seconds(timeout_ns)).text,
+		  words[0] ? "; it said: " : "", words);
 }

@@ -98,8 +98,8 @@ def stand_ins(home):
     return options
 
 
-def simulated(processes=20, busy=90, skew_s=0):
-    return f"exec {SIMULATED} $1 {processes} {busy} {skew_s}"
+def simulated(processes=20, busy=90, skew_s=0, fault=""):
+    return f"exec {SIMULATED} $1 {processes} {busy} {skew_s} {fault}"
 
 
 def states(report):

@@ -78,6 +78,21 @@ def test_bad_nodes_are_marked_and_block_no_other(proctop, stand_ins, spawn):
     assert "unknown option" in cause(report, "old")
 
 
+def test_nodes_that_send_sound_frames_and_no_answer_hold_up_no_report(proctop, stand_ins, spawn):
+    faults = {"deaf": "no answer to a demand in 2", "stuck": "no answer in 2",
+              "chatty": "sends a flood of frames"}
+    nodes = stand_ins(good=simulated(), **{name: simulated(fault=name) for name in faults})
+    feed = Feed(proctop, spawn, *nodes, "--timeout", "0.5", "-p", 1000, "--columns", "host,pss")
+
+    def was_given_up(name):
+        return any(states(report)[name] == "down" and cause(report, name).startswith(faults[name])
+                   for report in feed.seen)
+
+    feed.until(lambda _: all(map(was_given_up, faults)))
+    assert sum(states(report)["deaf"] == "up" for report in feed.seen) >= 2
+    assert "good" in hosts_listed(feed.seen[-1])
+
+
 def test_a_slow_node_is_waited_for_once_and_recovers(proctop, stand_ins, spawn, home):
     nodes = stand_ins(quick=simulated(), slow=f"echo $$ >pid; {simulated()}")
     feed = Feed(proctop, spawn, *nodes, "--timeout", 1, "-p", 1000, "--columns", "host,cpu")
