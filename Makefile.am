@@ -146,6 +146,7 @@ sources = \
 	src/app/output.c \
 	src/app/process.c \
 	src/app/recorder.c \
+	src/app/selection_options.c \
 	src/app/settings.c \
 	src/app/source_perf_data.c \
 	src/app/source_replay.c \
@@ -186,12 +187,16 @@ sources = \
 	src/base/dir.c \
 	src/base/error.c \
 	src/base/file.c \
+	src/base/locale.c \
 	src/base/mountinfo.c \
 	src/base/number_list.c \
+	src/base/quantity.c \
 	src/base/replace.c \
+	src/base/search.c \
 	src/base/span.c \
 	src/base/text.c \
 	src/base/thread.c \
+	src/base/time_parse.c \
 	src/base/trust.c \
 	src/base/units.c \
 	src/base/utf8.c \
@@ -435,11 +440,14 @@ headers = \
 	include/proctop/base/dir.h \
 	include/proctop/base/error.h \
 	include/proctop/base/file.h \
+	include/proctop/base/locale.h \
 	include/proctop/base/mapping.h \
 	include/proctop/base/mountinfo.h \
 	include/proctop/base/number_list.h \
+	include/proctop/base/quantity.h \
 	include/proctop/base/refcount.h \
 	include/proctop/base/replace.h \
+	include/proctop/base/search.h \
 	include/proctop/base/span.h \
 	include/proctop/base/text.h \
 	include/proctop/base/thread.h \
@@ -520,6 +528,7 @@ headers = \
 	src/app/output.h \
 	src/app/process.h \
 	src/app/recorder.h \
+	src/app/selection_options.h \
 	src/app/settings.h \
 	src/app/source_perf_data.h \
 	src/app/source_replay.h \
@@ -545,6 +554,7 @@ headers = \
 	src/archive/track.h \
 	src/archive/undo.h \
 	src/archive/wire.h \
+	src/base/time_parse.h \
 	src/collect/actions.h \
 	src/collect/affiliation.h \
 	src/collect/census.h \
@@ -677,7 +687,9 @@ unit_tests = \
 	tests/base/test_file \
 	tests/base/test_mountinfo \
 	tests/base/test_number_list \
+	tests/base/test_quantity \
 	tests/base/test_replace \
+	tests/base/test_search \
 	tests/base/test_span \
 	tests/base/test_text \
 	tests/base/test_thread \

@@ -15,6 +15,14 @@ static bool is_number(const char *text)
 	return span_to_u64(span_of(text), &number);
 }
 
+/* Whether the word is the option's value. In "--output -b" the file was forgotten. */
+static bool is_value(const struct option *option, const char *word)
+{
+	if (option->flags & OPTION_VALUE_IS_OPTIONAL)
+		return is_number(word);
+	return strcmp(option->value_name, "FILE") != 0 || word[0] != '-' || !word[1];
+}
+
 /* `attached` is what followed the option in the same word, or NULL. */
 static int apply(const struct option *option, const char *spelling, const char *attached,
 		 struct arguments *rest, struct settings *settings, struct error *error)
@@ -24,8 +32,7 @@ static int apply(const struct option *option, const char *spelling, const char *
 
 	if (!option->value_name && option->parse && value)
 		return error_set(error, "%s takes no value", spelling);
-	if (option->value_name && !value && rest->next < rest->end &&
-	    (!is_optional || is_number(*rest->next)))
+	if (option->value_name && !value && rest->next < rest->end && is_value(option, *rest->next))
 		value = *rest->next++;
 	if (option->value_name && !value && !is_optional)
 		return error_set(error, "%s needs a value: %s %s", spelling, spelling,
@@ -115,6 +122,7 @@ int command_line_parse(struct settings *settings, int argc, char *const *argv, s
 	int result = 0;
 
 	settings->place = "";
+	settings->options_given = 0;
 	settings->names_view = false;
 	while (rest.next < rest.end && result == 0) {
 		const char *word = *rest.next++;

@@ -39,15 +39,6 @@ static bool is_comment(struct span text)
 	return !text.length || text.at[0] == '#' || text.at[0] == ';';
 }
 
-/* Text pasted from a web page has no-break spaces. */
-static struct span trim(struct span text)
-{
-	do
-		text = span_trim(text);
-	while (span_strip_prefix(&text, "\u00A0") || span_strip_suffix(&text, "\u00A0"));
-	return text;
-}
-
 /* The closing quote is the last one that only a comment follows. */
 static bool unquote(struct span *value, const char *opening, const char *closing)
 {
@@ -58,7 +49,7 @@ static bool unquote(struct span *value, const char *opening, const char *closing
 	for (size_t end = inside.length; end-- > 0;) {
 		struct span rest = { inside.at + end, inside.length - end };
 
-		if (span_strip_prefix(&rest, closing) && is_comment(trim(rest))) {
+		if (span_strip_prefix(&rest, closing) && is_comment(span_trim_typed(rest))) {
 			*value = (struct span){ inside.at, end };
 			return true;
 		}
@@ -75,20 +66,20 @@ static struct span bare_value(struct span value)
 	for (size_t i = 0; i < value.length; i++)
 		if (value.at[i] == '#' && (!i || value.at[i - 1] == ' ' || value.at[i - 1] == '\t'))
 			value.length = i;
-	return trim(value);
+	return span_trim_typed(value);
 }
 
 static struct config_line split_line(struct span text)
 {
 	struct config_line line = { .has_value = span_has(text, '=') };
-	struct span key = bare_value(trim(span_cut(&text, '=')));
+	struct span key = bare_value(span_trim_typed(span_cut(&text, '=')));
 
 	span_strip_prefix(&key, "--");
 	span_copy(span_cut(&key, '.'), line.key, sizeof line.key);
 	for (char *underscore; (underscore = strchr(line.key, '_'));)
 		*underscore = '-';
 	line.view = key;
-	line.value = bare_value(trim(text));
+	line.value = bare_value(span_trim_typed(text));
 	return line;
 }
 
@@ -163,8 +154,9 @@ int config_parse(struct settings *settings, struct span text, const char *path, 
 
 	text = without_byte_order_mark(text);
 	settings->place = place;
+	settings->options_given = 0;
 	for (unsigned number = 1; text.length && result == 0; number++) {
-		const struct span line = trim(next_line(&text));
+		const struct span line = span_trim_typed(next_line(&text));
 
 		string_printf(place, sizeof place, "%s:%u", path, number);
 		if (!is_comment(line) && apply_line(settings, line, is_for_batch, error) < 0)
@@ -217,7 +209,7 @@ static bool is_saved_line(struct span text)
 static void add_text(struct buffer *out, const char *key, const char *view, const char *value)
 {
 	const struct span text = span_of(value);
-	const char *quote = bare_value(trim(text)).length == text.length ? "" : "\"";
+	const char *quote = bare_value(span_trim_typed(text)).length == text.length ? "" : "\"";
 
 	if (value[0])
 		buffer_printf(out, "%s%s%s = %s%s%s\n", key, view[0] ? "." : "", view, quote, value,
@@ -264,7 +256,7 @@ static int compose(const struct spec *spec, const char *path, struct buffer *out
 	for (struct span rest = without_byte_order_mark(buffer_span(&old)); rest.length;) {
 		const struct span line = next_line(&rest);
 
-		if (!is_saved_line(trim(line)))
+		if (!is_saved_line(span_trim_typed(line)))
 			buffer_printf(out, "%.*s\n", SPAN_ARG(line));
 	}
 	buffer_free(&old);

@@ -1,7 +1,6 @@
 /* Reads the settings, prepares the query, and ends the program as the run has ended. */
 #include <errno.h>
 #include <langinfo.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@
 #include "options.h"
 #include "process.h"
 #include "proctop/base/file.h"
+#include "proctop/base/locale.h"
 #include "proctop/base/trust.h"
 #include "proctop/perf/event.h"
 #include "source_replay.h"
@@ -205,8 +205,7 @@ int main(int argc, char **argv)
 	struct app app = { .output_fd = -1 };
 
 	process_begin(&app.ignored_signals);
-	/* Only characters follow the locale: numbers are the same everywhere. */
-	(void)setlocale(LC_CTYPE, "");
+	locale_init();
 
 	const int status = run(&app, argc, argv);
 	if (app.ending_signal)

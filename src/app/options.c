@@ -1,21 +1,19 @@
 #include "options.h"
 
 #include <errno.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "many_nodes.h"
 #include "proctop/base/clock.h"
-#include "proctop/base/number_list.h"
+#include "proctop/base/quantity.h"
 #include "proctop/base/when.h"
-#include "proctop/query/jobs.h"
+#include "selection_options.h"
 
 enum {
-	HIGHEST_PID = 1 << 22,
 	WIDE_OUTPUT = 512,
 	LEAST_RECORD_SIZE = 16384,
+	LEAST_SIZE_WITHOUT_UNIT = 1000000,
 };
 
 #define PARSER(name) \
@@ -28,16 +26,23 @@ static int copy_value(char *out, size_t size, const char *value, struct error *e
 	return 0;
 }
 
+/* The shell leaves the tilde of --output=~/x alone. */
 static int copy_path(char *out, const char *value, struct error *error)
 {
-	return value[0] ? copy_value(out, PATH_MAX, value, error)
-			: error_set(error, "the path is empty");
+	const char *home = getenv("HOME");
+	const bool is_in_home = home && strncmp(value, "~/", 2) == 0;
+	char path[PATH_MAX + 1];
+
+	if (!value[0])
+		return error_set(error, "the path is empty");
+	string_printf(path, sizeof path, "%s%s", is_in_home ? home : "", value + is_in_home);
+	return copy_value(out, PATH_MAX, path, error);
 }
 
 static int parse_count(const char *value, uint64_t least, uint64_t most, uint64_t *count,
 		       struct error *error)
 {
-	if (!span_to_u64(span_of(value), count) || *count < least || *count > most)
+	if (!span_to_u64(span_trim_typed(span_of(value)), count) || *count < least || *count > most)
 		return error_set(error, "'%.80s' is not a whole number from %llu to %llu", value,
 				 (unsigned long long)least, (unsigned long long)most);
 	return 0;
@@ -50,10 +55,7 @@ PARSER(parse_delay)
 
 PARSER(parse_timeout)
 {
-	if (!units_parse_duration(span_of(value), &settings->report.timeout_ns))
-		return error_set(error, "'%.80s' is not a time; use seconds, or 500ms, 2s, 1m",
-				 value);
-	return 0;
+	return quantity_parse_duration(span_of(value), &settings->report.timeout_ns, error);
 }
 
 PARSER(parse_iterations)
@@ -116,36 +118,50 @@ PARSER(parse_record)
 	return copy_path(settings->record, value, error);
 }
 
+/* These two delete recordings, so a small bare number is not taken for seconds or bytes. */
 PARSER(parse_record_age)
 {
+	const int64_t least_ns = quantity_lacks_unit(span_of(value)) ? NS_PER_DAY : 3600 * NS_PER_S;
+
 	settings->names_record_limit |= !settings->place[0];
-	if (!units_parse_duration(span_of(value), &settings->record_age_ns) ||
-	    (settings->record_age_ns && settings->record_age_ns < 3600 * NS_PER_S))
+	if (quantity_parse_duration(span_of(value), &settings->record_age_ns, error) < 0)
+		return -EINVAL;
+	if (settings->record_age_ns && settings->record_age_ns < least_ns)
 		return error_set(error,
-				 "'%.80s' is not an age of 1h or more, such as 7d; 0 is no limit",
+				 "'%.80s' is not an age of 1h or more with its unit, such as 7d; "
+				 "0 is no limit",
 				 value);
 	return 0;
 }
 
 PARSER(parse_record_size)
 {
+	const uint64_t least =
+		quantity_lacks_unit(span_of(value)) ? LEAST_SIZE_WITHOUT_UNIT : LEAST_RECORD_SIZE;
+
 	settings->names_record_limit |= !settings->place[0];
-	if (!units_parse_bytes(span_of(value), &settings->record_size) ||
-	    (settings->record_size && settings->record_size < LEAST_RECORD_SIZE))
+	if (quantity_parse_size(span_of(value), &settings->record_size, error) < 0)
+		return -EINVAL;
+	if (settings->record_size && settings->record_size < least)
 		return error_set(error,
-				 "'%.80s' is not a size of 16K or more, such as 2G; 0 is no limit",
+				 "'%.80s' is not a size of 16K or more with its unit, such as 2G; "
+				 "0 is no limit",
 				 value);
 	return 0;
 }
 
 PARSER(parse_replay)
 {
-	char *path = strdup(value);
+	char expanded[PATH_MAX];
 
-	if (path && value[0] && ARRAY_PUSH(&settings->replays, path))
+	if (copy_path(expanded, value, error) < 0)
+		return -EINVAL;
+
+	char *path = strdup(expanded);
+	if (path && ARRAY_PUSH(&settings->replays, path))
 		return 0;
 	free(path);
-	return error_set(error, value[0] ? "out of memory" : "the path is empty");
+	return error_set(error, "out of memory");
 }
 
 /* Which moment it means is known only once the recording is open. */
@@ -154,7 +170,7 @@ static int copy_time(char *out, size_t size, const char *value, struct error *er
 	const struct when_context any = { .now_ns = clock_read_ns(CLOCK_REALTIME) };
 	struct when when;
 
-	if (when_parse(span_of(value), &any, &when, error) < 0)
+	if (when_parse_with_zone(span_of(value), &any, &when, error) < 0)
 		return -EINVAL;
 	return copy_value(out, size, value, error);
 }
@@ -184,92 +200,6 @@ PARSER(parse_config)
 	return copy_path(settings->config, value, error);
 }
 
-/* As in top, 0 is proctop itself. */
-PARSER(parse_pids)
-{
-	int_array *pids = &settings->spec.selection.pids;
-
-	if (number_list_parse(span_of(value), HIGHEST_PID, pids) < 0)
-		return error_set(error, "'%.80s' is not a list of PIDs, such as 1,812", value);
-	if (pids->items[0] == 0) {
-		pids->items[0] = getpid();
-		ARRAY_SORT(pids, array_compare_ints);
-	}
-	return 0;
-}
-
-PARSER(parse_cpus)
-{
-	if (number_list_parse(span_of(value), HIGHEST_CPU, &settings->spec.selection.cpus) < 0)
-		return error_set(error, "'%.80s' is not a list of CPUs, such as 0,2-5", value);
-	return 0;
-}
-
-/* A number needs no directory server, so it comes first. */
-PARSER(parse_user)
-{
-	struct selection *selection = &settings->spec.selection;
-	const char *name = value + (value[0] == '!');
-	uint64_t uid;
-
-	selection->has_user = value[0];
-	selection->excludes_user = value[0] == '!';
-	if (selection->has_user && (!span_to_u64(span_of(name), &uid) || uid > UINT32_MAX)) {
-		char bytes[16384];
-		struct passwd *entry = NULL;
-		struct passwd storage;
-
-		if (getpwnam_r(name, &storage, bytes, sizeof bytes, &entry) || !entry)
-			return error_set(error, "no user '%.80s'; give a login name or a number",
-					 name);
-		uid = entry->pw_uid;
-	}
-	selection->uid = selection->has_user ? (uid_t)uid : 0;
-	return copy_value(selection->user, sizeof selection->user, value, error);
-}
-
-PARSER(parse_filter)
-{
-	struct selection *selection = &settings->spec.selection;
-
-	/* It is matched against cleaned text. */
-	if (utf8_clean(span_of(value), selection->filter, sizeof selection->filter) >=
-	    sizeof selection->filter)
-		return error_set(error, "the text is longer than %zu bytes",
-				 sizeof selection->filter - 1);
-	return 0;
-}
-
-/* Takes the path as /proc/PID/cgroup, perf or the mounted directory have it. */
-PARSER(parse_cgroup)
-{
-	char *cgroup = settings->spec.selection.cgroup;
-	struct span path = span_of(value);
-
-	if (!path.length || path.length >= sizeof settings->spec.selection.cgroup - 1)
-		return error_set(error, "'%.80s' is not a cgroup's path, such as /system.slice",
-				 value);
-	settings->cgroup_is_directory = span_strip_prefix(&path, CGROUP_DIRECTORY);
-	while (span_strip_prefix(&path, "/") || span_strip_suffix(&path, "/"))
-		continue;
-	string_printf(cgroup, sizeof settings->spec.selection.cgroup, "/%.*s", SPAN_ARG(path));
-	return 0;
-}
-
-/* As with -p, the lists add up. */
-PARSER(parse_jobs)
-{
-	char *jobs = settings->spec.selection.jobs;
-	const size_t kept = jobs[0] ? strlen(jobs) + 1 : 0;
-
-	if (job_list_check(value, error) < 0)
-		return -EINVAL;
-	if (kept + strlen(value) >= sizeof settings->spec.selection.jobs)
-		return error_set(error, "the list is too long");
-	string_append(jobs, sizeof settings->spec.selection.jobs, "%s%s", kept ? "," : "", value);
-	return 0;
-}
-
 PARSER(parse_view)
 {
 	settings->names_view = true;
@@ -296,9 +226,16 @@ int option_keep_text(struct placed_text *kept, const char *place, const char *va
 	return copy_value(kept->text, sizeof kept->text, value, error);
 }
 
+/* On the command line the lists add up, as with ps -o. */
 PARSER(parse_columns)
 {
-	return option_keep_text(&settings->unbound.columns, settings->place, value, error);
+	struct placed_text *columns = &settings->unbound.columns;
+	char joined[sizeof columns->text + 1];
+
+	if (settings->is_repeat && !settings->place[0] && value[0])
+		value = string_printf(joined, sizeof joined, "%s,%s", columns->text,
+				      value + (value[0] == '+'));
+	return option_keep_text(columns, settings->place, value, error);
 }
 
 PARSER(parse_sort)
@@ -308,7 +245,7 @@ PARSER(parse_sort)
 
 PARSER(parse_memory_unit)
 {
-	if (!units_parse_memory_unit(span_of(value), &settings->spec.memory_unit))
+	if (!quantity_parse_memory_unit(span_of(value), &settings->spec.memory_unit))
 		return error_set(error, "'%.80s' is not a unit; use k, m, g, t, p or auto", value);
 	settings->report.summary_unit = settings->spec.memory_unit;
 	return 0;
@@ -321,7 +258,7 @@ PARSER(parse_events)
 	const size_t kept = settings->names_events ? strlen(events) + 1 : 0;
 
 	if (strlen(value) == 1 &&
-	    units_parse_memory_unit(span_of(value), &settings->spec.memory_unit)) {
+	    quantity_parse_memory_unit(span_of(value), &settings->spec.memory_unit)) {
 		settings->report.row_unit = settings->spec.memory_unit;
 		return 0;
 	}
@@ -351,6 +288,7 @@ REQUEST(ask_events, REQUEST_EVENTS)
 REQUEST(ask_check, REQUEST_CHECK)
 
 #define ONCE OPTION_COMMAND_LINE_ONLY
+#define SINGLE OPTION_NO_REPEAT
 #define SHAPE (OPTION_NOT_FOR_BATCH | OPTION_SAVED)
 #define FIELD(member) NULL, offsetof(struct settings, member)
 
@@ -360,20 +298,20 @@ static const struct option options[] = {
 	{ "iterations", "n", "N", ONCE, parse_iterations, 0, "Stop after N reports" },
 	{ "batch", "b", NULL, ONCE, parse_batch, 0, "Print instead of drawing, as into a pipe" },
 	{ "format", "f", "FORMAT", ONCE, parse_format, 0, "Print as text, csv, json, prometheus, top or folded" },
-	{ "output", "", "FILE", ONCE, parse_output, 0, "Write the reports there; implies -b" },
-	{ "summary", "", "FILE", ONCE, parse_summary, 0, "With -- COMMAND: its closing summary, as JSON" },
+	{ "output", "", "FILE", ONCE | SINGLE, parse_output, 0, "Write the reports there; implies -b" },
+	{ "summary", "", "FILE", ONCE | SINGLE, parse_summary, 0, "With -- COMMAND: its closing summary, as JSON" },
 	{ "timeout", "", "TIME", 0, parse_timeout, 0, "A report's wait for slow reads (default 5)" },
-	{ "record", "", "FILE", ONCE, parse_record, 0, "Append the samples to FILE, DIR/ or -" },
+	{ "record", "", "FILE", ONCE | SINGLE, parse_record, 0, "Append the samples to FILE, DIR/ or -" },
 	{ "record-age", "", "TIME", 0, parse_record_age, 0, "Delete older recordings in DIR/ (default 28d)" },
 	{ "record-size", "", "SIZE", 0, parse_record_size, 0, "Keep those in DIR/ within SIZE (default 4G)" },
 	{ "replay", "", "FILE", ONCE, parse_replay, 0, "Show a recording: FILE, DIR or -; may repeat" },
-	{ "begin", "", "TIME", ONCE, parse_begin, 0, "Replay from 03:00, yesterday 3:00, 10m ago" },
-	{ "end", "", "TIME", ONCE, parse_end, 0, "Replay until then; +10m counts from --begin" },
-	{ "pid", "p", "LIST", ONCE, parse_pids, 0, "Only these processes" },
-	{ "user", "uU", "USER", SHAPE, parse_user, 0, "Only this user's; !USER for everyone else's" },
-	{ "job", "j", "LIST", ONCE, parse_jobs, 0, "Only these jobs or steps: 4711,1_7,42.0; or stray" },
-	{ "cgroup", "G", "PATH", OPTION_NOT_FOR_BATCH, parse_cgroup, 0, "Only those in this cgroup or below it" },
-	{ "filter", "F", "TEXT", SHAPE, parse_filter, 0, "Only those with TEXT in name or command line" },
+	{ "begin", "", "TIME", ONCE | SINGLE, parse_begin, 0, "Replay from 03:00, Dec 24 03:00, 10m ago" },
+	{ "end", "", "TIME", ONCE | SINGLE, parse_end, 0, "Replay until then; +10m counts from --begin" },
+	{ "pid", "p", "LIST", ONCE, selection_parse_pids, 0, "Only these processes" },
+	{ "user", "uU", "LIST", SHAPE, selection_parse_user, 0, "Only these users'; !USER for everyone else's" },
+	{ "job", "j", "LIST", ONCE, selection_parse_jobs, 0, "Only these jobs or steps: 4711,1_7,42.0; or stray" },
+	{ "cgroup", "G", "PATH", OPTION_NOT_FOR_BATCH | SINGLE, selection_parse_cgroup, 0, "Only those in this cgroup or below it" },
+	{ "filter", "F", "TEXT", SHAPE | SINGLE, selection_parse_filter, 0, "Only those with TEXT in name or command line" },
 	{ "hide-idle", "i", NULL, SHAPE, FIELD(spec.selection.hides_idle), "Leave out tasks that did not run" },
 	{ "hide-kernel", "K", NULL, SHAPE, FIELD(spec.selection.hides_kernel_threads), "Leave out kernel threads" },
 	{ "threads", "H", NULL, SHAPE, FIELD(spec.shows_threads), "A row for each thread" },
@@ -383,14 +321,14 @@ static const struct option options[] = {
 	  "none, tree, subtree, job, step, user, name, cgroup, host; for CPUs socket, node; for a profile binary, thread, process" },
 	{ "tree", "t", NULL, ONCE, parse_tree, 0, "The same as --group tree" },
 	{ "columns", "", "LIST", SHAPE, parse_columns, 0, "Exactly these columns; +LIST adds to the view's" },
-	{ "sort", "o", "COLUMN", SHAPE, parse_sort, 0, "+COLUMN for high to low, -COLUMN for low to high" },
+	{ "sort", "o", "COLUMN", SHAPE | SINGLE, parse_sort, 0, "+COLUMN for high to low, -COLUMN for low to high" },
 	{ "rows", "", "N", OPTION_NOT_FOR_BATCH, parse_rows, 0, "At most N rows" },
 	{ "command-line", "c", NULL, SHAPE, FIELD(spec.shows_command_line), "Command lines in place of names" },
 	{ "per-cpu", "1", NULL, OPTION_NOT_FOR_BATCH, FIELD(spec.shows_each_cpu), "Each CPU's figures above the table" },
 	{ "width", "w", "[N]", OPTION_VALUE_IS_OPTIONAL | OPTION_NOT_FOR_BATCH, parse_width, 0, "Cut lines at N cells" },
 	{ "memory-unit", "E", "UNIT", OPTION_NOT_FOR_BATCH, parse_memory_unit, 0, "Show memory in k, m, g, t, p or auto" },
 	{ "events", "e", "LIST", SHAPE, parse_events, 0, "Perf events or sets, in perf's syntax" },
-	{ "cpu", "C", "LIST", ONCE, parse_cpus, 0, "Count on these CPUs: 0,2-5" },
+	{ "cpu", "C", "LIST", ONCE, selection_parse_cpus, 0, "Count on these CPUs: 0,2-5" },
 	{ "no-counters", "", NULL, 0, FIELD(has_no_counters), "Never open a perf event" },
 	{ "no-panes", "", NULL, SHAPE | OPTION_INVERTED, FIELD(spec.shows_panes), "Give the whole screen to the table" },
 	{ "readonly", "", NULL, 0, FIELD(is_readonly), "No signals and no renice" },
@@ -402,9 +340,9 @@ static const struct option options[] = {
 	{ "remote-path", "", "PATH", 0, many_nodes_parse_path, 0, "Where proctop is on them" },
 	{ "agent", "", NULL, ONCE, FIELD(nodes.is_agent), "Serve a viewer; --hosts starts this" },
 	{ "root", "", "DIR", ONCE, parse_root, 0, "Read DIR/proc and DIR/sys" },
-	{ "perf-data", "", "FILE", ONCE, parse_perf_data, 0,
+	{ "perf-data", "", "FILE", ONCE | SINGLE, parse_perf_data, 0,
 	  "The profile of what perf record wrote: a file, a folder or -; -e chooses the event" },
-	{ "config", "", "FILE", ONCE, parse_config, 0, "Use this config file, in batch too" },
+	{ "config", "", "FILE", ONCE | SINGLE, parse_config, 0, "Use this config file, in batch too" },
 	{ "list-columns", "", NULL, ONCE, ask_columns, 0, "List the columns" },
 	{ "list-events", "", NULL, ONCE, ask_events, 0, "List the events that open here" },
 	{ "check", "", NULL, ONCE, ask_check, 0, "What this user can see here, and why not the rest" },
@@ -458,8 +396,14 @@ static int parse_switch(const char *value, bool *is_on, struct error *error)
 int option_apply(const struct option *option, struct settings *settings, const char *value,
 		 struct error *error)
 {
+	const uint64_t bit = UINT64_C(1) << (option - options);
 	bool is_on = true;
 
+	_Static_assert(ARRAY_SIZE(options) <= 64, "options_given has a bit for each");
+	settings->is_repeat = settings->options_given & bit;
+	settings->options_given |= bit;
+	if (settings->is_repeat && option->flags & OPTION_NO_REPEAT && !settings->place[0])
+		return error_set(error, "it takes one value, and is given twice; leave one out");
 	if (option->parse)
 		return option->parse(settings, value, error);
 	if (value && parse_switch(value, &is_on, error) < 0)

@@ -13,6 +13,8 @@ enum option_flag {
 	OPTION_VALUE_IS_OPTIONAL = 4,
 	OPTION_INVERTED = 8, /* a switch that clears its field */
 	OPTION_SAVED = 16,   /* W writes it */
+	OPTION_NO_REPEAT =
+		32, /* on the command line, a second value would drop the first unnoticed */
 };
 
 struct option {

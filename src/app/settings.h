@@ -67,6 +67,8 @@ struct settings {
 
 	/* What the file or command line now being read has said. */
 	const char *place;
+	uint64_t options_given; /* a bit for each row of the table of options */
+	bool is_repeat;		/* the option now being read is among them */
 	bool names_view;
 	bool names_events;
 	struct placed_layout unbound; /* for whichever view that turns out to be */

@@ -16,8 +16,9 @@ int cue_resolve_times(struct player *player, const struct replay_options *option
 
 	if (shelf->has_stream || counts_on)
 		context.near_ns = shelf->first_ns;
-	if (options->begin && when_parse(span_of(options->begin), &context, &when, error) < 0)
-		return -EINVAL;
+	if (options->begin &&
+	    when_parse_with_zone(span_of(options->begin), &context, &when, error) < 0)
+		return -ERANGE;
 
 	const int64_t asked_begin_ns = when.first_ns;
 	player->begin_ns = MAX(asked_begin_ns, shelf->first_ns);
@@ -34,8 +35,8 @@ int cue_resolve_times(struct player *player, const struct replay_options *option
 		context.first_ns = player->begin_ns;
 		context.last_ns = MAX(context.last_ns, player->begin_ns);
 	}
-	if (when_parse(span_of(options->end), &context, &when, error) < 0)
-		return -EINVAL;
+	if (when_parse_with_zone(span_of(options->end), &context, &when, error) < 0)
+		return -ERANGE;
 	player->end_ns = when.last_ns;
 	/* It is all before the recording, and the refusal names the times as they were asked. */
 	if (player->end_ns < shelf->first_ns)

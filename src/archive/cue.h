@@ -4,7 +4,7 @@
 #include "player.h"
 #include "proctop/archive/replay.h"
 
-/* Sets the player's times, once its shelf has been filled. */
+/* Sets the player's times, once its shelf has been filled. -ERANGE for a wrong one. */
 int cue_resolve_times(struct player *player, const struct replay_options *options,
 		      struct error *error);
 

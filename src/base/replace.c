@@ -17,8 +17,9 @@ static int fill(int fd, struct span bytes, const struct stat *old, bool is_publi
 
 	if (result < 0)
 		return result;
-	/* Root, under sudo, must not take the file from its owner. */
-	if (old && geteuid() == 0 && fchown(fd, old->st_uid, old->st_gid))
+	/* Root, under sudo, must not take the file from its owner. Others keep its group if they
+	 * can. */
+	if (old && fchown(fd, old->st_uid, old->st_gid) && geteuid() == 0)
 		return -errno;
 	return (old && fchmod(fd, old->st_mode & 0777)) || (!is_public && fsync(fd)) ? -errno : 0;
 }
@@ -57,13 +58,35 @@ static int replace_at(const struct location *at, struct span bytes, bool is_publ
 	return result;
 }
 
+/* A rename asks only the folder, so it would undo all that guards the file itself. */
+static const char *find_objection(const struct location *at)
+{
+	const struct stat *file = &at->status;
+
+	if (at->exists && S_ISREG(file->st_mode)) {
+		if (geteuid() && file->st_uid != geteuid())
+			return "it belongs to another user";
+		if (!(file->st_mode & S_IWUSR))
+			return "it is read-only";
+		if (file->st_nlink > 1)
+			return "it has another hard link, which would keep the old text";
+	}
+	return faccessat(at->folder_fd, ".", W_OK, 0) && errno == EACCES ? "its folder is read-only"
+									 : NULL;
+}
+
 static int replace(const char *path, struct span bytes, bool is_public, struct error *error)
 {
 	struct location at;
 	int result = trust_locate(path, is_public ? TRUST_TO_WRITE : TRUST_TO_SAVE, &at, error);
+	const char *objection = result == 0 && !is_public ? find_objection(&at) : NULL;
 
-	if (result == 0 && (result = replace_at(&at, bytes, is_public)) < 0)
+	if (objection) {
+		error_set(error, "%s", objection);
+		result = -EACCES;
+	} else if (result == 0 && (result = replace_at(&at, bytes, is_public)) < 0) {
 		error_from(error, result);
+	}
 	file_close(at.folder_fd);
 	return result;
 }

@@ -23,6 +23,14 @@ struct span span_trim(struct span span)
 	return span;
 }
 
+struct span span_trim_typed(struct span span)
+{
+	do
+		span = span_trim(span);
+	while (span_strip_prefix(&span, "\u00A0") || span_strip_suffix(&span, "\u00A0"));
+	return span;
+}
+
 bool span_equals(struct span a, struct span b)
 {
 	return a.length == b.length && (!a.length || memcmp(a.at, b.at, a.length) == 0);
@@ -224,6 +232,15 @@ bool span_copy(struct span span, char *out, size_t size)
 		memcpy(out, span.at, length);
 	out[length] = '\0';
 	return length == span.length;
+}
+
+bool span_copy_lower(struct span span, char *out, size_t size)
+{
+	const bool fits = span_copy(span, out, size);
+
+	for (; *out; out++)
+		*out = lower_case(*out);
+	return fits;
 }
 
 uint64_t span_hash(struct span span)

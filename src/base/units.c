@@ -110,59 +110,6 @@ struct label units_delay(int64_t delay_ns)
 	return LABEL(label, "%.9gs", seconds(delay_ns));
 }
 
-bool units_parse_duration(struct span text, int64_t *duration_ns)
-{
-	static const struct {
-		const char *suffix;
-		int64_t ns;
-	} suffixes[] = {
-		{ "ms", NS_PER_MS },	  { "s", NS_PER_S },   { "m", 60 * NS_PER_S },
-		{ "h", 3600 * NS_PER_S }, { "d", NS_PER_DAY },
-	};
-	int64_t unit_ns = NS_PER_S;
-	double number;
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		if (span_strip_suffix(&text, suffixes[i].suffix)) {
-			unit_ns = suffixes[i].ns;
-			break;
-		}
-	}
-	if (!span_to_decimal(span_trim(text), &number) || number * (double)unit_ns > 1e18)
-		return false;
-	*duration_ns = llround(number * (double)unit_ns);
-	return true;
-}
-
-bool units_parse_bytes(struct span text, uint64_t *bytes)
-{
-	enum memory_unit unit = MEMORY_UNIT_AUTO;
-	double number;
-
-	if (!span_strip_suffix(&text, "iB"))
-		span_strip_suffix(&text, "B");
-	if (text.length && units_parse_memory_unit(span_after(text, text.length - 1), &unit))
-		text.length--;
-	else
-		unit = MEMORY_UNIT_AUTO;
-	if (!span_to_decimal(span_trim(text), &number) ||
-	    (number = ldexp(number, 10 * (int)unit)) > 1e18)
-		return false;
-	*bytes = (uint64_t)number;
-	return true;
-}
-
-bool units_parse_memory_unit(struct span text, enum memory_unit *unit)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(memory_unit_names); i++) {
-		if (span_is_any_case(text, memory_unit_names[i])) {
-			*unit = (enum memory_unit)i;
-			return true;
-		}
-	}
-	return false;
-}
-
 const char *units_memory_unit_name(enum memory_unit unit)
 {
 	return memory_unit_names[unit];

@@ -111,6 +111,11 @@ bool utf8_is_valid(struct span text)
 	return !text.length;
 }
 
+wchar_t utf8_next_code(struct span *rest)
+{
+	return (is_plain(rest->at[0]) ? next_plain(rest) : next_clean(rest)).code;
+}
+
 struct glyph utf8_next(struct span *rest, enum charset charset)
 {
 	if (is_plain(rest->at[0]))

@@ -1,25 +1,27 @@
 #include "proctop/base/when.h"
 
-#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "proctop/base/array.h"
+#include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
+#include "proctop/base/quantity.h"
+#include "time_parse.h"
 
 #define DAY_S INT64_C(86400)
-/* The year 2200: far from the end of 64 bits of nanoseconds. */
-#define LATEST_S INT64_C(7258118400)
+#define LATEST_NS (TIME_LATEST_S * NS_PER_S)
 
-/* What a clock on the wall shows. Days and seconds count from 1970, as if it were in UTC. */
-struct typed {
-	bool has_day;
-	bool has_zone;
-	int64_t day;
-	int64_t second_of_day;
-	int64_t fraction_ns;
-	int64_t grain_ns;
-	int64_t zone_s;
+/* The moment, of those tried so far, that fits the recording best. */
+struct best_moment {
+	const struct when_context *context;
+	bool is_found;
+	int64_t day; /* since 1970 */
+	int64_t wall_ns;
 };
 
 static int64_t zone_at(int64_t utc_s)
@@ -31,237 +33,14 @@ static int64_t zone_at(int64_t utc_s)
 
 static int64_t local_day(int64_t wall_ns)
 {
-	const int64_t utc_s = CLAMP(wall_ns / NS_PER_S, 0, LATEST_S);
+	const int64_t utc_s = CLAMP(wall_ns / NS_PER_S, 0, TIME_LATEST_S);
 
 	return (utc_s + zone_at(utc_s)) / DAY_S;
 }
 
-/* Takes from `least` to `most` digits. */
-static bool take_digits(struct span *rest, size_t least, size_t most, int64_t *number)
+static int weekday_of(int64_t day)
 {
-	size_t count = 0;
-
-	while (count < MIN(most, rest->length) && isdigit((unsigned char)rest->at[count]))
-		count++;
-	if (count < least || !span_to_i64((struct span){ rest->at, count }, number))
-		return false;
-	*rest = span_after(*rest, count);
-	return true;
-}
-
-static struct span take_all_of(struct span *rest, const char *bytes)
-{
-	struct span taken = { rest->at, 0 };
-
-	for (; rest->length && rest->at[0] && strchr(bytes, rest->at[0]); rest->length--) {
-		rest->at++;
-		taken.length++;
-	}
-	return taken;
-}
-
-static struct span take_letters(struct span *rest)
-{
-	return take_all_of(rest, "abcdefghijklmnopqrstuvwxyz");
-}
-
-static bool abbreviates(struct span word, const char *name, size_t least)
-{
-	return word.length >= least && word.length <= strlen(name) &&
-	       memcmp(word.at, name, word.length) == 0;
-}
-
-static int64_t unit_seconds(struct span word)
-{
-	static const struct {
-		const char *name;
-		int64_t seconds;
-	} units[] = {
-		{ "seconds", 1 },  { "secs", 1 },   { "minutes", 60 }, { "mins", 60 },
-		{ "hours", 3600 }, { "hrs", 3600 }, { "days", DAY_S }, { "weeks", 7 * DAY_S },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
-		if (abbreviates(word, units[i].name, 1))
-			return units[i].seconds;
-	return 0;
-}
-
-/* "10m", "1h30m", "2 days". */
-static bool parse_length(struct span rest, int64_t *length_ns)
-{
-	double total_s = 0;
-
-	do {
-		double count;
-
-		rest = span_trim(rest);
-		if (!span_to_decimal(take_all_of(&rest, "0123456789.,"), &count))
-			return false;
-		rest = span_trim(rest);
-
-		const int64_t unit_s = unit_seconds(take_letters(&rest));
-		total_s += count * (double)unit_s;
-		if (!unit_s || total_s > (double)LATEST_S / 4)
-			return false;
-	} while (span_trim(rest).length);
-	*length_ns = llround(total_s * (double)NS_PER_S);
-	return true;
-}
-
-static bool parse_relative(struct span text, const struct when_context *context, int64_t *wall_ns)
-{
-	int64_t from_ns = context->near_ns;
-	int64_t length_ns = 0;
-	int sign = -1;
-
-	if (span_is(text, "now")) {
-		*wall_ns = context->now_ns;
-		return true;
-	}
-	if (span_strip_suffix(&text, "ago"))
-		from_ns = context->now_ns;
-	else if (span_strip_prefix(&text, "+"))
-		sign = 1;
-	else if (!span_strip_prefix(&text, "-"))
-		return false;
-	if (!parse_length(text, &length_ns))
-		return false;
-	*wall_ns = CLAMP(from_ns, 0, LATEST_S * NS_PER_S) + sign * length_ns;
-	return true;
-}
-
-/* "2026-12-24" or "20261224". */
-static bool take_date(struct span *rest, struct typed *typed)
-{
-	int64_t year;
-	int64_t month;
-	int64_t day;
-
-	if (!take_digits(rest, 4, 4, &year))
-		return false;
-
-	const bool has_dashes = span_strip_prefix(rest, "-");
-	const size_t least = has_dashes ? 1 : 2;
-	if (!take_digits(rest, least, 2, &month) || span_strip_prefix(rest, "-") != has_dashes ||
-	    !take_digits(rest, least, 2, &day))
-		return false;
-
-	struct tm date = { .tm_year = (int)year - 1900,
-			   .tm_mon = (int)month - 1,
-			   .tm_mday = (int)day };
-	const int64_t midnight_s = timegm(&date);
-	typed->day = midnight_s / DAY_S;
-	return midnight_s >= 0 && midnight_s < LATEST_S && date.tm_mon == month - 1;
-}
-
-/* A day of the week is the last one, today included. */
-static bool take_named_day(struct span *rest, int64_t today, struct typed *typed)
-{
-	static const char *const weekdays[] = { "thursday", "friday",  "saturday", "sunday",
-						"monday",   "tuesday", "wednesday" };
-	const struct span word = take_letters(rest);
-
-	typed->day = today - span_is(word, "yesterday");
-	if (span_is(word, "today") || span_is(word, "yesterday"))
-		return true;
-	for (; typed->day > today - 7 && typed->day >= 0; typed->day--)
-		if (abbreviates(word, weekdays[typed->day % 7], 3))
-			return true;
-	return false;
-}
-
-static void take_day(struct span *text, int64_t today, struct typed *typed)
-{
-	struct span rest = *text;
-
-	typed->has_day = isdigit((unsigned char)rest.at[0]) ? take_date(&rest, typed)
-							    : take_named_day(&rest, today, typed);
-	if (!typed->has_day)
-		return;
-	if (rest.length > 1)
-		span_strip_prefix(&rest, "t");
-	*text = span_trim(rest);
-}
-
-static bool take_fraction(struct span *rest, struct typed *typed)
-{
-	if (!span_strip_prefix(rest, ".") && !span_strip_prefix(rest, ","))
-		return true;
-
-	const struct span digits = take_all_of(rest, "0123456789");
-	for (size_t i = 0; i < digits.length && typed->grain_ns > 1; i++) {
-		typed->grain_ns /= 10;
-		typed->fraction_ns += (digits.at[i] - '0') * typed->grain_ns;
-	}
-	return digits.length > 0;
-}
-
-/* Two digits, after a colon if there is one; 0 where neither follows. */
-static bool take_sixtieths(struct span *rest, int64_t *number)
-{
-	const bool has_colon = span_strip_prefix(rest, ":");
-
-	*number = 0;
-	return (take_digits(rest, 2, 2, number) || !has_colon) && *number < 60;
-}
-
-static bool take_time(struct span *rest, struct typed *typed)
-{
-	const size_t length = rest->length;
-	int64_t hour;
-	int64_t minute;
-	int64_t second;
-
-	if (!take_digits(rest, 1, 2, &hour) || !take_sixtieths(rest, &minute) ||
-	    !take_sixtieths(rest, &second))
-		return false;
-
-	const size_t taken = length - rest->length;
-	if (taken >= strlen("030000") && !take_fraction(rest, typed))
-		return false;
-	*rest = span_trim(*rest);
-
-	const bool is_pm = span_strip_prefix(rest, "pm");
-	if (is_pm || span_strip_prefix(rest, "am")) {
-		if (hour < 1 || hour > 12)
-			return false;
-		hour = hour % 12 + (is_pm ? 12 : 0);
-	} else if (taken <= 2 && !typed->has_day) { /* "10" could as well mean ten minutes */
-		return false;
-	}
-	typed->second_of_day = hour * 3600 + minute * 60 + second;
-	return typed->second_of_day <= DAY_S;
-}
-
-static bool parse_zone(struct span rest, struct typed *typed)
-{
-	const bool is_west = span_strip_prefix(&rest, "-");
-	int64_t hours;
-	int64_t minutes;
-
-	typed->has_zone = is_west || rest.length;
-	if (!is_west && !span_strip_prefix(&rest, "+"))
-		return !rest.length || span_is(rest, "z") || span_is(rest, "utc") ||
-		       span_is(rest, "gmt");
-	if (!take_digits(&rest, 1, 2, &hours) || !take_sixtieths(&rest, &minutes))
-		return false;
-	typed->zone_s = (is_west ? -1 : 1) * (hours * 3600 + minutes * 60);
-	return hours < 24 && !rest.length;
-}
-
-static bool parse_typed(struct span rest, int64_t today, struct typed *typed)
-{
-	if (span_strip_prefix(&rest, "@")) {
-		typed->has_day = typed->has_zone = true;
-		return take_digits(&rest, 1, 10, &typed->second_of_day) &&
-		       typed->second_of_day < LATEST_S && take_fraction(&rest, typed) &&
-		       !rest.length;
-	}
-	take_day(&rest, today, typed);
-	if (!rest.length)
-		return typed->has_day;
-	return take_time(&rest, typed) && parse_zone(span_trim(rest), typed);
+	return (int)((day + 4) % 7); /* 1970 began on a Thursday */
 }
 
 static double distance_outside(const struct when_context *context, int64_t wall_ns)
@@ -271,12 +50,12 @@ static double distance_outside(const struct when_context *context, int64_t wall_
 }
 
 /* When summer time ends an hour comes twice: the first is meant, unless only the second fits. */
-static int64_t resolve_on(const struct typed *typed, const struct when_context *context,
+static int64_t resolve_on(const struct time_fields *typed, const struct when_context *context,
 			  int64_t day)
 {
-	const int64_t shown_s = day * DAY_S + typed->second_of_day;
+	const int64_t shown_s = day * DAY_S + typed->clock_s;
 
-	if (typed->has_zone)
+	if (typed->parts & (TIME_OFFSET | TIME_ZONE_NAME))
 		return (shown_s - typed->zone_s) * NS_PER_S;
 
 	const int64_t early_s = shown_s - zone_at(shown_s - DAY_S);
@@ -290,45 +69,187 @@ static int64_t resolve_on(const struct typed *typed, const struct when_context *
 	return early_s * NS_PER_S;
 }
 
-static int64_t resolve_bare(const struct typed *typed, const struct when_context *context)
+static void try_day(struct best_moment *best, const struct time_fields *typed, int64_t day)
 {
-	const int64_t near_ns = CLAMP(context->near_ns, context->first_ns, context->last_ns);
-	int64_t best_ns = resolve_on(typed, context, local_day(near_ns) - 2);
+	const struct when_context *context = best->context;
+	const double near_ns = (double)context->near_ns;
+	const int64_t wall_ns = resolve_on(typed, context, day);
+	const double gain =
+		distance_outside(context, best->wall_ns) - distance_outside(context, wall_ns);
 
-	for (int64_t day = local_day(near_ns) - 1; day <= local_day(near_ns) + 2; day++) {
-		const int64_t wall_ns = resolve_on(typed, context, day);
-		const double gain =
-			distance_outside(context, best_ns) - distance_outside(context, wall_ns);
+	if (!best->is_found || gain > 0 ||
+	    (gain == 0 && fabs((double)wall_ns - near_ns) < fabs((double)best->wall_ns - near_ns)))
+		*best = (struct best_moment){ context, true, day, wall_ns };
+}
 
-		if (gain > 0 || (gain == 0 && fabs((double)wall_ns - (double)near_ns) <
-						      fabs((double)best_ns - (double)near_ns)))
-			best_ns = wall_ns;
+static void try_year(struct best_moment *best, const struct time_fields *typed, int year)
+{
+	struct tm date = { .tm_year = year,
+			   .tm_mon = typed->date.tm_mon,
+			   .tm_mday = typed->date.tm_mday };
+	const int64_t midnight_s = timegm(&date);
+
+	if (midnight_s >= 0 && midnight_s < TIME_LATEST_S && date.tm_mon == typed->date.tm_mon)
+		try_day(best, typed, midnight_s / DAY_S);
+}
+
+/* Chooses the day or the year that was left out. Returns NULL, or the cause of a refusal. */
+static const char *resolve(const struct time_fields *typed, struct when_context context,
+			   int64_t *wall_ns)
+{
+	struct best_moment best = { .context = &context };
+
+	context.near_ns = CLAMP(context.near_ns, context.first_ns, context.last_ns);
+
+	const int64_t near_day = local_day(context.near_ns);
+	if (typed->parts & TIME_YEAR) {
+		try_year(&best, typed, typed->date.tm_year);
+	} else if (typed->parts & TIME_DATE) {
+		if (context.last_ns > LATEST_NS) /* a stream will not run until next year's */
+			context.last_ns = context.near_ns;
+		for (int apart = -4; apart <= 4; apart++) /* one of them has a 29th of February */
+			try_year(&best, typed, 70 + (int)(near_day / 365) + apart);
+	} else if (typed->parts & TIME_WEEKDAY) {
+		const int64_t today = local_day(context.now_ns);
+
+		try_day(&best, typed, today - (weekday_of(today) - typed->weekday + 7) % 7);
+	} else {
+		for (int64_t day = near_day - 2; day <= near_day + 2; day++)
+			try_day(&best, typed, day);
 	}
-	return best_ns;
+	*wall_ns = best.wall_ns + typed->fraction_ns;
+	if (!best.is_found)
+		return "there is no such day from 1970 to 2199";
+
+	const bool knows_date =
+		typed->parts & TIME_YEAR || (typed->parts & TIME_DATE && context.last_ns);
+	if (knows_date && typed->parts & TIME_WEEKDAY && !(typed->parts & TIME_DAY_BY_NAME) &&
+	    weekday_of(best.day) != typed->weekday)
+		return "that date is on another day of the week";
+	return NULL;
+}
+
+static int refuse(struct span text, const char *cause, struct error *error)
+{
+	return error_set(error,
+			 "'%.*s' is not a time%s%s; use 03:00, yesterday 3:00, "
+			 "2026-12-24 03:00 or 10m ago",
+			 (int)MIN(text.length, 80), text.at, cause[0] ? ", as " : "", cause);
+}
+
+static bool strip_word_at_end(struct span *text, const char *word)
+{
+	const size_t length = strlen(word);
+
+	if (text->length < length ||
+	    !span_is_any_case(span_after(*text, text->length - length), word))
+		return false;
+	text->length -= length;
+	return true;
+}
+
+/* "10m ago", "-10m", "+1h", "now", "now-1hour". Returns 1 for text of another form. */
+static int parse_relative(struct span text, const struct when_context *context, struct when *when,
+			  struct error *error)
+{
+	struct span rest = text;
+	const bool is_from_now =
+		span_is_any_case((struct span){ text.at, MIN(text.length, 3) }, "now");
+	int64_t length_ns = 0;
+	struct error cause;
+
+	if (is_from_now)
+		rest = span_trim(span_after(rest, 3));
+
+	const bool is_later = span_strip_prefix(&rest, "+");
+	const bool has_sign = is_later || span_strip_prefix(&rest, "-");
+	const bool is_ago = !has_sign && !is_from_now && strip_word_at_end(&rest, "ago");
+	if (!has_sign && !is_ago && !(is_from_now && !rest.length))
+		return 1;
+	if ((has_sign || is_ago) && quantity_parse_duration(rest, &length_ns, &cause) < 0)
+		return refuse(text, cause.text, error);
+	if (!is_from_now && quantity_lacks_unit(rest)) /* Slurm's now-3600 is in seconds */
+		return refuse(text, "it has no unit", error);
+
+	const int64_t from_ns = is_from_now || is_ago ? context->now_ns : context->near_ns;
+	when->first_ns = CLAMP(from_ns, 0, LATEST_NS) + (is_later ? length_ns : -length_ns);
+	when->last_ns = when->first_ns;
+	return 0;
+}
+
+/* Returns NULL, or the cause of a refusal. */
+static const char *parse_absolute(struct span text, const struct when_context *context,
+				  struct when *when)
+{
+	struct time_fields typed;
+	const char *cause = time_parse(text, (time_t)(context->now_ns / NS_PER_S), &typed);
+
+	if (cause || (cause = resolve(&typed, *context, &when->first_ns)))
+		return cause;
+	when->last_ns = when->first_ns + typed.grain_ns - 1;
+	return NULL;
+}
+
+/* The last word, if it is such as Europe/Berlin; else empty. */
+static struct span zone_name(struct span text)
+{
+	const char *space = text.length ? memrchr(text.at, ' ', text.length) : NULL;
+	const struct span word =
+		span_after(text, space ? (size_t)(space + 1 - text.at) : text.length);
+	const bool is_name = span_has(word, '/') && !span_has(word, '.') &&
+			     lower_case(word.at[0]) >= 'a' && lower_case(word.at[0]) <= 'z';
+
+	return (struct span){ word.at, is_name ? word.length : 0 };
 }
 
 int when_parse(struct span text, const struct when_context *context, struct when *when,
 	       struct error *error)
 {
-	struct typed typed = { .grain_ns = NS_PER_S };
-	char lower[80] = "";
-	const bool fits = span_copy(span_trim(text), lower, sizeof lower);
+	text = span_trim_typed(text);
 
-	for (char *letter = lower; *letter; letter++)
-		*letter = lower_case(*letter);
-	if (fits && parse_relative(span_of(lower), context, &when->first_ns)) {
-		when->last_ns = when->first_ns;
-		return 0;
-	}
-	if (!fits || !parse_typed(span_of(lower), local_day(context->now_ns), &typed))
-		return error_set(error,
-				 "'%.*s' is not a time; use 03:00, yesterday 3:00, "
-				 "2026-12-24 03:00 or 10m ago",
-				 (int)MIN(text.length, sizeof lower), text.at);
-	when->first_ns = typed.fraction_ns + (typed.has_day ? resolve_on(&typed, context, typed.day)
-							    : resolve_bare(&typed, context));
-	when->last_ns = when->first_ns + typed.grain_ns - 1;
-	return 0;
+	const int result = parse_relative(text, context, when, error);
+	if (result <= 0)
+		return result;
+
+	const char *cause = zone_name(text).length ? "only --begin and --end take a zone's name"
+						   : parse_absolute(text, context, when);
+	return cause ? refuse(text, cause, error) : 0;
+}
+
+/* NULL for the machine's own. */
+static bool set_zone(const char *zone)
+{
+	const int result = zone ? setenv("TZ", zone, 1) : unsetenv("TZ");
+
+	tzset();
+	return result == 0;
+}
+
+int when_parse_with_zone(struct span text, const struct when_context *context, struct when *when,
+			 struct error *error)
+{
+	const struct span zone = zone_name(span_trim_typed(text));
+	const char *folder = getenv("TZDIR");
+	const char *usual = getenv("TZ");
+	char path[PATH_MAX];
+	char kept[PATH_MAX];
+	struct stat file;
+
+	if (!zone.length)
+		return when_parse(text, context, when, error);
+	string_printf(path, sizeof path, "%s/%.*s", folder ? folder : "/usr/share/zoneinfo",
+		      SPAN_ARG(zone));
+	if (stat(path, &file) || !S_ISREG(file.st_mode)) /* tzset() would silently take UTC */
+		return refuse(text, "this machine has no zone of that name", error);
+	span_copy(span_of(usual ? usual : ""), kept, sizeof kept);
+	if (!set_zone(path))
+		return error_from(error, ENOMEM);
+
+	const struct span rest = { text.at, (size_t)(zone.at - text.at) };
+	const char *cause = parse_absolute(rest, context, when);
+	if (!set_zone(usual ? kept : NULL))
+		return error_from(error, ENOMEM);
+	return cause ? refuse(text, cause, error) : 0;
 }
 
 struct label when_label(int64_t wall_ns, enum when_form form)

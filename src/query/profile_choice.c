@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "proctop/base/number_list.h"
+#include "proctop/base/search.h"
 #include "profiling.h"
 
 const struct profile *query_profile(const struct query *query)
@@ -76,9 +77,8 @@ static bool is_selected(const struct spec *spec, const struct profile_thread *th
 		return true;
 	return (!selection->pids.count || number_list_has(&selection->pids, thread->pid) ||
 		number_list_has(&selection->pids, thread->tid)) &&
-	       (!selection->filter[0] ||
-		string_find_any_case(thread->name->chars, selection->filter) ||
-		string_find_any_case(thread->process_name->chars, selection->filter));
+	       (!selection->filter[0] || search_text(thread->name->chars, selection->filter) ||
+		search_text(thread->process_name->chars, selection->filter));
 }
 
 bool query_takes_count(const struct query *query, const struct profile_event *event,

@@ -2,13 +2,15 @@
 
 #include "build.h"
 #include "proctop/base/number_list.h"
+#include "proctop/base/search.h"
 #include "proctop/model/job.h"
+#include "proctop/query/job_list.h"
 #include "proctop/query/jobs.h"
 
 static bool task_mentions(const struct task *task, const char *text)
 {
-	return string_find_any_case(text_chars(task->texts[TEXT_NAME]), text) ||
-	       string_find_any_case(text_chars(task->texts[TEXT_COMMAND]), text);
+	return search_text(text_chars(task->texts[TEXT_NAME]), text) ||
+	       search_text(text_chars(task->texts[TEXT_COMMAND]), text);
 }
 
 bool row_mentions(const struct row *row, const char *text)
@@ -17,8 +19,8 @@ bool row_mentions(const struct row *row, const char *text)
 		return task_mentions(row->members[0].task, text) ||
 		       task_mentions(row->members[0].process, text);
 	if (row->kind == ROW_ITEM)
-		return string_find_any_case(text_chars(row->members[0].item->name), text) != NULL;
-	return row->label.text && string_find_any_case(row->label.text, text);
+		return search_text(text_chars(row->members[0].item->name), text) != NULL;
+	return row->label.text && search_text(row->label.text, text);
 }
 
 bool cgroup_contains(const char *top, const char *path)
@@ -42,22 +44,27 @@ static bool is_in_cgroup(const struct task *process, const char *top)
 }
 
 /* One name can have another number on each node. */
-static bool is_that_user(const struct selection *selection, const struct member *member)
+static bool is_listed_user(const struct selection *selection, const struct member *member)
 {
 	const uid_t uid = (uid_t)member->process->fields[FIELD_UID];
 	const struct user *user =
 		member->frame ? user_list_find(member->frame->now->users, uid) : NULL;
-	const char *name = selection->user + selection->excludes_user;
 
-	if (!user || !user->settled || !name[strspn(name, "0123456789")])
-		return uid == selection->uid;
-	return strcmp(text_chars(user->name), name) == 0;
+	for (size_t i = 0; i < selection->user_count; i++) {
+		const struct selected_user *chosen = &selection->users[i];
+		const struct span name = { selection->user + chosen->name_at, chosen->name_length };
+
+		if (user && user->settled && name.length ? span_is(name, text_chars(user->name))
+							 : uid == chosen->uid)
+			return true;
+	}
+	return false;
 }
 
 static bool is_of_user(const struct selection *selection, const struct member *member)
 {
 	return task_status(member->process, FIELD_UID) == STATUS_OK &&
-	       is_that_user(selection, member) != selection->excludes_user;
+	       is_listed_user(selection, member) != selection->excludes_user;
 }
 
 bool selection_takes_host(const struct selection *selection, const struct frame *frame)
@@ -96,7 +103,7 @@ static bool takes_owner(const struct query *query, const struct member *member)
 	       (!selection->ancestor || is_descendant(selection, query->now->processes, process)) &&
 	       (!selection->has_user || is_of_user(selection, member)) &&
 	       selection_takes_host(selection, member->frame) &&
-	       (!selection->jobs[0] || job_list_takes(selection->jobs, process)) &&
+	       (!selection->job_list || job_list_has(selection->job_list, process)) &&
 	       (!selection->cgroup[0] || is_in_cgroup(process, selection->cgroup));
 }
 
@@ -121,8 +128,7 @@ static bool passes_filter(const struct selection *selection, const struct task *
 	if (!selection->filter[0])
 		return true;
 	if (task->id.pid == selection->own_pid)
-		return string_find_any_case(text_chars(task->texts[TEXT_NAME]),
-					    selection->filter) != NULL;
+		return search_text(text_chars(task->texts[TEXT_NAME]), selection->filter) != NULL;
 	return task_mentions(task, selection->filter);
 }
 

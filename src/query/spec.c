@@ -1,8 +1,13 @@
 #include "proctop/query/spec.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
+#include "proctop/base/quantity.h"
+#include "proctop/query/job_list.h"
 
 /* The kernel's clocks step by a tick, so nothing shorter could be measured: top's 0 means this. */
 #define LEAST_DELAY_NS (10 * NS_PER_MS)
@@ -11,9 +16,8 @@ int spec_parse_delay(struct span text, int64_t *delay_ns, struct error *error)
 {
 	int64_t parsed_ns;
 
-	if (!units_parse_duration(span_trim(text), &parsed_ns))
-		return error_set(error, "'%.*s' is not a delay; use seconds, or 500ms, 2s, 1m",
-				 (int)MIN(text.length, 80), text.at);
+	if (quantity_parse_duration(text, &parsed_ns, error) < 0)
+		return -EINVAL;
 	*delay_ns = MAX(parsed_ns, LEAST_DELAY_NS);
 	return 0;
 }
@@ -23,6 +27,7 @@ void spec_free(struct spec *spec)
 	free(spec->selection.pids.items);
 	free(spec->selection.cpus.items);
 	free(spec->selection.strangers.items);
+	job_list_free(spec->selection.job_list);
 	free(spec->folded.items);
 }
 
@@ -49,6 +54,33 @@ bool spec_lists_threads(const struct spec *spec)
 		return false;
 	return spec->scope.kind == SCOPE_PROCESS ||
 	       (spec->shows_threads && !grouping_rule(spec_grouping(spec))->key);
+}
+
+void selection_clear_users(struct selection *selection)
+{
+	selection->has_user = selection->excludes_user = false;
+	selection->user_count = 0;
+	selection->user[0] = '\0';
+}
+
+bool selection_add_user(struct selection *selection, struct span name, uid_t uid)
+{
+	const size_t used = strlen(selection->user);
+
+	if (selection->user_count == ARRAY_SIZE(selection->users) ||
+	    used + strlen(",!") + name.length >= sizeof selection->user)
+		return false;
+	string_append(selection->user, sizeof selection->user, "%s%s%.*s", used ? "," : "",
+		      selection->excludes_user ? "!" : "", SPAN_ARG(name));
+
+	uint64_t number;
+	selection->users[selection->user_count++] = (struct selected_user){
+		.uid = uid,
+		.name_at = (uint16_t)(strlen(selection->user) - name.length),
+		.name_length = span_to_u64(name, &number) ? 0 : (uint16_t)name.length,
+	};
+	selection->has_user = true;
+	return true;
 }
 
 bool selection_narrows_cgroups(const struct selection *selection)

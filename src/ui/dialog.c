@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proctop/base/search.h"
 #include "state.h"
 
 void dialog_open(struct ui *ui, const struct dialog_ops *ops, const char *title, ...)
@@ -115,7 +116,7 @@ enum likeness {
 
 static enum likeness likeness(const char *label, const char *typed)
 {
-	const char *found = string_find_any_case(label, typed);
+	const char *found = search_text(label, typed);
 
 	if (found != label)
 		return found ? LIKENESS_INSIDE : LIKENESS_NONE;

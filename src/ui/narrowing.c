@@ -89,8 +89,11 @@ static bool lists_tasks(struct ui *ui)
 
 static void apply_filter(struct ui *ui)
 {
-	span_copy(span_of(ui->dialog.input), ui->spec->selection.filter,
-		  sizeof ui->spec->selection.filter);
+	char *filter = ui->spec->selection.filter;
+
+	/* The prompt takes no more than the filter holds. */
+	if (utf8_clean(span_of(ui->dialog.input), filter, SPEC_TEXT_SIZE) >= SPEC_TEXT_SIZE)
+		span_copy(span_of(filter), ui->dialog.input, sizeof ui->dialog.input);
 	ui->cursor.top = 0;
 	ui->needs_query = true;
 }
@@ -125,11 +128,9 @@ static void accept_user(struct ui *ui)
 
 	if (!entry)
 		return;
-	selection->has_user = ui->dialog.selected > 0;
-	selection->excludes_user = false;
-	selection->uid = (uid_t)entry->value;
-	span_copy(span_of(selection->has_user ? entry->label : ""), selection->user,
-		  sizeof selection->user);
+	selection_clear_users(selection);
+	if (ui->dialog.selected > 0)
+		selection_add_user(selection, span_of(entry->label), (uid_t)entry->value);
 }
 
 static size_t processes_of(const struct snapshot *now, uid_t uid)

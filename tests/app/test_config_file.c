@@ -41,7 +41,7 @@ static void settings_come_back(void **state)
 	spec->grouping = GROUP_SUBTREE;
 	spec->shows_threads = spec->selection.hides_idle = spec->selection.has_user = true;
 	spec->shows_panes = spec->shows_command_line = false;
-	SET(spec->selection.user, "!4242");
+	SET(spec->selection.user, "!4242,!root");
 	SET(spec->events, "cpu/event=0x3c,umask=1/,page-faults");
 	SET(spec->layouts[VIEW_MEMORY].columns, "+cgroup,swap");
 	SET(spec->layouts[VIEW_CPUS].sort, "-cpu");
@@ -52,7 +52,8 @@ static void settings_come_back(void **state)
 	assert_true(spec->view == VIEW_IO && spec->grouping == GROUP_SUBTREE);
 	assert_true(spec->shows_threads && spec->selection.hides_idle);
 	assert_false(spec->shows_panes || spec->shows_command_line);
-	assert_true(spec->selection.excludes_user && spec->selection.uid == 4242);
+	assert_true(spec->selection.excludes_user && spec->selection.user_count == 2);
+	assert_true(spec->selection.users[0].uid == 4242 && spec->selection.users[1].uid == 0);
 	assert_string_equal(spec->events, "cpu/event=0x3c,umask=1/,page-faults");
 	assert_string_equal(settings->layouts[VIEW_MEMORY].columns.text, "+cgroup,swap");
 	assert_string_equal(settings->layouts[VIEW_CPUS].sort.text, "-cpu");

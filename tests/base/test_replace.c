@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -67,6 +68,49 @@ static void a_link_stays_a_link(void **state)
 	check_text(*state, "dotfiles/config", "new");
 }
 
+static void check_refused(const struct tree *tree, const char *name, const char *cause)
+{
+	char path[2 * PATH_MAX];
+	struct error error;
+
+	string_printf(path, sizeof path, "%s/%s", tree->root, name);
+	assert_int_equal(file_replace(path, span_of("new"), &error), -EACCES);
+	assert_non_null(strstr(error.text, cause));
+	check_text(tree, name, "old");
+}
+
+static void a_guarded_file_is_left_alone(void **state)
+{
+	const struct tree *tree = *state;
+
+	tree_write(tree, "old", "file");
+	tree_symlink(tree, "file", "link");
+	assert_int_equal(fchmodat(tree->fd, "file", 0444, 0), 0);
+	check_refused(tree, "file", "read-only");
+	check_refused(tree, "link", "read-only");
+
+	assert_int_equal(fchmodat(tree->fd, "file", 0644, 0), 0);
+	assert_int_equal(linkat(tree->fd, "file", tree->fd, "twin", 0), 0);
+	check_refused(tree, "file", "hard link");
+}
+
+static void a_user_replaces_only_what_is_theirs(void **state)
+{
+	const struct tree *tree = *state;
+
+	if (geteuid())
+		skip();
+	tree_write(tree, "old", "roots");
+	tree_write(tree, "old", "locked/file");
+	assert_int_equal(fchmod(tree->fd, 0777), 0);
+	assert_int_equal(fchownat(tree->fd, "locked/file", 4242, 4242, 0), 0);
+
+	assert_int_equal(setresuid(4242, 4242, 0), 0);
+	check_refused(tree, "roots", "another user");
+	check_refused(tree, "locked/file", "folder is read-only");
+	assert_int_equal(setresuid(0, 0, 0), 0);
+}
+
 static void only_regular_files_are_replaced(void **state)
 {
 	tree_fifo(*state, "fifo");
@@ -100,6 +144,10 @@ int main(void)
 						tree_teardown),
 		cmocka_unit_test_setup_teardown(owner_and_mode_are_kept, tree_setup, tree_teardown),
 		cmocka_unit_test_setup_teardown(a_link_stays_a_link, tree_setup, tree_teardown),
+		cmocka_unit_test_setup_teardown(a_guarded_file_is_left_alone, tree_setup,
+						tree_teardown),
+		cmocka_unit_test_setup_teardown(a_user_replaces_only_what_is_theirs, tree_setup,
+						tree_teardown),
 		cmocka_unit_test_setup_teardown(only_regular_files_are_replaced, tree_setup,
 						tree_teardown),
 		cmocka_unit_test_setup_teardown(a_failed_write_leaves_the_old_file_and_no_draft,

@@ -116,77 +116,6 @@ static void test_cpu_time_shows_every_tick_of_the_first_hour(void **state)
 	assert_string_equal(units_cpu_time(3600).text, "1h00m");
 }
 
-static int64_t parsed_ns(const char *text)
-{
-	int64_t ns;
-
-	return units_parse_duration(span_of(text), &ns) ? ns : -1;
-}
-
-static void test_durations_are_read_with_or_without_a_unit(void **state)
-{
-	(void)state;
-	assert_int_equal(parsed_ns("0"), 0);
-	assert_int_equal(parsed_ns("0,5"), 500 * NS_PER_MS);
-	assert_int_equal(parsed_ns("500ms"), 500 * NS_PER_MS);
-	assert_int_equal(parsed_ns("2 s"), 2 * NS_PER_S);
-	assert_int_equal(parsed_ns("1.5m"), 90 * NS_PER_S);
-	assert_int_equal(parsed_ns("1h"), 3600 * NS_PER_S);
-	assert_int_equal(parsed_ns("7d"), 604800 * NS_PER_S);
-}
-
-static void test_malformed_and_huge_durations_are_refused(void **state)
-{
-	static const char *const bad[] = { "",	  "s",	   "ms",  "-1",	     "1x",
-					   "1ss", "1m30s", "inf", "9999999h" };
-
-	(void)state;
-	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		assert_int_equal(parsed_ns(bad[i]), -1);
-}
-
-static void test_sizes_are_read_in_powers_of_1024(void **state)
-{
-	static const char *const bad[] = { "", "G", "B", "-1", "1x", "1GG", "9999P" };
-	uint64_t bytes = 0;
-
-	(void)state;
-	assert_true(units_parse_bytes(span_of("4096"), &bytes) && bytes == 4096);
-	assert_true(units_parse_bytes(span_of("1.5k"), &bytes) && bytes == 1536);
-	assert_true(units_parse_bytes(span_of("500MB"), &bytes) && bytes == 500 << 20);
-	assert_true(units_parse_bytes(span_of("8 GiB"), &bytes) && bytes == UINT64_C(8) << 30);
-	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		assert_false(units_parse_bytes(span_of(bad[i]), &bytes));
-}
-
-static void test_a_delay_reads_back(void **state)
-{
-	uint64_t seed = 5;
-
-	(void)state;
-	assert_string_equal(units_delay(500 * NS_PER_MS).text, "0.5s");
-	for (int i = 0; i < 5000; i++) {
-		const int64_t delay_ns = random_below(&seed, 86400000U >> i % 24) * NS_PER_MS;
-
-		assert_int_equal(parsed_ns(units_delay(delay_ns).text), delay_ns);
-	}
-}
-
-static void test_memory_units_read_back(void **state)
-{
-	enum memory_unit unit;
-
-	(void)state;
-	for (enum memory_unit each = MEMORY_UNIT_AUTO; each <= MEMORY_UNIT_PIB; each++) {
-		assert_true(units_parse_memory_unit(span_of(units_memory_unit_name(each)), &unit));
-		assert_int_equal(unit, each);
-	}
-	assert_true(units_parse_memory_unit(span_of("G"), &unit));
-	assert_int_equal(unit, MEMORY_UNIT_GIB);
-	assert_false(units_parse_memory_unit(span_of(""), &unit));
-	assert_false(units_parse_memory_unit(span_of("gb"), &unit));
-}
-
 static void test_digits_are_those_of_printf(void **state)
 {
 	uint64_t seed = 1;
@@ -214,12 +143,7 @@ int main(void)
 		cmocka_unit_test(test_large_percentages_lose_their_fraction),
 		cmocka_unit_test(test_durations_at_each_change_of_unit),
 		cmocka_unit_test(test_cpu_time_shows_every_tick_of_the_first_hour),
-		cmocka_unit_test(test_durations_are_read_with_or_without_a_unit),
-		cmocka_unit_test(test_malformed_and_huge_durations_are_refused),
-		cmocka_unit_test(test_sizes_are_read_in_powers_of_1024),
 		cmocka_unit_test(test_digits_are_those_of_printf),
-		cmocka_unit_test(test_a_delay_reads_back),
-		cmocka_unit_test(test_memory_units_read_back),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

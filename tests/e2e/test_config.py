@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from fake_root import assert_refused, root
+from fake_root import assert_refused, column, root
 
 PLAIN = "# mine\nview = memory\ncolumns = pid,name\nsort = +pid\nfilter = café\nhide-kernel = yes\n"
 
@@ -82,6 +82,14 @@ def test_the_command_line_overrides_the_file(proctop, node, home):
     config = save(home / "config", PLAIN)
     report = node.report(proctop, "-o", "-pid", "--config", config, "-F", "", "--columns", "pid")
     assert report["rows"] == [{"pid": 1}, {"pid": 20}, {"pid": 30}]
+
+
+def test_users_add_up_within_one_place_only(proctop, root, home):
+    for pid in 1, 2, 3:
+        root.process(pid, "a", uid=5000 + pid)
+    config = save(home / "config", "columns = pid\nsort = -pid\nuser = 5001\nuser = 5002\n")
+    for arguments, pids in ((), [1, 2]), (("-u", "5003"), [3]), (("-u", ""), [1, 2, 3]):
+        assert column(root.report(proctop, "--config", config, *arguments), "pid") == pids
 
 
 def test_saved_columns_belong_to_their_view(proctop, node, home):

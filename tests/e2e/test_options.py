@@ -29,6 +29,7 @@ def node(root):
     ("-o rss --rows 2", [30, 40]), ("--rows 0", []),
     ("-p 1,2", [1, 2]), ("-p40 -p 1", [1, 40]), ("--pid=30,30,999", [30]), ("-p 999", []),
     ("-u nobody", [30]), ("-U 4242", [40]), ("-U !root", [30, 40]), ("-u root -p 1,30", [1]),
+    ("-u nobody -U 4242", [30, 40]), ("-u nobody,4242", [30, 40]), ("-u !root -u !4242", [30]),
     ("-F train.PY", [30]), ("--filter=sh -u 0", [1]), ("-i", [30]), ("-K", [1, 30, 40]),
     ("-H -p 40", [40]), ("-t -o pid", [1, 30, 40, 2]),
 ])
@@ -50,6 +51,15 @@ def test_spellings_of_the_delay(proctop, node, delay):
     assert 0.15 <= time.monotonic() - started < 15
 
 
+def test_users_between_blanks(proctop, node):
+    assert column(node.report(proctop, "-u", "nobody 4242"), "pid") == [30, 40]
+
+
+def test_a_tilde_that_the_shell_left_alone_is_home(proctop, node, home):
+    node.output(proctop, "-fjson", "--output=~/out")
+    assert json.loads((home / "out").read_text())["rows"]
+
+
 def test_iterations(proctop, node):
     assert len(proctop.reports("--root", node, count=3, delay=0.01)) == 3
 
@@ -69,6 +79,7 @@ def test_lines_are_whole_without_a_width(proctop, node):
 
 @pytest.mark.parametrize("arguments, rss", [
     ("", "3.0G"), ("-E k", "3145728K"), ("-e m", "3072.0M"), ("-Eg", "3.0G"), ("-E M", "3072.0M"),
+    ("-E MB", "3072.0M"),
 ])
 def test_memory_unit(proctop, node, arguments, rss):
     assert node.output(proctop, "-p30", "--columns=rss", *arguments.split()).split()[-1] == rss
@@ -88,6 +99,7 @@ def test_columns_replace_or_add(proctop, node):
                 if name != "status"]
 
     assert names("--columns", "name, RES,pid") == ["name", "rss", "pid"]
+    assert names("--columns", "name", "--columns", "+rss,pid") == ["name", "rss", "pid"]
     assert set(names("--columns", "+cgroup")) - set(names()) == {"cgroup"}
     assert set(names("--columns", "+cgroup")) > set(names())
 
@@ -104,6 +116,14 @@ def test_columns_replace_or_add(proctop, node):
     (["--timeout", "soon"], ["--timeout", "'soon'"]), (["--rows", "-1"], ["--rows", "'-1'"]),
     (["-w", "1"], ["-w", "'1'"]), (["-E", "z"], ["-E", "'z'"]), (["-C", "3-1"], ["-C", "'3-1'"]),
     (["-u", "no-such-user"], ["-u", "'no-such-user'"]), (["-F", "x" * 300], ["-F", "longer"]),
+    (["-u", "!root,nobody"], ["-u", "! before every"]), (["-u", ","], ["-u", "no user"]),
+    (["-u", ",".join(map(str, range(99)))], ["-u", "too long"]),
+    (["--output", "-b"], ["--output", "needs a value"]),
+    *(([option, "a", option, "b"], [option, "twice"])
+      for option in ["-F", "-G", "-o", "--output", "--record", "--summary", "--config"]),
+    (["--record", "d/", "--record-size", "1,000M"], ["--record-size", "ambiguous"]),
+    (["--record", "d/", "--record-size", "50000"], ["--record-size", "unit"]),
+    (["--record", "d/", "--record-age", "3650"], ["--record-age", "unit"]),
     (["-G", ""], ["-G", "cgroup"]), (["--output", ""], ["--output", "empty"]),
     (["-f", "jsno"], ["'jsno'", "'json'"]), (["-f", "yaml"], ["'yaml'", "text, csv, json"]),
     (["--view", "memroy"], ["'memroy'", "'memory'"]), (["--group", "usr"], ["'usr'", "'user'"]),

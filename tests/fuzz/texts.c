@@ -9,6 +9,7 @@
 #include "procfs/all_parsers.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/number_list.h"
+#include "proctop/base/quantity.h"
 #include "proctop/base/when.h"
 #include "proctop/perf/event.h"
 #include "proctop/remote/orders.h"
@@ -105,6 +106,10 @@ static bool seed_times(size_t index, struct buffer *out)
 		"@1798081200.25",
 		"now",
 		"2026-12-24",
+		"[Tue Dec 29 03:00:05 2026]",
+		"29 Feb 3:00 PM CET",
+		"03:00 Europe/Berlin",
+		"now-1-12:00:00",
 		"1,5GiB",
 		"0,2-5",
 		NULL,
@@ -129,15 +134,18 @@ static void take_times(const struct fuzz_bench *bench, struct span input)
 
 	(void)bench;
 	for (size_t i = 0; i < ARRAY_SIZE(contexts); i++) {
-		if (when_parse(input, &contexts[i], &when, &error) < 0)
+		if (when_parse_with_zone(input, &contexts[i], &when, &error) < 0)
 			fuzz_check_message(error.text);
 		else
 			assert_true(when.first_ns <= when.last_ns &&
 				    when_label(when.last_ns, WHEN_IN_FULL).text[0]);
 	}
-	if (units_parse_duration(input, &duration_ns))
+	if (quantity_parse_duration(input, &duration_ns, &error) < 0)
+		fuzz_check_message(error.text);
+	else
 		assert_true(duration_ns >= 0);
-	units_parse_bytes(input, &bytes);
+	if (quantity_parse_size(input, &bytes, &error) < 0)
+		fuzz_check_message(error.text);
 	if (number_list_parse(input, 255, &numbers) == 0)
 		assert_in_range(numbers.count, 1, 256);
 	free(numbers.items);

@@ -109,10 +109,11 @@ static void a_user_is_a_name_whatever_its_number(void **state)
 	struct fleet *fleet = *state;
 
 	fleet->spec.grouping = GROUP_USER;
-	fleet->spec.selection = (struct selection){ .has_user = true, .uid = 1000, .user = "mara" };
+	selection_add_user(&fleet->spec.selection, span_of("mara"), 1000);
 	assert_int_equal(rows_of(fleet)->count, 1);
 	assert_int_equal(value_in(fleet, 0, "nodes").number, 3);
-	span_copy(span_of("1000"), fleet->spec.selection.user, sizeof fleet->spec.selection.user);
+	selection_clear_users(&fleet->spec.selection);
+	selection_add_user(&fleet->spec.selection, span_of("1000"), 1000);
 	assert_int_equal(rows_of(fleet)->count, 1);
 	assert_int_equal(value_in(fleet, 0, "nodes").number, 2);
 }

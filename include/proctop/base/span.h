@@ -15,6 +15,8 @@ struct span {
 
 struct span span_of(const char *string);
 struct span span_trim(struct span span);
+/* Also drops no-break spaces, which text pasted from a web page has. */
+struct span span_trim_typed(struct span span);
 bool span_equals(struct span a, struct span b);
 bool span_is(struct span span, const char *string);
 bool span_is_any_case(struct span span, const char *string);
@@ -67,3 +69,4 @@ size_t span_numbers(struct span *rest, uint64_t *numbers, size_t most);
 
 /* Copies with a closing NUL; false, and a cut copy, where it does not fit. */
 bool span_copy(struct span span, char *out, size_t size);
+bool span_copy_lower(struct span span, char *out, size_t size);

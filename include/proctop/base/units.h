@@ -1,4 +1,4 @@
-/* Quantities as people read and type them. */
+/* Quantities as people read them. */
 #pragma once
 
 #include <stdbool.h>
@@ -33,13 +33,6 @@ struct label units_percent(double percent);
 struct label units_duration(double duration_s);
 /* "0:01.25" and "59:59.99" as in top, then as units_duration(). */
 struct label units_cpu_time(double time_s);
-/* "1s", "0.5s": exact enough for units_parse_duration() to read back. */
+/* "1s", "0.5s": exact enough for quantity_parse_duration() to read back. */
 struct label units_delay(int64_t delay_ns);
-
-/* "0.5", "0,5", "500ms", "2s", "1m", "1h", "7d". */
-bool units_parse_duration(struct span text, int64_t *duration_ns);
-/* "4096", "500M", "1.5G", "2GiB": powers of 1024. */
-bool units_parse_bytes(struct span text, uint64_t *bytes);
-/* "k", "m", "g", "t", "p" or "auto". */
-bool units_parse_memory_unit(struct span text, enum memory_unit *unit);
 const char *units_memory_unit_name(enum memory_unit unit);

@@ -33,6 +33,9 @@ bool utf8_is_valid(struct span text);
 /* Takes the next character from a span that is not empty; '?' for what cannot be shown. */
 struct glyph utf8_next(struct span *rest, enum charset charset);
 
+/* The same in every locale: the character itself, or U+FFFD. */
+wchar_t utf8_next_code(struct span *rest);
+
 int utf8_cells(struct span text, enum charset charset);
 
 /* The longest start of `text` that fits in `cells`. */

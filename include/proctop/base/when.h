@@ -10,7 +10,8 @@
 /* Wall times. */
 struct when_context {
 	int64_t now_ns; /* for "yesterday" and "10m ago" */
-	/* A time with no day is the one within these, or else the closest to them. */
+	/* A time with no day or no year is the one within these, or else the closest to them.
+	 * Both are 0 while no recording is open. */
 	int64_t first_ns;
 	int64_t last_ns;
 	/* Of several, it is the nearest to this. "+10m" and "-10m" count from here too. */
@@ -24,11 +25,16 @@ struct when {
 };
 
 /*
- * "03:00", "3am", "yesterday 3:00", "monday 3:00", "2026-12-24 03:00", ISO 8601, "10m ago", "+1h",
- * "now", "@1798081200". Reads no file once tzset() has been called.
+ * "03:00", "3am", "yesterday noon", "monday 3:00", "Dec 24 03:00", ISO 8601, what date and dmesg -T
+ * print, "10m ago", "+1h", "now-1hour", "@1798081200". Reads no file once tzset() has been called.
  */
 int when_parse(struct span text, const struct when_context *context, struct when *when,
 	       struct error *error);
+
+/* Also takes a zone's name, as in "03:00 Europe/Berlin". It sets TZ for a moment: no thread may
+ * run. */
+int when_parse_with_zone(struct span text, const struct when_context *context, struct when *when,
+			 struct error *error);
 
 enum when_form {
 	WHEN_TIME,     /* "03:00:00" */

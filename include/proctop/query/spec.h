@@ -20,16 +20,24 @@ struct layout {
 	char sort[EVENT_NAME_SIZE + 16];
 };
 
+struct selected_user {
+	uid_t uid;	      /* on this machine */
+	uint16_t name_at;     /* in the selection's text */
+	uint16_t name_length; /* 0 where a number was typed */
+};
+
 /* Different kinds combine with AND. */
 struct selection {
 	int_array pids;
 	bool has_user;
 	bool excludes_user;
-	uid_t uid;
-	char user[SPEC_TEXT_SIZE]; /* as typed */
+	size_t user_count;
+	struct selected_user users[64];
+	char user[1024]; /* as --user takes them: "ann,bob" or "!ann,!bob" */
 	char filter[SPEC_TEXT_SIZE];
 	char cgroup[1024];
-	char jobs[1024]; /* ids, as typed, between commas */
+	struct job_list *job_list; /* NULL for all */
+	char jobs[SPEC_TEXT_SIZE]; /* the start of that list, to be shown */
 	int_array cpus;
 	uint64_t host_id; /* of the one node to list, among several; 0 for all */
 	bool hides_idle;
@@ -106,6 +114,10 @@ int spec_parse_delay(struct span text, int64_t *delay_ns, struct error *error);
 /* What is in force, given the view and the scope. */
 enum grouping spec_grouping(const struct spec *spec);
 bool spec_lists_threads(const struct spec *spec);
+
+void selection_clear_users(struct selection *selection);
+/* Takes a name or a number, without its "!". False if the list is full. */
+bool selection_add_user(struct selection *selection, struct span name, uid_t uid);
 
 /* Whether the user has chosen some tasks, or one node. */
 bool selection_narrows(const struct selection *selection);
