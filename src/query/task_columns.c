@@ -203,10 +203,20 @@ MEASURE(io_activity)
 	return calls;
 }
 
+/* Reclaim and truncation change a process's memory while it sleeps. */
+MEASURE(resident)
+{
+	struct value size = gauge(frame, member, argument);
+
+	if (member->task->read_ns[FROM_STAT] < frame->now->time_ns && task_has_memory(member->task))
+		size.status = status_worse(size.status, STATUS_STALE);
+	return size;
+}
+
 MEASURE(mem)
 {
 	const struct value total = frame->now->system[SYSTEM_MEM_TOTAL];
-	struct value used = gauge(frame, member, argument);
+	struct value used = resident(frame, member, argument);
 
 	if (!value_is_known(total))
 		return total;
@@ -255,7 +265,7 @@ MEASURE(shared_bytes)
 
 MEASURE(file_backed)
 {
-	struct value size = gauge(frame, member, argument);
+	struct value size = resident(frame, member, argument);
 
 	if (value_is_known(size))
 		size.number = MAX((double)member->task->fields[FIELD_RSS] - size.number, 0);
@@ -352,17 +362,17 @@ static const struct column columns[] = {
 	{ "cpus_allowed", "ALLOWED", UNIT_TEXT, 7, TOTAL_SAME, 0, STATUS, { text, TEXT_CPUS_ALLOWED },
 	  .help = "The CPUs on which it may run" },
 
-	SIZE("rss", "RSS", STATM, gauge, FIELD_RSS,
+	SIZE("rss", "RSS", STATM, resident, FIELD_RSS,
 	     "Resident memory, with shared pages counted in full"),
 	SIZE("pss", "PSS", SMAPS, walked, FIELD_PSS,
 	     "Resident memory, with each shared page divided among its sharers"),
 	SIZE("uss", "USS", SMAPS, walked, FIELD_USS,
 	     "Resident memory that no other process shares"),
-	SIZE("noshare", "NOSHARE", STATM, gauge, FIELD_NOSHARE,
+	SIZE("noshare", "NOSHARE", STATM, resident, FIELD_NOSHARE,
 	     "Slurm's NoShare: RSS less file and shared-memory pages"),
 	SIZE("shr", "SHR", STATM, file_backed, FIELD_NOSHARE,
 	     "top's SHR: the file and shared-memory pages in RSS"),
-	SIZE("swap", "SWAP", STATUS, gauge, FIELD_SWAP,
+	SIZE("swap", "SWAP", STATUS, resident, FIELD_SWAP,
 	     "Private memory that is swapped out"),
 	SIZE("vsize", "VIRT", 0, gauge, FIELD_VSIZE,
 	     "Address space, whether used or not"),

@@ -39,6 +39,7 @@ enum origin {
 	FROM_LOGINS,
 	FROM_JOB_DETAILS, /* jobs are looked for harder, and all their figures read each time */
 	FROM_RECORDER, /* it goes on for months: the PSS of what has not changed can wait longer */
+	FROM_SLEEPERS, /* processes that have not run are read at every sample too */
 };
 
 typedef uint32_t origin_set;
