@@ -224,6 +224,7 @@ sources = \
 	src/collect/mappings.c \
 	src/collect/meters.c \
 	src/collect/node.c \
+	src/collect/node_memory.c \
 	src/collect/nvme_paths.c \
 	src/collect/open_files.c \
 	src/collect/origins.c \
@@ -573,6 +574,7 @@ headers = \
 	src/collect/mappings.h \
 	src/collect/meters.h \
 	src/collect/node.h \
+	src/collect/node_memory.h \
 	src/collect/nvme_paths.h \
 	src/collect/oom_kills.h \
 	src/collect/open_files.h \

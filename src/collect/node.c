@@ -8,6 +8,7 @@
 #include "collector.h"
 #include "hardware.h"
 #include "logins.h"
+#include "node_memory.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/base/utf8.h"
@@ -26,7 +27,11 @@ static const struct {
 	[NODE_LOADAVG] = { "loadavg", GIVES(LOAD_1) | GIVES(LOAD_5) | GIVES(LOAD_15) },
 	[NODE_MEMINFO] = { "meminfo", GIVES(MEM_TOTAL) | GIVES(MEM_FREE) | GIVES(MEM_AVAILABLE) |
 					      GIVES(MEM_CACHE) | GIVES(SWAP_TOTAL) |
-					      GIVES(SWAP_FREE) },
+					      GIVES(SWAP_FREE) | GIVES(MEM_SHMEM) |
+					      GIVES(MEM_KERNEL) | GIVES(HUGETLB_TOTAL) |
+					      GIVES(HUGETLB_FREE) },
+	[NODE_ARCSTATS] = { "spl/kstat/zfs/arcstats", GIVES(MEM_AVAILABLE) | GIVES(MEM_CACHE) },
+	[NODE_OVERCOMMIT] = { "sys/vm/overcommit_memory", 0 },
 	[NODE_VMSTAT] = { "vmstat", GIVES(SWAPPED_IN) | GIVES(SWAPPED_OUT) | GIVES(OOM_KILLS) },
 	[NODE_PRESSURE_CPU] = { "pressure/cpu", GIVES(PRESSURE_CPU) },
 	[NODE_PRESSURE_MEMORY] = { "pressure/memory", GIVES(PRESSURE_MEMORY) },
@@ -48,7 +53,7 @@ static int read_file(struct collector *collector, enum node_file file, struct sp
 	return collector_check(collector, result);
 }
 
-static struct span text_of(struct collector *collector, enum node_file file)
+struct span node_text(struct collector *collector, enum node_file file)
 {
 	struct span text;
 
@@ -97,15 +102,15 @@ static void read_system(struct collector *collector)
 
 	for (size_t i = 0; i < SYSTEM_FIELD_COUNT; i++)
 		system[i] = value_missing(STATUS_UNSUPPORTED);
-	uptime_parse(text_of(collector, NODE_UPTIME), system);
-	const struct span load = text_of(collector, NODE_LOADAVG);
+	uptime_parse(node_text(collector, NODE_UPTIME), system);
+	const struct span load = node_text(collector, NODE_LOADAVG);
 	loadavg_parse(load, system);
 	collector->node.births.last_pid = loadavg_last_pid(load);
-	meminfo_parse(text_of(collector, NODE_MEMINFO), system);
-	vmstat_parse(text_of(collector, NODE_VMSTAT), collector->units.page_bytes, system);
-	pressure_parse(text_of(collector, NODE_PRESSURE_CPU), &system[SYSTEM_PRESSURE_CPU]);
-	pressure_parse(text_of(collector, NODE_PRESSURE_MEMORY), &system[SYSTEM_PRESSURE_MEMORY]);
-	pressure_parse(text_of(collector, NODE_PRESSURE_IO), &system[SYSTEM_PRESSURE_IO]);
+	node_memory_read(collector, node_text(collector, NODE_MEMINFO));
+	vmstat_parse(node_text(collector, NODE_VMSTAT), collector->units.page_bytes, system);
+	pressure_parse(node_text(collector, NODE_PRESSURE_CPU), &system[SYSTEM_PRESSURE_CPU]);
+	pressure_parse(node_text(collector, NODE_PRESSURE_MEMORY), &system[SYSTEM_PRESSURE_MEMORY]);
+	pressure_parse(node_text(collector, NODE_PRESSURE_IO), &system[SYSTEM_PRESSURE_IO]);
 	if (collector->demand.of_all & ORIGIN(FROM_LOGINS))
 		system[SYSTEM_LOGINS] = read_logins(collector);
 }
@@ -137,7 +142,7 @@ static struct span read_list(struct collector *collector, enum list_id id, enum 
 
 static void read_host_name(struct collector *collector)
 {
-	struct span name = span_trim(text_of(collector, NODE_HOSTNAME));
+	struct span name = span_trim(node_text(collector, NODE_HOSTNAME));
 	struct utsname kernel;
 
 	if (!name.length && collector->is_local && uname(&kernel) == 0)
@@ -181,6 +186,23 @@ static void find_mounts(void *context, struct buffer *scratch)
 	mounts->text = buffer_span(scratch);
 }
 
+/* Only the mounts of cgroups are kept: each new cgroup is looked up, and there can be thousands. */
+static void note_mounts(struct node *node, struct span mountinfo)
+{
+	buffer_clear(&node->mountinfo);
+	while (mountinfo.length) {
+		const struct span line = span_cut(&mountinfo, '\n');
+		struct mount mount;
+
+		if (!mountinfo_line_parse(line, &mount))
+			continue;
+		node->has_fake_meminfo |= span_is(mount.point, "/proc/meminfo");
+		node->has_local_memory_events |= span_lists(mount.options, "memory_localevents");
+		if (span_strip_prefix(&mount.type, "cgroup"))
+			buffer_printf(&node->mountinfo, "%.*s\n", SPAN_ARG(line));
+	}
+}
+
 static void read_mounts(struct collector *collector)
 {
 	struct node *node = &collector->node;
@@ -188,8 +210,7 @@ static void read_mounts(struct collector *collector)
 
 	if (node_call(collector, NODE_MOUNTS, find_mounts, &mounts) < 0)
 		return;
-	buffer_clear(&node->mountinfo);
-	buffer_add_span(&node->mountinfo, mounts.text);
+	note_mounts(node, mounts.text);
 	collector_check(collector, node->mountinfo.failed ? -ENOMEM : mounts.result);
 	node->has_mounts = !collector->failure;
 	node->has_hybrid_cgroups = mounts.is_hybrid;
@@ -251,6 +272,8 @@ void node_sample(struct collector *collector)
 		stat_forks(read_list(collector, LIST_CPUS, NODE_STAT, cpu_times_parse));
 	read_list(collector, LIST_DISKS, NODE_DISKSTATS, diskstats_parse);
 	read_list(collector, LIST_INTERFACES, NODE_NET_DEV, net_dev_parse);
+	if (!node->has_mounts)
+		read_mounts(collector);
 	read_system(collector);
 	read_host_name(collector);
 	if (!node->has_boot_id)
@@ -259,8 +282,6 @@ void node_sample(struct collector *collector)
 	node->boot_ns = collector->is_local
 				? clock_read_ns(CLOCK_BOOTTIME)
 				: (int64_t)(MIN(node->system[SYSTEM_UPTIME].number, 1e9) * 1e9);
-	if (!node->has_mounts)
-		read_mounts(collector);
 }
 
 void node_publish(const struct node *node, struct snapshot *snapshot)

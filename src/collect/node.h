@@ -18,6 +18,8 @@ enum node_file {
 	NODE_UPTIME,
 	NODE_LOADAVG,
 	NODE_MEMINFO,
+	NODE_ARCSTATS,
+	NODE_OVERCOMMIT,
 	NODE_VMSTAT,
 	NODE_PRESSURE_CPU,
 	NODE_PRESSURE_MEMORY,
@@ -29,15 +31,18 @@ enum node_file {
 	/* These are for node_call(). */
 	NODE_CPU_PLACES,
 	NODE_DEVICE_RANKS,
+	NODE_HUGETLB_POOLS,
 	NODE_LOGINS,
 	NODE_MOUNTS,
 	NODE_DELAY_SWITCH,
 };
 
 struct node {
-	bool has_mounts; /* they are read once */
-	struct buffer mountinfo;
+	bool has_mounts;	 /* they are read once */
+	struct buffer mountinfo; /* its lines about cgroups */
 	bool has_hybrid_cgroups;
+	bool has_local_memory_events; /* by a mount option of cgroup2 */
+	bool has_fake_meminfo;
 	bool has_boot_id;
 	bool lacks_cpu_places; /* their reads have hung */
 	char host[sizeof((struct snapshot *)0)->host];
@@ -50,11 +55,14 @@ struct node {
 	bool accounts_delays;
 	uint64_t delays_asked_in; /* the sample */
 	struct value system[SYSTEM_FIELD_COUNT];
+	struct value reclaimable_slab;
 	struct item_list *lists[LIST_COUNT];
 	struct item_list *draft;
 };
 
 void node_sample(struct collector *collector);
+/* Empty where it cannot be read. It lasts until the next read. */
+struct span node_text(struct collector *collector, enum node_file file);
 /* reader_call_node(), for this node. */
 int node_call(struct collector *collector, enum node_file file,
 	      void (*call)(void *context, struct buffer *scratch), void *context);

@@ -23,11 +23,27 @@ static struct value meminfo_value(struct span text, const char *key)
 static struct value estimate_available(struct span text)
 {
 	struct value available = meminfo_value(text, "MemFree");
+	struct value files = value_plus(meminfo_value(text, "Active(file)"),
+					meminfo_value(text, "Inactive(file)"));
 
-	available.number += meminfo_value(text, "Active(file)").number +
-			    meminfo_value(text, "Inactive(file)").number +
-			    meminfo_value(text, "SReclaimable").number;
+	if (!value_is_known(files)) /* some containers show no LRU lists */
+		files.number = MAX(meminfo_value(text, "Cached").number +
+					   meminfo_value(text, "Buffers").number -
+					   meminfo_value(text, "Shmem").number,
+				   0);
+	available.number += files.number + meminfo_value(text, "SReclaimable").number;
 	return available;
+}
+
+static struct value kernel_size(struct span text)
+{
+	struct value size = meminfo_value(text, "SUnreclaim");
+
+	size.number += meminfo_value(text, "PageTables").number +
+		       meminfo_value(text, "SecPageTables").number +
+		       meminfo_value(text, "KernelStack").number +
+		       meminfo_value(text, "Percpu").number;
+	return size;
 }
 
 /* As free(1) and top count it. */
@@ -48,7 +64,27 @@ static struct value part_of(struct value part, struct value whole)
 	return part;
 }
 
-void meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
+/* Returns whether there may be pools of other page sizes, which "Hugetlb" adds in since 4.16. */
+static bool store_hugetlb(struct span text, struct value system[SYSTEM_FIELD_COUNT])
+{
+	const double page_bytes = meminfo_value(text, "Hugepagesize").number;
+	const struct value all_pools = meminfo_value(text, "Hugetlb");
+	struct value pool = meminfo_value(text, "HugePages_Total");
+	struct value unused = meminfo_value(text, "HugePages_Free");
+
+	pool.number *= page_bytes;
+	unused.number =
+		MAX(unused.number - meminfo_value(text, "HugePages_Rsvd").number, 0) * page_bytes;
+	if (all_pools.number > pool.number) {
+		pool = all_pools;
+		unused = value_missing(STATUS_UNSUPPORTED);
+	}
+	system[SYSTEM_HUGETLB_TOTAL] = part_of(pool, system[SYSTEM_MEM_TOTAL]);
+	system[SYSTEM_HUGETLB_FREE] = part_of(unused, pool);
+	return value_is_known(pool) && (!value_is_known(all_pools) || !value_is_known(unused));
+}
+
+struct meminfo meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
 {
 	const struct value total = meminfo_value(text, "MemTotal");
 	const struct value swap_total = meminfo_value(text, "SwapTotal");
@@ -63,6 +99,41 @@ void meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
 	system[SYSTEM_MEM_CACHE] = cache_size(text);
 	system[SYSTEM_SWAP_TOTAL] = swap_total;
 	system[SYSTEM_SWAP_FREE] = part_of(meminfo_value(text, "SwapFree"), swap_total);
+	system[SYSTEM_MEM_SHMEM] = part_of(meminfo_value(text, "Shmem"), total);
+	system[SYSTEM_MEM_KERNEL] = part_of(kernel_size(text), total);
+	return (struct meminfo){ .reclaimable_slab = meminfo_value(text, "SReclaimable"),
+				 .committed = meminfo_value(text, "Committed_AS"),
+				 .commit_limit = meminfo_value(text, "CommitLimit"),
+				 .may_have_other_pools = store_hugetlb(text, system) };
+}
+
+/* Its lines are a name, a type and a number. */
+static struct value arcstats_value(struct span text, const char *name)
+{
+	while (text.length) {
+		struct span line = span_cut(&text, '\n');
+		uint64_t numbers[2];
+
+		if (span_is(span_word(&line), name) && span_numbers(&line, numbers, 2) == 2)
+			return value_of((double)numbers[1]);
+	}
+	return value_missing(STATUS_UNSUPPORTED);
+}
+
+void arcstats_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
+{
+	const struct value size = arcstats_value(text, "size");
+	const struct value least = arcstats_value(text, "c_min");
+	const double total = system[SYSTEM_MEM_TOTAL].number;
+	struct value *available = &system[SYSTEM_MEM_AVAILABLE];
+
+	/* An ARC that is larger than the memory is that of a container's host. */
+	if (!value_is_known(least) || !value_is_known(*available) || size.number > total)
+		return;
+
+	const double spare = CLAMP(size.number - least.number, 0, total - available->number);
+	available->number += spare;
+	system[SYSTEM_MEM_CACHE].number += spare;
 }
 
 void vmstat_parse(struct span text, int64_t page_bytes, struct value system[SYSTEM_FIELD_COUNT])

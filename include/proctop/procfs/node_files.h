@@ -8,7 +8,17 @@
 #include "proctop/model/item.h"
 #include "proctop/model/snapshot.h"
 
-void meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
+/* The lines of meminfo that mean something only together with other files. */
+struct meminfo {
+	struct value reclaimable_slab;
+	struct value committed;
+	struct value commit_limit;
+	bool may_have_other_pools; /* it details only the huge pages of the default size */
+};
+
+struct meminfo meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
+/* After meminfo, which counts ZFS's cache as used: makes what that can give back available. */
+void arcstats_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
 void vmstat_parse(struct span text, int64_t page_bytes, struct value system[SYSTEM_FIELD_COUNT]);
 void loadavg_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
 void uptime_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
