@@ -319,6 +319,7 @@ sources = \
 	src/query/host_columns.c \
 	src/query/host_notes.c \
 	src/query/host_rows.c \
+	src/query/hugetlb.c \
 	src/query/inquiry.c \
 	src/query/item_columns.c \
 	src/query/item_rows.c \
@@ -624,6 +625,7 @@ headers = \
 	src/query/ceiling.h \
 	src/query/columns.h \
 	src/query/growth.h \
+	src/query/hugetlb.h \
 	src/query/inquiry.h \
 	src/query/job_figures.h \
 	src/query/job_peaks.h \

@@ -16,9 +16,13 @@ static bool binds_before(struct memory_limit a, struct memory_limit b)
 
 static struct memory_limit limit_of(const struct item *item, enum alloc_field field)
 {
-	return (struct memory_limit){ field,
-				      item_has(item, field) ? (double)item->fields[field] : 0,
-				      item_memory_used(item) };
+	struct memory_limit limit = { field, 0, item_memory_used(item) };
+
+	if (item_has(item, field))
+		limit.bytes = (double)item->fields[field];
+	if (field == ALLOC_MEMSW_LIMIT && item_has(item, ALLOC_MEM_SWAP))
+		limit.used = value_plus(limit.used, value_of((double)item->fields[ALLOC_MEM_SWAP]));
+	return limit;
 }
 
 struct memory_limit item_memory_limit(const struct item *item)

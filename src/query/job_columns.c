@@ -1,10 +1,12 @@
 /* The columns of jobs. A figure belongs to a job, a step or a cgroup, and counts once for each. */
-#include <stdlib.h>
+#include <search.h>
 #include <string.h>
 
 #include "columns.h"
+#include "hugetlb.h"
 #include "job_figures.h"
 #include "proctop/model/job.h"
+#include "proctop/model/memory_limit.h"
 #include "proctop/query/jobs.h"
 #include "sum.h"
 #include "trends.h"
@@ -15,6 +17,8 @@ enum {
 	DERIVED_PSS_PEAK,
 	DERIVED_CPU_USE,
 	DERIVED_MEM_USE,
+	DERIVED_HUGETLB,
+	DERIVED_PSS_WITH_HUGETLB,
 };
 
 /* A stray has no job; the word is for people, and machines get it from job_kind. */
@@ -66,43 +70,80 @@ static bool is_within_step(const struct row *row)
 	return (row_task(row) && row->member_count == 1) || is_grouped_by(row, "step");
 }
 
+static bool has_less_quota(const struct item *item, const struct item *other)
+{
+	return item_has(item, ALLOC_QUOTA) &&
+	       (!other || item->fields[ALLOC_QUOTA] < other->fields[ALLOC_QUOTA]);
+}
+
 static const struct item *tightest_cgroup(const struct snapshot *now, const struct task *process,
 					  enum alloc_field field)
 {
 	const bool is_of_cpu = field < ALLOC_MEM_LIMIT || field == ALLOC_PRESSURE_CPU;
-	const enum alloc_field limit = is_of_cpu ? ALLOC_QUOTA : ALLOC_MEM_LIMIT;
 	const struct item *best = NULL;
 	size_t cursor = 0;
 
 	for (const struct item *next; (next = snapshot_next_limit(now, process, &cursor));)
-		if (item_has(next, limit) && (!best || next->fields[limit] < best->fields[limit]))
+		if (is_of_cpu ? has_less_quota(next, best) : item_memory_binds_before(next, best))
 			best = next;
 	return best;
+}
+
+/* A job with no lesser limit of its own has that of a cgroup above it, shared with all in there. */
+static const struct item *owner_of_memory_limit(const struct snapshot *now,
+						const struct task *process, const struct item *own)
+{
+	const double own_bytes = own ? item_memory_limit(own).bytes : 0;
+	const struct item *best = NULL;
+	size_t cursor = 0;
+
+	for (const struct item *next; own && (next = snapshot_next_limit(now, process, &cursor));)
+		if ((own_bytes <= 0 || item_memory_limit(next).bytes <= own_bytes) &&
+		    item_memory_binds_before(next, best))
+			best = next;
+	return best ? best : own;
+}
+
+static bool has_own_figure(const struct item *step, enum alloc_field field)
+{
+	if (field == ALLOC_MEM_LIMIT)
+		return item_memory_limit(step).bytes > 0;
+	return item_has(step, field) || (field != ALLOC_CPUS && field != ALLOC_MEM_HIGH);
 }
 
 static const struct item *holder_of(const struct snapshot *now, const struct row *row,
 				    const struct task *process, enum alloc_field field)
 {
-	const struct item *step = is_within_step(row) ? snapshot_step(now, process) : NULL;
-	const bool is_limit = field == ALLOC_CPUS || field == ALLOC_MEM_LIMIT;
+	const struct item *own = is_within_step(row) ? snapshot_step(now, process) : NULL;
 
-	if (step && (item_has(step, field) || !is_limit))
-		return step;
-	if (process->texts[TEXT_JOB])
-		return snapshot_job(now, process);
-	return row_task(row) || is_grouped_by(row, "cgroup") ? tightest_cgroup(now, process, field)
-							     : NULL;
+	if (!process->texts[TEXT_JOB])
+		return row_task(row) || is_grouped_by(row, "cgroup")
+			       ? tightest_cgroup(now, process, field)
+			       : NULL;
+	if (!own || !has_own_figure(own, field))
+		own = snapshot_job(now, process);
+	return field == ALLOC_MEM_LIMIT ? owner_of_memory_limit(now, process, own) : own;
 }
 
 /* The figures of a row's holders, as they add up. */
 struct holdings {
 	const struct column *column;
 	const struct item *first; /* most rows have no other */
-	ARRAY_OF(const struct item *) seen;
+	void *seen;		  /* the others, for tsearch() */
 	struct value sum;
 	size_t known;
 	enum status missing; /* STATUS_OK while nothing is */
 };
+
+static int compare_addresses(const void *left, const void *right)
+{
+	return COMPARE((uintptr_t)left, (uintptr_t)right);
+}
+
+static void keep_holder(void *holder)
+{
+	(void)holder;
+}
 
 static bool is_news(struct holdings *holdings, const struct item *holder)
 {
@@ -110,12 +151,9 @@ static bool is_news(struct holdings *holdings, const struct item *holder)
 		holdings->first = holder;
 		return true;
 	}
-	if (holdings->first == holder)
+	if (holdings->first == holder || tfind(holder, &holdings->seen, compare_addresses))
 		return false;
-	for (size_t i = holdings->seen.count; i--;)
-		if (holdings->seen.items[i] == holder)
-			return false;
-	if (ARRAY_PUSH(&holdings->seen, holder))
+	if (tsearch(holder, &holdings->seen, compare_addresses))
 		return true;
 	holdings->missing = STATUS_PENDING;
 	return false;
@@ -155,6 +193,15 @@ static void add_holder(struct holdings *holdings, const struct frame *frame, con
 		add(holdings, holder_figure(frame, step, field));
 }
 
+static void add_limited_use(struct holdings *holdings, const struct frame *frame,
+			    const struct row *row, const struct task *process)
+{
+	const struct item *holder = holder_of(frame->now, row, process, ALLOC_MEM_LIMIT);
+
+	if (holder && is_news(holdings, holder))
+		add(holdings, holder_limited_use(frame, holder));
+}
+
 static void add_peak(struct holdings *holdings, const struct frame *frame, const struct row *row,
 		     const struct task *process)
 {
@@ -178,7 +225,7 @@ static struct value add_up(const struct column *column, const struct frame *fram
 	for (size_t i = 0; i < row->member_count; i = run_index_next_tenant(index, row, i))
 		add_one(&holdings, member_frame(frame, &row->members[i]), row,
 			row->members[i].process);
-	free(holdings.seen.items);
+	tdestroy(holdings.seen, keep_holder);
 	if (!holdings.known)
 		return value_missing(holdings.missing ? holdings.missing : STATUS_NONE);
 	if ((holdings.missing && holdings.missing != STATUS_NONE) ||
@@ -223,10 +270,24 @@ static struct value cpu_use(const struct frame *frame, const struct row *row)
 
 static struct value mem_use(const struct frame *frame, const struct row *row)
 {
-	const struct value charged = held(ALLOC_MEM_CHARGED, frame, row);
+	const struct value used =
+		add_up(&(struct column){ .total = TOTAL_SUM }, frame, row, add_limited_use);
 
-	return share(row, value_is_known(charged) ? charged : of_tasks("pss", frame, row),
+	return share(row, value_is_known(used) ? used : of_tasks("pss", frame, row),
 		     held(ALLOC_MEM_LIMIT, frame, row), 100);
+}
+
+static struct value pss_with_hugetlb(const struct frame *frame, const struct row *row)
+{
+	const struct value pss = of_tasks("pss", frame, row);
+	const struct value hugetlb = hugetlb_of_row(frame, row);
+	const struct value part = value_is_known(pss) ? pss : hugetlb;
+
+	if (value_is_known(pss) == value_is_known(hugetlb))
+		return value_plus(pss, hugetlb);
+	if (!value_is_known(pss) && hugetlb.number <= 0)
+		return pss;
+	return (struct value){ .number = part.number, .status = STATUS_PARTIAL };
 }
 
 struct value job_column_value(const struct column *column, const struct frame *frame,
@@ -241,12 +302,17 @@ struct value job_column_value(const struct column *column, const struct frame *f
 		return cpu_use(frame, row);
 	case DERIVED_MEM_USE:
 		return mem_use(frame, row);
+	case DERIVED_HUGETLB:
+		return hugetlb_of_row(frame, row);
+	case DERIVED_PSS_WITH_HUGETLB:
+		return pss_with_hugetlb(frame, row);
 	default:
 		return add_up(column, frame, row, add_holder);
 	}
 }
 
 #define JOB (ORIGIN(FROM_JOB) | ORIGIN(FROM_JOB_DETAILS))
+#define HUGETLB (ORIGIN(FROM_STATUS) | ORIGIN(FROM_SMAPS))
 #define NAMING (COLUMN_OF_PROCESS | COLUMN_NAMES_JOB)
 
 #define HELD(name, title, unit, width, total, field, text)                            \
@@ -277,14 +343,16 @@ static const struct column columns[] = {
 	HELD("mem_charged", "CHARGED", UNIT_MEMORY, 6, TOTAL_SUM, ALLOC_MEM_CHARGED,
 	     "Memory charged to the cgroup, without mem_cache"),
 	HELD("mem_cache", "CACHE", UNIT_MEMORY, 5, TOTAL_SUM, ALLOC_MEM_CACHE,
-	     "Page cache charged to the cgroup, which the kernel can reclaim"),
+	     "Page cache, dentries and inodes of the cgroup that the kernel can reclaim"),
 	HELD("mem_limit", "LIMIT", UNIT_MEMORY, 5, TOTAL_SUM, ALLOC_MEM_LIMIT,
-	     "Memory allocated on this node"),
+	     "The memory limit that binds on this node: its own, or one above it"),
+	HELD("mem_high", "HIGH", UNIT_MEMORY, 5, TOTAL_SUM, ALLOC_MEM_HIGH,
+	     "The cgroup's memory.high, above which the kernel throttles it"),
 	{ "mem_use", "FULL", UNIT_SHARE, 6, TOTAL_MAX, COLUMN_OF_JOB, JOB | ORIGIN(FROM_SMAPS),
 	  { NULL, DERIVED_MEM_USE },
-	  .help = "mem_charged, or else pss, in per cent of mem_limit" },
-	{ "pss_peak", "PEAK", UNIT_MEMORY, 5, TOTAL_SUM, COLUMN_OF_JOB, JOB | ORIGIN(FROM_SMAPS),
-	  { NULL, DERIVED_PSS_PEAK },
+	  .help = "What counts against mem_limit, or else pss, in per cent of it" },
+	{ "pss_peak", "PEAK", UNIT_MEMORY, 5, TOTAL_SUM, COLUMN_OF_JOB,
+	  JOB | ORIGIN(FROM_SMAPS) | ORIGIN(FROM_STATM), { NULL, DERIVED_PSS_PEAK },
 	  .help = "Largest summed pss of the job or step that proctop has seen" },
 	HELD("mem_peak", "MAXCHG", UNIT_MEMORY, 6, TOTAL_SUM, ALLOC_MEM_PEAK,
 	     "Largest charge since the cgroup was made, page cache included"),
@@ -296,6 +364,13 @@ static const struct column columns[] = {
 	     "The same for memory"),
 	HELD("pressure_io", "P-IO", UNIT_PERCENT, 5, TOTAL_MAX, ALLOC_PRESSURE_IO,
 	     "The same for I/O"),
+
+	{ "hugetlb", "HUGETLB", UNIT_MEMORY, 6, TOTAL_SUM, COLUMN_OF_JOB, HUGETLB,
+	  { NULL, DERIVED_HUGETLB },
+	  .help = "Huge pages from the pool, which are in neither rss nor pss" },
+	{ "pss_with_hugetlb", "PSS+HUGE", UNIT_MEMORY, 6, TOTAL_SUM, COLUMN_OF_JOB, HUGETLB,
+	  { NULL, DERIVED_PSS_WITH_HUGETLB },
+	  .help = "pss plus hugetlb: the Memory view's order while huge pages are in use" },
 };
 /* clang-format on */
 

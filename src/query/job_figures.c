@@ -1,5 +1,6 @@
 #include "job_figures.h"
 
+#include "proctop/model/memory_limit.h"
 #include "rates.h"
 
 static enum list_id list_of(const struct item *holder)
@@ -26,20 +27,30 @@ static struct value scaled(const struct item *holder, enum alloc_field field, do
 static struct value limit(const struct item *holder, enum alloc_field field, double unit)
 {
 	const bool is_readable =
-		field == ALLOC_MEM_LIMIT ? item_has(holder, ALLOC_MEM_CHARGED) : holder->known != 0;
+		field == ALLOC_CPUS ? holder->known != 0 : item_has(holder, ALLOC_MEM_CHARGED);
 
 	if (!item_has(holder, field) && is_readable)
 		return value_missing(STATUS_NONE);
 	return scaled(holder, field, unit);
 }
 
+/* The node runs out before a limit that is larger than its memory. */
+static struct value binding_limit(const struct frame *frame, const struct item *holder)
+{
+	const enum alloc_field field = item_memory_limit(holder).field;
+	const struct value node = frame->now->system[SYSTEM_MEM_TOTAL];
+	struct value bytes = limit(holder, field, 1);
+
+	if (value_is_known(node) && field != ALLOC_MEMSW_LIMIT)
+		bytes.number = MIN(bytes.number, node.number);
+	return bytes;
+}
+
 static struct value charged(const struct item *holder)
 {
-	struct value all = scaled(holder, ALLOC_MEM_CHARGED, 1);
+	const struct value used = item_memory_used(holder);
 
-	if (value_is_known(all) && item_has(holder, ALLOC_MEM_CACHE))
-		all.number = MAX(all.number - (double)holder->fields[ALLOC_MEM_CACHE], 0);
-	return all;
+	return value_is_known(used) ? used : scaled(holder, ALLOC_MEM_CHARGED, 1);
 }
 
 static struct value throttled(const struct frame *frame, const struct item *holder)
@@ -70,6 +81,8 @@ static struct value figure(const struct frame *frame, const struct item *holder,
 	case ALLOC_CPUS:
 		return limit(holder, field, 1000);
 	case ALLOC_MEM_LIMIT:
+		return binding_limit(frame, holder);
+	case ALLOC_MEM_HIGH:
 		return limit(holder, field, 1);
 	case ALLOC_MEM_CHARGED:
 		return charged(holder);
@@ -94,4 +107,13 @@ struct value holder_figure(const struct frame *frame, const struct item *holder,
 	if (!read_ns || !value_is_known(value))
 		return value_missing(read_ns ? value.status : STATUS_PENDING);
 	return (struct value){ .number = value.number, .status = STATUS_STALE };
+}
+
+struct value holder_limited_use(const struct frame *frame, const struct item *holder)
+{
+	const struct value used = holder_figure(frame, holder, ALLOC_MEM_CHARGED);
+
+	if (item_memory_limit(holder).field != ALLOC_MEMSW_LIMIT)
+		return used;
+	return value_plus(used, holder_figure(frame, holder, ALLOC_MEM_SWAP));
 }

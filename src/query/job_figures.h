@@ -9,3 +9,5 @@
  */
 struct value holder_figure(const struct frame *frame, const struct item *holder,
 			   enum alloc_field field);
+/* What counts against its ALLOC_MEM_LIMIT figure: the charge, with swap where memsw binds. */
+struct value holder_limited_use(const struct frame *frame, const struct item *holder);

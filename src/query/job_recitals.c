@@ -59,6 +59,12 @@ struct recital job_recital(const struct query *query, const struct row *row)
 	return recital;
 }
 
+static bool has_limit(const struct item *container, enum alloc_field limit)
+{
+	return item_has(container, limit) ||
+	       (limit == ALLOC_MEM_LIMIT && item_has(container, ALLOC_MEM_HIGH));
+}
+
 bool container_figures(const struct query *query, struct value figures[CONTAINER_FIGURE_COUNT])
 {
 	static const struct {
@@ -75,7 +81,7 @@ bool container_figures(const struct query *query, struct value figures[CONTAINER
 	const struct item *container = query->now ? snapshot_container(query->now) : NULL;
 
 	for (size_t i = 0; container && i < CONTAINER_FIGURE_COUNT; i++)
-		figures[i] = item_has(container, sources[i].limit)
+		figures[i] = has_limit(container, sources[i].limit)
 				     ? holder_figure(&query->frame, container, sources[i].field)
 				     : value_missing(STATUS_NONE);
 	return container != NULL;

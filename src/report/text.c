@@ -100,6 +100,10 @@ static void write_summary(struct page *page)
 	write_cpus(page);
 	add_figure(page, "Mem ", FIGURE_MEM_USED, UNIT_MEMORY);
 	add_figure(page, "/", FIGURE_MEM_TOTAL, UNIT_MEMORY);
+	if (page->query->summary.figures[FIGURE_HUGETLB_TOTAL].number > 0) {
+		add_figure(page, "  huge ", FIGURE_HUGETLB_USED, UNIT_MEMORY);
+		add_figure(page, "/", FIGURE_HUGETLB_TOTAL, UNIT_MEMORY);
+	}
 	add_figure(page, "  swap ", FIGURE_SWAP_USED, UNIT_MEMORY);
 	add_figure(page, "/", FIGURE_SWAP_TOTAL, UNIT_MEMORY);
 	add_figure(page, "  disk/s read ", FIGURE_DISK_READ, UNIT_BYTE_RATE);

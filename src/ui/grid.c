@@ -59,16 +59,18 @@ void grid_free(struct grid *grid)
 	buffer_free(&grid->scratch);
 }
 
-/* An order that adds the children's share is marked on the column of the process's own. */
+/* An order such as cpu_with_children is marked on the column to which it adds. */
 size_t grid_sort_place(const struct grid *grid)
 {
-	const bool adds_children = strcmp(grid->table->sort->name, "cpu_with_children") == 0;
+	const char *sort = grid->table->sort->name;
+	const char *with = strstr(sort, "_with_");
+	const struct span base = { sort, with ? (size_t)(with - sort) : 0 };
 	size_t place = grid->column_count;
 
 	for (size_t i = 0; i < grid->column_count; i++) {
 		if (grid->columns[i].column == grid->table->sort)
 			return i;
-		if (adds_children && strcmp(grid->columns[i].column->name, "cpu") == 0)
+		if (span_is(base, grid->columns[i].column->name))
 			place = i;
 	}
 	return place;

@@ -193,10 +193,17 @@ static void draw_strip(const struct ui *ui, struct pen pen)
 	}
 }
 
+static bool has_hugetlb_pool(const struct ui *ui)
+{
+	return figure(ui, FIGURE_HUGETLB_TOTAL).number > 0;
+}
+
 /* Both meters have one width, and leave room for the figures beside them. */
 static int meter_cells(const struct ui *ui)
 {
-	return CLAMP(ui->bands.width - LABEL_CELLS - (ui->bands.width < 110 ? 46 : 62), 9,
+	const int least_room = has_hugetlb_pool(ui) ? 50 : 46;
+
+	return CLAMP(ui->bands.width - LABEL_CELLS - (ui->bands.width < 110 ? least_room : 62), 9,
 		     WIDEST_METER);
 }
 
@@ -241,6 +248,10 @@ static void draw_memory(const struct ui *ui, struct pen pen)
 			  used.number / total.number, fmax(cache, 0) / total.number,
 			  pen_room(&meter));
 	put_figure(ui, &pen, "  available ", FIGURE_MEM_AVAILABLE, UNIT_MEMORY);
+	if (has_hugetlb_pool(ui)) {
+		put_figure(ui, &pen, "  huge ", FIGURE_HUGETLB_USED, UNIT_MEMORY);
+		put_figure(ui, &pen, "/", FIGURE_HUGETLB_TOTAL, UNIT_MEMORY);
+	}
 	if (value_is_known(figure(ui, FIGURE_SWAP_TOTAL)) &&
 	    figure(ui, FIGURE_SWAP_TOTAL).number == 0) {
 		put(&pen, "  swap ", (struct label){ "none" }, STYLE_PLAIN);

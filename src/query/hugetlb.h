@@ -1,0 +1,9 @@
+/* Pages of the hugetlb pool, which the kernel counts in neither RSS nor PSS. */
+#pragma once
+
+#include "proctop/query/query.h"
+
+/* Whether a process on any of the nodes can have some. */
+bool hugetlb_is_in_use(const struct query *query);
+/* What the row's processes map. A page that several of them share counts once. */
+struct value hugetlb_of_row(const struct frame *frame, const struct row *row);
