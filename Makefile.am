@@ -180,6 +180,7 @@ sources = \
 	src/archive/track.c \
 	src/archive/undo.c \
 	src/archive/wire.c \
+	src/archive/writer.c \
 	src/base/array.c \
 	src/base/buffer.c \
 	src/base/checksum.c \
@@ -202,6 +203,7 @@ sources = \
 	src/base/utf8.c \
 	src/base/when.c \
 	src/base/window.c \
+	src/base/work_queue.c \
 	src/collect/actions.c \
 	src/collect/census.c \
 	src/collect/collector.c \
@@ -435,6 +437,7 @@ headers = \
 	include/proctop/archive/recent.h \
 	include/proctop/archive/replay.h \
 	include/proctop/archive/store.h \
+	include/proctop/archive/writer.h \
 	include/proctop/base/array.h \
 	include/proctop/base/buffer.h \
 	include/proctop/base/checksum.h \
@@ -458,6 +461,7 @@ headers = \
 	include/proctop/base/utf8.h \
 	include/proctop/base/when.h \
 	include/proctop/base/window.h \
+	include/proctop/base/work_queue.h \
 	include/proctop/collect/live.h \
 	include/proctop/collect/survey.h \
 	include/proctop/model/counters.h \
@@ -683,6 +687,7 @@ unit_tests = \
 	tests/archive/test_round_trip \
 	tests/archive/test_store \
 	tests/archive/test_versions \
+	tests/archive/test_writer \
 	tests/base/test_array \
 	tests/base/test_buffer \
 	tests/base/test_clock \

@@ -6,20 +6,22 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "proctop/archive/encoder.h"
-#include "proctop/archive/store.h"
+#include "proctop/archive/writer.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/query/excerpt.h"
 #include "proctop/report/pace.h"
 
+enum {
+	/* Hours of an ordinary node's samples. */
+	BACKLOG_LIMIT = 16 << 20
+};
+
 struct recorder {
 	struct sink sink;
 	struct store *store;
-	struct encoder *encoder;
-	struct snapshot *written; /* the query's, as it was when the last frame was made */
-	int failure;
-	struct error error;
+	struct writer *writer;
+	struct snapshot *written; /* the query's, as it was when the writer last got it */
 };
 
 static struct recorder *recorder_of(struct sink *sink)
@@ -50,31 +52,6 @@ int recorder_check(struct settings *settings, struct error *error)
 	return 0;
 }
 
-static int write_frame(struct recorder *recorder, const struct query *query)
-{
-	int result = store_prepare(recorder->store, query->now->wall_ns, &recorder->error);
-
-	if (result < 0)
-		return recorder->failure = result;
-	if (result > 0)
-		encoder_restart(recorder->encoder);
-
-	struct snapshot *excerpt = excerpt_take(query);
-	struct buffer frame = { 0 };
-	result = excerpt ? encoder_add(recorder->encoder, excerpt, (int)query->findings.count,
-				       &frame)
-			 : -ENOMEM;
-	if (result == 0)
-		result = recorder->failure =
-			store_write(recorder->store, buffer_span(&frame), &recorder->error);
-	else if (result == -E2BIG)
-		result = recorder->failure =
-			error_set(&recorder->error, "too much to record; select fewer tasks");
-	buffer_free(&frame);
-	snapshot_drop(excerpt);
-	return result;
-}
-
 static int take(struct sink *sink, const struct query *query, bool is_first)
 {
 	struct recorder *recorder = recorder_of(sink);
@@ -83,13 +60,14 @@ static int take(struct sink *sink, const struct query *query, bool is_first)
 	if (query->now == recorder->written)
 		return 0;
 
-	const int result = write_frame(recorder, query);
-	if (result == 0) {
-		snapshot_drop(recorder->written);
-		recorder->written = snapshot_hold(query->now);
-	}
-	/* The loop would take a lack of descriptors for a passing one. */
-	return recorder->failure && recorder->failure != -EPIPE ? -EIO : result;
+	struct snapshot *excerpt = excerpt_take(query);
+	if (!excerpt)
+		return -ENOMEM;
+	writer_add(recorder->writer, excerpt, (int)query->findings.count);
+	snapshot_drop(excerpt);
+	snapshot_drop(recorder->written);
+	recorder->written = snapshot_hold(query->now);
+	return 0;
 }
 
 static int open_store(struct app *app, struct store **store)
@@ -111,6 +89,21 @@ static bool would_overwrite(const struct store *store, const char *path)
 	return path_names_file(path) && store_writes_to(store, path);
 }
 
+static enum exit_status start_writer(struct app *app, struct recorder *recorder)
+{
+	const struct writer_options options = { excerpt_begin(&app->query), BACKLOG_LIMIT,
+						STDERR_FILENO };
+	const int result = writer_open(recorder->store, &options, &recorder->writer);
+
+	if (result < 0) {
+		error_set(&app->error, "cannot start the recording: %s; check ulimit -u and -n",
+			  error_name(result));
+		return EXIT_FAILED;
+	}
+	recorder->sink.fd = writer_failure_fd(recorder->writer);
+	return EXIT_DONE;
+}
+
 enum exit_status recorder_open(struct app *app)
 {
 	struct settings *settings = app->settings;
@@ -119,10 +112,7 @@ enum exit_status recorder_open(struct app *app)
 	if (!recorder)
 		return out_of_memory(app);
 	recorder->sink = (struct sink){ .take = take, .fd = -1 };
-	recorder->encoder = encoder_new(encoder_new_run(), excerpt_begin(&app->query));
 	settings->report.recorder = &recorder->sink;
-	if (!recorder->encoder)
-		return out_of_memory(app);
 
 	const int result = open_store(app, &recorder->store);
 	if (result < 0)
@@ -136,25 +126,26 @@ enum exit_status recorder_open(struct app *app)
 			"the reports would overwrite the recording; give them a file of their own");
 		return EXIT_WRONG_CALL;
 	}
-	return EXIT_DONE;
+	return start_writer(app, recorder);
 }
 
 int recorder_close(struct app *app, int result)
 {
 	struct recorder *recorder = recorder_of(app->settings->report.recorder);
+	struct error on_writing;
 	struct error on_closing;
+	const int written = recorder->writer ? writer_close(recorder->writer, &on_writing) : 0;
 	const int closed = recorder->store ? store_close(recorder->store, &on_closing) : 0;
 
-	if (recorder->failure && recorder->failure != -EPIPE) {
-		app->error = recorder->error;
-		result = recorder->failure;
+	if (written < 0 && written != -EPIPE) {
+		app->error = on_writing;
+		result = written;
 	} else if (closed < 0 && result >= 0) {
 		app->error = on_closing;
 		result = closed;
 	}
 	app->settings->report.recorder = NULL;
 	snapshot_drop(recorder->written);
-	encoder_free(recorder->encoder);
 	free(recorder);
 	return result;
 }

@@ -70,6 +70,12 @@ void encoder_restart(struct encoder *encoder)
 	encoder->must_restart = true;
 }
 
+void encoder_skip(struct encoder *encoder)
+{
+	encoder->sequence++;
+	encoder_restart(encoder);
+}
+
 static bool is_due_in_full(const struct encoder *encoder, const struct snapshot *snapshot,
 			   bool is_amendment)
 {

@@ -35,7 +35,7 @@ static int make_and_open(struct span given, struct error *error)
 			  : trust_open(path, TRUST_TO_WRITE, O_RDONLY | O_DIRECTORY, error);
 }
 
-int folder_open(struct folder *folder, const struct store_options *options, struct error *error)
+void folder_init(struct folder *folder, const struct store_options *options)
 {
 	char *host = folder->host;
 
@@ -45,8 +45,17 @@ int folder_open(struct folder *folder, const struct store_options *options, stru
 	for (char *at = host; *at; at++)
 		if (!strchr(PORTABLE, *at) || (at == host && strchr(".-", *at)))
 			*at = '_';
-	folder->fd = make_and_open(span_of(options->path), error);
-	return MIN(folder->fd, 0);
+}
+
+int folder_open(struct folder *folder, const char *path, struct error *error)
+{
+	const int fd = make_and_open(span_of(path), error);
+
+	if (fd < 0)
+		return fd;
+	file_close(folder->fd);
+	folder->fd = fd;
+	return 0;
 }
 
 struct day_file day_file_at(int64_t wall_ns)
@@ -135,8 +144,6 @@ struct day_file folder_last_part(const struct folder *folder, struct day_file da
 /* Opens and locks it, if it is a recording of this user's that nobody is writing. */
 static int claim(const struct folder *folder, const char *name, struct stat *file)
 {
-	struct error ignored;
-
 	if (fstatat(folder->fd, name, file, AT_SYMLINK_NOFOLLOW) || !S_ISREG(file->st_mode))
 		return -EINVAL;
 
@@ -144,7 +151,7 @@ static int claim(const struct folder *folder, const char *name, struct stat *fil
 		openat(folder->fd, name, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK);
 	if (fd < 0)
 		return -errno;
-	if (recording_check(fd, &ignored) == 0 && recording_lock(fd))
+	if (recording_is_ours(fd) && recording_lock(fd))
 		return fd;
 	close(fd);
 	return -EINVAL;

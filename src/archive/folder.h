@@ -23,8 +23,9 @@ struct file_name {
 	char text[NAME_MAX + 1];
 };
 
-/* Creates it, for its owner alone, if it is missing. */
-int folder_open(struct folder *folder, const struct store_options *options, struct error *error);
+void folder_init(struct folder *folder, const struct store_options *options);
+/* Creates it, for its owner alone, if it is missing. On failure one that was open stays so. */
+int folder_open(struct folder *folder, const char *path, struct error *error);
 
 struct day_file day_file_at(int64_t wall_ns);
 struct file_name folder_file_name(const struct folder *folder, struct day_file file);

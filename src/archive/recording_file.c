@@ -6,11 +6,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "proctop/archive/frame.h"
+#include "proctop/base/array.h"
+#include "seeking.h"
 
 #define NOT_A_FILE "it is not a plain file; for a pipe or device use --record -"
 
-int recording_check(int fd, struct error *error)
+#define SEARCHED_BYTES (UINT64_C(4) << 20)
+
+static int check(int fd, struct error *error)
 {
 	char start[FRAME_HEADER_SIZE];
 	struct frame_header header;
@@ -34,10 +37,75 @@ int recording_check(int fd, struct error *error)
 	return 0;
 }
 
+/* Of the first byte that is not zero; the size if there is none, or a negative errno. */
+static int64_t first_nonzero(struct window *window)
+{
+	for (uint64_t offset = 0;; offset += WINDOW_BYTES) {
+		struct span bytes;
+
+		offset = window_skip_hole(window, offset);
+
+		const int result = window_read(window, offset, WINDOW_BYTES, &bytes);
+		size_t zeros = 0;
+		if (result < 0)
+			return result;
+		while (zeros < bytes.length && !bytes.at[zeros])
+			zeros++;
+		if (zeros < WINDOW_BYTES)
+			return (int64_t)(offset + zeros);
+	}
+}
+
+/* Whether its last frame is the end of the file. An archive that holds a recording goes on. */
+static bool ends_in_frame(struct window *window, uint64_t size)
+{
+	struct place place = { .offset = size - MIN(size, SEARCHED_BYTES) };
+	uint64_t end = 0;
+
+	for (; seek_header(window, size, &place) > 0; place.offset += FRAME_HEADER_SIZE)
+		end = place.offset + frame_size(&place.header);
+	return end && end + FRAME_HEADER_SIZE > size;
+}
+
+/* A crash leaves zeros where the size of a file had reached the disk, and its data had not. */
+static bool is_damaged_recording(struct window *window)
+{
+	const int64_t size = window_size(window);
+	const int64_t start = first_nonzero(window);
+	struct place place = { .offset = (uint64_t)start };
+
+	if (size <= 0 || start < 0)
+		return false;
+	return start == size || ends_in_frame(window, (uint64_t)size) ||
+	       (start > 0 && seek_header(window, place.offset + SEARCHED_BYTES, &place) > 0);
+}
+
+bool recording_is_ours(int fd)
+{
+	struct window window;
+	struct error ignored;
+	struct stat file;
+
+	if (check(fd, &ignored) == 0)
+		return true;
+	if (fstat(fd, &file) || file.st_uid != geteuid() ||
+	    window_adopt(&window, fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
+		return false;
+
+	const bool is_ours = is_damaged_recording(&window);
+	window_close(&window);
+	return is_ours;
+}
+
 /* Some network file systems have no locks, which is no reason not to record. */
 bool recording_lock(int fd)
 {
 	return flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+void recording_unlock(int fd)
+{
+	flock(fd, LOCK_UN);
 }
 
 static int explain(int failure, struct error *error)
@@ -65,7 +133,7 @@ int recording_open(int dir_fd, const char *path, struct error *error)
 	if (fd < 0)
 		return explain(errno, error);
 
-	int result = exists ? recording_check(fd, error) : 0;
+	int result = exists ? check(fd, error) : 0;
 	if (result == 0 && !recording_lock(fd)) {
 		error_set(error,
 			  "another proctop is recording there; stop it, or choose another name");

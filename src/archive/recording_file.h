@@ -11,7 +11,9 @@
  */
 int recording_open(int dir_fd, const char *path, struct error *error);
 
-/* Whether an open file is a recording of this user's. If not, the error says why. */
-int recording_check(int fd, struct error *error);
+/* Whether an open file is a recording of this user's, though its start may be damaged. */
+bool recording_is_ours(int fd);
 /* False while a recorder has it. */
 bool recording_lock(int fd);
+/* For duplicates of the descriptor too. */
+void recording_unlock(int fd);

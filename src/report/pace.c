@@ -24,15 +24,17 @@ struct batch {
 };
 
 /*
- * Returns -EPIPE as soon as the reader has gone, -ECANCELED if a rest between samples is told to
- * stop, and otherwise whether the source is ready.
+ * Returns -EPIPE as soon as the reader has gone or the recorder has failed, -ECANCELED if a rest
+ * between samples is told to stop, and otherwise whether the source is ready.
  */
 static int wait_until(const struct batch *batch, int source_fd, int64_t deadline_ns)
 {
+	const struct sink *recorder = batch->options->recorder;
 	struct pollfd watched[] = { { .fd = source_fd, .events = POLLIN },
 				    { .fd = batch->sink->fd },
 				    { .fd = source_fd < 0 ? batch->options->stop_fd : -1,
-				      .events = POLLIN } };
+				      .events = POLLIN },
+				    { .fd = recorder ? recorder->fd : -1, .events = POLLIN } };
 
 	if (poll(watched, ARRAY_SIZE(watched), clock_ms_until(deadline_ns)) <= 0)
 		return 0;
@@ -40,7 +42,7 @@ static int wait_until(const struct batch *batch, int source_fd, int64_t deadline
 		return -EBADF;
 	if (watched[2].revents)
 		return -ECANCELED;
-	return watched[1].revents ? -EPIPE : 1;
+	return watched[1].revents || watched[3].revents ? -EPIPE : 1;
 }
 
 /* 1 for a new sample, 0 for more of the last, -ETIMEDOUT, or why it failed. */

@@ -1,18 +1,27 @@
 /* Sends each report to its descriptor or file, and its warnings to standard error. */
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "proctop/base/file.h"
 #include "proctop/base/replace.h"
+#include "proctop/base/work_queue.h"
 #include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
 #include "proctop/query/profile.h"
 #include "proctop/report/pace.h"
 
+enum {
+	/* Of reports that wait for a stalled reader while a recording goes on. */
+	BACKLOG_LIMIT = 4 << 20
+};
+
 struct printer {
 	struct sink sink;
 	const struct report_options *options;
 	struct buffer out;
+	struct work_queue *queue; /* NULL without a recorder: the next sample can then wait */
+	atomic_uint_fast64_t skipped_reports; /* and not yet told of */
 	bool has_found_job;
 	uint64_t warned;
 	struct error refusal; /* of the replaced path */
@@ -52,6 +61,47 @@ static int look_for_jobs(struct printer *printer, const struct query *query)
 	return printer->absence[0] && !query->frame.is_past && !query->now->hosts ? -ESRCH : 0;
 }
 
+static int send_report(struct printer *printer, struct span report)
+{
+	const char *replaced_path = printer->options->replaced_path;
+
+	return replaced_path ? file_publish(replaced_path, report, &printer->refusal)
+			     : file_write(printer->sink.fd, report);
+}
+
+static void tell_skipped(struct printer *printer)
+{
+	const uint64_t count = atomic_exchange(&printer->skipped_reports, 0);
+
+	if (count)
+		error_say(STDERR_FILENO,
+			  "warning: the output stalled, and lacks %" PRIu64
+			  " report%s; the recording went on",
+			  count, count == 1 ? "" : "s");
+}
+
+static int send_queued(void *printer, struct span report)
+{
+	const int result = send_report(printer, report);
+
+	if (result == 0)
+		tell_skipped(printer);
+	/* As without a queue, a shortage costs this report and not the run. */
+	return error_is_shortage(result) ? 0 : result;
+}
+
+static int queue_report(struct printer *printer, struct span report)
+{
+	const int failure = work_queue_failure(printer->queue);
+
+	if (failure < 0)
+		return failure;
+	if (work_queue_backlog(printer->queue) < BACKLOG_LIMIT)
+		return work_queue_add(printer->queue, report);
+	printer->skipped_reports++;
+	return 0;
+}
+
 static int print(struct sink *sink, const struct query *query, bool is_first)
 {
 	struct printer *printer = CONTAINER_OF(sink, struct printer, sink);
@@ -63,20 +113,33 @@ static int print(struct sink *sink, const struct query *query, bool is_first)
 	if (printer->out.failed)
 		return -ENOMEM;
 
-	const int result = replaced_path ? file_publish(replaced_path, buffer_span(&printer->out),
-							&printer->refusal)
-					 : file_write(sink->fd, buffer_span(&printer->out));
+	const int result =
+		(printer->queue ? queue_report : send_report)(printer, buffer_span(&printer->out));
 	return result < 0 ? result : look_for_jobs(printer, query);
 }
 
-static int print_once(struct printer *printer, const struct query *query, struct error *error)
+static int conclude_writing(int result, struct error *error)
 {
-	const int result = print(&printer->sink, query, true);
-
 	if (result == 0 || result == -EPIPE)
 		return 0;
 	error_set(error, "cannot write the report: %s", error_name(result));
 	return result;
+}
+
+static int print_all(struct printer *printer, struct query *query, struct source *source,
+		     struct error *error)
+{
+	const struct report_options *options = printer->options;
+	int result = options->recorder ? work_queue_open(send_queued, printer, &printer->queue) : 0;
+
+	if (result < 0)
+		return conclude_writing(result, error);
+	result = pace_run(query, source, options, &printer->sink, error);
+
+	const int sent = work_queue_close(printer->queue);
+	if (sent == 0)
+		tell_skipped(printer);
+	return result < 0 ? result : conclude_writing(sent, error);
 }
 
 int report_run(struct query *query, struct source *source, const struct report_options *options,
@@ -86,8 +149,8 @@ int report_run(struct query *query, struct source *source, const struct report_o
 					     .fd = options->replaced_path ? -1 : fd },
 				   .options = options };
 	const int result = query->spec->profile.file[0]
-				   ? print_once(&printer, query, error)
-				   : pace_run(query, source, options, &printer.sink, error);
+				   ? conclude_writing(print(&printer.sink, query, true), error)
+				   : print_all(&printer, query, source, error);
 
 	buffer_free(&printer.out);
 	if (printer.refusal.text[0])

@@ -1,7 +1,9 @@
 /* A folder of recordings over many made-up days. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -210,6 +212,125 @@ static void test_a_file_that_is_deleted_or_emptied_is_begun_again(void **state)
 	assert_int_equal(size_of(tree, "n1-2026-03-01.proctop"), 2 * FRAME_SIZE);
 }
 
+static void lay_damaged(const struct tree *tree, const char *name, const char *parts)
+{
+	struct buffer file = { 0 };
+	char bytes[FRAME_SIZE] = { 0 };
+
+	frame_header_store(&(struct frame_header){ .version = FRAME_VERSION,
+						   .body_size = FRAME_SIZE - FRAME_HEADER_SIZE },
+			   bytes);
+	for (; *parts; parts++) {
+		if (*parts == 'F')
+			buffer_add_span(&file, (struct span){ bytes, sizeof bytes });
+		else
+			buffer_repeat(&file, (char)(*parts - '0'), 4096);
+	}
+	tree_write_span(tree, buffer_span(&file), "%s", name);
+	set_age(tree, name, 50);
+	buffer_free(&file);
+}
+
+static void test_a_recording_with_a_damaged_head_is_pruned_and_nothing_else_is(void **state)
+{
+	/* F is a frame, 0 a block of zeros, and x a block of something else. */
+	static const struct {
+		const char *parts;
+		bool is_ours;
+	} files[] = { { "0FF", true }, { "0xF0", true }, { "xFF", true },  { "00", true },
+		      { "x", false },  { "0x", false },	 { "xFF0", false } };
+	const struct tree *tree = *state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		lay_damaged(tree, "n1-2026-01-01.proctop", files[i].parts);
+		close_store(open_at(tree, START_NS, 7, 0));
+		if ((size_of(tree, "n1-2026-01-01.proctop") < 0) != files[i].is_ours)
+			fail_msg("wrong for %s", files[i].parts);
+	}
+}
+
+static struct store *open_named(const struct tree *tree, const char *name)
+{
+	char path[PATH_MAX + 16];
+	struct store *store = NULL;
+	struct error error;
+
+	string_printf(path, sizeof path, "%s/%s", tree->root, name);
+	assert_int_equal(
+		store_open(&(struct store_options){ path, "n1", 0, 0 }, START_NS, &store, &error),
+		0);
+	write_at(store, START_NS);
+	return store;
+}
+
+static void assert_prepared(struct store *store, int expected, const char *warning)
+{
+	struct error words = { "" };
+
+	assert_int_equal(store_prepare(store, START_NS, &words), expected);
+	assert_non_null(strstr(words.text, warning));
+	assert_true(warning[0] || !words.text[0]);
+}
+
+static void move(const struct tree *tree, const char *from, const char *to)
+{
+	assert_int_equal(renameat(tree->fd, from, tree->fd, to), 0);
+}
+
+static void test_the_recording_follows_its_name(void **state)
+{
+	const struct tree *tree = *state;
+	struct store *store = open_named(tree, "r");
+
+	tree_remove(tree, "r");
+	assert_prepared(store, 1, "was deleted");
+	write_at(store, START_NS);
+	/* As logrotate does with `create`, and with `copytruncate`. */
+	move(tree, "r", "r.1");
+	tree_write(tree, "", "r");
+	assert_prepared(store, 1, "was moved");
+	write_at(store, START_NS);
+	close(openat(tree->fd, "r", O_WRONLY | O_TRUNC | O_CLOEXEC));
+	assert_prepared(store, 1, "was cut");
+	write_at(store, START_NS);
+	assert_prepared(store, 0, "");
+	close_store(store);
+	assert_int_equal(size_of(tree, "r"), FRAME_SIZE);
+	assert_int_equal(size_of(tree, "r.1"), FRAME_SIZE);
+}
+
+static void test_another_file_that_takes_the_name_is_left_alone(void **state)
+{
+	const struct tree *tree = *state;
+	struct store *store = open_named(tree, "r");
+
+	move(tree, "r", "kept");
+	tree_write(tree, "notes", "r");
+	assert_prepared(store, 0, "in the old file");
+	assert_prepared(store, 0, "");
+	write_at(store, START_NS);
+	assert_int_equal(size_of(tree, "kept"), 2 * FRAME_SIZE);
+	tree_remove(tree, "kept");
+	assert_prepared(store, -EINVAL, "deleted, and cannot be begun again");
+	close_store(store);
+	assert_int_equal(size_of(tree, "r"), 5);
+}
+
+static void test_a_folder_that_is_removed_or_moved_is_made_again(void **state)
+{
+	const struct tree *tree = *state;
+	struct store *store = open_named(tree, "d/");
+
+	tree_remove(tree, "d/n1-2026-03-01.proctop");
+	assert_int_equal(unlinkat(tree->fd, "d", AT_REMOVEDIR), 0);
+	assert_int_equal(write_at(store, START_NS), 1);
+	move(tree, "d", "old");
+	assert_int_equal(write_at(store, START_NS), 1);
+	close_store(store);
+	assert_int_equal(size_of(tree, "old/n1-2026-03-01.proctop"), FRAME_SIZE);
+	assert_int_equal(size_of(tree, "d/n1-2026-03-01.proctop"), FRAME_SIZE);
+}
+
 #define IN_A_TREE(test) cmocka_unit_test_setup_teardown(test, tree_setup, tree_teardown)
 
 int main(void)
@@ -221,6 +342,10 @@ int main(void)
 		IN_A_TREE(test_a_day_beyond_the_limit_is_split_and_its_last_part_is_continued),
 		IN_A_TREE(test_rubbish_under_the_days_name_is_left_and_a_second_writer_refused),
 		IN_A_TREE(test_a_file_that_is_deleted_or_emptied_is_begun_again),
+		IN_A_TREE(test_a_recording_with_a_damaged_head_is_pruned_and_nothing_else_is),
+		IN_A_TREE(test_the_recording_follows_its_name),
+		IN_A_TREE(test_another_file_that_takes_the_name_is_left_alone),
+		IN_A_TREE(test_a_folder_that_is_removed_or_moved_is_made_again),
 	};
 
 	setenv("TZ", "EST5", 1);

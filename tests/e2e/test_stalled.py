@@ -4,12 +4,16 @@ import os
 import pty
 import select
 import signal
+import subprocess
 import termios
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from fake_root import root  # noqa: F401
 from harness import wait_for
+from recording_reader import read_samples, whole_frames
 
 
 def read_until(fd, wanted):
@@ -20,9 +24,12 @@ def read_until(fd, wanted):
 
 
 def is_writing(process, fd):
-    """Whether its main thread sleeps in a system call on that descriptor."""
-    with open(f"/proc/{process.pid}/syscall") as call:
-        return call.read().split()[1:2] == [hex(fd)]
+    """Whether one of its threads sleeps in a system call on that descriptor."""
+    for call in Path(f"/proc/{process.pid}/task").glob("*/syscall"):
+        with suppress(OSError):
+            if call.read_text().split()[1:2] == [hex(fd)]:
+                return True
+    return False
 
 
 @pytest.mark.parametrize("number, status", [(signal.SIGTERM, -signal.SIGTERM), (signal.SIGINT, 0)])
@@ -42,3 +49,52 @@ def test_a_signal_ends_the_screen_on_a_stopped_terminal(proctop, root, spawn, nu
     read_until(master, b"\033[?1049l")
     os.close(master)
     os.close(slave)
+
+
+@pytest.fixture
+def full_pipe():
+    """Its two ends. What fills it is zeros."""
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 4096)))
+    with open(reader, "rb") as reading, open(writer, "wb") as writing:
+        yield reading, writing
+
+
+def await_frames(path, count):
+    wait_for(lambda: path.exists() and len(list(whole_frames(path.read_bytes()))) >= count,
+             f"{count} frames in {path.name}")
+
+
+def test_a_stalled_reader_costs_reports_and_no_samples(proctop, root, home, spawn, full_pipe):
+    for pid in range(1, 51):
+        root.process(pid, command=["x" * 4000])
+    reading, writing = full_pipe
+    process = spawn(*proctop.command("--root", root, "--record", home / "r", "-f", "json", "-n", 40,
+                                     "-d", "0.01"), env=proctop.env, stdout=writing,
+                    stderr=subprocess.PIPE, text=True)
+    writing.close()
+    wait_for(lambda: len(read_samples(home / "r")) == 41, "all samples")
+    printed = len(reading.read().splitlines())
+    assert process.wait(15) == 0 and 10 < printed < 30
+    assert f"lacks {40 - printed} reports" in process.stderr.read()
+
+
+def test_a_warning_that_nobody_reads_stops_no_recording(proctop, root, home, spawn, full_pipe):
+    root.process(1)
+    process = spawn(*proctop.command("--root", root, "--record", home / "r", "-b", "-d", "0.01"),
+                    env=proctop.env, stdout=full_pipe[1], stderr=full_pipe[1])
+    for _ in range(3):
+        await_frames(home / "r", 5)
+        (home / "r").unlink()
+    process.terminate()
+    assert process.wait(15) == -signal.SIGTERM
+
+
+@pytest.mark.parametrize("arguments", ["-b", "--record -"])
+def test_a_signal_ends_it_though_nobody_reads(proctop, root, spawn, full_pipe, arguments):
+    root.process(1)
+    process = spawn(*proctop.command("--root", root, "-n1", "-d", "0.01", *arguments.split()),
+                    env=proctop.env, stdout=full_pipe[1])
+    wait_for(lambda: is_writing(process, 1), "the blocked write")
+    process.send_signal(signal.SIGHUP)
+    assert process.wait(15) == -signal.SIGHUP

@@ -26,3 +26,5 @@ int encoder_add(struct encoder *encoder, struct snapshot *snapshot, int findings
 
 /* Makes the next frame a full one, as a new file needs. */
 void encoder_restart(struct encoder *encoder);
+/* Says that a sample has been left out: a reader then sees a gap before the next frame. */
+void encoder_skip(struct encoder *encoder);

@@ -22,11 +22,20 @@ bool store_path_is_folder(const char *path);
 int store_open(const struct store_options *options, int64_t wall_ns, struct store **store,
 	       struct error *error);
 
-/* Comes before each frame. 1 if that has to be a full one, since the file is another; else 0. */
-int store_prepare(struct store *store, int64_t wall_ns, struct error *error);
+/*
+ * Comes before a frame. 1 if that has to be a full one, since the file is another; else 0. Where
+ * someone has deleted, moved or cut the file, it puts a warning into `words`, as it does a failure.
+ */
+int store_prepare(struct store *store, int64_t wall_ns, struct error *words);
 int store_write(struct store *store, struct span frame, struct error *error);
+
+/* Whether a crash of the node could lose something for which no sync has been started. */
+bool store_needs_sync(const struct store *store);
+/* It does not wait for the disk, and so fails for an earlier sync. */
+int store_start_sync(struct store *store, struct error *error);
 
 /* Whether the path leads to the file that is being written. */
 bool store_writes_to(const struct store *store, const char *path);
 
+/* Waits until all is on the disk. */
 int store_close(struct store *store, struct error *error);

@@ -27,7 +27,10 @@ struct report_options {
 	uint64_t iterations; /* 0 for no end */
 	int64_t timeout_ns;  /* for slow reads, in each report */
 	int stop_fd;	     /* the run ends once this is readable; -1 for none */
-	/* Takes every sample, the first too, and late additions; may be NULL. */
+	/*
+	 * Takes every sample, the first too, and late additions; may be NULL. The run ends once its
+	 * descriptor is readable.
+	 */
 	struct sink *recorder;
 	int64_t first_delay_ns; /* the most before the first report; 0 for the delay */
 	origin_set of_all;	/* what the format needs beyond its columns */
