@@ -31,6 +31,7 @@ struct pattern {
 struct job_list {
 	ARRAY_OF(struct text *) ids;
 	ARRAY_OF(struct pattern) patterns; /* in the order of `job` */
+	bool has_sluid;
 };
 
 static size_t run_of(struct span text, const char *bytes)
@@ -146,8 +147,6 @@ static bool spell(struct span job, char name[NAME_SIZE])
 {
 	struct span rest = job;
 
-	if (sluid_parse(job, name))
-		return true;
 	if (!span_copy(job, name, NAME_SIZE))
 		return false;
 	if (is_all(job, DIGITS) || is_container(job) || span_is(job, job_kind_name(JOB_STRAY)))
@@ -165,8 +164,10 @@ static int add_job(struct job_list *list, struct pattern pattern, struct span jo
 	struct span rest = job;
 	char name[NAME_SIZE];
 	uint64_t number;
+	const bool is_sluid = sluid_parse(job, name);
 
-	if (spell(job, name))
+	list->has_sluid |= is_sluid;
+	if (is_sluid || spell(job, name))
 		return add_pattern(list, pattern, name);
 	if (!take_number(&rest, &number) || !run_of(rest, "_[+"))
 		return -EINVAL;
@@ -315,46 +316,45 @@ void job_list_print_jobs(const struct job_list *list, struct buffer *out)
 	}
 }
 
-/* One process on its way through the patterns that may take it in. */
+/* One job on its way through the patterns that may take it in. */
 struct search {
 	const struct job_list *list;
-	const struct task *process;
+	enum job_kind kind;
+	const char *name;
+	const char *step; /* NULL for any */
 	bool *is_present; /* may be NULL */
 	bool has_found;
 };
 
-static bool takes_element(const struct pattern *pattern, const char *name)
+static bool takes_element(const struct pattern *pattern, struct span name)
 {
-	struct span rest = span_of(name + strlen(pattern->job->chars));
 	uint64_t element;
 
-	return (span_strip_prefix(&rest, "_") || span_strip_prefix(&rest, "[")) &&
-	       take_number(&rest, &element) && element >= pattern->first &&
+	return span_strip_prefix(&name, pattern->job->chars) &&
+	       (span_strip_prefix(&name, "_") || span_strip_prefix(&name, "[")) &&
+	       take_number(&name, &element) && element >= pattern->first &&
 	       element <= pattern->last && (element - pattern->first) % pattern->stride == 0;
 }
 
-/* "42.0" takes in the parts of a heterogeneous step, such as "0+1". */
-static bool takes_step(const struct pattern *pattern, const struct task *process)
+static bool takes_step(const struct pattern *pattern, const struct search *search)
 {
-	const enum job_kind kind = task_job_kind(process);
-	struct span step = span_of(text_chars(process->texts[TEXT_STEP]));
-
 	/* PBS and Torque print their server's name there. */
-	return !pattern->step || kind == JOB_PBS || kind == JOB_TORQUE ||
-	       (span_strip_prefix(&step, pattern->step->chars) &&
-		(!step.length || step.at[0] == '+' ||
-		 (kind == JOB_KUBERNETES && strlen(pattern->step->chars) >= LEAST_PREFIX)));
+	if (!pattern->step || !search->step || search->kind == JOB_PBS ||
+	    search->kind == JOB_TORQUE)
+		return true;
+
+	/* "42.0" takes in the parts of a heterogeneous step, such as "0+1". */
+	struct span rest = span_of(search->step);
+	return span_strip_prefix(&rest, pattern->step->chars) &&
+	       (!rest.length || rest.at[0] == '+' ||
+		(search->kind == JOB_KUBERNETES && strlen(pattern->step->chars) >= LEAST_PREFIX));
 }
 
 static void try_pattern(struct search *search, const struct pattern *pattern)
 {
-	const char *name = text_chars(search->process->texts[TEXT_JOB]);
-
-	if ((pattern->is_guess && strcmp(name, pattern->job->chars) != 0) ||
-	    (pattern->stride &&
-	     (strncmp(name, pattern->job->chars, strlen(pattern->job->chars)) != 0 ||
-	      !takes_element(pattern, name))) ||
-	    !takes_step(pattern, search->process))
+	if ((pattern->is_guess && strcmp(search->name, pattern->job->chars) != 0) ||
+	    (pattern->stride && !takes_element(pattern, span_of(search->name))) ||
+	    !takes_step(pattern, search))
 		return;
 	search->has_found = true;
 	if (search->is_present)
@@ -393,33 +393,47 @@ static void try_prefixes(struct search *search, const char *name)
 	}
 }
 
-static bool run_search(struct search *search)
+static void try_batch_job(struct search *search, const char *id)
 {
-	const struct task *process = search->process;
-	const enum job_kind kind = task_job_kind(process);
-	const char *name = text_chars(process->texts[TEXT_JOB]);
+	/* The id of an array or of a heterogeneous job takes in all its parts. */
+	const size_t whole = strcspn(search->name, search->kind == JOB_SLURM ? "_+" : "[");
 
-	if (kind == JOB_STRAY) {
-		try_name(search, span_of(job_kind_name(kind)));
-	} else if (job_kind_is_batch(kind)) {
-		try_name(search, span_of(name));
-		try_name(search, span_of(text_chars(process->texts[TEXT_JOB_ID])));
-		/* The id of an array or of a heterogeneous job takes in all its parts. */
-		try_name(search,
-			 (struct span){ name, strcspn(name, kind == JOB_SLURM ? "_+" : "[") });
-	} else if (kind != JOB_NONE) {
-		try_prefixes(search, name);
-		try_prefixes(search, text_chars(process->texts[TEXT_STEP]));
+	try_name(search, span_of(search->name));
+	try_name(search, (struct span){ search->name, whole });
+	try_name(search, span_of(id));
+}
+
+static bool try_process(struct search *search, const struct task *process)
+{
+	search->kind = task_job_kind(process);
+	search->name = text_chars(process->texts[TEXT_JOB]);
+	search->step = text_chars(process->texts[TEXT_STEP]);
+	if (search->kind == JOB_STRAY) {
+		try_name(search, span_of(job_kind_name(JOB_STRAY)));
+	} else if (job_kind_is_batch(search->kind)) {
+		try_batch_job(search, text_chars(process->texts[TEXT_JOB_ID]));
+		try_name(search, span_of(text_chars(process->texts[TEXT_JOB_SLUID])));
+	} else if (search->kind != JOB_NONE) {
+		try_prefixes(search, search->name);
+		try_prefixes(search, search->step);
 	}
 	return search->has_found;
 }
 
 bool job_list_has(const struct job_list *list, const struct task *process)
 {
-	return run_search(&(struct search){ .list = list, .process = process });
+	return try_process(&(struct search){ .list = list }, process);
 }
 
 void job_list_mark(const struct job_list *list, const struct task *process, bool *is_present)
 {
-	run_search(&(struct search){ list, process, is_present, false });
+	try_process(&(struct search){ .list = list, .is_present = is_present }, process);
+}
+
+bool job_list_may_name(const struct job_list *list, const char *name, const char *id)
+{
+	struct search search = { .list = list, .kind = JOB_SLURM, .name = name };
+
+	try_batch_job(&search, id);
+	return search.has_found || list->has_sluid;
 }

@@ -1,109 +1,55 @@
-/* Which processes a job's id takes in, and which share a row. */
+/* Which of the selected jobs are absent, and which processes share a job's row. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "proctop/base/buffer.h"
 #include "proctop/model/job.h"
+#include "proctop/query/job_list.h"
 #include "proctop/query/jobs.h"
 
 enum {
-	LEAST_PREFIX = 6,
 	LONG_ID = 32,
 	SHORT_ID = 12,
+	ROOM_FOR_IDS = 48,
 };
 
-static bool is_id(struct span id)
+/* The selected ids that take in no process. Having no strays is nothing to remark on. */
+struct absence {
+	size_t count;
+	char ids[2 * ROOM_FOR_IDS];
+};
+
+static struct absence find_absent(const struct query *query)
 {
-	for (size_t i = 0; i < id.length; i++)
-		if (id.at[i] <= ' ' || id.at[i] > '~')
-			return false;
-	return id.length && !strchr("-._+", id.at[0]) && !strchr("._+", id.at[id.length - 1]);
-}
+	const struct job_list *list = query->spec->selection.job_list;
+	bool *is_present = list ? calloc(job_list_count(list), sizeof *is_present) : NULL;
+	struct absence absence = { 0 };
+	size_t named = 0;
 
-int job_list_check(const char *list, struct error *error)
-{
-	struct span rest = span_of(list);
-	bool is_well = rest.length && rest.at[rest.length - 1] != ',';
+	for (size_t i = 0; is_present && i < query->processes.count; i++)
+		job_list_mark(list, query->processes.items[i].task, is_present);
+	for (size_t i = 0; is_present && i < job_list_count(list); i++) {
+		const char *id = job_list_id(list, i);
 
-	while (is_well && rest.length)
-		is_well = is_id(span_cut(&rest, ','));
-	return is_well ? 0
-		       : error_set(error, "'%.80s' is not a list of jobs, such as 4711,1_7,42.0",
-				   list);
-}
-
-/* Slurm numbers the components of a heterogeneous job, "42+1", one after the other. */
-static bool is_component(struct span id, const struct task *process)
-{
-	uint64_t leader;
-	uint64_t offset;
-	uint64_t own;
-
-	return span_to_u64(span_cut(&id, '+'), &leader) && span_to_u64(id, &offset) &&
-	       span_to_u64(span_of(text_chars(process->texts[TEXT_JOB_ID])), &own) &&
-	       own >= leader && own - leader == offset;
-}
-
-/* An array's id takes in its elements, and a container answers to the start of its id. */
-static bool names_job(struct span id, const struct task *process)
-{
-	const char *name = process->texts[TEXT_JOB]->chars;
-
-	span_strip_suffix(&id, "[]");
-	if (span_is(id, text_chars(process->texts[TEXT_JOB_ID])) || is_component(id, process))
-		return true;
-	if (strncmp(name, id.at, id.length) != 0)
-		return false;
-	if (!job_kind_is_batch(task_job_kind(process)))
-		return id.length >= LEAST_PREFIX;
-	return !name[id.length] || name[id.length] == '[' ||
-	       (name[id.length] == '_' && task_job_kind(process) == JOB_SLURM);
-}
-
-static bool job_id_takes(struct span id, const struct task *process)
-{
-	const enum job_kind kind = task_job_kind(process);
-	const char *step = text_chars(process->texts[TEXT_STEP]);
-	const bool has_suffix = span_has(id, '.');
-
-	if (!process->texts[TEXT_JOB])
-		return kind == JOB_STRAY && span_is(id, job_kind_name(JOB_STRAY));
-
-	const struct span job = span_cut(&id, '.');
-	if (kind == JOB_KUBERNETES && !has_suffix && job.length >= LEAST_PREFIX &&
-	    strncmp(step, job.at, job.length) == 0)
-		return true;
-	/* PBS and Torque print their server's name there. */
-	return names_job(job, process) &&
-	       (!has_suffix || span_is(id, step) || kind == JOB_PBS || kind == JOB_TORQUE);
-}
-
-bool job_list_takes(const char *list, const struct task *process)
-{
-	if (task_job_kind(process) == JOB_NONE)
-		return false;
-	for (struct span rest = span_of(list); rest.length;)
-		if (job_id_takes(span_cut(&rest, ','), process))
-			return true;
-	return false;
-}
-
-/* Having no strays is nothing to remark on. */
-static bool is_absent(const struct query *query, struct span id)
-{
-	if (span_is(id, job_kind_name(JOB_STRAY)))
-		return false;
-	for (size_t i = 0; i < query->processes.count; i++)
-		if (job_id_takes(id, query->processes.items[i].task))
-			return false;
-	return true;
+		if (is_present[i] || strcmp(id, job_kind_name(JOB_STRAY)) == 0)
+			continue;
+		absence.count++;
+		if (!named || strlen(absence.ids) + strlen(id) < ROOM_FOR_IDS)
+			string_append(absence.ids, sizeof absence.ids, "%s%.64s",
+				      named++ ? "," : "", id);
+	}
+	if (named < absence.count)
+		string_append(absence.ids, sizeof absence.ids, " and %zu more",
+			      absence.count - named);
+	free(is_present);
+	return absence;
 }
 
 bool jobs_are_all_absent(const struct query *query)
 {
-	for (struct span rest = span_of(query->spec->selection.jobs); rest.length;)
-		if (!is_absent(query, span_cut(&rest, ',')))
-			return false;
-	return query->spec->selection.jobs[0];
+	const size_t count = job_list_count(query->spec->selection.job_list);
+
+	return count && find_absent(query).count == count;
 }
 
 static const char *remedy(const struct query *query, const char *absent)
@@ -114,27 +60,19 @@ static const char *remedy(const struct query *query, const char *absent)
 		return "; /proc hides other users' processes";
 	if (strchr(absent, '_'))
 		return "; for another user's array element, give the number of squeue -o %A";
-	return ": it has ended, has not started, or runs elsewhere (try -A)";
+	return ": it has ended, has not started, is idle here, or runs elsewhere (try -A)";
 }
 
 bool jobs_describe_absent(const struct query *query, char *out, size_t size)
 {
-	char absent[64] = "";
-	size_t count = 0;
-
 	if (!query->frame.before && !query->now->hosts) /* the search may still be under way */
 		return false;
-	for (struct span rest = span_of(query->spec->selection.jobs); rest.length;) {
-		const struct span id = span_cut(&rest, ',');
 
-		if (is_absent(query, id))
-			string_append(absent, sizeof absent, "%s%.*s", count++ ? "," : "",
-				      SPAN_ARG(id));
-	}
-	string_printf(out, size, "%s %s %s no process on %s%s", count > 1 ? "jobs" : "job", absent,
-		      count > 1 ? "have" : "has", query->now->hosts ? "these nodes" : "this node",
-		      remedy(query, absent));
-	return count > 0;
+	const struct absence absence = find_absent(query);
+	string_printf(out, size, "%s %s %s no process on %s%s", absence.count > 1 ? "jobs" : "job",
+		      absence.ids, absence.count > 1 ? "have" : "has",
+		      query->now->hosts ? "these nodes" : "this node", remedy(query, absence.ids));
+	return absence.count > 0;
 }
 
 uint64_t job_hash(const struct task *process)

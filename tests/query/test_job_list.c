@@ -182,6 +182,9 @@ static void squeue_is_asked_for_whole_jobs(void **state)
 	assert_int_equal(job_list_add(&list, "200_[1-3,5-9] 300_[4]", &error), 0);
 	job_list_print_jobs(list, &text);
 	assert_string_equal(buffer_string(&text), "200,300_4,42+1,7");
+	assert_true(job_list_may_name(list, "200_5", "9") && job_list_may_name(list, "7", "7"));
+	assert_false(job_list_may_name(list, "200_4", "9") ||
+		     job_list_may_name(list, "42+0", "42"));
 	assert_int_equal(job_list_count(list), 5);
 	assert_string_equal(job_list_id(list, 3), "200_[1-3,5-9]");
 	buffer_free(&text);

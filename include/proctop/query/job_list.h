@@ -20,3 +20,5 @@ void job_list_print_jobs(const struct job_list *list, struct buffer *out);
 bool job_list_has(const struct job_list *list, const struct task *process);
 /* Sets is_present[index] for each id that takes in the process. */
 void job_list_mark(const struct job_list *list, const struct task *process, bool *is_present);
+/* Whether it may name a step of the job that squeue lists as `name` (%i) and `id` (%A). */
+bool job_list_may_name(const struct job_list *list, const char *name, const char *id);

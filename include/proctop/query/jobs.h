@@ -1,13 +1,8 @@
 /* Jobs in a query: which are selected, what tells them apart, and where their threads run. */
 #pragma once
 
-#include "proctop/base/error.h"
 #include "proctop/query/query.h"
 
-/* Whether `list` is one that selection.jobs can hold: "4711,1_7,42.batch". */
-int job_list_check(const char *list, struct error *error);
-/* Whether any id of such a list takes in the process. */
-bool job_list_takes(const char *list, const struct task *process);
 bool jobs_are_all_absent(const struct query *query);
 /* Says which of the selected jobs have no process; false if each has one, or may have. */
 bool jobs_describe_absent(const struct query *query, char *out, size_t size);
