@@ -907,6 +907,7 @@ other_files = \
 	tests/bench/pss-cost \
 	tests/bench/record-cost \
 	tests/bench/replay-cost \
+	tests/bench/scale-cost \
 	tests/bench/soak \
 	tests/data/version-1.json \
 	tests/data/version-1.proctop \

@@ -1,5 +1,6 @@
 #include "folders.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,8 +48,20 @@ static void locate(const struct collector *collector, enum hierarchy hierarchy,
 		add_usual_mount(collector, hierarchy, line, out);
 }
 
-static void free_folder(struct folder *folder)
+static int compare_folders(const void *left, const void *right)
 {
+	const struct folder *a = left;
+	const struct folder *b = right;
+
+	if (a->hash != b->hash)
+		return COMPARE(a->hash, b->hash);
+	return a->hierarchy != b->hierarchy ? COMPARE(a->hierarchy, b->hierarchy)
+					    : COMPARE((uintptr_t)a->parent, (uintptr_t)b->parent);
+}
+
+static void free_folder(struct folders *folders, struct folder *folder)
+{
+	tdelete(folder, &folders->tree, compare_folders);
 	text_drop(folder->path);
 	text_drop(folder->figures.note);
 	free(folder->kills_seen.items);
@@ -58,6 +71,7 @@ static void free_folder(struct folder *folder)
 
 static struct folder *add(struct collector *collector, struct folder model, struct cgroup_line line)
 {
+	struct folders *folders = &collector->jobs.folders;
 	struct folder *folder = malloc(sizeof *folder);
 	struct buffer directory = { 0 };
 
@@ -75,27 +89,23 @@ static struct folder *add(struct collector *collector, struct folder model, stru
 	const bool is_whole = folder->path && !directory.failed && !collector->failure &&
 			      (folder->directory || !directory.length);
 	buffer_free(&directory);
-	if (is_whole && ARRAY_PUSH(&collector->jobs.folders.all, folder))
+	if (is_whole && tsearch(folder, &folders->tree, compare_folders) &&
+	    ARRAY_PUSH(&folders->all, folder))
 		return folder;
-	free_folder(folder);
+	free_folder(folders, folder);
 	return NULL;
 }
 
 static struct folder *get_one(struct collector *collector, enum hierarchy hierarchy,
 			      struct cgroup_line line, struct folder *parent)
 {
-	const struct folders *folders = &collector->jobs.folders;
-	const uint64_t hash = span_hash(line.path);
+	const struct folder wanted = { .hierarchy = hierarchy,
+				       .hash = span_hash(line.path),
+				       .parent = parent };
+	struct folder *const *found =
+		tfind(&wanted, &collector->jobs.folders.tree, compare_folders);
 
-	for (size_t i = 0; i < folders->all.count; i++) {
-		struct folder *folder = folders->all.items[i];
-
-		if (folder->hash == hash && folder->hierarchy == hierarchy &&
-		    folder->parent == parent)
-			return folder;
-	}
-	return add(collector,
-		   (struct folder){ .hierarchy = hierarchy, .hash = hash, .parent = parent }, line);
+	return found ? *found : add(collector, wanted, line);
 }
 
 struct folder *folders_get(struct collector *collector, enum hierarchy hierarchy,
@@ -192,7 +202,7 @@ void folders_sweep(struct folders *folders, int64_t before_ns)
 	}
 	for (size_t i = 0; i < folders->all.count; i++) {
 		if (folders->all.items[i]->needed_ns < before_ns)
-			free_folder(folders->all.items[i]);
+			free_folder(folders, folders->all.items[i]);
 		else
 			folders->all.items[kept++] = folders->all.items[i];
 	}
@@ -202,6 +212,6 @@ void folders_sweep(struct folders *folders, int64_t before_ns)
 void folders_free(struct folders *folders)
 {
 	for (size_t i = 0; i < folders->all.count; i++)
-		free_folder(folders->all.items[i]);
+		free_folder(folders, folders->all.items[i]);
 	free(folders->all.items);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "collector.h"
 #include "proctop/base/clock.h"
@@ -21,6 +22,11 @@ static int compare_uids(const void *left, const void *right)
 {
 	return COMPARE(((const struct known_user *)left)->user.uid,
 		       ((const struct known_user *)right)->user.uid);
+}
+
+static bool has_lower_uid(const void *user, const void *other)
+{
+	return compare_uids(user, other) < 0;
 }
 
 static struct known_user *find(const struct users *users, uid_t uid)
@@ -53,7 +59,13 @@ void users_note(struct collector *collector, const struct task *task)
 		collector_check(collector, -ENOMEM);
 		return;
 	}
-	ARRAY_SORT(&users->all, compare_uids);
+
+	const size_t others = users->all.count - 1;
+	const size_t index =
+		array_bisect(&known, users->all.items, others, sizeof known, has_lower_uid);
+	memmove(&users->all.items[index + 1], &users->all.items[index],
+		(others - index) * sizeof known);
+	users->all.items[index] = known;
 	unpublish(users);
 }
 

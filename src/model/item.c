@@ -1,7 +1,8 @@
 #include "proctop/model/item.h"
 
 #include <stdlib.h>
-#include <string.h>
+
+#include "proctop/model/job.h"
 
 void item_set(struct item *item, unsigned field, uint64_t number)
 {
@@ -61,17 +62,26 @@ struct item *item_list_add(struct item_list *list, enum item_kind kind, int numb
 	return &list->all.items[list->all.count - 1];
 }
 
+/* Those of LIST_JOBS and LIST_CGROUPS. */
+static bool is_sorted(enum item_kind kind)
+{
+	return kind == ITEM_JOB || kind == ITEM_STEP || kind == ITEM_CGROUP;
+}
+
+/* Goes outward from the hint: an item moves by as many places as others came or went before it. */
 const struct item *item_list_find(const struct item_list *list, const struct item *same,
 				  size_t hint)
 {
 	const size_t count = list ? list->all.count : 0;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct item *item = &list->all.items[(hint + i) % count];
-
-		if (item->kind == same->kind && item->number == same->number &&
-		    strcmp(text_chars(item->name), text_chars(same->name)) == 0)
-			return item;
+	if (count && is_sorted(same->kind))
+		return ARRAY_FIND(&list->all, same, item_compare);
+	hint = MIN(hint, count);
+	for (size_t i = 0; i < MAX(hint, count - hint); i++) {
+		if (hint + i < count && item_compare(same, &list->all.items[hint + i]) == 0)
+			return &list->all.items[hint + i];
+		if (i < hint && item_compare(same, &list->all.items[hint - i - 1]) == 0)
+			return &list->all.items[hint - i - 1];
 	}
 	return NULL;
 }

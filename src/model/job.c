@@ -81,10 +81,14 @@ static int compare_to_item(const void *wanted, const void *entry)
 
 int item_compare(const void *left, const void *right)
 {
-	const struct item *item = left;
-	const struct item_key key = { item->kind, item->number, span_of(text_chars(item->name)) };
+	const struct item *a = left;
+	const struct item *b = right;
 
-	return compare_to_item(&key, right);
+	if (a->kind != b->kind)
+		return COMPARE(a->kind, b->kind);
+	if (a->number != b->number)
+		return COMPARE(a->number, b->number);
+	return strcmp(text_chars(a->name), text_chars(b->name));
 }
 
 const struct item *item_list_search(const struct item_list *list, enum item_kind kind, int number,

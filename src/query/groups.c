@@ -64,20 +64,36 @@ static int compare_keyed(const void *left, const void *right)
 	return a->hash != b->hash ? COMPARE(a->hash, b->hash) : COMPARE(a->index, b->index);
 }
 
-/* A cgroup's counters take in the cgroups below it, and tasks that the selection leaves out. */
-static void mark_countable_cgroups(const struct query *query, row_array *rows)
+/* Each path comes right before those below it: "/a", "/a/b", "/a-b". */
+static int compare_paths(const void *left, const void *right)
 {
-	for (size_t i = 0; i < rows->count && !selection_narrows_cgroups(&query->spec->selection);
-	     i++) {
-		struct row *row = &rows->items[i];
-		bool is_leaf = value_is_known(row->label) && row->label.text[1];
+	const char *a = (*(struct row *const *)left)->label.text;
+	const char *b = (*(struct row *const *)right)->label.text;
 
-		for (size_t k = 0; k < rows->count && is_leaf; k++)
-			is_leaf = k == i || !value_is_known(rows->items[k].label) ||
-				  !cgroup_contains(row->label.text, rows->items[k].label.text);
-		if (is_leaf)
-			row->counted_cgroup = row->members[0].task->texts[TEXT_CGROUP];
-	}
+	for (; *a && *a == *b; a++)
+		b++;
+	return COMPARE(*a == '/' ? 1 : (uint8_t)*a, *b == '/' ? 1 : (uint8_t)*b);
+}
+
+/* A cgroup's counters take in the cgroups below it, and tasks that the selection leaves out. */
+static bool mark_countable_cgroups(row_array *rows)
+{
+	struct row **sorted = (struct row **)calloc(rows->count + 1, sizeof(struct row *));
+	size_t count = 0;
+
+	if (!sorted)
+		return false;
+	for (size_t i = 0; i < rows->count; i++)
+		if (value_is_known(rows->items[i].label))
+			sorted[count++] = &rows->items[i];
+	array_sort((void *)sorted, count, sizeof(struct row *), compare_paths);
+	for (size_t i = 0; i < count; i++)
+		if (sorted[i]->label.text[1] &&
+		    !(sorted[i + 1] &&
+		      cgroup_contains(sorted[i]->label.text, sorted[i + 1]->label.text)))
+			sorted[i]->counted_cgroup = sorted[i]->members[0].task->texts[TEXT_CGROUP];
+	free((void *)sorted);
+	return true;
 }
 
 static int add_selected_cgroup(const struct query *query, const member_array *listed,
@@ -126,7 +142,8 @@ int groups_build(const struct query *query, enum grouping grouping, const member
 			rows->items[rows->count - 1].member_count++;
 	}
 	free(keys);
-	if (is_well && grouping == GROUP_CGROUP && !query->now->hosts)
-		mark_countable_cgroups(query, rows);
+	if (is_well && grouping == GROUP_CGROUP && !query->now->hosts &&
+	    !selection_narrows_cgroups(&query->spec->selection))
+		is_well = mark_countable_cgroups(rows);
 	return is_well ? 0 : -ENOMEM;
 }
