@@ -216,6 +216,7 @@ sources = \
 	src/collect/job_book.c \
 	src/collect/job_lists.c \
 	src/collect/job_probes.c \
+	src/collect/job_supervisors.c \
 	src/collect/job_verdicts.c \
 	src/collect/jobs.c \
 	src/collect/kept_files.c \
@@ -808,6 +809,7 @@ pytest_files = \
 	tests/e2e/test_hosts_ssh.py \
 	tests/e2e/test_identity.py \
 	tests/e2e/test_io.py \
+	tests/e2e/test_job_members.py \
 	tests/e2e/test_jobs.py \
 	tests/e2e/test_jobs_guest.py \
 	tests/e2e/test_jobs_slurm.py \

@@ -14,9 +14,10 @@ struct affiliation {
 	int64_t placed_ns;
 	uint32_t name_hash; /* as it was then */
 	bool is_placed;
-	bool is_overhead; /* the scheduler's or our own: part of no job */
-	bool is_keeper;	  /* slurmstepd */
-	bool is_daemon;	  /* shows that this is a batch node */
+	bool is_overhead; /* by its name or cgroup, slurmstepd, conmon or our own: part of no job */
+	bool is_supervisor; /* likewise, by where it stands in the job */
+	bool is_keeper;	    /* slurmstepd */
+	bool is_daemon;	    /* shows that this is a batch node */
 	bool is_probed;
 	bool found_nothing; /* in that probe, as happens in mid-exec */
 	bool is_judged;

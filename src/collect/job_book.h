@@ -6,10 +6,16 @@
 
 struct known_job {
 	enum job_kind kind;
-	struct text *alias; /* what its cgroup calls it, where that is not the id */
+	struct text *key;   /* what it was first called: its id or its SLUID */
 	struct text *id;    /* NULL until that is found out */
-	struct text *name;  /* "1_7" for an element of an array; otherwise NULL */
+	struct text *sluid; /* may be NULL */
+	struct text *name;  /* "1_7" in an array, "42+1" in a heterogeneous job; otherwise NULL */
+	bool is_id_sure;    /* an environment may give the id of the heterogeneous job's leader */
+	uint64_t leader;    /* 0 unless the job is heterogeneous */
 	int64_t needed_ns;
+
+	ARRAY_OF(struct known_step *) steps;
+	void *steps_by_name; /* for tsearch() */
 };
 
 /* Each job's processes are in steps; where the scheduler has none, in one without a name. */
@@ -27,7 +33,9 @@ struct known_step {
 
 struct job_book {
 	ARRAY_OF(struct known_job *) jobs;
-	ARRAY_OF(struct known_step *) steps;
+	/* For tsearch(). */
+	void *jobs_by_key;
+	void *array_elements; /* by name */
 };
 
 /* Finds or adds the step. NULL when memory runs out. */
@@ -35,12 +43,13 @@ struct known_step *job_book_step(struct job_book *book, const struct job_match *
 				 int64_t now_ns);
 
 /* These return 1 where the job is now called something else, 0, or -ENOMEM. */
-int job_book_learn_id(struct known_job *job, const char *id);
-int job_book_learn_variables(const struct job_book *book, struct known_step *step,
+int job_book_learn_sure_id(struct known_job *job, const char *id);
+int job_book_learn_variables(struct job_book *book, struct known_step *step,
 			     const struct slurm_variables *variables);
 
 /* Whether no further process of the step has anything to add. */
 bool known_step_is_told(const struct known_step *step);
+bool known_step_is_extern(const struct known_step *step);
 struct text *known_job_id(const struct known_job *job);
 struct text *known_job_name(const struct known_job *job);
 /* Raises the CPUs and the memory limit of a step's item, and of its job's, to what it was told. */

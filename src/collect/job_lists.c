@@ -1,5 +1,6 @@
 /* Turns what is known of jobs and cgroups into LIST_JOBS and LIST_CGROUPS. */
 #include <errno.h>
+#include <stdlib.h>
 
 #include "collector.h"
 #include "proctop/base/buffer.h"
@@ -114,28 +115,65 @@ static void add_part(struct item *sum, const struct item *part)
 	text_assign(&sum->note, NULL);
 }
 
-/* Whether it is the first place with this folder; one that is empty does not count. */
-static bool is_further_part(const struct places *places, size_t index)
-{
-	const struct place *place = places->all.items[index].place;
+/* Some places that follow each other in an array. */
+struct place_run {
+	const struct place **items;
+	size_t count;
+};
 
-	for (size_t i = 0; i < index; i++)
-		if (anchor(places->all.items[i].place->job_folders) == anchor(place->job_folders))
-			return false;
-	return place->population_before > 0;
+static int compare_by_step(const void *left, const void *right)
+{
+	const struct place *a = *(const struct place *const *)left;
+	const struct place *b = *(const struct place *const *)right;
+
+	if (a->step->job != b->step->job)
+		return COMPARE((uintptr_t)a->step->job, (uintptr_t)b->step->job);
+	if (a->step != b->step)
+		return COMPARE((uintptr_t)a->step, (uintptr_t)b->step);
+	return COMPARE(a->hash, b->hash);
+}
+
+static int compare_by_job_folder(const void *left, const void *right)
+{
+	const struct place *a = *(const struct place *const *)left;
+	const struct place *b = *(const struct place *const *)right;
+	const struct folder *of_a = anchor(a->job_folders);
+	const struct folder *of_b = anchor(b->job_folders);
+
+	return of_a != of_b ? COMPARE((uintptr_t)of_a, (uintptr_t)of_b) : COMPARE(a->hash, b->hash);
+}
+
+static bool is_before_job(const void *place, const void *job)
+{
+	return (uintptr_t)(*(const struct place *const *)place)->step->job < (uintptr_t)job;
+}
+
+static bool is_before_step(const void *place, const void *step)
+{
+	return (uintptr_t)(*(const struct place *const *)place)->step < (uintptr_t)step;
+}
+
+/* Of places that are in the order of compare_by_step(). */
+static struct place_run places_of_job(struct place_run all, const struct known_job *job)
+{
+	const size_t first = ARRAY_BISECT(&all, job, is_before_job);
+	size_t end = first;
+
+	while (end < all.count && all.items[end]->step->job == job)
+		end++;
+	return (struct place_run){ all.items + first, end - first };
 }
 
 /* The place that was last in use stands for the job. */
-static const struct place *main_place(const struct places *places, const struct known_job *job,
-				      bool *is_only)
+static const struct place *main_place(struct place_run places, bool *is_only)
 {
 	const struct place *best = NULL;
 	size_t in_use = 0;
 
-	for (size_t i = 0; i < places->all.count; i++) {
-		const struct place *place = places->all.items[i].place;
+	for (size_t i = 0; i < places.count; i++) {
+		const struct place *place = places.items[i];
 
-		if (!place->step || place->step->job != job || !anchor(place->job_folders))
+		if (!anchor(place->job_folders))
 			continue;
 		in_use += place->population_before > 0;
 		if (!best || place->needed_ns > best->needed_ns)
@@ -145,45 +183,47 @@ static const struct place *main_place(const struct places *places, const struct 
 	return best;
 }
 
-static void measure_job(const struct collector *collector, const struct known_job *job,
+/* Reorders the job's places. */
+static void measure_job(const struct collector *collector, struct place_run places,
 			struct item *item)
 {
-	const struct places *places = &collector->jobs.places;
 	bool is_only;
-	const struct place *first = main_place(places, job, &is_only);
+	const struct place *first = main_place(places, &is_only);
+	const struct folder *counted = NULL;
 
 	if (!first)
 		return;
 	/* Some runtimes put the limits on one folder inside the container's. */
 	take_folders(collector, item, first->job_folders,
 		     is_only && !first->step->name ? first->leaves : first->job_folders);
-	for (size_t i = 0; i < places->all.count; i++) {
-		const struct place *place = places->all.items[i].place;
+	ARRAY_SORT(&places, compare_by_job_folder);
+	for (size_t i = 0; i < places.count; i++) {
+		const struct place *place = places.items[i];
 		const struct folder *own = anchor(place->job_folders);
 		struct item part = { .number = item->number };
 
-		if (!own || place->step->job != job || own == anchor(first->job_folders) ||
+		if (!own || own == counted || own == anchor(first->job_folders) ||
 		    own->hierarchy != anchor(first->job_folders)->hierarchy ||
-		    !is_further_part(places, i))
+		    !place->population_before)
 			continue;
 		take_folders(collector, &part, place->job_folders, place->job_folders);
 		add_part(item, &part);
 		text_drop(part.note);
+		counted = own;
 	}
 }
 
 /* In version 1 a step may have a folder in some hierarchies only. */
-static void measure_step(const struct collector *collector, const struct known_step *step,
-			 struct item *item)
+static void measure_step(const struct collector *collector, struct place_run of_job,
+			 const struct known_step *step, struct item *item)
 {
-	const struct places *places = &collector->jobs.places;
 	const struct place *best = NULL;
 
-	for (size_t i = 0; i < places->all.count; i++) {
-		const struct place *place = places->all.items[i].place;
+	for (size_t i = ARRAY_BISECT(&of_job, step, is_before_step);
+	     i < of_job.count && of_job.items[i]->step == step; i++) {
+		const struct place *place = of_job.items[i];
 
-		if (place->step == step && anchor(place->step_folders) &&
-		    (!best || place->needed_ns >= best->needed_ns))
+		if (anchor(place->step_folders) && (!best || place->needed_ns >= best->needed_ns))
 			best = place;
 	}
 	if (!best)
@@ -196,49 +236,90 @@ static void measure_step(const struct collector *collector, const struct known_s
 		lower_to(item, ALLOC_CPUS, item->fields[ALLOC_QUOTA]);
 }
 
-static bool is_blocked(const struct jobs *jobs, const struct known_job *job)
+static bool is_blocked(struct place_run places)
 {
-	for (size_t i = 0; jobs->folders.hung_count && i < jobs->places.all.count; i++) {
-		const struct place *place = jobs->places.all.items[i].place;
-
+	for (size_t i = 0; i < places.count; i++)
 		for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
-			if (place->step && place->step->job == job &&
-			    folder_is_blocked(place->leaves[h]))
+			if (folder_is_blocked(places.items[i]->leaves[h]))
 				return true;
-	}
 	return false;
 }
 
 static int add_job(const struct collector *collector, const struct known_job *job,
-		   struct item_list *list)
+		   struct place_run places, struct item_list *list)
 {
-	const struct job_book *book = &collector->jobs.book;
-	const size_t place = list->all.count;
+	const size_t index = list->all.count;
 	const char *name = text_chars(known_job_name(job));
 	char step_name[2 * JOB_NAME_SIZE];
 
+	if (collector->jobs.folders.hung_count && is_blocked(places))
+		return 0; /* without an item it is pending */
 	if (!item_list_add(list, ITEM_JOB, (int)job->kind, span_of(name)))
 		return -ENOMEM;
-	for (size_t i = 0; i < book->steps.count; i++) {
-		const struct known_step *step = book->steps.items[i];
+	for (size_t i = 0; i < job->steps.count; i++) {
+		const struct known_step *step = job->steps.items[i];
 		struct item unlisted = { 0 };
 		struct item *item = &unlisted;
 
-		if (step->job != job)
-			continue;
 		string_printf(step_name, sizeof step_name, "%s.%s", name, text_chars(step->name));
 		if (step->name &&
 		    !(item = item_list_add(list, ITEM_STEP, (int)job->kind, span_of(step_name))))
 			return -ENOMEM;
-		known_step_tell(step, item, &list->all.items[place]);
+		known_step_tell(step, item, &list->all.items[index]);
 		if (step->name)
-			measure_step(collector, step, item);
+			measure_step(collector, places, step, item);
 	}
-	measure_job(collector, job, &list->all.items[place]);
+	measure_job(collector, places, &list->all.items[index]);
 	return 0;
 }
 
-/* Sorts the list, and makes one of items that share a name: each fills the other's gaps. */
+static int add_jobs(const struct collector *collector, struct item_list *list)
+{
+	const struct jobs *jobs = &collector->jobs;
+	struct place_run all = { calloc(jobs->places.all.count + 1, sizeof(void *)), 0 };
+	int result = 0;
+
+	if (!all.items)
+		return -ENOMEM;
+	for (size_t i = 0; i < jobs->places.all.count; i++)
+		if (jobs->places.all.items[i]->step)
+			all.items[all.count++] = jobs->places.all.items[i];
+	ARRAY_SORT(&all, compare_by_step);
+	for (size_t i = 0; i < jobs->book.jobs.count && result == 0; i++) {
+		const struct known_job *job = jobs->book.jobs.items[i];
+
+		result = add_job(collector, job, places_of_job(all, job), list);
+	}
+	free((void *)all.items);
+	return result;
+}
+
+static bool has_own_cgroup(const struct item *item)
+{
+	return item->kind != ITEM_CGROUP &&
+	       (item_has(item, ALLOC_MEM_CHARGED) || item_has(item, ALLOC_CPU_TIME));
+}
+
+/*
+ * Components of a heterogeneous job that cannot be told apart add up. Other items that share a
+ * name are one thing seen in two ways, and each fills the other's gaps.
+ */
+static void merge(struct item *item, const struct item *namesake)
+{
+	if (has_own_cgroup(item) && has_own_cgroup(namesake)) {
+		add_part(item, namesake);
+		return;
+	}
+
+	const bool is_better = has_own_cgroup(namesake);
+	for (enum alloc_field field = 0; field < ALLOC_FIELD_COUNT; field++)
+		if (item_has(namesake, field) && (is_better || !item_has(item, field)))
+			item_set(item, field, namesake->fields[field]);
+	if (is_better || !item->note)
+		text_assign(&item->note, namesake->note);
+}
+
+/* Sorts the list, and makes one of items that share a name. */
 static void settle(struct item_list *list, int64_t read_ns)
 {
 	size_t kept = 0;
@@ -246,15 +327,13 @@ static void settle(struct item_list *list, int64_t read_ns)
 	list->read_ns = read_ns;
 	ARRAY_SORT(&list->all, item_compare);
 	for (size_t i = 0; i < list->all.count; i++) {
-		struct item next = list->all.items[i];
+		const struct item next = list->all.items[i];
 
 		if (!kept || item_compare(&list->all.items[kept - 1], &next)) {
 			list->all.items[kept++] = next;
 			continue;
 		}
-		for (enum alloc_field field = 0; field < ALLOC_FIELD_COUNT; field++)
-			if (item_has(&next, field) && !item_has(&list->all.items[kept - 1], field))
-				item_set(&list->all.items[kept - 1], field, next.fields[field]);
+		merge(&list->all.items[kept - 1], &next);
 		text_drop(next.name);
 		text_drop(next.note);
 	}
@@ -316,9 +395,8 @@ static int fill(const struct collector *collector, struct item_list *job_list,
 	/* This marks a batch node, even while it has no job. */
 	if (jobs->is_batch_node && !item_list_add(job_list, ITEM_BATCH_NODE, 0, span_of("")))
 		result = -ENOMEM;
-	for (size_t i = 0; i < jobs->book.jobs.count && result == 0; i++)
-		if (!is_blocked(jobs, jobs->book.jobs.items[i])) /* without an item it is pending */
-			result = add_job(collector, jobs->book.jobs.items[i], job_list);
+	if (result == 0)
+		result = add_jobs(collector, job_list);
 	for (size_t i = 0; i < jobs->folders.all.count && result == 0; i++) {
 		const struct folder *folder = jobs->folders.all.items[i];
 

@@ -17,6 +17,7 @@ struct probe {
 	struct process_job base;
 	bool is_of_keeper;
 	bool is_in_job;
+	int64_t job_id; /* -1 unless it is sure */
 	uint32_t name_hash;
 
 	bool found_nothing;
@@ -61,7 +62,7 @@ static int read_variables(struct probe *self, struct buffer *text)
 	const int result = read_file(self, "environ", PROBE_FILE_LIMIT, text);
 
 	self->found_nothing = result == 0 && !text->length;
-	self->variables = slurm_variables_parse(buffer_span(text));
+	self->variables = slurm_variables_of_job(buffer_span(text), self->job_id);
 	self->match = job_match_variables(&self->variables);
 	if (text->length) /* it may hold secrets */
 		explicit_bzero(text->bytes, text->length);
@@ -112,26 +113,32 @@ static struct known_step *slurm_step_of(const struct place *place)
 static void learn_title(struct collector *collector, struct affiliation *own,
 			const struct probe *self)
 {
-	const struct known_step *of_place = slurm_step_of(own->place);
+	struct known_step *of_place = slurm_step_of(own->place);
 
 	if (self->match.kind == JOB_NONE)
 		return;
-	if (of_place)
-		note_renaming(collector, job_book_learn_id(of_place->job, self->match.job));
-	own->lineage = matched_step(collector, self);
+	/* The title alone has the id of a job whose cgroup is named by SLUID. */
+	own->lineage = of_place && of_place->job->key != of_place->job->id
+			       ? of_place
+			       : matched_step(collector, self);
+	collector->jobs.judges_all = true;
+	if (own->lineage)
+		note_renaming(collector,
+			      job_book_learn_sure_id(own->lineage->job, self->match.job));
 }
 
 static void learn_allowance(struct collector *collector, struct known_step *step,
 			    const struct probe *self)
 {
+	const size_t known = step->cpus.count;
+
 	step->resident_limit = MAX(step->resident_limit, self->resident_limit);
-	for (size_t i = 0; i < self->cpus.count; i++) {
-		if (number_list_has(&step->cpus, self->cpus.items[i]))
-			continue;
-		if (!ARRAY_PUSH(&step->cpus, self->cpus.items[i]))
+	for (size_t i = 0; i < self->cpus.count; i++)
+		if (!array_find(&self->cpus.items[i], step->cpus.items, known, sizeof(int),
+				array_compare_ints) &&
+		    !ARRAY_PUSH(&step->cpus, self->cpus.items[i]))
 			collector_check(collector, -ENOMEM);
-		ARRAY_SORT(&step->cpus, array_compare_ints);
-	}
+	ARRAY_SORT(&step->cpus, array_compare_ints);
 }
 
 static void learn_variables(struct collector *collector, struct affiliation *own,
@@ -157,6 +164,7 @@ static void finish_probe(struct job *job, struct collector *collector)
 
 	if (!watched || status_of_errno(self->base.result) == STATUS_PENDING ||
 	    self->name_hash != watched->affiliation.name_hash ||
+	    watched->affiliation.is_supervisor ||
 	    (!self->is_in_job && !self->is_of_keeper && watched->affiliation.lineage))
 		return;
 	if (self->is_of_keeper)
@@ -188,6 +196,9 @@ void job_probe_start(struct collector *collector, struct watched *watched)
 	struct probe *self = probe_of(&job->job);
 	self->is_of_keeper = own->is_keeper;
 	self->is_in_job = own->step != NULL;
+	if (!own->step || !own->step->job->is_id_sure ||
+	    !span_to_i64(span_of(own->step->job->id->chars), &self->job_id))
+		self->job_id = -1;
 	self->name_hash = own->name_hash;
 	pool_submit(collector->pool, &job->job);
 }

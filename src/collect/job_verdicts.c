@@ -11,11 +11,13 @@ enum {
 	FIRST_DYNAMIC_USER = 61184, /* systemd's, up to nobody */
 };
 
-static struct watched *live_process(const struct collector *collector, int64_t pid)
+static int compare_keepers(const void *left, const void *right)
 {
-	struct watched *watched = pid > 0 ? roster_find(&collector->roster, (pid_t)pid) : NULL;
+	const struct step_keeper *a = left;
+	const struct step_keeper *b = right;
 
-	return watched && watched->task ? watched : NULL;
+	return a->session != b->session ? COMPARE(a->session, b->session)
+					: COMPARE(a->watched->pid, b->watched->pid);
 }
 
 /* slurmstepd starts a session and leaves its leader behind; any other is not its own. */
@@ -31,19 +33,28 @@ static void list_keepers(struct collector *collector)
 			continue;
 
 		const int64_t session = watched->task->fields[FIELD_SESSION];
-		const bool is_own = session == watched->pid || !live_process(collector, session);
+		const bool is_own =
+			session == watched->pid || !jobs_live_process(collector, session);
 		if (!ARRAY_PUSH(&jobs->keepers,
 				((struct step_keeper){ is_own ? session : 0, watched })))
 			collector_check(collector, -ENOMEM);
 	}
+	ARRAY_SORT(&jobs->keepers, compare_keepers);
+}
+
+static bool is_before_session(const void *keeper, const void *session)
+{
+	return ((const struct step_keeper *)keeper)->session < *(const int64_t *)session;
 }
 
 static const struct watched *keeper_of_session(const struct jobs *jobs, const struct task *task)
 {
-	for (size_t i = 0; task->fields[FIELD_SESSION] && i < jobs->keepers.count; i++)
-		if (jobs->keepers.items[i].session == task->fields[FIELD_SESSION])
-			return jobs->keepers.items[i].watched;
-	return NULL;
+	const int64_t session = task->fields[FIELD_SESSION];
+	const size_t i = ARRAY_BISECT(&jobs->keepers, &session, is_before_session);
+
+	return session && i < jobs->keepers.count && jobs->keepers.items[i].session == session
+		       ? jobs->keepers.items[i].watched
+		       : NULL;
 }
 
 /* The nearest process above this one that has a step to hand down, or will have. */
@@ -53,7 +64,7 @@ static const struct watched *forebear(const struct collector *collector, const s
 		const struct watched *above = keeper_of_session(&collector->jobs, task);
 
 		if (!above)
-			above = live_process(collector, task->fields[FIELD_PPID]);
+			above = jobs_live_process(collector, task->fields[FIELD_PPID]);
 		if (!above || above->affiliation.is_keeper || above->affiliation.lineage ||
 		    above->affiliation.declared)
 			return above;
@@ -112,8 +123,8 @@ static enum job_kind kind_of(const struct collector *collector, const struct wat
 
 	if (own->step)
 		return own->step->job->kind;
-	return collector->jobs.is_batch_node && !own->is_overhead && is_a_persons(watched->task) &&
-			       task_has_memory(watched->task)
+	return collector->jobs.is_batch_node && !own->is_overhead && !own->is_supervisor &&
+			       is_a_persons(watched->task) && task_has_memory(watched->task)
 		       ? JOB_STRAY
 		       : JOB_NONE;
 }
@@ -131,6 +142,7 @@ static void stamp(struct collector *collector, struct watched *watched, bool is_
 	task_set(draft, FIELD_JOB_KIND, is_pending ? JOB_NONE : kind_of(collector, watched));
 	text_assign(&draft->texts[TEXT_JOB], step ? known_job_name(step->job) : NULL);
 	text_assign(&draft->texts[TEXT_JOB_ID], step ? known_job_id(step->job) : NULL);
+	text_assign(&draft->texts[TEXT_JOB_SLUID], step ? step->job->sluid : NULL);
 	text_assign(&draft->texts[TEXT_STEP], step ? step->name : NULL);
 	text_assign(&draft->texts[TEXT_LIMITED_BY], own->place ? own->place->limited_by : NULL);
 	task_set_status(draft, FROM_JOB, is_pending ? STATUS_PENDING : STATUS_OK,
@@ -142,7 +154,7 @@ static bool is_worth_probing(const struct jobs *jobs, const struct watched *watc
 {
 	const struct affiliation *own = &watched->affiliation;
 
-	if (!can_tell(watched) || own->is_overhead)
+	if (!can_tell(watched) || own->is_overhead || own->is_supervisor)
 		return can_tell(watched) && own->is_keeper;
 	if (own->step && job_kind_is_batch(own->step->job->kind))
 		return own->step->job->kind == JOB_SLURM && !known_step_is_told(own->step);
@@ -152,9 +164,12 @@ static bool is_worth_probing(const struct jobs *jobs, const struct watched *watc
 static void judge(struct collector *collector, struct watched *watched)
 {
 	struct affiliation *own = &watched->affiliation;
-	const struct verdict verdict = find_step(collector, watched);
+	struct verdict verdict = find_step(collector, watched);
 
-	own->step = verdict.step;
+	own->is_supervisor = !own->is_overhead && (verdict.step || collector->jobs.is_batch_node) &&
+			     job_is_supervisor(collector, watched, verdict.step);
+	own->step = own->is_supervisor ? NULL : verdict.step;
+	verdict.is_pending &= !own->is_supervisor;
 	stamp(collector, watched, verdict.is_pending);
 	own->is_judged = !collector->failure;
 	if (is_worth_probing(&collector->jobs, watched)) {

@@ -61,14 +61,15 @@ static void note_name(struct collector *collector, struct watched *watched)
 {
 	struct affiliation *own = &watched->affiliation;
 	const struct span name = span_of(text_chars(watched->task->texts[TEXT_NAME]));
-	const bool is_keeper =
-		span_is(name, "slurmstepd") || (own->place && own->place->is_keepers);
+	const bool is_set_apart = own->place && own->place->is_keepers;
+	const bool is_keeper = span_is(name, "slurmstepd") ||
+			       (is_set_apart && own->place->step->job->kind == JOB_SLURM);
 	const bool is_renamed = own->name_hash != name_hash(watched->task);
 
 	if (own->is_keeper != is_keeper)
 		own->lineage = NULL;
 	own->is_keeper = is_keeper;
-	own->is_overhead = is_keeper || span_is(name, AGENT_NAME);
+	own->is_overhead = is_keeper || is_set_apart || span_is(name, AGENT_NAME);
 	own->is_daemon =
 		is_keeper || span_is(name, "slurmd") ||
 		(own->place && own->place->step && job_kind_is_batch(own->place->step->job->kind));
@@ -97,6 +98,13 @@ static void place_process(struct collector *collector, struct watched *watched)
 	own->is_judged = false;
 	collector->jobs.has_unjudged = true;
 	note_name(collector, watched);
+}
+
+struct watched *jobs_live_process(const struct collector *collector, int64_t pid)
+{
+	struct watched *watched = pid > 0 ? roster_find(&collector->roster, (pid_t)pid) : NULL;
+
+	return watched && watched->task ? watched : NULL;
 }
 
 static void count(struct collector *collector, const struct watched *watched)

@@ -21,7 +21,7 @@ struct jobs {
 	bool searches; /* every environment, and not only those of known jobs */
 	bool has_unjudged;
 	bool judges_all; /* something has changed that may concern any process */
-	ARRAY_OF(struct step_keeper) keepers; /* while they are judged */
+	ARRAY_OF(struct step_keeper) keepers; /* by session, while they are judged */
 
 	struct item_list *job_list;
 	struct item_list *cgroup_list;
@@ -33,6 +33,12 @@ void jobs_scan(struct collector *collector);
 void jobs_dispatch(struct collector *collector);
 void jobs_publish(struct collector *collector, struct snapshot *snapshot);
 void jobs_free(struct jobs *jobs);
+/* NULL unless it has been read. */
+struct watched *jobs_live_process(const struct collector *collector, int64_t pid);
+
+/* job_supervisors.c: `step` is where the process would be otherwise, or NULL. */
+bool job_is_supervisor(const struct collector *collector, const struct watched *watched,
+		       const struct known_step *step);
 
 /* job_verdicts.c: stores the job in the record of each process that is due. */
 void jobs_judge(struct collector *collector);

@@ -1,6 +1,7 @@
 #include "places.h"
 
 #include <errno.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -86,8 +87,14 @@ static bool describe(struct collector *collector, struct span text, struct place
 	return find_limits(place) == 0;
 }
 
-static void free_place(struct place *place)
+static int compare_hashes(const void *left, const void *right)
 {
+	return COMPARE(((const struct place *)left)->hash, ((const struct place *)right)->hash);
+}
+
+static void free_place(struct places *places, struct place *place)
+{
+	tdelete(place, &places->by_hash, compare_hashes);
 	text_drop(place->limited_by);
 	free(place);
 }
@@ -95,18 +102,21 @@ static void free_place(struct place *place)
 struct place *places_get(struct collector *collector, struct span cgroup_file)
 {
 	struct places *places = &collector->jobs.places;
-	struct place_entry entry = { .hash = span_hash(cgroup_file) };
+	const struct place wanted = { .hash = span_hash(cgroup_file),
+				      .needed_ns = collector->sample_ns };
+	struct place *const *found = tfind(&wanted, &places->by_hash, compare_hashes);
 
-	for (size_t i = places->all.count; i--;)
-		if (places->all.items[i].hash == entry.hash)
-			return places->all.items[i].place;
-	entry.place = calloc(1, sizeof *entry.place);
-	if (!entry.place)
+	if (found)
+		return *found;
+
+	struct place *place = malloc(sizeof *place);
+	if (!place)
 		return NULL;
-	entry.place->needed_ns = collector->sample_ns;
-	if (describe(collector, cgroup_file, entry.place) && ARRAY_PUSH(&places->all, entry))
-		return entry.place;
-	free_place(entry.place);
+	*place = wanted;
+	if (describe(collector, cgroup_file, place) &&
+	    tsearch(place, &places->by_hash, compare_hashes) && ARRAY_PUSH(&places->all, place))
+		return place;
+	free_place(places, place);
 	return NULL;
 }
 
@@ -115,7 +125,7 @@ void places_conclude(struct collector *collector)
 	const struct places *places = &collector->jobs.places;
 
 	for (size_t i = 0; i < places->all.count; i++) {
-		struct place *place = places->all.items[i].place;
+		struct place *place = places->all.items[i];
 		const bool is_active =
 			place->has_run || place->population != place->population_before;
 
@@ -137,7 +147,7 @@ bool places_follow_limits(struct collector *collector)
 	if (places->limits_serial == collector->jobs.folders.limits_serial)
 		return false;
 	for (size_t i = 0; i < places->all.count; i++)
-		if (collector_check(collector, find_limits(places->all.items[i].place)) < 0)
+		if (collector_check(collector, find_limits(places->all.items[i])) < 0)
 			return false;
 	places->limits_serial = collector->jobs.folders.limits_serial;
 	return true;
@@ -148,8 +158,8 @@ void places_sweep(struct places *places, int64_t before_ns)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < places->all.count; i++) {
-		if (places->all.items[i].place->needed_ns < before_ns)
-			free_place(places->all.items[i].place);
+		if (places->all.items[i]->needed_ns < before_ns)
+			free_place(places, places->all.items[i]);
 		else
 			places->all.items[kept++] = places->all.items[i];
 	}

@@ -5,8 +5,9 @@
 #include "job_book.h"
 
 struct place {
+	uint64_t hash;		 /* of the file */
 	struct known_step *step; /* NULL outside jobs */
-	bool is_keepers;	 /* the scheduler keeps its own process here */
+	bool is_keepers;	 /* the scheduler or the runtime keeps its own process here */
 	/* Any of these may be NULL. */
 	struct folder *leaves[HIERARCHY_COUNT];
 	struct folder *step_folders[HIERARCHY_COUNT];
@@ -19,13 +20,9 @@ struct place {
 	bool has_run;
 };
 
-struct place_entry {
-	uint64_t hash;
-	struct place *place;
-};
-
 struct places {
-	ARRAY_OF(struct place_entry) all;
+	ARRAY_OF(struct place *) all;
+	void *by_hash;		/* for tsearch() */
 	uint64_t limits_serial; /* that `limited_by` answers */
 };
 

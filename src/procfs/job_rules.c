@@ -12,6 +12,7 @@ enum {
 enum rule_flag {
 	RULE_ALIAS = 1,
 	RULE_DASHES = 2, /* systemd has made underscores of the name's dashes */
+	RULE_SUBJOB = 4, /* ".1" follows the id of a plain job, and ".5" that of subjob [4] */
 };
 
 /*
@@ -28,6 +29,8 @@ struct rule {
 	const char *keeper;
 };
 
+#define CONMON "*/crio-conmon-*"
+
 /* The first that applies wins: a job in a container, or the other way round, is a job. */
 /* clang-format off */
 static const struct rule rules[] = {
@@ -37,21 +40,26 @@ static const struct rule rules[] = {
 	  .steps = { "*/step_(*)/user", "*/step_(*)" }, .keeper = "*/step_*/slurm" },
 	{ JOB_SLURM, .job = "uid_#/job_(#)", .steps = { "*/step_(*)" } },
 	{ JOB_PBS, .job = "*.service/jobid/(#%)*" },
+	{ JOB_PBS, RULE_SUBJOB, .job = "*pbs*.service/jobs/(#%)*" },
 	{ JOB_PBS, .job = "pbspro/(#%)*" },
 	{ JOB_PBS, .job = "pbspro-(#%)*.slice" },
 	{ JOB_TORQUE, .job = "torque/(#%)*" },
 	{ JOB_LSF, .job = "lsf/*/job.(#%).*" },
 	{ JOB_HTCONDOR, .job = "htcondor*/*(slot#*)@*" },
+	{ JOB_HTCONDOR, .job = "htcondor*/*(slot#%)*" },
 	{ JOB_GRIDENGINE, .job = "*-jobs.slice/*.(#).#.scope" },
 	{ JOB_FLUX, .job = "imp-shell-#-(*).service" },
 	{ JOB_FLUX, .job = "user@#.service/shell-#-(*).service" },
-	{ JOB_KUBERNETES, .job = "kubepods/pod(*)", .steps = { "*/*($)*" } },
-	{ JOB_KUBERNETES, .job = "kubepods/*/pod(*)", .steps = { "*/*($)*" } },
-	{ JOB_KUBERNETES, RULE_DASHES, .job = "*kubepods*-pod(%).slice", .steps = { "*/*($)*" } },
+	{ JOB_KUBERNETES, .job = "kubepods/pod(*)", .steps = { "*/*($)*" }, .keeper = CONMON },
+	{ JOB_KUBERNETES, .job = "kubepods/*/pod(*)", .steps = { "*/*($)*" }, .keeper = CONMON },
+	{ JOB_KUBERNETES, RULE_DASHES, .job = "*kubepods*-pod(%).slice",
+	  .steps = { "*/*($)*" }, .keeper = CONMON },
 	{ JOB_KUBERNETES, RULE_DASHES, .job = "*kubepods*-pod(%).slice:*", .steps = { "*:($)" } },
 	{ JOB_DOCKER, .job = "docker/($)" },
 	{ JOB_DOCKER, .job = "docker-($).scope" },
+	{ JOB_DOCKER, .job = "*.slice:docker:($)" },
 	{ JOB_PODMAN, .job = "libpod-($)*" },
+	{ JOB_PODMAN, .job = "libpod-payload-($)" },
 };
 /* clang-format on */
 
@@ -150,6 +158,16 @@ static void match_step(const struct rule *rule, struct span path, struct job_mat
 	}
 }
 
+static void add_subjob(const struct attempt *attempt, char job[JOB_NAME_SIZE])
+{
+	struct span suffix = { attempt->name_end, (size_t)(attempt->at - attempt->name_end) };
+	uint64_t number;
+
+	if (span_strip_prefix(&suffix, ".") && span_to_u64(suffix, &number) && number > 1 &&
+	    !strchr(job, '['))
+		string_append(job, JOB_NAME_SIZE, "[%ju]", (uintmax_t)(number - 1));
+}
+
 static bool match_rule(const struct rule *rule, struct span path, struct job_match *match)
 {
 	for (size_t i = 0; i < path.length; i++) {
@@ -158,6 +176,8 @@ static bool match_rule(const struct rule *rule, struct span path, struct job_mat
 		if (path.at[i] != '/' || !follow(&attempt, path.at + path.length) ||
 		    !copy_name(&attempt, rule->flags, match->job))
 			continue;
+		if (rule->flags & RULE_SUBJOB)
+			add_subjob(&attempt, match->job);
 		match->kind = rule->kind;
 		match->rank = 2 * (int)(rules + ARRAY_SIZE(rules) - rule);
 		match->is_alias = rule->flags & RULE_ALIAS;

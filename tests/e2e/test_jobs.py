@@ -27,6 +27,10 @@ LAYOUTS = {
     f"{S}/job_42/step_0/slurm": NOTHING,
     f"{S}/system": NOTHING,
     "4:memory:/pbs_jobs.service/jobid/123[4].srv": ("pbs", "123[4]", None),
+    "0::/pbs_jobs.service/jobs/4242.1/1": ("pbs", "4242", None),
+    "0::/pbs_jobs.service/jobs/4243": ("pbs", "4243", None),
+    "0::/pbs_jobs.service/jobs/4244.5/1": ("pbs", "4244[4]", None),
+    "0::/system.slice/print.service/jobs/7": NOTHING,
     "4:memory:/pbspro/123.srv": ("pbs", "123", None),
     "4:memory:/pbspro.slice/pbspro-123.srv.slice": ("pbs", "123", None),
     r"4:memory:/pbspro.slice/pbspro-9\x5b1\x5d.srv.slice": ("pbs", "9[1]", None),
@@ -34,6 +38,7 @@ LAYOUTS = {
     "0::/lsf/CLUSTER/job.9[1].30675.1775295256/leaf": ("lsf", "9[1]", None),
     "4:memory:/lsf/CLUSTER/job.9.30675.1775295256": ("lsf", "9", None),
     "4:memory:/htcondor/condor_var_lib_condor_execute_slot1_10@host": ("htcondor", "slot1_10", None),
+    "4:memory:/htcondor/condor_var_lib_condor_execute_slot2": ("htcondor", "slot2", None),
     "0::/ocs8012.slice/ocs8012-jobs.slice/ocs8012.1234.1.scope": ("gridengine", "1234", None),
     f"{U}/user@1000.service/imp-shell-450-fPY66riwfnP.service": ("flux", "fPY66riwfnP", None),
     f"{U}/user@1000.service/shell-0-f2abc.service": ("flux", "f2abc", None),
@@ -41,6 +46,8 @@ LAYOUTS = {
     f"0::/kubepods/pod{POD}/{HEX}": ("kubernetes", POD, HEX),
     f"{SLICES}/cri-containerd-{HEX}.scope": ("kubernetes", POD, HEX),
     f"{SLICES}/crio-{HEX}.scope": ("kubernetes", POD, HEX),
+    f"{SLICES}/crio-conmon-{HEX}.scope": NOTHING,
+    f"0::/kubepods/pod{POD}/crio-conmon-{HEX}": NOTHING,
     f"{SLICES}/docker-{HEX}.scope": ("kubernetes", POD, HEX),
     f"4:memory:/system.slice/containerd.service/{SLICE}:cri-containerd:{HEX}":
         ("kubernetes", POD, HEX),
@@ -48,6 +55,9 @@ LAYOUTS = {
     f"0::/system.slice/docker-{HEX}.scope": ("docker", HEX, None),
     f"{U}/user@1000.service/user.slice/libpod-{HEX}.scope/container": ("podman", HEX, None),
     f"{U}/user@1000.service/user.slice/libpod-conmon-{HEX}.scope": NOTHING,
+    f"0::/system.slice/web.service/libpod-payload-{HEX}/init.scope": ("podman", HEX, None),
+    "0::/system.slice/web.service/runtime": NOTHING,
+    f"0::/system.slice/containerd.service/system.slice:docker:{HEX}": ("docker", HEX, None),
     "0::/system.slice/docker.service": NOTHING,
     "0::/system.slice/job_42.service": NOTHING,
     f"{U}/session-3.scope": NOTHING,
@@ -131,8 +141,8 @@ def bare_node(root):
 
 def test_descent_session_and_environment(bare_node, proctop):
     assert placed(bare_node, proctop) == {
-        **dict.fromkeys([1, 500, 600, 700, 801], NOTHING), 800: ("stray", None, None),
-        **dict.fromkeys([501, 20], ("slurm", "1_7", "batch")), 601: ("slurm", "1_7", "extern"),
+        **dict.fromkeys([1, 500, 600, 601, 700, 801], NOTHING), 800: ("stray", None, None),
+        **dict.fromkeys([501, 20], ("slurm", "1_7", "batch")),
         **dict.fromkeys([702, 703], ("slurm", "9", "0"))}
 
 
@@ -140,7 +150,7 @@ def test_the_allocation_without_cgroups(bare_node, proctop):
     rows = jobs(bare_node, proctop)
     names = "count", "cpu_alloc", "mem_limit", "mem_charged"
 
-    assert picked(rows["1_7"], *names) == (3, 4, 400 * MIB, None)
+    assert picked(rows["1_7"], *names) == (2, 4, 400 * MIB, None)
     assert picked(rows["9"], *names) == (2, 2, 50 * MIB, None)
     assert rows["9"]["status"]["mem_charged"] == "unsupported"
     assert picked(rows[None], "job_kind", "count", "program") == ("stray", 1, "miner")
@@ -170,7 +180,8 @@ def test_no_strays_where_there_is_no_scheduler(root, proctop):
 
 
 @pytest.mark.parametrize("ids, pids", [
-    ("1_7", [20, 501, 601]), ("8", [20, 501, 601]), ("1", [20, 501, 601]), ("1_7.extern", [601]),
+    ("1_7", [20, 501]), ("8", [20, 501]), ("1", [20, 501]), ("1_7.batch", [20, 501]),
+    ("JOBID\n1_[5-9%2]\n9\n", [20, 501, 702, 703]),
     ("9.0,stray", [702, 703, 800]), ("7+2", [702, 703]), ("123", [30]), ("123[4].srv", [30]),
     ("123[]", [30]), (HEX[:12], [31]), ("9,77", [702, 703])])
 def test_selection(bare_node, proctop, ids, pids):
@@ -190,9 +201,16 @@ def test_a_job_with_no_process_here(bare_node, proctop, absent):
     assert result.stderr.startswith(f"proctop: job {absent} has no process on this node")
 
 
-@pytest.mark.parametrize("ids", ["", "1,", "1,,2", "4 2", "-b", "42.", "\x1b[2J"])
+@pytest.mark.parametrize("ids", ["", ",", "4 x", "-b", "42.", "\x1b[2J"])
 def test_a_malformed_list(proctop, ids):
     assert_refused(proctop.run("-n1", "-j", ids), "4711,1_7")
+
+
+def test_a_list_of_thousands_says_which_are_absent(bare_node, proctop):
+    report = bare_node.report(proctop, "-j", "\n".join(map(str, range(5000, 7, -1))), "-o", "pid")
+
+    assert column(report, "pid") == [20, 501, 702, 703]
+    assert any("jobs 5000,4999," in note and "more have no process" in note for note in report["notes"])
 
 
 def test_an_environment_that_hangs_costs_only_its_own_row(bare_node, proctop):

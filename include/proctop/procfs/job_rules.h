@@ -15,7 +15,8 @@ struct job_match {
 	enum job_kind kind; /* JOB_NONE where no rule applies */
 	int rank;	    /* of two matches, the higher says more */
 	bool is_alias;	    /* `job` stands for an id that the path does not hold */
-	bool is_keeper;	    /* the folder is that of the scheduler's own process */
+	bool is_keeper;	    /* the folder is that of the scheduler's or the runtime's own process */
+	bool is_claimed;    /* by an environment, and not by the scheduler itself */
 	char job[JOB_NAME_SIZE];
 	char step[JOB_NAME_SIZE]; /* may be empty */
 	/* How much of the path names the job's folder, and the step's. */
@@ -32,17 +33,27 @@ enum slurm_variable {
 	SLURM_STEP_ID,
 	SLURM_ARRAY_JOB_ID,
 	SLURM_ARRAY_TASK_ID,
-	SLURM_CPUS_ON_NODE,	 /* of the step */
+	SLURM_HET_SIZE,
+	SLURM_CPUS_ON_NODE,	 /* of the step; those that follow are of the job */
 	SLURM_JOB_CPUS_PER_NODE, /* only where every node has as many */
 	SLURM_MEM_PER_NODE,	 /* MiB */
 	SLURM_MEM_PER_CPU,
 	SLURM_VARIABLE_COUNT,
 };
 
-/* All that is ever taken from an environment: numbers, and -1 for what is absent. */
+/*
+ * All that is ever taken from an environment: numbers, and -1 for what is absent. In a
+ * heterogeneous job they are those of the task's component; where that cannot be told, the id is
+ * the leader's.
+ */
 struct slurm_variables {
 	int64_t of[SLURM_VARIABLE_COUNT];
+	int64_t leader;
+	int component;
+	char sluid[SLUID_SIZE]; /* may be empty */
 };
 
 struct slurm_variables slurm_variables_parse(struct span environment);
+/* Where the job's id is known from elsewhere, that tells the component. */
+struct slurm_variables slurm_variables_of_job(struct span environment, int64_t job);
 struct job_match job_match_variables(const struct slurm_variables *variables);
