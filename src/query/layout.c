@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "build.h"
+#include "hugetlb.h"
 #include "proctop/base/buffer.h"
 #include "proctop/model/job.h"
 #include "profiling.h"
@@ -181,12 +182,21 @@ static void add_ids(const struct query *query, struct table *table, const struct
 		add_column(table, named(query, table, "ppid"), 0);
 }
 
+/* Few nodes have huge pages in use, and the column costs a read of `status`. */
+static bool has_use_for_hugetlb(const struct query *query)
+{
+	return query->audience == AUDIENCE_MACHINE ? query->spec->view != VIEW_PROCESSES
+						   : hugetlb_is_in_use(query);
+}
+
 static bool suits(const struct query *query, const struct column *column, int rank,
 		  const char *group_key)
 {
 	if (group_key && (column->total == TOTAL_NONE || strcmp(column->name, group_key) == 0))
 		return false;
 	if (column->flags & COLUMN_NAMES_JOB && !has_use_for_job(query))
+		return false;
+	if (strcmp(column->name, "hugetlb") == 0 && !has_use_for_hugetlb(query))
 		return false;
 	if (spec_lists_threads(query->spec) && !spec_grouping(query->spec) &&
 	    strstr(column->name, "children") && query->audience != AUDIENCE_MACHINE)
@@ -244,7 +254,11 @@ static void choose_order(const struct query *query, struct table *table, const c
 {
 	table->sort = catalog_find(query->catalog, table->view->subject, sort_name(sort));
 	if (!table->sort) {
-		table->sort = named(query, table, table->view->sort);
+		const bool adds_hugetlb =
+			table->view == view_of(VIEW_MEMORY) && hugetlb_is_in_use(query);
+
+		table->sort =
+			named(query, table, adds_hugetlb ? "pss_with_hugetlb" : table->view->sort);
 		sort = "";
 	}
 	if (sort[0] == '+' || sort[0] == '-')
