@@ -347,11 +347,14 @@ sources = \
 	src/query/rates.c \
 	src/query/row.c \
 	src/query/rules.c \
+	src/query/rules_allocation.c \
 	src/query/rules_cpu.c \
 	src/query/rules_io.c \
 	src/query/rules_memory.c \
+	src/query/rules_node_memory.c \
 	src/query/rules_oom.c \
 	src/query/rules_stuck.c \
+	src/query/rules_swap.c \
 	src/query/run_index.c \
 	src/query/run_sums.c \
 	src/query/selection.c \
@@ -734,8 +737,11 @@ unit_tests = \
 	tests/procfs/test_task_files \
 	tests/profile/test_digest \
 	tests/profile/test_spaces \
+	tests/query/test_advice \
+	tests/query/test_advice_memory \
 	tests/query/test_deep_tree \
 	tests/query/test_findings \
+	tests/query/test_findings_time \
 	tests/query/test_growth \
 	tests/query/test_hosts \
 	tests/query/test_job_list \

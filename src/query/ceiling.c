@@ -1,5 +1,6 @@
 #include "ceiling.h"
 
+#include "proctop/model/memory_limit.h"
 #include "rates.h"
 #include "trends.h"
 
@@ -15,16 +16,35 @@ struct ceiling ceiling_of_node(const struct snapshot *snapshot)
 				 .used = total.number - available.number };
 }
 
+struct ceiling ceiling_of_commit(const struct snapshot *snapshot)
+{
+	const struct value used = snapshot->system[SYSTEM_COMMITTED];
+
+	return (struct ceiling){ .kind = CEILING_COMMIT,
+				 .limit = value_is_known(used)
+						  ? snapshot->system[SYSTEM_COMMIT_LIMIT].number
+						  : 0,
+				 .used = used.number };
+}
+
+/* Where no cgroup counts the memory, this is the least that it can be. */
+static double memory_of_processes(const struct tenancy *tenancy)
+{
+	return MAX(tenancy->pss,
+		   tenancy->largest ? (double)tenancy->largest->fields[FIELD_RSS] : 0);
+}
+
 struct ceiling ceiling_of_holder(const struct tenancy *tenancy)
 {
-	const struct item *holder = tenancy->holder.item;
+	const struct memory_limit limit = item_memory_limit(tenancy->holder.item);
 
 	return (struct ceiling){
 		.kind = CEILING_HOLDER,
-		.holder = holder,
-		.limit = item_has(holder, ALLOC_MEM_LIMIT) ? (double)holder->fields[ALLOC_MEM_LIMIT]
-							   : 0,
-		.used = tenancy_memory(tenancy),
+		.holder = tenancy->holder.item,
+		.field = limit.field,
+		.limit = limit.bytes,
+		.used = value_is_known(limit.used) ? limit.used.number
+						   : memory_of_processes(tenancy),
 	};
 }
 
@@ -40,20 +60,24 @@ struct ceiling ceiling_of_process(const struct task *process, enum ceiling_kind 
 				 .used = used.number };
 }
 
-static void consider(struct ceiling *nearest, struct ceiling ceiling, double per_s)
+static void consider(struct ceiling *nearest, struct ceiling ceiling, double per_s, double growing)
 {
 	if (ceiling.limit <= 0 || per_s <= 0)
 		return;
 	ceiling.time_s = MAX(ceiling.limit - ceiling.used, 0) / per_s;
+	ceiling.growing = growing;
 	if (nearest->limit <= 0 || ceiling.time_s < nearest->time_s)
 		*nearest = ceiling;
 }
 
 /* A process that adds little to the others' growth is not blamed for it. */
-static double shared_pace(const struct tenancy *tenancy, double own_per_s)
+static void consider_shared(struct ceiling *nearest, struct ceiling ceiling,
+			    const struct tenancy *tenancy, const struct task *process, double per_s)
 {
-	return own_per_s >= tenancy->most_growth_per_s / 2 ? MAX(tenancy->growth_per_s, own_per_s)
-							   : own_per_s;
+	if (per_s >= tenancy->most_growth_per_s / 2)
+		consider(nearest, ceiling, tenancy->growth_per_s, tenancy->growing_rss);
+	else
+		consider(nearest, ceiling, per_s, (double)process->fields[FIELD_RSS]);
 }
 
 struct ceiling ceiling_nearest(const struct inquiry *inquiry, const struct snapshot *snapshot,
@@ -68,13 +92,18 @@ struct ceiling ceiling_nearest(const struct inquiry *inquiry, const struct snaps
 			tenancy_of(&inquiry->tenancies, snapshot, holders.items[i]);
 
 		if (tenancy)
-			consider(&nearest, ceiling_of_holder(tenancy),
-				 shared_pace(tenancy, rise.rss_per_s));
+			consider_shared(&nearest, ceiling_of_holder(tenancy), tenancy, process,
+					rise.rss_per_s);
 	}
-	consider(&nearest, ceiling_of_process(process, CEILING_ADDRESS_SPACE), rise.vsize_per_s);
-	consider(&nearest, ceiling_of_process(process, CEILING_DATA), rise.vsize_per_s);
-	consider(&nearest, ceiling_of_node(snapshot),
-		 shared_pace(&inquiry->tenancies.node, rise.rss_per_s));
+	for (enum ceiling_kind kind = CEILING_ADDRESS_SPACE; kind <= CEILING_DATA; kind++) {
+		const struct ceiling own = ceiling_of_process(process, kind);
+
+		consider(&nearest, own, rise.vsize_per_s, own.used);
+	}
+	consider(&nearest, ceiling_of_commit(snapshot), rise.vsize_per_s,
+		 (double)process->fields[FIELD_RSS]);
+	consider_shared(&nearest, ceiling_of_node(snapshot), &inquiry->tenancies.node, process,
+			rise.rss_per_s);
 	return nearest;
 }
 

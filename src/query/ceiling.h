@@ -5,6 +5,7 @@
 
 enum ceiling_kind {
 	CEILING_NODE,
+	CEILING_COMMIT, /* under strict overcommit */
 	CEILING_HOLDER,
 	CEILING_ADDRESS_SPACE,
 	CEILING_DATA,
@@ -13,12 +14,16 @@ enum ceiling_kind {
 struct ceiling {
 	enum ceiling_kind kind;
 	const struct item *holder;
-	double limit; /* 0 where there is none */
+	enum alloc_field field; /* which of the holder's limits */
+	double limit;		/* 0 where there is none */
 	double used;
-	double time_s; /* until it is reached, where that was asked */
+	/* Only from ceiling_nearest(). */
+	double time_s;	/* until it is reached */
+	double growing; /* the size of the processes that grow toward it */
 };
 
 struct ceiling ceiling_of_node(const struct snapshot *snapshot);
+struct ceiling ceiling_of_commit(const struct snapshot *snapshot);
 struct ceiling ceiling_of_holder(const struct tenancy *tenancy);
 /* Of CEILING_ADDRESS_SPACE or CEILING_DATA. */
 struct ceiling ceiling_of_process(const struct task *process, enum ceiling_kind kind);

@@ -37,13 +37,13 @@ static bool is_selected(const struct query *query, const struct query_node *node
 	if (!selection_picks_processes(selection) ||
 	    (suspicion->process && takes(query, node, suspicion->process)))
 		return true;
-	for (size_t i = 0; suspicion->holder_name && i < node->processes.count; i++) {
-		const struct task *process = node->processes.items[i].task;
 
-		if (holder_holds(suspicion->holder_kind, suspicion->holder_name, process) &&
-		    takes(query, node, process))
+	const struct tenancies *tenancies = &node->inquiry->tenancies;
+	const struct tenancy *tenancy = suspicion_tenancy(suspicion, tenancies, node->frame.now);
+	size_t cursor = tenancy ? tenancy->first_tenant : 0;
+	for (const struct task *process; (process = tenancies_next(tenancies, &cursor));)
+		if (takes(query, node, process))
 			return true;
-	}
 	return false;
 }
 

@@ -43,6 +43,7 @@ void inquiry_free(struct inquiry *inquiry)
 	free_dossier(&inquiry->present);
 	growths_free(&inquiry->growths);
 	free(inquiry->tenancies.all.items);
+	free(inquiry->tenancies.tenants.items);
 	free(inquiry->active.items);
 	free(inquiry->large.items);
 	free(inquiry->threaded.items);
@@ -104,13 +105,28 @@ static struct suspicion *add(struct inquiry *inquiry, const struct suspicion *su
 	return &inquiry->present.suspicions.items[inquiry->present.suspicions.count - 1];
 }
 
+static bool has_lasted(const struct inquiry *inquiry, const struct suspicion *suspicion)
+{
+	const struct rule *rule = rule_of(inquiry->kind);
+	const int64_t from_ns = rule->trusts_one_sample
+					? MIN(suspicion->first_ns, inquiry->frame->before->time_ns)
+					: suspicion->first_ns;
+
+	return suspicion->last_ns - from_ns + JITTER_NS >= rule->raise_s * NS_PER_S;
+}
+
 static struct suspicion *add_sign(struct inquiry *inquiry, struct suspicion *suspicion)
 {
 	suspicion->last_ns = inquiry->frame->now->time_ns;
 	suspicion->finding.seen_wall_ns = inquiry->frame->now->wall_ns;
-	suspicion->is_raised |= suspicion->last_ns - suspicion->first_ns + JITTER_NS >=
-				rule_of(inquiry->kind)->raise_s * NS_PER_S;
+	suspicion->is_raised |= has_lasted(inquiry, suspicion);
 	return add(inquiry, suspicion);
+}
+
+void inquiry_restart(const struct inquiry *inquiry, struct suspicion *suspicion)
+{
+	suspicion->first_ns = suspicion->last_ns;
+	suspicion->is_raised = has_lasted(inquiry, suspicion);
 }
 
 void inquiry_repeat(struct inquiry *inquiry, struct concern concern)
@@ -142,14 +158,13 @@ static void identify(struct suspicion *suspicion, const struct frame *frame, str
 	struct task *record = concern.process ? record_of(frame, concern.process) : NULL;
 	const char *job = "";
 
-	if (record)
+	if (record || finding->kind != FINDING_OOM_KILL) /* a victim is in no later snapshot */
 		suspicion->process = record;
-	if (suspicion->process)
-		finding->task = suspicion->process->id;
-	suspicion->is_of_group = concern.group || concern.holder;
+	finding->task = suspicion->process ? suspicion->process->id : (struct task_id){ 0 };
 	finding->host_id = frame->host_id;
 	if (concern.holder) {
 		suspicion->holder_kind = concern.holder->kind;
+		suspicion->holder_number = concern.holder->number;
 		suspicion->holder_name = concern.holder->name;
 	}
 	if (concern.holder && concern.holder->kind == ITEM_JOB)
@@ -160,6 +175,15 @@ static void identify(struct suspicion *suspicion, const struct frame *frame, str
 	finding->is_of_job = job[0] && concern.holder && concern.holder->kind != ITEM_CGROUP;
 	span_copy(span_of(frame->host ? text_chars(frame->host->name) : frame->now->host),
 		  finding->host, sizeof finding->host);
+}
+
+static void note_held_back(struct inquiry *inquiry, const struct task *process)
+{
+	const struct snapshot *now = inquiry->frame->now;
+	struct tenancy *job = tenancy_of(&inquiry->tenancies, now, snapshot_job(now, process));
+
+	if (job)
+		job->is_held_back = true;
 }
 
 struct suspicion *inquiry_report(struct inquiry *inquiry, struct concern concern,
@@ -179,7 +203,10 @@ struct suspicion *inquiry_report(struct inquiry *inquiry, struct concern concern
 
 	if (earlier)
 		suspicion = *earlier;
+	suspicion.finding.known = 0;
 	identify(&suspicion, frame, concern);
+	if (rule_of(inquiry->kind)->holds_back && concern.process)
+		note_held_back(inquiry, concern.process);
 	va_start(arguments, format);
 	(void)vsnprintf(fact, sizeof fact, format, arguments);
 	va_end(arguments);
@@ -190,15 +217,51 @@ struct suspicion *inquiry_report(struct inquiry *inquiry, struct concern concern
 	return add_sign(inquiry, &suspicion);
 }
 
-static bool lives_on(const struct suspicion *suspicion, const struct snapshot *now)
+void suspicion_set(struct suspicion *suspicion, enum finding_number which, double number)
 {
-	const int64_t unseen_ns = now->time_ns - suspicion->last_ns;
+	if (!suspicion)
+		return;
+	suspicion->finding.numbers[which] = number;
+	suspicion->finding.known |= UINT64_C(1) << which;
+}
+
+const struct tenancy *suspicion_tenancy(const struct suspicion *suspicion,
+					const struct tenancies *tenancies,
+					const struct snapshot *now)
+{
+	if (!suspicion->holder_name)
+		return NULL;
+
+	const enum list_id list = suspicion->holder_kind == ITEM_CGROUP ? LIST_CGROUPS : LIST_JOBS;
+	return tenancy_of(tenancies, now,
+			  item_list_search(now->lists[list], suspicion->holder_kind,
+					   suspicion->holder_number,
+					   span_of(suspicion->holder_name->chars)));
+}
+
+/* A job's item lingers for a while after its last process, and is absent while its files hang. */
+static bool has_ended(const struct inquiry *inquiry, const struct suspicion *suspicion)
+{
+	const struct snapshot *now = inquiry->frame->now;
+	const struct tenancy *tenancy = suspicion_tenancy(suspicion, &inquiry->tenancies, now);
+
+	if (tenancy)
+		return !tenancy->largest;
+	if (!suspicion->process)
+		return suspicion->holder_name != NULL;
+
+	const struct task *process = task_list_find_id(now->processes, suspicion->process->id);
+	return !process || !task_has_memory(process);
+}
+
+static bool lives_on(const struct inquiry *inquiry, const struct suspicion *suspicion)
+{
+	const int64_t unseen_ns = inquiry->frame->now->time_ns - suspicion->last_ns;
 
 	if (!suspicion->is_raised)
 		return unseen_ns < GRACE_NS;
-	if (!suspicion->is_of_group && !task_list_find_id(now->processes, suspicion->finding.task))
-		return false;
-	return unseen_ns + JITTER_NS < rule_of(suspicion->finding.kind)->clear_s * NS_PER_S;
+	return unseen_ns + JITTER_NS < rule_of(suspicion->finding.kind)->clear_s * NS_PER_S &&
+	       (suspicion->is_past_event || !has_ended(inquiry, suspicion));
 }
 
 /* Those without a sign this time are kept for a while. */
@@ -212,7 +275,7 @@ static void carry_suspicions(struct inquiry *inquiry)
 
 		if (!array_find(earlier, inquiry->present.suspicions.items, seen, sizeof *earlier,
 				compare_suspicions) &&
-		    lives_on(earlier, inquiry->frame->now))
+		    lives_on(inquiry, earlier))
 			add(inquiry, earlier);
 	}
 	ARRAY_SORT(&inquiry->present.suspicions, compare_suspicions);
@@ -287,6 +350,7 @@ void inquiry_update(struct inquiry *inquiry, const struct frame *frame,
 		inquiry->present = spare;
 	}
 	empty(&inquiry->present);
+	inquiry->present.searches = inquiry->past.searches;
 	inquiry->frame = frame;
 	inquiry->processes = processes;
 	pick_processes(inquiry);

@@ -36,10 +36,12 @@ struct suspicion {
 	struct task *process;	  /* held, so that a selection can be applied after its end */
 	struct text *holder_name; /* held too */
 	enum item_kind holder_kind;
-	bool is_of_group;
+	int holder_number;
 	bool is_raised;
-	double tally; /* the rule's own */
-	pid_t tid;    /* likewise */
+	bool is_past_event; /* it stays when its process or job has ended */
+	double tally;	    /* the rule's own */
+	pid_t tid;	    /* likewise */
+	int64_t event_ns;   /* likewise */
 	int64_t first_ns;
 	int64_t last_ns;
 };
@@ -47,12 +49,16 @@ struct suspicion {
 struct dossier {
 	ARRAY_OF(struct suspicion) suspicions; /* in the order of their keys */
 	ARRAY_OF(struct lead) leads;	       /* in the order of a task_list */
+	uint64_t searches;		       /* for stuck threads, so far */
 };
 
 struct rule {
 	void (*examine)(struct inquiry *inquiry);
 	int raise_s; /* for how long the sign must last */
 	int clear_s; /* and for how long it must be gone */
+	/* No burst can feign the sign, so at a delay of `raise_s` or more one sample is enough. */
+	bool trusts_one_sample;
+	bool holds_back; /* the sign explains why a job leaves CPUs idle */
 };
 
 /* All zeros is an empty one. */
@@ -98,3 +104,12 @@ __attribute__((format(printf, 4, 5))) struct suspicion *inquiry_report(struct in
 								       struct concern concern,
 								       const char *advice,
 								       const char *format, ...);
+/* Earlier signs do not count toward the time of the one just reported. */
+void inquiry_restart(const struct inquiry *inquiry, struct suspicion *suspicion);
+/* Gives a number of the text to what inquiry_report() returned. Takes NULL too. */
+void suspicion_set(struct suspicion *suspicion, enum finding_number which, double number);
+
+/* Of the holder that a sign is about; NULL where it has none, or that is no longer listed. */
+const struct tenancy *suspicion_tenancy(const struct suspicion *suspicion,
+					const struct tenancies *tenancies,
+					const struct snapshot *now);

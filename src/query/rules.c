@@ -8,12 +8,16 @@ const struct rule *rule_of(enum finding_kind kind)
 {
 	static const struct rule rules[FINDING_KIND_COUNT] = {
 		[FINDING_OOM_KILL] = { rule_oom_kill, .raise_s = 0, .clear_s = 300 },
-		[FINDING_MEMORY_NEAR_LIMIT] = { rule_memory_near_limit, 3, 10 },
-		[FINDING_STUCK] = { rule_stuck, 7, 3 },
-		[FINDING_MEMORY_GROWTH] = { rule_memory_growth, 1, 15 },
-		[FINDING_SWAPPING] = { rule_swapping, 5, 15 },
-		[FINDING_CPU_THROTTLED] = { rule_cpu_throttled, 5, 10 },
-		[FINDING_CPU_CONFINED] = { rule_cpu_confined, 4, 10 },
+		[FINDING_MEMORY_NEAR_LIMIT] = { rule_memory_near_limit, 3, 10,
+						.trusts_one_sample = true },
+		[FINDING_STUCK] = { rule_stuck, 7, 3, .trusts_one_sample = true,
+				    .holds_back = true },
+		[FINDING_MEMORY_GROWTH] = { rule_memory_growth, 1, 15, .trusts_one_sample = true },
+		[FINDING_SWAPPING] = { rule_swapping, 5, 15, .holds_back = true },
+		[FINDING_CPU_THROTTLED] = { rule_cpu_throttled, 5, 10, .trusts_one_sample = true,
+					    .holds_back = true },
+		[FINDING_CPU_CONFINED] = { rule_cpu_confined, 4, 10, .trusts_one_sample = true,
+					   .holds_back = true },
 		[FINDING_SMALL_IO] = { rule_small_io, 5, 10 },
 		[FINDING_CPU_IDLE_ALLOCATION] = { rule_cpu_idle_allocation, 10, 10 },
 	};
@@ -40,7 +44,7 @@ struct name name_of_host(const struct frame *frame)
 	return name;
 }
 
-static struct name name_of_process(const struct task *process)
+struct name name_of_process(const struct task *process)
 {
 	struct name name;
 
@@ -59,7 +63,7 @@ struct name name_of_holder(const struct item *holder)
 		noun = "cgroup";
 		if (strlen(id) > 24 && strrchr(id, '/'))
 			id = strrchr(id, '/') + 1;
-	} else if (!job_kind_is_batch((enum job_kind)holder->number)) {
+	} else if (!holder_is_batch(holder)) {
 		noun = holder->kind == ITEM_JOB && holder->number == JOB_KUBERNETES ? "pod"
 										    : "container";
 	}
@@ -77,5 +81,27 @@ struct name name_of_concern(struct concern concern)
 	struct name name = name_of_process(concern.process);
 	if (concern.group)
 		string_append(name.text, sizeof name.text, " and others");
+	return name;
+}
+
+struct name name_of_ceiling(struct ceiling ceiling, struct concern concern)
+{
+	const struct label limit = bytes(ceiling.limit);
+	const char *noun = ceiling.field == ALLOC_MEM_HIGH	? "memory.high"
+			   : ceiling.field == ALLOC_MEMSW_LIMIT ? "limit on memory and swap"
+								: "limit";
+	struct name name;
+
+	if (ceiling.kind == CEILING_NODE || ceiling.kind == CEILING_COMMIT)
+		string_printf(name.text, sizeof name.text, "the node's %s%s", limit.text,
+			      ceiling.kind == CEILING_COMMIT ? " commit limit" : "");
+	else if (ceiling.kind != CEILING_HOLDER)
+		string_printf(name.text, sizeof name.text, "its %s limit (ulimit -%c)", limit.text,
+			      ceiling.kind == CEILING_DATA ? 'd' : 'v');
+	else if (ceiling.holder == concern.holder)
+		string_printf(name.text, sizeof name.text, "its %s %s", limit.text, noun);
+	else
+		string_printf(name.text, sizeof name.text, "the %s %s of %s", limit.text, noun,
+			      name_of_holder(ceiling.holder).text);
 	return name;
 }

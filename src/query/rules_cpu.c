@@ -1,9 +1,8 @@
-/* Rules about having too few CPUs, or too many. */
+/* The rule about threads that crowd on too few CPUs. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "proctop/base/number_list.h"
-#include "proctop/base/units.h"
 #include "rates.h"
 #include "rules.h"
 
@@ -12,10 +11,7 @@
 #define STIRRING 2.0
 #define FULL 90.0
 
-static const struct bar crowded = { 1.4, 1.2 };	      /* runnable threads for each CPU */
-static const struct bar throttled_often = { 25, 10 }; /* per cent of the periods */
-static const struct bar throttled_long = { 10, 5 };   /* per cent of the time */
-static const struct bar little_used = { 30, 40 };     /* per cent of the allocation */
+static const struct bar crowded = { 1.4, 1.2 }; /* runnable threads for each CPU */
 
 /* Threads that wait for the same CPUs. */
 struct queue {
@@ -26,7 +22,16 @@ struct queue {
 	double waiting;
 	double longest_waiting; /* that of the concern's process */
 	size_t process_count;
+	double cpus_unbound; /* all that these threads could be bound to */
 };
+
+/* INFINITY where that is not known. */
+static double online_cpus(const struct snapshot *now)
+{
+	const struct item_list *cpus = now->lists[LIST_CPUS];
+
+	return cpus && cpus->all.count ? (double)cpus->all.count : (double)INFINITY;
+}
 
 static bool last_cpu_is_full(const struct frame *frame, const struct task *process)
 {
@@ -106,62 +111,152 @@ static bool find_queue(struct inquiry *inquiry, const struct member *member, int
 	if (!waits_much)
 		return false;
 	cpus->count = 0;
-	if (threads > 1 && threads <= MOST_THREADS_READ) {
-		if (!add_threads_allowed(inquiry, member, cpus))
-			return false;
-	} else {
-		inquiry_want(inquiry, member->task, ORIGIN(FROM_STATUS));
-		if (!add_allowed(member->task, cpus))
-			return false;
-	}
+	inquiry_want(inquiry, member->task, ORIGIN(FROM_STATUS));
+	if (threads > 1 && threads <= MOST_THREADS_READ
+		    ? !add_threads_allowed(inquiry, member, cpus)
+		    : !add_allowed(member->task, cpus))
+		return false;
 	*queue = (struct queue){
-		concern_of(member->task), 0, (double)cpus->count, running, waiting, waiting, 1
+		.concern = concern_of(member->task),
+		.cpus = (double)cpus->count,
+		.running = running,
+		.waiting = waiting,
+		.longest_waiting = waiting,
+		.process_count = 1,
 	};
 	for (size_t i = 0; i < cpus->count; i++)
 		queue->cpus_hash = queue->cpus_hash * 1000003 + (uint64_t)cpus->items[i] + 1;
+	add_allowed(member->task, cpus);
+	/* A mask can name CPUs that are not there. */
+	queue->cpus = fmin(queue->cpus, online_cpus(frame->now));
+	queue->cpus_unbound = fmin((double)cpus->count, online_cpus(frame->now));
 	return true;
+}
+
+/* The least that its step, job and cgroups are given, in CPUs; INFINITY where none says. */
+static double least_given(const struct snapshot *now, const struct task *process,
+			  enum alloc_field field)
+{
+	const struct holders holders = holders_of(now, process);
+	double least = INFINITY;
+
+	for (size_t i = 0; i < holders.count; i++)
+		if (item_has(holders.items[i], field))
+			least = fmin(least, (double)holders.items[i]->fields[field] / 1000);
+	return least;
+}
+
+static const char *advice_for_queue(const struct snapshot *now, const struct queue *queue,
+				    double runnable)
+{
+	const bool is_batch = queue->concern.holder != NULL;
+	const bool is_capped = least_given(now, queue->concern.process, ALLOC_CPUS) <= queue->cpus;
+
+	if (queue->cpus_unbound > queue->cpus && is_batch && is_capped)
+		return "its step has only a part of the job's CPUs: give each task its share (srun "
+		       "-c)";
+	if (queue->cpus_unbound > queue->cpus && !is_capped)
+		return runnable < crowded.to_raise * queue->cpus_unbound
+			       ? "they are bound to a part of the CPUs at hand: bind them apart, "
+				 "or not at all"
+			       : "they are bound to a part of the CPUs at hand: bind them apart, "
+				 "and start fewer";
+	if (queue->cpus >= online_cpus(now))
+		return "start fewer: the node has no other CPU";
+	if (is_batch)
+		return "start fewer, or ask for more CPUs for each task";
+	return is_capped ? "start fewer, or widen their cpuset"
+			 : "start fewer, or widen their binding (taskset, OMP_PLACES) or cpuset";
 }
 
 static bool report_if_crowded(struct inquiry *inquiry, const struct queue *queue)
 {
+	const struct snapshot *now = inquiry->frame->now;
 	const double runnable = (queue->running + queue->waiting) / 100;
+	const double threads = fmax(round(runnable), queue->cpus + 1);
 	const bool are_processes = (double)queue->process_count >= round(runnable);
 
 	/* More CPU time than the CPUs have means that some threads are allowed others. */
 	if (runnable < queue->cpus * inquiry_bar(inquiry, queue->concern, crowded) ||
 	    queue->running > 110 * queue->cpus)
 		return false;
-	inquiry_report(inquiry, queue->concern,
-		       queue->concern.holder ? "start fewer, or ask for more CPUs for each task"
-					     : "start fewer, or allow more CPUs",
-		       "%.0f %s share %.0f allowed CPU%s and wait %.0f%% of the time",
-		       fmax(round(runnable), queue->cpus + 1),
-		       are_processes && queue->process_count > 1 ? "processes" : "threads",
-		       queue->cpus, plural(queue->cpus, "s"), queue->waiting / runnable);
+	/* Then they wait for the quota, and other CPUs would not help. */
+	if (least_given(now, queue->concern.process, ALLOC_QUOTA) < queue->cpus)
+		return false;
+
+	struct suspicion *suspicion = inquiry_report(
+		inquiry, queue->concern, advice_for_queue(now, queue, runnable),
+		"%.0f %s share %.0f allowed CPU%s and wait %.0f%% of the time", threads,
+		are_processes && queue->process_count > 1 ? "processes" : "threads", queue->cpus,
+		plural(queue->cpus, "s"), queue->waiting / runnable);
+	suspicion_set(suspicion, NUMBER_THREADS, threads);
+	suspicion_set(suspicion, NUMBER_CPUS_ALLOWED, queue->cpus);
+	suspicion_set(suspicion, NUMBER_CPU_WAIT, queue->waiting / runnable);
 	return true;
 }
 
 typedef ARRAY_OF(struct queue) queue_array;
 
-static void join(queue_array *queues, struct queue queue)
+static int compare_queues(const void *left, const void *right)
 {
-	for (size_t i = 0; i < queues->count; i++) {
-		struct queue *shared = &queues->items[i];
+	const struct concern *a = &((const struct queue *)left)->concern;
+	const struct concern *b = &((const struct queue *)right)->concern;
 
-		if (shared->concern.group != queue.concern.group ||
-		    shared->concern.holder != queue.concern.holder)
-			continue;
-		shared->running += queue.running;
-		shared->waiting += queue.waiting;
-		shared->process_count++;
-		/* Equals must not take turns in standing for the group. */
-		if (queue.waiting > 1.5 * shared->longest_waiting) {
-			shared->longest_waiting = queue.waiting;
-			shared->concern.process = queue.concern.process;
-		}
-		return;
+	if (a->holder != b->holder)
+		return COMPARE((uintptr_t)a->holder, (uintptr_t)b->holder);
+	return a->group != b->group ? COMPARE(a->group, b->group)
+				    : COMPARE(a->process->id.pid, b->process->id.pid);
+}
+
+static void join(struct queue *shared, const struct queue *queue)
+{
+	shared->running += queue->running;
+	shared->waiting += queue->waiting;
+	shared->process_count++;
+	shared->cpus_unbound = fmax(shared->cpus_unbound, queue->cpus_unbound);
+	/* Equals must not take turns in standing for the group. */
+	if (queue->waiting > 1.5 * shared->longest_waiting) {
+		shared->longest_waiting = queue->waiting;
+		shared->concern.process = queue->concern.process;
 	}
-	(void)ARRAY_PUSH(queues, queue);
+}
+
+/* Leaves one for each job and set of CPUs, and those of a job side by side. */
+static void join_queues(queue_array *queues)
+{
+	struct queue *all = queues->items;
+	size_t kept = 0;
+
+	ARRAY_SORT(queues, compare_queues);
+	for (size_t i = 0; i < queues->count; i++) {
+		if (kept && all[kept - 1].concern.holder == all[i].concern.holder &&
+		    all[kept - 1].concern.group == all[i].concern.group)
+			join(&all[kept - 1], &all[i]);
+		else
+			all[kept++] = all[i];
+	}
+	queues->count = kept;
+}
+
+/* Other binding helps only if the job has CPUs on which none of its processes runs. */
+static void examine_queues(struct inquiry *inquiry, struct queue *queues, size_t count)
+{
+	const struct item *job = queues->concern.holder;
+	const struct tenancy *tenancy = tenancy_of(&inquiry->tenancies, inquiry->frame->now, job);
+	const bool knows_cpus = tenancy && item_has(job, ALLOC_CPUS);
+	double idle = knows_cpus ? fmin((double)job->fields[ALLOC_CPUS] / 1000,
+					online_cpus(inquiry->frame->now)) -
+					   tenancy->cpu / 100
+				 : 0;
+
+	for (size_t i = 0; i < count; i++)
+		idle -= queues[i].cpus - queues[i].running / 100;
+	for (size_t i = 0; i < count; i++) {
+		if (knows_cpus)
+			queues[i].cpus_unbound = queues[i].cpus + fmax(round(idle), 0);
+		if (job || queues[i].process_count > 1)
+			report_if_crowded(inquiry, &queues[i]);
+	}
 }
 
 /*
@@ -171,7 +266,6 @@ static void join(queue_array *queues, struct queue queue)
 void rule_cpu_confined(struct inquiry *inquiry)
 {
 	const struct snapshot *now = inquiry->frame->now;
-	const double online = now->lists[LIST_CPUS] ? (double)now->lists[LIST_CPUS]->all.count : 0;
 	queue_array queues = { 0 };
 	int_array cpus = { 0 };
 
@@ -181,80 +275,22 @@ void rule_cpu_confined(struct inquiry *inquiry)
 
 		if (!find_queue(inquiry, &inquiry->active.items[i], &cpus, &queue))
 			continue;
-		if (online > 0) /* a mask can name CPUs that are not there */
-			queue.cpus = fmin(queue.cpus, online);
 		if (job_kind_is_batch(task_job_kind(process)))
 			queue.concern.holder = snapshot_job(now, process);
 		if (!queue.concern.holder &&
-		    (report_if_crowded(inquiry, &queue) || queue.cpus >= online))
+		    (report_if_crowded(inquiry, &queue) || !now->lists[LIST_CPUS] ||
+		     queue.cpus >= online_cpus(now)))
 			continue;
 		queue.concern.group = queue.cpus_hash << 2 | 2;
-		join(&queues, queue);
+		(void)ARRAY_PUSH(&queues, queue);
 	}
-	for (size_t i = 0; i < queues.count; i++)
-		if (queues.items[i].concern.holder || queues.items[i].process_count > 1)
-			report_if_crowded(inquiry, &queues.items[i]);
+	join_queues(&queues);
+	for (size_t first = 0, end = 0; first < queues.count; first = end) {
+		while (end < queues.count &&
+		       queues.items[end].concern.holder == queues.items[first].concern.holder)
+			end++;
+		examine_queues(inquiry, &queues.items[first], end - first);
+	}
 	free(queues.items);
 	free(cpus.items);
-}
-
-static struct concern busy_concern(const struct tenancy *tenancy)
-{
-	return (struct concern){ .process = tenancy->busiest ? tenancy->busiest : tenancy->largest,
-				 .holder = tenancy->holder.item };
-}
-
-static void examine_quota(struct inquiry *inquiry, const struct tenancy *tenancy)
-{
-	const struct concern concern = busy_concern(tenancy);
-	const struct value periods = item_growth(&tenancy->holder, ALLOC_PERIODS);
-	const double throttled = item_growth(&tenancy->holder, ALLOC_THROTTLED_PERIODS).number;
-	const double quota = (double)tenancy->holder.item->fields[ALLOC_QUOTA] / 1000;
-
-	if (periods.status == STATUS_PENDING)
-		inquiry_repeat(inquiry, concern);
-	else if (periods.number > 0 &&
-		 100 * throttled / periods.number >=
-			 inquiry_bar(inquiry, concern, throttled_often) &&
-		 item_share(&tenancy->holder, ALLOC_THROTTLED_TIME).number >=
-			 inquiry_bar(inquiry, concern, throttled_long))
-		inquiry_report(inquiry, concern, "raise the quota, or run fewer threads",
-			       "held back by its quota of %.0f%% of a CPU in %.0f%% of all periods",
-			       100 * quota, fmin(100 * throttled / periods.number, 100));
-}
-
-void rule_cpu_throttled(struct inquiry *inquiry)
-{
-	for (size_t i = 0; i < inquiry->tenancies.all.count; i++)
-		if (tenancy_has_own(&inquiry->tenancies.all.items[i], inquiry->frame->now,
-				    ALLOC_QUOTA))
-			examine_quota(inquiry, &inquiry->tenancies.all.items[i]);
-}
-
-static void examine_allocation(struct inquiry *inquiry, const struct tenancy *tenancy)
-{
-	const struct concern concern = busy_concern(tenancy);
-	const double cpus = (double)tenancy->holder.item->fields[ALLOC_CPUS] / 1000;
-	/* The cgroup also counts processes that are hidden from this user. */
-	const double used = fmax(tenancy->cpu, item_share(&tenancy->holder, ALLOC_CPU_TIME).number);
-
-	/* A job that waits for CPUs would use them if it could. */
-	if (cpus < 2 ||
-	    used + tenancy->cpu_wait > cpus * inquiry_bar(inquiry, concern, little_used))
-		return;
-	inquiry_report(inquiry, concern, "ask for fewer CPUs, or let it use more threads or tasks",
-		       "uses %s of its %.0f CPUs (%.0f%%)", units_percent(used / 100).text, cpus,
-		       used / cpus);
-}
-
-void rule_cpu_idle_allocation(struct inquiry *inquiry)
-{
-	for (size_t i = 0; i < inquiry->tenancies.all.count; i++) {
-		const struct tenancy *tenancy = &inquiry->tenancies.all.items[i];
-		const struct item *job = tenancy->holder.item;
-
-		if (job->kind == ITEM_JOB && job_kind_is_batch((enum job_kind)job->number) &&
-		    item_has(job, ALLOC_CPUS) && tenancy->largest)
-			examine_allocation(inquiry, tenancy);
-	}
 }

@@ -1,44 +1,14 @@
-/* Rules about running out of memory. */
+/* Rules about the memory limits of jobs, cgroups and processes. */
 #include <math.h>
 
-#include "ceiling.h"
 #include "proctop/base/buffer.h"
-#include "proctop/base/clock.h"
-#include "proctop/base/units.h"
-#include "rates.h"
+#include "proctop/model/memory_limit.h"
 #include "rules.h"
 
 static const struct bar soon_s = { 600, 900 };
+/* The room that is left, over the size of what grows. With more, it may just be loading data. */
+static const struct bar little_room = { 1, 1.5 };
 static const struct bar nearly_full = { 90, 85 }; /* per cent of a limit */
-static const struct bar node_nearly_full = { 95, 92 };
-/* Bytes a second. */
-static const struct bar process_swapping = { 256 * KIB, 64 * KIB }; /* in, on the node */
-static const struct bar node_swapping = { 2 * MIB, 512 * KIB };	    /* in and out */
-static const struct bar many_faults = { 20, 5 };		    /* major ones, a second */
-
-static struct label bytes(double count)
-{
-	return units_bytes(count, MEMORY_UNIT_AUTO);
-}
-
-/* "its 2.0G limit", for the one that is named at the start of the sentence. */
-static struct name name_of_ceiling(struct ceiling ceiling, struct concern concern)
-{
-	const struct label limit = bytes(ceiling.limit);
-	struct name name;
-
-	if (ceiling.kind == CEILING_NODE)
-		string_printf(name.text, sizeof name.text, "the node's %s", limit.text);
-	else if (ceiling.kind != CEILING_HOLDER)
-		string_printf(name.text, sizeof name.text, "its %s limit (ulimit -%c)", limit.text,
-			      ceiling.kind == CEILING_DATA ? 'd' : 'v');
-	else if (ceiling.holder == concern.holder)
-		string_printf(name.text, sizeof name.text, "its %s limit", limit.text);
-	else
-		string_printf(name.text, sizeof name.text, "the %s limit of %s", limit.text,
-			      name_of_holder(ceiling.holder).text);
-	return name;
-}
 
 static void want_limits(struct inquiry *inquiry, const struct task *process)
 {
@@ -51,14 +21,27 @@ static void want_limits(struct inquiry *inquiry, const struct task *process)
 static void want_pss(struct inquiry *inquiry, const struct tenancy *tenancy)
 {
 	const struct item *holder = tenancy->holder.item;
+	size_t cursor = tenancy->first_tenant;
 
-	if (item_has(holder, ALLOC_MEM_CHARGED) || !item_has(holder, ALLOC_MEM_LIMIT) ||
+	if (value_is_known(item_memory_used(holder)) || item_memory_limit(holder).bytes <= 0 ||
 	    !tenancy->largest || tenancy->rss < 1.1 * (double)tenancy->largest->fields[FIELD_RSS])
 		return;
-	for (size_t i = 0; i < inquiry->processes->count; i++)
-		if (holder_holds(holder->kind, holder->name, inquiry->processes->items[i].task))
-			inquiry_want(inquiry, inquiry->processes->items[i].task,
-				     ORIGIN(FROM_SMAPS));
+	for (const struct task *process; (process = tenancies_next(&inquiry->tenancies, &cursor));)
+		inquiry_want(inquiry, process, ORIGIN(FROM_SMAPS));
+}
+
+/* Only minutes of growth suggest a leak. */
+static const char *advice_for_growth(struct ceiling nearest, bool is_soon, bool is_lasting)
+{
+	const bool can_be_raised = nearest.kind != CEILING_NODE && nearest.kind != CEILING_COMMIT;
+
+	if (!is_soon)
+		return "unless it is still loading data, look for a leak";
+	if (is_lasting)
+		return can_be_raised ? "look for a leak, or raise the limit"
+				     : "look for a leak, or stop it in time";
+	return can_be_raised ? "unless it levels off, it needs a higher limit"
+			     : "unless it levels off, stop it in time";
 }
 
 static void examine_growth(struct inquiry *inquiry, const struct task *process, struct rise rise)
@@ -75,8 +58,11 @@ static void examine_growth(struct inquiry *inquiry, const struct task *process, 
 		want_pss(inquiry, job);
 
 	const struct ceiling nearest = ceiling_nearest(inquiry, now, process, rise);
-	const bool is_soon =
-		nearest.limit > 0 && nearest.time_s < inquiry_bar(inquiry, concern, soon_s);
+	const bool is_soon = nearest.limit > 0 &&
+			     nearest.time_s < inquiry_bar(inquiry, concern, soon_s) &&
+			     (rise.is_lasting ||
+			      nearest.limit - nearest.used <=
+				      nearest.growing * inquiry_bar(inquiry, concern, little_room));
 	const double per_s = is_of_job ? job->growth_per_s : rise.rss_per_s;
 	char outlook[160] = "";
 
@@ -86,11 +72,17 @@ static void examine_growth(struct inquiry *inquiry, const struct task *process, 
 		string_printf(outlook, sizeof outlook, " and in %s reaches %s",
 			      units_duration(fmax(round(nearest.time_s), 1)).text,
 			      name_of_ceiling(nearest, concern).text);
-	inquiry_report(inquiry, concern,
-		       nearest.kind == CEILING_NODE ? "look for a leak, or stop it in time"
-						    : "look for a leak, or raise the limit",
-		       "memory grows %s/%s%s", bytes(per_s < MIB ? 60 * per_s : per_s).text,
-		       per_s < MIB ? "min" : "s", outlook);
+
+	struct suspicion *suspicion = inquiry_report(
+		inquiry, concern, advice_for_growth(nearest, is_soon, rise.is_lasting),
+		"memory grows %s/%s%s", bytes(per_s < MIB ? 60 * per_s : per_s).text,
+		per_s < MIB ? "min" : "s", outlook);
+	suspicion_set(suspicion, NUMBER_MEM_GROWTH, per_s);
+	if (nearest.limit <= 0)
+		return;
+	suspicion_set(suspicion, NUMBER_TIME_TO_LIMIT, nearest.time_s);
+	suspicion_set(suspicion, NUMBER_MEM_USED, nearest.used);
+	suspicion_set(suspicion, NUMBER_MEM_LIMIT, nearest.limit);
 }
 
 void rule_memory_growth(struct inquiry *inquiry)
@@ -111,37 +103,85 @@ void rule_memory_growth(struct inquiry *inquiry)
 	}
 }
 
-static bool report_if_full(struct inquiry *inquiry, struct concern concern, struct ceiling ceiling)
+static bool is_full(const struct inquiry *inquiry, struct concern concern, struct ceiling ceiling)
 {
-	const bool is_node = ceiling.kind == CEILING_NODE;
-	const double bar = inquiry_bar(inquiry, concern, is_node ? node_nearly_full : nearly_full);
+	return ceiling.limit > 0 &&
+	       100 * ceiling.used >= inquiry_bar(inquiry, concern, nearly_full) * ceiling.limit;
+}
 
-	if (ceiling.limit <= 0 || 100 * ceiling.used < bar * ceiling.limit)
-		return false;
-	if (is_node)
-		inquiry_report(inquiry, concern, "end or limit the largest processes",
-			       "only %s of %s of memory is still available",
-			       bytes(ceiling.limit - ceiling.used).text, bytes(ceiling.limit).text);
-	else
-		inquiry_report(inquiry, concern, "raise the limit, or use less",
-			       "uses %s, %.0f%% of %s%s", bytes(ceiling.used).text,
-			       100 * ceiling.used / ceiling.limit,
-			       name_of_ceiling(ceiling, concern).text,
-			       ceiling.holder && item_has(ceiling.holder, ALLOC_MEM_CACHE)
-				       ? ", not counting cache"
-				       : "");
-	return true;
+static struct suspicion *report_full(struct inquiry *inquiry, struct concern concern,
+				     struct ceiling ceiling, const char *remark, const char *advice)
+{
+	const double share = 100 * ceiling.used / ceiling.limit;
+	struct suspicion *suspicion = inquiry_report(
+		inquiry, concern, advice, "uses %s, %.0f%% of %s%s", bytes(ceiling.used).text,
+		share, name_of_ceiling(ceiling, concern).text, remark);
+
+	suspicion_set(suspicion, NUMBER_MEM_USED, ceiling.used);
+	suspicion_set(suspicion, NUMBER_MEM_LIMIT, ceiling.limit);
+	suspicion_set(suspicion, NUMBER_MEM_USE, share);
+	return suspicion;
+}
+
+static const char *advice_for_holder(struct ceiling ceiling)
+{
+	const struct item *holder = ceiling.holder;
+
+	if (ceiling.field != ALLOC_MEM_HIGH)
+		return holder_is_batch(holder) ? "ask for more memory, or use less"
+					       : "raise the limit, or use less";
+	if (item_has(holder, ALLOC_MEM_LIMIT) &&
+	    100 * ceiling.used >= nearly_full.to_raise * (double)holder->fields[ALLOC_MEM_LIMIT])
+		return "the kernel throttles it there, and kills at its limit just above: raise "
+		       "both, or use less";
+	return "the kernel throttles it there: raise that (MemoryHigh= in systemd), or use less";
+}
+
+/* Memory that is charged to a cgroup and is missing from RSS, or outlasts its processes. */
+static const struct part {
+	enum alloc_field field;
+	enum finding_number number;
+	const char *name;
+	const char *advice;
+} parts[] = {
+	{ ALLOC_MEM_SHMEM, NUMBER_SHMEM, "tmpfs or shared memory",
+	  "files in /dev/shm or another tmpfs count: keep them on disk, or raise the limit" },
+	{ ALLOC_MEM_HUGETLB, NUMBER_HUGETLB, "huge pages",
+	  "they count here, though not in RSS: raise the limit, or map fewer" },
+};
+
+static void report_holder(struct inquiry *inquiry, struct concern concern, struct ceiling ceiling)
+{
+	const struct item *holder = ceiling.holder;
+	char remark[80];
+
+	for (const struct part *part = parts; part < parts + ARRAY_SIZE(parts); part++) {
+		const double size =
+			item_has(holder, part->field) ? (double)holder->fields[part->field] : 0;
+
+		if (size < ceiling.used / 3)
+			continue;
+		string_printf(remark, sizeof remark, ", with %s in %s", bytes(size).text,
+			      part->name);
+		suspicion_set(report_full(inquiry, concern, ceiling, remark, part->advice),
+			      part->number, size);
+		return;
+	}
+	report_full(inquiry, concern, ceiling,
+		    item_has(holder, ALLOC_MEM_CACHE) ? ", not counting cache" : "",
+		    advice_for_holder(ceiling));
 }
 
 static void examine_holder(struct inquiry *inquiry, const struct tenancy *tenancy)
 {
 	const struct ceiling ceiling = ceiling_of_holder(tenancy);
+	const struct concern concern = { tenancy->largest, 0, ceiling.holder };
 
 	if (100 * tenancy->rss >= nearly_full.to_keep * ceiling.limit)
 		want_pss(inquiry, tenancy);
-	if (tenancy->largest)
-		report_if_full(inquiry, (struct concern){ tenancy->largest, 0, ceiling.holder },
-			       ceiling);
+	if (is_full(inquiry, concern, ceiling) &&
+	    tenancy_has_own(tenancy, inquiry->frame->now, ceiling.field))
+		report_holder(inquiry, concern, ceiling);
 }
 
 static void examine_rlimits(struct inquiry *inquiry, const struct task *process)
@@ -151,67 +191,25 @@ static void examine_rlimits(struct inquiry *inquiry, const struct task *process)
 	    task_status(process, FIELD_VSIZE_LIMIT) == STATUS_OK ||
 	    task_status(process, FIELD_DATA_LIMIT) == STATUS_OK)
 		want_limits(inquiry, process);
-	if (!report_if_full(inquiry, concern_of(process),
-			    ceiling_of_process(process, CEILING_ADDRESS_SPACE)))
-		report_if_full(inquiry, concern_of(process),
-			       ceiling_of_process(process, CEILING_DATA));
+	for (enum ceiling_kind kind = CEILING_ADDRESS_SPACE; kind <= CEILING_DATA; kind++) {
+		const struct ceiling ceiling = ceiling_of_process(process, kind);
+
+		if (!is_full(inquiry, concern_of(process), ceiling))
+			continue;
+		report_full(inquiry, concern_of(process), ceiling, "",
+			    (double)process->fields[FIELD_RSS] < ceiling.used / 2
+				    ? "most of that is address space, not memory: raise the ulimit"
+				    : "raise the ulimit, or use less");
+		return;
+	}
 }
 
 void rule_memory_near_limit(struct inquiry *inquiry)
 {
-	const struct snapshot *now = inquiry->frame->now;
-	const struct task *largest = NULL;
-
 	for (size_t i = 0; i < inquiry->tenancies.all.count; i++)
-		if (tenancy_has_own(&inquiry->tenancies.all.items[i], now, ALLOC_MEM_LIMIT))
+		if (inquiry->tenancies.all.items[i].largest)
 			examine_holder(inquiry, &inquiry->tenancies.all.items[i]);
-	for (size_t i = 0; i < inquiry->large.count; i++) {
-		const struct task *process = inquiry->large.items[i];
-
-		examine_rlimits(inquiry, process);
-		if (!largest || process->fields[FIELD_RSS] > largest->fields[FIELD_RSS])
-			largest = process;
-	}
-	report_if_full(inquiry, (struct concern){ largest, GROUP_OF_NODE, NULL },
-		       ceiling_of_node(now));
-}
-
-static double system_rate(const struct frame *frame, enum system_field field)
-{
-	return system_growth(frame, field) /
-	       seconds(MAX(frame->now->time_ns - frame->before->time_ns, 1));
-}
-
-static bool report_if_swapping(struct inquiry *inquiry, const struct member *member,
-			       double in_per_s)
-{
-	const struct concern concern = concern_of(member->task);
-	const double faults = task_rate(inquiry->frame, member, FIELD_MAJOR_FAULTS).number;
-	const double swapped = task_gauge(member->task, FIELD_SWAP).number;
-
-	if (faults < inquiry_bar(inquiry, concern, many_faults) ||
-	    in_per_s < inquiry_bar(inquiry, concern, process_swapping))
-		return false;
-	inquiry_want(inquiry, member->task, ORIGIN(FROM_STATUS));
-	if (swapped >= MIB)
-		inquiry_report(inquiry, concern, "give it more memory, or run less beside it",
-			       "has %s in swap and waits for %s pages a second",
-			       bytes(swapped).text, units_count(faults).text);
-	return swapped >= MIB;
-}
-
-/* What merely lies in swap costs nothing: only traffic counts. */
-void rule_swapping(struct inquiry *inquiry)
-{
-	const struct concern node = { .group = GROUP_OF_NODE };
-	const double in_per_s = system_rate(inquiry->frame, SYSTEM_SWAPPED_IN);
-	const double out_per_s = system_rate(inquiry->frame, SYSTEM_SWAPPED_OUT);
-	bool is_explained = false;
-
-	for (size_t i = 0; in_per_s > 0 && i < inquiry->active.count; i++)
-		is_explained |= report_if_swapping(inquiry, &inquiry->active.items[i], in_per_s);
-	if (!is_explained && in_per_s + out_per_s >= inquiry_bar(inquiry, node, node_swapping))
-		inquiry_report(inquiry, node, "end or limit the largest processes",
-			       "swaps %s/s in and %s/s out", bytes(in_per_s).text,
-			       bytes(out_per_s).text);
+	for (size_t i = 0; i < inquiry->large.count; i++)
+		examine_rlimits(inquiry, inquiry->large.items[i]);
+	examine_node_memory(inquiry);
 }

@@ -1,111 +1,165 @@
 /* The rule about the kernel's OOM killer, which cgroups and the node both count. */
 #include <string.h>
 
-#include "build.h"
 #include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
-#include "proctop/base/units.h"
 #include "rates.h"
 #include "rules.h"
 
 /* How long the node's count waits for a cgroup's to explain it. */
 #define EXPLAINED_WITHIN_NS (2500 * NS_PER_MS)
+/* A batch job that ends so soon after a kill has ended of it. */
+#define FATAL_WITHIN_NS (30 * NS_PER_S)
 
-/* The kernel does not name its victims, but it picks the largest. NULL holder for the node. */
-static const struct task *likely_victim(const struct frame *frame, const struct item *holder)
+static void note_victim(struct tenancy *tenancy, const struct task *process)
 {
-	const struct task_list *before = frame->before->processes;
-	const struct task *victim = NULL;
+	if (tenancy &&
+	    (!tenancy->victim || process->fields[FIELD_RSS] > tenancy->victim->fields[FIELD_RSS]))
+		tenancy->victim = process;
+}
+
+/* The kernel does not name its victims, but it picks the largest. */
+static void find_victims(struct inquiry *inquiry)
+{
+	const struct snapshot *now = inquiry->frame->now;
+	const struct task_list *before = inquiry->frame->before->processes;
 
 	for (size_t i = 0; i < before->count; i++) {
 		const struct task *was = before->tasks[i];
-		const struct task *is = task_list_find_id(frame->now->processes, was->id);
+		const struct task *is = task_list_find_id(now->processes, was->id);
 
-		if ((is && is->fields[FIELD_RSS] > 0) ||
-		    (holder ? !holder_holds(holder->kind, holder->name, was)
-			    : was->fields[FIELD_RSS] < LARGE_RSS))
+		if (is && is->fields[FIELD_RSS] > 0)
 			continue;
-		if (!victim || was->fields[FIELD_RSS] > victim->fields[FIELD_RSS])
-			victim = was;
+		if (was->fields[FIELD_RSS] >= LARGE_RSS)
+			note_victim(&inquiry->tenancies.node, was);
+
+		const struct holders holders = holders_of(now, was);
+		for (size_t k = 0; k < holders.count; k++)
+			note_victim(tenancy_of(&inquiry->tenancies, now, holders.items[k]), was);
 	}
-	return victim;
 }
 
-static struct suspicion *report(struct inquiry *inquiry, struct concern concern, double kills)
+/* A step's kills are its job's, and the header's own item repeats a cgroup. */
+static bool counts_kills(const struct item *holder)
 {
-	const struct item *holder = concern.holder;
-	char cause[64] = "for lack of memory";
-
-	/* The count includes kills for the node's sake, so the limit is not called the cause. */
-	if (holder && item_has(holder, ALLOC_MEM_LIMIT))
-		string_append(cause, sizeof cause, " (limit %s)",
-			      units_bytes((double)holder->fields[ALLOC_MEM_LIMIT], MEMORY_UNIT_AUTO)
-				      .text);
-
-	struct suspicion *suspicion = inquiry_report(
-		inquiry, concern, holder ? "raise the limit, or use less" : "dmesg names them",
-		"the kernel killed %.0f process%s %s", kills, plural(kills, "es"), cause);
-	if (suspicion)
-		suspicion->tally = kills;
-	return suspicion;
+	return holder && (holder->kind == ITEM_JOB || holder->kind == ITEM_CGROUP) &&
+	       item_has(holder, ALLOC_OOM_KILLS);
 }
 
 static double new_kills(const struct tenancy *tenancy)
 {
-	return item_growth(&tenancy->holder, ALLOC_OOM_KILLS).number;
+	return counts_kills(tenancy->holder.item)
+		       ? item_growth(&tenancy->holder, ALLOC_OOM_KILLS).number
+		       : 0;
 }
 
-static bool is_below(const struct frame *frame, const struct tenancy *tenancy,
-		     const struct item *cgroup)
+static const struct item *cgroup_above_cgroup(const struct snapshot *now, const char *path)
 {
-	const struct item *item = tenancy->holder.item;
+	for (size_t length = strlen(path); length > 1;) {
+		const char *slash = memrchr(path, '/', length);
 
-	if (item->kind == ITEM_CGROUP)
-		return item != cgroup &&
-		       cgroup_contains(text_chars(cgroup->name), text_chars(item->name));
-	if (item->kind != ITEM_JOB)
-		return false;
+		length = slash ? MAX((size_t)(slash - path), 1) : 0;
 
-	const struct task *member =
-		tenancy->largest ? tenancy->largest : likely_victim(frame, item);
-	return member && holder_holds(cgroup->kind, cgroup->name, member);
-}
-
-/* A cgroup counts the kills in those below it too. */
-static double kills_below(const struct inquiry *inquiry, const struct item *cgroup)
-{
-	const struct tenancies *tenancies = &inquiry->tenancies;
-	double most = 0;
-
-	for (size_t i = 0; cgroup->kind == ITEM_CGROUP && i < tenancies->all.count; i++) {
-		const struct tenancy *other = &tenancies->all.items[i];
-
-		if (new_kills(other) > most && is_below(inquiry->frame, other, cgroup))
-			most = new_kills(other);
+		const struct item *above = item_list_search(now->lists[LIST_CGROUPS], ITEM_CGROUP,
+							    0, (struct span){ path, length });
+		if (counts_kills(above))
+			return above;
 	}
-	return most;
+	return NULL;
+}
+
+/* The nearest listed cgroup that counts this one's kills too; NULL if there is none. */
+static const struct item *cgroup_above(const struct snapshot *now, const struct tenancy *tenancy)
+{
+	const struct task *member = tenancy->largest ? tenancy->largest : tenancy->victim;
+	const struct item *above = NULL;
+	size_t cursor = 0;
+
+	if (tenancy->holder.item->kind == ITEM_CGROUP)
+		return cgroup_above_cgroup(now, text_chars(tenancy->holder.item->name));
+	while (member && (above = snapshot_next_limit(now, member, &cursor)) &&
+	       !counts_kills(above))
+		continue;
+	return above;
+}
+
+static struct suspicion *report(struct inquiry *inquiry, struct concern concern, double kills,
+				double limit, const char *advice)
+{
+	char remark[64] = "";
+
+	if (limit > 0)
+		string_printf(remark, sizeof remark, " (limit %s)", bytes(limit).text);
+
+	struct suspicion *suspicion = inquiry_report(
+		inquiry, concern, advice, "the kernel killed %.0f process%s for lack of memory%s",
+		kills, plural(kills, "es"), remark);
+	if (!suspicion)
+		return NULL;
+	suspicion_set(suspicion, NUMBER_OOM_KILLS, kills);
+	if (limit > 0)
+		suspicion_set(suspicion, NUMBER_MEM_LIMIT, limit);
+	suspicion->tally = kills;
+	suspicion->is_past_event = true;
+	return suspicion;
+}
+
+/* The count includes kills for the node's sake. Only version 2 also counts when a limit was hit. */
+static struct suspicion *report_holder(struct inquiry *inquiry, struct concern concern,
+				       double kills, struct value limit_hits)
+{
+	const struct item *holder = concern.holder;
+	const double limit =
+		item_has(holder, ALLOC_MEM_LIMIT) ? (double)holder->fields[ALLOC_MEM_LIMIT] : 0;
+
+	if (limit_hits.number > 0)
+		return report(inquiry, concern, kills, limit,
+			      holder_is_batch(holder) ? "ask for more memory, or use less"
+						      : "raise the limit, or use less");
+	if (value_is_known(limit_hits) || limit == 0)
+		return report(inquiry, concern, kills, 0,
+			      "no limit of its own was hit: the node or an outer cgroup ran out, "
+			      "as dmesg tells");
+	return report(inquiry, concern, kills, limit,
+		      "raise the limit or use less, unless dmesg says that the node ran out");
+}
+
+/* A kill explains a batch job for as long as it runs, even one from before the first sample. */
+static void examine_batch_job(struct inquiry *inquiry, const struct tenancy *tenancy,
+			      struct concern concern, bool is_fresh)
+{
+	const struct item *job = concern.holder;
+	const int64_t now_ns = inquiry->frame->now->time_ns;
+
+	if (!job->fields[ALLOC_OOM_KILLS] || !(is_fresh || tenancy->largest))
+		return;
+
+	struct suspicion *suspicion = report_holder(
+		inquiry, concern, (double)job->fields[ALLOC_OOM_KILLS],
+		item_has(job, ALLOC_OOM_EVENTS) ? value_of((double)job->fields[ALLOC_OOM_EVENTS])
+						: value_missing(STATUS_UNSUPPORTED));
+	if (!suspicion)
+		return;
+	if (is_fresh)
+		suspicion->event_ns = now_ns;
+	suspicion->is_past_event =
+		suspicion->event_ns && now_ns - suspicion->event_ns < FATAL_WITHIN_NS;
 }
 
 /* Returns the kills since the last sample that it has accounted for. */
 static double examine_holder(struct inquiry *inquiry, const struct tenancy *tenancy)
 {
-	const struct item *holder = tenancy->holder.item;
-	struct concern concern = { .holder = holder };
+	const double fresh = MAX(new_kills(tenancy) - tenancy->kills_below, 0);
+	struct concern concern = { fresh > 0 ? tenancy->victim : NULL, 0, tenancy->holder.item };
 	const struct suspicion *earlier = inquiry_recall(inquiry, concern);
-	const double total = (double)holder->fields[ALLOC_OOM_KILLS];
-	/* A kill explains a batch job for as long as it runs; a service gets over it. */
-	const bool is_batch =
-		holder->kind == ITEM_JOB && job_kind_is_batch((enum job_kind)holder->number);
-	double fresh = new_kills(tenancy);
 
-	if (fresh > 0)
-		fresh -= kills_below(inquiry, holder);
-	if (is_batch ? total == 0 : fresh <= 0)
-		return 0;
-	concern.process = fresh > 0 ? likely_victim(inquiry->frame, holder) : NULL;
 	if (!concern.process && !(earlier && earlier->process))
 		concern.process = tenancy->largest;
-	report(inquiry, concern, is_batch ? total : fresh + (earlier ? earlier->tally : 0));
+	if (holder_is_batch(concern.holder))
+		examine_batch_job(inquiry, tenancy, concern, fresh > 0);
+	else if (fresh > 0)
+		report_holder(inquiry, concern, fresh + (earlier ? earlier->tally : 0),
+			      item_growth(&tenancy->holder, ALLOC_OOM_EVENTS));
 	return fresh;
 }
 
@@ -122,9 +176,10 @@ static void examine_node(struct inquiry *inquiry, double explained)
 
 	if ((fresh == 0 && !is_open) || (was_raised && kills <= 0))
 		return;
-	concern.process = fresh > 0 ? likely_victim(inquiry->frame, NULL) : NULL;
+	concern.process = fresh > 0 ? inquiry->tenancies.node.victim : NULL;
 
-	struct suspicion *suspicion = report(inquiry, concern, kills);
+	struct suspicion *suspicion = report(inquiry, concern, kills, 0,
+					     "dmesg names them, and the limit if one was hit");
 	if (suspicion && !was_raised)
 		suspicion->is_raised =
 			kills > 0 && (!inquiry->tenancies.all.count ||
@@ -133,14 +188,24 @@ static void examine_node(struct inquiry *inquiry, double explained)
 
 void rule_oom_kill(struct inquiry *inquiry)
 {
+	const struct snapshot *now = inquiry->frame->now;
+	struct tenancies *tenancies = &inquiry->tenancies;
+	bool has_new_kills = system_growth(inquiry->frame, SYSTEM_OOM_KILLS) > 0;
 	double explained = 0;
 
-	for (size_t i = 0; i < inquiry->tenancies.all.count; i++) {
-		const struct tenancy *tenancy = &inquiry->tenancies.all.items[i];
+	for (size_t i = 0; i < tenancies->all.count; i++)
+		has_new_kills |= new_kills(&tenancies->all.items[i]) > 0;
+	if (has_new_kills)
+		find_victims(inquiry);
+	for (size_t i = 0; has_new_kills && i < tenancies->all.count; i++) {
+		const struct tenancy *tenancy = &tenancies->all.items[i];
+		struct tenancy *above = tenancy_of(tenancies, now, cgroup_above(now, tenancy));
 
-		if (tenancy->holder.item->kind != ITEM_STEP &&
-		    tenancy_has_own(tenancy, inquiry->frame->now, ALLOC_OOM_KILLS))
-			explained += examine_holder(inquiry, tenancy);
+		if (above)
+			above->kills_below += new_kills(tenancy);
 	}
+	for (size_t i = 0; i < tenancies->all.count; i++)
+		if (counts_kills(tenancies->all.items[i].holder.item))
+			explained += examine_holder(inquiry, &tenancies->all.items[i]);
 	examine_node(inquiry, explained);
 }

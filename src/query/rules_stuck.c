@@ -1,7 +1,8 @@
 /* Processes that make no headway in state D, in their main thread or in another. */
+#include <string.h>
+
 #include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
-#include "proctop/base/units.h"
 #include "proctop/query/summary.h"
 #include "rules.h"
 #include "trends.h"
@@ -31,6 +32,33 @@ static const struct task *main_thread(const struct task *process)
 	return task_list_find(process->threads, process->id.pid, process->id.pid);
 }
 
+/* By a part of the kernel function's name, which changes between kernels. */
+static const char *advice_for(const char *wchan)
+{
+	static const struct {
+		const char *parts[4]; /* up to a NULL */
+		const char *advice;
+	} waits[] = {
+		{ { "refrigerator" },
+		  "its cgroup is frozen: thaw or resume it when it should go on" },
+		{ { "handle_over_high" },
+		  "the kernel throttles it at memory.high: raise that, or use less" },
+		{ { "mem_cgroup_oom" },
+		  "it waits at its memory limit, with the OOM killer off: raise the limit" },
+		{ { "vfork", "kernel_clone", "do_fork" },
+		  "it waits for a child to call exec: look at that child" },
+		{ { "nfs", "rpc_", "ptlrpc" }, "check the file server, the network, and dmesg" },
+		{ { "fuse_", "request_wait_answer" },
+		  "check the program that serves its FUSE mount" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(waits); i++)
+		for (const char *const *part = waits[i].parts; *part; part++)
+			if (strstr(wchan, *part))
+				return waits[i].advice;
+	return "check the disk, file server or process that it waits for, and dmesg";
+}
+
 /* `task` is the process itself, or one of its threads. */
 static void report_stuck(struct inquiry *inquiry, const struct task *process,
 			 const struct task *task)
@@ -55,19 +83,19 @@ static void report_stuck(struct inquiry *inquiry, const struct task *process,
 	const double waited_s =
 		(goes_on ? earlier->tally : 0) +
 		seconds(inquiry->frame->now->time_ns - inquiry->frame->before->time_ns);
-	struct suspicion *suspicion = inquiry_report(
-		inquiry, concern_of(process),
-		"check the disk, file server or process that it waits for, and dmesg",
-		"%sstuck in state D for at least %s%s", thread, units_duration(waited_s).text,
-		place);
+	struct suspicion *suspicion =
+		inquiry_report(inquiry, concern_of(process), advice_for(wchan),
+			       "%sstuck in state D for at least %s%s", thread,
+			       units_duration(waited_s).text, place);
 	if (!suspicion)
 		return;
+	suspicion_set(suspicion, NUMBER_STUCK_TIME, waited_s);
+	if (task->id.tid)
+		suspicion_set(suspicion, NUMBER_TID, task->id.tid);
 	suspicion->tally = waited_s;
 	suspicion->tid = task->id.tid;
-	if (!goes_on && !(earlier && earlier->is_raised)) {
-		suspicion->first_ns = suspicion->last_ns;
-		suspicion->is_raised = false;
-	}
+	if (!goes_on && !(earlier && earlier->is_raised))
+		inquiry_restart(inquiry, suspicion);
 }
 
 static bool has_few_threads(const struct task *process)
@@ -144,7 +172,7 @@ static bool may_hide_a_stuck_thread(const struct member *member)
 }
 
 /* Has the threads of a few idle processes read, and in the next period those of the next few. */
-static void search_idle_processes(struct inquiry *inquiry, uint64_t period)
+static void search_idle_processes(struct inquiry *inquiry)
 {
 	const member_array *all = inquiry->processes;
 	size_t count = 0;
@@ -154,7 +182,7 @@ static void search_idle_processes(struct inquiry *inquiry, uint64_t period)
 	if (!count)
 		return;
 
-	const uint64_t turn = period % ((count - 1) / SEARCHED_AT_ONCE + 1);
+	const uint64_t turn = inquiry->present.searches++ % ((count - 1) / SEARCHED_AT_ONCE + 1);
 	for (size_t i = 0, seen = 0; i < all->count; i++)
 		if (may_hide_a_stuck_thread(&all->items[i]) && seen++ / SEARCHED_AT_ONCE == turn)
 			inquiry_want(inquiry, all->items[i].task, ORIGIN(FROM_THREADS));
@@ -171,5 +199,5 @@ void rule_stuck(struct inquiry *inquiry)
 			examine_other_threads(inquiry, &inquiry->threaded.items[i]);
 	if (period != frame->before->time_ns / SEARCH_PERIOD_NS &&
 	    load_is_unexplained(frame, waiting))
-		search_idle_processes(inquiry, (uint64_t)period);
+		search_idle_processes(inquiry);
 }

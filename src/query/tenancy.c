@@ -22,21 +22,6 @@ struct holders holders_of(const struct snapshot *snapshot, const struct task *pr
 	return holders;
 }
 
-bool holder_holds(enum item_kind kind, const struct text *name, const struct task *process)
-{
-	struct span rest = span_of(text_chars(name));
-
-	if (kind == ITEM_CGROUP)
-		return limited_by_lists(text_chars(process->texts[TEXT_LIMITED_BY]),
-					text_chars(name));
-	if (!process->texts[TEXT_JOB] || !span_strip_prefix(&rest, process->texts[TEXT_JOB]->chars))
-		return false;
-	if (kind == ITEM_JOB)
-		return !rest.length;
-	return span_strip_prefix(&rest, ".") &&
-	       span_is(rest, text_chars(process->texts[TEXT_STEP]));
-}
-
 static bool has_same_holders(const struct task *a, const struct task *b)
 {
 	static const enum task_text telling[] = { TEXT_JOB, TEXT_STEP, TEXT_LIMITED_BY };
@@ -61,17 +46,32 @@ static size_t place_of(const struct snapshot *snapshot, const struct item *holde
 	       (size_t)(holder - snapshot->lists[LIST_CGROUPS]->all.items);
 }
 
-const struct tenancy *tenancy_of(const struct tenancies *tenancies, const struct snapshot *snapshot,
-				 const struct item *holder)
+struct tenancy *tenancy_of(const struct tenancies *tenancies, const struct snapshot *snapshot,
+			   const struct item *holder)
 {
 	return holder && tenancies->all.count ? &tenancies->all.items[place_of(snapshot, holder)]
 					      : NULL;
 }
 
-static void add_size(struct tenancy *tenancy, const struct task *process)
+const struct task *tenancies_next(const struct tenancies *tenancies, size_t *cursor)
 {
+	if (!*cursor)
+		return NULL;
+
+	const struct tenant *tenant = &tenancies->tenants.items[*cursor - 1];
+	*cursor = tenant->next;
+	return tenant->process;
+}
+
+static void add_process(struct tenancies *tenancies, struct tenancy *tenancy,
+			const struct task *process)
+{
+	const struct tenant tenant = { process, tenancy->first_tenant };
 	const int64_t rss = process->fields[FIELD_RSS];
 
+	if (ARRAY_PUSH(&tenancies->tenants, tenant))
+		tenancy->first_tenant = tenancies->tenants.count;
+	tenancy->has_state_d |= process->fields[FIELD_STATE] == 'D';
 	tenancy->rss += (double)rss;
 	if (status_is_known(task_status(process, FIELD_PSS)))
 		tenancy->pss += (double)MIN(task_field(process, FIELD_PSS), rss);
@@ -95,6 +95,7 @@ static void add_activity(struct tenancy *tenancy, const struct frame *frame,
 static void add_growth(struct tenancy *tenancy, const struct task *process, double per_s)
 {
 	tenancy->growth_per_s += per_s;
+	tenancy->growing_rss += (double)process->fields[FIELD_RSS];
 	if (per_s > tenancy->most_growth_per_s) {
 		tenancy->most_growth_per_s = per_s;
 		tenancy->fastest_growing = process;
@@ -106,6 +107,7 @@ static void list_holders(struct tenancies *tenancies, const struct frame *frame)
 	static const enum list_id lists[] = { LIST_JOBS, LIST_CGROUPS };
 
 	tenancies->all.count = 0;
+	tenancies->tenants.count = 0;
 	if (!ARRAY_RESERVE(&tenancies->all, item_count(frame->now, LIST_JOBS) +
 						    item_count(frame->now, LIST_CGROUPS)))
 		return;
@@ -134,7 +136,8 @@ static void count_processes(struct tenancies *tenancies, const struct frame *fra
 			struct tenancy *tenancy =
 				&tenancies->all.items[place_of(frame->now, holders.items[k])];
 
-			add_size(tenancy, process);
+			if (task_has_memory(process))
+				add_process(tenancies, tenancy, process);
 			if (member->task != member->task_before)
 				add_activity(tenancy, frame, member);
 		}
@@ -169,18 +172,6 @@ void tenancies_count(struct tenancies *tenancies, const struct frame *frame,
 	count_growth(tenancies, frame->now, growths);
 }
 
-double tenancy_memory(const struct tenancy *tenancy)
-{
-	const struct item *holder = tenancy->holder.item;
-	const double largest = tenancy->largest ? (double)tenancy->largest->fields[FIELD_RSS] : 0;
-
-	if (!item_has(holder, ALLOC_MEM_CHARGED) || !item_has(holder, ALLOC_MEM_CACHE))
-		return MAX(tenancy->pss, largest);
-	return MAX((double)holder->fields[ALLOC_MEM_CHARGED] -
-			   (double)holder->fields[ALLOC_MEM_CACHE],
-		   0);
-}
-
 bool tenancy_has_own(const struct tenancy *tenancy, const struct snapshot *snapshot,
 		     enum alloc_field field)
 {
@@ -188,9 +179,13 @@ bool tenancy_has_own(const struct tenancy *tenancy, const struct snapshot *snaps
 
 	if (holder->kind == ITEM_CONTAINER || !item_has(holder, field))
 		return false;
-	if (holder->kind != ITEM_STEP)
+	if (holder->kind == ITEM_CGROUP || !tenancy->largest)
 		return true;
 
-	const struct item *job = tenancy->largest ? snapshot_job(snapshot, tenancy->largest) : NULL;
-	return job && (!item_has(job, field) || job->fields[field] != holder->fields[field]);
+	const struct holders holders = holders_of(snapshot, tenancy->largest);
+	for (size_t i = holders.count; i-- > 0 && holders.items[i] != holder;)
+		if (item_has(holders.items[i], field) &&
+		    holders.items[i]->fields[field] == holder->fields[field])
+			return false;
+	return true;
 }

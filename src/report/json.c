@@ -106,6 +106,23 @@ static void put_notes(struct object *report, const struct query *query, size_t r
 	buffer_add(report->out, "]");
 }
 
+static void put_finding_numbers(struct object *object, const struct finding *finding)
+{
+	static const struct {
+		const char *name;
+		enum unit unit;
+	} fields[] = {
+#define AS_FIELD(id, name, unit) { name, unit },
+		FINDING_NUMBERS(AS_FIELD)
+#undef AS_FIELD
+	};
+
+	for (enum finding_number i = 0; i < FINDING_NUMBER_COUNT; i++)
+		if (finding_has(finding, i))
+			put_value(object, fields[i].name, value_of(finding->numbers[i]),
+				  fields[i].unit);
+}
+
 static void write_finding(const struct finding *finding, struct buffer *out)
 {
 	struct object object = open_object(out);
@@ -125,6 +142,7 @@ static void write_finding(const struct finding *finding, struct buffer *out)
 		put_text(&object, "host", finding->host);
 	put_time(&object, "since", finding->since_wall_ns);
 	put_text(&object, "text", finding->text);
+	put_finding_numbers(&object, finding);
 	close_object(&object);
 }
 

@@ -26,6 +26,12 @@ start() {
 	echo "$name $!"
 }
 
+# until_all WORD...: passes reports on, up to the first that has all the words
+until_all() {
+	awk -v words="$*" 'BEGIN { count = split(words, word) }
+		{ print; for (i = 1; i <= count; i++) if (!index($0, word[i])) next; exit }'
+}
+
 insmod /brd.ko rd_nr=2 rd_size=65536
 mkswap /dev/ram0 >/dev/null
 swapon /dev/ram0
@@ -35,8 +41,9 @@ done
 limit throttled "cpu.max=2000 100000"
 limit within-quota "cpu.max=20000 100000"
 limit full memory.max=16M memory.swap.max=0
+limit high memory.high=16M memory.swap.max=0
 limit cached memory.max=16M memory.swap.max=0
-limit growing memory.max=40M memory.swap.max=0
+limit growing memory.max=80M memory.swap.max=0
 limit emptied memory.max=8M memory.swap.max=0
 limit signalled memory.max=8M memory.swap.max=0
 limit thrashing memory.max=4M
@@ -45,11 +52,12 @@ limit $JOB memory.max=8M memory.swap.max=0 cpuset.cpus=0-1
 
 mkfifo /tmp/silence # to wait without a child, which could be taken for the OOM killer's victim
 echo "@@ pids"
+start growing ./trouble grow 1200 40
 start throttled ./trouble spin 1
 start within-quota ./trouble write 8 1000
 start full ./trouble hold 15
+start high ./trouble hold 15
 start cached sh -c 'exec </dev/ram1; dd of=/dev/null bs=1M count=20 2>&1; exec ./trouble hold 4'
-start growing ./trouble leak 1200 36
 start thrashing ./trouble cycle 400 8
 start swapped-out ./trouble hold 8
 start $JOB/step_0/user/task_0 ./trouble hold 1
@@ -58,8 +66,9 @@ start $JOB/step_0/user/task_1 sh -c 'read -rt 4 <>/tmp/silence; exec ./trouble h
 # shellcheck disable=SC2016
 start signalled sh -c 'sleep 4; kill -KILL $$'
 
-./proctop -f json -n 14 --no-counters -j 42 --columns pid >/tmp/job &
-su user -c './proctop -f json -n 14 --no-counters --columns pid,time_to_limit' >/tmp/all
+./proctop -f json -n 60 --no-counters -j 42 --columns pid | until_all cpu_idle oom_kill >/tmp/job &
+su user -c './proctop -f json -n 60 --no-counters --columns pid,time_to_limit' |
+	until_all /throttled: /full: /high: /growing /emptied: cpu_idle swapping >/tmp/all
 wait $!
 echo "@@ job"
 cat /tmp/job

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 from pytest import approx
 
-from findings import about, assert_steady, kinds_of, numbers_in
+from findings import about, kinds_of, median, steady
 from guest import in_guest, play
 from harness import MIB, row_of
 
@@ -22,53 +22,61 @@ def guest():
         charged=dict(zip(["cached", "growing"], map(int, scenes.text["charged"].split()))))
 
 
-def text_of(guest, name, kind):
-    assert_steady(guest.reports, kind, pid=guest.pids[name])
-    return about(guest.reports[-1], kind=kind, pid=guest.pids[name])[0]["text"]
+def findings_of(guest, name, kind):
+    return steady(guest.reports, kind, pid=guest.pids[name])
 
 
 def test_a_quota_holds_it_back(guest):
-    text = text_of(guest, "throttled", "cpu_throttled")
+    findings = findings_of(guest, "throttled", "cpu_throttled")
 
-    assert text.startswith("cgroup /throttled: held back by its quota of 2% of a CPU in")
-    assert numbers_in(text)[1] >= 90
+    assert findings[-1]["text"].startswith("cgroup /throttled: held back by its quota of 2% of a CPU")
+    assert median(findings, "throttled_periods") >= 90
     assert not kinds_of(guest.reports, pid=guest.pids["within-quota"])
 
 
 def test_near_the_limit_unless_it_is_cache(guest):
-    text = text_of(guest, "full", "memory_near_limit")
+    text = findings_of(guest, "full", "memory_near_limit")[-1]["text"]
 
     assert text.startswith("cgroup /full: uses 15M, 9") and "of its 16M limit" in text
     assert guest.charged["cached"] > 15 * MIB
     assert not kinds_of(guest.reports, pid=guest.pids["cached"])
 
 
-def test_growth_toward_a_cgroups_limit(guest):
-    text = text_of(guest, "growing", "memory_growth")
-    left_s = (40 * MIB - guest.charged["growing"]) / (1200 * 1024)
+def test_memory_high_is_a_limit_too(guest):
+    assert "of its 16M memory.high" in findings_of(guest, "high", "memory_near_limit")[-1]["text"]
 
-    assert "grows 1.2M/s and in " in text and "s reaches the 40M limit of cgroup /growing;" in text
-    assert numbers_in(text)[-2] == approx(left_s, abs=2)
-    assert row_of(guest.reports[-1], guest.pids["growing"])["time_to_limit"] == approx(left_s, abs=2)
+
+def test_growth_toward_a_cgroups_limit(guest):
+    findings = findings_of(guest, "growing", "memory_growth")
+    first, report = findings[0], guest.reports[-len(findings)]
+
+    assert "s reaches the 80M limit of cgroup /growing;" in first["text"]
+    assert 44 * MIB < first["mem_used"] <= guest.charged["growing"]
+    assert first["time_to_limit"] == row_of(report, guest.pids["growing"])["time_to_limit"] == approx(
+        (80 * MIB - first["mem_used"]) / first["mem_growth"], abs=0.01)
 
 
 def test_each_oom_kill_is_reported_once_and_a_signal_is_none(guest):
-    texts = {finding["text"].partition(";")[0]
+    texts = {finding["text"]
              for report in guest.reports for finding in about(report, kind="oom_kill")}
 
-    assert texts == {f"{name}: the kernel killed 1 process for lack of memory (limit 8.0M)"
-                     for name in ("cgroup /emptied", "job 42")}
-    assert_steady(guest.reports, "oom_kill", pid=guest.pids["emptied"])
-    assert_steady(guest.reports, "oom_kill", pid=guest.pids[f"{JOB}/task_1"], job="42")
+    assert texts == {f"{name}: the kernel killed 1 process for lack of memory (limit 8.0M); "
+                     f"{advice}, or use less"
+                     for name, advice in (("cgroup /emptied", "raise the limit"),
+                                          ("job 42", "ask for more memory"))}
+    steady(guest.reports, "oom_kill", pid=guest.pids["emptied"])
+    steady(guest.reports, "oom_kill", pid=guest.pids[f"{JOB}/task_1"], job="42")
 
 
 def test_swapping_is_traffic_and_not_what_lies_in_swap(guest):
-    assert "in swap and waits for" in text_of(guest, "thrashing", "swapping")
+    text = findings_of(guest, "thrashing", "swapping")[-1]["text"]
+
+    assert "in swap and waits for" in text and "at the 4.0M limit of cgroup /thrashing; raise" in text
     assert {finding["pid"] for report in guest.reports
             for finding in about(report, kind="swapping")} == {guest.pids["thrashing"]}
 
 
 def test_a_job_has_its_own_findings_and_no_others(guest):
-    assert_steady(guest.job_reports, "cpu_idle_allocation", job="42")
+    steady(guest.job_reports, "cpu_idle_allocation", job="42")
     assert kinds_of(guest.job_reports) == {"cpu_idle_allocation", "oom_kill"}
     assert {finding["job"] for finding in guest.job_reports[-1]["findings"]} == {"42"}

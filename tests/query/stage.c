@@ -1,5 +1,6 @@
 #include "stage.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "proctop/base/clock.h"
@@ -84,7 +85,10 @@ static void set_text(struct task *draft, enum task_text text, const char *chars)
 static void play(const struct player *player, double length_s, struct task *draft)
 {
 	add_to(draft, FIELD_CPU_TIME, player->cpu * length_s * 1e7);
-	add_to(draft, FIELD_SYSTEM_TIME, player->writes_per_s * length_s * 1000);
+	add_to(draft, FIELD_SYSTEM_TIME,
+	       player->misses_ticks ? 0 : player->writes_per_s * length_s * 1000);
+	add_to(draft, FIELD_READ_OPS, player->empty_reads_per_s * length_s);
+	add_to(draft, FIELD_READ, 0);
 	add_to(draft, FIELD_CPU_WAIT, player->waiting * length_s * 1e7);
 	add_to(draft, FIELD_MAJOR_FAULTS, player->faults_per_s * length_s);
 	add_to(draft, FIELD_WRITE_OPS, player->writes_per_s * length_s);
@@ -94,14 +98,16 @@ static void play(const struct player *player, double length_s, struct task *draf
 	task_set(draft, FIELD_THREADS, 1 + player->threads);
 	task_set(draft, FIELD_UID, player->pid);
 	task_set(draft, FIELD_RSS, (int64_t)player->rss);
-	task_set(draft, FIELD_VSIZE, (int64_t)player->rss);
+	task_set(draft, FIELD_VSIZE, (int64_t)(player->rss + player->hugetlb + player->reserved));
+	if (player->vsize_limit > 0)
+		task_set(draft, FIELD_VSIZE_LIMIT, (int64_t)player->vsize_limit);
 	task_set(draft, FIELD_RSS_FILE, (int64_t)player->rss_file);
 	task_set(draft, FIELD_PSS, (int64_t)player->pss);
 	task_set(draft, FIELD_SWAP, (int64_t)player->swap);
 	task_set(draft, FIELD_JOB_KIND, player->job ? JOB_SLURM : JOB_NONE);
 	set_text(draft, TEXT_NAME, "p");
 	set_text(draft, TEXT_CPUS_ALLOWED, player->allowed ? player->allowed : "0-7");
-	set_text(draft, TEXT_WCHAN, "nfs_wait");
+	set_text(draft, TEXT_WCHAN, player->wchan ? player->wchan : "nfs_wait");
 	set_text(draft, TEXT_JOB, player->job);
 	set_text(draft, TEXT_STEP, player->job ? "0" : NULL);
 	set_text(draft, TEXT_LIMITED_BY, player->limited_by);
@@ -120,6 +126,8 @@ static struct task *renew(const struct stage *stage, struct player *player, doub
 		task_init(&draft, (struct task_id){ .pid = player->pid });
 	draft.exact_cpu = true;
 	play(player, length_s, &draft);
+	if (told & ORIGIN(FROM_STATUS))
+		task_set(&draft, FIELD_HUGETLB, (int64_t)player->hugetlb);
 	for (enum origin origin = 0; origin < ORIGIN_COUNT; origin++)
 		if (told & ORIGIN(origin) || origin != FROM_LIMITS)
 			draft.status[origin] = told & ORIGIN(origin) ? STATUS_OK : STATUS_PENDING;
@@ -251,4 +259,39 @@ const char *stage_findings(struct stage *stage)
 			      finding->text);
 	}
 	return buffer_string(&stage->text);
+}
+
+static const struct finding *only_finding(const struct stage *stage)
+{
+	assert_int_equal(stage->query.findings.count, 1);
+	return stage->query.findings.items;
+}
+
+const char *stage_advice(const struct stage *stage)
+{
+	const struct finding *finding = only_finding(stage);
+
+	return finding->text + finding->fact_length + sizeof "; " - 1;
+}
+
+long stage_number(const struct stage *stage, enum finding_number number)
+{
+	assert_true(finding_has(only_finding(stage), number));
+	return lround(only_finding(stage)->numbers[number]);
+}
+
+void set_memory(struct item *holder, enum alloc_field limit_field, double limit, double used)
+{
+	set(holder, limit_field, limit);
+	set(holder, ALLOC_MEM_CHARGED, used);
+	set(holder, ALLOC_MEM_CACHE, 0);
+}
+
+void add_crowd(struct stage *stage, int count, int cpus, struct player model)
+{
+	model.state = 'R';
+	model.cpu = 100.0 * cpus / count;
+	model.waiting = 100 - model.cpu;
+	for (int i = 0; i < count; i++, model.pid++)
+		stage_add(stage, model);
 }

@@ -1,6 +1,8 @@
 /* A made-up node for the findings. Like a real source, it tells only what the query asks for. */
 #pragma once
 
+#include <string.h>
+
 #include "proctop/base/buffer.h"
 #include "proctop/model/job.h"
 #include "proctop/query/query.h"
@@ -19,11 +21,17 @@ struct player {
 	double waiting;
 	double rss;
 	double rss_file;
+	double hugetlb;
+	double reserved; /* address space beyond the RSS and the huge pages */
+	double vsize_limit;
 	double pss;
 	double swap;
 	double faults_per_s;
 	double writes_per_s; /* of 8 bytes each */
+	double empty_reads_per_s;
+	bool misses_ticks; /* its system time stands still */
 	const char *allowed;
+	const char *wchan;
 	const char *job;
 	const char *limited_by;
 
@@ -68,3 +76,22 @@ void stage_run(struct stage *stage, double length_s);
 void stage_amend(struct stage *stage);
 /* The findings without their advice, with " | " between them. */
 const char *stage_findings(struct stage *stage);
+/* The advice of the only finding. */
+const char *stage_advice(const struct stage *stage);
+#define assert_advice_has(stage, words)                                              \
+	do {                                                                         \
+		if (!strstr(stage_advice(stage), words))                             \
+			fail_msg("no \"%s\" in \"%s\"", words, stage_advice(stage)); \
+	} while (0)
+/* One of its numbers, rounded. */
+long stage_number(const struct stage *stage, enum finding_number number);
+
+static inline void set(struct item *holder, enum alloc_field field, double number)
+{
+	item_set(holder, field, (uint64_t)number);
+}
+
+/* Gives a holder a limit, and so much that it cannot reclaim. */
+void set_memory(struct item *holder, enum alloc_field limit_field, double limit, double used);
+/* So many processes like the model, with rising PIDs, that keep so many CPUs full. */
+void add_crowd(struct stage *stage, int count, int cpus, struct player model);

@@ -5,11 +5,6 @@
 #include "stage.h"
 #include "support/test.h"
 
-static void set(struct item *holder, enum alloc_field field, double number)
-{
-	item_set(holder, field, (uint64_t)number);
-}
-
 static void a_healthy_node_has_none_and_its_idle_processes_cost_no_reads(void **state)
 {
 	struct stage *stage = *state;
@@ -45,6 +40,20 @@ static void a_figure_that_wavers_about_its_threshold_does_not_flicker(void **sta
 	assert_int_equal(stage->changes, 1);
 	stage_run(stage, 6);
 	assert_string_equal(stage_findings(stage), "");
+}
+
+static void small_io_is_found_though_no_tick_catches_it_in_the_kernel(void **state)
+{
+	struct stage *stage = *state;
+
+	stage_add(stage,
+		  (struct player){
+			  .pid = 1, .cpu = 0.25, .writes_per_s = 30000, .misses_ticks = true });
+	stage_run(stage, 10);
+	assert_string_equal(stage_findings(stage),
+			    "p (1): 30K writes a second of only 8 bytes each");
+	assert_int_equal(stage_number(stage, NUMBER_WRITE_OPS), 30000);
+	assert_int_equal(stage_number(stage, NUMBER_REQUEST_SIZE), 8);
 }
 
 static void bursts_are_no_finding(void **state)
@@ -108,20 +117,32 @@ static size_t count_searched(const struct stage *stage, bool *ever)
 	return count;
 }
 
+static void search_in_turns(struct stage *stage, int quiet_samples, int loaded_samples)
+{
+	bool ever[61] = { false };
+
+	for (pid_t pid = 1; pid <= 60; pid++)
+		stage_add(stage, (struct player){ .pid = pid, .threads = pid <= 40 });
+	for (int sample = 0; sample < quiet_samples + loaded_samples; sample++) {
+		stage->system[SYSTEM_LOAD_1] = sample < quiet_samples ? 8.2 : 9;
+		stage_run(stage, 0);
+		assert_true(count_searched(stage, ever) <= (sample < quiet_samples ? 0 : 16));
+	}
+	for (pid_t pid = 1; pid <= 60; pid++)
+		assert_int_equal(ever[pid], pid <= 40);
+}
+
 static void idle_threads_are_searched_in_turns_and_only_for_an_unexplained_load(void **state)
 {
-	struct stage *stage = *state;
-	bool ever[51] = { false };
+	search_in_turns(*state, 20, 40);
+}
 
-	for (pid_t pid = 1; pid <= 50; pid++)
-		stage_add(stage, (struct player){ .pid = pid, .threads = pid <= 40 });
-	for (int second = 0; second < 60; second++) {
-		stage->system[SYSTEM_LOAD_1] = second < 20 ? 8.2 : 9;
-		stage_run(stage, 1);
-		assert_true(count_searched(stage, ever) <= (second < 20 ? 0 : 16));
-	}
-	for (pid_t pid = 1; pid <= 50; pid++)
-		assert_int_equal(ever[pid], pid <= 40);
+static void every_turn_comes_at_a_long_delay(void **state)
+{
+	struct stage *stage = *state;
+
+	stage->delay_s = 30;
+	search_in_turns(stage, 2, 3);
 }
 
 static void a_fading_load_starts_no_search(void **state)
@@ -138,15 +159,6 @@ static void a_fading_load_starts_no_search(void **state)
 	}
 	stage_run(stage, 21); /* now something holds it up */
 	assert_int_equal(count_searched(stage, ever), 1);
-}
-
-static void add_crowd(struct stage *stage, int count, int cpus, struct player model)
-{
-	model.state = 'R';
-	model.cpu = 100.0 * cpus / count;
-	model.waiting = 100 - model.cpu;
-	for (int i = 0; i < count; i++, model.pid++)
-		stage_add(stage, model);
 }
 
 static void processes_that_share_few_cpus_are_confined_together(void **state)
@@ -303,6 +315,25 @@ static void a_jobs_kill_explains_only_the_cgroups_that_hold_it(void **state)
 	assert_non_null(strstr(stage_findings(stage), "cgroup /beside: "));
 }
 
+static void the_kills_of_several_jobs_explain_the_cgroup_above_them(void **state)
+{
+	struct stage *stage = *state;
+
+	stage_add_holder(stage, ITEM_CGROUP, "/above");
+	stage_add_holder(stage, ITEM_JOB, "1");
+	stage_add_holder(stage, ITEM_JOB, "2");
+	stage_add(stage, (struct player){ .pid = 1, .job = "1", .limited_by = "/above//" });
+	stage_add(stage, (struct player){ .pid = 2, .job = "2", .limited_by = "/above//" });
+	for (int kills = 0; kills < 2; kills++) {
+		for (size_t i = 0; i < 3; i++)
+			set(&stage->holders->all.items[i], ALLOC_OOM_KILLS, i ? kills : 2 * kills);
+		stage->system[SYSTEM_OOM_KILLS] = 2 * kills;
+		stage_run(stage, 5);
+	}
+	assert_int_equal(stage->query.findings.count, 2);
+	assert_null(strstr(stage_findings(stage), "cgroup"));
+}
+
 static void a_kill_that_no_cgroup_explains_is_the_nodes(void **state)
 {
 	struct stage *stage = *state;
@@ -369,8 +400,7 @@ static void the_selection_narrows_findings_and_reads(void **state)
 	stage_amend(stage);
 	assert_int_equal(stage->query.findings.count, 3);
 
-	stage->spec.selection.has_user = true;
-	stage->spec.selection.uid = 3;
+	selection_add_user(&stage->spec.selection, span_of("3"), 3);
 	stage_amend(stage);
 	assert_string_equal(stage_findings(stage), "job 42: uses 1.0 of its 8 CPUs (12%)");
 	assert_null(demand_find(&stage->demand, 1, 0));
@@ -400,10 +430,12 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		ON_STAGE(a_healthy_node_has_none_and_its_idle_processes_cost_no_reads),
 		ON_STAGE(a_figure_that_wavers_about_its_threshold_does_not_flicker),
+		ON_STAGE(small_io_is_found_though_no_tick_catches_it_in_the_kernel),
 		ON_STAGE(bursts_are_no_finding),
 		ON_STAGE(a_finding_ends_with_its_process_and_at_a_break_in_time),
 		ON_STAGE(waits_between_which_it_runs_do_not_add_up_to_stuck),
 		ON_STAGE(idle_threads_are_searched_in_turns_and_only_for_an_unexplained_load),
+		ON_STAGE(every_turn_comes_at_a_long_delay),
 		ON_STAGE(a_fading_load_starts_no_search),
 		ON_STAGE(processes_that_share_few_cpus_are_confined_together),
 		ON_STAGE(a_node_that_is_merely_busy_confines_nobody),
@@ -414,6 +446,7 @@ int main(void)
 		ON_STAGE(a_node_that_is_nearly_full_concerns_its_largest_process),
 		ON_STAGE(a_kill_is_reported_once_whichever_count_is_read_first),
 		ON_STAGE(a_jobs_kill_explains_only_the_cgroups_that_hold_it),
+		ON_STAGE(the_kills_of_several_jobs_explain_the_cgroup_above_them),
 		ON_STAGE(a_kill_that_no_cgroup_explains_is_the_nodes),
 		ON_STAGE(a_batch_jobs_earlier_kill_shows_while_it_runs),
 		ON_STAGE(swapping_is_traffic_and_names_who_waits),

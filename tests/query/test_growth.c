@@ -48,10 +48,38 @@ static void a_limit_under_ten_minutes_away_is_reported_at_once(void **state)
 {
 	struct stage *stage = *state;
 
-	assert_in_range(follow(stage, (struct curve){ GB, .leak_per_s = 128 * MB }, 0, 20), 4, 12);
+	stage->system[SYSTEM_MEM_AVAILABLE] = 30 * GB;
+	assert_in_range(follow(stage, (struct curve){ 30 * GB, .leak_per_s = 64 * MB }, 0, 20), 4,
+			12);
 	assert_string_equal(stage_findings(stage),
-			    "p (7): memory grows 128M/s and in 8m00s reaches the node's 64G");
+			    "p (7): memory grows 64M/s and in 8m00s reaches the node's 64G");
+	assert_string_equal(stage_advice(stage), "unless it levels off, stop it in time");
 	assert_int_equal(lround(time_to_limit(stage, 0).number), 480);
+	assert_int_equal(stage_number(stage, NUMBER_TIME_TO_LIMIT), 480);
+	assert_int_equal(stage_number(stage, NUMBER_MEM_GROWTH), 64 * MB);
+}
+
+static void loading_is_no_finding_until_it_has_taken_half_of_the_limit(void **state)
+{
+	struct stage *stage = *state;
+	const struct curve loading = { 8 * MB, .leak_per_s = 20 * MB };
+
+	stage_add(stage, (struct player){ .pid = 7, .cpu = 1, .vsize_limit = 2 * GB });
+	follow(stage, loading, 0, 50);
+	assert_int_equal(stage->changes, 0);
+	assert_in_range(time_to_limit(stage, 0).number, 50, 55);
+	assert_in_range(follow(stage, loading, 50, 60), 50, 53);
+	assert_string_equal(stage_advice(stage), "unless it levels off, it needs a higher limit");
+}
+
+static void minutes_of_growth_toward_a_limit_are_a_leak_however_much_room_is_left(void **state)
+{
+	struct stage *stage = *state;
+
+	stage_add(stage, (struct player){ .pid = 7, .cpu = 1, .vsize_limit = 700 * MB });
+	assert_in_range(follow(stage, (struct curve){ 8 * MB, .leak_per_s = MB }, 0, 300), 180,
+			240);
+	assert_string_equal(stage_advice(stage), "look for a leak, or raise the limit");
 }
 
 static void a_slow_leak_is_reported_after_minutes_and_stays(void **state)
@@ -154,6 +182,7 @@ static void reading_through_a_mapped_file_is_no_leak(void **state)
 	struct stage *stage = *state;
 	struct player *player = stage_add(stage, (struct player){ .pid = 7, .rss = 8 * GB });
 
+	stage->system[SYSTEM_MEM_AVAILABLE] = 8 * GB;
 	for (int second = 0; second < 300; second++) {
 		player->rss += 150 * MB;
 		player->rss_file += 150 * MB;
@@ -168,30 +197,32 @@ static void the_ranks_of_a_job_grow_together_toward_its_limit(void **state)
 	struct item *job = stage_add_holder(stage, ITEM_JOB, "42");
 
 	for (pid_t pid = 1; pid <= 4; pid++)
-		stage_add(stage, (struct player){ .pid = pid, .rss = 100 * MB, .job = "42" });
+		stage_add(stage, (struct player){ .pid = pid, .rss = 500 * MB, .job = "42" });
 	item_set(job, ALLOC_MEM_LIMIT, (uint64_t)(4 * GB));
 	item_set(job, ALLOC_MEM_CACHE, (uint64_t)GB);
-	item_set(job, ALLOC_MEM_CHARGED, (uint64_t)(2 * GB));
+	item_set(job, ALLOC_MEM_CHARGED, (uint64_t)(3 * GB));
 	for (int second = 0; second < 14; second++) {
 		for (size_t i = 0; i < 4; i++)
 			stage->players.items[i].rss += 2 * MB;
 		stage_run(stage, 1);
 	}
 	assert_string_equal(stage_findings(stage),
-			    "job 42: memory grows 8.0M/s and in 6m24s reaches its 4.0G limit");
+			    "job 42: memory grows 8.0M/s and in 4m16s reaches its 4.0G limit");
 
 	stage->spec.grouping = GROUP_NAME;
 	stage_amend(stage);
-	assert_int_equal(lround(time_to_limit(stage, 0).number), 384);
+	assert_int_equal(lround(time_to_limit(stage, 0).number), 256);
 }
 
 /* The findings in the summary of a command that grows fast, rests, and ends with that status. */
 static size_t findings_of_run(struct stage *stage, int growing_s, int resting_s, int status)
 {
-	struct player *player = stage_add(stage, (struct player){ .pid = 7, .cpu = 1, .rss = GB });
+	struct player *player =
+		stage_add(stage, (struct player){ .pid = 7, .cpu = 1, .rss = 8 * GB });
 	struct usage usage;
 	bool was_found = false;
 
+	stage->system[SYSTEM_MEM_AVAILABLE] = 8 * GB;
 	usage_init(&usage, player->pid);
 	stage_run(stage, 0);
 	for (int second = 0; second < growing_s + resting_s; second++) {
@@ -232,6 +263,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		ON_STAGE(a_limit_under_ten_minutes_away_is_reported_at_once),
+		ON_STAGE(loading_is_no_finding_until_it_has_taken_half_of_the_limit),
+		ON_STAGE(minutes_of_growth_toward_a_limit_are_a_leak_however_much_room_is_left),
 		ON_STAGE(a_slow_leak_is_reported_after_minutes_and_stays),
 		ON_STAGE(a_leak_is_found_at_a_recordings_long_delay),
 		ON_STAGE(a_leak_that_stops_is_cleared),

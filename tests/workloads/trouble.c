@@ -7,6 +7,7 @@
  *	vfork-aside MS		the same in a second thread; the main thread sleeps
  *	hold MIB		touches that much
  *	leak KIB_PER_S MIB	touches more and more; at that size it frees all and starts again
+ *	grow KIB_PER_S MIB	touches that much at once, and two thirds more at that pace
  *	map KIB_PER_S MIB	likewise reads through a mapping of its standard input
  *	cycle PAGES_PER_S MIB	touches that much, and then goes through it again and again
  */
@@ -148,6 +149,19 @@ static void leak(size_t per_s, size_t most)
 	}
 }
 
+static void grow(size_t per_s, size_t first)
+{
+	const size_t step = per_s / BEATS_PER_S;
+	struct timespec beat = { 0 };
+
+	touch(first);
+	announce();
+	for (size_t i = 0; i < first / 3 * 2 / step; i++, await_beat(&beat))
+		touch(step);
+	for (;;)
+		pause();
+}
+
 static void go_through(const volatile char *memory, size_t size, size_t pages_per_s)
 {
 	size_t at = 0;
@@ -188,6 +202,8 @@ int main(int argc, char **argv)
 		sleep_beside_state_d(numbers[0]);
 	else if (strcmp(argv[1], "leak") == 0)
 		leak(numbers[0] << 10, size);
+	else if (strcmp(argv[1], "grow") == 0)
+		grow(numbers[0] << 10, size);
 	else if (strcmp(argv[1], "map") == 0)
 		go_through(map_input(size), size, (numbers[0] << 10) / page_size());
 	else if (strcmp(argv[1], "cycle") == 0)

@@ -7,6 +7,7 @@
 
 #include "proctop/base/array.h"
 #include "proctop/model/task.h"
+#include "proctop/query/column.h"
 
 /* The most pressing first. The names are those of JSON. */
 #define FINDING_KINDS(X)                          \
@@ -27,6 +28,47 @@ enum finding_kind {
 	FINDING_KIND_COUNT
 };
 
+/* The numbers of a finding's text, with their names in JSON and their units. */
+#define FINDING_NUMBERS(X)                                      \
+	X(OOM_KILLS, "oom_kills", UNIT_INTEGER)                 \
+	X(MEM_USED, "mem_used", UNIT_BYTES)                     \
+	X(MEM_LIMIT, "mem_limit", UNIT_BYTES)                   \
+	X(MEM_USE, "mem_use", UNIT_PERCENT)                     \
+	X(MEM_AVAILABLE, "mem_available", UNIT_BYTES)           \
+	X(SHMEM, "shmem", UNIT_BYTES)                           \
+	X(HUGETLB, "hugetlb", UNIT_BYTES)                       \
+	X(HUGETLB_FREE, "hugetlb_free", UNIT_BYTES)             \
+	X(MEM_KERNEL, "mem_kernel", UNIT_BYTES)                 \
+	X(COMMITTED, "committed", UNIT_BYTES)                   \
+	X(COMMIT_LIMIT, "commit_limit", UNIT_BYTES)             \
+	X(RSS, "rss", UNIT_BYTES)                               \
+	X(MEM_GROWTH, "mem_growth", UNIT_GROWTH)                \
+	X(TIME_TO_LIMIT, "time_to_limit", UNIT_SECONDS)         \
+	X(TID, "tid", UNIT_INTEGER)                             \
+	X(STUCK_TIME, "stuck_time", UNIT_SECONDS)               \
+	X(SWAP, "swap", UNIT_BYTES)                             \
+	X(MAJOR_FAULTS, "major_faults", UNIT_RATE)              \
+	X(SWAP_IN, "swap_in", UNIT_BYTE_RATE)                   \
+	X(SWAP_OUT, "swap_out", UNIT_BYTE_RATE)                 \
+	X(CPU_QUOTA, "cpu_quota", UNIT_PERCENT)                 \
+	X(THROTTLED_PERIODS, "throttled_periods", UNIT_PERCENT) \
+	X(THREADS, "threads", UNIT_INTEGER)                     \
+	X(CPUS_ALLOWED, "cpus_allowed", UNIT_INTEGER)           \
+	X(CPU_WAIT, "cpu_wait", UNIT_PERCENT)                   \
+	X(CPUS, "cpus", UNIT_RATIO)                             \
+	X(CPUS_USED, "cpus_used", UNIT_RATIO)                   \
+	X(CPU_USE, "cpu_use", UNIT_PERCENT)                     \
+	X(READ_OPS, "read_ops", UNIT_RATE)                      \
+	X(WRITE_OPS, "write_ops", UNIT_RATE)                    \
+	X(REQUEST_SIZE, "request_size", UNIT_COUNT)
+
+enum finding_number {
+#define AS_ENUM(id, ...) NUMBER_##id,
+	FINDING_NUMBERS(AS_ENUM)
+#undef AS_ENUM
+	FINDING_NUMBER_COUNT
+};
+
 /* Plain data, which may be copied and kept. */
 struct finding {
 	enum finding_kind kind;
@@ -40,8 +82,15 @@ struct finding {
 	int64_t seen_wall_ns;  /* and its last */
 	size_t fact_length;    /* of the text without its closing advice */
 	char text[400];
+	uint64_t known; /* a bit for each of the numbers that it has */
+	double numbers[FINDING_NUMBER_COUNT];
 };
 
 typedef ARRAY_OF(struct finding) finding_array;
 
 const char *finding_kind_name(enum finding_kind kind);
+
+static inline bool finding_has(const struct finding *finding, enum finding_number number)
+{
+	return finding->known >> number & 1;
+}
