@@ -229,6 +229,7 @@ sources = \
 	src/collect/node.c \
 	src/collect/node_memory.c \
 	src/collect/nvme_paths.c \
+	src/collect/oom_kills.c \
 	src/collect/open_files.c \
 	src/collect/origins.c \
 	src/collect/places.c \
@@ -733,6 +734,7 @@ unit_tests = \
 	tests/perf/test_sampler \
 	tests/perf/test_target \
 	tests/procfs/test_mangled \
+	tests/procfs/test_memory_files \
 	tests/procfs/test_node_files \
 	tests/procfs/test_task_files \
 	tests/profile/test_digest \
@@ -822,6 +824,7 @@ pytest_files = \
 	tests/e2e/test_limits.py \
 	tests/e2e/test_manual.py \
 	tests/e2e/test_memory.py \
+	tests/e2e/test_memory_limits.py \
 	tests/e2e/test_old_kernel.py \
 	tests/e2e/test_options.py \
 	tests/e2e/test_perf_data.py \

@@ -1,6 +1,8 @@
 /* Which files of which cgroups are due, and the one errand of the pool that reads them. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "collector.h"
 #include "proctop/base/clock.h"
@@ -25,13 +27,18 @@ struct folder_read {
 	struct folder *folder; /* of which the worker uses only what never changes */
 	unsigned topics;
 	bool has_failed; /* for a passing reason */
-	struct item figures;
+	struct cgroup_figures figures;
+	bool is_measured;
+	bool searches_kills; /* below it; the worker clears it where the kernel adds them up */
+	kill_counts kills;
 };
 
 struct folders_job {
 	struct job job;
 	int root_fd;
 	unsigned use_topics; /* for a folder that turns out to have a limit */
+	bool has_local_events;
+	struct value node_kills;
 	int64_t (*now_ns)(void);
 	int64_t read_ns;
 	ARRAY_OF(struct folder_read) reads;
@@ -59,6 +66,48 @@ static void read_files(int dir_fd, unsigned topics, struct folder_read *read, st
 	}
 }
 
+static bool has_limit(const struct item *figures)
+{
+	return item_has(figures, ALLOC_MEM_LIMIT) || item_has(figures, ALLOC_MEM_HIGH) ||
+	       item_has(figures, ALLOC_QUOTA);
+}
+
+/* Whether it is the top of what a container sees of version 1. Only the true root has an agent. */
+static bool has_hidden_parent(int dir_fd, const struct folder *folder)
+{
+	return folder->hierarchy == HIERARCHY_MEMORY &&
+	       !(folder->parent && folder->parent->directory) &&
+	       faccessat(dir_fd, "release_agent", F_OK, 0) != 0;
+}
+
+/* Version 1 never adds up the kills below; version 2 does since it has memory.events.local. */
+static bool lacks_kills_below(const struct folders_job *self, int dir_fd,
+			      const struct folder_read *read)
+{
+	const struct item *figures = &read->figures.item;
+
+	if (!item_has(figures, ALLOC_OOM_KILLS))
+		return false;
+	if (read->folder->hierarchy == HIERARCHY_MEMORY)
+		return true;
+	return !figures->fields[ALLOC_OOM_KILLS] && self->node_kills.number > 0 &&
+	       (self->has_local_events || faccessat(dir_fd, "memory.events.local", F_OK, 0) != 0);
+}
+
+/* A job's tasks are in the cgroups below its own, and a flat one neither counts nor limits those.
+ */
+static void drop_flat_memory(int dir_fd, struct folder_read *read)
+{
+	struct stat status;
+
+	if (!read->figures.is_flat || !read->is_measured || fstat(dir_fd, &status) ||
+	    status.st_nlink <= 2)
+		return;
+	for (enum alloc_field field = ALLOC_MEM_LIMIT; field <= ALLOC_MEM_PEAK; field++)
+		item_unset(&read->figures.item, field);
+	read->figures.hierarchical_limit = 0;
+}
+
 static void read_folder(const struct folders_job *self, struct folder_read *read,
 			struct buffer *text)
 {
@@ -66,12 +115,18 @@ static void read_folder(const struct folders_job *self, struct folder_read *read
 
 	if (dir_fd < 0) {
 		read->has_failed = status_of_errno(dir_fd) == STATUS_PENDING;
+		read->searches_kills = false;
 		return;
 	}
 	read_files(dir_fd, read->topics & TOPIC_LIMITS, read, text);
-	if (item_has(&read->figures, ALLOC_MEM_LIMIT) || item_has(&read->figures, ALLOC_QUOTA))
+	if (has_limit(&read->figures.item) || has_hidden_parent(dir_fd, read->folder))
 		read->topics |= self->use_topics;
 	read_files(dir_fd, read->topics & ~(unsigned)TOPIC_LIMITS, read, text);
+	drop_flat_memory(dir_fd, read);
+	read->searches_kills = read->searches_kills && lacks_kills_below(self, dir_fd, read);
+	if (read->searches_kills)
+		read->has_failed |=
+			oom_kills_search(dir_fd, read->folder->hierarchy, text, &read->kills) < 0;
 	file_close(dir_fd);
 }
 
@@ -86,37 +141,76 @@ static void read_folders(struct job *job)
 	buffer_free(&text);
 }
 
-static void pass_kills_up(const struct folder *folder, const struct item *fresh)
+static void store_kills(struct folder *folder, struct folder_read *read, struct value node_kills)
 {
-	const uint64_t before = folder->figures.fields[ALLOC_OOM_KILLS];
+	const kill_counts before = folder->kills_seen;
 
-	if (folder->hierarchy != HIERARCHY_MEMORY || fresh->fields[ALLOC_OOM_KILLS] <= before)
+	if (read->topics & TOPIC_KILLS)
+		folder->node_kills = node_kills;
+	if (!read->searches_kills)
 		return;
-	for (struct folder *above = folder->parent; above; above = above->parent)
-		above->kills_below += fresh->fields[ALLOC_OOM_KILLS] - before;
+	folder->kills_below += oom_kills_since(&before, &read->kills);
+	folder->kills_seen = read->kills;
+	read->kills = before;
 }
 
-static void store(struct collector *collector, const struct folder_read *read)
+/*
+ * Version 1 does not say how much of a cgroup's kernel memory is dentries and inodes. It is mostly
+ * those where it is large, but cannot be more than the node has of them. lxcfs shows 0 for that.
+ */
+static void settle_cache(struct cgroup_figures *figures, struct value node_slab)
+{
+	struct item *item = &figures->item;
+
+	if (!item_has(item, ALLOC_MEM_CACHE))
+		return;
+	item->fields[ALLOC_MEM_CACHE] +=
+		node_slab.number > 0 ? MIN(figures->kernel_bytes, (uint64_t)node_slab.number)
+				     : figures->kernel_bytes;
+	/* The files are not read at one instant. */
+	if (item_has(item, ALLOC_MEM_CHARGED))
+		item->fields[ALLOC_MEM_CACHE] =
+			MIN(item->fields[ALLOC_MEM_CACHE], item->fields[ALLOC_MEM_CHARGED]);
+}
+
+/* A limit that no folder in sight explains is a hidden ancestor's, and stands as this one's. */
+static void take_hidden_limit(struct folder *folder, uint64_t limit)
+{
+	for (const struct folder *at = folder; limit && at; at = folder_above(at))
+		if (item_has(&at->figures, ALLOC_MEM_LIMIT) &&
+		    at->figures.fields[ALLOC_MEM_LIMIT] <= limit)
+			return;
+	if (limit)
+		item_set(&folder->figures, ALLOC_MEM_LIMIT, limit);
+}
+
+/* Parents come before their children. */
+static void store(struct collector *collector, struct folder_read *read, struct value node_kills)
 {
 	struct folder *folder = read->folder;
+	const struct item *fresh = &read->figures.item;
 	const bool was_limited = folder_is_limited(folder);
 	/* Details that are no longer read must not pass for fresh ones. */
 	const unsigned replaced = read->topics | (read->topics & TOPIC_USAGE ? TOPIC_DETAILS : 0);
 
-	pass_kills_up(folder, &read->figures);
+	store_kills(folder, read, node_kills);
+	settle_cache(&read->figures, collector->node.reclaimable_slab);
 	for (enum alloc_field field = 0; field < ALLOC_FIELD_COUNT; field++) {
-		if (item_has(&read->figures, field))
-			item_set(&folder->figures, field, read->figures.fields[field]);
-		else if (alloc_field_topic(field) & replaced)
+		if (item_has(fresh, field))
+			item_set(&folder->figures, field, fresh->fields[field]);
+		else if (item_has(&folder->figures, field) && alloc_field_topic(field) & replaced)
 			item_unset(&folder->figures, field);
 	}
+	take_hidden_limit(folder, read->figures.hierarchical_limit);
+	collector->jobs.folders.limits_serial += folder_is_limited(folder) != was_limited ||
+						 folder->is_flat != read->figures.is_flat;
 	if (read->topics & TOPIC_USAGE)
 		folder->usage_ns = collector->sample_ns;
 	if (!(read->topics & TOPIC_LIMITS))
 		return;
-	text_assign(&folder->figures.note, read->figures.note);
+	text_assign(&folder->figures.note, fresh->note);
+	folder->is_flat = read->figures.is_flat;
 	folder->limits_ns = collector->sample_ns;
-	collector->jobs.folders.limits_serial += folder_is_limited(folder) != was_limited;
 }
 
 static void finish_folders(struct job *job, struct collector *collector)
@@ -138,7 +232,7 @@ static void finish_folders(struct job *job, struct collector *collector)
 		if (has_failed)
 			self->reads.items[i].folder->limits_ns = 0;
 		else
-			store(collector, &self->reads.items[i]);
+			store(collector, &self->reads.items[i], self->node_kills);
 	}
 	if (!has_failed)
 		folders->read_ns = self->read_ns;
@@ -150,13 +244,24 @@ static void destroy_folders(struct job *job)
 {
 	struct folders_job *self = folders_job_of(job);
 
-	for (size_t i = 0; i < self->reads.count; i++)
-		text_drop(self->reads.items[i].figures.note);
+	for (size_t i = 0; i < self->reads.count; i++) {
+		text_drop(self->reads.items[i].figures.item.note);
+		free(self->reads.items[i].kills.items);
+	}
 	free(self->reads.items);
 	free(self);
 }
 
 static const struct job_ops folders_ops = { read_folders, finish_folders, destroy_folders, false };
+
+/* The node's count spares the search of the cgroups below for nearly every sample. */
+static bool may_have_new_kills(const struct collector *collector, const struct folder *folder)
+{
+	const struct value kills = collector->node.system[SYSTEM_OOM_KILLS];
+
+	return !value_is_known(value_plus(kills, folder->node_kills)) ||
+	       kills.number != folder->node_kills.number;
+}
 
 /* Where no process has run, come or gone, the counters are as they were. */
 static unsigned due_topics(const struct collector *collector, const struct folder *folder,
@@ -174,10 +279,10 @@ static unsigned due_topics(const struct collector *collector, const struct folde
 	     now_ns - folder->limits_ns >= YOUNG_LIMITS_NS) ||
 	    now_ns - folder->limits_ns >= (is_active ? ACTIVE_LIMITS_NS : IDLE_NS))
 		topics |= TOPIC_LIMITS;
-	if (is_watched && (topics || is_active || !folder->usage_ns))
+	if (is_watched &&
+	    (topics || is_active || !folder->usage_ns ||
+	     collector->node.system[SYSTEM_OOM_KILLS].number > folder->node_kills.number))
 		topics |= use_topics;
-	if (folder->is_in_job && folder->hierarchy == HIERARCHY_MEMORY && (topics || is_active))
-		topics |= TOPIC_KILLS;
 	return topics;
 }
 
@@ -190,7 +295,11 @@ static struct folders_job *plan(struct collector *collector, unsigned use_topics
 	for (size_t i = 0; i < folders->all.count; i++) {
 		struct folder *folder = folders->all.items[i];
 		const struct folder_read read = {
-			.folder = folder, .topics = due_topics(collector, folder, use_topics)
+			.folder = folder,
+			.topics = due_topics(collector, folder, use_topics),
+			.figures.is_flat = folder->is_flat,
+			.is_measured = folder->is_measured,
+			.searches_kills = may_have_new_kills(collector, folder),
 		};
 
 		if (!read.topics)
@@ -253,6 +362,8 @@ void folders_dispatch(struct collector *collector, bool wants_details)
 	self->job.ops = &folders_ops;
 	self->root_fd = collector->root_fd;
 	self->use_topics = use_topics;
+	self->has_local_events = collector->node.has_local_memory_events;
+	self->node_kills = collector->node.system[SYSTEM_OOM_KILLS];
 	self->now_ns = collector->now_ns;
 	folders->reading = self;
 	pool_submit(collector->pool, &self->job);

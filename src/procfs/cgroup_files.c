@@ -24,23 +24,23 @@ bool cgroup_flat_key(struct span text, const char *key, uint64_t *number)
 	return false;
 }
 
-static int parse_number(struct span text, struct item *figures, enum alloc_field field)
+static int parse_number(struct span text, struct cgroup_figures *figures, enum alloc_field field)
 {
 	uint64_t number;
 
 	if (span_to_u64(span_word(&text), &number) && number < NO_LIMIT &&
 	    (number || field != ALLOC_QUOTA))
-		item_set(figures, field, number);
+		item_set(&figures->item, field, number);
 	return 0;
 }
 
-static void set_quota(struct item *figures, uint64_t quota_us, uint64_t period_us)
+static void set_quota(struct cgroup_figures *figures, uint64_t quota_us, uint64_t period_us)
 {
 	if (period_us && quota_us < LARGEST_QUOTA_US)
-		item_set(figures, ALLOC_QUOTA, MAX(quota_us * 1000 / period_us, 1));
+		item_set(&figures->item, ALLOC_QUOTA, MAX(quota_us * 1000 / period_us, 1));
 }
 
-static int parse_cpu_max(struct span text, struct item *figures, enum alloc_field field)
+static int parse_cpu_max(struct span text, struct cgroup_figures *figures, enum alloc_field field)
 {
 	uint64_t numbers[2];
 
@@ -51,14 +51,14 @@ static int parse_cpu_max(struct span text, struct item *figures, enum alloc_fiel
 }
 
 /* The quota, in microseconds, has just been read into the field. */
-static int parse_period(struct span text, struct item *figures, enum alloc_field field)
+static int parse_period(struct span text, struct cgroup_figures *figures, enum alloc_field field)
 {
-	const bool has_quota = item_has(figures, field);
+	const bool has_quota = item_has(&figures->item, field);
 	uint64_t period_us;
 
-	item_unset(figures, field);
+	item_unset(&figures->item, field);
 	if (has_quota && span_to_u64(span_word(&text), &period_us))
-		set_quota(figures, figures->fields[field], period_us);
+		set_quota(figures, figures->item.fields[field], period_us);
 	return 0;
 }
 
@@ -74,23 +74,24 @@ static int cpu_list_count(struct span list)
 	return (int)cpus.count;
 }
 
-static int parse_cpu_set(struct span text, struct item *figures, enum alloc_field field)
+static int parse_cpu_set(struct span text, struct cgroup_figures *figures, enum alloc_field field)
 {
 	const int count = cpu_list_count(text);
 
 	if (count <= 0)
 		return count;
-	item_set(figures, field, (uint64_t)count * 1000);
-	return text_update(&figures->note, span_trim(text));
+	item_set(&figures->item, field, (uint64_t)count * 1000);
+	return text_update(&figures->item.note, span_trim(text));
 }
 
 /* A folder without a set of its own shows its parent's here. */
-static int parse_effective_set(struct span text, struct item *figures, enum alloc_field field)
+static int parse_effective_set(struct span text, struct cgroup_figures *figures,
+			       enum alloc_field field)
 {
-	return item_has(figures, field) ? parse_cpu_set(text, figures, field) : 0;
+	return item_has(&figures->item, field) ? parse_cpu_set(text, figures, field) : 0;
 }
 
-static int parse_cpu_stat(struct span text, struct item *figures, enum alloc_field field)
+static int parse_cpu_stat(struct span text, struct cgroup_figures *figures, enum alloc_field field)
 {
 	static const struct {
 		const char *key;
@@ -108,14 +109,14 @@ static int parse_cpu_stat(struct span text, struct item *figures, enum alloc_fie
 	(void)field;
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
 		if (cgroup_flat_key(text, lines[i].key, &number))
-			item_set(figures, lines[i].field, number * lines[i].unit);
+			item_set(&figures->item, lines[i].field, number * lines[i].unit);
 	return 0;
 }
 
 /* In version 1 the plain key leaves out the cgroups below, and the "total_" one has them. */
 static bool memory_key(struct span text, const char *key, uint64_t *bytes)
 {
-	char total[32];
+	char total[48];
 
 	string_printf(total, sizeof total, "total_%s", key);
 	return cgroup_flat_key(text, total, bytes) || cgroup_flat_key(text, key, bytes);
@@ -155,35 +156,67 @@ bool memory_stat_reclaimable(struct span text, uint64_t *bytes)
 	return true;
 }
 
-static int parse_memory_stat(struct span text, struct item *figures, enum alloc_field field)
+static int parse_memory_stat(struct span text, struct cgroup_figures *figures,
+			     enum alloc_field field)
 {
-	uint64_t cache;
+	static const struct {
+		const char *key;
+		enum alloc_field field;
+	} lines[] = {
+		{ "shmem", ALLOC_MEM_SHMEM },
+		{ "hugetlb", ALLOC_MEM_HUGETLB },
+		{ "swap", ALLOC_MEM_SWAP },
+		{ "hierarchical_memsw_limit", ALLOC_MEMSW_LIMIT },
+	};
+	uint64_t bytes;
 
-	if (!memory_stat_reclaimable(text, &cache))
-		return 0;
-	/* The two files are not read at one instant. */
-	if (item_has(figures, ALLOC_MEM_CHARGED))
-		cache = MIN(cache, figures->fields[ALLOC_MEM_CHARGED]);
-	item_set(figures, field, cache);
+	if (memory_stat_reclaimable(text, &bytes))
+		item_set(&figures->item, field, bytes);
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
+		if (memory_key(text, lines[i].key, &bytes))
+			item_set(&figures->item, lines[i].field, bytes);
+	if (cgroup_flat_key(text, "hierarchical_memory_limit", &bytes))
+		figures->hierarchical_limit = bytes;
 	return 0;
 }
 
-static int parse_kills(struct span text, struct item *figures, enum alloc_field field)
+static int parse_kernel_usage(struct span text, struct cgroup_figures *figures,
+			      enum alloc_field field)
 {
-	uint64_t kills;
+	uint64_t bytes;
 
-	if (cgroup_flat_key(text, "oom_kill", &kills))
-		item_set(figures, field, kills);
+	(void)field;
+	if (span_to_u64(span_word(&text), &bytes) && bytes < NO_LIMIT)
+		figures->kernel_bytes = bytes;
 	return 0;
 }
 
-static int parse_pressure(struct span text, struct item *figures, enum alloc_field field)
+static int parse_use_hierarchy(struct span text, struct cgroup_figures *figures,
+			       enum alloc_field field)
+{
+	(void)field;
+	figures->is_flat = span_is(span_word(&text), "0");
+	return 0;
+}
+
+static int parse_events(struct span text, struct cgroup_figures *figures, enum alloc_field field)
+{
+	uint64_t count;
+
+	if (cgroup_flat_key(text, "oom_kill", &count))
+		item_set(&figures->item, field, count);
+	if (cgroup_flat_key(text, "oom", &count))
+		item_set(&figures->item, ALLOC_OOM_EVENTS, count);
+	return 0;
+}
+
+static int parse_pressure(struct span text, struct cgroup_figures *figures, enum alloc_field field)
 {
 	struct value share = value_missing(STATUS_UNSUPPORTED);
 
 	pressure_parse(text, &share);
 	if (value_is_known(share) && share.number <= 100)
-		item_set(figures, field, (uint64_t)lround(share.number * 100));
+		item_set(&figures->item, field, (uint64_t)lround(share.number * 100));
 	return 0;
 }
 
@@ -194,7 +227,7 @@ static const struct cgroup_file files[] = {
 	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "cpu.max", parse_cpu_max, ALLOC_QUOTA },
 	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "cpuset.cpus", parse_cpu_set, ALLOC_CPUS },
 	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "cpuset.cpus.effective", parse_effective_set, ALLOC_CPUS },
-	{ HIERARCHY_UNIFIED, TOPIC_KILLS, "memory.events", parse_kills, ALLOC_OOM_KILLS },
+	{ HIERARCHY_UNIFIED, TOPIC_KILLS, "memory.events", parse_events, ALLOC_OOM_KILLS },
 	{ HIERARCHY_UNIFIED, TOPIC_USAGE, "memory.current", parse_number, ALLOC_MEM_CHARGED },
 	{ HIERARCHY_UNIFIED, TOPIC_USAGE, "memory.stat", parse_memory_stat, ALLOC_MEM_CACHE },
 	{ HIERARCHY_UNIFIED, TOPIC_USAGE, "cpu.stat", parse_cpu_stat, ALLOC_PERIODS },
@@ -204,9 +237,11 @@ static const struct cgroup_file files[] = {
 	{ HIERARCHY_UNIFIED, TOPIC_DETAILS, "io.pressure", parse_pressure, ALLOC_PRESSURE_IO },
 
 	{ HIERARCHY_MEMORY, TOPIC_LIMITS, "memory.limit_in_bytes", parse_number, ALLOC_MEM_LIMIT },
-	{ HIERARCHY_MEMORY, TOPIC_KILLS, "memory.oom_control", parse_kills, ALLOC_OOM_KILLS },
+	{ HIERARCHY_MEMORY, TOPIC_LIMITS, "memory.use_hierarchy", parse_use_hierarchy, ALLOC_MEM_LIMIT },
+	{ HIERARCHY_MEMORY, TOPIC_KILLS, "memory.oom_control", parse_events, ALLOC_OOM_KILLS },
 	{ HIERARCHY_MEMORY, TOPIC_USAGE, "memory.usage_in_bytes", parse_number, ALLOC_MEM_CHARGED },
 	{ HIERARCHY_MEMORY, TOPIC_USAGE, "memory.stat", parse_memory_stat, ALLOC_MEM_CACHE },
+	{ HIERARCHY_MEMORY, TOPIC_USAGE, "memory.kmem.usage_in_bytes", parse_kernel_usage, ALLOC_MEM_CACHE },
 	{ HIERARCHY_MEMORY, TOPIC_DETAILS, "memory.max_usage_in_bytes", parse_number, ALLOC_MEM_PEAK },
 	{ HIERARCHY_CPU, TOPIC_LIMITS, "cpu.cfs_quota_us", parse_number, ALLOC_QUOTA },
 	{ HIERARCHY_CPU, TOPIC_LIMITS, "cpu.cfs_period_us", parse_period, ALLOC_QUOTA },
@@ -226,7 +261,7 @@ enum cgroup_topic alloc_field_topic(enum alloc_field field)
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 		if (files[i].field == field)
 			return files[i].topic;
-	return TOPIC_USAGE; /* the other lines of cpu.stat */
+	return TOPIC_USAGE; /* the other lines of the files with several */
 }
 
 bool cgroup_next_line(struct span *text, struct cgroup_line *line)

@@ -21,6 +21,11 @@ static const char *const samples[] = {
 	"1000-2000 rw-p 0 08:01 7 /lib\nPss: 4 kB\nPss: 4 kB\nPrivate_Dirty: 4 kB\n",
 	"7f00 default N0=1 N0=2 kernelpagesize_kB=4\n",
 	"MemTotal: 9 kB\nMemFree: 1 kB\nSReclaimable: 1 kB\nSwapTotal: 2 kB\nSwapFree: 1 kB\n",
+	"MemTotal: 9 kB\nMemAvailable: 1 kB\nHugePages_Total: 2\nHugePages_Free: 1\nHugepagesize: "
+	"2 kB\n",
+	"MemTotal: 9 kB\nMemFree: 1 kB\nc_min 4 1\nsize 4 2048\n",
+	"total_active_file 1\ntotal_inactive_file 2\nslab_reclaimable 3\nhierarchical_memory_limit "
+	"9\n",
 	"some avg10=2.50 avg60=9.00\n",
 	"0.50 1.25 3.00 2/800 99\n",
 	"cpu 1 2\ncpu0 1 2 3 4 5 6 7 8 9 10\n",
@@ -106,6 +111,7 @@ static void parse_as_node(struct span text)
 
 	meminfo_parse(text, system);
 	vmstat_parse(text, 4096, system);
+	arcstats_parse(text, system);
 	loadavg_parse(text, system);
 	uptime_parse(text, system);
 	pressure_parse(text, &system[SYSTEM_PRESSURE_IO]);
@@ -127,7 +133,7 @@ static void parse_as_job(struct span text)
 	const struct job_match match = job_match_cgroup(text);
 	const struct slurm_variables variables = slurm_variables_parse(text);
 	const struct cgroup_file *file;
-	struct item figures = { 0 };
+	struct cgroup_figures figures = { .is_flat = false };
 
 	assert_true(match.job_length <= text.length && match.step_length <= text.length);
 	assert_int_equal(match.kind == JOB_NONE, !match.job[0]);
@@ -135,8 +141,8 @@ static void parse_as_job(struct span text)
 	assert_true(variables.of[SLURM_JOB_ID] >= -1 && variables.of[SLURM_JOB_ID] <= UINT32_MAX);
 	for (size_t i = 0; (file = cgroup_file(i)); i++)
 		assert_int_equal(file->parse(text, &figures, file->field), 0);
-	assert_true(!item_has(&figures, ALLOC_QUOTA) || figures.fields[ALLOC_QUOTA] > 0);
-	text_drop(figures.note);
+	assert_true(!item_has(&figures.item, ALLOC_QUOTA) || figures.item.fields[ALLOC_QUOTA] > 0);
+	text_drop(figures.item.note);
 }
 
 const char *all_parsers_sample(size_t index)

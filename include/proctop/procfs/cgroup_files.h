@@ -23,12 +23,20 @@ enum cgroup_topic {
 	TOPIC_DETAILS = 8,
 };
 
+/* What a cgroup's files say. The members after `item` are of version 1. */
+struct cgroup_figures {
+	struct item item;
+	uint64_t hierarchical_limit; /* the least at or above it, seen or not; 0 for none */
+	uint64_t kernel_bytes;	     /* a part of the charge that memory.stat leaves out */
+	bool is_flat;		     /* use_hierarchy is 0 */
+};
+
 struct cgroup_file {
 	enum hierarchy hierarchy;
 	enum cgroup_topic topic;
 	const char *name;
 	/* Sets ALLOC_ fields; ALLOC_CPUS is the CPU set alone. Fails only for lack of memory. */
-	int (*parse)(struct span text, struct item *figures, enum alloc_field field);
+	int (*parse)(struct span text, struct cgroup_figures *figures, enum alloc_field field);
 	enum alloc_field field;
 };
 
