@@ -815,6 +815,7 @@ pytest_files = \
 	tests/e2e/test_hosts_screen.py \
 	tests/e2e/test_hosts_slurm.py \
 	tests/e2e/test_hosts_ssh.py \
+	tests/e2e/test_hugetlb.py \
 	tests/e2e/test_identity.py \
 	tests/e2e/test_io.py \
 	tests/e2e/test_job_members.py \

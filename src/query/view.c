@@ -4,10 +4,10 @@
 static const struct view views[VIEW_COUNT] = {
 	[VIEW_PROCESSES] = { "processes", "Processes", SUBJECT_TASK,
 		"0pid 2user 2job 7nice 3state 0cpu 3cpu_children 8cpu_user 8cpu_system 6threads 6mem "
-		"1rss 2pss 9uss 9vsize 9read 9write 4disk 5cpu_time 8elapsed 0@",
+		"1rss 2pss 2hugetlb 9uss 9vsize 9read 9write 4disk 5cpu_time 8elapsed 0@",
 		"cpu_with_children", false, VIEW_PROCESSES },
 	[VIEW_MEMORY] = { "memory", "Memory", SUBJECT_TASK,
-		"0pid 5user 0rss 0pss 1uss 3noshare 3swap 2rss_shared 6pss_anon 6pss_file 6pss_shmem "
+		"0pid 5user 0rss 0pss 0hugetlb 1uss 3noshare 3swap 2rss_shared 6pss_anon 6pss_file 6pss_shmem "
 		"5mem_growth 7time_to_limit 8minor_faults 7major_faults 9vsize 4pss_age 0@",
 		"pss", true, VIEW_MAPS },
 	[VIEW_IO] = { "io", "I/O", SUBJECT_TASK,
@@ -21,8 +21,9 @@ static const struct view views[VIEW_COUNT] = {
 		"cpu", false, VIEW_PROCESSES },
 	[VIEW_JOBS] = { "jobs", "Jobs", SUBJECT_TASK,
 		"0pid 7job_kind 0cpu 7cpu_children 0cpu_alloc 3cpu_use 5cpu_throttled 8cpu_wait 1rss "
-		"5noshare 0pss 5pss_peak 2mem_charged 5mem_cache 0mem_limit 3mem_use 5oom_kills "
-		"_mem_peak 8time_to_limit 5read 5write 8disk_read 8disk_write _read_total _write_total "
+		"5noshare 0pss 2hugetlb 5pss_peak 2mem_charged 5mem_cache 0mem_limit 3mem_use 5oom_kills "
+		"_mem_peak _mem_high "
+		"8time_to_limit 5read 5write 8disk_read 8disk_write _read_total _write_total "
 		"_disk_read_total _disk_write_total 7pressure_cpu 7pressure_memory 7pressure_io _* 0@",
 		"cpu_with_children", true, VIEW_JOBS },
 	[VIEW_CPUS] = { "cpus", "CPUs", SUBJECT_CPU,
