@@ -26,7 +26,7 @@ void grid_begin(struct grid *grid, const struct table *table)
 		struct grid_column *placed = &grid->columns[i];
 
 		if (i >= grid->column_count || placed->column != column)
-			placed->width = column->width;
+			placed->width = placed->whole_width = column->width;
 		placed->column = column;
 		placed->rank = column == table->sort ? 0 : table->columns[i].rank;
 	}
@@ -101,6 +101,9 @@ static void measure(struct grid *grid, size_t place, enum charset charset)
 			cell->text ? utf8_fit(cell_span(cell), widest, charset) : cell_span(cell);
 
 		placed->width = MAX(placed->width, utf8_cells(text, charset));
+		if (cell->text && !(column->flags & COLUMN_WIDE))
+			placed->whole_width =
+				MAX(placed->whole_width, utf8_cells(cell_span(cell), charset));
 	}
 	placed->shown = placed->width;
 }
@@ -150,12 +153,29 @@ static bool drop_least_important(struct grid *grid)
 	return least && shown > 1;
 }
 
+/* Text that was cut, such as a long user name, shares the spare room with the command. */
+static void widen_cut_text(struct grid *grid, int width)
+{
+	const bool has_wide = wide_place(grid) < grid->column_count;
+	int spare = (width - cells_needed(grid, width)) / (has_wide ? 2 : 1);
+
+	for (size_t i = 0; i < grid->column_count && spare > 0; i++) {
+		struct grid_column *placed = &grid->columns[i];
+		const int added =
+			placed->shown ? CLAMP(placed->whole_width - placed->shown, 0, spare) : 0;
+
+		placed->shown += added;
+		spare -= added;
+	}
+}
+
 void grid_fit(struct grid *grid, enum charset charset, int width)
 {
 	for (size_t i = 0; i < grid->column_count; i++)
 		measure(grid, i, charset);
 	while (cells_needed(grid, width) > width && drop_least_important(grid))
 		continue;
+	widen_cut_text(grid, width);
 
 	const size_t wide = wide_place(grid);
 	int spare = width - MARGIN + 1;

@@ -9,8 +9,9 @@ struct ui;
 struct grid_column {
 	const struct column *column;
 	int rank;
-	int width; /* only ever grows, so that columns do not jitter */
-	int shown; /* its cells on screen; 0 where it was dropped */
+	int width;	 /* only ever grows, so that columns do not jitter */
+	int whole_width; /* the same, if no text were cut */
+	int shown;	 /* its cells on screen; 0 where it was dropped */
 };
 
 struct grid_line {
