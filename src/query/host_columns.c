@@ -143,7 +143,8 @@ static const struct column columns[] = {
 	  .help = "Its selected processes: all, or those of -j, -u, -F and the like" },
 	{ "task_cpu", "T-CPU%", UNIT_PERCENT, 6, TOTAL_SUM, 0, 0, { sum, HOST_SUM_CPU },
 	  .help = "Their CPU, in per cent of one CPU" },
-	{ "task_rss", "T-RSS", UNIT_MEMORY, 5, TOTAL_SUM, 0, 0, { sum, HOST_SUM_RSS },
+	{ "task_rss", "T-RSS", UNIT_MEMORY, 5, TOTAL_SUM, 0, ORIGIN(FROM_SLEEPERS),
+	  { sum, HOST_SUM_RSS },
 	  .help = "Their RSS" },
 };
 /* clang-format on */
