@@ -843,13 +843,15 @@ pytest_files = \
 	tests/e2e/test_screen_profile.py \
 	tests/e2e/test_screen_replay.py \
 	tests/e2e/test_screen_terminal.py \
+	tests/e2e/test_screen_users.py \
 	tests/e2e/test_screen_views.py \
 	tests/e2e/test_sick_node.py \
 	tests/e2e/test_stalled.py \
 	tests/e2e/test_static.py \
 	tests/e2e/test_symbols.py \
 	tests/e2e/test_top.py \
-	tests/e2e/test_trust.py
+	tests/e2e/test_trust.py \
+	tests/e2e/test_typing.py
 
 stand_alone_sources = \
 	tests/bench/crowd.c \

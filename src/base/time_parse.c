@@ -27,6 +27,7 @@ static const struct piece pieces[] = {
 	{ "%Y/%m/%d", FULL_DATE, 0, 0 },
 	{ "%Y%m%d", FULL_DATE, 0, 8 },
 	{ "%d.%m.%Y", FULL_DATE, 0, 0 },
+	{ "%Y年 %m月 %d日", FULL_DATE, 0, 0 },
 	{ "%d-%b-%Y", FULL_DATE, 0, 0 },
 	{ "%d/%b/%Y:", FULL_DATE, 0, 0 },
 	{ "%m/%d/%Y", FULL_DATE | TIME_SLASHES, 0, 0 },

@@ -43,9 +43,11 @@ int query_check_columns(const struct query *query, enum view_id view, const char
 
 	if (span_strip_prefix(&list, "+") && !list.length)
 		return error_set(error, "no column after '+'; see --list-columns");
-	while (list.length) {
+	for (size_t count = 1; list.length; count++) {
 		const struct span name = next_name(&list);
 
+		if (count > TABLE_COLUMN_LIMIT)
+			return error_set(error, "more than %d columns", TABLE_COLUMN_LIMIT);
 		if (!name.length)
 			return error_set(error, "an empty name in the columns '%s'", columns);
 		if (!catalog_find(query->catalog, view_of(view)->subject, name))

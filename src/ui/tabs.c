@@ -54,7 +54,7 @@ static void describe_selection(const struct ui *ui, char *out, size_t size)
 	if (selection->filter[0])
 		string_append(out, size, "  filter: %s", selection->filter);
 	if (selection->has_user)
-		string_append(out, size, "  user: %s", selection->user);
+		string_append(out, size, "  user: %.40s", selection->user);
 	if (selection->pids.count)
 		string_append(out, size, "  pid: %d%s", selection->pids.items[0],
 			      selection->pids.count > 1 ? ",..." : "");

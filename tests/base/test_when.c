@@ -113,6 +113,7 @@ static void test_what_programs_print(void **state)
 		"2026/12/04 15:00:05",		    /* nginx */
 		"[04/Dec/2026:15:00:05 +0100]",	    /* Apache */
 		"Friday, December 4, 2026 3:00:05 PM",
+		"2026年 12月  4日 15:00:05 CET",
 		"4.12.2026 15:00:05",
 	};
 	const struct when_context month = recording("2026-12-01 00:00:00", "2026-12-25 00:00:00");

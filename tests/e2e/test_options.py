@@ -129,6 +129,7 @@ def test_columns_replace_or_add(proctop, node):
     (["--view", "memroy"], ["'memroy'", "'memory'"]), (["--group", "usr"], ["'usr'", "'user'"]),
     (["--columns", "pid,rsss"], ["'rsss'", "'rss'"]), (["-o", "-cpu_tiem"], ["'cpu_time'"]),
     (["--columns", "pid,,rss"], ["empty name"]), (["--columns", "+"], ["--list-columns"]),
+    (["--columns", "pid," * 161], ["more than 160"]),
     (["--columns", ""], ["--columns"]), (["-o", "+"], ["--list-columns"]),
     (["--columns", "cpu_steal"], ["'cpu_steal'", "--view cpus"]),
     (["--view", "maps"], ["-p PID"]), (["--view", "devices", "--group", "user"], ["grouped"]),
