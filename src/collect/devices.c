@@ -113,9 +113,7 @@ static enum device_rank rank_interface(const char *name, int fd, struct buffer *
 		return RANK_VIRTUAL;
 	if (exists(fd, COUNTING_MASTER) || has_counted_lower(fd))
 		return RANK_NEVER;
-	if (!exists(fd, "device"))
-		return RANK_VIRTUAL;
-	return is_switch_port(fd, scratch) ? RANK_NEVER : RANK_PHYSICAL;
+	return exists(fd, "device") && !is_switch_port(fd, scratch) ? RANK_PHYSICAL : RANK_VIRTUAL;
 }
 
 static void search_device(void *context, struct buffer *scratch)

@@ -188,6 +188,7 @@ STACKS = {
                  a=(3, True, {"master": "bond0"}), b=(7, True, {"master": "bond0"})),
     "dsa": dict(eth0=(10, True, {}), lan1=(9, True, {"lower_eth0": "eth0"})),
     "old-dsa": dict(eth0=(10, True, {}), lan1=(9, True, {"uevent": "DEVTYPE=dsa\nIFINDEX=3\n"})),
+    "dsa-port-alone": dict(lan1=(10, True, {"uevent": "DEVTYPE=dsa\n"})),
     "switchdev": dict(p0=(10, True, {"phys_port_name": "p0\n"}),
                       rep=(9, True, {"phys_port_name": "pf0vf1\n"}),
                       host=(1, True, {"phys_port_name": "c1pf0\n"})),
