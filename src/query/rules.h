@@ -10,6 +10,9 @@ enum {
 	MOST_THREADS_READ = 512
 };
 
+/* In per cent. With less, a quota is met only in bursts. */
+#define QUOTA_USED_UP 70.0
+
 const struct rule *rule_of(enum finding_kind kind);
 
 /* What a sentence calls something; returned by value. */

@@ -27,7 +27,7 @@ static void report_quota(struct inquiry *inquiry, const struct tenancy *tenancy,
 	const char *advice = holder_is_batch(holder) ? "it uses all of that: ask for more CPUs"
 						     : "it uses all of that: raise the quota";
 
-	if (cpu_used(tenancy) < 0.7 * quota)
+	if (cpu_used(tenancy) < QUOTA_USED_UP / 100 * quota)
 		advice = "it runs in bursts: run fewer threads at once, or raise the quota";
 
 	struct suspicion *suspicion =

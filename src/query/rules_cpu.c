@@ -165,7 +165,7 @@ static const char *advice_for_queue(const struct snapshot *now, const struct que
 		return "start fewer: the node has no other CPU";
 	if (is_batch)
 		return "start fewer, or ask for more CPUs for each task";
-	return is_capped ? "start fewer, or widen their cpuset"
+	return is_capped ? "start fewer, or give their cgroup more CPUs"
 			 : "start fewer, or widen their binding (taskset, OMP_PLACES) or cpuset";
 }
 
@@ -180,8 +180,10 @@ static bool report_if_crowded(struct inquiry *inquiry, const struct queue *queue
 	if (runnable < queue->cpus * inquiry_bar(inquiry, queue->concern, crowded) ||
 	    queue->running > 110 * queue->cpus)
 		return false;
-	/* Then they wait for the quota, and other CPUs would not help. */
-	if (least_given(now, queue->concern.process, ALLOC_QUOTA) < queue->cpus)
+
+	/* Other CPUs would not help threads that wait for a quota. */
+	const double quota = least_given(now, queue->concern.process, ALLOC_QUOTA);
+	if (quota < queue->cpus && queue->running >= QUOTA_USED_UP * quota)
 		return false;
 
 	struct suspicion *suspicion = inquiry_report(

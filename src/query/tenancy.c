@@ -151,7 +151,7 @@ static void count_growth(struct tenancies *tenancies, const struct snapshot *now
 		const struct task *process = growths_process(growths, i, now);
 		const double per_s = process ? growths_rise(growths, process).rss_per_s : 0;
 
-		if (per_s <= 0)
+		if (!process || per_s <= 0)
 			continue;
 		add_growth(&tenancies->node, process, per_s);
 

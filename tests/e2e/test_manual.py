@@ -66,11 +66,15 @@ def test_keys_are_those_of_the_program():
 
 
 def test_findings_are_those_of_the_program():
-    kinds = re.findall(r'X\(\w+, "(\w+)"', (ROOT / "include/proctop/query/findings.h").read_text())
-    rules = (ROOT / "doc/findings.md").read_text().split("## The rules")[1].split("\n#")[0]
+    header = (ROOT / "include/proctop/query/findings.h").read_text()
+    page = (ROOT / "doc/findings.md").read_text()
+    kinds = re.findall(r'X\(\w+, "(\w+)"\)', header)
+    numbers = re.findall(r'X\(\w+, "(\w+)", UNIT', header)
+    rules, fields = (page.split(title)[1].split("\n#")[0] for title in ("# The rules", "# The numbers"))
 
     assert "oom_kill" in kinds
     assert tags_of("FINDINGS").split() == kinds == re.findall(r"^\| `(\w+)`", rules, re.M)
+    assert set(re.findall(r"`(\w+)`", fields)) == {*kinds, *numbers}
 
 
 def test_examples_are_valid_calls(proctop):
