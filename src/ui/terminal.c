@@ -288,6 +288,8 @@ void terminal_close(struct terminal *terminal)
 		delscreen(terminal->screen);
 	}
 	rescue.has_terminal = false;
+	alarm(0);
+	rescue.ending_signal = 0;
 	if (terminal->input)
 		(void)fclose(terminal->input);
 	file_close(terminal->signal_fd);
