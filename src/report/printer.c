@@ -1,10 +1,12 @@
 /* Sends each report to its descriptor or file, and its warnings to standard error. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "proctop/base/file.h"
 #include "proctop/base/replace.h"
+#include "proctop/base/trust.h"
 #include "proctop/base/work_queue.h"
 #include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
@@ -19,12 +21,13 @@ enum {
 struct printer {
 	struct sink sink;
 	const struct report_options *options;
+	int fd;
 	struct buffer out;
 	struct work_queue *queue; /* NULL without a recorder: the next sample can then wait */
 	atomic_uint_fast64_t skipped_reports; /* and not yet told of */
 	bool has_found_job;
 	uint64_t warned;
-	struct error refusal; /* of the replaced path */
+	struct error refusal; /* of the replaced path or the FIFO */
 	char absence[200];    /* of the selected jobs, in every report so far */
 };
 
@@ -63,10 +66,14 @@ static int look_for_jobs(struct printer *printer, const struct query *query)
 
 static int send_report(struct printer *printer, struct span report)
 {
-	const char *replaced_path = printer->options->replaced_path;
+	const struct report_options *options = printer->options;
 
-	return replaced_path ? file_publish(replaced_path, report, &printer->refusal)
-			     : file_write(printer->sink.fd, report);
+	if (options->replaced_path)
+		return file_publish(options->replaced_path, report, &printer->refusal);
+	if (options->fifo_path && printer->fd < 0)
+		printer->fd =
+			trust_open(options->fifo_path, TRUST_TO_WRITE, O_WRONLY, &printer->refusal);
+	return printer->fd < 0 ? printer->fd : file_write(printer->fd, report);
 }
 
 static void tell_skipped(struct printer *printer)
@@ -147,14 +154,18 @@ int report_run(struct query *query, struct source *source, const struct report_o
 {
 	struct printer printer = { .sink = { .take = print,
 					     .fd = options->replaced_path ? -1 : fd },
-				   .options = options };
+				   .options = options,
+				   .fd = fd };
 	const int result = query->spec->profile.file[0]
 				   ? conclude_writing(print(&printer.sink, query, true), error)
 				   : print_all(&printer, query, source, error);
 
 	buffer_free(&printer.out);
+	if (options->fifo_path)
+		file_close(printer.fd);
 	if (printer.refusal.text[0])
-		error_set(error, "cannot write the report to %s: %s", options->replaced_path,
+		error_set(error, "cannot write the report to %s: %s",
+			  options->fifo_path ? options->fifo_path : options->replaced_path,
 			  printer.refusal.text);
 	if (printer.absence[0] && (result == 0 || result == -ESRCH))
 		return error_set(error, "%s", printer.absence);

@@ -98,3 +98,12 @@ def test_a_signal_ends_it_though_nobody_reads(proctop, root, spawn, full_pipe, a
     wait_for(lambda: is_writing(process, 1), "the blocked write")
     process.send_signal(signal.SIGHUP)
     assert process.wait(15) == -signal.SIGHUP
+
+
+def test_the_recording_does_not_wait_for_the_reader_of_a_fifo(proctop, root, home, spawn):
+    root.process(1)
+    os.mkfifo(home / "fifo")
+    process = spawn(*proctop.command("--root", root, "--record", home / "r", "--output", home / "fifo",
+                                     "-f", "json", "-n5", "-d", "0.01"), env=proctop.env)
+    await_frames(home / "r", 6)
+    assert len((home / "fifo").read_text().splitlines()) == 5 and process.wait(15) == 0

@@ -36,6 +36,8 @@ struct report_options {
 	origin_set of_all;	/* what the format needs beyond its columns */
 	/* Where each report replaces the last, in place of the descriptor; NULL for none. */
 	const char *replaced_path;
+	/* With a recorder, a FIFO in place of the descriptor: to open it waits for its reader. */
+	const char *fifo_path;
 	/* The top format has a memory unit for each. */
 	enum memory_unit summary_unit;
 	enum memory_unit row_unit;
