@@ -160,6 +160,7 @@ sources = \
 	src/archive/decoder.c \
 	src/archive/deliveries.c \
 	src/archive/encoder.c \
+	src/archive/fill_in.c \
 	src/archive/folder.c \
 	src/archive/frame.c \
 	src/archive/glance.c \
@@ -549,6 +550,7 @@ headers = \
 	src/archive/cells.h \
 	src/archive/cue.h \
 	src/archive/deliveries.h \
+	src/archive/fill_in.h \
 	src/archive/folder.h \
 	src/archive/framing.h \
 	src/archive/glance.h \

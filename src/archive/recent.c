@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "deliveries.h"
+#include "fill_in.h"
+#include "glance.h"
 #include "proctop/base/thread.h"
 #include "proctop/model/hosts.h"
 #include "undo.h"
@@ -42,7 +44,8 @@ struct recent {
 	size_t bytes;
 	struct shrinking *shrinking; /* makes the undo of the third newest moment */
 	bool is_back;		     /* what the inner source gives is kept, but not passed on */
-	size_t shown;		     /* the moment, while it is back */
+	ptrdiff_t shown;	     /* the moment, while it is back; -1 once that is forgotten */
+	struct snapshot *paused;     /* the one shown, if the present has moved on from it */
 	struct deliveries ready;
 	bool seeks_on; /* all that is ready only leads up to what the inner source will give */
 	int failure;   /* for the next take() */
@@ -60,7 +63,7 @@ static void forget_oldest(struct recent *self)
 	self->bytes -= undo_size(moments[0].undo) + sizeof *moments;
 	undo_free(moments[0].undo);
 	memmove(moments, moments + 1, --self->moments.count * sizeof *moments);
-	self->shown -= self->shown > 0;
+	self->shown -= self->shown >= 0;
 }
 
 static bool holds_too_much(const struct recent *self)
@@ -142,9 +145,10 @@ static void shrink_previous(struct recent *self)
 
 static void keep(struct recent *self, struct snapshot *snapshot, bool follows_break)
 {
+	static const struct glance unknown = { GLANCE_UNKNOWN, GLANCE_UNKNOWN, GLANCE_UNKNOWN };
 	const struct moment moment = {
 		.wall_ns = snapshot->wall_ns,
-		.glance = { GLANCE_UNKNOWN, GLANCE_UNKNOWN, GLANCE_UNKNOWN },
+		.glance = self->is_back ? glance_of(self->newest, snapshot, -1) : unknown,
 		.follows_break = follows_break,
 	};
 
@@ -175,6 +179,14 @@ static struct snapshot *snapshot_at(const struct recent *self, size_t index,
 	return undo_apply(self->moments.items[index].undo, next);
 }
 
+static void show(struct recent *self, size_t index)
+{
+	snapshot_drop(self->paused);
+	self->paused = NULL;
+	self->shown = (ptrdiff_t)index;
+	self->is_back = index + 1 < self->moments.count;
+}
+
 /* Readies the moments from `first` to `last`, which is then the one shown. */
 static void ready_moments(struct recent *self, size_t first, size_t last, bool is_jump)
 {
@@ -199,12 +211,10 @@ static void ready_moments(struct recent *self, size_t first, size_t last, bool i
 		else
 			snapshot_drop(made[i]);
 	}
-	if (next) {
-		self->shown = last;
-		self->is_back = last + 1 < self->moments.count;
-	} else {
+	if (next)
+		show(self, last);
+	else
 		self->failure = -ENOMEM;
-	}
 	snapshot_drop(next);
 }
 
@@ -213,13 +223,29 @@ static void recent_advance(struct source *source)
 	struct recent *self = recent_of(source);
 
 	self->seeks_on = false;
-
 	if (self->is_back)
 		finish_shrinking(self);
-	if (self->is_back && self->shown + 1 < self->moments.count)
-		ready_moments(self, self->shown + 1, self->shown + 1, false);
-	else
-		self->inner->ops->advance(self->inner);
+
+	const size_t next = (size_t)(self->shown + 1);
+	if (self->is_back && next < self->moments.count) {
+		ready_moments(self, next, next, self->shown < 0);
+		return;
+	}
+	if (self->is_back)
+		show(self, self->moments.count - 1);
+	self->inner->ops->advance(self->inner);
+}
+
+static void recent_sample_ahead(struct source *source)
+{
+	struct recent *self = recent_of(source);
+
+	if (!self->is_back && self->newest) {
+		self->is_back = true;
+		self->shown = (ptrdiff_t)self->moments.count - 1;
+		self->paused = snapshot_hold(self->newest);
+	}
+	self->inner->ops->advance(self->inner);
 }
 
 static int recent_demand(struct source *source, const struct demand *demand, uint64_t serial)
@@ -227,6 +253,21 @@ static int recent_demand(struct source *source, const struct demand *demand, uin
 	struct source *inner = recent_of(source)->inner;
 
 	return inner->ops->demand(inner, demand, serial);
+}
+
+/* A paused screen can still scroll and change its view, and so want what had not been read. */
+static int amend_paused(struct recent *self, struct snapshot **snapshot)
+{
+	struct snapshot *paused = self->paused;
+
+	if (!paused ||
+	    (paused->demand_serial == self->newest->demand_serial && !paused->unfinished_ns) ||
+	    !(*snapshot = fill_in(paused, self->newest)))
+		return -EAGAIN;
+	snapshot_drop(paused);
+	self->paused = snapshot_hold(*snapshot);
+	self->source.arrival = (struct arrival){ 0 };
+	return 0;
 }
 
 static int take_from_inner(struct recent *self, struct snapshot **snapshot)
@@ -239,9 +280,10 @@ static int take_from_inner(struct recent *self, struct snapshot **snapshot)
 		self->source.arrival = self->inner->arrival;
 		return result;
 	}
-	if (result == 0)
-		snapshot_drop(*snapshot);
-	return -EAGAIN;
+	if (result < 0)
+		return -EAGAIN;
+	snapshot_drop(*snapshot);
+	return amend_paused(self, snapshot);
 }
 
 static int recent_take(struct source *source, struct snapshot **snapshot)
@@ -285,16 +327,23 @@ static void recent_seek(struct source *source, int64_t wall_ns, enum seek_kind k
 		return;
 	}
 
-	const size_t shown = self->is_back ? self->shown : self->moments.count - 1;
-	const size_t index = moment_for(self, shown, wall_ns, kind);
+	const ptrdiff_t shown = self->is_back ? self->shown : (ptrdiff_t)self->moments.count - 1;
+	const size_t index = moment_for(self, (size_t)MAX(shown, 0), wall_ns, kind);
+	const size_t first = index - MIN(index, lead_in_length(self->newest));
+	const bool stays = (ptrdiff_t)index == shown;
 	const bool is_ahead = kind == SEEK_FORWARD && wall_ns > self->newest->wall_ns;
 
-	if (index != shown)
-		ready_moments(self, index - MIN(index, lead_in_length(self->newest)), index, true);
+	/* The end of a pause is no break, so that findings and trends outlast it. */
+	if (self->paused && is_ahead && !stays)
+		ready_moments(self, MAX(first, (size_t)(shown + 1)), index, false);
+	else if (!stays)
+		ready_moments(self, first, index, true);
+	else if (is_ahead)
+		show(self, index);
 	self->seeks_on = is_ahead && self->inner->travel;
 	if (self->seeks_on)
 		self->inner->travel->seek(self->inner, wall_ns, kind);
-	else if (index == shown)
+	else if (stays)
 		self->failure = -ENODATA;
 }
 
@@ -337,13 +386,14 @@ static void recent_close(struct source *source)
 	free(self->moments.items);
 	snapshot_drop(self->newest);
 	snapshot_drop(self->previous);
+	snapshot_drop(self->paused);
 	free(self);
 }
 
 struct source *recent_open(struct source *inner)
 {
 	static const struct travel_ops travel = { recent_seek, recent_overview, recent_news,
-						  recent_annotate };
+						  recent_annotate, recent_sample_ahead };
 	struct recent *self = calloc(1, sizeof *self);
 
 	if (!self || !ARRAY_RESERVE(&self->moments, LEAST_SAMPLES)) {

@@ -28,7 +28,8 @@ enum watched_fd {
 struct loop {
 	struct ui ui;
 	struct terminal terminal;
-	int64_t draw_at_ns; /* 0 while the screen is up to date */
+	int64_t draw_at_ns;    /* 0 while the screen is up to date */
+	int64_t sample_due_ns; /* of a live source, wherever in time the screen is */
 	int ending_signal;
 	bool takes_at_once; /* the recent past answers without a word on its descriptor */
 };
@@ -110,7 +111,8 @@ static void take_snapshot(struct loop *loop)
 	const int result = travel_receive(ui);
 
 	loop->takes_at_once = false;
-	if (result == -EAGAIN && ui->source->is_recorded) /* the timeline has grown */
+	if (result == -EAGAIN &&
+	    (ui->source->is_recorded || travel_is_on(ui))) /* a longer timeline */
 		draw_soon(loop, 0);
 	if (result == -EINPROGRESS)
 		refresh_table(ui);
@@ -153,11 +155,41 @@ static bool has_shown_enough(const struct ui *ui)
 		ui->samples_taken + ui->source->is_recorded > ui->options->iterations);
 }
 
+/* The live history has no hole where the screen was paused or in the past. */
+static void keep_sampling(struct loop *loop, int64_t now_ns)
+{
+	struct ui *ui = &loop->ui;
+
+	loop->sample_due_ns = MIN(loop->sample_due_ns, now_ns + ui->spec->delay_ns);
+	if (ui->travel.is_left_behind && !travel_is_behind(ui)) /* back in the present */
+		ui->due_ns = loop->sample_due_ns;
+	if (!travel_is_behind(ui) || ui->asked_ns || now_ns < loop->sample_due_ns)
+		return;
+	loop->sample_due_ns = clock_next_beat(loop->sample_due_ns, ui->spec->delay_ns, now_ns);
+	travel_sample_ahead(ui);
+}
+
+static void set_next_beat(struct loop *loop, int64_t now_ns)
+{
+	struct ui *ui = &loop->ui;
+	const int64_t delay_ns = ui->spec->delay_ns;
+
+	if (!ui->query->frame.now)
+		ui->due_ns = now_ns + MIN(delay_ns, FIRST_INTERVAL_NS);
+	else if (travel_is_behind(ui)) /* it would otherwise never catch up with the present */
+		ui->due_ns = now_ns + delay_ns / 2;
+	else
+		ui->due_ns = clock_next_beat(ui->due_ns, delay_ns, now_ns);
+	if (!travel_is_behind(ui))
+		loop->sample_due_ns = ui->due_ns;
+}
+
 static void keep_pace(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
 	const int64_t now_ns = clock_now_ns();
 
+	keep_sampling(loop, now_ns);
 	loop->takes_at_once |= travel_go_on(ui);
 	if (ui->is_paused || ui->asked_ns || now_ns < ui->due_ns)
 		return;
@@ -165,8 +197,7 @@ static void keep_pace(struct loop *loop)
 		ui->is_done = true;
 		return;
 	}
-	ui->due_ns = ui->query->frame.now ? clock_next_beat(ui->due_ns, ui->spec->delay_ns, now_ns)
-					  : now_ns + MIN(ui->spec->delay_ns, FIRST_INTERVAL_NS);
+	set_next_beat(loop, now_ns);
 	ui->asked_ns = now_ns;
 	if (loop->draw_at_ns) /* at a short delay, this sample may never be drawn */
 		panes_record(ui);
@@ -179,6 +210,8 @@ static int64_t next_deadline_ns(const struct loop *loop)
 	const struct ui *ui = &loop->ui;
 	int64_t deadline_ns = ui->is_paused ? INT64_MAX : ui->due_ns;
 
+	if (travel_is_behind(ui))
+		deadline_ns = MIN(deadline_ns, loop->sample_due_ns);
 	if (ui->asked_ns) /* to say how late it is */
 		deadline_ns = clock_now_ns() + NS_PER_S;
 	if (ui->message[0])

@@ -31,6 +31,17 @@ bool travel_is_in_live_past(const struct ui *ui)
 	return ui->query->frame.is_past && !ui->source->is_recorded;
 }
 
+bool travel_is_behind(const struct ui *ui)
+{
+	return travel_is_on(ui) && !ui->source->is_recorded;
+}
+
+void travel_sample_ahead(struct ui *ui)
+{
+	ui->source->travel->sample_ahead(ui->source);
+	ui->travel.is_left_behind = true;
+}
+
 void travel_to(struct ui *ui, enum move_kind kind, int64_t wall_ns)
 {
 	struct travel *travel = &ui->travel;
@@ -110,8 +121,13 @@ static bool goes_back(enum move_kind kind)
 bool travel_go_on(struct ui *ui)
 {
 	struct travel *travel = &ui->travel;
-	struct move move = travel->waiting[0];
 
+	if (travel->is_left_behind && !travel_is_behind(ui)) { /* a pause has ended */
+		travel->is_left_behind = false;
+		travel_move(ui, MOVE_TO_NOW);
+	}
+
+	struct move move = travel->waiting[0];
 	if (!travel->waiting_count || (ui->asked_ns && clock_now_ns() - ui->asked_ns < PATIENCE_NS))
 		return false;
 	memmove(travel->waiting, travel->waiting + 1, --travel->waiting_count * sizeof move);

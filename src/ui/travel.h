@@ -29,13 +29,18 @@ struct travel {
 	struct move waiting[16];
 	struct move under_way;
 	int64_t from_ns;
-	bool is_at_end; /* of a recording, which may yet grow */
+	bool is_left_behind; /* a live source has gone on without the screen */
+	bool is_at_end;	     /* of a recording, which may yet grow */
 };
 
 bool travel_is_possible(const struct ui *ui);
 /* Whether the timeline and the time keys are on show. */
 bool travel_is_on(const struct ui *ui);
 bool travel_is_in_live_past(const struct ui *ui);
+
+/* Whether a live source has to go on sampling for its history alone. */
+bool travel_is_behind(const struct ui *ui);
+void travel_sample_ahead(struct ui *ui);
 
 /* For keys. */
 void travel_move(struct ui *ui, int kind);

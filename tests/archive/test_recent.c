@@ -144,6 +144,96 @@ static void test_the_past_plays_until_it_meets_the_present(void **state)
 	story_free(&story);
 }
 
+static struct snapshot *made_sample(size_t index)
+{
+	const struct made_node node = { .name = "n1", .processes = 3 };
+	struct snapshot *made = made_node_sample(&node, (int64_t)index * NS_PER_S, NULL);
+
+	made->processes->tasks[0]->status[FROM_LIMITS] = STATUS_PENDING;
+	stamp(made, index);
+	return made;
+}
+
+static void feed_ahead(struct rig *rig, size_t first, size_t last)
+{
+	for (size_t i = first; i <= last; i++) {
+		struct snapshot *made = made_sample(i);
+
+		rig->recent->travel->sample_ahead(rig->recent);
+		assert_int_equal(feed(rig, made), i ? -EAGAIN : 0);
+		snapshot_drop(made);
+	}
+}
+
+static void assert_next(struct rig *rig, size_t index, bool follows_break)
+{
+	struct snapshot *taken = NULL;
+
+	assert_int_equal(rig->recent->ops->take(rig->recent, &taken), 0);
+	assert_int_equal(taken->sample, index + 1);
+	assert_int_equal(rig->recent->arrival.follows_break, follows_break);
+	snapshot_drop(taken);
+}
+
+static void test_the_samples_of_a_pause_follow_it_without_a_break(void **state)
+{
+	struct rig rig;
+
+	(void)state;
+	rig_open(&rig);
+	feed_ahead(&rig, 0, 5);
+	assert_int_equal(rig.advances, 6);
+	rig.recent->travel->seek(rig.recent, INT64_MAX, SEEK_FORWARD);
+	for (size_t i = 1; i <= 5; i++) {
+		assert_next(&rig, i, false);
+		assert_int_equal(rig.recent->arrival.is_lead_in, i < 5);
+	}
+	assert_false(rig.recent->arrival.is_past);
+	rig.recent->ops->close(rig.recent);
+}
+
+static void test_a_step_from_a_forgotten_sample_is_a_jump_to_the_oldest(void **state)
+{
+	struct timeline timeline;
+	struct rig rig;
+
+	(void)state;
+	rig_open(&rig);
+	feed_ahead(&rig, 0, RECENT_SAMPLES + 5);
+	rig.recent->travel->overview(rig.recent, &timeline);
+	rig.recent->ops->advance(rig.recent);
+	assert_next(&rig, (size_t)(timeline.first_ns / NS_PER_S - 1), true);
+	rig.recent->ops->close(rig.recent);
+}
+
+static void test_a_paused_sample_gains_what_is_newly_wanted_and_nothing_else(void **state)
+{
+	struct snapshot *later = made_sample(2);
+	struct task **record = &later->processes->tasks[0];
+	const int64_t rss = task_field(*record, FIELD_RSS);
+	struct snapshot *taken = NULL;
+	struct task draft;
+	struct rig rig;
+
+	(void)state;
+	task_copy(&draft, *record);
+	task_set(&draft, FIELD_RSS, rss + 1);
+	task_set(&draft, FIELD_DATA_LIMIT, 7);
+	task_set_status(&draft, FROM_LIMITS, STATUS_OK, 1);
+	assert_int_equal(task_commit(record, &draft), 0);
+	task_clear(&draft);
+	later->demand_serial++;
+	rig_open(&rig);
+	feed_ahead(&rig, 0, 1);
+	rig.next = later;
+	assert_int_equal(rig.recent->ops->take(rig.recent, &taken), 0);
+	assert_int_equal(taken->sample, 1);
+	assert_int_equal(task_field(taken->processes->tasks[0], FIELD_DATA_LIMIT), 7);
+	assert_int_equal(task_field(taken->processes->tasks[0], FIELD_RSS), rss);
+	snapshot_drop(taken);
+	rig.recent->ops->close(rig.recent);
+}
+
 static size_t samples_kept(size_t processes, size_t samples, bool all_are_new)
 {
 	const struct made_node node = { .name = "n1", .processes = processes };
@@ -245,6 +335,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_every_sample_comes_back_as_it_was),
 		cmocka_unit_test(test_the_past_plays_until_it_meets_the_present),
+		cmocka_unit_test(test_the_samples_of_a_pause_follow_it_without_a_break),
+		cmocka_unit_test(test_a_step_from_a_forgotten_sample_is_a_jump_to_the_oldest),
+		cmocka_unit_test(test_a_paused_sample_gains_what_is_newly_wanted_and_nothing_else),
 		cmocka_unit_test(test_it_is_bounded),
 		cmocka_unit_test(test_several_hosts_come_back_too),
 	};

@@ -133,6 +133,32 @@ def test_the_live_screen_steps_back(show, actor):
     screen.press("k").until("Signal for")
 
 
+@pytest.mark.parametrize("key", ["Z", "["])
+def test_the_live_history_grows_while_the_screen_stands_still(show, actor, key):
+    ant = actor("ant")
+    screen = show(on=[ant])
+    frame = screen.press(key).until("paused")
+    shown, newest = frame.lines[0][-8:], frame.lines[-2][-8:]
+    tell(ant, "hold 100")
+    for _ in range(2):
+        frame = screen.until(lambda frame: frame.lines[-2][-8:] != newest)
+        newest = frame.lines[-2][-8:]
+    assert frame.lines[0].endswith(shown) and mebibytes(frame.row(ant.pid)["RSS"]) < 50
+    frame = screen.press("}", "[").until(lambda frame: "past" in frame.lines[0]
+                                         and not frame.lines[0].endswith(shown))
+    assert mebibytes(frame.row(ant.pid)["RSS"]) > 100
+
+
+def test_a_paused_screen_still_reads_what_another_view_needs(show, actor):
+    ant = actor("ant")
+    screen = show(on=[ant])
+    screen.press("Z").until("paused")
+    newest = screen.frame().lines[-2][-8:]
+    screen.until(lambda frame: frame.lines[-2][-8:] != newest)
+    frame = screen.press("Enter").until(lambda frame: "TID" in frame.titles and ant.pid in frame.ids)
+    assert "paused" in frame.lines[0] and "past" not in frame.lines[0]
+
+
 def test_what_was_not_read_live_is_not_promised(show, actor):
     ant = actor("ant")
     screen = show(on=[ant])

@@ -51,6 +51,8 @@ struct travel_ops {
 	bool (*news)(struct source *source, struct error *message);
 	/* Says what the query made of the newest sample. NULL where the source knows that. */
 	void (*annotate)(struct source *source, struct glance glance);
+	/* Of a live source: takes a sample for its history, and stays at the one that is shown. */
+	void (*sample_ahead)(struct source *source);
 };
 
 /* How a snapshot stands to those that the source gave before it. */

@@ -1,0 +1,117 @@
+#include "fill_in.h"
+
+#include <string.h>
+
+#include "proctop/model/hosts.h"
+
+static struct task_list *fill_tasks(const struct task_list *paused, const struct task_list *later);
+
+static void copy_origin(struct task *draft, const struct task *later, enum origin origin)
+{
+	task_set_status(draft, origin, later->status[origin], later->read_ns[origin]);
+	for (enum field field = 0; field < FIELD_COUNT; field++)
+		if (field_origin(field) == origin && later->known >> field & 1)
+			task_set(draft, field, later->fields[field]);
+	for (enum task_text text = 0; text < TEXT_COUNT; text++)
+		if (task_text_origin(text) == origin && !draft->texts[text])
+			draft->texts[text] = text_hold(later->texts[text]);
+}
+
+/* Where memory runs out, the task stays as it was. */
+static void fill_task(struct task **record, const struct task *later)
+{
+	const struct task *paused = *record;
+	struct task draft;
+
+	task_copy(&draft, paused);
+	for (enum origin origin = 0; origin < ORIGIN_COUNT; origin++)
+		if (paused->status[origin] == STATUS_PENDING)
+			copy_origin(&draft, later, origin);
+
+	struct task_list *threads = paused->threads ? fill_tasks(paused->threads, later->threads)
+						    : task_list_hold(later->threads);
+	if (threads) {
+		task_list_drop(draft.threads);
+		draft.threads = threads;
+	}
+	task_commit(record, &draft);
+	task_clear(&draft);
+}
+
+static struct task_list *fill_tasks(const struct task_list *paused, const struct task_list *later)
+{
+	struct task_list *filled = task_list_new(paused->count);
+
+	for (size_t i = 0; filled && i < paused->count; i++) {
+		const struct task *same = task_list_find_id(later, paused->tasks[i]->id);
+
+		filled->tasks[filled->count++] = task_hold(paused->tasks[i]);
+		if (same && same != paused->tasks[i])
+			fill_task(&filled->tasks[i], same);
+	}
+	return filled;
+}
+
+static void fill_lists(struct snapshot *filled, const struct snapshot *paused,
+		       const struct snapshot *later)
+{
+	filled->detail = later->detail;
+	for (enum list_id id = 0; id < LIST_COUNT; id++) {
+		struct item_list *own = paused->lists[id];
+		const bool is_of_another = (id == LIST_MAPPINGS || id == LIST_FILES) &&
+					   !task_id_equal(paused->detail, later->detail);
+		const bool is_lacking = !own || own->status == STATUS_PENDING || is_of_another;
+
+		filled->lists[id] = item_list_hold(is_lacking ? later->lists[id] : own);
+	}
+}
+
+/* A host keeps its place in the list from sample to sample, but for those that join or leave. */
+static const struct snapshot *same_host(const struct host *host, const struct host_list *later,
+					size_t place)
+{
+	for (size_t i = 0; later && i < later->count; i++) {
+		const struct host *other = &later->hosts[(place + i) % later->count];
+
+		if (strcmp(other->name->chars, host->name->chars) == 0)
+			return other->now;
+	}
+	return NULL;
+}
+
+static void fill_hosts(struct snapshot *filled, const struct host_list *paused,
+		       const struct host_list *later)
+{
+	for (size_t i = 0; i < paused->count; i++) {
+		struct host host = paused->hosts[i];
+		const struct snapshot *same = host.now ? same_host(&host, later, i) : NULL;
+		struct snapshot *node = same ? fill_in(host.now, same) : NULL;
+
+		host.now = node ? node : host.now;
+		snapshot_add_host(filled, &host);
+		snapshot_drop(node);
+	}
+}
+
+struct snapshot *fill_in(const struct snapshot *paused, const struct snapshot *later)
+{
+	const size_t first = offsetof(struct snapshot, sample);
+	struct snapshot *filled = snapshot_new();
+
+	if (!filled || !(filled->processes = fill_tasks(paused->processes, later->processes)) ||
+	    (paused->hosts && !(filled->hosts = host_list_new(paused->hosts->count)))) {
+		snapshot_drop(filled);
+		return NULL;
+	}
+	memcpy((char *)filled + first, (const char *)paused + first,
+	       offsetof(struct snapshot, processes) - first);
+	filled->demand_serial = later->demand_serial;
+	filled->unfinished_ns = later->unfinished_ns;
+	filled->users = user_list_hold(paused->users);
+	filled->counters = counter_readings_hold(paused->counters);
+	filled->profile = profile_hold(paused->profile);
+	fill_lists(filled, paused, later);
+	if (paused->hosts)
+		fill_hosts(filled, paused->hosts, later->hosts);
+	return filled;
+}
