@@ -345,6 +345,7 @@ sources = \
 	src/query/profile_notes.c \
 	src/query/profile_rows.c \
 	src/query/profile_target.c \
+	src/query/pss_bounds.c \
 	src/query/query.c \
 	src/query/rates.c \
 	src/query/row.c \
@@ -512,6 +513,7 @@ headers = \
 	include/proctop/query/notes.h \
 	include/proctop/query/odd.h \
 	include/proctop/query/profile.h \
+	include/proctop/query/pss_bounds.h \
 	include/proctop/query/query.h \
 	include/proctop/query/row.h \
 	include/proctop/query/spec.h \

@@ -34,6 +34,7 @@ struct watched {
 	int64_t walked_ns;
 	int64_t walk_cost_ns;
 	int64_t walked_rss;
+	int64_t walked_faults;
 };
 
 static inline bool watched_can_take_job(const struct watched *watched, uint64_t sample)

@@ -65,6 +65,7 @@ static void store(struct collector *collector, struct watched *watched, const st
 
 	watched->walked_ns = read_ns;
 	watched->walked_rss = watched->task->fields[FIELD_RSS];
+	watched->walked_faults = watched->task->fields[FIELD_MINOR_FAULTS];
 	task_copy(draft, watched->task);
 	smaps_store(sum, draft);
 	/* It has grown since its RSS was read, which the walk has counted too; but a pause stays
@@ -122,15 +123,27 @@ bool walk_is_allowed(int64_t walked_ns, int64_t cost_ns, int64_t now_ns)
 	return now_ns - walked_ns >= REST_PER_WALK * cost_ns;
 }
 
+/* Copy-on-write raises PSS and not RSS, by at most a page for each fault. */
+static bool may_have_copied(const struct collector *collector, const struct watched *watched)
+{
+	const struct task *task = watched->task;
+	const int64_t pss = task_field(task, FIELD_PSS);
+	const int64_t faults = task->fields[FIELD_MINOR_FAULTS] - watched->walked_faults;
+
+	return MIN(faults, (task->fields[FIELD_RSS] - pss) / collector->units.page_bytes) >
+	       pss / 20 / collector->units.page_bytes;
+}
+
 /* The budget is a ceiling, not a target: an unchanged process out of focus can wait. */
-static int64_t useful_age_ns(const struct watched *watched, struct want want)
+static int64_t useful_age_ns(const struct collector *collector, const struct watched *watched,
+			     struct want want)
 {
 	const int64_t change = llabs(watched->task->fields[FIELD_RSS] - watched->walked_rss);
 
 	if (want.urgency == URGENCY_FOCUSED ||
 	    (want.urgency == URGENCY_VISIBLE && change > watched->walked_rss / 100))
 		return 0;
-	if (change)
+	if (change || (want.urgency >= URGENCY_MEMBER && may_have_copied(collector, watched)))
 		return 3 * NS_PER_S;
 	if (want.urgency == URGENCY_VISIBLE)
 		return 10 * NS_PER_S;
@@ -163,7 +176,7 @@ static void consider(struct collector *collector, struct watched *watched, struc
 		/* PSS is at most RSS, so large ones first finds the top of the order soonest. */
 		candidate.rank = want.urgency >= URGENCY_MEMBER ? WALK_FIRST_IN_SIGHT : WALK_FIRST;
 		candidate.need = task->fields[FIELD_RSS];
-	} else if (age_ns <= useful_age_ns(watched, want) ||
+	} else if (age_ns <= useful_age_ns(collector, watched, want) ||
 		   !walk_is_allowed(watched->walked_ns, watched->walk_cost_ns,
 				    collector->sample_ns)) {
 		return;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "proctop/query/jobs.h"
-#include "rates.h"
 
 static int compare_peaks(const void *left, const void *right)
 {
@@ -17,56 +16,52 @@ static int compare_peaks(const void *left, const void *right)
 static struct job_peak key_of(const struct task *process, bool of_step)
 {
 	return (struct job_peak){ .hash = of_step ? step_hash(process) : job_hash(process),
-				  .is_of_step = of_step,
-				  .peak = value_missing(STATUS_PENDING) };
+				  .is_of_step = of_step };
 }
 
-/* A parent that was last read before the fork still has the shared pages in its own PSS. */
-static struct value share_of(const struct snapshot *now, const struct task *process)
+/* A process counts for its job, and then for its step if it has one. */
+static int key_count(const struct task *process)
 {
-	const struct task *parent =
-		task_list_find(now->processes, (pid_t)process->fields[FIELD_PPID], 0);
-	const int64_t born_ns = now->time_ns - MAX(now->boot_ns - process->id.start_ns, 0);
-	const bool is_in_parent =
-		parent && now->boot_ns && status_is_known(parent->status[FROM_SMAPS]) &&
-		parent->read_ns[FROM_SMAPS] < born_ns && job_hash(parent) == job_hash(process);
-	struct value share = task_gauge(process, is_in_parent ? FIELD_USS : FIELD_PSS);
-
-	if (process->read_ns[FROM_SMAPS] < now->time_ns)
-		share.number = MIN(share.number, (double)process->fields[FIELD_RSS]);
-	return share;
+	return process->texts[TEXT_JOB] ? 1 + (process->texts[TEXT_STEP] != NULL) : 0;
 }
 
-static void add(job_peaks *peaks, struct job_peak key, struct value share)
+/* A job costs nothing until the PSS of one of its processes has been asked for. */
+static void add_new_jobs(job_peaks *peaks, const struct task_list *processes)
 {
-	struct job_peak *found = ARRAY_FIND(peaks, &key, compare_peaks);
+	const size_t sorted = peaks->count;
+	size_t kept = 0;
 
-	if (!found) {
-		if (!ARRAY_PUSH(peaks, key)) {
-			peaks->has_gap = true;
-			return;
+	for (size_t i = 0; i < processes->count; i++) {
+		const struct task *process = processes->tasks[i];
+
+		for (int k = 0;
+		     process->status[FROM_SMAPS] != STATUS_PENDING && k < key_count(process); k++) {
+			const struct job_peak key = key_of(process, k);
+
+			if (!array_find(&key, peaks->items, sorted, sizeof key, compare_peaks))
+				peaks->has_gap |= !ARRAY_PUSH(peaks, key);
 		}
-		ARRAY_SORT(peaks, compare_peaks);
-		found = ARRAY_FIND(peaks, &key, compare_peaks);
 	}
-	if (!found->members++)
-		found->sum = share;
-	else if (value_is_known(share) && value_is_known(found->sum))
-		found->sum = value_plus(found->sum, share);
-	else if (value_is_known(share) || value_is_known(found->sum))
-		found->sum = (struct value){ .number = found->sum.number + share.number,
-					     .status = STATUS_PARTIAL };
+	ARRAY_SORT(peaks, compare_peaks);
+	for (size_t i = 0; i < peaks->count; i++)
+		if (!kept || compare_peaks(&peaks->items[kept - 1], &peaks->items[i]))
+			peaks->items[kept++] = peaks->items[i];
+	peaks->count = kept;
 }
 
-static void conclude(struct job_peak *entry)
+static void add_members(job_peaks *peaks, const struct task_list *processes)
 {
-	const bool is_higher =
-		entry->sum.number > entry->peak.number ||
-		(entry->sum.number == entry->peak.number && entry->sum.status < entry->peak.status);
+	for (size_t i = 0; peaks->count && i < processes->count; i++) {
+		const struct task *process = processes->tasks[i];
 
-	if (!value_is_known(entry->peak) || (value_is_known(entry->sum) && is_higher))
-		entry->peak = entry->sum;
-	entry->members = 0;
+		for (int k = 0; task_has_memory(process) && k < key_count(process); k++) {
+			const struct job_peak key = key_of(process, k);
+			struct job_peak *found = ARRAY_FIND(peaks, &key, compare_peaks);
+
+			if (found)
+				pss_bounds_add(&found->bounds, process);
+		}
+	}
 }
 
 void job_peaks_update(job_peaks *peaks, const struct snapshot *now)
@@ -74,22 +69,20 @@ void job_peaks_update(job_peaks *peaks, const struct snapshot *now)
 	const struct item_list *jobs = now->lists[LIST_JOBS];
 	size_t kept = 0;
 
-	for (size_t i = 0; jobs && jobs->all.count && i < now->processes->count; i++) {
-		const struct task *process = now->processes->tasks[i];
-
-		if (!process->texts[TEXT_JOB])
-			continue;
-
-		const struct value share = share_of(now, process);
-		add(peaks, key_of(process, false), share);
-		if (process->texts[TEXT_STEP])
-			add(peaks, key_of(process, true), share);
-	}
+	if (jobs && jobs->all.count)
+		add_new_jobs(peaks, now->processes);
+	for (size_t i = 0; i < peaks->count; i++)
+		pss_bounds_begin(&peaks->items[i].bounds, now->time_ns);
+	add_members(peaks, now->processes);
 	for (size_t i = 0; i < peaks->count; i++) {
-		if (!peaks->items[i].members)
-			continue;
-		conclude(&peaks->items[i]);
-		peaks->items[kept++] = peaks->items[i];
+		struct job_peak *job = &peaks->items[i];
+
+		peaks->has_gap |= pss_bounds_end(&job->bounds) < 0;
+		pss_peak_update(&job->peak, &job->bounds, job->bounds.high);
+		if (job->bounds.members.count)
+			peaks->items[kept++] = *job;
+		else
+			pss_bounds_free(&job->bounds);
 	}
 	peaks->count = kept;
 }
@@ -98,7 +91,7 @@ struct value job_peaks_get(const job_peaks *peaks, const struct task *process, b
 {
 	const struct job_peak key = key_of(process, of_step && process->texts[TEXT_STEP]);
 	const struct job_peak *found = ARRAY_FIND(peaks, &key, compare_peaks);
-	struct value peak = found ? found->peak : key.peak;
+	struct value peak = pss_peak_value(found ? &found->peak : &key.peak);
 
 	if (peaks->has_gap)
 		peak.status = status_worse(peak.status, STATUS_PARTIAL);
@@ -107,5 +100,7 @@ struct value job_peaks_get(const job_peaks *peaks, const struct task *process, b
 
 void job_peaks_free(job_peaks *peaks)
 {
+	for (size_t i = 0; i < peaks->count; i++)
+		pss_bounds_free(&peaks->items[i].bounds);
 	free(peaks->items);
 }

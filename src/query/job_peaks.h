@@ -1,14 +1,14 @@
 /* The largest summed PSS that each job and step has been seen to have. */
 #pragma once
 
+#include "proctop/query/pss_bounds.h"
 #include "proctop/query/row.h"
 
 struct job_peak {
 	uint64_t hash; /* job_hash() or step_hash(), and which of them */
 	bool is_of_step;
-	struct value peak;
-	struct value sum; /* of the snapshot at hand */
-	size_t members;
+	struct pss_bounds bounds;
+	struct pss_peak peak;
 };
 
 /* All zeros is an empty one. */
