@@ -253,8 +253,10 @@ static struct occasion sample_occasion(const struct collector *collector,
 
 	occasion.has_run = !task || !task->exact_cpu || occasion.cpu_ns < 0 ||
 			   occasion.cpu_ns != task->fields[FIELD_CPU_TIME];
-	occasion.looks_again = occasion.has_run || (named && named->urgency >= URGENCY_VISIBLE) ||
-			       is_unsettled(task) || collector->sample_ns >= watched->due_ns;
+	occasion.looks_again =
+		occasion.has_run || (named && named->urgency >= URGENCY_VISIBLE) ||
+		is_unsettled(task) || collector->sample_ns >= watched->due_ns ||
+		(collector->demand.of_all & ORIGIN(FROM_SLEEPERS) && task_has_memory(task));
 	occasion.is_routine = occasion.has_run && occasion.cpu_ns >= 0 &&
 			      collector->sample_ns < watched->due_ns && !named;
 	if (occasion.looks_again)

@@ -14,6 +14,7 @@
 /* A rate needs these at both ends of the interval. */
 #define RATE_ORIGINS \
 	(ORIGIN(FROM_IO) | ORIGIN(FROM_SCHEDSTAT) | ORIGIN(FROM_DELAYS) | ORIGIN(FROM_PERF))
+#define SIZE_ORIGINS (ORIGIN(FROM_STATM) | ORIGIN(FROM_STATUS))
 
 struct needs {
 	struct query *query;
@@ -212,6 +213,9 @@ static void want_listed(struct needs *needs, origin_set origins)
 	}
 	if (lists_everyone(query))
 		needs->demand->of_all |= origins;
+	/* A printed total cannot be corrected later, and memory changes while a process sleeps. */
+	if (lists_everyone(query) && is_printed && table->view->has_total && origins & SIZE_ORIGINS)
+		needs->demand->of_all |= ORIGIN(FROM_SLEEPERS);
 	if (!(origins & ~ORIGIN(FROM_PERF)) ||
 	    (lists_everyone(query) && !(is_printed && origins & ORIGIN(FROM_SMAPS))))
 		return;
@@ -314,7 +318,10 @@ int query_demand(struct query *query, const struct sight *sight, struct source *
 	if (subject == SUBJECT_TASK)
 		want_tasks(&needs, sight, listed);
 	if (subject == SUBJECT_HOST)
-		query->demand.of_all |= selecting_origins(query->spec) | sight->of_all;
+		query->demand.of_all |= selecting_origins(query->spec) | sight->of_all |
+					(query->audience == AUDIENCE_SCREEN
+						 ? 0
+						 : sight->origins & ORIGIN(FROM_SLEEPERS));
 	if (subject == SUBJECT_SPOT)
 		want_profile(&needs, sight);
 	want_counters(&needs, sight, listed);
