@@ -132,6 +132,7 @@ sources = \
 	src/app/command_run.c \
 	src/app/command_sampler.c \
 	src/app/command_signals.c \
+	src/app/command_tasks.c \
 	src/app/command_watcher.c \
 	src/app/config_file.c \
 	src/app/format_rules.c \
@@ -148,6 +149,7 @@ sources = \
 	src/app/recorder.c \
 	src/app/selection_options.c \
 	src/app/settings.c \
+	src/app/slurm_conf.c \
 	src/app/source_perf_data.c \
 	src/app/source_replay.c \
 	src/app/sources.c \
@@ -226,6 +228,7 @@ sources = \
 	src/collect/live.c \
 	src/collect/logins.c \
 	src/collect/mappings.c \
+	src/collect/memory_gauge.c \
 	src/collect/meters.c \
 	src/collect/node.c \
 	src/collect/node_memory.c \
@@ -309,6 +312,7 @@ sources = \
 	src/profile/profiler.c \
 	src/profile/spaces.c \
 	src/profile/tracker.c \
+	src/query/advice.c \
 	src/query/catalog.c \
 	src/query/ceiling.c \
 	src/query/cell.c \
@@ -318,6 +322,7 @@ sources = \
 	src/query/excerpt.c \
 	src/query/findings.c \
 	src/query/flames.c \
+	src/query/footprint.c \
 	src/query/groups.c \
 	src/query/growth.c \
 	src/query/history.c \
@@ -470,12 +475,14 @@ headers = \
 	include/proctop/base/window.h \
 	include/proctop/base/work_queue.h \
 	include/proctop/collect/live.h \
+	include/proctop/collect/memory_gauge.h \
 	include/proctop/collect/survey.h \
 	include/proctop/model/counters.h \
 	include/proctop/model/demand.h \
 	include/proctop/model/hosts.h \
 	include/proctop/model/item.h \
 	include/proctop/model/job.h \
+	include/proctop/model/kernel_memory.h \
 	include/proctop/model/memory_limit.h \
 	include/proctop/model/profile.h \
 	include/proctop/model/refusal.h \
@@ -503,10 +510,12 @@ headers = \
 	include/proctop/procfs/task_files.h \
 	include/proctop/profile/file.h \
 	include/proctop/profile/profiler.h \
+	include/proctop/query/advice.h \
 	include/proctop/query/cell.h \
 	include/proctop/query/column.h \
 	include/proctop/query/excerpt.h \
 	include/proctop/query/findings.h \
+	include/proctop/query/footprint.h \
 	include/proctop/query/history.h \
 	include/proctop/query/job_list.h \
 	include/proctop/query/jobs.h \
@@ -533,6 +542,7 @@ headers = \
 	src/app/app.h \
 	src/app/command.h \
 	src/app/command_sampler.h \
+	src/app/command_tasks.h \
 	src/app/config_file.h \
 	src/app/format_rules.h \
 	src/app/listings.h \
@@ -544,6 +554,7 @@ headers = \
 	src/app/recorder.h \
 	src/app/selection_options.h \
 	src/app/settings.h \
+	src/app/slurm_conf.h \
 	src/app/source_perf_data.h \
 	src/app/source_replay.h \
 	src/app/sources.h \
@@ -688,6 +699,7 @@ headers = \
 unit_tests = \
 	tests/app/test_allocation \
 	tests/app/test_config_file \
+	tests/app/test_slurm_conf \
 	tests/archive/test_any_values \
 	tests/archive/test_damage \
 	tests/archive/test_limits \
@@ -748,6 +760,7 @@ unit_tests = \
 	tests/query/test_deep_tree \
 	tests/query/test_findings \
 	tests/query/test_findings_time \
+	tests/query/test_footprint \
 	tests/query/test_growth \
 	tests/query/test_hosts \
 	tests/query/test_job_list \
@@ -850,6 +863,9 @@ pytest_files = \
 	tests/e2e/test_screen_users.py \
 	tests/e2e/test_screen_views.py \
 	tests/e2e/test_sick_node.py \
+	tests/e2e/test_sizing.py \
+	tests/e2e/test_sizing_guest.py \
+	tests/e2e/test_sizing_slurm.py \
 	tests/e2e/test_stalled.py \
 	tests/e2e/test_static.py \
 	tests/e2e/test_symbols.py \
@@ -938,6 +954,7 @@ other_files = \
 	tests/e2e/guest_findings.sh \
 	tests/e2e/guest_jobs.sh \
 	tests/e2e/guest_scenes.sh \
+	tests/e2e/guest_sizing.sh \
 	tests/e2e/harness.py \
 	tests/e2e/made_recording.py \
 	tests/e2e/nodes.py \

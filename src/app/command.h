@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "app.h"
+#include "command_tasks.h"
 #include "proctop/query/usage.h"
 
 enum {
@@ -44,6 +45,7 @@ struct family {
 	int gate_fd; /* a byte to it starts the command; one from it says that its exec failed */
 	int_array strangers; /* the watcher, and those inherited through exec; rising */
 	bool has_ended;
+	bool is_asked_to_end;
 	bool is_interrupted; /* the terminal has sent SIGINT */
 	struct outcome outcome;
 };
@@ -67,4 +69,4 @@ void family_await_command(struct family *family);
 void family_await_watcher(struct family *family);
 
 /* command_watcher.c */
-_Noreturn void watcher_run(struct app *app, int parent_fd);
+_Noreturn void watcher_run(struct app *app, struct step step, int parent_fd);

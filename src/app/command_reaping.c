@@ -82,6 +82,7 @@ static void add_usage(struct outcome *outcome, const struct rusage *usage)
 	add(outcome, USED_SYSTEM, system);
 	add(outcome, USED_MINOR_FAULTS, value_of((double)usage->ru_minflt));
 	add(outcome, USED_MAJOR_FAULTS, value_of((double)usage->ru_majflt));
+	outcome->context_switches += (double)(usage->ru_nvcsw + usage->ru_nivcsw);
 	outcome->largest_rss = MAX(outcome->largest_rss, (double)usage->ru_maxrss * 1024);
 }
 

@@ -1,5 +1,6 @@
 /* Starts the watcher and the command, and ends as the command has. */
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -56,6 +57,7 @@ static _Noreturn void become_command(struct app *app, int gate_fd)
 static int start_watcher(struct app *app, struct family *family)
 {
 	int_array *strangers = &family->strangers;
+	const struct step step = step_of_environment();
 
 	if (family_list_strangers(family) < 0 || !ARRAY_RESERVE(strangers, strangers->count + 1))
 		return -ENOMEM;
@@ -67,7 +69,7 @@ static int start_watcher(struct app *app, struct family *family)
 		return 0;
 	app->settings->spec.selection.ancestor = getppid();
 	app->settings->spec.selection.strangers = *strangers;
-	watcher_run(app, family->watcher_fd);
+	watcher_run(app, step, family->watcher_fd);
 }
 
 static int start_command(struct app *app, struct family *family)
@@ -115,7 +117,10 @@ static void see_through(struct family *family)
 /* The command's own failure matters more than ours. */
 static int conclude(struct app *app, const struct family *family)
 {
-	if (WIFSIGNALED(family->watcher_status)) {
+	/* It may have been killed for hanging on standard error, and no signal would end us there.
+	 */
+	if (WIFSIGNALED(family->watcher_status) &&
+	    poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, 0) > 0) {
 		error_set(&app->error, "no summary: the watching process was ended by signal %d",
 			  WTERMSIG(family->watcher_status));
 		process_say(&app->error);

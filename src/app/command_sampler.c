@@ -1,24 +1,70 @@
 #include "command_sampler.h"
 
+#include <fcntl.h>
+#include <string.h>
+
+#include "command_tasks.h"
 #include "proctop/base/clock.h"
+#include "proctop/base/file.h"
 #include "proctop/collect/live.h"
 
-/* A short command is sampled too: the delay starts at this, and grows to the one asked for. */
-#define FIRST_DELAY_NS (10 * NS_PER_MS)
+/* A short command is sampled too: the rest starts at this, and grows. */
+#define FIRST_REST_NS (10 * NS_PER_MS)
+/* Whatever -d says, or a peak could pass unseen. */
+#define LONGEST_REST_NS NS_PER_S
+#define POLL_NS (100 * NS_PER_MS)
+#define LEAST_RISE (16.0 * (1 << 20))
 /* A slow read is not lost after this: it counts in a later sample. */
 #define PATIENCE_NS (250 * NS_PER_MS)
 #define LAST_SAMPLE_NS (3 * NS_PER_S)
 
+static double poll_kernel(struct sampler *sampler)
+{
+	const struct kernel_memory kernel = memory_gauge_read(&sampler->gauge);
+
+	pthread_mutex_lock(&sampler->lock);
+	footprint_poll(&sampler->usage.memory, kernel);
+	pthread_mutex_unlock(&sampler->lock);
+	return kernel.mapped + kernel.shmem;
+}
+
+/* Ends early when the kernel's figure has risen so far that the command may be at a new peak. */
+static void rest(struct sampler *sampler, int64_t until_ns, double level)
+{
+	const struct footprint_tracker *memory = &sampler->usage.memory;
+	const double alarm =
+		level + memory->headroom + MAX(memory->capped.with_tmpfs / 10, sampler->least_rise);
+	bool is_due;
+
+	do {
+		is_due = file_await(sampler->options.stop_fd,
+				    clock_ms_until(MIN(clock_now_ns() + POLL_NS, until_ns))) ||
+			 clock_now_ns() >= until_ns;
+		sampler->is_early = poll_kernel(sampler) > alarm && !is_due;
+	} while (!is_due && !sampler->is_early);
+}
+
+/* The loop's own delay stays at the shortest, and the resting is done here. */
 static int take(struct sink *sink, const struct query *query, bool is_first)
 {
 	struct sampler *sampler = CONTAINER_OF(sink, struct sampler, sink);
-	const int64_t delay_ns = sampler->spec.delay_ns;
+	const double level = poll_kernel(sampler);
+	const double peak = sampler->usage.memory.capped.with_tmpfs;
 
 	(void)is_first;
-	sampler->spec.delay_ns = MIN(delay_ns + delay_ns / 3, sampler->longest_delay_ns);
 	pthread_mutex_lock(&sampler->lock);
 	const int result = usage_observe(&sampler->usage, query);
 	pthread_mutex_unlock(&sampler->lock);
+
+	/* Busy neighbours must not keep the sampling fast. */
+	if (sampler->usage.memory.capped.with_tmpfs > peak + LEAST_RISE / 2)
+		sampler->least_rise = LEAST_RISE;
+	else
+		sampler->least_rise = sampler->is_early
+					      ? 2 * sampler->least_rise
+					      : MAX(sampler->least_rise * 0.9, LEAST_RISE);
+	sampler->rest_ns = MIN(sampler->rest_ns + sampler->rest_ns / 3, sampler->longest_rest_ns);
+	rest(sampler, query->frame.now->time_ns + sampler->rest_ns, level);
 	return result;
 }
 
@@ -28,6 +74,13 @@ static void run(struct errand *errand)
 	struct sampler *sampler = CONTAINER_OF(errand, struct sampler, errand);
 	struct error ignored;
 
+	memory_gauge_open(&sampler->gauge, file_open_dir(AT_FDCWD, "/"));
+
+	const struct kernel_memory kernel = memory_gauge_read(&sampler->gauge);
+	pthread_mutex_lock(&sampler->lock);
+	footprint_start(&sampler->usage.memory, kernel);
+	pthread_mutex_unlock(&sampler->lock);
+	bell_ring(sampler->started_fd);
 	pace_run(&sampler->query, sampler->source, &sampler->options, &sampler->sink, &ignored);
 }
 
@@ -40,9 +93,11 @@ int sampler_open(struct sampler *sampler, struct app *app)
 		.sink = { .take = take, .fd = -1, .wants_last_sample = true },
 		.spec = { .selection = { .ancestor = asked->selection.ancestor,
 					 .strangers = asked->selection.strangers },
-			  .delay_ns = FIRST_DELAY_NS },
+			  .delay_ns = FIRST_REST_NS },
 		.options = { .row_limit = SIZE_MAX, .timeout_ns = PATIENCE_NS },
-		.longest_delay_ns = asked->delay_ns,
+		.rest_ns = FIRST_REST_NS,
+		.longest_rest_ns = MIN(asked->delay_ns, LONGEST_REST_NS),
+		.least_rise = LEAST_RISE,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	usage_choose_columns(&sampler->spec);
@@ -52,11 +107,19 @@ int sampler_open(struct sampler *sampler, struct app *app)
 	return live_open(&(struct live_options){ 0 }, &sampler->source, &app->error);
 }
 
-int sampler_start(struct sampler *sampler, pid_t command, int stop_fd)
+int sampler_start(struct sampler *sampler, pid_t command, const char *name, int stop_fd)
 {
 	usage_init(&sampler->usage, command);
+	sampler->usage.has_other_nodes = allocation_has_other_nodes();
+	usage_note_program(&sampler->usage, basename(name), "");
 	sampler->options.stop_fd = stop_fd;
-	return errand_start(&sampler->errand);
+	if ((sampler->started_fd = bell_open()) < 0)
+		return sampler->started_fd;
+
+	const int result = errand_start(&sampler->errand);
+	if (result == 0)
+		file_await(sampler->started_fd, PATIENCE_NS / NS_PER_MS);
+	return result;
 }
 
 const struct usage *sampler_finish(struct sampler *sampler, const struct outcome *outcome)

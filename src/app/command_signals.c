@@ -127,6 +127,11 @@ static bool is_ctrl_c_pending(void)
 	return sigtimedwait(&interrupt, &info, &(struct timespec){ 0 }) > 0 && is_ctrl_c(&info);
 }
 
+static bool asks_to_end(int signal)
+{
+	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+}
+
 void family_await_command(struct family *family)
 {
 	struct relay relay = { .family = family };
@@ -139,6 +144,7 @@ void family_await_command(struct family *family)
 		if (sigwaitinfo(&all, &info) < 0)
 			continue;
 		family->is_interrupted |= is_ctrl_c(&info);
+		family->is_asked_to_end |= asks_to_end(info.si_signo);
 		if (is_job_control_stop(info.si_signo))
 			relay.stop_is_asked_until_ns = clock_now_ns() + STOP_REQUEST_NS;
 		if (info.si_signo == SIGCHLD)
@@ -152,16 +158,11 @@ void family_await_command(struct family *family)
 		family->is_interrupted = is_ctrl_c_pending();
 }
 
-static bool asks_to_end(int signal)
-{
-	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
-}
-
 /* Orphans stay unreaped now, so that the watcher's last sample finds all that we have not. */
 void family_await_watcher(struct family *family)
 {
 	const struct timespec beat = clock_timespec(NS_PER_S);
-	int64_t deadline_ns = INT64_MAX;
+	int64_t deadline_ns = family->is_asked_to_end ? clock_now_ns() + LAST_WORDS_NS : INT64_MAX;
 	sigset_t all;
 
 	sigfillset(&all);

@@ -15,10 +15,13 @@
 #include "proctop/base/file.h"
 #include "proctop/perf/meter.h"
 #include "proctop/report/closing.h"
+#include "slurm_conf.h"
 #include "sources.h"
 
 /* A signal that we got longer ago than this is not the one that the parent asks about. */
 #define SAME_SIGNAL_NS NS_PER_S
+/* slurm.conf is often on a network file system. */
+#define SITE_PATIENCE_NS NS_PER_S
 
 /* Of one kind of signal. */
 struct sighting {
@@ -30,6 +33,7 @@ struct sighting {
 /* Threads that are left behind may use it until the process ends. */
 struct watcher {
 	struct app *app;
+	struct step step;
 	int parent_fd;
 	int signal_fd;
 	int summary_fd; /* -1 for none */
@@ -41,7 +45,15 @@ struct watcher {
 	struct source *table_source;
 	struct errand tables;
 	int tables_result;
+
+	struct errand site_reading;
+	struct site_rules site;
 };
+
+static void read_site(struct errand *errand)
+{
+	CONTAINER_OF(errand, struct watcher, site_reading)->site = slurm_conf_find_rules();
+}
 
 static void write_tables(struct errand *errand)
 {
@@ -56,6 +68,7 @@ static int open_tables(struct watcher *watcher)
 
 	if (!app->settings->output[0] && !app->settings->record[0])
 		return 0;
+	step_claim_output(&watcher->step, app->settings->output, sizeof app->settings->output);
 	if (source_open(app, &watcher->table_source) != EXIT_DONE)
 		return -EINVAL;
 	return output_open(app);
@@ -65,7 +78,10 @@ static int open_summary(struct watcher *watcher)
 {
 	const char *path = watcher->app->settings->summary;
 
-	watcher->summary_fd = path[0] ? output_open_path(path, &watcher->app->error) : -1;
+	if (watcher->step.place.tasks && path_names_file(path))
+		watcher->summary_fd = step_open_summary(&watcher->step, path, &watcher->app->error);
+	else
+		watcher->summary_fd = path[0] ? output_open_path(path, &watcher->app->error) : -1;
 	return path[0] ? MIN(watcher->summary_fd, 0) : 0;
 }
 
@@ -109,7 +125,11 @@ static int start_work(struct watcher *watcher, pid_t command)
 
 	int result = open_meter(watcher, command);
 	if (result == 0)
-		result = sampler_start(&watcher->sampler, command, report->stop_fd);
+		result = sampler_start(&watcher->sampler, command,
+				       watcher->app->settings->command[0], report->stop_fd);
+	watcher->site_reading = (struct errand){ .run = read_site, .destroy = errand_keep };
+	if (result == 0)
+		result = errand_start(&watcher->site_reading);
 	watcher->tables = (struct errand){ .run = write_tables, .destroy = errand_keep };
 	return result == 0 && watcher->table_source ? errand_start(&watcher->tables) : result;
 }
@@ -196,7 +216,10 @@ static int write_summary_file(int fd, const struct closing *closing)
 
 	closing_write_json(closing, &out);
 
-	const int result = out.failed ? -ENOMEM : file_write(fd, buffer_span(&out));
+	const bool is_shared = closing->place.tasks && fd != STDOUT_FILENO;
+	const int result =
+		out.failed ? -ENOMEM
+			   : (is_shared ? step_append_summary : file_write)(fd, buffer_span(&out));
 	buffer_free(&out);
 	/* NFS reports a full disk only here. */
 	return fd != STDOUT_FILENO && close(fd) && result == 0 ? -errno : result;
@@ -211,14 +234,20 @@ static int sum_up(struct watcher *watcher, const struct outcome *outcome)
 	if (watcher->meter)
 		meter_read(watcher->meter, counts);
 
-	const struct closing closing = {
+	struct closing closing = {
 		.command = settings->command[0],
 		.outcome = outcome,
 		.usage = sampler_finish(&watcher->sampler, outcome),
 		.events = watcher->meter ? catalog_events(watcher->app->query.catalog) : NULL,
 		.counts = counts,
 		.spec = &settings->spec,
+		.place = watcher->step.place,
 	};
+	closing.verdict = usage_judge(closing.usage, outcome);
+	closing.has_node_need =
+		step_add_need(&watcher->step, &closing.verdict.need, &closing.node_need);
+	if (errand_await(&watcher->site_reading, SITE_PATIENCE_NS))
+		closing.site = watcher->site;
 	if (outcome->has_run)
 		closing_write_text(&closing, &text);
 	file_write(STDERR_FILENO, buffer_span(&text));
@@ -241,9 +270,9 @@ static int finish(struct watcher *watcher, const struct outcome *outcome)
 	return watcher->tables_result;
 }
 
-void watcher_run(struct app *app, int parent_fd)
+void watcher_run(struct app *app, struct step step, int parent_fd)
 {
-	struct watcher watcher = { .app = app, .parent_fd = parent_fd };
+	struct watcher watcher = { .app = app, .step = step, .parent_fd = parent_fd };
 	int result = get_ready(&watcher);
 
 	if (result == 0) {

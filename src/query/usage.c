@@ -3,20 +3,20 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "proctop/base/clock.h"
 #include "rates.h"
-#include "sizes.h"
 
-/* The kernel's PF_FORKNOEXEC. */
-#define FLAG_AWAITS_EXEC 0x40
 /* CPU times come in ticks, which would blur the rate over anything shorter. */
 #define CPU_STRETCH_S 0.45
 /* A helper thread that runs now and then is not worth a CPU. */
 #define SPARE_CPU 0.15
-#define MEMORY_MARGIN 1.2
-/* proctop's own memory is charged to the job too. */
-#define OWN_MEMORY (16 * MIB)
+/* A peak can come and go in a longer gap between samples. */
+#define LONGEST_GAP_NS (3 * NS_PER_S)
+/* A process that is left running, but has not run for so long, is a helper and not the work. */
+#define IDLE_NS (3 * NS_PER_S)
 /* Growth whose sign has been gone for so long has stopped; that of a dying process is briefer. */
 #define LEVELLED_NS (2 * NS_PER_S)
 /* A command that grows for less than this and then succeeds has only loaded its data. */
@@ -52,120 +52,43 @@ void usage_choose_columns(struct spec *spec)
 		  sizeof layout->columns);
 }
 
+void usage_note_program(struct usage *usage, const char *name, const char *parent)
+{
+	if (!usage->launcher[0] && program_is_launcher(name, parent, usage->has_other_nodes))
+		span_copy(span_of(name), usage->launcher, sizeof usage->launcher);
+}
+
 void usage_init(struct usage *usage, pid_t command)
 {
-	*usage = (struct usage){ .command = command, .pss_peak = value_missing(STATUS_PENDING) };
+	*usage = (struct usage){ .command = command };
 }
 
 void usage_free(struct usage *usage)
 {
-	free(usage->walked.items);
+	footprint_free(&usage->memory);
 	free(usage->findings.items);
 }
 
-/* Until its exec, the command is a copy of proctop. */
-static bool holds_memory(const struct usage *usage, const struct task *process)
-{
-	return task_has_memory(process) && !(process->id.pid == usage->command &&
-					     process->fields[FIELD_FLAGS] & FLAG_AWAITS_EXEC);
-}
-
-/* A parent's old PSS still holds in full the pages that it has since shared with this child. */
-static struct value memory_share(const struct snapshot *now, const struct task *process)
-{
-	const struct task *parent =
-		task_list_find(now->processes, (pid_t)process->fields[FIELD_PPID], 0);
-	const bool has_outdated_parent = parent && task_status(parent, FIELD_PSS) == STATUS_OK &&
-					 parent->read_ns[FROM_SMAPS] < now->time_ns &&
-					 parent->read_ns[FROM_SMAPS] < process->read_ns[FROM_SMAPS];
-
-	return task_gauge(process, has_outdated_parent ? FIELD_USS : FIELD_PSS);
-}
-
-static int compare_to_walked(const void *pid, const void *walked)
-{
-	return COMPARE(*(const pid_t *)pid, ((const struct walked_size *)walked)->id.pid);
-}
-
-static struct walked_size walked_size_of(const struct usage *usage, const struct task *process)
-{
-	const struct walked_size *old =
-		ARRAY_FIND(&usage->walked, &process->id.pid, compare_to_walked);
-
-	if (old && task_id_equal(old->id, process->id) &&
-	    old->read_ns == process->read_ns[FROM_SMAPS])
-		return *old;
-	return (struct walked_size){ process->id, process->read_ns[FROM_SMAPS],
-				     (double)process->fields[FIELD_RSS] };
-}
-
-/* The memory of all processes at one moment. */
-struct memory {
-	double rss;
-	double need;
-	double pss;
-	size_t known;
-	enum status missing; /* the worst reason for which a PSS is */
-};
-
-/* A large process is walked seldom, so what it has gained since is taken to be its own. */
-static void add_memory(struct memory *memory, const struct task *process, struct value share,
-		       double walked_rss)
-{
-	const double rss = (double)process->fields[FIELD_RSS];
-
-	memory->rss += rss;
-	memory->need += task_gauge(process, FIELD_SWAP).number;
-	if (value_is_known(share)) {
-		memory->pss += MIN(share.number, rss);
-		memory->need += MIN(share.number + MAX(rss - walked_rss, 0), rss);
-		memory->known++;
-		return;
-	}
-	memory->missing = status_worse(memory->missing, share.status);
-	/* One that is about to be read has mostly just been forked, and its RSS is its parent's. */
-	if (share.status != STATUS_PENDING)
-		memory->need += rss;
-}
-
-static void raise_peaks(struct usage *usage, const struct memory *memory)
-{
-	struct value *pss = &usage->pss_peak;
-
-	usage->rss_peak = MAX(usage->rss_peak, memory->rss);
-	usage->need_peak = MAX(usage->need_peak, memory->need);
-	if (memory->known && (!value_is_known(*pss) || memory->pss > pss->number))
-		*pss = (struct value){ .number = memory->pss,
-				       .status = memory->missing ? STATUS_PARTIAL : STATUS_OK };
-	else if (!value_is_known(*pss))
-		pss->status = status_worse(pss->status, memory->missing);
-	else if (memory->missing > STATUS_PENDING && memory->need > pss->number)
-		pss->status = STATUS_PARTIAL;
-}
-
-static int observe_memory(struct usage *usage, const struct query *query)
+static void observe_launchers(struct usage *usage, const struct query *query)
 {
 	const member_array *listed = &query->table.listed;
-	walked_size_array walked = { 0 };
-	struct memory memory = { 0 };
 
-	if (!ARRAY_RESERVE(&walked, listed->count))
-		return -ENOMEM;
 	for (size_t i = 0; i < listed->count; i++) {
 		const struct task *process = listed->items[i].task;
+		const struct task *parent = task_list_find(query->frame.now->processes,
+							   (pid_t)process->fields[FIELD_PPID], 0);
 
-		if (!holds_memory(usage, process))
-			continue;
-
-		const struct walked_size size = walked_size_of(usage, process);
-		walked.items[walked.count++] = size;
-		add_memory(&memory, process, memory_share(query->frame.now, process), size.rss);
-		usage->largest_rss = MAX(usage->largest_rss, (double)process->fields[FIELD_RSS]);
+		usage_note_program(usage, text_chars(process->texts[TEXT_NAME]),
+				   parent ? text_chars(parent->texts[TEXT_NAME]) : "");
 	}
-	free(usage->walked.items);
-	usage->walked = walked;
-	raise_peaks(usage, &memory);
-	return 0;
+}
+
+/* Until its exec, the command is a copy of proctop. */
+static pid_t waiting_command(const struct usage *usage, const struct snapshot *now)
+{
+	const struct task *command = task_list_find(now->processes, usage->command, 0);
+
+	return command && process_is_fork(command) ? usage->command : 0;
 }
 
 static void observe_cpu(struct usage *usage, const struct query *query)
@@ -221,11 +144,15 @@ static void add_unreaped(struct value *totals, const struct task *process)
 static void observe_unreaped(struct usage *usage, const member_array *listed)
 {
 	usage->running = 0;
+	usage->is_working = false;
 	for (enum used used = 0; used < USED_COUNT; used++)
 		usage->unreaped[used] = value_of(0);
 	for (size_t i = 0; i < listed->count; i++) {
 		add_unreaped(usage->unreaped, listed->items[i].task);
 		usage->running += task_has_memory(listed->items[i].task);
+		usage->is_working |=
+			task_has_memory(listed->items[i].task) &&
+			usage->sampled_ns - listed->items[i].task->read_ns[FROM_CLOCK] < IDLE_NS;
 		usage->has_seen_protected |=
 			task_has_memory(listed->items[i].task) &&
 			task_status(listed->items[i].task, FIELD_READ_TOTAL) == STATUS_DENIED;
@@ -289,37 +216,57 @@ bool usage_outruns_counters(const struct usage *usage, const struct outcome *out
 
 int usage_observe(struct usage *usage, const struct query *query)
 {
+	const struct snapshot *now = query->frame.now;
 	bool is_kept = true;
 
-	usage->sampled_ns = query->frame.now->time_ns;
+	usage->sampled_ns = now->time_ns;
+	usage->longest_gap_ns =
+		MAX(usage->longest_gap_ns, now->time_ns - query->frame.before->time_ns);
+	observe_launchers(usage, query);
 	observe_cpu(usage, query);
 	observe_unreaped(usage, &query->table.listed);
 	for (size_t i = 0; i < query->findings.count; i++)
 		is_kept &= keep_finding(&usage->findings, &query->findings.items[i]);
-	drop_harmless_growth(&usage->findings, query->frame.now, false);
-	return is_kept ? observe_memory(usage, query) : -ENOMEM;
-}
-
-static double round_memory_up(double bytes)
-{
-	const double step = bytes <= GIB ? 16 * MIB : bytes <= 8 * GIB ? 128 * MIB : GIB;
-
-	return ceil(bytes / step) * step;
+	drop_harmless_growth(&usage->findings, now, false);
+	return is_kept ? footprint_observe(&usage->memory, query, waiting_command(usage, now))
+		       : -ENOMEM;
 }
 
 static void judge_memory(struct verdict *verdict, const struct usage *usage, double largest_rss)
 {
-	/* A spike between samples may have come on top of all else. */
-	const double unseen = MAX(largest_rss - usage->largest_rss, 0);
-	const double need = MAX(usage->need_peak + unseen, largest_rss);
-	const bool is_missed = unseen > MAX(usage->need_peak / 20, 4 * MIB);
+	const struct value *totals = verdict->totals;
+	const double faults = totals[USED_MINOR_FAULTS].number + totals[USED_MAJOR_FAULTS].number;
+	const struct reaped_use reaped = { largest_rss,
+					   totals[USED_WRITE].number + faults * getpagesize(),
+					   totals[USED_SYSTEM].number };
 
-	verdict->rss_peak = value_of(MAX(usage->rss_peak, largest_rss));
-	verdict->pss_peak = usage->pss_peak;
-	verdict->largest_rss = MAX(usage->largest_rss, largest_rss);
-	if (is_missed && value_is_known(usage->pss_peak))
-		verdict->pss_peak.status = STATUS_PARTIAL;
-	verdict->fitting_memory = round_memory_up(need * MEMORY_MARGIN + OWN_MEMORY);
+	verdict->rss_peak = value_of(MAX(usage->memory.summed.rss, largest_rss));
+	verdict->pss_peak = footprint_pss_peak(&usage->memory, largest_rss);
+	verdict->pss_peak_bound = footprint_pss_bound(&usage->memory, largest_rss);
+	verdict->largest_rss = MAX(usage->memory.largest_rss, largest_rss);
+	verdict->need.memory = footprint_result(&usage->memory, reaped);
+	if (usage->longest_gap_ns > LONGEST_GAP_NS) {
+		verdict->rss_peak.status = STATUS_PARTIAL;
+		verdict->pss_peak.status = status_worse(verdict->pss_peak.status, STATUS_PARTIAL);
+	}
+}
+
+static enum doubt judge_run(const struct usage *usage, const struct outcome *outcome,
+			    struct value running)
+{
+	bool has_oom_kill = footprint_saw_oom_kill(&usage->memory);
+
+	for (size_t i = 0; i < usage->findings.count; i++)
+		has_oom_kill |= usage->findings.items[i].kind == FINDING_OOM_KILL;
+	if (has_oom_kill)
+		return DOUBT_OOM_KILL;
+	if (outcome->status)
+		return DOUBT_FAILED;
+	if (usage->launcher[0])
+		return DOUBT_LAUNCHER;
+	if (!value_is_known(running) || usage->longest_gap_ns > LONGEST_GAP_NS)
+		return DOUBT_UNSAMPLED;
+	return usage->is_working ? DOUBT_LEFT_RUNNING : DOUBT_NONE;
 }
 
 static void judge_cpus(struct verdict *verdict, const struct usage *usage, int64_t elapsed_ns)
@@ -329,7 +276,7 @@ static void judge_cpus(struct verdict *verdict, const struct usage *usage, int64
 
 	const double most = MAX(usage->cpus_peak, verdict->cpus_mean.number);
 	verdict->cpus_peak = usage->cpus_peak > 0 ? value_of(most) : value_missing(STATUS_PENDING);
-	verdict->fitting_cpus = MAX(ceil(most - SPARE_CPU), 1);
+	verdict->need.cpus = MAX(ceil(most - SPARE_CPU), 1);
 }
 
 struct verdict usage_judge(const struct usage *usage, const struct outcome *outcome)
@@ -346,5 +293,6 @@ struct verdict usage_judge(const struct usage *usage, const struct outcome *outc
 				   has_last_sample ? usage->unreaped[used] : unknown_rest);
 	judge_memory(&verdict, usage, outcome->largest_rss);
 	judge_cpus(&verdict, usage, outcome->elapsed_ns);
+	verdict.need.doubt = judge_run(usage, outcome, verdict.running);
 	return verdict;
 }

@@ -15,7 +15,6 @@ enum {
 
 struct page {
 	const struct closing *closing;
-	struct verdict verdict;
 	struct buffer *out;
 	struct buffer line;
 };
@@ -34,11 +33,42 @@ static bool has_lost_counters(const struct closing *closing)
 	       usage_outruns_counters(closing->usage, closing->outcome, counted_s);
 }
 
+/* For an event that perf refuses to this user: the same count, from the kernel's totals. */
+static struct value total_for(const struct closing *closing, const struct event *event)
+{
+	const struct value *totals = closing->verdict.totals;
+	/* Those of processes that still run are not known. */
+	const bool is_whole =
+		value_is_known(closing->verdict.running) && !closing->verdict.running.number;
+	const struct {
+		const char *event;
+		struct value total;
+	} same[] = {
+		{ "context-switches",
+		  { .number = closing->outcome->context_switches,
+		    .status = is_whole ? STATUS_OK : STATUS_PARTIAL } },
+		{ "page-faults", value_plus(totals[USED_MINOR_FAULTS], totals[USED_MAJOR_FAULTS]) },
+		{ "minor-faults", totals[USED_MINOR_FAULTS] },
+		{ "major-faults", totals[USED_MAJOR_FAULTS] },
+		{ "task-clock", totals[USED_CPU] },
+		{ "cpu-clock", totals[USED_CPU] },
+	};
+
+	for (size_t i = 0;
+	     i < ARRAY_SIZE(same) && !event->modes && !closing->spec->selection.cpus.count; i++)
+		if (strcmp(event->base, same[i].event) == 0)
+			return same[i].total;
+	return value_missing(STATUS_NONE);
+}
+
 static struct value count_of(const struct closing *closing, size_t index)
 {
 	const struct event_count *count = &closing->counts[index];
 	const bool is_cut_short = status_is_known(count->status) && has_lost_counters(closing);
+	const struct value total = total_for(closing, &closing->events->events[index]);
 
+	if (!status_is_known(count->status) && value_is_known(total))
+		return total;
 	return (struct value){ .number = count->count,
 			       .status = is_cut_short ? STATUS_PARTIAL : count->status };
 }
@@ -69,7 +99,7 @@ static void add(struct page *page, const char *words, struct value value, enum u
 
 static void add_total(struct page *page, const char *words, enum used used, enum unit unit)
 {
-	add(page, words, page->verdict.totals[used], unit);
+	add(page, words, page->closing->verdict.totals[used], unit);
 }
 
 static void write_heading(struct page *page)
@@ -93,21 +123,23 @@ static void write_cpu(struct page *page)
 	add_total(page, "", USED_CPU, UNIT_SECONDS);
 	add_total(page, " (user ", USED_USER, UNIT_SECONDS);
 	add_total(page, ", system ", USED_SYSTEM, UNIT_SECONDS);
-	add(page, "): ", page->verdict.cpus_mean, UNIT_RATIO);
+	add(page, "): ", page->closing->verdict.cpus_mean, UNIT_RATIO);
 	buffer_add(&page->line, " CPUs");
-	if (value_is_known(page->verdict.cpus_peak))
-		add(page, ", peak ", page->verdict.cpus_peak, UNIT_RATIO);
+	if (value_is_known(page->closing->verdict.cpus_peak))
+		add(page, ", peak ", page->closing->verdict.cpus_peak, UNIT_RATIO);
 	end_line(page, "CPU");
 }
 
 static void write_memory(struct page *page)
 {
-	if (page->verdict.pss_peak.status == STATUS_PENDING)
+	if (page->closing->verdict.pss_peak.status == STATUS_PENDING)
 		buffer_add(&page->line, "peak PSS not sampled");
 	else
-		add(page, "peak PSS ", page->verdict.pss_peak, UNIT_MEMORY);
-	add(page, ", peak RSS ", page->verdict.rss_peak, UNIT_MEMORY);
-	add(page, ", largest process ", value_of(page->verdict.largest_rss), UNIT_MEMORY);
+		add(page, "peak PSS ", page->closing->verdict.pss_peak, UNIT_MEMORY);
+	if (page->closing->verdict.pss_peak.status == STATUS_PARTIAL)
+		add(page, " up to ", value_of(page->closing->verdict.pss_peak_bound), UNIT_MEMORY);
+	add(page, ", peak RSS ", page->closing->verdict.rss_peak, UNIT_MEMORY);
+	add(page, ", largest process ", value_of(page->closing->verdict.largest_rss), UNIT_MEMORY);
 	end_line(page, "Memory");
 	add_total(page, "minor ", USED_MINOR_FAULTS, UNIT_COUNT);
 	add_total(page, ", major ", USED_MAJOR_FAULTS, UNIT_COUNT);
@@ -134,7 +166,9 @@ static void write_counters(struct page *page)
 		buffer_printf(&page->line, "%s%s", i ? ", " : "", event->name);
 		add(page, "=", count_of(closing, i),
 		    strcmp(event->unit, "s") == 0 ? UNIT_SECONDS : UNIT_COUNT);
-		refusals |= REFUSAL_BIT(closing->counts[i].refusal);
+		if (status_is_known(closing->counts[i].status) ||
+		    !value_is_known(count_of(closing, i)))
+			refusals |= REFUSAL_BIT(closing->counts[i].refusal);
 	}
 	end_line(page, "Counters");
 	if (has_lost_counters(closing))
@@ -164,27 +198,93 @@ static void write_findings(struct page *page)
 	end_line(page, "");
 }
 
-static void write_fit(struct page *page)
+static void write_left(struct page *page)
 {
-	const double running = page->verdict.running.number;
-	const double mib = page->verdict.fitting_memory / (1 << 20);
-	const bool is_in_gib = fmod(mib, 1024) == 0;
+	const double running = page->closing->verdict.running.number;
 
 	if (running > 0)
 		buffer_printf(&page->line, "%.0f %s, counted up to now", running,
 			      running == 1 ? "process that still runs"
 					   : "processes that still run");
 	end_line(page, "Left");
-	buffer_printf(&page->line, "--cpus-per-task=%.0f --mem=%.0f%c", page->verdict.fitting_cpus,
-		      is_in_gib ? mib / 1024 : mib, is_in_gib ? 'G' : 'M');
-	if (page->closing->outcome->signal)
-		buffer_add(&page->line, ", for as far as it got");
+}
+
+/* The string lasts as long as `out`. */
+static const char *explain(const struct closing *closing, enum doubt doubt, struct buffer *out)
+{
+	static const char *const reasons[] = {
+		[DOUBT_NONE] = "",
+		[DOUBT_FAILED] =
+			"the command did not finish, so it may need more than it got to use",
+		[DOUBT_OOM_KILL] = "the kernel killed a process in its cgroup for lack of memory",
+		[DOUBT_LAUNCHER] = " starts its work out of proctop's sight; put `proctop --` "
+				   "before the program that it runs",
+		[DOUBT_LEFT_RUNNING] = "the work has not finished; make the command wait for it",
+		[DOUBT_UNSAMPLED] = "proctop could not sample part of the run",
+		[DOUBT_OTHER_TASK] = "another task's summary says why",
+	};
+
+	buffer_printf(out, "%s%s", doubt == DOUBT_LAUNCHER ? closing->usage->launcher : "",
+		      reasons[doubt]);
+	return buffer_string(out);
+}
+
+static void add_limit(struct page *page, const char *words, double bytes)
+{
+	const double mib = bytes / (1 << 20);
+	const bool is_in_gib = fmod(mib, 1024) == 0;
+
+	buffer_printf(&page->line, "%s%.0f%c", words, is_in_gib ? mib / 1024 : mib,
+		      is_in_gib ? 'G' : 'M');
+}
+
+static void write_advice(struct page *page, const struct need *need)
+{
+	const struct site_rules site = page->closing->site;
+	const struct task_place place = page->closing->place;
+	const double by_rss = need_rss_limit(need, site);
+
+	buffer_printf(&page->line, "--cpus-per-task=%.0f", need->cpus);
+	add_limit(page, " --mem=", need_memory_limit(need, site));
+	if (place.tasks_on_node > 1)
+		buffer_printf(&page->line, ", for this node's %u tasks", place.tasks_on_node);
 	end_line(page, "Would fit");
+	if (by_rss > 0)
+		add_limit(page, "where Slurm kills by summed RSS (OverMemoryKill): --mem=", by_rss);
+	else if (site.measure == MEASURE_RSS || site.measure == MEASURE_NOSHARE)
+		buffer_add(&page->line,
+			   "this Slurm counts forked and shared pages in each process");
+	end_line(page, "");
+	if (place.tasks > place.tasks_on_node)
+		buffer_add(&page->line, "each node of the step has such a line: take the largest");
+	end_line(page, "");
+}
+
+/* --mem is for a whole node, so one task's figure must not look like it. */
+static void write_fit(struct page *page)
+{
+	const struct closing *closing = page->closing;
+	const struct need *own = &closing->verdict.need;
+	const enum doubt doubt =
+		own->doubt || !closing->has_node_need ? own->doubt : closing->node_need.doubt;
+
+	if (doubt) {
+		explain(closing, doubt, &page->line);
+		end_line(page, "No advice");
+	} else if (closing->has_node_need) {
+		write_advice(page, &closing->node_need);
+	} else {
+		add_limit(page, "needs ", need_memory_limit(own, closing->site));
+		buffer_printf(&page->line,
+			      "; the last of this node's %u tasks to end advises for all",
+			      closing->place.tasks_on_node);
+		end_line(page, "This task");
+	}
 }
 
 void closing_write_text(const struct closing *closing, struct buffer *out)
 {
-	struct page page = { closing, usage_judge(closing->usage, closing->outcome), out, { 0 } };
+	struct page page = { closing, out, { 0 } };
 
 	write_heading(&page);
 	write_cpu(&page);
@@ -192,6 +292,7 @@ void closing_write_text(const struct closing *closing, struct buffer *out)
 	write_io(&page);
 	write_counters(&page);
 	write_findings(&page);
+	write_left(&page);
 	write_fit(&page);
 	out->failed |= page.line.failed;
 	buffer_free(&page.line);
@@ -213,10 +314,52 @@ static void put_events(struct object *summary, const struct closing *closing)
 	close_object(&events);
 }
 
+static struct value advised(const struct need *need, double number)
+{
+	return need->doubt ? value_missing(STATUS_UNSUPPORTED) : value_of(number);
+}
+
+static void put_fit(struct object *object, const struct closing *closing, const struct need *need)
+{
+	static const char *const measures[] = { [MEASURE_UNKNOWN] = "unknown",
+						[MEASURE_CHARGE] = "charge",
+						[MEASURE_RSS] = "rss",
+						[MEASURE_NOSHARE] = "noshare" };
+	const struct site_rules by_rss = { .measure = MEASURE_RSS };
+	struct buffer reason = { 0 };
+
+	put_value(object, "fit_cpus", advised(need, need->cpus), UNIT_INTEGER);
+	put_value(object, "fit_mem", advised(need, need_memory_limit(need, closing->site)),
+		  UNIT_MEMORY);
+	put_value(object, "fit_mem_rss", advised(need, need_memory_limit(need, by_rss)),
+		  UNIT_MEMORY);
+	put_text(object, "fit_measure", measures[closing->site.measure]);
+	if (need->doubt)
+		put_text(object, "no_advice", explain(closing, need->doubt, &reason));
+	object->out->failed |= reason.failed;
+	buffer_free(&reason);
+}
+
+static void put_place(struct object *summary, const struct closing *closing)
+{
+	if (!closing->place.tasks)
+		return;
+	put_value(summary, "task", value_of(closing->place.rank), UNIT_INTEGER);
+	put_value(summary, "tasks", value_of(closing->place.tasks), UNIT_INTEGER);
+	if (!closing->has_node_need)
+		return;
+	put_key(summary, "node");
+
+	struct object node = open_object(summary->out);
+	put_value(&node, "task_count", value_of(closing->place.tasks_on_node), UNIT_INTEGER);
+	put_fit(&node, closing, &closing->node_need);
+	close_object(&node);
+}
+
 void closing_write_json(const struct closing *closing, struct buffer *out)
 {
 	const struct outcome *outcome = closing->outcome;
-	const struct verdict verdict = usage_judge(closing->usage, outcome);
+	const struct verdict verdict = closing->verdict;
 	struct object summary = open_object(out);
 
 	put_value(&summary, "schema", value_of(JSON_SCHEMA), UNIT_INTEGER);
@@ -228,9 +371,10 @@ void closing_write_json(const struct closing *closing, struct buffer *out)
 	put_value(&summary, "cpus_peak", verdict.cpus_peak, UNIT_RATIO);
 	put_value(&summary, "rss_peak", verdict.rss_peak, UNIT_MEMORY);
 	put_value(&summary, "pss_peak", verdict.pss_peak, UNIT_MEMORY);
+	put_value(&summary, "pss_peak_max", value_of(verdict.pss_peak_bound), UNIT_MEMORY);
 	put_value(&summary, "rss_largest", value_of(verdict.largest_rss), UNIT_MEMORY);
-	put_value(&summary, "fit_cpus", value_of(verdict.fitting_cpus), UNIT_INTEGER);
-	put_value(&summary, "fit_mem", value_of(verdict.fitting_memory), UNIT_MEMORY);
+	put_fit(&summary, closing, &verdict.need);
+	put_place(&summary, closing);
 	put_value(&summary, "left_running", verdict.running, UNIT_INTEGER);
 	put_events(&summary, closing);
 	put_key(&summary, "findings");

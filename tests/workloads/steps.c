@@ -3,6 +3,9 @@
  *
  *	hold MIB	touches that much memory, in small pages
  *	free 0		gives the last such memory back
+ *	write MIB	writes to that much of it again, which copies what a fork has left shared
+ *	churn MS	for that long, takes and gives back 4 MiB over and over
+ *	huge MIB	touches that much of the hugetlb pool
  *	sleep MS
  *	burn MS		uses that much CPU time
  *	copy MIB	reads so much from /dev/zero, and writes half of it to /dev/null
@@ -26,17 +29,30 @@ struct memory {
 	size_t size;
 };
 
-static struct memory hold(size_t size)
+static void touch(volatile char *bytes, size_t size)
 {
-	char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	volatile char *touched = bytes;
+	for (size_t at = 0; at < size; at += (size_t)sysconf(_SC_PAGESIZE))
+		bytes[at] = 1;
+}
+
+static struct memory hold(size_t size, int flags)
+{
+	char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags,
+			   -1, 0);
 
 	if (bytes == MAP_FAILED)
 		_exit(1);
 	madvise(bytes, size, MADV_NOHUGEPAGE);
-	for (size_t at = 0; at < size; at += (size_t)sysconf(_SC_PAGESIZE))
-		touched[at] = 1;
+	touch(bytes, size);
 	return (struct memory){ bytes, size };
+}
+
+static void churn(long ms)
+{
+	for (; ms > 0; ms -= 20) {
+		munmap(hold(4 * MIB, 0).start, 4 * MIB);
+		usleep(20000);
+	}
 }
 
 static long cpu_ms(void)
@@ -91,7 +107,13 @@ int main(int argc, char **argv)
 		const long number = strtol(argv[i + 1], NULL, 10);
 
 		if (strcmp(argv[i], "hold") == 0)
-			held = hold((size_t)number * MIB);
+			held = hold((size_t)number * MIB, 0);
+		else if (strcmp(argv[i], "huge") == 0)
+			held = hold((size_t)number * MIB, MAP_HUGETLB);
+		else if (strcmp(argv[i], "write") == 0)
+			touch(held.start, held.size ? (size_t)number * MIB : 0);
+		else if (strcmp(argv[i], "churn") == 0)
+			churn(number);
 		else if (strcmp(argv[i], "free") == 0)
 			munmap(held.start, held.size);
 		else if (strcmp(argv[i], "sleep") == 0)

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "proctop/query/advice.h"
 #include "proctop/query/query.h"
 
 /* Sums over the whole run, in seconds, faults and bytes. The names are those of JSON. */
@@ -33,27 +34,18 @@ struct outcome {
 	int64_t ended_ns;
 	struct value totals[USED_COUNT];
 	double largest_rss; /* of any one process, at any moment */
+	double context_switches;
 };
-
-/* A process's RSS when its PSS was last read. */
-struct walked_size {
-	struct task_id id;
-	int64_t read_ns;
-	double rss;
-};
-
-typedef ARRAY_OF(struct walked_size) walked_size_array;
 
 /* What the samples have shown. */
 struct usage {
 	pid_t command;
 	int64_t sampled_ns;
+	int64_t longest_gap_ns; /* between samples */
 
-	double rss_peak;
-	struct value pss_peak;
-	double need_peak; /* of memory: PSS and swap, with RSS standing in where that is unknown */
-	double largest_rss; /* of any one process */
-	walked_size_array walked;
+	struct footprint_tracker memory;
+	bool has_other_nodes; /* in the allocation */
+	char launcher[16];    /* the first program that has started work out of sight */
 
 	double cpus_peak;
 	double stretch_cpu_s; /* the stretch of time over which the next such figure is taken */
@@ -62,6 +54,7 @@ struct usage {
 	/* Of the processes in the last sample, which the outcome lacks. */
 	struct value unreaped[USED_COUNT];
 	size_t running;
+	bool is_working;	 /* one of them has run lately */
 	bool has_seen_protected; /* a process whose files are denied to us, as a setuid one's */
 
 	finding_array findings; /* each in its last wording */
@@ -73,11 +66,11 @@ struct verdict {
 	struct value running; /* processes that outlive the command */
 	struct value rss_peak;
 	struct value pss_peak;
+	double pss_peak_bound; /* the most that it can have been */
 	double largest_rss;
 	struct value cpus_mean;
 	struct value cpus_peak;
-	double fitting_cpus;
-	double fitting_memory;
+	struct need need;
 };
 
 const char *used_name(enum used used);
@@ -85,6 +78,8 @@ const char *used_name(enum used used);
 /* Makes a query with this spec read what usage_observe() needs. */
 void usage_choose_columns(struct spec *spec);
 void usage_init(struct usage *usage, pid_t command);
+/* Takes in a program that the command has run. */
+void usage_note_program(struct usage *usage, const char *name, const char *parent);
 void usage_free(struct usage *usage);
 /* Takes in the processes that the table lists. */
 int usage_observe(struct usage *usage, const struct query *query);

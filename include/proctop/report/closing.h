@@ -11,6 +11,12 @@ struct closing {
 	const struct event_list *events;  /* NULL where counters are off */
 	const struct event_count *counts; /* one for each event */
 	const struct spec *spec;
+	struct verdict verdict;
+
+	struct site_rules site;
+	struct task_place place;
+	bool has_node_need; /* false while other tasks of its step run on the node */
+	struct need node_need;
 };
 
 void closing_write_text(const struct closing *closing, struct buffer *out);

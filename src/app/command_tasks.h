@@ -1,0 +1,28 @@
+/* srun and mpirun start a proctop for each task. These let them share files and add up their needs.
+ */
+#pragma once
+
+#include "proctop/base/error.h"
+#include "proctop/query/advice.h"
+
+struct step {
+	struct task_place place;
+	uint64_t hash; /* the same for the step's tasks on this node, and for no others */
+};
+
+/* From the launcher's variables. */
+struct step step_of_environment(void);
+bool allocation_has_other_nodes(void);
+
+/*
+ * Leaves this task's need for the others on the node. True for the last of them, which gets the
+ * sum in *all.
+ */
+bool step_add_need(const struct step *step, const struct need *need, struct need *all);
+
+/* Opens a file to which every task appends its summary, and empties it if it is an earlier run's.
+ */
+int step_open_summary(const struct step *step, const char *path, struct error *error);
+int step_append_summary(int fd, struct span line);
+/* Adds the rank to `path` if another task writes there. */
+void step_claim_output(const struct step *step, char *path, size_t size);

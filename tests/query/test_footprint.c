@@ -1,0 +1,333 @@
+/* The peak of a command's memory, against a model of its pages under random schedules. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "proctop/base/clock.h"
+#include "proctop/query/advice.h"
+#include "support/random.h"
+#include "support/test.h"
+
+#define MB (1024.0 * 1024)
+/* The model's pages are this large. */
+#define BLOCK (8 * MB)
+
+enum {
+	SCHEDULES = 1500,
+	SAMPLES = 50,
+	MOST_PROCESSES = 40,
+	MOST_BLOCKS = 192,
+	SEGMENT_BLOCKS = 64,
+	FORKED = 0x40,
+	FIRST_PID = 1 << 23, /* beyond any real one */
+};
+
+struct process {
+	struct task record;
+	unsigned blocks[MOST_BLOCKS]; /* of anonymous memory */
+	unsigned count;
+	unsigned mapped; /* blocks of the one shared segment */
+	double faulted;
+	bool churns;
+};
+
+struct world {
+	uint64_t seed;
+	struct process processes[MOST_PROCESSES];
+	unsigned count;
+	pid_t last_pid;
+	unsigned sharers[MOST_PROCESSES * MOST_BLOCKS + 1]; /* of each block */
+	int64_t time_ns;
+	unsigned read_percent; /* the chance that a process's PSS is read at a sample */
+	bool has_kernel_figure;
+
+	struct footprint_tracker tracker;
+	double recent[4];
+	double peak;
+	double held_peak; /* for 3 s */
+};
+
+static unsigned new_block(struct world *world, struct process *process)
+{
+	unsigned block = 0;
+
+	while (world->sharers[block])
+		block++;
+	world->sharers[block] = 1;
+	process->faulted += BLOCK;
+	return block;
+}
+
+static void grow(struct world *world, struct process *process, unsigned count)
+{
+	while (count-- && process->count < MOST_BLOCKS)
+		process->blocks[process->count++] = new_block(world, process);
+}
+
+static void shrink(struct world *world, struct process *process, unsigned count)
+{
+	while (count-- && process->count)
+		world->sharers[process->blocks[--process->count]]--;
+}
+
+static void write_to(struct world *world, struct process *process, unsigned first, unsigned count)
+{
+	for (unsigned i = 0; i < count && process->count; i++) {
+		unsigned *block = &process->blocks[(first + i) % process->count];
+
+		if (world->sharers[*block] > 1) {
+			world->sharers[*block]--;
+			*block = new_block(world, process);
+		}
+	}
+}
+
+static void fork_from(struct world *world, const struct process *parent)
+{
+	if (world->count == MOST_PROCESSES)
+		return;
+
+	struct process *child = &world->processes[world->count++];
+	*child = (struct process){ .count = parent->count };
+	memcpy(child->blocks, parent->blocks, sizeof child->blocks);
+	for (unsigned i = 0; i < child->count; i++)
+		world->sharers[child->blocks[i]]++;
+	task_init(&child->record, (struct task_id){ .pid = ++world->last_pid });
+	task_set(&child->record, FIELD_PPID, parent->record.id.pid);
+	task_set(&child->record, FIELD_FLAGS, FORKED);
+}
+
+static void end(struct world *world, unsigned index)
+{
+	struct process *process = &world->processes[index];
+
+	shrink(world, process, MOST_BLOCKS);
+	memmove(process, process + 1, (--world->count - index) * sizeof *process);
+}
+
+static double segment_share(const struct world *world, const struct process *process, double *uss)
+{
+	double blocks = 0;
+
+	for (unsigned block = 0; block < process->mapped; block++) {
+		unsigned sharers = 0;
+
+		for (unsigned i = 0; i < world->count; i++)
+			sharers += world->processes[i].mapped > block;
+		blocks += 1.0 / sharers;
+		*uss += sharers == 1 ? BLOCK : 0;
+	}
+	return blocks * BLOCK;
+}
+
+/* Returns its true PSS. */
+static double measure(const struct world *world, struct process *process, bool reads_pss)
+{
+	struct task *record = &process->record;
+	double uss = 0;
+	const double segment = segment_share(world, process, &uss);
+	double anon = 0;
+
+	for (unsigned i = 0; i < process->count; i++) {
+		anon += BLOCK / world->sharers[process->blocks[i]];
+		uss += world->sharers[process->blocks[i]] == 1 ? BLOCK : 0;
+	}
+	task_set(record, FIELD_RSS, (int64_t)((process->count + process->mapped) * BLOCK));
+	task_set(record, FIELD_NOSHARE, (int64_t)(process->count * BLOCK));
+	task_set(record, FIELD_MINOR_FAULTS, (int64_t)process->faulted / getpagesize());
+	task_set_status(record, FROM_STAT, STATUS_OK, world->time_ns);
+	task_set_status(record, FROM_STATM, STATUS_OK, world->time_ns);
+	if (reads_pss) {
+		task_set(record, FIELD_PSS, (int64_t)(anon + segment));
+		task_set(record, FIELD_PSS_ANON, (int64_t)anon);
+		task_set(record, FIELD_USS, (int64_t)uss);
+		task_set_status(record, FROM_SMAPS, STATUS_OK,
+				world->time_ns + 1 + record->id.pid - FIRST_PID);
+	}
+	return anon + segment;
+}
+
+static struct kernel_memory kernel_figure(const struct world *world, double total)
+{
+	return (struct kernel_memory){ .is_known = world->has_kernel_figure,
+				       .mapped = 5000 * MB + total };
+}
+
+static void sample(struct world *world)
+{
+	struct member members[MOST_PROCESSES];
+	struct task_list *all = task_list_new(world->count);
+	const struct snapshot now = { .time_ns = world->time_ns += NS_PER_S, .processes = all };
+	const struct query query = { .frame.now = &now,
+				     .table.listed = { members, world->count, 0 } };
+	double total = 0;
+
+	assert_non_null(all);
+	for (unsigned i = 0; i < world->count; i++) {
+		struct process *process = &world->processes[i];
+
+		process->faulted += process->churns ? 2000 * MB : 0;
+		total += measure(world, process,
+				 random_below(&world->seed, 100) < world->read_percent);
+		members[i] = (struct member){ .task = &process->record };
+		all->tasks[all->count++] = &process->record;
+	}
+	footprint_poll(&world->tracker, kernel_figure(world, total));
+	footprint_poll(&world->tracker, kernel_figure(world, total));
+	assert_int_equal(footprint_observe(&world->tracker, &query, 0), 0);
+	free(all);
+
+	double held = world->recent[world->time_ns / NS_PER_S % 4] = total;
+	for (size_t i = 0; i < ARRAY_SIZE(world->recent); i++)
+		held = MIN(held, world->recent[i]);
+	world->held_peak = MAX(world->held_peak, held);
+	world->peak = MAX(world->peak, total);
+}
+
+/* One process does something, or all but the first do. */
+static void act(struct world *world, bool may_churn)
+{
+	const unsigned kind = random_below(&world->seed, 16);
+	const unsigned amount = 1 + random_below(&world->seed, 48);
+	const bool is_for_all = world->count > 1 && random_below(&world->seed, 2);
+	const unsigned first = is_for_all ? 1 : random_below(&world->seed, world->count);
+
+	for (unsigned i = is_for_all ? world->count : first + 1; i-- > first;) {
+		struct process *process = &world->processes[i];
+
+		if (kind < 2 && i == first)
+			for (unsigned n = kind ? 1 : amount / 3; n--;)
+				fork_from(world, is_for_all ? world->processes : process);
+		else if (kind == 2)
+			write_to(world, process, amount % 2 * i * amount, amount);
+		else if (kind == 3)
+			grow(world, process, amount);
+		else if (kind == 4)
+			shrink(world, process, amount);
+		else if (kind == 5 && i)
+			end(world, i);
+		else if (kind == 6)
+			process->mapped = MIN(amount * 2, SEGMENT_BLOCKS) * (amount % 4 != 0);
+		else if (kind == 7)
+			process->churns = may_churn;
+	}
+}
+
+static struct world *start(uint64_t seed, unsigned read_percent, bool has_kernel_figure)
+{
+	struct world *world = calloc(1, sizeof *world);
+
+	assert_non_null(world);
+	world->seed = seed;
+	world->read_percent = read_percent;
+	world->has_kernel_figure = has_kernel_figure;
+	world->count = 1;
+	task_init(&world->processes[0].record,
+		  (struct task_id){ .pid = world->last_pid = FIRST_PID });
+	footprint_start(&world->tracker, kernel_figure(world, 0));
+	grow(world, world->processes, 125);
+	sample(world);
+	return world;
+}
+
+static double advised(const struct world *world)
+{
+	const struct need need = { .memory = footprint_result(&world->tracker,
+							      (struct reaped_use){ 0 }) };
+
+	return need_memory_limit(&need, (struct site_rules){ .measure = MEASURE_CHARGE });
+}
+
+static void finish(struct world *world)
+{
+	footprint_free(&world->tracker);
+	free(world);
+}
+
+static void check(const struct world *world, unsigned seed)
+{
+	const struct value peak = footprint_pss_peak(&world->tracker, 0);
+	const bool is_sure = peak.status == STATUS_OK;
+
+	if (peak.number > 1.1 * world->peak || (is_sure && peak.number < 0.9 * world->held_peak))
+		fail_msg("seed %u: pss_peak is %.0fM, %s; the peak was %.0fM, and %.0fM was held",
+			 seed, peak.number / MB, is_sure ? "unmarked" : "marked", world->peak / MB,
+			 world->held_peak / MB);
+	if (advised(world) < world->peak ||
+	    (world->has_kernel_figure && advised(world) > 2 * world->peak))
+		fail_msg("seed %u: %.0fM is advised for a peak of %.0fM", seed, advised(world) / MB,
+			 world->peak / MB);
+}
+
+static void the_peak_is_right_or_marked_and_the_advice_is_safe(void **state)
+{
+	static const unsigned read_percents[] = { 3, 10, 30, 100 };
+	unsigned unmarked = 0;
+
+	(void)state;
+	for (unsigned seed = 0; seed < SCHEDULES; seed++) {
+		struct world *world = start(seed, read_percents[seed % 4], seed / 4 % 2);
+
+		for (unsigned i = 0; i < SAMPLES; i++) {
+			act(world, seed / 8 % 2);
+			sample(world);
+		}
+		check(world, seed);
+		unmarked += world->read_percent == 100 &&
+			    footprint_pss_peak(&world->tracker, 0).status == STATUS_OK;
+		finish(world);
+	}
+	/* A mark on everything would pass the checks above. */
+	assert_in_range(unmarked, SCHEDULES / 4 * 9 / 10, SCHEDULES);
+}
+
+static void copying_on_write_between_readings_is_marked_and_advised_for(void **state)
+{
+	struct world *world = start(1, 100, false);
+
+	(void)state;
+	for (unsigned i = 0; i < 32; i++)
+		fork_from(world, world->processes);
+	sample(world);
+	world->read_percent = 0;
+	for (unsigned i = 1; i <= 32; i++)
+		write_to(world, &world->processes[i], 8 * i, 8);
+	for (unsigned i = 0; i < 4; i++)
+		sample(world);
+	assert_int_equal(lround(world->peak / MB), 3048);
+	assert_int_equal(footprint_pss_peak(&world->tracker, 0).status, STATUS_PARTIAL);
+	assert_in_range(lround(advised(world) / MB), 3048 * 1.2, 3048 * 1.3);
+	finish(world);
+}
+
+static void forks_add_nothing_whenever_they_are_read(void **state)
+{
+	(void)state;
+	for (unsigned seed = 0; seed < 20; seed++) {
+		struct world *world = start(seed, 100, false);
+
+		world->read_percent = 30;
+		for (unsigned i = 0; i < 16; i++) {
+			fork_from(world, world->processes);
+			sample(world);
+		}
+
+		const struct value peak = footprint_pss_peak(&world->tracker, 0);
+		assert_int_equal(lround(peak.number / MB), 1000);
+		assert_int_equal(peak.status, STATUS_OK);
+		assert_in_range(lround(advised(world) / MB), 1200, 1300);
+		finish(world);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_peak_is_right_or_marked_and_the_advice_is_safe),
+		cmocka_unit_test(copying_on_write_between_readings_is_marked_and_advised_for),
+		cmocka_unit_test(forks_add_nothing_whenever_they_are_read),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
