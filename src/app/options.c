@@ -317,7 +317,7 @@ static const struct option options[] = {
 	{ "threads", "H", NULL, SHAPE, FIELD(spec.shows_threads), "A row for each thread" },
 	{ "view", "", "VIEW", SHAPE, parse_view, 0,
 	  "processes, memory, io, counters, jobs, cpus, hosts, profile, devices; or maps, files with -p" },
-	{ "group", "", "BY", SHAPE, parse_grouping, 0,
+	{ "group", "", "BY", SHAPE | SINGLE, parse_grouping, 0,
 	  "none, tree, subtree, job, step, user, name, cgroup, host; for CPUs socket, node; for a profile binary, thread, process" },
 	{ "tree", "t", NULL, ONCE, parse_tree, 0, "The same as --group tree" },
 	{ "columns", "", "LIST", SHAPE, parse_columns, 0, "Exactly these columns; +LIST adds to the view's" },

@@ -39,6 +39,14 @@ def test_files_as_people_save_them(proctop, node, home, text):
     assert report["rows"] == [{"pid": 30, "name": "café #2"}, {"pid": 20, "name": "café"}]
 
 
+def test_a_file_that_w_wrote_in_version_0_1_opens_whole(proctop, node, home):
+    text = ('delay = 1.125s\nview = processes\ngroup = none\nuser = !4242\nfilter = "é #"\n'
+            "threads = no\nhide-idle = no\nhide-kernel = no\ncommand-line = yes\nno-panes = no\n"
+            "columns.processes = +cgroup\nsort.processes = -pid\n")
+    report = node.report(proctop, "--config", save(home / "config", text))
+    assert (column(report, "pid"), column(report, "cgroup")) == ([30], ["/"])
+
+
 def test_quotes_keep_a_hash(proctop, node, home):
     config = save(home / "config", 'filter = "é #2"\ncolumns = pid\n')
     assert node.report(proctop, "--config", config)["rows"] == [{"pid": 30}]

@@ -118,6 +118,7 @@ def test_columns_replace_or_add(proctop, node):
     (["-u", "no-such-user"], ["-u", "'no-such-user'"]), (["-F", "x" * 300], ["-F", "longer"]),
     (["-u", "!root,nobody"], ["-u", "! before every"]), (["-u", ","], ["-u", "no user"]),
     (["-u", ",".join(map(str, range(99)))], ["-u", "too long"]),
+    (["--group", "user", "--group", "name"], ["--group", "twice"]),
     (["--output", "-b"], ["--output", "needs a value"]),
     *(([option, "a", option, "b"], [option, "twice"])
       for option in ["-F", "-G", "-o", "--output", "--record", "--summary", "--config"]),

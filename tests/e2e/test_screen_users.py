@@ -14,5 +14,5 @@ def test_long_names_are_whole_where_there_is_room(proctop, terminal, root):
     root.write("passwd", "".join(f"{name}:x:{uid}:1::/:/bin/sh\n" for uid, name in names.items()))
     screen = terminal("unshare", "--mount", "sh", "-c",
                       'mount --bind "$0/passwd" /etc/passwd && exec "$@"', root,
-                      *proctop.command("--root", root, "-d0.1", "--no-panes"), size=(160, 24))
+                      *proctop.command("--root", root, "-d0.1", "--columns=pid,user,command"))
     screen.until(lambda frame: all(name in frame for name in names.values()))
