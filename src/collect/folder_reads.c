@@ -94,8 +94,7 @@ static bool lacks_kills_below(const struct folders_job *self, int dir_fd,
 	       (self->has_local_events || faccessat(dir_fd, "memory.events.local", F_OK, 0) != 0);
 }
 
-/* A job's tasks are in the cgroups below its own, and a flat one neither counts nor limits those.
- */
+/* A flat cgroup of a job neither counts nor limits the tasks in the cgroups below it. */
 static void drop_flat_memory(int dir_fd, struct folder_read *read)
 {
 	struct stat status;

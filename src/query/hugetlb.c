@@ -35,7 +35,7 @@ static struct value mapped_by(const struct snapshot *now, const struct task *pro
 		return value_of(0);
 	if (process->read_ns[FROM_SMAPS] < now->time_ns)
 		walked.status = status_worse(walked.status, STATUS_STALE);
-	if (process->read_ns[FROM_STAT] < now->time_ns && counted.number > 0)
+	if (task_memory_is_stale(process, now->time_ns) && counted.number > 0)
 		counted.status = status_worse(counted.status, STATUS_STALE);
 	if (value_is_known(walked) &&
 	    (!value_is_known(counted) ||

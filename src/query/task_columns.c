@@ -203,12 +203,11 @@ MEASURE(io_activity)
 	return calls;
 }
 
-/* Reclaim and truncation change a process's memory while it sleeps. */
 MEASURE(resident)
 {
 	struct value size = gauge(frame, member, argument);
 
-	if (member->task->read_ns[FROM_STAT] < frame->now->time_ns && task_has_memory(member->task))
+	if (task_memory_is_stale(member->task, frame->now->time_ns))
 		size.status = status_worse(size.status, STATUS_STALE);
 	return size;
 }

@@ -160,6 +160,7 @@ struct task {
 	bool exact_cpu;	 /* FIELD_CPU_TIME is in true nanoseconds: unchanged means did not run */
 	bool is_blocked; /* a read of one of its files hangs */
 	bool command_is_due; /* it has run since its command line was read */
+	bool is_followed; /* read at every sample, though an unchanged record keeps its old times */
 	struct task_id id;
 	uint64_t known; /* a bit for each field that its origin held */
 	uint8_t status[ORIGIN_COUNT];
@@ -234,6 +235,16 @@ static inline bool task_is_kernel_thread(const struct task *task)
 static inline bool task_has_memory(const struct task *task)
 {
 	return !task_is_kernel_thread(task) && task->fields[FIELD_STATE] != 'Z';
+}
+
+/*
+ * Reclaim and truncation change a process's memory while it sleeps. Without an exact clock, every
+ * process is read at every sample.
+ */
+static inline bool task_memory_is_stale(const struct task *task, int64_t sample_ns)
+{
+	return task->exact_cpu && !task->is_followed && task->read_ns[FROM_STAT] < sample_ns &&
+	       task_has_memory(task);
 }
 
 /* Starts to load the whole record, for a loop that will soon need many of its fields. */
