@@ -11,10 +11,9 @@ enum option_flag {
 	/* It shapes the table, and a script's output must not depend on what someone has saved. */
 	OPTION_NOT_FOR_BATCH = 2,
 	OPTION_VALUE_IS_OPTIONAL = 4,
-	OPTION_INVERTED = 8, /* a switch that clears its field */
-	OPTION_SAVED = 16,   /* W writes it */
-	OPTION_NO_REPEAT =
-		32, /* on the command line, a second value would drop the first unnoticed */
+	OPTION_INVERTED = 8,   /* a switch that clears its field */
+	OPTION_SAVED = 16,     /* W writes it */
+	OPTION_NO_REPEAT = 32, /* a selection that cannot add up, as the others do */
 };
 
 struct option {
