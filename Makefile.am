@@ -377,6 +377,7 @@ sources = \
 	src/query/view.c \
 	src/remote/agent.c \
 	src/remote/child.c \
+	src/remote/escape.c \
 	src/remote/last_line.c \
 	src/remote/launcher.c \
 	src/remote/link.c \
@@ -384,6 +385,9 @@ sources = \
 	src/remote/orders.c \
 	src/remote/remote.c \
 	src/remote/squeue.c \
+	src/remote/step.c \
+	src/remote/step_output.c \
+	src/remote/steps.c \
 	src/remote/targets.c \
 	src/report/closing.c \
 	src/report/csv.c \
@@ -663,9 +667,12 @@ headers = \
 	src/query/tenancy.h \
 	src/query/trends.h \
 	src/remote/child.h \
+	src/remote/escape.h \
 	src/remote/last_line.h \
 	src/remote/launcher.h \
 	src/remote/link.h \
+	src/remote/step.h \
+	src/remote/steps.h \
 	src/report/json_object.h \
 	src/report/writers.h \
 	src/symbols/binary.h \

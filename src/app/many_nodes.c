@@ -7,6 +7,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
+#include "proctop/query/job_list.h"
 #include "proctop/remote/remote.h"
 
 /* A busy Slurm controller takes its time. */
@@ -102,6 +103,25 @@ static int add_hosts(target_array *targets, const char *list, struct error *erro
 	return result;
 }
 
+static bool is_selected(const void *list, const char *name, const char *id)
+{
+	return job_list_may_name(list, name, id);
+}
+
+static int add_jobs(target_array *targets, const struct job_list *list, struct error *error)
+{
+	struct buffer ids = { 0 };
+
+	job_list_print_jobs(list, &ids);
+
+	const struct job_query query = { buffer_string(&ids), is_selected, list,
+					 SQUEUE_TIMEOUT_NS };
+	const int result = ids.failed ? error_set(error, "out of memory")
+				      : targets_add_jobs(targets, &query, error);
+	buffer_free(&ids);
+	return result;
+}
+
 static enum exit_status find_targets(struct app *app, target_array *targets)
 {
 	const struct settings *settings = app->settings;
@@ -112,8 +132,8 @@ static enum exit_status find_targets(struct app *app, target_array *targets)
 			return EXIT_WRONG_CALL;
 		}
 	}
-	if (settings->nodes.are_of_job && targets_add_jobs(targets, settings->spec.selection.jobs,
-							   SQUEUE_TIMEOUT_NS, &app->error) < 0)
+	if (settings->nodes.are_of_job &&
+	    add_jobs(targets, settings->spec.selection.job_list, &app->error) < 0)
 		return EXIT_FAILED;
 	return EXIT_DONE;
 }

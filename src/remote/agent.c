@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "escape.h"
 #include "proctop/archive/encoder.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
@@ -15,6 +17,8 @@ struct agent {
 	struct agent_options *options;
 	struct encoder *encoder;
 	struct buffer frame;
+	bool is_in_step;
+	struct buffer lines; /* the frame, as a step carries it */
 	struct order_reader reader;
 	struct event_list *events;
 	char event_names[sizeof((struct order_reader *)0)->events];
@@ -44,6 +48,8 @@ static int obey(struct agent *agent, struct span line)
 {
 	const int order = orders_read(&agent->reader, line);
 
+	if (order == ORDER_STOP)
+		return -ECANCELED;
 	if (order == ORDER_SAMPLE)
 		agent->source->ops->advance(agent->source);
 	return order == ORDER_DEMAND ? pass_demand(agent) : MIN(order, 0);
@@ -67,6 +73,17 @@ static int take_orders(struct agent *agent)
 	return result;
 }
 
+static int write_frame(struct agent *agent)
+{
+	if (!agent->is_in_step)
+		return file_write(agent->options->frames_fd, buffer_span(&agent->frame));
+	buffer_clear(&agent->lines);
+	escape_lines(buffer_span(&agent->frame), &agent->lines);
+	return agent->lines.failed
+		       ? -ENOMEM
+		       : file_write(agent->options->frames_fd, buffer_span(&agent->lines));
+}
+
 static int send_snapshot(struct agent *agent)
 {
 	struct snapshot *snapshot = NULL;
@@ -77,8 +94,7 @@ static int send_snapshot(struct agent *agent)
 	buffer_clear(&agent->frame);
 	result = encoder_add(agent->encoder, snapshot, -1, &agent->frame);
 	snapshot_drop(snapshot);
-	return result < 0 ? result
-			  : file_write(agent->options->frames_fd, buffer_span(&agent->frame));
+	return result < 0 ? result : write_frame(agent);
 }
 
 static int serve(struct agent *agent)
@@ -109,14 +125,22 @@ int agent_serve(struct source *source, struct agent_options *options, struct err
 	struct agent agent = { .source = source,
 			       .options = options,
 			       .encoder = encoder_new(encoder_new_run(), 0) };
+	const char *task = getenv(AGENT_TASK_VARIABLE);
+
+	agent.is_in_step = task && span_to_u64(span_of(task), &agent.reader.task);
+	agent.reader.is_for_others = agent.is_in_step;
+
 	const int result = agent.encoder ? serve(&agent) : -ENOMEM;
 
 	encoder_free(agent.encoder);
 	buffer_free(&agent.frame);
+	buffer_free(&agent.lines);
 	demand_free(&agent.reader.demand);
 	event_list_drop(agent.events);
-	if (result == -EPIPE || result == -EIO) /* under srun the output is a terminal */
+	if (result == -EPIPE || result == -EIO) /* the output may be a terminal that has gone */
 		return 0;
+	if (result == -ECANCELED)
+		return error_set(error, "stopped by the viewer");
 	error_set(error, "cannot take a sample: %s", error_name(result));
 	return result;
 }

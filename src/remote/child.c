@@ -11,15 +11,11 @@
 
 #include "proctop/base/file.h"
 
-enum {
-	STREAM_COUNT = 3
-};
-
 struct launch {
 	const char *const *argv;
 	const char *const *environment;
-	int fds[STREAM_COUNT];
-	pid_t parent; /* with which it dies; 0 for none */
+	int fds[CHILD_FD_COUNT];
+	pid_t parent; /* with which it dies */
 };
 
 static void restore_signals(void)
@@ -43,10 +39,10 @@ static void become(const struct launch *launch)
 	memcpy((void *)&argv, (const void *)&launch->argv, sizeof argv);
 	memcpy((void *)&environment, (const void *)&launch->environment, sizeof environment);
 	setsid();
-	for (int fd = 0; fd < STREAM_COUNT; fd++)
+	for (int fd = 0; fd < CHILD_FD_COUNT; fd++)
 		dup2(launch->fds[fd], fd);
 	restore_signals();
-	if (launch->parent && (prctl(PR_SET_PDEATHSIG, SIGTERM) || getppid() != launch->parent))
+	if (prctl(PR_SET_PDEATHSIG, SIGTERM) || getppid() != launch->parent)
 		return;
 	execvpe(argv[0], argv, environment);
 	file_write(STDERR_FILENO, span_of(launch->argv[0]));
@@ -56,10 +52,10 @@ static void become(const struct launch *launch)
 
 static int open_pipes(struct child *child, int *far_ends)
 {
-	int *const near_ends[STREAM_COUNT] = { &child->input_fd, &child->output_fd,
-					       &child->errors_fd };
+	int *const near_ends[CHILD_FD_COUNT] = { &child->input_fd, &child->output_fd,
+						 &child->errors_fd };
 
-	for (int fd = 0; fd < STREAM_COUNT; fd++) {
+	for (int fd = 0; fd < CHILD_FD_COUNT; fd++) {
 		int ends[2];
 
 		if (pipe2(ends, O_CLOEXEC))
@@ -72,10 +68,9 @@ static int open_pipes(struct child *child, int *far_ends)
 	return 0;
 }
 
-int child_start(struct child *child, const char *const *argv, const char *const *environment,
-		bool dies_with_us)
+int child_start(struct child *child, const char *const *argv, const char *const *environment)
 {
-	struct launch launch = { argv, environment, { -1, -1, -1 }, dies_with_us ? getpid() : 0 };
+	struct launch launch = { argv, environment, { -1, -1, -1 }, getpid() };
 
 	*child = NO_CHILD;
 
@@ -87,13 +82,26 @@ int child_start(struct child *child, const char *const *argv, const char *const 
 	}
 	if (pid < 0 && result == 0)
 		result = -errno;
-	for (int fd = 0; fd < STREAM_COUNT; fd++)
+	for (int fd = 0; fd < CHILD_FD_COUNT; fd++)
 		file_close(launch.fds[fd]);
 	if (result < 0)
 		child_stop(child, 0);
 	else
 		child->pid = pid;
 	return result;
+}
+
+void child_watch(const struct child *child, bool has_input, struct pollfd *fds)
+{
+	fds[CHILD_INPUT] = (struct pollfd){ has_input ? child->input_fd : -1, POLLOUT, 0 };
+	fds[CHILD_OUTPUT] = (struct pollfd){ child->output_fd, POLLIN, 0 };
+	fds[CHILD_ERRORS] = (struct pollfd){ child->errors_fd, POLLIN, 0 };
+}
+
+void child_close(int *fd)
+{
+	file_close(*fd);
+	*fd = -1;
 }
 
 bool child_reap(struct child *child)
@@ -105,10 +113,9 @@ bool child_reap(struct child *child)
 
 void child_stop(struct child *child, int signal_number)
 {
-	file_close(child->input_fd);
-	file_close(child->output_fd);
-	file_close(child->errors_fd);
-	child->input_fd = child->output_fd = child->errors_fd = -1;
+	child_close(&child->input_fd);
+	child_close(&child->output_fd);
+	child_close(&child->errors_fd);
 	/* Just after the fork it has no group of its own yet. */
 	if (!child_reap(child) && kill(-child->pid, signal_number))
 		kill(child->pid, signal_number);

@@ -18,6 +18,14 @@ static void add(struct last_line *line, char byte)
 		line->text[line->length++] = byte;
 }
 
+void last_line_add_line(struct last_line *line, struct span text)
+{
+	line->bytes_read += text.length + 1;
+	for (size_t i = 0; i < text.length; i++)
+		add(line, text.at[i]);
+	add(line, '\n');
+}
+
 bool last_line_read(struct last_line *line, int fd)
 {
 	char bytes[65536]; /* all that a pipe holds */

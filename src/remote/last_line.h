@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "proctop/base/span.h"
+
 /* All zeros is an empty one. */
 struct last_line {
 	char text[240]; /* raw, and cut where it is long */
@@ -12,5 +14,7 @@ struct last_line {
 	size_t bytes_read;
 };
 
+/* Takes a whole line, without its end. */
+void last_line_add_line(struct last_line *line, struct span text);
 /* Reads what is there. False once the descriptor is at its end. */
 bool last_line_read(struct last_line *line, int fd);

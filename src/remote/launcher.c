@@ -5,6 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "proctop/model/hosts.h"
+#include "proctop/remote/agent.h"
+
 /* Sh, csh and fish agree on what is in single quotes, but for these three characters. */
 static void add_quoted(struct buffer *out, const char *text)
 {
@@ -47,6 +50,24 @@ static void write_agent_script(struct buffer *out, const struct remote_options *
 		buffer_add(out, "; }; }; ");
 	}
 	add_call(out, "proctop", options);
+}
+
+/*
+ * The task outlasts an agent that fails or is not there, so that another try takes no new step.
+ * Meanwhile it drains the input that it shares with the others. Its name keeps it out of the job.
+ */
+static void write_task_script(struct buffer *out, const char *agent_script)
+{
+	buffer_printf(out,
+		      "exec 2>/dev/null; printf " AGENT_NAME " >/proc/$$/comm; "
+		      "export " AGENT_TASK_VARIABLE "=$SLURM_PROCID; "
+		      "echo \"" LAUNCHER_NODE_LEAD "$SLURMD_NODENAME\"; "
+		      "while read -r order; do "
+		      "test \"$order\" = \"" LAUNCHER_START_WORD " $SLURM_PROCID\" || continue; "
+		      "(exec 2>&1; %s); status=$?; "
+		      "echo; echo \"" LAUNCHER_EXIT_LEAD "$status\"; "
+		      "test $status != 0 || exit 0; done",
+		      agent_script);
 }
 
 /* Another program would not know ssh's options, so it gets the host and the command alone. */
@@ -97,8 +118,9 @@ int launcher_init(struct launcher *launcher, const struct remote_options *option
 	write_agent_script(&launcher->agent, options);
 	buffer_add(&launcher->remote, "exec /bin/sh -c ");
 	add_quoted(&launcher->remote, buffer_string(&launcher->agent));
-	return !launcher->environment || launcher->local.failed || launcher->agent.failed ||
-			       launcher->remote.failed
+	write_task_script(&launcher->task, buffer_string(&launcher->agent));
+	return !launcher->environment || launcher->task.failed || launcher->local.failed ||
+			       launcher->agent.failed || launcher->remote.failed
 		       ? -ENOMEM
 		       : 0;
 }
@@ -108,22 +130,47 @@ void launcher_free(struct launcher *launcher)
 	buffer_free(&launcher->local);
 	buffer_free(&launcher->agent);
 	buffer_free(&launcher->remote);
+	buffer_free(&launcher->task);
 	free((void *)launcher->environment);
 }
 
-/* It ends with its agent, once our pipe closes; a signal would log the step as cancelled. */
-static int start_srun(struct launcher *launcher, const struct target *target, struct child *child)
+/*
+ * Once we have gone, srun gets a while to end with its tasks, as a signal would log the step as
+ * cancelled; but it would wait for ever for a node that hangs. Without SLURM_PTY_PORT, it kills all
+ * tasks when the connection to one node is reset.
+ */
+static const char srun_script[] = "trap 'trap - TERM; sleep 5; kill 0' TERM; "
+				  "{ SLURM_PTY_PORT=0 srun \"$@\" <&3 & } 3<&0; wait $!";
+
+int launcher_start_step(struct launcher *launcher, const struct target *target, const char *nodes,
+			size_t count, struct child *child)
 {
 	char job[32];
-	char node[sizeof target->name + 16];
+	char group[32];
+	char number[24];
+
+	string_printf(job, sizeof job, "--jobid=%ju",
+		      (uintmax_t)(target->leader ? target->leader : target->job));
+	string_printf(group, sizeof group, "--het-group=%u", target->het_group);
+
 	const char *const argv[] = {
-		"srun",
+		"/bin/sh",
+		"-c",
+		srun_script,
+		"proctop -A",
+		job,
+		target->leader ? group : job, /* srun takes an option twice */
 		"--overlap",
-		string_printf(job, sizeof job, "--jobid=%llu", (unsigned long long)target->job),
-		string_printf(node, sizeof node, "--nodelist=%s", target->name),
-		"--nodes=1",
-		"--ntasks=1",
-		"--unbuffered",
+		"--nodelist",
+		nodes,
+		"--nodes",
+		string_printf(number, sizeof number, "%zu", count),
+		"--ntasks",
+		number,
+		"--no-kill",
+		"--kill-on-bad-exit=0",
+		"--wait=0",
+		"--label",
 		"--quiet",
 		"--immediate=30",
 		"--job-name=proctop",
@@ -133,14 +180,14 @@ static int start_srun(struct launcher *launcher, const struct target *target, st
 		"--chdir=/",
 		"/bin/sh",
 		"-c",
-		buffer_string(&launcher->agent),
+		buffer_string(&launcher->task),
 		NULL,
 	};
 
-	return child_start(child, argv, launcher->environment, false);
+	return child_start(child, argv, launcher->environment);
 }
 
-int launcher_start(struct launcher *launcher, const struct target *target, struct child *child)
+int launcher_start_ssh(struct launcher *launcher, const struct target *target, struct child *child)
 {
 	const char *const argv[] = { "/bin/sh",
 				     "-c",
@@ -150,7 +197,5 @@ int launcher_start(struct launcher *launcher, const struct target *target, struc
 				     buffer_string(&launcher->remote),
 				     NULL };
 
-	if (target->job)
-		return start_srun(launcher, target, child);
-	return child_start(child, argv, launcher->environment, true);
+	return child_start(child, argv, launcher->environment);
 }

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "proctop/base/clock.h"
-#include "proctop/base/file.h"
 #include "proctop/base/units.h"
 #include "proctop/remote/orders.h"
 
@@ -24,12 +23,6 @@ enum {
 	COMPLAINT_LIMIT = 1 << 20, /* between two samples */
 	/* Frames in a second without a new order. An agent amends a sample a few times. */
 	BURST_LIMIT = 256,
-};
-
-enum link_fd {
-	FD_INPUT,
-	FD_OUTPUT,
-	FD_ERRORS,
 };
 
 int link_init(struct link *link, const struct target *target, unsigned place)
@@ -84,15 +77,13 @@ static void enter(struct link *link, enum link_phase phase, int64_t now_ns)
 	link->phase_began_ns = now_ns;
 }
 
-static void fail(struct link *link, const struct error *cause, int64_t now_ns)
+void link_fail(struct link *link, const struct error *cause, int64_t now_ns)
 {
 	const int64_t back_off_ns =
 		MIN(FIRST_BACK_OFF_NS << MIN(link->failures, 16), LONGEST_BACK_OFF_NS);
 
 	link->failures++;
 	link->retry_ns = now_ns + back_off_ns;
-	link->sample_request = link->demand_request = (struct request){ 0 };
-	link->unread_ns = 0;
 	child_stop(&link->child, SIGTERM);
 	decoder_reset(link->decoder);
 	forget_samples(link);
@@ -100,18 +91,21 @@ static void fail(struct link *link, const struct error *cause, int64_t now_ns)
 	enter(link, LINK_RESTING, now_ns);
 }
 
+void link_note_sent(struct link *link, size_t count)
+{
+	buffer_shift(&link->unsent, count);
+	if (!link->unsent.length)
+		link->unread_ns = 0;
+}
+
 static void send_unsent(struct link *link)
 {
-	struct buffer *unsent = &link->unsent;
-	const ssize_t sent =
-		unsent->length ? write(link->child.input_fd, unsent->bytes, unsent->length) : 0;
+	const ssize_t sent = write(link->child.input_fd, link->unsent.bytes, link->unsent.length);
 
-	if (sent < 0 && errno != EAGAIN) /* its output will end too, and tell why */
-		unsent->length = 0;
 	if (sent > 0)
-		buffer_shift(unsent, (size_t)sent);
-	if (!unsent->length)
-		link->unread_ns = 0;
+		link_note_sent(link, (size_t)sent);
+	else if (errno != EAGAIN) /* its output will end too, and tell why */
+		link_note_sent(link, link->unsent.length);
 }
 
 /* Most changes of the demand concern a few nodes, and the others are left in peace. */
@@ -156,20 +150,38 @@ void link_give_orders(struct link *link, const struct link_terms *terms, bool wa
 		buffer_add(&link->unsent, ORDER_ALIVE_LINE);
 	if (link->unsent.failed) {
 		error_set(&cause, "out of memory here");
-		fail(link, &cause, now_ns);
+		link_fail(link, &cause, now_ns);
 	} else if (link->unsent.length) {
 		link->spoken_ns = now_ns;
 		if (!link->unread_ns) {
 			link->unread_ns = now_ns;
 			link->burst_frames = 0;
 		}
-		send_unsent(link);
+		if (!link->target.job)
+			send_unsent(link);
 	}
 }
 
 bool link_is_due(const struct link *link, int64_t now_ns)
 {
 	return link->phase == LINK_RESTING && now_ns >= link->retry_ns;
+}
+
+void link_begin(struct link *link, const struct link_terms *terms, int64_t now_ns)
+{
+	decoder_reset(link->decoder);
+	link->complaint = (struct last_line){ 0 };
+	link->considered_serial = link->sent_serial = 0;
+	link->sample_request = (struct request){ 0 };
+	/* Many nodes that keep coming back could otherwise take turns at holding up a report. */
+	link->demand_request = (struct request){ .is_late = link->failures > 0 };
+	link->unread_ns = 0;
+	text_drop(link->remark);
+	link->remark = NULL;
+	buffer_clear(&link->unsent);
+	buffer_clear(&link->demand);
+	enter(link, LINK_CONNECTING, now_ns);
+	link_give_orders(link, terms, true, now_ns);
 }
 
 void link_start(struct link *link, struct link_terms *terms, int64_t now_ns)
@@ -182,34 +194,21 @@ void link_start(struct link *link, struct link_terms *terms, int64_t now_ns)
 		return;
 	}
 
-	const int result = launcher_start(&terms->launcher, &link->target, &link->child);
+	const int result = launcher_start_ssh(&terms->launcher, &link->target, &link->child);
 	if (result < 0) {
-		error_set(&cause, "cannot start %s here: %s; check ulimit -n and -u",
-			  link->target.job ? "srun" : "ssh", error_name(result));
-		fail(link, &cause, now_ns);
+		error_set(&cause, "cannot start ssh here: %s; check ulimit -n and -u",
+			  error_name(result));
+		link_fail(link, &cause, now_ns);
 		return;
 	}
-	link->complaint = (struct last_line){ 0 };
-	link->considered_serial = link->sent_serial = 0;
-	/* Many nodes that keep coming back could otherwise take turns at holding up a report. */
-	link->demand_request.is_late = link->failures > 0;
-	text_drop(link->remark);
-	link->remark = NULL;
-	buffer_clear(&link->unsent);
-	buffer_clear(&link->demand);
-	enter(link, LINK_CONNECTING, now_ns);
-	link_give_orders(link, terms, true, now_ns);
+	link_begin(link, terms, now_ns);
 }
 
 void link_watch(const struct link *link, struct pollfd *fds)
 {
-	const bool is_ending = link->phase == LINK_ENDING;
-
-	fds[FD_INPUT] =
-		(struct pollfd){ link->unsent.length && !is_ending ? link->child.input_fd : -1,
-				 POLLOUT, 0 };
-	fds[FD_OUTPUT] = (struct pollfd){ is_ending ? -1 : link->child.output_fd, POLLIN, 0 };
-	fds[FD_ERRORS] = (struct pollfd){ link->child.errors_fd, POLLIN, 0 };
+	child_watch(&link->child, link->unsent.length, fds);
+	if (link->phase == LINK_ENDING)
+		fds[CHILD_INPUT].fd = fds[CHILD_OUTPUT].fd = -1;
 }
 
 static void set_remark(struct link *link, const char *lead, const char *words)
@@ -318,34 +317,54 @@ static int decode(struct link *link, const struct link_terms *terms, int64_t now
 		       : result;
 }
 
+void link_take_output(struct link *link, const struct link_terms *terms, struct span bytes,
+		      int64_t now_ns)
+{
+	struct error cause = { "out of memory here" };
+
+	if (decoder_feed(link->decoder, bytes) < 0 || decode(link, terms, now_ns, &cause) < 0)
+		link_fail(link, &cause, now_ns);
+}
+
 /* One read to a turn, so that a flood holds up no other node. */
 static void read_output(struct link *link, const struct link_terms *terms, int64_t now_ns)
 {
 	char bytes[65536];
-	struct error cause = { "out of memory here" };
 	const ssize_t length = read(link->child.output_fd, bytes, sizeof bytes);
 
-	if (length < 0 && errno == EAGAIN)
-		return;
-	if (length <= 0)
+	if (length > 0)
+		link_take_output(link, terms, (struct span){ bytes, (size_t)length }, now_ns);
+	else if (length == 0 || errno != EAGAIN)
 		enter(link, LINK_ENDING, now_ns);
-	else if (decoder_feed(link->decoder, (struct span){ bytes, (size_t)length }) < 0 ||
-		 decode(link, terms, now_ns, &cause) < 0)
-		fail(link, &cause, now_ns);
+}
+
+static void note_complaint(struct link *link)
+{
+	struct span said = span_of(link->complaint.text);
+
+	if (span_strip_prefix(&said, "proctop: "))
+		set_remark(link, "", said.at);
+}
+
+void link_take_complaint(struct link *link, struct span line)
+{
+	last_line_add_line(&link->complaint, line);
+	note_complaint(link);
 }
 
 static void read_errors(struct link *link)
 {
-	struct span said;
+	if (link->child.errors_fd >= 0 && !last_line_read(&link->complaint, link->child.errors_fd))
+		child_close(&link->child.errors_fd);
+	note_complaint(link);
+}
 
-	if (link->child.errors_fd >= 0 &&
-	    !last_line_read(&link->complaint, link->child.errors_fd)) {
-		file_close(link->child.errors_fd);
-		link->child.errors_fd = -1;
-	}
-	said = span_of(link->complaint.text);
-	if (span_strip_prefix(&said, "proctop: "))
-		set_remark(link, "", said.at);
+void link_end(struct link *link, int wait_status, int64_t now_ns)
+{
+	struct error cause;
+
+	link_explain_end(link, wait_status, &cause);
+	link_fail(link, &cause, now_ns);
 }
 
 static int64_t earlier(int64_t a_ns, int64_t b_ns)
@@ -398,15 +417,14 @@ static void heed_time(struct link *link, const struct link_terms *terms, int64_t
 		if (!child_reap(&link->child) && now_ns < link->phase_began_ns + LAST_WORDS_NS)
 			return;
 		read_errors(link);
-		link_explain_end(link, &cause);
-		fail(link, &cause, now_ns);
+		link_end(link, link->child.pid ? 0 : link->child.wait_status, now_ns);
 	} else if (link->complaint.bytes_read > COMPLAINT_LIMIT) {
 		error_set(&cause, "sends garbage on standard error: %s", link->complaint.text);
-		fail(link, &cause, now_ns);
+		link_fail(link, &cause, now_ns);
 	} else if (now_ns >= give_up_ns(link, terms)) {
 		link_explain_timeout(link, owing_since_ns(link), longest_silence_ns(link, terms),
 				     &cause);
-		fail(link, &cause, now_ns);
+		link_fail(link, &cause, now_ns);
 	} else {
 		link->sample_request.is_late |= now_ns >= sample_late_ns(link, terms);
 		link->demand_request.is_late |= now_ns >= demand_late_ns(link, terms);
@@ -416,11 +434,11 @@ static void heed_time(struct link *link, const struct link_terms *terms, int64_t
 void link_attend(struct link *link, const struct link_terms *terms, const struct pollfd *fds,
 		 int64_t now_ns)
 {
-	if (fds[FD_INPUT].revents)
+	if (fds[CHILD_INPUT].revents)
 		send_unsent(link);
-	if (fds[FD_ERRORS].revents)
+	if (fds[CHILD_ERRORS].revents)
 		read_errors(link);
-	if (fds[FD_OUTPUT].revents)
+	if (fds[CHILD_OUTPUT].revents)
 		read_output(link, terms, now_ns);
 	heed_time(link, terms, now_ns);
 }
@@ -430,7 +448,7 @@ int64_t link_deadline_ns(const struct link *link, const struct link_terms *terms
 	const int64_t heartbeat_ns = link->spoken_ns + HEARTBEAT_NS;
 
 	if (link->phase == LINK_RESTING)
-		return link->retry_ns;
+		return link->step ? link->retry_ns : INT64_MAX;
 	if (link->phase == LINK_ENDING)
 		return now_ns + REAPING_STEP_NS;
 	return MIN(MIN(heartbeat_ns, give_up_ns(link, terms)),

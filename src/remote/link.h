@@ -1,8 +1,6 @@
 /* The connection to one node's agent: its samples, its state, and when to try it again. */
 #pragma once
 
-#include <poll.h>
-
 #include "last_line.h"
 #include "launcher.h"
 #include "proctop/archive/decoder.h"
@@ -13,10 +11,6 @@ enum link_phase {
 	LINK_CONNECTING,
 	LINK_WORKING,
 	LINK_ENDING, /* its output has ended; its exit status will say why */
-};
-
-enum {
-	LINK_FD_COUNT = 3
 };
 
 /* What all links share. */
@@ -44,7 +38,9 @@ struct link {
 	int64_t phase_began_ns;
 	int64_t retry_ns;
 	unsigned failures;
-	struct child child;
+	struct child child;	/* its ssh */
+	struct step *step;	/* or the Slurm step that has a task on its node */
+	struct step *next_step; /* one that is being launched there */
 	struct decoder *decoder;
 	struct last_line complaint;
 	struct text *remark; /* what is amiss while it works, such as a banner */
@@ -70,6 +66,7 @@ int link_init(struct link *link, const struct target *target, unsigned place);
 void link_free(struct link *link);
 
 bool link_is_due(const struct link *link, int64_t now_ns);
+/* Through ssh. */
 void link_start(struct link *link, struct link_terms *terms, int64_t now_ns);
 /* Sends what is new of the demand and, if `wants_sample`, asks for one. */
 void link_give_orders(struct link *link, const struct link_terms *terms, bool wants_sample,
@@ -79,7 +76,7 @@ void link_watch(const struct link *link, struct pollfd *fds);
 /* Handles what poll() has found, and the passing of time. */
 void link_attend(struct link *link, const struct link_terms *terms, const struct pollfd *fds,
 		 int64_t now_ns);
-/* When it needs attention even if nothing arrives. */
+/* When it needs attention even if nothing arrives, a new ssh or srun aside. */
 int64_t link_deadline_ns(const struct link *link, const struct link_terms *terms, int64_t now_ns);
 
 /* Whether it is on time, and has yet to answer for the sample or the demand. */
@@ -87,11 +84,23 @@ bool link_is_awaited(const struct link *link);
 /* Marks it slow, if it still owes the sample that the others have given. */
 void link_note_absence(struct link *link, const struct link_terms *terms);
 
+/* For a step, which carries the bytes of many links. */
+
+/* A new agent has started. The last one's samples stand until it sends its own. */
+void link_begin(struct link *link, const struct link_terms *terms, int64_t now_ns);
+/* So many bytes of `unsent` are on their way. */
+void link_note_sent(struct link *link, size_t count);
+void link_take_output(struct link *link, const struct link_terms *terms, struct span bytes,
+		      int64_t now_ns);
+void link_take_complaint(struct link *link, struct span line);
+void link_end(struct link *link, int wait_status, int64_t now_ns);
+void link_fail(struct link *link, const struct error *cause, int64_t now_ns);
+
 /* link_causes.c */
 
 /* True, and the cause, if what was skipped of its output is too much to go on. */
 bool link_sends_garbage(const struct link *link, const struct loss *loss, struct error *cause);
 /* These two use up what is left in the decoder. */
-void link_explain_end(struct link *link, struct error *cause);
+void link_explain_end(struct link *link, int wait_status, struct error *cause);
 void link_explain_timeout(struct link *link, int64_t since_ns, int64_t timeout_ns,
 			  struct error *cause);

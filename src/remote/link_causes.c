@@ -37,13 +37,11 @@ static const char *last_words(struct link *link)
 	return link->complaint.length ? link->complaint.text : loss->excerpt;
 }
 
-void link_explain_end(struct link *link, struct error *cause)
+void link_explain_end(struct link *link, int wait_status, struct error *cause)
 {
-	const int status = link->child.wait_status;
-	const bool has_exited = !link->child.pid && WIFEXITED(status);
 	const char *words = last_words(link);
 
-	if (has_exited && WEXITSTATUS(status) == EXIT_NOT_FOUND &&
+	if (WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == EXIT_NOT_FOUND &&
 	    !strstr(words, LAUNCHER_SHELL_NAME))
 		error_set(cause, "proctop was not found there: install it, or give --remote-path");
 	else if (strstr(words, "Permission denied ("))

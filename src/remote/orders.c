@@ -23,6 +23,7 @@ static const char *const origin_words[] = {
 	[FROM_LOGINS] = "logins",
 	[FROM_JOB_DETAILS] = "job_details",
 	[FROM_RECORDER] = "recorder",
+	[FROM_SLEEPERS] = "sleepers",
 };
 
 static const char *const list_words[] = {
@@ -111,6 +112,17 @@ void orders_close_demand(uint64_t serial, struct buffer *out)
 	buffer_printf(out, "end %" PRIu64 "\n", serial);
 }
 
+void orders_write_address(size_t first, size_t last, struct buffer *out)
+{
+	buffer_printf(out, "for %zu-%zu\n", first, last);
+}
+
+void orders_write_stop(size_t task, struct buffer *out)
+{
+	orders_write_address(task, task, out);
+	buffer_add(out, "stop\n");
+}
+
 static int to_int(uint64_t number)
 {
 	return (int)MIN(number, INT_MAX);
@@ -156,7 +168,14 @@ int orders_read(struct order_reader *reader, struct span line)
 	struct demand *demand = &reader->demand;
 	const struct span word = span_word(&line);
 	uint64_t number;
+	uint64_t last;
 
+	if (span_is(word, "for") && span_to_range(span_trim(line), &number, &last))
+		reader->is_for_others = reader->task < number || reader->task > last;
+	if (reader->is_for_others)
+		return ORDER_NONE;
+	if (span_is(word, "stop"))
+		return ORDER_STOP;
 	if (span_is(word, "sample"))
 		return ORDER_SAMPLE;
 	if (span_is(word, "end") && span_to_u64(span_trim(line), &reader->serial)) {

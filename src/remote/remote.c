@@ -5,10 +5,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "link.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/base/thread.h"
+#include "steps.h"
 
 /* The screen goes on without a node that takes half the delay, within these bounds. */
 #define LEAST_PATIENCE_NS (250 * NS_PER_MS)
@@ -43,7 +43,9 @@ struct remote {
 	bool is_patient;
 	size_t count;
 	struct link *links;
-	struct pollfd *fds;	 /* each link's, and then that of `wake_fd` */
+	step_array steps;
+	size_t step_limit;	 /* a node can be in one step that works and in one that is new */
+	struct pollfd *fds;	 /* each link's, each step's, and then that of `wake_fd` */
 	struct pollfd *open_fds; /* room for as many */
 	int64_t wave_ns;
 	unsigned wave_starts;
@@ -63,6 +65,7 @@ static struct remote *remote_of(struct source *source)
 
 static void destroy(struct remote *remote)
 {
+	steps_free(&remote->steps);
 	for (size_t i = 0; i < remote->count; i++)
 		link_free(&remote->links[i]);
 	free(remote->links);
@@ -104,6 +107,34 @@ static bool read_mail(struct remote *remote, bool *wants_sample)
 	return is_open;
 }
 
+/* When the node should be reached anew, by ssh or srun. */
+static int64_t start_ns(const struct remote *remote, const struct link *link)
+{
+	if (link->target.job)
+		return remote->steps.count < remote->step_limit ? steps_launch_ns(link) : INT64_MAX;
+	return link->phase == LINK_RESTING ? link->retry_ns : INT64_MAX;
+}
+
+static void start_due_links(struct remote *remote, int64_t now_ns)
+{
+	if (now_ns >= remote->wave_ns + WAVE_NS) {
+		remote->wave_ns = now_ns;
+		remote->wave_starts = 0;
+	}
+	for (size_t i = 0; i < remote->count && remote->wave_starts < WAVE_SIZE; i++) {
+		struct link *link = &remote->links[i];
+
+		if (now_ns < start_ns(remote, link))
+			continue;
+		if (link->target.job)
+			steps_launch(&remote->steps, link, remote->count - i, &remote->terms,
+				     now_ns);
+		else
+			link_start(link, &remote->terms, now_ns);
+		remote->wave_starts++;
+	}
+}
+
 static void give_orders(struct remote *remote, bool wants_sample)
 {
 	const int64_t now_ns = clock_now_ns();
@@ -114,18 +145,11 @@ static void give_orders(struct remote *remote, bool wants_sample)
 		remote->wall_ns = clock_read_ns(CLOCK_REALTIME);
 		remote->owes_sample = true;
 	}
-	if (now_ns >= remote->wave_ns + WAVE_NS) {
-		remote->wave_ns = now_ns;
-		remote->wave_starts = 0;
-	}
 	for (size_t i = 0; i < remote->count; i++)
 		link_give_orders(&remote->links[i], &remote->terms, wants_sample, now_ns);
-	for (size_t i = 0; i < remote->count && remote->wave_starts < WAVE_SIZE; i++) {
-		if (link_is_due(&remote->links[i], now_ns)) {
-			link_start(&remote->links[i], &remote->terms, now_ns);
-			remote->wave_starts++;
-		}
-	}
+	for (size_t i = 0; i < remote->steps.count; i++)
+		step_send(remote->steps.items[i], &remote->terms, now_ns);
+	start_due_links(remote, now_ns);
 }
 
 /* When what there is should be published; INT64_MAX for not until something happens. */
@@ -215,24 +239,29 @@ static void poll_open_fds(struct remote *remote, size_t count, int timeout_ms)
 
 static void wait_and_attend(struct remote *remote, int64_t deadline_ns)
 {
-	const size_t fd_count = remote->count * LINK_FD_COUNT;
+	struct pollfd *step_fds = &remote->fds[remote->count * CHILD_FD_COUNT];
+	const size_t fd_count = (remote->count + remote->steps.count) * CHILD_FD_COUNT;
 	const int64_t next_wave_ns =
 		remote->wave_starts < WAVE_SIZE ? 0 : remote->wave_ns + WAVE_NS;
 	int64_t now_ns = clock_now_ns();
 
 	for (size_t i = 0; i < remote->count; i++) {
 		const struct link *link = &remote->links[i];
-		const int64_t own_ns = link_deadline_ns(link, &remote->terms, now_ns);
 
-		link_watch(link, &remote->fds[i * LINK_FD_COUNT]);
-		deadline_ns = MIN(deadline_ns,
-				  link->phase == LINK_RESTING ? MAX(own_ns, next_wave_ns) : own_ns);
+		link_watch(link, &remote->fds[i * CHILD_FD_COUNT]);
+		deadline_ns = MIN(deadline_ns, link_deadline_ns(link, &remote->terms, now_ns));
+		deadline_ns = MIN(deadline_ns, MAX(start_ns(remote, link), next_wave_ns));
+	}
+	for (size_t i = 0; i < remote->steps.count; i++) {
+		step_watch(remote->steps.items[i], &step_fds[i * CHILD_FD_COUNT]);
+		deadline_ns = MIN(deadline_ns, step_deadline_ns(remote->steps.items[i], now_ns));
 	}
 	remote->fds[fd_count] = (struct pollfd){ .fd = remote->wake_fd, .events = POLLIN };
 	poll_open_fds(remote, fd_count + 1, clock_ms_until(deadline_ns));
 	now_ns = clock_now_ns();
+	steps_attend(&remote->steps, &remote->terms, step_fds, now_ns);
 	for (size_t i = 0; i < remote->count; i++)
-		link_attend(&remote->links[i], &remote->terms, &remote->fds[i * LINK_FD_COUNT],
+		link_attend(&remote->links[i], &remote->terms, &remote->fds[i * CHILD_FD_COUNT],
 			    now_ns);
 }
 
@@ -343,8 +372,12 @@ static int prepare(struct remote *remote, const struct remote_options *options)
 	remote->is_patient = options->is_patient;
 	remote->terms.timeout_ns = options->timeout_ns;
 	remote->links = calloc(targets->count, sizeof *remote->links);
-	remote->fds = calloc(targets->count * LINK_FD_COUNT + 1, sizeof *remote->fds);
-	remote->open_fds = calloc(targets->count * LINK_FD_COUNT + 1, sizeof *remote->open_fds);
+	remote->step_limit =
+		targets->count && targets->items[0].job ? 2 * targets->count + WAVE_SIZE : 0;
+
+	const size_t fd_count = (targets->count + remote->step_limit) * CHILD_FD_COUNT + 1;
+	remote->fds = calloc(fd_count, sizeof *remote->fds);
+	remote->open_fds = calloc(fd_count, sizeof *remote->open_fds);
 
 	int result = remote->links && remote->fds && remote->open_fds
 			     ? launcher_init(&remote->terms.launcher, options)

@@ -12,7 +12,7 @@
 #include "proctop/base/units.h"
 
 enum {
-	ANSWER_LIMIT = 1 << 22,
+	ANSWER_LIMIT = 1 << 24,
 	READ_STEP = 4096,
 };
 
@@ -51,21 +51,23 @@ static int await_answer(struct child *child, int64_t deadline_ns, struct answer 
 	return 0;
 }
 
-static int ask(const char *option, int64_t timeout_ns, struct answer *answer, struct error *error)
+static int ask(const struct job_query *query, struct answer *answer, struct error *error)
 {
-	const char *const argv[] = { "squeue", "--noheader", "--all", "--format=%A %T %N",
-				     option,   NULL };
+	const char *const argv[] = {
+		"squeue", "--noheader", "--all", "--array", "--format=%A %i %T %N",
+		"--jobs", query->ids,	NULL
+	};
 	const char **environment = launcher_environment();
 	struct child child = NO_CHILD;
-	int result = environment ? child_start(&child, argv, environment, true) : -ENOMEM;
+	int result = environment ? child_start(&child, argv, environment) : -ENOMEM;
 
 	free((void *)environment);
 	if (result == 0)
-		result = await_answer(&child, clock_now_ns() + timeout_ns, answer);
+		result = await_answer(&child, clock_now_ns() + query->timeout_ns, answer);
 	child_stop(&child, SIGKILL);
 	if (result == -ETIMEDOUT)
 		return error_set(error, "squeue did not answer in %s; try again, or use --hosts",
-				 units_duration(seconds(timeout_ns)).text);
+				 units_duration(seconds(query->timeout_ns)).text);
 	if (result < 0 || answer->lines.failed)
 		return error_set(error, "cannot run squeue: %s",
 				 error_name(result < 0 ? result : ENOMEM));
@@ -76,49 +78,67 @@ static int ask(const char *option, int64_t timeout_ns, struct answer *answer, st
 	return 0;
 }
 
-static int add_running(target_array *targets, struct span lines, const char *jobs,
+/* `name` is the job's id as squeue shows it, such as "42+1". */
+static int add_nodes(target_array *targets, struct span nodes, uint64_t job, struct span name,
+		     struct error *error)
+{
+	const size_t first = targets->count;
+	uint64_t leader;
+	uint64_t group;
+
+	if (targets_add_list(targets, nodes, job, error) < 0)
+		return error_prefix(error, "squeue");
+	if (!span_to_u64(span_cut(&name, '+'), &leader) || !span_to_u64(name, &group))
+		return 0;
+	for (size_t i = first; i < targets->count; i++) {
+		targets->items[i].leader = leader;
+		targets->items[i].het_group = (unsigned)group;
+	}
+	return 0;
+}
+
+static bool is_meant(const struct job_query *query, struct span name, struct span id)
+{
+	char name_text[64];
+	char id_text[24];
+
+	span_copy(name, name_text, sizeof name_text);
+	span_copy(id, id_text, sizeof id_text);
+	return query->is_meant(query->context, name_text, id_text);
+}
+
+static int add_running(target_array *targets, struct span lines, const struct job_query *query,
 		       struct error *error)
 {
 	struct span other_state = span_of("over");
 
 	while (lines.length) {
 		struct span line = span_cut(&lines, '\n');
+		const struct span id = span_word(&line);
+		const struct span name = span_word(&line);
+		const struct span state = span_word(&line);
 		uint64_t job;
 
-		if (!span_to_u64(span_word(&line), &job))
+		if (!span_to_u64(id, &job) || !is_meant(query, name, id))
 			continue;
-
-		const struct span state = span_word(&line);
 		if (!span_is(state, "RUNNING"))
 			other_state = state;
-		else if (targets_add_list(targets, line, job, error) < 0)
-			return error_prefix(error, "squeue");
+		else if (add_nodes(targets, line, job, name, error) < 0)
+			return -EINVAL;
 	}
 	if (targets->count)
 		return 0;
-	return error_set(error, "job %.80s is %.*s; -A needs one that is running", jobs,
+	return error_set(error, "job %.80s is %.*s; -A needs one that is running", query->ids,
 			 SPAN_ARG(other_state));
 }
 
-int targets_add_jobs(target_array *targets, const char *jobs, int64_t timeout_ns,
-		     struct error *error)
+int targets_add_jobs(target_array *targets, const struct job_query *query, struct error *error)
 {
-	struct buffer option = { 0 };
 	struct answer answer = { 0 };
+	int result = ask(query, &answer, error);
 
-	/* Of a step, 42.0, squeue takes the job. */
-	for (struct span rest = span_of(jobs); rest.length;) {
-		struct span id = span_trim(span_cut(&rest, ','));
-
-		buffer_add(&option, option.length ? "," : "--jobs=");
-		buffer_add_span(&option, span_cut(&id, '.'));
-	}
-
-	int result = option.failed ? error_set(error, "out of memory")
-				   : ask(buffer_string(&option), timeout_ns, &answer, error);
 	if (result == 0)
-		result = add_running(targets, buffer_span(&answer.lines), jobs, error);
-	buffer_free(&option);
+		result = add_running(targets, buffer_span(&answer.lines), query, error);
 	buffer_free(&answer.lines);
 	return result;
 }

@@ -6,6 +6,9 @@
 /* A viewer speaks every few seconds, so one that is silent for this long has been cut off. */
 #define AGENT_PATIENCE_NS (120 * INT64_C(1000000000))
 
+/* Holds the agent's number where it shares its streams with the other tasks of a Slurm step. */
+#define AGENT_TASK_VARIABLE "PROCTOP_TASK"
+
 struct agent_options {
 	int orders_fd;
 	int frames_fd;

@@ -13,6 +13,7 @@ enum order {
 	ORDER_NONE, /* a part of a demand, or a line that is not understood */
 	ORDER_SAMPLE,
 	ORDER_DEMAND, /* the reader now holds a whole demand */
+	ORDER_STOP,
 };
 
 /* All zeros is a new one. */
@@ -20,11 +21,17 @@ struct order_reader {
 	struct demand demand;		  /* without its events */
 	char events[EVENT_SPELLING_SIZE]; /* as -e takes them */
 	uint64_t serial;
+	/* In a Slurm step, the reader heeds only what is addressed to its task. */
+	uint64_t task;
+	bool is_for_others;
 };
 
 /* Writes the part of a sealed demand that concerns one host, all but its closing line. */
 void orders_write_demand(const struct demand *demand, unsigned host, struct buffer *out);
 void orders_close_demand(uint64_t serial, struct buffer *out);
+/* The orders that follow are for these tasks of a step. */
+void orders_write_address(size_t first, size_t last, struct buffer *out);
+void orders_write_stop(size_t task, struct buffer *out);
 
 /* Returns an enum order, or -ENOMEM. */
 int orders_read(struct order_reader *reader, struct span line);
