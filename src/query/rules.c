@@ -10,7 +10,7 @@ const struct rule *rule_of(enum finding_kind kind)
 		[FINDING_OOM_KILL] = { rule_oom_kill, .raise_s = 0, .clear_s = 300 },
 		[FINDING_MEMORY_NEAR_LIMIT] = { rule_memory_near_limit, 3, 10,
 						.trusts_one_sample = true },
-		[FINDING_STUCK] = { rule_stuck, 7, 3, .trusts_one_sample = true,
+		[FINDING_STUCK] = { rule_stuck, 8, 3, .trusts_one_sample = true,
 				    .holds_back = true },
 		[FINDING_MEMORY_GROWTH] = { rule_memory_growth, 1, 15, .trusts_one_sample = true },
 		[FINDING_SWAPPING] = { rule_swapping, 5, 15, .holds_back = true },

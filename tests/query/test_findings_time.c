@@ -171,11 +171,12 @@ static int64_t cpu_ns_for_jobs(void **state, int count)
 	return clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - began_ns;
 }
 
-static void twenty_times_the_jobs_cost_about_twenty_times_as_much(void **state)
+static void cost_follows_the_number_of_jobs(void **state)
 {
 	const int64_t few_ns = cpu_ns_for_jobs(state, 150);
 
-	assert_in_range(cpu_ns_for_jobs(state, 3000), 0, 100 * few_ns);
+	/* Twenty times as many cost about thirty times as much, for sorting and cache misses. */
+	assert_in_range(cpu_ns_for_jobs(state, 3000), 0, 70 * few_ns);
 }
 
 int main(void)
@@ -188,7 +189,7 @@ int main(void)
 		ON_STAGE(a_job_that_began_just_before_a_sample_is_not_idle),
 		ON_STAGE(a_kill_that_the_job_survived_ends_with_it),
 		ON_STAGE(a_kill_that_ended_the_job_stays_for_five_minutes),
-		ON_STAGE(twenty_times_the_jobs_cost_about_twenty_times_as_much),
+		ON_STAGE(cost_follows_the_number_of_jobs),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
