@@ -13,7 +13,7 @@ enum {
 	MOST_GENERATIONS = 16
 };
 
-/* A user's program may have the same name, or the user may run a runtime inside the job. */
+/* For a name that a user's own program may have too. */
 enum condition {
 	AT_TOP = 1, /* no work of the job is above it */
 	AS_ROOT = 2,
@@ -45,9 +45,10 @@ static const struct supervisor supervisors[] = {
 	{ "flux-shell", KIND(JOB_FLUX), 0 },
 	{ "pause", PODS, AT_TOP },
 	{ "pod", KIND(JOB_KUBERNETES), AT_TOP }, /* OpenShift's pause */
-	{ "conmon", CONTAINERS, AT_TOP },
-	{ "conmonrs", CONTAINERS, AT_TOP },
-	{ "containerd-shim", CONTAINERS, AT_TOP },
+	{ "conmon", BATCH | CONTAINERS, 0 },
+	{ "conmonrs", BATCH | CONTAINERS, 0 },
+	{ "containerd-shim", BATCH | CONTAINERS, 0 },
+	{ "starter-suid", BATCH, 0 }, /* Apptainer's */
 	{ "docker-containe", CONTAINERS, AT_TOP },
 	{ "runc", CONTAINERS, AT_TOP },
 	{ "runc:[2:INIT]", CONTAINERS, AT_TOP },

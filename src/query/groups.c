@@ -89,7 +89,7 @@ static bool mark_countable_cgroups(row_array *rows)
 	array_sort((void *)sorted, count, sizeof(struct row *), compare_paths);
 	for (size_t i = 0; i < count; i++)
 		if (sorted[i]->label.text[1] &&
-		    !(sorted[i + 1] &&
+		    !(i + 1 < count &&
 		      cgroup_contains(sorted[i]->label.text, sorted[i + 1]->label.text)))
 			sorted[i]->counted_cgroup = sorted[i]->members[0].task->texts[TEXT_CGROUP];
 	free((void *)sorted);

@@ -40,6 +40,10 @@ static void a_kill_that_empties_a_job_is_seen_and_later_forgotten(void **state)
 	for (int i = 0; i < 3; i++)
 		rig_sample(rig, 20 * NS_PER_S);
 	assert_false(snapshot_has_jobs(rig->now));
+
+	write_in_job(rig, 3); /* requeued */
+	rig_sample(rig, 20 * NS_PER_S);
+	assert_true(item_has(job_42(rig), ALLOC_OOM_KILLS));
 }
 
 static void a_move_and_a_new_limit_are_noticed(void **state)

@@ -10,7 +10,7 @@ OTHER_SLUID = SLUID[:-1] + "1"
 # A job's cgroup, and the supervisors above its work, from the top.
 SUPERVISED = {
     "4:memory:/pbs_jobs.service/jobid/1.srv": ["pbs_mom"],
-    "4:memory:/torque/2.srv": ["pbs_mom"],
+    "4:memory:/torque/2.srv": ["pbs_mom", "conmon"],
     "0::/lsf/C/job.3.30675.1775295256/leaf": ["sbatchd", "res", "res"],
     "4:memory:/htcondor/condor_execute_slot1_1@host": ["condor_starter", "condor_pid_ns_i"],
     "0::/ocs.slice/ocs-jobs.slice/ocs.4.1.scope": ["sge_shepherd", "qrsh_starter"],
@@ -39,7 +39,7 @@ def test_no_supervisor_counts_as_the_job(root, proctop):
 
 @pytest.mark.parametrize("cgroup, name", [
     ("0::/lsf/C/job.3.30675.1775295256", "res"), (f"{SLICES}/crio-{HEX}.scope", "pause"),
-    (f"0::/docker/{HEX}", "containerd-shim"), (f"{S}/job_42/step_0/user/task_0", "condor_starter"),
+    (f"0::/docker/{HEX}", "runc"), (f"{S}/job_42/step_0/user/task_0", "condor_starter"),
     ("4:memory:/pbspro/1.srv", "sshd")])
 def test_what_the_job_itself_starts_counts_whatever_its_name(root, proctop, cgroup, name):
     root.process(10, "sh", cgroup=cgroup + "\n")
@@ -123,6 +123,15 @@ def test_components_that_cannot_be_told_apart_add_up(root, proctop):
 
     assert picked(jobs(root, proctop)["42"], "count", "cpu_alloc", "mem_limit", "mem_charged") == (
         2, 8, 16 * MIB, 2 * MIB)
+
+
+def test_slurmstepd_corrects_the_id_that_an_environment_gave(root, proctop):
+    root.process(10, cgroup=f"{S}/{SLUID}/step_0/user\n")
+    component(root, 10, "both")
+    reports = root.play(proctop, ["-j", 42], lambda: None,
+                        lambda: keeper(root, 11, "43.0", cgroup=f"{S}/{SLUID}/step_0/slurm\n"), hold_s=0)
+
+    assert [column(report, "job") for report in reports] == [["42"], ["42+1"]]
 
 
 def test_a_sluid_selects_by_cgroup_or_by_environment_also_in_a_replay(root, proctop):

@@ -20,14 +20,14 @@ TASK = ("dd if=/dev/zero of=/dev/null bs=1M count={0} status=none;"
 
 
 class Cluster:
-    def __init__(self, accounting, programs, folder):
+    def __init__(self, accounting, programs, folder, **settings):
         self.programs = programs
         self.folder = folder
         self.spawn = Spawner(programs)
         self.rig = subprocess.Popen(
             [RIG, *accounting.split(), "--", "sh", "-c", 'echo $$ "$SLURM_CONF"; exec cat'],
-            env={**os.environ, "SLURM_NODE_CPUS": "16"}, text=True, stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE)
+            env={**os.environ, "SLURM_NODE_CPUS": "16", **settings}, text=True,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.pid, self.conf = self.rig.stdout.readline().split()
 
     def close(self):
@@ -62,10 +62,10 @@ class Cluster:
         return int(used["mem"]), int(used["fs/disk"]), int(written["fs/disk"])
 
 
-def cluster_of(accounting, programs):
+def cluster_of(accounting, programs, **settings):
     with tempfile.TemporaryDirectory(prefix="proctop-") as folder:
         os.chmod(folder, 0o777)
-        cluster = Cluster(accounting, programs, folder)
+        cluster = Cluster(accounting, programs, folder, **settings)
         try:
             yield cluster
         finally:
@@ -137,3 +137,28 @@ def test_an_array_element_its_orphans_and_a_stray(cluster, proctop, spawn):
     finally:
         for pid in orphans:
             os.kill(pid, 9)
+
+
+@pytest.fixture
+def two_nodes(programs):
+    yield from cluster_of("", programs, SLURM_NODE_COUNT="2", SLURM_NODE_EXTRA="PrologFlags=Contain")
+
+
+def test_a_heterogeneous_job_beside_its_extern_steps(two_nodes, proctop):
+    """From outside the rig, the processes of both nodes are seen as those of one."""
+    def commands():
+        report = proctop.report("--columns", "command,job", delay=0.05)
+        return [(row["command"].split("/")[-1], row["job"]) for row in report["rows"]]
+
+    two_nodes.spawn(*two_nodes.command(
+        "srun --cpu-bind=none -c2 --mem=100 sleep 65 : --cpu-bind=none -c3 --mem=200 sleep 65".split(),
+        NOBODY))
+    wait_for(lambda: [command for command, _ in commands()].count("sleep 65") == 2, "the tasks", 30)
+    leader = min(two_nodes.run("squeue", "-h", "-o", "%A").split(), key=int)
+    report = proctop.report("--view", "jobs", "-j", leader, "--columns",
+                            "job,user,cpu_alloc,mem_limit,read_total", user=NOBODY)
+
+    assert {row["job"]: (row["user"], row["cpu_alloc"], row["mem_limit"], row.get("status"))
+            for row in report["rows"]} == {f"{leader}+0": ("nobody", 2, 100 * MIB, None),
+                                           f"{leader}+1": ("nobody", 3, 200 * MIB, None)}
+    assert {job for command, job in commands() if command == "sleep 100000000"} == {None}
