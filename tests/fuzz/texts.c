@@ -12,6 +12,7 @@
 #include "proctop/base/quantity.h"
 #include "proctop/base/when.h"
 #include "proctop/perf/event.h"
+#include "proctop/query/job_list.h"
 #include "proctop/remote/orders.h"
 #include "proctop/remote/targets.h"
 
@@ -112,10 +113,27 @@ static bool seed_times(size_t index, struct buffer *out)
 		"now-1-12:00:00",
 		"1,5GiB",
 		"0,2-5",
+		"JOBID\n200_[1,4-9:2%2].batch 42+1.0,s5K1KKYAYG5D00",
+		"123[4].srv,slot1_1@n,1b4e28ba-2f;c",
 		NULL,
 	};
 
 	return fuzz_seed_from(seeds, index, out);
+}
+
+static void take_job_list(struct span input)
+{
+	struct job_list *jobs = NULL;
+	struct error error = { "" };
+	char *typed = strndup(input.at, input.length);
+
+	assert_non_null(typed);
+	if (job_list_add(&jobs, typed, &error) < 0)
+		fuzz_check_message(error.text);
+	else
+		job_list_may_name(jobs, "200_4", "205");
+	job_list_free(jobs);
+	free(typed);
 }
 
 /* Times, and the other quantities that options take. */
@@ -149,6 +167,7 @@ static void take_times(const struct fuzz_bench *bench, struct span input)
 	if (number_list_parse(input, 255, &numbers) == 0)
 		assert_in_range(numbers.count, 1, 256);
 	free(numbers.items);
+	take_job_list(input);
 }
 
 /* One for each option, so that a new one is covered. */
