@@ -1,5 +1,6 @@
 #include "hugetlb.h"
 
+#include "columns.h"
 #include "rates.h"
 
 static struct value pool_in_use(const struct snapshot *now)
@@ -25,12 +26,15 @@ bool hugetlb_is_in_use(const struct query *query)
 }
 
 /* `status` is open to all, but misses pages that came with another process's page tables. */
-static struct value mapped_by(const struct snapshot *now, const struct task *process)
+MEASURE(mapped)
 {
+	const struct snapshot *now = frame->now;
+	const struct task *process = member->task;
 	struct value counted = task_gauge(process, FIELD_HUGETLB);
 	struct value walked = value_plus(task_gauge(process, FIELD_HUGETLB_PRIVATE),
 					 task_gauge(process, FIELD_HUGETLB_SHARED));
 
+	UNUSED_ARGUMENTS;
 	if (value_is_known(pool_in_use(now)) && !may_be_in_use(now))
 		return value_of(0);
 	if (process->read_ns[FROM_SMAPS] < now->time_ns)
@@ -44,71 +48,85 @@ static struct value mapped_by(const struct snapshot *now, const struct task *pro
 	return counted;
 }
 
-/* The kernel tells how much of a process's pages is shared, and not with whom. */
-struct bounds {
-	double all;
-	double private;
-	double most_shared;
-};
-
-struct tally {
-	struct value sum;
-	size_t known;
-	enum status missing; /* STATUS_OK while nothing is */
-};
-
-static void add_process(struct tally *tally, struct bounds *bounds, const struct snapshot *now,
-			const struct task *process)
+/* Without smaps, any of a process's pages may be shared. */
+MEASURE(maybe_shared)
 {
-	const struct value mapped = mapped_by(now, process);
-	const double private =
-		MIN(task_gauge(process, FIELD_HUGETLB_PRIVATE).number, mapped.number);
+	struct value size = mapped(frame, member, argument);
 
-	if (!value_is_known(mapped)) {
-		if (tally->missing == STATUS_OK || mapped.status < tally->missing)
-			tally->missing = mapped.status;
-		return;
-	}
-	bounds->all += mapped.number;
-	bounds->private += private;
-	bounds->most_shared = MAX(bounds->most_shared, mapped.number - private);
-	tally->sum.status = status_worse(tally->sum.status, mapped.status);
-	tally->known++;
+	size.number = MAX(size.number - task_gauge(member->task, FIELD_HUGETLB_PRIVATE).number, 0);
+	return size;
 }
 
-/* Adds the least that they can hold. It is partial where the pool leaves room for more. */
-static void add_node(struct tally *tally, struct bounds bounds, const struct frame *frame)
+/*
+ * The kernel tells how much of a process's pages is shared, and not with whom. This is the least
+ * that the members can hold, and partial where the pool leaves room for more.
+ */
+static struct value of_one_node(const struct frame *frame, const struct row *row)
 {
-	const struct value pool = pool_in_use(frame->now);
-	const double most = value_is_known(pool) ? MIN(bounds.all, pool.number) : bounds.all;
-	const double least = MIN(bounds.private + bounds.most_shared, most);
+	static const struct column all = { .total = TOTAL_SUM,
+					   .flags = COLUMN_OF_PROCESS,
+					   .part.of = mapped };
+	static const struct column all_shared = { .total = TOTAL_SUM,
+						  .flags = COLUMN_OF_PROCESS,
+						  .part.of = maybe_shared };
+	static const struct column most_shared = { .total = TOTAL_MAX,
+						   .flags = COLUMN_OF_PROCESS,
+						   .part.of = maybe_shared };
+	struct value size = column_value(&all, frame, row);
 
-	tally->sum.number += least;
-	if (frame->host && frame->host->state == HOST_SLOW)
-		tally->sum.status = status_worse(tally->sum.status, STATUS_STALE);
-	if (least < most)
-		tally->sum.status = STATUS_PARTIAL;
+	if (size.number <= 0)
+		return size;
+
+	const struct value pool = pool_in_use(member_frame(frame, row->members)->now);
+	const double least = size.number - column_value(&all_shared, frame, row).number +
+			     column_value(&most_shared, frame, row).number;
+
+	if (value_is_known(pool))
+		size.number = MIN(size.number, pool.number);
+	if (least < size.number)
+		size = (struct value){ .number = least, .status = STATUS_PARTIAL };
+	return size;
+}
+
+/* Partial if only one is known. */
+static struct value plus_known(struct value a, struct value b)
+{
+	if (value_is_known(a) == value_is_known(b))
+		return value_plus(a, b);
+	return (struct value){ .number = value_is_known(a) ? a.number : b.number,
+			       .status = STATUS_PARTIAL };
+}
+
+/* A row's members are in the order of their nodes. */
+static size_t count_on_first_node(const struct member *members, size_t count)
+{
+	size_t same = 1;
+
+	if (!count || members[count - 1].frame == members[0].frame)
+		return count;
+	while (members[same].frame == members[0].frame)
+		same++;
+	return same;
 }
 
 struct value hugetlb_of_row(const struct frame *frame, const struct row *row)
 {
-	const struct member *members = row->members;
-	struct tally tally = { .missing = STATUS_OK };
-	struct bounds bounds = { 0 };
+	struct row part = *row;
 
-	for (size_t i = 0; i < row->member_count; i++) {
-		const struct frame *node = member_frame(frame, &members[i]);
+	part.member_count = count_on_first_node(row->members, row->member_count);
 
-		if (!i || members[i].process != members[i - 1].process)
-			add_process(&tally, &bounds, node->now, members[i].process);
-		if (i + 1 < row->member_count && members[i + 1].frame == members[i].frame)
-			continue;
-		add_node(&tally, bounds, node);
-		bounds = (struct bounds){ 0 };
+	struct value sum = of_one_node(frame, &part);
+	for (size_t done = part.member_count; done < row->member_count; done += part.member_count) {
+		part.members = row->members + done;
+		part.member_count = count_on_first_node(part.members, row->member_count - done);
+		sum = plus_known(sum, of_one_node(frame, &part));
 	}
-	if (!tally.known && tally.missing)
-		return value_missing(tally.missing);
-	if (tally.missing || (frame->lacks_hosts && !row_task(row)))
-		tally.sum.status = STATUS_PARTIAL;
-	return tally.sum;
+	return sum;
+}
+
+struct value hugetlb_added_to(struct value pss, const struct frame *frame, const struct row *row)
+{
+	const struct value hugetlb = hugetlb_of_row(frame, row);
+
+	return !value_is_known(pss) && hugetlb.number <= 0 ? pss : plus_known(pss, hugetlb);
 }

@@ -277,19 +277,6 @@ static struct value mem_use(const struct frame *frame, const struct row *row)
 		     held(ALLOC_MEM_LIMIT, frame, row), 100);
 }
 
-static struct value pss_with_hugetlb(const struct frame *frame, const struct row *row)
-{
-	const struct value pss = of_tasks("pss", frame, row);
-	const struct value hugetlb = hugetlb_of_row(frame, row);
-	const struct value part = value_is_known(pss) ? pss : hugetlb;
-
-	if (value_is_known(pss) == value_is_known(hugetlb))
-		return value_plus(pss, hugetlb);
-	if (!value_is_known(pss) && hugetlb.number <= 0)
-		return pss;
-	return (struct value){ .number = part.number, .status = STATUS_PARTIAL };
-}
-
 struct value job_column_value(const struct column *column, const struct frame *frame,
 			      const struct row *row)
 {
@@ -305,7 +292,7 @@ struct value job_column_value(const struct column *column, const struct frame *f
 	case DERIVED_HUGETLB:
 		return hugetlb_of_row(frame, row);
 	case DERIVED_PSS_WITH_HUGETLB:
-		return pss_with_hugetlb(frame, row);
+		return hugetlb_added_to(of_tasks("pss", frame, row), frame, row);
 	default:
 		return add_up(column, frame, row, add_holder);
 	}
