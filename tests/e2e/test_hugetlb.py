@@ -3,6 +3,7 @@ import pytest
 
 from fake_root import column, keyed, root, rows_by
 from harness import MIB
+from nodes import stand_ins
 from screen import needs_tmux, show, terminal
 
 GIB = 1024 * MIB
@@ -52,6 +53,14 @@ def test_a_shared_page_counts_once(node, proctop):
     assert (rows["postgres"]["hugetlb"], rows["qemu"]["hugetlb"]) == (30 * GIB, 8 * GIB)
     assert report["totals"][0]["hugetlb"] == report["system"]["hugetlb_used"] == 38 * GIB
     assert report["totals"][0].get("status", {}).get("hugetlb") != "partial"
+
+
+def test_each_node_has_its_own_shared_pages(node, proctop, stand_ins):
+    agent = f'exec sh -c "$2 --root {node}"'
+    report = proctop.report(*stand_ins(a=agent, b=agent), "--view", "memory", "--group", "name")
+
+    assert rows_by("name", report["rows"])["postgres"]["hugetlb"] == 60 * GIB
+    assert report["totals"][0]["hugetlb"] == report["system"]["hugetlb_used"] == 76 * GIB
 
 
 def test_a_total_is_partial_where_the_pool_has_room_for_several_segments(root, proctop):
