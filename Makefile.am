@@ -378,6 +378,7 @@ sources = \
 	src/remote/agent.c \
 	src/remote/child.c \
 	src/remote/escape.c \
+	src/remote/host_file.c \
 	src/remote/last_line.c \
 	src/remote/launcher.c \
 	src/remote/link.c \
@@ -668,6 +669,7 @@ headers = \
 	src/query/trends.h \
 	src/remote/child.h \
 	src/remote/escape.h \
+	src/remote/host_list.h \
 	src/remote/last_line.h \
 	src/remote/launcher.h \
 	src/remote/link.h \

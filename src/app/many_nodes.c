@@ -87,20 +87,32 @@ int many_nodes_conclude(struct settings *settings, struct error *error)
 	return 0;
 }
 
-static int add_hosts(target_array *targets, const char *list, struct error *error)
+/* A shell leaves the tilde of @~/FILE alone. */
+static int add_host_file(target_array *targets, const char *name, struct error *error)
 {
+	const char *home = getenv("HOME");
+	const bool is_at_home = home && strncmp(name, "~/", 2) == 0;
 	struct buffer bytes = { 0 };
+	char path[PATH_MAX + 1];
 
-	if (list[0] != '@')
-		return targets_add_list(targets, span_of(list), 0, error);
+	string_printf(path, sizeof path, "%s%s", is_at_home ? home : "", name + is_at_home);
 
-	int result = file_read(AT_FDCWD, list + 1, HOST_FILE_LIMIT, &bytes);
+	int result = file_read(AT_FDCWD, path, HOST_FILE_LIMIT, &bytes);
 	if (result < 0)
-		error_set(error, "cannot read '%.200s': %s", list + 1, error_name(result));
+		error_set(error, "cannot read '%.200s': %s", path, error_name(result));
 	else
-		result = targets_add_file(targets, buffer_span(&bytes), list + 1, error);
+		result = targets_add_file(targets, buffer_span(&bytes), path, error);
 	buffer_free(&bytes);
 	return result;
+}
+
+static int add_hosts(target_array *targets, const char *list, struct error *error)
+{
+	if (list[0] != '@')
+		return targets_add_list(targets, span_of(list), 0, error);
+	if (!list[1])
+		return error_set(error, "no file is named after the @; is its variable set here?");
+	return add_host_file(targets, list + 1, error);
 }
 
 static bool is_selected(const void *list, const char *name, const char *id)

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <string.h>
 
+#include "host_list.h"
 #include "proctop/base/buffer.h"
 
 enum {
 	BRACKET_LIMIT = 4,
 	DIGIT_LIMIT = 9,
+	IPV6_LEAST_COLONS = 6, /* unless two stand together */
 };
 
 /* One pair of brackets, as the digit of a counter: where it stands now, and what is left of it. */
@@ -36,6 +38,15 @@ static bool is_alphanumeric(char byte)
 	return (byte >= '0' && byte <= '9') || ((byte | ' ') >= 'a' && (byte | ' ') <= 'z');
 }
 
+bool host_is_ipv6(struct span name)
+{
+	size_t colons = 0;
+
+	for (size_t i = 0; i < name.length; i++)
+		colons += name.at[i] == ':';
+	return colons >= IPV6_LEAST_COLONS || (colons && memmem(name.at, name.length, "::", 2));
+}
+
 /* Names reach ssh, and from there the ProxyCommand of its config, which is a shell's. */
 static const char *fault_of_name(const char *name)
 {
@@ -45,6 +56,10 @@ static const char *fault_of_name(const char *name)
 	/* ssh would take a lone number for an address: it is rather a count or an index. */
 	if (host[0] && !host[strspn(host, "0123456789")])
 		return "a number alone names no host";
+	if (name[0] == '+' || name[0] == '^')
+		return "name the hosts themselves, with no place in an allocation or exception";
+	if (is_one_of(name[0], "/.~"))
+		return "write @FILE for a file of hosts";
 	for (const char *at = name; *at; at++)
 		if (!is_alphanumeric(*at) && !is_one_of(*at, "._-@:%+"))
 			return "use letters, digits and . _ - @";
@@ -52,14 +67,15 @@ static const char *fault_of_name(const char *name)
 		return "it would be taken for an option";
 	if (!host[0] || name[0] == '@')
 		return "write HOST, or USER@HOST";
-	if (strchr(host, ':') && strchr(host, ':') == strrchr(host, ':'))
+	if (strchr(host, ':') && !host_is_ipv6(span_of(host)))
 		return "leave out the colon and what follows; a port belongs in ssh's config";
 	return NULL;
 }
 
+/* A scheduler's file repeats a name for each of its CPUs, so the search starts at the end. */
 static bool has_name(const target_array *targets, const char *name)
 {
-	for (size_t i = 0; i < targets->count; i++)
+	for (size_t i = targets->count; i--;)
 		if (string_compare_any_case(targets->items[i].name, name) == 0)
 			return true;
 	return false;
@@ -162,14 +178,12 @@ static int add_pattern(target_array *targets, struct span text, uint64_t job, st
 	return 0;
 }
 
-/* Takes up to the next separator outside brackets, without the quotes that a spreadsheet adds. */
-static struct span next_pattern(struct span *rest)
+struct span host_list_cut(struct span *rest, const char *separators)
 {
 	bool in_brackets = false;
 	size_t length = 0;
 
-	while (length < rest->length &&
-	       (in_brackets || !is_one_of(rest->at[length], ", \t\r\n\""))) {
+	while (length < rest->length && (in_brackets || !is_one_of(rest->at[length], separators))) {
 		in_brackets = rest->at[length] == '[' || (in_brackets && rest->at[length] != ']');
 		length++;
 	}
@@ -185,87 +199,11 @@ int targets_add_list(target_array *targets, struct span list, uint64_t job, stru
 	bool has_any = false;
 
 	while (list.length) {
-		const struct span pattern = next_pattern(&list);
+		const struct span pattern = host_list_cut(&list, HOST_SEPARATORS);
 
 		if (pattern.length && add_pattern(targets, pattern, job, error) < 0)
 			return -EINVAL;
 		has_any |= pattern.length > 0;
 	}
 	return has_any ? 0 : error_set(error, "no host is named; write it as in n[01-16],gpu3");
-}
-
-/* Names are ASCII, so of UTF-16 the low bytes will do. */
-static void decode_utf16(struct span bytes, bool is_big_endian, struct buffer *out)
-{
-	for (size_t i = 0; i + 1 < bytes.length; i += 2) {
-		const unsigned char low = (unsigned char)bytes.at[i + is_big_endian];
-		const bool is_latin = !bytes.at[i + !is_big_endian];
-
-		if (is_latin && low < 0x80)
-			buffer_repeat(out, (char)low, 1);
-		else
-			buffer_add(out, is_latin && low == 0xA0 ? " " : "?");
-	}
-}
-
-/* Undoes what editors do: marks of byte order, line ends, hard spaces, DOS's end of file. */
-static void decode(struct span bytes, struct buffer *out)
-{
-	const bool is_big_endian = span_strip_prefix(&bytes, "\xFE\xFF");
-	struct buffer narrowed = { 0 };
-
-	if (is_big_endian || span_strip_prefix(&bytes, "\xFF\xFE")) {
-		decode_utf16(bytes, is_big_endian, &narrowed);
-		bytes = buffer_span(&narrowed);
-	}
-	while (bytes.length) {
-		if (span_strip_prefix(&bytes, "\r\n") || span_strip_prefix(&bytes, "\r")) {
-			buffer_add(out, "\n");
-		} else if (span_strip_prefix(&bytes, "\xEF\xBB\xBF") ||
-			   span_strip_prefix(&bytes, "\xC2\xA0") ||
-			   span_strip_prefix(&bytes, "\x1A") || span_strip_prefix(&bytes, ";")) {
-			buffer_add(out, " ");
-		} else {
-			buffer_repeat(out, bytes.at[0], 1);
-			bytes = (struct span){ bytes.at + 1, bytes.length - 1 };
-		}
-	}
-	out->failed |= narrowed.failed;
-	buffer_free(&narrowed);
-}
-
-/* In an MPI host file, words such as slots=4 follow the name. */
-static int add_line(target_array *targets, struct span line, struct error *error)
-{
-	line = span_cut(&line, '#');
-	for (bool follows_name = false; line.length;) {
-		const struct span pattern = next_pattern(&line);
-
-		if (!pattern.length || (follows_name && span_has(pattern, '=')))
-			continue;
-		if (add_pattern(targets, pattern, 0, error) < 0)
-			return -EINVAL;
-		follows_name = true;
-	}
-	return 0;
-}
-
-int targets_add_file(target_array *targets, struct span bytes, const char *path,
-		     struct error *error)
-{
-	struct buffer text = { 0 };
-	size_t number = 0;
-	int result = 0;
-
-	decode(bytes, &text);
-	for (struct span rest = buffer_span(&text); rest.length && result == 0; number++)
-		result = add_line(targets, span_cut(&rest, '\n'), error);
-	if (result < 0)
-		error_prefix(error, "%.200s:%zu", path, number);
-	else if (text.failed)
-		result = error_set(error, "out of memory");
-	else if (!targets->count)
-		result = error_set(error, "%.200s names no host; write one on each line", path);
-	buffer_free(&text);
-	return result;
 }

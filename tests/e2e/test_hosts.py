@@ -151,11 +151,19 @@ def test_a_file_of_hosts_may_be_a_pipe(proctop, stand_ins, spawn, home):
         "n1", "n2", "gpu"]
 
 
+def test_a_file_of_hosts_may_be_named_with_a_tilde(proctop, stand_ins, home):
+    nodes = stand_ins(n1=simulated(), n2=simulated())[:2]
+    (home / "machines").write_text("n1:4\nn2:4\n")
+
+    assert list(states(proctop.report(*nodes, "--hosts", "@~/machines"))) == ["n1", "n2"]
+
+
 @pytest.mark.parametrize("arguments, words", [
     (["--hosts=-oProxyCommand"], "taken for an option"),
     (["--hosts", "a;touch"], "use letters, digits"),
     (["--hosts", "n[4-1]"], "n[01-16,20]"),
     (["--hosts", ""], "no host is named"),
+    (["--hosts", "@"], "no file is named"),
     (["--hosts", "@absent"], "cannot read 'absent'"),
     (["--hosts", "a", "--record", "file"], "run --record DIR/ on each node"),
     (["--hosts", "a", "--root", "/"], "leave one out"),

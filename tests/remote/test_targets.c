@@ -57,6 +57,8 @@ static void what_is_no_name_is_refused(void **state)
 		{ "n[a-c]", "write it as in" },
 		{ "n[1-]", "write it as in" },
 		{ "n1:22", "colon" },
+		{ "n1:4:ib0", "colon" },
+		{ "./nodes", "@FILE" },
 		{ "n1,2", "a number alone" },
 		{ "me@", "USER@HOST" },
 		{ " , ", "no host is named" },
@@ -94,6 +96,60 @@ static void files_are_read_however_they_were_saved(void **state)
 	}
 }
 
+static void files_of_mpis_and_schedulers_give_their_hosts(void **state)
+{
+	static const char *const files[] = {
+		/* MPICH, Intel MPI and MVAPICH */
+		"n1:4\nn2:4 binding=user:0,2 ifhn=n2-ib\n",
+		"n1:2 binding=domain=socket;cell=core\nn2:16\nn1:2\n",
+		"n1:2:mlx5_0\n\"n[1-2]:4\"\n",
+		"n1:4,n2:4",
+		/* Open MPI */
+		"// np=4 was too few\nn1 slots = 4\nn2 slots= 4 max-slots =8 // spare\n",
+		"rank 0=n1 slot=0:0-1\nrank 1 = n2 slot=1\n",
+		/* Grid Engine */
+		"n1 16 all.q@n1.lan UNDEFINED\nn2 16 all.q@n2.lan 0,0:0,1\n",
+		"n1 2 n1.q <NULL>\nn2 1 n2.q 0\n",
+		/* Torque */
+		"n1 bigmem rack3\nn2:ts fast np=16 gpus=2 ib\n",
+		/* LSF */
+		"n1 4 n2 4\n",
+		"n1 0,1 0 1\nn2 2-3\n",
+		"n1 n2 slots=4\n",
+	};
+	const struct error addresses = outcome(BYTES("10.0.0.1:4\n2001:0::4\nme@n1:2\n"), true);
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		const struct error said = outcome(span_of(files[i]), true);
+
+		if (strcmp(said.text, "n1 n2") != 0)
+			fail_msg("%s: %s", files[i], said.text);
+	}
+	assert_string_equal(addresses.text, "10.0.0.1 2001:0::4 me@n1");
+}
+
+static void what_a_file_leaves_in_doubt_is_refused(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "n1:2222", "a port" },
+		{ "n1:", "colon" },
+		{ "n01 02", "a number alone" },
+		{ "n1,2", "a number alone" },
+		{ "n1\n^n2", "the hosts themselves" },
+		{ "rank 0=+n0 slot=0", "the hosts themselves" },
+		{ "slots=4", "use letters" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const struct error said = outcome(span_of(cases[i][0]), true);
+
+		if (!strstr(said.text, cases[i][1]))
+			fail_msg("%s: %s", cases[i][0], said.text);
+	}
+}
+
 static void a_fault_in_a_file_names_its_line(void **state)
 {
 	const struct error bad = outcome(BYTES("n1\r\n\r\nn[2\r\n"), true);
@@ -106,7 +162,7 @@ static void a_fault_in_a_file_names_its_line(void **state)
 
 static void no_input_gives_a_name_that_a_shell_would_act_on(void **state)
 {
-	static const char alphabet[] = "aab12[[]]--,,@: \n#;$'\"\0\xFF\xFE";
+	static const char alphabet[] = "aab12[[]]--,,@: =\n#;$'\"\0\xFF\xFE";
 	uint64_t seed = 1;
 	size_t names = 0;
 
@@ -137,6 +193,8 @@ int main(void)
 		cmocka_unit_test(ranges_expand_as_in_slurm),
 		cmocka_unit_test(what_is_no_name_is_refused),
 		cmocka_unit_test(files_are_read_however_they_were_saved),
+		cmocka_unit_test(files_of_mpis_and_schedulers_give_their_hosts),
+		cmocka_unit_test(what_a_file_leaves_in_doubt_is_refused),
 		cmocka_unit_test(a_fault_in_a_file_names_its_line),
 		cmocka_unit_test(no_input_gives_a_name_that_a_shell_would_act_on),
 	};
