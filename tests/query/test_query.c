@@ -12,6 +12,7 @@ struct sketch {
 	pid_t pid;
 	pid_t ppid;
 	const char *name;
+	const char *cgroup;
 	int start_s;
 	int cpu_ms;
 	int rss;
@@ -73,6 +74,7 @@ static struct task *task_from(const struct sketch *sketch, int64_t time_ns)
 	task_set_status(&draft, FROM_IO, sketch->io, time_ns + sketch->io_late_s * NS_PER_S);
 	draft.gaps[FROM_IO] = sketch->io_gaps;
 	draft.texts[TEXT_NAME] = text_new(span_of(sketch->name ? sketch->name : "worker"));
+	draft.texts[TEXT_CGROUP] = text_new(span_of(sketch->cgroup ? sketch->cgroup : "/"));
 	assert_int_equal(task_commit(&task, &draft), 0);
 	task_clear(&draft);
 	return task;
@@ -348,6 +350,23 @@ static void totals_are_the_same_together_as_one_by_one(void **state)
 	}
 }
 
+static void only_a_cgroup_with_none_below_it_is_counted_whole(void **state)
+{
+	struct bench *bench = *state;
+	char counted[64] = "";
+
+	SAMPLE(bench, { .pid = 1 }, { 2, .cgroup = "/a" }, { 3, .cgroup = "/a-b" },
+	       { 4, .cgroup = "/a/b/c" }, { 5, .cgroup = "/a.b" }, { 6, .cgroup = "/ab" });
+	bench->spec.grouping = GROUP_CGROUP;
+
+	const struct table *table = sorted(bench, "cgroup");
+	for (size_t i = 0; i < table->rows.count; i++)
+		if (table->rows.items[i].counted_cgroup)
+			string_append(counted, sizeof counted, "%s ",
+				      table->rows.items[i].counted_cgroup->chars);
+	assert_string_equal(counted, "/a-b /a.b /a/b/c /ab ");
+}
+
 int main(void)
 {
 #define ON_BENCH(test) cmocka_unit_test_setup_teardown(test, bench_setup, bench_teardown)
@@ -356,6 +375,7 @@ int main(void)
 		ON_BENCH(a_doubtful_rate_says_why),
 		ON_BENCH(only_the_newborn_count_from_zero),
 		ON_BENCH(groups_add_parts_and_mark_what_they_lack),
+		ON_BENCH(only_a_cgroup_with_none_below_it_is_counted_whole),
 		ON_BENCH(the_total_is_of_what_is_selected),
 		ON_BENCH(the_unknown_go_last_in_either_direction_and_ties_by_pid),
 		ON_BENCH(any_numbers_come_in_order),
