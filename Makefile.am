@@ -860,6 +860,7 @@ pytest_files = \
 	tests/e2e/test_prometheus.py \
 	tests/e2e/test_reaping.py \
 	tests/e2e/test_record.py \
+	tests/e2e/test_record_guest.py \
 	tests/e2e/test_record_replay.py \
 	tests/e2e/test_replay.py \
 	tests/e2e/test_replay_hostile.py \
@@ -962,6 +963,7 @@ other_files = \
 	tests/e2e/guest.py \
 	tests/e2e/guest_findings.sh \
 	tests/e2e/guest_jobs.sh \
+	tests/e2e/guest_recording.sh \
 	tests/e2e/guest_scenes.sh \
 	tests/e2e/guest_sizing.sh \
 	tests/e2e/harness.py \

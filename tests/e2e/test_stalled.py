@@ -2,6 +2,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -11,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from fake_root import root  # noqa: F401
-from harness import wait_for
+from fake_root import assert_refused, root  # noqa: F401
+from harness import needs, wait_for
 from recording_reader import read_samples, whole_frames
 
 
@@ -107,3 +108,33 @@ def test_the_recording_does_not_wait_for_the_reader_of_a_fifo(proctop, root, hom
                                      "-f", "json", "-n5", "-d", "0.01"), env=proctop.env)
     await_frames(home / "r", 6)
     assert len((home / "fifo").read_text().splitlines()) == 5 and process.wait(15) == 0
+
+
+def test_one_signal_ends_a_command_and_a_summary_that_nobody_reads(proctop, home, spawn, full_pipe):
+    process = spawn(*proctop.command("--record", home / "r", "-d", "0.05", "--", "sleep", "60"),
+                    env=proctop.env, stderr=full_pipe[1])
+    await_frames(home / "r", 2)
+    process.terminate()
+    assert process.wait(30) == 128 + signal.SIGTERM
+
+
+def traced(proctop, root, fault, *arguments):
+    root.process(1)
+    return ["strace", "-fyqq", "-o", proctop.home / "calls", "-e", "trace=fsync,fdatasync",
+            "-e", f"inject=fdatasync:{fault}", *proctop.command("--root", root, "-d", "0.01", *arguments)]
+
+
+@needs("strace")
+def test_a_sync_that_hangs_keeps_no_sample_from_the_file(proctop, root, home, spawn):
+    spawn(*traced(proctop, root, "delay_enter=60s", "--record", home / "r"), env=proctop.env)
+    wait_for(lambda: (home / "calls").exists() and "fdatasync" in (home / "calls").read_text(), "a sync")
+    await_frames(home / "r", len(read_samples(home / "r")) + 10)
+
+
+@needs("strace")
+def test_a_new_folder_is_synced_too_and_a_failed_sync_is_an_error(proctop, root, home):
+    result = subprocess.run(traced(proctop, root, "error=EIO", "--record", f"{home}/d/", "-n1"),
+                            env={**proctop.env, "ASAN_OPTIONS": "detect_leaks=0"},  # it needs ptrace
+                            capture_output=True, text=True, timeout=30, check=False)
+    assert_refused(result, "cannot record to", "Input/output error", status=1)
+    assert re.findall(r" fsync\(\d+<(.*)>", (home / "calls").read_text()) == [str(home), f"{home}/d"]
