@@ -84,8 +84,6 @@ static void end_at_once(int unused)
 	(void)unused;
 	if (rescue.has_terminal && !is_in_background())
 		restore_terminal();
-	if (rescue.ending_signal == SIGINT)
-		_exit(EXIT_SUCCESS);
 	(void)signal(rescue.ending_signal, SIG_DFL);
 	(void)raise(rescue.ending_signal);
 	unblock(rescue.ending_signal); /* its own handler may be running */

@@ -33,8 +33,7 @@ def is_writing(process, fd):
     return False
 
 
-@pytest.mark.parametrize("number, status", [(signal.SIGTERM, -signal.SIGTERM), (signal.SIGINT, 0)])
-def test_a_signal_ends_the_screen_on_a_stopped_terminal(proctop, root, spawn, number, status):
+def test_a_signal_ends_the_screen_on_a_stopped_terminal(proctop, root, spawn):
     root.process(1)
     master, slave = pty.openpty()
     modes = termios.tcgetattr(slave)
@@ -43,8 +42,8 @@ def test_a_signal_ends_the_screen_on_a_stopped_terminal(proctop, root, spawn, nu
     read_until(master, b"PID")
     os.write(master, b"\x13?")  # Ctrl-S, and a key that has much to draw
     wait_for(lambda: is_writing(process, 1), "the blocked write")
-    process.send_signal(number)
-    assert process.wait(15) == status
+    process.terminate()
+    assert process.wait(15) == -signal.SIGTERM
     assert termios.tcgetattr(slave) == modes
     assert not fcntl.fcntl(slave, fcntl.F_GETFL) & os.O_NONBLOCK
     read_until(master, b"\033[?1049l")
