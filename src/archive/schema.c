@@ -85,6 +85,7 @@ static const struct slot task_slots[] = { TASK_FIELDS(AS_TASK_FIELD) TASK_ID(str
 					  INTEGER(struct task, exact_cpu, "exact_cpu", ""),
 					  INTEGER(struct task, is_blocked, "blocked", ""),
 					  INTEGER(struct task, command_is_due, "command_due", ""),
+					  INTEGER(struct task, is_followed, "followed", ""),
 					  TASK_TEXTS(AS_TASK_TEXT) ORIGINS(AS_ORIGIN) };
 
 static const struct slot user_slots[] = {

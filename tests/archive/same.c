@@ -19,6 +19,7 @@ static void assert_same_task(const struct task *a, const struct task *b, int64_t
 	assert_same(exact_cpu);
 	assert_same(is_blocked);
 	assert_same(command_is_due);
+	assert_same(is_followed);
 	assert_same(known);
 	assert_same(status);
 	assert_same(gaps);

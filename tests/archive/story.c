@@ -67,6 +67,7 @@ static void change_task(struct teller *teller, struct task *draft)
 	draft->exact_cpu = one_in(teller, 2);
 	draft->is_blocked = one_in(teller, 2);
 	draft->command_is_due = one_in(teller, 2);
+	draft->is_followed = one_in(teller, 2);
 	text_drop(draft->texts[text]);
 	draft->texts[text] = any_text(teller);
 }
