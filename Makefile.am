@@ -835,6 +835,7 @@ pytest_files = \
 	tests/e2e/test_findings_guest.py \
 	tests/e2e/test_findings_slurm.py \
 	tests/e2e/test_formats.py \
+	tests/e2e/test_freshness.py \
 	tests/e2e/test_groups.py \
 	tests/e2e/test_guest.py \
 	tests/e2e/test_hosts.py \

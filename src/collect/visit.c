@@ -12,6 +12,7 @@ struct occasion {
 	bool has_run;
 	bool looks_again; /* at what can change while it sleeps */
 	bool is_routine;  /* it merely ran: nobody asks after it, and its turn has not come */
+	bool is_followed; /* the demand has it read at every sample */
 	int64_t cpu_ns;	  /* negative where unknown */
 	int64_t cpu_read_ns;
 };
@@ -187,6 +188,7 @@ static int fill_draft(struct collector *collector, struct watched *watched, orig
 		else if (watched->owner_is_due)
 			origins_forget(draft, ORIGIN(FROM_OWNER));
 		watched->owner_is_due = spared;
+		draft->is_followed = occasion.is_followed;
 		/* These seldom change, so they outlast a look. */
 		if (wanted & ORIGIN(FROM_LIMITS) &&
 		    collector->sample_ns - draft->read_ns[FROM_LIMITS] > OLDEST_VALUE_NS)
@@ -245,6 +247,26 @@ static bool is_unsettled(const struct task *task)
 	       task->status[FROM_STAT] != STATUS_OK;
 }
 
+static bool is_followed(const struct collector *collector, const struct task *task,
+			const struct want *named)
+{
+	return (named && named->urgency >= URGENCY_VISIBLE) ||
+	       (collector->demand.of_all & ORIGIN(FROM_SLEEPERS) && task && task_has_memory(task));
+}
+
+/* Between samples, a process is read if it has just come into sight. */
+static struct occasion amend_occasion(const struct collector *collector,
+				      const struct watched *watched, const struct want *named)
+{
+	struct occasion occasion = { .cpu_ns = -1,
+				     .is_followed = is_followed(collector, watched->task, named) };
+
+	occasion.looks_again =
+		occasion.is_followed && (watched->looked_at != collector->sample ||
+					 task_memory_is_stale(watched->task, collector->sample_ns));
+	return occasion;
+}
+
 static struct occasion sample_occasion(const struct collector *collector,
 				       const struct watched *watched, const struct want *named)
 {
@@ -253,10 +275,9 @@ static struct occasion sample_occasion(const struct collector *collector,
 
 	occasion.has_run = !task || !task->exact_cpu || occasion.cpu_ns < 0 ||
 			   occasion.cpu_ns != task->fields[FIELD_CPU_TIME];
-	occasion.looks_again =
-		occasion.has_run || (named && named->urgency >= URGENCY_VISIBLE) ||
-		is_unsettled(task) || collector->sample_ns >= watched->due_ns ||
-		(collector->demand.of_all & ORIGIN(FROM_SLEEPERS) && task_has_memory(task));
+	occasion.is_followed = is_followed(collector, task, named);
+	occasion.looks_again = occasion.has_run || occasion.is_followed || task->is_followed ||
+			       is_unsettled(task) || collector->sample_ns >= watched->due_ns;
 	occasion.is_routine = occasion.has_run && occasion.cpu_ns >= 0 &&
 			      collector->sample_ns < watched->due_ns && !named;
 	if (occasion.looks_again)
@@ -276,17 +297,15 @@ void visit_process(struct collector *collector, struct watched *watched)
 {
 	const struct want *named = demand_find(&collector->demand, watched->pid, 0);
 	struct want want = named ? *named : (struct want){ .pid = watched->pid };
-	struct occasion occasion = { .cpu_ns = -1 };
 
 	want.origins |= collector->demand.of_all;
 	kept_files_expire(&collector->roster.keeper, &watched->kept);
-	if (collector->pass.kind == PASS_SAMPLE)
-		occasion = sample_occasion(collector, watched, named);
-	else if (!watched->task)
+	if (collector->pass.kind != PASS_SAMPLE && !watched->task)
 		return;
-	else
-		occasion.looks_again =
-			want.urgency >= URGENCY_VISIBLE && watched->looked_at != collector->sample;
+
+	const struct occasion occasion = collector->pass.kind == PASS_SAMPLE
+						 ? sample_occasion(collector, watched, named)
+						 : amend_occasion(collector, watched, named);
 	if (occasion.looks_again || lacks_something(watched->task, want.origins, want.urgency) ||
 	    thread_list_lacks_something(collector, watched->task))
 		read_process(collector, watched, want.origins, occasion);
@@ -295,5 +314,7 @@ void visit_process(struct collector *collector, struct watched *watched)
 void visit_orphan(struct collector *collector, struct watched *watched)
 {
 	read_process(collector, watched, collector_want(collector, watched->pid, 0).origins,
-		     (struct occasion){ .looks_again = true, .cpu_ns = -1 });
+		     (struct occasion){ .looks_again = true,
+					.is_followed = watched->task->is_followed,
+					.cpu_ns = -1 });
 }

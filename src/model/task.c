@@ -83,8 +83,8 @@ static bool says_the_same(const struct task *a, const struct task *b)
 {
 	return task_id_equal(a->id, b->id) && a->exact_cpu == b->exact_cpu &&
 	       a->is_blocked == b->is_blocked && a->command_is_due == b->command_is_due &&
-	       a->known == b->known && a->threads == b->threads &&
-	       a->read_ns[FROM_SMAPS] == b->read_ns[FROM_SMAPS] &&
+	       a->is_followed == b->is_followed && a->known == b->known &&
+	       a->threads == b->threads && a->read_ns[FROM_SMAPS] == b->read_ns[FROM_SMAPS] &&
 	       memcmp(a->fields, b->fields, fields_size(a)) == 0 &&
 	       memcmp(a->status, b->status, sizeof a->status) == 0 &&
 	       memcmp(a->gaps, b->gaps, sizeof a->gaps) == 0 &&
