@@ -56,7 +56,7 @@ def test_a_shared_page_counts_once(node, proctop):
 
 
 def test_each_node_has_its_own_shared_pages(node, proctop, stand_ins):
-    agent = f'exec sh -c "$2 --root {node}"'
+    agent = f"exec {proctop.command()[0]} --agent --root {node}"
     report = proctop.report(*stand_ins(a=agent, b=agent), "--view", "memory", "--group", "name")
 
     assert rows_by("name", report["rows"])["postgres"]["hugetlb"] == 60 * GIB
