@@ -44,6 +44,7 @@ static struct task *make_task(const struct made_node *node, pid_t pid, int64_t t
 
 	task_init(&draft, (struct task_id){ .pid = pid });
 	draft.exact_cpu = true;
+	draft.is_followed = true;
 	for (enum field field = 0; field < FIELD_COUNT; field++)
 		task_set(&draft, field, 0);
 	for (enum origin origin = 0; origin < ORIGIN_COUNT; origin++)
