@@ -181,15 +181,20 @@ static double gain_of_newcomer(struct pss_bounds *bounds, const struct pss_membe
 	return own_anon + (member->read_ns ? member->pss - member->pss_anon : file_part(now));
 }
 
-/* The least that is left of its reading. Anonymous memory that it does not share is in `statm`. */
+/* Anonymous memory that it does not share is in `statm`, whose counters can lag a little. */
+static double unshared_anon(const struct pss_member *member)
+{
+	return MAX(member->now.anon, member->has_changed ? 0 : member->pss_anon);
+}
+
+/* The least that is left of its reading. */
 static double low_of(const struct pss_member *member)
 {
-	const double anon = member->had_shared_anon ? member->pss_anon - rise(member->now.anon,
-									      member->at_read.anon)
-						    : member->now.anon;
+	const double freed = rise(member->now.anon, member->at_read.anon);
+	const double unmapped = rise(file_part(member->now), file_part(member->at_read));
 
-	return MAX(anon, 0) + rise(rise(file_part(member->now), file_part(member->at_read)),
-				   member->pss - member->pss_anon);
+	return (member->had_shared_anon ? rise(freed, member->pss_anon) : unshared_anon(member)) +
+	       rise(unmapped, member->pss - member->pss_anon);
 }
 
 static double high_of(const struct pss_member *member)
@@ -199,10 +204,9 @@ static double high_of(const struct pss_member *member)
 
 	const double mapped = rise(file_part(member->at_read), file_part(member->now));
 	/* Where it has copied all its pages, the others are left with the originals. */
-	const double anon =
-		member->shares_anon
-			? member->pss_anon + MIN(member->gained, member->now.anon)
-			: MAX(member->now.anon, member->gained > 0 ? 0 : member->pss_anon);
+	const double anon = member->shares_anon
+				    ? member->pss_anon + MIN(member->gained, member->now.anon)
+				    : unshared_anon(member);
 	return anon + member->pss - member->pss_anon + mapped;
 }
 

@@ -217,8 +217,8 @@ static const char *explain(const struct closing *closing, enum doubt doubt, stru
 		[DOUBT_FAILED] =
 			"the command did not finish, so it may need more than it got to use",
 		[DOUBT_OOM_KILL] = "the kernel killed a process in its cgroup for lack of memory",
-		[DOUBT_LAUNCHER] = " starts its work out of proctop's sight; put `proctop --` "
-				   "before the program that it runs",
+		[DOUBT_LAUNCHER] =
+			" starts work out of sight; put `proctop --` before what it runs",
 		[DOUBT_LEFT_RUNNING] = "the work has not finished; make the command wait for it",
 		[DOUBT_UNSAMPLED] = "proctop could not sample part of the run",
 		[DOUBT_OTHER_TASK] = "another task's summary says why",
