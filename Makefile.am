@@ -904,6 +904,7 @@ manuals = \
 
 documents = \
 	LICENSE \
+	NEWS.md \
 	README \
 	README.md \
 	doc/architecture.md \

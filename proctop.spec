@@ -2,7 +2,7 @@
 %{!?_unitdir:%global _unitdir %{_prefix}/lib/systemd/system}
 
 Name:           proctop
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Process and performance monitor for terminals
 License:        MIT
@@ -29,7 +29,7 @@ knows batch jobs, records and replays, profiles, and spans nodes.
 
 %files
 %license LICENSE
-%doc README.md doc/*.md
+%doc NEWS.md README.md doc/*.md
 %{_bindir}/proctop
 %{_mandir}/man1/proctop.1*
 %{_unitdir}/proctop.service

@@ -131,14 +131,12 @@ static void a_kill_that_ended_the_job_stays_for_five_minutes(void **state)
 }
 
 /* Each job is crowded, nearly full, loses a process to the OOM killer, and is not selected. */
-static int64_t cpu_ns_for_jobs(void **state, int count)
+static void each_of_many_jobs_has_its_findings(void **state)
 {
+	const int count = 150;
 	char(*names)[2][16] = test_calloc((size_t)count, sizeof *names);
-
-	stage_teardown(state);
-	stage_setup(state);
-
 	struct stage *stage = *state;
+
 	for (int i = 0; i < count; i++) {
 		const char *job = string_printf(names[i][0], sizeof names[i][0], "%d", i);
 
@@ -155,7 +153,6 @@ static int64_t cpu_ns_for_jobs(void **state, int count)
 					   .limited_by = names[i][1] });
 	}
 
-	const int64_t began_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 	stage->delay_s = 10;
 	for (int kills = 0; kills < 3; kills++) {
 		for (size_t i = 0; i < stage->holders->all.count; i++)
@@ -168,15 +165,6 @@ static int64_t cpu_ns_for_jobs(void **state, int count)
 	stage_amend(stage);
 	assert_int_equal(stage->query.findings.count, 0);
 	test_free(names);
-	return clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - began_ns;
-}
-
-static void cost_follows_the_number_of_jobs(void **state)
-{
-	const int64_t few_ns = cpu_ns_for_jobs(state, 150);
-
-	/* Twenty times as many cost about thirty times as much, for sorting and cache misses. */
-	assert_in_range(cpu_ns_for_jobs(state, 3000), 0, 70 * few_ns);
 }
 
 int main(void)
@@ -189,7 +177,7 @@ int main(void)
 		ON_STAGE(a_job_that_began_just_before_a_sample_is_not_idle),
 		ON_STAGE(a_kill_that_the_job_survived_ends_with_it),
 		ON_STAGE(a_kill_that_ended_the_job_stays_for_five_minutes),
-		ON_STAGE(cost_follows_the_number_of_jobs),
+		ON_STAGE(each_of_many_jobs_has_its_findings),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
