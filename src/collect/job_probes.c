@@ -62,7 +62,7 @@ static int read_variables(struct probe *self, struct buffer *text)
 	const int result = read_file(self, "environ", PROBE_FILE_LIMIT, text);
 
 	self->found_nothing = result == 0 && !text->length;
-	self->variables = slurm_variables_of_job(buffer_span(text), self->job_id);
+	self->variables = slurm_variables_parse(buffer_span(text), self->job_id);
 	self->match = job_match_variables(&self->variables);
 	if (text->length) /* it may hold secrets */
 		explicit_bzero(text->bytes, text->length);

@@ -187,7 +187,7 @@ static bool is_of_daemon(struct span environment)
 	return span_strip_suffix(&context, "_slurmd") || span_strip_suffix(&context, "_slurmctld");
 }
 
-struct slurm_variables slurm_variables_of_job(struct span environment, int64_t job)
+struct slurm_variables slurm_variables_parse(struct span environment, int64_t job)
 {
 	struct slurm_variables found = { .leader = -1, .component = NO_COMPONENT };
 
@@ -201,11 +201,6 @@ struct slurm_variables slurm_variables_of_job(struct span environment, int64_t j
 	if (found.leader < 0 || found.component == 0)
 		sluid_parse(find_text(environment, "SLURM_JOB_SLUID="), found.sluid);
 	return found;
-}
-
-struct slurm_variables slurm_variables_parse(struct span environment)
-{
-	return slurm_variables_of_job(environment, -1);
 }
 
 /* The steps that Slurm names have the highest numbers. */

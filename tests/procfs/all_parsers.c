@@ -21,11 +21,12 @@ static const char *const samples[] = {
 	"1000-2000 rw-p 0 08:01 7 /lib\nPss: 4 kB\nPss: 4 kB\nPrivate_Dirty: 4 kB\n",
 	"7f00 default N0=1 N0=2 kernelpagesize_kB=4\n",
 	"MemTotal: 9 kB\nMemFree: 1 kB\nSReclaimable: 1 kB\nSwapTotal: 2 kB\nSwapFree: 1 kB\n",
-	"MemTotal: 9 kB\nMemAvailable: 1 kB\nHugePages_Total: 2\nHugePages_Free: 1\nHugepagesize: "
-	"2 kB\n",
+	("MemTotal: 9 kB\nMemAvailable: 1 kB\nHugePages_Total: 2\nHugePages_Free: 1\nHugepagesize: "
+	 "2 kB\n"),
 	"MemTotal: 9 kB\nMemFree: 1 kB\nc_min 4 1\nsize 4 2048\n",
-	"total_active_file 1\ntotal_inactive_file 2\nslab_reclaimable 3\nhierarchical_memory_limit "
-	"9\n",
+	("total_active_file 1\ntotal_inactive_file 2\nslab_reclaimable "
+	 "3\nhierarchical_memory_limit "
+	 "9\n"),
 	"some avg10=2.50 avg60=9.00\n",
 	"0.50 1.25 3.00 2/800 99\n",
 	"cpu 1 2\ncpu0 1 2 3 4 5 6 7 8 9 10\n",
@@ -40,7 +41,10 @@ static const char *const samples[] = {
 	"/pbspro.slice/pbspro-12\\x5b4\\x5d.srv.slice",
 	"/kubepods-poda_b.slice:cri-containerd:0123456789abcdef",
 	"slurmstepd: [42.extern stepmgr]",
-	"SLURM_JOB_ID=42",
+	"/pbs_jobs.service/jobs/4242.5/1",
+	"SLURM_JOB_ID=42 SLURM_JOB_SLUID=s5K1KKYAYG5D00",
+	("SLURM_JOB_ID=42 SLURM_HET_SIZE=2 SLURMD_NODENAME=r1n3 SLURM_JOB_ID_HET_GROUP_1=43 "
+	 "SLURM_JOB_NODELIST_HET_GROUP_1=a,r[1-2]n[1,3-4]"),
 	"50000 100000\n",
 	"0-3,8\n",
 	"file 9\nshmem 2\nusage_usec 5\noom_kill 1\n",
@@ -128,10 +132,24 @@ static void parse_as_node(struct span text)
 	item_list_drop(list);
 }
 
+/* The samples are strings, so blanks stand for the NULs between variables. */
+static struct slurm_variables parse_as_environment(struct span text)
+{
+	struct buffer environment = { 0 };
+
+	for (size_t i = 0; i < text.length; i++)
+		buffer_repeat(&environment, (char)(text.at[i] == ' ' ? 0 : text.at[i]), 1);
+
+	const struct slurm_variables variables =
+		slurm_variables_parse(buffer_span(&environment), -1);
+	buffer_free(&environment);
+	return variables;
+}
+
 static void parse_as_job(struct span text)
 {
 	const struct job_match match = job_match_cgroup(text);
-	const struct slurm_variables variables = slurm_variables_parse(text);
+	const struct slurm_variables variables = parse_as_environment(text);
 	const struct cgroup_file *file;
 	struct cgroup_figures figures = { .is_flat = false };
 

@@ -53,7 +53,6 @@ struct slurm_variables {
 	char sluid[SLUID_SIZE]; /* may be empty */
 };
 
-struct slurm_variables slurm_variables_parse(struct span environment);
-/* Where the job's id is known from elsewhere, that tells the component. */
-struct slurm_variables slurm_variables_of_job(struct span environment, int64_t job);
+/* `job` is the id where that is known from elsewhere, as it tells the component; otherwise -1. */
+struct slurm_variables slurm_variables_parse(struct span environment, int64_t job);
 struct job_match job_match_variables(const struct slurm_variables *variables);
