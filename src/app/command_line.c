@@ -122,7 +122,6 @@ int command_line_parse(struct settings *settings, int argc, char *const *argv, s
 	int result = 0;
 
 	settings->place = "";
-	settings->options_given = 0;
 	settings->names_view = false;
 	while (rest.next < rest.end && result == 0) {
 		const char *word = *rest.next++;

@@ -154,7 +154,6 @@ int config_parse(struct settings *settings, struct span text, const char *path, 
 
 	text = without_byte_order_mark(text);
 	settings->place = place;
-	settings->options_given = 0;
 	for (unsigned number = 1; text.length && result == 0; number++) {
 		const struct span line = span_trim_typed(next_line(&text));
 

@@ -118,26 +118,23 @@ PARSER(parse_record)
 	return copy_path(settings->record, value, error);
 }
 
-/* These two delete recordings, so a small bare number is not taken for seconds or bytes. */
 PARSER(parse_record_age)
 {
-	const int64_t least_ns = quantity_lacks_unit(span_of(value)) ? NS_PER_DAY : 3600 * NS_PER_S;
-
 	settings->names_record_limit |= !settings->place[0];
 	if (quantity_parse_duration(span_of(value), &settings->record_age_ns, error) < 0)
 		return -EINVAL;
-	if (settings->record_age_ns && settings->record_age_ns < least_ns)
+	if (settings->record_age_ns && settings->record_age_ns < 3600 * NS_PER_S)
 		return error_set(error,
-				 "'%.80s' is not an age of 1h or more with its unit, such as 7d; "
-				 "0 is no limit",
+				 "'%.80s' is not an age of 1h or more, such as 7d; 0 is no limit",
 				 value);
 	return 0;
 }
 
+/* A typed 50000 may mean megabytes, as in Slurm. In a config file it has always been bytes. */
 PARSER(parse_record_size)
 {
-	const uint64_t least =
-		quantity_lacks_unit(span_of(value)) ? LEAST_SIZE_WITHOUT_UNIT : LEAST_RECORD_SIZE;
+	const bool is_doubtful = !settings->place[0] && quantity_lacks_unit(span_of(value));
+	const uint64_t least = is_doubtful ? LEAST_SIZE_WITHOUT_UNIT : LEAST_RECORD_SIZE;
 
 	settings->names_record_limit |= !settings->place[0];
 	if (quantity_parse_size(span_of(value), &settings->record_size, error) < 0)
@@ -232,7 +229,7 @@ PARSER(parse_columns)
 	struct placed_text *columns = &settings->unbound.columns;
 	char joined[sizeof columns->text + 1];
 
-	if (settings->is_repeat && !settings->place[0] && value[0])
+	if (settings->is_repeat && value[0])
 		value = string_printf(joined, sizeof joined, "%s,%s", columns->text,
 				      value + (value[0] == '+'));
 	return option_keep_text(columns, settings->place, value, error);
@@ -400,9 +397,9 @@ int option_apply(const struct option *option, struct settings *settings, const c
 	bool is_on = true;
 
 	_Static_assert(ARRAY_SIZE(options) <= 64, "options_given has a bit for each");
-	settings->is_repeat = settings->options_given & bit;
-	settings->options_given |= bit;
-	if (settings->is_repeat && option->flags & OPTION_NO_REPEAT && !settings->place[0])
+	settings->is_repeat = !settings->place[0] && settings->options_given & bit;
+	settings->options_given |= settings->place[0] ? 0 : bit;
+	if (settings->is_repeat && option->flags & OPTION_NO_REPEAT)
 		return error_set(error, "it takes one value, and is given twice; leave one out");
 	if (option->parse)
 		return option->parse(settings, value, error);

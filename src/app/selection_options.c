@@ -77,7 +77,7 @@ static int add_users(struct selection *selection, struct span typed, struct erro
 							: error_set(error, "the list is too long");
 }
 
-/* The lists add up, and replace one from an earlier file. An empty value means everyone. */
+/* On the command line the lists add up, and replace a saved one. An empty one is everyone. */
 int selection_parse_user(struct settings *settings, const char *value, struct error *error)
 {
 	struct selection *selection = &settings->spec.selection;

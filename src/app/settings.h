@@ -67,7 +67,7 @@ struct settings {
 
 	/* What the file or command line now being read has said. */
 	const char *place;
-	uint64_t options_given; /* a bit for each row of the table of options */
+	uint64_t options_given; /* on the command line: a bit for each row of the options table */
 	bool is_repeat;		/* the option now being read is among them */
 	bool names_view;
 	bool names_events;

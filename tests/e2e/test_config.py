@@ -40,7 +40,8 @@ def test_files_as_people_save_them(proctop, node, home, text):
 
 
 def test_a_file_that_w_wrote_in_version_0_1_opens_whole(proctop, node, home):
-    text = ('delay = 1.125s\nview = processes\ngroup = none\nuser = !4242\nfilter = "é #"\n'
+    text = ("record-age = 7200\nrecord-size = 500000\n"
+            'delay = 1.125s\nview = processes\ngroup = none\nuser = !4242\nfilter = "é #"\n'
             "threads = no\nhide-idle = no\nhide-kernel = no\ncommand-line = yes\nno-panes = no\n"
             "columns.processes = +cgroup\nsort.processes = -pid\n")
     report = node.report(proctop, "--config", save(home / "config", text))
@@ -92,10 +93,10 @@ def test_the_command_line_overrides_the_file(proctop, node, home):
     assert report["rows"] == [{"pid": 1}, {"pid": 20}, {"pid": 30}]
 
 
-def test_users_add_up_within_one_place_only(proctop, root, home):
+def test_users_on_the_command_line_replace_the_saved_ones(proctop, root, home):
     for pid in 1, 2, 3:
         root.process(pid, "a", uid=5000 + pid)
-    config = save(home / "config", "columns = pid\nsort = -pid\nuser = 5001\nuser = 5002\n")
+    config = save(home / "config", "columns = pid\nsort = -pid\nuser = !5001\nuser = 5001, 5002\n")
     for arguments, pids in ((), [1, 2]), (("-u", "5003"), [3]), (("-u", ""), [1, 2, 3]):
         assert column(root.report(proctop, "--config", config, *arguments), "pid") == pids
 

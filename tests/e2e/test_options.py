@@ -122,7 +122,6 @@ def test_columns_replace_or_add(proctop, node):
     *(([option, "a", option, "b"], [option, "twice"]) for option in ["-F", "-G"]),
     (["--record", "d/", "--record-size", "1,000M"], ["--record-size", "ambiguous"]),
     (["--record", "d/", "--record-size", "50000"], ["--record-size", "unit"]),
-    (["--record", "d/", "--record-age", "3650"], ["--record-age", "unit"]),
     (["-G", ""], ["-G", "cgroup"]), (["--output", ""], ["--output", "empty"]),
     (["-f", "jsno"], ["'jsno'", "'json'"]), (["-f", "yaml"], ["'yaml'", "text, csv, json"]),
     (["--view", "memroy"], ["'memroy'", "'memory'"]), (["--group", "usr"], ["'usr'", "'user'"]),
