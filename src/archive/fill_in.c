@@ -9,6 +9,7 @@ static struct task_list *fill_tasks(const struct task_list *paused, const struct
 static void copy_origin(struct task *draft, const struct task *later, enum origin origin)
 {
 	task_set_status(draft, origin, later->status[origin], later->read_ns[origin]);
+	draft->gaps[origin] = later->gaps[origin];
 	for (enum field field = 0; field < FIELD_COUNT; field++)
 		if (field_origin(field) == origin && later->known >> field & 1)
 			task_set(draft, field, later->fields[field]);
