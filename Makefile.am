@@ -981,6 +981,7 @@ other_files = \
 	tests/fuzz/profiles.c \
 	tests/fuzz/recordings.c \
 	tests/fuzz/run \
+	tests/fuzz/steps.c \
 	tests/fuzz/texts.c \
 	tests/isolate \
 	tests/rigs/build-guest \

@@ -139,8 +139,9 @@ void launcher_free(struct launcher *launcher)
  * cancelled; but it would wait for ever for a node that hangs. Without SLURM_PTY_PORT, it kills all
  * tasks when the connection to one node is reset.
  */
-static const char srun_script[] = "trap 'trap - TERM; sleep 5; kill 0' TERM; "
-				  "{ SLURM_PTY_PORT=0 srun \"$@\" <&3 & } 3<&0; wait $!";
+static const char srun_script[] =
+	"{ SLURM_PTY_PORT=0 srun \"$@\" <&3 & } 3<&0; srun=$!; "
+	"trap 'trap - TERM; { sleep 5; kill 0; } & wait $srun; kill 0' TERM; wait $srun";
 
 int launcher_start_step(struct launcher *launcher, const struct target *target, const char *nodes,
 			size_t count, struct child *child)

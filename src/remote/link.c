@@ -114,7 +114,10 @@ static void add_demand(struct link *link, const struct link_terms *terms, int64_
 	struct buffer *unsent = &link->unsent;
 
 	link->considered_serial = terms->serial;
-	orders_write_demand(&terms->demand, link->place, unsent);
+	if (link->target.job)
+		orders_write_brief_demand(&terms->demand, link->place, unsent);
+	else
+		orders_write_demand(&terms->demand, link->place, unsent);
 	if (unsent->failed)
 		return;
 	if (span_equals(buffer_span(unsent), buffer_span(&link->demand))) {

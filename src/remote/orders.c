@@ -6,6 +6,8 @@
 
 /* More than any node has tasks; it bounds what a reader allocates. */
 #define ENTRY_LIMIT ((size_t)1 << 20)
+/* In one line, which must fit an agent's buffer. */
+#define ALIKE_LIMIT ((size_t)1000)
 
 /* Sets travel by their members' names, since the two ends may be of different versions. */
 struct names {
@@ -84,7 +86,30 @@ static void write_counted(const struct demand *demand, unsigned host, struct buf
 	}
 }
 
-void orders_write_demand(const struct demand *demand, unsigned host, struct buffer *out)
+static bool is_alike(const struct want *want, const struct want *before)
+{
+	return want->host == before->host && want->tid == before->tid &&
+	       want->urgency == before->urgency && want->origins == before->origins;
+}
+
+/* Writes the wants that are like the one before `first`, and returns the index after them. */
+static size_t write_alike(const struct demand *demand, size_t first, struct buffer *out)
+{
+	const struct want *wants = demand->wants.items;
+	size_t i = first;
+
+	for (; i < MIN(demand->wants.count, first + ALIKE_LIMIT) &&
+	       is_alike(&wants[i], &wants[i - 1]);
+	     i++)
+		buffer_printf(out, "%s %d", i == first ? "also" : "",
+			      wants[i].pid - wants[i - 1].pid);
+	if (i > first)
+		buffer_add(out, "\n");
+	return i;
+}
+
+static void write_demand(const struct demand *demand, unsigned host, bool is_brief,
+			 struct buffer *out)
 {
 	buffer_printf(out, "demand %" PRId64 "\nall", demand->delay_ns);
 	write_set(out, origin_names, demand->of_all);
@@ -98,13 +123,25 @@ void orders_write_demand(const struct demand *demand, unsigned host, struct buff
 	if (demand->detail.pid && demand->detail_host == host)
 		write_task(out, "detail", demand->detail);
 	for (size_t i = ARRAY_BISECT(&demand->wants, &host, is_of_earlier_host);
-	     i < demand->wants.count && demand->wants.items[i].host == host; i++) {
-		const struct want *want = &demand->wants.items[i];
+	     i < demand->wants.count && demand->wants.items[i].host == host;) {
+		const struct want *want = &demand->wants.items[i++];
 
 		buffer_printf(out, "want %d %d %d", want->pid, want->tid, (int)want->urgency);
 		write_set(out, origin_names, want->origins);
+		if (is_brief)
+			i = write_alike(demand, i, out);
 	}
 	write_counted(demand, host, out);
+}
+
+void orders_write_demand(const struct demand *demand, unsigned host, struct buffer *out)
+{
+	write_demand(demand, host, false, out);
+}
+
+void orders_write_brief_demand(const struct demand *demand, unsigned host, struct buffer *out)
+{
+	write_demand(demand, host, true, out);
 }
 
 void orders_close_demand(uint64_t serial, struct buffer *out)
@@ -133,7 +170,21 @@ static int64_t to_ns(uint64_t number)
 	return (int64_t)MIN(number, INT64_MAX / 1024);
 }
 
-/* False when memory runs out. */
+/* These two give false when memory runs out. */
+
+static bool read_alike(struct demand *demand, struct span rest)
+{
+	for (uint64_t distance; demand->wants.count && demand->wants.count < ENTRY_LIMIT &&
+				span_to_u64(span_word(&rest), &distance);) {
+		struct want want = demand->wants.items[demand->wants.count - 1];
+
+		want.pid = to_int((uint64_t)want.pid + distance);
+		if (!ARRAY_PUSH(&demand->wants, want))
+			return false;
+	}
+	return true;
+}
+
 static bool read_entry(struct demand *demand, struct span word, struct span rest)
 {
 	uint64_t numbers[3] = { 0 };
@@ -195,7 +246,8 @@ int orders_read(struct order_reader *reader, struct span line)
 	} else if (span_is(word, "event")) {
 		string_append(reader->events, sizeof reader->events, "%s%.*s",
 			      reader->events[0] ? "," : "", SPAN_ARG(span_trim(line)));
-	} else if (!read_entry(demand, word, line)) {
+	} else if (!(span_is(word, "also") ? read_alike(demand, line)
+					   : read_entry(demand, word, line))) {
 		return -ENOMEM;
 	}
 	return ORDER_NONE;

@@ -93,6 +93,16 @@ def test_nodes_that_send_sound_frames_and_no_answer_hold_up_no_report(proctop, s
     assert "good" in hosts_listed(feed.seen[-1])
 
 
+def test_a_node_that_answers_without_reading_is_given_up(proctop, stand_ins, spawn):
+    """Its orders come from a loop, and ours are more than a pipe holds."""
+    orders = "while printf 'sample\\nend 999999\\n'; do sleep 0.05; done"
+    nodes = stand_ins(good=simulated(), full=f"{orders} | {simulated(processes=5000)}")
+    feed = Feed(proctop, spawn, *nodes, "--timeout", "0.5", "--group", "host", "--columns", "pss")
+    report = feed.until(lambda report: states(report)["full"] == "down")
+
+    assert cause(report, "full").startswith("has not read its orders")
+
+
 def test_a_slow_node_is_waited_for_once_and_recovers(proctop, stand_ins, spawn, home):
     nodes = stand_ins(quick=simulated(), slow=f"echo $$ >pid; {simulated()}")
     feed = Feed(proctop, spawn, *nodes, "--timeout", 1, "-p", 1000, "--columns", "host,cpu")

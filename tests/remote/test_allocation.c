@@ -3,12 +3,14 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "proctop/archive/encoder.h"
 #include "proctop/base/clock.h"
 #include "proctop/model/hosts.h"
 #include "proctop/remote/remote.h"
+#include "remote/escape.h"
 #include "support/famine.h"
 #include "support/made_node.h"
 #include "support/test.h"
@@ -38,12 +40,16 @@ static int set_up(void **state)
 	trial = (struct trial){ .tree = tree_new(), .demand.of_all = ORIGIN(FROM_SMAPS) };
 	for (size_t i = 0; i < SAMPLES; i++) {
 		struct buffer frame = { 0 };
+		struct buffer lines = { 0 };
 
 		trial.samples[i] = made_node_sample(&node, (1000 + 10 * (int64_t)i) * NS_PER_S,
 						    i ? trial.samples[i - 1] : NULL);
 		trial.samples[i]->demand_serial = SERIAL;
 		assert_int_equal(encoder_add(encoder, trial.samples[i], -1, &frame), 0);
 		tree_write_span(trial.tree, buffer_span(&frame), "%zu", i);
+		escape_lines(buffer_span(&frame), &lines);
+		tree_write_span(trial.tree, buffer_span(&lines), "%zu.lines", i);
+		buffer_free(&lines);
 		buffer_free(&frame);
 	}
 	encoder_free(encoder);
@@ -54,6 +60,25 @@ static int set_up(void **state)
 	string_printf(trial.ssh, sizeof trial.ssh, "sh %s/node", trial.tree->root);
 	*state = &trial;
 	return targets_add_list(&trial.targets, span_of("n1"), 0, &error);
+}
+
+/* The same node, as the task of a step. */
+static int set_up_srun(void **state)
+{
+	const int result = set_up(state);
+	struct trial *trial = *state;
+	char path[PATH_MAX + 32];
+
+	tree_write(
+		trial->tree,
+		"#!/bin/sh\necho '0: @node n1'; n=0; while read -r order; do\n"
+		"[ \"$order\" != sample ] || { sed 's/^/0: /' \"${0%/*}/$n.lines\"; n=1; }; done\n",
+		"srun");
+	trial->targets.items[0].job = 1;
+	return result ||
+	       chmod(string_printf(path, sizeof path, "%s/srun", trial->tree->root), 0700) ||
+	       setenv("PATH",
+		      string_printf(path, sizeof path, "%s:/usr/bin:/bin", trial->tree->root), 1);
 }
 
 static int tear_down(void **state)
@@ -162,6 +187,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(test_a_node_is_whole_or_down_for_lack_of_memory,
 						set_up, tear_down),
+		cmocka_unit_test_setup_teardown(test_a_node_is_whole_or_down_for_lack_of_memory,
+						set_up_srun, tear_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

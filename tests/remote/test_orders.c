@@ -5,6 +5,7 @@
 #include "proctop/base/clock.h"
 #include "proctop/remote/agent.h"
 #include "proctop/remote/orders.h"
+#include "remote/escape.h"
 #include "support/random.h"
 #include "support/test.h"
 
@@ -79,6 +80,73 @@ static void each_host_gets_exactly_its_part(void **state)
 	buffer_free(&lines);
 }
 
+static void a_brief_demand_is_short_and_the_same(void **state)
+{
+	enum {
+		PROCESSES = 3000
+	};
+	struct demand all = { 0 };
+	struct demand part = { 0 };
+	struct order_reader reader = { 0 };
+	struct buffer lines = { 0 };
+
+	(void)state;
+	for (int i = 0; i < PROCESSES; i++) {
+		struct want want = { .pid = 100000 + 3 * i,
+				     .origins = ORIGIN(i == 7 ? FROM_IO : FROM_SMAPS) };
+
+		assert_true(ARRAY_PUSH(&all.wants, want) && ARRAY_PUSH(&part.wants, want));
+		want.host = 1;
+		assert_true(ARRAY_PUSH(&all.wants, want));
+	}
+	demand_seal(&all);
+	orders_write_brief_demand(&all, 0, &lines);
+	orders_close_demand(1, &lines);
+	assert_int_equal(read_all(&reader, buffer_span(&lines)), ORDER_DEMAND);
+	assert_true(demand_equal(&reader.demand, &part));
+	assert_in_range(lines.length, 0, 3 * PROCESSES);
+	demand_free(&all);
+	demand_free(&part);
+	demand_free(&reader.demand);
+	buffer_free(&lines);
+}
+
+static void a_task_heeds_only_the_orders_for_it(void **state)
+{
+	struct order_reader reader = { .task = 12 };
+
+	(void)state;
+	assert_int_equal(read_all(&reader, span_of("for 0-11\nsample\n")), ORDER_NONE);
+	assert_int_equal(read_all(&reader, span_of("for 12-12\nsample\n")), ORDER_SAMPLE);
+	assert_int_equal(read_all(&reader, span_of("for 13-120\nstop\n")), ORDER_NONE);
+	assert_int_equal(read_all(&reader, span_of("for 0-120\nstop\n")), ORDER_STOP);
+}
+
+static void escaped_bytes_fit_slurms_lines_and_come_back_whole(void **state)
+{
+	static const char awkward[] = "\0\n\\@J\r";
+	struct buffer lines = { 0 };
+	uint64_t seed = 1;
+	char bytes[5000];
+	char back[sizeof bytes + 1024];
+	size_t length = 0;
+
+	(void)state;
+	for (size_t i = 0; i < sizeof bytes; i++)
+		bytes[i] = (char)(i < 256 ? (int)i : awkward[random_below(&seed, sizeof awkward)]);
+	escape_lines((struct span){ bytes, sizeof bytes }, &lines);
+	for (struct span rest = buffer_span(&lines); rest.length;) {
+		struct span line = span_cut(&rest, '\n');
+
+		assert_true(line.length < 1024 && !span_has(line, '\0'));
+		assert_true(span_strip_prefix(&line, ESCAPED_LEAD));
+		length += unescape_line(line, back + length).length;
+	}
+	assert_int_equal(length, sizeof bytes);
+	assert_memory_equal(back, bytes, sizeof bytes);
+	buffer_free(&lines);
+}
+
 static void words_of_another_version_are_skipped(void **state)
 {
 	struct order_reader reader = { 0 };
@@ -116,6 +184,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_host_gets_exactly_its_part),
+		cmocka_unit_test(a_brief_demand_is_short_and_the_same),
+		cmocka_unit_test(a_task_heeds_only_the_orders_for_it),
+		cmocka_unit_test(escaped_bytes_fit_slurms_lines_and_come_back_whole),
 		cmocka_unit_test(words_of_another_version_are_skipped),
 		cmocka_unit_test(an_agent_that_is_cut_off_ends),
 	};
