@@ -283,7 +283,7 @@ static void connect_all(struct remote *remote)
 	remote->terms.patience_ns = MAX(remote->terms.timeout_ns, LEAST_PATIENCE_NS);
 	while (is_connecting(remote) && clock_now_ns() < deadline_ns) {
 		give_orders(remote, false);
-		wait_and_attend(remote, deadline_ns);
+		wait_and_attend(remote, is_connecting(remote) ? deadline_ns : 0);
 	}
 	publish(remote);
 }

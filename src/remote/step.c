@@ -29,7 +29,7 @@ void step_lose(struct step *step, struct step_task *task, const struct error *ca
 	if (task->state == TASK_LOST)
 		return;
 	task->state = TASK_LOST;
-	step->backlog += !step->backlog;
+	step->backlog = MAX(step->backlog, 1); /* the count begins */
 	if (link->next_step == step)
 		link->next_step = NULL;
 	if (link->step == step || cause)
