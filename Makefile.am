@@ -102,7 +102,7 @@ FUZZ_ARGS = -max_total_time=60
 fuzz_flags = -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 EXTRA_PROGRAMS = tests/fuzz/fuzzer
 tests_fuzz_fuzzer_SOURCES = tests/fuzz/main.c tests/fuzz/profiles.c tests/fuzz/recordings.c \
-	tests/fuzz/slurm_conf.c tests/fuzz/texts.c
+	tests/fuzz/slurm_conf.c tests/fuzz/steps.c tests/fuzz/texts.c
 tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 fuzzing/Makefile:
 	$(MKDIR_P) fuzzing
@@ -981,7 +981,6 @@ other_files = \
 	tests/fuzz/profiles.c \
 	tests/fuzz/recordings.c \
 	tests/fuzz/run \
-	tests/fuzz/steps.c \
 	tests/fuzz/texts.c \
 	tests/isolate \
 	tests/rigs/build-guest \

@@ -76,7 +76,7 @@ static const struct {
 					    "kernel mode needs perf_event_paranoid 1 or lower, or "
 					    "CAP_SYS_ADMIN" },
 	[REFUSAL_PARANOID_CPU_ADMIN] = { STATUS_DENIED, "perf_event_paranoid > 0",
-					 "a CPU or cgroup needs perf_event_paranoid 0 or lower, or "
+					 "CPUs and cgroups need perf_event_paranoid <= 0, or "
 					 "CAP_SYS_ADMIN" },
 	[REFUSAL_OTHER_USER_ADMIN] = { STATUS_DENIED, "another user's task",
 				       "another user's task: run as root" },
