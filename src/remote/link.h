@@ -41,6 +41,7 @@ struct link {
 	struct child child;	/* its ssh */
 	struct step *step;	/* or the Slurm step that has a task on its node */
 	struct step *next_step; /* one that is being launched there */
+	bool missed_launch;	/* it took no task in a step in which others did */
 	struct decoder *decoder;
 	struct last_line complaint;
 	struct text *remark; /* what is amiss while it works, such as a banner */

@@ -64,6 +64,8 @@ static void give_up_launch(struct step *step, const struct error *cause, int64_t
 			task->link->step->replace_ns = now_ns + REPLACE_AGAIN_NS;
 			is_blamed = false;
 		}
+		if (has_reached_any)
+			task->link->missed_launch = task->state != TASK_IDLE;
 		step_lose(step, task, is_blamed ? cause : NULL, now_ns);
 	}
 	step->is_launching = false;
@@ -74,6 +76,7 @@ static void finish_launch(struct step *step)
 	for (size_t i = 0; i < step->count; i++) {
 		step->tasks[i].link->step = step;
 		step->tasks[i].link->next_step = NULL;
+		step->tasks[i].link->missed_launch = false;
 	}
 	step->is_launching = false;
 }

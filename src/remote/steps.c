@@ -7,6 +7,14 @@
 /* Each try is a line in Slurm's accounts, so they thin out faster than logins do. */
 #define LONGEST_BACK_OFF_NS (600 * NS_PER_S)
 
+enum {
+	/*
+	 * Beyond Slurm's TreeWidth, of which this is the least default, nodes pass a launch on to
+	 * others. One that hangs then silences them all, and only a narrow launch tells them apart.
+	 */
+	DIRECT_LAUNCH_LIMIT = 16
+};
+
 static bool is_suspect(const struct link *link)
 {
 	return !link->step && link->failures;
@@ -28,16 +36,17 @@ int64_t steps_launch_ns(const struct link *link)
 static bool can_join(const struct link *link, const struct link *first, int64_t now_ns)
 {
 	return link->target.job == first->target.job && is_suspect(link) == is_suspect(first) &&
-	       now_ns >= steps_launch_ns(link);
+	       link->missed_launch == first->missed_launch && now_ns >= steps_launch_ns(link);
 }
 
 void steps_launch(step_array *steps, struct link *links, size_t count, struct link_terms *terms,
 		  int64_t now_ns)
 {
 	ARRAY_OF(struct step_task) tasks = { 0 };
+	const size_t limit = links[0].missed_launch ? DIRECT_LAUNCH_LIMIT : count;
 	bool has_room = ARRAY_RESERVE(steps, steps->count + 1);
 
-	for (size_t i = 0; has_room && i < count; i++)
+	for (size_t i = 0; has_room && i < count && tasks.count < limit; i++)
 		if (!i || can_join(&links[i], &links[0], now_ns))
 			has_room = ARRAY_PUSH(&tasks, ((struct step_task){ .link = &links[i] }));
 	if (!has_room) {
