@@ -158,30 +158,30 @@ sources = \
 	src/archive/body_writer.c \
 	src/archive/cells.c \
 	src/archive/changes.c \
-	src/archive/cue.c \
 	src/archive/decoder.c \
-	src/archive/deliveries.c \
+	src/archive/delta_reader.c \
 	src/archive/encoder.c \
+	src/archive/file_index.c \
 	src/archive/fill_in.c \
 	src/archive/folder.c \
 	src/archive/frame.c \
-	src/archive/glance.c \
-	src/archive/legend.c \
+	src/archive/frame_summary.c \
+	src/archive/history_ring.c \
 	src/archive/loss.c \
 	src/archive/overview.c \
 	src/archive/player.c \
-	src/archive/recent.c \
+	src/archive/progress.c \
 	src/archive/recording_file.c \
 	src/archive/replay.c \
+	src/archive/reverse_delta.c \
 	src/archive/schema.c \
-	src/archive/script.c \
+	src/archive/schema_map.c \
 	src/archive/seeking.c \
-	src/archive/shelf.c \
+	src/archive/snapshot_queue.c \
 	src/archive/store.c \
 	src/archive/task_reader.c \
-	src/archive/teller.c \
+	src/archive/time_range.c \
 	src/archive/track.c \
-	src/archive/undo.c \
 	src/archive/wire.c \
 	src/archive/writer.c \
 	src/base/array.c \
@@ -196,64 +196,64 @@ sources = \
 	src/base/number_list.c \
 	src/base/quantity.c \
 	src/base/replace.c \
+	src/base/safe_path.c \
 	src/base/search.c \
 	src/base/span.c \
 	src/base/text.c \
 	src/base/thread.c \
 	src/base/time_parse.c \
-	src/base/trust.c \
+	src/base/timestamp.c \
 	src/base/units.c \
 	src/base/utf8.c \
-	src/base/when.c \
 	src/base/window.c \
 	src/base/work_queue.c \
-	src/collect/actions.c \
-	src/collect/census.c \
-	src/collect/collector.c \
-	src/collect/commands.c \
-	src/collect/crew.c \
-	src/collect/devices.c \
-	src/collect/folder_reads.c \
-	src/collect/folders.c \
-	src/collect/hardware.c \
-	src/collect/job_book.c \
-	src/collect/job_lists.c \
-	src/collect/job_probes.c \
-	src/collect/job_supervisors.c \
-	src/collect/job_verdicts.c \
-	src/collect/jobs.c \
-	src/collect/kept_files.c \
-	src/collect/ledger.c \
-	src/collect/listings.c \
-	src/collect/live.c \
-	src/collect/logins.c \
-	src/collect/mappings.c \
-	src/collect/memory_gauge.c \
-	src/collect/meters.c \
-	src/collect/node.c \
-	src/collect/node_memory.c \
-	src/collect/nvme_paths.c \
-	src/collect/oom_kills.c \
-	src/collect/open_files.c \
-	src/collect/origins.c \
-	src/collect/places.c \
-	src/collect/pool.c \
-	src/collect/process_job.c \
-	src/collect/profiling.c \
-	src/collect/rdma.c \
-	src/collect/reader.c \
-	src/collect/reaping.c \
-	src/collect/remote_io.c \
-	src/collect/roster.c \
-	src/collect/survey.c \
-	src/collect/thread_list.c \
-	src/collect/users.c \
-	src/collect/visit.c \
-	src/collect/walks.c \
+	src/collect/capability_check.c \
+	src/collect/cgroup/cgroup_reads.c \
+	src/collect/cgroup/cgroups.c \
+	src/collect/cgroup/memory_gauge.c \
+	src/collect/cgroup/oom_kills.c \
+	src/collect/core/actions.c \
+	src/collect/core/child_accounting.c \
+	src/collect/core/collector.c \
+	src/collect/core/fd_cache.c \
+	src/collect/core/live.c \
+	src/collect/core/pid_scan.c \
+	src/collect/core/proc_files.c \
+	src/collect/core/proc_table.c \
+	src/collect/core/process_work.c \
+	src/collect/core/reader.c \
+	src/collect/core/refresh.c \
+	src/collect/core/thread_list.c \
+	src/collect/core/thread_sums.c \
+	src/collect/host/cpus.c \
+	src/collect/host/devices.c \
+	src/collect/host/host.c \
+	src/collect/host/logins.c \
+	src/collect/host/memory.c \
+	src/collect/host/nvme_paths.c \
+	src/collect/host/rdma.c \
+	src/collect/host/remote_io.c \
+	src/collect/job/cgroup_sets.c \
+	src/collect/job/job_assign.c \
+	src/collect/job/job_lists.c \
+	src/collect/job/job_supervisors.c \
+	src/collect/job/job_table.c \
+	src/collect/job/jobs.c \
+	src/collect/job/slurm_env.c \
+	src/collect/perf/counter_sets.c \
+	src/collect/perf/profiling.c \
+	src/collect/pool/pool.c \
+	src/collect/pool/thread_group.c \
+	src/collect/proc/cmdline.c \
+	src/collect/proc/detail_lists.c \
+	src/collect/proc/mappings.c \
+	src/collect/proc/open_files.c \
+	src/collect/proc/smaps_reads.c \
+	src/collect/proc/users.c \
 	src/model/counters.c \
 	src/model/demand.c \
+	src/model/entity.c \
 	src/model/hosts.c \
-	src/model/item.c \
 	src/model/job.c \
 	src/model/memory_limit.c \
 	src/model/profile.c \
@@ -266,6 +266,10 @@ sources = \
 	src/perf/builtin.c \
 	src/perf/catalog.c \
 	src/perf/counter.c \
+	src/perf/counter_set.c \
+	src/perf/counter_set_cpu.c \
+	src/perf/counter_set_proc.c \
+	src/perf/counter_set_task.c \
 	src/perf/data.c \
 	src/perf/data_features.c \
 	src/perf/data_header.c \
@@ -278,10 +282,6 @@ sources = \
 	src/perf/group.c \
 	src/perf/host.c \
 	src/perf/libpfm.c \
-	src/perf/meter.c \
-	src/perf/meter_cpu.c \
-	src/perf/meter_proc.c \
-	src/perf/meter_task.c \
 	src/perf/mounts.c \
 	src/perf/pmu.c \
 	src/perf/pmu_event.c \
@@ -297,29 +297,30 @@ sources = \
 	src/perf/target.c \
 	src/perf/tracepoint.c \
 	src/procfs/cgroup_files.c \
+	src/procfs/host_files.c \
 	src/procfs/job_rules.c \
-	src/procfs/node_files.c \
 	src/procfs/remote_files.c \
 	src/procfs/slurm_variables.c \
 	src/procfs/smaps.c \
 	src/procfs/task_files.c \
-	src/profile/digest.c \
+	src/profile/address_spaces.c \
+	src/profile/aggregator.c \
 	src/profile/file.c \
 	src/profile/file_events.c \
 	src/profile/histogram.c \
 	src/profile/lookup.c \
 	src/profile/proc_maps.c \
 	src/profile/profiler.c \
-	src/profile/spaces.c \
 	src/profile/tracker.c \
 	src/query/advice.c \
 	src/query/catalog.c \
-	src/query/ceiling.c \
 	src/query/cell.c \
+	src/query/cgroup_totals.c \
 	src/query/column.c \
 	src/query/counter_columns.c \
 	src/query/cpu_map.c \
-	src/query/excerpt.c \
+	src/query/entity_columns.c \
+	src/query/entity_rows.c \
 	src/query/findings.c \
 	src/query/flames.c \
 	src/query/footprint.c \
@@ -330,17 +331,14 @@ sources = \
 	src/query/host_notes.c \
 	src/query/host_rows.c \
 	src/query/hugetlb.c \
-	src/query/inquiry.c \
-	src/query/item_columns.c \
-	src/query/item_rows.c \
 	src/query/job_columns.c \
 	src/query/job_figures.c \
 	src/query/job_list.c \
 	src/query/job_peaks.c \
-	src/query/job_recitals.c \
 	src/query/job_selection.c \
+	src/query/job_summary.c \
 	src/query/layout.c \
-	src/query/memos.c \
+	src/query/mem_limit.c \
 	src/query/needs.c \
 	src/query/nodes.c \
 	src/query/notes.c \
@@ -353,7 +351,9 @@ sources = \
 	src/query/pss_bounds.c \
 	src/query/query.c \
 	src/query/rates.c \
+	src/query/record_filter.c \
 	src/query/row.c \
+	src/query/rule_context.c \
 	src/query/rules.c \
 	src/query/rules_allocation.c \
 	src/query/rules_cpu.c \
@@ -370,33 +370,33 @@ sources = \
 	src/query/summary.c \
 	src/query/task_columns.c \
 	src/query/task_rows.c \
-	src/query/tenancy.c \
 	src/query/tree.c \
 	src/query/trends.c \
 	src/query/usage.c \
+	src/query/value_cache.c \
 	src/query/view.c \
 	src/remote/agent.c \
 	src/remote/child.c \
 	src/remote/escape.c \
-	src/remote/host_file.c \
+	src/remote/hostfile.c \
 	src/remote/last_line.c \
 	src/remote/launcher.c \
 	src/remote/link.c \
 	src/remote/link_causes.c \
-	src/remote/orders.c \
+	src/remote/protocol.c \
 	src/remote/remote.c \
 	src/remote/squeue.c \
 	src/remote/step.c \
 	src/remote/step_output.c \
 	src/remote/steps.c \
 	src/remote/targets.c \
-	src/report/closing.c \
+	src/report/batch_loop.c \
 	src/report/csv.c \
+	src/report/exit_summary.c \
 	src/report/folded.c \
 	src/report/json.c \
 	src/report/json_object.c \
 	src/report/machine_text.c \
-	src/report/pace.c \
 	src/report/printer.c \
 	src/report/profile_file.c \
 	src/report/prometheus.c \
@@ -414,10 +414,7 @@ sources = \
 	src/symbols/symbols.c \
 	src/symbols/table.c \
 	src/symbols/vdso.c \
-	src/ui/acting.c \
-	src/ui/bands.c \
 	src/ui/builder.c \
-	src/ui/chore.c \
 	src/ui/cursor.c \
 	src/ui/details.c \
 	src/ui/dialog.c \
@@ -427,31 +424,34 @@ sources = \
 	src/ui/grid.c \
 	src/ui/header.c \
 	src/ui/hosts.c \
-	src/ui/job_band.c \
+	src/ui/job_region.c \
 	src/ui/keyboard.c \
 	src/ui/keys.c \
+	src/ui/keys_filter.c \
+	src/ui/keys_signal.c \
+	src/ui/keys_sort.c \
 	src/ui/loop.c \
-	src/ui/narrowing.c \
 	src/ui/navigation.c \
-	src/ui/ordering.c \
 	src/ui/paint.c \
 	src/ui/panes.c \
 	src/ui/plain_terminal.c \
 	src/ui/profile_draw.c \
 	src/ui/profiling.c \
 	src/ui/screen.c \
+	src/ui/screen_layout.c \
+	src/ui/seek.c \
 	src/ui/settings.c \
 	src/ui/tabs.c \
 	src/ui/terminal.c \
 	src/ui/timeline.c \
-	src/ui/travel.c
+	src/ui/ui_task.c
 
 headers = \
 	include/proctop/archive/changes.h \
 	include/proctop/archive/decoder.h \
 	include/proctop/archive/encoder.h \
 	include/proctop/archive/frame.h \
-	include/proctop/archive/recent.h \
+	include/proctop/archive/history_ring.h \
 	include/proctop/archive/replay.h \
 	include/proctop/archive/store.h \
 	include/proctop/archive/writer.h \
@@ -469,23 +469,23 @@ headers = \
 	include/proctop/base/quantity.h \
 	include/proctop/base/refcount.h \
 	include/proctop/base/replace.h \
+	include/proctop/base/safe_path.h \
 	include/proctop/base/search.h \
 	include/proctop/base/span.h \
 	include/proctop/base/text.h \
 	include/proctop/base/thread.h \
-	include/proctop/base/trust.h \
+	include/proctop/base/timestamp.h \
 	include/proctop/base/units.h \
 	include/proctop/base/utf8.h \
-	include/proctop/base/when.h \
 	include/proctop/base/window.h \
 	include/proctop/base/work_queue.h \
+	include/proctop/collect/capability_check.h \
 	include/proctop/collect/live.h \
 	include/proctop/collect/memory_gauge.h \
-	include/proctop/collect/survey.h \
 	include/proctop/model/counters.h \
 	include/proctop/model/demand.h \
+	include/proctop/model/entity.h \
 	include/proctop/model/hosts.h \
-	include/proctop/model/item.h \
 	include/proctop/model/job.h \
 	include/proctop/model/kernel_memory.h \
 	include/proctop/model/memory_limit.h \
@@ -498,18 +498,18 @@ headers = \
 	include/proctop/model/value.h \
 	include/proctop/perf/access.h \
 	include/proctop/perf/catalog.h \
+	include/proctop/perf/counter_set.h \
 	include/proctop/perf/data.h \
 	include/proctop/perf/event.h \
 	include/proctop/perf/host.h \
-	include/proctop/perf/meter.h \
 	include/proctop/perf/record.h \
 	include/proctop/perf/record_queue.h \
 	include/proctop/perf/sampler.h \
 	include/proctop/perf/system.h \
 	include/proctop/perf/target.h \
 	include/proctop/procfs/cgroup_files.h \
+	include/proctop/procfs/host_files.h \
 	include/proctop/procfs/job_rules.h \
-	include/proctop/procfs/node_files.h \
 	include/proctop/procfs/remote_files.h \
 	include/proctop/procfs/smaps.h \
 	include/proctop/procfs/task_files.h \
@@ -518,29 +518,29 @@ headers = \
 	include/proctop/query/advice.h \
 	include/proctop/query/cell.h \
 	include/proctop/query/column.h \
-	include/proctop/query/excerpt.h \
 	include/proctop/query/findings.h \
 	include/proctop/query/footprint.h \
 	include/proctop/query/history.h \
 	include/proctop/query/job_list.h \
 	include/proctop/query/jobs.h \
 	include/proctop/query/notes.h \
-	include/proctop/query/odd.h \
+	include/proctop/query/outlier.h \
 	include/proctop/query/profile.h \
+	include/proctop/query/profile_entry.h \
 	include/proctop/query/pss_bounds.h \
 	include/proctop/query/query.h \
+	include/proctop/query/record_filter.h \
 	include/proctop/query/row.h \
 	include/proctop/query/spec.h \
-	include/proctop/query/spot.h \
 	include/proctop/query/summary.h \
 	include/proctop/query/usage.h \
 	include/proctop/query/view.h \
 	include/proctop/remote/agent.h \
-	include/proctop/remote/orders.h \
+	include/proctop/remote/protocol.h \
 	include/proctop/remote/remote.h \
 	include/proctop/remote/targets.h \
-	include/proctop/report/closing.h \
-	include/proctop/report/pace.h \
+	include/proctop/report/batch_loop.h \
+	include/proctop/report/exit_summary.h \
 	include/proctop/report/report.h \
 	include/proctop/symbols/symbols.h \
 	include/proctop/ui/ui.h \
@@ -566,65 +566,66 @@ headers = \
 	src/archive/body_reader.h \
 	src/archive/body_writer.h \
 	src/archive/cells.h \
-	src/archive/cue.h \
-	src/archive/deliveries.h \
+	src/archive/delta_reader.h \
+	src/archive/file_index.h \
 	src/archive/fill_in.h \
 	src/archive/folder.h \
+	src/archive/frame_summary.h \
 	src/archive/framing.h \
-	src/archive/glance.h \
-	src/archive/legend.h \
 	src/archive/overview.h \
 	src/archive/player.h \
+	src/archive/progress.h \
 	src/archive/recording_file.h \
+	src/archive/reverse_delta.h \
 	src/archive/schema.h \
-	src/archive/script.h \
+	src/archive/schema_map.h \
 	src/archive/seeking.h \
-	src/archive/shelf.h \
+	src/archive/snapshot_queue.h \
 	src/archive/task_reader.h \
-	src/archive/teller.h \
+	src/archive/time_range.h \
 	src/archive/track.h \
-	src/archive/undo.h \
 	src/archive/wire.h \
 	src/base/time_parse.h \
-	src/collect/actions.h \
-	src/collect/affiliation.h \
-	src/collect/census.h \
-	src/collect/collector.h \
-	src/collect/commands.h \
-	src/collect/crew.h \
-	src/collect/devices.h \
-	src/collect/folders.h \
-	src/collect/hardware.h \
-	src/collect/job_book.h \
-	src/collect/jobs.h \
-	src/collect/kept_files.h \
-	src/collect/ledger.h \
-	src/collect/listings.h \
-	src/collect/logins.h \
-	src/collect/mappings.h \
-	src/collect/meters.h \
-	src/collect/node.h \
-	src/collect/node_memory.h \
-	src/collect/nvme_paths.h \
-	src/collect/oom_kills.h \
-	src/collect/open_files.h \
-	src/collect/origins.h \
-	src/collect/places.h \
-	src/collect/pool.h \
-	src/collect/process_job.h \
-	src/collect/profiling.h \
-	src/collect/rdma.h \
-	src/collect/reader.h \
-	src/collect/reaping.h \
-	src/collect/remote_io.h \
-	src/collect/roster.h \
-	src/collect/thread_list.h \
-	src/collect/users.h \
-	src/collect/visit.h \
-	src/collect/walks.h \
+	src/collect/cgroup/cgroups.h \
+	src/collect/cgroup/oom_kills.h \
+	src/collect/core/actions.h \
+	src/collect/core/child_accounting.h \
+	src/collect/core/collector.h \
+	src/collect/core/fd_cache.h \
+	src/collect/core/pid_scan.h \
+	src/collect/core/proc_files.h \
+	src/collect/core/proc_table.h \
+	src/collect/core/process_work.h \
+	src/collect/core/reader.h \
+	src/collect/core/refresh.h \
+	src/collect/core/thread_list.h \
+	src/collect/core/thread_sums.h \
+	src/collect/host/cpus.h \
+	src/collect/host/devices.h \
+	src/collect/host/host.h \
+	src/collect/host/logins.h \
+	src/collect/host/memory.h \
+	src/collect/host/nvme_paths.h \
+	src/collect/host/rdma.h \
+	src/collect/host/remote_io.h \
+	src/collect/job/cgroup_sets.h \
+	src/collect/job/job_membership.h \
+	src/collect/job/job_table.h \
+	src/collect/job/jobs.h \
+	src/collect/perf/counter_sets.h \
+	src/collect/perf/profiling.h \
+	src/collect/pool/pool.h \
+	src/collect/pool/thread_group.h \
+	src/collect/proc/cmdline.h \
+	src/collect/proc/detail_lists.h \
+	src/collect/proc/mappings.h \
+	src/collect/proc/open_files.h \
+	src/collect/proc/smaps_reads.h \
+	src/collect/proc/users.h \
 	src/perf/builtin.h \
 	src/perf/bytes.h \
 	src/perf/counter.h \
+	src/perf/counter_set_parts.h \
 	src/perf/data_header.h \
 	src/perf/data_parts.h \
 	src/perf/data_stream.h \
@@ -634,7 +635,6 @@ headers = \
 	src/perf/group.h \
 	src/perf/libpfm.h \
 	src/perf/machine.h \
-	src/perf/meter_parts.h \
 	src/perf/mounts.h \
 	src/perf/pmu.h \
 	src/perf/pmu_event.h \
@@ -643,29 +643,29 @@ headers = \
 	src/perf/sampler_parts.h \
 	src/perf/site.h \
 	src/perf/tracepoint.h \
-	src/profile/digest.h \
+	src/profile/address_spaces.h \
+	src/profile/aggregator.h \
 	src/profile/file_events.h \
 	src/profile/histogram.h \
 	src/profile/lookup.h \
 	src/profile/proc_maps.h \
-	src/profile/spaces.h \
 	src/profile/tracker.h \
 	src/query/build.h \
-	src/query/ceiling.h \
+	src/query/cgroup_totals.h \
 	src/query/columns.h \
 	src/query/growth.h \
 	src/query/hugetlb.h \
-	src/query/inquiry.h \
 	src/query/job_figures.h \
 	src/query/job_peaks.h \
+	src/query/mem_limit.h \
 	src/query/nodes.h \
 	src/query/profiling.h \
 	src/query/rates.h \
+	src/query/rule_context.h \
 	src/query/rules.h \
 	src/query/run_index.h \
 	src/query/sizes.h \
 	src/query/sum.h \
-	src/query/tenancy.h \
 	src/query/trends.h \
 	src/remote/child.h \
 	src/remote/escape.h \
@@ -683,9 +683,7 @@ headers = \
 	src/symbols/elf_sections.h \
 	src/symbols/paths.h \
 	src/symbols/table.h \
-	src/ui/acting.h \
 	src/ui/builder.h \
-	src/ui/chore.h \
 	src/ui/cursor.h \
 	src/ui/details.h \
 	src/ui/dialog.h \
@@ -694,16 +692,18 @@ headers = \
 	src/ui/grid.h \
 	src/ui/hosts.h \
 	src/ui/keyboard.h \
-	src/ui/narrowing.h \
+	src/ui/keys_filter.h \
+	src/ui/keys_signal.h \
+	src/ui/keys_sort.h \
 	src/ui/navigation.h \
-	src/ui/ordering.h \
 	src/ui/paint.h \
 	src/ui/plain_terminal.h \
 	src/ui/profiling.h \
+	src/ui/seek.h \
 	src/ui/settings.h \
 	src/ui/state.h \
 	src/ui/terminal.h \
-	src/ui/travel.h
+	src/ui/ui_task.h
 
 unit_tests = \
 	tests/app/test_allocation \
@@ -711,8 +711,8 @@ unit_tests = \
 	tests/app/test_slurm_conf \
 	tests/archive/test_any_values \
 	tests/archive/test_damage \
+	tests/archive/test_history_ring \
 	tests/archive/test_limits \
-	tests/archive/test_recent \
 	tests/archive/test_replay \
 	tests/archive/test_round_trip \
 	tests/archive/test_store \
@@ -732,9 +732,9 @@ unit_tests = \
 	tests/base/test_span \
 	tests/base/test_text \
 	tests/base/test_thread \
+	tests/base/test_timestamp \
 	tests/base/test_units \
 	tests/base/test_utf8 \
-	tests/base/test_when \
 	tests/base/test_window \
 	tests/collect/test_allocation \
 	tests/collect/test_jobs \
@@ -742,7 +742,7 @@ unit_tests = \
 	tests/collect/test_skipping \
 	tests/model/test_counters \
 	tests/model/test_demand \
-	tests/model/test_item \
+	tests/model/test_entity \
 	tests/model/test_snapshot \
 	tests/model/test_task \
 	tests/model/test_timeline \
@@ -758,12 +758,12 @@ unit_tests = \
 	tests/perf/test_ring \
 	tests/perf/test_sampler \
 	tests/perf/test_target \
+	tests/procfs/test_host_files \
 	tests/procfs/test_mangled \
 	tests/procfs/test_memory_files \
-	tests/procfs/test_node_files \
 	tests/procfs/test_task_files \
-	tests/profile/test_digest \
-	tests/profile/test_spaces \
+	tests/profile/test_address_spaces \
+	tests/profile/test_aggregator \
 	tests/query/test_advice \
 	tests/query/test_advice_memory \
 	tests/query/test_deep_tree \
@@ -776,7 +776,7 @@ unit_tests = \
 	tests/query/test_profile \
 	tests/query/test_query \
 	tests/remote/test_allocation \
-	tests/remote/test_orders \
+	tests/remote/test_protocol \
 	tests/remote/test_targets \
 	tests/report/test_numbers \
 	tests/symbols/test_symbols \
@@ -786,9 +786,9 @@ unit_tests = \
 test_support = \
 	tests/app/reporting.c \
 	tests/app/reporting.h \
+	tests/archive/random_snapshots.c \
+	tests/archive/random_snapshots.h \
 	tests/archive/same.c \
-	tests/archive/story.c \
-	tests/archive/story.h \
 	tests/collect/rig.c \
 	tests/collect/rig.h \
 	tests/perf/fake_kernel.c \
@@ -801,10 +801,10 @@ test_support = \
 	tests/perf/watch.h \
 	tests/procfs/all_parsers.c \
 	tests/procfs/all_parsers.h \
-	tests/query/stage.c \
-	tests/query/stage.h \
-	tests/support/famine.c \
-	tests/support/famine.h \
+	tests/query/fake_host.c \
+	tests/query/fake_host.h \
+	tests/support/alloc_fail.c \
+	tests/support/alloc_fail.h \
 	tests/support/made_node.c \
 	tests/support/made_node.h \
 	tests/support/random.h \
@@ -892,7 +892,7 @@ stand_alone_sources = \
 	tests/workloads/events.c \
 	tests/workloads/fork_storm.c \
 	tests/workloads/medley.c \
-	tests/workloads/puppet.c \
+	tests/workloads/scripted_proc.c \
 	tests/workloads/sharers.c \
 	tests/workloads/split.c \
 	tests/workloads/stalled_mount.c \

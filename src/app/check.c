@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "listings.h"
-#include "proctop/collect/survey.h"
+#include "proctop/collect/capability_check.h"
 #include "proctop/perf/access.h"
 
 static void add_line(struct buffer *out, const char *subject, enum status status,
@@ -40,11 +40,11 @@ static void check_counters(struct perf_host *perf, struct buffer *out)
 
 void check_sources(const char *root, struct perf_host *perf, struct buffer *out)
 {
-	struct survey survey;
+	struct capability_check capability_check;
 
-	survey_run(root, &survey);
-	for (size_t i = 0; i < survey.count; i++)
-		add_line(out, survey.findings[i].subject, survey.findings[i].status,
-			 survey.findings[i].reason);
+	capability_check_run(root, &capability_check);
+	for (size_t i = 0; i < capability_check.count; i++)
+		add_line(out, capability_check.findings[i].subject,
+			 capability_check.findings[i].status, capability_check.findings[i].reason);
 	check_counters(perf, out);
 }

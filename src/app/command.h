@@ -69,4 +69,4 @@ void family_await_command(struct family *family);
 void family_await_watcher(struct family *family);
 
 /* command_watcher.c */
-_Noreturn void watcher_run(struct app *app, struct step step, int parent_fd);
+_Noreturn void watcher_run(struct app *app, struct task_step step, int parent_fd);

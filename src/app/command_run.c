@@ -57,7 +57,7 @@ static _Noreturn void become_command(struct app *app, int gate_fd)
 static int start_watcher(struct app *app, struct family *family)
 {
 	int_array *strangers = &family->strangers;
-	const struct step step = step_of_environment();
+	const struct task_step step = step_of_environment();
 
 	if (family_list_strangers(family) < 0 || !ARRAY_RESERVE(strangers, strangers->count + 1))
 		return -ENOMEM;

@@ -64,14 +64,14 @@ static int take(struct sink *sink, const struct query *query, bool is_first)
 					      ? 2 * sampler->least_rise
 					      : MAX(sampler->least_rise * 0.9, LEAST_RISE);
 	sampler->rest_ns = MIN(sampler->rest_ns + sampler->rest_ns / 3, sampler->longest_rest_ns);
-	rest(sampler, query->frame.now->time_ns + sampler->rest_ns, level);
+	rest(sampler, query->interval.now->time_ns + sampler->rest_ns, level);
 	return result;
 }
 
 /* If it gives up, the usage lacks its last sample, and the summary is marked for that. */
-static void run(struct errand *errand)
+static void run(struct async_call *async_call)
 {
-	struct sampler *sampler = CONTAINER_OF(errand, struct sampler, errand);
+	struct sampler *sampler = CONTAINER_OF(async_call, struct sampler, async_call);
 	struct error ignored;
 
 	memory_gauge_open(&sampler->gauge, file_open_dir(AT_FDCWD, "/"));
@@ -80,8 +80,9 @@ static void run(struct errand *errand)
 	pthread_mutex_lock(&sampler->lock);
 	footprint_start(&sampler->usage.memory, kernel);
 	pthread_mutex_unlock(&sampler->lock);
-	bell_ring(sampler->started_fd);
-	pace_run(&sampler->query, sampler->source, &sampler->options, &sampler->sink, &ignored);
+	wakeup_signal(sampler->started_fd);
+	batch_loop_run(&sampler->query, sampler->source, &sampler->options, &sampler->sink,
+		       &ignored);
 }
 
 int sampler_open(struct sampler *sampler, struct app *app)
@@ -89,7 +90,7 @@ int sampler_open(struct sampler *sampler, struct app *app)
 	const struct spec *asked = &app->settings->spec;
 
 	*sampler = (struct sampler){
-		.errand = { .run = run, .destroy = errand_keep },
+		.async_call = { .run = run, .destroy = async_call_keep },
 		.sink = { .take = take, .fd = -1, .wants_last_sample = true },
 		.spec = { .selection = { .ancestor = asked->selection.ancestor,
 					 .strangers = asked->selection.strangers },
@@ -113,10 +114,10 @@ int sampler_start(struct sampler *sampler, pid_t command, const char *name, int 
 	sampler->usage.has_other_nodes = allocation_has_other_nodes();
 	usage_note_program(&sampler->usage, basename(name), "");
 	sampler->options.stop_fd = stop_fd;
-	if ((sampler->started_fd = bell_open()) < 0)
+	if ((sampler->started_fd = wakeup_open()) < 0)
 		return sampler->started_fd;
 
-	const int result = errand_start(&sampler->errand);
+	const int result = async_call_start(&sampler->async_call);
 	if (result == 0)
 		file_await(sampler->started_fd, PATIENCE_NS / NS_PER_MS);
 	return result;
@@ -124,7 +125,7 @@ int sampler_start(struct sampler *sampler, pid_t command, const char *name, int 
 
 const struct usage *sampler_finish(struct sampler *sampler, const struct outcome *outcome)
 {
-	errand_await(&sampler->errand, LAST_SAMPLE_NS);
+	async_call_await(&sampler->async_call, LAST_SAMPLE_NS);
 	pthread_mutex_lock(&sampler->lock);
 	usage_conclude(&sampler->usage, outcome);
 	return &sampler->usage;

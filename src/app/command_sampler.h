@@ -7,11 +7,11 @@
 #include "proctop/base/thread.h"
 #include "proctop/collect/memory_gauge.h"
 #include "proctop/query/usage.h"
-#include "proctop/report/pace.h"
+#include "proctop/report/batch_loop.h"
 
 /* It lasts until the process ends. */
 struct sampler {
-	struct errand errand;
+	struct async_call async_call;
 	struct sink sink;
 	struct source *source;
 	struct spec spec;

@@ -10,12 +10,12 @@
 #include <unistd.h>
 
 #include "proctop/base/file.h"
-#include "proctop/base/trust.h"
+#include "proctop/base/safe_path.h"
 
 #define SHARED_FILE_LIMIT ((size_t)1 << 28)
 
 /* The names of the variables that a launcher sets for each task. */
-struct launcher {
+struct launcher_variables {
 	const char *rank;
 	const char *tasks;
 	const char *tasks_on_node;
@@ -24,7 +24,7 @@ struct launcher {
 };
 
 /* mpirun starts its daemons as a Slurm step, so its own variables come first. */
-static const struct launcher launchers[] = {
+static const struct launcher_variables launchers[] = {
 	{ "OMPI_COMM_WORLD_RANK",
 	  "OMPI_COMM_WORLD_SIZE",
 	  "OMPI_COMM_WORLD_LOCAL_SIZE",
@@ -39,7 +39,7 @@ static const struct launcher launchers[] = {
 };
 
 /* A task's entry in the file that those of a node share. */
-struct entry {
+struct task_need {
 	unsigned rank;
 	struct need need;
 };
@@ -67,21 +67,22 @@ static unsigned words_in(const char *name)
 	return count;
 }
 
-struct step step_of_environment(void)
+struct task_step step_of_environment(void)
 {
-	for (const struct launcher *by = launchers; by < launchers + ARRAY_SIZE(launchers); by++) {
-		struct step step = { { number_in(by->rank), number_in(by->tasks),
-				       (by->lists_ranks ? words_in
-							: number_in)(by->tasks_on_node) },
-				     by->identity[0] ? 0 : (uint64_t)getppid() };
+	for (const struct launcher_variables *by = launchers;
+	     by < launchers + ARRAY_SIZE(launchers); by++) {
+		struct task_step step = { { number_in(by->rank), number_in(by->tasks),
+					    (by->lists_ranks ? words_in
+							     : number_in)(by->tasks_on_node) },
+					  by->identity[0] ? 0 : (uint64_t)getppid() };
 
 		if (!step.place.tasks || !step.place.tasks_on_node)
 			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(by->identity); i++)
 			step.hash = hash_mix(step.hash, span_hash(variable(by->identity[i])));
-		return step.place.tasks > 1 ? step : (struct step){ 0 };
+		return step.place.tasks > 1 ? step : (struct task_step){ 0 };
 	}
-	return (struct step){ 0 };
+	return (struct task_step){ 0 };
 }
 
 /* PBS lists a node once for each of its CPUs. */
@@ -138,7 +139,7 @@ static int open_locked(const char *path)
 static unsigned add_up(struct span entries, struct need *all, struct buffer *later)
 {
 	int_array ranks = { 0 };
-	struct entry entry;
+	struct task_need entry;
 
 	for (; entries.length >= sizeof entry; entries = span_after(entries, sizeof entry)) {
 		size_t seen = 0;
@@ -155,11 +156,11 @@ static unsigned add_up(struct span entries, struct need *all, struct buffer *lat
 	return (unsigned)ranks.count;
 }
 
-bool step_add_need(const struct step *step, const struct need *need, struct need *all)
+bool step_add_need(const struct task_step *step, const struct need *need, struct need *all)
 {
 	struct buffer entries = { 0 };
 	struct buffer later = { 0 };
-	struct entry entry;
+	struct task_need entry;
 	char path[64];
 
 	*all = *need;
@@ -205,12 +206,12 @@ static bool is_of_this_run(int fd, struct task_place place)
 }
 
 /* A file system without locks is no reason not to write. */
-int step_open_summary(const struct step *step, const char *path, struct error *error)
+int step_open_summary(const struct task_step *step, const char *path, struct error *error)
 {
 	struct stat file;
 	const bool is_special = stat(path, &file) == 0 && !S_ISREG(file.st_mode);
-	const int fd = trust_open(path, TRUST_TO_WRITE,
-				  (is_special ? O_WRONLY : O_RDWR) | O_CREAT | O_APPEND, error);
+	const int fd = safe_path_open(path, SAFE_TO_WRITE,
+				      (is_special ? O_WRONLY : O_RDWR) | O_CREAT | O_APPEND, error);
 
 	if (fd < 0)
 		return error_prefix(error, "cannot write to %s", path);
@@ -234,7 +235,7 @@ int step_append_summary(int fd, struct span line)
 }
 
 /* The descriptor stays open, since it holds the lock. */
-void step_claim_output(const struct step *step, char *path, size_t size)
+void step_claim_output(const struct task_step *step, char *path, size_t size)
 {
 	struct error ignored;
 	struct stat file;
@@ -243,7 +244,7 @@ void step_claim_output(const struct step *step, char *path, size_t size)
 	    (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
 		return;
 
-	const int fd = trust_open(path, TRUST_TO_WRITE, O_WRONLY | O_CREAT, &ignored);
+	const int fd = safe_path_open(path, SAFE_TO_WRITE, O_WRONLY | O_CREAT, &ignored);
 	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
 		string_append(path, size, ".%u", step->place.rank);
 		close(fd);

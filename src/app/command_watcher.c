@@ -13,8 +13,8 @@
 #include "process.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
-#include "proctop/perf/meter.h"
-#include "proctop/report/closing.h"
+#include "proctop/perf/counter_set.h"
+#include "proctop/report/exit_summary.h"
 #include "slurm_conf.h"
 #include "sources.h"
 
@@ -33,31 +33,31 @@ struct sighting {
 /* Threads that are left behind may use it until the process ends. */
 struct watcher {
 	struct app *app;
-	struct step step;
+	struct task_step step;
 	int parent_fd;
 	int signal_fd;
 	int summary_fd; /* -1 for none */
-	struct meter *meter;
+	struct counter_set *counter_set;
 	struct sampler sampler;
 	struct sighting sightings[NSIG];
 
 	/* --output and --record have a source of their own, so that they cannot hold up ours. */
 	struct source *table_source;
-	struct errand tables;
+	struct async_call tables;
 	int tables_result;
 
-	struct errand site_reading;
+	struct async_call site_reading;
 	struct site_rules site;
 };
 
-static void read_site(struct errand *errand)
+static void read_site(struct async_call *async_call)
 {
-	CONTAINER_OF(errand, struct watcher, site_reading)->site = slurm_conf_find_rules();
+	CONTAINER_OF(async_call, struct watcher, site_reading)->site = slurm_conf_find_rules();
 }
 
-static void write_tables(struct errand *errand)
+static void write_tables(struct async_call *async_call)
 {
-	struct watcher *watcher = CONTAINER_OF(errand, struct watcher, tables);
+	struct watcher *watcher = CONTAINER_OF(async_call, struct watcher, tables);
 
 	watcher->tables_result = mode_consume(watcher->app, watcher->table_source);
 }
@@ -85,10 +85,10 @@ static int open_summary(struct watcher *watcher)
 	return path[0] ? MIN(watcher->summary_fd, 0) : 0;
 }
 
-static int open_meter(struct watcher *watcher, pid_t command)
+static int open_counter_set(struct watcher *watcher, pid_t command)
 {
 	const struct app *app = watcher->app;
-	const struct meter_request request = {
+	const struct counter_set_request request = {
 		.what = { .kind = COUNTED_TASK, .task.pid = command },
 		.events = catalog_events(app->query.catalog),
 		.cpus = &app->settings->spec.selection.cpus,
@@ -98,7 +98,7 @@ static int open_meter(struct watcher *watcher, pid_t command)
 
 	if (app->settings->has_no_counters)
 		return 0;
-	return (watcher->meter = meter_open(app->perf, &request)) ? 0 : -ENOMEM;
+	return (watcher->counter_set = counter_set_open(app->perf, &request)) ? 0 : -ENOMEM;
 }
 
 /* Or `pkill proctop` would reach us too, and its signal would pass for one to the whole job. */
@@ -120,18 +120,18 @@ static int start_work(struct watcher *watcher, pid_t command)
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	if ((watcher->signal_fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
 		return -errno;
-	if ((report->stop_fd = bell_open()) < 0)
+	if ((report->stop_fd = wakeup_open()) < 0)
 		return report->stop_fd;
 
-	int result = open_meter(watcher, command);
+	int result = open_counter_set(watcher, command);
 	if (result == 0)
 		result = sampler_start(&watcher->sampler, command,
 				       watcher->app->settings->command[0], report->stop_fd);
-	watcher->site_reading = (struct errand){ .run = read_site, .destroy = errand_keep };
+	watcher->site_reading = (struct async_call){ .run = read_site, .destroy = async_call_keep };
 	if (result == 0)
-		result = errand_start(&watcher->site_reading);
-	watcher->tables = (struct errand){ .run = write_tables, .destroy = errand_keep };
-	return result == 0 && watcher->table_source ? errand_start(&watcher->tables) : result;
+		result = async_call_start(&watcher->site_reading);
+	watcher->tables = (struct async_call){ .run = write_tables, .destroy = async_call_keep };
+	return result == 0 && watcher->table_source ? async_call_start(&watcher->tables) : result;
 }
 
 /* All that can be refused is refused here, before the command starts. */
@@ -210,13 +210,13 @@ static struct outcome await_outcome(struct watcher *watcher)
 	}
 }
 
-static int write_summary_file(int fd, const struct closing *closing)
+static int write_summary_file(int fd, const struct exit_summary *run)
 {
 	struct buffer out = { 0 };
 
-	closing_write_json(closing, &out);
+	exit_summary_write_json(run, &out);
 
-	const bool is_shared = closing->place.tasks && fd != STDOUT_FILENO;
+	const bool is_shared = run->place.tasks && fd != STDOUT_FILENO;
 	const int result =
 		out.failed ? -ENOMEM
 			   : (is_shared ? step_append_summary : file_write)(fd, buffer_span(&out));
@@ -231,46 +231,45 @@ static int sum_up(struct watcher *watcher, const struct outcome *outcome)
 	struct event_count counts[EVENT_LIMIT];
 	struct buffer text = { 0 };
 
-	if (watcher->meter)
-		meter_read(watcher->meter, counts);
+	if (watcher->counter_set)
+		counter_set_read(watcher->counter_set, counts);
 
-	struct closing closing = {
+	struct exit_summary run = {
 		.command = settings->command[0],
 		.outcome = outcome,
 		.usage = sampler_finish(&watcher->sampler, outcome),
-		.events = watcher->meter ? catalog_events(watcher->app->query.catalog) : NULL,
+		.events = watcher->counter_set ? catalog_events(watcher->app->query.catalog) : NULL,
 		.counts = counts,
 		.spec = &settings->spec,
 		.place = watcher->step.place,
 	};
-	closing.verdict = usage_judge(closing.usage, outcome);
-	closing.has_node_need =
-		step_add_need(&watcher->step, &closing.verdict.need, &closing.node_need);
-	if (errand_await(&watcher->site_reading, SITE_PATIENCE_NS))
-		closing.site = watcher->site;
+	run.verdict = usage_judge(run.usage, outcome);
+	run.has_node_need = step_add_need(&watcher->step, &run.verdict.need, &run.node_need);
+	if (async_call_await(&watcher->site_reading, SITE_PATIENCE_NS))
+		run.site = watcher->site;
 	if (outcome->has_run)
-		closing_write_text(&closing, &text);
+		exit_summary_write_text(&run, &text);
 	file_write(STDERR_FILENO, buffer_span(&text));
 	buffer_free(&text);
-	return watcher->summary_fd < 0 ? 0 : write_summary_file(watcher->summary_fd, &closing);
+	return watcher->summary_fd < 0 ? 0 : write_summary_file(watcher->summary_fd, &run);
 }
 
 static int finish(struct watcher *watcher, const struct outcome *outcome)
 {
 	struct app *app = watcher->app;
 
-	bell_ring(app->settings->report.stop_fd);
+	wakeup_signal(app->settings->report.stop_fd);
 
 	const int result = sum_up(watcher, outcome);
 	if (watcher->table_source)
-		errand_join(&watcher->tables);
+		async_call_join(&watcher->tables);
 	if (result < 0)
 		return error_set(&app->error, "cannot write to %s: %s", app->settings->summary,
 				 error_name(result));
 	return watcher->tables_result;
 }
 
-void watcher_run(struct app *app, struct step step, int parent_fd)
+void watcher_run(struct app *app, struct task_step step, int parent_fd)
 {
 	struct watcher watcher = { .app = app, .step = step, .parent_fd = parent_fd };
 	int result = get_ready(&watcher);

@@ -10,7 +10,7 @@
 #include "options.h"
 #include "proctop/base/file.h"
 #include "proctop/base/replace.h"
-#include "proctop/base/trust.h"
+#include "proctop/base/safe_path.h"
 
 #define CONFIG_LIMIT ((size_t)1 << 20)
 
@@ -168,7 +168,7 @@ int config_parse(struct settings *settings, struct span text, const char *path, 
 
 static int read_config(const char *path, struct buffer *text, struct error *error)
 {
-	const int fd = trust_open(path, TRUST_TO_OBEY, O_RDONLY, error);
+	const int fd = safe_path_open(path, SAFE_TO_OBEY, O_RDONLY, error);
 	const int result = fd < 0 ? fd : file_read_open(fd, CONFIG_LIMIT, text);
 
 	if (fd >= 0 && result < 0)

@@ -39,9 +39,9 @@ static int shape_for_top(struct settings *settings, struct error *error)
 		      settings->spec.shows_command_line ? ",command" : "");
 	order_as_top(&layout->sort);
 	settings->report.first_delay_ns = TOP_FIRST_DELAY_NS;
-	settings->report.of_all = ORIGIN(FROM_LOGINS);
+	settings->report.of_all = PROC_FILE(FROM_LOGINS);
 	if (settings->spec.shows_threads && !settings->spec.selection.pids.count)
-		settings->report.of_all |= ORIGIN(FROM_THREADS);
+		settings->report.of_all |= PROC_FILE(FROM_THREADS);
 	return 0;
 }
 

@@ -78,14 +78,14 @@ void list_columns(const struct catalog *catalog, struct buffer *out)
 		[SUBJECT_MAPPING] = "--view maps",
 		[SUBJECT_FILE] = "--view files",
 		[SUBJECT_HOST] = "--view hosts",
-		[SUBJECT_SPOT] = "--view profile",
+		[SUBJECT_PROFILE_ENTRY] = "--view profile",
 	};
 	const struct column *column;
 
 	for (enum subject subject = 0; subject < ARRAY_SIZE(headings); subject++) {
 		buffer_printf(out, "%s# %s\n", subject ? "\n" : "", headings[subject]);
 		for (size_t i = 0; (column = catalog_column(catalog, subject, i)); i++)
-			if (subject == SUBJECT_TASK || !(column->origins & ORIGIN(FROM_PERF)))
+			if (subject == SUBJECT_TASK || !(column->proc_files & PROC_FILE(FROM_PERF)))
 				list_column(column, out);
 	}
 }

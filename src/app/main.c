@@ -13,7 +13,7 @@
 #include "process.h"
 #include "proctop/base/file.h"
 #include "proctop/base/locale.h"
-#include "proctop/base/trust.h"
+#include "proctop/base/safe_path.h"
 #include "proctop/perf/event.h"
 #include "source_replay.h"
 

@@ -5,7 +5,7 @@
 #include "modes.h"
 #include "proctop/base/file.h"
 #include "proctop/query/jobs.h"
-#include "proctop/report/pace.h"
+#include "proctop/report/batch_loop.h"
 
 struct silence {
 	struct sink sink;
@@ -39,6 +39,7 @@ int mode_only_record(struct app *app, struct source *source)
 	/* What comes later is recorded as an amendment, so nothing need hold up the next sample. */
 	options.timeout_ns = MIN(options.timeout_ns, settings->spec.delay_ns / 2);
 
-	const int result = pace_run(&app->query, source, &options, &silence.sink, &app->error);
+	const int result =
+		batch_loop_run(&app->query, source, &options, &silence.sink, &app->error);
 	return result == -ESRCH ? error_set(&app->error, "%s", silence.absence) : result;
 }

@@ -4,7 +4,7 @@
 #include "config_file.h"
 #include "listings.h"
 #include "modes.h"
-#include "proctop/archive/recent.h"
+#include "proctop/archive/history_ring.h"
 #include "proctop/perf/event.h"
 
 static struct app *app_of(struct ui_services *services)
@@ -41,7 +41,7 @@ static int parse_events(struct ui_services *services, const char *text, struct e
 int mode_draw_screen(struct app *app, struct source *source)
 {
 	const struct settings *settings = app->settings;
-	const bool can_go_back = source->travel && !source->is_forward_only;
+	const bool can_go_back = source->seeker && !source->is_forward_only;
 	const char *no_color = getenv("NO_COLOR");
 	const struct ui_options options = {
 		.services = &app->services,
@@ -61,7 +61,7 @@ int mode_draw_screen(struct app *app, struct source *source)
 	}
 
 	const bool needs_history = !can_go_back && !settings->spec.profile.file[0];
-	struct source *recent = needs_history ? recent_open(source) : NULL;
+	struct source *recent = needs_history ? history_ring_open(source) : NULL;
 	const int result = ui_run(&app->query, recent ? recent : source, &options, &app->error);
 
 	if (recent)

@@ -7,7 +7,7 @@
 #include "many_nodes.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/quantity.h"
-#include "proctop/base/when.h"
+#include "proctop/base/timestamp.h"
 #include "selection_options.h"
 
 enum {
@@ -164,10 +164,10 @@ PARSER(parse_replay)
 /* Which moment it means is known only once the recording is open. */
 static int copy_time(char *out, size_t size, const char *value, struct error *error)
 {
-	const struct when_context any = { .now_ns = clock_read_ns(CLOCK_REALTIME) };
+	const struct timestamp_context any = { .now_ns = clock_read_ns(CLOCK_REALTIME) };
 	struct when when;
 
-	if (when_parse_with_zone(span_of(value), &any, &when, error) < 0)
+	if (timestamp_parse_with_zone(span_of(value), &any, &when, error) < 0)
 		return -EINVAL;
 	return copy_value(out, size, value, error);
 }

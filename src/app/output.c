@@ -6,14 +6,14 @@
 #include <unistd.h>
 
 #include "proctop/base/file.h"
-#include "proctop/base/trust.h"
+#include "proctop/base/safe_path.h"
 
 int output_open_path(const char *path, struct error *error)
 {
 	if (!path_names_file(path))
 		return STDOUT_FILENO;
 
-	const int fd = trust_open(path, TRUST_TO_WRITE, O_WRONLY | O_CREAT | O_TRUNC, error);
+	const int fd = safe_path_open(path, SAFE_TO_WRITE, O_WRONLY | O_CREAT | O_TRUNC, error);
 	return fd < 0 ? error_prefix(error, "cannot write to %s", path) : fd;
 }
 
@@ -24,7 +24,7 @@ int output_open_path(const char *path, struct error *error)
 static int check_replacing(const char *path, struct error *error)
 {
 	struct location at;
-	int result = trust_locate(path, TRUST_TO_WRITE, &at, error);
+	int result = safe_path_locate(path, SAFE_TO_WRITE, &at, error);
 
 	if (result == -EUNTRUSTED)
 		return error_prefix(error, "cannot write to %s", path);

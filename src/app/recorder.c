@@ -9,8 +9,8 @@
 #include "proctop/archive/writer.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
-#include "proctop/query/excerpt.h"
-#include "proctop/report/pace.h"
+#include "proctop/query/record_filter.h"
+#include "proctop/report/batch_loop.h"
 
 enum {
 	/* Hours of an ordinary node's samples. */
@@ -60,11 +60,11 @@ static int take(struct sink *sink, const struct query *query, bool is_first)
 	if (query->now == recorder->written)
 		return 0;
 
-	struct snapshot *excerpt = excerpt_take(query);
-	if (!excerpt)
+	struct snapshot *filtered = record_filter_take(query);
+	if (!filtered)
 		return -ENOMEM;
-	writer_add(recorder->writer, excerpt, (int)query->findings.count);
-	snapshot_drop(excerpt);
+	writer_add(recorder->writer, filtered, (int)query->findings.count);
+	snapshot_drop(filtered);
 	snapshot_drop(recorder->written);
 	recorder->written = snapshot_hold(query->now);
 	return 0;
@@ -91,7 +91,7 @@ static bool would_overwrite(const struct store *store, const char *path)
 
 static enum exit_status start_writer(struct app *app, struct recorder *recorder)
 {
-	const struct writer_options options = { excerpt_begin(&app->query), BACKLOG_LIMIT,
+	const struct writer_options options = { record_filter_begin(&app->query), BACKLOG_LIMIT,
 						STDERR_FILENO };
 	const int result = writer_open(recorder->store, &options, &recorder->writer);
 

@@ -39,7 +39,7 @@ static int conclude_file(struct settings *settings, struct error *error)
 int profile_conclude(struct settings *settings, struct error *error)
 {
 	struct spec *spec = &settings->spec;
-	const bool groups_profile = grouping_rule(spec->grouping)->subject == SUBJECT_SPOT;
+	const bool groups_profile = grouping_rule(spec->grouping)->subject == SUBJECT_PROFILE_ENTRY;
 	const bool is_folded = settings->report.format == FORMAT_FOLDED;
 
 	if (!settings->names_view && (spec->profile.file[0] || is_folded || groups_profile)) {

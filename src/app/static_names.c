@@ -20,7 +20,7 @@ int static_getpwnam_r(const char *name, struct passwd *entry, char *bytes, size_
 		      struct passwd **found) __asm__("__wrap_getpwnam_r");
 void *static_dlopen(const char *name, int flags) __asm__("__wrap_dlopen");
 
-struct request {
+struct name_request {
 	const char *name; /* NULL to look for the uid */
 	uid_t uid;
 	struct passwd *entry;
@@ -29,7 +29,7 @@ struct request {
 };
 
 /* Closes the descriptor. Returns 0 or a positive errno, as the C library does. */
-static int search(int fd, const struct request *request, struct passwd **found)
+static int search(int fd, const struct name_request *request, struct passwd **found)
 {
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	int result = ENOENT;
@@ -47,7 +47,7 @@ static int search(int fd, const struct request *request, struct passwd **found)
 	return result == ENOENT ? 0 : result;
 }
 
-static int start_getent(const struct request *request, int output_fd, pid_t *pid)
+static int start_getent(const struct name_request *request, int output_fd, pid_t *pid)
 {
 	char program[] = "/usr/bin/getent";
 	char database[] = "passwd";
@@ -72,7 +72,7 @@ static int start_getent(const struct request *request, int output_fd, pid_t *pid
 	return result;
 }
 
-static int look_up(const struct request *request, struct passwd **found)
+static int look_up(const struct name_request *request, struct passwd **found)
 {
 	int result = search(file_open(AT_FDCWD, "/etc/passwd"), request, found);
 	int ends[2];
@@ -93,13 +93,13 @@ static int look_up(const struct request *request, struct passwd **found)
 int static_getpwuid_r(uid_t uid, struct passwd *entry, char *bytes, size_t size,
 		      struct passwd **found)
 {
-	return look_up(&(struct request){ NULL, uid, entry, bytes, size }, found);
+	return look_up(&(struct name_request){ NULL, uid, entry, bytes, size }, found);
 }
 
 int static_getpwnam_r(const char *name, struct passwd *entry, char *bytes, size_t size,
 		      struct passwd **found)
 {
-	return look_up(&(struct request){ name, 0, entry, bytes, size }, found);
+	return look_up(&(struct name_request){ name, 0, entry, bytes, size }, found);
 }
 
 /* The same holds for any other library of the node. */

@@ -11,18 +11,18 @@ struct assembly {
 	const struct snapshot *earlier;
 	struct snapshot *made;
 	struct lists_row lists;
-	struct script scripts[TABLE_COUNT];
+	struct delta_reader delta_readers[TABLE_COUNT];
 	bool is_changed[TABLE_COUNT];
 	struct built_rows built[TABLE_COUNT];
 };
 
 /* TABLE_COUNT or more for one that is not known. */
-static uint64_t own_table(const struct legend *legend, uint64_t number)
+static uint64_t own_table(const struct schema_map *schema_map, uint64_t number)
 {
-	for (size_t i = 0; legend && i < TABLE_COUNT; i++)
-		if (legend->tables[i].is_present && legend->tables[i].number == number)
+	for (size_t i = 0; schema_map && i < TABLE_COUNT; i++)
+		if (schema_map->tables[i].is_present && schema_map->tables[i].number == number)
 			return i;
-	return legend ? TABLE_COUNT : number;
+	return schema_map ? TABLE_COUNT : number;
 }
 
 static int find_sections(struct assembly *work, struct body_source *source, struct span changes)
@@ -30,13 +30,14 @@ static int find_sections(struct assembly *work, struct body_source *source, stru
 	struct input in = { .rest = changes };
 
 	for (enum table_id table = 0; table < TABLE_COUNT; table++)
-		work->scripts[table] = (struct script){
+		work->delta_readers[table] = (struct delta_reader){
 			.shape = schema_shape(table),
-			.legend = source->legend ? &source->legend->tables[table] : NULL,
+			.schema_map =
+				source->schema_map ? &source->schema_map->tables[table] : NULL,
 			.rows_allowed = &source->rows_allowed,
 		};
 	while (in.rest.length) {
-		const uint64_t table = own_table(source->legend, wire_take_number(&in));
+		const uint64_t table = own_table(source->schema_map, wire_take_number(&in));
 		const struct span steps = wire_take_bytes(&in);
 		const struct span values = wire_take_bytes(&in);
 
@@ -45,16 +46,16 @@ static int find_sections(struct assembly *work, struct body_source *source, stru
 		if (work->is_changed[table])
 			return -EBADMSG;
 		work->is_changed[table] = true;
-		work->scripts[table].steps.rest = steps;
-		work->scripts[table].values.rest = values;
+		work->delta_readers[table].steps.rest = steps;
+		work->delta_readers[table].values.rest = values;
 	}
 	return in.failed ? -EBADMSG : 0;
 }
 
 static int build(struct assembly *work, enum table_id table)
 {
-	return script_build(&work->scripts[table], schema_rows(work->base, table),
-			    &work->built[table]);
+	return delta_reader_build(&work->delta_readers[table], schema_rows(work->base, table),
+				  &work->built[table]);
 }
 
 /* Copies what was built into rows of the model, which are all zeros. */
@@ -72,9 +73,9 @@ static int read_node(struct assembly *work)
 	int result = build(work, TABLE_NODE);
 
 	if (result == 0)
-		result = script_build(&work->scripts[TABLE_LISTS],
-				      (struct rows){ (const char *)&old, work->base != NULL },
-				      &work->built[TABLE_LISTS]);
+		result = delta_reader_build(&work->delta_readers[TABLE_LISTS],
+					    (struct rows){ (const char *)&old, work->base != NULL },
+					    &work->built[TABLE_LISTS]);
 	if (result < 0)
 		return result;
 	copy_out(&work->built[TABLE_LISTS], (char *)&work->lists);
@@ -107,17 +108,17 @@ static int read_users(struct assembly *work)
 	return 0;
 }
 
-static int read_items(struct assembly *work, enum list_id id)
+static int read_entities(struct assembly *work, enum list_id id)
 {
-	const enum table_id table = TABLE_ITEMS + (enum table_id)id;
+	const enum table_id table = TABLE_ENTITIES + (enum table_id)id;
 	const struct list_head *head = &work->lists.items[id];
-	struct item_list *old = work->base ? work->base->lists[id] : NULL;
+	struct entity_list *old = work->base ? work->base->lists[id] : NULL;
 
 	if (!head->is_listed)
 		return 0;
 	if (old && !work->is_changed[table] && old->status == head->status &&
 	    old->read_ns == head->read_ns) {
-		work->made->lists[id] = item_list_hold(old);
+		work->made->lists[id] = entity_list_hold(old);
 		return 0;
 	}
 
@@ -125,7 +126,7 @@ static int read_items(struct assembly *work, enum list_id id)
 	if (result < 0)
 		return result;
 
-	struct item_list *list = work->made->lists[id] = item_list_new();
+	struct entity_list *list = work->made->lists[id] = entity_list_new();
 	const size_t count = work->built[table].count;
 	if (!list || !(list->all.items = calloc(count + 1, sizeof *list->all.items)))
 		return -ENOMEM;
@@ -201,8 +202,8 @@ static int read_counters(struct assembly *work)
 	if (result == 0)
 		result = build(work, TABLE_READINGS);
 	if (result == 0)
-		result = script_build(&work->scripts[TABLE_COUNTS], old_counts,
-				      &built[TABLE_COUNTS]);
+		result = delta_reader_build(&work->delta_readers[TABLE_COUNTS], old_counts,
+					    &built[TABLE_COUNTS]);
 	if (result < 0)
 		return result;
 	if (built[TABLE_COUNTS].count != built[TABLE_READINGS].count * built[TABLE_EVENTS].count)
@@ -215,14 +216,14 @@ static int read_tables(struct assembly *work)
 	int result = read_node(work);
 
 	if (result == 0)
-		result = tasks_read(&work->scripts[TABLE_TASKS], work->base, work->earlier,
+		result = tasks_read(&work->delta_readers[TABLE_TASKS], work->base, work->earlier,
 				    work->made);
 	if (result == 0)
 		result = read_users(work);
 	if (result == 0)
 		result = read_counters(work);
 	for (enum list_id id = 0; id < LIST_COUNT && result == 0; id++)
-		result = read_items(work, id);
+		result = read_entities(work, id);
 	return result;
 }
 

@@ -1,13 +1,13 @@
 /* Makes a snapshot from the changes in a frame's body. */
 #pragma once
 
-#include "legend.h"
+#include "schema_map.h"
 
 struct body_source {
-	const struct legend *legend;	/* NULL for this version's own tables */
-	const struct snapshot *base;	/* what is changed; NULL for nothing */
-	const struct snapshot *earlier; /* to share records with, where there is no base */
-	size_t rows_allowed;		/* to be added; it is counted down */
+	const struct schema_map *schema_map; /* NULL for this version's own tables */
+	const struct snapshot *base;	     /* what is changed; NULL for nothing */
+	const struct snapshot *earlier;	     /* to share records with, where there is no base */
+	size_t rows_allowed;		     /* to be added; it is counted down */
 };
 
 /* Fails with -EBADMSG or -ENOMEM. */

@@ -266,7 +266,7 @@ size_t body_write_changes(const struct snapshot *base, const struct snapshot *ta
 	write_table(&body, TABLE_USERS);
 	write_table(&body, TABLE_EVENTS);
 	write_counters(&body);
-	for (enum table_id table = TABLE_ITEMS; table < TABLE_COUNT; table++)
+	for (enum table_id table = TABLE_ENTITIES; table < TABLE_COUNT; table++)
 		write_table(&body, table);
 	return body.added;
 }

@@ -7,9 +7,10 @@
 #include "proctop/base/utf8.h"
 
 /* No rate is taken of what these hold. */
-#define TIMELESS_ORIGINS                                                                      \
-	(ORIGIN(FROM_OWNER) | ORIGIN(FROM_STATM) | ORIGIN(FROM_CGROUP) | ORIGIN(FROM_WCHAN) | \
-	 ORIGIN(FROM_CMDLINE) | ORIGIN(FROM_LIMITS) | ORIGIN(FROM_JOB))
+#define TIMELESS_PROC_FILES                                                         \
+	(PROC_FILE(FROM_OWNER) | PROC_FILE(FROM_STATM) | PROC_FILE(FROM_CGROUP) |   \
+	 PROC_FILE(FROM_WCHAN) | PROC_FILE(FROM_CMDLINE) | PROC_FILE(FROM_LIMITS) | \
+	 PROC_FILE(FROM_JOB))
 
 /* Whatever a slot holds, but for characters. Every member starts at its first byte. */
 union content {
@@ -98,9 +99,10 @@ static void set_field(const struct shape *shape, size_t column, char *row, struc
 static bool is_needless(const struct slot *slot, uint64_t read_ns,
 			const struct omissions *omissions)
 {
-	if (!omissions->drops_old_times || !slot->origin || slot->origin == ORIGIN(FROM_SMAPS))
+	if (!omissions->drops_old_times || !slot->proc_file ||
+	    slot->proc_file == PROC_FILE(FROM_SMAPS))
 		return false;
-	return slot->origin & TIMELESS_ORIGINS || (int64_t)read_ns <= omissions->sample_ns;
+	return slot->proc_file & TIMELESS_PROC_FILES || (int64_t)read_ns <= omissions->sample_ns;
 }
 
 static struct cell_value text_cell(const char *text)
@@ -122,7 +124,7 @@ struct cell_value cell_get(const struct shape *shape, size_t column, const char 
 
 	uint64_t number = load_number(slot, row);
 	if (slot->type == SLOT_CHOICE) {
-		if (slot->origin & omissions->unrecorded && number == STATUS_PENDING)
+		if (slot->proc_file & omissions->unrecorded && number == STATUS_PENDING)
 			number = STATUS_UNRECORDED;
 		return text_cell(number < slot->choices->count ? slot->choices->names[number]
 							       : NULL);

@@ -14,7 +14,7 @@ struct cell_value {
 struct omissions {
 	bool drops_old_times;
 	int64_t sample_ns;
-	origin_set unrecorded;
+	proc_file_set unrecorded;
 };
 
 struct cell_value cell_get(const struct shape *shape, size_t column, const char *row,

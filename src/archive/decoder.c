@@ -11,7 +11,7 @@
 #include "proctop/base/utf8.h"
 
 struct decoder {
-	struct legend legend;
+	struct schema_map schema_map;
 	struct snapshot *last;
 	struct frame_header header; /* of `last`; all zeros for none */
 	bool can_continue;	    /* from `last` */
@@ -35,7 +35,7 @@ struct decoder *decoder_new(void)
 
 void decoder_reset(struct decoder *decoder)
 {
-	legend_free(&decoder->legend);
+	schema_map_free(&decoder->schema_map);
 	snapshot_drop(decoder->last);
 	buffer_free(&decoder->fed);
 	*decoder = (struct decoder){ .last = NULL };
@@ -53,10 +53,10 @@ static int read_plain(struct decoder *decoder, const struct frame_header *header
 {
 	const bool is_full = header->kind == FRAME_FULL;
 	const size_t allowed = chain_rows_for(&decoder->weight, header->body_size);
-	struct body_source source = { &decoder->legend, is_full ? NULL : decoder->last,
+	struct body_source source = { &decoder->schema_map, is_full ? NULL : decoder->last,
 				      decoder->last, allowed };
 	struct input in = { .rest = plain };
-	int result = is_full ? legend_read(&decoder->legend, &in) : 0;
+	int result = is_full ? schema_map_read(&decoder->schema_map, &in) : 0;
 
 	if (result == 0)
 		result = body_read(&source, in.rest, snapshot);
@@ -156,7 +156,7 @@ static void use(struct decoder *decoder, size_t count)
 /* Keeps the start of the last line that is not empty, however the bytes were cut. */
 static void quote(struct decoder *decoder, struct span bytes)
 {
-	char *excerpt = decoder->loss.excerpt;
+	char *filtered = decoder->loss.filtered;
 
 	while (bytes.length) {
 		const bool ends_line = span_has(bytes, '\n');
@@ -164,9 +164,9 @@ static void quote(struct decoder *decoder, struct span bytes)
 
 		span_strip_suffix(&line, "\r");
 		if (line.length) {
-			const size_t kept = decoder->is_between_lines ? 0 : strlen(excerpt);
+			const size_t kept = decoder->is_between_lines ? 0 : strlen(filtered);
 
-			utf8_clean(line, excerpt + kept, sizeof decoder->loss.excerpt - kept);
+			utf8_clean(line, filtered + kept, sizeof decoder->loss.filtered - kept);
 			decoder->is_between_lines = false;
 		}
 		decoder->is_between_lines |= ends_line;

@@ -6,8 +6,8 @@
 #include <zstd.h>
 
 #include "body_writer.h"
+#include "frame_summary.h"
 #include "framing.h"
-#include "glance.h"
 #include "proctop/base/checksum.h"
 #include "proctop/base/clock.h"
 #include "wire.h"
@@ -23,7 +23,7 @@ enum {
 
 struct encoder {
 	uint64_t run;
-	origin_set unrecorded;
+	proc_file_set unrecorded;
 	uint32_t sequence;
 	struct snapshot *last;
 	uint8_t cpu_percent; /* of its sample */
@@ -44,7 +44,7 @@ struct draft {
 	size_t price; /* of those, in bytes of the body */
 };
 
-struct encoder *encoder_new(uint64_t run, origin_set unrecorded)
+struct encoder *encoder_new(uint64_t run, proc_file_set unrecorded)
 {
 	struct encoder *encoder = calloc(1, sizeof *encoder);
 
@@ -152,7 +152,7 @@ static void count_frame(struct encoder *encoder, struct snapshot *snapshot,
 	encoder->frame_bytes = header->since_full + frame_size(header);
 	encoder->weight.plain_bytes += draft->plain.length;
 	encoder->weight.added_rows += draft->added_rows;
-	encoder->cpu_percent = header->glance.cpu_percent;
+	encoder->cpu_percent = header->frame_summary.cpu_percent;
 	snapshot_hold(snapshot);
 	snapshot_drop(encoder->last);
 	encoder->last = snapshot;
@@ -172,7 +172,7 @@ static void seal(const struct encoder *encoder, const struct draft *draft,
 	header->since_full = draft->is_full ? 0 : (uint32_t)encoder->frame_bytes;
 	header->run = encoder->run;
 	if (header->is_amendment)
-		header->glance.cpu_percent = encoder->cpu_percent;
+		header->frame_summary.cpu_percent = encoder->cpu_percent;
 	frame_header_store(header, frame);
 }
 
@@ -181,7 +181,7 @@ int encoder_add(struct encoder *encoder, struct snapshot *snapshot, int findings
 {
 	struct frame_header header = {
 		.is_amendment = encoder->last && encoder->last->sample == snapshot->sample,
-		.glance = glance_of(encoder->last, snapshot, findings),
+		.frame_summary = frame_summary_of(encoder->last, snapshot, findings),
 		.wall_ns = snapshot->wall_ns,
 	};
 	struct draft draft = { .is_full = is_due_in_full(encoder, snapshot, header.is_amendment) };

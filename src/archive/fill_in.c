@@ -6,15 +6,15 @@
 
 static struct task_list *fill_tasks(const struct task_list *paused, const struct task_list *later);
 
-static void copy_origin(struct task *draft, const struct task *later, enum origin origin)
+static void copy_proc_file(struct task *draft, const struct task *later, enum proc_file proc_file)
 {
-	task_set_status(draft, origin, later->status[origin], later->read_ns[origin]);
-	draft->gaps[origin] = later->gaps[origin];
+	task_set_status(draft, proc_file, later->status[proc_file], later->read_ns[proc_file]);
+	draft->gaps[proc_file] = later->gaps[proc_file];
 	for (enum field field = 0; field < FIELD_COUNT; field++)
-		if (field_origin(field) == origin && later->known >> field & 1)
+		if (field_proc_file(field) == proc_file && later->known >> field & 1)
 			task_set(draft, field, later->fields[field]);
 	for (enum task_text text = 0; text < TEXT_COUNT; text++)
-		if (task_text_origin(text) == origin && !draft->texts[text])
+		if (task_text_proc_file(text) == proc_file && !draft->texts[text])
 			draft->texts[text] = text_hold(later->texts[text]);
 }
 
@@ -25,9 +25,9 @@ static void fill_task(struct task **record, const struct task *later)
 	struct task draft;
 
 	task_copy(&draft, paused);
-	for (enum origin origin = 0; origin < ORIGIN_COUNT; origin++)
-		if (paused->status[origin] == STATUS_PENDING)
-			copy_origin(&draft, later, origin);
+	for (enum proc_file proc_file = 0; proc_file < PROC_FILE_COUNT; proc_file++)
+		if (paused->status[proc_file] == STATUS_PENDING)
+			copy_proc_file(&draft, later, proc_file);
 
 	struct task_list *threads = paused->threads ? fill_tasks(paused->threads, later->threads)
 						    : task_list_hold(later->threads);
@@ -58,12 +58,12 @@ static void fill_lists(struct snapshot *filled, const struct snapshot *paused,
 {
 	filled->detail = later->detail;
 	for (enum list_id id = 0; id < LIST_COUNT; id++) {
-		struct item_list *own = paused->lists[id];
+		struct entity_list *own = paused->lists[id];
 		const bool is_of_another = (id == LIST_MAPPINGS || id == LIST_FILES) &&
 					   !task_id_equal(paused->detail, later->detail);
 		const bool is_lacking = !own || own->status == STATUS_PENDING || is_of_another;
 
-		filled->lists[id] = item_list_hold(is_lacking ? later->lists[id] : own);
+		filled->lists[id] = entity_list_hold(is_lacking ? later->lists[id] : own);
 	}
 }
 

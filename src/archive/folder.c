@@ -10,7 +10,7 @@
 #include "proctop/base/clock.h"
 #include "proctop/base/dir.h"
 #include "proctop/base/file.h"
-#include "proctop/base/trust.h"
+#include "proctop/base/safe_path.h"
 #include "recording_file.h"
 
 #define SUFFIX ".proctop"
@@ -27,12 +27,12 @@ static int make_and_open(struct span given, struct error *error)
 		given.length--;
 	span_copy(given, path, sizeof path);
 
-	int result = trust_locate(path, TRUST_TO_WRITE, &at, error);
+	int result = safe_path_locate(path, SAFE_TO_WRITE, &at, error);
 	if (result == 0 && !at.exists && mkdirat(at.folder_fd, at.name, S_IRWXU) && errno != EEXIST)
 		result = error_from(error, errno);
 	file_close(at.folder_fd);
 	return result < 0 ? result
-			  : trust_open(path, TRUST_TO_WRITE, O_RDONLY | O_DIRECTORY, error);
+			  : safe_path_open(path, SAFE_TO_WRITE, O_RDONLY | O_DIRECTORY, error);
 }
 
 void folder_init(struct folder *folder, const struct store_options *options)

@@ -64,9 +64,9 @@ void frame_header_store(const struct frame_header *header, char bytes[FRAME_HEAD
 	wire_store(bytes + AT_SEQUENCE, 4, header->sequence);
 	wire_store(bytes + AT_SINCE_FULL, 4, header->since_full);
 	wire_store(bytes + AT_FLAGS, 1, header->is_amendment ? FLAG_AMENDMENT : 0);
-	wire_store(bytes + AT_CPU, 1, header->glance.cpu_percent);
-	wire_store(bytes + AT_MEMORY, 1, header->glance.memory_percent);
-	wire_store(bytes + AT_FINDINGS, 1, header->glance.findings);
+	wire_store(bytes + AT_CPU, 1, header->frame_summary.cpu_percent);
+	wire_store(bytes + AT_MEMORY, 1, header->frame_summary.memory_percent);
+	wire_store(bytes + AT_FINDINGS, 1, header->frame_summary.findings);
 	wire_store(bytes + AT_BODY_CHECKSUM, 4, header->body_checksum);
 	wire_store(bytes + AT_CHECKSUM, 4, checksum_add(0, (struct span){ bytes, AT_CHECKSUM }));
 }
@@ -77,8 +77,8 @@ static struct frame_header load_header(const char *bytes)
 		.version = (uint8_t)bytes[AT_VERSION],
 		.kind = (uint8_t)bytes[AT_KIND],
 		.is_amendment = bytes[AT_FLAGS] & FLAG_AMENDMENT,
-		.glance = { (uint8_t)bytes[AT_CPU], (uint8_t)bytes[AT_MEMORY],
-			    (uint8_t)bytes[AT_FINDINGS] },
+		.frame_summary = { (uint8_t)bytes[AT_CPU], (uint8_t)bytes[AT_MEMORY],
+				   (uint8_t)bytes[AT_FINDINGS] },
 		.body_size = (uint32_t)wire_load(bytes + AT_BODY_SIZE, 4),
 		.plain_size = (uint32_t)wire_load(bytes + AT_PLAIN_SIZE, 4),
 		.body_checksum = (uint32_t)wire_load(bytes + AT_BODY_CHECKSUM, 4),

@@ -2,7 +2,7 @@
 
 #include "proctop/archive/decoder.h"
 #include "proctop/base/buffer.h"
-#include "proctop/base/when.h"
+#include "proctop/base/timestamp.h"
 
 void loss_describe(const struct loss *loss, struct error *message)
 {
@@ -11,10 +11,10 @@ void loss_describe(const struct loss *loss, struct error *message)
 
 	if (loss->after_ns)
 		string_append(when, sizeof when, " after %s",
-			      when_label(loss->after_ns, WHEN_IN_FULL).text);
+			      timestamp_label(loss->after_ns, TIMESTAMP_IN_FULL).text);
 	if (loss->before_ns)
 		string_append(when, sizeof when, "%s before %s", loss->after_ns ? " and" : "",
-			      when_label(loss->before_ns, WHEN_IN_FULL).text);
+			      timestamp_label(loss->before_ns, TIMESTAMP_IN_FULL).text);
 	if (loss->frames)
 		string_printf(count, sizeof count, ", %" PRIu32 " frame%s lost", loss->frames,
 			      loss->frames == 1 ? "" : "s");
@@ -25,7 +25,7 @@ void loss_describe(const struct loss *loss, struct error *message)
 			  when, loss->newer_version, FRAME_VERSION);
 	else if (loss->is_preamble)
 		error_set(message, "skipped %" PRIu64 " bytes that are not a recording: '%s'",
-			  loss->bytes, loss->excerpt);
+			  loss->bytes, loss->filtered);
 	else
 		error_set(message, "damaged%s: %" PRIu64 " bytes skipped at offset %" PRIu64 "%s",
 			  when, loss->bytes, loss->offset, count);

@@ -26,7 +26,7 @@ struct reading_state {
 
 struct overview {
 	struct refcount refs;
-	int bell_fd;
+	int wakeup_fd;
 	int64_t end_ns;
 
 	pthread_mutex_t lock;
@@ -49,32 +49,32 @@ void overview_drop(struct overview *overview)
 		return;
 	for (size_t i = 0; i < overview->count; i++)
 		free(overview->files[i].path);
-	file_close(overview->bell_fd);
+	file_close(overview->wakeup_fd);
 	pthread_mutex_destroy(&overview->lock);
 	free(overview);
 }
 
-struct overview *overview_new(const struct shelf *shelf, int64_t end_ns, int bell_fd)
+struct overview *overview_new(const struct file_index *file_index, int64_t end_ns, int wakeup_fd)
 {
-	const struct tape *tapes = shelf->tapes.items;
+	const struct indexed_file *indexed_files = file_index->indexed_files.items;
 	struct overview *self =
-		calloc(1, sizeof *self + shelf->tapes.count * sizeof self->files[0]);
+		calloc(1, sizeof *self + file_index->indexed_files.count * sizeof self->files[0]);
 
 	if (!self)
 		return NULL;
 	refcount_init(&self->refs);
 	pthread_mutex_init(&self->lock, NULL);
-	self->bell_fd = fcntl(bell_fd, F_DUPFD_CLOEXEC, 0);
+	self->wakeup_fd = fcntl(wakeup_fd, F_DUPFD_CLOEXEC, 0);
 	self->end_ns = end_ns;
-	timeline_init(&self->timeline, shelf->first_ns, MIN(shelf->last_ns, end_ns));
+	timeline_init(&self->timeline, file_index->first_ns, MIN(file_index->last_ns, end_ns));
 	self->timeline.share_read = 0;
-	for (size_t i = 0; i < shelf->tapes.count; i++) {
+	for (size_t i = 0; i < file_index->indexed_files.count; i++) {
 		struct reading_state *file = &self->files[self->count++];
 
-		file->starts_host =
-			!i || strcmp(tapes[i].host->chars, tapes[i - 1].host->chars) != 0;
-		self->size += (double)tapes[i].size;
-		if (!(file->path = strdup(tapes[i].path))) {
+		file->starts_host = !i || strcmp(indexed_files[i].host->chars,
+						 indexed_files[i - 1].host->chars) != 0;
+		self->size += (double)indexed_files[i].size;
+		if (!(file->path = strdup(indexed_files[i].path))) {
 			overview_drop(self);
 			return NULL;
 		}
@@ -97,20 +97,20 @@ static void add_frame(struct overview *self, struct reading_state *file,
 	/* An amendment has its sample's time, and must not pass for an interval. */
 	struct timeline_pen aside = { 0 };
 	timeline_add(&self->timeline, header->is_amendment ? &aside : &file->pen, header->wall_ns,
-		     header->glance, !continues);
+		     header->frame_summary, !continues);
 	if (!self->read_at_ns)
 		self->timeline.share_read = MIN(self->bytes_read / self->size, 0.99);
 	pthread_mutex_unlock(&self->lock);
 	self->has_news = true;
 	if (clock_now_ns() >= self->ring_at_ns) {
 		self->ring_at_ns = clock_now_ns() + RING_EVERY_NS;
-		bell_ring(self->bell_fd);
+		wakeup_signal(self->wakeup_fd);
 	}
 }
 
 static void read_file(struct overview *self, struct reading_state *file)
 {
-	struct place place = { .offset = file->offset };
+	struct frame_position place = { .offset = file->offset };
 	struct window window;
 	struct span frame;
 
@@ -158,7 +158,7 @@ static void *read_files(void *argument)
 	self->is_reading = false;
 	pthread_mutex_unlock(&self->lock);
 	if (has_news)
-		bell_ring(self->bell_fd);
+		wakeup_signal(self->wakeup_fd);
 	overview_drop(self);
 	return NULL;
 }

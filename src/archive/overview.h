@@ -1,13 +1,14 @@
 /* Fills a replay's timeline from the frames' headers, on a thread of its own. */
 #pragma once
 
+#include "file_index.h"
 #include "proctop/model/timeline.h"
-#include "shelf.h"
 
 struct overview;
 
-/* It copies what it needs of the shelf, and rings the bell at each change. NULL without memory. */
-struct overview *overview_new(const struct shelf *shelf, int64_t end_ns, int bell_fd);
+/* It copies what it needs of the file index, and rings the wakeup at each change. NULL without
+ * memory. */
+struct overview *overview_new(const struct file_index *file_index, int64_t end_ns, int wakeup_fd);
 /* Takes NULL too. */
 void overview_drop(struct overview *overview);
 

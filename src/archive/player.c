@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "proctop/base/clock.h"
-#include "proctop/base/when.h"
+#include "proctop/base/timestamp.h"
 #include "proctop/model/hosts.h"
 
 enum {
@@ -14,14 +14,14 @@ enum {
 
 int player_init(struct player *player)
 {
-	struct shelf *shelf = &player->shelf;
+	struct file_index *file_index = &player->file_index;
 
-	if (!ARRAY_RESERVE(&player->tracks, shelf->tapes.count))
+	if (!ARRAY_RESERVE(&player->tracks, file_index->indexed_files.count))
 		return -ENOMEM;
-	for (size_t first = 0, count; first < shelf->tapes.count; first += count) {
-		count = shelf_host_tapes(shelf, first);
+	for (size_t first = 0, count; first < file_index->indexed_files.count; first += count) {
+		count = file_index_host_indexed_files(file_index, first);
 		if (track_init(&player->tracks.items[player->tracks.count++],
-			       &shelf->tapes.items[first], count, &player->news) < 0)
+			       &file_index->indexed_files.items[first], count, &player->news) < 0)
 			return -ENOMEM;
 	}
 	player->lead = LONGEST_LEAD_IN * FEW_HOSTS / MAX(player->tracks.count, FEW_HOSTS);
@@ -37,7 +37,7 @@ void player_free(struct player *player)
 	free(player->tracks.items);
 	text_drop(player->absence);
 	buffer_free(&player->news);
-	shelf_free(&player->shelf);
+	file_index_free(&player->file_index);
 }
 
 static bool has_next(const struct player *player, const struct track *track)
@@ -77,11 +77,11 @@ static struct host play_host(struct player *player, struct track *track, int64_t
 	if (is_due)
 		track_take(track);
 	else if (!track->ahead || !track->ahead_continues)
-		return (struct host){ .name = track->tapes->host,
+		return (struct host){ .name = track->indexed_files->host,
 				      .state = HOST_DOWN,
 				      .cause = player->absence };
 	return (struct host){
-		.name = track->tapes->host,
+		.name = track->indexed_files->host,
 		.state =
 			(wall_ns - track->now->wall_ns) / 2 < player->step_ns ? HOST_UP : HOST_SLOW,
 		.now = track->now,
@@ -90,9 +90,9 @@ static struct host play_host(struct player *player, struct track *track, int64_t
 }
 
 /* Hosts do not sample at the same instant: all that do within one interval make one sample. */
-static struct delivery play_hosts(struct player *player, int64_t wall_ns)
+static struct queued_snapshot play_hosts(struct player *player, int64_t wall_ns)
 {
-	struct delivery made = { snapshot_of_hosts(player->tracks.count), true };
+	struct queued_snapshot made = { snapshot_of_hosts(player->tracks.count), true };
 
 	if (!made.snapshot)
 		return made;
@@ -102,45 +102,45 @@ static struct delivery play_hosts(struct player *player, int64_t wall_ns)
 		struct track *track = &player->tracks.items[i];
 		const struct host host = play_host(player, track, wall_ns);
 
-		if (host.now || track->tapes->first_ns <= wall_ns)
+		if (host.now || track->indexed_files->first_ns <= wall_ns)
 			snapshot_add_host(made.snapshot, &host);
 		made.follows_break &= !host.before;
 	}
 	return made;
 }
 
-static struct delivery play_only_host(struct track *track)
+static struct queued_snapshot play_only_host(struct track *track)
 {
 	track_take(track);
-	return (struct delivery){ snapshot_hold(track->now), !track->before };
+	return (struct queued_snapshot){ snapshot_hold(track->now), !track->before };
 }
 
 static void show_progress(struct player *player, int64_t wall_ns)
 {
-	const int64_t end_ns = MIN(player->end_ns, player->shelf.last_ns);
+	const int64_t end_ns = MIN(player->end_ns, player->file_index.last_ns);
 	const double share = ((double)wall_ns - (double)player->begin_ns) /
 			     ((double)end_ns - (double)player->begin_ns + 1);
 
-	teller_progress(&player->teller, when_label(wall_ns, WHEN_IN_FULL).text,
-			end_ns == INT64_MAX ? -1 : share);
+	progress_progress(&player->progress, timestamp_label(wall_ns, TIMESTAMP_IN_FULL).text,
+			  end_ns == INT64_MAX ? -1 : share);
 }
 
-static int play(struct player *player, int64_t wall_ns, struct deliveries *out)
+static int play(struct player *player, int64_t wall_ns, struct snapshot_queue *out)
 {
-	const struct delivery made = player->tracks.count == 1
-					     ? play_only_host(player->tracks.items)
-					     : play_hosts(player, wall_ns);
+	const struct queued_snapshot made = player->tracks.count == 1
+						    ? play_only_host(player->tracks.items)
+						    : play_hosts(player, wall_ns);
 
 	if (!made.snapshot)
 		return -ENOMEM;
 	player->lead = lead_in_length(made.snapshot);
-	deliveries_push(out, made);
-	if (teller_is_due(&player->teller))
+	snapshot_queue_push(out, made);
+	if (progress_is_due(&player->progress))
 		show_progress(player, wall_ns);
 	return 1;
 }
 
-int player_step(struct player *player, struct deliveries *out)
+int player_step(struct player *player, struct snapshot_queue *out)
 {
 	int64_t next_ns = 0;
 	const int result = peek(player, &next_ns);
@@ -148,12 +148,13 @@ int player_step(struct player *player, struct deliveries *out)
 	return result > 0 ? play(player, next_ns, out) : result;
 }
 
-int player_seek(struct player *player, int64_t wall_ns, enum seek_kind kind, struct deliveries *out)
+int player_seek(struct player *player, int64_t wall_ns, enum seek_kind kind,
+		struct snapshot_queue *out)
 {
 	int64_t next_ns = 0;
 	int result = 0;
 
-	for (size_t i = 0; i < player->tracks.count && !player->shelf.has_stream; i++)
+	for (size_t i = 0; i < player->tracks.count && !player->file_index.has_stream; i++)
 		if (track_wind(&player->tracks.items[i], MIN(wall_ns, player->end_ns),
 			       player->lead) < 0)
 			return -ENOMEM;

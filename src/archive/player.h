@@ -1,12 +1,12 @@
 /* Merges the hosts' tracks by time. Its calls read files, and may block. */
 #pragma once
 
-#include "deliveries.h"
+#include "snapshot_queue.h"
 #include "track.h"
 
 struct player {
-	struct shelf shelf;
-	struct teller teller;
+	struct file_index file_index;
+	struct progress progress;
 	struct buffer news; /* a line for each gap and loss, for the caller to empty */
 	int64_t begin_ns;   /* only for progress */
 	int64_t end_ns;	    /* no later sample is played */
@@ -18,12 +18,12 @@ struct player {
 	int64_t step_ns; /* the shortest interval among the hosts */
 };
 
-/* Once the shelf has been filled. */
+/* Once the file index has been filled. */
 int player_init(struct player *player);
 void player_free(struct player *player);
 
 /* Both add to `out`, and give 1, 0 if there is no sample, or -ENOMEM. */
-int player_step(struct player *player, struct deliveries *out);
+int player_step(struct player *player, struct snapshot_queue *out);
 /* With a stream it can only go on from where it is. */
 int player_seek(struct player *player, int64_t wall_ns, enum seek_kind kind,
-		struct deliveries *out);
+		struct snapshot_queue *out);

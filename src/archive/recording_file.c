@@ -59,7 +59,7 @@ static int64_t first_nonzero(struct window *window)
 /* Whether its last frame is the end of the file. An archive that holds a recording goes on. */
 static bool ends_in_frame(struct window *window, uint64_t size)
 {
-	struct place place = { .offset = size - MIN(size, SEARCHED_BYTES) };
+	struct frame_position place = { .offset = size - MIN(size, SEARCHED_BYTES) };
 	uint64_t end = 0;
 
 	for (; seek_header(window, size, &place) > 0; place.offset += FRAME_HEADER_SIZE)
@@ -72,7 +72,7 @@ static bool is_damaged_recording(struct window *window)
 {
 	const int64_t size = window_size(window);
 	const int64_t start = first_nonzero(window);
-	struct place place = { .offset = (uint64_t)start };
+	struct frame_position place = { .offset = (uint64_t)start };
 
 	if (size <= 0 || start < 0)
 		return false;

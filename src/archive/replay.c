@@ -4,11 +4,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "cue.h"
 #include "overview.h"
 #include "proctop/base/file.h"
 #include "proctop/base/thread.h"
 #include "proctop/model/hosts.h"
+#include "time_range.h"
 
 struct order {
 	enum {
@@ -32,7 +32,7 @@ struct replay {
 	pthread_cond_t has_order;
 	struct order order;
 	bool is_busy;
-	struct deliveries ready;
+	struct snapshot_queue ready;
 	int failure;
 	struct error news;
 };
@@ -46,7 +46,7 @@ static void replay_drop(struct replay *self)
 {
 	if (!refcount_drop(&self->refs))
 		return;
-	deliveries_clear(&self->ready);
+	snapshot_queue_clear(&self->ready);
 	player_free(&self->player);
 	file_close(self->source.ready_fd);
 	pthread_cond_destroy(&self->has_order);
@@ -61,7 +61,7 @@ static void pass_on_news(struct replay *self)
 	struct span rest = buffer_span(news);
 
 	if (!self->is_for_screen) {
-		teller_say(&self->player.teller, rest);
+		progress_say(&self->player.progress, rest);
 	} else if (rest.length) {
 		const struct span first = span_cut(&rest, '\n');
 
@@ -86,25 +86,25 @@ static struct order await_order(struct replay *self)
 }
 
 /* A seek that has been ordered meanwhile starts afresh; but a stream cannot be read again. */
-static void hand_over(struct replay *self, int result, struct deliveries *made)
+static void hand_over(struct replay *self, int result, struct snapshot_queue *made)
 {
 	pthread_mutex_lock(&self->lock);
 	self->is_busy = false;
 	if (self->order.kind == ORDER_NONE || self->source.is_forward_only) {
 		self->failure = result > 0 ? 0 : result < 0 ? result : -ENODATA;
 		for (size_t i = 0; i < made->count; i++)
-			deliveries_push(&self->ready, made->items[i]);
+			snapshot_queue_push(&self->ready, made->items[i]);
 		made->count = 0;
-		bell_ring(self->source.ready_fd);
+		wakeup_signal(self->source.ready_fd);
 	}
 	pthread_mutex_unlock(&self->lock);
-	deliveries_clear(made);
+	snapshot_queue_clear(made);
 }
 
 static void *serve(void *argument)
 {
 	struct replay *self = argument;
-	struct deliveries made = { 0 };
+	struct snapshot_queue made = { 0 };
 
 	for (struct order order; (order = await_order(self)).kind != ORDER_CLOSE;) {
 		const int result =
@@ -126,9 +126,9 @@ static void give_order(struct replay *self, struct order order)
 	const bool is_idle = !self->is_busy && !self->order.kind;
 	const bool has_answer = self->ready.count || self->failure;
 	if (order.kind == ORDER_CLOSE && is_idle)
-		teller_clear(&self->player.teller);
+		progress_clear(&self->player.progress);
 	if (order.kind == ORDER_SEEK && !self->source.is_forward_only) {
-		deliveries_clear(&self->ready);
+		snapshot_queue_clear(&self->ready);
 		self->failure = 0;
 	}
 	if (order.kind != ORDER_STEP || (is_idle && !has_answer)) {
@@ -171,14 +171,14 @@ static int replay_take(struct source *source, struct snapshot **snapshot)
 	int result = 0;
 
 	pthread_mutex_lock(&self->lock);
-	if (deliveries_take(&self->ready, snapshot, &source->arrival)) {
+	if (snapshot_queue_take(&self->ready, snapshot, &source->arrival)) {
 		source->arrival.is_past = true;
 	} else {
 		result = self->failure ? self->failure : -EAGAIN;
 		self->failure = 0;
 	}
 	if (!self->ready.count && !self->failure)
-		bell_clear(source->ready_fd);
+		wakeup_clear(source->ready_fd);
 	pthread_mutex_unlock(&self->lock);
 	return result;
 }
@@ -219,17 +219,17 @@ static struct event_list *events_of(const struct snapshot *snapshot)
 static int prepare(struct replay *self, const struct replay_options *options, struct error *error)
 {
 	struct player *player = &self->player;
-	int result = shelf_fill(&player->shelf, options->paths, options->path_count,
-				&player->teller, &player->news, error);
+	int result = file_index_fill(&player->file_index, options->paths, options->path_count,
+				     &player->progress, &player->news, error);
 
-	if (result < 0 || (result = cue_resolve_times(player, options, error)) < 0 ||
+	if (result < 0 || (result = time_range_resolve_times(player, options, error)) < 0 ||
 	    (result = player_init(player)) < 0 ||
-	    (result = cue_first_sample(player, options, &self->ready, error)) < 0)
+	    (result = time_range_first_sample(player, options, &self->ready, error)) < 0)
 		return result;
-	self->source.is_forward_only = player->shelf.has_stream;
-	if (!self->is_for_screen || player->shelf.has_stream)
+	self->source.is_forward_only = player->file_index.has_stream;
+	if (!self->is_for_screen || player->file_index.has_stream)
 		return 0;
-	self->overview = overview_new(&player->shelf, player->end_ns, self->source.ready_fd);
+	self->overview = overview_new(&player->file_index, player->end_ns, self->source.ready_fd);
 	return self->overview ? 0 : -ENOMEM;
 }
 
@@ -239,9 +239,9 @@ static struct replay *replay_new(const struct replay_options *options)
 					       .demand = replay_demand,
 					       .take = replay_take,
 					       .close = replay_close };
-	static const struct travel_ops travel = { .seek = replay_seek,
-						  .overview = replay_overview,
-						  .news = replay_news };
+	static const struct seek_ops seeker = { .seek = replay_seek,
+						.overview = replay_overview,
+						.news = replay_news };
 	struct replay *self = calloc(1, sizeof *self);
 
 	if (!self)
@@ -250,10 +250,10 @@ static struct replay *replay_new(const struct replay_options *options)
 	pthread_mutex_init(&self->lock, NULL);
 	pthread_cond_init(&self->has_order, NULL);
 	self->source = (struct source){
-		.ops = &ops, .ready_fd = bell_open(), .travel = &travel, .is_recorded = true
+		.ops = &ops, .ready_fd = wakeup_open(), .seeker = &seeker, .is_recorded = true
 	};
 	self->is_for_screen = options->is_for_screen;
-	teller_start(&self->player.teller, options->message_fd, options->shows_opening);
+	progress_start(&self->player.progress, options->message_fd, options->shows_opening);
 	return self;
 }
 
@@ -268,8 +268,8 @@ int replay_open(const struct replay_options *options, struct source **source,
 
 	int result =
 		self->source.ready_fd < 0 ? self->source.ready_fd : prepare(self, options, error);
-	teller_clear(&self->player.teller);
-	self->player.teller.shows_progress = options->shows_progress;
+	progress_clear(&self->player.progress);
+	self->player.progress.shows_progress = options->shows_progress;
 	if (result == 0 || result == -ENODATA || result == -ERANGE)
 		pass_on_news(self);
 	if (result == 0)
@@ -281,8 +281,8 @@ int replay_open(const struct replay_options *options, struct source **source,
 		replay_drop(self);
 		return result;
 	}
-	*events = events_of(deliveries_last(&self->ready).snapshot);
+	*events = events_of(snapshot_queue_last(&self->ready).snapshot);
 	*source = &self->source;
-	bell_ring(self->source.ready_fd);
+	wakeup_signal(self->source.ready_fd);
 	return 0;
 }

@@ -41,10 +41,11 @@ CHOICES(refusals, REFUSALS, REFUSAL_NONE);
 CHOICES(event_sources, EVENT_SOURCES, EVENT_SOURCE_OTHER);
 CHOICES(user_shares, EVENT_USER_SHARES, EVENT_USER_SOME);
 /* A new kind of thing needs a table of its own, which older readers skip. */
-CHOICES(item_kinds, ITEM_KINDS, -1);
+CHOICES(entity_kinds, ENTITY_KINDS, -1);
 CHOICES(counted_kinds, COUNTED_KINDS, -1);
 
-#define AS_LIMIT(id, name, type) INTEGER(struct snapshot, limits.id, "limits." name, ""),
+#define AS_RESTRICTION(id, name, type) \
+	INTEGER(struct snapshot, restrictions.id, "limits." name, ""),
 #define AS_SYSTEM_FIELD(id, name, unit)                                           \
 	SLOT(struct snapshot, system[SYSTEM_##id].number, name, unit, SLOT_REAL), \
 		CHOICE(struct snapshot, system[SYSTEM_##id].status, name ".status", statuses),
@@ -59,7 +60,7 @@ static const struct slot node_slots[] = {
 	CHARS(struct snapshot, host, "host"),
 	CHARS(struct snapshot, boot_id, "boot_id"),
 	TASK_ID(struct snapshot, detail, "detail."),
-	LIMITS(AS_LIMIT) SYSTEM_FIELDS(AS_SYSTEM_FIELD)
+	RESTRICTIONS(AS_RESTRICTION) SYSTEM_FIELDS(AS_SYSTEM_FIELD)
 };
 
 #define AS_LIST_HEAD(id, name, fields)                                                       \
@@ -72,13 +73,14 @@ static const struct slot lists_slots[] = {
 	CHOICE(struct lists_row, hardware, "events.hardware_refusal", refusals), LISTS(AS_LIST_HEAD)
 };
 
-#define AS_TASK_FIELD(id, name, origin, unit) { name, unit, .type = SLOT_FIELD },
-#define AS_TASK_TEXT(id, name, origin) TEXT(struct task, texts[TEXT_##id], name),
-#define AS_ORIGIN(id, name)                                                                          \
-	{ name ".status",   "", SLOT_CHOICE, PLACE(struct task, status[FROM_##id]), &statuses,       \
-	  ORIGIN(FROM_##id) },                                                                       \
-		{ name ".read",	    "ns", SLOT_MOMENT, PLACE(struct task, read_ns[FROM_##id]), NULL, \
-		  ORIGIN(FROM_##id) },                                                               \
+#define AS_TASK_FIELD(id, name, proc_file, unit) { name, unit, .type = SLOT_FIELD },
+#define AS_TASK_TEXT(id, name, proc_file) TEXT(struct task, texts[TEXT_##id], name),
+#define AS_PROC_FILE(id, name)                                                                    \
+	{ name ".status",      "", SLOT_CHOICE, PLACE(struct task, status[FROM_##id]), &statuses, \
+	  PROC_FILE(FROM_##id) },                                                                 \
+		{ name ".read", "ns",                                                             \
+		  SLOT_MOMENT,	PLACE(struct task, read_ns[FROM_##id]),                           \
+		  NULL,		PROC_FILE(FROM_##id) },                                           \
 		INTEGER(struct task, gaps[FROM_##id], name ".gaps", ""),
 
 static const struct slot task_slots[] = { TASK_FIELDS(AS_TASK_FIELD) TASK_ID(struct task, id, ""),
@@ -86,7 +88,7 @@ static const struct slot task_slots[] = { TASK_FIELDS(AS_TASK_FIELD) TASK_ID(str
 					  INTEGER(struct task, is_blocked, "blocked", ""),
 					  INTEGER(struct task, command_is_due, "command_due", ""),
 					  INTEGER(struct task, is_followed, "followed", ""),
-					  TASK_TEXTS(AS_TASK_TEXT) ORIGINS(AS_ORIGIN) };
+					  TASK_TEXTS(AS_TASK_TEXT) PROC_FILES(AS_PROC_FILE) };
 
 static const struct slot user_slots[] = {
 	INTEGER(struct user, uid, "uid", ""),
@@ -126,25 +128,25 @@ static const struct slot count_slots[] = {
 	CHOICE(struct event_count, refusal, "refusal", refusals),
 };
 
-#define AS_ITEM_FIELD(id, name, unit) { name, unit, .type = SLOT_FIELD },
-#define AS_ITEM_SLOTS(id, label, fields)                                             \
-	static const struct slot id##_slots[] = {                                    \
-		fields(AS_ITEM_FIELD) CHOICE(struct item, kind, "kind", item_kinds), \
-		INTEGER(struct item, number, "number", ""),                          \
-		TEXT(struct item, name, "name"),                                     \
-		TEXT(struct item, note, "note"),                                     \
-	};                                                                           \
-	_Static_assert(ARRAY_SIZE(id##_slots) - 4 <= ITEM_FIELD_COUNT,               \
+#define AS_ENTITY_FIELD(id, name, unit) { name, unit, .type = SLOT_FIELD },
+#define AS_ENTITY_SLOTS(id, label, fields)                                                 \
+	static const struct slot id##_slots[] = {                                          \
+		fields(AS_ENTITY_FIELD) CHOICE(struct entity, kind, "kind", entity_kinds), \
+		INTEGER(struct entity, number, "number", ""),                              \
+		TEXT(struct entity, name, "name"),                                         \
+		TEXT(struct entity, note, "note"),                                         \
+	};                                                                                 \
+	_Static_assert(ARRAY_SIZE(id##_slots) - 4 <= ENTITY_FIELD_COUNT,                   \
 		       "an item has too few fields");
 
-LISTS(AS_ITEM_SLOTS)
+LISTS(AS_ENTITY_SLOTS)
 
 #define SHAPE(label, row, table) \
 	.name = (label), .row_size = sizeof(row), .slots = (table), .slot_count = ARRAY_SIZE(table)
 #define FIELDS_OF(row) .fields_offset = offsetof(row, fields), .known = INTEGER(row, known, "", "")
-#define AS_ITEM_SHAPE(id, name, fields) \
-	[TABLE_ITEMS + LIST_##          \
-		id] = { SHAPE(name, struct item, id##_slots), FIELDS_OF(struct item) },
+#define AS_ENTITY_SHAPE(id, name, fields) \
+	[TABLE_ENTITIES + LIST_##         \
+		id] = { SHAPE(name, struct entity, id##_slots), FIELDS_OF(struct entity) },
 
 const struct shape *schema_shape(enum table_id table)
 {
@@ -157,7 +159,7 @@ const struct shape *schema_shape(enum table_id table)
 				   .row_limit = EVENT_LIMIT },
 		[TABLE_READINGS] = { SHAPE("readings", struct counter_reading, reading_slots) },
 		[TABLE_COUNTS] = { SHAPE("counts", struct event_count, count_slots) },
-		LISTS(AS_ITEM_SHAPE)
+		LISTS(AS_ENTITY_SHAPE)
 	};
 
 	return &shapes[table];
@@ -201,8 +203,8 @@ struct rows schema_rows(const struct snapshot *snapshot, enum table_id table)
 
 	const struct user_list *users = snapshot->users;
 	const struct counter_readings *all = snapshot->counters;
-	const struct item_list *list =
-		table >= TABLE_ITEMS ? snapshot->lists[table - TABLE_ITEMS] : NULL;
+	const struct entity_list *list =
+		table >= TABLE_ENTITIES ? snapshot->lists[table - TABLE_ENTITIES] : NULL;
 
 	if (table == TABLE_NODE)
 		return (struct rows){ (const char *)snapshot, 1 };

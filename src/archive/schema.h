@@ -14,8 +14,8 @@ enum table_id {
 	TABLE_EVENTS,
 	TABLE_READINGS,
 	TABLE_COUNTS,
-	TABLE_ITEMS, /* one for each enum list_id */
-	TABLE_COUNT = TABLE_ITEMS + LIST_COUNT,
+	TABLE_ENTITIES, /* one for each enum list_id */
+	TABLE_COUNT = TABLE_ENTITIES + LIST_COUNT,
 };
 
 /* These are in the format. An even coding takes a number and an odd one a string. */
@@ -59,7 +59,7 @@ struct slot {
 	size_t offset;
 	size_t size;
 	const struct choices *choices;
-	origin_set origin; /* of a task's status or read time */
+	proc_file_set proc_file; /* of a task's status or read time */
 };
 
 struct shape {

@@ -8,7 +8,7 @@ enum {
 	SEARCH_STEP = 8192
 };
 
-int seek_header(struct window *window, uint64_t limit, struct place *place)
+int seek_header(struct window *window, uint64_t limit, struct frame_position *place)
 {
 	/* On a pipe, asking for more than a header could wait for samples to come. */
 	const size_t step = window->is_stream ? FRAME_HEADER_SIZE : SEARCH_STEP;
@@ -36,7 +36,7 @@ int seek_header(struct window *window, uint64_t limit, struct place *place)
 	return 0;
 }
 
-int seek_frame_end(struct window *window, const struct place *place, struct span *frame)
+int seek_frame_end(struct window *window, const struct frame_position *place, struct span *frame)
 {
 	const size_t size = frame_size(&place->header);
 
@@ -54,19 +54,19 @@ int seek_frame_end(struct window *window, const struct place *place, struct span
 	}
 }
 
-int seek_last_until(struct window *window, int64_t wall_ns, struct place *place)
+int seek_last_until(struct window *window, int64_t wall_ns, struct frame_position *place)
 {
 	const int64_t size = window_size(window);
 	uint64_t high = (uint64_t)size;
 
-	*place = (struct place){ 0 };
+	*place = (struct frame_position){ 0 };
 
 	int result = size < 0 ? (int)size : seek_header(window, high, place);
 	if (result <= 0 || place->header.wall_ns > wall_ns)
 		return MIN(result, 0);
 	while (place->offset + 1 < high) {
 		const uint64_t middle = place->offset + (high - place->offset) / 2;
-		struct place probe = { .offset = middle };
+		struct frame_position probe = { .offset = middle };
 
 		if ((result = seek_header(window, high, &probe)) < 0)
 			return result;
@@ -78,7 +78,7 @@ int seek_last_until(struct window *window, int64_t wall_ns, struct place *place)
 	return 1;
 }
 
-uint64_t place_full_offset(const struct place *place)
+uint64_t place_full_offset(const struct frame_position *place)
 {
 	return place->offset - MIN(place->header.since_full, place->offset);
 }

@@ -10,7 +10,7 @@
 #include "folder.h"
 #include "proctop/base/array.h"
 #include "proctop/base/file.h"
-#include "proctop/base/trust.h"
+#include "proctop/base/safe_path.h"
 #include "proctop/base/work_queue.h"
 #include "recording_file.h"
 
@@ -185,7 +185,7 @@ static int open_named_file(struct store *store, struct error *error)
 
 	string_printf(folder, sizeof folder, "%.*s.", (int)(name - store->path), store->path);
 
-	const int folder_fd = trust_open(folder, TRUST_TO_WRITE, O_PATH, error);
+	const int folder_fd = safe_path_open(folder, SAFE_TO_WRITE, O_PATH, error);
 	const int result = folder_fd < 0 ? folder_fd : open_file(store, folder_fd, name, error);
 	file_close(folder_fd);
 	return result;

@@ -1,11 +1,11 @@
 /* Makes the processes and their threads from the changes to the table of tasks. */
 #pragma once
 
-#include "script.h"
+#include "delta_reader.h"
 
 /*
  * `base` is what the script changes. Where it is NULL, records that say the same as in `earlier`
  * are shared with that instead. Either may be NULL.
  */
-int tasks_read(struct script *script, const struct snapshot *base, const struct snapshot *earlier,
-	       struct snapshot *made);
+int tasks_read(struct delta_reader *delta_reader, const struct snapshot *base,
+	       const struct snapshot *earlier, struct snapshot *made);

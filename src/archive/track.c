@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "framing.h"
-#include "proctop/base/when.h"
+#include "proctop/base/timestamp.h"
 
 enum {
 	/* A recorder that writes to a pipe sends each amendment to a sample as it comes. */
@@ -15,10 +15,11 @@ enum {
 	IDLE_FRAME_LIMIT = 10000,
 };
 
-int track_init(struct track *track, struct tape *tapes, size_t count, struct buffer *news)
+int track_init(struct track *track, struct indexed_file *indexed_files, size_t count,
+	       struct buffer *news)
 {
-	*track = (struct track){ .tapes = tapes,
-				 .tape_count = count,
+	*track = (struct track){ .indexed_files = indexed_files,
+				 .indexed_file_count = count,
 				 .news = news,
 				 .decoder = decoder_new(),
 				 .floor_ns = -1 };
@@ -50,7 +51,7 @@ static void tell_loss(struct track *track, struct buffer *news)
 	if (track->loss.bytes) {
 		track->loss.after_ns = track->header.wall_ns;
 		loss_describe(&track->loss, &words);
-		tape_tell(track->tape->path, words.text, news);
+		indexed_file_tell(track->indexed_file->path, words.text, news);
 	}
 	track->loss = (struct loss){ 0 };
 }
@@ -62,20 +63,21 @@ static void note_loss(struct track *track, uint64_t from, uint64_t to)
 	track->loss.bytes += to - from;
 }
 
-static bool open_tape(struct track *track, struct tape *tape)
+static bool open_indexed_file(struct track *track, struct indexed_file *indexed_file)
 {
-	const int result =
-		tape->window.fd < 0 ? window_open(&tape->window, AT_FDCWD, tape->path) : 0;
+	const int result = indexed_file->window.fd < 0 ? window_open(&indexed_file->window,
+								     AT_FDCWD, indexed_file->path)
+						       : 0;
 
 	if (result < 0)
-		tape_tell(tape->path, error_name(result), track->news);
+		indexed_file_tell(indexed_file->path, error_name(result), track->news);
 	return result == 0;
 }
 
-static void put_back(const struct track *track, struct tape *tape)
+static void put_back(const struct track *track, struct indexed_file *indexed_file)
 {
-	if (tape && tape != track->tape && !tape->is_stream)
-		window_close(&tape->window);
+	if (indexed_file && indexed_file != track->indexed_file && !indexed_file->is_stream)
+		window_close(&indexed_file->window);
 }
 
 static void note_progress(struct track *track)
@@ -84,70 +86,75 @@ static void note_progress(struct track *track)
 	track->idle_frames = 0;
 }
 
-static void change_tape(struct track *track, struct tape *tape, uint64_t offset)
+static void change_indexed_file(struct track *track, struct indexed_file *indexed_file,
+				uint64_t offset)
 {
-	struct tape *left = track->tape;
+	struct indexed_file *left = track->indexed_file;
 
 	tell_loss(track, track->news);
 	if (left)
 		left->left_at = MAX(left->left_at, track->place.offset);
-	track->tape = tape;
-	track->place = (struct place){ .offset = offset };
+	track->indexed_file = indexed_file;
+	track->place = (struct frame_position){ .offset = offset };
 	track->told_end = 0;
 	note_progress(track);
 	put_back(track, left);
-	if (tape->is_stream && !track->header.version)
+	if (indexed_file->is_stream && !track->header.version)
 		note_loss(track, 0, offset);
 }
 
-/* When the tape goes on after the track's last sample, and where to start decoding for that. */
-static int64_t resumption_ns(struct track *track, struct tape *tape, uint64_t *offset)
+/* When the file goes on after the track's last sample, and where to start decoding for that. */
+static int64_t resumption_ns(struct track *track, struct indexed_file *indexed_file,
+			     uint64_t *offset)
 {
 	const int64_t after_ns = track->header.version ? track->header.wall_ns : -1;
-	struct place place;
+	struct frame_position place;
 
-	*offset = tape->left_at;
-	if (tape->is_stream || (tape->first_ns > after_ns && !tape->left_at))
-		return MAX(tape->first_ns, after_ns);
+	*offset = indexed_file->left_at;
+	if (indexed_file->is_stream ||
+	    (indexed_file->first_ns > after_ns && !indexed_file->left_at))
+		return MAX(indexed_file->first_ns, after_ns);
 
-	int result =
-		open_tape(track, tape) ? seek_last_until(&tape->window, after_ns, &place) : -EIO;
+	int result = open_indexed_file(track, indexed_file)
+			     ? seek_last_until(&indexed_file->window, after_ns, &place)
+			     : -EIO;
 	if (result >= 0) {
-		place.offset = MAX(result ? place.offset + 1 : 0, tape->left_at);
-		result = seek_header(&tape->window, UINT64_MAX, &place);
+		place.offset = MAX(result ? place.offset + 1 : 0, indexed_file->left_at);
+		result = seek_header(&indexed_file->window, UINT64_MAX, &place);
 	}
-	put_back(track, tape);
+	put_back(track, indexed_file);
 	if (result <= 0)
 		return INT64_MAX;
 	*offset = place_full_offset(&place);
 	return place.header.wall_ns;
 }
 
-/* Changes to the tape that goes on soonest, if that is before `limit_ns`. */
-static bool find_sooner_tape(struct track *track, int64_t limit_ns)
+/* Changes to the file that goes on soonest, if that is before `limit_ns`. */
+static bool find_sooner_indexed_file(struct track *track, int64_t limit_ns)
 {
-	struct tape *best = NULL;
+	struct indexed_file *best = NULL;
 	uint64_t best_offset = 0;
 
-	for (size_t i = 0; i < track->tape_count && track->tapes[i].first_ns < limit_ns; i++) {
-		struct tape *tape = &track->tapes[i];
+	for (size_t i = 0;
+	     i < track->indexed_file_count && track->indexed_files[i].first_ns < limit_ns; i++) {
+		struct indexed_file *indexed_file = &track->indexed_files[i];
 		uint64_t offset;
 
-		if (tape == track->tape || tape->left_at == UINT64_MAX ||
-		    (track->header.version && tape->last_ns <= track->header.wall_ns))
+		if (indexed_file == track->indexed_file || indexed_file->left_at == UINT64_MAX ||
+		    (track->header.version && indexed_file->last_ns <= track->header.wall_ns))
 			continue;
 
-		const int64_t wall_ns = resumption_ns(track, tape, &offset);
+		const int64_t wall_ns = resumption_ns(track, indexed_file, &offset);
 		if (wall_ns < limit_ns) {
-			best = tape;
+			best = indexed_file;
 			best_offset = offset;
 			limit_ns = wall_ns;
 		}
 	}
 	if (best) {
-		change_tape(track, best, best_offset);
+		change_indexed_file(track, best, best_offset);
 		track->floor_ns = track->header.version ? track->header.wall_ns : -1;
-		open_tape(track, best);
+		open_indexed_file(track, best);
 	}
 	return best != NULL;
 }
@@ -157,10 +164,10 @@ static void tell_gap(struct track *track, const struct snapshot *next)
 	const struct snapshot *last = track->now;
 	const bool is_reboot = strcmp(last->boot_id, next->boot_id) != 0;
 
-	buffer_printf(&track->ahead_news, "%s: %s between %s and %s\n", track->tape->host->chars,
-		      is_reboot ? "rebooted" : "not recorded",
-		      when_label(last->wall_ns, WHEN_IN_FULL).text,
-		      when_label(next->wall_ns, WHEN_IN_FULL).text);
+	buffer_printf(&track->ahead_news, "%s: %s between %s and %s\n",
+		      track->indexed_file->host->chars, is_reboot ? "rebooted" : "not recorded",
+		      timestamp_label(last->wall_ns, TIMESTAMP_IN_FULL).text,
+		      timestamp_label(next->wall_ns, TIMESTAMP_IN_FULL).text);
 }
 
 static void accept_sample(struct track *track, struct snapshot *snapshot)
@@ -187,8 +194,8 @@ static void use_frame(struct track *track, struct snapshot *snapshot)
 		snapshot_drop(track->ahead ? track->ahead : snapshot);
 		track->ahead = track->ahead ? snapshot : NULL;
 	} else if (header->wall_ns <= track->floor_ns ||
-		   track->place.offset < track->tape->left_at) {
-		/* Another tape had that time, or this frame has been played. */
+		   track->place.offset < track->indexed_file->left_at) {
+		/* Another file had that time, or this frame has been played. */
 		snapshot_drop(snapshot);
 		if (!header->is_amendment && header->kind == FRAME_CHANGES)
 			note_progress(track);
@@ -202,10 +209,10 @@ static void use_frame(struct track *track, struct snapshot *snapshot)
 /* Of the frame at the track's place. 0 if it breaks off; 1 if it has been used or passed. */
 static int read_frame(struct track *track)
 {
-	struct place *place = &track->place;
+	struct frame_position *place = &track->place;
 	struct snapshot *snapshot = NULL;
 	struct span frame;
-	int result = seek_frame_end(&track->tape->window, place, &frame);
+	int result = seek_frame_end(&track->indexed_file->window, place, &frame);
 
 	if (result > 0)
 		result = decoder_frame(track->decoder, frame, &snapshot);
@@ -225,10 +232,10 @@ static int read_frame(struct track *track)
 	return 1;
 }
 
-/* The offset at which the tape is given up. */
+/* The offset at which the file is given up. */
 static uint64_t junk_limit(const struct track *track)
 {
-	if (!track->tape->is_stream)
+	if (!track->indexed_file->is_stream)
 		return UINT64_MAX;
 	return track->idle_frames < IDLE_FRAME_LIMIT ? track->progress_offset + STREAM_JUNK_LIMIT
 						     : 0;
@@ -237,7 +244,8 @@ static uint64_t junk_limit(const struct track *track)
 static int find_header(struct track *track)
 {
 	const uint64_t from = track->place.offset;
-	const int result = seek_header(&track->tape->window, junk_limit(track), &track->place);
+	const int result =
+		seek_header(&track->indexed_file->window, junk_limit(track), &track->place);
 
 	note_loss(track, from, track->place.offset);
 	track->loss.newer_version = MAX(track->loss.newer_version, track->place.newer_version);
@@ -248,7 +256,7 @@ static int find_header(struct track *track)
 /* Once for each place, since a file that may still grow is tried again and again. */
 static void tell_end(struct track *track, int failure)
 {
-	struct window *window = &track->tape->window;
+	struct window *window = &track->indexed_file->window;
 	const int64_t size = window_size(window);
 	const char *words = NULL;
 	struct span rest;
@@ -260,12 +268,12 @@ static void tell_end(struct track *track, int failure)
 		words = error_name(failure);
 	else if (track->place.offset >= junk_limit(track))
 		words = "it goes on with no two samples in a row, and the rest is not read";
-	else if (size >= 0 && (uint64_t)size < MAX(track->place.offset, track->tape->size))
+	else if (size >= 0 && (uint64_t)size < MAX(track->place.offset, track->indexed_file->size))
 		words = "it has shrunk, and the rest is lost";
 	else if (window_read(window, track->place.offset, 1, &rest) == 0 && rest.length)
 		words = "its last sample is cut off";
 	if (words) {
-		tape_tell(track->tape->path, words, track->news);
+		indexed_file_tell(track->indexed_file->path, words, track->news);
 		track->told_end = track->place.offset + 1;
 	}
 }
@@ -273,21 +281,21 @@ static void tell_end(struct track *track, int failure)
 /* 1 if there may be more to read. */
 static int read_on(struct track *track)
 {
-	int result = track->tape ? find_header(track) : 0;
+	int result = track->indexed_file ? find_header(track) : 0;
 
 	if (result > 0 && track->header.version && track->floor_ns < 0 &&
 	    !frame_follows(&track->place.header, &track->header) &&
-	    find_sooner_tape(track, track->place.header.wall_ns))
+	    find_sooner_indexed_file(track, track->place.header.wall_ns))
 		return 1;
 	if (result > 0)
 		result = read_frame(track);
 	if (result > 0 || result == -ENOMEM)
 		return result;
 
-	struct tape *ended = track->tape;
+	struct indexed_file *ended = track->indexed_file;
 	if (ended)
 		tell_end(track, result);
-	if (!find_sooner_tape(track, INT64_MAX))
+	if (!find_sooner_indexed_file(track, INT64_MAX))
 		return 0;
 	if (ended)
 		ended->left_at = UINT64_MAX;
@@ -296,8 +304,8 @@ static int read_on(struct track *track)
 
 static bool amendment_follows(struct track *track)
 {
-	struct window *window = &track->tape->window;
-	struct place *place = &track->place;
+	struct window *window = &track->indexed_file->window;
+	struct frame_position *place = &track->place;
 	struct span bytes;
 
 	return place->offset < junk_limit(track) &&
@@ -323,8 +331,9 @@ int track_peek(struct track *track)
 	 */
 	if (track->ahead_continues && track->ahead->sample == track->now->sample) {
 		track->ahead_continues = false;
-		tape_tell(track->tape->path, "damaged: a sample repeats the number of the last",
-			  &track->ahead_news);
+		indexed_file_tell(track->indexed_file->path,
+				  "damaged: a sample repeats the number of the last",
+				  &track->ahead_news);
 	}
 	if (track->ahead_continues)
 		note_progress(track);
@@ -343,36 +352,39 @@ void track_take(struct track *track)
 	buffer_clear(&track->ahead_news);
 }
 
-/* The tape with the last frame at or before that time; NULL if there is none. */
-static struct tape *find_until(struct track *track, int64_t wall_ns, struct place *found)
+/* The file with the last frame at or before that time; NULL if there is none. */
+static struct indexed_file *find_until(struct track *track, int64_t wall_ns,
+				       struct frame_position *found)
 {
-	struct tape *best = NULL;
+	struct indexed_file *best = NULL;
 
-	for (size_t i = track->tape_count; i-- > 0;) {
-		struct tape *tape = &track->tapes[i];
-		struct place place;
+	for (size_t i = track->indexed_file_count; i-- > 0;) {
+		struct indexed_file *indexed_file = &track->indexed_files[i];
+		struct frame_position place;
 
-		if (tape->first_ns > wall_ns || (best && tape->last_ns <= found->header.wall_ns))
+		if (indexed_file->first_ns > wall_ns ||
+		    (best && indexed_file->last_ns <= found->header.wall_ns))
 			continue;
-		if (open_tape(track, tape) && seek_last_until(&tape->window, wall_ns, &place) > 0 &&
+		if (open_indexed_file(track, indexed_file) &&
+		    seek_last_until(&indexed_file->window, wall_ns, &place) > 0 &&
 		    (!best || place.header.wall_ns > found->header.wall_ns)) {
-			best = tape;
+			best = indexed_file;
 			*found = place;
 		}
-		put_back(track, tape);
+		put_back(track, indexed_file);
 	}
 	return best;
 }
 
-static void start_at(struct track *track, struct tape *tape, uint64_t offset)
+static void start_at(struct track *track, struct indexed_file *indexed_file, uint64_t offset)
 {
 	forget_samples(track);
 	decoder_reset(track->decoder);
-	change_tape(track, tape, offset);
-	window_release(&tape->window);
-	open_tape(track, tape);
-	for (size_t i = 0; i < track->tape_count; i++)
-		track->tapes[i].left_at = 0;
+	change_indexed_file(track, indexed_file, offset);
+	window_release(&indexed_file->window);
+	open_indexed_file(track, indexed_file);
+	for (size_t i = 0; i < track->indexed_file_count; i++)
+		track->indexed_files[i].left_at = 0;
 }
 
 /* Goes back from full frame to full frame, until one is sound and early enough. */
@@ -382,15 +394,16 @@ int track_wind(struct track *track, int64_t wall_ns, size_t lead)
 	uint64_t samples = 0;
 
 	for (int round = 0; round < WINDING_ROUNDS; round++) {
-		struct place found;
-		struct tape *tape = find_until(track, aim_ns, &found);
+		struct frame_position found;
+		struct indexed_file *indexed_file = find_until(track, aim_ns, &found);
 
-		if (!tape)
+		if (!indexed_file)
 			break;
-		start_at(track, tape, place_full_offset(&found));
+		start_at(track, indexed_file, place_full_offset(&found));
 
-		struct place full = track->place;
-		const bool has_full = seek_header(&tape->window, found.offset + 1, &full) > 0;
+		struct frame_position full = track->place;
+		const bool has_full =
+			seek_header(&indexed_file->window, found.offset + 1, &full) > 0;
 		if (has_full && full.header.run == found.header.run)
 			samples += (uint32_t)(found.header.sequence - full.header.sequence) + 1ULL;
 		aim_ns = MIN(has_full ? full.header.wall_ns : aim_ns, found.header.wall_ns) - 1;
@@ -401,6 +414,6 @@ int track_wind(struct track *track, int64_t wall_ns, size_t lead)
 		if (result < 0 || (result && track->ahead->wall_ns <= found.header.wall_ns))
 			return MIN(result, 0);
 	}
-	start_at(track, track->tapes, 0);
+	start_at(track, track->indexed_files, 0);
 	return 0;
 }

@@ -1,25 +1,25 @@
 /* One host's samples in the order of time, over all its files and boots. */
 #pragma once
 
+#include "file_index.h"
 #include "proctop/archive/decoder.h"
 #include "seeking.h"
-#include "shelf.h"
 
 struct track {
-	struct tape *tapes;
-	size_t tape_count;
+	struct indexed_file *indexed_files;
+	size_t indexed_file_count;
 	struct buffer *news; /* a line for each gap and loss */
 	struct decoder *decoder;
 
-	struct tape *tape; /* that is being played; NULL before the first */
-	struct place place;
+	struct indexed_file *indexed_file; /* that is being played; NULL before the first */
+	struct frame_position place;
 	struct frame_header header; /* of the last frame that was used; all zeros for none */
-	int64_t floor_ns;	    /* samples up to this time came from another tape */
+	int64_t floor_ns;	    /* samples up to this time came from another file */
 	struct loss loss;	    /* since that frame */
 	/* Where a sample last followed another, and how many frames have been read since. */
 	uint64_t progress_offset;
 	uint64_t idle_frames;
-	uint64_t told_end; /* where this tape was last said to break off */
+	uint64_t told_end; /* where this file was last said to break off */
 
 	struct snapshot *before; /* NULL where no rate may lead to `now` */
 	struct snapshot *now;
@@ -28,7 +28,8 @@ struct track {
 	struct buffer ahead_news;
 };
 
-int track_init(struct track *track, struct tape *tapes, size_t count, struct buffer *news);
+int track_init(struct track *track, struct indexed_file *indexed_files, size_t count,
+	       struct buffer *news);
 void track_free(struct track *track);
 
 /* 1 if there is a sample `ahead`, 0 if there is none so far, or -ENOMEM. */

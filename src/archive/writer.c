@@ -24,7 +24,7 @@ enum {
 };
 
 struct writer {
-	struct errand thread;
+	struct async_call thread;
 	struct writer_options options;
 	struct work_queue *warnings; /* standard error can stall too */
 	int wakeup_fd;
@@ -92,7 +92,7 @@ void writer_add(struct writer *writer, struct snapshot *snapshot, int findings)
 	writer->newest = snapshot_hold(snapshot);
 	writer->findings = findings;
 	pthread_mutex_unlock(&writer->lock);
-	bell_ring(writer->wakeup_fd);
+	wakeup_signal(writer->wakeup_fd);
 }
 
 static int prepare(struct writer *writer, int64_t wall_ns)
@@ -207,7 +207,7 @@ static int sync_if_due(struct writer *writer)
 	return store_start_sync(writer->store, &writer->error);
 }
 
-static void write_until_closed(struct errand *thread)
+static void write_until_closed(struct async_call *thread)
 {
 	struct writer *writer = CONTAINER_OF(thread, struct writer, thread);
 	int result = 0;
@@ -223,13 +223,13 @@ static void write_until_closed(struct errand *thread)
 		else if (file_await(writer->wakeup_fd, store_needs_sync(writer->store)
 							       ? clock_ms_until(writer->sync_due_ns)
 							       : -1))
-			bell_clear(writer->wakeup_fd);
+			wakeup_clear(writer->wakeup_fd);
 	}
 	writer->failure = result;
-	bell_ring(writer->failure_fd);
+	wakeup_signal(writer->failure_fd);
 }
 
-static void destroy(struct errand *thread)
+static void destroy(struct async_call *thread)
 {
 	struct writer *writer = CONTAINER_OF(thread, struct writer, thread);
 
@@ -251,8 +251,8 @@ int writer_open(struct store *store, const struct writer_options *options, struc
 		return -ENOMEM;
 	*made = (struct writer){ .thread = { .run = write_until_closed, .destroy = destroy },
 				 .options = *options,
-				 .wakeup_fd = bell_open(),
-				 .failure_fd = bell_open(),
+				 .wakeup_fd = wakeup_open(),
+				 .failure_fd = wakeup_open(),
 				 .store = store,
 				 .lock = PTHREAD_MUTEX_INITIALIZER,
 				 .encoder = encoder_new(encoder_new_run(), options->unrecorded) };
@@ -262,7 +262,7 @@ int writer_open(struct store *store, const struct writer_options *options, struc
 		result = work_queue_open(say_warning, made, &made->warnings);
 	if (result < 0)
 		destroy(&made->thread);
-	else if ((result = errand_start(&made->thread)) == 0)
+	else if ((result = async_call_start(&made->thread)) == 0)
 		*writer = made;
 	return result;
 }
@@ -277,8 +277,8 @@ int writer_close(struct writer *writer, struct error *error)
 	pthread_mutex_lock(&writer->lock);
 	writer->is_closing = true;
 	pthread_mutex_unlock(&writer->lock);
-	bell_ring(writer->wakeup_fd);
-	errand_join(&writer->thread);
+	wakeup_signal(writer->wakeup_fd);
+	async_call_join(&writer->thread);
 	work_queue_close(writer->warnings);
 	writer->warnings = NULL;
 
@@ -286,6 +286,6 @@ int writer_close(struct writer *writer, struct error *error)
 	*error = writer->error;
 	if (!failure && writer->lost_samples)
 		failure = describe_loss(writer->lost_samples, writer->loss_cause, error);
-	errand_drop(&writer->thread);
+	async_call_drop(&writer->thread);
 	return failure;
 }

@@ -9,7 +9,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
-#include "proctop/base/trust.h"
+#include "proctop/base/safe_path.h"
 
 static int fill(int fd, struct span bytes, const struct stat *old, bool is_public)
 {
@@ -78,7 +78,7 @@ static const char *find_objection(const struct location *at)
 static int replace(const char *path, struct span bytes, bool is_public, struct error *error)
 {
 	struct location at;
-	int result = trust_locate(path, is_public ? TRUST_TO_WRITE : TRUST_TO_SAVE, &at, error);
+	int result = safe_path_locate(path, is_public ? SAFE_TO_WRITE : SAFE_TO_SAVE, &at, error);
 	const char *objection = result == 0 && !is_public ? find_objection(&at) : NULL;
 
 	if (objection) {

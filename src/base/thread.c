@@ -15,7 +15,7 @@
 #define STACK_BYTES ((size_t)512 * 1024)
 #define SIGNAL_STACK_BYTES ((size_t)64 * 1024)
 
-struct launch {
+struct thread_launch {
 	void *(*run)(void *);
 	void *argument;
 };
@@ -30,7 +30,7 @@ void thread_add_signal_stack(void)
 /* The signal stack has pages of its own, which take no memory until a handler runs. */
 static void *run_launched(void *argument)
 {
-	const struct launch launch = *(struct launch *)argument;
+	const struct thread_launch launch = *(struct thread_launch *)argument;
 	char *stack = mmap(NULL, SIGNAL_STACK_BYTES, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	stack_t before = { .ss_flags = SS_DISABLE };
@@ -45,7 +45,7 @@ static void *run_launched(void *argument)
 	return NULL;
 }
 
-static int create_thread(struct launch *launch)
+static int create_thread(struct thread_launch *launch)
 {
 	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT };
 	pthread_attr_t attributes;
@@ -70,11 +70,11 @@ static int create_thread(struct launch *launch)
 
 int thread_start(void *(*run)(void *), void *argument)
 {
-	struct launch *launch = malloc(sizeof *launch);
+	struct thread_launch *launch = malloc(sizeof *launch);
 
 	if (!launch)
 		return -ENOMEM;
-	*launch = (struct launch){ run, argument };
+	*launch = (struct thread_launch){ run, argument };
 
 	const int result = create_thread(launch);
 	if (result < 0)
@@ -92,80 +92,81 @@ int thread_start_holding(void *(*run)(void *), void *argument, struct refcount *
 	return result;
 }
 
-int bell_open(void)
+int wakeup_open(void)
 {
 	const int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
 	return fd < 0 ? -errno : fd;
 }
 
-void bell_ring(int fd)
+void wakeup_signal(int fd)
 {
 	eventfd_write(fd, 1);
 }
 
-void bell_clear(int fd)
+void wakeup_clear(int fd)
 {
 	eventfd_t rings;
 
 	eventfd_read(fd, &rings);
 }
 
-static void *run_errand(void *argument)
+static void *run_async_call(void *argument)
 {
-	struct errand *errand = argument;
+	struct async_call *async_call = argument;
 
-	errand->run(errand);
-	atomic_store(&errand->done, true);
-	bell_ring(errand->done_fd);
-	errand_drop(errand);
+	async_call->run(async_call);
+	atomic_store(&async_call->done, true);
+	wakeup_signal(async_call->done_fd);
+	async_call_drop(async_call);
 	return NULL;
 }
 
-int errand_start(struct errand *errand)
+int async_call_start(struct async_call *async_call)
 {
-	refcount_init(&errand->refs);
-	refcount_hold(&errand->refs);
-	atomic_init(&errand->done, false);
-	errand->done_fd = bell_open();
+	refcount_init(&async_call->refs);
+	refcount_hold(&async_call->refs);
+	atomic_init(&async_call->done, false);
+	async_call->done_fd = wakeup_open();
 
-	const int result = errand->done_fd < 0 ? errand->done_fd : thread_start(run_errand, errand);
+	const int result = async_call->done_fd < 0 ? async_call->done_fd
+						   : thread_start(run_async_call, async_call);
 	if (result < 0) {
-		file_close(errand->done_fd);
-		errand->destroy(errand);
+		file_close(async_call->done_fd);
+		async_call->destroy(async_call);
 	}
 	return result;
 }
 
-bool errand_is_done(struct errand *errand)
+bool async_call_is_done(struct async_call *async_call)
 {
-	return atomic_load(&errand->done);
+	return atomic_load(&async_call->done);
 }
 
-bool errand_await(struct errand *errand, int64_t patience_ns)
+bool async_call_await(struct async_call *async_call, int64_t patience_ns)
 {
 	const int64_t deadline_ns = clock_now_ns() + patience_ns;
 
-	while (!errand_is_done(errand) && clock_now_ns() < deadline_ns)
-		file_await(errand->done_fd, clock_ms_until(deadline_ns));
-	return errand_is_done(errand);
+	while (!async_call_is_done(async_call) && clock_now_ns() < deadline_ns)
+		file_await(async_call->done_fd, clock_ms_until(deadline_ns));
+	return async_call_is_done(async_call);
 }
 
-void errand_join(struct errand *errand)
+void async_call_join(struct async_call *async_call)
 {
-	while (!errand_is_done(errand))
-		file_await(errand->done_fd, -1);
+	while (!async_call_is_done(async_call))
+		file_await(async_call->done_fd, -1);
 }
 
-void errand_keep(struct errand *errand)
+void async_call_keep(struct async_call *async_call)
 {
-	(void)errand;
+	(void)async_call;
 }
 
-void errand_drop(struct errand *errand)
+void async_call_drop(struct async_call *async_call)
 {
-	if (!errand || !refcount_drop(&errand->refs))
+	if (!async_call || !refcount_drop(&async_call->refs))
 		return;
-	file_close(errand->done_fd);
-	errand->destroy(errand);
+	file_close(async_call->done_fd);
+	async_call->destroy(async_call);
 }

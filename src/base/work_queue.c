@@ -9,14 +9,14 @@
 #include "proctop/base/array.h"
 #include "proctop/base/thread.h"
 
-struct record {
-	struct record *next;
+struct queued_record {
+	struct queued_record *next;
 	size_t length;
 	alignas(max_align_t) char bytes[];
 };
 
 struct work_queue {
-	struct errand thread;
+	struct async_call thread;
 	work_handler *handle;
 	void *context;
 	atomic_size_t backlog;
@@ -24,19 +24,19 @@ struct work_queue {
 
 	pthread_mutex_t lock;
 	pthread_cond_t has_news;
-	struct record *first;
-	struct record *last;
+	struct queued_record *first;
+	struct queued_record *last;
 	bool is_closing;
 };
 
 /* NULL once it is closing and empty. */
-static struct record *await_record(struct work_queue *queue)
+static struct queued_record *await_record(struct work_queue *queue)
 {
 	pthread_mutex_lock(&queue->lock);
 	while (!queue->first && !queue->is_closing)
 		pthread_cond_wait(&queue->has_news, &queue->lock);
 
-	struct record *record = queue->first;
+	struct queued_record *record = queue->first;
 	if (record) {
 		queue->first = record->next;
 		queue->backlog -= record->length;
@@ -45,11 +45,11 @@ static struct record *await_record(struct work_queue *queue)
 	return record;
 }
 
-static void work(struct errand *thread)
+static void work(struct async_call *thread)
 {
 	struct work_queue *queue = CONTAINER_OF(thread, struct work_queue, thread);
 
-	for (struct record *record; (record = await_record(queue)); free(record)) {
+	for (struct queued_record *record; (record = await_record(queue)); free(record)) {
 		const int result = queue->handle(queue->context,
 						 (struct span){ record->bytes, record->length });
 
@@ -58,7 +58,7 @@ static void work(struct errand *thread)
 	}
 }
 
-static void destroy(struct errand *thread)
+static void destroy(struct async_call *thread)
 {
 	struct work_queue *queue = CONTAINER_OF(thread, struct work_queue, thread);
 
@@ -79,7 +79,7 @@ int work_queue_open(work_handler *handle, void *context, struct work_queue **que
 				     .lock = PTHREAD_MUTEX_INITIALIZER,
 				     .has_news = PTHREAD_COND_INITIALIZER };
 
-	const int result = errand_start(&made->thread);
+	const int result = async_call_start(&made->thread);
 	if (result == 0)
 		*queue = made;
 	return result;
@@ -87,7 +87,7 @@ int work_queue_open(work_handler *handle, void *context, struct work_queue **que
 
 int work_queue_add(struct work_queue *queue, struct span record)
 {
-	struct record *copy = malloc(sizeof *copy + record.length);
+	struct queued_record *copy = malloc(sizeof *copy + record.length);
 
 	if (!copy)
 		return -ENOMEM;
@@ -121,9 +121,9 @@ int work_queue_close(struct work_queue *queue)
 	queue->is_closing = true;
 	pthread_mutex_unlock(&queue->lock);
 	pthread_cond_signal(&queue->has_news);
-	errand_join(&queue->thread);
+	async_call_join(&queue->thread);
 
 	const int failure = queue->failure;
-	errand_drop(&queue->thread);
+	async_call_drop(&queue->thread);
 	return failure;
 }

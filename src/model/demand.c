@@ -102,7 +102,7 @@ void demand_seal(struct demand *demand)
 	ARRAY_SORT(&demand->wants, compare_wants);
 	for (size_t i = 0; i < demand->wants.count; i++) {
 		if (kept && !compare_wants(&wants[kept - 1], &wants[i])) {
-			wants[kept - 1].origins |= wants[i].origins;
+			wants[kept - 1].proc_files |= wants[i].proc_files;
 			wants[kept - 1].urgency = MAX(wants[kept - 1].urgency, wants[i].urgency);
 		} else {
 			wants[kept++] = wants[i];

@@ -4,8 +4,8 @@
 
 #include "proctop/base/buffer.h"
 
-struct item_key {
-	enum item_kind kind;
+struct entity_key {
+	enum entity_kind kind;
 	int number;
 	struct span name;
 };
@@ -64,25 +64,25 @@ bool sluid_parse(struct span text, char out[SLUID_SIZE])
 	return true;
 }
 
-static int compare_to_item(const void *wanted, const void *entry)
+static int compare_to_entity(const void *wanted, const void *entry)
 {
-	const struct item_key *key = wanted;
-	const struct item *item = entry;
-	const char *name = text_chars(item->name);
+	const struct entity_key *key = wanted;
+	const struct entity *entity = entry;
+	const char *name = text_chars(entity->name);
 
-	if (key->kind != item->kind)
-		return COMPARE(key->kind, item->kind);
-	if (key->number != item->number)
-		return COMPARE(key->number, item->number);
+	if (key->kind != entity->kind)
+		return COMPARE(key->kind, entity->kind);
+	if (key->number != entity->number)
+		return COMPARE(key->number, entity->number);
 
 	const int order = strncmp(key->name.at, name, key->name.length);
 	return order ? order : -(strlen(name) > key->name.length);
 }
 
-int item_compare(const void *left, const void *right)
+int entity_compare(const void *left, const void *right)
 {
-	const struct item *a = left;
-	const struct item *b = right;
+	const struct entity *a = left;
+	const struct entity *b = right;
 
 	if (a->kind != b->kind)
 		return COMPARE(a->kind, b->kind);
@@ -91,12 +91,12 @@ int item_compare(const void *left, const void *right)
 	return strcmp(text_chars(a->name), text_chars(b->name));
 }
 
-const struct item *item_list_search(const struct item_list *list, enum item_kind kind, int number,
-				    struct span name)
+const struct entity *entity_list_search(const struct entity_list *list, enum entity_kind kind,
+					int number, struct span name)
 {
-	const struct item_key key = { kind, number, name };
+	const struct entity_key key = { kind, number, name };
 
-	return list ? ARRAY_FIND(&list->all, &key, compare_to_item) : NULL;
+	return list ? ARRAY_FIND(&list->all, &key, compare_to_entity) : NULL;
 }
 
 bool snapshot_has_jobs(const struct snapshot *snapshot)
@@ -104,15 +104,16 @@ bool snapshot_has_jobs(const struct snapshot *snapshot)
 	return snapshot && snapshot->lists[LIST_JOBS] && snapshot->lists[LIST_JOBS]->all.count;
 }
 
-const struct item *snapshot_job(const struct snapshot *snapshot, const struct task *process)
+const struct entity *snapshot_job(const struct snapshot *snapshot, const struct task *process)
 {
 	if (!process->texts[TEXT_JOB])
 		return NULL;
-	return item_list_search(snapshot->lists[LIST_JOBS], ITEM_JOB, (int)task_job_kind(process),
-				span_of(process->texts[TEXT_JOB]->chars));
+	return entity_list_search(snapshot->lists[LIST_JOBS], ENTITY_JOB,
+				  (int)task_job_kind(process),
+				  span_of(process->texts[TEXT_JOB]->chars));
 }
 
-const struct item *snapshot_step(const struct snapshot *snapshot, const struct task *process)
+const struct entity *snapshot_step(const struct snapshot *snapshot, const struct task *process)
 {
 	char name[1024];
 
@@ -120,13 +121,13 @@ const struct item *snapshot_step(const struct snapshot *snapshot, const struct t
 		return NULL;
 	string_printf(name, sizeof name, "%s.%s", process->texts[TEXT_JOB]->chars,
 		      process->texts[TEXT_STEP]->chars);
-	return item_list_search(snapshot->lists[LIST_JOBS], ITEM_STEP, (int)task_job_kind(process),
-				span_of(name));
+	return entity_list_search(snapshot->lists[LIST_JOBS], ENTITY_STEP,
+				  (int)task_job_kind(process), span_of(name));
 }
 
-const struct item *snapshot_container(const struct snapshot *snapshot)
+const struct entity *snapshot_container(const struct snapshot *snapshot)
 {
-	return item_list_search(snapshot->lists[LIST_CGROUPS], ITEM_CONTAINER, 0, span_of(""));
+	return entity_list_search(snapshot->lists[LIST_CGROUPS], ENTITY_CONTAINER, 0, span_of(""));
 }
 
 bool limited_by_lists(const char *paths, const char *path)
@@ -139,11 +140,11 @@ bool limited_by_lists(const char *paths, const char *path)
 	return false;
 }
 
-const struct item *snapshot_next_limit(const struct snapshot *snapshot, const struct task *process,
-				       size_t *cursor)
+const struct entity *snapshot_next_limit(const struct snapshot *snapshot,
+					 const struct task *process, size_t *cursor)
 {
 	const char *paths = text_chars(process->texts[TEXT_LIMITED_BY]);
-	const struct item *found = NULL;
+	const struct entity *found = NULL;
 
 	while (!found && paths[*cursor]) {
 		const char *start = paths + *cursor;
@@ -152,8 +153,8 @@ const struct item *snapshot_next_limit(const struct snapshot *snapshot, const st
 		const size_t length = end ? (size_t)(end - start) : strlen(start);
 
 		*cursor += length + (end ? 2 : 0);
-		found = item_list_search(snapshot->lists[LIST_CGROUPS], ITEM_CGROUP, 0,
-					 (struct span){ start, length });
+		found = entity_list_search(snapshot->lists[LIST_CGROUPS], ENTITY_CGROUP, 0,
+					   (struct span){ start, length });
 	}
 	return found;
 }

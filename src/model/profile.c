@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Into an array that has the room. */
-#define COPY_ITEMS(to, from)          \
+#define COPY_ENTITIES(to, from)       \
 	((to)->count = (from)->count, \
 	 copy_bytes((to)->items, (from)->items, (from)->count * sizeof *(from)->items))
 #define RESERVE_LIKE(to, from, array) ARRAY_RESERVE(&(to)->array, (from)->array.count)
@@ -83,11 +83,11 @@ struct profile *profile_copy(const struct profile *model)
 		profile_drop(copy);
 		return NULL;
 	}
-	COPY_ITEMS(&copy->events, &model->events);
-	COPY_ITEMS(&copy->functions, &model->functions);
-	COPY_ITEMS(&copy->calls, &model->calls);
-	COPY_ITEMS(&copy->threads, &model->threads);
-	COPY_ITEMS(&copy->counts, &model->counts);
+	COPY_ENTITIES(&copy->events, &model->events);
+	COPY_ENTITIES(&copy->functions, &model->functions);
+	COPY_ENTITIES(&copy->calls, &model->calls);
+	COPY_ENTITIES(&copy->threads, &model->threads);
+	COPY_ENTITIES(&copy->counts, &model->counts);
 	for (size_t i = 0; i < model->warnings.count; i++)
 		copy->warnings.items[copy->warnings.count++] = model->warnings.items[i];
 	each_text(copy, hold_text);
@@ -141,8 +141,8 @@ int profile_demand_copy(struct profile_demand *to, const struct profile_demand *
 	to->takes_all_tasks = from->takes_all_tasks;
 	to->takes_children = from->takes_children;
 	to->cgroup = text_hold(from->cgroup);
-	COPY_ITEMS(&to->tasks, &from->tasks);
-	COPY_ITEMS(&to->cpus, &from->cpus);
+	COPY_ENTITIES(&to->tasks, &from->tasks);
+	COPY_ENTITIES(&to->cpus, &from->cpus);
 	return 0;
 }
 

@@ -37,7 +37,7 @@ void snapshot_drop(struct snapshot *snapshot)
 	task_list_drop(snapshot->processes);
 	user_list_drop(snapshot->users);
 	for (size_t i = 0; i < LIST_COUNT; i++)
-		item_list_drop(snapshot->lists[i]);
+		entity_list_drop(snapshot->lists[i]);
 	counter_readings_drop(snapshot->counters);
 	profile_drop(snapshot->profile);
 	host_list_free(snapshot->hosts);

@@ -11,15 +11,15 @@
 
 _Static_assert(FIELD_COUNT <= 64, "struct task has one bit of `known` for each field");
 
-enum origin task_text_origin(enum task_text text)
+enum proc_file task_text_proc_file(enum task_text text)
 {
-	static const enum origin origins[] = {
-#define AS_ORIGIN(id, name, origin) origin,
-		TASK_TEXTS(AS_ORIGIN)
-#undef AS_ORIGIN
+	static const enum proc_file proc_files[] = {
+#define AS_PROC_FILE(id, name, proc_file) proc_file,
+		TASK_TEXTS(AS_PROC_FILE)
+#undef AS_PROC_FILE
 	};
 
-	return origins[text];
+	return proc_files[text];
 }
 
 bool task_id_equal(struct task_id a, struct task_id b)
@@ -118,11 +118,12 @@ void task_set(struct task *draft, enum field field, int64_t number)
 	draft->known |= UINT64_C(1) << field;
 }
 
-void task_set_status(struct task *draft, enum origin origin, enum status status, int64_t time_ns)
+void task_set_status(struct task *draft, enum proc_file proc_file, enum status status,
+		     int64_t time_ns)
 {
-	draft->status[origin] = (uint8_t)status;
+	draft->status[proc_file] = (uint8_t)status;
 	if (status_is_known(status))
-		draft->read_ns[origin] = time_ns;
+		draft->read_ns[proc_file] = time_ns;
 }
 
 struct task *task_hold(struct task *task)

@@ -49,23 +49,24 @@ static void double_bins(struct timeline *timeline)
 	timeline->bin_ns *= 2;
 }
 
-static struct timeline_bin bin_of(struct glance glance)
+static struct timeline_bin bin_of(struct frame_summary frame_summary)
 {
-	const bool has_cpu = glance.cpu_percent != GLANCE_UNKNOWN;
-	const bool has_memory = glance.memory_percent != GLANCE_UNKNOWN;
+	const bool has_cpu = frame_summary.cpu_percent != FRAME_SUMMARY_UNKNOWN;
+	const bool has_memory = frame_summary.memory_percent != FRAME_SUMMARY_UNKNOWN;
 
 	return (struct timeline_bin){
-		.cpu_sum = has_cpu ? (float)glance.cpu_percent : 0,
+		.cpu_sum = has_cpu ? (float)frame_summary.cpu_percent : 0,
 		.cpu_count = has_cpu,
-		.memory_peak = has_memory ? glance.memory_percent : 0,
+		.memory_peak = has_memory ? frame_summary.memory_percent : 0,
 		.has_memory = has_memory,
 		.has_samples = true,
-		.has_findings = glance.findings && glance.findings != GLANCE_UNKNOWN,
+		.has_findings =
+			frame_summary.findings && frame_summary.findings != FRAME_SUMMARY_UNKNOWN,
 	};
 }
 
 void timeline_add(struct timeline *timeline, struct timeline_pen *pen, int64_t wall_ns,
-		  struct glance glance, bool follows_break)
+		  struct frame_summary frame_summary, bool follows_break)
 {
 	const int64_t interval_ns = pen->wall_ns ? distance_ns(pen->wall_ns, wall_ns) : 0;
 	const bool is_late = pen->interval_ns && interval_ns > LEAST_GAP_NS &&
@@ -81,7 +82,7 @@ void timeline_add(struct timeline *timeline, struct timeline_pen *pen, int64_t w
 	const int64_t first =
 		interval_ns && !follows_gap ? bin_at(timeline, pen->wall_ns) + 1 : last;
 	for (int64_t i = MIN(first, last); i <= last; i++)
-		merge(&timeline->bins[i], bin_of(glance));
+		merge(&timeline->bins[i], bin_of(frame_summary));
 	timeline->bins[last].follows_gap |= follows_gap;
 	*pen = (struct timeline_pen){ wall_ns, follows_break ? 0 : interval_ns };
 }

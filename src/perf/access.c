@@ -68,7 +68,7 @@ static enum refusal try_tracepoint(struct perf_host *host)
 	return counter_try(host, &event);
 }
 
-static enum refusal judge_other_users(const struct standing *standing, enum refusal own_task)
+static enum refusal judge_other_users(const struct perf_standing *standing, enum refusal own_task)
 {
 	if (standing->barrier || standing->is_privileged || standing->may_trace_all)
 		return own_task;
@@ -77,7 +77,7 @@ static enum refusal judge_other_users(const struct standing *standing, enum refu
 
 struct perf_access perf_access_check(struct perf_host *host)
 {
-	const struct standing standing = standing_read(host);
+	const struct perf_standing standing = standing_read(host);
 	const enum refusal own_task = counter_try(host, &counter_idle_event);
 	const int cpu = first_online_cpu(host);
 

@@ -6,7 +6,7 @@
 
 #include "diagnosis.h"
 
-/* How the counters of one meter are opened, and how many more may be. */
+/* How the counters of one counter set are opened, and how many more may be. */
 struct opener {
 	struct perf_host *host;
 	bool follows_threads; /* new threads inherit the counters, and forked children do not */

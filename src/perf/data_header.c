@@ -27,15 +27,15 @@ enum {
 	DATA_AT = 40,
 };
 
-struct section {
+struct file_section {
 	uint64_t offset;
 	uint64_t size;
 };
 
-struct layout {
+struct header_layout {
 	uint64_t attr_size; /* with the section of ids that follows each */
-	struct section attrs;
-	struct section data;
+	struct file_section attrs;
+	struct file_section data;
 	uint64_t features; /* the first 64 of their bits */
 };
 
@@ -114,7 +114,7 @@ static int cut_in_header(struct error *error, uint64_t offset)
 }
 
 /* 1 with all of it, 0 where the file ends before it does. */
-static int read_section(struct data_input *input, struct section section, uint64_t stated_at,
+static int read_section(struct data_input *input, struct file_section section, uint64_t stated_at,
 			struct span *bytes, struct error *error)
 {
 	if (section.size > LARGEST_SECTION || section.offset > INT64_MAX / 2)
@@ -126,7 +126,7 @@ static int read_section(struct data_input *input, struct section section, uint64
 			  : bytes->length == section.size;
 }
 
-static int need_section(struct data_input *input, struct section section, uint64_t stated_at,
+static int need_section(struct data_input *input, struct file_section section, uint64_t stated_at,
 			struct span *bytes, struct error *error)
 {
 	const int result = read_section(input, section, stated_at, bytes, error);
@@ -136,15 +136,15 @@ static int need_section(struct data_input *input, struct section section, uint64
 	return cut_in_header(error, MIN(data_input_size(input), section.offset + bytes->length));
 }
 
-static struct section take_section(struct bytes *bytes)
+static struct file_section take_section(struct bytes *bytes)
 {
 	const uint64_t offset = bytes_u64(bytes);
 
-	return (struct section){ offset, bytes_u64(bytes) };
+	return (struct file_section){ offset, bytes_u64(bytes) };
 }
 
-static int read_event(struct data_header *header, struct data_input *input, struct section entry,
-		      struct error *error)
+static int read_event(struct data_header *header, struct data_input *input,
+		      struct file_section entry, struct error *error)
 {
 	const uint64_t ids_at = entry.offset + entry.size - SECTION_BYTES;
 	struct perf_event_attr attr = { 0 };
@@ -155,7 +155,7 @@ static int read_event(struct data_header *header, struct data_input *input, stru
 		return result;
 
 	const struct span stated = bytes_take(&bytes, entry.size - SECTION_BYTES);
-	const struct section ids = take_section(&bytes);
+	const struct file_section ids = take_section(&bytes);
 	memcpy(&attr, stated.at, MIN(stated.length, sizeof attr));
 	result = need_section(input, ids, ids_at, &bytes.rest, error);
 	if (result < 0)
@@ -167,7 +167,7 @@ static int read_event(struct data_header *header, struct data_input *input, stru
 }
 
 static int read_events(struct data_header *header, struct data_input *input,
-		       const struct layout *layout, struct error *error)
+		       const struct header_layout *layout, struct error *error)
 {
 	const uint64_t size = layout->attr_size;
 	int result = 0;
@@ -178,8 +178,9 @@ static int read_events(struct data_header *header, struct data_input *input,
 		return data_corrupt(error, ATTRS_AT, "a table of events of %" PRIu64 " bytes",
 				    layout->attrs.size);
 	for (uint64_t at = 0; !result && at < layout->attrs.size; at += size)
-		result = read_event(header, input,
-				    (struct section){ layout->attrs.offset + at, size }, error);
+		result =
+			read_event(header, input,
+				   (struct file_section){ layout->attrs.offset + at, size }, error);
 	ARRAY_SORT(&header->ids, compare_ids);
 	return result;
 }
@@ -189,13 +190,13 @@ static int read_feature(struct data_header *header, struct data_input *input, un
 			uint64_t entry_at, struct error *error)
 {
 	struct bytes bytes = { 0 };
-	int result = read_section(input, (struct section){ entry_at, SECTION_BYTES }, DATA_AT,
+	int result = read_section(input, (struct file_section){ entry_at, SECTION_BYTES }, DATA_AT,
 				  &bytes.rest, error);
 
 	if (result <= 0)
 		return result;
 
-	const struct section section = take_section(&bytes);
+	const struct file_section section = take_section(&bytes);
 	if (!data_feature_is_wanted(feature))
 		return section.offset + section.size <= data_input_size(input);
 	result = read_section(input, section, entry_at, &bytes.rest, error);
@@ -207,7 +208,7 @@ static int read_feature(struct data_header *header, struct data_input *input, un
 
 /* Their table follows the data, with an entry for each bit that is set. */
 static int read_features(struct data_header *header, struct data_input *input,
-			 const struct layout *layout, struct error *error)
+			 const struct header_layout *layout, struct error *error)
 {
 	uint64_t entry_at = layout->data.offset + layout->data.size;
 
@@ -224,10 +225,10 @@ static int read_features(struct data_header *header, struct data_input *input,
 	return 0;
 }
 
-static int read_layout(struct data_input *input, struct layout *layout, struct error *error)
+static int read_layout(struct data_input *input, struct header_layout *layout, struct error *error)
 {
 	struct bytes bytes = { 0 };
-	const int result = need_section(input, (struct section){ 0, FILE_HEADER_BYTES }, 0,
+	const int result = need_section(input, (struct file_section){ 0, FILE_HEADER_BYTES }, 0,
 					&bytes.rest, error);
 
 	bytes_take(&bytes, ATTR_SIZE_AT);
@@ -248,7 +249,7 @@ static int read_file_header(struct data_header *header, struct data_stream *stre
 {
 	struct data_input *input = &stream->input;
 	struct data_input start = { 0 };
-	struct layout layout;
+	struct header_layout layout;
 	int result = read_layout(input, &layout, error);
 
 	if (result < 0)
@@ -261,8 +262,8 @@ static int read_file_header(struct data_header *header, struct data_stream *stre
 	if (input->window.is_stream) {
 		/* The events point back to their ids, and a pipe cannot go back. */
 		header->lacks_features = true;
-		result = need_section(input, (struct section){ 0, layout.data.offset }, DATA_AT,
-				      &start.bytes, error);
+		result = need_section(input, (struct file_section){ 0, layout.data.offset },
+				      DATA_AT, &start.bytes, error);
 		return result < 0 ? result : read_events(header, &start, &layout, error);
 	}
 	result = read_events(header, input, &layout, error);

@@ -106,7 +106,7 @@ static bool knows_perfmon(const struct perf_host *host)
 	return file_read_number(AT_FDCWD, path.text, &last) < 0 || last >= CAPABILITY_PERFMON;
 }
 
-struct standing standing_read(const struct perf_host *host)
+struct perf_standing standing_read(const struct perf_host *host)
 {
 	const struct path status = host_path(host, "/proc/self/status");
 	const struct path setting = host_path(host, "/proc/sys/kernel/perf_event_paranoid");
@@ -118,7 +118,7 @@ struct standing standing_read(const struct perf_host *host)
 	const bool needs_admin =
 		!knows_perfmon(host) || (paranoid > PARANOID_FOR_TASK && refuses_every_call(host));
 
-	return (struct standing){
+	return (struct perf_standing){
 		.has_paranoid = has_paranoid,
 		.paranoid = (int)paranoid,
 		.uid = own.uid,
@@ -130,14 +130,14 @@ struct standing standing_read(const struct perf_host *host)
 	};
 }
 
-enum refusal standing_other_user(const struct standing *standing)
+enum refusal standing_other_user(const struct perf_standing *standing)
 {
 	if (standing->has_perfmon)
 		return REFUSAL_PARANOID_TASK;
 	return standing->needs_admin ? REFUSAL_OTHER_USER_ADMIN : REFUSAL_OTHER_USER;
 }
 
-static enum refusal judge_owner(const struct perf_host *host, const struct standing *standing,
+static enum refusal judge_owner(const struct perf_host *host, const struct perf_standing *standing,
 				pid_t tid)
 {
 	const struct path path = host_path(host, "/proc/%d/status", tid);
@@ -157,7 +157,7 @@ static enum refusal judge_owner(const struct perf_host *host, const struct stand
 static enum refusal diagnose_denial(struct diagnosis *diagnosis, const struct perf_host *host,
 				    struct target target, bool wants_kernel)
 {
-	const struct standing *standing = &diagnosis->standing;
+	const struct perf_standing *standing = &diagnosis->standing;
 
 	if (standing->is_privileged)
 		return REFUSAL_POLICY;

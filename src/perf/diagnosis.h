@@ -6,7 +6,7 @@
 #include "proctop/perf/target.h"
 
 /* What decides whether the kernel lets this process count. */
-struct standing {
+struct perf_standing {
 	bool has_paranoid;
 	int paranoid;
 	int64_t uid;
@@ -17,13 +17,13 @@ struct standing {
 	enum refusal barrier; /* what keeps every call from reaching perf, if anything */
 };
 
-struct standing standing_read(const struct perf_host *host);
-enum refusal standing_other_user(const struct standing *standing);
+struct perf_standing standing_read(const struct perf_host *host);
+enum refusal standing_other_user(const struct perf_standing *standing);
 
 /* Reads each fact once, however many events of one task are refused. All zeros is a new one. */
 struct diagnosis {
 	bool has_standing;
-	struct standing standing;
+	struct perf_standing standing;
 	bool has_owner;
 	enum refusal owner; /* what the task's owner is to us, if an obstacle */
 };

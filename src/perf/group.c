@@ -32,7 +32,7 @@ struct counter group_add(struct group *group, struct opener *opener, struct targ
 	const struct counter counter = counter_open(opener, target, event, code, leader_fd);
 	if (counter.fd >= 0)
 		group->members.items[group->members.count++] =
-			(struct member){ .fd = counter.fd, .event = index };
+			(struct group_member){ .fd = counter.fd, .event = index };
 	return counter;
 }
 
@@ -71,7 +71,7 @@ static int read_words(struct perf_system *system, int fd, uint64_t words[WORD_LI
 
 int group_read(struct group *group, struct perf_system *system)
 {
-	struct member *members = group->members.items;
+	struct group_member *members = group->members.items;
 	uint64_t words[WORD_LIMIT];
 	int length = read_words(system, members[0].fd, words);
 

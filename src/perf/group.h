@@ -4,12 +4,12 @@
 #include "counter.h"
 
 enum {
-	/* The index of a member that is there for the meter's own ends. */
+	/* The index of a member that is there for the counter set's own ends. */
 	NO_EVENT = EVENT_LIMIT,
 	GROUP_LIMIT = EVENT_LIMIT + 1,
 };
 
-struct member {
+struct group_member {
 	int fd;
 	unsigned event; /* its index in the list */
 	uint64_t count;
@@ -17,7 +17,7 @@ struct member {
 
 /* All zeros is an empty one. The numbers are as last read, and never fall. */
 struct group {
-	ARRAY_OF(struct member) members; /* the leader first */
+	ARRAY_OF(struct group_member) members; /* the leader first */
 	uint64_t enabled_ns;
 	uint64_t running_ns;
 };

@@ -17,7 +17,7 @@ enum {
 };
 
 /* An event on its way from terms to bits. */
-struct encoder {
+struct term_encoder {
 	const struct perf_host *host;
 	const struct pmu *pmu;
 	struct event *event;
@@ -26,7 +26,7 @@ struct encoder {
 	struct error *error;
 };
 
-static bool read_pmu_file(const struct encoder *encoder, const char *folder, struct span name,
+static bool read_pmu_file(const struct term_encoder *encoder, const char *folder, struct span name,
 			  const char *suffix, char value[VALUE_SIZE])
 {
 	const struct path path = host_path(encoder->host, PMU_DIRECTORY "/%s/%s/%.*s%s",
@@ -97,7 +97,7 @@ static void offer_aliases(const struct perf_host *host, const struct pmu *pmu,
 	dir_close(&dir);
 }
 
-static int unknown_term(const struct encoder *encoder, struct span name)
+static int unknown_term(const struct term_encoder *encoder, struct span name)
 {
 	const struct path path =
 		host_path(encoder->host, PMU_DIRECTORY "/%s/format", encoder->pmu->name);
@@ -115,7 +115,7 @@ static int unknown_term(const struct encoder *encoder, struct span name)
 }
 
 /* "umask=0x3", or "edge" for "edge=1". */
-static int set_field(const struct encoder *encoder, struct span term)
+static int set_field(const struct term_encoder *encoder, struct span term)
 {
 	const bool has_value = span_has(term, '=');
 	const struct span name = span_trim(span_cut(&term, '='));
@@ -152,7 +152,7 @@ static bool has_term(struct span terms, struct span name)
 	return false;
 }
 
-static int set_alias(const struct encoder *encoder, struct span alias, struct span fields)
+static int set_alias(const struct term_encoder *encoder, struct span alias, struct span fields)
 {
 	struct event *event = encoder->event;
 	char value[VALUE_SIZE];
@@ -176,12 +176,13 @@ static int set_alias(const struct encoder *encoder, struct span alias, struct sp
 	return 0;
 }
 
-static bool read_alias(const struct encoder *encoder, struct span name, char fields[VALUE_SIZE])
+static bool read_alias(const struct term_encoder *encoder, struct span name,
+		       char fields[VALUE_SIZE])
 {
 	return !span_has(name, '.') && read_pmu_file(encoder, "events", name, "", fields);
 }
 
-static int set_name(const struct encoder *encoder, struct span name)
+static int set_name(const struct term_encoder *encoder, struct span name)
 {
 	struct event *event = encoder->event;
 
@@ -193,7 +194,7 @@ static int set_name(const struct encoder *encoder, struct span name)
 }
 
 /* Core PMUs take the generic names too, as in "cpu_core/cycles/". */
-static bool set_generic(const struct encoder *encoder, struct span name)
+static bool set_generic(const struct term_encoder *encoder, struct span name)
 {
 	struct event generic = { 0 };
 
@@ -210,7 +211,7 @@ static bool set_generic(const struct encoder *encoder, struct span name)
 	return false;
 }
 
-static int set_term(const struct encoder *encoder, struct span term, bool is_alone)
+static int set_term(const struct term_encoder *encoder, struct span term, bool is_alone)
 {
 	char fields[VALUE_SIZE];
 
@@ -249,7 +250,7 @@ static int unknown_pmu(const struct perf_host *host, struct span name, struct er
 }
 
 /* A script for real machines is not misspelt just because it runs in a virtual one. */
-static int accept_without_pmu(const struct encoder *encoder)
+static int accept_without_pmu(const struct term_encoder *encoder)
 {
 	encoder->event->source = EVENT_SOURCE_CORE;
 	encoder->event->refusal = REFUSAL_NO_PMU;
@@ -266,7 +267,7 @@ int pmu_event_parse(const struct perf_host *host, struct span pmu_name, struct s
 		    struct event *event, struct error *error)
 {
 	struct pmu pmu;
-	struct encoder encoder = { host, &pmu, event, NULL, terms, error };
+	struct term_encoder encoder = { host, &pmu, event, NULL, terms, error };
 	const size_t field_count = count_fields(terms);
 	int result = 0;
 
@@ -287,7 +288,7 @@ int pmu_event_parse(const struct perf_host *host, struct span pmu_name, struct s
 static int find_on_pmu(const struct perf_host *host, const struct pmu *pmu, struct span alias,
 		       struct event *event, struct error *error)
 {
-	struct encoder encoder = { host, pmu, event, NULL, alias, error };
+	struct term_encoder encoder = { host, pmu, event, NULL, alias, error };
 	char fields[VALUE_SIZE];
 
 	if (!read_alias(&encoder, alias, fields))

@@ -13,7 +13,7 @@ static inline event_mask event_bit(size_t index)
 }
 
 /* One event at one site. The sums are raw, and run up to the last read. */
-struct tally {
+struct site_counts {
 	enum refusal gap;	/* why it is not counted, or not on every kind of core */
 	enum refusal user_only; /* why it leaves out kernel mode */
 	uint64_t count;
@@ -28,7 +28,7 @@ struct site {
 	/* For a task on one CPU, an event that runs whenever the task is there; or empty. */
 	struct group presence;
 	uint64_t enabled_ns; /* summed over the groups: it tells only whether time has passed */
-	struct tally *tallies;
+	struct site_counts *tallies;
 };
 
 /*

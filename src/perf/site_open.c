@@ -4,7 +4,7 @@
 #include "machine.h"
 #include "site.h"
 
-struct builder {
+struct site_builder {
 	struct site *site;
 	struct opener *opener;
 	const struct event_list *events;
@@ -12,7 +12,7 @@ struct builder {
 };
 
 /* The group that is taking members, and the PMU that they are for. */
-struct draft {
+struct site_draft {
 	struct group group;
 	uint32_t pmu;
 };
@@ -42,9 +42,9 @@ static bool ends_site(enum refusal refusal)
 	       refusal == REFUSAL_CHURN;
 }
 
-static void record(struct builder *builder, unsigned index, struct counter counter)
+static void record(struct site_builder *builder, unsigned index, struct counter counter)
 {
-	struct tally *tally = &builder->site->tallies[index];
+	struct site_counts *tally = &builder->site->tallies[index];
 
 	if (counter.fd >= 0)
 		tally->user_only = counter.refusal;
@@ -54,7 +54,7 @@ static void record(struct builder *builder, unsigned index, struct counter count
 		tally->gap = counter.refusal;
 }
 
-static struct counter add(struct builder *builder, struct draft *draft, unsigned index)
+static struct counter add(struct site_builder *builder, struct site_draft *draft, unsigned index)
 {
 	const struct event *event = &builder->events->events[index];
 
@@ -63,7 +63,7 @@ static struct counter add(struct builder *builder, struct draft *draft, unsigned
 }
 
 /* Hands the draft's group to the site, and leaves the draft empty. */
-static void finish(struct builder *builder, struct draft *draft)
+static void finish(struct site_builder *builder, struct site_draft *draft)
 {
 	struct group *group = &draft->group;
 
@@ -80,10 +80,10 @@ static void finish(struct builder *builder, struct draft *draft)
 }
 
 /* A full group and a bad event give the same errors; only the bad event also fails alone. */
-static bool lacked_room(struct builder *builder, const struct draft *draft, unsigned index,
-			int error)
+static bool lacked_room(struct site_builder *builder, const struct site_draft *draft,
+			unsigned index, int error)
 {
-	struct draft alone = { .pmu = draft->pmu };
+	struct site_draft alone = { .pmu = draft->pmu };
 
 	if (!draft->group.members.count || (error != -EINVAL && error != -ENOSPC))
 		return false;
@@ -93,7 +93,7 @@ static bool lacked_room(struct builder *builder, const struct draft *draft, unsi
 }
 
 /* Adds events until one finds no room, and returns that one and those after it. */
-static event_mask fill(struct builder *builder, struct draft *draft, event_mask events)
+static event_mask fill(struct site_builder *builder, struct site_draft *draft, event_mask events)
 {
 	FOR_EACH_EVENT(index, events)
 	{
@@ -112,7 +112,7 @@ static event_mask fill(struct builder *builder, struct draft *draft, event_mask 
 }
 
 /* A bundle moves to a new group as a whole, and is parted only if it does not fit even there. */
-static void add_bundle(struct builder *builder, struct draft *draft, event_mask bundle)
+static void add_bundle(struct site_builder *builder, struct site_draft *draft, event_mask bundle)
 {
 	const size_t earlier = draft->group.members.count;
 	event_mask left = fill(builder, draft, bundle);
@@ -141,9 +141,10 @@ static event_mask bundle_of(const struct event_list *list, unsigned first, event
 }
 
 /* `riders` are software events, which join the hardware ones if any of those opens. */
-static void open_on_pmu(struct builder *builder, uint32_t pmu, event_mask events, event_mask riders)
+static void open_on_pmu(struct site_builder *builder, uint32_t pmu, event_mask events,
+			event_mask riders)
 {
-	struct draft draft = { .pmu = pmu };
+	struct site_draft draft = { .pmu = pmu };
 
 	FOR_EACH_EVENT(index, events)
 	{
@@ -183,7 +184,7 @@ static event_mask select_source(const struct event_list *list, event_mask among,
 }
 
 /* Events with one group number make a group on each PMU that they need, or more if it is full. */
-static void open_together(struct builder *builder, event_mask events)
+static void open_together(struct site_builder *builder, event_mask events)
 {
 	const struct perf_host *host = builder->opener->host;
 	const struct event_list *list = builder->events;
@@ -207,7 +208,7 @@ static void open_together(struct builder *builder, event_mask events)
 	}
 }
 
-static void open_events(struct builder *builder, event_mask events)
+static void open_events(struct site_builder *builder, event_mask events)
 {
 	const struct event *all = builder->events->events;
 
@@ -235,7 +236,7 @@ static void forgive_other_cores(struct site *site)
 	}
 }
 
-static void add_idle_event(struct builder *builder, struct group *group)
+static void add_idle_event(struct site_builder *builder, struct group *group)
 {
 	const struct counter counter =
 		group_add(group, builder->opener, builder->site->target, &counter_idle_event,
@@ -246,7 +247,7 @@ static void add_idle_event(struct builder *builder, struct group *group)
 }
 
 /* That its CPU has been offline shows in a group by the loss of members, so one must have some. */
-static void add_witness(struct builder *builder)
+static void add_witness(struct site_builder *builder)
 {
 	struct group *chosen = NULL;
 
@@ -265,7 +266,7 @@ static void add_witness(struct builder *builder)
 		add_idle_event(builder, chosen);
 }
 
-static void add_own_events(struct builder *builder)
+static void add_own_events(struct site_builder *builder)
 {
 	struct site *site = builder->site;
 
@@ -291,7 +292,7 @@ static enum refusal enable(const struct site *site, struct perf_system *system)
 enum refusal site_open(struct site *site, struct opener *opener, const struct event_list *events,
 		       struct target target, event_mask wanted)
 {
-	struct builder builder = { site, opener, events, REFUSAL_NONE };
+	struct site_builder builder = { site, opener, events, REFUSAL_NONE };
 	const int fault = target_check(opener->host, target, 0);
 
 	*site = (struct site){ .target = target };

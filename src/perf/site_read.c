@@ -3,7 +3,7 @@
 #include "site.h"
 
 /* One event, summed over the groups that hold it: one for each kind of core. */
-struct sum {
+struct count_sum {
 	uint64_t count;
 	uint64_t running_ns;
 	uint64_t enabled_ns; /* the least: each group is enabled on all kinds of core */
@@ -19,11 +19,11 @@ static int read_groups(struct site *site, struct perf_system *system)
 	return result;
 }
 
-static void add_group(const struct group *group, struct sum sums[GROUP_LIMIT])
+static void add_group(const struct group *group, struct count_sum sums[GROUP_LIMIT])
 {
 	for (size_t i = 0; i < group->members.count; i++) {
-		const struct member *member = &group->members.items[i];
-		struct sum *sum = &sums[member->event];
+		const struct group_member *member = &group->members.items[i];
+		struct count_sum *sum = &sums[member->event];
 
 		sum->count += member->count;
 		sum->running_ns += group->running_ns;
@@ -37,7 +37,8 @@ static void add_group(const struct group *group, struct sum sums[GROUP_LIMIT])
  * The time for which an event should have run. A task's events stay enabled while it is on a CPU
  * or a kind of core that they are not for, and that time must not pass for multiplexing.
  */
-static uint64_t due_ns(const struct site *site, const struct tally *tally, const struct sum *sum)
+static uint64_t due_ns(const struct site *site, const struct site_counts *tally,
+		       const struct count_sum *sum)
 {
 	if (tally->gap)
 		return sum->running_ns;
@@ -47,8 +48,8 @@ static uint64_t due_ns(const struct site *site, const struct tally *tally, const
 }
 
 /* Scales by this interval's times alone, as the share of the PMU changes with the load. */
-static void advance(struct tally *tally, const struct sum *sum, uint64_t due, double scale,
-		    struct event_count *total)
+static void advance(struct site_counts *tally, const struct count_sum *sum, uint64_t due,
+		    double scale, struct event_count *total)
 {
 	const uint64_t waited_ns = due > sum->running_ns ? due - sum->running_ns : 0;
 	const uint64_t waiting_ns = MAX(waited_ns, tally->waiting_ns) - tally->waiting_ns;
@@ -68,7 +69,7 @@ static void advance(struct tally *tally, const struct sum *sum, uint64_t due, do
 int site_read(struct site *site, struct perf_system *system, const struct event_list *events,
 	      struct event_count *totals)
 {
-	struct sum sums[GROUP_LIMIT] = { 0 };
+	struct count_sum sums[GROUP_LIMIT] = { 0 };
 	uint64_t enabled_ns = 0;
 	const int result = read_groups(site, system);
 

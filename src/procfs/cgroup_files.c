@@ -7,7 +7,7 @@
 #include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/number_list.h"
-#include "proctop/procfs/node_files.h"
+#include "proctop/procfs/host_files.h"
 
 /* Version 1 says "no limit" with a number near 2^63. */
 #define NO_LIMIT (UINT64_C(1) << 60)
@@ -30,14 +30,14 @@ static int parse_number(struct span text, struct cgroup_figures *figures, enum a
 
 	if (span_to_u64(span_word(&text), &number) && number < NO_LIMIT &&
 	    (number || field != ALLOC_QUOTA))
-		item_set(&figures->item, field, number);
+		entity_set(&figures->entity, field, number);
 	return 0;
 }
 
 static void set_quota(struct cgroup_figures *figures, uint64_t quota_us, uint64_t period_us)
 {
 	if (period_us && quota_us < LARGEST_QUOTA_US)
-		item_set(&figures->item, ALLOC_QUOTA, MAX(quota_us * 1000 / period_us, 1));
+		entity_set(&figures->entity, ALLOC_QUOTA, MAX(quota_us * 1000 / period_us, 1));
 }
 
 static int parse_cpu_max(struct span text, struct cgroup_figures *figures, enum alloc_field field)
@@ -53,12 +53,12 @@ static int parse_cpu_max(struct span text, struct cgroup_figures *figures, enum 
 /* The quota, in microseconds, has just been read into the field. */
 static int parse_period(struct span text, struct cgroup_figures *figures, enum alloc_field field)
 {
-	const bool has_quota = item_has(&figures->item, field);
+	const bool has_quota = entity_has(&figures->entity, field);
 	uint64_t period_us;
 
-	item_unset(&figures->item, field);
+	entity_unset(&figures->entity, field);
 	if (has_quota && span_to_u64(span_word(&text), &period_us))
-		set_quota(figures, figures->item.fields[field], period_us);
+		set_quota(figures, figures->entity.fields[field], period_us);
 	return 0;
 }
 
@@ -80,15 +80,15 @@ static int parse_cpu_set(struct span text, struct cgroup_figures *figures, enum 
 
 	if (count <= 0)
 		return count;
-	item_set(&figures->item, field, (uint64_t)count * 1000);
-	return text_update(&figures->item.note, span_trim(text));
+	entity_set(&figures->entity, field, (uint64_t)count * 1000);
+	return text_update(&figures->entity.note, span_trim(text));
 }
 
 /* A folder without a set of its own shows its parent's here. */
 static int parse_effective_set(struct span text, struct cgroup_figures *figures,
 			       enum alloc_field field)
 {
-	return item_has(&figures->item, field) ? parse_cpu_set(text, figures, field) : 0;
+	return entity_has(&figures->entity, field) ? parse_cpu_set(text, figures, field) : 0;
 }
 
 static int parse_cpu_stat(struct span text, struct cgroup_figures *figures, enum alloc_field field)
@@ -109,7 +109,7 @@ static int parse_cpu_stat(struct span text, struct cgroup_figures *figures, enum
 	(void)field;
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
 		if (cgroup_flat_key(text, lines[i].key, &number))
-			item_set(&figures->item, lines[i].field, number * lines[i].unit);
+			entity_set(&figures->entity, lines[i].field, number * lines[i].unit);
 	return 0;
 }
 
@@ -171,10 +171,10 @@ static int parse_memory_stat(struct span text, struct cgroup_figures *figures,
 	uint64_t bytes;
 
 	if (memory_stat_reclaimable(text, &bytes))
-		item_set(&figures->item, field, bytes);
+		entity_set(&figures->entity, field, bytes);
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
 		if (memory_key(text, lines[i].key, &bytes))
-			item_set(&figures->item, lines[i].field, bytes);
+			entity_set(&figures->entity, lines[i].field, bytes);
 	if (cgroup_flat_key(text, "hierarchical_memory_limit", &bytes))
 		figures->hierarchical_limit = bytes;
 	return 0;
@@ -204,9 +204,9 @@ static int parse_events(struct span text, struct cgroup_figures *figures, enum a
 	uint64_t count;
 
 	if (cgroup_flat_key(text, "oom_kill", &count))
-		item_set(&figures->item, field, count);
+		entity_set(&figures->entity, field, count);
 	if (cgroup_flat_key(text, "oom", &count))
-		item_set(&figures->item, ALLOC_OOM_EVENTS, count);
+		entity_set(&figures->entity, ALLOC_OOM_EVENTS, count);
 	return 0;
 }
 
@@ -216,7 +216,7 @@ static int parse_pressure(struct span text, struct cgroup_figures *figures, enum
 
 	pressure_parse(text, &share);
 	if (value_is_known(share) && share.number <= 100)
-		item_set(&figures->item, field, (uint64_t)lround(share.number * 100));
+		entity_set(&figures->entity, field, (uint64_t)lround(share.number * 100));
 	return 0;
 }
 

@@ -21,7 +21,7 @@ enum rule_flag {
  * "%" all up to the next point. Patterns for the step and the keeper start in the job's last
  * folder.
  */
-struct rule {
+struct cgroup_rule {
 	enum job_kind kind;
 	unsigned flags;
 	const char *job;
@@ -33,7 +33,7 @@ struct rule {
 
 /* The first that applies wins: a job in a container, or the other way round, is a job. */
 /* clang-format off */
-static const struct rule rules[] = {
+static const struct cgroup_rule rules[] = {
 	{ JOB_SLURM, .job = "*slurmstepd*.scope/job_(#)",
 	  .steps = { "*/step_(*)/user", "*/step_(*)" }, .keeper = "*/step_*/slurm" },
 	{ JOB_SLURM, RULE_ALIAS, .job = "*slurmstepd*.scope/(s~~~~~~~~~~~~~)",
@@ -139,12 +139,12 @@ static bool copy_name(const struct attempt *attempt, unsigned flags, char out[JO
 	return out[0];
 }
 
-static void match_step(const struct rule *rule, struct span path, struct job_match *match)
+static void match_step(const struct cgroup_rule *rule, struct span path, struct job_match *match)
 {
 	const char *slash = memrchr(path.at, '/', match->job_length);
 	const char *end = path.at + path.length;
 
-	match->is_keeper =
+	match->is_supervisor =
 		rule->keeper &&
 		follow(&(struct attempt){ .pattern = rule->keeper, .at = slash + 1 }, end);
 	for (size_t i = 0; i < ARRAY_SIZE(rule->steps) && rule->steps[i]; i++) {
@@ -168,7 +168,7 @@ static void add_subjob(const struct attempt *attempt, char job[JOB_NAME_SIZE])
 		string_append(job, JOB_NAME_SIZE, "[%ju]", (uintmax_t)(number - 1));
 }
 
-static bool match_rule(const struct rule *rule, struct span path, struct job_match *match)
+static bool match_rule(const struct cgroup_rule *rule, struct span path, struct job_match *match)
 {
 	for (size_t i = 0; i < path.length; i++) {
 		struct attempt attempt = { .pattern = rule->job, .at = path.at + i + 1 };
@@ -211,7 +211,7 @@ struct job_match job_match_title(struct span title)
 	if (!span_to_u64(span_cut(&step, '.'), &job))
 		return match;
 	match.kind = JOB_SLURM;
-	match.is_keeper = true;
+	match.is_supervisor = true;
 	string_printf(match.job, sizeof match.job, "%ju", (uintmax_t)job);
 	if (step.length)
 		copy_name(&(struct attempt){ .name = step.at, .name_end = step.at + step.length },

@@ -87,9 +87,9 @@ static int list_nfs_mounts(struct span mountinfo, nfs_mount_array *mounts)
 	return 0;
 }
 
-static bool is_before_point(const void *item, const void *point)
+static bool is_before_point(const void *entity, const void *point)
 {
-	const struct nfs_mount *mount = item;
+	const struct nfs_mount *mount = entity;
 	const int order = compare_spans(mount->point, *(const struct span *)point);
 
 	return order < 0 || (order == 0 && mount->is_taken);
@@ -106,27 +106,28 @@ static struct nfs_mount take_mount(nfs_mount_array *mounts, struct span point)
 	return mounts->items[place];
 }
 
-static struct item *add_superblock(struct item_list *list, struct nfs_mount first)
+static struct entity *add_superblock(struct entity_list *list, struct nfs_mount first)
 {
 	char path[PATH_MAX];
 	char note[PATH_MAX + 32];
 	const struct span point = mount_unescape(first.point, path);
-	struct item *item = item_list_add(list, ITEM_NFS, (int)(first.minor & INT_MAX), point);
+	struct entity *entity =
+		entity_list_add(list, ENTITY_NFS, (int)(first.minor & INT_MAX), point);
 
-	if (!item || first.sharers == 1)
-		return item;
-	item->note = text_new(span_of(string_printf(note, sizeof note, "%.*s and %zu more",
-						    SPAN_ARG(point), first.sharers - 1)));
-	return item->note ? item : NULL;
+	if (!entity || first.sharers == 1)
+		return entity;
+	entity->note = text_new(span_of(string_printf(note, sizeof note, "%.*s and %zu more",
+						      SPAN_ARG(point), first.sharers - 1)));
+	return entity->note ? entity : NULL;
 }
 
-static void add_to(struct item *item, enum device_field field, uint64_t number)
+static void add_to(struct entity *entity, enum device_field field, uint64_t number)
 {
-	item_set(item, field, item->fields[field] + number);
+	entity_set(entity, field, entity->fields[field] + number);
 }
 
 /* The server's bytes include direct I/O, and they and the operations those of pNFS's servers. */
-static void add_nfs_line(struct item *mount, struct span key, struct span line)
+static void add_nfs_line(struct entity *mount, struct span key, struct span line)
 {
 	enum {
 		SERVER_READ = 4,
@@ -140,8 +141,8 @@ static void add_nfs_line(struct item *mount, struct span key, struct span line)
 	const bool is_read = span_is(key, "READ:") || span_is(key, "READ_PLUS:");
 
 	if (span_is(key, "bytes:") && span_numbers(&line, at, ARRAY_SIZE(at)) > SERVER_WRITTEN) {
-		item_set(mount, DEVICE_READ, at[SERVER_READ]);
-		item_set(mount, DEVICE_WRITE, at[SERVER_WRITTEN]);
+		entity_set(mount, DEVICE_READ, at[SERVER_READ]);
+		entity_set(mount, DEVICE_WRITE, at[SERVER_WRITTEN]);
 	} else if ((is_read || span_is(key, "WRITE:")) &&
 		   span_numbers(&line, at, ARRAY_SIZE(at)) > EXECUTE_MS) {
 		add_to(mount, is_read ? DEVICE_READ_OPS : DEVICE_WRITE_OPS, at[OPERATIONS]);
@@ -149,10 +150,10 @@ static void add_nfs_line(struct item *mount, struct span key, struct span line)
 	}
 }
 
-int mountstats_parse(struct span text, struct span mountinfo, struct item_list *list)
+int mountstats_parse(struct span text, struct span mountinfo, struct entity_list *list)
 {
 	nfs_mount_array mounts = { 0 };
-	struct item *item = NULL;
+	struct entity *entity = NULL;
 	int result = list_nfs_mounts(mountinfo, &mounts);
 
 	while (result == 0 && text.length) {
@@ -166,10 +167,10 @@ int mountstats_parse(struct span text, struct span mountinfo, struct item_list *
 							       ? take_mount(&mounts, device.point)
 							       : (struct nfs_mount){ .sharers = 0 };
 
-			item = mount.sharers ? add_superblock(list, mount) : NULL;
-			result = mount.sharers && !item ? -ENOMEM : 0;
-		} else if (item) {
-			add_nfs_line(item, key, line);
+			entity = mount.sharers ? add_superblock(list, mount) : NULL;
+			result = mount.sharers && !entity ? -ENOMEM : 0;
+		} else if (entity) {
+			add_nfs_line(entity, key, line);
 		}
 	}
 	free(mounts.items);
@@ -190,20 +191,20 @@ struct span mountstats_next_lustre(struct span *text)
 	return span_of("");
 }
 
-struct item *lustre_add(struct item_list *list, struct span instance)
+struct entity *lustre_add(struct entity_list *list, struct span instance)
 {
 	const char *dash = memrchr(instance.at, '-', instance.length);
 	const struct span name = { instance.at,
 				   dash ? (size_t)(dash - instance.at) : instance.length };
 
-	return item_list_add(list, ITEM_LUSTRE, (int)(span_hash(instance) & INT_MAX), name);
+	return entity_list_add(list, ENTITY_LUSTRE, (int)(span_hash(instance) & INT_MAX), name);
 }
 
 /* "read_bytes 12 samples [bytes] MIN MAX SUM"; a line appears only after its first operation. */
-void lustre_stats_parse(struct span text, struct item *item)
+void lustre_stats_parse(struct span text, struct entity *entity)
 {
 	for (unsigned field = DEVICE_READ; field <= DEVICE_WRITE_OPS; field++)
-		item_set(item, field, 0);
+		entity_set(entity, field, 0);
 	while (text.length) {
 		struct span line = span_cut(&text, '\n');
 		const struct span key = span_word(&line);
@@ -215,10 +216,10 @@ void lustre_stats_parse(struct span text, struct item *item)
 		    !span_to_u64(span_word(&line), &operations))
 			continue;
 		span_cut(&line, ']');
-		item_set(item, is_read ? DEVICE_READ_OPS : DEVICE_WRITE_OPS, operations);
+		entity_set(entity, is_read ? DEVICE_READ_OPS : DEVICE_WRITE_OPS, operations);
 		if (span_numbers(&line, sizes, 3) == 3)
-			item_set(item, is_read ? DEVICE_READ : DEVICE_WRITE, sizes[2]);
+			entity_set(entity, is_read ? DEVICE_READ : DEVICE_WRITE, sizes[2]);
 		else
-			item_unset(item, is_read ? DEVICE_READ : DEVICE_WRITE);
+			entity_unset(entity, is_read ? DEVICE_READ : DEVICE_WRITE);
 	}
 }

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "digest.h"
+#include "aggregator.h"
 #include "file_events.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
@@ -25,7 +25,7 @@ struct file_source {
 
 	/* The reading thread's. */
 	struct perf_data *data;
-	struct digest *digest;
+	struct aggregator *aggregator;
 	struct event_place *places; /* one for each event of the file */
 
 	/* The consumer's. */
@@ -45,11 +45,11 @@ static struct file_source *file_of(struct source *source)
 
 static void stop_reading(struct file_source *file)
 {
-	digest_free(file->digest);
+	aggregator_free(file->aggregator);
 	perf_data_close(file->data);
 	free(file->places);
 	file->places = NULL;
-	file->digest = NULL;
+	file->aggregator = NULL;
 	file->data = NULL;
 }
 
@@ -69,14 +69,14 @@ static void announce(struct file_source *file)
 	pthread_mutex_lock(&file->lock);
 	file->has_news = true;
 	pthread_mutex_unlock(&file->lock);
-	bell_ring(file->source.ready_fd);
+	wakeup_signal(file->source.ready_fd);
 }
 
 /* `ending` is NULL while there is more to read. */
 static void publish(struct file_source *file, const struct error *ending)
 {
 	const struct perf_data_progress progress = perf_data_progress(file->data);
-	struct profile *profile = digest_profile(file->digest);
+	struct profile *profile = aggregator_profile(file->aggregator);
 	const char *warning;
 
 	if (profile) {
@@ -102,7 +102,7 @@ static void publish(struct file_source *file, const struct error *ending)
 static int add_record(struct file_source *file, const struct record *record)
 {
 	if (record->kind != RECORD_SAMPLE)
-		return digest_record(file->digest, record);
+		return aggregator_record(file->aggregator, record);
 	if (record->event >= perf_data_event_count(file->data))
 		return 0;
 
@@ -110,9 +110,10 @@ static int add_record(struct file_source *file, const struct record *record)
 	struct record sample = *record;
 
 	sample.event = place.own;
-	const int result = digest_record(file->digest, &sample);
+	const int result = aggregator_record(file->aggregator, &sample);
 	sample.event = place.sum;
-	return result < 0 || place.sum == place.own ? result : digest_record(file->digest, &sample);
+	return result < 0 || place.sum == place.own ? result
+						    : aggregator_record(file->aggregator, &sample);
 }
 
 static void *read_all(void *argument)
@@ -133,7 +134,7 @@ static void *read_all(void *argument)
 		publish(file, NULL);
 		due_ns = clock_now_ns() + PROGRESS_NS;
 	}
-	if (digest_settle(file->digest) < 0)
+	if (aggregator_settle(file->aggregator) < 0)
 		error_set(&ending, "out of memory while reading the samples");
 	publish(file, &ending);
 	stop_reading(file);
@@ -180,7 +181,7 @@ static int file_take(struct source *source, struct snapshot **snapshot)
 {
 	struct file_source *file = file_of(source);
 
-	bell_clear(source->ready_fd);
+	wakeup_clear(source->ready_fd);
 	pthread_mutex_lock(&file->lock);
 
 	const int result = !file->has_news ? -EAGAIN : file->has_failed ? -ENOMEM : 0;
@@ -205,18 +206,18 @@ static const struct source_ops file_ops = {
 
 static int start_reading(struct file_source *file)
 {
-	int result = file->source.ready_fd = bell_open();
+	int result = file->source.ready_fd = wakeup_open();
 
 	file->host = *perf_data_host(file->data);
-	file->digest = digest_new(&(struct symbols_options){
+	file->aggregator = aggregator_new(&(struct symbols_options){
 		.kernel_release = file->host.kernel_release,
 		.is_from_this_host = file->host.is_this_one,
 		.recorded_ns = file->host.written_ns,
 	});
-	if (!file->digest)
+	if (!file->aggregator)
 		return -ENOMEM;
 	if (result >= 0)
-		result = file_events_declare(file->data, file->digest, &file->places);
+		result = file_events_declare(file->data, file->aggregator, &file->places);
 	if (result < 0)
 		return result;
 	publish(file, NULL);

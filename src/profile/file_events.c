@@ -8,16 +8,16 @@
 #include "proctop/base/buffer.h"
 
 /* An event that names its PMU. */
-struct part {
+struct event_part {
 	char sum_name[sizeof((struct perf_data_event *)0)->name];
 	uint64_t pmu;
 	unsigned index;
 };
 
-typedef ARRAY_OF(struct part) part_array;
+typedef ARRAY_OF(struct event_part) part_array;
 
 /* "cpu_core/cycles/P" is part of "cycles:P". A code means another thing on each PMU. */
-static bool part_of(const struct perf_data_event *event, struct part *part)
+static bool part_of(const struct perf_data_event *event, struct event_part *part)
 {
 	struct span rest = span_of(event->name);
 	const struct span pmu = span_cut(&rest, '/');
@@ -38,8 +38,8 @@ static bool part_of(const struct perf_data_event *event, struct part *part)
 
 static int compare_parts(const void *left, const void *right)
 {
-	const struct part *a = left;
-	const struct part *b = right;
+	const struct event_part *a = left;
+	const struct event_part *b = right;
 	const int order = strcmp(a->sum_name, b->sum_name);
 
 	if (order)
@@ -48,7 +48,7 @@ static int compare_parts(const void *left, const void *right)
 }
 
 /* Of one name. An event that a PMU has twice would count the same work twice. */
-static void join_parts(const struct part *parts, size_t count, int *first_parts)
+static void join_parts(const struct event_part *parts, size_t count, int *first_parts)
 {
 	unsigned first = parts[0].index;
 
@@ -67,7 +67,7 @@ static int find_sums(const struct perf_data *data, int *first_parts)
 	part_array parts = { 0 };
 
 	for (unsigned i = 0; i < perf_data_event_count(data); i++) {
-		struct part part = { .index = i };
+		struct event_part part = { .index = i };
 
 		first_parts[i] = -1;
 		if (part_of(perf_data_event(data, i), &part) && !ARRAY_PUSH(&parts, part)) {
@@ -86,7 +86,7 @@ static int find_sums(const struct perf_data *data, int *first_parts)
 	return 0;
 }
 
-int file_events_declare(const struct perf_data *data, struct digest *digest,
+int file_events_declare(const struct perf_data *data, struct aggregator *aggregator,
 			struct event_place **places)
 {
 	const size_t count = perf_data_event_count(data);
@@ -98,18 +98,18 @@ int file_events_declare(const struct perf_data *data, struct digest *digest,
 	for (size_t i = 0; result == 0 && i < count; i++) {
 		const struct perf_data_event *event = perf_data_event(data, i);
 		const bool has_stacks = event->format.sample_type & PERF_SAMPLE_CALLCHAIN;
-		struct part part;
+		struct event_part part;
 
 		place[i].sum = declared;
 		if (first_parts[i] == (int)i && part_of(event, &part)) {
-			result = digest_add_event(digest, part.sum_name, has_stacks);
+			result = aggregator_add_event(aggregator, part.sum_name, has_stacks);
 			declared++;
 		} else if (first_parts[i] >= 0) {
 			place[i].sum = place[first_parts[i]].sum;
 		}
 		place[i].own = declared++;
 		if (result == 0)
-			result = digest_add_event(digest, event->name, has_stacks);
+			result = aggregator_add_event(aggregator, event->name, has_stacks);
 	}
 	free(first_parts);
 	return result;

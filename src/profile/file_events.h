@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "digest.h"
+#include "aggregator.h"
 #include "proctop/perf/data.h"
 
 /* Where an event of the file is among those of the profile. */
@@ -14,5 +14,5 @@ struct event_place {
 };
 
 /* Adds them to the digest. The caller frees `places`, also after -ENOMEM. */
-int file_events_declare(const struct perf_data *data, struct digest *digest,
+int file_events_declare(const struct perf_data *data, struct aggregator *aggregator,
 			struct event_place **places);

@@ -31,14 +31,14 @@ bool maps_parse_line(struct span line, struct mapping *mapping)
 	return true;
 }
 
-static struct maps_reading *reading_of(struct errand *errand)
+static struct maps_reading *reading_of(struct async_call *async_call)
 {
-	return CONTAINER_OF(errand, struct maps_reading, errand);
+	return CONTAINER_OF(async_call, struct maps_reading, async_call);
 }
 
-static void read_maps(struct errand *errand)
+static void read_maps(struct async_call *async_call)
 {
-	struct maps_reading *self = reading_of(errand);
+	struct maps_reading *self = reading_of(async_call);
 	struct line_reader reader;
 	struct mapping mapping;
 	struct span line;
@@ -58,10 +58,10 @@ static void read_maps(struct errand *errand)
 	line_reader_close(&reader);
 }
 
-static void destroy(struct errand *errand)
+static void destroy(struct async_call *async_call)
 {
-	buffer_free(&reading_of(errand)->lines);
-	free(reading_of(errand));
+	buffer_free(&reading_of(async_call)->lines);
+	free(reading_of(async_call));
 }
 
 struct maps_reading *maps_reading_start(pid_t pid, pid_t tid)
@@ -70,9 +70,9 @@ struct maps_reading *maps_reading_start(pid_t pid, pid_t tid)
 
 	if (!reading)
 		return NULL;
-	reading->errand.run = read_maps;
-	reading->errand.destroy = destroy;
+	reading->async_call.run = read_maps;
+	reading->async_call.destroy = destroy;
 	reading->pid = pid;
 	reading->tid = tid;
-	return errand_start(&reading->errand) < 0 ? NULL : reading;
+	return async_call_start(&reading->async_call) < 0 ? NULL : reading;
 }

@@ -9,14 +9,14 @@
 
 /* It waits for the process's mmap lock, which may be held for good: so it has its own thread. */
 struct maps_reading {
-	struct errand errand;
+	struct async_call async_call;
 	pid_t pid;
 	pid_t tid; /* a live one: the main thread may have ended */
 	int result;
 	struct buffer lines;
 };
 
-/* NULL if it cannot be started. errand_drop() lets go of it. */
+/* NULL if it cannot be started. async_call_drop() lets go of it. */
 struct maps_reading *maps_reading_start(pid_t pid, pid_t tid);
 
 /* False for a line that is malformed, or not of an executable mapping. */

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "digest.h"
+#include "aggregator.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/base/thread.h"
@@ -12,13 +12,13 @@
 
 struct profiler {
 	struct refcount refs;
-	int bell_fd;
+	int wakeup_fd;
 	atomic_bool is_stopped;
 
 	/* The thread's own. */
 	struct profile_demand demand;
 	struct record_queue queue;
-	struct digest *digest;
+	struct aggregator *aggregator;
 	struct sampler_state state;
 	int64_t began_ns;
 	int64_t drained_ns;
@@ -54,7 +54,7 @@ void profiler_drop(struct profiler *profiler)
 	profile_demand_free(&profiler->demand);
 	profile_demand_free(&profiler->newest);
 	profile_drop(profiler->answer);
-	file_close(profiler->bell_fd);
+	file_close(profiler->wakeup_fd);
 	pthread_mutex_destroy(&profiler->sampler_lock);
 	pthread_mutex_destroy(&profiler->lock);
 	pthread_cond_destroy(&profiler->answered);
@@ -78,22 +78,22 @@ static void tend_sampler(struct profiler *profiler, bool is_demand_new)
 	profiler->state = perf_sampler_state(profiler->sampler);
 }
 
-static void digest_queue(struct profiler *profiler)
+static void aggregator_queue(struct profiler *profiler)
 {
 	const struct record *record;
 
 	if (!profiler->began_ns && profiler->state.event[0]) {
 		profiler->began_ns = profiler->drained_ns;
 		profiler->lacked_memory |=
-			digest_add_event(profiler->digest, profiler->state.event, true) < 0;
+			aggregator_add_event(profiler->aggregator, profiler->state.event, true) < 0;
 	}
 	while (!profiler->is_stopped && (record = record_queue_pop(&profiler->queue, UINT64_MAX)))
-		profiler->lacked_memory |= digest_record(profiler->digest, record) < 0;
+		profiler->lacked_memory |= aggregator_record(profiler->aggregator, record) < 0;
 }
 
 static struct profile *make_profile(struct profiler *profiler)
 {
-	struct profile *profile = digest_profile(profiler->digest);
+	struct profile *profile = aggregator_profile(profiler->aggregator);
 
 	if (!profile)
 		return NULL;
@@ -105,7 +105,7 @@ static struct profile *make_profile(struct profiler *profiler)
 		profile_warn(profile, "out of memory: some samples are left out");
 	/* The first read only shows that sampling has begun: no report is made of it. */
 	if (!profiler->demand.is_cumulative && profiler->has_been_read && profiler->began_ns &&
-	    digest_restart(profiler->digest) == 0) {
+	    aggregator_restart(profiler->aggregator) == 0) {
 		profiler->began_ns = profiler->drained_ns;
 		profiler->lacked_memory = false;
 	}
@@ -141,8 +141,8 @@ static void work(struct profiler *profiler)
 		tend_sampler(profiler, is_demand_new);
 	pthread_mutex_unlock(&profiler->sampler_lock);
 
-	digest_refresh(profiler->digest);
-	digest_queue(profiler);
+	aggregator_refresh(profiler->aggregator);
+	aggregator_queue(profiler);
 	if (is_asked)
 		answer(profiler, make_profile(profiler));
 }
@@ -153,14 +153,14 @@ static void *run(void *argument)
 
 	while (!profiler->is_stopped) {
 		work(profiler);
-		file_await(profiler->bell_fd, profiler->state.refusal
-						      ? -1
-						      : clock_ms_until(profiler->drained_ns +
-								       profiler->state.drain_ns));
-		bell_clear(profiler->bell_fd);
+		file_await(profiler->wakeup_fd, profiler->state.refusal
+							? -1
+							: clock_ms_until(profiler->drained_ns +
+									 profiler->state.drain_ns));
+		wakeup_clear(profiler->wakeup_fd);
 	}
 	record_queue_free(&profiler->queue);
-	digest_free(profiler->digest);
+	aggregator_free(profiler->aggregator);
 	profiler_drop(profiler);
 	return NULL;
 }
@@ -174,7 +174,7 @@ int profiler_follow(struct profiler *profiler, const struct profile_demand *dema
 	profiler->is_demand_new |= is_new;
 	pthread_mutex_unlock(&profiler->lock);
 	if (is_new)
-		bell_ring(profiler->bell_fd);
+		wakeup_signal(profiler->wakeup_fd);
 	return result;
 }
 
@@ -191,12 +191,13 @@ struct profiler *profiler_start(struct perf_host *host, const struct profile_dem
 	pthread_cond_init(&profiler->answered, NULL);
 	profiler->host = host;
 	profiler->descriptor_limit = descriptor_limit;
-	profiler->bell_fd = bell_open();
-	profiler->digest = digest_new(&(struct symbols_options){ .is_live = true });
-	if (profiler->bell_fd >= 0 && profiler->digest && profiler_follow(profiler, demand) == 0 &&
+	profiler->wakeup_fd = wakeup_open();
+	profiler->aggregator = aggregator_new(&(struct symbols_options){ .is_live = true });
+	if (profiler->wakeup_fd >= 0 && profiler->aggregator &&
+	    profiler_follow(profiler, demand) == 0 &&
 	    thread_start_holding(run, profiler, &profiler->refs) == 0)
 		return profiler;
-	digest_free(profiler->digest);
+	aggregator_free(profiler->aggregator);
 	profiler_drop(profiler);
 	return NULL;
 }
@@ -205,7 +206,7 @@ struct profile *profiler_read(struct profiler *profiler)
 {
 	pthread_mutex_lock(&profiler->lock);
 	profiler->is_asked = true;
-	bell_ring(profiler->bell_fd);
+	wakeup_signal(profiler->wakeup_fd);
 	while (!profiler->has_answer && !profiler->is_stopped)
 		pthread_cond_wait(&profiler->answered, &profiler->lock);
 
@@ -219,7 +220,7 @@ struct profile *profiler_read(struct profiler *profiler)
 void profiler_stop(struct profiler *profiler)
 {
 	profiler->is_stopped = true;
-	bell_ring(profiler->bell_fd);
+	wakeup_signal(profiler->wakeup_fd);
 	answer(profiler, NULL);
 	pthread_mutex_lock(&profiler->sampler_lock);
 	if (profiler->sampler)

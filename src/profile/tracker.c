@@ -19,12 +19,12 @@ enum {
 void tracker_free(struct tracker *tracker)
 {
 	for (size_t i = 0; i < tracker->stuck_count; i++)
-		errand_drop(&tracker->stuck[i]->errand);
+		async_call_drop(&tracker->stuck[i]->async_call);
 	for (size_t i = 0; i < tracker->images.count; i++)
 		text_drop(tracker->images.items[i].path);
 	free(tracker->images.items);
 	free(tracker->image_places.entries);
-	spaces_free(&tracker->spaces);
+	address_spaces_free(&tracker->address_spaces);
 }
 
 static void note_shortage(struct tracker *tracker)
@@ -54,41 +54,44 @@ static int image_for(struct tracker *tracker, pid_t pid, const struct mapping *m
 	return (int)tracker->images.count++;
 }
 
-static void map(struct tracker *tracker, struct space *space, const struct mapping *mapping)
+static void map(struct tracker *tracker, struct address_space *address_space,
+		const struct mapping *mapping)
 {
-	const int image = image_for(tracker, space->pid, mapping);
+	const int image = image_for(tracker, address_space->pid, mapping);
 	const struct area area = { mapping->start, mapping->start + mapping->length,
 				   mapping->file_offset, (uint32_t)image };
 
-	if (image < 0 || spaces_map(&tracker->spaces, space, area) < 0)
+	if (image < 0 || address_spaces_map(&tracker->address_spaces, address_space, area) < 0)
 		note_shortage(tracker);
 }
 
 static void finish_reading(struct tracker *tracker, struct maps_reading *reading)
 {
-	struct space *space = spaces_find(&tracker->spaces, reading->pid);
+	struct address_space *address_space =
+		address_spaces_find(&tracker->address_spaces, reading->pid);
 	struct mapping mapping;
 
 	if (error_is_denial(reading->result))
 		error_set(&tracker->warning,
 			  "no function names in PID %d: only its owner and root may read its maps",
 			  reading->pid);
-	for (struct span rest = buffer_span(&reading->lines); space && rest.length;)
+	for (struct span rest = buffer_span(&reading->lines); address_space && rest.length;)
 		if (maps_parse_line(span_cut(&rest, '\n'), &mapping))
-			map(tracker, space, &mapping);
-	errand_drop(&reading->errand);
+			map(tracker, address_space, &mapping);
+	async_call_drop(&reading->async_call);
 }
 
-static void read_mappings(struct tracker *tracker, const struct space_thread *thread)
+static void read_mappings(struct tracker *tracker, const struct address_space_thread *thread)
 {
 	const int64_t patience_ns = tracker->stuck_count ? MAPS_HURRIED_NS : MAPS_PATIENCE_NS;
-	struct maps_reading *reading = tracker->stuck_count < TRACKER_STUCK_LIMIT
-					       ? maps_reading_start(thread->space->pid, thread->tid)
-					       : NULL;
+	struct maps_reading *reading =
+		tracker->stuck_count < TRACKER_STUCK_LIMIT
+			? maps_reading_start(thread->address_space->pid, thread->tid)
+			: NULL;
 
 	if (!reading)
 		note_shortage(tracker);
-	else if (errand_await(&reading->errand, patience_ns))
+	else if (async_call_await(&reading->async_call, patience_ns))
 		finish_reading(tracker, reading);
 	else
 		tracker->stuck[tracker->stuck_count++] = reading;
@@ -97,7 +100,7 @@ static void read_mappings(struct tracker *tracker, const struct space_thread *th
 void tracker_catch_up(struct tracker *tracker)
 {
 	for (size_t i = tracker->stuck_count; i--;) {
-		if (!errand_is_done(&tracker->stuck[i]->errand))
+		if (!async_call_is_done(&tracker->stuck[i]->async_call))
 			continue;
 		finish_reading(tracker, tracker->stuck[i]);
 		tracker->stuck[i] = tracker->stuck[--tracker->stuck_count];
@@ -132,40 +135,44 @@ static struct text *find_name(const struct tracker *tracker, pid_t pid, pid_t ti
 	return text_new(span_of(name));
 }
 
-struct space_thread *tracker_thread(struct tracker *tracker, pid_t pid, pid_t tid)
+struct address_space_thread *tracker_thread(struct tracker *tracker, pid_t pid, pid_t tid)
 {
-	struct space_thread *thread = spaces_thread(&tracker->spaces, pid, tid);
+	struct address_space_thread *thread =
+		address_spaces_thread(&tracker->address_spaces, pid, tid);
 
 	if (!thread) {
 		note_shortage(tracker);
 		return NULL;
 	}
 
-	struct space *space = thread->space;
-	if (!space->is_known && tracker->is_live && pid > 0)
+	struct address_space *address_space = thread->address_space;
+	if (!address_space->is_known && tracker->is_live && pid > 0)
 		read_mappings(tracker, thread);
-	space->is_known = true;
+	address_space->is_known = true;
 	if (!thread->name)
 		thread->name = find_name(tracker, pid, tid);
-	if (!space->name)
-		space->name = find_name(tracker, pid, pid);
-	if (thread->name && space->name)
+	if (!address_space->name)
+		address_space->name = find_name(tracker, pid, pid);
+	if (thread->name && address_space->name)
 		return thread;
 	note_shortage(tracker);
 	return NULL;
 }
 
-static void rename_thread(struct tracker *tracker, struct space_thread *thread, struct span name)
+static void rename_thread(struct tracker *tracker, struct address_space_thread *thread,
+			  struct span name)
 {
 	if (text_update(&thread->name, name) < 0 ||
-	    (thread->tid == thread->space->pid && text_update(&thread->space->name, name) < 0))
+	    (thread->tid == thread->address_space->pid &&
+	     text_update(&thread->address_space->name, name) < 0))
 		note_shortage(tracker);
 	thread->placed_in = 0;
 }
 
 static void follow_name(struct tracker *tracker, const struct record *record)
 {
-	struct space_thread *thread = spaces_thread(&tracker->spaces, record->pid, record->tid);
+	struct address_space_thread *thread =
+		address_spaces_thread(&tracker->address_spaces, record->pid, record->tid);
 
 	if (!thread) {
 		note_shortage(tracker);
@@ -176,27 +183,29 @@ static void follow_name(struct tracker *tracker, const struct record *record)
 		return;
 	/* Any thread may exec, and then takes the id of the main one, which has just ended. */
 	thread->has_ended = false;
-	thread->space->is_known = true;
-	spaces_copy(&tracker->spaces, thread->space, NULL);
+	thread->address_space->is_known = true;
+	address_spaces_copy(&tracker->address_spaces, thread->address_space, NULL);
 }
 
 static void follow_fork(struct tracker *tracker, const struct record *record)
 {
 	const struct record_fork *fork = &record->fork;
-	const struct space_thread *parent =
+	const struct address_space_thread *parent =
 		fork->is_synthetic ? NULL
 				   : tracker_thread(tracker, fork->parent_pid, fork->parent_tid);
 	struct text *name = text_hold(parent ? parent->name : NULL);
-	struct space_thread *child = spaces_thread(&tracker->spaces, record->pid, record->tid);
+	struct address_space_thread *child =
+		address_spaces_thread(&tracker->address_spaces, record->pid, record->tid);
 
 	if (child)
 		child->has_ended = false;
 	if (child && name)
 		rename_thread(tracker, child, span_of(name->chars));
 	if (child && name && record->pid != fork->parent_pid) {
-		child->space->is_known = true;
-		if (spaces_copy(&tracker->spaces, child->space,
-				spaces_find(&tracker->spaces, fork->parent_pid)) < 0)
+		child->address_space->is_known = true;
+		if (address_spaces_copy(
+			    &tracker->address_spaces, child->address_space,
+			    address_spaces_find(&tracker->address_spaces, fork->parent_pid)) < 0)
 			note_shortage(tracker);
 	}
 	text_drop(name);
@@ -209,9 +218,10 @@ static void follow_mapping(struct tracker *tracker, const struct record *record)
 	if (record->mode != CPU_MODE_USER)
 		return;
 
-	const struct space_thread *thread = tracker_thread(tracker, record->pid, record->tid);
+	const struct address_space_thread *thread =
+		tracker_thread(tracker, record->pid, record->tid);
 	if (thread)
-		map(tracker, thread->space, &record->mapping);
+		map(tracker, thread->address_space, &record->mapping);
 }
 
 void tracker_follow(struct tracker *tracker, const struct record *record)
@@ -223,5 +233,5 @@ void tracker_follow(struct tracker *tracker, const struct record *record)
 	else if (record->kind == RECORD_FORK)
 		follow_fork(tracker, record);
 	else if (record->kind == RECORD_EXIT)
-		spaces_end_thread(&tracker->spaces, record->tid);
+		address_spaces_end_thread(&tracker->address_spaces, record->tid);
 }

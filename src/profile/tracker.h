@@ -1,12 +1,12 @@
 /* Follows processes through their records, and knows what is mapped where in each. */
 #pragma once
 
+#include "address_spaces.h"
 #include "lookup.h"
 #include "proctop/base/error.h"
 #include "proctop/model/profile.h"
 #include "proctop/perf/record.h"
 #include "proctop/symbols/symbols.h"
-#include "spaces.h"
 
 enum {
 	TRACKER_STUCK_LIMIT = 64
@@ -22,7 +22,7 @@ struct image {
 struct tracker {
 	struct symbols *symbols;
 	bool is_live; /* what the records have not told can be read in /proc */
-	struct spaces spaces;
+	struct address_spaces address_spaces;
 	ARRAY_OF(struct image) images;
 	struct lookup image_places;
 	size_t stuck_count;
@@ -33,7 +33,7 @@ struct tracker {
 void tracker_free(struct tracker *tracker);
 
 /* With a name, its process's name and mappings. NULL where there is no room for it. */
-struct space_thread *tracker_thread(struct tracker *tracker, pid_t pid, pid_t tid);
+struct address_space_thread *tracker_thread(struct tracker *tracker, pid_t pid, pid_t tid);
 /* Takes in a mapping, a name, a fork or an exit. */
 void tracker_follow(struct tracker *tracker, const struct record *record);
 /* Takes in the mappings whose reading had hung, and has now ended. */

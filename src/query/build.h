@@ -12,20 +12,20 @@ void query_table_free(struct table *table);
 void layout_apply(const struct query *query, enum view_id view, struct table *table);
 
 /* selection.c */
-/* Takes a NULL frame too. */
-bool selection_takes_host(const struct selection *selection, const struct frame *frame);
+/* Takes a NULL interval too. */
+bool selection_takes_host(const struct selection *selection, const struct interval *interval);
 bool selection_takes_process(const struct query *query, const struct member *process);
 /* Whatever Enter has narrowed the table to. */
 bool selection_takes_in_any_scope(const struct query *query, const struct member *process);
 /* Whether the user has chosen some processes over others. */
 bool selection_picks_processes(const struct selection *selection);
 bool selection_takes_thread(const struct query *query, const struct member *thread);
-bool row_is_idle(const struct frame *frame, const struct row *row);
+bool row_is_idle(const struct interval *interval, const struct row *row);
 /* Whether `path` is the cgroup `top`, or below it. */
 bool cgroup_contains(const char *top, const char *path);
 
 /* excerpt.c: whether a recording takes the process. */
-bool excerpt_has(const struct query *query, const struct member *process);
+bool record_filter_has(const struct query *query, const struct member *process);
 
 /* task_rows.c */
 int task_rows_build(const struct query *query, struct table *table);
@@ -42,12 +42,12 @@ uint64_t group_hash(const struct query *query, enum grouping grouping, const str
 int groups_build(const struct query *query, enum grouping grouping, const member_array *listed,
 		 member_array *members, row_array *rows);
 
-/* item_rows.c */
-int item_rows_build(const struct query *query, struct table *table);
+/* entity_rows.c */
+int entity_rows_build(const struct query *query, struct table *table);
 
 /* findings.c: the findings about what is selected, and what their rules need read. */
 int findings_build(struct query *query);
-int findings_want(const struct query *query, origin_set withheld, struct demand *demand);
+int findings_want(const struct query *query, proc_file_set withheld, struct demand *demand);
 
 /* host_rows.c */
 int host_rows_build(const struct query *query, struct table *table);
@@ -55,14 +55,15 @@ int host_rows_build(const struct query *query, struct table *table);
 /* host_notes.c */
 void host_notes_collect(const struct query *query, struct notes *notes);
 /* Of all the nodes that are listed. */
-struct limits host_limits(const struct query *query);
+struct restrictions host_limits(const struct query *query);
 
 /* memos.c: false where the value is to be worked out. */
-bool memos_recall(const struct query *query, const struct column *column, const struct row *row,
-		  struct value *value);
+bool value_cache_recall(const struct query *query, const struct column *column,
+			const struct row *row, struct value *value);
 
 /*
- * order.c: by the sort column, with what is unknown last in either direction. Items go by `parent`
- * first; tasks are in order only among those of one parent, which is all that a tree needs.
+ * order.c: by the sort column, with what is unknown last in either direction. Entities go by
+ * `parent` first; tasks are in order only among those of one parent, which is all that a tree
+ * needs.
  */
 void order_rows(const struct query *query, struct table *table);

@@ -43,7 +43,7 @@ const struct column *catalog_column(const struct catalog *catalog, enum subject 
 				    size_t index)
 {
 	const struct column_table own =
-		subject == SUBJECT_TASK ? task_columns() : item_columns(subject);
+		subject == SUBJECT_TASK ? task_columns() : entity_columns(subject);
 	const bool is_counted = subject == SUBJECT_TASK || subject == SUBJECT_CPU;
 
 	if (index < own.count)

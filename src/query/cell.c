@@ -96,7 +96,7 @@ struct cell cell_of(const struct query *query, const struct column *column, cons
 	}
 	cell.text = value_is_known(cell.value) ? cell.value.text : NULL;
 	/* A row is of little use without something to know it by. */
-	if (!cell.text && column->origins & ORIGIN(FROM_CMDLINE) && row_task(row) &&
+	if (!cell.text && column->proc_files & PROC_FILE(FROM_CMDLINE) && row_task(row) &&
 	    row_task(row)->texts[TEXT_NAME])
 		cell.text = row_task(row)->texts[TEXT_NAME]->chars;
 	if (cell.text || (row->kind == ROW_TOTAL && cell.value.status == STATUS_NONE))
@@ -172,7 +172,7 @@ const struct column *table_tree_column(const struct table *table)
 	for (size_t i = 0; table->is_tree && i < table->column_count; i++) {
 		const struct column *column = table->columns[i].column;
 
-		if (column->flags & COLUMN_WIDE && !(column->origins & ORIGIN(FROM_CGROUP)))
+		if (column->flags & COLUMN_WIDE && !(column->proc_files & PROC_FILE(FROM_CGROUP)))
 			return column;
 	}
 	return NULL;

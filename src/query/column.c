@@ -12,14 +12,14 @@ enum {
 	MEMBERS_AT_A_TIME = 16,
 };
 
-static inline struct value measure(struct measure measure, const struct frame *frame,
+static inline struct value measure(struct measure measure, const struct interval *interval,
 				   const struct member *member)
 {
-	if (!member->frame)
-		return measure.of(frame, member, measure.argument);
+	if (!member->interval)
+		return measure.of(interval, member, measure.argument);
 
-	struct value value = measure.of(member->frame, member, measure.argument);
-	if (member->frame->host->state == HOST_SLOW && !value.text)
+	struct value value = measure.of(member->interval, member, measure.argument);
+	if (member->interval->host->state == HOST_SLOW && !value.text)
 		value.status = status_worse(value.status, STATUS_STALE);
 	return value;
 }
@@ -32,7 +32,7 @@ static const struct member *member_for(const struct column *column, const struct
 		return member;
 	*spare = (struct member){ .task = member->process,
 				  .process = member->process,
-				  .frame = member->frame };
+				  .interval = member->interval };
 	return spare;
 }
 
@@ -59,12 +59,12 @@ void sum_merge(struct sum *sum, const struct column *column, struct sum other)
 	merge(sum, column, other);
 }
 
-static inline struct sum sum_of_one(const struct column *column, const struct frame *frame,
+static inline struct sum sum_of_one(const struct column *column, const struct interval *interval,
 				    const struct member *member)
 {
-	const struct value part = measure(column->part, frame, member);
+	const struct value part = measure(column->part, interval, member);
 	const struct value whole =
-		column->whole.of ? measure(column->whole, frame, member) : value_of(0);
+		column->whole.of ? measure(column->whole, interval, member) : value_of(0);
 	const enum status status = status_worse(part.status, whole.status);
 
 	if (!status_is_known(status))
@@ -73,23 +73,24 @@ static inline struct sum sum_of_one(const struct column *column, const struct fr
 }
 
 /* Counters are not opened for members that sleep, and those add nothing to a rate. */
-static bool is_idle_and_uncounted(const struct column *column, const struct frame *frame,
+static bool is_idle_and_uncounted(const struct column *column, const struct interval *interval,
 				  const struct member *member)
 {
-	return column->origins & ORIGIN(FROM_PERF) && member->task &&
+	return column->proc_files & PROC_FILE(FROM_PERF) && member->task &&
 	       !member_may_have_run(member) &&
-	       !value_is_known(measure(column->part, frame, member));
+	       !value_is_known(measure(column->part, interval, member));
 }
 
-struct sum sum_of_process(const struct column *column, const struct frame *frame,
+struct sum sum_of_process(const struct column *column, const struct interval *interval,
 			  const struct member *process)
 {
-	return is_idle_and_uncounted(column, frame, process) ? (struct sum){ 0 }
-							     : sum_of_one(column, frame, process);
+	return is_idle_and_uncounted(column, interval, process)
+		       ? (struct sum){ 0 }
+		       : sum_of_one(column, interval, process);
 }
 
 /* Adds the members from `first` up to `end`. */
-static void add_each(struct sum *sum, const struct column *column, const struct frame *frame,
+static void add_each(struct sum *sum, const struct column *column, const struct interval *interval,
 		     const struct row *row, size_t first, size_t end)
 {
 	const struct member *members = row->members;
@@ -98,21 +99,21 @@ static void add_each(struct sum *sum, const struct column *column, const struct 
 		const bool repeats_process = column->flags & COLUMN_OF_PROCESS && i &&
 					     members[i].process == members[i - 1].process;
 		const bool repeats_host = column->flags & COLUMN_OF_HOST && i &&
-					  members[i].frame == members[i - 1].frame;
+					  members[i].interval == members[i - 1].interval;
 		struct member process;
 		const struct member *member = member_for(column, &members[i], &process);
 
 		if (!repeats_process && !repeats_host &&
-		    !(end > 1 && is_idle_and_uncounted(column, frame, member)))
-			merge(sum, column, sum_of_one(column, frame, member));
+		    !(end > 1 && is_idle_and_uncounted(column, interval, member)))
+			merge(sum, column, sum_of_one(column, interval, member));
 	}
 }
 
-static struct value value_of_sum(const struct column *column, const struct frame *frame,
+static struct value value_of_sum(const struct column *column, const struct interval *interval,
 				 const struct row *row, struct sum sum)
 {
 	if (!sum.known && row->member_count && sum.missing == STATUS_OK)
-		sum = sum_of_one(column, frame, &row->members[0]);
+		sum = sum_of_one(column, interval, &row->members[0]);
 	if (!sum.known && row->member_count)
 		return value_missing(sum.missing);
 	if (column->whole.of && sum.whole == 0)
@@ -125,7 +126,7 @@ static struct value value_of_sum(const struct column *column, const struct frame
 	};
 }
 
-static struct value add_up(const struct column *column, const struct frame *frame,
+static struct value add_up(const struct column *column, const struct interval *interval,
 			   const struct row *row)
 {
 	/* A subtree is on one node. */
@@ -133,9 +134,9 @@ static struct value add_up(const struct column *column, const struct frame *fram
 		row->kind == ROW_PROCESS && column->flags & COLUMN_OF_HOST ? 1 : row->member_count;
 	struct sum sum = { 0 };
 
-	if (count == 1 || !run_sums_get(row->run_sums, column, frame, row, &sum))
-		add_each(&sum, column, frame, row, 0, count);
-	return value_of_sum(column, frame, row, sum);
+	if (count == 1 || !run_sums_get(row->run_sums, column, interval, row, &sum))
+		add_each(&sum, column, interval, row, 0, count);
+	return value_of_sum(column, interval, row, sum);
 }
 
 static bool values_agree(struct value a, struct value b)
@@ -144,21 +145,21 @@ static bool values_agree(struct value a, struct value b)
 	       (a.text == b.text || (a.text && b.text && strcmp(a.text, b.text) == 0));
 }
 
-static struct value of_one(const struct column *column, const struct frame *frame,
+static struct value of_one(const struct column *column, const struct interval *interval,
 			   const struct member *member)
 {
 	struct member process;
 
-	return measure(column->part, frame, member_for(column, member, &process));
+	return measure(column->part, interval, member_for(column, member, &process));
 }
 
-static struct value shared_value(const struct column *column, const struct frame *frame,
+static struct value shared_value(const struct column *column, const struct interval *interval,
 				 const struct row *row)
 {
-	const struct value first = of_one(column, frame, &row->members[0]);
+	const struct value first = of_one(column, interval, &row->members[0]);
 
 	for (size_t i = 1; i < row->member_count; i++)
-		if (!values_agree(first, of_one(column, frame, &row->members[i])))
+		if (!values_agree(first, of_one(column, interval, &row->members[i])))
 			return value_missing(STATUS_NONE);
 	return first;
 }
@@ -167,11 +168,11 @@ static struct value shared_value(const struct column *column, const struct frame
  * Whether the cgroup's own counters stand for the row. Where they are refused its tasks do, but
  * a sum of none would be a false 0.
  */
-static bool counts_on_cgroup(const struct column *column, const struct frame *frame,
+static bool counts_on_cgroup(const struct column *column, const struct interval *interval,
 			     const struct row *row)
 {
-	return row->counted_cgroup && column->origins & ORIGIN(FROM_PERF) &&
-	       (!row->member_count || !cgroup_is_refused(frame, row->counted_cgroup));
+	return row->counted_cgroup && column->proc_files & PROC_FILE(FROM_PERF) &&
+	       (!row->member_count || !cgroup_is_refused(interval, row->counted_cgroup));
 }
 
 static const struct member *owner_of(const struct row *row)
@@ -187,10 +188,10 @@ static bool is_collective(const struct row *row)
 	return row->kind == ROW_GROUP || row->kind == ROW_TOTAL;
 }
 
-static bool adds_members(const struct column *column, const struct frame *frame,
+static bool adds_members(const struct column *column, const struct interval *interval,
 			 const struct row *row)
 {
-	if (column->flags & COLUMN_OF_JOB || counts_on_cgroup(column, frame, row) ||
+	if (column->flags & COLUMN_OF_JOB || counts_on_cgroup(column, interval, row) ||
 	    (column->flags & COLUMN_OF_OWNER && row_is_of_job(row)) ||
 	    (row->kind == ROW_GROUP && column == row->label_column))
 		return false;
@@ -205,45 +206,46 @@ static bool is_one_plain_number(const struct column *column, const struct row *r
 	       !column->whole.of && !(column->flags & COLUMN_OF_JOB);
 }
 
-static struct value mark_absent_hosts(struct value sum, const struct frame *frame,
+static struct value mark_absent_hosts(struct value sum, const struct interval *interval,
 				      const struct row *row)
 {
-	if (is_collective(row) && frame->lacks_hosts)
+	if (is_collective(row) && interval->lacks_hosts)
 		sum.status = status_worse(sum.status, STATUS_PARTIAL);
 	return sum;
 }
 
-struct value column_value(const struct column *column, const struct frame *frame,
+struct value column_value(const struct column *column, const struct interval *interval,
 			  const struct row *row)
 {
 	if (is_one_plain_number(column, row))
-		return of_one(column, frame, row->members);
-	if (adds_members(column, frame, row))
-		return mark_absent_hosts(add_up(column, frame, row), frame, row);
+		return of_one(column, interval, row->members);
+	if (adds_members(column, interval, row))
+		return mark_absent_hosts(add_up(column, interval, row), interval, row);
 	if (column->flags & COLUMN_OF_JOB)
-		return job_column_value(column, frame, row);
+		return job_column_value(column, interval, row);
 	if (column->flags & COLUMN_OF_OWNER && row_is_of_job(row))
-		return of_one(column, frame, owner_of(row));
-	if (counts_on_cgroup(column, frame, row))
-		return add_up(column, frame,
+		return of_one(column, interval, owner_of(row));
+	if (counts_on_cgroup(column, interval, row))
+		return add_up(column, interval,
 			      &(struct row){ ROW_GROUP,
 					     &(struct member){ .cgroup = row->counted_cgroup },
 					     .member_count = 1 });
 	if (row->kind == ROW_GROUP && column == row->label_column)
 		return row->label;
 	if (!is_collective(row))
-		return of_one(column, frame, &row->members[0]);
+		return of_one(column, interval, &row->members[0]);
 	if (column->total == TOTAL_SAME && row->kind == ROW_GROUP && row->member_count)
-		return shared_value(column, frame, row);
+		return shared_value(column, interval, row);
 	return value_missing(STATUS_NONE);
 }
 
-void column_tally(struct tallied *cells, size_t count, const struct frame *frame,
+void column_tally(struct tallied *cells, size_t count, const struct interval *interval,
 		  const struct row *row)
 {
 	for (size_t i = 0; i < count; i++) {
 		cells[i].sum = (struct sum){ 0 };
-		cells[i].is_sum = is_collective(row) && adds_members(cells[i].column, frame, row);
+		cells[i].is_sum =
+			is_collective(row) && adds_members(cells[i].column, interval, row);
 	}
 	for (size_t first = 0; first < row->member_count; first += MEMBERS_AT_A_TIME) {
 		const size_t end = MIN(first + MEMBERS_AT_A_TIME, row->member_count);
@@ -252,58 +254,58 @@ void column_tally(struct tallied *cells, size_t count, const struct frame *frame
 			task_prefetch(row->members[i].task);
 		for (size_t i = 0; i < count; i++)
 			if (cells[i].is_sum)
-				add_each(&cells[i].sum, cells[i].column, frame, row, first, end);
+				add_each(&cells[i].sum, cells[i].column, interval, row, first, end);
 	}
 	for (struct tallied *cell = cells; cell < cells + count; cell++)
-		cell->value = cell->is_sum ? mark_absent_hosts(value_of_sum(cell->column, frame,
+		cell->value = cell->is_sum ? mark_absent_hosts(value_of_sum(cell->column, interval,
 									    row, cell->sum),
-							       frame, row)
-					   : column_value(cell->column, frame, row);
+							       interval, row)
+					   : column_value(cell->column, interval, row);
 }
 
 /* A reason only explains a value, so across many nodes a sample of the members will do. */
-static size_t stride_of(const struct frame *frame, const struct row *row)
+static size_t stride_of(const struct interval *interval, const struct row *row)
 {
-	return frame->now->hosts ? row->member_count / MEMBERS_ASKED + 1 : 1;
+	return interval->now->hosts ? row->member_count / MEMBERS_ASKED + 1 : 1;
 }
 
-static enum refusal member_refusal(const struct column *column, const struct frame *frame,
+static enum refusal member_refusal(const struct column *column, const struct interval *interval,
 				   const struct member *member)
 {
-	const enum refusal refusal = counter_refusal(frame, member, column->part.argument);
+	const enum refusal refusal = counter_refusal(interval, member, column->part.argument);
 
 	if (refusal || !column->whole.of)
 		return refusal;
-	return counter_refusal(frame, member, column->whole.argument);
+	return counter_refusal(interval, member, column->whole.argument);
 }
 
-enum refusal column_refusal(const struct column *column, const struct frame *frame,
+enum refusal column_refusal(const struct column *column, const struct interval *interval,
 			    const struct row *row)
 {
 	enum refusal refusal = REFUSAL_NONE;
 
-	if (!(column->origins & ORIGIN(FROM_PERF)))
+	if (!(column->proc_files & PROC_FILE(FROM_PERF)))
 		return REFUSAL_NONE;
-	if (counts_on_cgroup(column, frame, row))
-		return member_refusal(column, frame,
+	if (counts_on_cgroup(column, interval, row))
+		return member_refusal(column, interval,
 				      &(struct member){ .cgroup = row->counted_cgroup });
-	for (size_t i = 0; i < row->member_count && !refusal; i += stride_of(frame, row))
-		refusal = member_refusal(column, frame, &row->members[i]);
+	for (size_t i = 0; i < row->member_count && !refusal; i += stride_of(interval, row))
+		refusal = member_refusal(column, interval, &row->members[i]);
 	return refusal;
 }
 
-refusal_set column_refusals(const struct column *column, const struct frame *frame,
+refusal_set column_refusals(const struct column *column, const struct interval *interval,
 			    const struct row *row)
 {
 	refusal_set found = 0;
 
 	if (row->counted_cgroup)
 		found = REFUSAL_BIT(member_refusal(
-			column, frame, &(struct member){ .cgroup = row->counted_cgroup }));
-	if (counts_on_cgroup(column, frame, row))
+			column, interval, &(struct member){ .cgroup = row->counted_cgroup }));
+	if (counts_on_cgroup(column, interval, row))
 		return found;
-	for (size_t i = 0; i < row->member_count; i += stride_of(frame, row))
-		found |= REFUSAL_BIT(member_refusal(column, frame, &row->members[i]));
+	for (size_t i = 0; i < row->member_count; i += stride_of(interval, row))
+		found |= REFUSAL_BIT(member_refusal(column, interval, &row->members[i]));
 	return found;
 }
 

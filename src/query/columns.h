@@ -4,12 +4,13 @@
 #include "proctop/query/column.h"
 
 /* Every measure has the same signature, whichever of its arguments it needs. */
-#define MEASURE(name)                                                                    \
-	static struct value name(const struct frame *frame, const struct member *member, \
+#define MEASURE(name)                                                                          \
+	static struct value name(const struct interval *interval, const struct member *member, \
 				 int argument)
-#define UNUSED_ARGUMENTS ((void)frame, (void)member, (void)argument)
+#define UNUSED_ARGUMENTS ((void)interval, (void)member, (void)argument)
 
-struct value measure_host(const struct frame *frame, const struct member *member, int argument);
+struct value measure_host(const struct interval *interval, const struct member *member,
+			  int argument);
 #define HOST_COLUMN                                                                  \
 	{                                                                            \
 		"host", "HOST", UNIT_TEXT, 4, TOTAL_SAME, 0, 0, { measure_host, 0 }, \
@@ -24,8 +25,8 @@ struct column_table {
 struct column_table task_columns(void);
 struct column_table job_columns(void);
 struct column_table host_columns(void);
-struct column_table item_columns(enum subject subject);
-struct value job_column_value(const struct column *column, const struct frame *frame,
+struct column_table entity_columns(enum subject subject);
+struct value job_column_value(const struct column *column, const struct interval *interval,
 			      const struct row *row);
 
 /* Room for a rate and a total of each event, and the ratios. */
@@ -43,7 +44,8 @@ struct counter_columns {
 };
 
 void counter_columns_build(struct counter_columns *built, const struct event_list *events);
-enum refusal counter_refusal(const struct frame *frame, const struct member *member, int event);
+enum refusal counter_refusal(const struct interval *interval, const struct member *member,
+			     int event);
 /* Whether the kernel will count none of the events on that cgroup. */
-bool cgroup_is_refused(const struct frame *frame, struct text *cgroup);
+bool cgroup_is_refused(const struct interval *interval, struct text *cgroup);
 struct counted member_counted(const struct member *member);

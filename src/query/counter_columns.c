@@ -10,8 +10,8 @@ enum {
 	NO_EVENT = -1
 };
 
-/* What one event counted in the frame. */
-struct step {
+/* What one event counted in the interval. */
+struct ratio_step {
 	enum status status;
 	enum refusal refusal;
 	double total;
@@ -25,8 +25,8 @@ struct counted member_counted(const struct member *member)
 {
 	if (member->cgroup)
 		return (struct counted){ .kind = COUNTED_CGROUP, .cgroup = member->cgroup };
-	if (member->item)
-		return (struct counted){ .kind = COUNTED_CPU, .cpu = member->item->number };
+	if (member->entity)
+		return (struct counted){ .kind = COUNTED_CPU, .cpu = member->entity->number };
 	return (struct counted){ .kind = COUNTED_TASK, .task = member->task->id };
 }
 
@@ -37,49 +37,50 @@ static const struct counter_reading *reading_of(const struct snapshot *snapshot,
 }
 
 /* A snapshot may hold another list than the query: a recording's, a node's, or the one before. */
-static int place_in(const struct snapshot *snapshot, const struct frame *frame, int event)
+static int place_in(const struct snapshot *snapshot, const struct interval *interval, int event)
 {
 	const struct event_list *held =
 		snapshot && snapshot->counters ? snapshot->counters->events : NULL;
 
-	if (held == frame->events)
+	if (held == interval->events)
 		return event;
 	for (size_t i = 0; held && i < held->count; i++)
-		if (strcmp(held->events[i].name, frame->events->events[event].name) == 0)
+		if (strcmp(held->events[i].name, interval->events->events[event].name) == 0)
 			return (int)i;
 	return NO_EVENT;
 }
 
 /* Of a member with no counters. A sleeper gets none, and others may have had to wait for theirs. */
-static bool was_left_out(const struct frame *frame, const struct member *member)
+static bool was_left_out(const struct interval *interval, const struct member *member)
 {
-	return !frame->now->counters->count || (!frame->now->limits.counters_waiting &&
-						(!member->task || member_may_have_run(member)));
+	return !interval->now->counters->count || (!interval->now->restrictions.counters_waiting &&
+						   (!member->task || member_may_have_run(member)));
 }
 
-static struct step step_of(const struct frame *frame, const struct member *member, int event)
+static struct ratio_step step_of(const struct interval *interval, const struct member *member,
+				 int event)
 {
-	const enum refusal hardware = frame->events->hardware;
+	const enum refusal hardware = interval->events->hardware;
 
 	if (event == NO_EVENT)
-		return (struct step){ .status = STATUS_UNSUPPORTED,
-				      .refusal = hardware ? hardware : REFUSAL_NOT_CHOSEN };
+		return (struct ratio_step){ .status = STATUS_UNSUPPORTED,
+					    .refusal = hardware ? hardware : REFUSAL_NOT_CHOSEN };
 
-	const struct counter_reading *now = reading_of(frame->now, member_counted(member));
-	const int place = place_in(frame->now, frame, event);
-	if (frame->is_past && (place == NO_EVENT || (!now && was_left_out(frame, member))))
-		return (struct step){ .status = STATUS_UNRECORDED };
+	const struct counter_reading *now = reading_of(interval->now, member_counted(member));
+	const int place = place_in(interval->now, interval, event);
+	if (interval->is_past && (place == NO_EVENT || (!now && was_left_out(interval, member))))
+		return (struct ratio_step){ .status = STATUS_UNRECORDED };
 	if (!now || place == NO_EVENT)
-		return (struct step){ .status = STATUS_PENDING };
+		return (struct ratio_step){ .status = STATUS_PENDING };
 
-	const struct counter_reading *before = reading_of(frame->before, now->what);
-	const int place_before = place_in(frame->before, frame, event);
+	const struct counter_reading *before = reading_of(interval->before, now->what);
+	const int place_before = place_in(interval->before, interval, event);
 	const bool continues =
 		before && place_before != NO_EVENT && before->opened_ns == now->opened_ns;
 	const struct event_count from =
 		continues ? before->counts[place_before] : (struct event_count){ 0 };
 	const struct event_count to = now->counts[place];
-	struct step step = {
+	struct ratio_step step = {
 		.status = to.status,
 		.refusal = to.refusal,
 		.total = to.count,
@@ -101,7 +102,7 @@ static struct step step_of(const struct frame *frame, const struct member *membe
 	return step;
 }
 
-static struct value value_in(struct step step, double number)
+static struct value value_in(struct ratio_step step, double number)
 {
 	return (struct value){ .number = status_is_known(step.status) ? number : 0,
 			       .status = step.status };
@@ -113,24 +114,24 @@ static bool is_clock(const struct event *event)
 }
 
 /* The rate of an event that perf refuses, where `stat` or the CPU clock counts the same. */
-static bool rate_from_proc(const struct frame *frame, const struct member *member, int index,
+static bool rate_from_proc(const struct interval *interval, const struct member *member, int index,
 			   enum refusal refusal, struct value *rate)
 {
-	if (!member->task || index == NO_EVENT || frame->has_cpu_filter ||
-	    !refusal_yields_to_proc(refusal) || frame->events->events[index].modes)
+	if (!member->task || index == NO_EVENT || interval->has_cpu_filter ||
+	    !refusal_yields_to_proc(refusal) || interval->events->events[index].modes)
 		return false;
 
-	const struct event *event = &frame->events->events[index];
+	const struct event *event = &interval->events->events[index];
 	if (is_clock(event)) {
-		*rate = task_rate(frame, member, FIELD_CPU_TIME);
+		*rate = task_rate(interval, member, FIELD_CPU_TIME);
 		rate->number /= (double)NS_PER_S;
 	} else if (strcmp(event->base, "page-faults") == 0) {
-		*rate = value_plus(task_rate(frame, member, FIELD_MINOR_FAULTS),
-				   task_rate(frame, member, FIELD_MAJOR_FAULTS));
+		*rate = value_plus(task_rate(interval, member, FIELD_MINOR_FAULTS),
+				   task_rate(interval, member, FIELD_MAJOR_FAULTS));
 	} else if (strcmp(event->base, "minor-faults") == 0) {
-		*rate = task_rate(frame, member, FIELD_MINOR_FAULTS);
+		*rate = task_rate(interval, member, FIELD_MINOR_FAULTS);
 	} else if (strcmp(event->base, "major-faults") == 0) {
-		*rate = task_rate(frame, member, FIELD_MAJOR_FAULTS);
+		*rate = task_rate(interval, member, FIELD_MAJOR_FAULTS);
 	} else {
 		return false;
 	}
@@ -139,30 +140,30 @@ static bool rate_from_proc(const struct frame *frame, const struct member *membe
 
 MEASURE(rate)
 {
-	const struct step step = step_of(frame, member, argument);
+	const struct ratio_step step = step_of(interval, member, argument);
 	struct value instead;
 
 	if (!status_is_known(step.status) &&
-	    rate_from_proc(frame, member, argument, step.refusal, &instead))
+	    rate_from_proc(interval, member, argument, step.refusal, &instead))
 		return instead;
 	return value_in(step, step.interval_s > 0 ? step.count / step.interval_s : 0);
 }
 
 MEASURE(total)
 {
-	const struct step step = step_of(frame, member, argument);
+	const struct ratio_step step = step_of(interval, member, argument);
 
 	return value_in(step, step.total);
 }
 
 /* A row is covered as well as its worst event. */
-static struct step least_covered(const struct frame *frame, const struct member *member)
+static struct ratio_step least_covered(const struct interval *interval, const struct member *member)
 {
-	struct step least = step_of(frame, member, 0);
+	struct ratio_step least = step_of(interval, member, 0);
 	bool has_one = false;
 
-	for (size_t i = 0; i < frame->events->count; i++) {
-		struct step step = step_of(frame, member, (int)i);
+	for (size_t i = 0; i < interval->events->count; i++) {
+		struct ratio_step step = step_of(interval, member, (int)i);
 
 		if (step.refusal != REFUSAL_PMU_BUSY && !status_is_known(step.status))
 			continue;
@@ -180,7 +181,7 @@ static struct step least_covered(const struct frame *frame, const struct member 
 
 MEASURE(running_time)
 {
-	const struct step step = least_covered(frame, member);
+	const struct ratio_step step = least_covered(interval, member);
 
 	UNUSED_ARGUMENTS;
 	return value_in(step, step.running_ns);
@@ -188,23 +189,24 @@ MEASURE(running_time)
 
 MEASURE(enabled_time)
 {
-	const struct step step = least_covered(frame, member);
+	const struct ratio_step step = least_covered(interval, member);
 
 	UNUSED_ARGUMENTS;
 	return value_in(step, step.enabled_ns);
 }
 
-enum refusal counter_refusal(const struct frame *frame, const struct member *member, int event)
+enum refusal counter_refusal(const struct interval *interval, const struct member *member,
+			     int event)
 {
-	return step_of(member_frame(frame, member), member, event).refusal;
+	return step_of(member_interval(interval, member), member, event).refusal;
 }
 
-bool cgroup_is_refused(const struct frame *frame, struct text *cgroup)
+bool cgroup_is_refused(const struct interval *interval, struct text *cgroup)
 {
 	const struct counted what = { .kind = COUNTED_CGROUP, .cgroup = cgroup };
-	const struct counter_reading *now = reading_of(frame->now, what);
+	const struct counter_reading *now = reading_of(interval->now, what);
 
-	for (size_t i = 0; now && i < frame->now->counters->events->count; i++)
+	for (size_t i = 0; now && i < interval->now->counters->events->count; i++)
 		if (now->counts[i].status <= STATUS_PENDING)
 			return false;
 	return now != NULL;
@@ -279,7 +281,7 @@ static struct column *add(struct counter_columns *built, struct column column, b
 
 	*added = column;
 	added->width = 6;
-	added->origins = ORIGIN(FROM_PERF);
+	added->proc_files = PROC_FILE(FROM_PERF);
 	if (is_telling)
 		built->telling[built->telling_count++] = added;
 	return added;

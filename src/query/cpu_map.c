@@ -27,10 +27,11 @@ static struct mapped_cpu *cpu_of(struct cpu_map *map, int number)
 	return cpu;
 }
 
-static void add_thread(struct cpu_map *map, const struct frame *frame, const struct member *thread)
+static void add_thread(struct cpu_map *map, const struct interval *interval,
+		       const struct member *thread)
 {
 	const struct task *task = thread->task;
-	const struct value load = task_share(frame, thread, FIELD_CPU_TIME);
+	const struct value load = task_share(interval, thread, FIELD_CPU_TIME);
 	const bool has_run = load.number > 0 || task->fields[FIELD_STATE] == 'R';
 	struct mapped_cpu *cpu = has_run && status_is_known(task_status(task, FIELD_LAST_CPU))
 					 ? cpu_of(map, (int)task->fields[FIELD_LAST_CPU])
@@ -61,7 +62,7 @@ static void add_allowed(struct cpu_map *map, const struct text *list)
 	free(numbers.items);
 }
 
-static void add_process(struct cpu_map *map, const struct frame *frame,
+static void add_process(struct cpu_map *map, const struct interval *interval,
 			const struct member *process)
 {
 	const struct task_list *threads = process->task->threads;
@@ -69,15 +70,15 @@ static void add_process(struct cpu_map *map, const struct frame *frame,
 	for (size_t i = 0; threads && i < threads->count; i++) {
 		const struct member thread = thread_member(process, threads->tasks[i]);
 
-		add_thread(map, frame, &thread);
+		add_thread(map, interval, &thread);
 	}
 	if (!threads)
 		map->status = status_worse(map->status, STATUS_PARTIAL);
 }
 
-static struct member whole_process(const struct frame *frame, const struct member *member)
+static struct member whole_process(const struct interval *interval, const struct member *member)
 {
-	const struct task_list *before = frame->before ? frame->before->processes : NULL;
+	const struct task_list *before = interval->before ? interval->before->processes : NULL;
 
 	return (struct member){ .task = member->process,
 				.task_before = task_list_find_id(before, member->process->id),
@@ -93,25 +94,25 @@ static bool is_bound(const struct row *row, const struct task *process)
 
 void cpu_map_build(struct cpu_map *map, const struct query *query, const struct row *row)
 {
-	const struct frame *frame = member_frame(&query->frame, row->members);
-	const struct item *holder =
+	const struct interval *interval = member_interval(&query->interval, row->members);
+	const struct entity *allocation =
 		row_is_of_job(row) && row->label_column->part.argument == TEXT_JOB
-			? snapshot_job(frame->now, row->members[0].process)
+			? snapshot_job(interval->now, row->members[0].process)
 			: NULL;
 
 	*map = (struct cpu_map){ .cpus = { map->cpus.items, 0, map->cpus.capacity } };
-	if (holder)
-		add_allowed(map, holder->note);
-	for (size_t i = 0; i < row->member_count && row->members[i].frame == row->members[0].frame;
-	     i++) {
-		const struct member process = whole_process(frame, &row->members[i]);
+	if (allocation)
+		add_allowed(map, allocation->note);
+	for (size_t i = 0;
+	     i < row->member_count && row->members[i].interval == row->members[0].interval; i++) {
+		const struct member process = whole_process(interval, &row->members[i]);
 
 		if (is_bound(row, process.task))
 			add_allowed(map, process.task->texts[TEXT_CPUS_ALLOWED]);
-		add_process(map, frame, &process);
+		add_process(map, interval, &process);
 	}
 	if (!map->running && !map->idle)
-		map->status = frame->is_past ? STATUS_UNRECORDED : STATUS_PENDING;
+		map->status = interval->is_past ? STATUS_UNRECORDED : STATUS_PENDING;
 }
 
 void cpu_map_free(struct cpu_map *map)

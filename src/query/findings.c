@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "build.h"
-#include "inquiry.h"
+#include "rule_context.h"
 
 const char *finding_kind_name(enum finding_kind kind)
 {
@@ -21,27 +21,28 @@ static bool takes(const struct query *query, const struct query_node *node,
 {
 	const struct member member = { .task = process,
 				       .process = process,
-				       .frame = node->frame.host ? &node->frame : NULL };
+				       .interval = node->interval.host ? &node->interval : NULL };
 
 	return selection_takes_in_any_scope(query, &member);
 }
 
 /* What concerns a job or a cgroup concerns each process in it; the node's, only those it names. */
 static bool is_selected(const struct query *query, const struct query_node *node,
-			const struct suspicion *suspicion)
+			const struct pending_finding *pending)
 {
 	const struct selection *selection = &query->spec->selection;
 
-	if (!selection_takes_host(selection, &node->frame))
+	if (!selection_takes_host(selection, &node->interval))
 		return false;
 	if (!selection_picks_processes(selection) ||
-	    (suspicion->process && takes(query, node, suspicion->process)))
+	    (pending->process && takes(query, node, pending->process)))
 		return true;
 
-	const struct tenancies *tenancies = &node->inquiry->tenancies;
-	const struct tenancy *tenancy = suspicion_tenancy(suspicion, tenancies, node->frame.now);
-	size_t cursor = tenancy ? tenancy->first_tenant : 0;
-	for (const struct task *process; (process = tenancies_next(tenancies, &cursor));)
+	const struct totals_list *totals_list = &node->context->totals_list;
+	const struct cgroup_totals *totals =
+		pending_finding_cgroup_totals(pending, totals_list, node->interval.now);
+	size_t cursor = totals ? totals->first_tenant : 0;
+	for (const struct task *process; (process = totals_list_next(totals_list, &cursor));)
 		if (takes(query, node, process))
 			return true;
 	return false;
@@ -64,13 +65,15 @@ int findings_build(struct query *query)
 	query->findings.count = 0;
 	for (size_t n = 0; n < query->nodes.count; n++) {
 		const struct query_node *node = &query->nodes.items[n];
-		const struct dossier *dossier = &node->inquiry->present;
+		const struct finding_set *finding_set = &node->context->present;
 
-		for (size_t i = 0; node->frame.now && i < dossier->suspicions.count; i++) {
-			const struct suspicion *suspicion = &dossier->suspicions.items[i];
+		for (size_t i = 0; node->interval.now && i < finding_set->pending_findings.count;
+		     i++) {
+			const struct pending_finding *pending =
+				&finding_set->pending_findings.items[i];
 
-			if (suspicion->is_raised && is_selected(query, node, suspicion) &&
-			    !ARRAY_PUSH(&query->findings, suspicion->finding))
+			if (pending->is_raised && is_selected(query, node, pending) &&
+			    !ARRAY_PUSH(&query->findings, pending->finding))
 				return -ENOMEM;
 		}
 	}
@@ -78,18 +81,19 @@ int findings_build(struct query *query)
 	return 0;
 }
 
-int findings_want(const struct query *query, origin_set withheld, struct demand *demand)
+int findings_want(const struct query *query, proc_file_set withheld, struct demand *demand)
 {
 	for (size_t n = 0; n < query->nodes.count; n++) {
 		const struct query_node *node = &query->nodes.items[n];
-		const struct dossier *dossier = &node->inquiry->present;
+		const struct finding_set *finding_set = &node->context->present;
 
-		for (size_t i = 0; node->frame.now && i < dossier->leads.count; i++) {
-			const struct lead *lead = &dossier->leads.items[i];
+		for (size_t i = 0; node->interval.now && i < finding_set->leads.count; i++) {
+			const struct lead *lead = &finding_set->leads.items[i];
 			const struct task *process =
-				task_list_find(node->frame.now->processes, lead->pid, 0);
-			const struct want want = { lead->pid, lead->tid, lead->origins & ~withheld,
-						   URGENCY_LISTED, node->frame.host_index };
+				task_list_find(node->interval.now->processes, lead->pid, 0);
+			const struct want want = { lead->pid, lead->tid,
+						   lead->proc_files & ~withheld, URGENCY_LISTED,
+						   node->interval.host_index };
 
 			if (process && takes(query, node, process) &&
 			    !ARRAY_PUSH(&demand->wants, want))

@@ -202,11 +202,11 @@ void footprint_poll(struct footprint_tracker *tracker, struct kernel_memory kern
 int footprint_observe(struct footprint_tracker *tracker, const struct query *query, pid_t waiting)
 {
 	const member_array *listed = &query->table.listed;
-	const struct task_list *all = query->frame.now->processes;
+	const struct task_list *all = query->interval.now->processes;
 	const size_t count_before = tracker->bounds.members.count;
 	struct sums sums = { 0 };
 
-	pss_bounds_begin(&tracker->bounds, query->frame.now->time_ns);
+	pss_bounds_begin(&tracker->bounds, query->interval.now->time_ns);
 	for (size_t i = 0; i < listed->count; i++) {
 		const struct task *process = listed->items[i].task;
 

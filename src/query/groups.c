@@ -20,7 +20,8 @@ static const struct column *key_column(const struct query *query, enum grouping 
 static struct value key_of(const struct query *query, const struct column *column,
 			   const struct member *member)
 {
-	return column->part.of(member_frame(&query->frame, member), member, column->part.argument);
+	return column->part.of(member_interval(&query->interval, member), member,
+			       column->part.argument);
 }
 
 static bool is_one_cgroup(const struct spec *spec)
@@ -35,14 +36,14 @@ static uint64_t hash_key(const struct query *query, enum grouping grouping,
 		return grouping == GROUP_JOB ? job_hash(member->process)
 					     : step_hash(member->process);
 	/* The name may arrive later, and two users may share one; but nodes share only names. */
-	if (grouping == GROUP_USER && !member->frame)
+	if (grouping == GROUP_USER && !member->interval)
 		return task_status(member->task, FIELD_UID) == STATUS_OK
 			       ? row_hash("", (uint64_t)member->task->fields[FIELD_UID])
 			       : 0;
 
 	const struct value key = key_of(query, column, member);
 	/* Each node has a socket 0. */
-	const uint64_t own = member->item ? member_host_id(member) : 0;
+	const uint64_t own = member->entity ? member_host_id(member) : 0;
 	return value_is_known(key)
 		       ? row_hash(key.text ? key.text : "",
 				  (uint64_t)(int64_t)CLAMP(key.number, -1e18, 1e18) + own)

@@ -208,7 +208,8 @@ static void add_point(struct growth *growth, const struct task *process, int64_t
 	growth->rise = judge(growth);
 }
 
-static void start(struct growths *growths, const struct frame *frame, const struct member *member)
+static void start(struct growths *growths, const struct interval *interval,
+		  const struct member *member)
 {
 	const int64_t rss = member->task->fields[FIELD_RSS];
 
@@ -222,24 +223,26 @@ static void start(struct growths *growths, const struct frame *frame, const stru
 		return;
 	}
 	growth->id = member->task->id;
-	growth->began_ns = frame->before->time_ns;
+	growth->began_ns = interval->before->time_ns;
 	growth->last.file = NAN;
-	add_point(growth, member->task_before, frame->before->time_ns);
-	add_point(growth, member->task, frame->now->time_ns);
+	add_point(growth, member->task_before, interval->before->time_ns);
+	add_point(growth, member->task, interval->now->time_ns);
 }
 
-static void carry_on(struct growths *growths, const struct frame *frame, struct growth *growth)
+static void carry_on(struct growths *growths, const struct interval *interval,
+		     struct growth *growth)
 {
-	const struct task *process = task_list_find_id(frame->now->processes, growth->id);
+	const struct task *process = task_list_find_id(interval->now->processes, growth->id);
 
 	if (process)
-		add_point(growth, process, frame->now->time_ns);
+		add_point(growth, process, interval->now->time_ns);
 	if (!process || growth->last.time_s - growth->changed_s > (double)REST_S ||
 	    !ARRAY_PUSH(&growths->all, growth))
 		free(growth);
 }
 
-void growths_add(struct growths *growths, const struct frame *frame, const member_array *active)
+void growths_add(struct growths *growths, const struct interval *interval,
+		 const member_array *active)
 {
 	const growth_array old = growths->all;
 	size_t next = 0;
@@ -252,13 +255,13 @@ void growths_add(struct growths *growths, const struct frame *frame, const membe
 
 		for (; next < old.count && old.items[next]->id.pid <= id.pid; next++) {
 			is_followed = task_id_equal(old.items[next]->id, id);
-			carry_on(growths, frame, old.items[next]);
+			carry_on(growths, interval, old.items[next]);
 		}
 		if (!is_followed)
-			start(growths, frame, &active->items[i]);
+			start(growths, interval, &active->items[i]);
 	}
 	for (; next < old.count; next++)
-		carry_on(growths, frame, old.items[next]);
+		carry_on(growths, interval, old.items[next]);
 	growths->spare = old;
 }
 

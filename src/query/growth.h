@@ -21,7 +21,8 @@ struct growths {
 };
 
 /* Once for each sample. `active` has those that ran, in rising order of pid. */
-void growths_add(struct growths *growths, const struct frame *frame, const member_array *active);
+void growths_add(struct growths *growths, const struct interval *interval,
+		 const member_array *active);
 struct rise growths_rise(const struct growths *growths, const struct task *process);
 /* It has begun to grow, too lately to say whether it goes on. */
 bool growths_is_undecided(const struct growths *growths, const struct task *process);

@@ -8,7 +8,7 @@ enum {
 	MOST_TRACKS = 1024, /* for a very tall terminal */
 };
 
-struct track {
+struct history_track {
 	struct row_id id;
 	uint64_t sample; /* the newest recorded */
 	float values[][HISTORY_LENGTH];
@@ -40,7 +40,7 @@ void history_follow(struct history *history, const struct column *const *series,
 		history->series[history->series_count] = series[history->series_count];
 }
 
-static struct track *find(const struct history *history, struct row_id id)
+static struct history_track *find(const struct history *history, struct row_id id)
 {
 	for (size_t i = 0; i < history->tracks.count; i++)
 		if (row_id_equal(history->tracks.items[i]->id, id))
@@ -48,9 +48,9 @@ static struct track *find(const struct history *history, struct row_id id)
 	return NULL;
 }
 
-static struct track *oldest_track(const struct history *history)
+static struct history_track *oldest_track(const struct history *history)
 {
-	struct track *oldest = history->tracks.items[0];
+	struct history_track *oldest = history->tracks.items[0];
 
 	for (size_t i = 1; i < history->tracks.count; i++)
 		if (history->tracks.items[i]->sample < oldest->sample)
@@ -59,9 +59,10 @@ static struct track *oldest_track(const struct history *history)
 }
 
 /* A new track, or the one that has been out of sight the longest; never one still in sight. */
-static struct track *vacant_track(struct history *history, uint64_t sample)
+static struct history_track *vacant_track(struct history *history, uint64_t sample)
 {
-	struct track *track = history->tracks.count < USUAL_TRACKS ? NULL : oldest_track(history);
+	struct history_track *track =
+		history->tracks.count < USUAL_TRACKS ? NULL : oldest_track(history);
 
 	if (track && (track->sample + 1 < sample || history->tracks.count >= MOST_TRACKS))
 		return track;
@@ -74,8 +75,8 @@ static struct track *vacant_track(struct history *history, uint64_t sample)
 
 void history_record(struct history *history, const struct query *query, const struct row *row)
 {
-	const uint64_t sample = query->frame.now->sample;
-	struct track *track = find(history, row_id_of(row));
+	const uint64_t sample = query->interval.now->sample;
+	struct history_track *track = find(history, row_id_of(row));
 	const uint64_t missed =
 		track ? MIN(sample - track->sample, HISTORY_LENGTH) : HISTORY_LENGTH;
 
@@ -98,8 +99,8 @@ void history_record(struct history *history, const struct query *query, const st
 void history_read(const struct history *history, const struct query *query, const struct row *row,
 		  const struct column *column, float *values, size_t count)
 {
-	const uint64_t sample = query->frame.now->sample;
-	const struct track *track = find(history, row_id_of(row));
+	const uint64_t sample = query->interval.now->sample;
+	const struct history_track *track = find(history, row_id_of(row));
 	size_t series = 0;
 
 	while (series < history->series_count && history->series[series] != column)

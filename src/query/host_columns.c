@@ -10,80 +10,82 @@ enum {
 	ODDITY_OF_DOWN = 300,
 };
 
-struct value measure_host(const struct frame *frame, const struct member *member, int argument)
+struct value measure_host(const struct interval *interval, const struct member *member,
+			  int argument)
 {
 	UNUSED_ARGUMENTS;
-	if (frame->host)
-		return (struct value){ .text = text_chars(frame->host->name) };
-	if (!frame->now->host[0])
+	if (interval->host)
+		return (struct value){ .text = text_chars(interval->host->name) };
+	if (!interval->now->host[0])
 		return value_missing(STATUS_UNSUPPORTED);
-	return (struct value){ .text = frame->now->host };
+	return (struct value){ .text = interval->now->host };
 }
 
-static enum host_state state_of(const struct frame *frame)
+static enum host_state state_of(const struct interval *interval)
 {
-	return frame->host ? frame->host->state : HOST_UP;
+	return interval->host ? interval->host->state : HOST_UP;
 }
 
-static struct value absent(const struct frame *frame)
+static struct value absent(const struct interval *interval)
 {
-	return value_missing(state_of(frame) == HOST_DOWN ? STATUS_NONE : STATUS_PENDING);
+	return value_missing(state_of(interval) == HOST_DOWN ? STATUS_NONE : STATUS_PENDING);
 }
 
 MEASURE(state)
 {
 	UNUSED_ARGUMENTS;
-	return (struct value){ .text = host_state_name(state_of(frame)) };
+	return (struct value){ .text = host_state_name(state_of(interval)) };
 }
 
 MEASURE(note)
 {
 	UNUSED_ARGUMENTS;
-	return (struct value){ .text = frame->node->standing.note };
+	return (struct value){ .text = interval->node->standing.note };
 }
 
 MEASURE(oddity)
 {
 	UNUSED_ARGUMENTS;
-	if (state_of(frame) == HOST_DOWN || state_of(frame) == HOST_SLOW)
-		return value_of(state_of(frame) == HOST_DOWN ? ODDITY_OF_DOWN : ODDITY_OF_SLOW);
-	return value_of(MIN(frame->node->standing.odd[0].score, ODDITY_LIMIT));
+	if (state_of(interval) == HOST_DOWN || state_of(interval) == HOST_SLOW)
+		return value_of(state_of(interval) == HOST_DOWN ? ODDITY_OF_DOWN : ODDITY_OF_SLOW);
+	return value_of(MIN(interval->node->standing.outliers[0].score, ODDITY_LIMIT));
 }
 
 MEASURE(figure)
 {
 	UNUSED_ARGUMENTS;
-	return frame->now ? frame->node->summary.figures[argument] : absent(frame);
+	return interval->now ? interval->node->summary.figures[argument] : absent(interval);
 }
 
 MEASURE(both_ways)
 {
-	return value_plus(figure(frame, member, argument), figure(frame, member, argument + 1));
+	return value_plus(figure(interval, member, argument),
+			  figure(interval, member, argument + 1));
 }
 
 /* So that the total weighs each node by its CPUs. */
 MEASURE(times_cpus)
 {
-	struct value share = figure(frame, member, argument);
+	struct value share = figure(interval, member, argument);
 
-	share.number *= figure(frame, member, FIGURE_CPUS).number;
+	share.number *= figure(interval, member, FIGURE_CPUS).number;
 	return share;
 }
 
 MEASURE(sum)
 {
 	UNUSED_ARGUMENTS;
-	return frame->now ? frame->node->standing.sums[argument] : absent(frame);
+	return interval->now ? interval->node->standing.sums[argument] : absent(interval);
 }
 
 MEASURE(clock_offset)
 {
 	UNUSED_ARGUMENTS;
-	if (!frame->now)
-		return absent(frame);
-	if (!frame->host || !frame->host->has_clock_offset)
+	if (!interval->now)
+		return absent(interval);
+	if (!interval->host || !interval->host->has_clock_offset)
 		return value_missing(STATUS_NONE);
-	return value_of(seconds(frame->host->clock_offset_ns));
+	return value_of(seconds(interval->host->clock_offset_ns));
 }
 
 #define FIGURE(name, title, unit, width, total, id, text)                                      \
@@ -143,7 +145,7 @@ static const struct column columns[] = {
 	  .help = "Its selected processes: all, or those of -j, -u, -F and the like" },
 	{ "task_cpu", "T-CPU%", UNIT_PERCENT, 6, TOTAL_SUM, 0, 0, { sum, HOST_SUM_CPU },
 	  .help = "Their CPU, in per cent of one CPU" },
-	{ "task_rss", "T-RSS", UNIT_MEMORY, 5, TOTAL_SUM, 0, ORIGIN(FROM_SLEEPERS),
+	{ "task_rss", "T-RSS", UNIT_MEMORY, 5, TOTAL_SUM, 0, PROC_FILE(FROM_SLEEPERS),
 	  { sum, HOST_SUM_RSS },
 	  .help = "Their RSS" },
 };

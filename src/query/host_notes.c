@@ -37,16 +37,16 @@ void host_notes_collect(const struct query *query, struct notes *notes)
 	size_t causes = 0;
 
 	for (size_t i = 0; i < query->nodes.count; i++) {
-		const struct frame *frame = &query->nodes.items[i].frame;
+		const struct interval *interval = &query->nodes.items[i].interval;
 		size_t cause = 0;
 
-		if (!frame->host || frame->host->state == HOST_UP ||
-		    !selection_takes_host(&query->spec->selection, frame))
+		if (!interval->host || interval->host->state == HOST_UP ||
+		    !selection_takes_host(&query->spec->selection, interval))
 			continue;
-		while (cause < causes && !is_alike(firsts[cause], frame->host))
+		while (cause < causes && !is_alike(firsts[cause], interval->host))
 			cause++;
 		if (cause == causes && causes < CAUSE_LIMIT)
-			firsts[causes++] = frame->host;
+			firsts[causes++] = interval->host;
 		if (cause < causes)
 			counts[cause]++;
 	}
@@ -55,22 +55,22 @@ void host_notes_collect(const struct query *query, struct notes *notes)
 			 sizeof notes->lines[0]);
 }
 
-struct limits host_limits(const struct query *query)
+struct restrictions host_limits(const struct query *query)
 {
-	struct limits all = { 0 };
+	struct restrictions all = { 0 };
 
 	for (size_t i = 0; i < query->nodes.count; i++) {
-		const struct frame *frame = &query->nodes.items[i].frame;
+		const struct interval *interval = &query->nodes.items[i].interval;
 
-		if (!frame->now || !selection_takes_host(&query->spec->selection, frame))
+		if (!interval->now || !selection_takes_host(&query->spec->selection, interval))
 			continue;
-		all.hides_others |= frame->now->limits.hides_others;
-		all.is_excerpt |= frame->now->limits.is_excerpt;
-		all.out_of_readers |= frame->now->limits.out_of_readers;
-		all.node_is_blocked |= frame->now->limits.node_is_blocked;
-		all.blocked += frame->now->limits.blocked;
-		all.pss_waiting += frame->now->limits.pss_waiting;
-		all.counters_waiting += frame->now->limits.counters_waiting;
+		all.hides_others |= interval->now->restrictions.hides_others;
+		all.is_filtered |= interval->now->restrictions.is_filtered;
+		all.out_of_readers |= interval->now->restrictions.out_of_readers;
+		all.node_is_blocked |= interval->now->restrictions.node_is_blocked;
+		all.blocked += interval->now->restrictions.blocked;
+		all.pss_waiting += interval->now->restrictions.pss_waiting;
+		all.counters_waiting += interval->now->restrictions.counters_waiting;
 	}
 	return all;
 }

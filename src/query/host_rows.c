@@ -43,7 +43,7 @@ static const struct comparison comparisons[] = {
 
 static struct query_node *node_of(const struct row *row)
 {
-	return row->members->frame ? row->members->frame->node : NULL;
+	return row->members->interval ? row->members->interval->node : NULL;
 }
 
 /* `members` is only scratch here. */
@@ -57,7 +57,7 @@ static void sum_selected(const struct query *query, struct query_node *node, mem
 			members->items[all.member_count++] = node->processes.items[i];
 	for (size_t i = 0; i < HOST_SUM_LIMIT; i++)
 		node->standing.sums[i] = column_value(query_column(query, SUBJECT_TASK, summed[i]),
-						      &node->frame, &all);
+						      &node->interval, &all);
 }
 
 static double median(double *numbers, size_t count)
@@ -66,13 +66,13 @@ static double median(double *numbers, size_t count)
 	return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
 }
 
-static void admit(struct standing *standing, struct odd_figure figure)
+static void admit(struct standing *standing, struct outlier figure)
 {
-	for (size_t i = 0; i < ODD_FIGURE_LIMIT; i++) {
-		if (figure.score > standing->odd[i].score) {
-			const struct odd_figure lesser = standing->odd[i];
+	for (size_t i = 0; i < OUTLIER_LIMIT; i++) {
+		if (figure.score > standing->outliers[i].score) {
+			const struct outlier lesser = standing->outliers[i];
 
-			standing->odd[i] = figure;
+			standing->outliers[i] = figure;
 			figure = lesser;
 		}
 	}
@@ -105,13 +105,11 @@ static void compare(const struct query *query, const row_array *rows, const stru
 
 		if (value_is_known(value) && score >= 1)
 			admit(&node_of(&rows->items[i])->standing,
-			      (struct odd_figure){ column, how->words, value.number, usual,
-						   score });
+			      (struct outlier){ column, how->words, value.number, usual, score });
 	}
 }
 
-static struct label in_words(const struct query *query, const struct odd_figure *figure,
-			     double number)
+static struct label in_words(const struct query *query, const struct outlier *figure, double number)
 {
 	struct label label;
 
@@ -123,18 +121,19 @@ static struct label in_words(const struct query *query, const struct odd_figure 
 
 static void write_note(const struct query *query, struct query_node *node)
 {
-	const struct host *host = node->frame.host;
-	const struct odd_figure *odd = node->standing.odd;
+	const struct host *host = node->interval.host;
+	const struct outlier *outliers = node->standing.outliers;
 	char *note = node->standing.note;
 	const size_t size = sizeof node->standing.note;
 
 	if (host && host->state != HOST_UP)
 		string_printf(note, size, "%s%s%s", host_state_name(host->state),
 			      host->cause ? ": " : "", text_chars(host->cause));
-	for (size_t i = 0; i < ODD_FIGURE_LIMIT && odd[i].column; i++)
-		string_append(note, size, "%s%s %s, usual %s", note[0] ? "; " : "", odd[i].words,
-			      in_words(query, &odd[i], odd[i].number).text,
-			      in_words(query, &odd[i], odd[i].usual).text);
+	for (size_t i = 0; i < OUTLIER_LIMIT && outliers[i].column; i++)
+		string_append(note, size, "%s%s %s, usual %s", note[0] ? "; " : "",
+			      outliers[i].words,
+			      in_words(query, &outliers[i], outliers[i].number).text,
+			      in_words(query, &outliers[i], outliers[i].usual).text);
 	if (host && host->state == HOST_UP && host->cause)
 		string_append(note, size, "%s%s", note[0] ? "; " : "", text_chars(host->cause));
 }
@@ -146,20 +145,21 @@ static int add_rows(const struct query *query, struct table *table)
 		return -ENOMEM;
 	for (size_t i = 0; i < query->nodes.count; i++) {
 		struct query_node *node = &query->nodes.items[i];
-		const struct host *host = node->frame.host;
+		const struct host *host = node->interval.host;
 
 		if (!ARRAY_RESERVE(&table->members, node->processes.count))
 			return -ENOMEM;
 		node->standing = (struct standing){ 0 };
 		sum_selected(query, node, &table->members);
 		table->listed.items[table->listed.count++] =
-			(struct member){ .frame = host ? &node->frame : NULL };
+			(struct member){ .interval = host ? &node->interval : NULL };
 		table->rows.items[table->rows.count++] = (struct row){
 			.kind = ROW_HOST,
 			.members = &table->listed.items[i],
 			.member_count = 1,
-			.label = { .text = host ? text_chars(host->name) : node->frame.now->host },
-			.hash = node->frame.host_id,
+			.label = { .text = host ? text_chars(host->name)
+						: node->interval.now->host },
+			.hash = node->interval.host_id,
 		};
 	}
 	return 0;
@@ -185,16 +185,17 @@ bool row_stands_out(const struct row *row)
 {
 	const struct query_node *node = row->kind == ROW_HOST ? node_of(row) : NULL;
 
-	return node && (node->standing.odd[0].column || node->frame.host->state == HOST_SLOW ||
-			node->frame.host->state == HOST_DOWN);
+	return node &&
+	       (node->standing.outliers[0].column || node->interval.host->state == HOST_SLOW ||
+		node->interval.host->state == HOST_DOWN);
 }
 
 bool cell_stands_out(const struct row *row, const struct column *column)
 {
 	if (!row_stands_out(row))
 		return false;
-	for (size_t i = 0; i < ODD_FIGURE_LIMIT; i++)
-		if (node_of(row)->standing.odd[i].column == column)
+	for (size_t i = 0; i < OUTLIER_LIMIT; i++)
+		if (node_of(row)->standing.outliers[i].column == column)
 			return true;
 	return column->unit == UNIT_TEXT;
 }

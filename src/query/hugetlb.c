@@ -19,8 +19,8 @@ static bool may_be_in_use(const struct snapshot *now)
 bool hugetlb_is_in_use(const struct query *query)
 {
 	for (size_t i = 0; i < query->nodes.count; i++)
-		if (query->nodes.items[i].frame.now &&
-		    may_be_in_use(query->nodes.items[i].frame.now))
+		if (query->nodes.items[i].interval.now &&
+		    may_be_in_use(query->nodes.items[i].interval.now))
 			return true;
 	return false;
 }
@@ -28,7 +28,7 @@ bool hugetlb_is_in_use(const struct query *query)
 /* `status` is open to all, but misses pages that came with another process's page tables. */
 MEASURE(mapped)
 {
-	const struct snapshot *now = frame->now;
+	const struct snapshot *now = interval->now;
 	const struct task *process = member->task;
 	struct value counted = task_gauge(process, FIELD_HUGETLB);
 	struct value walked = value_plus(task_gauge(process, FIELD_HUGETLB_PRIVATE),
@@ -51,7 +51,7 @@ MEASURE(mapped)
 /* Without smaps, any of a process's pages may be shared. */
 MEASURE(maybe_shared)
 {
-	struct value size = mapped(frame, member, argument);
+	struct value size = mapped(interval, member, argument);
 
 	size.number = MAX(size.number - task_gauge(member->task, FIELD_HUGETLB_PRIVATE).number, 0);
 	return size;
@@ -61,7 +61,7 @@ MEASURE(maybe_shared)
  * The kernel tells how much of a process's pages is shared, and not with whom. This is the least
  * that the members can hold, and partial where the pool leaves room for more.
  */
-static struct value of_one_node(const struct frame *frame, const struct row *row)
+static struct value of_one_node(const struct interval *interval, const struct row *row)
 {
 	static const struct column all = { .total = TOTAL_SUM,
 					   .flags = COLUMN_OF_PROCESS,
@@ -72,14 +72,14 @@ static struct value of_one_node(const struct frame *frame, const struct row *row
 	static const struct column most_shared = { .total = TOTAL_MAX,
 						   .flags = COLUMN_OF_PROCESS,
 						   .part.of = maybe_shared };
-	struct value size = column_value(&all, frame, row);
+	struct value size = column_value(&all, interval, row);
 
 	if (size.number <= 0)
 		return size;
 
-	const struct value pool = pool_in_use(member_frame(frame, row->members)->now);
-	const double least = size.number - column_value(&all_shared, frame, row).number +
-			     column_value(&most_shared, frame, row).number;
+	const struct value pool = pool_in_use(member_interval(interval, row->members)->now);
+	const double least = size.number - column_value(&all_shared, interval, row).number +
+			     column_value(&most_shared, interval, row).number;
 
 	if (value_is_known(pool))
 		size.number = MIN(size.number, pool.number);
@@ -102,31 +102,32 @@ static size_t count_on_first_node(const struct member *members, size_t count)
 {
 	size_t same = 1;
 
-	if (!count || members[count - 1].frame == members[0].frame)
+	if (!count || members[count - 1].interval == members[0].interval)
 		return count;
-	while (members[same].frame == members[0].frame)
+	while (members[same].interval == members[0].interval)
 		same++;
 	return same;
 }
 
-struct value hugetlb_of_row(const struct frame *frame, const struct row *row)
+struct value hugetlb_of_row(const struct interval *interval, const struct row *row)
 {
 	struct row part = *row;
 
 	part.member_count = count_on_first_node(row->members, row->member_count);
 
-	struct value sum = of_one_node(frame, &part);
+	struct value sum = of_one_node(interval, &part);
 	for (size_t done = part.member_count; done < row->member_count; done += part.member_count) {
 		part.members = row->members + done;
 		part.member_count = count_on_first_node(part.members, row->member_count - done);
-		sum = plus_known(sum, of_one_node(frame, &part));
+		sum = plus_known(sum, of_one_node(interval, &part));
 	}
 	return sum;
 }
 
-struct value hugetlb_added_to(struct value pss, const struct frame *frame, const struct row *row)
+struct value hugetlb_added_to(struct value pss, const struct interval *interval,
+			      const struct row *row)
 {
-	const struct value hugetlb = hugetlb_of_row(frame, row);
+	const struct value hugetlb = hugetlb_of_row(interval, row);
 
 	return !value_is_known(pss) && hugetlb.number <= 0 ? pss : plus_known(pss, hugetlb);
 }

@@ -70,51 +70,52 @@ static bool is_within_step(const struct row *row)
 	return (row_task(row) && row->member_count == 1) || is_grouped_by(row, "step");
 }
 
-static bool has_less_quota(const struct item *item, const struct item *other)
+static bool has_less_quota(const struct entity *entity, const struct entity *other)
 {
-	return item_has(item, ALLOC_QUOTA) &&
-	       (!other || item->fields[ALLOC_QUOTA] < other->fields[ALLOC_QUOTA]);
+	return entity_has(entity, ALLOC_QUOTA) &&
+	       (!other || entity->fields[ALLOC_QUOTA] < other->fields[ALLOC_QUOTA]);
 }
 
-static const struct item *tightest_cgroup(const struct snapshot *now, const struct task *process,
-					  enum alloc_field field)
+static const struct entity *tightest_cgroup(const struct snapshot *now, const struct task *process,
+					    enum alloc_field field)
 {
 	const bool is_of_cpu = field < ALLOC_MEM_LIMIT || field == ALLOC_PRESSURE_CPU;
-	const struct item *best = NULL;
+	const struct entity *best = NULL;
 	size_t cursor = 0;
 
-	for (const struct item *next; (next = snapshot_next_limit(now, process, &cursor));)
-		if (is_of_cpu ? has_less_quota(next, best) : item_memory_binds_before(next, best))
+	for (const struct entity *next; (next = snapshot_next_limit(now, process, &cursor));)
+		if (is_of_cpu ? has_less_quota(next, best) : entity_memory_binds_before(next, best))
 			best = next;
 	return best;
 }
 
 /* A job with no lesser limit of its own has that of a cgroup above it, shared with all in there. */
-static const struct item *owner_of_memory_limit(const struct snapshot *now,
-						const struct task *process, const struct item *own)
+static const struct entity *owner_of_memory_limit(const struct snapshot *now,
+						  const struct task *process,
+						  const struct entity *own)
 {
-	const double own_bytes = own ? item_memory_limit(own).bytes : 0;
-	const struct item *best = NULL;
+	const double own_bytes = own ? entity_memory_limit(own).bytes : 0;
+	const struct entity *best = NULL;
 	size_t cursor = 0;
 
-	for (const struct item *next; own && (next = snapshot_next_limit(now, process, &cursor));)
-		if ((own_bytes <= 0 || item_memory_limit(next).bytes <= own_bytes) &&
-		    item_memory_binds_before(next, best))
+	for (const struct entity *next; own && (next = snapshot_next_limit(now, process, &cursor));)
+		if ((own_bytes <= 0 || entity_memory_limit(next).bytes <= own_bytes) &&
+		    entity_memory_binds_before(next, best))
 			best = next;
 	return best ? best : own;
 }
 
-static bool has_own_figure(const struct item *step, enum alloc_field field)
+static bool has_own_figure(const struct entity *step, enum alloc_field field)
 {
 	if (field == ALLOC_MEM_LIMIT)
-		return item_memory_limit(step).bytes > 0;
-	return item_has(step, field) || (field != ALLOC_CPUS && field != ALLOC_MEM_HIGH);
+		return entity_memory_limit(step).bytes > 0;
+	return entity_has(step, field) || (field != ALLOC_CPUS && field != ALLOC_MEM_HIGH);
 }
 
-static const struct item *holder_of(const struct snapshot *now, const struct row *row,
-				    const struct task *process, enum alloc_field field)
+static const struct entity *allocation_of(const struct snapshot *now, const struct row *row,
+					  const struct task *process, enum alloc_field field)
 {
-	const struct item *own = is_within_step(row) ? snapshot_step(now, process) : NULL;
+	const struct entity *own = is_within_step(row) ? snapshot_step(now, process) : NULL;
 
 	if (!process->texts[TEXT_JOB])
 		return row_task(row) || is_grouped_by(row, "cgroup")
@@ -125,11 +126,11 @@ static const struct item *holder_of(const struct snapshot *now, const struct row
 	return field == ALLOC_MEM_LIMIT ? owner_of_memory_limit(now, process, own) : own;
 }
 
-/* The figures of a row's holders, as they add up. */
-struct holdings {
+/* The figures of a row's allocations, as they add up. */
+struct allocation_sums {
 	const struct column *column;
-	const struct item *first; /* most rows have no other */
-	void *seen;		  /* the others, for tsearch() */
+	const struct entity *first; /* most rows have no other */
+	void *seen;		    /* the others, for tsearch() */
 	struct value sum;
 	size_t known;
 	enum status missing; /* STATUS_OK while nothing is */
@@ -140,114 +141,123 @@ static int compare_addresses(const void *left, const void *right)
 	return COMPARE((uintptr_t)left, (uintptr_t)right);
 }
 
-static void keep_holder(void *holder)
+static void keep_allocation(void *allocation)
 {
-	(void)holder;
+	(void)allocation;
 }
 
-static bool is_news(struct holdings *holdings, const struct item *holder)
+static bool is_news(struct allocation_sums *allocation_sums, const struct entity *allocation)
 {
-	if (!holdings->first) {
-		holdings->first = holder;
+	if (!allocation_sums->first) {
+		allocation_sums->first = allocation;
 		return true;
 	}
-	if (holdings->first == holder || tfind(holder, &holdings->seen, compare_addresses))
+	if (allocation_sums->first == allocation ||
+	    tfind(allocation, &allocation_sums->seen, compare_addresses))
 		return false;
-	if (tsearch(holder, &holdings->seen, compare_addresses))
+	if (tsearch(allocation, &allocation_sums->seen, compare_addresses))
 		return true;
-	holdings->missing = STATUS_PENDING;
+	allocation_sums->missing = STATUS_PENDING;
 	return false;
 }
 
-static void add(struct holdings *holdings, struct value value)
+static void add(struct allocation_sums *allocation_sums, struct value value)
 {
-	struct value *sum = &holdings->sum;
+	struct value *sum = &allocation_sums->sum;
 
 	if (!value_is_known(value)) {
-		if (holdings->missing == STATUS_OK || value.status < holdings->missing)
-			holdings->missing = value.status;
+		if (allocation_sums->missing == STATUS_OK ||
+		    value.status < allocation_sums->missing)
+			allocation_sums->missing = value.status;
 		return;
 	}
-	sum->number = holdings->column->total == TOTAL_MAX ? MAX(sum->number, value.number)
-							   : sum->number + value.number;
+	sum->number = allocation_sums->column->total == TOTAL_MAX ? MAX(sum->number, value.number)
+								  : sum->number + value.number;
 	sum->status = status_worse(sum->status, value.status);
-	holdings->known++;
+	allocation_sums->known++;
 }
 
-static void add_holder(struct holdings *holdings, const struct frame *frame, const struct row *row,
-		       const struct task *process)
+static void add_allocation(struct allocation_sums *allocation_sums, const struct interval *interval,
+			   const struct row *row, const struct task *process)
 {
-	const enum alloc_field field = (enum alloc_field)holdings->column->part.argument;
-	const struct item *holder = holder_of(frame->now, row, process, field);
+	const enum alloc_field field = (enum alloc_field)allocation_sums->column->part.argument;
+	const struct entity *allocation = allocation_of(interval->now, row, process, field);
 
-	if (!status_is_known(process->status[FROM_JOB]) || (!holder && process->texts[TEXT_JOB]))
-		add(holdings, value_missing(STATUS_PENDING));
-	else if (holder && is_news(holdings, holder))
-		add(holdings, holder_figure(frame, holder, field));
+	if (!status_is_known(process->status[FROM_JOB]) ||
+	    (!allocation && process->texts[TEXT_JOB]))
+		add(allocation_sums, value_missing(STATUS_PENDING));
+	else if (allocation && is_news(allocation_sums, allocation))
+		add(allocation_sums, allocation_figure(interval, allocation, field));
 	if (field != ALLOC_THROTTLED_PERIODS)
 		return;
 
 	/* A quota on one container throttles that, and not its pod. */
-	const struct item *step = snapshot_step(frame->now, process);
-	if (step && item_has(step, ALLOC_QUOTA) && is_news(holdings, step))
-		add(holdings, holder_figure(frame, step, field));
+	const struct entity *step = snapshot_step(interval->now, process);
+	if (step && entity_has(step, ALLOC_QUOTA) && is_news(allocation_sums, step))
+		add(allocation_sums, allocation_figure(interval, step, field));
 }
 
-static void add_limited_use(struct holdings *holdings, const struct frame *frame,
-			    const struct row *row, const struct task *process)
+static void add_limited_use(struct allocation_sums *allocation_sums,
+			    const struct interval *interval, const struct row *row,
+			    const struct task *process)
 {
-	const struct item *holder = holder_of(frame->now, row, process, ALLOC_MEM_LIMIT);
+	const struct entity *allocation =
+		allocation_of(interval->now, row, process, ALLOC_MEM_LIMIT);
 
-	if (holder && is_news(holdings, holder))
-		add(holdings, holder_limited_use(frame, holder));
+	if (allocation && is_news(allocation_sums, allocation))
+		add(allocation_sums, allocation_limited_use(interval, allocation));
 }
 
-static void add_peak(struct holdings *holdings, const struct frame *frame, const struct row *row,
-		     const struct task *process)
+static void add_peak(struct allocation_sums *allocation_sums, const struct interval *interval,
+		     const struct row *row, const struct task *process)
 {
-	const struct item *holder = process->texts[TEXT_JOB]
-					    ? holder_of(frame->now, row, process, ALLOC_MEM_PEAK)
-					    : NULL;
+	const struct entity *allocation =
+		process->texts[TEXT_JOB]
+			? allocation_of(interval->now, row, process, ALLOC_MEM_PEAK)
+			: NULL;
 
-	if (holder && is_news(holdings, holder))
-		add(holdings,
-		    job_peaks_get(&frame->trends->peaks, process, holder->kind == ITEM_STEP));
+	if (allocation && is_news(allocation_sums, allocation))
+		add(allocation_sums, job_peaks_get(&interval->trends->peaks, process,
+						   allocation->kind == ENTITY_STEP));
 }
 
-static struct value add_up(const struct column *column, const struct frame *frame,
+static struct value add_up(const struct column *column, const struct interval *interval,
 			   const struct row *row,
-			   void (*add_one)(struct holdings *, const struct frame *,
+			   void (*add_one)(struct allocation_sums *, const struct interval *,
 					   const struct row *, const struct task *))
 {
 	const struct run_index *index = run_sums_index(row->run_sums);
-	struct holdings holdings = { .column = column };
+	struct allocation_sums allocation_sums = { .column = column };
 
 	for (size_t i = 0; i < row->member_count; i = run_index_next_tenant(index, row, i))
-		add_one(&holdings, member_frame(frame, &row->members[i]), row,
+		add_one(&allocation_sums, member_interval(interval, &row->members[i]), row,
 			row->members[i].process);
-	tdestroy(holdings.seen, keep_holder);
-	if (!holdings.known)
-		return value_missing(holdings.missing ? holdings.missing : STATUS_NONE);
-	if ((holdings.missing && holdings.missing != STATUS_NONE) ||
-	    (frame->lacks_hosts && !row_task(row)))
-		holdings.sum.status = STATUS_PARTIAL;
-	return holdings.sum;
+	tdestroy(allocation_sums.seen, keep_allocation);
+	if (!allocation_sums.known)
+		return value_missing(allocation_sums.missing ? allocation_sums.missing
+							     : STATUS_NONE);
+	if ((allocation_sums.missing && allocation_sums.missing != STATUS_NONE) ||
+	    (interval->lacks_hosts && !row_task(row)))
+		allocation_sums.sum.status = STATUS_PARTIAL;
+	return allocation_sums.sum;
 }
 
-static struct value of_tasks(const char *name, const struct frame *frame, const struct row *row)
+static struct value of_tasks(const char *name, const struct interval *interval,
+			     const struct row *row)
 {
 	const struct column_table table = task_columns();
 	size_t i = 0;
 
 	while (strcmp(table.columns[i].name, name) != 0)
 		i++;
-	return column_value(&table.columns[i], frame, row);
+	return column_value(&table.columns[i], interval, row);
 }
 
-static struct value held(enum alloc_field field, const struct frame *frame, const struct row *row)
+static struct value held(enum alloc_field field, const struct interval *interval,
+			 const struct row *row)
 {
-	return add_up(&(struct column){ .total = TOTAL_SUM, .part.argument = (int)field }, frame,
-		      row, add_holder);
+	return add_up(&(struct column){ .total = TOTAL_SUM, .part.argument = (int)field }, interval,
+		      row, add_allocation);
 }
 
 /* Among jobs without a limit, the share of those that have one would mean nothing. */
@@ -262,44 +272,44 @@ static struct value share(const struct row *row, struct value used, struct value
 			       .status = status_worse(used.status, limit.status) };
 }
 
-static struct value cpu_use(const struct frame *frame, const struct row *row)
+static struct value cpu_use(const struct interval *interval, const struct row *row)
 {
-	return share(row, of_tasks("cpu_with_children", frame, row), held(ALLOC_CPUS, frame, row),
-		     1);
+	return share(row, of_tasks("cpu_with_children", interval, row),
+		     held(ALLOC_CPUS, interval, row), 1);
 }
 
-static struct value mem_use(const struct frame *frame, const struct row *row)
+static struct value mem_use(const struct interval *interval, const struct row *row)
 {
 	const struct value used =
-		add_up(&(struct column){ .total = TOTAL_SUM }, frame, row, add_limited_use);
+		add_up(&(struct column){ .total = TOTAL_SUM }, interval, row, add_limited_use);
 
-	return share(row, value_is_known(used) ? used : of_tasks("pss", frame, row),
-		     held(ALLOC_MEM_LIMIT, frame, row), 100);
+	return share(row, value_is_known(used) ? used : of_tasks("pss", interval, row),
+		     held(ALLOC_MEM_LIMIT, interval, row), 100);
 }
 
-struct value job_column_value(const struct column *column, const struct frame *frame,
+struct value job_column_value(const struct column *column, const struct interval *interval,
 			      const struct row *row)
 {
 	switch (column->part.argument) {
 	case DERIVED_PROGRAM:
 		return program(row);
 	case DERIVED_PSS_PEAK:
-		return add_up(column, frame, row, add_peak);
+		return add_up(column, interval, row, add_peak);
 	case DERIVED_CPU_USE:
-		return cpu_use(frame, row);
+		return cpu_use(interval, row);
 	case DERIVED_MEM_USE:
-		return mem_use(frame, row);
+		return mem_use(interval, row);
 	case DERIVED_HUGETLB:
-		return hugetlb_of_row(frame, row);
+		return hugetlb_of_row(interval, row);
 	case DERIVED_PSS_WITH_HUGETLB:
-		return hugetlb_added_to(of_tasks("pss", frame, row), frame, row);
+		return hugetlb_added_to(of_tasks("pss", interval, row), interval, row);
 	default:
-		return add_up(column, frame, row, add_holder);
+		return add_up(column, interval, row, add_allocation);
 	}
 }
 
-#define JOB (ORIGIN(FROM_JOB) | ORIGIN(FROM_JOB_DETAILS))
-#define HUGETLB (ORIGIN(FROM_STATUS) | ORIGIN(FROM_SMAPS))
+#define JOB (PROC_FILE(FROM_JOB) | PROC_FILE(FROM_JOB_DETAILS))
+#define HUGETLB (PROC_FILE(FROM_STATUS) | PROC_FILE(FROM_SMAPS))
 #define NAMING (COLUMN_OF_PROCESS | COLUMN_NAMES_JOB)
 
 #define HELD(name, title, unit, width, total, field, text)                            \
@@ -310,7 +320,7 @@ struct value job_column_value(const struct column *column, const struct frame *f
 
 /* clang-format off */
 static const struct column columns[] = {
-	{ "job", "JOB", UNIT_TEXT, 5, TOTAL_SAME, NAMING, ORIGIN(FROM_JOB), { job_text, TEXT_JOB },
+	{ "job", "JOB", UNIT_TEXT, 5, TOTAL_SAME, NAMING, PROC_FILE(FROM_JOB), { job_text, TEXT_JOB },
 	  .help = "Job, pod or container, as its scheduler prints it" },
 	{ "job_kind", "KIND", UNIT_TEXT, 5, TOTAL_SAME, COLUMN_OF_PROCESS, JOB, { kind, 0 },
 	  .help = "slurm, pbs, kubernetes and so on; stray for a user's process outside jobs" },
@@ -335,11 +345,11 @@ static const struct column columns[] = {
 	     "The memory limit that binds on this node: its own, or one above it"),
 	HELD("mem_high", "HIGH", UNIT_MEMORY, 5, TOTAL_SUM, ALLOC_MEM_HIGH,
 	     "The cgroup's memory.high, above which the kernel throttles it"),
-	{ "mem_use", "FULL", UNIT_SHARE, 6, TOTAL_MAX, COLUMN_OF_JOB, JOB | ORIGIN(FROM_SMAPS),
+	{ "mem_use", "FULL", UNIT_SHARE, 6, TOTAL_MAX, COLUMN_OF_JOB, JOB | PROC_FILE(FROM_SMAPS),
 	  { NULL, DERIVED_MEM_USE },
 	  .help = "What counts against mem_limit, or else pss, in per cent of it" },
 	{ "pss_peak", "PEAK", UNIT_MEMORY, 5, TOTAL_SUM, COLUMN_OF_JOB,
-	  JOB | ORIGIN(FROM_SMAPS) | ORIGIN(FROM_STATM), { NULL, DERIVED_PSS_PEAK },
+	  JOB | PROC_FILE(FROM_SMAPS) | PROC_FILE(FROM_STATM), { NULL, DERIVED_PSS_PEAK },
 	  .help = "Largest summed pss of the job or step that proctop has seen" },
 	HELD("mem_peak", "MAXCHG", UNIT_MEMORY, 6, TOTAL_SUM, ALLOC_MEM_PEAK,
 	     "Largest charge since the cgroup was made, page cache included"),

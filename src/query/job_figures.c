@@ -3,105 +3,108 @@
 #include "proctop/model/memory_limit.h"
 #include "rates.h"
 
-static enum list_id list_of(const struct item *holder)
+static enum list_id list_of(const struct entity *allocation)
 {
-	return holder->kind == ITEM_JOB || holder->kind == ITEM_STEP ? LIST_JOBS : LIST_CGROUPS;
+	return allocation->kind == ENTITY_JOB || allocation->kind == ENTITY_STEP ? LIST_JOBS
+										 : LIST_CGROUPS;
 }
 
-/* Pairs the item with its former self. */
-static struct member holder_member(const struct frame *frame, const struct item *holder)
+/* Pairs the entity with its former self. */
+static struct member allocation_member(const struct interval *interval,
+				       const struct entity *allocation)
 {
-	const enum list_id list = list_of(holder);
+	const enum list_id list = list_of(allocation);
 
-	return item_member(frame, list, (size_t)(holder - frame->now->lists[list]->all.items));
+	return entity_member(interval, list,
+			     (size_t)(allocation - interval->now->lists[list]->all.items));
 }
 
-static struct value scaled(const struct item *holder, enum alloc_field field, double unit)
+static struct value scaled(const struct entity *allocation, enum alloc_field field, double unit)
 {
-	if (!item_has(holder, field))
+	if (!entity_has(allocation, field))
 		return value_missing(STATUS_UNSUPPORTED);
-	return value_of((double)holder->fields[field] / unit);
+	return value_of((double)allocation->fields[field] / unit);
 }
 
 /* A limit is absent both where none is set and where no cgroup could be read. */
-static struct value limit(const struct item *holder, enum alloc_field field, double unit)
+static struct value limit(const struct entity *allocation, enum alloc_field field, double unit)
 {
-	const bool is_readable =
-		field == ALLOC_CPUS ? holder->known != 0 : item_has(holder, ALLOC_MEM_CHARGED);
+	const bool is_readable = field == ALLOC_CPUS ? allocation->known != 0
+						     : entity_has(allocation, ALLOC_MEM_CHARGED);
 
-	if (!item_has(holder, field) && is_readable)
+	if (!entity_has(allocation, field) && is_readable)
 		return value_missing(STATUS_NONE);
-	return scaled(holder, field, unit);
+	return scaled(allocation, field, unit);
 }
 
 /* The node runs out before a limit that is larger than its memory. */
-static struct value binding_limit(const struct frame *frame, const struct item *holder)
+static struct value binding_limit(const struct interval *interval, const struct entity *allocation)
 {
-	const enum alloc_field field = item_memory_limit(holder).field;
-	const struct value node = frame->now->system[SYSTEM_MEM_TOTAL];
-	struct value bytes = limit(holder, field, 1);
+	const enum alloc_field field = entity_memory_limit(allocation).field;
+	const struct value node = interval->now->system[SYSTEM_MEM_TOTAL];
+	struct value bytes = limit(allocation, field, 1);
 
 	if (value_is_known(node) && field != ALLOC_MEMSW_LIMIT)
 		bytes.number = MIN(bytes.number, node.number);
 	return bytes;
 }
 
-static struct value charged(const struct item *holder)
+static struct value charged(const struct entity *allocation)
 {
-	const struct value used = item_memory_used(holder);
+	const struct value used = entity_memory_used(allocation);
 
-	return value_is_known(used) ? used : scaled(holder, ALLOC_MEM_CHARGED, 1);
+	return value_is_known(used) ? used : scaled(allocation, ALLOC_MEM_CHARGED, 1);
 }
 
-static struct value throttled(const struct frame *frame, const struct item *holder)
+static struct value throttled(const struct interval *interval, const struct entity *allocation)
 {
-	const struct member member = holder_member(frame, holder);
-	const struct value periods = item_growth(&member, ALLOC_PERIODS);
-	const struct value held = item_growth(&member, ALLOC_THROTTLED_PERIODS);
+	const struct member member = allocation_member(interval, allocation);
+	const struct value periods = entity_growth(&member, ALLOC_PERIODS);
+	const struct value held = entity_growth(&member, ALLOC_THROTTLED_PERIODS);
 
-	if (!item_has(holder, ALLOC_QUOTA) && !item_has(holder, ALLOC_PERIODS) &&
-	    item_has(holder, ALLOC_CPU_TIME))
+	if (!entity_has(allocation, ALLOC_QUOTA) && !entity_has(allocation, ALLOC_PERIODS) &&
+	    entity_has(allocation, ALLOC_CPU_TIME))
 		return value_of(0);
 	if (!value_is_known(periods) || !value_is_known(held))
 		return value_plus(periods, held);
 	return value_of(periods.number > 0 ? MIN(100 * held.number / periods.number, 100) : 0);
 }
 
-static struct value cpu_used(const struct frame *frame, const struct item *holder)
+static struct value cpu_used(const struct interval *interval, const struct entity *allocation)
 {
-	const struct member member = holder_member(frame, holder);
+	const struct member member = allocation_member(interval, allocation);
 
-	return item_share(&member, ALLOC_CPU_TIME);
+	return entity_share(&member, ALLOC_CPU_TIME);
 }
 
-static struct value figure(const struct frame *frame, const struct item *holder,
+static struct value figure(const struct interval *interval, const struct entity *allocation,
 			   enum alloc_field field)
 {
 	switch (field) {
 	case ALLOC_CPUS:
-		return limit(holder, field, 1000);
+		return limit(allocation, field, 1000);
 	case ALLOC_MEM_LIMIT:
-		return binding_limit(frame, holder);
+		return binding_limit(interval, allocation);
 	case ALLOC_MEM_HIGH:
-		return limit(holder, field, 1);
+		return limit(allocation, field, 1);
 	case ALLOC_MEM_CHARGED:
-		return charged(holder);
+		return charged(allocation);
 	case ALLOC_THROTTLED_PERIODS:
-		return throttled(frame, holder);
+		return throttled(interval, allocation);
 	case ALLOC_CPU_TIME:
-		return cpu_used(frame, holder);
+		return cpu_used(interval, allocation);
 	default:
-		return scaled(holder, field, field >= ALLOC_PRESSURE_CPU ? 100 : 1);
+		return scaled(allocation, field, field >= ALLOC_PRESSURE_CPU ? 100 : 1);
 	}
 }
 
-struct value holder_figure(const struct frame *frame, const struct item *holder,
-			   enum alloc_field field)
+struct value allocation_figure(const struct interval *interval, const struct entity *allocation,
+			       enum alloc_field field)
 {
-	const int64_t read_ns = frame->now->lists[list_of(holder)]->read_ns;
-	const struct value value = figure(frame, holder, field);
+	const int64_t read_ns = interval->now->lists[list_of(allocation)]->read_ns;
+	const struct value value = figure(interval, allocation, field);
 
-	if (read_ns >= frame->now->time_ns)
+	if (read_ns >= interval->now->time_ns)
 		return value;
 	/* The cgroups' files have not answered yet for this sample. */
 	if (!read_ns || !value_is_known(value))
@@ -109,11 +112,12 @@ struct value holder_figure(const struct frame *frame, const struct item *holder,
 	return (struct value){ .number = value.number, .status = STATUS_STALE };
 }
 
-struct value holder_limited_use(const struct frame *frame, const struct item *holder)
+struct value allocation_limited_use(const struct interval *interval,
+				    const struct entity *allocation)
 {
-	const struct value used = holder_figure(frame, holder, ALLOC_MEM_CHARGED);
+	const struct value used = allocation_figure(interval, allocation, ALLOC_MEM_CHARGED);
 
-	if (item_memory_limit(holder).field != ALLOC_MEMSW_LIMIT)
+	if (entity_memory_limit(allocation).field != ALLOC_MEMSW_LIMIT)
 		return used;
-	return value_plus(used, holder_figure(frame, holder, ALLOC_MEM_SWAP));
+	return value_plus(used, allocation_figure(interval, allocation, ALLOC_MEM_SWAP));
 }

@@ -17,7 +17,7 @@ enum {
 };
 
 /* One thing that an id stands for; "200_[1,4-5]" makes two. */
-struct pattern {
+struct job_pattern {
 	struct text *job;
 	struct text *step; /* NULL for all */
 	/* The elements of the array `job`, unless the stride is 0. */
@@ -30,7 +30,7 @@ struct pattern {
 
 struct job_list {
 	ARRAY_OF(struct text *) ids;
-	ARRAY_OF(struct pattern) patterns; /* in the order of `job` */
+	ARRAY_OF(struct job_pattern) patterns; /* in the order of `job` */
 	bool has_sluid;
 };
 
@@ -56,7 +56,7 @@ static bool take_number(struct span *rest, uint64_t *number)
 	return span_to_u64(digits, number) && *number <= UINT32_MAX;
 }
 
-static int add_pattern(struct job_list *list, struct pattern pattern, const char *job)
+static int add_pattern(struct job_list *list, struct job_pattern pattern, const char *job)
 {
 	pattern.job = text_new(span_of(job));
 	if (!pattern.job || !ARRAY_PUSH(&list->patterns, pattern)) {
@@ -68,10 +68,10 @@ static int add_pattern(struct job_list *list, struct pattern pattern, const char
 }
 
 /* "4", "1-9" or "1-9:2". One element goes by its name, so that a long list stays quick. */
-static int add_range(struct job_list *list, struct pattern pattern, uint64_t array, bool is_slurm,
-		     struct span range)
+static int add_range(struct job_list *list, struct job_pattern pattern, uint64_t array,
+		     bool is_slurm, struct span range)
 {
-	struct pattern elements = pattern;
+	struct job_pattern elements = pattern;
 	char name[NAME_SIZE];
 
 	elements.stride = 1;
@@ -91,7 +91,7 @@ static int add_range(struct job_list *list, struct pattern pattern, uint64_t arr
 }
 
 /* What follows an array's id: "_4", "_[1,4-9%2]", "[4]", or "[]" and "_*" for all of it. */
-static int add_elements(struct job_list *list, struct pattern pattern, uint64_t array,
+static int add_elements(struct job_list *list, struct job_pattern pattern, uint64_t array,
 			struct span rest)
 {
 	const bool is_slurm = span_strip_prefix(&rest, "_");
@@ -115,7 +115,7 @@ static int add_elements(struct job_list *list, struct pattern pattern, uint64_t 
 }
 
 /* Slurm numbers the components of a heterogeneous job one after the other. */
-static int add_component(struct job_list *list, struct pattern pattern, uint64_t leader,
+static int add_component(struct job_list *list, struct job_pattern pattern, uint64_t leader,
 			 struct span rest)
 {
 	char name[NAME_SIZE];
@@ -159,7 +159,7 @@ static bool spell(struct span job, char name[NAME_SIZE])
 	return is_all(rest, BASE58);
 }
 
-static int add_job(struct job_list *list, struct pattern pattern, struct span job)
+static int add_job(struct job_list *list, struct job_pattern pattern, struct span job)
 {
 	struct span rest = job;
 	char name[NAME_SIZE];
@@ -177,7 +177,7 @@ static int add_job(struct job_list *list, struct pattern pattern, struct span jo
 
 static int add_id(struct job_list *list, struct span id)
 {
-	struct pattern pattern = { .id = list->ids.count };
+	struct job_pattern pattern = { .id = list->ids.count };
 	struct text *typed = text_new(id);
 
 	if (!typed || !ARRAY_PUSH(&list->ids, typed)) {
@@ -251,8 +251,8 @@ static int refuse(struct span id, int cause, struct error *error)
 
 static int compare_patterns(const void *left, const void *right)
 {
-	return strcmp(((const struct pattern *)left)->job->chars,
-		      ((const struct pattern *)right)->job->chars);
+	return strcmp(((const struct job_pattern *)left)->job->chars,
+		      ((const struct job_pattern *)right)->job->chars);
 }
 
 int job_list_add(struct job_list **list, const char *text, struct error *error)
@@ -307,7 +307,7 @@ void job_list_print_jobs(const struct job_list *list, struct buffer *out)
 	const char *last = NULL;
 
 	for (size_t i = 0; i < list->patterns.count; i++) {
-		const struct pattern *pattern = &list->patterns.items[i];
+		const struct job_pattern *pattern = &list->patterns.items[i];
 
 		if (pattern->is_guess || (last && strcmp(last, pattern->job->chars) == 0))
 			continue;
@@ -317,7 +317,7 @@ void job_list_print_jobs(const struct job_list *list, struct buffer *out)
 }
 
 /* One job on its way through the patterns that may take it in. */
-struct search {
+struct job_search {
 	const struct job_list *list;
 	enum job_kind kind;
 	const char *name;
@@ -326,7 +326,7 @@ struct search {
 	bool has_found;
 };
 
-static bool takes_element(const struct pattern *pattern, struct span name)
+static bool takes_element(const struct job_pattern *pattern, struct span name)
 {
 	uint64_t element;
 
@@ -336,7 +336,7 @@ static bool takes_element(const struct pattern *pattern, struct span name)
 	       element <= pattern->last && (element - pattern->first) % pattern->stride == 0;
 }
 
-static bool takes_step(const struct pattern *pattern, const struct search *search)
+static bool takes_step(const struct job_pattern *pattern, const struct job_search *search)
 {
 	/* PBS and Torque print their server's name there. */
 	if (!pattern->step || !search->step || search->kind == JOB_PBS ||
@@ -350,7 +350,7 @@ static bool takes_step(const struct pattern *pattern, const struct search *searc
 		(search->kind == JOB_KUBERNETES && strlen(pattern->step->chars) >= LEAST_PREFIX));
 }
 
-static void try_pattern(struct search *search, const struct pattern *pattern)
+static void try_pattern(struct job_search *search, const struct job_pattern *pattern)
 {
 	if ((pattern->is_guess && strcmp(search->name, pattern->job->chars) != 0) ||
 	    (pattern->stride && !takes_element(pattern, span_of(search->name))) ||
@@ -365,10 +365,11 @@ static bool is_before(const void *pattern, const void *name)
 {
 	const struct span *start = name;
 
-	return strncmp(((const struct pattern *)pattern)->job->chars, start->at, start->length) < 0;
+	return strncmp(((const struct job_pattern *)pattern)->job->chars, start->at,
+		       start->length) < 0;
 }
 
-static void try_name(struct search *search, struct span name)
+static void try_name(struct job_search *search, struct span name)
 {
 	const struct job_list *list = search->list;
 
@@ -377,7 +378,7 @@ static void try_name(struct search *search, struct span name)
 		try_pattern(search, &list->patterns.items[i]);
 }
 
-static void try_prefixes(struct search *search, const char *name)
+static void try_prefixes(struct job_search *search, const char *name)
 {
 	const struct job_list *list = search->list;
 	const struct span start = { name, strnlen(name, LEAST_PREFIX) };
@@ -393,7 +394,7 @@ static void try_prefixes(struct search *search, const char *name)
 	}
 }
 
-static void try_batch_job(struct search *search, const char *id)
+static void try_batch_job(struct job_search *search, const char *id)
 {
 	/* The id of an array or of a heterogeneous job takes in all its parts. */
 	const size_t whole = strcspn(search->name, search->kind == JOB_SLURM ? "_+" : "[");
@@ -403,7 +404,7 @@ static void try_batch_job(struct search *search, const char *id)
 	try_name(search, span_of(id));
 }
 
-static bool try_process(struct search *search, const struct task *process)
+static bool try_process(struct job_search *search, const struct task *process)
 {
 	search->kind = task_job_kind(process);
 	search->name = text_chars(process->texts[TEXT_JOB]);
@@ -422,17 +423,17 @@ static bool try_process(struct search *search, const struct task *process)
 
 bool job_list_has(const struct job_list *list, const struct task *process)
 {
-	return try_process(&(struct search){ .list = list }, process);
+	return try_process(&(struct job_search){ .list = list }, process);
 }
 
 void job_list_mark(const struct job_list *list, const struct task *process, bool *is_present)
 {
-	try_process(&(struct search){ .list = list, .is_present = is_present }, process);
+	try_process(&(struct job_search){ .list = list, .is_present = is_present }, process);
 }
 
 bool job_list_may_name(const struct job_list *list, const char *name, const char *id)
 {
-	struct search search = { .list = list, .kind = JOB_SLURM, .name = name };
+	struct job_search search = { .list = list, .kind = JOB_SLURM, .name = name };
 
 	try_batch_job(&search, id);
 	return search.has_found || list->has_sluid;

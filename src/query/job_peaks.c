@@ -66,7 +66,7 @@ static void add_members(job_peaks *peaks, const struct task_list *processes)
 
 void job_peaks_update(job_peaks *peaks, const struct snapshot *now)
 {
-	const struct item_list *jobs = now->lists[LIST_JOBS];
+	const struct entity_list *jobs = now->lists[LIST_JOBS];
 	size_t kept = 0;
 
 	if (jobs && jobs->all.count)

@@ -54,9 +54,9 @@ bool jobs_are_all_absent(const struct query *query)
 
 static const char *remedy(const struct query *query, const char *absent)
 {
-	if (query->frame.is_past || query->now->hosts)
+	if (query->interval.is_past || query->now->hosts)
 		return "";
-	if (query->now->limits.hides_others)
+	if (query->now->restrictions.hides_others)
 		return "; /proc hides other users' processes";
 	if (strchr(absent, '_'))
 		return "; for another user's array element, give the number of squeue -o %A";
@@ -65,7 +65,7 @@ static const char *remedy(const struct query *query, const char *absent)
 
 bool jobs_describe_absent(const struct query *query, char *out, size_t size)
 {
-	if (!query->frame.before && !query->now->hosts) /* the search may still be under way */
+	if (!query->interval.before && !query->now->hosts) /* the search may still be under way */
 		return false;
 
 	const struct absence absence = find_absent(query);

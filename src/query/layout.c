@@ -139,7 +139,7 @@ static bool has_use_for_job(const struct query *query)
 	if (query->audience == AUDIENCE_MACHINE)
 		return query->spec->selection.jobs[0];
 	for (size_t i = 0; i < query->nodes.count; i++)
-		if (snapshot_has_jobs(query->nodes.items[i].frame.now))
+		if (snapshot_has_jobs(query->nodes.items[i].interval.now))
 			return true;
 	return false;
 }

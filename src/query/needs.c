@@ -7,33 +7,34 @@
 #include "profiling.h"
 
 /* A thread has these of its own; the rest it shares with its process. */
-#define THREAD_ORIGINS                                                                         \
-	(ORIGIN(FROM_STATUS) | ORIGIN(FROM_WCHAN) | ORIGIN(FROM_IO) | ORIGIN(FROM_SCHEDSTAT) | \
-	 ORIGIN(FROM_DELAYS))
-#define SHARED_ORIGINS (~THREAD_ORIGINS | ORIGIN(FROM_STATUS))
+#define THREAD_PROC_FILES                                                      \
+	(PROC_FILE(FROM_STATUS) | PROC_FILE(FROM_WCHAN) | PROC_FILE(FROM_IO) | \
+	 PROC_FILE(FROM_SCHEDSTAT) | PROC_FILE(FROM_DELAYS))
+#define SHARED_PROC_FILES (~THREAD_PROC_FILES | PROC_FILE(FROM_STATUS))
 /* A rate needs these at both ends of the interval. */
-#define RATE_ORIGINS \
-	(ORIGIN(FROM_IO) | ORIGIN(FROM_SCHEDSTAT) | ORIGIN(FROM_DELAYS) | ORIGIN(FROM_PERF))
-#define SIZE_ORIGINS (ORIGIN(FROM_STATM) | ORIGIN(FROM_STATUS))
+#define RATE_PROC_FILES                                                            \
+	(PROC_FILE(FROM_IO) | PROC_FILE(FROM_SCHEDSTAT) | PROC_FILE(FROM_DELAYS) | \
+	 PROC_FILE(FROM_PERF))
+#define SIZE_PROC_FILES (PROC_FILE(FROM_STATM) | PROC_FILE(FROM_STATUS))
 
 struct needs {
 	struct query *query;
 	struct demand *demand;
-	origin_set withheld;
+	proc_file_set withheld;
 	bool failed;
 };
 
-static void want(struct needs *needs, unsigned host, const struct task *task, origin_set origins,
-		 enum urgency urgency)
+static void want(struct needs *needs, unsigned host, const struct task *task,
+		 proc_file_set proc_files, enum urgency urgency)
 {
 	const struct want wanted = { task->id.pid, task->id.tid,
-				     origins & ~needs->withheld & ~ORIGIN(FROM_PERF), urgency,
+				     proc_files & ~needs->withheld & ~PROC_FILE(FROM_PERF), urgency,
 				     host };
 
 	needs->failed |= !ARRAY_PUSH(&needs->demand->wants, wanted);
 }
 
-static void want_member(struct needs *needs, const struct member *member, origin_set origins,
+static void want_member(struct needs *needs, const struct member *member, proc_file_set proc_files,
 			enum urgency urgency)
 {
 	const unsigned host = member_host_index(member);
@@ -41,15 +42,15 @@ static void want_member(struct needs *needs, const struct member *member, origin
 	if (!member->task)
 		return;
 	if (member->task == member->process) {
-		want(needs, host, member->task, origins, urgency);
+		want(needs, host, member->task, proc_files, urgency);
 		return;
 	}
-	want(needs, host, member->task, origins & THREAD_ORIGINS, urgency);
-	want(needs, host, member->process, origins & SHARED_ORIGINS, urgency);
+	want(needs, host, member->task, proc_files & THREAD_PROC_FILES, urgency);
+	want(needs, host, member->process, proc_files & SHARED_PROC_FILES, urgency);
 }
 
 static void want_row(struct needs *needs, const struct row *row, size_t member_count,
-		     origin_set origins, enum urgency urgency)
+		     proc_file_set proc_files, enum urgency urgency)
 {
 	const bool is_printed = needs->query->audience != AUDIENCE_SCREEN;
 
@@ -57,7 +58,7 @@ static void want_row(struct needs *needs, const struct row *row, size_t member_c
 		const bool is_head = i == 0 && row_task(row);
 
 		want_member(needs, &row->members[i],
-			    is_head ? origins : origins & ~ORIGIN(FROM_CMDLINE),
+			    is_head ? proc_files : proc_files & ~PROC_FILE(FROM_CMDLINE),
 			    is_head || is_printed ? urgency : URGENCY_MEMBER);
 	}
 }
@@ -74,14 +75,14 @@ static void count(struct needs *needs, const struct member *member)
 static bool is_worth_counting(const struct query *query, const struct member *member)
 {
 	return !member->task || query->audience != AUDIENCE_SCREEN ||
-	       (query->frame.before && member_may_have_run(member));
+	       (query->interval.before && member_may_have_run(member));
 }
 
 static void count_row(struct needs *needs, const struct row *row, size_t member_count)
 {
 	if (row->counted_cgroup) {
 		count(needs, &(struct member){ .cgroup = row->counted_cgroup });
-		if (!cgroup_is_refused(&needs->query->frame, row->counted_cgroup))
+		if (!cgroup_is_refused(&needs->query->interval, row->counted_cgroup))
 			return;
 	}
 	for (size_t i = 0; i < member_count; i++)
@@ -127,11 +128,12 @@ static void count_busiest_first(struct needs *needs)
 	free(busy.items);
 }
 
-static void want_counters(struct needs *needs, const struct sight *sight, origin_set listed)
+static void want_counters(struct needs *needs, const struct viewport *viewport,
+			  proc_file_set listed)
 {
 	const struct table *table = &needs->query->table;
 	const int_array *cpus = &needs->query->spec->selection.cpus;
-	const size_t end = MIN(sight->first_row + sight->row_count, table->rows.count);
+	const size_t end = MIN(viewport->first_row + viewport->row_count, table->rows.count);
 	const struct row *outer = NULL;
 
 	needs->demand->events = event_list_hold(catalog_events(needs->query->catalog));
@@ -139,50 +141,52 @@ static void want_counters(struct needs *needs, const struct sight *sight, origin
 		return;
 	if (table->view->subject == SUBJECT_TASK)
 		needs->failed |= !int_array_copy(&needs->demand->counted_cpus, cpus);
-	if (sight->selected && sight->selected_origins & ORIGIN(FROM_PERF))
-		count_row(needs, sight->selected, sight->selected->member_count);
-	if (listed & ORIGIN(FROM_PERF))
+	if (viewport->selected && viewport->selected_proc_files & PROC_FILE(FROM_PERF))
+		count_row(needs, viewport->selected, viewport->selected->member_count);
+	if (listed & PROC_FILE(FROM_PERF))
 		count_busiest_first(needs);
-	for (size_t i = sight->first_row; sight->origins & ORIGIN(FROM_PERF) && i < end; i++)
+	for (size_t i = viewport->first_row; viewport->proc_files & PROC_FILE(FROM_PERF) && i < end;
+	     i++)
 		count_row(needs, &table->rows.items[i],
 			  row_members_to_visit(&table->rows.items[i], &outer));
 	/* A report leaves idle rows out, but has to count them first to see whether they are. */
-	if (listed & ORIGIN(FROM_PERF) && needs->query->audience != AUDIENCE_SCREEN &&
+	if (listed & PROC_FILE(FROM_PERF) && needs->query->audience != AUDIENCE_SCREEN &&
 	    needs->query->spec->selection.hides_idle && !spec_lists_threads(needs->query->spec))
 		for (size_t i = 0; i < table->listed.count; i++)
 			count(needs, &table->listed.items[i]);
 }
 
 /* What decides which tasks are listed, and in which group. */
-static origin_set selecting_origins(const struct spec *spec)
+static proc_file_set selecting_proc_files(const struct spec *spec)
 {
-	origin_set origins = 0;
+	proc_file_set proc_files = 0;
 
 	if (spec->selection.has_user || spec->grouping == GROUP_USER)
-		origins |= ORIGIN(FROM_OWNER) | ORIGIN(FROM_USER_NAMES);
+		proc_files |= PROC_FILE(FROM_OWNER) | PROC_FILE(FROM_USER_NAMES);
 	if (spec->selection.filter[0])
-		origins |= ORIGIN(FROM_CMDLINE);
+		proc_files |= PROC_FILE(FROM_CMDLINE);
 	if (spec->selection.cgroup[0] || spec->grouping == GROUP_CGROUP)
-		origins |= ORIGIN(FROM_CGROUP);
+		proc_files |= PROC_FILE(FROM_CGROUP);
 	if (spec->selection.jobs[0] || spec->view == VIEW_JOBS || spec->grouping == GROUP_JOB ||
 	    spec->grouping == GROUP_STEP)
-		origins |= ORIGIN(FROM_JOB_DETAILS);
-	return origins;
+		proc_files |= PROC_FILE(FROM_JOB_DETAILS);
+	return proc_files;
 }
 
 /* What the order and the totals need of rows that are out of sight. */
-static origin_set listed_origins(const struct query *query, const struct sight *sight)
+static proc_file_set listed_proc_files(const struct query *query, const struct viewport *viewport)
 {
 	const struct table *table = &query->table;
-	origin_set origins = table->sort->origins;
+	proc_file_set proc_files = table->sort->proc_files;
 
 	if (table->view->has_total)
-		origins |= sight->origins & ~(ORIGIN(FROM_CMDLINE) | ORIGIN(FROM_CGROUP));
+		proc_files |=
+			viewport->proc_files & ~(PROC_FILE(FROM_CMDLINE) | PROC_FILE(FROM_CGROUP));
 	if (query->audience != AUDIENCE_SCREEN)
-		origins |= sight->origins & RATE_ORIGINS;
+		proc_files |= viewport->proc_files & RATE_PROC_FILES;
 	else if (table->sort->part.argument == FIELD_RSS && !table->view->has_total)
-		origins &= ~ORIGIN(FROM_STATM); /* stat's RSS is close enough to sort by */
-	return origins;
+		proc_files &= ~PROC_FILE(FROM_STATM); /* stat's RSS is close enough to sort by */
+	return proc_files;
 }
 
 static bool lists_everyone(const struct query *query)
@@ -193,7 +197,7 @@ static bool lists_everyone(const struct query *query)
 	       spec->view != VIEW_JOBS;
 }
 
-static void want_listed(struct needs *needs, origin_set origins)
+static void want_listed(struct needs *needs, proc_file_set proc_files)
 {
 	const struct query *query = needs->query;
 	const struct table *table = &query->table;
@@ -201,50 +205,51 @@ static void want_listed(struct needs *needs, origin_set origins)
 	const bool is_printed = query->audience != AUDIENCE_SCREEN;
 
 	if (spec_lists_threads(query->spec)) {
-		needs->demand->of_threads = origins & THREAD_ORIGINS;
+		needs->demand->of_threads = proc_files & THREAD_PROC_FILES;
 		if (!table->is_tree && !table->view->has_total)
-			origins &= SHARED_ORIGINS;
-		origins |= ORIGIN(FROM_THREADS);
+			proc_files &= SHARED_PROC_FILES;
+		proc_files |= PROC_FILE(FROM_THREADS);
 		/* A thread's name can match the filter, and its id can be among the PIDs. */
 		if (query->spec->scope.kind != SCOPE_PROCESS &&
 		    (selection->filter[0] || table->listed.count < selection->pids.count) &&
 		    query->now)
-			needs->demand->of_all |= ORIGIN(FROM_THREADS);
+			needs->demand->of_all |= PROC_FILE(FROM_THREADS);
 	}
 	if (lists_everyone(query))
-		needs->demand->of_all |= origins;
+		needs->demand->of_all |= proc_files;
 	/* A printed total cannot be corrected later, and memory changes while a process sleeps. */
-	if (lists_everyone(query) && is_printed && table->view->has_total && origins & SIZE_ORIGINS)
-		needs->demand->of_all |= ORIGIN(FROM_SLEEPERS);
-	if (!(origins & ~ORIGIN(FROM_PERF)) ||
-	    (lists_everyone(query) && !(is_printed && origins & ORIGIN(FROM_SMAPS))))
+	if (lists_everyone(query) && is_printed && table->view->has_total &&
+	    proc_files & SIZE_PROC_FILES)
+		needs->demand->of_all |= PROC_FILE(FROM_SLEEPERS);
+	if (!(proc_files & ~PROC_FILE(FROM_PERF)) ||
+	    (lists_everyone(query) && !(is_printed && proc_files & PROC_FILE(FROM_SMAPS))))
 		return;
 	for (size_t i = 0; i < table->listed.count; i++)
-		want_member(needs, &table->listed.items[i], origins,
+		want_member(needs, &table->listed.items[i], proc_files,
 			    is_printed ? URGENCY_FOCUSED : URGENCY_LISTED);
 }
 
-static void want_tasks(struct needs *needs, const struct sight *sight, origin_set listed)
+static void want_tasks(struct needs *needs, const struct viewport *viewport, proc_file_set listed)
 {
 	const struct query *query = needs->query;
 	const struct table *table = &query->table;
-	const size_t end = MIN(sight->first_row + sight->row_count, table->rows.count);
+	const size_t end = MIN(viewport->first_row + viewport->row_count, table->rows.count);
 	const struct row *outer = NULL;
 
-	needs->demand->of_all |=
-		selecting_origins(query->spec) | sight->of_all |
-		((sight->origins | listed) & (ORIGIN(FROM_USER_NAMES) | ORIGIN(FROM_JOB_DETAILS)));
-	if (query->audience != AUDIENCE_SCREEN && sight->origins & ORIGIN(FROM_JOB))
-		needs->demand->of_all |= ORIGIN(FROM_JOB_DETAILS);
+	needs->demand->of_all |= selecting_proc_files(query->spec) | viewport->of_all |
+				 ((viewport->proc_files | listed) &
+				  (PROC_FILE(FROM_USER_NAMES) | PROC_FILE(FROM_JOB_DETAILS)));
+	if (query->audience != AUDIENCE_SCREEN && viewport->proc_files & PROC_FILE(FROM_JOB))
+		needs->demand->of_all |= PROC_FILE(FROM_JOB_DETAILS);
 	want_listed(needs, listed);
-	for (size_t i = sight->first_row; i < end; i++)
+	for (size_t i = viewport->first_row; i < end; i++)
 		want_row(needs, &table->rows.items[i],
-			 row_members_to_visit(&table->rows.items[i], &outer), sight->origins,
+			 row_members_to_visit(&table->rows.items[i], &outer), viewport->proc_files,
 			 query->audience == AUDIENCE_SCREEN ? URGENCY_VISIBLE : URGENCY_FOCUSED);
-	if (sight->selected)
-		want_row(needs, sight->selected, sight->selected->member_count,
-			 sight->origins | sight->selected_origins,
-			 sight->selects_by_default ? URGENCY_VISIBLE : URGENCY_FOCUSED);
+	if (viewport->selected)
+		want_row(needs, viewport->selected, viewport->selected->member_count,
+			 viewport->proc_files | viewport->selected_proc_files,
+			 viewport->selects_by_default ? URGENCY_VISIBLE : URGENCY_FOCUSED);
 }
 
 static void want_lists(struct needs *needs)
@@ -256,81 +261,82 @@ static void want_lists(struct needs *needs)
 	if (view == VIEW_IO || view == VIEW_DEVICES)
 		needs->demand->lists |= 1U << LIST_REMOTE_IO;
 	if (!process || (view != VIEW_MAPS && view != VIEW_FILES) ||
-	    (view == VIEW_MAPS && needs->withheld & ORIGIN(FROM_SMAPS)))
+	    (view == VIEW_MAPS && needs->withheld & PROC_FILE(FROM_SMAPS)))
 		return;
 	needs->demand->lists |= 1U << (view == VIEW_MAPS ? LIST_MAPPINGS : LIST_FILES);
 	needs->demand->detail = process->id;
-	needs->demand->detail_host = query_scoped_node(query)->frame.host_index;
+	needs->demand->detail_host = query_scoped_node(query)->interval.host_index;
 }
 
 static void want_recorded(struct needs *needs)
 {
 	const struct query *query = needs->query;
-	const origin_set of_all_or_none = ORIGIN(FROM_USER_NAMES) | ORIGIN(FROM_JOB) |
-					  ORIGIN(FROM_JOB_DETAILS) | ORIGIN(FROM_RECORDER);
+	const proc_file_set of_all_or_none = PROC_FILE(FROM_USER_NAMES) | PROC_FILE(FROM_JOB) |
+					     PROC_FILE(FROM_JOB_DETAILS) | PROC_FILE(FROM_RECORDER);
 
 	needs->demand->lists |= 1U << LIST_REMOTE_IO;
 	needs->demand->of_all |=
-		selecting_origins(query->spec) | (query->recorded & of_all_or_none);
-	if (query->recorded & ORIGIN(FROM_THREADS))
-		needs->demand->of_threads |= query->recorded & THREAD_ORIGINS;
+		selecting_proc_files(query->spec) | (query->recorded & of_all_or_none);
+	if (query->recorded & PROC_FILE(FROM_THREADS))
+		needs->demand->of_threads |= query->recorded & THREAD_PROC_FILES;
 	if (lists_everyone(query)) {
 		needs->demand->of_all |= query->recorded;
 		return;
 	}
 	for (size_t i = 0; i < query->processes.count; i++)
-		if (excerpt_has(query, &query->processes.items[i]))
+		if (record_filter_has(query, &query->processes.items[i]))
 			want_member(needs, &query->processes.items[i],
 				    query->recorded & ~of_all_or_none, URGENCY_LISTED);
 }
 
 /* The sampled tasks are found as in their own table, which needs what it always does. */
-static void want_profile(struct needs *needs, const struct sight *sight)
+static void want_profile(struct needs *needs, const struct viewport *viewport)
 {
-	struct origin_table origin;
+	struct source_table found;
 
-	if (!needs->query->now || needs->query->now->hosts || needs->query->frame.is_past ||
+	if (!needs->query->now || needs->query->now->hosts || needs->query->interval.is_past ||
 	    needs->query->spec->profile.file[0])
 		return;
-	needs->failed |= origin_table_build(&origin, needs->query) < 0 ||
-			 origin_table_demand(&origin, &needs->demand->profile) < 0;
-	needs->demand->profile.is_owed = sight->lacked_profile;
+	needs->failed |= source_table_build(&found, needs->query) < 0 ||
+			 source_table_demand(&found, &needs->demand->profile) < 0;
+	needs->demand->profile.is_owed = viewport->lacked_profile;
 
-	struct needs of_origin = { .query = &origin.query, .demand = needs->demand };
-	if (origin.query.table.view->subject == SUBJECT_TASK)
-		want_tasks(&of_origin, &(struct sight){ 0 }, 0);
-	needs->failed |= of_origin.failed;
-	origin_table_free(&origin);
+	struct needs of_source = { .query = &found.query, .demand = needs->demand };
+	if (found.query.table.view->subject == SUBJECT_TASK)
+		want_tasks(&of_source, &(struct viewport){ 0 }, 0);
+	needs->failed |= of_source.failed;
+	source_table_free(&found);
 }
 
-int query_demand(struct query *query, const struct sight *sight, struct source *source)
+int query_demand(struct query *query, const struct viewport *viewport, struct source *source)
 {
-	struct needs needs = { query, &query->demand, sight->withheld, false };
+	struct needs needs = { query, &query->demand, viewport->withheld, false };
 	const enum subject subject = query->table.view->subject;
-	const origin_set listed = listed_origins(query, sight);
+	const proc_file_set listed = listed_proc_files(query, viewport);
 
 	demand_clear(&query->demand);
 	query->demand.delay_ns = query->spec->delay_ns;
 	/* The findings need the jobs in every view. */
-	if (!sight->ignores_findings || (selecting_origins(query->spec) | listed) &
-						(ORIGIN(FROM_JOB) | ORIGIN(FROM_JOB_DETAILS)))
-		query->demand.of_all = ORIGIN(FROM_JOB);
+	if (!viewport->ignores_findings ||
+	    (selecting_proc_files(query->spec) | listed) &
+		    (PROC_FILE(FROM_JOB) | PROC_FILE(FROM_JOB_DETAILS)))
+		query->demand.of_all = PROC_FILE(FROM_JOB);
 	if (subject == SUBJECT_TASK)
-		want_tasks(&needs, sight, listed);
+		want_tasks(&needs, viewport, listed);
 	if (subject == SUBJECT_HOST)
-		query->demand.of_all |= selecting_origins(query->spec) | sight->of_all |
+		query->demand.of_all |= selecting_proc_files(query->spec) | viewport->of_all |
 					(query->audience == AUDIENCE_SCREEN
 						 ? 0
-						 : sight->origins & ORIGIN(FROM_SLEEPERS));
-	if (subject == SUBJECT_SPOT)
-		want_profile(&needs, sight);
-	want_counters(&needs, sight, listed);
+						 : viewport->proc_files & PROC_FILE(FROM_SLEEPERS));
+	if (subject == SUBJECT_PROFILE_ENTRY)
+		want_profile(&needs, viewport);
+	want_counters(&needs, viewport, listed);
 	want_lists(&needs);
-	needs.failed |= !sight->ignores_findings &&
-			findings_want(query, sight->withheld, &query->demand) < 0;
+	needs.failed |= !viewport->ignores_findings &&
+			findings_want(query, viewport->withheld, &query->demand) < 0;
 	if (query->recorded)
 		want_recorded(&needs);
-	query->demand.of_all &= ~sight->withheld & ~ORIGIN(FROM_PERF);
+	query->demand.of_all &= ~viewport->withheld & ~PROC_FILE(FROM_PERF);
 	demand_seal(&query->demand);
 	if (needs.failed)
 		return -ENOMEM;

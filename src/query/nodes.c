@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "inquiry.h"
+#include "rule_context.h"
 #include "trends.h"
 
 /* Adds the node's processes to those of the query, each with its former self. */
 static void pair_processes(struct query *query, struct query_node *node)
 {
-	const struct frame *frame = &node->frame;
-	const struct task_list *now = frame->now->processes;
-	const struct task_list *before = frame->before ? frame->before->processes : NULL;
+	const struct interval *interval = &node->interval;
+	const struct task_list *now = interval->now->processes;
+	const struct task_list *before = interval->before ? interval->before->processes : NULL;
 	const size_t before_count = before ? before->count : 0;
 	struct member *members = query->processes.items + query->processes.count;
 	size_t old = 0;
@@ -30,7 +30,7 @@ static void pair_processes(struct query *query, struct query_node *node)
 			.task = task,
 			.task_before = was_there ? before->tasks[old++] : NULL,
 			.process = task,
-			.frame = frame->host ? frame : NULL,
+			.interval = interval->host ? interval : NULL,
 		};
 	}
 	node->processes = (member_array){ .items = members, .count = now->count };
@@ -41,23 +41,23 @@ static void forget_trends(struct query_node *node)
 {
 	trends_free(node->trends);
 	*node->trends = (struct trends){ 0 };
-	inquiry_free(node->inquiry);
+	rule_context_free(node->context);
 }
 
 static void update_node(struct query *query, struct query_node *node)
 {
 	node->processes = (member_array){ 0 };
 	summary_init(&node->summary);
-	if (!node->frame.now)
+	if (!node->interval.now)
 		return;
 	pair_processes(query, node);
-	if (node->is_new && !node->frame.before)
+	if (node->is_new && !node->interval.before)
 		forget_trends(node);
 	if (node->is_new)
-		trends_add(node->trends, node->frame.now, &node->processes);
-	job_peaks_update(&node->trends->peaks, node->frame.now);
-	summary_update(&node->summary, &node->frame, &node->processes);
-	inquiry_update(node->inquiry, &node->frame, &node->processes, node->is_new);
+		trends_add(node->trends, node->interval.now, &node->processes);
+	job_peaks_update(&node->trends->peaks, node->interval.now);
+	summary_update(&node->summary, &node->interval, &node->processes);
+	rule_context_update(node->context, &node->interval, &node->processes, node->is_new);
 }
 
 /* Never 0, which stands for the only node. */
@@ -72,7 +72,7 @@ static struct query_node *claim_node(struct query *query, size_t place, uint64_t
 	struct query_node *nodes = query->nodes.items;
 	size_t found = place;
 
-	while (found < query->nodes_made && nodes[found].frame.host_id != id)
+	while (found < query->nodes_made && nodes[found].interval.host_id != id)
 		found++;
 	if (found == place)
 		return &nodes[place];
@@ -95,15 +95,15 @@ static void update_host(struct query *query, size_t place)
 	const struct host *host = &query->now->hosts->hosts[place];
 	struct query_node *node = claim_node(query, place, id_of(host));
 
-	node->frame = (struct frame){
+	node->interval = (struct interval){
 		.now = host->now,
 		.before = host->before,
 		.trends = node->trends,
 		.node = node,
-		.inquiry = node->inquiry,
-		.events = query->frame.events,
-		.is_past = query->frame.is_past,
-		.has_cpu_filter = query->frame.has_cpu_filter,
+		.context = node->context,
+		.events = query->interval.events,
+		.is_past = query->interval.is_past,
+		.has_cpu_filter = query->interval.has_cpu_filter,
 		.host = host,
 		.host_id = id_of(host),
 		.host_index = (unsigned)place,
@@ -111,7 +111,7 @@ static void update_host(struct query *query, size_t place)
 	node->is_new = host->now && host->now->time_ns != node->seen_ns;
 	node->seen_ns = host->now ? host->now->time_ns : 0;
 	update_node(query, node);
-	query->frame.lacks_hosts |= !host->now;
+	query->interval.lacks_hosts |= !host->now;
 }
 
 void nodes_update(struct query *query, bool is_new)
@@ -119,7 +119,7 @@ void nodes_update(struct query *query, bool is_new)
 	const struct host_list *hosts = query->now->hosts;
 
 	query->processes.count = 0;
-	query->frame.lacks_hosts = false;
+	query->interval.lacks_hosts = false;
 	query->nodes.count = hosts ? hosts->count : 1;
 	for (size_t i = 0; hosts && i < hosts->count; i++)
 		update_host(query, i);
@@ -131,10 +131,10 @@ void nodes_update(struct query *query, bool is_new)
 	}
 
 	struct query_node *only = claim_node(query, 0, 0);
-	query->frame.trends = only->trends;
-	query->frame.node = only;
-	query->frame.inquiry = only->inquiry;
-	only->frame = query->frame;
+	query->interval.trends = only->trends;
+	query->interval.node = only;
+	query->interval.context = only->context;
+	only->interval = query->interval;
 	only->is_new = is_new;
 	update_node(query, only);
 	query->summary = only->summary;
@@ -152,15 +152,15 @@ int nodes_reserve(struct query *query, const struct snapshot *snapshot)
 		return -ENOMEM;
 	for (; query->nodes_made < wanted; query->nodes_made++) {
 		struct trends *trends = calloc(1, sizeof *trends);
-		struct inquiry *inquiry = calloc(1, sizeof *inquiry);
+		struct rule_context *context = calloc(1, sizeof *context);
 
-		if (!trends || !inquiry) {
+		if (!trends || !context) {
 			free(trends);
-			free(inquiry);
+			free(context);
 			return -ENOMEM;
 		}
 		query->nodes.items[query->nodes_made] =
-			(struct query_node){ .trends = trends, .inquiry = inquiry };
+			(struct query_node){ .trends = trends, .context = context };
 	}
 	return 0;
 }
@@ -170,8 +170,8 @@ void nodes_free(struct query *query)
 	for (size_t i = 0; i < query->nodes_made; i++) {
 		trends_free(query->nodes.items[i].trends);
 		free(query->nodes.items[i].trends);
-		inquiry_free(query->nodes.items[i].inquiry);
-		free(query->nodes.items[i].inquiry);
+		rule_context_free(query->nodes.items[i].context);
+		free(query->nodes.items[i].context);
 	}
 	free(query->nodes.items);
 	free(query->processes.items);
@@ -186,14 +186,14 @@ bool query_spans_hosts(const struct query *query)
 const struct query_node *query_find_node(const struct query *query, uint64_t host_id)
 {
 	for (size_t i = 0; i < query->nodes.count; i++)
-		if (query->nodes.items[i].frame.host_id == host_id)
+		if (query->nodes.items[i].interval.host_id == host_id)
 			return &query->nodes.items[i];
 	return NULL;
 }
 
 const struct query_node *query_node_of(const struct query *query, const struct member *member)
 {
-	return &query->nodes.items[member->frame ? member->frame->host_index : 0];
+	return &query->nodes.items[member->interval ? member->interval->host_index : 0];
 }
 
 const struct query_node *query_scoped_node(const struct query *query)
@@ -211,7 +211,7 @@ const struct task *query_scoped_process(const struct query *query)
 	const struct spec *spec = query->spec;
 	const struct query_node *node = query_scoped_node(query);
 	const struct task_list *processes =
-		node && node->frame.now ? node->frame.now->processes : NULL;
+		node && node->interval.now ? node->interval.now->processes : NULL;
 
 	if (spec->scope.kind == SCOPE_PROCESS)
 		return task_list_find_id(processes, spec->scope.row.task);

@@ -1,4 +1,4 @@
-/* Gives each node of the query's snapshot its frame, processes, trends and summary. */
+/* Gives each node of the query's snapshot its interval, processes, trends and summary. */
 #pragma once
 
 #include "proctop/query/query.h"

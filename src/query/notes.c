@@ -6,24 +6,25 @@
 #include "proctop/query/jobs.h"
 #include "profiling.h"
 
-static void note_limits(struct limits limits, struct notes *notes)
+static void note_limits(struct restrictions restrictions, struct notes *notes)
 {
-	if (limits.out_of_readers)
+	if (restrictions.out_of_readers)
 		NOTE(notes, "so many reads hang that no more are started");
-	if (limits.blocked)
-		NOTE(notes, "%u %s not answer: is a file system stalled?", limits.blocked,
-		     limits.blocked == 1 ? "process does" : "processes do");
-	if (limits.node_is_blocked)
+	if (restrictions.blocked)
+		NOTE(notes, "%u %s not answer: is a file system stalled?", restrictions.blocked,
+		     restrictions.blocked == 1 ? "process does" : "processes do");
+	if (restrictions.node_is_blocked)
 		NOTE(notes, "a file with the node's figures does not answer: is lxcfs stalled?");
-	if (limits.hides_others)
+	if (restrictions.hides_others)
 		NOTE(notes, "restricted view: /proc hides other users' processes (hidepid)");
-	if (limits.is_excerpt)
+	if (restrictions.is_filtered)
 		NOTE(notes, "only the tasks that were selected then are in the recording");
-	if (limits.pss_waiting)
-		NOTE(notes, "PSS is read within 2%% of one CPU: %u to go", limits.pss_waiting);
-	if (limits.counters_waiting)
+	if (restrictions.pss_waiting)
+		NOTE(notes, "PSS is read within 2%% of one CPU: %u to go",
+		     restrictions.pss_waiting);
+	if (restrictions.counters_waiting)
 		NOTE(notes, "counters for %u more wait at the descriptor limit: raise ulimit -Hn",
-		     limits.counters_waiting);
+		     restrictions.counters_waiting);
 }
 
 static void note_empty_list(const struct table *table, struct notes *notes)
@@ -53,10 +54,10 @@ static void note_device_gaps(const struct snapshot *now, enum list_id id, unsign
 		[GAP_IOSTATS_OFF] = "its I/O is not counted: write 1 to its queue/iostats in sysfs",
 		[GAP_SATURATED] = "a counter has stopped at its maximum",
 	};
-	const struct item_list *list = now ? now->lists[id] : NULL;
+	const struct entity_list *list = now ? now->lists[id] : NULL;
 
 	for (size_t i = 0; list && i < list->all.count; i++) {
-		const struct item *device = &list->all.items[i];
+		const struct entity *device = &list->all.items[i];
 		const uint64_t gap = device->fields[DEVICE_GAP];
 
 		if (gap == GAP_NONE || gap >= GAP_COUNT || *told >> gap & 1)
@@ -71,8 +72,8 @@ static void note_devices(const struct query *query, struct notes *notes)
 	unsigned told = 0;
 
 	for (size_t i = 0; i < query->nodes.count; i++) {
-		note_device_gaps(query->nodes.items[i].frame.now, LIST_DISKS, &told, notes);
-		note_device_gaps(query->nodes.items[i].frame.now, LIST_REMOTE_IO, &told, notes);
+		note_device_gaps(query->nodes.items[i].interval.now, LIST_DISKS, &told, notes);
+		note_device_gaps(query->nodes.items[i].interval.now, LIST_REMOTE_IO, &told, notes);
 	}
 }
 
@@ -83,8 +84,8 @@ static refusal_set refusals_in(const struct query *query, const struct row *row)
 	for (size_t i = 0; i < query->table.column_count; i++) {
 		const struct column *column = query->table.columns[i].column;
 
-		if (column->origins & ORIGIN(FROM_PERF))
-			found |= column_refusals(column, &query->frame, row);
+		if (column->proc_files & PROC_FILE(FROM_PERF))
+			found |= column_refusals(column, &query->interval, row);
 	}
 	/* That a task ends is no news, unlike a missing CPU or cgroup. */
 	if (row->member_count && row->members[0].task && !query->spec->selection.cpus.count)
@@ -95,7 +96,7 @@ static refusal_set refusals_in(const struct query *query, const struct row *row)
 static bool shows_counters(const struct table *table)
 {
 	for (size_t i = 0; i < table->column_count; i++)
-		if (table->columns[i].column->origins & ORIGIN(FROM_PERF))
+		if (table->columns[i].column->proc_files & PROC_FILE(FROM_PERF))
 			return true;
 	return false;
 }
@@ -105,7 +106,7 @@ static void note_refusals(const struct query *query, size_t first_row, size_t ro
 {
 	const struct table *table = &query->table;
 	const size_t end = MIN(first_row + row_count, table->rows.count);
-	const enum refusal hardware = query->frame.events->hardware;
+	const enum refusal hardware = query->interval.events->hardware;
 	refusal_set found = 0;
 	bool sums_tasks = false;
 	const struct row *outer = NULL;
@@ -116,7 +117,7 @@ static void note_refusals(const struct query *query, size_t first_row, size_t ro
 		if (row_members_to_visit(row, &outer) == row->member_count)
 			found |= refusals_in(query, row);
 		sums_tasks |= row->counted_cgroup && row->member_count &&
-			      cgroup_is_refused(&query->frame, row->counted_cgroup);
+			      cgroup_is_refused(&query->interval, row->counted_cgroup);
 	}
 	if (found & REFUSAL_BIT(REFUSAL_TURNED_OFF)) {
 		NOTE(notes, "%s", refusal_text(REFUSAL_TURNED_OFF));
@@ -138,8 +139,8 @@ static bool has_recorded_counters(const struct query *query)
 	const struct query_node *nodes = query->nodes.items;
 
 	for (size_t i = 0; i < query->nodes.count; i++)
-		if (nodes[i].frame.now && nodes[i].frame.now->counters &&
-		    nodes[i].frame.now->counters->count)
+		if (nodes[i].interval.now && nodes[i].interval.now->counters &&
+		    nodes[i].interval.now->counters->count)
 			return true;
 	return false;
 }
@@ -167,14 +168,14 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 		   struct notes *notes)
 {
 	notes->count = 0;
-	if (!query->frame.now)
+	if (!query->interval.now)
 		return;
 	host_notes_collect(query, notes);
 	note_absent_jobs(query, notes);
 	if (query->spec->view == VIEW_PROFILE)
 		profile_notes_add(query, notes);
 	note_empty_list(&query->table, notes);
-	if (query->frame.is_past && query->table.view->subject == SUBJECT_TASK &&
+	if (query->interval.is_past && query->table.view->subject == SUBJECT_TASK &&
 	    spec_lists_threads(query->spec))
 		note_unrecorded_threads(query, notes);
 	note_limits(host_limits(query), notes);
@@ -182,7 +183,7 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 		note_devices(query, notes);
 	if (!shows_counters(&query->table))
 		return;
-	if (query->frame.is_past && !has_recorded_counters(query))
+	if (query->interval.is_past && !has_recorded_counters(query))
 		NOTE(notes,
 		     "unrecorded: nothing was counted at that time; record with -e or --view");
 	else

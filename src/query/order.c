@@ -25,7 +25,7 @@ static int break_tie(const struct row *a, const struct row *b)
 
 	if (first && second && task_is_kernel_thread(first) != task_is_kernel_thread(second))
 		return task_is_kernel_thread(first) ? 1 : -1;
-	if (first && second && a->members->frame != b->members->frame)
+	if (first && second && a->members->interval != b->members->interval)
 		return COMPARE(member_host_index(a->members), member_host_index(b->members));
 	if (first && second && first->id.pid != second->id.pid)
 		return COMPARE(first->id.pid, second->id.pid);
@@ -65,7 +65,7 @@ static struct value key_of(const struct query *query, const struct table *table,
 	if (query->audience == AUDIENCE_SCREEN && table->sort->unit == UNIT_PERCENT)
 		key.number = as_shown(key.number);
 	/* RSS bounds PSS, so among the unread the largest come first, and are read first. */
-	if (!value_is_known(key) && task && table->sort->origins & ORIGIN(FROM_SMAPS))
+	if (!value_is_known(key) && task && table->sort->proc_files & PROC_FILE(FROM_SMAPS))
 		key.number = (double)task->fields[FIELD_RSS] * (table->is_rising ? -1 : 1);
 	return key;
 }
@@ -158,7 +158,7 @@ void order_rows(const struct query *query, struct table *table)
 		orders_tasks_by_number(table) ? malloc(2 * rows->count * sizeof *ranks) : NULL;
 
 	for (size_t i = 0; i < rows->count; i++) {
-		if (ranks && table->sort->origins && i + LOOK_AHEAD < rows->count)
+		if (ranks && table->sort->proc_files && i + LOOK_AHEAD < rows->count)
 			task_prefetch(rows->items[i + LOOK_AHEAD].members->task);
 		rows->items[i].key = key_of(query, table, &rows->items[i]);
 		if (ranks)

@@ -8,7 +8,7 @@
 const struct profile *query_profile(const struct query *query)
 {
 	const struct profile_spec *wanted = &query->spec->profile;
-	const struct profile *profile = query->frame.now ? query->frame.now->profile : NULL;
+	const struct profile *profile = query->interval.now ? query->interval.now->profile : NULL;
 
 	if (!profile || query->spec->view != VIEW_PROFILE)
 		return NULL;
@@ -17,11 +17,11 @@ const struct profile *query_profile(const struct query *query)
 
 const char *query_profile_absence(const struct query *query)
 {
-	const struct snapshot *now = query->frame.now;
+	const struct snapshot *now = query->interval.now;
 
 	if (!now || now->profile || query->spec->profile.file[0])
 		return NULL;
-	if (query->frame.is_past)
+	if (query->interval.is_past)
 		return "no profile of the past: samples are taken live, and never recorded";
 	if (!now->is_local)
 		return "no profile of another node's rows: run proctop there";
@@ -84,7 +84,7 @@ static bool is_selected(const struct spec *spec, const struct profile_thread *th
 bool query_takes_count(const struct query *query, const struct profile_event *event,
 		       const struct profile_count *count)
 {
-	const struct profile *profile = query->frame.now->profile;
+	const struct profile *profile = query->interval.now->profile;
 	const struct profile_spec *wanted = &query->spec->profile;
 	const struct profile_thread *thread = &profile->threads.items[count->thread];
 

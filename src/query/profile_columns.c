@@ -8,39 +8,43 @@ static struct value text_value(const struct text *text)
 
 MEASURE(function)
 {
-	const struct spot *spot = member->spot;
+	const struct profile_entry *profile_entry = member->profile_entry;
 
 	UNUSED_ARGUMENTS;
-	return text_value(spot->grouping == GROUP_NONE ? spot->function->name : NULL);
+	return text_value(profile_entry->grouping == GROUP_NONE ? profile_entry->function->name
+								: NULL);
 }
 
 MEASURE(binary)
 {
 	UNUSED_ARGUMENTS;
-	return text_value(member->spot->function ? member->spot->function->binary : NULL);
+	return text_value(member->profile_entry->function ? member->profile_entry->function->binary
+							  : NULL);
 }
 
 MEASURE(path)
 {
 	UNUSED_ARGUMENTS;
-	return text_value(member->spot->function ? member->spot->function->path : NULL);
+	return text_value(member->profile_entry->function ? member->profile_entry->function->path
+							  : NULL);
 }
 
 MEASURE(name)
 {
 	UNUSED_ARGUMENTS;
-	return text_value(member->spot->thread ? member->item->name : NULL);
+	return text_value(member->profile_entry->thread ? member->entity->name : NULL);
 }
 
 MEASURE(task_id)
 {
-	const struct spot *spot = member->spot;
+	const struct profile_entry *profile_entry = member->profile_entry;
 
 	UNUSED_ARGUMENTS;
-	if (!spot->thread || spot->thread->pid < 0 ||
-	    (argument == GROUP_THREAD && spot->grouping != GROUP_THREAD))
+	if (!profile_entry->thread || profile_entry->thread->pid < 0 ||
+	    (argument == GROUP_THREAD && profile_entry->grouping != GROUP_THREAD))
 		return value_missing(STATUS_NONE);
-	return value_of(argument == GROUP_THREAD ? spot->thread->tid : spot->thread->pid);
+	return value_of(argument == GROUP_THREAD ? profile_entry->thread->tid
+						 : profile_entry->thread->pid);
 }
 
 MEASURE(relation)
@@ -52,27 +56,27 @@ MEASURE(relation)
 	};
 
 	UNUSED_ARGUMENTS;
-	if (member->spot->relation == RELATION_NONE)
+	if (member->profile_entry->relation == RELATION_NONE)
 		return value_missing(STATUS_NONE);
-	return (struct value){ .text = words[member->spot->relation] };
+	return (struct value){ .text = words[member->profile_entry->relation] };
 }
 
 MEASURE(samples)
 {
 	UNUSED_ARGUMENTS;
-	return value_of((double)member->spot->samples);
+	return value_of((double)member->profile_entry->samples);
 }
 
 MEASURE(self)
 {
 	UNUSED_ARGUMENTS;
-	return member->spot->self;
+	return member->profile_entry->self;
 }
 
 MEASURE(total)
 {
 	UNUSED_ARGUMENTS;
-	return member->spot->total;
+	return member->profile_entry->total;
 }
 
 /* clang-format off */
@@ -102,7 +106,7 @@ static const struct column columns[] = {
 };
 
 #define PROFILE_VIEW(columns, sort) \
-	{ "profile", "Profile", SUBJECT_SPOT, columns, sort, false, VIEW_PROFILE }
+	{ "profile", "Profile", SUBJECT_PROFILE_ENTRY, columns, sort, false, VIEW_PROFILE }
 
 static const struct view calls = PROFILE_VIEW("0relation 0total 1self 3samples 2binary 0function", "total");
 static const struct view binaries = PROFILE_VIEW("0self 6self_bar 1total 2samples 0binary 3binary_path", "self");

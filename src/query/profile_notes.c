@@ -79,7 +79,7 @@ void profile_notes_add(const struct query *query, struct notes *notes)
 
 	if (query_profile_absence(query))
 		NOTE(notes, "%s", query_profile_absence(query));
-	if (query->frame.now->profile_is_late)
+	if (query->interval.now->profile_is_late)
 		NOTE(notes, "the profile waits for maps or symbols: is a file system stalled?");
 	if (!profile && !query_profile_absence(query) && query->audience != AUDIENCE_SCREEN)
 		NOTE(notes,

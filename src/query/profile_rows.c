@@ -10,7 +10,7 @@ enum {
 	SLOTS_PER_FUNCTION = 3
 };
 
-struct slot {
+struct entry_slot {
 	uint64_t samples;
 	uint64_t self;
 	uint64_t total;
@@ -32,7 +32,7 @@ struct summing {
 	size_t part_count;
 	uint64_t *hashes;
 	uint32_t *leaders; /* for each part, the last of those that share its row */
-	struct slot *slots;
+	struct entry_slot *slots;
 };
 
 static bool lists_tasks(const struct summing *summing)
@@ -81,13 +81,15 @@ static int find_leaders(struct summing *summing)
 	return 0;
 }
 
-static struct slot *slot_of(const struct summing *summing, uint32_t part, enum relation relation)
+static struct entry_slot *slot_of(const struct summing *summing, uint32_t part,
+				  enum relation relation)
 {
 	return &summing->slots[(size_t)summing->leaders[part] * SLOTS_PER_FUNCTION +
 			       relation % SLOTS_PER_FUNCTION];
 }
 
-static void credit(const struct summing *summing, struct slot *slot, size_t index, bool is_self)
+static void credit(const struct summing *summing, struct entry_slot *slot, size_t index,
+		   bool is_self)
 {
 	const struct profile_count *count = &summing->profile->counts.items[index];
 
@@ -164,7 +166,7 @@ static struct value share_of(const struct summing *summing, uint64_t weight)
 	return value_of(100 * (double)weight / (double)summing->whole);
 }
 
-static struct value total_of(const struct summing *summing, const struct slot *slot)
+static struct value total_of(const struct summing *summing, const struct entry_slot *slot)
 {
 	struct value total = share_of(summing, slot->total);
 
@@ -177,11 +179,12 @@ static struct value total_of(const struct summing *summing, const struct slot *s
 	return total;
 }
 
-static struct spot spot_of(const struct summing *summing, size_t part, enum relation relation)
+static struct profile_entry profile_entry_of(const struct summing *summing, size_t part,
+					     enum relation relation)
 {
-	const struct slot *slot = slot_of(summing, (uint32_t)part, relation);
-	struct spot spot = {
-		.item.kind = ITEM_SPOT,
+	const struct entry_slot *slot = slot_of(summing, (uint32_t)part, relation);
+	struct profile_entry profile_entry = {
+		.entity.kind = ENTITY_PROFILE_ENTRY,
 		.hash = summing->hashes[part],
 		.grouping = summing->grouping,
 		.relation = relation,
@@ -191,15 +194,17 @@ static struct spot spot_of(const struct summing *summing, size_t part, enum rela
 	};
 
 	if (lists_tasks(summing)) {
-		spot.thread = &summing->profile->threads.items[part];
-		spot.item.name = summing->grouping == GROUP_THREAD ? spot.thread->name
-								   : spot.thread->process_name;
+		profile_entry.thread = &summing->profile->threads.items[part];
+		profile_entry.entity.name = summing->grouping == GROUP_THREAD
+						    ? profile_entry.thread->name
+						    : profile_entry.thread->process_name;
 	} else {
-		spot.function = &summing->profile->functions.items[part];
-		spot.item.name = summing->grouping == GROUP_BINARY ? spot.function->binary
-								   : spot.function->name;
+		profile_entry.function = &summing->profile->functions.items[part];
+		profile_entry.entity.name = summing->grouping == GROUP_BINARY
+						    ? profile_entry.function->binary
+						    : profile_entry.function->name;
 	}
-	return spot;
+	return profile_entry;
 }
 
 /* Enter on a binary lists its functions, with their shares of the whole. */
@@ -212,7 +217,7 @@ static bool is_in_other_binary(const struct summing *summing, size_t part)
 		       wanted->group.hash;
 }
 
-static int list_spots(const struct summing *summing, struct table *table)
+static int list_profile_entries(const struct summing *summing, struct table *table)
 {
 	const enum relation first = lists_neighbours(summing) ? RELATION_CALLER : RELATION_NONE;
 	const enum relation last = lists_neighbours(summing) ? RELATION_CALLEE : RELATION_NONE;
@@ -223,17 +228,18 @@ static int list_spots(const struct summing *summing, struct table *table)
 			continue;
 		for (enum relation relation = first; relation <= last; relation++)
 			if (slot_of(summing, part, relation)->last_count &&
-			    !ARRAY_PUSH(&table->spots, spot_of(summing, part, relation)))
+			    !ARRAY_PUSH(&table->profile_entries,
+					profile_entry_of(summing, part, relation)))
 				return -ENOMEM;
 	}
 	return 0;
 }
 
 /* The order that holds among rows which the sort column does not tell apart. */
-static int compare_spots(const void *left, const void *right)
+static int compare_profile_entries(const void *left, const void *right)
 {
-	const struct spot *a = left;
-	const struct spot *b = right;
+	const struct profile_entry *a = left;
+	const struct profile_entry *b = right;
 
 	if (a->total.number != b->total.number)
 		return COMPARE(b->total.number, a->total.number);
@@ -243,26 +249,28 @@ static int compare_spots(const void *left, const void *right)
 
 static int add_rows(struct table *table)
 {
-	if (!ARRAY_RESERVE(&table->members, table->spots.count) ||
-	    !ARRAY_RESERVE(&table->rows, table->spots.count))
+	if (!ARRAY_RESERVE(&table->members, table->profile_entries.count) ||
+	    !ARRAY_RESERVE(&table->rows, table->profile_entries.count))
 		return -ENOMEM;
-	ARRAY_SORT(&table->spots, compare_spots);
-	for (size_t i = 0; i < table->spots.count; i++) {
-		const struct spot *spot = &table->spots.items[i];
+	ARRAY_SORT(&table->profile_entries, compare_profile_entries);
+	for (size_t i = 0; i < table->profile_entries.count; i++) {
+		const struct profile_entry *profile_entry = &table->profile_entries.items[i];
 
-		table->members.items[i] = (struct member){ .item = &spot->item, .spot = spot };
-		table->rows.items[i] = (struct row){ .kind = ROW_ITEM,
-						     .members = &table->members.items[i],
-						     .member_count = 1,
-						     .hash = spot->hash + spot->relation,
-						     .parent = spot->relation };
+		table->members.items[i] = (struct member){ .entity = &profile_entry->entity,
+							   .profile_entry = profile_entry };
+		table->rows.items[i] =
+			(struct row){ .kind = ROW_ENTITY,
+				      .members = &table->members.items[i],
+				      .member_count = 1,
+				      .hash = profile_entry->hash + profile_entry->relation,
+				      .parent = profile_entry->relation };
 	}
-	table->members.count = table->spots.count;
-	table->rows.count = table->spots.count;
+	table->members.count = table->profile_entries.count;
+	table->rows.count = table->profile_entries.count;
 	return 0;
 }
 
-static int find_spots(struct summing *summing, struct table *table)
+static int find_profile_entries(struct summing *summing, struct table *table)
 {
 	int result = -ENOMEM;
 
@@ -273,7 +281,7 @@ static int find_spots(struct summing *summing, struct table *table)
 	summing->slots = calloc(summing->part_count * SLOTS_PER_FUNCTION, sizeof *summing->slots);
 	if (summing->hashes && summing->leaders && summing->slots && find_leaders(summing) == 0) {
 		add_up(summing);
-		result = list_spots(summing, table);
+		result = list_profile_entries(summing, table);
 	}
 	free(summing->hashes);
 	free(summing->leaders);
@@ -290,10 +298,10 @@ int profile_rows_build(const struct query *query, struct table *table)
 		.grouping = spec_grouping(query->spec),
 	};
 
-	table->spots.count = 0;
+	table->profile_entries.count = 0;
 	if (!summing.event || !summing.profile->counts.count)
 		return 0;
-	if (find_spots(&summing, table) < 0 || add_rows(table) < 0)
+	if (find_profile_entries(&summing, table) < 0 || add_rows(table) < 0)
 		return -ENOMEM;
 	order_rows(query, table);
 	return 0;

@@ -4,26 +4,27 @@
 #include "build.h"
 #include "profiling.h"
 
-int origin_table_build(struct origin_table *origin, const struct query *query)
+int source_table_build(struct source_table *source_table, const struct query *query)
 {
 	const struct profile_target *target = &query->spec->profile.target;
 
-	origin->spec = *query->spec;
-	origin->spec.view = target->has_row ? target->view : VIEW_PROCESSES;
-	origin->spec.scope = target->scope;
-	origin->spec.grouping = target->grouping;
-	origin->spec.selection.hides_idle = false;
+	source_table->spec = *query->spec;
+	source_table->spec.view = target->has_row ? target->view : VIEW_PROCESSES;
+	source_table->spec.scope = target->scope;
+	source_table->spec.grouping = target->grouping;
+	source_table->spec.selection.hides_idle = false;
 	if (target->has_row)
-		origin->spec.shows_threads = target->row.kind == ROW_THREAD;
-	origin->query = *query;
-	origin->query.spec = &origin->spec;
-	origin->query.table = (struct table){ 0 };
-	return query_table_build(&origin->query, origin->spec.view, &origin->query.table);
+		source_table->spec.shows_threads = target->row.kind == ROW_THREAD;
+	source_table->query = *query;
+	source_table->query.spec = &source_table->spec;
+	source_table->query.table = (struct table){ 0 };
+	return query_table_build(&source_table->query, source_table->spec.view,
+				 &source_table->query.table);
 }
 
-void origin_table_free(struct origin_table *origin)
+void source_table_free(struct source_table *source_table)
 {
-	query_table_free(&origin->query.table);
+	query_table_free(&source_table->query.table);
 }
 
 static bool add_members(struct profile_demand *demand, const struct member *members, size_t count)
@@ -33,9 +34,9 @@ static bool add_members(struct profile_demand *demand, const struct member *memb
 
 		if (member->task && !ARRAY_PUSH(&demand->tasks, member->task->id))
 			return false;
-		if (member->item && member->item->kind == ITEM_CPU) {
+		if (member->entity && member->entity->kind == ENTITY_CPU) {
 			demand->takes_all_tasks = true;
-			if (!ARRAY_PUSH(&demand->cpus, member->item->number))
+			if (!ARRAY_PUSH(&demand->cpus, member->entity->number))
 				return false;
 		}
 	}
@@ -52,49 +53,49 @@ static bool takes_children(const struct spec *spec, const struct row *row)
 	       !spec->selection.pids.count && !spec->selection.filter[0];
 }
 
-static bool aim_at_row(const struct origin_table *origin, struct profile_demand *demand)
+static bool aim_at_row(const struct source_table *source_table, struct profile_demand *demand)
 {
-	const row_array *rows = &origin->query.table.rows;
+	const row_array *rows = &source_table->query.table.rows;
 
 	for (size_t i = 0; i < rows->count; i++) {
 		const struct row *row = &rows->items[i];
 
-		if (!row_id_equal(row_id_of(row), origin->spec.profile.target.row))
+		if (!row_id_equal(row_id_of(row), source_table->spec.profile.target.row))
 			continue;
 		demand->cgroup = text_hold(row->counted_cgroup);
-		demand->takes_children = takes_children(&origin->spec, row);
+		demand->takes_children = takes_children(&source_table->spec, row);
 		return add_members(demand, row->members, row->member_count);
 	}
 	return true;
 }
 
-static bool aim_at_selection(const struct origin_table *origin, struct profile_demand *demand)
+static bool aim_at_selection(const struct source_table *source_table, struct profile_demand *demand)
 {
-	const struct selection *selection = &origin->spec.selection;
-	const struct table *table = &origin->query.table;
+	const struct selection *selection = &source_table->spec.selection;
+	const struct table *table = &source_table->query.table;
 
 	demand->takes_children = !selection->pids.count && !selection->filter[0];
 	if (!selection_narrows_cgroups(selection) && selection->cgroup[0])
-		demand->cgroup = text_hold(origin->query.selected_cgroup);
+		demand->cgroup = text_hold(source_table->query.selected_cgroup);
 	else if (!selection_narrows_cgroups(selection) &&
-		 table->listed.count == origin->query.processes.count)
+		 table->listed.count == source_table->query.processes.count)
 		demand->takes_all_tasks = true;
 	/* A user's own tasks on some CPUs must not pass for those CPUs. */
 	if (demand->takes_all_tasks && selection->cpus.count)
 		return true;
-	if (spec_lists_threads(&origin->spec) && !demand->takes_children)
+	if (spec_lists_threads(&source_table->spec) && !demand->takes_children)
 		return add_members(demand, table->members.items, table->members.count);
 	return add_members(demand, table->listed.items, table->listed.count);
 }
 
-int origin_table_demand(const struct origin_table *origin, struct profile_demand *demand)
+int source_table_demand(const struct source_table *source_table, struct profile_demand *demand)
 {
-	const struct spec *spec = &origin->spec;
-	bool is_well = spec->profile.target.has_row ? aim_at_row(origin, demand)
-						    : aim_at_selection(origin, demand);
+	const struct spec *spec = &source_table->spec;
+	bool is_well = spec->profile.target.has_row ? aim_at_row(source_table, demand)
+						    : aim_at_selection(source_table, demand);
 
 	demand->run = spec->profile.restarts + 1;
-	demand->is_cumulative = origin->query.audience == AUDIENCE_SCREEN;
+	demand->is_cumulative = source_table->query.audience == AUDIENCE_SCREEN;
 	if (is_well && !demand->cpus.count)
 		is_well = int_array_copy(&demand->cpus, &spec->selection.cpus);
 	return is_well ? 0 : -ENOMEM;

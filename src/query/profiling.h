@@ -22,15 +22,15 @@ uint64_t profile_task_hash(const struct profile_thread *thread, enum grouping gr
  * The table in which the sampled row was chosen. It is built anew for each snapshot, so that a
  * group keeps its members up to date. It borrows from the query, and lasts until that changes.
  */
-struct origin_table {
+struct source_table {
 	struct spec spec;
 	struct query query;
 };
 
 /* Fails only for lack of memory; it must be freed either way. */
-int origin_table_build(struct origin_table *origin, const struct query *query);
-void origin_table_free(struct origin_table *origin);
-int origin_table_demand(const struct origin_table *origin, struct profile_demand *demand);
+int source_table_build(struct source_table *source_table, const struct query *query);
+void source_table_free(struct source_table *source_table);
+int source_table_demand(const struct source_table *source_table, struct profile_demand *demand);
 
 /* profile_notes.c */
 void profile_notes_add(const struct query *query, struct notes *notes);

@@ -13,9 +13,9 @@ void query_use_catalog(struct query *query, struct catalog *catalog)
 	catalog_hold(catalog);
 	catalog_free(query->catalog);
 	query->catalog = catalog;
-	query->frame.events = catalog_events(catalog);
+	query->interval.events = catalog_events(catalog);
 	for (size_t i = 0; i < query->nodes.count; i++)
-		query->nodes.items[i].frame.events = query->frame.events;
+		query->nodes.items[i].interval.events = query->interval.events;
 }
 
 int query_set_events(struct query *query, struct event_list *events)
@@ -46,7 +46,7 @@ void query_table_free(struct table *table)
 	if (table->listed.capacity)
 		free(table->listed.items);
 	free(table->totalled.items);
-	free(table->spots.items);
+	free(table->profile_entries.items);
 	run_sums_free(table->run_sums);
 }
 
@@ -55,7 +55,7 @@ void query_free(struct query *query)
 	query_table_free(&query->table);
 	query_table_free(&query->devices);
 	free(query->findings.items);
-	free(query->memos.items);
+	free(query->value_cache.items);
 	catalog_free(query->catalog);
 	snapshot_drop(query->now);
 	snapshot_drop(query->before);
@@ -99,11 +99,11 @@ int query_receive(struct query *query, struct snapshot *snapshot, struct arrival
 		snapshot_drop(query->before);
 		query->before = NULL;
 	}
-	query->frame.is_past = arrival.is_past;
-	query->frame.has_cpu_filter = query->spec->selection.cpus.count > 0;
+	query->interval.is_past = arrival.is_past;
+	query->interval.has_cpu_filter = query->spec->selection.cpus.count > 0;
 	query->now = snapshot;
-	query->frame.now = query->now;
-	query->frame.before = query->before;
+	query->interval.now = query->now;
+	query->interval.before = query->before;
 	nodes_update(query, is_new);
 	return is_new;
 }
@@ -122,7 +122,7 @@ int query_table_build(const struct query *query, enum view_id view, struct table
 		return profile_rows_build(query, table);
 
 	const int result = table->view->subject == SUBJECT_TASK ? task_rows_build(query, table)
-								: item_rows_build(query, table);
+								: entity_rows_build(query, table);
 	const struct row total = { .kind = ROW_TOTAL,
 				   .members = table->listed.items,
 				   .member_count = table->listed.count };
@@ -136,7 +136,7 @@ int query_run(struct query *query)
 	const struct spec *spec = query->spec;
 
 	query->is_sealed = false;
-	query->memos.count = 0;
+	query->value_cache.count = 0;
 	empty_table(&query->table);
 	empty_table(&query->devices);
 
@@ -159,7 +159,7 @@ void query_outline(struct query *outline, const struct query *model, struct spec
 		.spec = spec,
 		.audience = model->audience,
 		.catalog = model->catalog,
-		.frame = model->frame,
+		.interval = model->interval,
 		.summary = model->summary,
 		.table.status = STATUS_PENDING,
 		.findings = model->findings,
@@ -179,11 +179,12 @@ static bool was_never_read(const struct column *column, const struct row *row)
 {
 	const struct member *member = row->member_count ? row->members : NULL;
 
-	if (column->origins & ORIGIN(FROM_PERF))
+	if (column->proc_files & PROC_FILE(FROM_PERF))
 		return true;
-	for (enum origin origin = 0; member && member->task && origin < ORIGIN_COUNT; origin++)
-		if (column->origins & ORIGIN(origin) &&
-		    member->task->status[origin] == STATUS_PENDING)
+	for (enum proc_file proc_file = 0; member && member->task && proc_file < PROC_FILE_COUNT;
+	     proc_file++)
+		if (column->proc_files & PROC_FILE(proc_file) &&
+		    member->task->status[proc_file] == STATUS_PENDING)
 			return true;
 	return false;
 }
@@ -193,11 +194,11 @@ struct value query_value(const struct query *query, const struct column *column,
 {
 	struct value value;
 
-	if (!memos_recall(query, column, row, &value))
-		value = column_value(column, &query->frame, row);
+	if (!value_cache_recall(query, column, row, &value))
+		value = column_value(column, &query->interval, row);
 
 	/* A report says what it would have said then; the screen must not promise more to come. */
-	if (value.status == STATUS_PENDING && query->frame.is_past &&
+	if (value.status == STATUS_PENDING && query->interval.is_past &&
 	    query->audience == AUDIENCE_SCREEN && was_never_read(column, row))
 		return value_missing(STATUS_UNRECORDED);
 	return value;

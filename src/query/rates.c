@@ -20,91 +20,93 @@ static struct reading task_reading(const struct snapshot *snapshot, const struct
 {
 	return (struct reading){
 		.count = (uint64_t)task_field(task, field),
-		.time_ns = MAX(task->read_ns[field_origin(field)], snapshot->time_ns),
+		.time_ns = MAX(task->read_ns[field_proc_file(field)], snapshot->time_ns),
 		.status = task_status(task, field),
 	};
 }
 
-static bool was_born_within(const struct frame *frame, const struct task *task)
+static bool was_born_within(const struct interval *interval, const struct task *task)
 {
-	return frame->before && frame->before->boot_ns &&
-	       task->id.start_ns >= frame->before->boot_ns - START_TIME_STEP_NS;
+	return interval->before && interval->before->boot_ns &&
+	       task->id.start_ns >= interval->before->boot_ns - START_TIME_STEP_NS;
 }
 
-struct value task_rate(const struct frame *frame, const struct member *member, enum field field)
+struct value task_rate(const struct interval *interval, const struct member *member,
+		       enum field field)
 {
 	/* Most tasks share their record with the sample before. */
 	if (member->task == member->task_before && task_status(member->task, field) == STATUS_OK)
 		return value_of(0);
 
-	const enum origin origin = field_origin(field);
-	const struct reading now = task_reading(frame->now, member->task, field);
+	const enum proc_file proc_file = field_proc_file(field);
+	const struct reading now = task_reading(interval->now, member->task, field);
 	struct reading before = { .status = STATUS_PENDING };
 	uint8_t gaps_before = 0;
 
 	if (member->task_before) {
-		before = task_reading(frame->before, member->task_before, field);
-		gaps_before = member->task_before->gaps[origin];
-	} else if (was_born_within(frame, member->task)) {
-		before = (struct reading){ 0, frame->before->time_ns, STATUS_OK };
+		before = task_reading(interval->before, member->task_before, field);
+		gaps_before = member->task_before->gaps[proc_file];
+	} else if (was_born_within(interval, member->task)) {
+		before = (struct reading){ 0, interval->before->time_ns, STATUS_OK };
 	}
 	/* It may have been read only once, but what did not run did nothing. */
 	if (now.status == STATUS_OK && before.status != STATUS_OK && !member_may_have_run(member))
 		return value_of(0);
 
 	struct value rate = counter_rate(before, now);
-	if (value_is_known(rate) && member->task->gaps[origin] != gaps_before)
+	if (value_is_known(rate) && member->task->gaps[proc_file] != gaps_before)
 		rate.status = STATUS_PARTIAL;
 	return rate;
 }
 
-struct value task_share(const struct frame *frame, const struct member *member, enum field field)
+struct value task_share(const struct interval *interval, const struct member *member,
+			enum field field)
 {
-	struct value share = task_rate(frame, member, field);
+	struct value share = task_rate(interval, member, field);
 
 	share.number *= 100.0 / (double)NS_PER_S;
 	return share;
 }
 
-double task_cpu_with_children(const struct frame *frame, const struct member *member)
+double task_cpu_with_children(const struct interval *interval, const struct member *member)
 {
-	return task_share(frame, member, FIELD_CPU_TIME).number +
-	       task_share(frame, member, FIELD_CPU_CHILDREN).number;
+	return task_share(interval, member, FIELD_CPU_TIME).number +
+	       task_share(interval, member, FIELD_CPU_CHILDREN).number;
 }
 
-double system_growth(const struct frame *frame, enum system_field field)
+double system_growth(const struct interval *interval, enum system_field field)
 {
-	const struct value now = frame->now->system[field];
-	const struct value before = frame->before->system[field];
+	const struct value now = interval->now->system[field];
+	const struct value before = interval->before->system[field];
 
 	return value_is_known(now) && value_is_known(before) ? MAX(now.number - before.number, 0)
 							     : 0;
 }
 
-struct value item_growth(const struct member *member, unsigned field)
+struct value entity_growth(const struct member *member, unsigned field)
 {
-	const struct item *before = member->item_before;
+	const struct entity *before = member->entity_before;
 
-	if (!item_has(member->item, field))
+	if (!entity_has(member->entity, field))
 		return value_missing(STATUS_UNSUPPORTED);
-	if (!before || !item_has(before, field) || member->item_interval_s <= 0 ||
-	    member->item->fields[field] < before->fields[field])
+	if (!before || !entity_has(before, field) || member->entity_interval_s <= 0 ||
+	    member->entity->fields[field] < before->fields[field])
 		return value_missing(STATUS_PENDING);
-	return value_of((double)(member->item->fields[field] - before->fields[field]));
+	return value_of((double)(member->entity->fields[field] - before->fields[field]));
 }
 
-struct value item_rate(const struct member *member, unsigned field)
+struct value entity_rate(const struct member *member, unsigned field)
 {
-	struct value rate = item_growth(member, field);
+	struct value rate = entity_growth(member, field);
 
 	if (value_is_known(rate))
-		rate.number /= member->item_interval_s;
+		rate.number /= member->entity_interval_s;
 	return rate;
 }
 
-struct value item_share(const struct member *member, unsigned field)
+struct value entity_share(const struct member *member, unsigned field)
 {
-	struct value share = item_rate(member, field);
+	struct value share = entity_rate(member, field);
 
 	share.number *= 100.0 / (double)NS_PER_S;
 	return share;
@@ -117,19 +119,19 @@ static double ticks_in(const struct member *member, int states)
 
 	for (unsigned field = 0; field < CPU_TIME_COUNT; field++)
 		if (states & CPU_STATE(field))
-			ticks += item_growth(member, field).number;
+			ticks += entity_growth(member, field).number;
 	return ticks;
 }
 
-struct value cpu_ticks(const struct frame *frame, const struct member *member, int states)
+struct value cpu_ticks(const struct interval *interval, const struct member *member, int states)
 {
 	bool has_ever_ticked = false;
 	bool has_the_states = false;
 
-	(void)frame;
+	(void)interval;
 	for (unsigned field = 0; field < CPU_TIME_COUNT; field++) {
-		has_ever_ticked |= member->item->fields[field] != 0;
-		has_the_states |= states & CPU_STATE(field) && item_has(member->item, field);
+		has_ever_ticked |= member->entity->fields[field] != 0;
+		has_the_states |= states & CPU_STATE(field) && entity_has(member->entity, field);
 	}
 	if (!has_ever_ticked || !has_the_states) /* some sandboxes print only zeros */
 		return value_missing(STATUS_UNSUPPORTED);
@@ -138,19 +140,19 @@ struct value cpu_ticks(const struct frame *frame, const struct member *member, i
 	return value_of(ticks_in(member, states));
 }
 
-struct member item_member(const struct frame *frame, enum list_id list, size_t index)
+struct member entity_member(const struct interval *interval, enum list_id list, size_t index)
 {
-	const struct item_list *now = frame->now->lists[list];
-	const struct item_list *before = frame->before ? frame->before->lists[list] : NULL;
+	const struct entity_list *now = interval->now->lists[list];
+	const struct entity_list *before = interval->before ? interval->before->lists[list] : NULL;
 	const bool is_of_a_process = list == LIST_MAPPINGS || list == LIST_FILES;
-	struct member member = { .item = &now->all.items[index],
-				 .frame = frame->host ? frame : NULL };
+	struct member member = { .entity = &now->all.items[index],
+				 .interval = interval->host ? interval : NULL };
 
 	if (!before ||
-	    (is_of_a_process && !task_id_equal(frame->before->detail, frame->now->detail)))
+	    (is_of_a_process && !task_id_equal(interval->before->detail, interval->now->detail)))
 		return member;
-	member.item_before = item_list_find(before, member.item, index);
-	member.item_interval_s = seconds(now->read_ns - before->read_ns);
+	member.entity_before = entity_list_find(before, member.entity, index);
+	member.entity_interval_s = seconds(now->read_ns - before->read_ns);
 	return member;
 }
 
@@ -163,6 +165,6 @@ struct member thread_member(const struct member *process, const struct task *thr
 		.task = thread,
 		.task_before = task_list_find_id(before, thread->id),
 		.process = process->task,
-		.frame = process->frame,
+		.interval = process->interval,
 	};
 }

@@ -3,7 +3,7 @@
 struct row_id row_id_of(const struct row *row)
 {
 	const struct task *task = row_task(row);
-	const uint64_t host_id = task || row->kind == ROW_ITEM ? member_host_id(row->members) : 0;
+	const uint64_t host_id = task || row->kind == ROW_ENTITY ? member_host_id(row->members) : 0;
 
 	return task ? (struct row_id){ .kind = row->kind, .task = task->id, .host_id = host_id }
 		    : (struct row_id){ .kind = row->kind, .hash = row->hash, .host_id = host_id };

@@ -35,11 +35,11 @@ static struct span start_of(const char *text)
 	return (struct span){ text, length };
 }
 
-struct name name_of_host(const struct frame *frame)
+struct name name_of_host(const struct interval *interval)
 {
 	struct name name;
 
-	span_copy(start_of(frame->host ? text_chars(frame->host->name) : ""), name.text,
+	span_copy(start_of(interval->host ? text_chars(interval->host->name) : ""), name.text,
 		  sizeof name.text);
 	return name;
 }
@@ -53,55 +53,56 @@ struct name name_of_process(const struct task *process)
 	return name;
 }
 
-struct name name_of_holder(const struct item *holder)
+struct name name_of_allocation(const struct entity *allocation)
 {
-	const char *id = text_chars(holder->name);
-	const char *noun = holder->kind == ITEM_STEP ? "step" : "job";
+	const char *id = text_chars(allocation->name);
+	const char *noun = allocation->kind == ENTITY_STEP ? "step" : "job";
 	struct name name;
 
-	if (holder->kind == ITEM_CGROUP) {
+	if (allocation->kind == ENTITY_CGROUP) {
 		noun = "cgroup";
 		if (strlen(id) > 24 && strrchr(id, '/'))
 			id = strrchr(id, '/') + 1;
-	} else if (!holder_is_batch(holder)) {
-		noun = holder->kind == ITEM_JOB && holder->number == JOB_KUBERNETES ? "pod"
-										    : "container";
+	} else if (!allocation_is_batch(allocation)) {
+		noun = allocation->kind == ENTITY_JOB && allocation->number == JOB_KUBERNETES
+			       ? "pod"
+			       : "container";
 	}
 	string_printf(name.text, sizeof name.text, "%s %.*s", noun, SPAN_ARG(start_of(id)));
 	return name;
 }
 
-struct name name_of_concern(struct concern concern)
+struct name name_of_subject(struct finding_subject subject)
 {
-	if (concern.holder)
-		return name_of_holder(concern.holder);
-	if (concern.group == GROUP_OF_NODE)
+	if (subject.allocation)
+		return name_of_allocation(subject.allocation);
+	if (subject.group == GROUP_OF_NODE)
 		return (struct name){ "node" };
 
-	struct name name = name_of_process(concern.process);
-	if (concern.group)
+	struct name name = name_of_process(subject.process);
+	if (subject.group)
 		string_append(name.text, sizeof name.text, " and others");
 	return name;
 }
 
-struct name name_of_ceiling(struct ceiling ceiling, struct concern concern)
+struct name name_of_mem_limit(struct mem_limit mem_limit, struct finding_subject subject)
 {
-	const struct label limit = bytes(ceiling.limit);
-	const char *noun = ceiling.field == ALLOC_MEM_HIGH	? "memory.high"
-			   : ceiling.field == ALLOC_MEMSW_LIMIT ? "limit on memory and swap"
-								: "limit";
+	const struct label limit = bytes(mem_limit.limit);
+	const char *noun = mem_limit.field == ALLOC_MEM_HIGH	  ? "memory.high"
+			   : mem_limit.field == ALLOC_MEMSW_LIMIT ? "limit on memory and swap"
+								  : "limit";
 	struct name name;
 
-	if (ceiling.kind == CEILING_NODE || ceiling.kind == CEILING_COMMIT)
+	if (mem_limit.kind == MEM_LIMIT_NODE || mem_limit.kind == MEM_LIMIT_COMMIT)
 		string_printf(name.text, sizeof name.text, "the node's %s%s", limit.text,
-			      ceiling.kind == CEILING_COMMIT ? " commit limit" : "");
-	else if (ceiling.kind != CEILING_HOLDER)
+			      mem_limit.kind == MEM_LIMIT_COMMIT ? " commit limit" : "");
+	else if (mem_limit.kind != MEM_LIMIT_ALLOCATION)
 		string_printf(name.text, sizeof name.text, "its %s limit (ulimit -%c)", limit.text,
-			      ceiling.kind == CEILING_DATA ? 'd' : 'v');
-	else if (ceiling.holder == concern.holder)
+			      mem_limit.kind == MEM_LIMIT_DATA ? 'd' : 'v');
+	else if (mem_limit.allocation == subject.allocation)
 		string_printf(name.text, sizeof name.text, "its %s %s", limit.text, noun);
 	else
 		string_printf(name.text, sizeof name.text, "the %s %s of %s", limit.text, noun,
-			      name_of_holder(ceiling.holder).text);
+			      name_of_allocation(mem_limit.allocation).text);
 	return name;
 }

@@ -1,7 +1,7 @@
 /* The rules behind the findings. doc/findings.md has their thresholds: keep it in step. */
 #pragma once
 
-#include "ceiling.h"
+#include "mem_limit.h"
 #include "proctop/base/units.h"
 #include "sizes.h"
 
@@ -21,23 +21,23 @@ struct name {
 };
 
 /* Empty unless there are several. */
-struct name name_of_host(const struct frame *frame);
+struct name name_of_host(const struct interval *interval);
 struct name name_of_process(const struct task *process);
-struct name name_of_holder(const struct item *holder);
-struct name name_of_concern(struct concern concern);
+struct name name_of_allocation(const struct entity *allocation);
+struct name name_of_subject(struct finding_subject subject);
 /* "its 2.0G limit", for the one that is named at the start of the sentence. */
-struct name name_of_ceiling(struct ceiling ceiling, struct concern concern);
+struct name name_of_mem_limit(struct mem_limit mem_limit, struct finding_subject subject);
 
 /* rules_cpu.c */
-void rule_cpu_confined(struct inquiry *inquiry);
+void rule_cpu_confined(struct rule_context *context);
 
 /* rules_allocation.c */
-void rule_cpu_idle_allocation(struct inquiry *inquiry);
-void rule_cpu_throttled(struct inquiry *inquiry);
+void rule_cpu_idle_allocation(struct rule_context *context);
+void rule_cpu_throttled(struct rule_context *context);
 
 /* rules_memory.c */
-void rule_memory_growth(struct inquiry *inquiry);
-void rule_memory_near_limit(struct inquiry *inquiry);
+void rule_memory_growth(struct rule_context *context);
+void rule_memory_near_limit(struct rule_context *context);
 
 /* rules_node_memory.c */
 
@@ -51,33 +51,33 @@ struct shortage {
 	double hugetlb_free; /* 0 unless `fact` names it */
 };
 
-struct shortage shortage_of_node(struct inquiry *inquiry);
-void shortage_set_numbers(const struct shortage *shortage, struct suspicion *suspicion);
+struct shortage shortage_of_node(struct rule_context *context);
+void shortage_set_numbers(const struct shortage *shortage, struct pending_finding *pending);
 /* The node's part of memory_near_limit. */
-void examine_node_memory(struct inquiry *inquiry);
+void examine_node_memory(struct rule_context *context);
 
 /* rules_swap.c */
-void rule_swapping(struct inquiry *inquiry);
+void rule_swapping(struct rule_context *context);
 
 /* rules_oom.c */
-void rule_oom_kill(struct inquiry *inquiry);
+void rule_oom_kill(struct rule_context *context);
 
 /* rules_io.c */
-void rule_small_io(struct inquiry *inquiry);
+void rule_small_io(struct rule_context *context);
 
 /* rules_stuck.c */
-void rule_stuck(struct inquiry *inquiry);
+void rule_stuck(struct rule_context *context);
 
-static inline struct concern concern_of(const struct task *process)
+static inline struct finding_subject subject_of(const struct task *process)
 {
-	return (struct concern){ .process = process };
+	return (struct finding_subject){ .process = process };
 }
 
 /* A batch job, or a step of one. */
-static inline bool holder_is_batch(const struct item *holder)
+static inline bool allocation_is_batch(const struct entity *allocation)
 {
-	return holder && holder->kind != ITEM_CGROUP &&
-	       job_kind_is_batch((enum job_kind)holder->number);
+	return allocation && allocation->kind != ENTITY_CGROUP &&
+	       job_kind_is_batch((enum job_kind)allocation->number);
 }
 
 static inline struct label bytes(double count)

@@ -11,11 +11,11 @@
 #define STIRRING 2.0
 #define FULL 90.0
 
-static const struct bar crowded = { 1.4, 1.2 }; /* runnable threads for each CPU */
+static const struct hysteresis crowded = { 1.4, 1.2 }; /* runnable threads for each CPU */
 
 /* Threads that wait for the same CPUs. */
 struct queue {
-	struct concern concern;
+	struct finding_subject subject;
 	uint64_t cpus_hash;
 	double cpus;
 	double running; /* in per cent of one CPU, like the next two */
@@ -28,30 +28,32 @@ struct queue {
 /* INFINITY where that is not known. */
 static double online_cpus(const struct snapshot *now)
 {
-	const struct item_list *cpus = now->lists[LIST_CPUS];
+	const struct entity_list *cpus = now->lists[LIST_CPUS];
 
 	return cpus && cpus->all.count ? (double)cpus->all.count : (double)INFINITY;
 }
 
-static bool last_cpu_is_full(const struct frame *frame, const struct task *process)
+static bool last_cpu_is_full(const struct interval *interval, const struct task *process)
 {
-	const struct item_list *cpus = frame->now->lists[LIST_CPUS];
-	const struct item wanted = { .kind = ITEM_CPU,
-				     .number = (int)process->fields[FIELD_LAST_CPU] };
-	const struct item *cpu = item_list_find(cpus, &wanted, (size_t)wanted.number);
+	const struct entity_list *cpus = interval->now->lists[LIST_CPUS];
+	const struct entity wanted = { .kind = ENTITY_CPU,
+				       .number = (int)process->fields[FIELD_LAST_CPU] };
+	const struct entity *cpu = entity_list_find(cpus, &wanted, (size_t)wanted.number);
 
 	if (!cpus || !cpu)
 		return false;
 
-	const struct member member = item_member(frame, LIST_CPUS, (size_t)(cpu - cpus->all.items));
-	const double all = cpu_ticks(frame, &member, CPU_IN_ANY).number;
+	const struct member member =
+		entity_member(interval, LIST_CPUS, (size_t)(cpu - cpus->all.items));
+	const double all = cpu_ticks(interval, &member, CPU_IN_ANY).number;
 	const double idle =
-		cpu_ticks(frame, &member, CPU_STATE(CPU_IDLE) | CPU_STATE(CPU_IOWAIT)).number;
+		cpu_ticks(interval, &member, CPU_STATE(CPU_IDLE) | CPU_STATE(CPU_IOWAIT)).number;
 	return all > 0 && 100 * (all - idle) >= FULL * all;
 }
 
 /* Among many on one CPU, none gets enough of it to look busy. */
-static bool may_be_waiting(const struct frame *frame, const struct member *member, double running)
+static bool may_be_waiting(const struct interval *interval, const struct member *member,
+			   double running)
 {
 	const struct task *task = member->task;
 	const bool stays_runnable = task->fields[FIELD_STATE] == 'R' && member->task_before &&
@@ -59,7 +61,7 @@ static bool may_be_waiting(const struct frame *frame, const struct member *membe
 
 	if (running >= BUSY)
 		return running < FULL || task->fields[FIELD_THREADS] > 1;
-	return (running >= STIRRING || stays_runnable) && last_cpu_is_full(frame, task);
+	return (running >= STIRRING || stays_runnable) && last_cpu_is_full(interval, task);
 }
 
 static bool add_allowed(const struct task *task, int_array *cpus)
@@ -70,7 +72,7 @@ static bool add_allowed(const struct task *task, int_array *cpus)
 }
 
 /* Each thread has CPUs of its own, and those of the main thread may say nothing of the others. */
-static bool add_threads_allowed(struct inquiry *inquiry, const struct member *member,
+static bool add_threads_allowed(struct rule_context *context, const struct member *member,
 				int_array *cpus)
 {
 	const struct task_list *threads = member->task->threads;
@@ -78,16 +80,16 @@ static bool add_threads_allowed(struct inquiry *inquiry, const struct member *me
 	size_t unread = 0;
 	size_t read = 0;
 
-	inquiry_want(inquiry, member->task, ORIGIN(FROM_THREADS));
+	rule_context_want(context, member->task, PROC_FILE(FROM_THREADS));
 	for (size_t i = 0; threads && before && i < threads->count; i++) {
 		const struct task *thread = threads->tasks[i];
 		const struct member pair = thread_member(member, thread);
 
 		/* A helper that wakes now and then does not widen the workers' CPUs. */
-		if (task_share(inquiry->frame, &pair, FIELD_CPU_TIME).number < STIRRING &&
+		if (task_share(context->interval, &pair, FIELD_CPU_TIME).number < STIRRING &&
 		    thread->fields[FIELD_STATE] != 'R')
 			continue;
-		inquiry_want(inquiry, thread, ORIGIN(FROM_STATUS));
+		rule_context_want(context, thread, PROC_FILE(FROM_STATUS));
 		if (add_allowed(thread, cpus))
 			read++;
 		else
@@ -97,27 +99,27 @@ static bool add_threads_allowed(struct inquiry *inquiry, const struct member *me
 }
 
 /* False unless the process waits much, and it is known where. */
-static bool find_queue(struct inquiry *inquiry, const struct member *member, int_array *cpus,
+static bool find_queue(struct rule_context *context, const struct member *member, int_array *cpus,
 		       struct queue *queue)
 {
-	const struct frame *frame = inquiry->frame;
+	const struct interval *interval = context->interval;
 	const int64_t threads = member->task->fields[FIELD_THREADS];
-	const double running = task_share(frame, member, FIELD_CPU_TIME).number;
-	const double waiting = task_share(frame, member, FIELD_CPU_WAIT).number;
+	const double running = task_share(interval, member, FIELD_CPU_TIME).number;
+	const double waiting = task_share(interval, member, FIELD_CPU_WAIT).number;
 	const bool waits_much = waiting >= BUSY && waiting >= 0.15 * (running + waiting);
 
-	if (waits_much || may_be_waiting(frame, member, running))
-		inquiry_want(inquiry, member->task, ORIGIN(FROM_SCHEDSTAT));
+	if (waits_much || may_be_waiting(interval, member, running))
+		rule_context_want(context, member->task, PROC_FILE(FROM_SCHEDSTAT));
 	if (!waits_much)
 		return false;
 	cpus->count = 0;
-	inquiry_want(inquiry, member->task, ORIGIN(FROM_STATUS));
+	rule_context_want(context, member->task, PROC_FILE(FROM_STATUS));
 	if (threads > 1 && threads <= MOST_THREADS_READ
-		    ? !add_threads_allowed(inquiry, member, cpus)
+		    ? !add_threads_allowed(context, member, cpus)
 		    : !add_allowed(member->task, cpus))
 		return false;
 	*queue = (struct queue){
-		.concern = concern_of(member->task),
+		.subject = subject_of(member->task),
 		.cpus = (double)cpus->count,
 		.running = running,
 		.waiting = waiting,
@@ -128,8 +130,8 @@ static bool find_queue(struct inquiry *inquiry, const struct member *member, int
 		queue->cpus_hash = queue->cpus_hash * 1000003 + (uint64_t)cpus->items[i] + 1;
 	add_allowed(member->task, cpus);
 	/* A mask can name CPUs that are not there. */
-	queue->cpus = fmin(queue->cpus, online_cpus(frame->now));
-	queue->cpus_unbound = fmin((double)cpus->count, online_cpus(frame->now));
+	queue->cpus = fmin(queue->cpus, online_cpus(interval->now));
+	queue->cpus_unbound = fmin((double)cpus->count, online_cpus(interval->now));
 	return true;
 }
 
@@ -137,20 +139,20 @@ static bool find_queue(struct inquiry *inquiry, const struct member *member, int
 static double least_given(const struct snapshot *now, const struct task *process,
 			  enum alloc_field field)
 {
-	const struct holders holders = holders_of(now, process);
+	const struct allocations allocations = allocations_of(now, process);
 	double least = INFINITY;
 
-	for (size_t i = 0; i < holders.count; i++)
-		if (item_has(holders.items[i], field))
-			least = fmin(least, (double)holders.items[i]->fields[field] / 1000);
+	for (size_t i = 0; i < allocations.count; i++)
+		if (entity_has(allocations.items[i], field))
+			least = fmin(least, (double)allocations.items[i]->fields[field] / 1000);
 	return least;
 }
 
 static const char *advice_for_queue(const struct snapshot *now, const struct queue *queue,
 				    double runnable)
 {
-	const bool is_batch = queue->concern.holder != NULL;
-	const bool is_capped = least_given(now, queue->concern.process, ALLOC_CPUS) <= queue->cpus;
+	const bool is_batch = queue->subject.allocation != NULL;
+	const bool is_capped = least_given(now, queue->subject.process, ALLOC_CPUS) <= queue->cpus;
 
 	if (queue->cpus_unbound > queue->cpus && is_batch && is_capped)
 		return "its step has only a part of the job's CPUs: give each task its share (srun "
@@ -169,31 +171,31 @@ static const char *advice_for_queue(const struct snapshot *now, const struct que
 			 : "start fewer, or widen their binding (taskset, OMP_PLACES) or cpuset";
 }
 
-static bool report_if_crowded(struct inquiry *inquiry, const struct queue *queue)
+static bool report_if_crowded(struct rule_context *context, const struct queue *queue)
 {
-	const struct snapshot *now = inquiry->frame->now;
+	const struct snapshot *now = context->interval->now;
 	const double runnable = (queue->running + queue->waiting) / 100;
 	const double threads = fmax(round(runnable), queue->cpus + 1);
 	const bool are_processes = (double)queue->process_count >= round(runnable);
 
 	/* More CPU time than the CPUs have means that some threads are allowed others. */
-	if (runnable < queue->cpus * inquiry_bar(inquiry, queue->concern, crowded) ||
+	if (runnable < queue->cpus * rule_context_threshold(context, queue->subject, crowded) ||
 	    queue->running > 110 * queue->cpus)
 		return false;
 
 	/* Other CPUs would not help threads that wait for a quota. */
-	const double quota = least_given(now, queue->concern.process, ALLOC_QUOTA);
+	const double quota = least_given(now, queue->subject.process, ALLOC_QUOTA);
 	if (quota < queue->cpus && queue->running >= QUOTA_USED_UP * quota)
 		return false;
 
-	struct suspicion *suspicion = inquiry_report(
-		inquiry, queue->concern, advice_for_queue(now, queue, runnable),
+	struct pending_finding *pending = rule_context_report(
+		context, queue->subject, advice_for_queue(now, queue, runnable),
 		"%.0f %s share %.0f allowed CPU%s and wait %.0f%% of the time", threads,
 		are_processes && queue->process_count > 1 ? "processes" : "threads", queue->cpus,
 		plural(queue->cpus, "s"), queue->waiting / runnable);
-	suspicion_set(suspicion, NUMBER_THREADS, threads);
-	suspicion_set(suspicion, NUMBER_CPUS_ALLOWED, queue->cpus);
-	suspicion_set(suspicion, NUMBER_CPU_WAIT, queue->waiting / runnable);
+	pending_finding_set(pending, NUMBER_THREADS, threads);
+	pending_finding_set(pending, NUMBER_CPUS_ALLOWED, queue->cpus);
+	pending_finding_set(pending, NUMBER_CPU_WAIT, queue->waiting / runnable);
 	return true;
 }
 
@@ -201,11 +203,11 @@ typedef ARRAY_OF(struct queue) queue_array;
 
 static int compare_queues(const void *left, const void *right)
 {
-	const struct concern *a = &((const struct queue *)left)->concern;
-	const struct concern *b = &((const struct queue *)right)->concern;
+	const struct finding_subject *a = &((const struct queue *)left)->subject;
+	const struct finding_subject *b = &((const struct queue *)right)->subject;
 
-	if (a->holder != b->holder)
-		return COMPARE((uintptr_t)a->holder, (uintptr_t)b->holder);
+	if (a->allocation != b->allocation)
+		return COMPARE((uintptr_t)a->allocation, (uintptr_t)b->allocation);
 	return a->group != b->group ? COMPARE(a->group, b->group)
 				    : COMPARE(a->process->id.pid, b->process->id.pid);
 }
@@ -219,7 +221,7 @@ static void join(struct queue *shared, const struct queue *queue)
 	/* Equals must not take turns in standing for the group. */
 	if (queue->waiting > 1.5 * shared->longest_waiting) {
 		shared->longest_waiting = queue->waiting;
-		shared->concern.process = queue->concern.process;
+		shared->subject.process = queue->subject.process;
 	}
 }
 
@@ -231,8 +233,8 @@ static void join_queues(queue_array *queues)
 
 	ARRAY_SORT(queues, compare_queues);
 	for (size_t i = 0; i < queues->count; i++) {
-		if (kept && all[kept - 1].concern.holder == all[i].concern.holder &&
-		    all[kept - 1].concern.group == all[i].concern.group)
+		if (kept && all[kept - 1].subject.allocation == all[i].subject.allocation &&
+		    all[kept - 1].subject.group == all[i].subject.group)
 			join(&all[kept - 1], &all[i]);
 		else
 			all[kept++] = all[i];
@@ -241,14 +243,15 @@ static void join_queues(queue_array *queues)
 }
 
 /* Other binding helps only if the job has CPUs on which none of its processes runs. */
-static void examine_queues(struct inquiry *inquiry, struct queue *queues, size_t count)
+static void examine_queues(struct rule_context *context, struct queue *queues, size_t count)
 {
-	const struct item *job = queues->concern.holder;
-	const struct tenancy *tenancy = tenancy_of(&inquiry->tenancies, inquiry->frame->now, job);
-	const bool knows_cpus = tenancy && item_has(job, ALLOC_CPUS);
+	const struct entity *job = queues->subject.allocation;
+	const struct cgroup_totals *totals =
+		cgroup_totals_of(&context->totals_list, context->interval->now, job);
+	const bool knows_cpus = totals && entity_has(job, ALLOC_CPUS);
 	double idle = knows_cpus ? fmin((double)job->fields[ALLOC_CPUS] / 1000,
-					online_cpus(inquiry->frame->now)) -
-					   tenancy->cpu / 100
+					online_cpus(context->interval->now)) -
+					   totals->cpu / 100
 				 : 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -257,7 +260,7 @@ static void examine_queues(struct inquiry *inquiry, struct queue *queues, size_t
 		if (knows_cpus)
 			queues[i].cpus_unbound = queues[i].cpus + fmax(round(idle), 0);
 		if (job || queues[i].process_count > 1)
-			report_if_crowded(inquiry, &queues[i]);
+			report_if_crowded(context, &queues[i]);
 	}
 }
 
@@ -265,33 +268,33 @@ static void examine_queues(struct inquiry *inquiry, struct queue *queues, size_t
  * A batch job's processes count together. Others count alone, or else together with those on the
  * same few CPUs: a node that is merely busy confines nobody.
  */
-void rule_cpu_confined(struct inquiry *inquiry)
+void rule_cpu_confined(struct rule_context *context)
 {
-	const struct snapshot *now = inquiry->frame->now;
+	const struct snapshot *now = context->interval->now;
 	queue_array queues = { 0 };
 	int_array cpus = { 0 };
 
-	for (size_t i = 0; i < inquiry->active.count; i++) {
-		const struct task *process = inquiry->active.items[i].task;
+	for (size_t i = 0; i < context->active.count; i++) {
+		const struct task *process = context->active.items[i].task;
 		struct queue queue;
 
-		if (!find_queue(inquiry, &inquiry->active.items[i], &cpus, &queue))
+		if (!find_queue(context, &context->active.items[i], &cpus, &queue))
 			continue;
 		if (job_kind_is_batch(task_job_kind(process)))
-			queue.concern.holder = snapshot_job(now, process);
-		if (!queue.concern.holder &&
-		    (report_if_crowded(inquiry, &queue) || !now->lists[LIST_CPUS] ||
+			queue.subject.allocation = snapshot_job(now, process);
+		if (!queue.subject.allocation &&
+		    (report_if_crowded(context, &queue) || !now->lists[LIST_CPUS] ||
 		     queue.cpus >= online_cpus(now)))
 			continue;
-		queue.concern.group = queue.cpus_hash << 2 | 2;
+		queue.subject.group = queue.cpus_hash << 2 | 2;
 		(void)ARRAY_PUSH(&queues, queue);
 	}
 	join_queues(&queues);
 	for (size_t first = 0, end = 0; first < queues.count; first = end) {
-		while (end < queues.count &&
-		       queues.items[end].concern.holder == queues.items[first].concern.holder)
+		while (end < queues.count && queues.items[end].subject.allocation ==
+						     queues.items[first].subject.allocation)
 			end++;
-		examine_queues(inquiry, &queues.items[first], end - first);
+		examine_queues(context, &queues.items[first], end - first);
 	}
 	free(queues.items);
 	free(cpus.items);

@@ -5,35 +5,38 @@
 #include "proctop/model/memory_limit.h"
 #include "rules.h"
 
-static const struct bar soon_s = { 600, 900 };
+static const struct hysteresis soon_s = { 600, 900 };
 /* The room that is left, over the size of what grows. With more, it may just be loading data. */
-static const struct bar little_room = { 1, 1.5 };
-static const struct bar nearly_full = { 90, 85 }; /* per cent of a limit */
+static const struct hysteresis little_room = { 1, 1.5 };
+static const struct hysteresis nearly_full = { 90, 85 }; /* per cent of a limit */
 
-static void want_limits(struct inquiry *inquiry, const struct task *process)
+static void want_limits(struct rule_context *context, const struct task *process)
 {
-	inquiry_want(inquiry, process, ORIGIN(FROM_LIMITS));
+	rule_context_want(context, process, PROC_FILE(FROM_LIMITS));
 	if (task_status(process, FIELD_DATA_LIMIT) == STATUS_OK)
-		inquiry_want(inquiry, process, ORIGIN(FROM_STATUS));
+		rule_context_want(context, process, PROC_FILE(FROM_STATUS));
 }
 
 /* Where no cgroup counts a job's memory, only PSS tells how much its processes share. */
-static void want_pss(struct inquiry *inquiry, const struct tenancy *tenancy)
+static void want_pss(struct rule_context *context, const struct cgroup_totals *totals)
 {
-	const struct item *holder = tenancy->holder.item;
-	size_t cursor = tenancy->first_tenant;
+	const struct entity *allocation = totals->allocation.entity;
+	size_t cursor = totals->first_tenant;
 
-	if (value_is_known(item_memory_used(holder)) || item_memory_limit(holder).bytes <= 0 ||
-	    !tenancy->largest || tenancy->rss < 1.1 * (double)tenancy->largest->fields[FIELD_RSS])
+	if (value_is_known(entity_memory_used(allocation)) ||
+	    entity_memory_limit(allocation).bytes <= 0 || !totals->largest ||
+	    totals->rss < 1.1 * (double)totals->largest->fields[FIELD_RSS])
 		return;
-	for (const struct task *process; (process = tenancies_next(&inquiry->tenancies, &cursor));)
-		inquiry_want(inquiry, process, ORIGIN(FROM_SMAPS));
+	for (const struct task *process;
+	     (process = totals_list_next(&context->totals_list, &cursor));)
+		rule_context_want(context, process, PROC_FILE(FROM_SMAPS));
 }
 
 /* Only minutes of growth suggest a leak. */
-static const char *advice_for_growth(struct ceiling nearest, bool is_soon, bool is_lasting)
+static const char *advice_for_growth(struct mem_limit nearest, bool is_soon, bool is_lasting)
 {
-	const bool can_be_raised = nearest.kind != CEILING_NODE && nearest.kind != CEILING_COMMIT;
+	const bool can_be_raised =
+		nearest.kind != MEM_LIMIT_NODE && nearest.kind != MEM_LIMIT_COMMIT;
 
 	if (!is_soon)
 		return "unless it is still loading data, look for a leak";
@@ -44,25 +47,28 @@ static const char *advice_for_growth(struct ceiling nearest, bool is_soon, bool 
 			     : "unless it levels off, stop it in time";
 }
 
-static void examine_growth(struct inquiry *inquiry, const struct task *process, struct rise rise)
+static void examine_growth(struct rule_context *context, const struct task *process,
+			   struct rise rise)
 {
-	const struct snapshot *now = inquiry->frame->now;
-	const struct tenancy *job =
-		tenancy_of(&inquiry->tenancies, now, snapshot_job(now, process));
+	const struct snapshot *now = context->interval->now;
+	const struct cgroup_totals *job =
+		cgroup_totals_of(&context->totals_list, now, snapshot_job(now, process));
 	const bool is_of_job = job && job_kind_is_batch(task_job_kind(process));
-	const struct concern concern = { process, 0, is_of_job ? job->holder.item : NULL };
+	const struct finding_subject subject = { process, 0,
+						 is_of_job ? job->allocation.entity : NULL };
 
 	if (is_of_job && job->fastest_growing != process)
 		return;
 	if (is_of_job)
-		want_pss(inquiry, job);
+		want_pss(context, job);
 
-	const struct ceiling nearest = ceiling_nearest(inquiry, now, process, rise);
-	const bool is_soon = nearest.limit > 0 &&
-			     nearest.time_s < inquiry_bar(inquiry, concern, soon_s) &&
-			     (rise.is_lasting ||
-			      nearest.limit - nearest.used <=
-				      nearest.growing * inquiry_bar(inquiry, concern, little_room));
+	const struct mem_limit nearest = mem_limit_nearest(context, now, process, rise);
+	const bool is_soon =
+		nearest.limit > 0 &&
+		nearest.time_s < rule_context_threshold(context, subject, soon_s) &&
+		(rise.is_lasting ||
+		 nearest.limit - nearest.used <=
+			 nearest.growing * rule_context_threshold(context, subject, little_room));
 	const double per_s = is_of_job ? job->growth_per_s : rise.rss_per_s;
 	char outlook[160] = "";
 
@@ -71,67 +77,73 @@ static void examine_growth(struct inquiry *inquiry, const struct task *process, 
 	if (nearest.limit > 0)
 		string_printf(outlook, sizeof outlook, " and in %s reaches %s",
 			      units_duration(fmax(round(nearest.time_s), 1)).text,
-			      name_of_ceiling(nearest, concern).text);
+			      name_of_mem_limit(nearest, subject).text);
 
-	struct suspicion *suspicion = inquiry_report(
-		inquiry, concern, advice_for_growth(nearest, is_soon, rise.is_lasting),
+	struct pending_finding *pending = rule_context_report(
+		context, subject, advice_for_growth(nearest, is_soon, rise.is_lasting),
 		"memory grows %s/%s%s", bytes(per_s < MIB ? 60 * per_s : per_s).text,
 		per_s < MIB ? "min" : "s", outlook);
-	suspicion_set(suspicion, NUMBER_MEM_GROWTH, per_s);
+	pending_finding_set(pending, NUMBER_MEM_GROWTH, per_s);
 	if (nearest.limit <= 0)
 		return;
-	suspicion_set(suspicion, NUMBER_TIME_TO_LIMIT, nearest.time_s);
-	suspicion_set(suspicion, NUMBER_MEM_USED, nearest.used);
-	suspicion_set(suspicion, NUMBER_MEM_LIMIT, nearest.limit);
+	pending_finding_set(pending, NUMBER_TIME_TO_LIMIT, nearest.time_s);
+	pending_finding_set(pending, NUMBER_MEM_USED, nearest.used);
+	pending_finding_set(pending, NUMBER_MEM_LIMIT, nearest.limit);
 }
 
-void rule_memory_growth(struct inquiry *inquiry)
+void rule_memory_growth(struct rule_context *context)
 {
-	const struct growths *growths = &inquiry->growths;
+	const struct growths *growths = &context->growths;
 
 	for (size_t i = 0; i < growths->all.count; i++) {
-		const struct task *process = growths_process(growths, i, inquiry->frame->now);
+		const struct task *process = growths_process(growths, i, context->interval->now);
 
 		if (!process)
 			continue;
 
 		const struct rise rise = growths_rise(growths, process);
 		if (rise.rss_per_s > 0 || growths_has_stepped_up(growths, i))
-			inquiry_want(inquiry, process, ORIGIN(FROM_STATUS) | ORIGIN(FROM_LIMITS));
+			rule_context_want(context, process,
+					  PROC_FILE(FROM_STATUS) | PROC_FILE(FROM_LIMITS));
 		if (rise.rss_per_s > 0)
-			examine_growth(inquiry, process, rise);
+			examine_growth(context, process, rise);
 	}
 }
 
-static bool is_full(const struct inquiry *inquiry, struct concern concern, struct ceiling ceiling)
+static bool is_full(const struct rule_context *context, struct finding_subject subject,
+		    struct mem_limit mem_limit)
 {
-	return ceiling.limit > 0 &&
-	       100 * ceiling.used >= inquiry_bar(inquiry, concern, nearly_full) * ceiling.limit;
+	return mem_limit.limit > 0 &&
+	       100 * mem_limit.used >=
+		       rule_context_threshold(context, subject, nearly_full) * mem_limit.limit;
 }
 
-static struct suspicion *report_full(struct inquiry *inquiry, struct concern concern,
-				     struct ceiling ceiling, const char *remark, const char *advice)
+static struct pending_finding *report_full(struct rule_context *context,
+					   struct finding_subject subject,
+					   struct mem_limit mem_limit, const char *remark,
+					   const char *advice)
 {
-	const double share = 100 * ceiling.used / ceiling.limit;
-	struct suspicion *suspicion = inquiry_report(
-		inquiry, concern, advice, "uses %s, %.0f%% of %s%s", bytes(ceiling.used).text,
-		share, name_of_ceiling(ceiling, concern).text, remark);
+	const double share = 100 * mem_limit.used / mem_limit.limit;
+	struct pending_finding *pending = rule_context_report(
+		context, subject, advice, "uses %s, %.0f%% of %s%s", bytes(mem_limit.used).text,
+		share, name_of_mem_limit(mem_limit, subject).text, remark);
 
-	suspicion_set(suspicion, NUMBER_MEM_USED, ceiling.used);
-	suspicion_set(suspicion, NUMBER_MEM_LIMIT, ceiling.limit);
-	suspicion_set(suspicion, NUMBER_MEM_USE, share);
-	return suspicion;
+	pending_finding_set(pending, NUMBER_MEM_USED, mem_limit.used);
+	pending_finding_set(pending, NUMBER_MEM_LIMIT, mem_limit.limit);
+	pending_finding_set(pending, NUMBER_MEM_USE, share);
+	return pending;
 }
 
-static const char *advice_for_holder(struct ceiling ceiling)
+static const char *advice_for_allocation(struct mem_limit mem_limit)
 {
-	const struct item *holder = ceiling.holder;
+	const struct entity *allocation = mem_limit.allocation;
 
-	if (ceiling.field != ALLOC_MEM_HIGH)
-		return holder_is_batch(holder) ? "ask for more memory, or use less"
-					       : "raise the limit, or use less";
-	if (item_has(holder, ALLOC_MEM_LIMIT) &&
-	    100 * ceiling.used >= nearly_full.to_raise * (double)holder->fields[ALLOC_MEM_LIMIT])
+	if (mem_limit.field != ALLOC_MEM_HIGH)
+		return allocation_is_batch(allocation) ? "ask for more memory, or use less"
+						       : "raise the limit, or use less";
+	if (entity_has(allocation, ALLOC_MEM_LIMIT) &&
+	    100 * mem_limit.used >=
+		    nearly_full.to_raise * (double)allocation->fields[ALLOC_MEM_LIMIT])
 		return "the kernel throttles it there, and kills at its limit just above: raise "
 		       "both, or use less";
 	return "the kernel throttles it there: raise that (MemoryHigh= in systemd), or use less";
@@ -150,66 +162,68 @@ static const struct part {
 	  "they count here, though not in RSS: raise the limit, or map fewer" },
 };
 
-static void report_holder(struct inquiry *inquiry, struct concern concern, struct ceiling ceiling)
+static void report_allocation(struct rule_context *context, struct finding_subject subject,
+			      struct mem_limit mem_limit)
 {
-	const struct item *holder = ceiling.holder;
+	const struct entity *allocation = mem_limit.allocation;
 	char remark[80];
 
 	for (const struct part *part = parts; part < parts + ARRAY_SIZE(parts); part++) {
-		const double size =
-			item_has(holder, part->field) ? (double)holder->fields[part->field] : 0;
+		const double size = entity_has(allocation, part->field)
+					    ? (double)allocation->fields[part->field]
+					    : 0;
 
-		if (size < ceiling.used / 3)
+		if (size < mem_limit.used / 3)
 			continue;
 		string_printf(remark, sizeof remark, ", with %s in %s", bytes(size).text,
 			      part->name);
-		suspicion_set(report_full(inquiry, concern, ceiling, remark, part->advice),
-			      part->number, size);
+		pending_finding_set(report_full(context, subject, mem_limit, remark, part->advice),
+				    part->number, size);
 		return;
 	}
-	report_full(inquiry, concern, ceiling,
-		    item_has(holder, ALLOC_MEM_CACHE) ? ", not counting cache" : "",
-		    advice_for_holder(ceiling));
+	report_full(context, subject, mem_limit,
+		    entity_has(allocation, ALLOC_MEM_CACHE) ? ", not counting cache" : "",
+		    advice_for_allocation(mem_limit));
 }
 
-static void examine_holder(struct inquiry *inquiry, const struct tenancy *tenancy)
+static void examine_allocation(struct rule_context *context, const struct cgroup_totals *totals)
 {
-	const struct ceiling ceiling = ceiling_of_holder(tenancy);
-	const struct concern concern = { tenancy->largest, 0, ceiling.holder };
+	const struct mem_limit mem_limit = mem_limit_of_allocation(totals);
+	const struct finding_subject subject = { totals->largest, 0, mem_limit.allocation };
 
-	if (100 * tenancy->rss >= nearly_full.to_keep * ceiling.limit)
-		want_pss(inquiry, tenancy);
-	if (is_full(inquiry, concern, ceiling) &&
-	    tenancy_has_own(tenancy, inquiry->frame->now, ceiling.field))
-		report_holder(inquiry, concern, ceiling);
+	if (100 * totals->rss >= nearly_full.to_keep * mem_limit.limit)
+		want_pss(context, totals);
+	if (is_full(context, subject, mem_limit) &&
+	    cgroup_totals_has_own(totals, context->interval->now, mem_limit.field))
+		report_allocation(context, subject, mem_limit);
 }
 
-static void examine_rlimits(struct inquiry *inquiry, const struct task *process)
+static void examine_rlimits(struct rule_context *context, const struct task *process)
 {
 	/* Limits are kept once they are read, so a process without any is asked for no longer. */
 	if (process->status[FROM_LIMITS] == STATUS_PENDING ||
 	    task_status(process, FIELD_VSIZE_LIMIT) == STATUS_OK ||
 	    task_status(process, FIELD_DATA_LIMIT) == STATUS_OK)
-		want_limits(inquiry, process);
-	for (enum ceiling_kind kind = CEILING_ADDRESS_SPACE; kind <= CEILING_DATA; kind++) {
-		const struct ceiling ceiling = ceiling_of_process(process, kind);
+		want_limits(context, process);
+	for (enum mem_limit_kind kind = MEM_LIMIT_ADDRESS_SPACE; kind <= MEM_LIMIT_DATA; kind++) {
+		const struct mem_limit mem_limit = mem_limit_of_process(process, kind);
 
-		if (!is_full(inquiry, concern_of(process), ceiling))
+		if (!is_full(context, subject_of(process), mem_limit))
 			continue;
-		report_full(inquiry, concern_of(process), ceiling, "",
-			    (double)process->fields[FIELD_RSS] < ceiling.used / 2
+		report_full(context, subject_of(process), mem_limit, "",
+			    (double)process->fields[FIELD_RSS] < mem_limit.used / 2
 				    ? "most of that is address space, not memory: raise the ulimit"
 				    : "raise the ulimit, or use less");
 		return;
 	}
 }
 
-void rule_memory_near_limit(struct inquiry *inquiry)
+void rule_memory_near_limit(struct rule_context *context)
 {
-	for (size_t i = 0; i < inquiry->tenancies.all.count; i++)
-		if (inquiry->tenancies.all.items[i].largest)
-			examine_holder(inquiry, &inquiry->tenancies.all.items[i]);
-	for (size_t i = 0; i < inquiry->large.count; i++)
-		examine_rlimits(inquiry, inquiry->large.items[i]);
-	examine_node_memory(inquiry);
+	for (size_t i = 0; i < context->totals_list.all.count; i++)
+		if (context->totals_list.all.items[i].largest)
+			examine_allocation(context, &context->totals_list.all.items[i]);
+	for (size_t i = 0; i < context->large.count; i++)
+		examine_rlimits(context, context->large.items[i]);
+	examine_node_memory(context);
 }

@@ -6,20 +6,20 @@
  */
 #define LEAST_HUGETLB_SHARE (1.0 / 256)
 
-static const struct bar nearly_full = { 95, 92 }; /* per cent */
+static const struct hysteresis nearly_full = { 95, 92 }; /* per cent */
 
 /* Only `status` tells of huge pages, so it is read for those that could have many. */
-static const struct task *largest_in_hugetlb(struct inquiry *inquiry, double in_use)
+static const struct task *largest_in_hugetlb(struct rule_context *context, double in_use)
 {
 	const struct task *largest = NULL;
 
-	for (size_t i = 0; i < inquiry->processes->count; i++) {
-		const struct task *process = inquiry->processes->items[i].task;
+	for (size_t i = 0; i < context->processes->count; i++) {
+		const struct task *process = context->processes->items[i].task;
 
 		if ((double)process->fields[FIELD_VSIZE] - (double)process->fields[FIELD_RSS] <
 		    LEAST_HUGETLB_SHARE * in_use)
 			continue;
-		inquiry_want(inquiry, process, ORIGIN(FROM_STATUS));
+		rule_context_want(context, process, PROC_FILE(FROM_STATUS));
 		if (task_field(process, FIELD_HUGETLB) >
 		    (largest ? task_field(largest, FIELD_HUGETLB) : 0))
 			largest = process;
@@ -28,9 +28,9 @@ static const struct task *largest_in_hugetlb(struct inquiry *inquiry, double in_
 }
 
 /* Pages that a process gives back go to the pool, and not to the node. */
-static void blame_hugetlb(struct inquiry *inquiry, struct shortage *shortage)
+static void blame_hugetlb(struct rule_context *context, struct shortage *shortage)
 {
-	const double unused = inquiry->frame->now->system[SYSTEM_HUGETLB_FREE].number;
+	const double unused = context->interval->now->system[SYSTEM_HUGETLB_FREE].number;
 
 	if (unused >= shortage->bytes / 4) {
 		string_append(shortage->fact, sizeof shortage->fact, ", of which %s is unused",
@@ -39,21 +39,21 @@ static void blame_hugetlb(struct inquiry *inquiry, struct shortage *shortage)
 		shortage->hugetlb_free = unused;
 		return;
 	}
-	shortage->process = largest_in_hugetlb(inquiry, shortage->bytes - unused);
+	shortage->process = largest_in_hugetlb(context, shortage->bytes - unused);
 	if (shortage->process)
 		string_append(shortage->fact, sizeof shortage->fact, ", the most by %s",
 			      name_of_process(shortage->process).text);
 }
 
 /* Summed RSS counts shared pages many times, so processes are sure to hold no more than this. */
-static struct shortage shortage_by_processes(const struct inquiry *inquiry)
+static struct shortage shortage_by_processes(const struct rule_context *context)
 {
 	struct shortage shortage = { .advice = "end or limit the largest processes",
 				     .number = NUMBER_RSS };
 	int64_t largest = LARGE_RSS - 1;
 
-	for (size_t i = 0; i < inquiry->processes->count; i++) {
-		const struct task *process = inquiry->processes->items[i].task;
+	for (size_t i = 0; i < context->processes->count; i++) {
+		const struct task *process = context->processes->items[i].task;
 
 		shortage.bytes += (double)process->fields[FIELD_RSS];
 		if (process->fields[FIELD_RSS] > largest) {
@@ -79,11 +79,11 @@ static const struct pool {
 	  "see slabtop, and PageTables in /proc/meminfo" },
 };
 
-struct shortage shortage_of_node(struct inquiry *inquiry)
+struct shortage shortage_of_node(struct rule_context *context)
 {
-	const struct snapshot *now = inquiry->frame->now;
+	const struct snapshot *now = context->interval->now;
 	const struct pool *largest = pools;
-	double rest = ceiling_of_node(now).used;
+	double rest = mem_limit_of_node(now).used;
 
 	for (const struct pool *pool = pools; pool < pools + ARRAY_SIZE(pools); pool++) {
 		rest -= now->system[pool->field].number;
@@ -98,11 +98,11 @@ struct shortage shortage_of_node(struct inquiry *inquiry)
 		string_printf(shortage.fact, sizeof shortage.fact, ", with %s in %s",
 			      bytes(shortage.bytes).text, largest->name);
 		if (largest->field == SYSTEM_HUGETLB_TOTAL)
-			blame_hugetlb(inquiry, &shortage);
+			blame_hugetlb(context, &shortage);
 		return shortage;
 	}
 
-	struct shortage shortage = shortage_by_processes(inquiry);
+	struct shortage shortage = shortage_by_processes(context);
 	if (shortage.bytes >= rest / 2)
 		return shortage;
 	shortage.process = NULL;
@@ -113,51 +113,53 @@ struct shortage shortage_of_node(struct inquiry *inquiry)
 	return shortage;
 }
 
-void shortage_set_numbers(const struct shortage *shortage, struct suspicion *suspicion)
+void shortage_set_numbers(const struct shortage *shortage, struct pending_finding *pending)
 {
 	if (shortage->fact[0])
-		suspicion_set(suspicion, shortage->number, shortage->bytes);
+		pending_finding_set(pending, shortage->number, shortage->bytes);
 	if (shortage->hugetlb_free > 0)
-		suspicion_set(suspicion, NUMBER_HUGETLB_FREE, shortage->hugetlb_free);
+		pending_finding_set(pending, NUMBER_HUGETLB_FREE, shortage->hugetlb_free);
 }
 
-static void report_shortage(struct inquiry *inquiry, struct ceiling node)
+static void report_shortage(struct rule_context *context, struct mem_limit node)
 {
-	const struct shortage shortage = shortage_of_node(inquiry);
-	const struct concern concern = { shortage.process, GROUP_OF_NODE, NULL };
-	struct suspicion *suspicion = inquiry_report(
-		inquiry, concern, shortage.advice, "only %s of %s of memory is still available%s",
+	const struct shortage shortage = shortage_of_node(context);
+	const struct finding_subject subject = { shortage.process, GROUP_OF_NODE, NULL };
+	struct pending_finding *pending = rule_context_report(
+		context, subject, shortage.advice, "only %s of %s of memory is still available%s",
 		bytes(node.limit - node.used).text, bytes(node.limit).text, shortage.fact);
 
-	suspicion_set(suspicion, NUMBER_MEM_USED, node.used);
-	suspicion_set(suspicion, NUMBER_MEM_LIMIT, node.limit);
-	suspicion_set(suspicion, NUMBER_MEM_USE, 100 * node.used / node.limit);
-	suspicion_set(suspicion, NUMBER_MEM_AVAILABLE, node.limit - node.used);
-	shortage_set_numbers(&shortage, suspicion);
+	pending_finding_set(pending, NUMBER_MEM_USED, node.used);
+	pending_finding_set(pending, NUMBER_MEM_LIMIT, node.limit);
+	pending_finding_set(pending, NUMBER_MEM_USE, 100 * node.used / node.limit);
+	pending_finding_set(pending, NUMBER_MEM_AVAILABLE, node.limit - node.used);
+	shortage_set_numbers(&shortage, pending);
 }
 
-static void report_commit(struct inquiry *inquiry, struct ceiling commit)
+static void report_commit(struct rule_context *context, struct mem_limit commit)
 {
-	struct suspicion *suspicion =
-		inquiry_report(inquiry, (struct concern){ .group = GROUP_OF_NODE },
-			       "allocations fail there even with memory free: run less, or raise "
-			       "vm.overcommit_ratio",
-			       "programs have reserved %s of its %s commit limit",
-			       bytes(commit.used).text, bytes(commit.limit).text);
+	struct pending_finding *pending = rule_context_report(
+		context, (struct finding_subject){ .group = GROUP_OF_NODE },
+		"allocations fail there even with memory free: run less, or raise "
+		"vm.overcommit_ratio",
+		"programs have reserved %s of its %s commit limit", bytes(commit.used).text,
+		bytes(commit.limit).text);
 
-	suspicion_set(suspicion, NUMBER_COMMITTED, commit.used);
-	suspicion_set(suspicion, NUMBER_COMMIT_LIMIT, commit.limit);
+	pending_finding_set(pending, NUMBER_COMMITTED, commit.used);
+	pending_finding_set(pending, NUMBER_COMMIT_LIMIT, commit.limit);
 }
 
-void examine_node_memory(struct inquiry *inquiry)
+void examine_node_memory(struct rule_context *context)
 {
-	const struct ceiling node = ceiling_of_node(inquiry->frame->now);
-	const struct ceiling commit = ceiling_of_commit(inquiry->frame->now);
+	const struct mem_limit node = mem_limit_of_node(context->interval->now);
+	const struct mem_limit commit = mem_limit_of_commit(context->interval->now);
 	const double share =
-		inquiry_bar(inquiry, (struct concern){ .group = GROUP_OF_NODE }, nearly_full) / 100;
+		rule_context_threshold(context, (struct finding_subject){ .group = GROUP_OF_NODE },
+				       nearly_full) /
+		100;
 
 	if (node.limit > 0 && node.used >= share * node.limit)
-		report_shortage(inquiry, node);
+		report_shortage(context, node);
 	else if (commit.limit > 0 && commit.used >= share * commit.limit)
-		report_commit(inquiry, commit);
+		report_commit(context, commit);
 }

@@ -60,16 +60,16 @@ static const char *advice_for(const char *wchan)
 }
 
 /* `task` is the process itself, or one of its threads. */
-static void report_stuck(struct inquiry *inquiry, const struct task *process,
+static void report_stuck(struct rule_context *context, const struct task *process,
 			 const struct task *task)
 {
-	const struct suspicion *earlier = inquiry_recall(inquiry, concern_of(process));
+	const struct pending_finding *earlier = rule_context_recall(context, subject_of(process));
 	const enum status status = task->status[FROM_WCHAN];
 	const char *wchan = status == STATUS_OK ? text_chars(task->texts[TEXT_WCHAN]) : "";
 	char thread[32] = "";
 	char place[96] = "";
 
-	inquiry_want(inquiry, task, ORIGIN(FROM_WCHAN));
+	rule_context_want(context, task, PROC_FILE(FROM_WCHAN));
 	if (task->id.tid)
 		string_printf(thread, sizeof thread, "thread %d is ", task->id.tid);
 	if (wchan[0])
@@ -79,23 +79,23 @@ static void report_stuck(struct inquiry *inquiry, const struct task *process,
 
 	/* A pause after which it ran again does not add to this one. */
 	const bool goes_on = earlier && earlier->tid == task->id.tid &&
-			     earlier->last_ns == inquiry->frame->before->time_ns;
+			     earlier->last_ns == context->interval->before->time_ns;
 	const double waited_s =
 		(goes_on ? earlier->tally : 0) +
-		seconds(inquiry->frame->now->time_ns - inquiry->frame->before->time_ns);
-	struct suspicion *suspicion =
-		inquiry_report(inquiry, concern_of(process), advice_for(wchan),
-			       "%sstuck in state D for at least %s%s", thread,
-			       units_duration(waited_s).text, place);
-	if (!suspicion)
+		seconds(context->interval->now->time_ns - context->interval->before->time_ns);
+	struct pending_finding *pending =
+		rule_context_report(context, subject_of(process), advice_for(wchan),
+				    "%sstuck in state D for at least %s%s", thread,
+				    units_duration(waited_s).text, place);
+	if (!pending)
 		return;
-	suspicion_set(suspicion, NUMBER_STUCK_TIME, waited_s);
+	pending_finding_set(pending, NUMBER_STUCK_TIME, waited_s);
 	if (task->id.tid)
-		suspicion_set(suspicion, NUMBER_TID, task->id.tid);
-	suspicion->tally = waited_s;
-	suspicion->tid = task->id.tid;
+		pending_finding_set(pending, NUMBER_TID, task->id.tid);
+	pending->tally = waited_s;
+	pending->tid = task->id.tid;
 	if (!goes_on && !(earlier && earlier->is_raised))
-		inquiry_restart(inquiry, suspicion);
+		rule_context_restart(context, pending);
 }
 
 static bool has_few_threads(const struct task *process)
@@ -105,13 +105,13 @@ static bool has_few_threads(const struct task *process)
 }
 
 /* Returns the number of processes whose main thread is in state D. */
-static size_t examine_main_threads(struct inquiry *inquiry)
+static size_t examine_main_threads(struct rule_context *context)
 {
 	size_t waiting = 0;
 
-	for (size_t i = 0; i < inquiry->active.count; i++) {
-		const struct task *process = inquiry->active.items[i].task;
-		const struct task *before = inquiry->active.items[i].task_before;
+	for (size_t i = 0; i < context->active.count; i++) {
+		const struct task *process = context->active.items[i].task;
+		const struct task *before = context->active.items[i].task_before;
 
 		if (!is_uninterruptible(process) || !is_uninterruptible(before))
 			continue;
@@ -120,18 +120,18 @@ static size_t examine_main_threads(struct inquiry *inquiry)
 		/* The state is the main thread's, but the CPU time may be that of the others. */
 		const bool has_run = !is_motionless(process, before);
 		if (has_run && has_few_threads(process))
-			inquiry_want(inquiry, process, ORIGIN(FROM_THREADS));
+			rule_context_want(context, process, PROC_FILE(FROM_THREADS));
 		if (!has_run || is_motionless(main_thread(process), main_thread(before)))
-			report_stuck(inquiry, process, process);
+			report_stuck(context, process, process);
 	}
 	return waiting;
 }
 
 /* The one that was stuck at the last sample comes first, so that its wait adds up. */
-static void examine_other_threads(struct inquiry *inquiry, const struct member *member)
+static void examine_other_threads(struct rule_context *context, const struct member *member)
 {
 	const struct task *process = member->task;
-	const struct suspicion *earlier = inquiry_recall(inquiry, concern_of(process));
+	const struct pending_finding *earlier = rule_context_recall(context, subject_of(process));
 	const struct task *stuck = NULL;
 
 	for (size_t i = 0; i < process->threads->count; i++) {
@@ -146,21 +146,22 @@ static void examine_other_threads(struct inquiry *inquiry, const struct member *
 	}
 	if (!stuck)
 		return;
-	inquiry_want(inquiry, process, ORIGIN(FROM_THREADS));
-	report_stuck(inquiry, process, stuck);
+	rule_context_want(context, process, PROC_FILE(FROM_THREADS));
+	report_stuck(context, process, stuck);
 }
 
 /* The load counts every thread in state D, at no cost to us. */
-static bool load_is_unexplained(const struct frame *frame, size_t waiting)
+static bool load_is_unexplained(const struct interval *interval, size_t waiting)
 {
-	const struct value load = frame->now->system[SYSTEM_LOAD_1];
+	const struct value load = interval->now->system[SYSTEM_LOAD_1];
 	double explained = (double)waiting;
 
 	if (!value_is_known(load) || load.number < explained + UNEXPLAINED_LOAD)
 		return false;
-	for (size_t i = 0; i < summary_cpu_count(frame); i++)
-		explained += summary_cpu_load(frame, i).busy.number / 100;
-	return MIN(load.number, trends_fresh_load(frame->trends)) >= explained + UNEXPLAINED_LOAD;
+	for (size_t i = 0; i < summary_cpu_count(interval); i++)
+		explained += summary_cpu_load(interval, i).busy.number / 100;
+	return MIN(load.number, trends_fresh_load(interval->trends)) >=
+	       explained + UNEXPLAINED_LOAD;
 }
 
 static bool may_hide_a_stuck_thread(const struct member *member)
@@ -172,9 +173,9 @@ static bool may_hide_a_stuck_thread(const struct member *member)
 }
 
 /* Has the threads of a few idle processes read, and in the next period those of the next few. */
-static void search_idle_processes(struct inquiry *inquiry)
+static void search_idle_processes(struct rule_context *context)
 {
-	const member_array *all = inquiry->processes;
+	const member_array *all = context->processes;
 	size_t count = 0;
 
 	for (size_t i = 0; i < all->count; i++)
@@ -182,22 +183,22 @@ static void search_idle_processes(struct inquiry *inquiry)
 	if (!count)
 		return;
 
-	const uint64_t turn = inquiry->present.searches++ % ((count - 1) / SEARCHED_AT_ONCE + 1);
+	const uint64_t turn = context->present.searches++ % ((count - 1) / SEARCHED_AT_ONCE + 1);
 	for (size_t i = 0, seen = 0; i < all->count; i++)
 		if (may_hide_a_stuck_thread(&all->items[i]) && seen++ / SEARCHED_AT_ONCE == turn)
-			inquiry_want(inquiry, all->items[i].task, ORIGIN(FROM_THREADS));
+			rule_context_want(context, all->items[i].task, PROC_FILE(FROM_THREADS));
 }
 
-void rule_stuck(struct inquiry *inquiry)
+void rule_stuck(struct rule_context *context)
 {
-	const struct frame *frame = inquiry->frame;
-	const int64_t period = frame->now->time_ns / SEARCH_PERIOD_NS;
-	const size_t waiting = examine_main_threads(inquiry);
+	const struct interval *interval = context->interval;
+	const int64_t period = interval->now->time_ns / SEARCH_PERIOD_NS;
+	const size_t waiting = examine_main_threads(context);
 
-	for (size_t i = 0; i < inquiry->threaded.count; i++)
-		if (!is_uninterruptible(inquiry->threaded.items[i].task))
-			examine_other_threads(inquiry, &inquiry->threaded.items[i]);
-	if (period != frame->before->time_ns / SEARCH_PERIOD_NS &&
-	    load_is_unexplained(frame, waiting))
-		search_idle_processes(inquiry);
+	for (size_t i = 0; i < context->threaded.count; i++)
+		if (!is_uninterruptible(context->threaded.items[i].task))
+			examine_other_threads(context, &context->threaded.items[i]);
+	if (period != interval->before->time_ns / SEARCH_PERIOD_NS &&
+	    load_is_unexplained(interval, waiting))
+		search_idle_processes(context);
 }

@@ -5,23 +5,23 @@
 
 #include "proctop/model/job.h"
 
-struct place {
-	size_t alike_end;  /* one past the last earlier process of the same tenancy; 0 for none */
+struct run_position {
+	size_t alike_end;  /* one past the last earlier process of the same totals; 0 for none */
 	size_t next_lower; /* the next place whose `alike_end` is lower */
 };
 
 struct run_index {
 	const struct member *processes;
 	size_t count;
-	struct place *places;
+	struct run_position *places;
 	/* A segment tree: node N has the children 2N and 2N + 1, and the processes come last. */
 	const struct member **busiest;
 };
 
-static int compare_tenancies(const struct member *a, const struct member *b)
+static int compare_totals_list(const struct member *a, const struct member *b)
 {
 	static const enum task_text texts[] = { TEXT_JOB, TEXT_STEP, TEXT_LIMITED_BY };
-	int order = COMPARE((uintptr_t)a->frame, (uintptr_t)b->frame);
+	int order = COMPARE((uintptr_t)a->interval, (uintptr_t)b->interval);
 
 	if (!order)
 		order = COMPARE(a->process->status[FROM_JOB], b->process->status[FROM_JOB]);
@@ -37,7 +37,7 @@ static int compare_members(const void *left, const void *right)
 {
 	const struct member *a = *(const struct member *const *)left;
 	const struct member *b = *(const struct member *const *)right;
-	const int order = compare_tenancies(a, b);
+	const int order = compare_totals_list(a, b);
 
 	return order ? order : COMPARE(a, b);
 }
@@ -45,13 +45,13 @@ static int compare_members(const void *left, const void *right)
 /* `sorted` is room for a pointer to each process. */
 static void link_places(struct run_index *index, const struct member **sorted)
 {
-	struct place *places = index->places;
+	struct run_position *places = index->places;
 
 	for (size_t i = 0; i < index->count; i++)
 		sorted[i] = &index->processes[i];
 	array_sort((void *)sorted, index->count, sizeof(const struct member *), compare_members);
 	for (size_t i = 1; i < index->count; i++)
-		if (compare_tenancies(sorted[i - 1], sorted[i]) == 0)
+		if (compare_totals_list(sorted[i - 1], sorted[i]) == 0)
 			places[sorted[i] - index->processes].alike_end =
 				(size_t)(sorted[i - 1] - index->processes) + 1;
 	for (size_t i = index->count; i--;) {
@@ -77,9 +77,10 @@ struct run_index *run_index_new(const struct member *processes, size_t count)
 
 	if (!index)
 		return NULL;
-	*index = (struct run_index){ processes, count, calloc(count + 1, sizeof(struct place)),
-				     (const struct member **)calloc(
-					     2 * count + 1, sizeof(const struct member *)) };
+	*index = (struct run_index){
+		processes, count, calloc(count + 1, sizeof(struct run_position)),
+		(const struct member **)calloc(2 * count + 1, sizeof(const struct member *))
+	};
 	if (!index->places || !index->busiest) {
 		run_index_free(index);
 		return NULL;
@@ -101,7 +102,7 @@ void run_index_free(struct run_index *index)
 	free(index);
 }
 
-/* Each leap lands on another tenancy, so there are no more leaps than tenancies. */
+/* Each leap lands on another totals, so there are no more leaps than totals. */
 size_t run_index_next_tenant(const struct run_index *index, const struct row *row, size_t at)
 {
 	if (!index)

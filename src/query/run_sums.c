@@ -48,17 +48,17 @@ const struct run_index *run_sums_index(struct run_sums *sums)
 }
 
 static struct sum add_each(const struct run_sums *sums, const struct column *column,
-			   const struct frame *frame, size_t from, size_t to)
+			   const struct interval *interval, size_t from, size_t to)
 {
 	struct sum sum = { 0 };
 
 	for (size_t i = from; i < to; i++)
-		sum_merge(&sum, column, sum_of_process(column, frame, &sums->processes[i]));
+		sum_merge(&sum, column, sum_of_process(column, interval, &sums->processes[i]));
 	return sum;
 }
 
 static const struct sum *nodes_for(struct run_sums *sums, const struct column *column,
-				   const struct frame *frame)
+				   const struct interval *interval)
 {
 	for (size_t i = 0; i < sums->columns.count; i++)
 		if (sums->columns.items[i].column == column)
@@ -71,7 +71,7 @@ static const struct sum *nodes_for(struct run_sums *sums, const struct column *c
 	}
 	for (size_t i = 0; i < sums->block_count; i++)
 		nodes[sums->block_count + i] =
-			add_each(sums, column, frame, i * BLOCK_SIZE, (i + 1) * BLOCK_SIZE);
+			add_each(sums, column, interval, i * BLOCK_SIZE, (i + 1) * BLOCK_SIZE);
 	for (size_t i = sums->block_count - 1; i > 0; i--) {
 		nodes[i] = nodes[2 * i];
 		sum_merge(&nodes[i], column, nodes[2 * i + 1]);
@@ -79,13 +79,13 @@ static const struct sum *nodes_for(struct run_sums *sums, const struct column *c
 	return nodes;
 }
 
-bool run_sums_get(struct run_sums *sums, const struct column *column, const struct frame *frame,
-		  const struct row *row, struct sum *sum)
+bool run_sums_get(struct run_sums *sums, const struct column *column,
+		  const struct interval *interval, const struct row *row, struct sum *sum)
 {
 	if (!sums || row->member_count < (size_t)4 * BLOCK_SIZE)
 		return false;
 
-	const struct sum *nodes = nodes_for(sums, column, frame);
+	const struct sum *nodes = nodes_for(sums, column, interval);
 	if (!nodes)
 		return false;
 
@@ -94,8 +94,8 @@ bool run_sums_get(struct run_sums *sums, const struct column *column, const stru
 	size_t left = howmany(from, BLOCK_SIZE);
 	size_t right = to / BLOCK_SIZE;
 
-	*sum = add_each(sums, column, frame, from, left * BLOCK_SIZE);
-	sum_merge(sum, column, add_each(sums, column, frame, right * BLOCK_SIZE, to));
+	*sum = add_each(sums, column, interval, from, left * BLOCK_SIZE);
+	sum_merge(sum, column, add_each(sums, column, interval, right * BLOCK_SIZE, to));
 	for (left += sums->block_count, right += sums->block_count; left < right;
 	     left /= 2, right /= 2) {
 		if (left % 2)

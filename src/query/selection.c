@@ -18,8 +18,8 @@ bool row_mentions(const struct row *row, const char *text)
 	if (row_task(row))
 		return task_mentions(row->members[0].task, text) ||
 		       task_mentions(row->members[0].process, text);
-	if (row->kind == ROW_ITEM)
-		return search_text(text_chars(row->members[0].item->name), text) != NULL;
+	if (row->kind == ROW_ENTITY)
+		return search_text(text_chars(row->members[0].entity->name), text) != NULL;
 	return row->label.text && search_text(row->label.text, text);
 }
 
@@ -48,7 +48,7 @@ static bool is_listed_user(const struct selection *selection, const struct membe
 {
 	const uid_t uid = (uid_t)member->process->fields[FIELD_UID];
 	const struct user *user =
-		member->frame ? user_list_find(member->frame->now->users, uid) : NULL;
+		member->interval ? user_list_find(member->interval->now->users, uid) : NULL;
 
 	for (size_t i = 0; i < selection->user_count; i++) {
 		const struct selected_user *chosen = &selection->users[i];
@@ -67,10 +67,10 @@ static bool is_of_user(const struct selection *selection, const struct member *m
 	       is_listed_user(selection, member) != selection->excludes_user;
 }
 
-bool selection_takes_host(const struct selection *selection, const struct frame *frame)
+bool selection_takes_host(const struct selection *selection, const struct interval *interval)
 {
-	return !selection->host_id || !frame || !frame->host ||
-	       frame->host_id == selection->host_id;
+	return !selection->host_id || !interval || !interval->host ||
+	       interval->host_id == selection->host_id;
 }
 
 static bool is_in_scope(const struct scope *scope, const struct member *member)
@@ -102,7 +102,7 @@ static bool takes_owner(const struct query *query, const struct member *member)
 	return !(selection->hides_kernel_threads && task_is_kernel_thread(process)) &&
 	       (!selection->ancestor || is_descendant(selection, query->now->processes, process)) &&
 	       (!selection->has_user || is_of_user(selection, member)) &&
-	       selection_takes_host(selection, member->frame) &&
+	       selection_takes_host(selection, member->interval) &&
 	       (!selection->job_list || job_list_has(selection->job_list, process)) &&
 	       (!selection->cgroup[0] || is_in_cgroup(process, selection->cgroup));
 }
@@ -111,7 +111,9 @@ static bool is_in_scoped_group(const struct query *query, const struct member *m
 {
 	const struct spec *spec = query->spec;
 	const struct task *process = member->process;
-	const struct member whole = { .task = process, .process = process, .frame = member->frame };
+	const struct member whole = { .task = process,
+				      .process = process,
+				      .interval = member->interval };
 
 	if (spec->scope.kind == SCOPE_JOB)
 		return job_hash(process) == spec->scope.row.hash;
@@ -178,10 +180,10 @@ static bool member_is_idle(const struct member *member)
 	       member->task->fields[FIELD_CPU_TIME] == member->task_before->fields[FIELD_CPU_TIME];
 }
 
-bool row_is_idle(const struct frame *frame, const struct row *row)
+bool row_is_idle(const struct interval *interval, const struct row *row)
 {
 	for (size_t i = 0; i < row->member_count; i++)
 		if (!member_is_idle(&row->members[i]))
 			return false;
-	return frame->before != NULL;
+	return interval->before != NULL;
 }

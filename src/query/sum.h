@@ -22,11 +22,11 @@ struct tallied {
 
 /* column.c */
 /* Sets each cell's value as column_value() would, but fetches every member's record only once. */
-void column_tally(struct tallied *cells, size_t count, const struct frame *frame,
+void column_tally(struct tallied *cells, size_t count, const struct interval *interval,
 		  const struct row *row);
 void sum_merge(struct sum *sum, const struct column *column, struct sum other);
 /* What a process brings to a row of several. */
-struct sum sum_of_process(const struct column *column, const struct frame *frame,
+struct sum sum_of_process(const struct column *column, const struct interval *interval,
 			  const struct member *process);
 
 /* run_sums.c: the sum of any run of processes in logarithmic time, for trees that are deep. */
@@ -38,5 +38,5 @@ void run_sums_free(struct run_sums *sums);
 /* Made when it is first asked for. NULL where `sums` is, and when memory runs out. */
 const struct run_index *run_sums_index(struct run_sums *sums);
 /* False where the members have to be added one by one. `sums` may be NULL. */
-bool run_sums_get(struct run_sums *sums, const struct column *column, const struct frame *frame,
-		  const struct row *row, struct sum *sum);
+bool run_sums_get(struct run_sums *sums, const struct column *column,
+		  const struct interval *interval, const struct row *row, struct sum *sum);

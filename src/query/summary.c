@@ -19,32 +19,34 @@ void summary_init(struct summary *summary)
 		summary->figures[i] = value_missing(STATUS_PENDING);
 }
 
-size_t summary_cpu_count(const struct frame *frame)
+size_t summary_cpu_count(const struct interval *interval)
 {
-	return frame->now && frame->now->lists[LIST_CPUS] ? frame->now->lists[LIST_CPUS]->all.count
-							  : 0;
+	return interval->now && interval->now->lists[LIST_CPUS]
+		       ? interval->now->lists[LIST_CPUS]->all.count
+		       : 0;
 }
 
-static enum status why_no_cpus(const struct frame *frame)
+static enum status why_no_cpus(const struct interval *interval)
 {
-	const struct item_list *cpus = frame->now ? frame->now->lists[LIST_CPUS] : NULL;
+	const struct entity_list *cpus = interval->now ? interval->now->lists[LIST_CPUS] : NULL;
 
 	return cpus && cpus->status == STATUS_BLOCKED ? STATUS_BLOCKED : STATUS_UNSUPPORTED;
 }
 
 /* The mean over some CPUs; those that have only just come online are left out. */
-static struct value cpu_share(const struct frame *frame, size_t first, size_t count, int states)
+static struct value cpu_share(const struct interval *interval, size_t first, size_t count,
+			      int states)
 {
-	enum status missing = why_no_cpus(frame);
+	enum status missing = why_no_cpus(interval);
 	double shares = 0;
 	size_t known = 0;
 
 	for (size_t i = first; i < first + count; i++) {
-		const struct member cpu = item_member(frame, LIST_CPUS, i);
-		const struct value part = cpu_ticks(frame, &cpu, states);
+		const struct member cpu = entity_member(interval, LIST_CPUS, i);
+		const struct value part = cpu_ticks(interval, &cpu, states);
 
 		if (value_is_known(part)) {
-			shares += 100 * part.number / cpu_ticks(frame, &cpu, CPU_IN_ANY).number;
+			shares += 100 * part.number / cpu_ticks(interval, &cpu, CPU_IN_ANY).number;
 			known++;
 		} else {
 			missing = part.status;
@@ -53,30 +55,30 @@ static struct value cpu_share(const struct frame *frame, size_t first, size_t co
 	return known ? value_of(shares / (double)known) : value_missing(missing);
 }
 
-struct value summary_cpu_state(const struct frame *frame, size_t first, size_t count,
+struct value summary_cpu_state(const struct interval *interval, size_t first, size_t count,
 			       enum cpu_field state)
 {
-	return cpu_share(frame, first, count, CPU_STATE(state));
+	return cpu_share(interval, first, count, CPU_STATE(state));
 }
 
-static struct cpu_load load_of(const struct frame *frame, size_t first, size_t count)
+static struct cpu_load load_of(const struct interval *interval, size_t first, size_t count)
 {
 	struct cpu_load load = {
-		.user = cpu_share(frame, first, count, CPU_IN_USER),
-		.system = cpu_share(frame, first, count, CPU_IN_SYSTEM),
-		.iowait = cpu_share(frame, first, count, CPU_STATE(CPU_IOWAIT)),
-		.steal = cpu_share(frame, first, count, CPU_STATE(CPU_STEAL)),
+		.user = cpu_share(interval, first, count, CPU_IN_USER),
+		.system = cpu_share(interval, first, count, CPU_IN_SYSTEM),
+		.iowait = cpu_share(interval, first, count, CPU_STATE(CPU_IOWAIT)),
+		.steal = cpu_share(interval, first, count, CPU_STATE(CPU_STEAL)),
 	};
 
 	load.busy = value_plus(load.user, load.system);
 	return load;
 }
 
-struct cpu_load summary_cpu_load(const struct frame *frame, size_t index)
+struct cpu_load summary_cpu_load(const struct interval *interval, size_t index)
 {
-	struct cpu_load load = load_of(frame, index, 1);
+	struct cpu_load load = load_of(interval, index, 1);
 
-	load.number = frame->now->lists[LIST_CPUS]->all.items[index].number;
+	load.number = interval->now->lists[LIST_CPUS]->all.items[index].number;
 	return load;
 }
 
@@ -86,7 +88,7 @@ static struct value less(struct value whole, struct value part)
 	return value_plus(whole, part);
 }
 
-static double cpu_of_processes(const struct frame *frame, const member_array *processes)
+static double cpu_of_processes(const struct interval *interval, const member_array *processes)
 {
 	double percent = 0;
 
@@ -94,20 +96,22 @@ static double cpu_of_processes(const struct frame *frame, const member_array *pr
 		const struct member *process = &processes->items[i];
 
 		if (process->task != process->task_before)
-			percent += task_cpu_with_children(frame, process);
+			percent += task_cpu_with_children(interval, process);
 	}
 	return percent;
 }
 
-static void add_cpus(struct value *figures, const struct frame *frame,
+static void add_cpus(struct value *figures, const struct interval *interval,
 		     const member_array *processes)
 {
-	const size_t count = summary_cpu_count(frame);
-	const struct cpu_load load = load_of(frame, 0, count);
-	struct value unaccounted =
-		frame->now->limits.is_excerpt ? value_missing(STATUS_UNRECORDED) : load.busy;
+	const size_t count = summary_cpu_count(interval);
+	const struct cpu_load load = load_of(interval, 0, count);
+	struct value unaccounted = interval->now->restrictions.is_filtered
+					   ? value_missing(STATUS_UNRECORDED)
+					   : load.busy;
 
-	figures[FIGURE_CPUS] = count ? value_of((double)count) : value_missing(why_no_cpus(frame));
+	figures[FIGURE_CPUS] =
+		count ? value_of((double)count) : value_missing(why_no_cpus(interval));
 	figures[FIGURE_CPU] = load.busy;
 	figures[FIGURE_CPU_USER] = load.user;
 	figures[FIGURE_CPU_SYSTEM] = load.system;
@@ -115,16 +119,17 @@ static void add_cpus(struct value *figures, const struct frame *frame,
 	figures[FIGURE_CPU_STEAL] = load.steal;
 	if (value_is_known(unaccounted))
 		unaccounted.number = MAX(
-			unaccounted.number - cpu_of_processes(frame, processes) / (double)count, 0);
+			unaccounted.number - cpu_of_processes(interval, processes) / (double)count,
+			0);
 	figures[FIGURE_CPU_UNACCOUNTED] = unaccounted;
 }
 
-static void add_tasks(struct value *figures, const struct frame *frame,
+static void add_tasks(struct value *figures, const struct interval *interval,
 		      const member_array *processes)
 {
-	const struct limits *limits = &frame->now->limits;
+	const struct restrictions *limits = &interval->now->restrictions;
 	const enum status status =
-		limits->hides_others || limits->is_excerpt ? STATUS_PARTIAL : STATUS_OK;
+		limits->hides_others || limits->is_filtered ? STATUS_PARTIAL : STATUS_OK;
 
 	for (size_t i = FIGURE_PROCESSES; i <= FIGURE_ZOMBIES; i++)
 		figures[i] = (struct value){ .status = status };
@@ -139,9 +144,9 @@ static void add_tasks(struct value *figures, const struct frame *frame,
 	}
 }
 
-static struct value device_total(const struct frame *frame, enum list_id id, unsigned field)
+static struct value device_total(const struct interval *interval, enum list_id id, unsigned field)
 {
-	const struct item_list *list = frame->now->lists[id];
+	const struct entity_list *list = interval->now->lists[id];
 	uint64_t rank = RANK_VIRTUAL;
 	struct value total = value_of(0);
 	enum status missing = STATUS_UNSUPPORTED;
@@ -155,8 +160,8 @@ static struct value device_total(const struct frame *frame, enum list_id id, uns
 		if (list->all.items[i].fields[DEVICE_RANK] != rank)
 			continue;
 
-		const struct member device = item_member(frame, id, i);
-		const struct value rate = item_rate(&device, field);
+		const struct member device = entity_member(interval, id, i);
+		const struct value rate = entity_rate(&device, field);
 		if (value_is_known(rate)) {
 			total.number += rate.number;
 			has_any = true;
@@ -168,14 +173,14 @@ static struct value device_total(const struct frame *frame, enum list_id id, uns
 	return total.status == STATUS_PARTIAL && !has_any ? value_missing(missing) : total;
 }
 
-void summary_update(struct summary *summary, const struct frame *frame,
+void summary_update(struct summary *summary, const struct interval *interval,
 		    const member_array *processes)
 {
-	const struct value *system = frame->now->system;
+	const struct value *system = interval->now->system;
 	struct value *figures = summary->figures;
 
-	add_cpus(figures, frame, processes);
-	add_tasks(figures, frame, processes);
+	add_cpus(figures, interval, processes);
+	add_tasks(figures, interval, processes);
 	figures[FIGURE_UPTIME] = system[SYSTEM_UPTIME];
 	for (int i = 0; i < 3; i++) {
 		figures[FIGURE_LOAD_1 + i] = system[SYSTEM_LOAD_1 + i];
@@ -190,10 +195,10 @@ void summary_update(struct summary *summary, const struct frame *frame,
 	figures[FIGURE_HUGETLB_TOTAL] = system[SYSTEM_HUGETLB_TOTAL];
 	figures[FIGURE_HUGETLB_USED] =
 		less(system[SYSTEM_HUGETLB_TOTAL], system[SYSTEM_HUGETLB_FREE]);
-	figures[FIGURE_DISK_READ] = device_total(frame, LIST_DISKS, DEVICE_READ);
-	figures[FIGURE_DISK_WRITE] = device_total(frame, LIST_DISKS, DEVICE_WRITE);
-	figures[FIGURE_NET_IN] = device_total(frame, LIST_INTERFACES, DEVICE_READ);
-	figures[FIGURE_NET_OUT] = device_total(frame, LIST_INTERFACES, DEVICE_WRITE);
+	figures[FIGURE_DISK_READ] = device_total(interval, LIST_DISKS, DEVICE_READ);
+	figures[FIGURE_DISK_WRITE] = device_total(interval, LIST_DISKS, DEVICE_WRITE);
+	figures[FIGURE_NET_IN] = device_total(interval, LIST_INTERFACES, DEVICE_READ);
+	figures[FIGURE_NET_OUT] = device_total(interval, LIST_INTERFACES, DEVICE_WRITE);
 }
 
 /* `weight` is the share of the CPUs that the node has. */

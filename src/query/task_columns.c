@@ -1,8 +1,8 @@
 /* The columns of processes and threads. */
 #include <math.h>
 
-#include "ceiling.h"
 #include "columns.h"
+#include "mem_limit.h"
 #include "proctop/base/clock.h"
 #include "rates.h"
 #include "trends.h"
@@ -18,7 +18,7 @@ MEASURE(gauge)
 
 MEASURE(gauge_seconds)
 {
-	struct value time = gauge(frame, member, argument);
+	struct value time = gauge(interval, member, argument);
 
 	time.number /= (double)NS_PER_S;
 	return time;
@@ -26,23 +26,24 @@ MEASURE(gauge_seconds)
 
 MEASURE(rate)
 {
-	return task_rate(frame, member, (enum field)argument);
+	return task_rate(interval, member, (enum field)argument);
 }
 
 MEASURE(share)
 {
-	return task_share(frame, member, (enum field)argument);
+	return task_share(interval, member, (enum field)argument);
 }
 
 /* The argument is the field for reading; the one for writing follows it. */
 MEASURE(both_ways)
 {
-	return value_plus(rate(frame, member, argument), rate(frame, member, argument + 1));
+	return value_plus(rate(interval, member, argument), rate(interval, member, argument + 1));
 }
 
 MEASURE(text)
 {
-	const enum status status = member->task->status[task_text_origin((enum task_text)argument)];
+	const enum status status =
+		member->task->status[task_text_proc_file((enum task_text)argument)];
 
 	UNUSED_ARGUMENTS;
 	if (!status_is_known(status))
@@ -54,7 +55,7 @@ MEASURE(text)
 
 MEASURE(command)
 {
-	struct value line = text(frame, member, argument);
+	struct value line = text(interval, member, argument);
 
 	if (member->task->command_is_due)
 		line.status = status_worse(line.status, STATUS_STALE);
@@ -81,11 +82,11 @@ MEASURE(one)
 
 MEASURE(user)
 {
-	const struct value uid = gauge(frame, member, FIELD_UID);
-	const struct user *known =
-		value_is_known(uid)
-			? user_list_find(frame->now->users, (uid_t)member->task->fields[FIELD_UID])
-			: NULL;
+	const struct value uid = gauge(interval, member, FIELD_UID);
+	const struct user *known = value_is_known(uid)
+					   ? user_list_find(interval->now->users,
+							    (uid_t)member->task->fields[FIELD_UID])
+					   : NULL;
 
 	UNUSED_ARGUMENTS;
 	if (!known)
@@ -96,7 +97,7 @@ MEASURE(user)
 MEASURE(state)
 {
 	static const char letters[] = "R\0S\0D\0Z\0T\0t\0I\0P\0X\0x\0K\0W";
-	const struct value code = gauge(frame, member, FIELD_STATE);
+	const struct value code = gauge(interval, member, FIELD_STATE);
 
 	UNUSED_ARGUMENTS;
 	for (size_t i = 0; i < sizeof letters && value_is_known(code); i += 2)
@@ -110,14 +111,14 @@ MEASURE(elapsed)
 	const enum status status = member->task->status[FROM_STAT];
 
 	UNUSED_ARGUMENTS;
-	if (!status_is_known(status) || !frame->now->boot_ns)
+	if (!status_is_known(status) || !interval->now->boot_ns)
 		return value_missing(status_is_known(status) ? STATUS_UNSUPPORTED : status);
-	return value_of(seconds(MAX(frame->now->boot_ns - member->task->id.start_ns, 0)));
+	return value_of(seconds(MAX(interval->now->boot_ns - member->task->id.start_ns, 0)));
 }
 
 MEASURE(cpu)
 {
-	struct value used = share(frame, member, FIELD_CPU_TIME);
+	struct value used = share(interval, member, FIELD_CPU_TIME);
 	const double threads =
 		member->task->id.tid ? 1 : (double)member->task->fields[FIELD_THREADS];
 
@@ -125,7 +126,7 @@ MEASURE(cpu)
 	/* A little more than its threads could possibly use is that lag, and not a fact. */
 	if (threads > 0 && used.number > 100 * threads &&
 	    (used.number / (100 * threads) - 1) *
-			    seconds(frame->now->time_ns - frame->before->time_ns) <
+			    seconds(interval->now->time_ns - interval->before->time_ns) <
 		    TICK_LAG_S)
 		used.number = 100 * threads;
 	return used;
@@ -135,10 +136,10 @@ MEASURE(cpu)
 MEASURE(cpu_in_mode)
 {
 	const enum field other = argument == FIELD_USER_TIME ? FIELD_SYSTEM_TIME : FIELD_USER_TIME;
-	struct value used = cpu(frame, member, 0);
-	const struct value own_rate = rate(frame, member, argument);
+	struct value used = cpu(interval, member, 0);
+	const struct value own_rate = rate(interval, member, argument);
 	double own = own_rate.number;
-	double both = own + task_rate(frame, member, other).number;
+	double both = own + task_rate(interval, member, other).number;
 
 	if (!value_is_known(own_rate))
 		return own_rate;
@@ -157,7 +158,7 @@ MEASURE(cpu_in_mode)
 /* Children belong to the process, and not to the thread that happened to wait. */
 MEASURE(children_rate)
 {
-	return member->task->id.tid ? value_missing(STATUS_NONE) : rate(frame, member, argument);
+	return member->task->id.tid ? value_missing(STATUS_NONE) : rate(interval, member, argument);
 }
 
 MEASURE(children_share)
@@ -167,13 +168,13 @@ MEASURE(children_share)
 	/* It is kept beside the CPU clock, which goes on answering, but it comes from `stat`. */
 	if (member->task->status[FROM_STAT] != STATUS_OK)
 		return value_missing(STATUS_BLOCKED);
-	return share(frame, member, argument);
+	return share(interval, member, argument);
 }
 
 MEASURE(cpu_with_children)
 {
-	struct value own = cpu(frame, member, 0);
-	const struct value children = children_share(frame, member, argument);
+	struct value own = cpu(interval, member, 0);
+	const struct value children = children_share(interval, member, argument);
 
 	if (value_is_known(children))
 		return value_plus(own, children);
@@ -184,38 +185,38 @@ MEASURE(cpu_with_children)
 
 MEASURE(children_both_ways)
 {
-	return value_plus(children_rate(frame, member, argument),
-			  children_rate(frame, member, argument + 1));
+	return value_plus(children_rate(interval, member, argument),
+			  children_rate(interval, member, argument + 1));
 }
 
 /* A disk write is also a system call, so the two are not added; mmap can make disk the larger. */
 MEASURE(io_activity)
 {
-	struct value calls = both_ways(frame, member, FIELD_READ);
-	double disk = both_ways(frame, member, FIELD_DISK_READ).number;
+	struct value calls = both_ways(interval, member, FIELD_READ);
+	double disk = both_ways(interval, member, FIELD_DISK_READ).number;
 
 	UNUSED_ARGUMENTS;
 	if (!value_is_known(calls))
 		return calls;
-	calls.number += children_both_ways(frame, member, FIELD_CHILDREN_READ).number;
-	disk += children_both_ways(frame, member, FIELD_CHILDREN_DISK_READ).number;
+	calls.number += children_both_ways(interval, member, FIELD_CHILDREN_READ).number;
+	disk += children_both_ways(interval, member, FIELD_CHILDREN_DISK_READ).number;
 	calls.number = MAX(calls.number, disk);
 	return calls;
 }
 
 MEASURE(resident)
 {
-	struct value size = gauge(frame, member, argument);
+	struct value size = gauge(interval, member, argument);
 
-	if (task_memory_is_stale(member->task, frame->now->time_ns))
+	if (task_memory_is_stale(member->task, interval->now->time_ns))
 		size.status = status_worse(size.status, STATUS_STALE);
 	return size;
 }
 
 MEASURE(mem)
 {
-	const struct value total = frame->now->system[SYSTEM_MEM_TOTAL];
-	struct value used = resident(frame, member, argument);
+	const struct value total = interval->now->system[SYSTEM_MEM_TOTAL];
+	struct value used = resident(interval, member, argument);
 
 	if (!value_is_known(total))
 		return total;
@@ -229,32 +230,32 @@ MEASURE(walked)
 	const enum status status = task_status(task, (enum field)argument);
 
 	if (status != STATUS_OK)
-		return gauge(frame, member, argument);
+		return gauge(interval, member, argument);
 
 	/* RSS is that of the sample, and no part of it can be larger. */
 	const int64_t size = MIN(task->fields[argument], task->fields[FIELD_RSS]);
-	const bool is_fresh =
-		task->read_ns[FROM_SMAPS] >= frame->now->time_ns && size == task->fields[argument];
+	const bool is_fresh = task->read_ns[FROM_SMAPS] >= interval->now->time_ns &&
+			      size == task->fields[argument];
 	return (struct value){ .number = (double)size,
 			       .status = is_fresh ? STATUS_OK : STATUS_STALE };
 }
 
 MEASURE(pss_age)
 {
-	const struct value pss = gauge(frame, member, FIELD_PSS);
+	const struct value pss = gauge(interval, member, FIELD_PSS);
 	const int64_t read_ns = member->task->read_ns[FROM_SMAPS];
 
 	UNUSED_ARGUMENTS;
 	if (!value_is_known(pss))
 		return pss;
-	if (read_ns >= frame->now->time_ns)
+	if (read_ns >= interval->now->time_ns)
 		return value_of(0);
-	return value_of(MAX(round(seconds(frame->now->time_ns - read_ns) * 10), 1) / 10);
+	return value_of(MAX(round(seconds(interval->now->time_ns - read_ns) * 10), 1) / 10);
 }
 
 MEASURE(shared_bytes)
 {
-	struct value own = walked(frame, member, FIELD_USS);
+	struct value own = walked(interval, member, FIELD_USS);
 
 	UNUSED_ARGUMENTS;
 	if (value_is_known(own))
@@ -264,7 +265,7 @@ MEASURE(shared_bytes)
 
 MEASURE(file_backed)
 {
-	struct value size = resident(frame, member, argument);
+	struct value size = resident(interval, member, argument);
 
 	if (value_is_known(size))
 		size.number = MAX((double)member->task->fields[FIELD_RSS] - size.number, 0);
@@ -274,27 +275,27 @@ MEASURE(file_backed)
 MEASURE(growth)
 {
 	UNUSED_ARGUMENTS;
-	return trends_growth(frame->trends, member->task);
+	return trends_growth(interval->trends, member->task);
 }
 
 MEASURE(time_to_limit)
 {
 	UNUSED_ARGUMENTS;
-	return ceiling_time(frame, member->task);
+	return mem_limit_time(interval, member->task);
 }
 
-#define NAMES ORIGIN(FROM_USER_NAMES)
-#define STATM ORIGIN(FROM_STATM)
-#define STATUS ORIGIN(FROM_STATUS)
-#define SMAPS ORIGIN(FROM_SMAPS)
-#define IO ORIGIN(FROM_IO)
+#define NAMES PROC_FILE(FROM_USER_NAMES)
+#define STATM PROC_FILE(FROM_STATM)
+#define STATUS PROC_FILE(FROM_STATUS)
+#define SMAPS PROC_FILE(FROM_SMAPS)
+#define IO PROC_FILE(FROM_IO)
 #define PROCESS COLUMN_OF_PROCESS
 #define RISING COLUMN_RISING
 
-#define SIZE(name, title, origins, of, field, text)                                      \
-	{                                                                                \
-		name, title, UNIT_MEMORY, 6, TOTAL_SUM, PROCESS, origins, { of, field }, \
-			.help = (text)                                                   \
+#define SIZE(name, title, proc_files, of, field, text)                                      \
+	{                                                                                   \
+		name, title, UNIT_MEMORY, 6, TOTAL_SUM, PROCESS, proc_files, { of, field }, \
+			.help = (text)                                                      \
 	}
 #define IO_COLUMN(name, title, unit, of, field, text)                                 \
 	{                                                                             \
@@ -319,7 +320,7 @@ static const struct column columns[] = {
 	{ "name", "NAME", UNIT_TEXT, 15, TOTAL_SAME, COLUMN_WIDE, 0, { text, TEXT_NAME },
 	  .help = "Short name of the program or thread" },
 	{ "command", "COMMAND", UNIT_TEXT, 20, TOTAL_SAME, PROCESS | COLUMN_WIDE,
-	  ORIGIN(FROM_CMDLINE), { command, TEXT_COMMAND },
+	  PROC_FILE(FROM_CMDLINE), { command, TEXT_COMMAND },
 	  .help = "Command line; partial where cut at 16 KiB" },
 	{ "threads", "THR", UNIT_INTEGER, 3, TOTAL_SUM, PROCESS, 0, { gauge, FIELD_THREADS },
 	  .help = "Number of threads" },
@@ -330,9 +331,9 @@ static const struct column columns[] = {
 	{ "elapsed", "AGE", UNIT_SECONDS, 6, TOTAL_NONE, COLUMN_TICKS, 0, { elapsed, 0 },
 	  .help = "Time since it started" },
 	{ "cgroup", "CGROUP", UNIT_TEXT, 20, TOTAL_SAME, PROCESS | COLUMN_WIDE,
-	  ORIGIN(FROM_CGROUP), { text, TEXT_CGROUP },
+	  PROC_FILE(FROM_CGROUP), { text, TEXT_CGROUP },
 	  .help = "Control group" },
-	{ "wchan", "WCHAN", UNIT_TEXT, 12, TOTAL_NONE, 0, ORIGIN(FROM_WCHAN), { text, TEXT_WCHAN },
+	{ "wchan", "WCHAN", UNIT_TEXT, 12, TOTAL_NONE, 0, PROC_FILE(FROM_WCHAN), { text, TEXT_WCHAN },
 	  .help = "Kernel function in which it waits" },
 	{ "count", "PROCS", UNIT_INTEGER, 5, TOTAL_SUM, PROCESS, 0, { one, 0 },
 	  .help = "Processes in the row" },
@@ -351,7 +352,7 @@ static const struct column columns[] = {
 	{ "cpu_with_children", "ALL%", UNIT_PERCENT, 6, TOTAL_SUM, 0, 0,
 	  { cpu_with_children, FIELD_CPU_CHILDREN },
 	  .help = "cpu plus cpu_children: the default order" },
-	{ "cpu_wait", "WAIT%", UNIT_PERCENT, 5, TOTAL_SUM, 0, ORIGIN(FROM_SCHEDSTAT),
+	{ "cpu_wait", "WAIT%", UNIT_PERCENT, 5, TOTAL_SUM, 0, PROC_FILE(FROM_SCHEDSTAT),
 	  { share, FIELD_CPU_WAIT },
 	  .help = "Time runnable but not running, summed over threads" },
 	{ "cpu_time", "TIME", UNIT_CPU_TIME, 8, TOTAL_SUM, 0, 0, { gauge_seconds, FIELD_CPU_TIME },
@@ -417,7 +418,7 @@ static const struct column columns[] = {
 		  "Bound for block storage, counted when the page is dirtied"),
 	IO_COLUMN("disk", "DISK/s", UNIT_BYTE_RATE, both_ways, FIELD_DISK_READ,
 		  "disk_read plus disk_write"),
-	{ "io_delay", "DELAY%", UNIT_PERCENT, 6, TOTAL_SUM, 0, ORIGIN(FROM_DELAYS),
+	{ "io_delay", "DELAY%", UNIT_PERCENT, 6, TOTAL_SUM, 0, PROC_FILE(FROM_DELAYS),
 	  { share, FIELD_IO_DELAY },
 	  .help = "Time waiting for block I/O; needs kernel.task_delayacct=1" },
 	IO_COLUMN("children_read", "+CH-R/s", UNIT_BYTE_RATE, children_rate, FIELD_CHILDREN_READ,

@@ -6,7 +6,7 @@
 
 static int add_row(const struct query *query, struct table *table, struct row row)
 {
-	if (query->spec->selection.hides_idle && row_is_idle(&query->frame, &row))
+	if (query->spec->selection.hides_idle && row_is_idle(&query->interval, &row))
 		return 0;
 	return ARRAY_PUSH(&table->rows, row) ? 0 : -ENOMEM;
 }
@@ -102,7 +102,7 @@ static int build_groups(const struct query *query, struct table *table, enum gro
 		groups_build(query, grouping, &table->listed, &table->members, &table->rows);
 	for (size_t i = 0; i < table->rows.count; i++)
 		if (!query->spec->selection.hides_idle ||
-		    !row_is_idle(&query->frame, &table->rows.items[i]))
+		    !row_is_idle(&query->interval, &table->rows.items[i]))
 			table->rows.items[kept++] = table->rows.items[i];
 	table->rows.count = kept;
 	return result;

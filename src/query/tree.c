@@ -11,7 +11,7 @@ enum {
 };
 
 /* Links are indexes plus one, so that 0 is none. Node 0 stands above all roots. */
-struct node {
+struct tree_node {
 	size_t parent;
 	size_t first_child;
 	size_t next_sibling;
@@ -39,7 +39,7 @@ static size_t parent_of(const struct query *query, const struct member *child)
 	return (size_t)(parent - query->processes.items) + 1;
 }
 
-static void link_child(struct node *nodes, size_t child, size_t parent)
+static void link_child(struct tree_node *nodes, size_t child, size_t parent)
 {
 	nodes[child].parent = parent;
 	nodes[child].next_sibling = nodes[parent].first_child;
@@ -47,7 +47,7 @@ static void link_child(struct node *nodes, size_t child, size_t parent)
 }
 
 /* The node after `at`, parents before children; 0 at the end. */
-static size_t walk_on(const struct node *nodes, size_t at, bool descends)
+static size_t walk_on(const struct tree_node *nodes, size_t at, bool descends)
 {
 	if (descends && nodes[at].first_child)
 		return nodes[at].first_child;
@@ -57,7 +57,7 @@ static size_t walk_on(const struct node *nodes, size_t at, bool descends)
 }
 
 /* Processes of one start time can still name each other, if PIDs were reused between two reads. */
-static bool closes_cycle(const member_array *processes, const struct node *nodes, size_t child,
+static bool closes_cycle(const member_array *processes, const struct tree_node *nodes, size_t child,
 			 size_t parent)
 {
 	const int64_t start_ns = processes->items[child - 1].task->id.start_ns;
@@ -70,7 +70,7 @@ static bool closes_cycle(const member_array *processes, const struct node *nodes
 }
 
 /* Lays the members out so that every subtree is one run. */
-static void lay_out(const struct query *query, struct node *nodes, member_array *members)
+static void lay_out(const struct query *query, struct tree_node *nodes, member_array *members)
 {
 	const member_array *processes = &query->processes;
 
@@ -84,7 +84,7 @@ static void lay_out(const struct query *query, struct node *nodes, member_array 
 		nodes[at].place = members->count;
 		nodes[at].is_busy =
 			query->spec->selection.hides_idle &&
-			!row_is_idle(&query->frame,
+			!row_is_idle(&query->interval,
 				     &(struct row){ ROW_PROCESS, &processes->items[at - 1],
 						    .member_count = 1 });
 
@@ -97,27 +97,28 @@ static void lay_out(const struct query *query, struct node *nodes, member_array 
 	}
 }
 
-static int add_process(const struct query *query, struct table *table, struct node *nodes,
+static int add_process(const struct query *query, struct table *table, struct tree_node *nodes,
 		       size_t at)
 {
-	struct node *node = &nodes[at];
-	const struct member *member = &table->members.items[node->place - 1];
+	struct tree_node *tree_node = &nodes[at];
+	const struct member *member = &table->members.items[tree_node->place - 1];
 	const bool is_selected = selection_takes_process(query, member);
 	struct row row = { .kind = ROW_PROCESS,
 			   .members = member,
-			   .member_count = node->size,
-			   .parent = nodes[node->parent].row };
+			   .member_count = tree_node->size,
+			   .parent = nodes[tree_node->parent].row };
 
-	node->row = row.parent;
-	node->is_listed = nodes[node->parent].is_listed;
+	tree_node->row = row.parent;
+	tree_node->is_listed = nodes[tree_node->parent].is_listed;
 	/* An idle parent stays, for the sake of its busy children. */
-	const bool has_row = is_selected && (node->is_busy || !query->spec->selection.hides_idle);
+	const bool has_row =
+		is_selected && (tree_node->is_busy || !query->spec->selection.hides_idle);
 	row.is_folded = has_row && row_ids_have(&query->spec->folded, row_id_of(&row));
 	if (has_row && (row.is_folded || spec_grouping(query->spec) == GROUP_SUBTREE))
-		node->is_listed = true;
+		tree_node->is_listed = true;
 	else
 		row.member_count = 1;
-	if (is_selected || node->is_listed)
+	if (is_selected || tree_node->is_listed)
 		table->listed.items[table->listed.count++] = *member;
 	if (!has_row)
 		return 0;
@@ -125,17 +126,17 @@ static int add_process(const struct query *query, struct table *table, struct no
 	row.place = table->rows.count + 1;
 	if (!ARRAY_PUSH(&table->rows, row))
 		return -ENOMEM;
-	node->row = row.place;
+	tree_node->row = row.place;
 	if (!spec_lists_threads(query->spec) || member->task->fields[FIELD_THREADS] < 2)
 		return 0;
-	return task_rows_add_threads(query, table, member, node->row);
+	return task_rows_add_threads(query, table, member, tree_node->row);
 }
 
 /* The rows are in order among their siblings; puts each run of siblings under its parent. */
 static int arrange(struct table *table)
 {
 	const size_t count = table->rows.count;
-	struct node *nodes = calloc(count + 1, sizeof *nodes);
+	struct tree_node *nodes = calloc(count + 1, sizeof *nodes);
 	struct row *arranged = calloc(count + 1, sizeof *arranged);
 	size_t kept = 0;
 
@@ -188,7 +189,7 @@ static void hasten_sums(struct table *table)
 
 int tree_build(const struct query *query, struct table *table)
 {
-	struct node *nodes = calloc(query->processes.count + 1, sizeof *nodes);
+	struct tree_node *nodes = calloc(query->processes.count + 1, sizeof *nodes);
 	int result = 0;
 
 	if (!nodes)

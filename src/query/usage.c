@@ -75,7 +75,7 @@ static void observe_launchers(struct usage *usage, const struct query *query)
 
 	for (size_t i = 0; i < listed->count; i++) {
 		const struct task *process = listed->items[i].task;
-		const struct task *parent = task_list_find(query->frame.now->processes,
+		const struct task *parent = task_list_find(query->interval.now->processes,
 							   (pid_t)process->fields[FIELD_PPID], 0);
 
 		usage_note_program(usage, text_chars(process->texts[TEXT_NAME]),
@@ -93,14 +93,14 @@ static pid_t waiting_command(const struct usage *usage, const struct snapshot *n
 
 static void observe_cpu(struct usage *usage, const struct query *query)
 {
-	const struct frame *frame = &query->frame;
+	const struct interval *interval = &query->interval;
 	const member_array *listed = &query->table.listed;
-	const double interval_s = seconds(frame->now->time_ns - frame->before->time_ns);
+	const double interval_s = seconds(interval->now->time_ns - interval->before->time_ns);
 	const struct value cpus = query->summary.figures[FIGURE_CPUS];
 
 	for (size_t i = 0; i < listed->count; i++)
 		usage->stretch_cpu_s +=
-			task_cpu_with_children(frame, &listed->items[i]) / 100 * interval_s;
+			task_cpu_with_children(interval, &listed->items[i]) / 100 * interval_s;
 	usage->stretch_s += interval_s;
 	if (usage->stretch_s < CPU_STRETCH_S)
 		return;
@@ -216,12 +216,12 @@ bool usage_outruns_counters(const struct usage *usage, const struct outcome *out
 
 int usage_observe(struct usage *usage, const struct query *query)
 {
-	const struct snapshot *now = query->frame.now;
+	const struct snapshot *now = query->interval.now;
 	bool is_kept = true;
 
 	usage->sampled_ns = now->time_ns;
 	usage->longest_gap_ns =
-		MAX(usage->longest_gap_ns, now->time_ns - query->frame.before->time_ns);
+		MAX(usage->longest_gap_ns, now->time_ns - query->interval.before->time_ns);
 	observe_launchers(usage, query);
 	observe_cpu(usage, query);
 	observe_unreaped(usage, &query->table.listed);

@@ -44,7 +44,7 @@ static const struct view views[VIEW_COUNT] = {
 	[VIEW_FILES] = { "files", "Open files", SUBJECT_FILE,
 		"0fd 2mode 1offset 2size 1progress 0rate 0path",
 		"rate", false, VIEW_FILES },
-	[VIEW_PROFILE] = { "profile", "Profile", SUBJECT_SPOT,
+	[VIEW_PROFILE] = { "profile", "Profile", SUBJECT_PROFILE_ENTRY,
 		"0self 6self_bar 0total 2samples 1binary 0function", "self", false, VIEW_PROFILE },
 };
 
@@ -59,10 +59,10 @@ static const struct grouping_rule rules[GROUP_COUNT] = {
 	[GROUP_CGROUP] = { "cgroup", SUBJECT_TASK, "cgroup", "A row for each control group" },
 	[GROUP_HOST] = { "host", SUBJECT_TASK, "host", "A row for each node" },
 	[GROUP_SOCKET] = { "socket", SUBJECT_CPU, "socket", "A row for each socket" },
-	[GROUP_NODE] = { "node", SUBJECT_CPU, "numa_node", "A row for each NUMA node" },
-	[GROUP_BINARY] = { "binary", SUBJECT_SPOT, "binary", "A row for each program or library" },
-	[GROUP_THREAD] = { "thread", SUBJECT_SPOT, "tid", "A row for each thread" },
-	[GROUP_PROCESS] = { "process", SUBJECT_SPOT, "pid", "A row for each process" },
+	[GROUP_NUMA_NODE] = { "node", SUBJECT_CPU, "numa_node", "A row for each NUMA node" },
+	[GROUP_BINARY] = { "binary", SUBJECT_PROFILE_ENTRY, "binary", "A row for each program or library" },
+	[GROUP_THREAD] = { "thread", SUBJECT_PROFILE_ENTRY, "tid", "A row for each thread" },
+	[GROUP_PROCESS] = { "process", SUBJECT_PROFILE_ENTRY, "pid", "A row for each process" },
 };
 /* clang-format on */
 

@@ -10,7 +10,7 @@
 #include "proctop/archive/encoder.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
-#include "proctop/remote/orders.h"
+#include "proctop/remote/protocol.h"
 
 struct agent {
 	struct source *source;
@@ -19,9 +19,9 @@ struct agent {
 	struct buffer frame;
 	bool is_in_step;
 	struct buffer lines; /* the frame, as a step carries it */
-	struct order_reader reader;
+	struct protocol_reader reader;
 	struct event_list *events;
-	char event_names[sizeof((struct order_reader *)0)->events];
+	char event_names[sizeof((struct protocol_reader *)0)->events];
 	size_t unread_length;
 	char unread[16384];
 };
@@ -29,7 +29,7 @@ struct agent {
 /* The same names must give the same list, or the source would open all its counters anew. */
 static int pass_demand(struct agent *agent)
 {
-	struct order_reader *reader = &agent->reader;
+	struct protocol_reader *reader = &agent->reader;
 	struct demand *demand = &reader->demand;
 
 	if (demand->counted.count && strcmp(reader->events, agent->event_names) != 0) {
@@ -46,7 +46,7 @@ static int pass_demand(struct agent *agent)
 
 static int obey(struct agent *agent, struct span line)
 {
-	const int order = orders_read(&agent->reader, line);
+	const int order = protocol_read(&agent->reader, line);
 
 	if (order == ORDER_STOP)
 		return -ECANCELED;

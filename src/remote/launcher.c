@@ -143,8 +143,8 @@ static const char srun_script[] =
 	"{ SLURM_PTY_PORT=0 srun \"$@\" <&3 & } 3<&0; srun=$!; "
 	"trap 'trap - TERM; { sleep 5; kill 0; } & wait $srun; kill 0' TERM; wait $srun";
 
-int launcher_start_step(struct launcher *launcher, const struct target *target, const char *nodes,
-			size_t count, struct child *child)
+int launcher_start_step(struct launcher *launcher, const struct remote_target *target,
+			const char *nodes, size_t count, struct child *child)
 {
 	char job[32];
 	char group[32];
@@ -188,7 +188,8 @@ int launcher_start_step(struct launcher *launcher, const struct target *target, 
 	return child_start(child, argv, launcher->environment);
 }
 
-int launcher_start_ssh(struct launcher *launcher, const struct target *target, struct child *child)
+int launcher_start_ssh(struct launcher *launcher, const struct remote_target *target,
+		       struct child *child)
 {
 	const char *const argv[] = { "/bin/sh",
 				     "-c",

@@ -28,10 +28,11 @@ struct launcher {
 
 int launcher_init(struct launcher *launcher, const struct remote_options *options);
 void launcher_free(struct launcher *launcher);
-int launcher_start_ssh(struct launcher *launcher, const struct target *target, struct child *child);
+int launcher_start_ssh(struct launcher *launcher, const struct remote_target *target,
+		       struct child *child);
 /* One task on each of `count` nodes, named between commas, in the job of `target`. */
-int launcher_start_step(struct launcher *launcher, const struct target *target, const char *nodes,
-			size_t count, struct child *child);
+int launcher_start_step(struct launcher *launcher, const struct remote_target *target,
+			const char *nodes, size_t count, struct child *child);
 
 /* Ours, less what would make ssh prompt or change what Slurm's tools do. To be freed; or NULL. */
 const char **launcher_environment(void);

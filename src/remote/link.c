@@ -6,7 +6,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/base/units.h"
-#include "proctop/remote/orders.h"
+#include "proctop/remote/protocol.h"
 
 #define HEARTBEAT_NS (10 * NS_PER_S)
 #define FIRST_BACK_OFF_NS NS_PER_S
@@ -25,7 +25,7 @@ enum {
 	BURST_LIMIT = 256,
 };
 
-int link_init(struct link *link, const struct target *target, unsigned place)
+int link_init(struct link *link, const struct remote_target *target, unsigned place)
 {
 	*link = (struct link){
 		.target = *target,
@@ -117,7 +117,7 @@ static void add_demand(struct link *link, const struct link_terms *terms, int64_
 	if (link->target.job)
 		orders_write_brief_demand(&terms->demand, link->place, unsent);
 	else
-		orders_write_demand(&terms->demand, link->place, unsent);
+		protocol_write_demand(&terms->demand, link->place, unsent);
 	if (unsent->failed)
 		return;
 	if (span_equals(buffer_span(unsent), buffer_span(&link->demand))) {
@@ -126,7 +126,7 @@ static void add_demand(struct link *link, const struct link_terms *terms, int64_
 	}
 	buffer_clear(&link->demand);
 	buffer_add_span(&link->demand, buffer_span(unsent));
-	orders_close_demand(link->sent_serial = terms->serial, unsent);
+	protocol_close_demand(link->sent_serial = terms->serial, unsent);
 	link->sent_serial_ns = now_ns;
 	if (!link->demand_request.sent_ns) {
 		link->demand_request.sent_ns = now_ns;
@@ -175,9 +175,9 @@ void link_begin(struct link *link, const struct link_terms *terms, int64_t now_n
 	decoder_reset(link->decoder);
 	link->complaint = (struct last_line){ 0 };
 	link->considered_serial = link->sent_serial = 0;
-	link->sample_request = (struct request){ 0 };
+	link->sample_request = (struct link_request){ 0 };
 	/* Many nodes that keep coming back could otherwise take turns at holding up a report. */
-	link->demand_request = (struct request){ .is_late = link->failures > 0 };
+	link->demand_request = (struct link_request){ .is_late = link->failures > 0 };
 	link->unread_ns = 0;
 	text_drop(link->remark);
 	link->remark = NULL;
@@ -227,11 +227,11 @@ static void begin_sample(struct link *link, const struct link_terms *terms,
 			 const struct snapshot *snapshot, int64_t now_ns)
 {
 	const bool is_first = link->phase == LINK_CONNECTING;
-	struct request *request = &link->sample_request;
+	struct link_request *request = &link->sample_request;
 	const int64_t asked_ns = is_first || !request->sent_ns ? now_ns : request->sent_ns;
 
 	link->clock_offset_ns = (int64_t)((uint64_t)asked_ns - (uint64_t)snapshot->time_ns);
-	*request = (struct request){ .is_late = now_ns - asked_ns > terms->patience_ns };
+	*request = (struct link_request){ .is_late = now_ns - asked_ns > terms->patience_ns };
 	link->complaint.bytes_read = 0;
 	if (!request->is_late) {
 		link->host.has_clock_offset = true;
@@ -255,7 +255,7 @@ static void begin_sample(struct link *link, const struct link_terms *terms,
 static void note_answered_demand(struct link *link, const struct link_terms *terms, uint64_t serial,
 				 int64_t now_ns)
 {
-	struct request *request = &link->demand_request;
+	struct link_request *request = &link->demand_request;
 
 	if (!request->sent_ns || serial < link->awaited_serial)
 		return;
@@ -273,8 +273,8 @@ static void take_snapshot(struct link *link, const struct link_terms *terms,
 
 	if (decoded->follows_break)
 		forget_samples(link);
-	if (decoded->loss.is_preamble && decoded->loss.excerpt[0])
-		set_remark(link, "its login prints: ", decoded->loss.excerpt);
+	if (decoded->loss.is_preamble && decoded->loss.filtered[0])
+		set_remark(link, "its login prints: ", decoded->loss.filtered);
 
 	const bool is_new = !host->now || host->now->sample != snapshot->sample;
 	snapshot_drop(is_new ? host->before : host->now);
@@ -395,7 +395,7 @@ static int64_t give_up_ns(const struct link *link, const struct link_terms *term
 }
 
 /* When the answer becomes late; INT64_MAX if it is late already, or none is owed. */
-static int64_t late_ns(struct request request, int64_t patience_ns)
+static int64_t late_ns(struct link_request request, int64_t patience_ns)
 {
 	return request.sent_ns && !request.is_late ? request.sent_ns + patience_ns : INT64_MAX;
 }

@@ -23,13 +23,13 @@ struct link_terms {
 };
 
 /* An answer that the node owes. */
-struct request {
+struct link_request {
 	int64_t sent_ns; /* 0 once it is answered */
 	bool is_late;	 /* this answer or the last, so the node is not waited for */
 };
 
 struct link {
-	struct target target;
+	struct remote_target target;
 	unsigned place;
 	struct host host;
 	bool has_news; /* `host` has changed */
@@ -54,15 +54,15 @@ struct link {
 	uint64_t awaited_serial; /* of the oldest demand without an answer */
 	int64_t spoken_ns;
 	int64_t unread_ns; /* since when `unsent` has not been empty; or 0 */
-	struct request sample_request;
-	struct request demand_request;
+	struct link_request sample_request;
+	struct link_request demand_request;
 	int64_t demands_took_ns; /* since the last request for a sample */
 	int64_t burst_began_ns;
 	unsigned burst_frames;
 	int64_t clock_offset_ns; /* from the node's monotonic clock to ours */
 };
 
-int link_init(struct link *link, const struct target *target, unsigned place);
+int link_init(struct link *link, const struct remote_target *target, unsigned place);
 /* Leaves the child to end by itself, its pipes being closed. */
 void link_free(struct link *link);
 

@@ -87,7 +87,7 @@ static bool read_mail(struct remote *remote, bool *wants_sample)
 	struct mailbox *mailbox = &remote->mailbox;
 	struct link_terms *terms = &remote->terms;
 
-	bell_clear(remote->wake_fd);
+	wakeup_clear(remote->wake_fd);
 	pthread_mutex_lock(&mailbox->lock);
 	if (mailbox->serial != terms->serial) {
 		const struct demand old = terms->demand;
@@ -192,7 +192,7 @@ static void post(struct remote *remote, struct snapshot *snapshot)
 	remote->mailbox.newest = snapshot;
 	remote->mailbox.failure = snapshot ? 0 : -ENOMEM;
 	pthread_mutex_unlock(&remote->mailbox.lock);
-	bell_ring(remote->source.ready_fd);
+	wakeup_signal(remote->source.ready_fd);
 	snapshot_drop(untaken);
 }
 
@@ -304,10 +304,10 @@ static void *run(void *argument)
 	return NULL;
 }
 
-/* The bell rings under the lock: once that is released, a closed source may be gone. */
+/* The wakeup rings under the lock: once that is released, a closed source may be gone. */
 static void wake_and_unlock(struct remote *remote)
 {
-	bell_ring(remote->wake_fd);
+	wakeup_signal(remote->wake_fd);
 	pthread_mutex_unlock(&remote->mailbox.lock);
 }
 
@@ -336,7 +336,7 @@ static int remote_take(struct source *source, struct snapshot **snapshot)
 {
 	struct mailbox *mailbox = &remote_of(source)->mailbox;
 
-	bell_clear(source->ready_fd);
+	wakeup_clear(source->ready_fd);
 	pthread_mutex_lock(&mailbox->lock);
 	const int failure = mailbox->failure ? mailbox->failure : -EAGAIN;
 	*snapshot = mailbox->newest;
@@ -367,8 +367,8 @@ static int prepare(struct remote *remote, const struct remote_options *options)
 	const target_array *targets = options->targets;
 
 	pthread_mutex_init(&remote->mailbox.lock, NULL);
-	remote->source = (struct source){ .ops = &remote_ops, .ready_fd = bell_open() };
-	remote->wake_fd = bell_open();
+	remote->source = (struct source){ .ops = &remote_ops, .ready_fd = wakeup_open() };
+	remote->wake_fd = wakeup_open();
 	remote->is_patient = options->is_patient;
 	remote->terms.timeout_ns = options->timeout_ns;
 	remote->links = calloc(targets->count, sizeof *remote->links);

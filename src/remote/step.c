@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "proctop/base/clock.h"
-#include "proctop/remote/orders.h"
+#include "proctop/remote/protocol.h"
 
 /* Longer than srun itself waits for the controller. */
 #define LAUNCH_TIMEOUT_NS (35 * NS_PER_S)
@@ -133,7 +133,7 @@ static void steer_task(struct step *step, size_t number, const struct link_terms
 	if (task->link->step != step || (task->state == TASK_STOPPING && is_due)) {
 		step_lose(step, task, NULL, now_ns);
 	} else if (task->state == TASK_SERVING && is_resting) {
-		orders_write_stop(number, &step->unsent);
+		protocol_write_stop(number, &step->unsent);
 		task->state = TASK_STOPPING;
 	} else if (task->state == TASK_IDLE && (is_due || !is_resting)) {
 		buffer_printf(&step->unsent, LAUNCHER_START_WORD " %zu\n", number);
@@ -160,7 +160,7 @@ static void gather_orders(struct step *step)
 			continue;
 		while (span_equals(orders, orders_of(step, end)))
 			end++;
-		orders_write_address(first, end - 1, &step->unsent);
+		protocol_write_address(first, end - 1, &step->unsent);
 		buffer_add_span(&step->unsent, orders);
 		for (size_t i = first; i < end; i++)
 			link_note_sent(step->tasks[i].link, orders.length);

@@ -161,7 +161,7 @@ static int add_pattern(target_array *targets, struct span text, uint64_t job, st
 	if (!names)
 		return refuse(text, "write it as in n[01-16,20]", error);
 	for (uint64_t i = 0; i < names; i++, step(&pattern)) {
-		struct target target = { .job = job };
+		struct remote_target target = { .job = job };
 
 		spell(&pattern, target.name, sizeof target.name);
 		if (strlen(target.name) == sizeof target.name - 1)

@@ -32,7 +32,7 @@ static void write_row(const struct report *report, const struct row *row, struct
 	struct buffer *out = report->out;
 
 	statuses->length = 0;
-	write_time(out, report->query->frame.now->wall_ns);
+	write_time(out, report->query->interval.now->wall_ns);
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = table->columns[i].column;
 		const struct value value = query_value(report->query, column, row);

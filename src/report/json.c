@@ -44,12 +44,12 @@ static void put_rows(struct object *report, const char *key, const struct query 
 	buffer_add(report->out, "]");
 }
 
-static void put_each_cpu(struct object *system, const struct frame *frame)
+static void put_each_cpu(struct object *system, const struct interval *interval)
 {
 	put_key(system, "per_cpu");
 	buffer_add(system->out, "[");
-	for (size_t i = 0; i < summary_cpu_count(frame); i++) {
-		const struct cpu_load load = summary_cpu_load(frame, i);
+	for (size_t i = 0; i < summary_cpu_count(interval); i++) {
+		const struct cpu_load load = summary_cpu_load(interval, i);
 
 		buffer_add(system->out, i ? ", " : "");
 		struct object cpu = open_object(system->out);
@@ -87,7 +87,7 @@ static void put_system(struct object *report, const struct query *query)
 	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
 		put_value(&system, figure_name(figure), query->summary.figures[figure], UNIT_COUNT);
 	if (query->spec->shows_each_cpu)
-		put_each_cpu(&system, &query->frame);
+		put_each_cpu(&system, &query->interval);
 	put_container(&system, query);
 	close_object(&system);
 }
@@ -229,14 +229,15 @@ void json_write(const struct report *report)
 {
 	const struct query *query = report->query;
 	const struct table *table = &query->table;
-	const struct snapshot *now = query->frame.now;
+	const struct snapshot *now = query->interval.now;
 	struct object object = open_object(report->out);
 
 	put_value(&object, "schema", value_of(JSON_SCHEMA), UNIT_INTEGER);
 	put_time(&object, "time", now->wall_ns);
 	put_value(&object, "interval",
-		  value_of(seconds(query->frame.before ? now->time_ns - query->frame.before->time_ns
-						       : now->profile->duration_ns)),
+		  value_of(seconds(query->interval.before
+					   ? now->time_ns - query->interval.before->time_ns
+					   : now->profile->duration_ns)),
 		  UNIT_SECONDS);
 	put_hosts(&object, now);
 	put_text(&object, "view", table->view->name);

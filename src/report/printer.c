@@ -6,12 +6,12 @@
 
 #include "proctop/base/file.h"
 #include "proctop/base/replace.h"
-#include "proctop/base/trust.h"
+#include "proctop/base/safe_path.h"
 #include "proctop/base/work_queue.h"
 #include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
 #include "proctop/query/profile.h"
-#include "proctop/report/pace.h"
+#include "proctop/report/batch_loop.h"
 
 enum {
 	/* Of reports that wait for a stalled reader while a recording goes on. */
@@ -61,7 +61,7 @@ static int look_for_jobs(struct printer *printer, const struct query *query)
 	if (printer->has_found_job ||
 	    !jobs_describe_absent(query, printer->absence, sizeof printer->absence))
 		printer->absence[0] = '\0';
-	return printer->absence[0] && !query->frame.is_past && !query->now->hosts ? -ESRCH : 0;
+	return printer->absence[0] && !query->interval.is_past && !query->now->hosts ? -ESRCH : 0;
 }
 
 static int send_report(struct printer *printer, struct span report)
@@ -71,8 +71,8 @@ static int send_report(struct printer *printer, struct span report)
 	if (options->replaced_path)
 		return file_publish(options->replaced_path, report, &printer->refusal);
 	if (options->fifo_path && printer->fd < 0)
-		printer->fd =
-			trust_open(options->fifo_path, TRUST_TO_WRITE, O_WRONLY, &printer->refusal);
+		printer->fd = safe_path_open(options->fifo_path, SAFE_TO_WRITE, O_WRONLY,
+					     &printer->refusal);
 	return printer->fd < 0 ? printer->fd : file_write(printer->fd, report);
 }
 
@@ -141,7 +141,7 @@ static int print_all(struct printer *printer, struct query *query, struct source
 
 	if (result < 0)
 		return conclude_writing(result, error);
-	result = pace_run(query, source, options, &printer->sink, error);
+	result = batch_loop_run(query, source, options, &printer->sink, error);
 
 	const int sent = work_queue_close(printer->queue);
 	if (sent == 0)

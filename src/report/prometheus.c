@@ -4,7 +4,7 @@
 #include "proctop/model/job.h"
 #include "writers.h"
 
-struct page {
+struct metrics_page {
 	const struct query *query;
 	const struct table *table;
 	size_t row_count;
@@ -39,8 +39,8 @@ static void write_label(struct buffer *out, const char *before, const char *name
 	buffer_add(out, "\"");
 }
 
-static void write_column_label(const struct page *page, const struct row *row, const char *name,
-			       const char *label)
+static void write_column_label(const struct metrics_page *page, const struct row *row,
+			       const char *name, const char *label)
 {
 	const struct column *column = query_column(page->query, SUBJECT_TASK, name);
 	const struct value value = query_value(page->query, column, row);
@@ -68,7 +68,7 @@ static bool is_stray(const struct row *row)
 }
 
 /* Two users can share a name, and two schedulers an id. Prometheus keeps `job` for itself. */
-static void write_row_labels(const struct page *page, const struct row *row)
+static void write_row_labels(const struct metrics_page *page, const struct row *row)
 {
 	const enum grouping grouping = spec_grouping(page->query->spec);
 	const bool is_job = grouping == GROUP_JOB;
@@ -87,8 +87,8 @@ static void write_row_labels(const struct page *page, const struct row *row)
 }
 
 /* A metric that has no known value is not even described. */
-static void write_sample(struct page *page, const struct metric *metric, const struct row *row,
-			 double number, enum unit unit)
+static void write_sample(struct metrics_page *page, const struct metric *metric,
+			 const struct row *row, double number, enum unit unit)
 {
 	if (strcmp(page->described, metric->name) != 0)
 		buffer_printf(page->out, "# HELP %s %s\n# TYPE %s gauge\n", metric->name,
@@ -119,7 +119,7 @@ static const char *unit_suffix(enum unit unit)
 }
 
 /* "count", "counter" and "total" name types there. A group's total falls when a member ends. */
-static struct metric column_metric(const struct page *page, const struct column *column)
+static struct metric column_metric(const struct metrics_page *page, const struct column *column)
 {
 	struct metric metric = { .help = column->help };
 	struct span stem = span_of(column->name);
@@ -134,7 +134,7 @@ static struct metric column_metric(const struct page *page, const struct column 
 	return metric;
 }
 
-static enum family family_of(const struct page *page, const struct column *column,
+static enum family family_of(const struct metrics_page *page, const struct column *column,
 			     struct span *event)
 {
 	const struct event_list *events = catalog_events(page->query->catalog);
@@ -142,13 +142,13 @@ static enum family family_of(const struct page *page, const struct column *colum
 	*event = span_of(column->name);
 
 	const bool is_total = span_strip_suffix(event, "_total");
-	for (size_t i = 0; column->origins & ORIGIN(FROM_PERF) && i < events->count; i++)
+	for (size_t i = 0; column->proc_files & PROC_FILE(FROM_PERF) && i < events->count; i++)
 		if (span_is(*event, events->events[i].name))
 			return is_total ? FAMILY_EVENT_TOTAL : FAMILY_EVENT_RATE;
 	return FAMILY_COLUMN;
 }
 
-static struct metric event_metric(const struct page *page, bool is_total, struct span event)
+static struct metric event_metric(const struct metrics_page *page, bool is_total, struct span event)
 {
 	struct metric metric = { .help = is_total ? "Perf events since their counters were opened"
 						  : "Perf events a second",
@@ -165,7 +165,7 @@ static bool is_number(const struct column *column)
 	return column->unit != UNIT_TEXT && strcmp(column->name, "uid") != 0;
 }
 
-static void write_column(struct page *page, const struct column *column, enum family family)
+static void write_column(struct metrics_page *page, const struct column *column, enum family family)
 {
 	struct span event;
 
@@ -184,7 +184,7 @@ static void write_column(struct page *page, const struct column *column, enum fa
 	}
 }
 
-static void write_shortfalls(struct page *page, const struct column *column)
+static void write_shortfalls(struct metrics_page *page, const struct column *column)
 {
 	struct metric metric = {
 		.help = "This column falls short: it is partial, or user mode only",
@@ -205,11 +205,13 @@ static void write_shortfalls(struct page *page, const struct column *column)
 void prometheus_write(const struct report *report)
 {
 	const struct table *table = &report->query->table;
-	struct page page = { .query = report->query,
-			     .table = table,
-			     .row_count = report->row_count,
-			     .group = grouping_rule(spec_grouping(report->query->spec))->name,
-			     .out = report->out };
+	struct metrics_page page = {
+		.query = report->query,
+		.table = table,
+		.row_count = report->row_count,
+		.group = grouping_rule(spec_grouping(report->query->spec))->name,
+		.out = report->out
+	};
 
 	buffer_add(page.out, report->is_first ? "" : "\n");
 	/* The lines of one metric must be together. */

@@ -1,7 +1,7 @@
 /* For people: a few lines about the node, then aligned columns. */
 #include <limits.h>
 
-#include "proctop/base/when.h"
+#include "proctop/base/timestamp.h"
 #include "proctop/query/cell.h"
 #include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
@@ -55,7 +55,7 @@ static void write_load(struct page *page, struct cpu_load load)
 static void write_cpus(struct page *page)
 {
 	const struct value *figures = page->query->summary.figures;
-	const struct frame *frame = &page->query->frame;
+	const struct interval *interval = &page->query->interval;
 
 	buffer_add(&page->line, "CPU%");
 	write_load(page, (struct cpu_load){ 0, figures[FIGURE_CPU], figures[FIGURE_CPU_USER],
@@ -63,8 +63,9 @@ static void write_cpus(struct page *page)
 					    figures[FIGURE_CPU_STEAL] });
 	add_figure(page, "  unaccounted ", FIGURE_CPU_UNACCOUNTED, UNIT_PERCENT);
 	end_line(page);
-	for (size_t i = 0; page->query->spec->shows_each_cpu && i < summary_cpu_count(frame); i++) {
-		const struct cpu_load load = summary_cpu_load(frame, i);
+	for (size_t i = 0; page->query->spec->shows_each_cpu && i < summary_cpu_count(interval);
+	     i++) {
+		const struct cpu_load load = summary_cpu_load(interval, i);
 
 		buffer_printf(&page->line, "cpu%d", load.number);
 		write_load(page, load);
@@ -84,12 +85,12 @@ static void write_node_count(struct page *page, const struct host_list *list)
 
 static void write_summary(struct page *page)
 {
-	const struct snapshot *now = page->query->frame.now;
+	const struct snapshot *now = page->query->interval.now;
 
 	if (now->hosts)
 		write_node_count(page, now->hosts);
 	buffer_printf(&page->line, "%s%s%s", now->host, now->host[0] ? "  " : "",
-		      when_label(now->wall_ns, WHEN_IN_FULL).text);
+		      timestamp_label(now->wall_ns, TIMESTAMP_IN_FULL).text);
 	add_figure(page, "  up ", FIGURE_UPTIME, UNIT_SECONDS);
 	add_figure(page, "  load ", FIGURE_LOAD_1, UNIT_RATIO);
 	add_figure(page, " ", FIGURE_LOAD_5, UNIT_RATIO);
@@ -187,14 +188,14 @@ static void write_table(struct page *page, const struct table *table, size_t row
 		write_row(page, table, &table->totals.items[i], true, widths);
 }
 
-static void write_recital(struct page *page, const char *title, struct recital recital)
+static void write_job_summary(struct page *page, const char *title, struct job_summary job_summary)
 {
-	if (!recital.count)
+	if (!job_summary.count)
 		return;
 	buffer_add(&page->line, title);
-	for (size_t i = 0; i < recital.count; i++)
-		buffer_printf(&page->line, "%s%s", recital.parts[i].words,
-			      recital.parts[i].figure.text);
+	for (size_t i = 0; i < job_summary.count; i++)
+		buffer_printf(&page->line, "%s%s", job_summary.parts[i].words,
+			      job_summary.parts[i].figure.text);
 	end_line(page);
 }
 
@@ -208,8 +209,8 @@ void text_write(const struct report *report)
 		end_line(&page);
 	if (!query->spec->profile.file[0])
 		write_summary(&page);
-	write_recital(&page, "Limits", container_recital(query));
-	write_recital(&page, "Allocation", allocation_recital(query));
+	write_job_summary(&page, "Limits", job_summary_of_container(query));
+	write_job_summary(&page, "Allocation", job_summary_of_allocation(query));
 	query_describe_profile(query, &page.line);
 	if (page.line.length)
 		end_line(&page);

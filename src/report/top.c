@@ -31,7 +31,7 @@ enum top_column {
 	TOP_COLUMN_COUNT,
 };
 
-struct page {
+struct top_page {
 	const struct report *report;
 	const struct query *query;
 	const struct report_options *options;
@@ -54,7 +54,7 @@ static void add_text(struct buffer *out, struct span text, int cells, enum chars
 	buffer_repeat(out, '+', is_cut);
 }
 
-static void end_line(struct page *page)
+static void end_line(struct top_page *page)
 {
 	add_text(page->report->out, buffer_span(&page->line),
 		 page->report->width ? page->report->width : INT_MAX, page->query->spec->charset);
@@ -74,7 +74,7 @@ static struct label decimal(struct value value, int places)
 }
 
 /* After a blank, and aligned right. */
-static void add_field(struct page *page, size_t cells, const char *text)
+static void add_field(struct top_page *page, size_t cells, const char *text)
 {
 	buffer_repeat(&page->line, ' ', 1 + cells - MIN(strlen(text), cells));
 	buffer_add(&page->line, text);
@@ -95,9 +95,9 @@ static void add_uptime(struct buffer *line, struct value uptime)
 		buffer_printf(line, "%ld min", minutes % 60);
 }
 
-static void write_load(struct page *page)
+static void write_load(struct top_page *page)
 {
-	const struct snapshot *now = page->query->frame.now;
+	const struct snapshot *now = page->query->interval.now;
 	const struct value *system = now->system;
 	const time_t whole = now->wall_ns / NS_PER_S;
 	struct tm local = { 0 };
@@ -126,7 +126,7 @@ static void count_task(struct task_counts *counts, const struct task *task)
 }
 
 /* As in top, -p narrows these, and no other filter does. */
-static void write_tasks(struct page *page)
+static void write_tasks(struct top_page *page)
 {
 	const struct spec *spec = page->query->spec;
 	const member_array *processes =
@@ -150,7 +150,7 @@ static void write_tasks(struct page *page)
 	end_line(page);
 }
 
-static void write_cpu_states(struct page *page, size_t first, size_t count)
+static void write_cpu_states(struct top_page *page, size_t first, size_t count)
 {
 	static const char *const words[CPU_TIME_COUNT] = {
 		[CPU_USER] = "us",   [CPU_SYSTEM] = "sy", [CPU_NICE] = "ni",	[CPU_IDLE] = "id",
@@ -162,16 +162,17 @@ static void write_cpu_states(struct page *page, size_t first, size_t count)
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
 		buffer_printf(
 			&page->line, "%s%5s %s", i ? "," : "",
-			decimal(summary_cpu_state(&page->query->frame, first, count, order[i]), 1)
+			decimal(summary_cpu_state(&page->query->interval, first, count, order[i]),
+				1)
 				.text,
 			words[order[i]]);
 	end_line(page);
 }
 
-static void write_cpus(struct page *page)
+static void write_cpus(struct top_page *page)
 {
-	const struct frame *frame = &page->query->frame;
-	const size_t count = summary_cpu_count(frame);
+	const struct interval *interval = &page->query->interval;
+	const size_t count = summary_cpu_count(interval);
 
 	if (!page->query->spec->shows_each_cpu) {
 		buffer_add(&page->line, "%Cpu(s):");
@@ -179,24 +180,24 @@ static void write_cpus(struct page *page)
 		return;
 	}
 	for (size_t i = 0; i < count; i++) {
-		buffer_printf(&page->line, "%%Cpu%-3d:", summary_cpu_load(frame, i).number);
+		buffer_printf(&page->line, "%%Cpu%-3d:", summary_cpu_load(interval, i).number);
 		write_cpu_states(page, i, 1);
 	}
 }
 
-static void add_memory(struct page *page, enum memory_unit unit, struct value bytes,
+static void add_memory(struct top_page *page, enum memory_unit unit, struct value bytes,
 		       const char *words)
 {
 	bytes.number = ldexp(bytes.number, -10 * (int)unit);
 	buffer_printf(&page->line, " %8s %s", decimal(bytes, unit != MEMORY_UNIT_KIB).text, words);
 }
 
-static void write_memory(struct page *page)
+static void write_memory(struct top_page *page)
 {
 	const enum memory_unit unit =
 		page->options->summary_unit ? page->options->summary_unit : MEMORY_UNIT_MIB;
 	const struct value *figures = page->query->summary.figures;
-	const struct value *system = page->query->frame.now->system;
+	const struct value *system = page->query->interval.now->system;
 	const char prefix = " KMGTP"[unit];
 
 	buffer_printf(&page->line, "%ciB Mem :", prefix);
@@ -213,12 +214,14 @@ static void write_memory(struct page *page)
 	end_line(page);
 }
 
-static struct value value_in(const struct page *page, const struct row *row, enum top_column column)
+static struct value value_in(const struct top_page *page, const struct row *row,
+			     enum top_column column)
 {
 	return query_value(page->query, page->columns[column], row);
 }
 
-static const char *text_in(const struct page *page, const struct row *row, enum top_column column)
+static const char *text_in(const struct top_page *page, const struct row *row,
+			   enum top_column column)
 {
 	const struct value value = value_in(page, row, column);
 
@@ -226,7 +229,7 @@ static const char *text_in(const struct page *page, const struct row *row, enum 
 }
 
 /* In the first unit in which it fits. */
-static void add_size(struct page *page, struct value bytes, size_t cells)
+static void add_size(struct top_page *page, struct value bytes, size_t cells)
 {
 	struct label label = { "?" };
 
@@ -261,7 +264,7 @@ static struct label time_label(struct value time)
 	return label;
 }
 
-static void add_user(struct page *page, const struct row *row)
+static void add_user(struct top_page *page, const struct row *row)
 {
 	const enum charset charset = page->query->spec->charset;
 	const size_t start = page->line.length;
@@ -274,7 +277,7 @@ static void add_user(struct page *page, const struct row *row)
 	buffer_repeat(&page->line, ' ', (size_t)MAX(USER_CELLS - cells, 0));
 }
 
-static void write_row(struct page *page, const struct row *row)
+static void write_row(struct top_page *page, const struct row *row)
 {
 	const struct value priority = value_in(page, row, TOP_PRIORITY);
 	const struct value cpu = value_in(page, row, TOP_CPU);
@@ -299,7 +302,7 @@ static void write_row(struct page *page, const struct row *row)
 	end_line(page);
 }
 
-static void find_columns(struct page *page)
+static void find_columns(struct top_page *page)
 {
 	static const char *const names[TOP_COLUMN_COUNT] = {
 		[TOP_TID] = "tid",   [TOP_USER] = "user",	  [TOP_PRIORITY] = "priority",
@@ -315,7 +318,7 @@ static void find_columns(struct page *page)
 
 void top_write(const struct report *report)
 {
-	struct page page = { report, report->query, report->options, .line = { 0 } };
+	struct top_page page = { report, report->query, report->options, .line = { 0 } };
 
 	find_columns(&page);
 	if (!report->is_first)

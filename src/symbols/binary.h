@@ -42,7 +42,7 @@ struct binary {
 	const char *name;
 	struct holder holders[2]; /* the first and the latest */
 	bool is_loaded;
-	struct table table;
+	struct symbol_table table;
 	segment_array segments;
 	struct map_state map;
 	void *strings; /* a tsearch() tree that owns `path`, `name` and every name given out */
@@ -63,7 +63,7 @@ struct symbols {
 	ARRAY_OF(struct binary *) generated; /* those whose JIT map was asked for */
 	struct binary *kernel;
 	struct recorded_kernel recorded_kernel;
-	struct errand *kernel_reading;
+	struct async_call *kernel_reading;
 	struct demangler demangler;
 	ARRAY_OF(char *) warnings;
 };

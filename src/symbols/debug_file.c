@@ -5,7 +5,7 @@
 #include "binary.h"
 #include "paths.h"
 #include "proctop/base/checksum.h"
-#include "proctop/base/trust.h"
+#include "proctop/base/safe_path.h"
 
 #define MOST_SUMMED_BYTES (INT64_C(4) << 30)
 
@@ -36,7 +36,7 @@ static const char *objection_to(const struct stat *debug, const struct elf_file 
 
 	if (geteuid())
 		return NULL;
-	return trust_objection(debug, fstat(stripped->fd, &binary) ? 0 : binary.st_uid);
+	return safe_path_objection(debug, fstat(stripped->fd, &binary) ? 0 : binary.st_uid);
 }
 
 static int try_path(struct symbols *symbols, struct binary *binary, const struct elf_file *stripped,

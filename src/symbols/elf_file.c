@@ -41,7 +41,7 @@ static void read_debug_link(struct elf_file *file, struct span bytes)
 
 static int survey(struct elf_file *file)
 {
-	struct section section = { 0 };
+	struct elf_section section = { 0 };
 
 	if (elf_kind(file->elf) != ELF_K_ELF)
 		return -ENOEXEC;
@@ -123,9 +123,10 @@ static bool find_range(Elf *elf, const GElf_Sym *entry, const char *name, struct
 	return true;
 }
 
-static int read_symbol_section(Elf *elf, const struct section *section, struct table *table)
+static int read_symbol_section(Elf *elf, const struct elf_section *section,
+			       struct symbol_table *table)
 {
-	const struct section strings = section_at(elf, section->header.sh_link);
+	const struct elf_section strings = section_at(elf, section->header.sh_link);
 	const struct span names = section_bytes(&strings);
 	const int base = table_add_names(table, names);
 	Elf_Data *entries = section_data(section);
@@ -146,10 +147,10 @@ static int read_symbol_section(Elf *elf, const struct section *section, struct t
 	return result;
 }
 
-int elf_file_read_functions(const struct elf_file *file, struct table *table)
+int elf_file_read_functions(const struct elf_file *file, struct symbol_table *table)
 {
 	const GElf_Word wanted = file->has_full_table ? SHT_SYMTAB : SHT_DYNSYM;
-	struct section section = { 0 };
+	struct elf_section section = { 0 };
 
 	while (section_next(file->elf, &section))
 		if (section.header.sh_type == wanted)
@@ -183,13 +184,13 @@ int elf_file_read_segments(const struct elf_file *file, segment_array *segments)
 	return -ENOSYS;
 }
 
-int elf_file_read_functions(const struct elf_file *file, struct table *table)
+int elf_file_read_functions(const struct elf_file *file, struct symbol_table *table)
 {
 	(void)file, (void)table;
 	return -ENOSYS;
 }
 
-int elf_file_read_stubs(const struct elf_file *file, struct table *table)
+int elf_file_read_stubs(const struct elf_file *file, struct symbol_table *table)
 {
 	(void)file, (void)table;
 	return -ENOSYS;

@@ -30,6 +30,6 @@ int elf_file_open_image(struct elf_file *file, struct buffer *image);
 void elf_file_close(struct elf_file *file);
 
 int elf_file_read_segments(const struct elf_file *file, segment_array *segments);
-int elf_file_read_functions(const struct elf_file *file, struct table *table);
+int elf_file_read_functions(const struct elf_file *file, struct symbol_table *table);
 /* Adds "NAME@plt" for the stubs that lead to other binaries, to a table that is sealed. */
-int elf_file_read_stubs(const struct elf_file *file, struct table *table);
+int elf_file_read_stubs(const struct elf_file *file, struct symbol_table *table);

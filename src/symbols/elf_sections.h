@@ -11,19 +11,19 @@ enum {
 	LARGEST_SECTION = 1 << 29
 };
 
-struct section {
+struct elf_section {
 	Elf_Scn *handle;
 	GElf_Shdr header;
 	const char *name;
 };
 
-static inline Elf_Data *section_data(const struct section *section)
+static inline Elf_Data *section_data(const struct elf_section *section)
 {
 	return section->header.sh_size > LARGEST_SECTION ? NULL
 							 : elf_getdata(section->handle, NULL);
 }
 
-static inline struct span section_bytes(const struct section *section)
+static inline struct span section_bytes(const struct elf_section *section)
 {
 	const Elf_Data *data = section_data(section);
 
@@ -31,9 +31,9 @@ static inline struct span section_bytes(const struct section *section)
 }
 
 /* Its name is not looked up. */
-static inline struct section section_at(Elf *elf, size_t index)
+static inline struct elf_section section_at(Elf *elf, size_t index)
 {
-	struct section section = { .handle = elf_getscn(elf, index), .name = "" };
+	struct elf_section section = { .handle = elf_getscn(elf, index), .name = "" };
 
 	gelf_getshdr(section.handle, &section.header);
 	return section;
@@ -49,7 +49,7 @@ static inline const char *section_string(Elf *elf, size_t index, size_t place)
 }
 
 /* Start with all zeros. */
-static inline bool section_next(Elf *elf, struct section *section)
+static inline bool section_next(Elf *elf, struct elf_section *section)
 {
 	size_t names = 0;
 

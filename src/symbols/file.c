@@ -8,7 +8,7 @@
 #include "paths.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/error.h"
-#include "proctop/base/trust.h"
+#include "proctop/base/safe_path.h"
 
 enum place {
 	AT_PATH,
@@ -46,7 +46,7 @@ static int open_in_perf_cache(const struct search *search, struct stat *status)
 
 	const int fd = path_open(status, 0, "%s/.debug/.build-id/%.2s/%s/elf", home, text.digits,
 				 text.digits + 2);
-	const char *objection = fd < 0 || geteuid() ? NULL : trust_objection(status, 0);
+	const char *objection = fd < 0 || geteuid() ? NULL : safe_path_objection(status, 0);
 	if (!objection)
 		return fd;
 	symbols_warn(search->symbols, "the copy of %s in ~/.debug is not used: %s",

@@ -7,7 +7,7 @@
 #include "paths.h"
 #include "proctop/base/error.h"
 #include "proctop/base/file.h"
-#include "proctop/base/trust.h"
+#include "proctop/base/safe_path.h"
 
 enum {
 	MOST_MAP_BYTES = 1 << 28,
@@ -60,7 +60,7 @@ static const char *objection_to(int fd, const struct stat *status, const struct 
 	if (status->st_nlink > 1)
 		return "it is a link to another file";
 	return status->st_size > MOST_MAP_BYTES ? error_name(EFBIG)
-						: trust_objection(status, map->owner);
+						: safe_path_objection(status, map->owner);
 }
 
 static bool take_hex(struct span *line, uint64_t *number)
@@ -72,7 +72,7 @@ static bool take_hex(struct span *line, uint64_t *number)
 }
 
 /* "START SIZE NAME". Code is freed and its place reused, so a later line outranks an earlier. */
-static int add_line(struct table *table, struct span line)
+static int add_line(struct symbol_table *table, struct span line)
 {
 	struct symbol symbol = { .rank = RANK_LEAST_SIZED + (uint32_t)table->symbols.count };
 	uint64_t size;

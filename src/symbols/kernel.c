@@ -56,11 +56,11 @@ static struct build_id running_build_id(const struct symbols *symbols)
 
 /* A reading of kallsyms. It shares nothing, so that it may have a thread of its own. */
 struct listing {
-	struct errand errand;
+	struct async_call async_call;
 	char path[PATH_MAX];
 	struct recorded_kernel recorded;
 	int result;
-	struct table table;
+	struct symbol_table table;
 	uint64_t anchor_address; /* in the running kernel */
 	uint32_t count;
 };
@@ -88,9 +88,9 @@ static int add_line(struct listing *listing, struct span line)
 	return table_add_named(&listing->table, symbol, name);
 }
 
-static void read_listing(struct errand *errand)
+static void read_listing(struct async_call *async_call)
 {
-	struct listing *listing = CONTAINER_OF(errand, struct listing, errand);
+	struct listing *listing = CONTAINER_OF(async_call, struct listing, async_call);
 	struct line_reader reader;
 	struct span line;
 	int result = line_reader_open(&reader, AT_FDCWD, listing->path);
@@ -102,9 +102,9 @@ static void read_listing(struct errand *errand)
 	listing->result = result;
 }
 
-static void free_listing(struct errand *errand)
+static void free_listing(struct async_call *async_call)
 {
-	struct listing *listing = CONTAINER_OF(errand, struct listing, errand);
+	struct listing *listing = CONTAINER_OF(async_call, struct listing, async_call);
 
 	table_free(&listing->table);
 	free(listing);
@@ -113,7 +113,7 @@ static void free_listing(struct errand *errand)
 static void prepare_listing(const struct symbols *symbols, struct listing *listing)
 {
 	*listing = (struct listing){
-		.errand = { .run = read_listing, .destroy = free_listing },
+		.async_call = { .run = read_listing, .destroy = free_listing },
 		.recorded = symbols->recorded_kernel,
 	};
 	string_printf(listing->path, sizeof listing->path, "%s/proc/kallsyms", symbols->root);
@@ -124,35 +124,35 @@ bool symbols_kernel_is_loading(struct symbols *symbols)
 	if (symbols->kernel->is_loaded)
 		return false;
 	if (symbols->kernel_reading)
-		return !errand_is_done(symbols->kernel_reading);
+		return !async_call_is_done(symbols->kernel_reading);
 
 	struct listing *listing = malloc(sizeof *listing);
 	if (!listing)
 		return false;
 	prepare_listing(symbols, listing);
-	if (!errand_start(&listing->errand))
-		symbols->kernel_reading = &listing->errand;
+	if (!async_call_start(&listing->async_call))
+		symbols->kernel_reading = &listing->async_call;
 	return symbols->kernel_reading;
 }
 
 /* Takes over what another thread has read, if one was started. */
 static void get_listing(const struct symbols *symbols, struct listing *listing)
 {
-	struct errand *errand = symbols->kernel_reading;
+	struct async_call *async_call = symbols->kernel_reading;
 
 	prepare_listing(symbols, listing);
-	if (!errand) {
-		read_listing(&listing->errand);
+	if (!async_call) {
+		read_listing(&listing->async_call);
 		return;
 	}
-	errand_join(errand);
+	async_call_join(async_call);
 
-	struct listing *read = CONTAINER_OF(errand, struct listing, errand);
+	struct listing *read = CONTAINER_OF(async_call, struct listing, async_call);
 	listing->result = read->result;
 	listing->anchor_address = read->anchor_address;
 	listing->count = read->count;
 	listing->table = read->table;
-	read->table = (struct table){ 0 };
+	read->table = (struct symbol_table){ 0 };
 }
 
 /* 1 if it is known to be the running one, 0 if it may be; -1, with a warning, if it is not. */

@@ -14,7 +14,7 @@ enum {
 };
 
 /* An entry of the global offset table, through which a stub jumps. */
-struct slot {
+struct plt_slot {
 	uint64_t address;
 	const char *name; /* empty where a resolver within this binary chooses the function */
 	uint64_t resolver;
@@ -22,9 +22,9 @@ struct slot {
 
 struct stubs {
 	Elf *elf;
-	struct table *table;
-	struct table found; /* kept apart, as `table` is searched meanwhile */
-	ARRAY_OF(struct slot) slots;
+	struct symbol_table *table;
+	struct symbol_table found; /* kept apart, as `table` is searched meanwhile */
+	ARRAY_OF(struct plt_slot) slots;
 };
 
 /* Where stubs follow a header in the order of their relocations. */
@@ -38,14 +38,14 @@ static const struct layout {
 	{ EM_S390, 32, 32 },
 };
 
-static int read_slots(struct stubs *stubs, const struct section *relocations)
+static int read_slots(struct stubs *stubs, const struct elf_section *relocations)
 {
-	const struct section symbols = section_at(stubs->elf, relocations->header.sh_link);
+	const struct elf_section symbols = section_at(stubs->elf, relocations->header.sh_link);
 	Elf_Data *entries = section_data(relocations);
 	GElf_Rela entry;
 
 	for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
-		struct slot slot = { entry.r_offset, "", (uint64_t)entry.r_addend };
+		struct plt_slot slot = { entry.r_offset, "", (uint64_t)entry.r_addend };
 		const int index = (int)GELF_R_SYM(entry.r_info);
 		GElf_Sym symbol;
 
@@ -60,7 +60,8 @@ static int read_slots(struct stubs *stubs, const struct section *relocations)
 	return 0;
 }
 
-static int add_stub(struct stubs *stubs, const struct slot *slot, uint64_t start, uint64_t length)
+static int add_stub(struct stubs *stubs, const struct plt_slot *slot, uint64_t start,
+		    uint64_t length)
 {
 	const char *target = slot->name[0] ? slot->name : table_find(stubs->table, slot->resolver);
 	const struct symbol symbol = { start, start + length, .rank = RANK_LEAST_SIZED };
@@ -74,7 +75,8 @@ static int add_stub(struct stubs *stubs, const struct slot *slot, uint64_t start
 
 static int compare_slots(const void *left, const void *right)
 {
-	return COMPARE(((const struct slot *)left)->address, ((const struct slot *)right)->address);
+	return COMPARE(((const struct plt_slot *)left)->address,
+		       ((const struct plt_slot *)right)->address);
 }
 
 /* The slot of the stub's "jmp *slot(%rip)", or 0. */
@@ -93,7 +95,7 @@ static uint64_t x86_slot(struct span code, uint64_t address)
 }
 
 /* Linkers order these in many ways, so the code itself is asked. */
-static int add_x86_stubs(struct stubs *stubs, const struct section *section)
+static int add_x86_stubs(struct stubs *stubs, const struct elf_section *section)
 {
 	const struct span code = section_bytes(section);
 	const size_t step =
@@ -103,9 +105,9 @@ static int add_x86_stubs(struct stubs *stubs, const struct section *section)
 	ARRAY_SORT(&stubs->slots, compare_slots);
 	for (size_t at = 0; !result && at + step <= code.length; at += step) {
 		const uint64_t start = section->header.sh_addr + at;
-		const struct slot key = { .address = x86_slot((struct span){ code.at + at, step },
-							      start) };
-		const struct slot *slot = ARRAY_FIND(&stubs->slots, &key, compare_slots);
+		const struct plt_slot key = { .address = x86_slot(
+						      (struct span){ code.at + at, step }, start) };
+		const struct plt_slot *slot = ARRAY_FIND(&stubs->slots, &key, compare_slots);
 
 		if (slot)
 			result = add_stub(stubs, slot, start, step);
@@ -113,7 +115,7 @@ static int add_x86_stubs(struct stubs *stubs, const struct section *section)
 	return result;
 }
 
-static int add_ordered_stubs(struct stubs *stubs, const struct section *section,
+static int add_ordered_stubs(struct stubs *stubs, const struct elf_section *section,
 			     const struct layout *layout)
 {
 	const uint64_t first = section->header.sh_addr + layout->header_bytes;
@@ -129,9 +131,9 @@ static int add_ordered_stubs(struct stubs *stubs, const struct section *section,
 	return result;
 }
 
-static bool find_section(Elf *elf, const char *name, struct section *section)
+static bool find_section(Elf *elf, const char *name, struct elf_section *section)
 {
-	*section = (struct section){ 0 };
+	*section = (struct elf_section){ 0 };
 	while (section_next(elf, section))
 		if (!strcmp(section->name, name))
 			return true;
@@ -141,7 +143,7 @@ static bool find_section(Elf *elf, const char *name, struct section *section)
 static int find_x86_stubs(struct stubs *stubs)
 {
 	static const char *const homes[] = { ".plt", ".plt.sec", ".plt.got" };
-	struct section section;
+	struct elf_section section;
 	int result =
 		find_section(stubs->elf, ".rela.dyn", &section) ? read_slots(stubs, &section) : 0;
 
@@ -153,7 +155,7 @@ static int find_x86_stubs(struct stubs *stubs)
 
 static int find_stubs(struct stubs *stubs)
 {
-	struct section section;
+	struct elf_section section;
 	GElf_Ehdr header;
 	const int result =
 		find_section(stubs->elf, ".rela.plt", &section) ? read_slots(stubs, &section) : 0;
@@ -169,7 +171,7 @@ static int find_stubs(struct stubs *stubs)
 	return 0;
 }
 
-int elf_file_read_stubs(const struct elf_file *file, struct table *table)
+int elf_file_read_stubs(const struct elf_file *file, struct symbol_table *table)
 {
 	struct stubs stubs = { .elf = file->elf, .table = table };
 	int result = find_stubs(&stubs);

@@ -116,7 +116,7 @@ void symbols_free(struct symbols *symbols)
 	free(symbols->generated.items);
 	tdestroy(symbols->binaries, free_binary);
 	free_binary(symbols->kernel);
-	errand_drop(symbols->kernel_reading);
+	async_call_drop(symbols->kernel_reading);
 	free(symbols);
 }
 

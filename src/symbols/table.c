@@ -9,14 +9,14 @@ enum {
 	MOST_OVERLAPS = 256,
 };
 
-void table_free(struct table *table)
+void table_free(struct symbol_table *table)
 {
 	free(table->symbols.items);
 	buffer_free(&table->names);
-	*table = (struct table){ 0 };
+	*table = (struct symbol_table){ 0 };
 }
 
-int table_add_names(struct table *table, struct span names)
+int table_add_names(struct symbol_table *table, struct span names)
 {
 	const size_t place = table->names.length;
 
@@ -27,7 +27,7 @@ int table_add_names(struct table *table, struct span names)
 	return table->names.failed ? -ENOMEM : (int)place;
 }
 
-int table_add(struct table *table, struct symbol symbol)
+int table_add(struct symbol_table *table, struct symbol symbol)
 {
 	if (table->symbols.count >= MOST_SYMBOLS)
 		return -EFBIG;
@@ -37,7 +37,7 @@ int table_add(struct table *table, struct symbol symbol)
 	return ARRAY_PUSH(&table->symbols, symbol) ? 0 : -ENOMEM;
 }
 
-int table_add_named(struct table *table, struct symbol symbol, struct span name)
+int table_add_named(struct symbol_table *table, struct symbol symbol, struct span name)
 {
 	const int place = table_add_names(table, name);
 
@@ -58,7 +58,7 @@ static int compare_symbols(const void *left, const void *right)
 	return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(b->reach, a->reach);
 }
 
-void table_seal(struct table *table)
+void table_seal(struct symbol_table *table)
 {
 	struct symbol *symbols = table->symbols.items;
 	uint64_t reach = 0;
@@ -85,7 +85,7 @@ static bool starts_up_to(const void *symbol, const void *address)
 	return ((const struct symbol *)symbol)->start <= *(const uint64_t *)address;
 }
 
-const char *table_find(const struct table *table, uint64_t address)
+const char *table_find(const struct symbol_table *table, uint64_t address)
 {
 	const size_t count = ARRAY_BISECT(&table->symbols, &address, starts_up_to);
 	const struct symbol *best = NULL;

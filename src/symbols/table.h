@@ -16,7 +16,7 @@ struct symbol {
 };
 
 /* All zeros is an empty one. */
-struct table {
+struct symbol_table {
 	ARRAY_OF(struct symbol) symbols;
 	struct buffer names;
 	bool is_ranked_everywhere; /* the rank decides any overlap; otherwise the innermost wins */
@@ -27,15 +27,15 @@ enum {
 	RANK_LEAST_SIZED = 1U << 30
 };
 
-void table_free(struct table *table);
+void table_free(struct symbol_table *table);
 
 /* Takes one name, or many between NULs. Returns its place, or a negative errno. */
-int table_add_names(struct table *table, struct span names);
-int table_add(struct table *table, struct symbol symbol);
-int table_add_named(struct table *table, struct symbol symbol, struct span name);
+int table_add_names(struct symbol_table *table, struct span names);
+int table_add(struct symbol_table *table, struct symbol symbol);
+int table_add_named(struct symbol_table *table, struct symbol symbol, struct span name);
 
 /* More may be added afterwards, and then it must be sealed again. */
-void table_seal(struct table *table);
+void table_seal(struct symbol_table *table);
 
 /* NULL for an address in no symbol. */
-const char *table_find(const struct table *table, uint64_t address);
+const char *table_find(const struct symbol_table *table, uint64_t address);

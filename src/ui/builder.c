@@ -26,8 +26,8 @@ struct twin {
 	intake_array unseen;
 };
 
-struct job {
-	struct errand errand;
+struct build_request {
+	struct async_call async_call;
 	struct builder *builder;
 	bool is_demand;
 	size_t news_count;
@@ -47,10 +47,10 @@ struct builder {
 	bool has_lost_break; /* with a snapshot for which there was no room */
 
 	/* A job's thread has these, the spare, and the demand of the one shown. */
-	struct job *job;
-	struct memo_plan plan;
-	struct sight sight;
-	bool has_sight; /* the demand is that of `sight` on the table shown */
+	struct build_request *job;
+	struct cached_value_plan plan;
+	struct viewport viewport;
+	bool has_viewport; /* the demand is that of `viewport` on the table shown */
 };
 
 static struct twin *other_twin(struct builder *builder)
@@ -69,8 +69,8 @@ void builder_free(struct builder *builder)
 	if (!builder)
 		return;
 	if (builder->job) {
-		errand_join(&builder->job->errand);
-		errand_drop(&builder->job->errand);
+		async_call_join(&builder->job->async_call);
+		async_call_drop(&builder->job->async_call);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(builder->twins); i++) {
 		forget(&builder->twins[i].unseen);
@@ -150,7 +150,7 @@ bool builder_takes(struct ui *ui, struct snapshot *snapshot, struct arrival arri
 	return true;
 }
 
-static void build(struct job *job)
+static void build(struct build_request *job)
 {
 	struct twin *twin = job->builder->spare;
 
@@ -177,35 +177,36 @@ static int hold_back(struct source *source, const struct demand *demand, uint64_
 	return 0;
 }
 
-static void run_job(struct errand *errand)
+static void run_job(struct async_call *async_call)
 {
 	static const struct source_ops held_back = { .demand = hold_back };
-	struct job *job = CONTAINER_OF(errand, struct job, errand);
+	struct build_request *job = CONTAINER_OF(async_call, struct build_request, async_call);
 
 	if (job->is_demand)
-		job->result = query_demand(job->builder->shown, &job->builder->sight,
+		job->result = query_demand(job->builder->shown, &job->builder->viewport,
 					   &(struct source){ .ops = &held_back });
 	else
 		build(job);
 }
 
-static void free_job(struct errand *errand)
+static void free_job(struct async_call *async_call)
 {
-	free(CONTAINER_OF(errand, struct job, errand));
+	free(CONTAINER_OF(async_call, struct build_request, async_call));
 }
 
 static bool start_job(struct ui *ui, bool is_demand)
 {
 	struct builder *builder = ui->builder;
-	struct job *job = malloc(sizeof *job);
+	struct build_request *job = malloc(sizeof *job);
 	int result = -ENOMEM;
 
 	if (job) {
-		*job = (struct job){ .errand = { .run = run_job, .destroy = free_job },
-				     .builder = builder,
-				     .is_demand = is_demand,
-				     .news_count = builder->news_count };
-		result = errand_start(&job->errand);
+		*job = (struct build_request){ .async_call = { .run = run_job,
+							       .destroy = free_job },
+					       .builder = builder,
+					       .is_demand = is_demand,
+					       .news_count = builder->news_count };
+		result = async_call_start(&job->async_call);
 	}
 	if (result < 0)
 		screen_say(ui, STYLE_BAD, "This refresh is put off: %s.", error_name(result));
@@ -214,14 +215,14 @@ static bool start_job(struct ui *ui, bool is_demand)
 	return result == 0;
 }
 
-static void plan_memos(const struct ui *ui, struct memo_plan *plan)
+static void plan_value_cache(const struct ui *ui, struct cached_value_plan *plan)
 {
 	const struct query *shown = ui->builder->shown;
 	const bool columns_last = shown->catalog == ui->builder->catalog;
 
-	*plan = (struct memo_plan){
+	*plan = (struct cached_value_plan){
 		.subject = ui->history_subject,
-		.count = columns_last ? MIN(ui->history.series_count, MEMO_PLAN_LIMIT) : 0,
+		.count = columns_last ? MIN(ui->history.series_count, CACHED_VALUE_PLAN_LIMIT) : 0,
 		.has_details = ui->dialog.ops && ui->dialog.ops->of_selected,
 		.detailed = ui->cursor.id,
 	};
@@ -246,7 +247,7 @@ void builder_refresh(struct ui *ui)
 	if (builder->is_stale && !builder->job) {
 		screen_had_memory(ui, copy_spec(&builder->spare->spec, ui->spec));
 		query_use_catalog(&builder->spare->query, builder->catalog);
-		plan_memos(ui, &builder->plan);
+		plan_value_cache(ui, &builder->plan);
 		builder->is_stale = !start_job(ui, false);
 	}
 	ui->query = shown;
@@ -257,23 +258,23 @@ void builder_refresh(struct ui *ui)
 	}
 }
 
-static bool sights_equal(const struct sight *a, const struct sight *b)
+static bool viewports_equal(const struct viewport *a, const struct viewport *b)
 {
 	return a->first_row == b->first_row && a->row_count == b->row_count &&
-	       a->origins == b->origins && a->selected == b->selected &&
+	       a->proc_files == b->proc_files && a->selected == b->selected &&
 	       a->selects_by_default == b->selects_by_default &&
-	       a->selected_origins == b->selected_origins && a->of_all == b->of_all;
+	       a->selected_proc_files == b->selected_proc_files && a->of_all == b->of_all;
 }
 
-void builder_demand(struct ui *ui, const struct sight *sight)
+void builder_demand(struct ui *ui, const struct viewport *viewport)
 {
 	struct builder *builder = ui->builder;
 
 	if (builder->job || builder->is_stale || ui->query != builder->shown ||
-	    (builder->has_sight && sights_equal(&builder->sight, sight)))
+	    (builder->has_viewport && viewports_equal(&builder->viewport, viewport)))
 		return;
-	builder->sight = *sight;
-	builder->has_sight = start_job(ui, true);
+	builder->viewport = *viewport;
+	builder->has_viewport = start_job(ui, true);
 }
 
 int builder_set_events(struct builder *builder, struct event_list *events)
@@ -289,7 +290,7 @@ int builder_set_events(struct builder *builder, struct event_list *events)
 
 int builder_busy_fd(const struct builder *builder)
 {
-	return builder && builder->job ? builder->job->errand.done_fd : -1;
+	return builder && builder->job ? builder->job->async_call.done_fd : -1;
 }
 
 static void change_places(struct ui *ui)
@@ -305,7 +306,7 @@ static void change_places(struct ui *ui)
 		history_free(&ui->history);
 	ui->query = builder->shown = built;
 	builder->spare = other_twin(builder);
-	builder->has_sight = builder->follows_break = false;
+	builder->has_viewport = builder->follows_break = false;
 	builder->news_count = 0;
 }
 
@@ -313,10 +314,10 @@ int builder_finish(struct ui *ui)
 {
 	struct builder *builder = ui->builder;
 
-	if (!builder || !builder->job || !errand_is_done(&builder->job->errand))
+	if (!builder || !builder->job || !async_call_is_done(&builder->job->async_call))
 		return -EAGAIN;
 
-	struct job *job = builder->job;
+	struct build_request *job = builder->job;
 	const int received = !job->is_demand && job->news_count ? job->received : -EAGAIN;
 	builder->job = NULL;
 	if (!job->is_demand)
@@ -326,6 +327,6 @@ int builder_finish(struct ui *ui)
 						      builder->shown->serial);
 	if (job->result < 0)
 		screen_say(ui, STYLE_BAD, "Out of memory: this refresh is lost.");
-	errand_drop(&job->errand);
+	async_call_drop(&job->async_call);
 	return received;
 }

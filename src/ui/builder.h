@@ -14,7 +14,7 @@ bool builder_takes(struct ui *ui, struct snapshot *snapshot, struct arrival arri
 /* In place of query_run(). Until that is done, the old rows stay if they are of the same view. */
 void builder_refresh(struct ui *ui);
 /* In place of query_demand(), once no table is due. */
-void builder_demand(struct ui *ui, const struct sight *sight);
+void builder_demand(struct ui *ui, const struct viewport *viewport);
 /* In place of query_set_events(). */
 int builder_set_events(struct builder *builder, struct event_list *events);
 

@@ -22,7 +22,7 @@ static void list_details(struct ui *ui)
 			value_label_with_unit(cell.value, column->unit, ui->spec);
 
 		if (cell.value.status != STATUS_NONE &&
-		    !(column->origins & ORIGIN(FROM_PERF) && !value_is_known(cell.value)))
+		    !(column->proc_files & PROC_FILE(FROM_PERF) && !value_is_known(cell.value)))
 			buffer_printf(page, "%s\t%s\n", column->name,
 				      cell.text ? cell.text : label.text);
 	}
@@ -33,7 +33,7 @@ void details_open(struct ui *ui, int unused)
 	static const struct dialog_ops details = {
 		.kind = DIALOG_PAGE,
 		.hint = "Arrows scroll; any other key goes back",
-		.of_selected = ~ORIGIN(FROM_THREADS),
+		.of_selected = ~PROC_FILE(FROM_THREADS),
 		.update = list_details,
 	};
 	const struct row *row = ui_selected(ui);

@@ -20,8 +20,8 @@ enum dialog_kind {
 struct dialog_ops {
 	enum dialog_kind kind;
 	const char *hint;
-	origin_set of_all; /* what it needs read while it is open */
-	origin_set of_selected;
+	proc_file_set of_all; /* what it needs read while it is open */
+	proc_file_set of_selected;
 	/* Called with the dialog already closed, so that it may open the next. */
 	void (*accept)(struct ui *ui);
 	void (*cancel)(struct ui *ui);

@@ -28,7 +28,7 @@ static void paint_sentence(struct pen *pen, enum style style, const struct findi
 void finding_line_draw(struct ui *ui)
 {
 	const finding_array *findings = &ui->query->findings;
-	struct pen pen = screen_pen(ui, ui->bands.finding.y);
+	struct pen pen = screen_pen(ui, ui->screen_layout.finding.y);
 	char count[40] = "";
 
 	if (!findings->count)
@@ -69,7 +69,7 @@ static void list_findings(struct ui *ui)
 
 static void draw_detail(const struct ui *ui, const struct finding *finding, int y)
 {
-	const int64_t age_ns = ui->query->frame.now->wall_ns - finding->since_wall_ns;
+	const int64_t age_ns = ui->query->interval.now->wall_ns - finding->since_wall_ns;
 	struct pen rule = screen_pen(ui, y);
 
 	paint_rule(&rule, 1);
@@ -91,8 +91,8 @@ static void draw_list(struct ui *ui)
 	struct dialog *dialog = &ui->dialog;
 	const int detail_rows = chosen(ui) && LINES >= 12 ? DETAIL_ROWS : 0;
 	const int wanted = (int)CLAMP(findings->count, 1, 999) + detail_rows;
-	const int room =
-		dialog_draw_frame(ui, MAX(LINES - 2 - wanted, LINES >= 20 ? ui->bands.tabs.y : 0));
+	const int room = dialog_draw_frame(
+		ui, MAX(LINES - 2 - wanted, LINES >= 20 ? ui->screen_layout.tabs.y : 0));
 	const size_t rows = (size_t)MAX(room - detail_rows, 1);
 
 	dialog->rows = (int)rows;

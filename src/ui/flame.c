@@ -69,7 +69,7 @@ static int cell_at(const struct ui *ui, uint64_t weight)
 	const struct flame_graph *graph = &ui->profiling.flame;
 	const double share = (double)weight / (double)graph->flames.items[graph->base].weight;
 
-	return (int)lround(MIN(share, 1) * ui->bands.width);
+	return (int)lround(MIN(share, 1) * ui->screen_layout.width);
 }
 
 static int right_of(const struct ui *ui, struct box box)
@@ -146,9 +146,9 @@ bool flame_graph_handle_key(struct ui *ui, int key)
 	if (key == KEY(KEY_LEFT) || key == KEY(KEY_RIGHT))
 		move_sideways(ui, key == KEY(KEY_LEFT) ? -1 : 1);
 	else if (key == KEY(KEY_UP) || key == KEY(KEY_PPAGE))
-		move_up(ui, key == KEY(KEY_UP) ? 1 : ui->bands.table.rows);
+		move_up(ui, key == KEY(KEY_UP) ? 1 : ui->screen_layout.table.rows);
 	else if (key == KEY(KEY_DOWN) || key == KEY(KEY_NPAGE))
-		move_down(graph, key == KEY(KEY_DOWN) ? 1 : ui->bands.table.rows);
+		move_down(graph, key == KEY(KEY_DOWN) ? 1 : ui->screen_layout.table.rows);
 	else if (key == KEY(KEY_END))
 		move_up(ui, INT_MAX);
 	else if (key == KEY(KEY_HOME))
@@ -193,7 +193,7 @@ static void draw_box(struct ui *ui, int y, struct box box)
 	char label[256];
 
 	pen.x = left;
-	pen.right = right - (right - left > 1 && right < ui->bands.width);
+	pen.right = right - (right - left > 1 && right < ui->screen_layout.width);
 	string_printf(label, sizeof label, "%s%s", is_selected ? ">" : "",
 		      function ? function->name->chars : "all");
 	paint_block(&pen, is_selected ? STYLE_STRONG : style_of(function, y),
@@ -221,8 +221,8 @@ static void draw_selected(const struct ui *ui, int y)
 bool flame_graph_draw(struct ui *ui)
 {
 	struct flame_graph *graph = &ui->profiling.flame;
-	const int top = ui->bands.titles.y;
-	const int bottom = ui->bands.table.y + ui->bands.table.rows - 1;
+	const int top = ui->screen_layout.titles.y;
+	const int bottom = ui->screen_layout.table.y + ui->screen_layout.table.rows - 1;
 	struct tier tier;
 
 	if (!graph->is_shown || !update(ui))

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ordering.h"
+#include "keys_sort.h"
 #include "state.h"
 
 enum {
@@ -91,7 +91,7 @@ static void measure(struct grid *grid, size_t place, enum charset charset)
 	struct grid_column *placed = &grid->columns[place];
 	const struct column *column = placed->column;
 	const int widest =
-		column->origins & ORIGIN(FROM_USER_NAMES) ? WIDEST_USER : WIDEST_INNER_TEXT;
+		column->proc_files & PROC_FILE(FROM_USER_NAMES) ? WIDEST_USER : WIDEST_INNER_TEXT;
 
 	placed->width = MAX(placed->width, utf8_cells(span_of(column->title), charset) +
 						   (place == grid_sort_place(grid)));
@@ -193,14 +193,14 @@ void grid_fit(struct grid *grid, enum charset charset, int width)
 	}
 }
 
-origin_set grid_origins(const struct grid *grid)
+proc_file_set grid_proc_files(const struct grid *grid)
 {
-	origin_set origins = 0;
+	proc_file_set proc_files = 0;
 
 	for (size_t i = 0; i < grid->column_count; i++)
 		if (grid->columns[i].shown)
-			origins |= grid->columns[i].column->origins;
-	return origins;
+			proc_files |= grid->columns[i].column->proc_files;
+	return proc_files;
 }
 
 static bool is_left_aligned(const struct column *column)
@@ -240,7 +240,7 @@ void grid_draw_titles(const struct grid *grid, struct pen pen, struct ui *ui)
 		paint_right(&cell, i == sort_place ? STYLE_ACCENT : STYLE_STRONG, title,
 			    is_left_aligned(column) ? 0 : pen_room(&cell));
 		if (ui)
-			screen_add_hotspot(ui, &pen, left, ordering_by_place, (int)i);
+			screen_add_hotspot(ui, &pen, left, sort_by_place, (int)i);
 	}
 }
 

@@ -35,7 +35,7 @@ void grid_add(struct grid *grid, const struct query *query, const struct row *ro
 void grid_fit(struct grid *grid, enum charset charset, int width);
 void grid_free(struct grid *grid);
 
-origin_set grid_origins(const struct grid *grid);
+proc_file_set grid_proc_files(const struct grid *grid);
 /* The place of the column that carries the sort mark; column_count if none does. */
 size_t grid_sort_place(const struct grid *grid);
 

@@ -4,7 +4,7 @@
 
 #include "hosts.h"
 #include "proctop/base/clock.h"
-#include "proctop/base/when.h"
+#include "proctop/base/timestamp.h"
 #include "state.h"
 
 enum {
@@ -19,14 +19,14 @@ static struct value figure(const struct ui *ui, enum figure figure)
 	struct value value = (node ? &node->summary : &ui->query->summary)->figures[figure];
 
 	/* The first line says once that nodes are missing. */
-	if (!node && ui->query->frame.lacks_hosts && value.status == STATUS_PARTIAL)
+	if (!node && ui->query->interval.lacks_hosts && value.status == STATUS_PARTIAL)
 		value.status = STATUS_OK;
 	return value;
 }
 
-static const struct frame *frame_shown(const struct ui *ui)
+static const struct interval *frame_shown(const struct ui *ui)
 {
-	return hosts_focus(ui) ? &hosts_focus(ui)->frame : &ui->query->frame;
+	return hosts_focus(ui) ? &hosts_focus(ui)->interval : &ui->query->interval;
 }
 
 static struct label percent_label(const struct ui *ui, struct value value)
@@ -63,16 +63,16 @@ static void put_share(const struct ui *ui, struct pen *pen, const char *word, en
 
 static struct label pace_label(const struct ui *ui, int64_t late_ns)
 {
-	const bool is_past = ui->query->frame.is_past;
+	const bool is_past = ui->query->interval.is_past;
 	struct label label;
 
 	if (late_ns)
 		string_printf(label.text, sizeof label.text, is_past ? "reading %s" : "%s late",
 			      units_duration(seconds(late_ns)).text);
-	else if (ui->travel.is_at_end || ui->is_paused)
+	else if (ui->seeker.is_at_end || ui->is_paused)
 		string_printf(label.text, sizeof label.text, "%s%s",
-			      travel_is_in_live_past(ui) ? "past, " : "",
-			      ui->travel.is_at_end ? "end" : "paused");
+			      seek_is_in_live_past(ui) ? "past, " : "",
+			      ui->seeker.is_at_end ? "end" : "paused");
 	else
 		string_printf(label.text, sizeof label.text, "%s%s", is_past ? "replay " : "",
 			      units_delay(ui->spec->delay_ns).text);
@@ -81,19 +81,20 @@ static struct label pace_label(const struct ui *ui, int64_t late_ns)
 
 static void draw_clock(const struct ui *ui, struct pen *pen)
 {
-	const struct snapshot *now = ui->query->frame.now;
+	const struct snapshot *now = ui->query->interval.now;
 	const int64_t waited_ns = ui->asked_ns ? clock_now_ns() - ui->asked_ns : 0;
 	const int64_t late_ns = waited_ns > 2 * NS_PER_S ? waited_ns : 0;
 	const struct label pace = pace_label(ui, late_ns);
-	const enum when_form form = ui->source->is_recorded ? WHEN_IN_FULL : WHEN_TIME;
+	const enum timestamp_form form =
+		ui->source->is_recorded ? TIMESTAMP_IN_FULL : TIMESTAMP_TIME;
 	const struct label time =
-		now ? when_label(now->wall_ns, form) : (struct label){ "        " };
+		now ? timestamp_label(now->wall_ns, form) : (struct label){ "        " };
 	struct pen corner = *pen;
 
 	corner.x = MAX(pen->right - (int)(strlen(pace.text) + strlen(time.text)) - 2, 0);
 	pen->right = corner.x - 1;
 	paint(&corner,
-	      ui->is_paused || late_ns || ui->query->frame.is_past ? STYLE_BAD : STYLE_FAINT,
+	      ui->is_paused || late_ns || ui->query->interval.is_past ? STYLE_BAD : STYLE_FAINT,
 	      pace.text);
 	paintf(&corner, STYLE_PLAIN, "  %s", time.text);
 }
@@ -121,10 +122,10 @@ static struct label load_label(const struct ui *ui, enum figure which)
 
 static void draw_node(const struct ui *ui, struct pen *pen)
 {
-	const struct frame *frame = frame_shown(ui);
-	struct span host = span_of(frame->now ? frame->now->host : "");
+	const struct interval *interval = frame_shown(ui);
+	struct span host = span_of(interval->now ? interval->now->host : "");
 
-	host = frame->host ? span_of(text_chars(frame->host->name)) : span_cut(&host, '.');
+	host = interval->host ? span_of(text_chars(interval->host->name)) : span_cut(&host, '.');
 	paint_span(pen, STYLE_STRONG, utf8_fit(host, pen_room(pen) / 4, ui->spec->charset));
 	put_figure(ui, pen, pen->x ? "  up " : "up ", FIGURE_UPTIME, UNIT_SECONDS);
 	put(pen, "  load ", load_label(ui, FIGURE_LOAD_1), STYLE_PLAIN);
@@ -148,12 +149,12 @@ static void draw_tasks(const struct ui *ui, struct pen pen)
 		put_count(ui, &pen, FIGURE_UNINTERRUPTIBLE, "in D", STYLE_BAD);
 	if (figure(ui, FIGURE_ZOMBIES).number > 0)
 		put_count(ui, &pen, FIGURE_ZOMBIES, "zombie", STYLE_WARNING);
-	if (ui->bands.width >= 100)
+	if (ui->screen_layout.width >= 100)
 		put_count(ui, &pen, FIGURE_THREADS, "threads", STYLE_PLAIN);
 }
 
 /* A cell for several CPUs shows their mean, but is never flat while one of them is full. */
-static void draw_levels(const struct frame *frame, struct pen *pen, size_t count)
+static void draw_levels(const struct interval *interval, struct pen *pen, size_t count)
 {
 	const size_t per_cell = (count - 1) / (size_t)MAX(pen_room(pen), 1) + 1;
 
@@ -163,7 +164,7 @@ static void draw_levels(const struct frame *frame, struct pen *pen, size_t count
 		double most = 0;
 
 		for (size_t i = first; i < end; i++) {
-			const double busy = summary_cpu_load(frame, i).busy.number / 100;
+			const double busy = summary_cpu_load(interval, i).busy.number / 100;
 
 			sum += busy;
 			most = fmax(most, busy);
@@ -174,8 +175,8 @@ static void draw_levels(const struct frame *frame, struct pen *pen, size_t count
 
 static void draw_strip(const struct ui *ui, struct pen pen)
 {
-	const struct frame *frame = frame_shown(ui);
-	const size_t count = summary_cpu_count(frame);
+	const struct interval *interval = frame_shown(ui);
+	const size_t count = summary_cpu_count(interval);
 	const int cells = count ? (pen_room(&pen) + 1) / (int)count : 0;
 
 	if (hosts_are_several(ui) && !hosts_focus(ui))
@@ -183,11 +184,11 @@ static void draw_strip(const struct ui *ui, struct pen pen)
 	if (!count || !value_is_known(figure(ui, FIGURE_CPU)))
 		return;
 	if (cells < LEAST_CELLS_PER_BAR) {
-		draw_levels(frame, &pen, count);
+		draw_levels(interval, &pen, count);
 		return;
 	}
 	for (size_t i = 0; i < count; i++) {
-		paint_bar(&pen, STYLE_GRAPH, summary_cpu_load(frame, i).busy.number / 100, 0,
+		paint_bar(&pen, STYLE_GRAPH, summary_cpu_load(interval, i).busy.number / 100, 0,
 			  cells - 1);
 		paint_blank(&pen, 1);
 	}
@@ -203,8 +204,9 @@ static int meter_cells(const struct ui *ui)
 {
 	const int least_room = has_hugetlb_pool(ui) ? 50 : 46;
 
-	return CLAMP(ui->bands.width - LABEL_CELLS - (ui->bands.width < 110 ? least_room : 62), 9,
-		     WIDEST_METER);
+	return CLAMP(ui->screen_layout.width - LABEL_CELLS -
+			     (ui->screen_layout.width < 110 ? least_room : 62),
+		     9, WIDEST_METER);
 }
 
 static void draw_cpus(const struct ui *ui, struct pen pen)
@@ -221,10 +223,11 @@ static void draw_cpus(const struct ui *ui, struct pen pen)
 		put_figure(ui, &label, " of ", FIGURE_CPUS, UNIT_INTEGER);
 	draw_strip(ui, pen_take(&pen, meter_cells(ui)));
 	put_share(ui, &pen, "  user ", FIGURE_CPU_USER, INFINITY);
-	put_share(ui, &pen, ui->bands.width < 110 ? "  sys " : "  system ", FIGURE_CPU_SYSTEM,
-		  INFINITY);
+	put_share(ui, &pen, ui->screen_layout.width < 110 ? "  sys " : "  system ",
+		  FIGURE_CPU_SYSTEM, INFINITY);
 	put_share(ui, &pen, "  iowait ", FIGURE_CPU_IOWAIT, 20);
-	if (!has_unseen || figure(ui, FIGURE_CPU_STEAL).number >= 0.5 || ui->bands.width >= 110)
+	if (!has_unseen || figure(ui, FIGURE_CPU_STEAL).number >= 0.5 ||
+	    ui->screen_layout.width >= 110)
 		put_share(ui, &pen, "  steal ", FIGURE_CPU_STEAL, 10);
 	if (has_unseen)
 		put(&pen, "  unseen ", percent_label(ui, unseen), STYLE_WARNING);
@@ -297,16 +300,16 @@ int header_each_cpu_rows(const struct ui *ui, int width, int most)
 
 static void draw_each_cpu(const struct ui *ui)
 {
-	const struct band band = ui->bands.each_cpu;
+	const struct region region = ui->screen_layout.each_cpu;
 	const int count = (int)summary_cpu_count(frame_shown(ui));
-	const int per_line = (count - 1) / band.rows + 1;
-	const int cells = MAX(ui->bands.width / per_line, 10);
+	const int per_line = (count - 1) / region.rows + 1;
+	const int cells = MAX(ui->screen_layout.width / per_line, 10);
 
 	for (int i = 0; i < count; i++) {
 		const struct cpu_load load = summary_cpu_load(frame_shown(ui), (size_t)i);
-		struct pen line = screen_pen(ui, band.y + i % band.rows);
+		struct pen line = screen_pen(ui, region.y + i % region.rows);
 
-		pen_take(&line, i / band.rows * cells);
+		pen_take(&line, i / region.rows * cells);
 		struct pen pen = pen_take(&line, cells - 1);
 		paintf(&pen, STYLE_FAINT, "%3d ", load.number);
 		paint_right(&pen, STYLE_PLAIN, percent_label(ui, load.busy).text, 3);
@@ -320,8 +323,8 @@ void header_draw(const struct ui *ui)
 	static void (*const lines[])(const struct ui *, struct pen) = { draw_tasks, draw_cpus,
 									draw_memory, draw_io };
 
-	for (int i = 0; i < ui->bands.header.rows; i++)
-		lines[i](ui, screen_pen(ui, ui->bands.header.y + i));
-	if (ui->bands.each_cpu.rows)
+	for (int i = 0; i < ui->screen_layout.header.rows; i++)
+		lines[i](ui, screen_pen(ui, ui->screen_layout.header.y + i));
+	if (ui->screen_layout.each_cpu.rows)
 		draw_each_cpu(ui);
 }

@@ -6,7 +6,7 @@
 
 bool hosts_are_several(const struct ui *ui)
 {
-	return ui->query->frame.now && ui->query->frame.now->hosts;
+	return ui->query->interval.now && ui->query->interval.now->hosts;
 }
 
 const struct query_node *hosts_focus(const struct ui *ui)
@@ -25,7 +25,7 @@ static void draw_state_count(const struct host_list *list, enum host_state state
 
 void hosts_draw_count(const struct ui *ui, struct pen *pen)
 {
-	const struct host_list *list = ui->query->frame.now->hosts;
+	const struct host_list *list = ui->query->interval.now->hosts;
 
 	paintf(pen, STYLE_STRONG, "%zu %s", list->count, list->count == 1 ? "node" : "nodes");
 	draw_state_count(list, HOST_DOWN, STYLE_BAD, pen);
@@ -43,7 +43,7 @@ static void draw_cell(const struct query_node *nodes, size_t count, int cells, s
 	for (size_t i = 0; i < count; i++) {
 		const struct value busy = nodes[i].summary.figures[FIGURE_CPU];
 
-		is_down |= nodes[i].frame.host->state == HOST_DOWN;
+		is_down |= nodes[i].interval.host->state == HOST_DOWN;
 		known += value_is_known(busy);
 		sum += busy.number / 100;
 	}
@@ -98,7 +98,7 @@ static bool is_offered(const struct dialog *dialog, const char *name)
 void hosts_offer_users(struct ui *ui)
 {
 	for (size_t i = 0; i < ui->query->nodes.count; i++) {
-		const struct snapshot *now = ui->query->nodes.items[i].frame.now;
+		const struct snapshot *now = ui->query->nodes.items[i].interval.now;
 
 		for (size_t k = 0; now && now->users && k < now->users->count; k++) {
 			const struct user *user = &now->users->users[k];

@@ -1,13 +1,13 @@
 /* One table gives what the keys do, the help page and the function-key bar. */
 #include <string.h>
 
-#include "acting.h"
 #include "details.h"
 #include "finding_list.h"
 #include "hosts.h"
-#include "narrowing.h"
+#include "keys_filter.h"
+#include "keys_signal.h"
+#include "keys_sort.h"
 #include "navigation.h"
-#include "ordering.h"
 #include "settings.h"
 #include "state.h"
 
@@ -70,14 +70,14 @@ static const struct binding bindings[] = {
 	{ { 'F' }, profiling_toggle_flames, 0, "F", "Flame graph or table; Enter zooms, End climbs the widest", NULL, profiling_is_shown },
 	{ { 'z' }, profiling_restart, 0, "z", "Forget the samples so far", NULL, profiling_is_shown },
 	{ { 'D' }, navigate_to_devices, 0, .names = "D", "All of the node's devices" },
-	{ { 'P' }, ordering_by_key, SORT_BY_CPU, .names = "P M T N", "Sort by CPU, RSS, CPU time, PID" },
-	{ { 'M' }, ordering_by_key, .argument = SORT_BY_MEMORY },
-	{ { 'T' }, ordering_by_key, .argument = SORT_BY_TIME },
-	{ { 'N' }, ordering_by_key, .argument = SORT_BY_ID },
-	{ { '<' }, ordering_by_neighbour, -1, .names = "< >", "Sort by the next column; or click a title" },
-	{ { '>' }, ordering_by_neighbour, .argument = 1 },
-	{ { F(6) }, ordering_pick_sort, 0, .names = "F6", "Sort by any column", "Sort" },
-	{ { 'R', 'I' }, ordering_reverse, 0, .names = "R I", "Reverse the order" },
+	{ { 'P' }, sort_by_key, SORT_BY_CPU, .names = "P M T N", "Sort by CPU, RSS, CPU time, PID" },
+	{ { 'M' }, sort_by_key, .argument = SORT_BY_MEMORY },
+	{ { 'T' }, sort_by_key, .argument = SORT_BY_TIME },
+	{ { 'N' }, sort_by_key, .argument = SORT_BY_ID },
+	{ { '<' }, sort_by_neighbour, -1, .names = "< >", "Sort by the next column; or click a title" },
+	{ { '>' }, sort_by_neighbour, .argument = 1 },
+	{ { F(6) }, sort_pick_column, 0, .names = "F6", "Sort by any column", "Sort" },
+	{ { 'R', 'I' }, sort_reverse, 0, .names = "R I", "Reverse the order" },
 	{ { F(3), '/' }, narrow_search, 0, .names = "/ F3", "Search for a name, command line or PID", "Search" },
 	{ { F(4), '\\', 'o' }, narrow_filter, 0, .names = "\\ o F4", "List only what matches", "Filter" },
 	{ { 'u' }, narrow_pick_user, 0, .names = "u", "List one user's processes" },
@@ -88,22 +88,22 @@ static const struct binding bindings[] = {
 	{ { 'H' }, narrow_toggle, TOGGLE_THREADS, .names = "H K A", "Threads, kernel threads, idle tasks: on or off" },
 	{ { 'K' }, narrow_toggle, .argument = TOGGLE_KERNEL_THREADS },
 	{ { 'A' }, narrow_toggle, .argument = TOGGLE_IDLE },
-	{ { 'c' }, ordering_toggle_command, 0, .names = "c", "Name or command line" },
-	{ { F(9), 'k' }, acting_signal, 0, "k F9", "Send a signal", "Kill", acting_is_allowed },
-	{ { 'r' }, acting_renice, 0, "r F7 F8", "Renice: to a value, by one less, by one more", NULL, acting_is_allowed },
-	{ { F(7) }, acting_renice, .argument = -1 },
-	{ { F(8) }, acting_renice, .argument = 1 },
-	{ { ' ' }, acting_tag, 0, "Space", "Tag, to signal or renice several", NULL, acting_is_allowed },
-	{ { F(2), 'f' }, ordering_pick_columns, 0, .names = "f F2", "Choose the columns", "Columns" },
+	{ { 'c' }, sort_toggle_command, 0, .names = "c", "Name or command line" },
+	{ { F(9), 'k' }, keys_signal, 0, "k F9", "Send a signal", "Kill", keys_may_signal },
+	{ { 'r' }, keys_renice, 0, "r F7 F8", "Renice: to a value, by one less, by one more", NULL, keys_may_signal },
+	{ { F(7) }, keys_renice, .argument = -1 },
+	{ { F(8) }, keys_renice, .argument = 1 },
+	{ { ' ' }, keys_tag, 0, "Space", "Tag, to signal or renice several", NULL, keys_may_signal },
+	{ { F(2), 'f' }, sort_pick_columns, 0, .names = "f F2", "Choose the columns", "Columns" },
 	{ { 'E' }, settings_pick_events, 0, "E", "Choose the perf events", NULL, settings_has_events },
 	{ { 'v' }, settings_toggle_panes, 0, .names = "v", "Panes on or off" },
 	{ { 'd' }, settings_ask_delay, 0, .names = "d", "Set the delay" },
 	{ { 'Z' }, settings_toggle_pause, 0, .names = "Z", "Pause or play" },
-	{ { '[' }, travel_move, MOVE_SAMPLE_BACK, "[ ] { }", "Back or forward a sample, or a minute", NULL, travel_is_possible },
-	{ { ']' }, travel_move, .argument = MOVE_SAMPLE_ON },
-	{ { '{' }, travel_move, .argument = MOVE_MINUTE_BACK },
-	{ { '}' }, travel_move, .argument = MOVE_MINUTE_ON },
-	{ { 'b' }, travel_ask_time, 0, "b", "Go to a time; or click on the timeline", NULL, travel_is_possible },
+	{ { '[' }, seek_move, MOVE_SAMPLE_BACK, "[ ] { }", "Back or forward a sample, or a minute", NULL, seek_is_possible },
+	{ { ']' }, seek_move, .argument = MOVE_SAMPLE_ON },
+	{ { '{' }, seek_move, .argument = MOVE_MINUTE_BACK },
+	{ { '}' }, seek_move, .argument = MOVE_MINUTE_ON },
+	{ { 'b' }, seek_ask_time, 0, "b", "Go to a time; or click on the timeline", NULL, seek_is_possible },
 	{ { 'W' }, settings_save, 0, .names = "W", "Save the settings" },
 	{ { CONTROL('L') }, redraw, 0, .names = "Ctrl-L", "Draw the screen anew" },
 	{ { F(1), 'h', '?' }, show_help, 0, .names = "h ? F1", "This help", "Help" },
@@ -224,7 +224,7 @@ static void draw_time_keys(struct ui *ui, struct pen *pen)
 		{ 'b', "b", "Go to" },
 		{ KEY_ESCAPE, "Esc", "Now" },
 	};
-	const bool offers_now = travel_is_in_live_past(ui) && !ui->depth;
+	const bool offers_now = seek_is_in_live_past(ui) && !ui->depth;
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys) - !offers_now; i++) {
 		if (keys[i].key != ']' && keys[i].key != '}' &&
@@ -236,9 +236,9 @@ static void draw_time_keys(struct ui *ui, struct pen *pen)
 
 void keys_draw_bar(struct ui *ui, struct pen *pen)
 {
-	const bool is_crowded = travel_is_on(ui) && pen_room(pen) < WIDTH_FOR_ALL_KEYS;
+	const bool is_crowded = seek_is_on(ui) && pen_room(pen) < WIDTH_FOR_ALL_KEYS;
 
-	if (travel_is_on(ui))
+	if (seek_is_on(ui))
 		draw_time_keys(ui, pen);
 	if (profiling_is_shown(ui))
 		profile_draw_keys(ui, pen);

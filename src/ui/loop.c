@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "acting.h"
 #include "finding_list.h"
+#include "keys_signal.h"
 #include "proctop/base/clock.h"
 #include "state.h"
 
@@ -20,7 +20,7 @@ enum watched_fd {
 	WATCH_SCREEN,
 	WATCH_SIGNALS,
 	WATCH_SOURCE,
-	WATCH_CHORE,
+	WATCH_UI_TASK,
 	WATCH_BUILDER,
 	WATCH_COUNT,
 };
@@ -60,23 +60,23 @@ static void refresh_table(struct ui *ui)
 static bool state_needs(struct ui *ui)
 {
 	const struct dialog_ops *dialog = ui->dialog.ops;
-	const struct sight sight = {
+	const struct viewport viewport = {
 		.first_row = ui->cursor.top,
 		.row_count = cursor_lines(&ui->cursor),
-		.origins = grid_origins(&ui->grid),
+		.proc_files = grid_proc_files(&ui->grid),
 		.selected = ui_selected(ui),
 		.selects_by_default = !ui->cursor.is_pinned && !dialog,
-		.selected_origins = panes_prepare(ui) | job_band_origins(ui) |
-				    (dialog ? dialog->of_selected : 0),
-		.of_all = ORIGIN(FROM_USER_NAMES) | (dialog ? dialog->of_all : 0),
+		.selected_proc_files = panes_prepare(ui) | job_region_proc_files(ui) |
+				       (dialog ? dialog->of_selected : 0),
+		.of_all = PROC_FILE(FROM_USER_NAMES) | (dialog ? dialog->of_all : 0),
 	};
 
 	if (ui->builder) {
-		builder_demand(ui, &sight);
+		builder_demand(ui, &viewport);
 		return false;
 	}
 
-	const int result = query_demand(ui->query, &sight, ui->source);
+	const int result = query_demand(ui->query, &viewport, ui->source);
 	return screen_had_memory(ui, result >= 0) && result > 0;
 }
 
@@ -96,23 +96,24 @@ static void conclude_snapshot(struct loop *loop, int result)
 		ui->asked_ns = 0;
 	ui->samples_taken += result > 0;
 	if (result >= 0)
-		acting_prune_tags(ui);
+		keys_prune_tags(ui);
 	else if (result != -ENODATA)
 		screen_say(ui, STYLE_BAD, "This refresh is lost: %s.", error_name(result));
 	ui->needs_query |= !ui->builder;
 	refresh_table(ui);
-	travel_conclude(ui, result);
-	draw_soon(loop, state_needs(ui) && result > 0 && !ui->query->frame.is_past ? SETTLE_NS : 0);
+	seek_conclude(ui, result);
+	draw_soon(loop,
+		  state_needs(ui) && result > 0 && !ui->query->interval.is_past ? SETTLE_NS : 0);
 }
 
 static void take_snapshot(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
-	const int result = travel_receive(ui);
+	const int result = seek_receive(ui);
 
 	loop->takes_at_once = false;
 	if (result == -EAGAIN &&
-	    (ui->source->is_recorded || travel_is_on(ui))) /* a longer timeline */
+	    (ui->source->is_recorded || seek_is_on(ui))) /* a longer timeline */
 		draw_soon(loop, 0);
 	if (result == -EINPROGRESS)
 		refresh_table(ui);
@@ -151,7 +152,7 @@ static bool has_shown_enough(const struct ui *ui)
 {
 	/* The first live sample only starts the rates. */
 	return ui->options->iterations &&
-	       (ui->travel.is_at_end ||
+	       (ui->seeker.is_at_end ||
 		ui->samples_taken + ui->source->is_recorded > ui->options->iterations);
 }
 
@@ -161,12 +162,12 @@ static void keep_sampling(struct loop *loop, int64_t now_ns)
 	struct ui *ui = &loop->ui;
 
 	loop->sample_due_ns = MIN(loop->sample_due_ns, now_ns + ui->spec->delay_ns);
-	if (ui->travel.is_left_behind && !travel_is_behind(ui)) /* back in the present */
+	if (ui->seeker.is_left_behind && !seek_is_behind(ui)) /* back in the present */
 		ui->due_ns = loop->sample_due_ns;
-	if (!travel_is_behind(ui) || ui->asked_ns || now_ns < loop->sample_due_ns)
+	if (!seek_is_behind(ui) || ui->asked_ns || now_ns < loop->sample_due_ns)
 		return;
 	loop->sample_due_ns = clock_next_beat(loop->sample_due_ns, ui->spec->delay_ns, now_ns);
-	travel_sample_ahead(ui);
+	seek_sample_ahead(ui);
 }
 
 static void set_next_beat(struct loop *loop, int64_t now_ns)
@@ -174,13 +175,13 @@ static void set_next_beat(struct loop *loop, int64_t now_ns)
 	struct ui *ui = &loop->ui;
 	const int64_t delay_ns = ui->spec->delay_ns;
 
-	if (!ui->query->frame.now)
+	if (!ui->query->interval.now)
 		ui->due_ns = now_ns + MIN(delay_ns, FIRST_INTERVAL_NS);
-	else if (travel_is_behind(ui)) /* it would otherwise never catch up with the present */
+	else if (seek_is_behind(ui)) /* it would otherwise never catch up with the present */
 		ui->due_ns = now_ns + delay_ns / 2;
 	else
 		ui->due_ns = clock_next_beat(ui->due_ns, delay_ns, now_ns);
-	if (!travel_is_behind(ui))
+	if (!seek_is_behind(ui))
 		loop->sample_due_ns = ui->due_ns;
 }
 
@@ -190,7 +191,7 @@ static void keep_pace(struct loop *loop)
 	const int64_t now_ns = clock_now_ns();
 
 	keep_sampling(loop, now_ns);
-	loop->takes_at_once |= travel_go_on(ui);
+	loop->takes_at_once |= seek_go_on(ui);
 	if (ui->is_paused || ui->asked_ns || now_ns < ui->due_ns)
 		return;
 	if (has_shown_enough(ui)) {
@@ -202,7 +203,7 @@ static void keep_pace(struct loop *loop)
 	if (loop->draw_at_ns) /* at a short delay, this sample may never be drawn */
 		panes_record(ui);
 	ui->source->ops->advance(ui->source);
-	loop->takes_at_once = ui->query->frame.is_past;
+	loop->takes_at_once = ui->query->interval.is_past;
 }
 
 static int64_t next_deadline_ns(const struct loop *loop)
@@ -210,7 +211,7 @@ static int64_t next_deadline_ns(const struct loop *loop)
 	const struct ui *ui = &loop->ui;
 	int64_t deadline_ns = ui->is_paused ? INT64_MAX : ui->due_ns;
 
-	if (travel_is_behind(ui))
+	if (seek_is_behind(ui))
 		deadline_ns = MIN(deadline_ns, loop->sample_due_ns);
 	if (ui->asked_ns) /* to say how late it is */
 		deadline_ns = clock_now_ns() + NS_PER_S;
@@ -232,7 +233,7 @@ static void handle_user(struct loop *loop, const struct pollfd *fds)
 		ui->is_done = true;
 		return;
 	}
-	chore_finish(ui);
+	ui_task_finish(ui);
 	refresh_table(ui);
 	if (fds[WATCH_KEYS].revents)
 		take_keys(loop);
@@ -251,8 +252,8 @@ static void wait_and_handle(struct loop *loop)
 		[WATCH_SIGNALS] = { .fd = loop->terminal.signal_fd, .events = POLLIN },
 		[WATCH_BUILDER] = { .fd = builder_busy_fd(ui->builder), .events = POLLIN },
 		[WATCH_SOURCE] = { .fd = may_take ? ui->source->ready_fd : -1, .events = POLLIN },
-		[WATCH_CHORE] = { .fd = ui->chore ? ui->chore->errand.done_fd : -1,
-				  .events = POLLIN },
+		[WATCH_UI_TASK] = { .fd = ui->ui_task ? ui->ui_task->async_call.done_fd : -1,
+				    .events = POLLIN },
 	};
 	const int ready =
 		poll(fds, WATCH_COUNT,
@@ -294,7 +295,7 @@ static void run(struct loop *loop)
 
 static void release(struct ui *ui)
 {
-	chore_leave(ui);
+	ui_task_leave(ui);
 	builder_free(ui->builder);
 	grid_free(&ui->grid);
 	grid_free(&ui->device_grid);

@@ -38,17 +38,17 @@ void navigate_sideways(struct ui *ui, int direction)
 
 static void click(struct ui *ui, int y, int x)
 {
-	const size_t line = (size_t)(y - ui->bands.table.y);
+	const size_t line = (size_t)(y - ui->screen_layout.table.y);
 
 	for (size_t i = 0; i < ui->hotspot_count; i++) {
-		const struct hotspot spot = ui->hotspots[i];
+		const struct hotspot profile_entry = ui->hotspots[i];
 
-		if (spot.y == y && x >= spot.left && x < spot.right) {
-			spot.act(ui, spot.argument);
+		if (profile_entry.y == y && x >= profile_entry.left && x < profile_entry.right) {
+			profile_entry.act(ui, profile_entry.argument);
 			return;
 		}
 	}
-	if (y >= ui->bands.table.y && line < cursor_lines(&ui->cursor))
+	if (y >= ui->screen_layout.table.y && line < cursor_lines(&ui->cursor))
 		cursor_select(&ui->cursor, rows_of(ui), cursor_row_on(&ui->cursor, line));
 }
 
@@ -190,8 +190,8 @@ void navigate_back(struct ui *ui, int unused)
 	(void)unused;
 	if (ui->depth)
 		leave_level(ui);
-	else if (travel_is_in_live_past(ui))
-		travel_move(ui, MOVE_TO_NOW);
+	else if (seek_is_in_live_past(ui))
+		seek_move(ui, MOVE_TO_NOW);
 	else if (ui->tags.count)
 		ui->tags.count = 0;
 	else if (ui->spec->selection.host_id)

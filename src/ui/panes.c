@@ -25,7 +25,7 @@ struct pane {
 	bool is_memory;
 };
 
-struct recipe {
+struct pane_recipe {
 	const char *title;
 	struct {
 		const char *label;
@@ -34,7 +34,7 @@ struct recipe {
 };
 
 /* clang-format off */
-static const struct recipe task_recipes[] = {
+static const struct pane_recipe task_recipes[] = {
 	{ "Memory", { { "RSS", "rss" }, { "PSS", "pss" }, { "USS", "uss" }, { "swap", "swap" },
 		      { "anon", "pss_anon" }, { "file", "pss_file" }, { "shmem", "pss_shmem" } } },
 	{ "I/O", { { "read", "read" }, { "write", "write" }, { "disk read", "disk_read" },
@@ -42,14 +42,14 @@ static const struct recipe task_recipes[] = {
 		   { "write calls", "write_ops" }, { "children", "children_io" } } },
 };
 
-static const struct recipe cpu_recipes[] = {
+static const struct pane_recipe cpu_recipes[] = {
 	{ "Busy", { { "all", "cpu" }, { "user", "cpu_user" }, { "system", "cpu_system" },
 		    { "irq", "cpu_irq" } } },
 	{ "Not busy", { { "idle", "cpu_idle" }, { "iowait", "cpu_iowait" }, { "steal", "cpu_steal" } } },
 };
 
 /* What a few lines say best, where the events give it. */
-static const struct recipe counter_recipe = {
+static const struct pane_recipe counter_recipe = {
 	"Counters", { { "IPC", "ipc" }, { "instr", "instructions" }, { "cache miss", "cache_miss" },
 		      { "faults", "page-faults" }, { "switches", "context-switches" },
 		      { "br. miss", "branch_miss" }, { "CPUs used", "task-clock" },
@@ -80,7 +80,7 @@ static bool is_counted(const struct catalog *catalog, const struct column *colum
 	return false;
 }
 
-static struct pane make_pane(const struct ui *ui, const struct recipe *recipe, size_t room)
+static struct pane make_pane(const struct ui *ui, const struct pane_recipe *recipe, size_t room)
 {
 	const struct catalog *catalog = ui->query->catalog;
 	struct pane pane = { .title = recipe->title, .is_memory = recipe == &task_recipes[0] };
@@ -108,42 +108,43 @@ static struct pane make_pane(const struct ui *ui, const struct recipe *recipe, s
 static struct pane pane_at(const struct ui *ui, size_t index)
 {
 	const bool is_cpu = ui->query->table.view->subject == SUBJECT_CPU;
-	const struct recipe *recipes = is_cpu ? cpu_recipes : task_recipes;
+	const struct pane_recipe *recipes = is_cpu ? cpu_recipes : task_recipes;
 
 	return make_pane(ui, index < PANE_COUNT - 1 ? &recipes[index] : &counter_recipe,
-			 (size_t)MIN(ui->bands.panes.rows - 2, MOST_LINES));
+			 (size_t)MIN(ui->screen_layout.panes.rows - 2, MOST_LINES));
 }
 
-origin_set panes_prepare(struct ui *ui)
+proc_file_set panes_prepare(struct ui *ui)
 {
 	const struct column *series[PANE_COUNT * MOST_LINES];
-	origin_set origins = 0;
+	proc_file_set proc_files = 0;
 	size_t count = 0;
 
-	if (!ui->bands.panes.rows)
+	if (!ui->screen_layout.panes.rows)
 		return 0;
 	for (size_t p = 0; p < PANE_COUNT; p++) {
 		const struct pane pane = pane_at(ui, p);
 
 		for (size_t i = 0; i < pane.count; i++) {
 			series[count++] = pane.lines[i].column;
-			origins |= pane.lines[i].column->origins;
+			proc_files |= pane.lines[i].column->proc_files;
 		}
 	}
 	history_follow(&ui->history, series, count);
 	ui->history_subject = ui->query->table.view->subject;
-	return origins;
+	return proc_files;
 }
 
 void panes_record(struct ui *ui)
 {
-	for (size_t line = 0; ui->bands.panes.rows && line < cursor_lines(&ui->cursor); line++)
+	for (size_t line = 0; ui->screen_layout.panes.rows && line < cursor_lines(&ui->cursor);
+	     line++)
 		history_record(&ui->history, ui->query, screen_row_on(ui, line));
 }
 
 static enum graph_scale scale_of(const struct column *column)
 {
-	if (column->unit == UNIT_PERCENT && !(column->origins & ORIGIN(FROM_PERF)))
+	if (column->unit == UNIT_PERCENT && !(column->proc_files & PROC_FILE(FROM_PERF)))
 		return SCALE_PERCENT;
 	return column->unit == UNIT_MEMORY ? SCALE_CHANGE : SCALE_RATE;
 }
@@ -165,7 +166,7 @@ static void draw_history(const struct ui *ui, const struct column *column, struc
 	float values[HISTORY_LENGTH];
 	const size_t count = (size_t)MIN(pen_room(pen), HISTORY_LENGTH);
 	const size_t step = MAX(count / GRAPH_STEPS, 1);
-	size_t gap = step - 1 - ui->query->frame.now->sample % step;
+	size_t gap = step - 1 - ui->query->interval.now->sample % step;
 
 	history_read(&ui->history, ui->query, ui_selected(ui), column, values, count);
 	if (ui->is_paused || is_level(values, count))
@@ -224,7 +225,7 @@ static void draw_line(const struct ui *ui, const struct pane *pane, size_t index
 
 static const char *reason_for(const struct ui *ui, const struct column *column, enum status status)
 {
-	const enum refusal refusal = column_refusal(column, &ui->query->frame, ui_selected(ui));
+	const enum refusal refusal = column_refusal(column, &ui->query->interval, ui_selected(ui));
 
 	if (refusal)
 		return refusal_text(refusal);
@@ -234,8 +235,8 @@ static const char *reason_for(const struct ui *ui, const struct column *column, 
 		return "not recorded at that time";
 	if (status == STATUS_DENIED)
 		return "only its owner or root may read this";
-	return column->origins & ORIGIN(FROM_IO) ? "this kernel does no I/O accounting"
-						 : "this kernel does not report it";
+	return column->proc_files & PROC_FILE(FROM_IO) ? "this kernel does no I/O accounting"
+						       : "this kernel does not report it";
 }
 
 static struct value named_value(const struct ui *ui, const char *name)
@@ -270,7 +271,7 @@ static size_t explain(const struct ui *ui, const struct pane *pane, char *out, s
 		const struct column *column = pane->lines[i].column;
 		const enum status status = query_value(ui->query, column, ui_selected(ui)).status;
 		const enum refusal refusal =
-			column_refusal(column, &ui->query->frame, ui_selected(ui));
+			column_refusal(column, &ui->query->interval, ui_selected(ui));
 
 		if (!missing && !status_is_known(status))
 			missing = refusal;
@@ -289,10 +290,10 @@ static size_t explain(const struct ui *ui, const struct pane *pane, char *out, s
 	out[0] = '\0';
 	if (pane->is_memory)
 		describe_memory(ui, out, size);
-	else if (pane->lines[0].column->origins & ORIGIN(FROM_PERF))
+	else if (pane->lines[0].column->proc_files & PROC_FILE(FROM_PERF))
 		string_printf(
 			out, size, "%s",
-			refusal_summary(missing ? missing : ui->query->frame.events->hardware));
+			refusal_summary(missing ? missing : ui->query->interval.events->hardware));
 	return pane->count;
 }
 
@@ -302,7 +303,7 @@ static void draw_pane(const struct ui *ui, const struct pane *pane, struct pen f
 	const size_t drawn = explain(ui, pane, words, sizeof words);
 	struct span rest = span_of(words);
 
-	for (int i = 0; i < ui->bands.panes.rows - 2; i++) {
+	for (int i = 0; i < ui->screen_layout.panes.rows - 2; i++) {
 		struct pen pen = first;
 
 		pen.y += i;
@@ -316,18 +317,18 @@ static void draw_pane(const struct ui *ui, const struct pane *pane, struct pen f
 
 static int edge(const struct ui *ui, size_t index)
 {
-	return (ui->bands.width - 1) * (int)index / PANE_COUNT;
+	return (ui->screen_layout.width - 1) * (int)index / PANE_COUNT;
 }
 
 static void draw_edge(const struct ui *ui, size_t index)
 {
 	static const char *const corners[][2] = { { "┌", "└" }, { "┬", "┴" }, { "┐", "┘" } };
-	const struct band band = ui->bands.panes;
+	const struct region region = ui->screen_layout.panes;
 	const size_t kind = index == 0 ? 0 : 1 + (index == PANE_COUNT);
 
-	for (int i = 0; i < band.rows; i++) {
-		struct pen pen = screen_pen(ui, band.y + i);
-		const bool is_end = i == 0 || i == band.rows - 1;
+	for (int i = 0; i < region.rows; i++) {
+		struct pen pen = screen_pen(ui, region.y + i);
+		const bool is_end = i == 0 || i == region.rows - 1;
 
 		pen.x = edge(ui, index);
 		paint(&pen, STYLE_FAINT,
@@ -339,7 +340,7 @@ static void draw_edge(const struct ui *ui, size_t index)
 /* A pen for the cells between two edges. */
 static struct pen inside(const struct ui *ui, size_t index, int line, int padding)
 {
-	struct pen pen = screen_pen(ui, ui->bands.panes.y + line);
+	struct pen pen = screen_pen(ui, ui->screen_layout.panes.y + line);
 
 	pen.x = edge(ui, index) + 1 + padding;
 	pen.right = edge(ui, index + 1) - padding;
@@ -369,7 +370,7 @@ void panes_draw(const struct ui *ui)
 		const struct pane pane = pane_at(ui, i);
 
 		draw_rule(inside(ui, i, 0, 0), STYLE_STRONG, pane.title);
-		draw_rule(inside(ui, i, ui->bands.panes.rows - 1, 0), STYLE_PLAIN,
+		draw_rule(inside(ui, i, ui->screen_layout.panes.rows - 1, 0), STYLE_PLAIN,
 			  i ? "" : subject);
 		if (row)
 			draw_pane(ui, &pane, inside(ui, i, 1, 1));

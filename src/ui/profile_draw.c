@@ -53,7 +53,7 @@ void profile_draw_caption(const struct ui *ui)
 {
 	const struct profile *profile = query_profile(ui->query);
 	const bool shows_bar = profile && profile->is_loading && profile->bytes_in_all;
-	struct pen pen = screen_pen(ui, ui->bands.caption.y);
+	struct pen pen = screen_pen(ui, ui->screen_layout.caption.y);
 	struct buffer figures = { 0 };
 
 	query_describe_profile(ui->query, &figures);

@@ -74,8 +74,8 @@ bool profiling_leave_view(struct ui *ui)
 
 void profiling_toggle(struct ui *ui, int unused)
 {
-	struct profiling *profiling = &ui->profiling;
-	const struct profiling before = *profiling;
+	struct profile_view_state *profiling = &ui->profiling;
+	const struct profile_view_state before = *profiling;
 
 	(void)unused;
 	if (!profiling_is_shown(ui)) {
@@ -131,8 +131,8 @@ static void enter(struct ui *ui)
 	if (!row)
 		return;
 
-	const struct spot *spot = row->members[0].spot;
-	const bool is_group = spot->grouping != GROUP_NONE;
+	const struct profile_entry *profile_entry = row->members[0].profile_entry;
+	const bool is_group = profile_entry->grouping != GROUP_NONE;
 	struct profile_focus *focus =
 		is_group ? &ui->spec->profile.group : &ui->spec->profile.function;
 	struct entered *entered = is_group ? &ui->profiling.group : &ui->profiling.function;
@@ -146,9 +146,10 @@ static void enter(struct ui *ui)
 		entered->cursor = ui->cursor;
 		entered->cursor.is_pinned = true;
 	}
-	*focus = (struct profile_focus){ true, spot->hash };
+	*focus = (struct profile_focus){ true, profile_entry->hash };
 	row_title(row, entered->name, sizeof entered->name);
-	ui->cursor = (struct cursor){ .id = { ROW_ITEM, .hash = spot->hash + RELATION_ITSELF },
+	ui->cursor = (struct cursor){ .id = { ROW_ENTITY,
+					      .hash = profile_entry->hash + RELATION_ITSELF },
 				      .has_id = !is_group,
 				      .is_pinned = !is_group };
 }
@@ -249,7 +250,7 @@ bool profiling_handle_key(struct ui *ui, int key)
 		return true;
 	if (key == '\n')
 		enter(ui);
-	else if ((key == KEY_ESCAPE || key == KEY(KEY_BACKSPACE)) && !travel_is_in_live_past(ui))
+	else if ((key == KEY_ESCAPE || key == KEY(KEY_BACKSPACE)) && !seek_is_in_live_past(ui))
 		go_back(ui);
 	else if (key == 'g')
 		pick_grouping(ui);

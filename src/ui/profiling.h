@@ -11,7 +11,7 @@ struct entered {
 	char name[128];
 };
 
-struct profiling {
+struct profile_view_state {
 	char target[128]; /* the title of the sampled row */
 	struct entered group;
 	struct entered function;

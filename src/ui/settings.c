@@ -44,8 +44,8 @@ void settings_toggle_panes(struct ui *ui, int unused)
 }
 
 /* A call to one of the services. */
-struct service_chore {
-	struct chore chore;
+struct service_ui_task {
+	struct ui_task ui_task;
 	struct ui_services *services;
 	struct spec spec; /* a shallow copy: its arrays are not for the thread */
 	int result;
@@ -54,58 +54,58 @@ struct service_chore {
 	struct event_list *events;
 };
 
-static struct service_chore *service_of(struct errand *errand)
+static struct service_ui_task *service_of(struct async_call *async_call)
 {
-	return CONTAINER_OF(errand, struct service_chore, chore.errand);
+	return CONTAINER_OF(async_call, struct service_ui_task, ui_task.async_call);
 }
 
-static void destroy_service(struct errand *errand)
+static void destroy_service(struct async_call *async_call)
 {
-	buffer_free(&service_of(errand)->listing);
-	event_list_drop(service_of(errand)->events);
-	free(service_of(errand));
+	buffer_free(&service_of(async_call)->listing);
+	event_list_drop(service_of(async_call)->events);
+	free(service_of(async_call));
 }
 
-static struct service_chore *new_service(struct ui *ui, void (*run)(struct errand *),
-					 void (*finish)(struct chore *, struct ui *))
+static struct service_ui_task *new_service(struct ui *ui, void (*run)(struct async_call *),
+					   void (*finish)(struct ui_task *, struct ui *))
 {
-	struct chore *chore = chore_new(ui, sizeof(struct service_chore));
+	struct ui_task *ui_task = ui_task_new(ui, sizeof(struct service_ui_task));
 
-	if (!chore)
+	if (!ui_task)
 		return NULL;
 
-	struct service_chore *self = service_of(&chore->errand);
-	chore->errand.run = run;
-	chore->errand.destroy = destroy_service;
-	chore->finish = finish;
+	struct service_ui_task *self = service_of(&ui_task->async_call);
+	ui_task->async_call.run = run;
+	ui_task->async_call.destroy = destroy_service;
+	ui_task->finish = finish;
 	self->services = ui->options->services;
 	self->spec = *ui->spec;
 	return self;
 }
 
-static void run_save(struct errand *errand)
+static void run_save(struct async_call *async_call)
 {
-	struct service_chore *self = service_of(errand);
+	struct service_ui_task *self = service_of(async_call);
 
 	self->result = self->services->save_settings(self->services, &self->spec, &self->message);
 }
 
-static void finish_save(struct chore *chore, struct ui *ui)
+static void finish_save(struct ui_task *ui_task, struct ui *ui)
 {
-	const struct service_chore *self = service_of(&chore->errand);
+	const struct service_ui_task *self = service_of(&ui_task->async_call);
 
 	screen_say(ui, self->result < 0 ? STYLE_BAD : STYLE_GOOD, "%s", self->message.text);
 }
 
 void settings_save(struct ui *ui, int unused)
 {
-	struct service_chore *self = new_service(ui, run_save, finish_save);
+	struct service_ui_task *self = new_service(ui, run_save, finish_save);
 
 	(void)unused;
 	if (!self)
 		return;
 	self->spec.view = navigate_top_view(ui);
-	chore_start(ui, &self->chore);
+	ui_task_start(ui, &self->ui_task);
 }
 
 bool settings_has_events(const struct ui *ui)
@@ -113,9 +113,9 @@ bool settings_has_events(const struct ui *ui)
 	return ui->options->services->parse_events != NULL;
 }
 
-static void run_parse(struct errand *errand)
+static void run_parse(struct async_call *async_call)
 {
-	struct service_chore *self = service_of(errand);
+	struct service_ui_task *self = service_of(async_call);
 
 	self->result = self->services->parse_events(self->services, self->spec.events,
 						    &self->events, &self->message);
@@ -132,9 +132,9 @@ bool settings_show_events(struct ui *ui, struct event_list *events)
 						  : query_set_events(ui->query, events)) == 0);
 }
 
-static void finish_parse(struct chore *chore, struct ui *ui)
+static void finish_parse(struct ui_task *ui_task, struct ui *ui)
 {
-	const struct service_chore *self = service_of(&chore->errand);
+	const struct service_ui_task *self = service_of(&ui_task->async_call);
 
 	if (self->result < 0) {
 		screen_say(ui, STYLE_BAD, "%s", self->message.text);
@@ -149,12 +149,12 @@ static void finish_parse(struct chore *chore, struct ui *ui)
 
 static void count_events(struct ui *ui, const char *text)
 {
-	struct service_chore *self = new_service(ui, run_parse, finish_parse);
+	struct service_ui_task *self = new_service(ui, run_parse, finish_parse);
 
 	if (!self)
 		return;
 	span_copy(span_of(text), self->spec.events, sizeof self->spec.events);
-	chore_start(ui, &self->chore);
+	ui_task_start(ui, &self->ui_task);
 }
 
 static void accept_typed_events(struct ui *ui)
@@ -196,14 +196,14 @@ static bool event_key(struct ui *ui, int key)
 	return true;
 }
 
-static void run_listing(struct errand *errand)
+static void run_listing(struct async_call *async_call)
 {
-	struct service_chore *self = service_of(errand);
+	struct service_ui_task *self = service_of(async_call);
 
 	self->result = self->services->list_events(self->services, &self->listing);
 }
 
-static void finish_listing(struct chore *chore, struct ui *ui)
+static void finish_listing(struct ui_task *ui_task, struct ui *ui)
 {
 	static const struct dialog_ops menu = {
 		.kind = DIALOG_MENU,
@@ -211,7 +211,7 @@ static void finish_listing(struct chore *chore, struct ui *ui)
 		.accept = accept_events,
 		.key = event_key,
 	};
-	const struct service_chore *self = service_of(&chore->errand);
+	const struct service_ui_task *self = service_of(&ui_task->async_call);
 	struct entry entry;
 
 	if (ui->dialog.ops || !screen_had_memory(ui, self->result != -ENOMEM))
@@ -239,7 +239,7 @@ void settings_pick_events(struct ui *ui, int unused)
 		return;
 	}
 
-	struct service_chore *self = new_service(ui, run_listing, finish_listing);
+	struct service_ui_task *self = new_service(ui, run_listing, finish_listing);
 	if (self)
-		chore_start(ui, &self->chore);
+		ui_task_start(ui, &self->ui_task);
 }

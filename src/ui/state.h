@@ -2,7 +2,6 @@
 #pragma once
 
 #include "builder.h"
-#include "chore.h"
 #include "cursor.h"
 #include "dialog.h"
 #include "grid.h"
@@ -13,18 +12,19 @@
 #include "proctop/query/notes.h"
 #include "proctop/ui/ui.h"
 #include "profiling.h"
+#include "seek.h"
 #include "terminal.h"
-#include "travel.h"
+#include "ui_task.h"
 
 /* Lines of the screen; a part that does not fit has no rows. */
-struct band {
+struct region {
 	int y;
 	int rows;
 };
 
-struct bands {
+struct screen_layout {
 	int width;
-	struct band header, each_cpu, limits, finding, tabs, caption, titles, table, totals,
+	struct region header, each_cpu, limits, finding, tabs, caption, titles, table, totals,
 		devices, job, note, panes, timeline, footer;
 };
 
@@ -51,7 +51,7 @@ struct ui {
 	struct source *source;
 	struct palette palette;
 
-	struct bands bands;
+	struct screen_layout screen_layout;
 	struct cursor cursor;
 	struct grid grid;
 	struct grid device_grid;
@@ -66,11 +66,11 @@ struct ui {
 	struct level levels[6];
 	enum view_id previous_view;
 	row_id_array tags;
-	struct profiling profiling;
+	struct profile_view_state profiling;
 	struct dialog dialog;
 	struct finding sought; /* whose row is to be selected */
 	bool seeks_finding;
-	struct chore *chore;
+	struct ui_task *ui_task;
 	char message[512];
 	enum style message_style;
 	int64_t message_until_ns;
@@ -78,14 +78,14 @@ struct ui {
 	int64_t due_ns;	  /* of the next sample */
 	int64_t asked_ns; /* when the one under way was asked for; 0 if none is */
 	bool is_paused;
-	struct travel travel;
+	struct seek_state seeker;
 	uint64_t samples_taken;
 	bool needs_query; /* the spec or the snapshot has changed */
 	bool is_done;
 };
 
 /* bands.c */
-void bands_arrange(struct ui *ui);
+void screen_layout_arrange(struct ui *ui);
 
 /* screen.c */
 void screen_arrange(struct ui *ui);
@@ -107,18 +107,18 @@ void header_draw(const struct ui *ui);
 int header_each_cpu_rows(const struct ui *ui, int width, int most);
 void tabs_draw(struct ui *ui);
 
-/* job_band.c */
-int job_band_rows(const struct ui *ui, int height);
+/* job_region.c */
+int job_region_rows(const struct ui *ui, int height);
 /* What the band needs read of the selected row. */
-origin_set job_band_origins(const struct ui *ui);
-void job_band_draw(struct ui *ui);
+proc_file_set job_region_proc_files(const struct ui *ui);
+void job_region_draw(struct ui *ui);
 /* The header's line for a container. */
 void limits_draw(const struct ui *ui);
 
 /* panes.c */
 bool panes_apply(const struct ui *ui);
 /* Has the history follow their columns; returns what they need read. */
-origin_set panes_prepare(struct ui *ui);
+proc_file_set panes_prepare(struct ui *ui);
 /* Adds the rows in sight to the history. */
 void panes_record(struct ui *ui);
 void panes_draw(const struct ui *ui);

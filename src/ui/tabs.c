@@ -89,7 +89,7 @@ static void describe_table(const struct ui *ui, char *out, size_t size)
 
 	if (ui->spec->selection.host_id && hosts_focus(ui))
 		string_append(out, size, "  %s (Esc)",
-			      text_chars(hosts_focus(ui)->frame.host->name));
+			      text_chars(hosts_focus(ui)->interval.host->name));
 	if (ui->tags.count)
 		string_append(out, size, "  %zu tagged", ui->tags.count);
 	if ((ui->query->table.view->subject == SUBJECT_TASK || ui->spec->view == VIEW_HOSTS) &&
@@ -115,7 +115,7 @@ static void describe_order(const struct ui *ui, char *out, size_t size)
 
 void tabs_draw(struct ui *ui)
 {
-	struct pen pen = screen_pen(ui, ui->bands.tabs.y);
+	struct pen pen = screen_pen(ui, ui->screen_layout.tabs.y);
 	char state[512] = "";
 	char order[EVENT_NAME_SIZE + 16] = "";
 

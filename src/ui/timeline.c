@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "proctop/base/clock.h"
-#include "proctop/base/when.h"
+#include "proctop/base/timestamp.h"
 #include "state.h"
 
 enum {
@@ -12,7 +12,7 @@ enum {
 
 #define LONG_SPAN_NS (20 * 3600 * NS_PER_S)
 
-struct scale {
+struct timeline_scale {
 	struct timeline timeline;
 	struct label first;
 	struct label last;
@@ -22,20 +22,23 @@ struct scale {
 
 int timeline_rows(const struct ui *ui)
 {
-	return travel_is_on(ui) && ui->bands.width >= LEAST_WIDTH ? ROWS : 0;
+	return seek_is_on(ui) && ui->screen_layout.width >= LEAST_WIDTH ? ROWS : 0;
 }
 
-static void measure(const struct ui *ui, struct scale *scale)
+static void measure(const struct ui *ui, struct timeline_scale *scale)
 {
 	const struct timeline *timeline = &scale->timeline;
 
-	ui->source->travel->overview(ui->source, &scale->timeline);
+	ui->source->seeker->overview(ui->source, &scale->timeline);
 
 	const bool is_long = (double)timeline->last_ns - (double)timeline->first_ns > LONG_SPAN_NS;
-	scale->first = when_label(timeline->first_ns, is_long ? WHEN_DAY_TIME : WHEN_TIME);
-	scale->last = when_label(timeline->last_ns, is_long ? WHEN_DAY_TIME : WHEN_TIME);
+	scale->first =
+		timestamp_label(timeline->first_ns, is_long ? TIMESTAMP_DAY_TIME : TIMESTAMP_TIME);
+	scale->last =
+		timestamp_label(timeline->last_ns, is_long ? TIMESTAMP_DAY_TIME : TIMESTAMP_TIME);
 	scale->margin = (int)strlen(scale->first.text) + 1;
-	scale->cells = (size_t)CLAMP(ui->bands.width - 2 * scale->margin, 1, TIMELINE_BINS / 2);
+	scale->cells =
+		(size_t)CLAMP(ui->screen_layout.width - 2 * scale->margin, 1, TIMELINE_BINS / 2);
 }
 
 static void draw_cpu(struct pen *pen, struct timeline_bin bin)
@@ -70,15 +73,15 @@ static void draw_axis(struct pen *pen, struct timeline_bin bin, bool is_shown)
 
 void timeline_draw(const struct ui *ui)
 {
-	struct pen cpu = screen_pen(ui, ui->bands.timeline.y);
+	struct pen cpu = screen_pen(ui, ui->screen_layout.timeline.y);
 	struct pen memory = screen_pen(ui, cpu.y + 1);
 	struct pen axis = screen_pen(ui, cpu.y + 2);
-	struct scale scale;
+	struct timeline_scale scale;
 
 	measure(ui, &scale);
 
 	const size_t shown =
-		timeline_cell_at(&scale.timeline, ui->query->frame.now->wall_ns, scale.cells);
+		timeline_cell_at(&scale.timeline, ui->query->interval.now->wall_ns, scale.cells);
 	paint_right(&cpu, STYLE_STRONG, "CPU ", scale.margin);
 	paint_right(&memory, STYLE_STRONG, "Mem ", scale.margin);
 	paintf(&axis, STYLE_FAINT, "%s ", scale.first.text);
@@ -101,16 +104,16 @@ void timeline_draw(const struct ui *ui)
 
 bool timeline_click(struct ui *ui, int y, int x)
 {
-	const struct band band = ui->bands.timeline;
-	struct scale scale;
+	const struct region region = ui->screen_layout.timeline;
+	struct timeline_scale scale;
 
-	if (y < band.y || y >= band.y + band.rows)
+	if (y < region.y || y >= region.y + region.rows)
 		return false;
 	measure(ui, &scale);
 
 	const size_t cell = (size_t)MAX(x - scale.margin, 0);
-	travel_to(ui, MOVE_TO_CLICKED,
-		  cell < scale.cells ? timeline_cell_start(&scale.timeline, cell, scale.cells)
-				     : scale.timeline.last_ns);
+	seek_to(ui, MOVE_TO_CLICKED,
+		cell < scale.cells ? timeline_cell_start(&scale.timeline, cell, scale.cells)
+				   : scale.timeline.last_ns);
 	return true;
 }

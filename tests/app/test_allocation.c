@@ -10,9 +10,9 @@
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/profile/file.h"
-#include "proctop/report/pace.h"
+#include "proctop/report/batch_loop.h"
 #include "reporting.h"
-#include "support/famine.h"
+#include "support/alloc_fail.h"
 #include "support/made_node.h"
 #include "support/test.h"
 #include "support/tree.h"
@@ -103,15 +103,15 @@ static void starve(struct trial *trial, attempt_fn *attempt, bool lasts)
 	assert_int_equal(attempt(trial), 0);
 	buffer_add_span(&truth, buffer_span(&trial->out));
 	assert_true(truth.length > 0);
-	for (famine_lasts = lasts; has_failed; turn++) {
+	for (alloc_fail_lasts = lasts; has_failed; turn++) {
 		buffer_clear(&trial->out);
 		trial->error.text[0] = '\0';
-		famine_allocations = 0;
-		famine_doomed = turn;
+		alloc_fail_allocations = 0;
+		alloc_fail_doomed = turn;
 
 		const int result = attempt(trial);
-		famine_doomed = -1;
-		has_failed = famine_allocations > turn;
+		alloc_fail_doomed = -1;
+		has_failed = alloc_fail_allocations > turn;
 		check_outcome(trial, result, buffer_span(&truth), turn);
 	}
 	assert_true(turn > 10);
@@ -164,14 +164,14 @@ static void test_every_view_and_format(void **state)
 	}
 }
 
-/* Outside the famine. */
+/* Outside the failure. */
 static void read_result(struct trial *trial, const char *name)
 {
-	famine_doomed = -1;
+	alloc_fail_doomed = -1;
 
-	const int count = famine_allocations;
+	const int count = alloc_fail_allocations;
 	assert_int_equal(file_read(trial->tree->fd, name, SIZE_MAX / 2, &trial->out), 0);
-	famine_allocations = count;
+	alloc_fail_allocations = count;
 }
 
 static int open_output(const struct trial *trial)
@@ -229,14 +229,14 @@ static int record(struct trial *trial)
 		result = recorder_close(&app, result);
 	reporting.query = app.query;
 	reporting_close(&reporting);
-	famine_doomed = -1;
+	alloc_fail_doomed = -1;
 	trial->error = app.error;
 	if (result < 0)
 		return tell_of(trial, result);
 
-	const int count = famine_allocations;
+	const int count = alloc_fail_allocations;
 	assert_int_equal(replay(trial), 0);
-	famine_allocations = count;
+	alloc_fail_allocations = count;
 	return 0;
 }
 

@@ -1,4 +1,4 @@
-#include "story.h"
+#include "random_snapshots.h"
 #include "support/test.h"
 
 #define assert_same(member) assert_memory_equal(&a->member, &b->member, sizeof a->member)
@@ -12,8 +12,8 @@ static void assert_same_text(const struct text *a, const struct text *b)
 /* Read times count from `floor_ns`. */
 static void assert_same_task(const struct task *a, const struct task *b, int64_t floor_ns)
 {
-	static const enum origin of_rates[] = { FROM_CLOCK, FROM_STAT,	    FROM_STATUS,
-						FROM_IO,    FROM_SCHEDSTAT, FROM_DELAYS };
+	static const enum proc_file of_rates[] = { FROM_CLOCK, FROM_STAT,      FROM_STATUS,
+						   FROM_IO,    FROM_SCHEDSTAT, FROM_DELAYS };
 
 	assert_true(task_id_equal(a->id, b->id));
 	assert_same(exact_cpu);
@@ -60,7 +60,7 @@ static void assert_same_users(const struct user_list *a, const struct user_list 
 	}
 }
 
-static void assert_same_items(const struct item_list *a, const struct item_list *b)
+static void assert_same_entities(const struct entity_list *a, const struct entity_list *b)
 {
 	assert_int_equal(a == NULL, b == NULL);
 	if (!a || !b)
@@ -108,7 +108,7 @@ static void assert_same_node(const struct snapshot *a, const struct snapshot *b)
 	assert_same(boot_ns);
 	assert_same(host);
 	assert_same(boot_id);
-	assert_same(limits);
+	assert_same(restrictions);
 	assert_true(task_id_equal(a->detail, b->detail));
 	for (size_t i = 0; i < SYSTEM_FIELD_COUNT; i++) {
 		assert_same(system[i].number);
@@ -126,5 +126,5 @@ void assert_same_snapshot(const struct snapshot *made, const struct snapshot *or
 	assert_same_users(made->users, original->users);
 	assert_same_counters(made->counters, original->counters);
 	for (size_t i = 0; i < LIST_COUNT; i++)
-		assert_same_items(made->lists[i], original->lists[i]);
+		assert_same_entities(made->lists[i], original->lists[i]);
 }

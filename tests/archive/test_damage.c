@@ -1,7 +1,7 @@
 #include "archive/framing.h"
 #include "proctop/archive/changes.h"
 #include "proctop/archive/decoder.h"
-#include "story.h"
+#include "random_snapshots.h"
 #include "support/random.h"
 #include "support/test.h"
 
@@ -18,13 +18,14 @@ struct outcome {
 	unsigned lost_frames;
 };
 
-static void drain(struct decoder *decoder, const struct story *story, struct outcome *outcome)
+static void drain(struct decoder *decoder, const struct random_snapshots *random_snapshots,
+		  struct outcome *outcome)
 {
 	struct decoded one;
 
 	while (decoder_next(decoder, &one) == 1) {
-		assert_true(one.header.sequence < story->count);
-		assert_same_snapshot(one.snapshot, story->snapshots[one.header.sequence],
+		assert_true(one.header.sequence < random_snapshots->count);
+		assert_same_snapshot(one.snapshot, random_snapshots->snapshots[one.header.sequence],
 				     AS_RECORDED);
 		outcome->frames |= 1U << one.header.sequence;
 		outcome->breaks |= (unsigned)one.follows_break << one.header.sequence;
@@ -34,36 +35,37 @@ static void drain(struct decoder *decoder, const struct story *story, struct out
 	}
 }
 
-static struct outcome read_all(const struct story *story, struct span first, struct span second)
+static struct outcome read_all(const struct random_snapshots *random_snapshots, struct span first,
+			       struct span second)
 {
 	struct decoder *decoder = decoder_new();
 	struct outcome outcome = { 0 };
 
 	assert_int_equal(decoder_feed(decoder, first), 0);
 	assert_int_equal(decoder_feed(decoder, second), 0);
-	drain(decoder, story, &outcome);
+	drain(decoder, random_snapshots, &outcome);
 	decoder_end(decoder);
-	drain(decoder, story, &outcome);
+	drain(decoder, random_snapshots, &outcome);
 	outcome.lost_bytes += decoder_loss(decoder)->bytes;
 	decoder_free(decoder);
 	return outcome;
 }
 
-static struct span bytes_of(const struct story *story, size_t from, size_t to)
+static struct span bytes_of(const struct random_snapshots *random_snapshots, size_t from, size_t to)
 {
-	return (struct span){ story->recording.bytes + from, to - from };
+	return (struct span){ random_snapshots->recording.bytes + from, to - from };
 }
 
-static size_t start_of(const struct story *story, size_t frame)
+static size_t start_of(const struct random_snapshots *random_snapshots, size_t frame)
 {
-	return frame ? story->ends[frame - 1] : 0;
+	return frame ? random_snapshots->ends[frame - 1] : 0;
 }
 
-static size_t frame_at(const struct story *story, size_t offset)
+static size_t frame_at(const struct random_snapshots *random_snapshots, size_t offset)
 {
 	size_t frame = 0;
 
-	while (frame < story->count && story->ends[frame] <= offset)
+	while (frame < random_snapshots->count && random_snapshots->ends[frame] <= offset)
 		frame++;
 	return frame;
 }
@@ -73,88 +75,90 @@ static unsigned bits(size_t from, size_t to)
 	return (1U << to) - (1U << from);
 }
 
-static int make_story(void **state)
+static int make_random_snapshots(void **state)
 {
-	static struct story story;
+	static struct random_snapshots random_snapshots;
 
-	story_make(&story, 11, FRAMES, 3, FULL_EVERY);
-	*state = &story;
+	random_snapshots_make(&random_snapshots, 11, FRAMES, 3, FULL_EVERY);
+	*state = &random_snapshots;
 	return 0;
 }
 
-static int free_story(void **state)
+static int free_random_snapshots(void **state)
 {
-	story_free(*state);
+	random_snapshots_free(*state);
 	return 0;
 }
 
 static void test_a_cut_at_any_byte_loses_only_the_torn_frame(void **state)
 {
-	const struct story *story = *state;
+	const struct random_snapshots *random_snapshots = *state;
 
-	for (size_t cut = 0; cut <= story->recording.length; cut++) {
+	for (size_t cut = 0; cut <= random_snapshots->recording.length; cut++) {
 		const struct outcome outcome =
-			read_all(story, bytes_of(story, 0, cut), span_of(""));
-		const size_t whole = frame_at(story, cut);
+			read_all(random_snapshots, bytes_of(random_snapshots, 0, cut), span_of(""));
+		const size_t whole = frame_at(random_snapshots, cut);
 
 		assert_int_equal(outcome.frames, bits(0, whole));
-		assert_int_equal(outcome.lost_bytes, cut - start_of(story, whole));
+		assert_int_equal(outcome.lost_bytes, cut - start_of(random_snapshots, whole));
 	}
 }
 
 static void test_any_flipped_byte_loses_the_rest_up_to_a_full_frame_and_says_so(void **state)
 {
-	struct story *story = *state;
+	struct random_snapshots *random_snapshots = *state;
 	uint64_t seed = 1;
 
-	for (size_t at = 0; at < story->recording.length; at++) {
-		const char sound = story->recording.bytes[at];
-		const size_t hit = frame_at(story, at);
+	for (size_t at = 0; at < random_snapshots->recording.length; at++) {
+		const char sound = random_snapshots->recording.bytes[at];
+		const size_t hit = frame_at(random_snapshots, at);
 		const size_t resumed = hit < FULL_EVERY ? FULL_EVERY : FRAMES;
 
-		story->recording.bytes[at] =
+		random_snapshots->recording.bytes[at] =
 			(char)((uint8_t)sound ^ (1 + random_below(&seed, 255)));
-		const struct outcome outcome =
-			read_all(story, buffer_span(&story->recording), span_of(""));
-		story->recording.bytes[at] = sound;
+		const struct outcome outcome = read_all(
+			random_snapshots, buffer_span(&random_snapshots->recording), span_of(""));
+		random_snapshots->recording.bytes[at] = sound;
 
 		assert_int_equal(outcome.frames, bits(0, FRAMES) & ~bits(hit, resumed));
 		assert_int_equal(outcome.breaks, outcome.frames & (1U | 1U << resumed));
-		assert_int_equal(outcome.lost_bytes,
-				 start_of(story, resumed) - start_of(story, hit));
+		assert_int_equal(outcome.lost_bytes, start_of(random_snapshots, resumed) -
+							     start_of(random_snapshots, hit));
 		assert_int_equal(outcome.lost_frames, hit && resumed < FRAMES ? resumed - hit : 0);
 	}
 }
 
 static void test_what_is_appended_to_a_torn_frame_is_read(void **state)
 {
-	const struct story *story = *state;
+	const struct random_snapshots *random_snapshots = *state;
 	const struct span appended =
-		bytes_of(story, start_of(story, FULL_EVERY), story->ends[FULL_EVERY]);
+		bytes_of(random_snapshots, start_of(random_snapshots, FULL_EVERY),
+			 random_snapshots->ends[FULL_EVERY]);
 
-	for (size_t cut = story->ends[0]; cut < story->ends[1]; cut++) {
-		const struct outcome outcome = read_all(story, bytes_of(story, 0, cut), appended);
+	for (size_t cut = random_snapshots->ends[0]; cut < random_snapshots->ends[1]; cut++) {
+		const struct outcome outcome =
+			read_all(random_snapshots, bytes_of(random_snapshots, 0, cut), appended);
 
 		assert_int_equal(outcome.frames, 1U | 1U << FULL_EVERY);
-		assert_int_equal(outcome.lost_bytes, cut - story->ends[0]);
+		assert_int_equal(outcome.lost_bytes, cut - random_snapshots->ends[0]);
 	}
 }
 
 static void test_a_torn_frame_is_not_waited_for_once_another_has_begun(void **state)
 {
-	const struct story *story = *state;
+	const struct random_snapshots *random_snapshots = *state;
 	struct decoder *decoder = decoder_new();
 	struct frame_header header;
 	struct outcome outcome = { 0 };
 	char torn[FRAME_HEADER_SIZE];
 
-	assert_int_equal(frame_header_parse(buffer_span(&story->recording), &header), 0);
+	assert_int_equal(frame_header_parse(buffer_span(&random_snapshots->recording), &header), 0);
 	header.body_size = FRAME_BODY_LIMIT;
 	frame_header_store(&header, torn);
 	decoder_feed(decoder, (struct span){ torn, sizeof torn });
-	for (size_t at = 0; at < story->recording.length; at++) {
-		decoder_feed(decoder, bytes_of(story, at, at + 1));
-		drain(decoder, story, &outcome);
+	for (size_t at = 0; at < random_snapshots->recording.length; at++) {
+		decoder_feed(decoder, bytes_of(random_snapshots, at, at + 1));
+		drain(decoder, random_snapshots, &outcome);
 	}
 	assert_int_equal(outcome.frames, bits(0, FRAMES));
 	assert_int_equal(outcome.lost_bytes, sizeof torn);
@@ -163,10 +167,11 @@ static void test_a_torn_frame_is_not_waited_for_once_another_has_begun(void **st
 
 static void test_changes_never_apply_across_a_missing_frame(void **state)
 {
-	const struct story *story = *state;
+	const struct random_snapshots *random_snapshots = *state;
 	const struct outcome outcome =
-		read_all(story, bytes_of(story, 0, story->ends[0]),
-			 bytes_of(story, story->ends[1], story->recording.length));
+		read_all(random_snapshots, bytes_of(random_snapshots, 0, random_snapshots->ends[0]),
+			 bytes_of(random_snapshots, random_snapshots->ends[1],
+				  random_snapshots->recording.length));
 
 	assert_int_equal(outcome.frames, 1U | bits(FULL_EVERY, FRAMES));
 	assert_int_equal(outcome.lost_frames, FULL_EVERY - 1);
@@ -174,30 +179,31 @@ static void test_changes_never_apply_across_a_missing_frame(void **state)
 
 static void test_another_run_is_a_break_and_no_loss(void **state)
 {
-	const struct story *story = *state;
+	const struct random_snapshots *random_snapshots = *state;
 	struct decoder *decoder = decoder_new();
 	struct outcome outcome = { 0 };
-	struct story other;
+	struct random_snapshots other;
 
-	story_make(&other, 12, FRAMES, 3, FRAMES);
+	random_snapshots_make(&other, 12, FRAMES, 3, FRAMES);
 	decoder_feed(decoder, bytes_of(&other, 0, other.ends[1]));
 	drain(decoder, &other, &outcome);
 	outcome = (struct outcome){ 0 };
 	/* Its third frame has the next number, and still does not follow. */
-	decoder_feed(decoder, bytes_of(story, story->ends[1], story->ends[2]));
-	decoder_feed(decoder, buffer_span(&story->recording));
-	drain(decoder, story, &outcome);
+	decoder_feed(decoder, bytes_of(random_snapshots, random_snapshots->ends[1],
+				       random_snapshots->ends[2]));
+	decoder_feed(decoder, buffer_span(&random_snapshots->recording));
+	drain(decoder, random_snapshots, &outcome);
 	assert_int_equal(outcome.frames, bits(0, FRAMES));
 	assert_int_equal(outcome.breaks, 1);
-	assert_int_equal(outcome.lost_bytes, story->ends[2] - story->ends[1]);
+	assert_int_equal(outcome.lost_bytes, random_snapshots->ends[2] - random_snapshots->ends[1]);
 	assert_int_equal(outcome.lost_frames, 0);
 	decoder_free(decoder);
-	story_free(&other);
+	random_snapshots_free(&other);
 }
 
 static void test_a_banner_is_skipped_and_quoted(void **state)
 {
-	const struct story *story = *state;
+	const struct random_snapshots *random_snapshots = *state;
 	struct decoder *decoder = decoder_new();
 	struct error message;
 	struct decoded one;
@@ -205,7 +211,7 @@ static void test_a_banner_is_skipped_and_quoted(void **state)
 	decoder_feed(decoder, span_of("Welcome\r\nMaintenance \033[1mon"));
 	assert_int_equal(decoder_next(decoder, &one), 0);
 	decoder_feed(decoder, span_of(" Friday\r\n\r\n"));
-	decoder_feed(decoder, buffer_span(&story->recording));
+	decoder_feed(decoder, buffer_span(&random_snapshots->recording));
 	assert_int_equal(decoder_next(decoder, &one), 1);
 	assert_true(one.loss.is_preamble);
 	loss_describe(&one.loss, &message);
@@ -221,17 +227,17 @@ static void test_mangled_changes_are_refused_or_give_an_orderly_snapshot(void **
 	struct buffer changes = { 0 };
 	unsigned refused = 0;
 	uint64_t seed = 2;
-	struct story story;
+	struct random_snapshots random_snapshots;
 
 	(void)state;
-	story_make(&story, seed, 20, 8, STORY_LIMIT);
+	random_snapshots_make(&random_snapshots, seed, 20, 8, RANDOM_SNAPSHOTS_LIMIT);
 	for (int round = 0; round < 6000; round++) {
 		const struct snapshot *base =
-			round % 8 ? story.snapshots[random_below(&seed, 19)] : NULL;
+			round % 8 ? random_snapshots.snapshots[random_below(&seed, 19)] : NULL;
 		struct snapshot *made = NULL;
 
 		buffer_clear(&changes);
-		changes_encode(base, story.snapshots[19], &changes);
+		changes_encode(base, random_snapshots.snapshots[19], &changes);
 		for (unsigned flips = 1 + random_below(&seed, 3); flips; flips--)
 			changes.bytes[random_below(&seed, (unsigned)changes.length)] =
 				(char)(random_next(&seed) >> (round % 2 ? 56 : 60));
@@ -244,7 +250,7 @@ static void test_mangled_changes_are_refused_or_give_an_orderly_snapshot(void **
 	}
 	assert_in_range(refused, 1000, 5900);
 	buffer_free(&changes);
-	story_free(&story);
+	random_snapshots_free(&random_snapshots);
 }
 
 int main(void)
@@ -261,5 +267,5 @@ int main(void)
 		cmocka_unit_test(test_mangled_changes_are_refused_or_give_an_orderly_snapshot),
 	};
 
-	return cmocka_run_group_tests(tests, make_story, free_story);
+	return cmocka_run_group_tests(tests, make_random_snapshots, free_random_snapshots);
 }

@@ -1,8 +1,8 @@
 /* What a small recording can ask of its reader, and that a large node still fits in one. */
 #include <errno.h>
 
-#include "archive/deliveries.h"
 #include "archive/framing.h"
+#include "archive/snapshot_queue.h"
 #include "archive/wire.h"
 #include "proctop/archive/decoder.h"
 #include "proctop/archive/encoder.h"

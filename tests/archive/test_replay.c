@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "archive/story.h"
 #include "proctop/archive/encoder.h"
 #include "proctop/base/clock.h"
+#include "random_snapshots.h"
 #include "support/random.h"
 #include "support/test.h"
 #include "support/tree.h"
@@ -17,7 +17,7 @@ enum {
 
 struct rig {
 	struct tree *tree;
-	struct story story;
+	struct random_snapshots random_snapshots;
 	struct buffer recording;
 	size_t ends[SAMPLES];
 	char path[PATH_MAX + 8];
@@ -33,7 +33,7 @@ static void rig_make(struct rig *rig, size_t samples, size_t full_every)
 	struct encoder *encoder = NULL;
 
 	*rig = (struct rig){ .tree = tree_new() };
-	story_make(&rig->story, 11, samples, 2, full_every);
+	random_snapshots_make(&rig->random_snapshots, 11, samples, 2, full_every);
 	for (size_t i = 0; i < samples; i++) {
 		if (i == 0 || i == SECOND_RUN) {
 			encoder_free(encoder);
@@ -41,9 +41,10 @@ static void rig_make(struct rig *rig, size_t samples, size_t full_every)
 		}
 		if (i % full_every == 0)
 			encoder_restart(encoder);
-		rig->story.snapshots[i]->sample = i + 1;
-		rig->story.snapshots[i]->wall_ns = wall_of(i);
-		assert_int_equal(encoder_add(encoder, rig->story.snapshots[i], 0, &rig->recording),
+		rig->random_snapshots.snapshots[i]->sample = i + 1;
+		rig->random_snapshots.snapshots[i]->wall_ns = wall_of(i);
+		assert_int_equal(encoder_add(encoder, rig->random_snapshots.snapshots[i], 0,
+					     &rig->recording),
 				 0);
 		rig->ends[i] = rig->recording.length;
 	}
@@ -55,7 +56,7 @@ static void rig_make(struct rig *rig, size_t samples, size_t full_every)
 static void rig_free(struct rig *rig)
 {
 	buffer_free(&rig->recording);
-	story_free(&rig->story);
+	random_snapshots_free(&rig->random_snapshots);
 	tree_free(rig->tree);
 }
 
@@ -91,7 +92,7 @@ static int arrive(const struct rig *rig, struct source *source)
 		assert_int_equal(result, 0);
 
 		const int index = (int)snapshot->sample - 1;
-		assert_same_snapshot(snapshot, rig->story.snapshots[index], AS_RECORDED);
+		assert_same_snapshot(snapshot, rig->random_snapshots.snapshots[index], AS_RECORDED);
 		assert_true(last < 0 || source->arrival.follows_break || index == last + 1);
 		assert_true(index != SECOND_RUN || source->arrival.follows_break);
 		snapshot_drop(snapshot);
@@ -129,8 +130,8 @@ static void test_a_jump_finds_its_sample_and_play_goes_on_from_there(void **stat
 		const int expected = expected_at(wall_ns, kind);
 
 		if (round % 3 == 0) /* which the next one overtakes */
-			source->travel->seek(source, wall_of(5), SEEK_BACK);
-		source->travel->seek(source, wall_ns, kind);
+			source->seeker->seek(source, wall_of(5), SEEK_BACK);
+		source->seeker->seek(source, wall_ns, kind);
 		assert_int_equal(arrive(&rig, source), expected);
 		source->ops->advance(source);
 		assert_int_equal(arrive(&rig, source), expected + 1 < SAMPLES ? expected + 1 : -1);
@@ -155,8 +156,8 @@ static int play_through(const struct rig *rig, struct span bytes, bool *has_news
 		assert_true(index > last);
 		last = index;
 	}
-	*has_news = source->travel->news(source, &news);
-	source->travel->seek(source, INT64_MAX, SEEK_BACK);
+	*has_news = source->seeker->news(source, &news);
+	source->seeker->seek(source, INT64_MAX, SEEK_BACK);
 	assert_int_equal(arrive(rig, source), last);
 	source->ops->close(source);
 	return last;

@@ -6,7 +6,7 @@
 #include "proctop/archive/encoder.h"
 #include "proctop/base/checksum.h"
 #include "proctop/base/clock.h"
-#include "story.h"
+#include "random_snapshots.h"
 #include "support/random.h"
 #include "support/test.h"
 
@@ -17,11 +17,11 @@ static void test_a_stream_cut_anywhere_gives_its_snapshots_back(void **state)
 		struct decoder *decoder = decoder_new();
 		uint64_t cuts = seed;
 		struct decoded one;
-		struct story story;
+		struct random_snapshots random_snapshots;
 		size_t count = 0;
 
-		story_make(&story, seed, 100, 24, STORY_LIMIT);
-		for (struct span rest = buffer_span(&story.recording); rest.length;) {
+		random_snapshots_make(&random_snapshots, seed, 100, 24, RANDOM_SNAPSHOTS_LIMIT);
+		for (struct span rest = buffer_span(&random_snapshots.recording); rest.length;) {
 			const size_t wanted = random_below(&cuts, seed % 2 ? 40 : 9000);
 			const size_t length = MIN(rest.length, wanted);
 
@@ -29,16 +29,17 @@ static void test_a_stream_cut_anywhere_gives_its_snapshots_back(void **state)
 					 0);
 			rest = (struct span){ rest.at + length, rest.length - length };
 			for (; decoder_next(decoder, &one) == 1; count++) {
-				assert_same_snapshot(one.snapshot, story.snapshots[count],
+				assert_same_snapshot(one.snapshot,
+						     random_snapshots.snapshots[count],
 						     AS_RECORDED);
 				assert_int_equal(one.follows_break, count == 0);
 				assert_int_equal(one.loss.bytes, 0);
 				snapshot_drop(one.snapshot);
 			}
 		}
-		assert_int_equal(count, story.count);
+		assert_int_equal(count, random_snapshots.count);
 		decoder_free(decoder);
-		story_free(&story);
+		random_snapshots_free(&random_snapshots);
 	}
 }
 
@@ -46,14 +47,14 @@ static void test_changes_lead_from_any_snapshot_to_any_other(void **state)
 {
 	struct buffer changes = { 0 };
 	uint64_t seed = 7;
-	struct story story;
+	struct random_snapshots random_snapshots;
 
 	(void)state;
-	story_make(&story, seed, 60, 24, STORY_LIMIT);
+	random_snapshots_make(&random_snapshots, seed, 60, 24, RANDOM_SNAPSHOTS_LIMIT);
 	for (int round = 0; round < 600; round++) {
 		const struct snapshot *base =
-			round ? story.snapshots[random_below(&seed, 60)] : NULL;
-		const struct snapshot *target = story.snapshots[random_below(&seed, 60)];
+			round ? random_snapshots.snapshots[random_below(&seed, 60)] : NULL;
+		const struct snapshot *target = random_snapshots.snapshots[random_below(&seed, 60)];
 		struct snapshot *made = NULL;
 
 		buffer_clear(&changes);
@@ -64,34 +65,36 @@ static void test_changes_lead_from_any_snapshot_to_any_other(void **state)
 		snapshot_drop(made);
 	}
 	buffer_free(&changes);
-	story_free(&story);
+	random_snapshots_free(&random_snapshots);
 }
 
-static struct span frame_of(const struct story *story, size_t index)
+static struct span frame_of(const struct random_snapshots *random_snapshots, size_t index)
 {
-	const size_t start = index ? story->ends[index - 1] : 0;
+	const size_t start = index ? random_snapshots->ends[index - 1] : 0;
 
-	return (struct span){ story->recording.bytes + start, story->ends[index] - start };
+	return (struct span){ random_snapshots->recording.bytes + start,
+			      random_snapshots->ends[index] - start };
 }
 
 static void test_unchanged_records_are_shared_even_across_a_full_frame(void **state)
 {
 	struct decoder *decoder = decoder_new();
 	struct snapshot *made[30] = { NULL };
-	struct story story;
+	struct random_snapshots random_snapshots;
 	size_t shared = 0;
 
 	(void)state;
-	story_make(&story, 3, ARRAY_SIZE(made), 40, 4);
-	for (size_t i = 0; i < story.count; i++) {
-		const struct task_list *list = story.snapshots[i]->processes;
+	random_snapshots_make(&random_snapshots, 3, ARRAY_SIZE(made), 40, 4);
+	for (size_t i = 0; i < random_snapshots.count; i++) {
+		const struct task_list *list = random_snapshots.snapshots[i]->processes;
 
-		assert_int_equal(decoder_frame(decoder, frame_of(&story, i), &made[i]), 0);
+		assert_int_equal(decoder_frame(decoder, frame_of(&random_snapshots, i), &made[i]),
+				 0);
 		for (size_t j = 0; i && j < list->count; j++) {
 			const pid_t pid = list->tasks[j]->id.pid;
 
 			if (list->tasks[j] !=
-			    task_list_find(story.snapshots[i - 1]->processes, pid, 0))
+			    task_list_find(random_snapshots.snapshots[i - 1]->processes, pid, 0))
 				continue;
 			assert_ptr_equal(made[i]->processes->tasks[j],
 					 task_list_find(made[i - 1]->processes, pid, 0));
@@ -99,38 +102,41 @@ static void test_unchanged_records_are_shared_even_across_a_full_frame(void **st
 		}
 	}
 	assert_true(shared > 200);
-	for (size_t i = 0; i < story.count; i++)
+	for (size_t i = 0; i < random_snapshots.count; i++)
 		snapshot_drop(made[i]);
 	decoder_free(decoder);
-	story_free(&story);
+	random_snapshots_free(&random_snapshots);
 }
 
 static void test_a_full_frame_is_found_from_any_offset_and_stands_alone(void **state)
 {
 	struct decoder *decoder = decoder_new();
-	struct story story;
+	struct random_snapshots random_snapshots;
 
 	(void)state;
-	story_make(&story, 5, STORY_LIMIT, 4, STORY_LIMIT);
-	for (size_t i = 1, samples = 1; i < story.count; i++) {
-		const size_t from = story.ends[i - 1] - frame_of(&story, i - 1).length + 1;
-		const struct span rest = { story.recording.bytes + from,
-					   story.recording.length - from };
+	random_snapshots_make(&random_snapshots, 5, RANDOM_SNAPSHOTS_LIMIT, 4,
+			      RANDOM_SNAPSHOTS_LIMIT);
+	for (size_t i = 1, samples = 1; i < random_snapshots.count; i++) {
+		const size_t from = random_snapshots.ends[i - 1] -
+				    frame_of(&random_snapshots, i - 1).length + 1;
+		const struct span rest = { random_snapshots.recording.bytes + from,
+					   random_snapshots.recording.length - from };
 		struct frame_header header;
 		struct snapshot *made = NULL;
 		size_t offset;
 
 		assert_int_equal(frame_header_find(rest, &offset, &header), 0);
-		assert_int_equal(from + offset, story.ends[i - 1]);
-		assert_int_equal(header.wall_ns, story.snapshots[i]->wall_ns);
+		assert_int_equal(from + offset, random_snapshots.ends[i - 1]);
+		assert_int_equal(header.wall_ns, random_snapshots.snapshots[i]->wall_ns);
 		samples = header.kind == FRAME_FULL ? 1 : samples + !header.is_amendment;
 		assert_true(samples <= FRAME_FULL_EVERY);
 
 		const size_t back = header.since_full;
 		decoder_reset(decoder);
 		if (back)
-			assert_int_equal(decoder_frame(decoder, frame_of(&story, i), &made),
-					 -ENOLINK);
+			assert_int_equal(
+				decoder_frame(decoder, frame_of(&random_snapshots, i), &made),
+				-ENOLINK);
 		assert_int_equal(decoder_frame(decoder,
 					       (struct span){ rest.at + offset - back,
 							      rest.length - offset + back },
@@ -139,7 +145,7 @@ static void test_a_full_frame_is_found_from_any_offset_and_stands_alone(void **s
 		snapshot_drop(made);
 	}
 	decoder_free(decoder);
-	story_free(&story);
+	random_snapshots_free(&random_snapshots);
 }
 
 static struct snapshot *clones(size_t count)
@@ -158,7 +164,7 @@ static struct snapshot *clones(size_t count)
 
 static void test_what_compresses_too_well_is_padded_and_still_read(void **state)
 {
-	struct encoder *encoder = encoder_new(1, ORIGIN(FROM_WCHAN));
+	struct encoder *encoder = encoder_new(1, PROC_FILE(FROM_WCHAN));
 	struct decoder *decoder = decoder_new();
 	struct snapshot *crowd = clones(20000);
 	struct snapshot *made = NULL;
@@ -178,8 +184,8 @@ static void test_what_compresses_too_well_is_padded_and_still_read(void **state)
 	encoder_free(encoder);
 }
 
-static struct glance glance_after(struct encoder *encoder, uint64_t sample, uint64_t user,
-				  uint64_t idle, int findings)
+static struct frame_summary frame_summary_after(struct encoder *encoder, uint64_t sample,
+						uint64_t user, uint64_t idle, int findings)
 {
 	struct snapshot *made = clones(0);
 	struct frame_header header;
@@ -188,29 +194,29 @@ static struct glance glance_after(struct encoder *encoder, uint64_t sample, uint
 	made->sample = sample;
 	made->system[SYSTEM_MEM_TOTAL] = value_of(1000);
 	made->system[SYSTEM_MEM_AVAILABLE] = user ? value_of(600) : value_missing(STATUS_DENIED);
-	made->lists[LIST_CPUS] = item_list_new();
+	made->lists[LIST_CPUS] = entity_list_new();
 
-	struct item *cpu = item_list_add(made->lists[LIST_CPUS], ITEM_CPU, 0, span_of(""));
-	item_set(cpu, CPU_USER, user);
-	item_set(cpu, CPU_IDLE, idle);
+	struct entity *cpu = entity_list_add(made->lists[LIST_CPUS], ENTITY_CPU, 0, span_of(""));
+	entity_set(cpu, CPU_USER, user);
+	entity_set(cpu, CPU_IDLE, idle);
 	assert_int_equal(encoder_add(encoder, made, findings, &out), 0);
 	assert_int_equal(frame_header_parse(buffer_span(&out), &header), 0);
 	buffer_free(&out);
 	snapshot_drop(made);
-	return header.glance;
+	return header.frame_summary;
 }
 
-static void test_a_header_gives_cpu_memory_and_findings_at_a_glance(void **state)
+static void test_a_header_gives_cpu_memory_and_findings_at_a_frame_summary(void **state)
 {
 	struct encoder *encoder = encoder_new(1, 0);
-	const struct glance first = glance_after(encoder, 1, 0, 0, -1);
-	const struct glance second = glance_after(encoder, 2, 25, 75, 3);
-	const struct glance amended = glance_after(encoder, 2, 25, 75, 1000);
+	const struct frame_summary first = frame_summary_after(encoder, 1, 0, 0, -1);
+	const struct frame_summary second = frame_summary_after(encoder, 2, 25, 75, 3);
+	const struct frame_summary amended = frame_summary_after(encoder, 2, 25, 75, 1000);
 
 	(void)state;
 	assert_memory_equal(&first, "\xFF\xFF\xFF", sizeof first);
-	assert_memory_equal(&second, (&(struct glance){ 25, 40, 3 }), sizeof second);
-	assert_memory_equal(&amended, (&(struct glance){ 25, 40, 254 }), sizeof amended);
+	assert_memory_equal(&second, (&(struct frame_summary){ 25, 40, 3 }), sizeof second);
+	assert_memory_equal(&amended, (&(struct frame_summary){ 25, 40, 254 }), sizeof amended);
 	encoder_free(encoder);
 }
 
@@ -230,7 +236,7 @@ int main(void)
 		cmocka_unit_test(test_unchanged_records_are_shared_even_across_a_full_frame),
 		cmocka_unit_test(test_a_full_frame_is_found_from_any_offset_and_stands_alone),
 		cmocka_unit_test(test_what_compresses_too_well_is_padded_and_still_read),
-		cmocka_unit_test(test_a_header_gives_cpu_memory_and_findings_at_a_glance),
+		cmocka_unit_test(test_a_header_gives_cpu_memory_and_findings_at_a_frame_summary),
 		cmocka_unit_test(test_the_checksum_is_the_standard_one),
 	};
 

@@ -17,7 +17,7 @@ enum {
 };
 
 struct outcome {
-	struct errand reader;
+	struct async_call reader;
 	int pipe_fd;
 	struct buffer bytes;
 	int result;
@@ -27,7 +27,7 @@ struct outcome {
 	unsigned breaks; /* the start is one */
 };
 
-static void read_pipe(struct errand *reader)
+static void read_pipe(struct async_call *reader)
 {
 	struct outcome *outcome = CONTAINER_OF(reader, struct outcome, reader);
 
@@ -82,17 +82,17 @@ static const struct outcome *record_stalled(size_t backlog_limit)
 	fcntl(ends[0], F_SETFL, 0);
 	dup2(ends[1], STDOUT_FILENO);
 	close(ends[1]);
-	outcome = (struct outcome){ .reader = { .run = read_pipe, .destroy = errand_keep },
+	outcome = (struct outcome){ .reader = { .run = read_pipe, .destroy = async_call_keep },
 				    .pipe_fd = ends[0] };
 	store_open(&(struct store_options){ .path = "-" }, 0, &store, &error);
 	writer_open(store, &(struct writer_options){ 0, backlog_limit, warnings[1] }, &writer);
 	add_samples(writer);
-	errand_start(&outcome.reader);
+	async_call_start(&outcome.reader);
 	outcome.result = writer_close(writer, &outcome.error);
 	store_close(store, &error);
 	dup2(output_fd, STDOUT_FILENO);
-	errand_join(&outcome.reader);
-	errand_drop(&outcome.reader);
+	async_call_join(&outcome.reader);
+	async_call_drop(&outcome.reader);
 	count_samples(&outcome);
 	assert_true(read(warnings[0], outcome.warning, sizeof outcome.warning - 1) > 0 ||
 		    errno == EAGAIN);

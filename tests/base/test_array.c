@@ -6,7 +6,7 @@
 #include "proctop/base/dir.h"
 #include "support/test.h"
 
-static void test_growing_keeps_the_items(void **state)
+static void test_growing_keeps_the_entities(void **state)
 {
 	int_array array = { 0 };
 
@@ -58,7 +58,7 @@ static void test_an_array_of_zeros_can_be_sorted_and_searched(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(test_growing_keeps_the_items),
+		cmocka_unit_test(test_growing_keeps_the_entities),
 		cmocka_unit_test(test_a_size_that_overflows_changes_nothing),
 		cmocka_unit_test(test_sorting_handles_the_extremes_and_disorder_at_the_end),
 		cmocka_unit_test(test_an_array_of_zeros_can_be_sorted_and_searched),

@@ -75,7 +75,7 @@ static void send_demand(struct rig *rig)
 	assert_int_equal(rig->source->ops->demand(rig->source, &rig->demand, ++rig->serial), 0);
 }
 
-void rig_open(struct rig *rig, const char *root, origin_set of_all)
+void rig_open(struct rig *rig, const char *root, proc_file_set of_all)
 {
 	const struct live_options options = { .root = root, .now_ns = read_clock };
 	struct error error;
@@ -86,9 +86,9 @@ void rig_open(struct rig *rig, const char *root, origin_set of_all)
 	send_demand(rig);
 }
 
-void rig_focus(struct rig *rig, pid_t pid, origin_set origins)
+void rig_focus(struct rig *rig, pid_t pid, proc_file_set proc_files)
 {
-	const struct want want = { pid, 0, origins, URGENCY_FOCUSED, 0 };
+	const struct want want = { pid, 0, proc_files, URGENCY_FOCUSED, 0 };
 
 	assert_true(ARRAY_PUSH(&rig->demand.wants, want));
 	send_demand(rig);
@@ -96,13 +96,13 @@ void rig_focus(struct rig *rig, pid_t pid, origin_set origins)
 
 void rig_close(struct rig *rig)
 {
-	char bell[32];
+	char wakeup[32];
 
 	if (!rig->source)
 		return;
-	string_printf(bell, sizeof bell, "/proc/self/fd/%d", rig->source->ready_fd);
+	string_printf(wakeup, sizeof wakeup, "/proc/self/fd/%d", rig->source->ready_fd);
 	rig->source->ops->close(rig->source);
-	for (int waited_ms = 0; access(bell, F_OK) == 0; waited_ms++) {
+	for (int waited_ms = 0; access(wakeup, F_OK) == 0; waited_ms++) {
 		assert_true(waited_ms < PATIENCE_MS);
 		poll(NULL, 0, 1);
 	}

@@ -29,10 +29,10 @@ int rig_teardown(void **state);
 void rig_write_process(const struct rig *rig, pid_t pid, int ticks);
 
 /* Opens the tree, or the real /proc for a NULL root, and asks this of every process. */
-void rig_open(struct rig *rig, const char *root, origin_set of_all);
+void rig_open(struct rig *rig, const char *root, proc_file_set of_all);
 /* Waits until the source has freed itself. */
 void rig_close(struct rig *rig);
-void rig_focus(struct rig *rig, pid_t pid, origin_set origins);
+void rig_focus(struct rig *rig, pid_t pid, proc_file_set proc_files);
 
 /* Moves the clock, and takes a sample with all its slow reads; 0 or why it failed. */
 int rig_try_sample(struct rig *rig, int64_t elapsed_ns);

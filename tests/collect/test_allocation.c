@@ -2,22 +2,22 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include "collect/remote_io.h"
+#include "collect/host/remote_io.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/model/job.h"
 #include "proctop/procfs/task_files.h"
 #include "proctop/query/query.h"
 #include "rig.h"
-#include "support/famine.h"
+#include "support/alloc_fail.h"
 #include "support/test.h"
 
-#define QUICK_FILES                                                                         \
-	(ORIGIN(FROM_STATM) | ORIGIN(FROM_STATUS) | ORIGIN(FROM_CGROUP) | ORIGIN(FROM_IO) | \
-	 ORIGIN(FROM_JOB))
-#define EVERYTHING                                                                           \
-	(QUICK_FILES | ORIGIN(FROM_CMDLINE) | ORIGIN(FROM_SMAPS) | ORIGIN(FROM_USER_NAMES) | \
-	 ORIGIN(FROM_THREADS))
+#define QUICK_FILES                                                                \
+	(PROC_FILE(FROM_STATM) | PROC_FILE(FROM_STATUS) | PROC_FILE(FROM_CGROUP) | \
+	 PROC_FILE(FROM_IO) | PROC_FILE(FROM_JOB))
+#define EVERYTHING                                                       \
+	(QUICK_FILES | PROC_FILE(FROM_CMDLINE) | PROC_FILE(FROM_SMAPS) | \
+	 PROC_FILE(FROM_USER_NAMES) | PROC_FILE(FROM_THREADS))
 
 static int allocations_of_a_quiet_sample(struct rig *rig, pid_t process_count)
 {
@@ -25,9 +25,9 @@ static int allocations_of_a_quiet_sample(struct rig *rig, pid_t process_count)
 		rig_write_process(rig, pid, 7);
 	for (int warming = 0; warming < 2; warming++)
 		rig_sample(rig, NS_PER_S);
-	famine_allocations = 0;
+	alloc_fail_allocations = 0;
 	rig_sample(rig, 60 * NS_PER_S); /* all that is read now and then is due */
-	return famine_allocations;
+	return alloc_fail_allocations;
 }
 
 static void unchanged_processes_cost_no_allocation(void **state)
@@ -47,12 +47,12 @@ static int allocations_of_a_quiet_table(struct rig *rig, struct query *query, pi
 		rig_write_process(rig, pid, 7);
 	for (int warming = 0; warming < 4; warming++) {
 		rig_sample(rig, NS_PER_S);
-		famine_allocations = 0;
+		alloc_fail_allocations = 0;
 		assert_int_equal(query_accept(query, snapshot_hold(rig->now)), 1);
 		assert_int_equal(query_run(query), 0);
 	}
 	assert_int_equal(query->table.rows.count, process_count);
-	return famine_allocations;
+	return alloc_fail_allocations;
 }
 
 static void idle_rows_cost_the_query_no_allocation(void **state)
@@ -117,12 +117,12 @@ static bool fail_one_allocation(struct rig *rig, int turn, bool is_first_sample)
 	tree_remove(rig->tree, "proc/3");
 	rig_write_process(rig, 4, 40);
 
-	famine_allocations = 0;
-	famine_doomed = turn;
+	alloc_fail_allocations = 0;
+	alloc_fail_doomed = turn;
 	const int result = rig_try_sample(rig, 60 * NS_PER_S);
-	famine_doomed = -1;
+	alloc_fail_doomed = -1;
 
-	const bool has_failed = famine_allocations > turn;
+	const bool has_failed = alloc_fail_allocations > turn;
 	if (result == 0)
 		check_sample(rig, has_failed);
 	else
@@ -151,7 +151,7 @@ static void a_failed_allocation_costs_only_its_refresh(void **state)
 static void check_job(const struct rig *rig)
 {
 	const struct task *member = rig_task(rig, 1);
-	const struct item *job = snapshot_job(rig->now, member);
+	const struct entity *job = snapshot_job(rig->now, member);
 	size_t cursor = 0;
 
 	assert_string_equal(text_chars(member->texts[TEXT_JOB]), "40_2");
@@ -177,12 +177,12 @@ static void jobs_recover_from_a_failed_allocation(void **state)
 	tree_write(rig->tree, "0-2\n", "sys/fs/cgroup/slurmstepd.scope/job_42/cpuset.cpus");
 	tree_write(rig->tree, "8192\n", "sys/fs/cgroup/job/memory.max");
 	for (int turn = 0; has_failed; turn++) {
-		rig_open(rig, rig->tree->root, ORIGIN(FROM_JOB));
-		famine_allocations = 0;
-		famine_doomed = turn;
+		rig_open(rig, rig->tree->root, PROC_FILE(FROM_JOB));
+		alloc_fail_allocations = 0;
+		alloc_fail_doomed = turn;
 		const int result = rig_try_sample(rig, NS_PER_S);
-		famine_doomed = -1;
-		has_failed = famine_allocations > turn;
+		alloc_fail_doomed = -1;
+		has_failed = alloc_fail_allocations > turn;
 		assert_true(result == 0 || result == -ENOMEM);
 		/* A slow read that ends late has the failed sample reported once more. */
 		if (result < 0)
@@ -204,7 +204,7 @@ static void a_device_is_not_absent_for_lack_of_descriptors(void **state)
 	const int root_fd = file_open_dir(AT_FDCWD, rig->tree->root);
 	assert_int_equal(getrlimit(RLIMIT_NOFILE, &usual), 0);
 	for (rlim_t most = 0; result == -EMFILE; most++) {
-		struct item_list *list = item_list_new();
+		struct entity_list *list = entity_list_new();
 
 		assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, usual.rlim_max }),
 				 0);
@@ -215,7 +215,7 @@ static void a_device_is_not_absent_for_lack_of_descriptors(void **state)
 			assert_int_equal(list->all.count, 1);
 			assert_int_equal(list->all.items[0].fields[DEVICE_READ], 100);
 		}
-		item_list_drop(list);
+		entity_list_drop(list);
 	}
 	file_close(root_fd);
 }

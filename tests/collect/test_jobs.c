@@ -4,7 +4,7 @@
 #include "rig.h"
 #include "support/test.h"
 
-#define JOB_FOLDER "sys/fs/cgroup/memory/slurm/uid_7/job_42"
+#define JOB_CGROUP "sys/fs/cgroup/memory/slurm/uid_7/job_42"
 
 static void write_in_job(const struct rig *rig, pid_t pid)
 {
@@ -13,9 +13,9 @@ static void write_in_job(const struct rig *rig, pid_t pid)
 		   pid);
 }
 
-static const struct item *job_42(const struct rig *rig)
+static const struct entity *job_42(const struct rig *rig)
 {
-	return item_list_search(rig->now->lists[LIST_JOBS], ITEM_JOB, JOB_SLURM, span_of("42"));
+	return entity_list_search(rig->now->lists[LIST_JOBS], ENTITY_JOB, JOB_SLURM, span_of("42"));
 }
 
 static void a_kill_that_empties_a_job_is_seen_and_later_forgotten(void **state)
@@ -24,14 +24,14 @@ static void a_kill_that_empties_a_job_is_seen_and_later_forgotten(void **state)
 
 	rig_write_process(rig, 1, 1);
 	write_in_job(rig, 2);
-	tree_write(rig->tree, "oom_kill 0\n", JOB_FOLDER "/memory.oom_control");
-	rig_open(rig, rig->tree->root, ORIGIN(FROM_JOB));
+	tree_write(rig->tree, "oom_kill 0\n", JOB_CGROUP "/memory.oom_control");
+	rig_open(rig, rig->tree->root, PROC_FILE(FROM_JOB));
 	rig_sample(rig, NS_PER_S);
-	assert_true(item_has(job_42(rig), ALLOC_OOM_KILLS));
+	assert_true(entity_has(job_42(rig), ALLOC_OOM_KILLS));
 	assert_int_equal(job_42(rig)->fields[ALLOC_OOM_KILLS], 0);
 
-	/* Version 1 counts it only in the victim's own folder. */
-	tree_write(rig->tree, "oom_kill 1\n", JOB_FOLDER "/step_0/task_1/memory.oom_control");
+	/* Version 1 counts it only in the victim's own cgroup. */
+	tree_write(rig->tree, "oom_kill 1\n", JOB_CGROUP "/step_0/task_1/memory.oom_control");
 	tree_remove(rig->tree, "proc/2");
 	for (int i = 0; i < 3; i++) {
 		rig_sample(rig, 9 * NS_PER_S);
@@ -43,7 +43,7 @@ static void a_kill_that_empties_a_job_is_seen_and_later_forgotten(void **state)
 
 	write_in_job(rig, 3); /* requeued */
 	rig_sample(rig, 20 * NS_PER_S);
-	assert_true(item_has(job_42(rig), ALLOC_OOM_KILLS));
+	assert_true(entity_has(job_42(rig), ALLOC_OOM_KILLS));
 }
 
 static void a_move_and_a_new_limit_are_noticed(void **state)
@@ -53,7 +53,7 @@ static void a_move_and_a_new_limit_are_noticed(void **state)
 
 	rig_write_process(rig, 1, 1);
 	rig_write_process(rig, 2, 1);
-	rig_open(rig, rig->tree->root, ORIGIN(FROM_JOB));
+	rig_open(rig, rig->tree->root, PROC_FILE(FROM_JOB));
 	rig_sample(rig, NS_PER_S);
 	assert_null(rig_task(rig, 2)->texts[TEXT_JOB]);
 	assert_null(snapshot_next_limit(rig->now, rig_task(rig, 1), &cursor));
@@ -64,8 +64,8 @@ static void a_move_and_a_new_limit_are_noticed(void **state)
 	rig_sample(rig, 5 * NS_PER_S);
 	assert_string_equal(text_chars(rig_task(rig, 2)->texts[TEXT_JOB]), "42");
 
-	const struct item *inner = snapshot_next_limit(rig->now, rig_task(rig, 1), &cursor);
-	const struct item *outer = snapshot_next_limit(rig->now, rig_task(rig, 1), &cursor);
+	const struct entity *inner = snapshot_next_limit(rig->now, rig_task(rig, 1), &cursor);
+	const struct entity *outer = snapshot_next_limit(rig->now, rig_task(rig, 1), &cursor);
 	assert_non_null(inner);
 	assert_non_null(outer);
 	assert_int_equal(inner->fields[ALLOC_MEM_LIMIT], 4096);
@@ -79,7 +79,7 @@ static void an_unchanged_member_keeps_its_record(void **state)
 	struct rig *rig = *state;
 
 	write_in_job(rig, 1);
-	rig_open(rig, rig->tree->root, ORIGIN(FROM_JOB) | ORIGIN(FROM_JOB_DETAILS));
+	rig_open(rig, rig->tree->root, PROC_FILE(FROM_JOB) | PROC_FILE(FROM_JOB_DETAILS));
 	for (int i = 0; i < 3; i++)
 		rig_sample(rig, 20 * NS_PER_S);
 	assert_ptr_equal(rig_task(rig, 1), task_list_find(rig->before->processes, 1, 0));

@@ -12,9 +12,9 @@
 #include "rig.h"
 #include "support/test.h"
 
-#define EVERY_FILE                                                                          \
-	(ORIGIN(FROM_STATM) | ORIGIN(FROM_STATUS) | ORIGIN(FROM_CGROUP) | ORIGIN(FROM_IO) | \
-	 ORIGIN(FROM_CMDLINE) | ORIGIN(FROM_SMAPS))
+#define EVERY_FILE                                                                 \
+	(PROC_FILE(FROM_STATM) | PROC_FILE(FROM_STATUS) | PROC_FILE(FROM_CGROUP) | \
+	 PROC_FILE(FROM_IO) | PROC_FILE(FROM_CMDLINE) | PROC_FILE(FROM_SMAPS))
 
 static bool shares_record(const struct rig *rig, pid_t pid)
 {
@@ -30,10 +30,10 @@ static void only_what_is_wanted_is_read(void **state)
 	rig_open(rig, rig->tree->root, 0);
 	rig_focus(rig, 6, EVERY_FILE);
 	rig_sample(rig, NS_PER_S);
-	for (unsigned origin = 0; origin < ORIGIN_COUNT; origin++) {
-		if (EVERY_FILE & ORIGIN(origin)) {
-			assert_int_equal(rig_task(rig, 5)->status[origin], STATUS_PENDING);
-			assert_int_equal(rig_task(rig, 6)->status[origin], STATUS_OK);
+	for (unsigned proc_file = 0; proc_file < PROC_FILE_COUNT; proc_file++) {
+		if (EVERY_FILE & PROC_FILE(proc_file)) {
+			assert_int_equal(rig_task(rig, 5)->status[proc_file], STATUS_PENDING);
+			assert_int_equal(rig_task(rig, 6)->status[proc_file], STATUS_OK);
 		}
 	}
 }
@@ -44,7 +44,7 @@ static void an_unchanged_process_shares_its_record(void **state)
 
 	rig_write_process(rig, 5, 7);
 	rig_write_process(rig, 6, 7);
-	rig_open(rig, rig->tree->root, ORIGIN(FROM_IO) | ORIGIN(FROM_CGROUP));
+	rig_open(rig, rig->tree->root, PROC_FILE(FROM_IO) | PROC_FILE(FROM_CGROUP));
 	rig_sample(rig, NS_PER_S);
 	rig_write_process(rig, 6, 9);
 	rig_sample(rig, NS_PER_S);
@@ -82,8 +82,8 @@ static void a_process_that_vanishes_in_mid_read_is_dropped_quietly(void **state)
 		}
 
 		const struct task *last = task_list_find(rig->now->processes, 6, 0);
-		for (unsigned origin = 0; last && origin < ORIGIN_COUNT; origin++)
-			assert_int_not_equal(last->status[origin], STATUS_UNSUPPORTED);
+		for (unsigned proc_file = 0; last && proc_file < PROC_FILE_COUNT; proc_file++)
+			assert_int_not_equal(last->status[proc_file], STATUS_UNSUPPORTED);
 		assert_int_equal(rig_task(rig, 7)->fields[FIELD_READ_TOTAL], 7);
 		rig_sample(rig, NS_PER_S);
 		assert_int_equal(rig->now->processes->count, 2);
@@ -155,7 +155,7 @@ static int64_t walk_all_once(struct rig *rig)
 	for (pid_t pid = 1; pid <= WALKED; pid++) {
 		rig_write_process(rig, pid, 1);
 		tree_symlink(rig->tree, "../../smaps", "proc/%d/smaps_rollup", pid);
-		rig_focus(rig, pid, ORIGIN(FROM_SMAPS));
+		rig_focus(rig, pid, PROC_FILE(FROM_SMAPS));
 	}
 
 	const int64_t cpu_before_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -164,7 +164,7 @@ static int64_t walk_all_once(struct rig *rig)
 	return (clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_before_ns) / WALKED;
 }
 
-static void walks_rest_100_times_their_cost_and_share_2_per_cent(void **state)
+static void smaps_reads_rest_100_times_their_cost_and_share_2_per_cent(void **state)
 {
 	struct rig *rig = *state;
 	const int64_t cost_ns = walk_all_once(rig);
@@ -187,7 +187,7 @@ int main(void)
 		WITH_RIG(only_what_is_wanted_is_read),
 		WITH_RIG(an_unchanged_process_shares_its_record),
 		WITH_RIG(a_process_that_vanishes_in_mid_read_is_dropped_quietly),
-		WITH_RIG(walks_rest_100_times_their_cost_and_share_2_per_cent),
+		WITH_RIG(smaps_reads_rest_100_times_their_cost_and_share_2_per_cent),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

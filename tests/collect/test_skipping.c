@@ -19,14 +19,14 @@
 #include "support/random.h"
 #include "support/test.h"
 
-#define FILES                                                                               \
-	(ORIGIN(FROM_STATM) | ORIGIN(FROM_STATUS) | ORIGIN(FROM_CGROUP) | ORIGIN(FROM_IO) | \
-	 ORIGIN(FROM_CMDLINE))
+#define FILES                                                                      \
+	(PROC_FILE(FROM_STATM) | PROC_FILE(FROM_STATUS) | PROC_FILE(FROM_CGROUP) | \
+	 PROC_FILE(FROM_IO) | PROC_FILE(FROM_CMDLINE))
 
 enum {
 	SAMPLES = 150,
-	MOST_PUPPETS = 48,
-	IN_SIGHT = 6,
+	MOST_SCRIPTED_PROCS = 48,
+	VISIBLE = 6,
 	ANSWER_FD = 100,
 	LONGEST_LAG_S = 30,
 };
@@ -37,17 +37,17 @@ enum order {
 	ORDER_EXEC = SIGHUP,
 };
 
-struct puppet {
+struct scripted_proc {
 	pid_t pid;
 	int agreed_in; /* the last sample in which both collectors said the same of it */
 };
 
-struct troupe {
+struct proc_set {
 	int answers;
 	uint64_t seed;
 	int sample;
 	size_t count;
-	struct puppet puppets[MOST_PUPPETS];
+	struct scripted_proc scripted_procs[MOST_SCRIPTED_PROCS];
 	int lags; /* rows that were behind */
 };
 
@@ -62,11 +62,11 @@ static sigset_t orders(void)
 	return set;
 }
 
-static _Noreturn void become_puppet(void)
+static _Noreturn void become_scripted_proc(void)
 {
 	char mark[32];
 
-	execl("/proc/self/exe", "puppet",
+	execl("/proc/self/exe", "scripted_proc",
 	      string_printf(mark, sizeof mark, "%lld", (long long)clock_now_ns()), (char *)NULL);
 	_exit(1);
 }
@@ -85,7 +85,7 @@ static _Noreturn void obey(void)
 		while (order == ORDER_FORK && fork() > 0)
 			order = sigtimedwait(&set, NULL, &patience);
 		if (order == ORDER_EXEC)
-			become_puppet();
+			become_scripted_proc();
 		if (order < 0 ||
 		    mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE,
 			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == MAP_FAILED)
@@ -117,35 +117,36 @@ static void await_state(pid_t pid, char state)
 	}
 }
 
-static pid_t answer(const struct troupe *troupe)
+static pid_t answer(const struct proc_set *proc_set)
 {
 	pid_t pid = 0;
 
-	assert_int_equal(read(troupe->answers, &pid, sizeof pid), sizeof pid);
+	assert_int_equal(read(proc_set->answers, &pid, sizeof pid), sizeof pid);
 	return pid;
 }
 
-static void enlist(struct troupe *troupe)
+static void enlist(struct proc_set *proc_set)
 {
-	troupe->puppets[troupe->count++] = (struct puppet){ answer(troupe), troupe->sample };
+	proc_set->scripted_procs[proc_set->count++] =
+		(struct scripted_proc){ answer(proc_set), proc_set->sample };
 }
 
-static void start_puppet(struct troupe *troupe)
+static void start_scripted_proc(struct proc_set *proc_set)
 {
 	const sigset_t set = orders();
 
 	if (fork() == 0) {
 		sigprocmask(SIG_BLOCK, &set, NULL);
-		become_puppet();
+		become_scripted_proc();
 	}
-	enlist(troupe);
+	enlist(proc_set);
 }
 
-static void end_puppet(struct troupe *troupe, size_t index)
+static void end_scripted_proc(struct proc_set *proc_set, size_t index)
 {
-	kill(troupe->puppets[index].pid, SIGKILL);
-	await_state(troupe->puppets[index].pid, 'X');
-	troupe->puppets[index] = troupe->puppets[--troupe->count];
+	kill(proc_set->scripted_procs[index].pid, SIGKILL);
+	await_state(proc_set->scripted_procs[index].pid, 'X');
+	proc_set->scripted_procs[index] = proc_set->scripted_procs[--proc_set->count];
 }
 
 static void pin(pid_t pid)
@@ -158,20 +159,20 @@ static void pin(pid_t pid)
 }
 
 /* Renicing, pinning and the end of a parent change a process that does not run. */
-static void stir(struct troupe *troupe)
+static void stir(struct proc_set *proc_set)
 {
-	const size_t index = random_below(&troupe->seed, (unsigned)troupe->count);
-	const pid_t pid = troupe->puppets[index].pid;
-	const unsigned deed = random_below(&troupe->seed, 7);
+	const size_t index = random_below(&proc_set->seed, (unsigned)proc_set->count);
+	const pid_t pid = proc_set->scripted_procs[index].pid;
+	const unsigned deed = random_below(&proc_set->seed, 7);
 
 	if (deed < 2) {
 		kill(pid, deed ? ORDER_WAKE : ORDER_EXEC);
-		assert_int_equal(answer(troupe), pid);
-	} else if (deed == 2 && troupe->count < MOST_PUPPETS) {
+		assert_int_equal(answer(proc_set), pid);
+	} else if (deed == 2 && proc_set->count < MOST_SCRIPTED_PROCS) {
 		kill(pid, ORDER_FORK);
-		enlist(troupe);
-	} else if (deed == 3 && troupe->count > IN_SIGHT + IN_SIGHT) {
-		end_puppet(troupe, index);
+		enlist(proc_set);
+	} else if (deed == 3 && proc_set->count > VISIBLE + VISIBLE) {
+		end_scripted_proc(proc_set, index);
 	} else if (deed == 4) {
 		pin(pid);
 	} else {
@@ -198,80 +199,82 @@ static bool agree(const struct task *a, const struct task *b)
 	return is_same;
 }
 
-static void compare(struct troupe *troupe, const struct rig *skipping, const struct rig *thorough)
+static void compare(struct proc_set *proc_set, const struct rig *skipping,
+		    const struct rig *thorough)
 {
-	for (size_t i = 0; i < troupe->count; i++) {
-		struct puppet *puppet = &troupe->puppets[i];
-		const struct task *quick = rig_task(skipping, puppet->pid);
-		const struct task *truth = rig_task(thorough, puppet->pid);
+	for (size_t i = 0; i < proc_set->count; i++) {
+		struct scripted_proc *scripted_proc = &proc_set->scripted_procs[i];
+		const struct task *quick = rig_task(skipping, scripted_proc->pid);
+		const struct task *truth = rig_task(thorough, scripted_proc->pid);
 
 		assert_true(quick->exact_cpu && !truth->exact_cpu);
 		assert_int_equal(quick->fields[FIELD_PPID], truth->fields[FIELD_PPID]);
 		if (agree(quick, truth))
-			puppet->agreed_in = troupe->sample;
-		troupe->lags += puppet->agreed_in != troupe->sample;
-		assert_in_range(troupe->sample - puppet->agreed_in, 0,
-				demand_find(&skipping->demand, puppet->pid, 0) ? 0
-									       : LONGEST_LAG_S - 1);
+			scripted_proc->agreed_in = proc_set->sample;
+		proc_set->lags += scripted_proc->agreed_in != proc_set->sample;
+		assert_in_range(proc_set->sample - scripted_proc->agreed_in, 0,
+				demand_find(&skipping->demand, scripted_proc->pid, 0)
+					? 0
+					: LONGEST_LAG_S - 1);
 	}
 }
 
-static void take_both(struct troupe *troupe, struct rig *skipping, struct rig *thorough)
+static void take_both(struct proc_set *proc_set, struct rig *skipping, struct rig *thorough)
 {
-	const struct troupe before = *troupe;
+	const struct proc_set before = *proc_set;
 
 	for (int deeds = 0; deeds < 3; deeds++)
-		stir(troupe);
-	for (size_t i = 0; i < troupe->count; i++)
-		await_state(troupe->puppets[i].pid, 'S');
+		stir(proc_set);
+	for (size_t i = 0; i < proc_set->count; i++)
+		await_state(proc_set->scripted_procs[i].pid, 'S');
 	skipping->demand.wants.count = 0;
-	for (size_t i = 0; i < IN_SIGHT; i++)
-		rig_focus(skipping, troupe->puppets[i].pid, FILES);
+	for (size_t i = 0; i < VISIBLE; i++)
+		rig_focus(skipping, proc_set->scripted_procs[i].pid, FILES);
 	rig_sample(skipping, NS_PER_S);
 	rig_sample(thorough, 0);
 	for (size_t i = 0; i < before.count; i++)
 		assert_int_equal(
-			!task_list_find(skipping->now->processes, before.puppets[i].pid, 0),
-			!task_list_find(thorough->now->processes, before.puppets[i].pid, 0));
+			!task_list_find(skipping->now->processes, before.scripted_procs[i].pid, 0),
+			!task_list_find(thorough->now->processes, before.scripted_procs[i].pid, 0));
 }
 
-static void rows_in_sight_agree_at_once_and_the_rest_within_30_s(void **state)
+static void rows_in_viewport_agree_at_once_and_the_rest_within_30_s(void **state)
 {
 	struct rig *skipping = *state;
 	struct rig thorough = { .tree = skipping->tree };
-	struct troupe troupe = { .seed = 8 };
+	struct proc_set proc_set = { .seed = 8 };
 	char root[PATH_MAX];
 	int ends[2];
 
 	assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
 	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
 	assert_int_equal(dup2(ends[1], ANSWER_FD), ANSWER_FD);
-	troupe.answers = ends[0];
-	while (troupe.count < MOST_PUPPETS / 2)
-		start_puppet(&troupe);
+	proc_set.answers = ends[0];
+	while (proc_set.count < MOST_SCRIPTED_PROCS / 2)
+		start_scripted_proc(&proc_set);
 
 	/* Below another root the CPU clocks are not asked. */
 	tree_symlink(skipping->tree, "/proc", "mirror/proc");
 	rig_open(&thorough, string_printf(root, sizeof root, "%s/mirror", skipping->tree->root),
 		 FILES);
 	rig_open(skipping, NULL, FILES);
-	for (; troupe.sample < SAMPLES; troupe.sample++) {
-		take_both(&troupe, skipping, &thorough);
-		compare(&troupe, skipping, &thorough);
+	for (; proc_set.sample < SAMPLES; proc_set.sample++) {
+		take_both(&proc_set, skipping, &thorough);
+		compare(&proc_set, skipping, &thorough);
 	}
 	rig_close(&thorough);
-	while (troupe.count)
-		end_puppet(&troupe, 0);
-	assert_true(troupe.lags > 0); /* or nothing was skipped */
+	while (proc_set.count)
+		end_scripted_proc(&proc_set, 0);
+	assert_true(proc_set.lags > 0); /* or nothing was skipped */
 }
 
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		WITH_RIG(rows_in_sight_agree_at_once_and_the_rest_within_30_s),
+		WITH_RIG(rows_in_viewport_agree_at_once_and_the_rest_within_30_s),
 	};
 
-	if (argc == 2 && strcmp(argv[0], "puppet") == 0)
+	if (argc == 2 && strcmp(argv[0], "scripted_proc") == 0)
 		obey();
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,7 +10,7 @@ from statistics import median
 import pytest
 
 from harness import needs, needs_root, row_of
-from watching import amount, await_state, favour, pid_list, puppet, stat_of, watch  # noqa: F401
+from watching import amount, await_state, favour, pid_list, scripted_proc, stat_of, watch  # noqa: F401
 
 
 @pytest.mark.quiet
@@ -39,8 +39,8 @@ def test_threads_have_their_own_cpu(proctop, spawn):
     assert median(report["rows"][0]["cpu"] for report in reports) == pytest.approx(50, abs=10)
 
 
-def test_sleeper_that_wakes_out_of_sight_comes_to_the_top(puppet, watch):
-    first, second = puppet(), puppet()
+def test_sleeper_that_wakes_out_of_sight_comes_to_the_top(scripted_proc, watch):
+    first, second = scripted_proc(), scripted_proc()
     proctop = watch("-p", pid_list(first.pid, second.pid), "--rows", 1, "--sort", "cpu_time",
                     "--columns", "pid,cpu_time")
     for sleeper, milliseconds in (second, 50), (first, 100):
@@ -51,8 +51,8 @@ def test_sleeper_that_wakes_out_of_sight_comes_to_the_top(puppet, watch):
                                                                              abs=0.02)
 
 
-def test_child_that_was_never_seen_is_credited_to_its_parent(puppet, watch):
-    parent = puppet()
+def test_child_that_was_never_seen_is_credited_to_its_parent(scripted_proc, watch):
+    parent = scripted_proc()
     proctop = watch("--columns", "pid,cpu,cpu_children", delay=0.3)
     with proctop.one_interval() as reports:
         parent.do("reap", parent.do("child-burn", 300))
@@ -60,8 +60,8 @@ def test_child_that_was_never_seen_is_credited_to_its_parent(puppet, watch):
     assert amount(reports, parent.pid, "cpu") < 3
 
 
-def test_child_that_was_shown_is_not_credited_again(puppet, watch):
-    parent = puppet()
+def test_child_that_was_shown_is_not_credited_again(scripted_proc, watch):
+    parent = scripted_proc()
     proctop = watch("--columns", "pid,cpu,cpu_children", delay=0.3)
     with proctop.one_interval() as alive:
         child = parent.do("child-burn", 300)
@@ -73,8 +73,8 @@ def test_child_that_was_shown_is_not_credited_again(puppet, watch):
 
 @needs_root
 @needs("unshare")
-def test_children_are_pending_while_stat_hangs(proctop, puppet, home):
-    pid = puppet().pid
+def test_children_are_pending_while_stat_hangs(proctop, scripted_proc, home):
+    pid = scripted_proc().pid
     os.mkfifo(home / "fifo")
     script = f'mount --bind {home}/fifo /proc/{pid}/stat && exec "$@"'
     command = proctop.command("-f", "json", "-n", 1, "-d", 0.1, "-p", pid, "--columns",
@@ -168,10 +168,10 @@ def trace(proctop, calls, *arguments):
 
 @needs("strace")
 @pytest.mark.parametrize("view", ["processes", "memory", "io", "counters", "maps", "files"])
-def test_every_descriptor_is_close_on_exec(proctop, puppet, view):
+def test_every_descriptor_is_close_on_exec(proctop, scripted_proc, view):
     calls = "/^(open|openat2?|creat|pipe2?|eventfd2?|signalfd4?|timerfd_create|epoll_create1?" \
             "|socket|socketpair|dup3?|pidfd_open|perf_event_open|memfd_create)$"
-    lines = trace(proctop, calls, "-n", 1, "-d", 0.05, "--view", view, "-p", puppet().pid)
+    lines = trace(proctop, calls, "-n", 1, "-d", 0.05, "--view", view, "-p", scripted_proc().pid)
     made = [line for line in lines if re.match(r"\d+ +\w+\(", line)]
     assert any("/stat" in line for line in made)
     # Before proctop opens /proc, a sanitizer's runtime may open files for itself.

@@ -4,15 +4,15 @@ import subprocess
 import pytest
 
 from harness import MIB, NOBODY, needs_root, status_of
-from watching import await_state, pid_list, puppet, watch  # noqa: F401
+from watching import await_state, pid_list, scripted_proc, watch  # noqa: F401
 
 SUMS = ["rss", "uss", "threads", "write_total"]
 
 
 @pytest.fixture
-def trio(puppet):
+def trio(scripted_proc):
     """Two that are named alpha and one named beta, each of four threads."""
-    processes = [puppet() for _ in range(3)]
+    processes = [scripted_proc() for _ in range(3)]
     for process, name, size in zip(processes, (b"alpha", b"alpha", b"beta"), (8, 16, 32)):
         process.rename(name)
         process.do("grow", size)
@@ -61,8 +61,8 @@ def test_subtree_adds_all_descendants(proctop, spawn, programs, threads):
     assert 0 < top["pss"] - middle["pss"] < 2 * MIB
 
 
-def test_ratios_come_from_summed_parts(puppet, watch):
-    large, small = puppet(), puppet()
+def test_ratios_come_from_summed_parts(scripted_proc, watch):
+    large, small = scripted_proc(), scripted_proc()
     large.do("grow", 64)
     proctop = watch("-p", pid_list(large.pid, small.pid), "--group", "name",
                     "--columns", "write,write_ops,write_size,rss,uss,rss_shared")
@@ -76,8 +76,8 @@ def test_ratios_come_from_summed_parts(puppet, watch):
 
 
 @needs_root
-def test_total_with_unreadable_members_is_partial(proctop, puppet):
-    mine, theirs = puppet(user=NOBODY), puppet()
+def test_total_with_unreadable_members_is_partial(proctop, scripted_proc):
+    mine, theirs = scripted_proc(user=NOBODY), scripted_proc()
     for process in mine, theirs:
         process.do("grow", 32)
     options = ["-p", pid_list(mine.pid, theirs.pid), "--view", "memory", "--columns", "+write"]

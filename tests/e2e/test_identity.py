@@ -9,7 +9,7 @@ import unicodedata
 import pytest
 
 from harness import NOBODY, needs, needs_root, row_of, status_of, wait_for
-from watching import await_state, pid_list, puppet, stat_of, watch  # noqa: F401
+from watching import await_state, pid_list, scripted_proc, stat_of, watch  # noqa: F401
 
 # What a process says, and the parts of it that must come through.
 HOSTILE = [
@@ -44,8 +44,8 @@ def ps(pid, *fields):
 
 @needs("ps")
 @pytest.mark.smoke
-def test_agrees_with_ps(proctop, puppet):
-    process = puppet("two words", "-x", preexec_fn=lambda: os.nice(3),
+def test_agrees_with_ps(proctop, scripted_proc):
+    process = scripted_proc("two words", "-x", preexec_fn=lambda: os.nice(3),
                      user=NOBODY if os.geteuid() == 0 else None)
     process.do("grow", 32)
     process.do("threads", 2)
@@ -63,11 +63,11 @@ def test_agrees_with_ps(proctop, puppet):
 
 
 @pytest.fixture
-def hostile(puppet):
+def hostile(scripted_proc):
     """Maps PIDs to the parts that their names and command lines must show."""
     parts_of = {}
     for text, parts in HOSTILE:
-        process = puppet(os.fsdecode(text))
+        process = scripted_proc(os.fsdecode(text))
         process.rename(text)
         await_state(process.pid, "S")
         parts_of[process.pid] = parts
@@ -111,15 +111,15 @@ def test_hostile_text_is_ascii_in_the_c_locale(proctop, hostile):
     assert hostile_output(proctop, hostile, "text", env={"LANG": "C"}).isascii()
 
 
-def test_empty_name(proctop, puppet):
-    process = puppet()
+def test_empty_name(proctop, scripted_proc):
+    process = scripted_proc()
     process.rename(b"")
     (row,) = proctop.report("-p", process.pid, "--columns", "name,ppid")["rows"]
     assert row == {"name": "", "ppid": os.getpid()}
 
 
-def test_huge_command_line_is_cut_and_marked(proctop, puppet):
-    process = puppet(*["x" * 100_000] * 15)
+def test_huge_command_line_is_cut_and_marked(proctop, scripted_proc):
+    process = scripted_proc(*["x" * 100_000] * 15)
     options = ["-p", process.pid, "--columns", "pid,command"]
     (row,) = proctop.report(*options, delay=0.05)["rows"]
     assert row["status"] == {"command": "partial"}
@@ -129,20 +129,20 @@ def test_huge_command_line_is_cut_and_marked(proctop, puppet):
     assert proctop.output("-f", "text", *options).splitlines()[-1].endswith("x...")
 
 
-def test_name_and_command_follow_exec(puppet, watch):
-    process = puppet("before")
+def test_name_and_command_follow_exec(scripted_proc, watch):
+    process = scripted_proc("before")
     proctop = watch("-p", process.pid, "--columns", "pid,name,command", delay=0.1)
-    assert row_of(proctop.seen[0], process.pid)["command"].endswith("puppet before")
+    assert row_of(proctop.seen[0], process.pid)["command"].endswith("scripted_proc before")
     for turn, word in enumerate(["again", "anew"]):  # the second leaves the name as it is
         with proctop.one_interval() as reports:
             process.do("exec", turn)
         assert reports[-1]["rows"] == [{"pid": process.pid, "name": "exe",
-                                        "command": f"puppet {word}"}]
+                                        "command": f"scripted_proc {word}"}]
 
 
 @needs_root
-def test_reused_pid_is_a_new_row(puppet, watch):
-    old_parent, new_parent = puppet("old"), puppet("new")
+def test_reused_pid_is_a_new_row(scripted_proc, watch):
+    old_parent, new_parent = scripted_proc("old"), scripted_proc("new")
     old_parent.do("grow", 64)
     pid = old_parent.do("child-burn", 200)
     proctop = watch("-p", pid, "--columns", "pid,ppid,command,cpu,cpu_time,pss,read")
@@ -157,19 +157,19 @@ def test_reused_pid_is_a_new_row(puppet, watch):
     assert row["pss"] < 8 << 20 and row["read"] == 0
 
 
-def test_zombie_is_no_kernel_thread(proctop, puppet):
-    parent = puppet()
+def test_zombie_is_no_kernel_thread(proctop, scripted_proc):
+    parent = scripted_proc()
     child = parent.do("child-write", 1)
     os.kill(child, 9)
     await_state(child, "Z")
     report = proctop.report("-p", child, "--columns", "state,ppid,rss,pss,cpu,name,command")
     assert report["rows"] == [{"state": "Z", "ppid": parent.pid, "rss": 0, "pss": 0, "cpu": 0,
-                               "name": "puppet", "command": "[puppet]"}]
+                               "name": "scripted_proc", "command": "[scripted_proc]"}]
     assert report["system"]["zombies"] >= 1
 
 
-def test_sleeping_orphan_gets_its_new_parent(puppet, watch):
-    parent = puppet()
+def test_sleeping_orphan_gets_its_new_parent(scripted_proc, watch):
+    parent = scripted_proc()
     child = parent.do("child-write", 1)
     proctop = watch("--columns", "pid,ppid", delay=0.1)
     assert row_of(proctop.seen[0], child)["ppid"] == parent.pid

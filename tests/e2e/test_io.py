@@ -9,7 +9,7 @@ from statistics import median
 import pytest
 
 from harness import BUILD, MIB, NOBODY, needs, needs_root, row_of, wait_for
-from watching import amount, await_state, favour, puppet, statuses, watch  # noqa: F401
+from watching import amount, await_state, favour, scripted_proc, statuses, watch  # noqa: F401
 
 RATE = 8 * MIB
 WRITES = ("--columns", "pid,write,children_write,write_total")
@@ -78,8 +78,8 @@ def assert_written(reports, pid, own_mib, children_mib):
 
 
 @pytest.mark.parametrize("threads", [0, 2])
-def test_reaped_writer_is_no_spike_in_its_parent(puppet, watch, threads):
-    parent = puppet()
+def test_reaped_writer_is_no_spike_in_its_parent(scripted_proc, watch, threads):
+    parent = scripted_proc()
     parent.do("threads", threads)
     proctop = watch(*WRITES)
     with proctop.one_interval() as reports:
@@ -91,8 +91,8 @@ def test_reaped_writer_is_no_spike_in_its_parent(puppet, watch, threads):
 
 
 @pytest.mark.parametrize("user", [None, pytest.param(NOBODY, marks=needs_root)])
-def test_writer_that_was_shown_is_not_counted_again(puppet, watch, user):
-    parent = puppet(user=user)
+def test_writer_that_was_shown_is_not_counted_again(scripted_proc, watch, user):
+    parent = scripted_proc(user=user)
     proctop = watch(*WRITES, user=user)
     with proctop.one_interval() as alive:
         child = parent.do("child-write", 64)
@@ -106,8 +106,8 @@ def test_writer_that_was_shown_is_not_counted_again(puppet, watch, user):
     assert_written(alive + dead + reaped, parent.pid, 0, 16)
 
 
-def test_io_of_an_ended_thread_stays_with_its_process(puppet, watch):
-    process = puppet()
+def test_io_of_an_ended_thread_stays_with_its_process(scripted_proc, watch):
+    process = scripted_proc()
     process.do("reap", process.do("child-write", 32))  # long ago, and so no cause for doubt
     proctop = watch("-p", process.pid, *WRITES)
     with proctop.one_interval() as reports:
@@ -116,8 +116,8 @@ def test_io_of_an_ended_thread_stays_with_its_process(puppet, watch):
     assert statuses(reports, process.pid, "write") == {"ok"}
 
 
-def test_ended_thread_and_reaped_child_in_one_interval_are_partial(puppet, watch):
-    process = puppet()
+def test_ended_thread_and_reaped_child_in_one_interval_are_partial(scripted_proc, watch):
+    process = scripted_proc()
     proctop = watch("-p", process.pid, *WRITES)
     with proctop.one_interval() as reports:
         process.do("thread-write", 64)
@@ -128,8 +128,8 @@ def test_ended_thread_and_reaped_child_in_one_interval_are_partial(puppet, watch
         == pytest.approx(96 * MIB, rel=0.25)
 
 
-def test_thread_that_ended_long_ago_casts_no_doubt(puppet, watch):
-    process = puppet()
+def test_thread_that_ended_long_ago_casts_no_doubt(scripted_proc, watch):
+    process = scripted_proc()
     process.do("thread-write", 64)
     proctop = watch("-p", process.pid, *WRITES)
     with proctop.one_interval() as reports:
@@ -173,8 +173,8 @@ def test_loopback_traffic(watch):
         assert 0.75 * 4 * MIB < shown < 1.25 * (received() - before)
 
 
-def test_threads_have_their_own_io(puppet, watch):
-    process = puppet()
+def test_threads_have_their_own_io(scripted_proc, watch):
+    process = scripted_proc()
     process.do("threads", 1)
     proctop = watch("-H", "-p", process.pid, "--view", "io")
     with proctop.one_interval() as reports:

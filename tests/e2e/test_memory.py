@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import MIB, NOBODY, needs, needs_root, row_of, status_of
-from watching import amount, await_state, pid_list, puppet, stat_of, watch  # noqa: F401
+from watching import amount, await_state, pid_list, scripted_proc, stat_of, watch  # noqa: F401
 
 
 def family(spawn, *arguments, **options):
@@ -49,8 +49,8 @@ def test_forked_workers_agree_with_smem(proctop, spawn, sharing):
 
 
 @pytest.mark.parametrize("user", [None, pytest.param(NOBODY, marks=needs_root)])
-def test_process_outlives_its_main_thread(proctop, puppet, user):
-    process = puppet("marker", user=user)
+def test_process_outlives_its_main_thread(proctop, scripted_proc, user):
+    process = scripted_proc("marker", user=user)
     process.do("grow", 64)
     process.do("write", 8)
     tid = process.do("leave")
@@ -61,7 +61,7 @@ def test_process_outlives_its_main_thread(proctop, puppet, user):
     (row,) = proctop.report(*options, user=user, delay=0.05)["rows"]
     assert "status" not in row
     assert (row["state"], row["threads"], row["uid"]) == ("S", 1, user or os.geteuid())
-    assert row["command"].endswith("puppet marker")
+    assert row["command"].endswith("scripted_proc marker")
     assert row["write_total"] // MIB == 8
     for name in "rss", "pss", "uss", "noshare":
         assert row[name] == pytest.approx(64 * MIB, rel=0.05), name
@@ -76,10 +76,10 @@ def test_process_outlives_its_main_thread(proctop, puppet, user):
 
 
 @needs_root
-def test_values_of_other_users_are_denied_and_never_zero(proctop, puppet):
+def test_values_of_other_users_are_denied_and_never_zero(proctop, scripted_proc):
     denied = ["pss", "uss", "pss_anon", "read", "write", "disk_read", "disk_write",
               "children_write", "write_total"]
-    options = ["-p", puppet().pid, "--columns", ",".join(["rss", *denied])]
+    options = ["-p", scripted_proc().pid, "--columns", ",".join(["rss", *denied])]
     for report in proctop.reports(*options, user=NOBODY, count=2, delay=0.05):
         (row,) = report["rows"]
         assert row.pop("rss") > 0
@@ -95,14 +95,14 @@ def test_values_of_other_users_are_denied_and_never_zero(proctop, puppet):
 
 @needs_root
 @pytest.mark.parametrize("view", ["maps", "files"])
-def test_details_of_other_users_are_denied(proctop, puppet, view):
-    report = proctop.report("-p", puppet().pid, "--view", view, user=NOBODY, delay=0.05)
+def test_details_of_other_users_are_denied(proctop, scripted_proc, view):
+    report = proctop.report("-p", scripted_proc().pid, "--view", view, user=NOBODY, delay=0.05)
     assert report["rows"] == []
     assert "denied" in str(report).lower()
 
 
-def test_growth_tells_a_leak_from_one_allocation_and_a_sawtooth(puppet, watch):
-    leak, once, sawtooth, still = (puppet() for _ in range(4))
+def test_growth_tells_a_leak_from_one_allocation_and_a_sawtooth(scripted_proc, watch):
+    leak, once, sawtooth, still = (scripted_proc() for _ in range(4))
     proctop = watch("-p", pid_list(leak.pid, once.pid, sawtooth.pid, still.pid),
                     "--columns", "pid,mem_growth", delay=0.1)
     assert status_of(row_of(proctop.seen[0], leak.pid), "mem_growth") == "pending"
@@ -172,15 +172,15 @@ def test_maps_say_where_the_memory_is(proctop, spawn, programs):
     assert report["totals"][0]["pss"] == pytest.approx(process["pss"], rel=0.01)
 
 
-def test_maps_count_the_stacks_of_threads(proctop, puppet):
-    process = puppet()
+def test_maps_count_the_stacks_of_threads(proctop, scripted_proc):
+    process = scripted_proc()
     process.do("threads", 3)
     rows = proctop.report("--view", "maps", "-p", process.pid, delay=0.05)["rows"]
     assert [row["areas"] for row in rows if row["mapping"] == "[stacks]"] == [4]
 
 
-def test_fault_rate(puppet, watch):
-    process = puppet()
+def test_fault_rate(scripted_proc, watch):
+    process = scripted_proc()
     proctop = watch("-p", process.pid, "--columns", "pid,minor_faults")
     before = int(stat_of(process.pid)[7])
     with proctop.one_interval() as reports:

@@ -42,8 +42,8 @@ def statuses(reports, pid, column):
     return {status_of(row_of(report, pid), column) for report in reports}
 
 
-class Puppet:
-    """See tests/workloads/puppet.c."""
+class ScriptedProc:
+    """See tests/workloads/scripted_proc.c."""
 
     def __init__(self, process):
         self.process = process
@@ -81,8 +81,8 @@ class Watch(Feed):
 
 
 @pytest.fixture
-def puppet(spawn):
-    return lambda *arguments, **options: Puppet(spawn.workload("puppet", *arguments, **options))
+def scripted_proc(spawn):
+    return lambda *arguments, **options: ScriptedProc(spawn.workload("scripted_proc", *arguments, **options))
 
 
 @pytest.fixture

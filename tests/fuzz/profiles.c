@@ -5,7 +5,7 @@
 #include "fuzz.h"
 #include "perf/made_data.h"
 #include "proctop/perf/data.h"
-#include "profile/digest.h"
+#include "profile/aggregator.h"
 
 enum {
 	RECORD_COMPRESSED_TYPE = 81,
@@ -59,14 +59,15 @@ static void report(struct profile *profile, const char *options)
 	reporting_close(&reporting);
 }
 
-static void digest_all(struct perf_data *data, struct digest *digest)
+static void aggregator_all(struct perf_data *data, struct aggregator *aggregator)
 {
 	const struct record *next;
 	struct error error = { "" };
 	int result;
 
 	for (size_t i = 0; i < perf_data_event_count(data); i++)
-		assert_int_equal(digest_add_event(digest, perf_data_event(data, i)->name, true), 0);
+		assert_int_equal(
+			aggregator_add_event(aggregator, perf_data_event(data, i)->name, true), 0);
 	while ((result = perf_data_next(data, &next, &error)) > 0) {
 		struct record record = *next;
 
@@ -74,11 +75,11 @@ static void digest_all(struct perf_data *data, struct digest *digest)
 		if (record.kind == RECORD_MAPPING && span_has(record.mapping.path, '/') &&
 		    !span_is(record.mapping.path, "//anon"))
 			record.mapping.path = span_of("/nonexistent/a");
-		assert_int_equal(digest_record(digest, &record), 0);
+		assert_int_equal(aggregator_record(aggregator, &record), 0);
 	}
 	if (result < 0)
 		fuzz_check_message(error.text);
-	assert_int_equal(digest_settle(digest), 0);
+	assert_int_equal(aggregator_settle(aggregator), 0);
 }
 
 static void take_perf_data(const struct fuzz_bench *bench, struct span input)
@@ -93,10 +94,11 @@ static void take_perf_data(const struct fuzz_bench *bench, struct span input)
 		return;
 	}
 
-	struct digest *digest = digest_new(&(struct symbols_options){ .root = bench->tree->root });
-	digest_all(data, digest);
-	report(digest_profile(digest), ways[input.length % ARRAY_SIZE(ways)]);
-	digest_free(digest);
+	struct aggregator *aggregator =
+		aggregator_new(&(struct symbols_options){ .root = bench->tree->root });
+	aggregator_all(data, aggregator);
+	report(aggregator_profile(aggregator), ways[input.length % ARRAY_SIZE(ways)]);
+	aggregator_free(aggregator);
 	perf_data_close(data);
 }
 

@@ -8,7 +8,7 @@
 #include "archive/body_reader.h"
 #include "archive/body_writer.h"
 #include "archive/framing.h"
-#include "archive/story.h"
+#include "archive/random_snapshots.h"
 #include "archive/wire.h"
 #include "fuzz.h"
 #include "proctop/archive/changes.h"
@@ -22,7 +22,7 @@
 
 enum {
 	SEED_SAMPLES = 3,
-	STORY_SEEDS = 4,
+	RANDOM_SNAPSHOTS_SEEDS = 4,
 	PIECE_SIZE_BYTES = 2,
 };
 
@@ -48,18 +48,20 @@ static struct span take_piece(struct span *input)
 }
 
 /* In turn a plausible node with a job, and random values in every field. */
-static void make_samples(size_t index, struct story *story)
+static void make_samples(size_t index, struct random_snapshots *random_snapshots)
 {
 	const struct made_node node = { "n1", MADE_CPUS + 3, 50, 1000, 0 };
 
 	if (index % 2) {
-		story_make(story, index, SEED_SAMPLES, 3, STORY_LIMIT);
+		random_snapshots_make(random_snapshots, index, SEED_SAMPLES, 3,
+				      RANDOM_SNAPSHOTS_LIMIT);
 		return;
 	}
-	*story = (struct story){ .count = SEED_SAMPLES };
+	*random_snapshots = (struct random_snapshots){ .count = SEED_SAMPLES };
 	for (size_t i = 0; i < SEED_SAMPLES; i++)
-		story->snapshots[i] = made_node_sample(&node, (1000 + 10 * (int64_t)i) * NS_PER_S,
-						       i ? story->snapshots[i - 1] : NULL);
+		random_snapshots->snapshots[i] =
+			made_node_sample(&node, (1000 + 10 * (int64_t)i) * NS_PER_S,
+					 i ? random_snapshots->snapshots[i - 1] : NULL);
 }
 
 static const char *take_way(struct span *input)
@@ -71,17 +73,18 @@ static const char *take_way(struct span *input)
 static bool seed_snapshots(size_t index, struct buffer *out)
 {
 	struct buffer piece = { 0 };
-	struct story story;
+	struct random_snapshots random_snapshots;
 
 	if (!reporting_way(index / 2))
 		return false;
-	make_samples(index, &story);
+	make_samples(index, &random_snapshots);
 	put_number(out, index / 2, 1);
-	for (size_t i = 0; i < story.count; i++) {
-		changes_encode(i ? story.snapshots[i - 1] : NULL, story.snapshots[i], &piece);
+	for (size_t i = 0; i < random_snapshots.count; i++) {
+		changes_encode(i ? random_snapshots.snapshots[i - 1] : NULL,
+			       random_snapshots.snapshots[i], &piece);
 		put_piece(out, &piece);
 	}
-	story_free(&story);
+	random_snapshots_free(&random_snapshots);
 	return true;
 }
 
@@ -94,7 +97,7 @@ static void report(struct reporting *reporting, struct snapshot *snapshot)
 		assert_int_equal(query_set_events(query, snapshot->counters->events), 0);
 	assert_true(query_accept(query, snapshot) >= 0);
 	assert_int_equal(query_run(query), 0);
-	if (query->frame.before)
+	if (query->interval.before)
 		report_write(query, &reporting->settings->report, true, &out);
 	assert_true(utf8_is_valid(buffer_span(&out)) && !span_has(buffer_span(&out), '\033'));
 	buffer_free(&out);
@@ -122,24 +125,25 @@ static void take_snapshots(const struct fuzz_bench *bench, struct span input)
 static bool seed_frames(size_t index, struct buffer *out)
 {
 	struct buffer piece = { 0 };
-	struct story story;
+	struct random_snapshots random_snapshots;
 
-	if (index >= STORY_SEEDS)
+	if (index >= RANDOM_SNAPSHOTS_SEEDS)
 		return false;
-	make_samples(index, &story);
+	make_samples(index, &random_snapshots);
 	put_number(out, index, 1);
-	for (size_t i = 0; i < story.count; i++) {
+	for (size_t i = 0; i < random_snapshots.count; i++) {
 		if (!i)
 			body_write_schema(&piece);
-		changes_encode(i ? story.snapshots[i - 1] : NULL, story.snapshots[i], &piece);
+		changes_encode(i ? random_snapshots.snapshots[i - 1] : NULL,
+			       random_snapshots.snapshots[i], &piece);
 		put_number(out, i ? FRAME_CHANGES : FRAME_FULL, 1);
 		put_number(out, 0, 1);
 		put_number(out, i, 1);
-		put_number(out, (uint64_t)story.snapshots[i]->wall_ns, 8);
+		put_number(out, (uint64_t)random_snapshots.snapshots[i]->wall_ns, 8);
 		put_number(out, 0, 1);
 		put_piece(out, &piece);
 	}
-	story_free(&story);
+	random_snapshots_free(&random_snapshots);
 	return true;
 }
 
@@ -216,7 +220,7 @@ static void seek(struct source *source, int64_t wall_ns, enum seek_kind kind)
 	struct snapshot *snapshot = NULL;
 	int result;
 
-	source->travel->seek(source, wall_ns, kind);
+	source->seeker->seek(source, wall_ns, kind);
 	do {
 		while ((result = source->ops->take(source, &snapshot)) == -EAGAIN)
 			poll(&(struct pollfd){ source->ready_fd, POLLIN, 0 }, 1, -1);

@@ -10,10 +10,10 @@
 #include "proctop/base/clock.h"
 #include "proctop/base/number_list.h"
 #include "proctop/base/quantity.h"
-#include "proctop/base/when.h"
+#include "proctop/base/timestamp.h"
 #include "proctop/perf/event.h"
 #include "proctop/query/job_list.h"
-#include "proctop/remote/orders.h"
+#include "proctop/remote/protocol.h"
 #include "proctop/remote/targets.h"
 
 static bool seed_proc(size_t index, struct buffer *out)
@@ -140,7 +140,7 @@ static void take_job_list(struct span input)
 static void take_times(const struct fuzz_bench *bench, struct span input)
 {
 	const int64_t now_ns = INT64_C(1798081200) * NS_PER_S;
-	const struct when_context contexts[] = {
+	const struct timestamp_context contexts[] = {
 		{ now_ns, now_ns - 200000 * NS_PER_S, now_ns, now_ns - 600 * NS_PER_S },
 		{ now_ns, 0, INT64_MAX, INT64_MAX }, /* as a recording may claim */
 	};
@@ -152,11 +152,11 @@ static void take_times(const struct fuzz_bench *bench, struct span input)
 
 	(void)bench;
 	for (size_t i = 0; i < ARRAY_SIZE(contexts); i++) {
-		if (when_parse_with_zone(input, &contexts[i], &when, &error) < 0)
+		if (timestamp_parse_with_zone(input, &contexts[i], &when, &error) < 0)
 			fuzz_check_message(error.text);
 		else
 			assert_true(when.first_ns <= when.last_ns &&
-				    when_label(when.last_ns, WHEN_IN_FULL).text[0]);
+				    timestamp_label(when.last_ns, TIMESTAMP_IN_FULL).text[0]);
 	}
 	if (quantity_parse_duration(input, &duration_ns, &error) < 0)
 		fuzz_check_message(error.text);
@@ -208,11 +208,12 @@ static bool seed_orders(size_t index, struct buffer *out)
 
 	if (index)
 		return false;
-	assert_true(ARRAY_PUSH(&demand.wants, ((struct want){ .pid = 7, .tid = 8, .origins = 5 })));
+	assert_true(
+		ARRAY_PUSH(&demand.wants, ((struct want){ .pid = 7, .tid = 8, .proc_files = 5 })));
 	assert_true(ARRAY_PUSH(&demand.counted_cpus, 3));
 	demand_add_counted(&demand, (struct counted){ .cgroup = NULL });
-	orders_write_demand(&demand, 0, out);
-	orders_close_demand(9, out);
+	protocol_write_demand(&demand, 0, out);
+	protocol_close_demand(9, out);
 	buffer_add(out, ORDER_SAMPLE_LINE ORDER_ALIVE_LINE);
 	demand_free(&demand);
 	return true;
@@ -220,16 +221,16 @@ static bool seed_orders(size_t index, struct buffer *out)
 
 static void take_orders(const struct fuzz_bench *bench, struct span input)
 {
-	struct order_reader reader = { .serial = 0 };
+	struct protocol_reader reader = { .serial = 0 };
 	struct buffer again = { 0 };
 
 	(void)bench;
 	while (input.length) {
-		const int order = orders_read(&reader, span_cut(&input, '\n'));
+		const int order = protocol_read(&reader, span_cut(&input, '\n'));
 
 		assert_true(order >= 0 && strlen(reader.events) < sizeof reader.events);
 		if (order == ORDER_DEMAND)
-			orders_write_demand(&reader.demand, 0, &again);
+			protocol_write_demand(&reader.demand, 0, &again);
 	}
 	buffer_free(&again);
 	demand_free(&reader.demand);

@@ -11,14 +11,14 @@ static void add_want(struct demand *demand, struct want want)
 static void fill(struct demand *demand, struct text *cgroup)
 {
 	*demand = (struct demand){
-		.of_all = ORIGIN(FROM_STAT),
-		.of_threads = ORIGIN(FROM_IO),
+		.of_all = PROC_FILE(FROM_STAT),
+		.of_threads = PROC_FILE(FROM_IO),
 		.lists = 1U << LIST_FILES,
 		.detail = { .pid = 3 },
 		.delay_ns = 1000,
 		.events = event_list_new(),
 	};
-	add_want(demand, (struct want){ 3, 0, ORIGIN(FROM_IO), URGENCY_VISIBLE, 0 });
+	add_want(demand, (struct want){ 3, 0, PROC_FILE(FROM_IO), URGENCY_VISIBLE, 0 });
 	assert_true(ARRAY_PUSH(&demand->counted_cpus, 1));
 	assert_int_equal(demand_add_counted(demand, (struct counted){ .kind = COUNTED_CGROUP,
 								      .cgroup = cgroup }),
@@ -38,7 +38,7 @@ static void test_an_empty_demand_wants_nothing(void **state)
 	demand_free(&copy);
 }
 
-static void test_sealing_unites_origins_and_keeps_the_highest_urgency(void **state)
+static void test_sealing_unites_proc_files_and_keeps_the_highest_urgency(void **state)
 {
 	uint64_t seed = 7;
 
@@ -50,12 +50,14 @@ static void test_sealing_unites_origins_and_keeps_the_highest_urgency(void **sta
 
 		for (int i = 0; i < 20; i++) {
 			const int task = (int)random_below(&seed, ARRAY_SIZE(expected));
-			const origin_set origins = ORIGIN(random_below(&seed, ORIGIN_COUNT));
+			const proc_file_set proc_files =
+				PROC_FILE(random_below(&seed, PROC_FILE_COUNT));
 			const enum urgency urgency = random_below(&seed, URGENCY_FOCUSED + 1);
 
-			add_want(&demand, (struct want){ task / 3, task % 3, origins, urgency, 0 });
-			tasks += !expected[task].origins;
-			expected[task].origins |= origins;
+			add_want(&demand,
+				 (struct want){ task / 3, task % 3, proc_files, urgency, 0 });
+			tasks += !expected[task].proc_files;
+			expected[task].proc_files |= proc_files;
 			expected[task].urgency = MAX(expected[task].urgency, urgency);
 		}
 		demand_seal(&demand);
@@ -63,7 +65,7 @@ static void test_sealing_unites_origins_and_keeps_the_highest_urgency(void **sta
 		for (int task = 0; task < (int)ARRAY_SIZE(expected); task++) {
 			const struct want *want = demand_find(&demand, task / 3, task % 3);
 
-			assert_int_equal(want ? want->origins : 0, expected[task].origins);
+			assert_int_equal(want ? want->proc_files : 0, expected[task].proc_files);
 			assert_int_equal(want ? want->urgency : 0, expected[task].urgency);
 		}
 		demand_free(&demand);
@@ -124,7 +126,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_an_empty_demand_wants_nothing),
-		cmocka_unit_test(test_sealing_unites_origins_and_keeps_the_highest_urgency),
+		cmocka_unit_test(test_sealing_unites_proc_files_and_keeps_the_highest_urgency),
 		cmocka_unit_test(test_a_copy_replaces_and_holds_its_own_references),
 		cmocka_unit_test(test_every_part_counts_for_equality),
 	};

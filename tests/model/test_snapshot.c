@@ -6,12 +6,12 @@ static void test_the_last_holder_releases_the_parts(void **state)
 {
 	struct snapshot *snapshot = snapshot_new();
 	struct task_list *processes = task_list_new(0);
-	struct item_list *items = item_list_new();
+	struct entity_list *items = entity_list_new();
 	struct event_list *events = event_list_new();
 
 	(void)state;
 	snapshot->processes = task_list_hold(processes);
-	snapshot->lists[LIST_COUNT - 1] = item_list_hold(items);
+	snapshot->lists[LIST_COUNT - 1] = entity_list_hold(items);
 	snapshot->counters = counter_readings_new(events, 0);
 	snapshot->users = user_list_new(0);
 	snapshot_drop(snapshot_hold(snapshot));
@@ -21,7 +21,7 @@ static void test_the_last_holder_releases_the_parts(void **state)
 	assert_true(refcount_is_sole(&items->refs));
 	assert_true(refcount_is_sole(&events->refs));
 	task_list_drop(processes);
-	item_list_drop(items);
+	entity_list_drop(items);
 	event_list_drop(events);
 }
 

@@ -36,7 +36,7 @@ static void test_a_reused_pid_is_another_task(void **state)
 	assert_false(task_id_equal(id, (struct task_id){ 11, 0, 500 }));
 }
 
-static void test_a_field_is_known_only_if_its_origin_held_it(void **state)
+static void test_a_field_is_known_only_if_its_proc_file_held_it(void **state)
 {
 	struct task draft;
 
@@ -184,7 +184,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_reused_pid_is_another_task),
-		cmocka_unit_test(test_a_field_is_known_only_if_its_origin_held_it),
+		cmocka_unit_test(test_a_field_is_known_only_if_its_proc_file_held_it),
 		cmocka_unit_test(test_a_failed_read_hides_the_number_and_keeps_the_time),
 		cmocka_unit_test(test_kernel_threads_are_told_by_their_flag),
 		cmocka_unit_test(test_reading_the_same_again_keeps_the_record),

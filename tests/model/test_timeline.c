@@ -10,10 +10,10 @@ enum {
 };
 
 static void add_run(struct timeline *timeline, struct timeline_pen *pen, int64_t from_s,
-		    int64_t to_s, struct glance glance)
+		    int64_t to_s, struct frame_summary frame_summary)
 {
 	for (int64_t second = from_s; second <= to_s; second++)
-		timeline_add(timeline, pen, START_NS + second * NS_PER_S, glance, false);
+		timeline_add(timeline, pen, START_NS + second * NS_PER_S, frame_summary, false);
 }
 
 static void test_a_cell_has_the_mean_load_and_the_peak_memory(void **state)
@@ -23,11 +23,12 @@ static void test_a_cell_has_the_mean_load_and_the_peak_memory(void **state)
 
 	(void)state;
 	timeline_init(&timeline, START_NS, START_NS + 9999 * NS_PER_S);
-	add_run(&timeline, &pen, 0, 499, (struct glance){ 20, 10, 0 });
-	add_run(&timeline, &pen, 500, 500, (struct glance){ GLANCE_UNKNOWN, 90, 2 });
-	add_run(&timeline, &pen, 501, 1500, (struct glance){ 60, 10, 0 });
+	add_run(&timeline, &pen, 0, 499, (struct frame_summary){ 20, 10, 0 });
+	add_run(&timeline, &pen, 500, 500, (struct frame_summary){ FRAME_SUMMARY_UNKNOWN, 90, 2 });
+	add_run(&timeline, &pen, 501, 1500, (struct frame_summary){ 60, 10, 0 });
 	add_run(&timeline, &pen, 1501, 9999,
-		(struct glance){ GLANCE_UNKNOWN, GLANCE_UNKNOWN, GLANCE_UNKNOWN });
+		(struct frame_summary){ FRAME_SUMMARY_UNKNOWN, FRAME_SUMMARY_UNKNOWN,
+					FRAME_SUMMARY_UNKNOWN });
 
 	const struct timeline_bin first = timeline_cell(&timeline, 0, CELLS);
 	const struct timeline_bin last = timeline_cell(&timeline, CELLS - 1, CELLS);
@@ -44,8 +45,8 @@ static void test_a_stall_is_a_gap_and_an_interval_is_not(void **state)
 
 	(void)state;
 	timeline_init(&timeline, START_NS, START_NS);
-	add_run(&timeline, &pen, 0, 2, (struct glance){ 0 });
-	add_run(&timeline, &pen, 7, 10, (struct glance){ 0 });
+	add_run(&timeline, &pen, 0, 2, (struct frame_summary){ 0 });
+	add_run(&timeline, &pen, 7, 10, (struct frame_summary){ 0 });
 	assert_int_equal(timeline.last_ns, START_NS + 10 * NS_PER_S);
 	for (size_t cell = 0; cell < CELLS; cell++) {
 		const struct timeline_bin bin = timeline_cell(&timeline, cell, CELLS);

@@ -1,4 +1,4 @@
-/* Meters whose targets change under them, and meters on old kernels. */
+/* Counter sets whose targets change under them, and counter sets on old kernels. */
 #include <errno.h>
 
 #include "proctop/base/clock.h"
@@ -64,9 +64,9 @@ static void test_endless_births_are_marked_until_they_stop(void **state)
 	watch_read(&watch);
 	assert_state(watch.counts[1], STATUS_PARTIAL, REFUSAL_CHURN);
 	assert_int_equal(rounded(watch.counts[1]), 10);
-	assert_false(meter_is_outdated(watch.meter));
+	assert_false(counter_set_is_outdated(watch.counter_set));
 	watch_read(&watch);
-	assert_true(meter_is_outdated(watch.meter));
+	assert_true(counter_set_is_outdated(watch.counter_set));
 	watch_close(&watch);
 }
 
@@ -98,12 +98,12 @@ static void test_a_lost_read_marks_two_intervals_and_loses_nothing(void **state)
 	watch_read(&watch);
 	assert_whole(watch.counts[0]);
 	assert_int_equal(rounded(watch.counts[0]), 10);
-	assert_false(meter_is_outdated(watch.meter));
+	assert_false(counter_set_is_outdated(watch.counter_set));
 
 	kernel->failing_reads = 1000;
 	watch_read(&watch);
 	watch_read(&watch);
-	assert_true(meter_is_outdated(watch.meter));
+	assert_true(counter_set_is_outdated(watch.counter_set));
 	watch_close(&watch);
 }
 
@@ -120,11 +120,11 @@ static void test_detached_counters_are_not_an_idle_task(void **state)
 	run(kernel, FAKE_PID, 0, NS_PER_S);
 	watch_read(&watch);
 	assert_refused(watch.counts[0], REFUSAL_DETACHED);
-	assert_true(meter_is_outdated(watch.meter));
+	assert_true(counter_set_is_outdated(watch.counter_set));
 	watch_close(&watch);
 }
 
-static void check_new_threads_need_a_new_meter(struct fake_kernel *kernel)
+static void check_new_threads_need_a_new_counter_set(struct fake_kernel *kernel)
 {
 	struct watch watch = watch_faults(kernel, counted_process(FAKE_PID));
 
@@ -132,11 +132,11 @@ static void check_new_threads_need_a_new_meter(struct fake_kernel *kernel)
 	run(kernel, FAKE_PID, 0, 10);
 	watch_read(&watch);
 	assert_whole(watch.counts[0]);
-	assert_false(meter_is_outdated(watch.meter));
+	assert_false(counter_set_is_outdated(watch.counter_set));
 	fake_add_thread(kernel, FAKE_PID + 1);
 	watch_read(&watch);
 	assert_state(watch.counts[0], STATUS_PARTIAL, REFUSAL_NEW_THREADS);
-	assert_true(meter_is_outdated(watch.meter));
+	assert_true(counter_set_is_outdated(watch.counter_set));
 	watch_close(&watch);
 }
 
@@ -145,7 +145,7 @@ static void test_a_kernel_without_inherit_thread(void **state)
 	struct fake_kernel *kernel = *state;
 
 	kernel->lacks_inherit_thread = true;
-	check_new_threads_need_a_new_meter(kernel);
+	check_new_threads_need_a_new_counter_set(kernel);
 }
 
 static void test_a_kernel_without_inherited_groups(void **state)
@@ -153,7 +153,7 @@ static void test_a_kernel_without_inherited_groups(void **state)
 	struct fake_kernel *kernel = *state;
 
 	kernel->refuses_inherited_groups = true;
-	check_new_threads_need_a_new_meter(kernel);
+	check_new_threads_need_a_new_counter_set(kernel);
 }
 
 static void test_a_kernel_without_the_cloexec_flag(void **state)
@@ -178,7 +178,7 @@ static void test_a_cpu_goes_offline_and_comes_back(void **state)
 	fake_set_online(kernel, 1, false);
 	watch_read(&watch);
 	assert_refused(watch.counts[0], REFUSAL_GONE);
-	assert_int_equal(meter_descriptors(watch.meter), 0);
+	assert_int_equal(counter_set_descriptors(watch.counter_set), 0);
 	fake_set_online(kernel, 1, true);
 	watch_read(&watch);
 	assert_state(watch.counts[0], STATUS_PARTIAL, REFUSAL_REOPENED);

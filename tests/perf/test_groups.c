@@ -92,7 +92,7 @@ static void test_a_large_group_is_split_between_ratios(void **state)
 	struct watch watch = watch_process(
 		kernel, FAKE_ONE_PMU, "{cycles,branches,instructions,branch-misses,bus-cycles}");
 	assert_int_equal(fake_group_count(kernel), 2);
-	assert_int_equal(meter_descriptors(watch.meter), 5);
+	assert_int_equal(counter_set_descriptors(watch.counter_set), 5);
 	assert_int_equal(leader_of(kernel, PERF_COUNT_HW_CPU_CYCLES),
 			 leader_of(kernel, PERF_COUNT_HW_INSTRUCTIONS));
 	assert_int_equal(leader_of(kernel, PERF_COUNT_HW_BRANCH_INSTRUCTIONS),
@@ -234,19 +234,19 @@ static void test_the_estimate_of_descriptors_is_enough(void **state)
 	const int_array filters[] = { { 0 }, { both, 2, 2 } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists) * 4; i++) {
-		struct meter_request request = {
+		struct counter_set_request request = {
 			.what = i & 1 ? counted_cpu(0) : counted_process(FAKE_PID),
 			.events = parse_events(host, lists[i / 4]),
 			.cpus = &filters[i / 2 % 2],
 		};
 		struct event_count counts[EVENT_LIMIT];
 
-		request.descriptor_limit = meter_descriptors_each(host, &request);
-		struct meter *meter = meter_open(host, &request);
+		request.descriptor_limit = counter_set_descriptors_each(host, &request);
+		struct counter_set *counter_set = counter_set_open(host, &request);
 		fake_run(*state, (struct fake_slice){ .tid = FAKE_PID, .ns = 1 });
-		meter_read(meter, counts);
+		counter_set_read(counter_set, counts);
 		assert_whole(counts[0]);
-		meter_close(meter);
+		counter_set_close(counter_set);
 		event_list_drop(request.events);
 	}
 }

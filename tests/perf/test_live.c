@@ -42,7 +42,8 @@ static pthread_t start_thread(void *(*run)(void *), void *argument)
 	return thread;
 }
 
-/* Of the threads, the first and one more are there before the meter. A forked child faults too. */
+/* Of the threads, the first and one more are there before the counter set. A forked child faults
+ * too. */
 static void fault_in_threads(int socket)
 {
 	pthread_barrier_t gate;
@@ -86,7 +87,7 @@ static void test_a_process_has_each_thread_once_and_no_child(void **state)
 	assert_faults(process.counts[0], THREADS * FAULTS);
 	assert_in_range(rounded(thread.counts[0]), FAULTS, FAULTS + FAULTS / 10);
 	assert_int_equal(process.counts[0].running_ns, process.counts[0].enabled_ns);
-	assert_false(meter_is_outdated(process.meter));
+	assert_false(counter_set_is_outdated(process.counter_set));
 	watch_close(&process);
 	watch_close(&thread);
 }
@@ -115,7 +116,8 @@ static void test_churn_never_stops_the_counting(void **state)
 			watch_open(live->host, "task-clock,faults", counted_process(pid));
 		const int64_t deadline_ns = clock_now_ns() + 30 * NS_PER_S;
 
-		while (watch.counts[0].count < 0.01 && !meter_is_outdated(watch.meter)) {
+		while (watch.counts[0].count < 0.01 &&
+		       !counter_set_is_outdated(watch.counter_set)) {
 			watch_read(&watch);
 			assert_true(status_is_known(watch.counts[0].status));
 			assert_true(clock_now_ns() < deadline_ns);

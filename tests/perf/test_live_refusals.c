@@ -35,7 +35,7 @@ static void count(struct counted what, struct event_count counts[2])
 	struct watch watch = watch_open(host, "page-faults,context-switches", what);
 
 	touch_pages(FAULTS);
-	meter_read(watch.meter, counts);
+	counter_set_read(watch.counter_set, counts);
 	watch_close(&watch);
 	perf_host_free(host);
 }
@@ -157,11 +157,12 @@ static void test_a_setuid_exec_is_noticed(void **state)
 				   watch_open(live->host, "task-clock", counted_thread(pid, pid)) };
 	child_resume(live);
 	for (size_t i = 0; i < ARRAY_SIZE(watches); i++) {
-		for (int tries = 0; tries < 1000 && !meter_is_outdated(watches[i].meter); tries++) {
+		for (int tries = 0;
+		     tries < 1000 && !counter_set_is_outdated(watches[i].counter_set); tries++) {
 			nanosleep(&pause, NULL);
 			watch_read(&watches[i]);
 		}
-		assert_true(meter_is_outdated(watches[i].meter));
+		assert_true(counter_set_is_outdated(watches[i].counter_set));
 		assert_int_not_equal(watches[i].counts[0].status, STATUS_OK);
 		watch_close(&watches[i]);
 	}

@@ -265,14 +265,14 @@ static void check_descriptor_limit(struct fake_kernel *kernel, struct watch_opti
 		watch_open_with(kernel->host, "cs,page-faults", counted_process(FAKE_PID), options);
 	watch_read(&watch);
 	assert_state(watch.counts[0], STATUS_PARTIAL, REFUSAL_DESCRIPTORS);
-	assert_int_equal(meter_descriptors(watch.meter), 4); /* whole threads only */
+	assert_int_equal(counter_set_descriptors(watch.counter_set), 4); /* whole threads only */
 	assert_int_equal(fake_open_count(kernel), 4);
 	watch_close(&watch);
 
 	watch = watch_open_with(kernel->host, "scheduler,faults", counted_cgroup("/job"), options);
 	watch_read(&watch);
 	assert_state(watch.counts[0], STATUS_PENDING, REFUSAL_DESCRIPTORS);
-	assert_int_equal(meter_descriptors(watch.meter), 0);
+	assert_int_equal(counter_set_descriptors(watch.counter_set), 0);
 	watch_close(&watch);
 }
 

@@ -47,7 +47,7 @@ struct watch watch_open_with(struct perf_host *host, const char *events, struct 
 {
 	struct watch watch = { .events = parse_events(host, events) };
 	int_array cpus = { 0 };
-	const struct meter_request request = {
+	const struct counter_set_request request = {
 		.what = what,
 		.events = watch.events,
 		.cpus = &cpus,
@@ -56,8 +56,8 @@ struct watch watch_open_with(struct perf_host *host, const char *events, struct 
 
 	if (options.cpus)
 		assert_int_equal(number_list_parse(span_of(options.cpus), INT16_MAX, &cpus), 0);
-	watch.meter = meter_open(host, &request);
-	assert_non_null(watch.meter);
+	watch.counter_set = counter_set_open(host, &request);
+	assert_non_null(watch.counter_set);
 	free(cpus.items);
 	text_drop(what.cgroup);
 	return watch;
@@ -67,7 +67,7 @@ void watch_read(struct watch *watch)
 {
 	struct event_count counts[EVENT_LIMIT];
 
-	meter_read(watch->meter, counts);
+	counter_set_read(watch->counter_set, counts);
 	for (size_t i = 0; i < watch->events->count; i++) {
 		assert_true(counts[i].count >= watch->counts[i].count);
 		assert_true(counts[i].enabled_ns >= watch->counts[i].enabled_ns);
@@ -79,7 +79,7 @@ void watch_read(struct watch *watch)
 
 void watch_close(struct watch *watch)
 {
-	meter_close(watch->meter);
+	counter_set_close(watch->counter_set);
 	event_list_drop(watch->events);
 }
 

@@ -1,12 +1,12 @@
-/* A meter with its events and its latest counts, on a real kernel or a fake one. */
+/* A counter set with its events and its latest counts, on a real kernel or a fake one. */
 #pragma once
 
-#include "proctop/perf/meter.h"
+#include "proctop/perf/counter_set.h"
 #include "support/test.h"
 
 struct watch {
 	struct event_list *events;
-	struct meter *meter;
+	struct counter_set *counter_set;
 	struct event_count counts[EVENT_LIMIT];
 };
 

@@ -6,8 +6,8 @@
 
 #include "proctop/base/buffer.h"
 #include "proctop/procfs/cgroup_files.h"
+#include "proctop/procfs/host_files.h"
 #include "proctop/procfs/job_rules.h"
-#include "proctop/procfs/node_files.h"
 #include "proctop/procfs/remote_files.h"
 #include "proctop/procfs/smaps.h"
 #include "proctop/procfs/task_files.h"
@@ -111,7 +111,7 @@ static void parse_as_lines(struct span text)
 static void parse_as_node(struct span text)
 {
 	struct value system[SYSTEM_FIELD_COUNT] = { { 0 } };
-	struct item_list *list = item_list_new();
+	struct entity_list *list = entity_list_new();
 
 	meminfo_parse(text, system);
 	vmstat_parse(text, 4096, system);
@@ -129,7 +129,7 @@ static void parse_as_node(struct span text)
 	lustre_stats_parse(text, lustre_add(list, text));
 	for (struct span rest = text; mountstats_next_lustre(&rest).length;)
 		continue;
-	item_list_drop(list);
+	entity_list_drop(list);
 }
 
 /* The samples are strings, so blanks stand for the NULs between variables. */
@@ -159,8 +159,9 @@ static void parse_as_job(struct span text)
 	assert_true(variables.of[SLURM_JOB_ID] >= -1 && variables.of[SLURM_JOB_ID] <= UINT32_MAX);
 	for (size_t i = 0; (file = cgroup_file(i)); i++)
 		assert_int_equal(file->parse(text, &figures, file->field), 0);
-	assert_true(!item_has(&figures.item, ALLOC_QUOTA) || figures.item.fields[ALLOC_QUOTA] > 0);
-	text_drop(figures.item.note);
+	assert_true(!entity_has(&figures.entity, ALLOC_QUOTA) ||
+		    figures.entity.fields[ALLOC_QUOTA] > 0);
+	text_drop(figures.entity.note);
 }
 
 const char *all_parsers_sample(size_t index)

@@ -1,5 +1,5 @@
 #include "proctop/procfs/cgroup_files.h"
-#include "proctop/procfs/node_files.h"
+#include "proctop/procfs/host_files.h"
 #include "support/test.h"
 
 #define NODE "MemTotal: 1000 kB\nMemFree: 10 kB\nMemAvailable: 50 kB\nCached: 20 kB\n"

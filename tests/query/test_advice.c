@@ -1,144 +1,145 @@
 /* One sign has several causes, and each has its advice: the rules about CPUs, waits and I/O. */
-#include "stage.h"
+#include "fake_host.h"
 #include "support/test.h"
 
 static void a_job_bound_to_a_part_of_its_cpus_needs_other_binding(void **state)
 {
-	struct stage *stage = *state;
+	struct fake_host *fake = *state;
 
-	set(stage_add_holder(stage, ITEM_JOB, "42"), ALLOC_CPUS, 8000);
-	add_crowd(stage, 2, 1, (struct player){ .pid = 1, .allowed = "3", .job = "42" });
-	stage_run(stage, 30);
-	assert_advice_has(stage, "bind them apart, or not at all"); /* and none to give up CPUs */
-	assert_int_equal(stage_number(stage, NUMBER_THREADS), 2);
-	assert_int_equal(stage_number(stage, NUMBER_CPUS_ALLOWED), 1);
-	assert_int_equal(stage_number(stage, NUMBER_CPU_WAIT), 50);
+	set(fake_host_add_allocation(fake, ENTITY_JOB, "42"), ALLOC_CPUS, 8000);
+	add_crowd(fake, 2, 1, (struct fake_proc){ .pid = 1, .allowed = "3", .job = "42" });
+	fake_host_run(fake, 30);
+	assert_advice_has(fake, "bind them apart, or not at all"); /* and none to give up CPUs */
+	assert_int_equal(fake_host_number(fake, NUMBER_THREADS), 2);
+	assert_int_equal(fake_host_number(fake, NUMBER_CPUS_ALLOWED), 1);
+	assert_int_equal(fake_host_number(fake, NUMBER_CPU_WAIT), 50);
 }
 
 static void too_many_for_all_its_cpus_need_both(void **state)
 {
-	struct stage *stage = *state;
+	struct fake_host *fake = *state;
 
-	set(stage_add_holder(stage, ITEM_JOB, "42"), ALLOC_CPUS, 2000);
-	add_crowd(stage, 8, 1, (struct player){ .pid = 1, .allowed = "3", .job = "42" });
-	stage_run(stage, 15);
-	assert_advice_has(stage, "bind them apart, and start fewer");
+	set(fake_host_add_allocation(fake, ENTITY_JOB, "42"), ALLOC_CPUS, 2000);
+	add_crowd(fake, 8, 1, (struct fake_proc){ .pid = 1, .allowed = "3", .job = "42" });
+	fake_host_run(fake, 15);
+	assert_advice_has(fake, "bind them apart, and start fewer");
 }
 
 static void binding_is_no_cure_where_the_jobs_other_cpus_are_busy(void **state)
 {
-	struct stage *stage = *state;
+	struct fake_host *fake = *state;
 
-	set(stage_add_holder(stage, ITEM_JOB, "42"), ALLOC_CPUS, 2000);
-	add_crowd(stage, 4, 1, (struct player){ .pid = 1, .allowed = "3", .job = "42" });
-	stage_add(stage, (struct player){ .pid = 9, .cpu = 100, .allowed = "2", .job = "42" });
-	stage_run(stage, 15);
-	assert_advice_has(stage, "ask for more CPUs");
+	set(fake_host_add_allocation(fake, ENTITY_JOB, "42"), ALLOC_CPUS, 2000);
+	add_crowd(fake, 4, 1, (struct fake_proc){ .pid = 1, .allowed = "3", .job = "42" });
+	fake_host_add(fake,
+		      (struct fake_proc){ .pid = 9, .cpu = 100, .allowed = "2", .job = "42" });
+	fake_host_run(fake, 15);
+	assert_advice_has(fake, "ask for more CPUs");
 }
 
 static void a_small_step_needs_the_cpus_that_its_job_has(void **state)
 {
-	struct stage *stage = *state;
+	struct fake_host *fake = *state;
 
-	set(stage_add_holder(stage, ITEM_JOB, "42"), ALLOC_CPUS, 4000);
-	set(stage_add_holder(stage, ITEM_STEP, "42.0"), ALLOC_CPUS, 1000);
-	add_crowd(stage, 4, 1, (struct player){ .pid = 1, .allowed = "3", .job = "42" });
-	stage_run(stage, 15);
-	assert_advice_has(stage, "srun -c");
+	set(fake_host_add_allocation(fake, ENTITY_JOB, "42"), ALLOC_CPUS, 4000);
+	set(fake_host_add_allocation(fake, ENTITY_STEP, "42.0"), ALLOC_CPUS, 1000);
+	add_crowd(fake, 4, 1, (struct fake_proc){ .pid = 1, .allowed = "3", .job = "42" });
+	fake_host_run(fake, 15);
+	assert_advice_has(fake, "srun -c");
 }
 
 static void a_job_with_the_whole_node_cannot_ask_for_more(void **state)
 {
-	struct stage *stage = *state;
+	struct fake_host *fake = *state;
 
-	set(stage_add_holder(stage, ITEM_JOB, "42"), ALLOC_CPUS, 8000);
-	add_crowd(stage, 32, 8, (struct player){ .pid = 1, .job = "42" });
-	stage_run(stage, 15);
-	assert_advice_has(stage, "the node has no other CPU");
+	set(fake_host_add_allocation(fake, ENTITY_JOB, "42"), ALLOC_CPUS, 8000);
+	add_crowd(fake, 32, 8, (struct fake_proc){ .pid = 1, .job = "42" });
+	fake_host_run(fake, 15);
+	assert_advice_has(fake, "the node has no other CPU");
 }
 
 static void outside_a_job_the_mask_can_be_widened(void **state)
 {
-	struct stage *stage = *state;
+	struct fake_host *fake = *state;
 
-	add_crowd(stage, 4, 1, (struct player){ .pid = 1, .allowed = "3" });
-	stage_run(stage, 15);
-	assert_advice_has(stage, "taskset");
+	add_crowd(fake, 4, 1, (struct fake_proc){ .pid = 1, .allowed = "3" });
+	fake_host_run(fake, 15);
+	assert_advice_has(fake, "taskset");
 }
 
-/* All holders are throttled in nine of ten periods, under a quota of half a CPU. */
-static void throttle(struct stage *stage)
+/* All allocations are throttled in nine of ten periods, under a quota of half a CPU. */
+static void throttle(struct fake_host *fake)
 {
 	for (int second = 0; second < 15; second++) {
-		for (size_t i = 0; i < stage->holders->all.count; i++) {
-			struct item *holder = &stage->holders->all.items[i];
+		for (size_t i = 0; i < fake->allocations->all.count; i++) {
+			struct entity *allocation = &fake->allocations->all.items[i];
 
-			set(holder, ALLOC_QUOTA, 500);
-			set(holder, ALLOC_PERIODS, 10 * stage->time_s);
-			set(holder, ALLOC_THROTTLED_PERIODS, 9 * stage->time_s);
-			set(holder, ALLOC_THROTTLED_TIME, 0.45e9 * stage->time_s);
+			set(allocation, ALLOC_QUOTA, 500);
+			set(allocation, ALLOC_PERIODS, 10 * fake->time_s);
+			set(allocation, ALLOC_THROTTLED_PERIODS, 9 * fake->time_s);
+			set(allocation, ALLOC_THROTTLED_TIME, 0.45e9 * fake->time_s);
 		}
-		stage_run(stage, 1);
+		fake_host_run(fake, 1);
 	}
 }
 
 static void a_quota_is_used_up_or_met_in_bursts(void **state)
 {
-	struct stage *stage = *state;
-	struct player *player =
-		stage_add(stage, (struct player){ .pid = 1, .cpu = 50, .limited_by = "/a//" });
+	struct fake_host *fake = *state;
+	struct fake_proc *fake_proc = fake_host_add(
+		fake, (struct fake_proc){ .pid = 1, .cpu = 50, .limited_by = "/a//" });
 
-	stage_add_holder(stage, ITEM_CGROUP, "/a");
-	throttle(stage);
-	assert_string_equal(stage_advice(stage), "it uses all of that: raise the quota");
-	assert_int_equal(stage_number(stage, NUMBER_CPU_QUOTA), 50);
-	assert_int_equal(stage_number(stage, NUMBER_THROTTLED_PERIODS), 90);
-	player->cpu = 20;
-	throttle(stage);
-	assert_advice_has(stage, "bursts");
+	fake_host_add_allocation(fake, ENTITY_CGROUP, "/a");
+	throttle(fake);
+	assert_string_equal(fake_host_advice(fake), "it uses all of that: raise the quota");
+	assert_int_equal(fake_host_number(fake, NUMBER_CPU_QUOTA), 50);
+	assert_int_equal(fake_host_number(fake, NUMBER_THROTTLED_PERIODS), 90);
+	fake_proc->cpu = 20;
+	throttle(fake);
+	assert_advice_has(fake, "bursts");
 }
 
 static void an_outer_quota_is_not_the_jobs_nor_a_lack_of_cpus(void **state)
 {
-	struct stage *stage = *state;
+	struct fake_host *fake = *state;
 
-	stage_add_holder(stage, ITEM_CGROUP, "/slice");
-	stage_add_holder(stage, ITEM_JOB, "42");
+	fake_host_add_allocation(fake, ENTITY_CGROUP, "/slice");
+	fake_host_add_allocation(fake, ENTITY_JOB, "42");
 	for (pid_t pid = 1; pid <= 4; pid++)
-		stage_add(stage, (struct player){ .pid = pid,
-						  .cpu = 12.5,
-						  .waiting = 87.5,
-						  .allowed = "0-1",
-						  .job = "42",
-						  .limited_by = "/slice//" });
-	throttle(stage);
+		fake_host_add(fake, (struct fake_proc){ .pid = pid,
+							.cpu = 12.5,
+							.waiting = 87.5,
+							.allowed = "0-1",
+							.job = "42",
+							.limited_by = "/slice//" });
+	throttle(fake);
 	assert_string_equal(
-		stage_findings(stage),
+		fake_host_findings(fake),
 		"cgroup /slice: held back by its quota of 50% of a CPU in 90% of all periods");
 }
 
 static void idle_cpus_have_several_causes(void **state)
 {
-	struct stage *stage = *state;
-	struct player *player =
-		stage_add(stage, (struct player){ .pid = 1, .cpu = 100, .job = "42" });
+	struct fake_host *fake = *state;
+	struct fake_proc *fake_proc =
+		fake_host_add(fake, (struct fake_proc){ .pid = 1, .cpu = 100, .job = "42" });
 
-	set(stage_add_holder(stage, ITEM_JOB, "42"), ALLOC_CPUS, 4000);
-	stage_run(stage, 15);
-	assert_advice_has(stage, "fewer CPUs with the same memory");
-	assert_int_equal(stage_number(stage, NUMBER_CPU_USE), 25);
-	player->state = 'D';
-	stage_run(stage, 15);
-	assert_advice_has(stage, "waits for I/O");
-	player->cpu = 0;
-	stage_run(stage, 15);
-	assert_advice_has(stage, "file server"); /* of `stuck` alone */
-	player->state = 'S';
-	stage_run(stage, 15);
-	assert_advice_has(stage, "hardly runs");
-	player->state = 'T';
-	stage_run(stage, 15);
-	assert_string_equal(stage_findings(stage), "");
+	set(fake_host_add_allocation(fake, ENTITY_JOB, "42"), ALLOC_CPUS, 4000);
+	fake_host_run(fake, 15);
+	assert_advice_has(fake, "fewer CPUs with the same memory");
+	assert_int_equal(fake_host_number(fake, NUMBER_CPU_USE), 25);
+	fake_proc->state = 'D';
+	fake_host_run(fake, 15);
+	assert_advice_has(fake, "waits for I/O");
+	fake_proc->cpu = 0;
+	fake_host_run(fake, 15);
+	assert_advice_has(fake, "file server"); /* of `stuck` alone */
+	fake_proc->state = 'S';
+	fake_host_run(fake, 15);
+	assert_advice_has(fake, "hardly runs");
+	fake_proc->state = 'T';
+	fake_host_run(fake, 15);
+	assert_string_equal(fake_host_findings(fake), "");
 }
 
 static void the_kernel_function_tells_why_it_is_stuck(void **state)
@@ -152,41 +153,42 @@ static void the_kernel_function_tells_why_it_is_stuck(void **state)
 		{ "request_wait_answer", "FUSE" },
 		{ "folio_wait_bit_common", "disk" },
 	};
-	struct stage *stage = *state;
-	struct player *player = stage_add(stage, (struct player){ .pid = 1, .state = 'D' });
+	struct fake_host *fake = *state;
+	struct fake_proc *fake_proc =
+		fake_host_add(fake, (struct fake_proc){ .pid = 1, .state = 'D' });
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		player->wchan = cases[i][0];
-		stage_run(stage, 10);
-		assert_advice_has(stage, cases[i][1]);
+		fake_proc->wchan = cases[i][0];
+		fake_host_run(fake, 10);
+		assert_advice_has(fake, cases[i][1]);
 	}
-	assert_int_equal(stage_number(stage, NUMBER_STUCK_TIME), 69);
+	assert_int_equal(fake_host_number(fake, NUMBER_STUCK_TIME), 69);
 }
 
 static void reads_that_return_nothing_need_no_buffer(void **state)
 {
-	struct stage *stage = *state;
+	struct fake_host *fake = *state;
 
-	stage_add(stage, (struct player){ .pid = 1, .cpu = 5, .empty_reads_per_s = 50000 });
-	stage_run(stage, 15);
-	assert_advice_has(stage, "poll()");
-	assert_int_equal(stage_number(stage, NUMBER_READ_OPS), 50000);
+	fake_host_add(fake, (struct fake_proc){ .pid = 1, .cpu = 5, .empty_reads_per_s = 50000 });
+	fake_host_run(fake, 15);
+	assert_advice_has(fake, "poll()");
+	assert_int_equal(fake_host_number(fake, NUMBER_READ_OPS), 50000);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		ON_STAGE(a_job_bound_to_a_part_of_its_cpus_needs_other_binding),
-		ON_STAGE(too_many_for_all_its_cpus_need_both),
-		ON_STAGE(binding_is_no_cure_where_the_jobs_other_cpus_are_busy),
-		ON_STAGE(a_small_step_needs_the_cpus_that_its_job_has),
-		ON_STAGE(a_job_with_the_whole_node_cannot_ask_for_more),
-		ON_STAGE(outside_a_job_the_mask_can_be_widened),
-		ON_STAGE(a_quota_is_used_up_or_met_in_bursts),
-		ON_STAGE(an_outer_quota_is_not_the_jobs_nor_a_lack_of_cpus),
-		ON_STAGE(idle_cpus_have_several_causes),
-		ON_STAGE(the_kernel_function_tells_why_it_is_stuck),
-		ON_STAGE(reads_that_return_nothing_need_no_buffer),
+		ON_FAKE_HOST(a_job_bound_to_a_part_of_its_cpus_needs_other_binding),
+		ON_FAKE_HOST(too_many_for_all_its_cpus_need_both),
+		ON_FAKE_HOST(binding_is_no_cure_where_the_jobs_other_cpus_are_busy),
+		ON_FAKE_HOST(a_small_step_needs_the_cpus_that_its_job_has),
+		ON_FAKE_HOST(a_job_with_the_whole_node_cannot_ask_for_more),
+		ON_FAKE_HOST(outside_a_job_the_mask_can_be_widened),
+		ON_FAKE_HOST(a_quota_is_used_up_or_met_in_bursts),
+		ON_FAKE_HOST(an_outer_quota_is_not_the_jobs_nor_a_lack_of_cpus),
+		ON_FAKE_HOST(idle_cpus_have_several_causes),
+		ON_FAKE_HOST(the_kernel_function_tells_why_it_is_stuck),
+		ON_FAKE_HOST(reads_that_return_nothing_need_no_buffer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

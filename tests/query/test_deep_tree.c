@@ -8,13 +8,14 @@
 
 static const char *const job_names[] = { "4711", "4712", "4713", "4714", "unlisted" };
 
-static void add_jobs(struct item_list *jobs)
+static void add_jobs(struct entity_list *jobs)
 {
 	for (size_t i = 1; i + 1 < ARRAY_SIZE(job_names); i++) {
-		struct item *job = item_list_add(jobs, ITEM_JOB, JOB_SLURM, span_of(job_names[i]));
+		struct entity *job =
+			entity_list_add(jobs, ENTITY_JOB, JOB_SLURM, span_of(job_names[i]));
 
-		item_set(job, ALLOC_CPUS, 1000U << i);
-		item_set(job, ALLOC_MEM_CHARGED, 1U << (20 + i));
+		entity_set(job, ALLOC_CPUS, 1000U << i);
+		entity_set(job, ALLOC_MEM_CHARGED, 1U << (20 + i));
 	}
 }
 
@@ -105,15 +106,16 @@ static int take_demand(struct source *source, const struct demand *demand, uint6
 static int64_t cpu_time_ns(const char *options, size_t depth)
 {
 	const int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-	const struct sight sight = { .row_count = depth,
-				     .origins = ORIGIN(FROM_SMAPS) | ORIGIN(FROM_PERF) };
+	const struct viewport viewport = { .row_count = depth,
+					   .proc_files =
+						   PROC_FILE(FROM_SMAPS) | PROC_FILE(FROM_PERF) };
 	struct source source = { .ops = &(struct source_ops){ .demand = take_demand } };
 	struct reporting reporting;
 	struct query *query = &reporting.query;
 	struct buffer out = { 0 };
 
 	run(&reporting, options, depth, 1);
-	assert_int_equal(query_demand(query, &sight, &source), 1);
+	assert_int_equal(query_demand(query, &viewport, &source), 1);
 	assert_in_range(query->sent.wants.capacity, query->table.rows.count, 8 * depth);
 	assert_in_range(query->sent.counted.capacity, query->table.rows.count, 8 * depth);
 	report_write(query, &reporting.settings->report, true, &out);

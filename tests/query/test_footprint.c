@@ -159,7 +159,7 @@ static void sample(struct world *world)
 	struct member members[MOST_PROCESSES];
 	struct task_list *all = task_list_new(world->count);
 	const struct snapshot now = { .time_ns = world->time_ns += NS_PER_S, .processes = all };
-	const struct query query = { .frame.now = &now,
+	const struct query query = { .interval.now = &now,
 				     .table.listed = { members, world->count, 0 } };
 	double total = 0;
 

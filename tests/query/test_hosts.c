@@ -145,17 +145,18 @@ static void a_row_is_wanted_of_its_own_node_only(void **state)
 {
 	static const struct source_ops ops = { .demand = take_demand };
 	struct fleet *fleet = *state;
-	const struct sight sight = { .first_row = MADE_CPUS,
-				     .row_count = 1,
-				     .origins = ORIGIN(FROM_SMAPS) };
+	const struct viewport viewport = { .first_row = MADE_CPUS,
+					   .row_count = 1,
+					   .proc_files = PROC_FILE(FROM_SMAPS) };
 	size_t count = 0;
 
 	assert_true(rows_of(fleet)->count > MADE_CPUS);
-	assert_int_equal(query_demand(&fleet->query, &sight, &(struct source){ .ops = &ops }), 1);
+	assert_int_equal(query_demand(&fleet->query, &viewport, &(struct source){ .ops = &ops }),
+			 1);
 	for (size_t i = 0; i < fleet->query.sent.wants.count; i++) {
 		const struct want *want = &fleet->query.sent.wants.items[i];
 
-		if (want->origins & ORIGIN(FROM_SMAPS)) {
+		if (want->proc_files & PROC_FILE(FROM_SMAPS)) {
 			assert_int_equal(want->host, 1);
 			count++;
 		}
@@ -171,7 +172,7 @@ static void a_sealed_table_never_adds_up_a_very_large_row(void **state)
 	assert_int_equal(rows_of(fleet)->count, 2);
 
 	const double rss = value_in(fleet, 1, "rss").number;
-	assert_int_equal(query_seal(&fleet->query, &(struct memo_plan){ 0 }), 0);
+	assert_int_equal(query_seal(&fleet->query, &(struct cached_value_plan){ 0 }), 0);
 	assert_true(rss > 0 && value_in(fleet, 1, "rss").number == rss);
 	assert_int_equal(value_in(fleet, 1, "swap").status, STATUS_PENDING);
 	assert_int_equal(value_in(fleet, 0, "swap").status, STATUS_OK);

@@ -74,18 +74,21 @@ static void assert_rows(struct rig *rig, const char *expected)
 
 	assert_int_equal(query_run(&rig->query), 0);
 	for (size_t i = 0; i < rig->query.table.rows.count; i++) {
-		const struct spot *spot = rig->query.table.rows.items[i].members[0].spot;
+		const struct profile_entry *profile_entry =
+			rig->query.table.rows.items[i].members[0].profile_entry;
 
 		string_append(rows, sizeof rows, "%s%s %.0f %.0f", i ? ", " : "",
-			      spot->item.name->chars, spot->self.number, spot->total.number);
+			      profile_entry->entity.name->chars, profile_entry->self.number,
+			      profile_entry->total.number);
 	}
 	assert_string_equal(rows, expected);
 }
 
 static struct profile_focus focus_on(const struct rig *rig, size_t row)
 {
-	return (struct profile_focus){ true,
-				       rig->query.table.rows.items[row].members[0].spot->hash };
+	return (struct profile_focus){
+		true, rig->query.table.rows.items[row].members[0].profile_entry->hash
+	};
 }
 
 static void test_shares_are_by_weight_and_recursion_counts_once(void **state)

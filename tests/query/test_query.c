@@ -62,8 +62,8 @@ static struct task *task_from(const struct sketch *sketch, int64_t time_ns)
 	task_init(&draft, (struct task_id){ sketch->pid, 0, sketch->start_s * NS_PER_S });
 	for (enum field field = 0; field < FIELD_COUNT; field++)
 		task_set(&draft, field, 0);
-	for (enum origin origin = 0; origin < ORIGIN_COUNT; origin++)
-		task_set_status(&draft, origin, STATUS_OK, time_ns);
+	for (enum proc_file proc_file = 0; proc_file < PROC_FILE_COUNT; proc_file++)
+		task_set_status(&draft, proc_file, STATUS_OK, time_ns);
 	task_set(&draft, FIELD_STATE, 'S');
 	task_set(&draft, FIELD_THREADS, 1);
 	task_set(&draft, FIELD_PPID, sketch->ppid);
@@ -335,11 +335,11 @@ static void totals_are_the_same_together_as_one_by_one(void **state)
 		const struct table *table = sorted(bench, "pid");
 		for (size_t i = 0; i < table->column_count; i++) {
 			columns[i] = table->columns[i].column;
-			alone[i] =
-				column_value(columns[i], &bench->query.frame, table->totals.items);
+			alone[i] = column_value(columns[i], &bench->query.interval,
+						table->totals.items);
 		}
 		query_note_totals(&bench->query, columns, table->column_count);
-		assert_int_equal(bench->query.memos.count, table->column_count);
+		assert_int_equal(bench->query.value_cache.count, table->column_count);
 		for (size_t i = 0; i < table->column_count; i++) {
 			const struct value noted =
 				query_value(&bench->query, columns[i], table->totals.items);

@@ -11,7 +11,7 @@
 #include "proctop/model/hosts.h"
 #include "proctop/remote/remote.h"
 #include "remote/escape.h"
-#include "support/famine.h"
+#include "support/alloc_fail.h"
 #include "support/made_node.h"
 #include "support/test.h"
 #include "support/tree.h"
@@ -37,7 +37,7 @@ static int set_up(void **state)
 	struct encoder *encoder = encoder_new(1, 0);
 	struct error error;
 
-	trial = (struct trial){ .tree = tree_new(), .demand.of_all = ORIGIN(FROM_SMAPS) };
+	trial = (struct trial){ .tree = tree_new(), .demand.of_all = PROC_FILE(FROM_SMAPS) };
 	for (size_t i = 0; i < SAMPLES; i++) {
 		struct buffer frame = { 0 };
 		struct buffer lines = { 0 };
@@ -157,7 +157,7 @@ static bool attempt(const struct trial *trial)
 		is_whole = sample_once(trial, source);
 		source->ops->close(source);
 	} else if (!strstr(error.text, "memory")) {
-		fail_msg("allocation %d: says '%s'", famine_doomed, error.text);
+		fail_msg("allocation %d: says '%s'", alloc_fail_doomed, error.text);
 	}
 	while (wait(NULL) > 0) /* the node ends once the source has closed its pipes */
 		continue;
@@ -167,19 +167,19 @@ static bool attempt(const struct trial *trial)
 static void test_a_node_is_whole_or_down_for_lack_of_memory(void **state)
 {
 	for (int lasts = 0; lasts < 2; lasts++) {
-		famine_lasts = lasts;
-		for (famine_doomed = 0;; famine_doomed += lasts ? 8 : 1) {
-			famine_allocations = 0;
+		alloc_fail_lasts = lasts;
+		for (alloc_fail_doomed = 0;; alloc_fail_doomed += lasts ? 8 : 1) {
+			alloc_fail_allocations = 0;
 
 			const bool is_whole = attempt(*state);
-			if (famine_allocations <= famine_doomed) {
+			if (alloc_fail_allocations <= alloc_fail_doomed) {
 				assert_true(is_whole);
 				break;
 			}
 		}
-		assert_true(famine_doomed > PROCESSES);
+		assert_true(alloc_fail_doomed > PROCESSES);
 	}
-	famine_doomed = -1;
+	alloc_fail_doomed = -1;
 }
 
 int main(void)

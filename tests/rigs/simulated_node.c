@@ -39,14 +39,14 @@ static bool has_fault(const struct simulation *simulation, const char *fault)
 static void advance(struct source *source)
 {
 	simulation_of(source)->sample_is_wanted = true;
-	bell_ring(source->ready_fd);
+	wakeup_signal(source->ready_fd);
 }
 
 static int demand(struct source *source, const struct demand *wanted, uint64_t serial)
 {
 	(void)wanted; /* everything is known already */
 	simulation_of(source)->serial = serial;
-	bell_ring(source->ready_fd);
+	wakeup_signal(source->ready_fd);
 	return 0;
 }
 
@@ -56,7 +56,7 @@ static int take(struct source *source, struct snapshot **snapshot)
 	const bool is_new = simulation->sample_is_wanted &&
 			    !(simulation->last && has_fault(simulation, "stuck"));
 
-	bell_clear(source->ready_fd);
+	wakeup_clear(source->ready_fd);
 	if (!is_new && !simulation->last)
 		return -EAGAIN;
 	if (is_new)
@@ -68,7 +68,7 @@ static int take(struct source *source, struct snapshot **snapshot)
 	simulation->last = snapshot_hold(*snapshot);
 	simulation->sample_is_wanted = false;
 	if (has_fault(simulation, "chatty"))
-		bell_ring(source->ready_fd);
+		wakeup_signal(source->ready_fd);
 	return 0;
 }
 
@@ -90,7 +90,7 @@ int main(int argc, char **argv)
 		return 2;
 
 	struct simulation simulation = {
-		.source = { .ops = &ops, .ready_fd = bell_open() },
+		.source = { .ops = &ops, .ready_fd = wakeup_open() },
 		.node = { .name = argv[1],
 			  .processes = strtoul(argv[2], NULL, 10),
 			  .busy_percent = (int)strtol(argv[3], NULL, 10),

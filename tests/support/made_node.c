@@ -47,8 +47,8 @@ static struct task *make_task(const struct made_node *node, pid_t pid, int64_t t
 	draft.is_followed = true;
 	for (enum field field = 0; field < FIELD_COUNT; field++)
 		task_set(&draft, field, 0);
-	for (enum origin origin = 0; origin < ORIGIN_COUNT; origin++)
-		task_set_status(&draft, origin, STATUS_OK, time_ns + node->skew_ns);
+	for (enum proc_file proc_file = 0; proc_file < PROC_FILE_COUNT; proc_file++)
+		task_set_status(&draft, proc_file, STATUS_OK, time_ns + node->skew_ns);
 	task_set(&draft, FIELD_STATE, 'S');
 	task_set(&draft, FIELD_THREADS, 1);
 	task_set(&draft, FIELD_RSS, (int64_t)(pid % 97 + 1) << 16);
@@ -79,35 +79,36 @@ static struct task_list *make_tasks(const struct made_node *node, int64_t time_n
 	return list;
 }
 
-static struct item_list *make_cpus(const struct made_node *node, int64_t time_ns)
+static struct entity_list *make_cpus(const struct made_node *node, int64_t time_ns)
 {
-	struct item_list *list = item_list_new();
+	struct entity_list *list = entity_list_new();
 	const uint64_t ticks = (uint64_t)(time_ns / TICK_NS);
 
 	require(list);
 	list->read_ns = time_ns + node->skew_ns;
 	for (int number = 0; number < MADE_CPUS; number++) {
-		struct item *cpu = item_list_add(list, ITEM_CPU, number, span_of(""));
+		struct entity *cpu = entity_list_add(list, ENTITY_CPU, number, span_of(""));
 
 		require(cpu);
 		for (unsigned field = 0; field <= CPU_SOCKET; field++)
-			item_set(cpu, field, 0);
+			entity_set(cpu, field, 0);
 		/* In hundredths of a tick, so that the share is exact in any interval. */
-		item_set(cpu, CPU_USER, ticks * (uint64_t)node->busy_percent);
-		item_set(cpu, CPU_IDLE, ticks * (uint64_t)(100 - node->busy_percent));
+		entity_set(cpu, CPU_USER, ticks * (uint64_t)node->busy_percent);
+		entity_set(cpu, CPU_IDLE, ticks * (uint64_t)(100 - node->busy_percent));
 	}
 	return list;
 }
 
-static struct item_list *make_jobs(const struct made_node *node, int64_t time_ns)
+static struct entity_list *make_jobs(const struct made_node *node, int64_t time_ns)
 {
-	struct item_list *list = item_list_new();
-	struct item *job = list ? item_list_add(list, ITEM_JOB, JOB_SLURM, span_of("4711")) : NULL;
+	struct entity_list *list = entity_list_new();
+	struct entity *job =
+		list ? entity_list_add(list, ENTITY_JOB, JOB_SLURM, span_of("4711")) : NULL;
 
 	require(job);
 	list->read_ns = time_ns + node->skew_ns;
-	item_set(job, ALLOC_CPUS, (uint64_t)MADE_CPUS * 1000);
-	item_set(job, ALLOC_MEM_LIMIT, MADE_JOB_MEMORY_GIB * GIB);
+	entity_set(job, ALLOC_CPUS, (uint64_t)MADE_CPUS * 1000);
+	entity_set(job, ALLOC_MEM_LIMIT, MADE_JOB_MEMORY_GIB * GIB);
 	return list;
 }
 

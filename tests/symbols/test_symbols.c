@@ -39,7 +39,8 @@ static void assert_warns(const struct symbols *symbols, const char *words)
 	assert_null(symbols_warning(symbols, 1));
 }
 
-static void add(struct table *table, uint64_t start, uint64_t end, uint32_t rank, const char *name)
+static void add(struct symbol_table *table, uint64_t start, uint64_t end, uint32_t rank,
+		const char *name)
 {
 	assert_int_equal(
 		table_add_named(table, (struct symbol){ start, end, .rank = rank }, span_of(name)),
@@ -48,7 +49,7 @@ static void add(struct table *table, uint64_t start, uint64_t end, uint32_t rank
 
 static void table_knows_gaps_labels_aliases_and_nesting(void **state)
 {
-	struct table table = { 0 };
+	struct symbol_table table = { 0 };
 
 	(void)state;
 	add(&table, 500, 900, 0, "label");

@@ -13,13 +13,13 @@
 #include <unistd.h>
 
 #include "app/reporting.h"
-#include "proctop/archive/recent.h"
+#include "proctop/archive/history_ring.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/thread.h"
 #include "proctop/model/hosts.h"
 #include "proctop/ui/ui.h"
 #include "profile/histogram.h"
-#include "support/famine.h"
+#include "support/alloc_fail.h"
 #include "support/made_node.h"
 #include "support/test.h"
 #include "ui/keyboard.h"
@@ -27,7 +27,7 @@
 /* In a script, beside the keys. */
 #define SAMPLE "@"
 #define WAIT "."
-#define FAMINE "|"
+#define ALLOC_FAIL "|"
 #define RATES SAMPLE SAMPLE
 
 enum {
@@ -73,7 +73,7 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
 {
 	*thread = pthread_self();
 	(void)attributes;
-	if (famine_strikes())
+	if (alloc_fail_strikes())
 		return ENOMEM;
 	run(argument);
 	return 0;
@@ -107,11 +107,11 @@ int __wrap_keyboard_key(void)
 		stage.owes_frame = false;
 		return 0;
 	}
-	if (stage.film->count || *stage.script == FAMINE[0])
+	if (stage.film->count || *stage.script == ALLOC_FAIL[0])
 		take_frame();
-	if (*stage.script == FAMINE[0]) {
-		famine_allocations = 0;
-		famine_doomed = stage.doomed;
+	if (*stage.script == ALLOC_FAIL[0]) {
+		alloc_fail_allocations = 0;
+		alloc_fail_doomed = stage.doomed;
 		stage.script++;
 	}
 	if (*stage.script)
@@ -130,7 +130,7 @@ static int demand(struct source *source, const struct demand *wanted, uint64_t s
 	(void)source;
 	(void)wanted;
 	(void)serial;
-	return famine_strikes() ? -ENOMEM : 0;
+	return alloc_fail_strikes() ? -ENOMEM : 0;
 }
 
 static int take(struct source *source, struct snapshot **snapshot)
@@ -170,7 +170,7 @@ static void run_screen(struct reporting *reporting)
 {
 	struct ui_services services = { .list_events = list_events, .parse_events = parse_events };
 	const struct ui_options options = { &services, .notice = "", .row_limit = SIZE_MAX };
-	struct source *recent = recent_open(&stage.source);
+	struct source *recent = history_ring_open(&stage.source);
 	const int terminal_fd = dup(STDIN_FILENO);
 	const int report_fd = dup(STDOUT_FILENO);
 	struct error error;
@@ -178,7 +178,7 @@ static void run_screen(struct reporting *reporting)
 	(void)fflush(stdout);
 	dup2(terminal_fd, STDOUT_FILENO);
 	const int result = ui_run(&reporting->query, recent, &options, &error);
-	famine_doomed = -1;
+	alloc_fail_doomed = -1;
 	dup2(report_fd, STDOUT_FILENO);
 	close(report_fd);
 	close(terminal_fd);
@@ -208,7 +208,7 @@ static bool play(const struct scene *scene, int doomed, struct film *film)
 	tcgetattr(STDIN_FILENO, &after);
 	assert_memory_equal(&before, &after, sizeof before);
 	reporting_close(&reporting);
-	return famine_allocations > doomed;
+	return alloc_fail_allocations > doomed;
 }
 
 /* Letters and digits; graphs may have gaps. */
@@ -300,7 +300,7 @@ static void starve(const struct scene *scene, bool lasts)
 		(void)fputs(truth.frames[truth.count - 1], stderr);
 		fail_msg("'%s' does not show %s", scene->script, scene->shows);
 	}
-	for (famine_lasts = lasts; play(scene, turn, &film); turn++)
+	for (alloc_fail_lasts = lasts; play(scene, turn, &film); turn++)
 		judge(scene, turn, &film, &truth);
 	assert_true(turn > 0);
 }
@@ -375,18 +375,18 @@ static int drop_samples(void **state)
 static void test_views_and_dialogs(void **state)
 {
 	static const struct scene scenes[] = {
-		{ "--view processes", FAMINE RATES, "solver" },
-		{ "--view cpus", RATES FAMINE "i", "[I/O]" },
-		{ "--view memory", RATES FAMINE "t-", "daemon2" },
-		{ "--view jobs --no-panes", RATES FAMINE "v", "16 running and" },
-		{ "--view processes", RATES SAMPLE FAMINE "[", "Play" },
-		{ "--view processes", RATES FAMINE "h", "Help" },
-		{ "--view processes", RATES FAMINE "a", "ppid" },
-		{ "--view processes", RATES FAMINE "f", "Columns of" },
-		{ "--view processes", RATES FAMINE "u", "(everyone)" },
-		{ "--view processes", RATES FAMINE " k\ny" WAIT, "Sent" },
-		{ "--view processes", RATES FAMINE "E" WAIT "c\n" WAIT, "Counting cycles" },
-		{ "--view profile", RATES FAMINE "F", "main" },
+		{ "--view processes", ALLOC_FAIL RATES, "solver" },
+		{ "--view cpus", RATES ALLOC_FAIL "i", "[I/O]" },
+		{ "--view memory", RATES ALLOC_FAIL "t-", "daemon2" },
+		{ "--view jobs --no-panes", RATES ALLOC_FAIL "v", "16 running and" },
+		{ "--view processes", RATES SAMPLE ALLOC_FAIL "[", "Play" },
+		{ "--view processes", RATES ALLOC_FAIL "h", "Help" },
+		{ "--view processes", RATES ALLOC_FAIL "a", "ppid" },
+		{ "--view processes", RATES ALLOC_FAIL "f", "Columns of" },
+		{ "--view processes", RATES ALLOC_FAIL "u", "(everyone)" },
+		{ "--view processes", RATES ALLOC_FAIL " k\ny" WAIT, "Sent" },
+		{ "--view processes", RATES ALLOC_FAIL "E" WAIT "c\n" WAIT, "Counting cycles" },
+		{ "--view profile", RATES ALLOC_FAIL "F", "main" },
 	};
 
 	(void)state;
@@ -397,7 +397,7 @@ static void test_views_and_dialogs(void **state)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(scenes); i++)
 		starve(&scenes[i], false);
-	starve(&(struct scene){ "--view processes", RATES FAMINE "th", "Help" }, true);
+	starve(&(struct scene){ "--view processes", RATES ALLOC_FAIL "th", "Help" }, true);
 }
 
 static void test_tables_that_are_built_aside(void **state)
@@ -417,7 +417,7 @@ static void test_tables_that_are_built_aside(void **state)
 		snapshot_drop(own);
 	}
 	text_drop(name);
-	starve(&(struct scene){ "--view hosts", FAMINE SAMPLE WAIT, "1 node" }, false);
+	starve(&(struct scene){ "--view hosts", ALLOC_FAIL SAMPLE WAIT, "1 node" }, false);
 }
 
 static int open_terminal(void **state)
@@ -425,8 +425,8 @@ static int open_terminal(void **state)
 	static const struct source_ops ops = { advance, demand, take, .act = act };
 
 	(void)state;
-	stage.source = (struct source){ .ops = &ops, .ready_fd = bell_open() };
-	bell_ring(stage.source.ready_fd); /* for good */
+	stage.source = (struct source){ .ops = &ops, .ready_fd = wakeup_open() };
+	wakeup_signal(stage.source.ready_fd); /* for good */
 	stage.terminal_fd = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
 	if (stage.terminal_fd < 0 || unlockpt(stage.terminal_fd))
 		return -1;

@@ -13,7 +13,7 @@ struct encoder;
  * `run` should be unique: see encoder_new_run(). What is pending for one of the `unrecorded`
  * origins is written as not recorded. NULL when memory runs out.
  */
-struct encoder *encoder_new(uint64_t run, origin_set unrecorded);
+struct encoder *encoder_new(uint64_t run, proc_file_set unrecorded);
 void encoder_free(struct encoder *encoder);
 uint64_t encoder_new_run(void);
 

@@ -26,7 +26,7 @@ struct frame_header {
 	uint8_t version;
 	uint8_t kind;	   /* of enum frame_kind */
 	bool is_amendment; /* adds to the sample of the frame before */
-	struct glance glance;
+	struct frame_summary frame_summary;
 	uint32_t body_size;
 	uint32_t plain_size; /* of the body once it is decompressed */
 	uint32_t body_checksum;

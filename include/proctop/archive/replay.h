@@ -9,7 +9,7 @@
 struct replay_options {
 	const char *const *paths; /* files, folders or "-" */
 	size_t path_count;
-	const char *begin; /* as when_parse() takes them; NULL for none */
+	const char *begin; /* as timestamp_parse() takes them; NULL for none */
 	const char *end;
 	int64_t now_ns;
 

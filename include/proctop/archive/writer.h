@@ -6,8 +6,8 @@
 #include "proctop/model/snapshot.h"
 
 struct writer_options {
-	origin_set unrecorded; /* as for encoder_new() */
-	size_t backlog_limit;  /* of the frames that wait for a stalled store, in bytes */
+	proc_file_set unrecorded; /* as for encoder_new() */
+	size_t backlog_limit;	  /* of the frames that wait for a stalled store, in bytes */
 	int warning_fd;
 };
 

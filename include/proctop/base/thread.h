@@ -17,27 +17,27 @@ int thread_start_holding(void *(*run)(void *), void *argument, struct refcount *
 void thread_add_signal_stack(void);
 
 /* An eventfd, by which one thread wakes another's poll(). */
-int bell_open(void);
-void bell_ring(int fd);
-void bell_clear(int fd);
+int wakeup_open(void);
+void wakeup_signal(int fd);
+void wakeup_clear(int fd);
 
 /* One blocking call, made for a thread that must not block. Embed it in the call's own data. */
-struct errand {
-	void (*run)(struct errand *errand);
+struct async_call {
+	void (*run)(struct async_call *async_call);
 	/* Frees the whole, once both the caller and the thread have let go. */
-	void (*destroy)(struct errand *errand);
+	void (*destroy)(struct async_call *async_call);
 	int done_fd; /* readable once run() has returned */
 	atomic_bool done;
 	struct refcount refs;
 };
 
-/* On failure the errand is destroyed. */
-int errand_start(struct errand *errand);
-bool errand_is_done(struct errand *errand);
+/* On failure the async call is destroyed. */
+int async_call_start(struct async_call *async_call);
+bool async_call_is_done(struct async_call *async_call);
 /* Whether it was done within that time. */
-bool errand_await(struct errand *errand, int64_t patience_ns);
+bool async_call_await(struct async_call *async_call, int64_t patience_ns);
 /* Waits however long it takes. */
-void errand_join(struct errand *errand);
-void errand_drop(struct errand *errand);
-/* The `destroy` of an errand that lasts until the process ends. */
-void errand_keep(struct errand *errand);
+void async_call_join(struct async_call *async_call);
+void async_call_drop(struct async_call *async_call);
+/* The `destroy` of an async call that lasts until the process ends. */
+void async_call_keep(struct async_call *async_call);

@@ -20,15 +20,15 @@ enum urgency {
 struct want {
 	pid_t pid;
 	pid_t tid; /* 0 for the process */
-	origin_set origins;
+	proc_file_set proc_files;
 	enum urgency urgency;
 	unsigned host; /* its place in a snapshot's hosts; 0 where there are none */
 };
 
 /* All zeros asks for the least. */
 struct demand {
-	origin_set of_all;
-	origin_set of_threads;	     /* of all that FROM_THREADS lists */
+	proc_file_set of_all;
+	proc_file_set of_threads;    /* of all that FROM_THREADS lists */
 	ARRAY_OF(struct want) wants; /* after demand_seal(), in the order of a task_list */
 	unsigned lists;		     /* a bit for each enum list_id beyond the header's */
 	struct task_id detail;	     /* whose mappings or files */

@@ -5,7 +5,7 @@
 
 #include "proctop/model/snapshot.h"
 
-/* FIELD_JOB_KIND, and the number of a job's item. Recordings hold these: add only at the end. */
+/* FIELD_JOB_KIND, and the number of a job's entity. Recordings hold these: add only at the end. */
 enum job_kind {
 	JOB_NONE,  /* also a scheduler's own processes, such as slurmstepd */
 	JOB_STRAY, /* a user's process outside every job, on a batch node */
@@ -44,16 +44,16 @@ bool snapshot_has_jobs(const struct snapshot *snapshot);
 
 /* These give NULL where there is none, or it has not been read. */
 
-const struct item *snapshot_job(const struct snapshot *snapshot, const struct task *process);
-const struct item *snapshot_step(const struct snapshot *snapshot, const struct task *process);
+const struct entity *snapshot_job(const struct snapshot *snapshot, const struct task *process);
+const struct entity *snapshot_step(const struct snapshot *snapshot, const struct task *process);
 /* The limits under which proctop itself runs. */
-const struct item *snapshot_container(const struct snapshot *snapshot);
+const struct entity *snapshot_container(const struct snapshot *snapshot);
 /* The next limited cgroup that holds the process, from the inside out. *cursor starts at 0. */
-const struct item *snapshot_next_limit(const struct snapshot *snapshot, const struct task *process,
-				       size_t *cursor);
+const struct entity *snapshot_next_limit(const struct snapshot *snapshot,
+					 const struct task *process, size_t *cursor);
 
 /* LIST_JOBS and LIST_CGROUPS are in this order: by kind, number and name. */
-int item_compare(const void *left, const void *right);
+int entity_compare(const void *left, const void *right);
 /* For those two lists; takes NULL too. */
-const struct item *item_list_search(const struct item_list *list, enum item_kind kind, int number,
-				    struct span name);
+const struct entity *entity_list_search(const struct entity_list *list, enum entity_kind kind,
+					int number, struct span name);

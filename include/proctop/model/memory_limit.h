@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "proctop/model/item.h"
+#include "proctop/model/entity.h"
 
 struct memory_limit {
 	enum alloc_field field; /* ALLOC_MEM_LIMIT, ALLOC_MEM_HIGH or ALLOC_MEMSW_LIMIT */
@@ -13,8 +13,8 @@ struct memory_limit {
 };
 
 /* The charge less the cache. Unknown without either, as the cache can be nearly all of it. */
-struct value item_memory_used(const struct item *item);
+struct value entity_memory_used(const struct entity *entity);
 /* The one with the least room left. */
-struct memory_limit item_memory_limit(const struct item *item);
-/* Whether `item` has a limit, with less room than that of `other`, which may be NULL. */
-bool item_memory_binds_before(const struct item *item, const struct item *other);
+struct memory_limit entity_memory_limit(const struct entity *entity);
+/* Whether `entity` has a limit, with less room than that of `other`, which may be NULL. */
+bool entity_memory_binds_before(const struct entity *entity, const struct entity *other);

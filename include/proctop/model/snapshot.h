@@ -7,7 +7,7 @@
 
 #include "proctop/base/refcount.h"
 #include "proctop/model/counters.h"
-#include "proctop/model/item.h"
+#include "proctop/model/entity.h"
 #include "proctop/model/profile.h"
 #include "proctop/model/task.h"
 
@@ -47,7 +47,7 @@ enum system_field {
 	SYSTEM_FIELD_COUNT,
 };
 
-/* Id, name, and the fields of its items. */
+/* Id, name, and the fields of its entities. */
 #define LISTS(X)                                                                        \
 	X(CPUS, "cpus", CPU_FIELDS)                                                     \
 	X(DISKS, "disks", DEVICE_FIELDS)                                                \
@@ -79,11 +79,11 @@ struct user_list {
 };
 
 /* What keeps the source from showing everything. */
-#define LIMITS(X)                                                                                  \
+#define RESTRICTIONS(X)                                                                            \
 	X(hides_others, "hides_others", bool) /* /proc is mounted with hidepid */                  \
 	X(out_of_readers, "out_of_readers",                                                        \
 	  bool)					 /* so many reads hang that no more are started */ \
-	X(is_excerpt, "excerpt", bool)		 /* only selected tasks were recorded */           \
+	X(is_filtered, "excerpt", bool)		 /* only selected tasks were recorded */           \
 	X(blocked, "blocked", unsigned)		 /* processes with a read that hangs */            \
 	X(node_is_blocked, "node_blocked", bool) /* a file of the whole node hangs */              \
 	X(pss_waiting, "pss_waiting",                                                              \
@@ -91,9 +91,9 @@ struct user_list {
 	X(counters_waiting, "counters_waiting",                                                    \
 	  unsigned) /* rows whose counters wait for descriptors */
 
-struct limits {
+struct restrictions {
 #define AS_MEMBER(id, name, type) type id;
-	LIMITS(AS_MEMBER)
+	RESTRICTIONS(AS_MEMBER)
 #undef AS_MEMBER
 };
 
@@ -111,12 +111,12 @@ struct snapshot {
 	char host[128];
 	char boot_id[40]; /* differs from one boot to the next; "" where the kernel has none */
 	bool is_local;	  /* its PIDs are ours to signal */
-	struct limits limits;
+	struct restrictions restrictions;
 
 	struct value system[SYSTEM_FIELD_COUNT];
 	struct task_list *processes;
 	struct user_list *users;
-	struct item_list *lists[LIST_COUNT]; /* NULL where not asked for */
+	struct entity_list *lists[LIST_COUNT]; /* NULL where not asked for */
 	struct task_id detail;
 	struct counter_readings *counters;
 	/* These two are neither recorded nor sent. */

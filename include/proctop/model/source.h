@@ -43,14 +43,14 @@ enum seek_kind {
 };
 
 /* For a source that can move in time. None of these blocks. */
-struct travel_ops {
+struct seek_ops {
 	/* take() then gives a lead-in and the sample, all at once; or -ENODATA, and stays put. */
 	void (*seek)(struct source *source, int64_t wall_ns, enum seek_kind kind);
 	void (*overview)(struct source *source, struct timeline *timeline);
 	/* True, and the words, if a gap or damage has been passed since the last call. */
 	bool (*news)(struct source *source, struct error *message);
 	/* Says what the query made of the newest sample. NULL where the source knows that. */
-	void (*annotate)(struct source *source, struct glance glance);
+	void (*annotate)(struct source *source, struct frame_summary frame_summary);
 	/* Of a live source: takes a sample for its history, and stays at the one that is shown. */
 	void (*sample_ahead)(struct source *source);
 };
@@ -64,8 +64,8 @@ struct arrival {
 
 struct source {
 	const struct source_ops *ops;
-	int ready_fd;			 /* readable when take() has something */
-	const struct travel_ops *travel; /* may be NULL */
+	int ready_fd;		       /* readable when take() has something */
+	const struct seek_ops *seeker; /* may be NULL */
 	/* It needs no wait between samples, ignores demands, and ends in -ENODATA. */
 	bool is_recorded;
 	bool is_forward_only;	/* it reads a pipe, and cannot read anything again */

@@ -11,7 +11,7 @@
 #include "proctop/model/value.h"
 
 /* Where values come from. Each is read as a whole, and only when something asks for it. */
-#define ORIGINS(X)                                                      \
+#define PROC_FILES(X)                                                   \
 	X(CLOCK, "clock") /* the CPU clock, or what stands in for it */ \
 	X(STAT, "stat")                                                 \
 	X(OWNER, "owner")                                               \
@@ -27,13 +27,13 @@
 	X(SMAPS, "smaps")                                               \
 	X(JOB, "job") /* asked of all or of none; brings LIST_JOBS and LIST_CGROUPS */
 
-enum origin {
+enum proc_file {
 #define AS_ENUM(id, ...) FROM_##id,
-	ORIGINS(AS_ENUM)
+	PROC_FILES(AS_ENUM)
 #undef AS_ENUM
-	ORIGIN_COUNT,
+	PROC_FILE_COUNT,
 	/* These can be asked for too, but land outside the task's record. */
-	FROM_THREADS = ORIGIN_COUNT,
+	FROM_THREADS = PROC_FILE_COUNT,
 	FROM_PERF,
 	FROM_USER_NAMES,
 	FROM_LOGINS,
@@ -42,11 +42,11 @@ enum origin {
 	FROM_SLEEPERS, /* processes that have not run are read at every sample too */
 };
 
-typedef uint32_t origin_set;
-#define ORIGIN(origin) ((origin_set)1 << (origin))
+typedef uint32_t proc_file_set;
+#define PROC_FILE(proc_file) ((proc_file_set)1 << (proc_file))
 
 /*
- * Id, name, origin and unit.
+ * Id, name, file and unit.
  * Those that every process has come first, up to FIELD_UID.
  * The three runs of I/O fields keep the order of enum io_counter.
  */
@@ -123,18 +123,18 @@ enum io_counter {
 	IO_COUNTER_COUNT,
 };
 
-#define TASK_TEXTS(X)                                                                          \
-	X(NAME, "name", FROM_STAT)                                                             \
-	X(COMMAND, "command", FROM_CMDLINE)                                                    \
-	X(CGROUP, "cgroup", FROM_CGROUP)                                                       \
-	X(ALL_CGROUPS, "all_cgroups",                                                          \
-	  FROM_CGROUP) /* its path in every hierarchy, each with a closing slash */            \
-	X(CPUS_ALLOWED, "cpus_allowed", FROM_STATUS)                                           \
-	X(WCHAN, "wchan", FROM_WCHAN)                                                          \
-	X(JOB, "job", FROM_JOB)	      /* as the scheduler prints it: "1_7" */                  \
-	X(JOB_ID, "job_id", FROM_JOB) /* as the node knows it: "8" */                          \
-	X(STEP, "step", FROM_JOB)                                                              \
-	X(LIMITED_BY, "limited_by", FROM_JOB) /* items of LIST_CGROUPS, each ending in "//" */ \
+#define TASK_TEXTS(X)                                                                             \
+	X(NAME, "name", FROM_STAT)                                                                \
+	X(COMMAND, "command", FROM_CMDLINE)                                                       \
+	X(CGROUP, "cgroup", FROM_CGROUP)                                                          \
+	X(ALL_CGROUPS, "all_cgroups",                                                             \
+	  FROM_CGROUP) /* its path in every hierarchy, each with a closing slash */               \
+	X(CPUS_ALLOWED, "cpus_allowed", FROM_STATUS)                                              \
+	X(WCHAN, "wchan", FROM_WCHAN)                                                             \
+	X(JOB, "job", FROM_JOB)	      /* as the scheduler prints it: "1_7" */                     \
+	X(JOB_ID, "job_id", FROM_JOB) /* as the node knows it: "8" */                             \
+	X(STEP, "step", FROM_JOB)                                                                 \
+	X(LIMITED_BY, "limited_by", FROM_JOB) /* entities of LIST_CGROUPS, each ending in "//" */ \
 	X(JOB_SLUID, "job_sluid", FROM_JOB)   /* Slurm's other id for it: "s5K1KKYAYG5D00" */
 
 enum task_text {
@@ -162,13 +162,13 @@ struct task {
 	bool command_is_due; /* it has run since its command line was read */
 	bool is_followed; /* read at every sample, though an unchanged record keeps its old times */
 	struct task_id id;
-	uint64_t known; /* a bit for each field that its origin held */
-	uint8_t status[ORIGIN_COUNT];
-	/* Steps whenever an origin's counters missed something: a rate across a step is partial. */
-	uint8_t gaps[ORIGIN_COUNT];
+	uint64_t known; /* a bit for each field that its file held */
+	uint8_t status[PROC_FILE_COUNT];
+	/* Steps whenever a file's counters missed something: a rate across a step is partial. */
+	uint8_t gaps[PROC_FILE_COUNT];
 	struct text *texts[TEXT_COUNT];
 	struct task_list *threads; /* NULL unless asked for */
-	int64_t read_ns[ORIGIN_COUNT];
+	int64_t read_ns[PROC_FILE_COUNT];
 	/* A record ends after FIELD_UID or its last known field: beyond, use task_field(). */
 	int64_t fields[FIELD_COUNT];
 };
@@ -180,18 +180,18 @@ struct task_list {
 	struct task *tasks[];
 };
 
-static inline enum origin field_origin(enum field field)
+static inline enum proc_file field_proc_file(enum field field)
 {
-	static const uint8_t origins[] = {
-#define AS_ORIGIN(id, name, origin, unit) origin,
-		TASK_FIELDS(AS_ORIGIN)
-#undef AS_ORIGIN
+	static const uint8_t proc_files[] = {
+#define AS_PROC_FILE(id, name, proc_file, unit) proc_file,
+		TASK_FIELDS(AS_PROC_FILE)
+#undef AS_PROC_FILE
 	};
 
-	return (enum origin)origins[field];
+	return (enum proc_file)proc_files[field];
 }
 
-enum origin task_text_origin(enum task_text text);
+enum proc_file task_text_proc_file(enum task_text text);
 bool task_id_equal(struct task_id a, struct task_id b);
 
 /* A thread's TID, or a process's PID. */
@@ -208,7 +208,8 @@ void task_clear(struct task *draft);
 int task_commit(struct task **record, const struct task *draft);
 
 void task_set(struct task *draft, enum field field, int64_t number);
-void task_set_status(struct task *draft, enum origin origin, enum status status, int64_t time_ns);
+void task_set_status(struct task *draft, enum proc_file proc_file, enum status status,
+		     int64_t time_ns);
 
 struct task *task_hold(struct task *task);
 void task_drop(struct task *task);
@@ -221,7 +222,7 @@ static inline int64_t task_field(const struct task *task, enum field field)
 
 static inline enum status task_status(const struct task *task, enum field field)
 {
-	const enum status status = task->status[field_origin(field)];
+	const enum status status = task->status[field_proc_file(field)];
 
 	return status_is_known(status) && !(task->known >> field & 1) ? STATUS_UNSUPPORTED : status;
 }

@@ -7,11 +7,12 @@
 
 enum {
 	TIMELINE_BINS = 1024,
-	GLANCE_UNKNOWN = 255,
+	FRAME_SUMMARY_UNKNOWN = 255,
 };
 
-/* One sample, as in a frame's header. Each figure is GLANCE_UNKNOWN where it is not known. */
-struct glance {
+/* One sample, as in a frame's header. Each figure is FRAME_SUMMARY_UNKNOWN where it is not known.
+ */
+struct frame_summary {
 	uint8_t cpu_percent;
 	uint8_t memory_percent;
 	uint8_t findings;
@@ -44,7 +45,7 @@ struct timeline_pen {
 void timeline_init(struct timeline *timeline, int64_t first_ns, int64_t last_ns);
 /* A sample after `last_ns` makes the timeline longer. */
 void timeline_add(struct timeline *timeline, struct timeline_pen *pen, int64_t wall_ns,
-		  struct glance glance, bool follows_break);
+		  struct frame_summary frame_summary, bool follows_break);
 
 /* These divide the timeline into `cells` equal parts. */
 struct timeline_bin timeline_cell(const struct timeline *timeline, size_t cell, size_t cells);

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "proctop/base/span.h"
-#include "proctop/model/item.h"
+#include "proctop/model/entity.h"
 
 /* Version 2 has one; in version 1, these are the ones that hold limits. */
 enum hierarchy {
@@ -23,9 +23,9 @@ enum cgroup_topic {
 	TOPIC_DETAILS = 8,
 };
 
-/* What a cgroup's files say. The members after `item` are of version 1. */
+/* What a cgroup's files say. The members after `entity` are of version 1. */
 struct cgroup_figures {
-	struct item item;
+	struct entity entity;
 	uint64_t hierarchical_limit; /* the least at or above it, seen or not; 0 for none */
 	uint64_t kernel_bytes;	     /* a part of the charge that memory.stat leaves out */
 	bool is_flat;		     /* use_hierarchy is 0 */

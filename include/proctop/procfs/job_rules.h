@@ -15,7 +15,7 @@ struct job_match {
 	enum job_kind kind; /* JOB_NONE where no rule applies */
 	int rank;	    /* of two matches, the higher says more */
 	bool is_alias;	    /* `job` stands for an id that the path does not hold */
-	bool is_keeper;	    /* the folder is that of the scheduler's or the runtime's own process */
+	bool is_supervisor; /* the folder is that of the scheduler's or the runtime's own process */
 	bool is_claimed;    /* by an environment, and not by the scheduler itself */
 	char job[JOB_NAME_SIZE];
 	char step[JOB_NAME_SIZE]; /* may be empty */

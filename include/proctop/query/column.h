@@ -16,7 +16,7 @@ enum subject {
 	SUBJECT_MAPPING,
 	SUBJECT_FILE,
 	SUBJECT_HOST,
-	SUBJECT_SPOT, /* of a profile */
+	SUBJECT_PROFILE_ENTRY, /* of a profile */
 };
 
 enum unit {
@@ -66,7 +66,8 @@ enum column_flag {
 };
 
 struct measure {
-	struct value (*of)(const struct frame *frame, const struct member *member, int argument);
+	struct value (*of)(const struct interval *interval, const struct member *member,
+			   int argument);
 	int argument;
 };
 
@@ -77,7 +78,7 @@ struct column {
 	int width; /* the least */
 	enum total total;
 	unsigned flags;
-	origin_set origins;
+	proc_file_set proc_files;
 	struct measure part;
 	const char *help;
 	struct measure whole;
@@ -90,7 +91,7 @@ struct catalog;
 /* NULL when memory runs out. */
 struct catalog *catalog_new(struct event_list *events);
 struct catalog *catalog_hold(struct catalog *catalog);
-/* Lets go of it; the last holder frees it. */
+/* Lets go of it; the last allocation frees it. */
 void catalog_free(struct catalog *catalog);
 struct event_list *catalog_events(const struct catalog *catalog);
 
@@ -103,14 +104,14 @@ const struct column *catalog_find(const struct catalog *catalog, enum subject su
 /* What the events give, the most telling first. NULL past the last. */
 const struct column *catalog_counter(const struct catalog *catalog, size_t index);
 
-struct value column_value(const struct column *column, const struct frame *frame,
+struct value column_value(const struct column *column, const struct interval *interval,
 			  const struct row *row);
 
 /* Why a counter column has no value, or not a whole one, in this row. */
-enum refusal column_refusal(const struct column *column, const struct frame *frame,
+enum refusal column_refusal(const struct column *column, const struct interval *interval,
 			    const struct row *row);
 /* All that stand in the way of a counter column, where column_refusal() gives the first. */
-refusal_set column_refusals(const struct column *column, const struct frame *frame,
+refusal_set column_refusals(const struct column *column, const struct interval *interval,
 			    const struct row *row);
 
 /* As --list-columns and the manual name it. */

@@ -11,13 +11,13 @@ enum {
 	HISTORY_SERIES_LIMIT = 24,
 };
 
-struct track;
+struct history_track;
 
 /* All zeros is an empty one. */
 struct history {
 	size_t series_count;
 	const struct column *series[HISTORY_SERIES_LIMIT];
-	ARRAY_OF(struct track *) tracks;
+	ARRAY_OF(struct history_track *) tracks;
 };
 
 /* Keeps these columns from now on. A change forgets the past. */

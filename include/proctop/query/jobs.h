@@ -18,7 +18,7 @@ struct scope job_row_scope(const struct row *row);
 struct label job_short_id(const char *id);
 
 /* A job's or a container's use and limits, as words and figures that follow each other. */
-struct recital {
+struct job_summary {
 	size_t count;
 	struct {
 		const char *words;
@@ -28,9 +28,9 @@ struct recital {
 };
 
 /* What holds the row's job back, and what it has at most used. */
-struct recital job_recital(const struct query *query, const struct row *row);
+struct job_summary job_summary_of(const struct query *query, const struct row *row);
 /* What the selected jobs use of what they have; empty unless their processes are the rows. */
-struct recital allocation_recital(const struct query *query);
+struct job_summary job_summary_of_allocation(const struct query *query);
 
 /* The limits under which proctop itself runs, and their use; the names are those of JSON. */
 #define CONTAINER_FIGURES(X)                        \
@@ -51,7 +51,7 @@ enum container_figure {
 /* False where there are no such limits. What does not apply is STATUS_NONE. */
 bool container_figures(const struct query *query, struct value figures[CONTAINER_FIGURE_COUNT]);
 /* Empty where there are none. */
-struct recital container_recital(const struct query *query);
+struct job_summary job_summary_of_container(const struct query *query);
 
 enum {
 	MAP_THREAD_LIMIT = 12
@@ -72,7 +72,7 @@ struct cpu_map {
 	size_t idle;
 };
 
-#define CPU_MAP_ORIGINS (ORIGIN(FROM_THREADS) | ORIGIN(FROM_STATUS))
+#define CPU_MAP_PROC_FILES (PROC_FILE(FROM_THREADS) | PROC_FILE(FROM_STATUS))
 
 /* Of the row's processes on one node; for a thread, of its process. */
 void cpu_map_build(struct cpu_map *map, const struct query *query, const struct row *row);

@@ -5,14 +5,14 @@
 
 #include "proctop/model/source.h"
 #include "proctop/query/findings.h"
-#include "proctop/query/odd.h"
+#include "proctop/query/outlier.h"
+#include "proctop/query/profile_entry.h"
 #include "proctop/query/spec.h"
-#include "proctop/query/spot.h"
 #include "proctop/query/summary.h"
 
 enum {
 	TABLE_COLUMN_LIMIT = 160,
-	MEMO_PLAN_LIMIT = 32,
+	CACHED_VALUE_PLAN_LIMIT = 32,
 	RANK_MACHINES_ONLY = 10, /* in CSV and JSON, and never on screen */
 };
 
@@ -41,37 +41,38 @@ struct table {
 	row_array totals;
 
 	member_array members; /* what the rows point into */
-	/* All that the selection takes in, each once. With no capacity, its items are borrowed. */
+	/* All that the selection takes in, each once. With no capacity, its entities are borrowed.
+	 */
 	member_array listed;
 	member_array totalled;
 	struct run_sums *run_sums;
-	ARRAY_OF(struct spot) spots;
+	ARRAY_OF(struct profile_entry) profile_entries;
 };
 
-struct memo {
+struct cached_value {
 	const struct row *row;
 	const struct column *column;
 	struct value value;
 };
 
 /* What will be asked of a table beside its own columns. */
-struct memo_plan {
+struct cached_value_plan {
 	enum subject subject;
 	size_t count;
-	const struct column *columns[MEMO_PLAN_LIMIT];
+	const struct column *columns[CACHED_VALUE_PLAN_LIMIT];
 	bool has_details;
 	struct row_id detailed; /* the row of which every column is shown */
 };
 
 /* One node's part of the query. A snapshot without hosts gives exactly one. */
 struct query_node {
-	struct frame frame; /* `now` is NULL while the node is down */
+	struct interval interval; /* `now` is NULL while the node is down */
 	struct summary summary;
 	member_array processes; /* a run of the query's, in rising order of pid */
 	bool is_new;		/* the last snapshot brought a new sample of this node */
 	struct standing standing;
 	struct trends *trends;
-	struct inquiry *inquiry;
+	struct rule_context *context;
 	int64_t seen_ns;
 };
 
@@ -79,7 +80,7 @@ struct query {
 	struct spec *spec;
 	enum audience audience;
 	struct catalog *catalog;
-	struct frame frame; /* `now` is NULL until the first snapshot */
+	struct interval interval; /* `now` is NULL until the first snapshot */
 	struct summary summary;
 	struct table table;
 	struct table devices;	/* beside the I/O view; otherwise empty */
@@ -91,24 +92,24 @@ struct query {
 	size_t nodes_made;
 	member_array processes; /* node after node */
 	struct text *selected_cgroup;
-	ARRAY_OF(struct memo) memos;
+	ARRAY_OF(struct cached_value) value_cache;
 	bool is_sealed;
 	struct demand demand;
 	struct demand sent;
-	uint64_t serial;     /* of `sent` */
-	origin_set recorded; /* wanted of every selected process, whatever the view */
+	uint64_t serial;	/* of `sent` */
+	proc_file_set recorded; /* wanted of every selected process, whatever the view */
 };
 
 /* What the consumer shows at the moment. */
-struct sight {
+struct viewport {
 	size_t first_row;
 	size_t row_count;
-	origin_set origins;	    /* of the columns shown */
+	proc_file_set proc_files;   /* of the columns shown */
 	const struct row *selected; /* may be NULL */
 	bool selects_by_default;    /* the user has not chosen that row */
-	origin_set selected_origins;
-	origin_set of_all;
-	origin_set withheld;
+	proc_file_set selected_proc_files;
+	proc_file_set of_all;
+	proc_file_set withheld;
 	bool ignores_findings;
 	bool lacked_profile; /* in the last report */
 };
@@ -136,13 +137,13 @@ int query_run(struct query *query);
  * Adds up the large rows now. Until the next run query_value() is then always quick: it gives
  * pending where the plan has not foreseen a column of a very large row.
  */
-int query_seal(struct query *query, const struct memo_plan *plan);
+int query_seal(struct query *query, const struct cached_value_plan *plan);
 /* Adds up these columns of the totals in one pass, and keeps them until the next run. */
 void query_note_totals(struct query *query, const struct column *const *columns, size_t count);
 /* Makes a query with the columns that `spec` asks for and no rows, from what `model` lends it. */
 void query_outline(struct query *outline, const struct query *model, struct spec *spec);
 /* Tells the source what is needed; returns 1 if that has changed, 0 if not, or -ENOMEM. */
-int query_demand(struct query *query, const struct sight *sight, struct source *source);
+int query_demand(struct query *query, const struct viewport *viewport, struct source *source);
 
 /* NULL if there is none of that name. */
 const struct column *query_column(const struct query *query, enum subject subject,

@@ -8,13 +8,13 @@
 #include "proctop/model/hosts.h"
 
 /* Two samples, between which rates are taken. */
-struct frame {
+struct interval {
 	const struct snapshot *now;
 	const struct snapshot *before; /* NULL at the first sample */
 	const struct trends *trends;
-	const struct inquiry *inquiry;
+	const struct rule_context *context;
 	const struct event_list *events;
-	struct query_node *node; /* whose frame it is; NULL for that of several */
+	struct query_node *node; /* whose interval it is; NULL for that of several */
 	bool is_past;		 /* what has not been read never will be */
 	bool has_cpu_filter;	 /* tasks are counted only while on some CPUs */
 
@@ -26,24 +26,24 @@ struct frame {
 	bool lacks_hosts;
 };
 
-/* A task, an item, or a cgroup that is counted as a whole. */
+/* A task, an entity, or a cgroup that is counted as a whole. */
 struct member {
 	const struct task *task;
 	const struct task *task_before; /* NULL unless it is the very same task */
 	const struct task *process;	/* the task itself, unless that is a thread */
-	const struct item *item;
-	const struct item *item_before;
-	double item_interval_s;
-	const struct spot *spot; /* that the item is part of, in a profile */
+	const struct entity *entity;
+	const struct entity *entity_before;
+	double entity_interval_s;
+	const struct profile_entry *profile_entry; /* that the entity is part of, in a profile */
 	struct text *cgroup;
-	const struct frame *frame; /* of its node among several; otherwise NULL */
+	const struct interval *interval; /* of its node among several; otherwise NULL */
 };
 
 enum row_kind {
 	ROW_PROCESS, /* further members are its descendants */
 	ROW_THREAD,
-	ROW_ITEM,
-	ROW_HOST, /* its one member has only a frame */
+	ROW_ENTITY,
+	ROW_HOST, /* its one member has only an interval */
 	ROW_GROUP,
 	ROW_TOTAL,
 };
@@ -52,8 +52,8 @@ enum row_kind {
 struct row_id {
 	enum row_kind kind;
 	struct task_id task;
-	uint64_t hash;	  /* of a group's key or an item's name */
-	uint64_t host_id; /* of a task or an item */
+	uint64_t hash;	  /* of a group's key or an entity's name */
+	uint64_t host_id; /* of a task or an entity */
 };
 
 struct row {
@@ -95,22 +95,22 @@ const struct task *row_task(const struct row *row);
  */
 size_t row_members_to_visit(const struct row *row, const struct row **outer);
 
-/* The frame that the member's values come from, given that of the query. */
-static inline const struct frame *member_frame(const struct frame *frame,
-					       const struct member *member)
+/* The interval that the member's values come from, given that of the query. */
+static inline const struct interval *member_interval(const struct interval *interval,
+						     const struct member *member)
 {
-	return member->frame ? member->frame : frame;
+	return member->interval ? member->interval : interval;
 }
 
 static inline uint64_t member_host_id(const struct member *member)
 {
-	return member->frame ? member->frame->host_id : 0;
+	return member->interval ? member->interval->host_id : 0;
 }
 
 static inline unsigned member_host_index(const struct member *member)
 {
-	return member->frame ? member->frame->host_index : 0;
+	return member->interval ? member->interval->host_index : 0;
 }
 
-/* False only where it is certain that the task got no CPU time in the frame. */
+/* False only where it is certain that the task got no CPU time in the interval. */
 bool member_may_have_run(const struct member *member);

@@ -60,14 +60,14 @@ struct cpu_load {
 };
 
 void summary_init(struct summary *summary);
-void summary_update(struct summary *summary, const struct frame *frame,
+void summary_update(struct summary *summary, const struct interval *interval,
 		    const member_array *processes);
 /* Takes one more node into the summary of several. */
 void summary_add(struct summary *all, const struct summary *node, bool is_first);
 const char *figure_name(enum figure figure);
 
-size_t summary_cpu_count(const struct frame *frame);
-struct cpu_load summary_cpu_load(const struct frame *frame, size_t index);
+size_t summary_cpu_count(const struct interval *interval);
+struct cpu_load summary_cpu_load(const struct interval *interval, size_t index);
 /* The per cent of their time that some CPUs have spent in one state. */
-struct value summary_cpu_state(const struct frame *frame, size_t first, size_t count,
+struct value summary_cpu_state(const struct interval *interval, size_t first, size_t count,
 			       enum cpu_field state);

@@ -11,7 +11,7 @@ enum {
 	TARGET_NAME_SIZE = 256,
 };
 
-struct target {
+struct remote_target {
 	/* It never looks like an option, and holds nothing of a shell's. */
 	char name[TARGET_NAME_SIZE];
 	uint64_t job; /* the Slurm job through which it is reached; 0 for ssh */
@@ -21,7 +21,7 @@ struct target {
 };
 
 /* Each name once, in the order in which they were given. */
-typedef ARRAY_OF(struct target) target_array;
+typedef ARRAY_OF(struct remote_target) target_array;
 
 /* Jobs to ask squeue about. It lists more than is meant by a range or a component. */
 struct job_query {

@@ -33,7 +33,7 @@ struct report_options {
 	 */
 	struct sink *recorder;
 	int64_t first_delay_ns; /* the most before the first report; 0 for the delay */
-	origin_set of_all;	/* what the format needs beyond its columns */
+	proc_file_set of_all;	/* what the format needs beyond its columns */
 	/* Where each report replaces the last, in place of the descriptor; NULL for none. */
 	const char *replaced_path;
 	/* With a recorder, a FIFO in place of the descriptor: to open it waits for its reader. */

@@ -1,0 +1,43 @@
+/* Parsers for the files that describe the whole node. What a file lacks is left as it was. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proctop/base/mountinfo.h"
+#include "proctop/base/span.h"
+#include "proctop/model/entity.h"
+#include "proctop/model/snapshot.h"
+
+/* The lines of meminfo that mean something only together with other files. */
+struct meminfo {
+	struct value reclaimable_slab;
+	struct value committed;
+	struct value commit_limit;
+	bool may_have_other_pools; /* it details only the huge pages of the default size */
+};
+
+struct meminfo meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
+/* After meminfo, which counts ZFS's cache as used: makes what that can give back available. */
+void arcstats_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
+void vmstat_parse(struct span text, int64_t page_bytes, struct value system[SYSTEM_FIELD_COUNT]);
+void loadavg_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
+void uptime_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
+void pressure_parse(struct span text, struct value *some_avg10);
+
+/* How many tasks the kernel has started since boot, and the last id that it gave to one of ours. */
+struct births {
+	int64_t forks;
+	int64_t last_pid;
+};
+
+/* Both give 0 where the file does not say. */
+int64_t stat_forks(struct span proc_stat);
+int64_t loadavg_last_pid(struct span text);
+
+/* These add to `list`, and fail only for lack of memory. */
+int cpu_times_parse(struct span proc_stat, struct entity_list *list);
+int diskstats_parse(struct span text, struct entity_list *list);
+int net_dev_parse(struct span text, struct entity_list *list);
+
+/* Whether a proc mount hides other users' processes; *exempt_gid is -1 unless a group is spared. */
+bool mount_hides_processes(const struct mount *mount, int64_t *exempt_gid);

@@ -1,0 +1,26 @@
+/* What a row of the profile stands for: a function, a binary, a thread or a process. */
+#pragma once
+
+#include "proctop/model/profile.h"
+#include "proctop/query/view.h"
+
+/* To the function that was entered, in the order of the rows. */
+enum relation {
+	RELATION_NONE,
+	RELATION_CALLER,
+	RELATION_ITSELF,
+	RELATION_CALLEE,
+};
+
+struct profile_entry {
+	struct entity entity; /* for its name, which it borrows */
+	uint64_t hash;
+	enum grouping grouping;
+	/* One of these two; of a binary or a process, any of its own. */
+	const struct profile_function *function;
+	const struct profile_thread *thread;
+	enum relation relation;
+	uint64_t samples;
+	struct value self;
+	struct value total;
+};

@@ -1,0 +1,42 @@
+/* Follows the changes to one table, row by row. */
+#pragma once
+
+#include "schema_map.h"
+
+struct delta_reader {
+	const struct shape *shape;
+	const struct schema_map_table *schema_map; /* NULL for this version's own columns */
+	struct input steps;
+	struct input values;
+	size_t *rows_allowed; /* to be added, among all tables */
+
+	size_t old_count;
+	size_t old_next;
+	size_t keeping;
+	uint64_t last_moment;
+};
+
+/* Where the next row of the new table comes from. */
+struct move {
+	enum step step; /* never STEP_DROP */
+	size_t old;	/* the row to keep or to edit */
+};
+
+/* 1 and the next move, 0 at the end, or -EBADMSG. `old_count` must have been set. */
+int delta_reader_next(struct delta_reader *delta_reader, struct move *move);
+/* Follows each move but STEP_KEEP: changes the copy of the old row, or of the last new one. */
+int delta_reader_change(struct delta_reader *delta_reader, char *row);
+
+/* Rows that hold their texts. */
+struct built_rows {
+	const struct shape *shape;
+	char *first;
+	size_t count;
+	size_t capacity;
+};
+
+/* Follows the whole script. The rows are the caller's to free, on failure too. */
+int delta_reader_build(struct delta_reader *delta_reader, struct rows old,
+		       struct built_rows *built);
+const char *built_row(const struct built_rows *built, size_t index);
+void built_rows_free(struct built_rows *built);

@@ -1,8 +1,0 @@
-/* The three figures in a frame's header. */
-#pragma once
-
-#include "proctop/model/snapshot.h"
-#include "proctop/model/timeline.h"
-
-/* `before` is the previous sample, or NULL. `findings` is negative where they are not known. */
-struct glance glance_of(const struct snapshot *before, const struct snapshot *now, int findings);

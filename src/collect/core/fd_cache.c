@@ -1,0 +1,98 @@
+#include "fd_cache.h"
+
+#include <unistd.h>
+
+#include "proctop/base/array.h"
+#include "proctop/base/file.h"
+
+enum {
+	/* Each holds a page of kernel memory. */
+	MOST_CACHED = 4096,
+	/* Below this limit, counters need the descriptors more. */
+	LEAST_LIMIT = 4096,
+	/* A short-lived process would not pay its descriptors back. */
+	STREAK_TO_KEEP = 2,
+	SAMPLES_TO_EXPIRE = 4,
+};
+
+size_t cached_fds_share(size_t descriptor_limit)
+{
+	return descriptor_limit < LEAST_LIMIT ? 0 : MIN(descriptor_limit / 4, MOST_CACHED);
+}
+
+int cached_fds_take(struct fd_cache *fd_cache, struct cached_fds *files, enum cached_file file)
+{
+	int *slot = file == CACHED_NEVER ? NULL : &files->fds[file];
+
+	if (!slot || !*slot)
+		return -1;
+
+	const int fd = *slot;
+	*slot = 0;
+	fd_cache->room++;
+	return fd;
+}
+
+void cached_fds_offer(struct fd_cache *fd_cache, struct cached_fds *files, enum cached_file file,
+		      int fd)
+{
+	int *slot = file == CACHED_NEVER ? NULL : &files->fds[file];
+
+	if (files->read_in != fd_cache->sample && files->samples_read < STREAK_TO_KEEP)
+		files->samples_read++;
+	files->read_in = fd_cache->sample;
+	if (!slot || !fd || !fd_cache->room || files->samples_read < STREAK_TO_KEEP) {
+		close(fd);
+		return;
+	}
+	*slot = fd;
+	fd_cache->room--;
+}
+
+struct borrowed_fd cached_fds_lend(struct fd_cache *fd_cache, struct cached_fds *files,
+				   enum cached_file file)
+{
+	const int fd = cached_fds_take(fd_cache, files, file);
+
+	if (file == CACHED_NEVER || !fd_cache->room || files->samples_read < STREAK_TO_KEEP)
+		return (struct borrowed_fd){ CACHED_NEVER, fd };
+	fd_cache->room--;
+	return (struct borrowed_fd){ file, fd };
+}
+
+void borrowed_fd_conclude(struct borrowed_fd *borrowed_fd, int result)
+{
+	if (result == 0 && borrowed_fd->file != CACHED_NEVER)
+		return;
+	file_close(borrowed_fd->fd);
+	borrowed_fd->fd = -1;
+}
+
+void cached_fds_settle(struct fd_cache *fd_cache, struct cached_fds *files,
+		       struct borrowed_fd *borrowed_fd)
+{
+	fd_cache->room += borrowed_fd->file != CACHED_NEVER;
+	if (files && borrowed_fd->fd >= 0)
+		cached_fds_offer(fd_cache, files, borrowed_fd->file, borrowed_fd->fd);
+	else
+		file_close(borrowed_fd->fd);
+	borrowed_fd->fd = -1;
+}
+
+void cached_fds_expire(struct fd_cache *fd_cache, struct cached_fds *files)
+{
+	if (files->samples_read &&
+	    (uint16_t)(fd_cache->sample - files->read_in) > SAMPLES_TO_EXPIRE)
+		cached_fds_close(fd_cache, files);
+}
+
+void cached_fds_close(struct fd_cache *fd_cache, struct cached_fds *files)
+{
+	for (size_t i = 0; i < CACHED_FILE_COUNT; i++) {
+		if (files->fds[i]) {
+			close(files->fds[i]);
+			fd_cache->room++;
+		}
+	}
+	*files = (struct cached_fds){ 0 };
+}

@@ -1,0 +1,55 @@
+/*
+ * Open files of the processes that are read at nearly every sample. Opening and closing a file of
+ * /proc costs about as much as reading it.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum cached_file {
+	CACHED_STAT,
+	CACHED_STATM,
+	CACHED_IO,
+	CACHED_MAIN_THREAD_IO,
+	CACHED_CMDLINE,
+	CACHED_FILE_COUNT,
+	CACHED_NEVER = CACHED_FILE_COUNT,
+};
+
+/* Of one process. All zeros is an empty one. */
+struct cached_fds {
+	int fds[CACHED_FILE_COUNT]; /* 0 for none */
+	uint16_t read_in;	    /* the sample, modulo 65,536 */
+	uint8_t samples_read;	    /* in the present streak */
+};
+
+struct fd_cache {
+	size_t room; /* for more descriptors */
+	uint16_t sample;
+};
+
+/* For a read on another thread. Thousands can be queued, so each reserves room for its file. */
+struct borrowed_fd {
+	enum cached_file file; /* CACHED_NEVER where it has none */
+	int fd;
+};
+
+/* The part of a descriptor limit that goes to kept files. */
+size_t cached_fds_share(size_t descriptor_limit);
+
+/* Hands the descriptor over, or -1: whoever hangs in a read must be the one to close it. */
+int cached_fds_take(struct fd_cache *fd_cache, struct cached_fds *files, enum cached_file file);
+/* Keeps the descriptor or closes it. */
+void cached_fds_offer(struct fd_cache *fd_cache, struct cached_fds *files, enum cached_file file,
+		      int fd);
+struct borrowed_fd cached_fds_lend(struct fd_cache *fd_cache, struct cached_fds *files,
+				   enum cached_file file);
+/* On the reading thread: closes the file unless it is to be kept. */
+void borrowed_fd_conclude(struct borrowed_fd *borrowed_fd, int result);
+/* `files` is NULL where the process has ended. */
+void cached_fds_settle(struct fd_cache *fd_cache, struct cached_fds *files,
+		       struct borrowed_fd *borrowed_fd);
+/* Closes them if the process is no longer read regularly. */
+void cached_fds_expire(struct fd_cache *fd_cache, struct cached_fds *files);
+void cached_fds_close(struct fd_cache *fd_cache, struct cached_fds *files);

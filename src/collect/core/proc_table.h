@@ -1,0 +1,69 @@
+/* The processes that /proc lists, and what the collector remembers about each. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "collect/job/job_membership.h"
+#include "fd_cache.h"
+#include "proctop/base/array.h"
+#include "proctop/model/task.h"
+
+struct proc_entry {
+	pid_t pid;
+	/* Where the main thread has exited: a live one, whose files still describe the process. */
+	pid_t live_tid;
+	struct task *task;   /* NULL until its stat has been read, and after it has ended */
+	proc_file_set stuck; /* files in which an abandoned scanner still hangs */
+	uint64_t looked_at;  /* the sample in which stat was last read */
+	int64_t due_ns;	     /* when to read stat again, even if it has not run */
+	struct work *work;   /* its one slow read */
+	uint64_t failed_in;  /* the last sample in which one failed for a passing reason */
+	struct thread_sums *thread_sums;
+
+	int64_t credited_reaped_ns; /* how much of FIELD_REAPED_TIME is accounted for */
+	bool is_charged;	    /* its parent already knows what was shown of it */
+	bool is_newcomer;	    /* it was not there at the first report */
+
+	bool lacks_clock;  /* its CPU clock did not answer */
+	bool owner_is_due; /* it has run since its owner was read */
+	uint32_t memory_mark;
+	struct cached_fds cached;
+	struct job_membership membership;
+	/* Of the last walk of its page tables. */
+	int64_t walked_ns;
+	int64_t walk_cost_ns;
+	int64_t walked_rss;
+	int64_t walked_faults;
+};
+
+static inline bool proc_can_take_work(const struct proc_entry *proc, uint64_t sample)
+{
+	return !proc->work && proc->failed_in != sample;
+}
+
+typedef ARRAY_OF(struct proc_entry *) proc_array;
+
+/* What is kept of a process that has ended, until its parent has been told. */
+struct exited_proc {
+	struct task *task;
+	struct thread_sums *thread_sums;
+};
+
+struct proc_table {
+	proc_array all; /* in rising order of pid */
+	proc_array spare;
+	int_array listing;
+	struct fd_cache fd_cache;
+	ARRAY_OF(struct exited_proc) exited;
+};
+
+/* Brings `all` in line with `listing`. On failure nothing has changed. */
+int proc_table_update(struct proc_table *proc_table);
+struct proc_entry *proc_table_find(const struct proc_table *proc_table, pid_t pid);
+/* NULL also where the PID has passed to another process. */
+struct proc_entry *proc_table_find_task(const struct proc_table *proc_table, struct task_id id);
+/* Forgets the process, and keeps the entry for whatever has its PID next. */
+void proc_table_remove(struct proc_table *proc_table, struct proc_entry *proc);
+void proc_table_forget_departed(struct proc_table *proc_table);
+void proc_table_free(struct proc_table *proc_table);

@@ -1,0 +1,322 @@
+#include "refresh.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "proc_files.h"
+#include "proctop/base/clock.h"
+#include "thread_list.h"
+
+/* Why a process is being read. */
+struct occasion {
+	bool has_run;
+	bool looks_again; /* at what can change while it sleeps */
+	bool is_routine;  /* it merely ran: nobody asks after it, and its turn has not come */
+	bool is_followed; /* the demand has it read at every sample */
+	int64_t cpu_ns;	  /* negative where unknown */
+	int64_t cpu_read_ns;
+};
+
+int64_t process_cpu_ns(const struct collector *collector, pid_t pid)
+{
+	/* The id that clock_getcpuclockid(3) gives, without its probing system call. */
+	const clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | 2);
+
+	return collector->is_local ? clock_read_ns(clock) : -ENOTSUP;
+}
+
+/* Idle processes are spread over the period, so that each sample reads a similar share. */
+static int64_t next_due_ns(const struct collector *collector, const struct proc_entry *proc)
+{
+	const int64_t period_ns = MAX(OLDEST_VALUE_NS - 2 * collector->demand.delay_ns, 1);
+	const int64_t phase_ns =
+		(int64_t)((uint32_t)proc->pid * UINT64_C(2654435761) % 1024) * (period_ns / 1024);
+
+	return collector->sample_ns + period_ns - (collector->sample_ns + phase_ns) % period_ns;
+}
+
+/* Once the main thread has exited, `stat` says zombie and no memory; a live thread knows better. */
+static void follow_live_thread(struct collector *collector, struct proc_entry *proc)
+{
+	struct task *draft = &collector->pass.process;
+	const int_array *tids = &collector->pass.tids;
+
+	proc->live_tid = 0;
+	if (draft->fields[FIELD_STATE] != 'Z' || draft->fields[FIELD_THREADS] < 2 ||
+	    thread_list_ids(collector, proc) < 0)
+		return;
+	for (size_t i = 0; i < tids->count && !proc->live_tid; i++) {
+		struct task_stat stat;
+		struct task live;
+
+		if (proc_file_read_stat(collector, proc, tids->items[i], &stat) < 0 ||
+		    stat.state == 'Z')
+			continue;
+		proc->live_tid = tids->items[i];
+		task_init(&live, draft->id);
+		stat_store(&stat, collector->units, &live);
+		task_set(draft, FIELD_STATE, live.fields[FIELD_STATE]);
+		task_set(draft, FIELD_RSS, live.fields[FIELD_RSS]);
+		task_set(draft, FIELD_VSIZE, live.fields[FIELD_VSIZE]);
+		task_set(draft, FIELD_THREADS, draft->fields[FIELD_THREADS] - 1);
+	}
+}
+
+/* The row stays, with what was last known and whatever the CPU clock still tells. */
+static void keep_blocked(struct task *draft)
+{
+	proc_file_block_stat(draft);
+	if (!draft->exact_cpu)
+		draft->status[FROM_CLOCK] = STATUS_BLOCKED;
+}
+
+static void start_afresh(struct collector *collector, struct proc_entry *proc, struct task_id id)
+{
+	/* This may be the retry of a first visit that hung, which must not hang again. */
+	const proc_file_set stuck = proc->task ? 0 : proc->stuck;
+
+	proc_table_remove(&collector->proc_table, proc);
+	proc->stuck = stuck;
+	proc->is_newcomer = collector->sample > 2; /* the first report takes two */
+	task_clear(&collector->pass.process);
+	task_init(&collector->pass.process, id);
+	task_set(&collector->pass.process, FIELD_CPU_CHILDREN, 0);
+}
+
+static void note_events(struct collector *collector, const struct proc_entry *proc)
+{
+	const struct task *draft = &collector->pass.process;
+	const bool was_zombie = proc->task && proc->task->fields[FIELD_STATE] == 'Z';
+
+	if (draft->fields[FIELD_STATE] == 'Z' && !was_zombie &&
+	    collector->pass.stage == STAGE_PROCESSES &&
+	    !ARRAY_PUSH(&collector->pass.exited, proc->pid))
+		collector_check(collector, -ENOMEM);
+	if (draft->fields[FIELD_REAPED_TIME] != proc->credited_reaped_ns &&
+	    !ARRAY_PUSH(&collector->pass.reapers, proc->pid))
+		collector_check(collector, -ENOMEM);
+}
+
+/* Another CPU's clock moves only at its ticks, so it misses a task that has just woken there. */
+static bool has_just_run(const struct task_stat *stat, const struct task *draft)
+{
+	return stat->state == 'R' || stat_reaped_faults(stat) != draft->fields[FIELD_REAPED_FAULTS];
+}
+
+/* Only `stat` decides whether a process exists, and which one it is. */
+static int read_identity(struct collector *collector, struct proc_entry *proc,
+			 struct occasion *occasion)
+{
+	struct task *draft = &collector->pass.process;
+	struct task_stat stat;
+	const int result = proc_file_read_stat(collector, proc, 0, &stat);
+
+	if (result == -EWOULDBLOCK) {
+		keep_blocked(draft);
+		return 0;
+	}
+	if (result < 0)
+		return result;
+
+	const struct task_id id = { proc->pid, 0,
+				    ticks_to_ns(stat.at[STAT_STARTTIME], collector->units) };
+	if (!proc->task || !task_id_equal(id, draft->id)) {
+		if (!occasion->cpu_read_ns) /* between samples: the next one will meet it */
+			return -ESRCH;
+		start_afresh(collector, proc, id);
+		occasion->has_run = true;
+	}
+	occasion->has_run |= occasion->cpu_read_ns && has_just_run(&stat, draft);
+	if (draft->texts[TEXT_NAME] && !proc_file_store_name(collector, &stat, draft))
+		proc_files_forget(draft, PROC_FILE(FROM_CMDLINE)); /* probably an exec */
+	proc_file_store_stat(collector, &stat, draft);
+	follow_live_thread(collector, proc);
+	note_events(collector, proc);
+	return 0;
+}
+
+static void store_cpu_time(struct task *draft, const struct occasion *occasion)
+{
+	draft->exact_cpu = occasion->cpu_ns >= 0;
+	if (draft->exact_cpu) {
+		task_set(draft, FIELD_CPU_TIME, occasion->cpu_ns);
+		task_set_status(draft, FROM_CLOCK, STATUS_OK, occasion->cpu_read_ns);
+	} else {
+		proc_file_store_ticks(draft);
+	}
+}
+
+/* Resident and swapped memory cannot change without a change in one of these. */
+static uint32_t memory_mark(const struct task *draft)
+{
+	static const enum field fields[] = { FIELD_RSS, FIELD_VSIZE, FIELD_MINOR_FAULTS,
+					     FIELD_MAJOR_FAULTS };
+	uint64_t mark = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		mark = hash_mix(mark, (uint64_t)draft->fields[fields[i]]);
+	return (uint32_t)(mark >> 32);
+}
+
+/* Returns whether the process is steady. */
+static bool forget_drifting(struct proc_entry *proc, struct task *draft, bool is_routine)
+{
+	const uint32_t mark = memory_mark(draft);
+	const bool is_steady = is_routine && proc->task && mark == proc->memory_mark;
+
+	proc->memory_mark = mark;
+	proc_files_forget(
+		draft, PROC_FILES_DRIFTING &
+			       ~(is_steady ? PROC_FILE(FROM_STATM) | PROC_FILE(FROM_STATUS) : 0));
+	if (is_steady) /* statm's figure is finer than that of stat */
+		draft->fields[FIELD_RSS] = proc->task->fields[FIELD_RSS];
+	return is_steady;
+}
+
+static int fill_draft(struct collector *collector, struct proc_entry *proc, proc_file_set wanted,
+		      struct occasion occasion)
+{
+	struct task *draft = &collector->pass.process;
+	proc_file_set spared = 0;
+
+	if (occasion.looks_again) {
+		const int result = read_identity(collector, proc, &occasion);
+
+		if (result < 0)
+			return result;
+		if (forget_drifting(proc, draft, occasion.is_routine))
+			spared = PROC_FILE(FROM_OWNER) & ~wanted;
+		else if (proc->owner_is_due)
+			proc_files_forget(draft, PROC_FILE(FROM_OWNER));
+		proc->owner_is_due = spared;
+		draft->is_followed = occasion.is_followed;
+		/* These seldom change, so they outlast a look. */
+		if (wanted & PROC_FILE(FROM_LIMITS) &&
+		    collector->sample_ns - draft->read_ns[FROM_LIMITS] > OLDEST_VALUE_NS)
+			proc_files_forget(draft, PROC_FILE(FROM_LIMITS));
+	}
+	if (occasion.has_run) {
+		store_cpu_time(draft, &occasion);
+		draft->read_ns[FROM_STAT] =
+			proc_file_time_ns(collector, draft, draft->read_ns[FROM_STAT]);
+		proc_files_forget(draft, PROC_FILES_OF_ACTIVITY & ~spared);
+		if (draft->status[FROM_CMDLINE] < STATUS_PENDING)
+			draft->command_is_due = true;
+	}
+
+	const int result = proc_files_read(collector, proc, wanted | PROC_FILE(FROM_OWNER), draft);
+	if (result < 0)
+		return result;
+	if (!(wanted & PROC_FILE(FROM_THREADS))) {
+		task_list_drop(draft->threads);
+		draft->threads = NULL;
+		return 0;
+	}
+	return thread_list_refresh(collector, proc, occasion.has_run);
+}
+
+static void read_process(struct collector *collector, struct proc_entry *proc, proc_file_set wanted,
+			 struct occasion occasion)
+{
+	struct task *draft = &collector->pass.process;
+
+	if (proc->task)
+		task_copy(draft, proc->task);
+	else
+		task_init(draft, (struct task_id){ .pid = proc->pid });
+
+	const int result = fill_draft(collector, proc, wanted, occasion);
+	if (result < 0) {
+		task_clear(draft);
+		if (collector_check(collector, result) != collector->failure)
+			proc_table_remove(&collector->proc_table, proc);
+		return;
+	}
+	if (occasion.looks_again) {
+		proc->looked_at = collector->sample;
+		proc->due_ns = next_due_ns(collector, proc);
+	}
+	collector_commit(collector, proc, draft);
+	proc->lacks_clock = proc->task && !proc->task->exact_cpu;
+	users_note(collector, proc->task);
+}
+
+/* These can change state without getting any CPU time. */
+static bool is_unsettled(const struct task *task)
+{
+	return task->fields[FIELD_STATE] == 'R' || task->fields[FIELD_STATE] == 'D' ||
+	       task->status[FROM_STAT] != STATUS_OK;
+}
+
+static bool is_followed(const struct collector *collector, const struct task *task,
+			const struct want *named)
+{
+	return (named && named->urgency >= URGENCY_VISIBLE) ||
+	       (collector->demand.of_all & PROC_FILE(FROM_SLEEPERS) && task &&
+		task_has_memory(task));
+}
+
+/* Between samples, a process is read if it has just come into sight. */
+static struct occasion amend_occasion(const struct collector *collector,
+				      const struct proc_entry *proc, const struct want *named)
+{
+	struct occasion occasion = { .cpu_ns = -1,
+				     .is_followed = is_followed(collector, proc->task, named) };
+
+	occasion.looks_again =
+		occasion.is_followed && (proc->looked_at != collector->sample ||
+					 task_memory_is_stale(proc->task, collector->sample_ns));
+	return occasion;
+}
+
+static struct occasion sample_occasion(const struct collector *collector,
+				       const struct proc_entry *proc, const struct want *named)
+{
+	const struct task *task = proc->task;
+	struct occasion occasion = { .cpu_ns = process_cpu_ns(collector, proc->pid) };
+
+	occasion.has_run = !task || !task->exact_cpu || occasion.cpu_ns < 0 ||
+			   occasion.cpu_ns != task->fields[FIELD_CPU_TIME];
+	occasion.is_followed = is_followed(collector, task, named);
+	occasion.looks_again = occasion.has_run || occasion.is_followed || task->is_followed ||
+			       is_unsettled(task) || collector->sample_ns >= proc->due_ns;
+	occasion.is_routine = occasion.has_run && occasion.cpu_ns >= 0 &&
+			      collector->sample_ns < proc->due_ns && !named;
+	if (occasion.looks_again)
+		occasion.cpu_read_ns = collector->now_ns();
+	return occasion;
+}
+
+static bool lacks_something(const struct task *task, proc_file_set wanted, enum urgency urgency)
+{
+	/* Which of its threads are in sight may have changed. */
+	if (wanted & PROC_FILE(FROM_THREADS) && (!task->threads || urgency >= URGENCY_VISIBLE))
+		return true;
+	return proc_files_missing(task, wanted) != 0;
+}
+
+void refresh_process(struct collector *collector, struct proc_entry *proc)
+{
+	const struct want *named = demand_find(&collector->demand, proc->pid, 0);
+	struct want want = named ? *named : (struct want){ .pid = proc->pid };
+
+	want.proc_files |= collector->demand.of_all;
+	cached_fds_expire(&collector->proc_table.fd_cache, &proc->cached);
+	if (collector->pass.kind != PASS_SAMPLE && !proc->task)
+		return;
+
+	const struct occasion occasion = collector->pass.kind == PASS_SAMPLE
+						 ? sample_occasion(collector, proc, named)
+						 : amend_occasion(collector, proc, named);
+	if (occasion.looks_again || lacks_something(proc->task, want.proc_files, want.urgency) ||
+	    thread_list_lacks_something(collector, proc->task))
+		read_process(collector, proc, want.proc_files, occasion);
+}
+
+void refresh_orphan(struct collector *collector, struct proc_entry *proc)
+{
+	read_process(collector, proc, collector_want(collector, proc->pid, 0).proc_files,
+		     (struct occasion){ .looks_again = true,
+					.is_followed = proc->task->is_followed,
+					.cpu_ns = -1 });
+}

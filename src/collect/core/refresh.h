@@ -1,0 +1,15 @@
+/* Decides what to read of one process in a pass, and reads it. */
+#pragma once
+
+#include "collector.h"
+
+/* No value that can change while a task sleeps gets older than this. */
+#define OLDEST_VALUE_NS INT64_C(30000000000)
+
+void refresh_process(struct collector *collector, struct proc_entry *proc);
+
+/* For a process whose parent has exited: it has a new one, though it may not have run. */
+void refresh_orphan(struct collector *collector, struct proc_entry *proc);
+
+/* The time of the process's CPU clock, or a negative errno where that is not ours to ask. */
+int64_t process_cpu_ns(const struct collector *collector, pid_t pid);

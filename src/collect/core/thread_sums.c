@@ -1,0 +1,332 @@
+#include "thread_sums.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collector.h"
+#include "proc_files.h"
+#include "refresh.h"
+#include "thread_list.h"
+
+/* Reads one thread's counters. */
+typedef int thread_counts_reader(struct collector *collector, struct proc_entry *proc,
+				 struct thread_counts *thread_counts);
+
+/* What the live threads did since the last reading. */
+struct progress {
+	int64_t counts[IO_COUNTER_COUNT];
+	bool lost_a_thread;
+};
+
+struct thread_sums *thread_sums_of(struct proc_entry *proc)
+{
+	if (!proc->thread_sums)
+		proc->thread_sums = calloc(1, sizeof *proc->thread_sums);
+	return proc->thread_sums;
+}
+
+void thread_sums_free(struct thread_sums *thread_sums)
+{
+	if (!thread_sums)
+		return;
+	free(thread_sums->io_thread_counts.items);
+	free(thread_sums->wait_thread_counts.items);
+	free(thread_sums->delay_thread_counts.items);
+	free(thread_sums);
+}
+
+static int thread_counts_io(struct collector *collector, struct proc_entry *proc,
+			    struct thread_counts *thread_counts)
+{
+	struct span text;
+	const int result = reader_read(collector->reader, proc, FROM_IO,
+				       proc_path(proc->pid, thread_counts->tid, "io"), &text);
+
+	return result < 0 || io_parse(text, thread_counts->counts) ? result : -EINVAL;
+}
+
+/* Places in a tally other than of I/O. */
+enum {
+	THREAD_COUNTS_SUMMED, /* waiting time or I/O delay */
+	THREAD_COUNTS_RUN,
+};
+
+static int thread_counts_schedstat(struct collector *collector, struct proc_entry *proc,
+				   struct thread_counts *thread_counts)
+{
+	struct schedstat schedstat;
+	struct span text;
+	const int result =
+		reader_read(collector->reader, proc, FROM_SCHEDSTAT,
+			    proc_path(proc->pid, thread_counts->tid, "schedstat"), &text);
+
+	if (result < 0 || !schedstat_parse(text, &schedstat))
+		return result < 0 ? result : -EINVAL;
+	thread_counts->counts[THREAD_COUNTS_SUMMED] = schedstat.wait_ns;
+	thread_counts->counts[THREAD_COUNTS_RUN] = schedstat.run_ns;
+	return 0;
+}
+
+static int thread_counts_delay(struct collector *collector, struct proc_entry *proc,
+			       struct thread_counts *thread_counts)
+{
+	struct task_stat stat;
+	const int result = proc_file_read_stat(collector, proc, thread_counts->tid, &stat);
+
+	if (result < 0 || stat.last < STAT_BLKIO_TICKS)
+		return result < 0 ? result : -EINVAL;
+	thread_counts->counts[THREAD_COUNTS_SUMMED] =
+		ticks_to_ns(stat.at[STAT_BLKIO_TICKS], collector->units);
+	return 0;
+}
+
+static int list_threads(struct collector *collector, const struct proc_entry *proc)
+{
+	int_array *tids = &collector->pass.tids;
+
+	if (collector->pass.process.fields[FIELD_THREADS] > 1 || proc->live_tid)
+		return thread_list_ids(collector, proc);
+	tids->count = 0;
+	return ARRAY_PUSH(tids, proc->pid) ? 0 : -ENOMEM;
+}
+
+/* Fills pass.tally. Fails only if no thread could be read. */
+static int read_threads(struct collector *collector, struct proc_entry *proc,
+			thread_counts_reader *read)
+{
+	struct pass *pass = &collector->pass;
+	int result = list_threads(collector, proc);
+
+	pass->thread_counts.count = 0;
+	if (result < 0)
+		return result;
+	if (!ARRAY_RESERVE(&pass->thread_counts, pass->tids.count))
+		return -ENOMEM;
+	result = -ESRCH;
+	for (size_t i = 0; i < pass->tids.count; i++) {
+		struct thread_counts thread_counts = { .tid = pass->tids.items[i] };
+
+		result = collector_check(collector, read(collector, proc, &thread_counts));
+		if (result == 0)
+			pass->thread_counts.items[pass->thread_counts.count++] = thread_counts;
+	}
+	return pass->thread_counts.count ? 0 : result;
+}
+
+static bool follows(const struct thread_counts *now, const struct thread_counts *before)
+{
+	for (size_t i = 0; i < IO_COUNTER_COUNT; i++)
+		if (now->counts[i] < before->counts[i]) /* the id has passed to another thread */
+			return false;
+	return true;
+}
+
+static struct progress compare_thread_counts(const thread_counts_array *before,
+					     const thread_counts_array *now)
+{
+	struct progress progress = { .lost_a_thread = false };
+	size_t survivors = 0;
+	size_t old = 0;
+
+	for (size_t i = 0; i < now->count; i++) {
+		const struct thread_counts *thread = &now->items[i];
+
+		while (old < before->count && before->items[old].tid < thread->tid)
+			old++;
+
+		const bool survived = old < before->count &&
+				      before->items[old].tid == thread->tid &&
+				      follows(thread, &before->items[old]);
+		survivors += survived;
+		for (size_t k = 0; k < IO_COUNTER_COUNT; k++)
+			progress.counts[k] +=
+				thread->counts[k] - (survived ? before->items[old].counts[k] : 0);
+	}
+	progress.lost_a_thread = survivors < before->count;
+	return progress;
+}
+
+/* Exactly as large as needed: most processes have one thread, and there are many of them. */
+static int keep_thread_counts(thread_counts_array *kept, const thread_counts_array *now)
+{
+	if (kept->capacity < now->count) {
+		struct thread_counts *items = realloc(kept->items, now->count * sizeof *items);
+
+		if (!items)
+			return -ENOMEM;
+		kept->items = items;
+		kept->capacity = now->count;
+	}
+	for (kept->count = 0; kept->count < now->count; kept->count++)
+		kept->items[kept->count] = now->items[kept->count];
+	return 0;
+}
+
+/* What a thread did between its last reading and its end is lost, so that leaves a gap. */
+static int sum_threads(struct collector *collector, struct proc_entry *proc, struct task *draft,
+		       enum field field, thread_counts_reader *read)
+{
+	if (draft->id.tid) {
+		struct thread_counts thread_counts = { .tid = draft->id.tid };
+		const int result = read(collector, proc, &thread_counts);
+
+		if (result == 0)
+			task_set(draft, field, thread_counts.counts[THREAD_COUNTS_SUMMED]);
+		return result;
+	}
+
+	struct thread_sums *thread_sums = thread_sums_of(proc);
+	const int result = thread_sums ? read_threads(collector, proc, read) : -ENOMEM;
+	if (result < 0)
+		return result;
+
+	thread_counts_array *kept = field == FIELD_CPU_WAIT ? &thread_sums->wait_thread_counts
+							    : &thread_sums->delay_thread_counts;
+	const struct progress progress =
+		compare_thread_counts(kept, &collector->pass.thread_counts);
+	task_set(draft, field, draft->fields[field] + progress.counts[THREAD_COUNTS_SUMMED]);
+	draft->gaps[field_proc_file(field)] += progress.lost_a_thread;
+	return keep_thread_counts(kept, &collector->pass.thread_counts);
+}
+
+int thread_sums_read_wait(struct collector *collector, struct proc_entry *proc, struct task *draft)
+{
+	return sum_threads(collector, proc, draft, FIELD_CPU_WAIT, thread_counts_schedstat);
+}
+
+int thread_sums_read_delay(struct collector *collector, struct proc_entry *proc, struct task *draft)
+{
+	if (!host_has_delays(collector)) /* the kernel then prints 0 */
+		return -ENOTSUP;
+	return sum_threads(collector, proc, draft, FIELD_IO_DELAY, thread_counts_delay);
+}
+
+/* A child may be reaped between our reads of `stat` and of `io`, so ask `stat` once more. */
+static bool has_reaped(struct collector *collector, struct proc_entry *proc,
+		       const struct task *draft)
+{
+	struct task_stat stat;
+
+	return draft->fields[FIELD_REAPED_FAULTS] != proc->thread_sums->reaped_faults ||
+	       (proc_file_read_stat(collector, proc, 0, &stat) == 0 &&
+		stat_reaped_faults(&stat) != proc->thread_sums->reaped_faults);
+}
+
+/*
+ * A thread that began and ended between two samples was in no listing, but it leaves CPU time that
+ * no live thread has. Reading the clock before and after the threads brackets that time.
+ */
+static bool lost_an_unseen_thread(struct collector *collector, struct proc_entry *proc)
+{
+	const int64_t early_ns = process_cpu_ns(collector, proc->pid);
+	int64_t live_ns = 0;
+
+	if (early_ns < 0 || read_threads(collector, proc, thread_counts_schedstat) < 0)
+		return false;
+	for (size_t i = 0; i < collector->pass.thread_counts.count; i++)
+		live_ns += collector->pass.thread_counts.items[i].counts[THREAD_COUNTS_RUN];
+
+	const bool has_grown = early_ns - live_ns > proc->thread_sums->ended_threads_ns;
+	proc->thread_sums->ended_threads_ns =
+		MAX(process_cpu_ns(collector, proc->pid) - live_ns, 0);
+	return has_grown;
+}
+
+/* One reading of a process's I/O. */
+struct io_step {
+	unsigned present;
+	int64_t totals[IO_COUNTER_COUNT];
+	int64_t grown[IO_COUNTER_COUNT];
+	struct progress threads;
+	bool has_children_part;
+	bool is_ambiguous;
+};
+
+/* Often it alone does I/O, among hundreds: then the others' last readings still hold. */
+static bool main_thread_explains(struct collector *collector, struct proc_entry *proc,
+				 const struct io_step *step)
+{
+	const thread_counts_array *kept = &proc->thread_sums->io_thread_counts;
+	struct thread_counts now = { .tid = proc->pid };
+
+	if (kept->count < 2 || kept->items[0].tid != now.tid ||
+	    thread_counts_io(collector, proc, &now) < 0)
+		return false;
+	for (size_t i = 0; i < IO_COUNTER_COUNT; i++)
+		if (now.counts[i] - kept->items[0].counts[i] != step->grown[i])
+			return false;
+	kept->items[0] = now;
+	return true;
+}
+
+/*
+ * The process's `io` adds up live threads, ended threads and reaped children. What the live threads
+ * do not explain is the children's if one was reaped, and otherwise the process's own.
+ */
+static int split_io(struct collector *collector, struct proc_entry *proc, const struct task *draft,
+		    struct io_step *step)
+{
+	struct thread_sums *thread_sums = proc->thread_sums;
+	const int result = read_threads(collector, proc, thread_counts_io);
+
+	if (result == -ENOMEM)
+		return result;
+	step->threads = compare_thread_counts(&thread_sums->io_thread_counts,
+					      &collector->pass.thread_counts);
+	if (keep_thread_counts(&thread_sums->io_thread_counts, &collector->pass.thread_counts) < 0)
+		return -ENOMEM;
+	if (memcmp(step->grown, step->threads.counts, sizeof step->grown) == 0)
+		return 0;
+	step->has_children_part = has_reaped(collector, proc, draft);
+	step->is_ambiguous = lost_an_unseen_thread(collector, proc);
+	step->is_ambiguous |= step->threads.lost_a_thread || result < 0;
+	step->is_ambiguous &= step->has_children_part;
+	return 0;
+}
+
+static void store_io(struct thread_sums *thread_sums, const struct io_step *step,
+		     struct task *draft)
+{
+	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++) {
+		const int64_t own = step->has_children_part
+					    ? MIN(step->threads.counts[i], step->grown[i])
+					    : step->grown[i];
+
+		if (!(step->present >> i & 1))
+			continue;
+		task_set(draft, FIELD_READ_TOTAL + i, step->totals[i]);
+		task_set(draft, FIELD_READ + i, draft->fields[FIELD_READ + i] + own);
+		task_set(draft, FIELD_CHILDREN_READ + i, draft->fields[FIELD_CHILDREN_READ + i]);
+		thread_sums->reaped_io[i] += step->grown[i] - own;
+	}
+	thread_sums->reaped_faults = draft->fields[FIELD_REAPED_FAULTS];
+	draft->gaps[FROM_IO] += step->is_ambiguous;
+}
+
+int thread_sums_read_io(struct collector *collector, struct proc_entry *proc, struct task *draft)
+{
+	/* An exited main thread's files belong to root; /proc/TID shows the whole process too. */
+	const pid_t pid = proc->live_tid && collector->is_local ? proc->live_tid : proc->pid;
+	struct io_step step = { .present = 0 };
+	bool has_grown = false;
+	struct span text;
+	int result = reader_read(collector->reader, proc, FROM_IO, proc_path(pid, 0, "io"), &text);
+
+	if (result < 0)
+		return result;
+	if (!thread_sums_of(proc))
+		return -ENOMEM;
+	step.present = io_parse(text, step.totals);
+	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++) {
+		step.grown[i] = MAX(step.totals[i] - draft->fields[FIELD_READ_TOTAL + i], 0);
+		has_grown |= step.grown[i] > 0;
+	}
+	if (has_grown && !main_thread_explains(collector, proc, &step) &&
+	    (result = split_io(collector, proc, draft, &step)) < 0)
+		return result;
+	if (step.has_children_part && !ARRAY_PUSH(&collector->pass.reapers, proc->pid))
+		return -ENOMEM;
+	store_io(proc->thread_sums, &step, draft);
+	return 0;
+}

@@ -1,0 +1,136 @@
+#include "remote_io.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+#include "proctop/base/dir.h"
+#include "proctop/base/error.h"
+#include "proctop/base/file.h"
+#include "proctop/procfs/remote_files.h"
+#include "rdma.h"
+
+/* An NFS mount takes about 4 kB of mountstats. */
+#define STATS_LIMIT ((size_t)256 << 20)
+
+/* Before Lustre 2.12 the statistics were in /proc; debugfs is root's alone. */
+static const char *const llite_paths[] = { "proc/fs/lustre/llite", "sys/kernel/debug/lustre/llite",
+					   "sys/fs/lustre/llite" };
+
+/* A file that is missing is no failure; one that we had no means to read is. */
+static int shortage_in(int result)
+{
+	return error_is_shortage(result) ? result : 0;
+}
+
+static int read_lustre_instance(int root_fd, const char *instance, struct buffer *text,
+				struct entity_list *list)
+{
+	struct entity *entity = lustre_add(list, span_of(instance));
+	enum device_gap gap = GAP_NO_COUNTERS;
+
+	if (!entity)
+		return -ENOMEM;
+	for (size_t i = 0; i < ARRAY_SIZE(llite_paths); i++) {
+		char path[NAME_MAX + 64];
+		const int result = file_read(
+			root_fd,
+			string_printf(path, sizeof path, "%s/%s/stats", llite_paths[i], instance),
+			STATS_LIMIT, text);
+
+		if (result == 0)
+			lustre_stats_parse(buffer_span(text), entity);
+		if (result == 0 || shortage_in(result))
+			return result;
+		if (error_is_denial(result))
+			gap = GAP_DENIED;
+	}
+	entity_set(entity, DEVICE_GAP, gap);
+	return 0;
+}
+
+static int read_llite(int root_fd, const char *path, struct buffer *text, struct entity_list *list)
+{
+	struct dir dir;
+	const char *name;
+	int result = dir_open(&dir, root_fd, path);
+
+	if (result < 0)
+		return shortage_in(result);
+	while (result == 0 && dir_next(&dir, &name) > 0)
+		if (span_has(span_of(name), '-'))
+			result = read_lustre_instance(root_fd, name, text, list);
+	dir_close(&dir);
+	return result;
+}
+
+int lustre_read(int root_fd, struct entity_list *list)
+{
+	const size_t earlier = list->all.count;
+	struct buffer text = { 0 };
+	int result = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(llite_paths) && !result && list->all.count == earlier;
+	     i++)
+		result = read_llite(root_fd, llite_paths[i], &text, list);
+	buffer_free(&text);
+	return result;
+}
+
+/* A container may have the mounts and none of llite's cgroups. A node has few file systems. */
+static int add_lustre_mounts(int root_fd, struct span mountstats, struct entity_list *list)
+{
+	const size_t first = list->all.count;
+
+	for (struct span name; (name = mountstats_next_lustre(&mountstats)).length;) {
+		size_t i = first;
+
+		while (i < list->all.count && !span_is(name, text_chars(list->all.items[i].name)))
+			i++;
+		if (i < list->all.count)
+			continue;
+
+		struct entity *entity = entity_list_add(list, ENTITY_LUSTRE, 0, name);
+		if (!entity)
+			return -ENOMEM;
+
+		const int fd = file_open_dir(root_fd, "sys/kernel/debug/lustre");
+		file_close(fd);
+		entity_set(entity, DEVICE_GAP, error_is_denial(fd) ? GAP_DENIED : GAP_NO_COUNTERS);
+	}
+	return 0;
+}
+
+static int read_nfs(int root_fd, struct span mountstats, struct entity_list *list)
+{
+	static const char sign[] = " fstype nfs";
+	struct buffer mountinfo = { 0 };
+
+	if (!mountstats.length || !memmem(mountstats.at, mountstats.length, sign, sizeof sign - 1))
+		return 0;
+
+	int result =
+		shortage_in(file_read(root_fd, "proc/self/mountinfo", STATS_LIMIT, &mountinfo));
+	if (result == 0)
+		result = mountstats_parse(mountstats, buffer_span(&mountinfo), list);
+	buffer_free(&mountinfo);
+	return result;
+}
+
+int remote_io_read(int root_fd, struct entity_list *list)
+{
+	struct buffer mountstats = { 0 };
+	int result =
+		shortage_in(file_read(root_fd, "proc/self/mountstats", STATS_LIMIT, &mountstats));
+
+	if (result == 0)
+		result = read_nfs(root_fd, buffer_span(&mountstats), list);
+
+	const size_t before_lustre = list->all.count;
+	if (result == 0)
+		result = lustre_read(root_fd, list);
+	if (result == 0 && list->all.count == before_lustre)
+		result = add_lustre_mounts(root_fd, buffer_span(&mountstats), list);
+	buffer_free(&mountstats);
+	return result < 0 ? result : rdma_read(root_fd, list);
+}

@@ -1,0 +1,177 @@
+#include "cgroup_sets.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collect/core/collector.h"
+
+/* What is inside a job is told by the job's own entities. */
+static int find_limits(struct cgroup_set *cgroup_set)
+{
+	struct buffer paths = { 0 };
+	int result = 0;
+
+	for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
+		for (const struct cgroup *at = cgroup_set->leaves[h]; at; at = cgroup_above(at))
+			if (!at->is_in_job && cgroup_is_limited(at) &&
+			    !(paths.length &&
+			      limited_by_lists(buffer_string(&paths), at->path->chars)))
+				buffer_printf(&paths, "%s//", at->path->chars);
+	if (paths.failed) {
+		result = -ENOMEM;
+	} else if (paths.length) {
+		result = text_update(&cgroup_set->limited_by, buffer_span(&paths));
+	} else {
+		text_assign(&cgroup_set->limited_by, NULL);
+	}
+	buffer_free(&paths);
+	return result;
+}
+
+/* A hybrid host has lines that have nothing to do with the job. */
+static struct job_match best_match(struct span text)
+{
+	struct job_match best = { .kind = JOB_NONE };
+
+	for (struct cgroup_line line; cgroup_next_line(&text, &line);) {
+		const struct job_match match = job_match_cgroup(line.path);
+
+		if (match.rank > best.rank)
+			best = match;
+	}
+	return best;
+}
+
+static struct cgroup *measured_cgroup(struct cgroup *leaf, struct span path, size_t length)
+{
+	struct cgroup *cgroup = cgroup_at_depth(leaf, path_depth((struct span){ path.at, length }));
+
+	cgroup->is_measured = true;
+	return cgroup;
+}
+
+static void find_job_cgroups(struct cgroup_set *cgroup_set, enum hierarchy hierarchy,
+			     struct span path, const struct job_match *best)
+{
+	const struct job_match match = job_match_cgroup(path);
+	struct cgroup *leaf = cgroup_set->leaves[hierarchy];
+
+	if (match.kind == JOB_NONE || match.kind != best->kind || strcmp(match.job, best->job) != 0)
+		return;
+	cgroup_set->job_cgroups[hierarchy] = measured_cgroup(leaf, path, match.job_length);
+	if (match.step_length && !match.is_supervisor)
+		cgroup_set->step_cgroups[hierarchy] =
+			measured_cgroup(leaf, path, match.step_length);
+	for (; leaf != cgroup_set->job_cgroups[hierarchy]->parent; leaf = leaf->parent)
+		leaf->is_in_job = true;
+}
+
+static bool describe(struct collector *collector, struct span text, struct cgroup_set *cgroup_set)
+{
+	const struct job_match best = best_match(text);
+
+	cgroup_set->is_supervisors = best.is_supervisor;
+	if (best.kind != JOB_NONE &&
+	    !(cgroup_set->step =
+		      job_table_step(&collector->jobs.table, &best, collector->sample_ns)))
+		return false;
+	for (struct cgroup_line line; cgroup_next_line(&text, &line);) {
+		for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++) {
+			if (cgroup_set->leaves[h] || !cgroup_line_is_of(line, h))
+				continue;
+			if (!(cgroup_set->leaves[h] = cgroups_get(collector, h, line)))
+				return false;
+			find_job_cgroups(cgroup_set, h, line.path, &best);
+		}
+	}
+	return find_limits(cgroup_set) == 0;
+}
+
+static int compare_hashes(const void *left, const void *right)
+{
+	return COMPARE(((const struct cgroup_set *)left)->hash,
+		       ((const struct cgroup_set *)right)->hash);
+}
+
+static void free_cgroup_set(struct cgroup_sets *cgroup_sets, struct cgroup_set *cgroup_set)
+{
+	tdelete(cgroup_set, &cgroup_sets->by_hash, compare_hashes);
+	text_drop(cgroup_set->limited_by);
+	free(cgroup_set);
+}
+
+struct cgroup_set *cgroup_sets_get(struct collector *collector, struct span cgroup_file)
+{
+	struct cgroup_sets *cgroup_sets = &collector->jobs.cgroup_sets;
+	const struct cgroup_set wanted = { .hash = span_hash(cgroup_file),
+					   .needed_ns = collector->sample_ns };
+	struct cgroup_set *const *found = tfind(&wanted, &cgroup_sets->by_hash, compare_hashes);
+
+	if (found)
+		return *found;
+
+	struct cgroup_set *cgroup_set = malloc(sizeof *cgroup_set);
+	if (!cgroup_set)
+		return NULL;
+	*cgroup_set = wanted;
+	if (describe(collector, cgroup_file, cgroup_set) &&
+	    tsearch(cgroup_set, &cgroup_sets->by_hash, compare_hashes) &&
+	    ARRAY_PUSH(&cgroup_sets->all, cgroup_set))
+		return cgroup_set;
+	free_cgroup_set(cgroup_sets, cgroup_set);
+	return NULL;
+}
+
+void cgroup_sets_conclude(struct collector *collector)
+{
+	const struct cgroup_sets *cgroup_sets = &collector->jobs.cgroup_sets;
+
+	for (size_t i = 0; i < cgroup_sets->all.count; i++) {
+		struct cgroup_set *cgroup_set = cgroup_sets->all.items[i];
+		const bool is_active = cgroup_set->has_run ||
+				       cgroup_set->population != cgroup_set->population_before;
+
+		if (cgroup_set->population)
+			cgroup_set->needed_ns = collector->sample_ns;
+		known_step_mark(cgroup_set->step, collector->sample_ns);
+		for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
+			cgroup_mark(cgroup_set->leaves[h], collector, is_active);
+		cgroup_set->population_before = cgroup_set->population;
+		cgroup_set->population = 0;
+		cgroup_set->has_run = false;
+	}
+}
+
+bool cgroup_sets_follow_limits(struct collector *collector)
+{
+	struct cgroup_sets *cgroup_sets = &collector->jobs.cgroup_sets;
+
+	if (cgroup_sets->limits_serial == collector->jobs.cgroups.limits_serial)
+		return false;
+	for (size_t i = 0; i < cgroup_sets->all.count; i++)
+		if (collector_check(collector, find_limits(cgroup_sets->all.items[i])) < 0)
+			return false;
+	cgroup_sets->limits_serial = collector->jobs.cgroups.limits_serial;
+	return true;
+}
+
+void cgroup_sets_sweep(struct cgroup_sets *cgroup_sets, int64_t before_ns)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < cgroup_sets->all.count; i++) {
+		if (cgroup_sets->all.items[i]->needed_ns < before_ns)
+			free_cgroup_set(cgroup_sets, cgroup_sets->all.items[i]);
+		else
+			cgroup_sets->all.items[kept++] = cgroup_sets->all.items[i];
+	}
+	cgroup_sets->all.count = kept;
+}
+
+void cgroup_sets_free(struct cgroup_sets *cgroup_sets)
+{
+	cgroup_sets_sweep(cgroup_sets, INT64_MAX);
+	free(cgroup_sets->all.items);
+}

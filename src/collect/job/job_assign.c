@@ -1,0 +1,206 @@
+/* Decides a process's job from its cgroup, its descent or its environment, in that order. */
+#include <errno.h>
+
+#include "collect/core/collector.h"
+
+enum {
+	MOST_GENERATIONS = 256,
+	/* Where distributions put people, as opposed to services. */
+	FIRST_USER = 1000,
+	NOBODY = 65534,
+	FIRST_DYNAMIC_USER = 61184, /* systemd's, up to nobody */
+};
+
+static int compare_stepds(const void *left, const void *right)
+{
+	const struct stepd_session *a = left;
+	const struct stepd_session *b = right;
+
+	return a->session != b->session ? COMPARE(a->session, b->session)
+					: COMPARE(a->proc->pid, b->proc->pid);
+}
+
+/* slurmstepd starts a session and leaves its leader behind; any other is not its own. */
+static void list_stepds(struct collector *collector)
+{
+	struct jobs *jobs = &collector->jobs;
+
+	jobs->stepds.count = 0;
+	for (size_t i = 0; jobs->is_batch_node && i < collector->proc_table.all.count; i++) {
+		struct proc_entry *proc = collector->proc_table.all.items[i];
+
+		if (!proc->membership.is_stepd)
+			continue;
+
+		const int64_t session = proc->task->fields[FIELD_SESSION];
+		const bool is_own = session == proc->pid || !jobs_live_process(collector, session);
+		if (!ARRAY_PUSH(&jobs->stepds,
+				((struct stepd_session){ is_own ? session : 0, proc })))
+			collector_check(collector, -ENOMEM);
+	}
+	ARRAY_SORT(&jobs->stepds, compare_stepds);
+}
+
+static bool is_before_session(const void *stepd, const void *session)
+{
+	return ((const struct stepd_session *)stepd)->session < *(const int64_t *)session;
+}
+
+static const struct proc_entry *stepd_of_session(const struct jobs *jobs, const struct task *task)
+{
+	const int64_t session = task->fields[FIELD_SESSION];
+	const size_t i = ARRAY_BISECT(&jobs->stepds, &session, is_before_session);
+
+	return session && i < jobs->stepds.count && jobs->stepds.items[i].session == session
+		       ? jobs->stepds.items[i].proc
+		       : NULL;
+}
+
+/* The nearest process above this one that has a step to hand down, or will have. */
+static const struct proc_entry *ancestor_with_step(const struct collector *collector,
+						   const struct task *task)
+{
+	for (int i = 0; i < MOST_GENERATIONS; i++) {
+		const struct proc_entry *above = stepd_of_session(&collector->jobs, task);
+
+		if (!above)
+			above = jobs_live_process(collector, task->fields[FIELD_PPID]);
+		if (!above || above->membership.is_stepd || above->membership.inherited ||
+		    above->membership.declared)
+			return above;
+		task = above->task;
+	}
+	return NULL;
+}
+
+static bool can_tell(const struct proc_entry *proc)
+{
+	return !proc->membership.has_read_env && task_has_memory(proc->task);
+}
+
+struct assignment {
+	struct known_step *step;
+	bool is_pending;
+};
+
+/* An orphan stays in the step in which it was seen, also when that has ended. */
+static struct assignment find_step(const struct collector *collector, struct proc_entry *proc)
+{
+	const struct jobs *jobs = &collector->jobs;
+	struct job_membership *own = &proc->membership;
+	struct known_step *of_cgroup_set = own->cgroup_set ? own->cgroup_set->step : NULL;
+
+	if (own->is_overhead || task_is_kernel_thread(proc->task))
+		return (struct assignment){ 0 };
+	if (of_cgroup_set && job_kind_is_batch(of_cgroup_set->job->kind))
+		return (struct assignment){ .step = of_cgroup_set };
+
+	const struct proc_entry *above = own->inherited || !jobs->searches
+						 ? NULL
+						 : ancestor_with_step(collector, proc->task);
+	if (above && above->membership.inherited) {
+		own->inherited = above->membership.inherited;
+		own->has_read_env = false; /* what it told before had no step to go to */
+	}
+	if (own->inherited || own->declared)
+		return (struct assignment){ .step = own->inherited ? own->inherited
+								   : own->declared };
+	if (above && above->membership.declared)
+		return (struct assignment){ .step = above->membership.declared };
+	return (struct assignment){ of_cgroup_set,
+				    !of_cgroup_set && ((above && can_tell(above)) ||
+						       (jobs->searches && can_tell(proc))) };
+}
+
+static bool is_a_persons(const struct task *task)
+{
+	const int64_t uid = task->fields[FIELD_UID];
+
+	return task_status(task, FIELD_UID) == STATUS_OK && uid >= FIRST_USER &&
+	       (uid < FIRST_DYNAMIC_USER || uid > NOBODY);
+}
+
+static enum job_kind kind_of(const struct collector *collector, const struct proc_entry *proc)
+{
+	const struct job_membership *own = &proc->membership;
+
+	if (own->step)
+		return own->step->job->kind;
+	return collector->jobs.is_batch_node && !own->is_overhead && !own->is_supervisor &&
+			       is_a_persons(proc->task) && task_has_memory(proc->task)
+		       ? JOB_STRAY
+		       : JOB_NONE;
+}
+
+static void stamp(struct collector *collector, struct proc_entry *proc, bool is_pending)
+{
+	const struct job_membership *own = &proc->membership;
+	const struct known_step *step = own->step;
+	struct task *draft = &collector->pass.process;
+
+	/* What was known stays while it is checked again. */
+	if (is_pending && status_is_known(proc->task->status[FROM_JOB]))
+		return;
+	task_copy(draft, proc->task);
+	task_set(draft, FIELD_JOB_KIND, is_pending ? JOB_NONE : kind_of(collector, proc));
+	text_assign(&draft->texts[TEXT_JOB], step ? known_job_name(step->job) : NULL);
+	text_assign(&draft->texts[TEXT_JOB_ID], step ? known_job_id(step->job) : NULL);
+	text_assign(&draft->texts[TEXT_JOB_SLUID], step ? step->job->sluid : NULL);
+	text_assign(&draft->texts[TEXT_STEP], step ? step->name : NULL);
+	text_assign(&draft->texts[TEXT_LIMITED_BY],
+		    own->cgroup_set ? own->cgroup_set->limited_by : NULL);
+	task_set_status(draft, FROM_JOB, is_pending ? STATUS_PENDING : STATUS_OK,
+			collector->sample_ns);
+	collector_commit(collector, proc, draft);
+}
+
+static bool is_env_worth_reading(const struct jobs *jobs, const struct proc_entry *proc)
+{
+	const struct job_membership *own = &proc->membership;
+
+	if (!can_tell(proc) || own->is_overhead || own->is_supervisor)
+		return can_tell(proc) && own->is_stepd;
+	if (own->step && job_kind_is_batch(own->step->job->kind))
+		return own->step->job->kind == JOB_SLURM && !known_step_is_told(own->step);
+	return jobs->searches;
+}
+
+static void assign(struct collector *collector, struct proc_entry *proc)
+{
+	struct job_membership *own = &proc->membership;
+	struct assignment assignment = find_step(collector, proc);
+
+	own->is_supervisor = !own->is_overhead &&
+			     (assignment.step || collector->jobs.is_batch_node) &&
+			     job_is_supervisor(collector, proc, assignment.step);
+	own->step = own->is_supervisor ? NULL : assignment.step;
+	assignment.is_pending &= !own->is_supervisor;
+	stamp(collector, proc, assignment.is_pending);
+	own->is_assigned = !collector->failure;
+	if (is_env_worth_reading(&collector->jobs, proc)) {
+		own->is_assigned = false;
+		if (!collector->failure && proc_can_take_work(proc, collector->sample))
+			slurm_env_read(collector, proc);
+	}
+	own->is_assigned &= !assignment.is_pending;
+	collector->jobs.has_unassigned |= !own->is_assigned;
+}
+
+void jobs_assign(struct collector *collector)
+{
+	struct jobs *jobs = &collector->jobs;
+	const bool assigns_all = cgroup_sets_follow_limits(collector) || jobs->assigns_all;
+
+	if (!assigns_all && !jobs->has_unassigned)
+		return;
+	jobs->assigns_all = false;
+	jobs->has_unassigned = false;
+	list_stepds(collector);
+	for (size_t i = 0; i < collector->proc_table.all.count; i++) {
+		struct proc_entry *proc = collector->proc_table.all.items[i];
+
+		if (proc->membership.has_cgroup_set &&
+		    (assigns_all || !proc->membership.is_assigned))
+			assign(collector, proc);
+	}
+}

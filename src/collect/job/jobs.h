@@ -1,0 +1,50 @@
+/* Which job each process is in, and what the jobs and limited cgroups have and use. */
+#pragma once
+
+#include "cgroup_sets.h"
+#include "collect/core/proc_table.h"
+
+struct stepd_session {
+	int64_t session;
+	struct proc_entry *proc;
+};
+
+struct jobs {
+	struct job_table table;
+	struct cgroup_sets cgroup_sets;
+	struct cgroups cgroups;
+	struct cgroup_set *own_cgroup_set;
+
+	uint64_t counted_in;  /* the last sample whose processes were placed */
+	bool has_batch_signs; /* so far in that sample */
+	bool is_batch_node;
+	bool searches; /* every environment, and not only those of known jobs */
+	bool has_unassigned;
+	bool assigns_all; /* something has changed that may concern any process */
+	ARRAY_OF(struct stepd_session) stepds; /* by session, while they are judged */
+
+	struct entity_list *job_list;
+	struct entity_list *cgroup_list;
+};
+
+/* jobs.c */
+/* The stage of a pass that finds the cgroups of new processes; it goes on after a takeover. */
+void jobs_scan(struct collector *collector);
+void jobs_dispatch(struct collector *collector);
+void jobs_publish(struct collector *collector, struct snapshot *snapshot);
+void jobs_free(struct jobs *jobs);
+/* NULL unless it has been read. */
+struct proc_entry *jobs_live_process(const struct collector *collector, int64_t pid);
+
+/* job_supervisors.c: `step` is where the process would be otherwise, or NULL. */
+bool job_is_supervisor(const struct collector *collector, const struct proc_entry *proc,
+		       const struct known_step *step);
+
+/* job_verdicts.c: stores the job in the record of each process that is due. */
+void jobs_assign(struct collector *collector);
+
+/* job_probes.c: reads slurmstepd's title, or another process's variables and limits. */
+void slurm_env_read(struct collector *collector, struct proc_entry *proc);
+
+/* job_lists.c */
+int job_lists_build(struct collector *collector);

@@ -1,7 +1,0 @@
-/* Where a process's memory is: by mapped file, heap, stacks and anonymous. */
-#pragma once
-
-#include "proctop/model/item.h"
-
-/* May hang on the process's mmap lock. */
-int mappings_read(int process_fd, struct item_list *list);

@@ -1,0 +1,155 @@
+#include "users.h"
+
+#include <errno.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collect/core/collector.h"
+#include "proctop/base/clock.h"
+
+/* A miss may be the server's fault, so it is not believed for ever. */
+#define RETRY_MISS_NS (600 * NS_PER_S)
+#define ENTRY_BYTES_LIMIT ((size_t)1 << 20)
+
+struct name_work {
+	struct work work;
+	uid_t uid;
+	struct text *name;
+};
+
+static int compare_uids(const void *left, const void *right)
+{
+	return COMPARE(((const struct known_user *)left)->user.uid,
+		       ((const struct known_user *)right)->user.uid);
+}
+
+static bool has_lower_uid(const void *user, const void *other)
+{
+	return compare_uids(user, other) < 0;
+}
+
+static struct known_user *find(const struct users *users, uid_t uid)
+{
+	const struct known_user key = { .user.uid = uid };
+
+	return ARRAY_FIND(&users->all, &key, compare_uids);
+}
+
+static void unpublish(struct users *users)
+{
+	user_list_drop(users->published);
+	users->published = NULL;
+}
+
+void users_note(struct collector *collector, const struct task *task)
+{
+	struct users *users = &collector->users;
+	char digits[16];
+
+	if (!task || task_status(task, FIELD_UID) != STATUS_OK ||
+	    find(users, (uid_t)task->fields[FIELD_UID]))
+		return;
+
+	struct known_user known = { .user.uid = (uid_t)task->fields[FIELD_UID] };
+	known.user.name =
+		text_new(span_of(string_printf(digits, sizeof digits, "%u", known.user.uid)));
+	if (!known.user.name || !ARRAY_PUSH(&users->all, known)) {
+		text_drop(known.user.name);
+		collector_check(collector, -ENOMEM);
+		return;
+	}
+
+	const size_t others = users->all.count - 1;
+	const size_t index =
+		array_bisect(&known, users->all.items, others, sizeof known, has_lower_uid);
+	memmove(&users->all.items[index + 1], &users->all.items[index],
+		(others - index) * sizeof known);
+	users->all.items[index] = known;
+	unpublish(users);
+}
+
+static void look_up(struct work *work)
+{
+	struct name_work *self = CONTAINER_OF(work, struct name_work, work);
+	int result = ERANGE;
+
+	for (size_t size = 4096; result == ERANGE && size <= ENTRY_BYTES_LIMIT; size *= 16) {
+		char *bytes = malloc(size);
+		struct passwd *found = NULL;
+		struct passwd entry;
+
+		result = bytes ? getpwuid_r(self->uid, &entry, bytes, size, &found) : ENOMEM;
+		if (found)
+			self->name = text_new(span_of(found->pw_name));
+		free(bytes);
+	}
+}
+
+static void finish_look_up(struct work *work, struct collector *collector)
+{
+	struct name_work *self = CONTAINER_OF(work, struct name_work, work);
+	struct known_user *known = find(&collector->users, self->uid);
+
+	known->is_asking = false;
+	known->user.settled = true;
+	known->ask_at_ns = self->name ? INT64_MAX : collector->sample_ns + RETRY_MISS_NS;
+	if (self->name)
+		text_assign(&known->user.name, self->name);
+	unpublish(&collector->users);
+}
+
+static void destroy_look_up(struct work *work)
+{
+	struct name_work *self = CONTAINER_OF(work, struct name_work, work);
+
+	text_drop(self->name);
+	free(self);
+}
+
+static const struct work_ops name_ops = { look_up, finish_look_up, destroy_look_up, false };
+
+void users_dispatch(struct collector *collector)
+{
+	if (!(collector->demand.of_all & PROC_FILE(FROM_USER_NAMES)))
+		return;
+	for (size_t i = 0; i < collector->users.all.count; i++) {
+		struct known_user *known = &collector->users.all.items[i];
+
+		if (known->is_asking || known->ask_at_ns > collector->sample_ns)
+			continue;
+
+		struct name_work *work = calloc(1, sizeof *work);
+		if (!work)
+			return;
+		work->work.ops = &name_ops;
+		work->uid = known->user.uid;
+		known->is_asking = true;
+		pool_submit(collector->pool, &work->work);
+	}
+}
+
+int users_publish(struct users *users, struct snapshot *snapshot)
+{
+	if (!users->published) {
+		struct user_list *list = user_list_new(users->all.count);
+
+		if (!list)
+			return -ENOMEM;
+		for (; list->count < users->all.count; list->count++) {
+			list->users[list->count] = users->all.items[list->count].user;
+			text_hold(list->users[list->count].name);
+		}
+		users->published = list;
+	}
+	snapshot->users = user_list_hold(users->published);
+	return 0;
+}
+
+void users_free(struct users *users)
+{
+	unpublish(users);
+	for (size_t i = 0; i < users->all.count; i++)
+		text_drop(users->all.items[i].user.name);
+	free(users->all.items);
+}

@@ -1,0 +1,254 @@
+#include "proctop/remote/protocol.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+
+/* More than any node has tasks; it bounds what a reader allocates. */
+#define ENTRY_LIMIT ((size_t)1 << 20)
+/* In one line, which must fit an agent's buffer. */
+#define ALIKE_LIMIT ((size_t)1000)
+
+/* Sets travel by their members' names, since the two ends may be of different versions. */
+struct names {
+	const char *const *of_bit;
+	size_t count;
+};
+
+static const char *const proc_file_words[] = {
+#define AS_NAME(id, name) [FROM_##id] = (name),
+	PROC_FILES(AS_NAME)
+#undef AS_NAME
+		[FROM_THREADS] = "threads",
+	[FROM_PERF] = "perf",
+	[FROM_USER_NAMES] = "user_names",
+	[FROM_LOGINS] = "logins",
+	[FROM_JOB_DETAILS] = "job_details",
+	[FROM_RECORDER] = "recorder",
+	[FROM_SLEEPERS] = "sleepers",
+};
+
+static const char *const list_words[] = {
+#define AS_NAME(id, name, ...) [LIST_##id] = name,
+	LISTS(AS_NAME)
+#undef AS_NAME
+};
+
+static const struct names proc_file_names = { proc_file_words, ARRAY_SIZE(proc_file_words) };
+static const struct names list_names = { list_words, ARRAY_SIZE(list_words) };
+
+/* Ends the line too. */
+static void write_set(struct buffer *out, struct names names, uint32_t set)
+{
+	for (size_t bit = 0; bit < names.count; bit++) {
+		if (set >> bit & 1 && names.of_bit[bit]) {
+			buffer_add(out, " ");
+			buffer_add(out, names.of_bit[bit]);
+		}
+	}
+	buffer_add(out, "\n");
+}
+
+static uint32_t read_set(struct span rest, struct names names)
+{
+	uint32_t set = 0;
+
+	for (struct span word; (word = span_word(&rest)).length;)
+		for (size_t bit = 0; bit < names.count; bit++)
+			if (names.of_bit[bit] && span_is(word, names.of_bit[bit]))
+				set |= UINT32_C(1) << bit;
+	return set;
+}
+
+static void write_task(struct buffer *out, const char *word, struct task_id id)
+{
+	buffer_printf(out, "%s %d %d %" PRId64 "\n", word, id.pid, id.tid, id.start_ns);
+}
+
+static bool is_of_earlier_host(const void *want, const void *host)
+{
+	return ((const struct want *)want)->host < *(const unsigned *)host;
+}
+
+static void write_counted(const struct demand *demand, unsigned host, struct buffer *out)
+{
+	if (demand->events)
+		buffer_printf(out, "event %s\n", demand->events->spelling);
+	for (size_t i = 0; i < demand->counted_cpus.count; i++)
+		buffer_printf(out, "count-on %d\n", demand->counted_cpus.items[i]);
+	for (size_t i = 0; i < demand->counted.count; i++) {
+		const struct counted *what = &demand->counted.items[i];
+
+		if (what->host == host && what->kind == COUNTED_TASK)
+			write_task(out, "count-task", what->task);
+		else if (what->host == host && what->kind == COUNTED_CPU)
+			buffer_printf(out, "count-cpu %d\n", what->cpu);
+	}
+}
+
+static bool is_alike(const struct want *want, const struct want *before)
+{
+	return want->host == before->host && want->tid == before->tid &&
+	       want->urgency == before->urgency && want->proc_files == before->proc_files;
+}
+
+/* Writes the wants that are like the one before `first`, and returns the index after them. */
+static size_t write_alike(const struct demand *demand, size_t first, struct buffer *out)
+{
+	const struct want *wants = demand->wants.items;
+	size_t i = first;
+
+	for (; i < MIN(demand->wants.count, first + ALIKE_LIMIT) &&
+	       is_alike(&wants[i], &wants[i - 1]);
+	     i++)
+		buffer_printf(out, "%s %d", i == first ? "also" : "",
+			      wants[i].pid - wants[i - 1].pid);
+	if (i > first)
+		buffer_add(out, "\n");
+	return i;
+}
+
+static void write_demand(const struct demand *demand, unsigned host, bool is_brief,
+			 struct buffer *out)
+{
+	buffer_printf(out, "demand %" PRId64 "\nall", demand->delay_ns);
+	write_set(out, proc_file_names, demand->of_all);
+	buffer_add(out, "threads");
+	write_set(out, proc_file_names, demand->of_threads);
+	buffer_add(out, "lists");
+	write_set(out, list_names,
+		  demand->lists & (demand->detail_host == host
+					   ? ~0U
+					   : ~(1U << LIST_MAPPINGS | 1U << LIST_FILES)));
+	if (demand->detail.pid && demand->detail_host == host)
+		write_task(out, "detail", demand->detail);
+	for (size_t i = ARRAY_BISECT(&demand->wants, &host, is_of_earlier_host);
+	     i < demand->wants.count && demand->wants.items[i].host == host;) {
+		const struct want *want = &demand->wants.items[i++];
+
+		buffer_printf(out, "want %d %d %d", want->pid, want->tid, (int)want->urgency);
+		write_set(out, proc_file_names, want->proc_files);
+		if (is_brief)
+			i = write_alike(demand, i, out);
+	}
+	write_counted(demand, host, out);
+}
+
+void protocol_write_demand(const struct demand *demand, unsigned host, struct buffer *out)
+{
+	write_demand(demand, host, false, out);
+}
+
+void orders_write_brief_demand(const struct demand *demand, unsigned host, struct buffer *out)
+{
+	write_demand(demand, host, true, out);
+}
+
+void protocol_close_demand(uint64_t serial, struct buffer *out)
+{
+	buffer_printf(out, "end %" PRIu64 "\n", serial);
+}
+
+void protocol_write_address(size_t first, size_t last, struct buffer *out)
+{
+	buffer_printf(out, "for %zu-%zu\n", first, last);
+}
+
+void protocol_write_stop(size_t task, struct buffer *out)
+{
+	protocol_write_address(task, task, out);
+	buffer_add(out, "stop\n");
+}
+
+static int to_int(uint64_t number)
+{
+	return (int)MIN(number, INT_MAX);
+}
+
+static int64_t to_ns(uint64_t number)
+{
+	return (int64_t)MIN(number, INT64_MAX / 1024);
+}
+
+/* These two give false when memory runs out. */
+
+static bool read_alike(struct demand *demand, struct span rest)
+{
+	for (uint64_t distance; demand->wants.count && demand->wants.count < ENTRY_LIMIT &&
+				span_to_u64(span_word(&rest), &distance);) {
+		struct want want = demand->wants.items[demand->wants.count - 1];
+
+		want.pid = to_int((uint64_t)want.pid + distance);
+		if (!ARRAY_PUSH(&demand->wants, want))
+			return false;
+	}
+	return true;
+}
+
+static bool read_entry(struct demand *demand, struct span word, struct span rest)
+{
+	uint64_t numbers[3] = { 0 };
+	const size_t count = span_numbers(&rest, numbers, ARRAY_SIZE(numbers));
+	const struct task_id task = { to_int(numbers[0]), to_int(numbers[1]),
+				      (int64_t)MIN(numbers[2], INT64_MAX) };
+
+	if (demand->wants.count + demand->counted.count + demand->counted_cpus.count >= ENTRY_LIMIT)
+		return true;
+	if (count == 3 && span_is(word, "want"))
+		return ARRAY_PUSH(&demand->wants,
+				  ((struct want){ .pid = task.pid,
+						  .tid = task.tid,
+						  .proc_files = read_set(rest, proc_file_names),
+						  .urgency = (enum urgency)MIN(numbers[2],
+									       URGENCY_FOCUSED) }));
+	if (count == 3 && span_is(word, "count-task"))
+		return !demand_add_counted(demand,
+					   (struct counted){ .kind = COUNTED_TASK, .task = task });
+	if (count == 1 && span_is(word, "count-cpu"))
+		return !demand_add_counted(
+			demand, (struct counted){ .kind = COUNTED_CPU, .cpu = to_int(numbers[0]) });
+	if (count == 1 && span_is(word, "count-on"))
+		return ARRAY_PUSH(&demand->counted_cpus, to_int(numbers[0]));
+	if (count == 3 && span_is(word, "detail"))
+		demand->detail = task;
+	return true;
+}
+
+int protocol_read(struct protocol_reader *reader, struct span line)
+{
+	struct demand *demand = &reader->demand;
+	const struct span word = span_word(&line);
+	uint64_t number;
+	uint64_t last;
+
+	if (span_is(word, "for") && span_to_range(span_trim(line), &number, &last))
+		reader->is_for_others = reader->task < number || reader->task > last;
+	if (reader->is_for_others)
+		return ORDER_NONE;
+	if (span_is(word, "stop"))
+		return ORDER_STOP;
+	if (span_is(word, "sample"))
+		return ORDER_SAMPLE;
+	if (span_is(word, "end") && span_to_u64(span_trim(line), &reader->serial)) {
+		demand_seal(demand);
+		return ORDER_DEMAND;
+	}
+	if (span_is(word, "demand") && span_to_u64(span_trim(line), &number)) {
+		demand_clear(demand);
+		demand->delay_ns = to_ns(number);
+		reader->events[0] = '\0';
+	} else if (span_is(word, "all")) {
+		demand->of_all = read_set(line, proc_file_names);
+	} else if (span_is(word, "threads")) {
+		demand->of_threads = read_set(line, proc_file_names);
+	} else if (span_is(word, "lists")) {
+		demand->lists = read_set(line, list_names);
+	} else if (span_is(word, "event")) {
+		string_append(reader->events, sizeof reader->events, "%s%.*s",
+			      reader->events[0] ? "," : "", SPAN_ARG(span_trim(line)));
+	} else if (!(span_is(word, "also") ? read_alike(demand, line)
+					   : read_entry(demand, word, line))) {
+		return -ENOMEM;
+	}
+	return ORDER_NONE;
+}
