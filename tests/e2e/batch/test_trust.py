@@ -129,7 +129,7 @@ def test_a_link_that_is_swapped_in_meanwhile_is_never_followed(write, home, spaw
 
 SPOILERS = {"her file": lambda path: give(path, ALICE),
             "her folder": lambda path: give(path.parent, ALICE),
-            "her home": lambda path: give(path.parents[2], ALICE),
+            "her home": lambda path: give(path.parents[3], ALICE),
             "open file": lambda path: path.chmod(0o664),
             "open folder": lambda path: path.parent.chmod(0o777),
             "her link": lambda path: link(path, path.rename(path.with_name("real")), ALICE)}

@@ -8,7 +8,7 @@ import pytest
 from fake_root import root  # noqa: F401
 from recording_reader import Section, read_frames
 
-SOURCE = Path(__file__).resolve().parents[2]
+SOURCE = Path(__file__).resolve().parents[3]
 KEPT = SOURCE / "tests/data/version-1.proctop"
 VIEWS = ["processes", "memory", "io", "counters", "jobs", "cpus --no-counters", "devices"]
 OF_ONE_PROCESS = ["maps", "files"]

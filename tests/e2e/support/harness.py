@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 BUILD = Path(os.environ["PROCTOP_BUILD"])
-RIGS = Path(__file__).resolve().parent.parent / "rigs"
+RIGS = Path(__file__).resolve().parents[2] / "rigs"
 NOBODY = 65534
 MIB = 1 << 20
 GIB = 1 << 30

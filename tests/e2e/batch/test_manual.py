@@ -8,7 +8,7 @@ import pytest
 
 from harness import needs
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 PAGE = ROOT / "doc/proctop.1"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("doc/*.md"))]
 KEY_NAMES = {

@@ -6,7 +6,7 @@ import pytest
 from harness import needs
 from screen import needs_tmux, terminal
 
-FOLDER = Path(__file__).resolve().parents[2] / "completions"
+FOLDER = Path(__file__).resolve().parents[3] / "completions"
 SHELLS = {
     "bash": (["bash", "--norc", "--noprofile"], f". {FOLDER}/proctop.bash"),
     "zsh": (["zsh", "-f"], f"fpath=({FOLDER} $fpath); autoload compinit; compinit -uD"),
