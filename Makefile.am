@@ -68,6 +68,13 @@ tests_remote_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
 tests_ui_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation) \
 	-Wl,--wrap=keyboard_key,--wrap=clock_now_ns,--wrap=pthread_create
 
+# A new provider takes one line in the list.
+nodist_tests_collect_test_provider_SOURCES = tests/collect/more_providers.c
+MOSTLYCLEANFILES += $(nodist_tests_collect_test_provider_SOURCES)
+tests_collect_test_provider_SOURCES = tests/collect/test_provider.c
+tests/collect/more_providers.c: src/collect/providers.c
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed '/define PROVIDERS/a X(example) \\' $< >$@
+
 # Tests measure these programs, so a sanitizer must not change their size or speed.
 stand_alone = $(stand_alone_sources:.c=)
 check_SCRIPTS = $(stand_alone)

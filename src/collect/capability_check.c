@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collect/core/reader.h"
+#include "collect/core/thread_sums.h"
 #include "collect/host/host.h"
 #include "collect/host/remote_io.h"
 #include "proctop/base/dir.h"
@@ -157,7 +157,7 @@ void capability_check_run(const char *root, struct capability_check *capability_
 		try_probe(capability_check, root_fd, &probes[i], own);
 	try_lustre(capability_check, root_fd);
 	add(capability_check, "I/O delay",
-	    host_accounts_delays(proc_fd, &text) ? STATUS_OK : STATUS_UNSUPPORTED,
+	    kernel_accounts_delays(proc_fd, &text) ? STATUS_OK : STATUS_UNSUPPORTED,
 	    "set kernel.task_delayacct=1");
 	file_read(proc_fd, "self/mountinfo", HOST_FILE_LIMIT, &text);
 	add(capability_check, "other users' processes",

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collect/core/collector.h"
+#include "cgroups.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 
@@ -35,6 +35,7 @@ struct cgroup_read {
 
 struct cgroups_work {
 	struct work work;
+	struct cgroups *cgroups; /* the scanner's */
 	int root_fd;
 	unsigned use_topics; /* for a cgroup that turns out to have a limit */
 	bool has_local_events;
@@ -184,7 +185,7 @@ static void take_hidden_limit(struct cgroup *cgroup, uint64_t limit)
 }
 
 /* Parents come before their children. */
-static void store(struct collector *collector, struct cgroup_read *read, struct value host_kills)
+static void store(struct cgroups *cgroups, struct cgroup_read *read, struct value host_kills)
 {
 	struct cgroup *cgroup = read->cgroup;
 	const struct entity *fresh = &read->figures.entity;
@@ -193,7 +194,7 @@ static void store(struct collector *collector, struct cgroup_read *read, struct 
 	const unsigned replaced = read->topics | (read->topics & TOPIC_USAGE ? TOPIC_DETAILS : 0);
 
 	store_kills(cgroup, read, host_kills);
-	settle_cache(&read->figures, collector->host.reclaimable_slab);
+	settle_cache(&read->figures, cgroups->host->meminfo.reclaimable_slab);
 	for (enum alloc_field field = 0; field < ALLOC_FIELD_COUNT; field++) {
 		if (entity_has(fresh, field))
 			entity_set(&cgroup->figures, field, fresh->fields[field]);
@@ -201,23 +202,24 @@ static void store(struct collector *collector, struct cgroup_read *read, struct 
 			entity_unset(&cgroup->figures, field);
 	}
 	take_hidden_limit(cgroup, read->figures.hierarchical_limit);
-	collector->jobs.cgroups.limits_serial += cgroup_is_limited(cgroup) != was_limited ||
-						 cgroup->is_flat != read->figures.is_flat;
+	cgroups->limits_serial += cgroup_is_limited(cgroup) != was_limited ||
+				  cgroup->is_flat != read->figures.is_flat;
 	if (read->topics & TOPIC_USAGE)
-		cgroup->usage_ns = collector->sample_ns;
+		cgroup->usage_ns = cgroups->context->sample_ns;
 	if (!(read->topics & TOPIC_LIMITS))
 		return;
 	text_assign(&cgroup->figures.note, fresh->note);
 	cgroup->is_flat = read->figures.is_flat;
-	cgroup->limits_ns = collector->sample_ns;
+	cgroup->limits_ns = cgroups->context->sample_ns;
 }
 
-static void finish_cgroups(struct work *work, struct collector *collector)
+static void finish_cgroups(struct work *work, struct provider_context *context)
 {
 	const struct cgroups_work *self = cgroups_work_of(work);
-	struct cgroups *cgroups = &collector->jobs.cgroups;
+	struct cgroups *cgroups = self->cgroups;
 	bool has_failed = false;
 
+	(void)context;
 	if (self->hung) { /* its other cgroups may be gone by now */
 		self->hung->is_hung = false;
 		self->hung->limits_ns = 0;
@@ -231,7 +233,7 @@ static void finish_cgroups(struct work *work, struct collector *collector)
 		if (has_failed)
 			self->reads.items[i].cgroup->limits_ns = 0;
 		else
-			store(collector, &self->reads.items[i], self->host_kills);
+			store(cgroups, &self->reads.items[i], self->host_kills);
 	}
 	if (!has_failed)
 		cgroups->read_ns = self->read_ns;
@@ -254,20 +256,20 @@ static void destroy_cgroups(struct work *work)
 static const struct work_ops cgroups_ops = { read_cgroups, finish_cgroups, destroy_cgroups, false };
 
 /* The node's count spares the search of the cgroups below for nearly every sample. */
-static bool may_have_new_kills(const struct collector *collector, const struct cgroup *cgroup)
+static bool may_have_new_kills(const struct cgroups *cgroups, const struct cgroup *cgroup)
 {
-	const struct value kills = collector->host.system[SYSTEM_OOM_KILLS];
+	const struct value kills = cgroups->host->system[SYSTEM_OOM_KILLS];
 
 	return !value_is_known(value_plus(kills, cgroup->host_kills)) ||
 	       kills.number != cgroup->host_kills.number;
 }
 
 /* Where no process has run, come or gone, the counters are as they were. */
-static unsigned due_topics(const struct collector *collector, const struct cgroup *cgroup,
+static unsigned due_topics(const struct cgroups *cgroups, const struct cgroup *cgroup,
 			   unsigned use_topics)
 {
-	const int64_t now_ns = collector->sample_ns;
-	const bool is_active = cgroup->active_in == collector->sample;
+	const int64_t now_ns = cgroups->context->sample_ns;
+	const bool is_active = cgroup->active_in == cgroups->context->sample;
 	const bool is_watched = cgroup->is_measured || cgroup_is_limited(cgroup);
 	unsigned topics = 0;
 
@@ -280,25 +282,24 @@ static unsigned due_topics(const struct collector *collector, const struct cgrou
 		topics |= TOPIC_LIMITS;
 	if (is_watched &&
 	    (topics || is_active || !cgroup->usage_ns ||
-	     collector->host.system[SYSTEM_OOM_KILLS].number > cgroup->host_kills.number))
+	     cgroups->host->system[SYSTEM_OOM_KILLS].number > cgroup->host_kills.number))
 		topics |= use_topics;
 	return topics;
 }
 
 /* NULL where nothing is due. */
-static struct cgroups_work *plan(struct collector *collector, unsigned use_topics)
+static struct cgroups_work *plan(struct cgroups *cgroups, unsigned use_topics)
 {
-	const struct cgroups *cgroups = &collector->jobs.cgroups;
 	struct cgroups_work *self = NULL;
 
 	for (size_t i = 0; i < cgroups->all.count; i++) {
 		struct cgroup *cgroup = cgroups->all.items[i];
 		const struct cgroup_read read = {
 			.cgroup = cgroup,
-			.topics = due_topics(collector, cgroup, use_topics),
+			.topics = due_topics(cgroups, cgroup, use_topics),
 			.figures.is_flat = cgroup->is_flat,
 			.is_measured = cgroup->is_measured,
-			.searches_kills = may_have_new_kills(collector, cgroup),
+			.searches_kills = may_have_new_kills(cgroups, cgroup),
 		};
 
 		if (!read.topics)
@@ -306,7 +307,7 @@ static struct cgroups_work *plan(struct collector *collector, unsigned use_topic
 		if (!self)
 			self = calloc(1, sizeof *self);
 		if (!self || !ARRAY_PUSH(&self->reads, read))
-			collector_check(collector, -ENOMEM);
+			context_check(cgroups->context, -ENOMEM);
 	}
 	return self;
 }
@@ -339,31 +340,30 @@ static void leave_hung_read(struct cgroups *cgroups)
 		cgroups->all.items[i]->limits_ns = 0;
 }
 
-void cgroups_dispatch(struct collector *collector, bool wants_details)
+void cgroups_update(struct cgroups *cgroups, bool wants_details)
 {
-	struct cgroups *cgroups = &collector->jobs.cgroups;
 	const unsigned use_topics = TOPIC_KILLS | TOPIC_USAGE | (wants_details ? TOPIC_DETAILS : 0);
 
 	if (cgroups->reading)
 		leave_hung_read(cgroups);
-	if (cgroups->reading ||
-	    (cgroups->asked_in == collector->sample && (cgroups->asked_details || !wants_details)))
+	if (cgroups->reading || (cgroups->asked_in == cgroups->context->sample &&
+				 (cgroups->asked_details || !wants_details)))
 		return;
-	cgroups->asked_in = collector->sample;
+	cgroups->asked_in = cgroups->context->sample;
 	cgroups->asked_details = wants_details;
 
-	struct cgroups_work *self = plan(collector, use_topics);
+	struct cgroups_work *self = plan(cgroups, use_topics);
 	if (!self) {
-		cgroups->read_ns = collector->now_ns();
+		cgroups->read_ns = cgroups->context->now_ns();
 		cgroups->has_news = true;
 		return;
 	}
-	self->work.ops = &cgroups_ops;
-	self->root_fd = collector->root_fd;
+	self->cgroups = cgroups;
+	self->root_fd = cgroups->context->root_fd;
 	self->use_topics = use_topics;
-	self->has_local_events = collector->host.has_local_memory_events;
-	self->host_kills = collector->host.system[SYSTEM_OOM_KILLS];
-	self->now_ns = collector->now_ns;
+	self->has_local_events = cgroups->host->has_local_memory_events;
+	self->host_kills = cgroups->host->system[SYSTEM_OOM_KILLS];
+	self->now_ns = cgroups->context->now_ns;
 	cgroups->reading = self;
-	pool_submit(collector->pool, &self->work);
+	context_submit(cgroups->context, &self->work, &cgroups_ops);
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/core/collector.h"
 #include "proctop/base/mountinfo.h"
 #include "proctop/model/memory_limit.h"
 
@@ -13,18 +12,18 @@ enum {
 	DEEPEST_CGROUP = 24
 };
 
-static void add_usual_mount(const struct collector *collector, enum hierarchy hierarchy,
+static void add_usual_mount(const struct cgroups *cgroups, enum hierarchy hierarchy,
 			    struct cgroup_line line, struct buffer *out)
 {
-	const bool is_hybrid = hierarchy == HIERARCHY_UNIFIED && collector->host.has_hybrid_cgroups;
+	const bool is_hybrid = hierarchy == HIERARCHY_UNIFIED && cgroups->host->has_hybrid_cgroups;
 
 	buffer_printf(out, "./sys/fs/cgroup/%s%.*s%.*s", is_hybrid ? "unified" : "",
 		      SPAN_ARG(line.controllers), SPAN_ARG(line.path));
 }
 
 /* Leaves `out` empty for a cgroup outside our mounts or our cgroup namespace. */
-static void locate(const struct collector *collector, enum hierarchy hierarchy,
-		   struct cgroup_line line, struct buffer *out)
+static void locate(const struct cgroups *cgroups, enum hierarchy hierarchy, struct cgroup_line line,
+		   struct buffer *out)
 {
 	char located[PATH_MAX];
 	bool is_mounted = false;
@@ -32,7 +31,7 @@ static void locate(const struct collector *collector, enum hierarchy hierarchy,
 	for (struct span rest = line.path; rest.length;)
 		if (span_is(span_cut(&rest, '/'), ".."))
 			return;
-	for (struct span rest = buffer_span(&collector->host.mountinfo); rest.length;) {
+	for (struct span rest = buffer_span(&cgroups->host->mountinfo); rest.length;) {
 		struct mount mount;
 
 		if (!mountinfo_line_parse(span_cut(&rest, '\n'), &mount) ||
@@ -45,7 +44,7 @@ static void locate(const struct collector *collector, enum hierarchy hierarchy,
 		}
 	}
 	if (!is_mounted)
-		add_usual_mount(collector, hierarchy, line, out);
+		add_usual_mount(cgroups, hierarchy, line, out);
 }
 
 static int compare_cgroups(const void *left, const void *right)
@@ -69,9 +68,8 @@ static void free_cgroup(struct cgroups *cgroups, struct cgroup *cgroup)
 	free(cgroup);
 }
 
-static struct cgroup *add(struct collector *collector, struct cgroup model, struct cgroup_line line)
+static struct cgroup *add(struct cgroups *cgroups, struct cgroup model, struct cgroup_line line)
 {
-	struct cgroups *cgroups = &collector->jobs.cgroups;
 	struct cgroup *cgroup = malloc(sizeof *cgroup);
 	struct buffer directory = { 0 };
 
@@ -79,14 +77,15 @@ static struct cgroup *add(struct collector *collector, struct cgroup model, stru
 		return NULL;
 	*cgroup = model;
 	cgroup->host_kills = value_missing(STATUS_PENDING);
-	cgroup->found_ns = collector->sample_ns;
-	cgroup->needed_ns = collector->sample_ns;
+	cgroup->found_ns = cgroups->context->sample_ns;
+	cgroup->needed_ns = cgroups->context->sample_ns;
 	cgroup->path = text_new(line.path);
-	locate(collector, model.hierarchy, line, &directory);
+	locate(cgroups, model.hierarchy, line, &directory);
 	if (directory.length)
 		cgroup->directory = strdup(buffer_string(&directory));
 
-	const bool is_whole = cgroup->path && !directory.failed && !collector->failure &&
+	const bool is_whole = cgroup->path && !directory.failed &&
+			      !context_has_failed(cgroups->context) &&
 			      (cgroup->directory || !directory.length);
 	buffer_free(&directory);
 	if (is_whole && tsearch(cgroup, &cgroups->tree, compare_cgroups) &&
@@ -96,31 +95,30 @@ static struct cgroup *add(struct collector *collector, struct cgroup model, stru
 	return NULL;
 }
 
-static struct cgroup *get_one(struct collector *collector, enum hierarchy hierarchy,
+static struct cgroup *get_one(struct cgroups *cgroups, enum hierarchy hierarchy,
 			      struct cgroup_line line, struct cgroup *parent)
 {
 	const struct cgroup wanted = { .hierarchy = hierarchy,
 				       .hash = span_hash(line.path),
 				       .parent = parent };
-	struct cgroup *const *found =
-		tfind(&wanted, &collector->jobs.cgroups.tree, compare_cgroups);
+	struct cgroup *const *found = tfind(&wanted, &cgroups->tree, compare_cgroups);
 
-	return found ? *found : add(collector, wanted, line);
+	return found ? *found : add(cgroups, wanted, line);
 }
 
-struct cgroup *cgroups_get(struct collector *collector, enum hierarchy hierarchy,
+struct cgroup *cgroups_get(struct cgroups *cgroups, enum hierarchy hierarchy,
 			   struct cgroup_line line)
 {
 	const struct span path = line.path;
 	size_t depth = 0;
 
 	line.path.length = 1;
-	struct cgroup *cgroup = get_one(collector, hierarchy, line, NULL);
+	struct cgroup *cgroup = get_one(cgroups, hierarchy, line, NULL);
 	for (size_t end = 2; cgroup && end <= path.length && depth < DEEPEST_CGROUP; end++) {
 		if (end < path.length && path.at[end] != '/')
 			continue;
 		line.path.length = end;
-		cgroup = get_one(collector, hierarchy, line, cgroup);
+		cgroup = get_one(cgroups, hierarchy, line, cgroup);
 		depth++;
 	}
 	return cgroup;
@@ -176,12 +174,12 @@ bool cgroup_is_blocked(const struct cgroup *cgroup)
 	return cgroup != NULL;
 }
 
-void cgroup_mark(struct cgroup *cgroup, const struct collector *collector, bool is_active)
+void cgroup_mark(struct cgroup *cgroup, const struct provider_context *context, bool is_active)
 {
 	for (; cgroup; cgroup = cgroup->parent) {
-		cgroup->needed_ns = collector->sample_ns;
+		cgroup->needed_ns = context->sample_ns;
 		if (is_active)
-			cgroup->active_in = collector->sample;
+			cgroup->active_in = context->sample;
 	}
 }
 

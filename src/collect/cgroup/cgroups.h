@@ -4,10 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "collect/host/host.h"
 #include "oom_kills.h"
 #include "proctop/procfs/cgroup_files.h"
-
-struct collector;
 
 struct cgroup {
 	enum hierarchy hierarchy;
@@ -33,6 +32,8 @@ struct cgroup {
 };
 
 struct cgroups {
+	struct provider_context *context;
+	const struct host_reader *host;
 	ARRAY_OF(struct cgroup *) all;
 	void *tree;		      /* the same, for tsearch() */
 	struct cgroups_work *reading; /* the one under way */
@@ -45,7 +46,7 @@ struct cgroups {
 };
 
 /* Finds or adds it and those above it. Needs the node's mounts. NULL when memory runs out. */
-struct cgroup *cgroups_get(struct collector *collector, enum hierarchy hierarchy,
+struct cgroup *cgroups_get(struct cgroups *cgroups, enum hierarchy hierarchy,
 			   struct cgroup_line line);
 /* The one at or above `cgroup` whose path has this many cgroups. */
 struct cgroup *cgroup_at_depth(struct cgroup *cgroup, size_t depth);
@@ -64,10 +65,10 @@ bool cgroup_is_limited(const struct cgroup *cgroup);
 /* Whether a read hangs in this cgroup, which may be NULL, or in one above it. */
 bool cgroup_is_blocked(const struct cgroup *cgroup);
 /* Keeps the cgroup, and those above it, alive. */
-void cgroup_mark(struct cgroup *cgroup, const struct collector *collector, bool is_active);
+void cgroup_mark(struct cgroup *cgroup, const struct provider_context *context, bool is_active);
 
 /* Starts the reads that are due, once for each sample. */
-void cgroups_dispatch(struct collector *collector, bool wants_details);
+void cgroups_update(struct cgroups *cgroups, bool wants_details);
 /* Forgets those that were last needed before then. */
 void cgroups_sweep(struct cgroups *cgroups, int64_t before_ns);
 void cgroups_free(struct cgroups *cgroups);

@@ -139,7 +139,7 @@ void child_accounting_settle(struct collector *collector)
 	for (size_t i = 0; i < proc_table->exited.count; i++)
 		charge(collector, surviving_ancestor(proc_table, proc_table->exited.items[i].task),
 		       proc_table->exited.items[i]);
-	proc_table_forget_departed(proc_table);
+	proc_table_forget_exited(proc_table);
 
 	ARRAY_SORT(reapers, array_compare_ints);
 	if (reapers->count)

@@ -4,11 +4,9 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "child_accounting.h"
-#include "collect/proc/cmdline.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/base/number_list.h"
@@ -18,7 +16,9 @@
 /* A read that is merely slow, on a loaded node, should not be called blocked. */
 #define BLOCKED_AFTER_NS (500 * NS_PER_MS)
 
-#define MOST_DESCRIPTORS 65536
+enum {
+	USUAL_READS = 1024
+};
 
 /* Our own PID can match by chance; a second number in NSpid gives an outer namespace away. */
 static bool has_our_pids(int proc_fd)
@@ -36,25 +36,46 @@ static bool has_our_pids(int proc_fd)
 	return is_ours;
 }
 
-static size_t descriptor_limit(void)
+static int open_providers(struct collector *collector, const struct live_options *options)
 {
-	struct rlimit limit = { .rlim_cur = 1024 };
+	collector->proc_table.entry_size = sizeof(struct proc_entry);
+	for (const struct provider *const *each = providers; *each; each++) {
+		struct provider_context *context = calloc(1, (*each)->state_size);
 
-	getrlimit(RLIMIT_NOFILE, &limit);
-	return (size_t)MIN(limit.rlim_cur, MOST_DESCRIPTORS);
+		if (!context || !ARRAY_PUSH(&collector->contexts, context)) {
+			free(context);
+			return -ENOMEM;
+		}
+		*context = (struct provider_context){
+			collector->root_fd,
+			collector->proc_fd,
+			collector->is_local,
+			collector->units,
+			collector->now_ns,
+			.demand = &collector->demand,
+			.procs = &collector->proc_table,
+			.hints = &collector->hints,
+			.provider = *each,
+			.collector = collector,
+			.process_offset = collector->proc_table.entry_size,
+		};
+		collector->proc_table.entry_size +=
+			roundup((*each)->process_state_size, sizeof(int64_t));
+		if ((*each)->open)
+			(*each)->open(context, options);
+	}
+	return 0;
 }
 
 int collector_open(struct collector *collector, const struct live_options *options,
 		   struct pool *pool, struct error *error)
 {
 	const char *root = options->root ? options->root : "/";
-	const size_t descriptors = descriptor_limit();
 
 	collector->pool = pool;
 	collector->units = kernel_units();
 	collector->now_ns = options->now_ns ? options->now_ns : clock_now_ns;
-	counter_sets_init(&collector->counter_sets, options->perf,
-			  descriptors - cached_fds_share(descriptors));
+	collector->perf = options->perf;
 	collector->root_fd = file_open_dir(AT_FDCWD, root);
 	collector->proc_fd = collector->root_fd < 0 ? collector->root_fd
 						    : file_open_dir(collector->root_fd, "proc");
@@ -65,9 +86,12 @@ int collector_open(struct collector *collector, const struct live_options *optio
 	}
 	collector->is_local = strcmp(root, "/") == 0 && has_our_pids(collector->proc_fd);
 	/* A file of a made-up tree may be replaced, which a kept descriptor would not show. */
-	collector->proc_table.fd_cache.room =
-		collector->is_local ? cached_fds_share(descriptors) : 0;
-	return 0;
+	collector->proc_table.fd_cache.room = collector->is_local ? cached_fds_share() : 0;
+
+	const int result = open_providers(collector, options);
+	if (result < 0)
+		error_set(error, "out of memory");
+	return result;
 }
 
 static void discard_drafts(struct pass *pass)
@@ -78,7 +102,17 @@ static void discard_drafts(struct pass *pass)
 
 void collector_close(struct collector *collector)
 {
+	while (collector->contexts.count) {
+		struct provider_context *context =
+			collector->contexts.items[--collector->contexts.count];
+
+		if (context->provider->close)
+			context->provider->close(context);
+		free(context);
+	}
+	free(collector->contexts.items);
 	discard_drafts(&collector->pass);
+	free(collector->pass.reads.items);
 	free(collector->pass.exited.items);
 	free(collector->pass.reapers.items);
 	free(collector->pass.threads.items);
@@ -87,13 +121,8 @@ void collector_close(struct collector *collector)
 	demand_free(&collector->demand);
 	text_drop(collector->last_name);
 	proc_table_free(&collector->proc_table);
-	host_free(&collector->host);
-	detail_lists_free(&collector->detail_lists);
-	jobs_free(&collector->jobs);
-	users_free(&collector->users);
-	smaps_reads_free(&collector->smaps_reads);
-	profiling_free(&collector->profiling);
-	counter_sets_free(&collector->counter_sets);
+	if (collector->perf)
+		perf_host_free(collector->perf);
 	file_close(collector->proc_fd);
 	file_close(collector->root_fd);
 }
@@ -114,36 +143,11 @@ struct want collector_want(const struct collector *collector, pid_t pid, pid_t t
 	return want;
 }
 
-void collector_each_named(struct collector *collector, proc_file_set proc_files,
-			  want_handler *handle)
+void collector_show_process(struct collector *collector, const struct task *process)
 {
-	for (size_t i = 0; i < collector->demand.wants.count; i++) {
-		struct want want = collector->demand.wants.items[i];
-
-		want.proc_files |= collector->demand.of_all;
-
-		struct proc_entry *proc =
-			want.tid || !(want.proc_files & proc_files)
-				? NULL
-				: proc_table_find(&collector->proc_table, want.pid);
-		if (proc && proc->task)
-			handle(collector, proc, want);
-	}
-}
-
-void collector_each_wanted(struct collector *collector, proc_file_set proc_files,
-			   want_handler *handle)
-{
-	const proc_array *all = &collector->proc_table.all;
-
-	if (!(collector->demand.of_all & proc_files)) {
-		collector_each_named(collector, proc_files, handle);
-		return;
-	}
-	for (size_t i = 0; i < all->count; i++)
-		if (all->items[i]->task)
-			handle(collector, all->items[i],
-			       collector_want(collector, all->items[i]->pid, 0));
+	for (size_t i = 0; providers[i]; i++)
+		if (providers[i]->see_process)
+			providers[i]->see_process(collector->contexts.items[i], process);
 }
 
 void collector_commit(struct collector *collector, struct proc_entry *proc, struct task *draft)
@@ -169,21 +173,63 @@ static void enter(struct pass *pass, enum pass_stage stage)
 
 static void start_sample(struct collector *collector)
 {
-	const int64_t now_ns = collector->now_ns();
-
-	smaps_reads_earn(&collector->smaps_reads,
-			 collector->sample ? now_ns - collector->sample_ns : 0);
 	collector->sample++;
-	collector->sample_ns = now_ns;
+	collector->sample_ns = collector->now_ns();
 	collector->proc_table.fd_cache.sample = (uint16_t)collector->sample;
 	collector->pass.exited.count = 0;
+	for (size_t i = 0; providers[i]; i++) {
+		collector->contexts.items[i]->sample = collector->sample;
+		collector->contexts.items[i]->sample_ns = collector->sample_ns;
+	}
 }
 
-/* A scanner that takes over does this again from its start. */
-static void sample_host(struct collector *collector)
+static bool is_wanted(const struct provider_context *context)
 {
-	host_sample(collector);
-	counter_sets_sample(collector);
+	return !context->provider->is_wanted || context->provider->is_wanted(context->demand);
+}
+
+/* A scanner that takes over begins with the read that hangs, and is told so at once. */
+static void do_quick_reads(struct collector *collector)
+{
+	struct pass *pass = &collector->pass;
+
+	for (; pass->reads_done < pass->reads.count; pass->reads_done++) {
+		const struct queued_read next = pass->reads.items[pass->reads_done];
+		struct proc_entry *proc = next.read.proc;
+		struct span text = span_of("");
+		int result = 0;
+
+		if (proc)
+			result = reader_read(collector->reader, proc, next.read.file,
+					     proc_path(proc->pid, proc->live_tid, next.read.path),
+					     &text);
+		else if (next.read.path || next.read.call)
+			result = reader_read_host(collector->reader, &next.owner->stuck, &next.read,
+						  &text);
+		next.read.finish(next.owner, &next.read, collector_check(collector, result), text);
+	}
+	pass->reads.count = pass->reads_done = 0;
+	/* The first sample has a read for every process. */
+	if (pass->reads.capacity > USUAL_READS) {
+		free(pass->reads.items);
+		pass->reads.items = NULL;
+		pass->reads.capacity = 0;
+	}
+}
+
+static void sample_providers(struct collector *collector)
+{
+	while (providers[collector->pass.cursor]) {
+		struct provider_context *context =
+			collector->contexts.items[collector->pass.cursor++];
+
+		if (!context->provider->sample || !is_wanted(context) ||
+		    collector->sample_ns < context->due_ns)
+			continue;
+		context->due_ns = collector->sample_ns + context->provider->period_ns;
+		context->provider->sample(context);
+		do_quick_reads(collector);
+	}
 
 	const int result = pid_scan_run(collector);
 	if (result < 0)
@@ -266,14 +312,15 @@ void collector_scan(struct collector *collector)
 	const proc_array *all = &collector->proc_table.all;
 
 	discard_drafts(pass);
+	do_quick_reads(collector);
 	if (pass->stage == STAGE_START) {
 		if (pass->kind == PASS_SAMPLE)
 			start_sample(collector);
-		enter(pass, STAGE_HOST);
+		enter(pass, STAGE_PROVIDERS);
 	}
-	if (pass->stage == STAGE_HOST) {
+	if (pass->stage == STAGE_PROVIDERS) {
 		if (pass->kind == PASS_SAMPLE)
-			sample_host(collector);
+			sample_providers(collector);
 		enter(pass, STAGE_PROCESSES);
 	}
 	if (pass->stage == STAGE_PROCESSES) {
@@ -289,25 +336,22 @@ void collector_scan(struct collector *collector)
 			if (is_orphan(collector, all->items[pass->cursor]))
 				refresh_orphan(collector, all->items[pass->cursor]);
 		pass->exited.count = 0;
-		enter(pass, STAGE_JOBS);
+		enter(pass, STAGE_DONE);
 	}
-	jobs_scan(collector);
 	child_accounting_settle(collector);
 }
 
-void collector_dispatch(struct collector *collector)
+void collector_update(struct collector *collector)
 {
-	users_dispatch(collector);
-	commands_dispatch(collector);
-	jobs_dispatch(collector);
-	counter_sets_dispatch(collector);
-	profiling_dispatch(collector);
-	detail_lists_dispatch(collector);
-	smaps_reads_dispatch(collector);
+	for (size_t i = 0; providers[i]; i++) {
+		if (providers[i]->update && is_wanted(collector->contexts.items[i]))
+			providers[i]->update(collector->contexts.items[i]);
+		do_quick_reads(collector);
+	}
 	pool_start(collector->pool);
 }
 
-/* Says that a value is not merely on its way. */
+/* Marks `cmdline` and `smaps` as blocked rather than pending. */
 static void mark_blocked(struct collector *collector, struct proc_entry *proc)
 {
 	static const enum proc_file behind_mmap_lock[] = { FROM_CMDLINE, FROM_SMAPS };
@@ -367,13 +411,14 @@ int collector_snapshot(struct collector *collector, struct snapshot **snapshot)
 	made->time_ns = collector->sample_ns;
 	made->is_local = collector->is_local;
 	list_processes(collector, made);
-	host_publish(&collector->host, made);
-	detail_lists_publish(&collector->detail_lists, made);
-	jobs_publish(collector, made);
-	smaps_reads_publish(&collector->smaps_reads, made);
-	profiling_publish(&collector->profiling, made);
-	collector_check(collector, users_publish(&collector->users, made));
-	collector_check(collector, counter_sets_publish(&collector->counter_sets, made));
+	made->restrictions.node_is_blocked = collector->stuck;
+	for (size_t i = 0; providers[i]; i++) {
+		struct provider_context *context = collector->contexts.items[i];
+
+		made->restrictions.node_is_blocked |= context->stuck != 0;
+		if (providers[i]->publish && is_wanted(context))
+			providers[i]->publish(context, made);
+	}
 	if (collector->failure) {
 		snapshot_drop(made);
 		return collector->failure;

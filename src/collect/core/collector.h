@@ -1,23 +1,11 @@
-/* What the scanner knows, and the passes that turn it into snapshots. One thread at a time. */
+/* The scanner's state, and the passes that turn it into snapshots. It is private to this folder. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "collect/host/host.h"
-#include "collect/job/jobs.h"
-#include "collect/perf/counter_sets.h"
-#include "collect/perf/profiling.h"
-#include "collect/pool/pool.h"
-#include "collect/proc/detail_lists.h"
-#include "collect/proc/smaps_reads.h"
-#include "collect/proc/users.h"
 #include "pid_scan.h"
-#include "proc_table.h"
-#include "proctop/collect/live.h"
-#include "proctop/model/demand.h"
-#include "proctop/model/snapshot.h"
-#include "proctop/procfs/task_files.h"
+#include "provider.h"
 #include "reader.h"
 #include "thread_sums.h"
 
@@ -28,10 +16,15 @@ enum pass_kind {
 
 enum pass_stage {
 	STAGE_START,
-	STAGE_HOST,
+	STAGE_PROVIDERS,
 	STAGE_PROCESSES,
 	STAGE_ORPHANS,
-	STAGE_JOBS,
+	STAGE_DONE,
+};
+
+struct queued_read {
+	struct provider_context *owner;
+	struct quick_read read;
 };
 
 /* Kept here so that a new scanner can carry on where a stuck one stopped. */
@@ -39,6 +32,8 @@ struct pass {
 	enum pass_kind kind;
 	enum pass_stage stage;
 	size_t cursor;
+	ARRAY_OF(struct queued_read) reads;
+	size_t reads_done;
 	/* What the last pass that visited everyone was asked for. */
 	proc_file_set given_to_all;
 	proc_file_set given_to_threads;
@@ -58,6 +53,7 @@ struct collector {
 	struct kernel_units units;
 	int64_t (*now_ns)(void);
 	struct pool *pool;
+	struct perf_host *perf;
 	struct reader *reader; /* of the thread that owns the collector */
 
 	struct demand demand;
@@ -69,13 +65,11 @@ struct collector {
 	struct proc_table proc_table;
 	struct pid_scan pid_scan;
 	struct text *last_name; /* that was read */
-	struct host_reader host;
-	struct detail_lists detail_lists;
-	struct jobs jobs;
-	struct users users;
-	struct smaps_reads smaps_reads;
-	struct counter_sets counter_sets;
-	struct profiling profiling;
+	struct scan_hints hints;
+	bool accounts_delays;
+	uint64_t delays_asked_in;		      /* the sample */
+	uint32_t stuck;				      /* not 0 while that read hangs */
+	ARRAY_OF(struct provider_context *) contexts; /* one for each provider */
 };
 
 int collector_open(struct collector *collector, const struct live_options *options,
@@ -85,20 +79,14 @@ void collector_close(struct collector *collector);
 void collector_begin(struct collector *collector, enum pass_kind kind);
 /* Runs the pass to its end; also after a takeover. */
 void collector_scan(struct collector *collector);
-/* Hands the pool the slow reads that are due. */
-void collector_dispatch(struct collector *collector);
+/* Lets the providers start the reads that are due. */
+void collector_update(struct collector *collector);
 int collector_snapshot(struct collector *collector, struct snapshot **snapshot);
 
 /* Notes a failure that costs this refresh, and passes `result` on. */
 int collector_check(struct collector *collector, int result);
 /* What is asked of a task, `of_all` included. */
 struct want collector_want(const struct collector *collector, pid_t pid, pid_t tid);
-typedef void want_handler(struct collector *collector, struct proc_entry *proc, struct want want);
-/* Calls `handle` for each process of which one of `proc_files` is asked. */
-void collector_each_wanted(struct collector *collector, proc_file_set proc_files,
-			   want_handler *handle);
-/* The same, for only those that the demand names. */
-void collector_each_named(struct collector *collector, proc_file_set proc_files,
-			  want_handler *handle);
+void collector_show_process(struct collector *collector, const struct task *process);
 /* Stores a draft that began as a copy of the process's record, and clears it. */
 void collector_commit(struct collector *collector, struct proc_entry *proc, struct task *draft);

@@ -1,11 +1,13 @@
 #include "fd_cache.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "proctop/base/array.h"
 #include "proctop/base/file.h"
 
 enum {
+	MOST_DESCRIPTORS = 65536,
 	/* Each holds a page of kernel memory. */
 	MOST_CACHED = 4096,
 	/* Below this limit, counters need the descriptors more. */
@@ -15,9 +17,24 @@ enum {
 	SAMPLES_TO_EXPIRE = 4,
 };
 
-size_t cached_fds_share(size_t descriptor_limit)
+static size_t descriptor_limit(void)
 {
-	return descriptor_limit < LEAST_LIMIT ? 0 : MIN(descriptor_limit / 4, MOST_CACHED);
+	struct rlimit limit = { .rlim_cur = 1024 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return (size_t)MIN(limit.rlim_cur, MOST_DESCRIPTORS);
+}
+
+size_t cached_fds_share(void)
+{
+	const size_t limit = descriptor_limit();
+
+	return limit < LEAST_LIMIT ? 0 : MIN(limit / 4, MOST_CACHED);
+}
+
+size_t other_fds_share(void)
+{
+	return descriptor_limit() - cached_fds_share();
 }
 
 int cached_fds_take(struct fd_cache *fd_cache, struct cached_fds *files, enum cached_file file)

@@ -35,8 +35,9 @@ struct borrowed_fd {
 	int fd;
 };
 
-/* The part of a descriptor limit that goes to kept files. */
-size_t cached_fds_share(size_t descriptor_limit);
+/* The part of the descriptor limit that goes to cached files, and the rest of it. */
+size_t cached_fds_share(void);
+size_t other_fds_share(void);
 
 /* Hands the descriptor over, or -1: whoever hangs in a read must be the one to close it. */
 int cached_fds_take(struct fd_cache *fd_cache, struct cached_fds *files, enum cached_file file);

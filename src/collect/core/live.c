@@ -29,7 +29,8 @@ enum {
 
 /* A read in which an abandoned scanner hung, and which has now returned. */
 struct release {
-	pid_t pid; /* 0 for the node */
+	pid_t pid;
+	uint32_t *stuck; /* where there is no PID */
 	uint32_t file;
 };
 
@@ -77,7 +78,7 @@ static void apply_releases(struct live *live)
 		if (proc)
 			proc->stuck &= ~release.file;
 		else if (!release.pid)
-			live->collector.host.stuck &= ~release.file;
+			*release.stuck &= ~release.file;
 	}
 	live->guard.is_last_scanner = live->abandoned == ABANDONED_LIMIT;
 }
@@ -174,13 +175,13 @@ static void finish_pass(struct live *live)
 
 	const int64_t deadline_ns = clock_now_ns() + GRACE_NS;
 	bool in_time = true;
-	pool_harvest(&live->pool, collector);
-	collector_dispatch(collector);
+	pool_harvest(&live->pool);
+	collector_update(collector);
 	while (in_time) {
 		in_time = pool_drain(&live->pool, deadline_ns);
-		if (!pool_harvest(&live->pool, collector))
+		if (!pool_harvest(&live->pool))
 			break;
-		collector_dispatch(collector); /* one read's end may be another's turn */
+		collector_update(collector); /* one read's end may be another's turn */
 	}
 	publish(live);
 	give_memory_back(live);
@@ -192,7 +193,7 @@ static void scan_until_closed(struct live *live, struct reader *reader, bool is_
 	if (setjmp(reader->abandoned)) {
 		pthread_mutex_lock(&live->thread_group.lock);
 		live->releases[live->release_count++] =
-			(struct release){ reader->pid, reader->file };
+			(struct release){ reader->pid, reader->stuck, reader->file };
 		return;
 	}
 	live->collector.reader = reader;

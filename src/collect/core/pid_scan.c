@@ -24,9 +24,9 @@ static bool new_pids_explain_births(const struct pid_scan *pid_scan, struct birt
 static bool may_skip_listing(const struct collector *collector)
 {
 	const struct pid_scan *pid_scan = &collector->pid_scan;
-	const struct births now = collector->host.births;
+	const struct births now = collector->hints.births;
 
-	return collector->is_local && !collector->host.hides_others &&
+	return collector->is_local && !collector->hints.hides_others &&
 	       collector->sample_ns - pid_scan->listed_ns < LISTING_PERIOD_NS &&
 	       new_pids_explain_births(pid_scan, now) &&
 	       now.last_pid - pid_scan->settled_pid <= (int64_t)collector->proc_table.all.count;
@@ -38,7 +38,7 @@ static int extend_proc_table(struct collector *collector)
 	const proc_array *known = &collector->proc_table.all;
 	int_array *pids = &collector->proc_table.listing;
 	const pid_t first = (pid_t)collector->pid_scan.settled_pid + 1;
-	const pid_t last = (pid_t)collector->host.births.last_pid;
+	const pid_t last = (pid_t)collector->hints.births.last_pid;
 	size_t next = 0;
 
 	if (!ARRAY_RESERVE(pids, 2 * known->count))
@@ -78,6 +78,6 @@ int pid_scan_run(struct collector *collector)
 	/* After a failure the process table has missed some, and the next sample must list them
 	 * all. */
 	pid_scan->settled_pid = result < 0 ? 0 : pid_scan->births.last_pid;
-	pid_scan->births = result < 0 ? (struct births){ 0 } : collector->host.births;
+	pid_scan->births = result < 0 ? (struct births){ 0 } : collector->hints.births;
 	return result;
 }

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "thread_sums.h"
 
@@ -19,7 +21,7 @@ void proc_table_remove(struct proc_table *proc_table, struct proc_entry *proc)
 	if (!proc->task || proc->is_charged || !ARRAY_PUSH(&proc_table->exited, exited_proc))
 		forget(exited_proc);
 	cached_fds_close(&proc_table->fd_cache, &proc->cached);
-	*proc = (struct proc_entry){ .pid = proc->pid };
+	memset(&proc->live_tid, 0, proc_table->entry_size - offsetof(struct proc_entry, live_tid));
 }
 
 static void dismiss(struct proc_table *proc_table, struct proc_entry *proc)
@@ -43,7 +45,7 @@ static int line_up(struct proc_table *proc_table)
 		const bool is_known =
 			old < proc_table->all.count && proc_table->all.items[old]->pid == pid;
 		struct proc_entry *proc =
-			is_known ? proc_table->all.items[old++] : calloc(1, sizeof *proc);
+			is_known ? proc_table->all.items[old++] : calloc(1, proc_table->entry_size);
 		if (!proc)
 			return -ENOMEM;
 		proc->pid = pid;
@@ -107,7 +109,7 @@ struct proc_entry *proc_table_find_task(const struct proc_table *proc_table, str
 	return proc && proc->task && task_id_equal(proc->task->id, id) ? proc : NULL;
 }
 
-void proc_table_forget_departed(struct proc_table *proc_table)
+void proc_table_forget_exited(struct proc_table *proc_table)
 {
 	for (size_t i = 0; i < proc_table->exited.count; i++)
 		forget(proc_table->exited.items[i]);
@@ -118,9 +120,45 @@ void proc_table_free(struct proc_table *proc_table)
 {
 	for (size_t i = 0; i < proc_table->all.count; i++)
 		dismiss(proc_table, proc_table->all.items[i]);
-	proc_table_forget_departed(proc_table);
+	proc_table_forget_exited(proc_table);
 	free(proc_table->all.items);
 	free(proc_table->spare.items);
 	free(proc_table->listing.items);
 	free(proc_table->exited.items);
+}
+
+static char *put_number(char *out, pid_t number)
+{
+	char digits[12];
+	size_t count = 0;
+
+	do {
+		digits[count++] = (char)('0' + number % 10);
+		number /= 10;
+	} while (number > 0);
+	while (count)
+		*out++ = digits[--count];
+	*out++ = '/';
+	return out;
+}
+
+struct proc_path proc_path(pid_t pid, pid_t tid, const char *name)
+{
+	struct proc_path path;
+	char *end = put_number(path.text, pid);
+
+	path.pid = pid;
+	path.tid = tid;
+	if (tid)
+		end = put_number(stpcpy(end, "task/"), tid);
+	span_copy(span_of(name), end, sizeof path.text - (size_t)(end - path.text));
+	return path;
+}
+
+bool proc_has_ended(int proc_fd, pid_t pid, pid_t tid)
+{
+	const struct proc_path path = proc_path(pid, tid, "stat");
+	struct stat file;
+
+	return fstatat(proc_fd, path.text, &file, 0) && (errno == ENOENT || errno == ESRCH);
 }

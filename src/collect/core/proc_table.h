@@ -4,11 +4,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "collect/job/job_membership.h"
 #include "fd_cache.h"
 #include "proctop/base/array.h"
 #include "proctop/model/task.h"
 
+/* Each provider's own state of the process follows it in memory. */
 struct proc_entry {
 	pid_t pid;
 	/* Where the main thread has exited: a live one, whose files still describe the process. */
@@ -29,12 +29,6 @@ struct proc_entry {
 	bool owner_is_due; /* it has run since its owner was read */
 	uint32_t memory_mark;
 	struct cached_fds cached;
-	struct job_membership membership;
-	/* Of the last walk of its page tables. */
-	int64_t walked_ns;
-	int64_t walk_cost_ns;
-	int64_t walked_rss;
-	int64_t walked_faults;
 };
 
 static inline bool proc_can_take_work(const struct proc_entry *proc, uint64_t sample)
@@ -51,6 +45,7 @@ struct exited_proc {
 };
 
 struct proc_table {
+	size_t entry_size;
 	proc_array all; /* in rising order of pid */
 	proc_array spare;
 	int_array listing;
@@ -65,5 +60,17 @@ struct proc_entry *proc_table_find(const struct proc_table *proc_table, pid_t pi
 struct proc_entry *proc_table_find_task(const struct proc_table *proc_table, struct task_id id);
 /* Forgets the process, and keeps the entry for whatever has its PID next. */
 void proc_table_remove(struct proc_table *proc_table, struct proc_entry *proc);
-void proc_table_forget_departed(struct proc_table *proc_table);
+void proc_table_forget_exited(struct proc_table *proc_table);
 void proc_table_free(struct proc_table *proc_table);
+
+struct proc_path {
+	char text[64];
+	pid_t pid;
+	pid_t tid;
+};
+
+/* "PID/name", or "PID/task/TID/name" where tid is not 0. */
+struct proc_path proc_path(pid_t pid, pid_t tid, const char *name);
+
+/* Whether the directory of a process, or of its thread, is gone. */
+bool proc_has_ended(int proc_fd, pid_t pid, pid_t tid);

@@ -2,48 +2,11 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "proctop/base/file.h"
 
 /* `status` lists every supplementary group, of which there may be 65,536. */
 #define RECORD_LIMIT ((size_t)1 << 20)
-
-static char *put_number(char *out, pid_t number)
-{
-	char digits[12];
-	size_t count = 0;
-
-	do {
-		digits[count++] = (char)('0' + number % 10);
-		number /= 10;
-	} while (number > 0);
-	while (count)
-		*out++ = digits[--count];
-	*out++ = '/';
-	return out;
-}
-
-struct proc_path proc_path(pid_t pid, pid_t tid, const char *name)
-{
-	struct proc_path path;
-	char *end = put_number(path.text, pid);
-
-	path.pid = pid;
-	path.tid = tid;
-	if (tid)
-		end = put_number(stpcpy(end, "task/"), tid);
-	span_copy(span_of(name), end, sizeof path.text - (size_t)(end - path.text));
-	return path;
-}
-
-bool proc_has_ended(int proc_fd, pid_t pid, pid_t tid)
-{
-	const struct proc_path path = proc_path(pid, tid, "stat");
-	struct stat file;
-
-	return fstatat(proc_fd, path.text, &file, 0) && (errno == ENOENT || errno == ESRCH);
-}
 
 static enum cached_file cached_as(enum proc_file proc_file, const struct proc_path *path)
 {
@@ -61,7 +24,7 @@ static uint64_t announce(struct reader *reader, pid_t pid, uint32_t *stuck, uint
 {
 	struct read_guard *guard = reader->guard;
 
-	guard->stuck = stuck;
+	guard->stuck = reader->stuck = stuck;
 	guard->file = reader->file = file;
 	reader->pid = pid;
 	atomic_store_explicit(&guard->is_of_host, !pid, memory_order_relaxed);
@@ -102,32 +65,31 @@ int reader_read(struct reader *reader, struct proc_entry *proc, enum proc_file p
 	return result;
 }
 
-int reader_read_host(struct reader *reader, uint32_t *stuck, uint32_t file, const char *path,
+int reader_read_host(struct reader *reader, uint32_t *stuck, const struct quick_read *read,
 		     struct span *text)
 {
+	const struct quick_read own = *read; /* another scanner may free the queue */
+	_Alignas(max_align_t) char data[QUICK_DATA_LIMIT];
+	int result = 0;
+
 	*text = span_of("");
-	if (*stuck & file)
+	if (*stuck >> own.file & 1)
 		return -EWOULDBLOCK;
+	if (own.size)
+		memcpy(data, own.data, MIN(own.size, sizeof data));
 
-	const uint64_t turn = announce(reader, 0, stuck, file);
-	const int result = file_read(reader->proc_fd, path, HOST_FILE_LIMIT, &reader->buffer);
-
+	const uint64_t turn = announce(reader, 0, stuck, UINT32_C(1) << own.file);
+	reader->buffer.length = 0;
+	if (own.call)
+		own.call(data, &reader->buffer);
+	else
+		result = file_read(reader->proc_fd, own.path, HOST_FILE_LIMIT, &reader->buffer);
 	conclude(reader, turn, -1);
+	if (own.size)
+		memcpy(own.data, data, MIN(own.size, sizeof data));
 	if (result == 0)
 		*text = buffer_span(&reader->buffer);
 	return result;
-}
-
-int reader_call_host(struct reader *reader, uint32_t *stuck, uint32_t file,
-		     void (*call)(void *context, struct buffer *scratch), void *context)
-{
-	if (*stuck & file)
-		return -EWOULDBLOCK;
-
-	const uint64_t turn = announce(reader, 0, stuck, file);
-	call(context, &reader->buffer);
-	conclude(reader, turn, -1);
-	return 0;
 }
 
 bool read_guard_seize(struct read_guard *guard, uint64_t turn)

@@ -238,7 +238,8 @@ static void read_process(struct collector *collector, struct proc_entry *proc, p
 	}
 	collector_commit(collector, proc, draft);
 	proc->lacks_clock = proc->task && !proc->task->exact_cpu;
-	users_note(collector, proc->task);
+	if (proc->task)
+		collector_show_process(collector, proc->task);
 }
 
 /* These can change state without getting any CPU time. */

@@ -3,9 +3,6 @@
 
 #include "collector.h"
 
-/* No value that can change while a task sleeps gets older than this. */
-#define OLDEST_VALUE_NS INT64_C(30000000000)
-
 void refresh_process(struct collector *collector, struct proc_entry *proc);
 
 /* For a process whose parent has exited: it has a new one, though it may not have run. */

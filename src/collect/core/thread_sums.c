@@ -6,6 +6,7 @@
 
 #include "collector.h"
 #include "proc_files.h"
+#include "proctop/base/file.h"
 #include "refresh.h"
 #include "thread_list.h"
 
@@ -195,9 +196,48 @@ int thread_sums_read_wait(struct collector *collector, struct proc_entry *proc, 
 	return sum_threads(collector, proc, draft, FIELD_CPU_WAIT, thread_counts_schedstat);
 }
 
+/* Since Linux 5.14 a switch, off by default. Before, it was on wherever it was built. */
+bool kernel_accounts_delays(int proc_fd, struct buffer *scratch)
+{
+	struct task_stat first;
+	int64_t is_on;
+
+	if (file_read_number(proc_fd, "sys/kernel/task_delayacct", &is_on) == 0)
+		return is_on != 0;
+	/* With no switch to ask, look for evidence: the first process has waited for a disk. */
+	return file_read_record(proc_fd, "1/stat", HOST_FILE_LIMIT, scratch) == 0 &&
+	       stat_parse(buffer_span(scratch), &first) && first.at[STAT_BLKIO_TICKS] > 0;
+}
+
+struct delay_switch {
+	int proc_fd;
+	bool is_on;
+};
+
+static void ask_delay_switch(void *data, struct buffer *scratch)
+{
+	struct delay_switch *asked = data;
+
+	asked->is_on = kernel_accounts_delays(asked->proc_fd, scratch);
+}
+
+static bool has_delays(struct collector *collector)
+{
+	struct delay_switch asked = { collector->proc_fd, collector->accounts_delays };
+	const struct quick_read read = { .call = ask_delay_switch,
+					 .data = &asked,
+					 .size = sizeof asked };
+	struct span unused;
+
+	if (collector->delays_asked_in != collector->sample)
+		reader_read_host(collector->reader, &collector->stuck, &read, &unused);
+	collector->delays_asked_in = collector->sample;
+	return collector->accounts_delays = asked.is_on;
+}
+
 int thread_sums_read_delay(struct collector *collector, struct proc_entry *proc, struct task *draft)
 {
-	if (!host_has_delays(collector)) /* the kernel then prints 0 */
+	if (!has_delays(collector)) /* the kernel then prints 0 */
 		return -ENOTSUP;
 	return sum_threads(collector, proc, draft, FIELD_IO_DELAY, thread_counts_delay);
 }

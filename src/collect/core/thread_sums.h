@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "proctop/base/array.h"
+#include "proctop/base/buffer.h"
 #include "proctop/model/task.h"
 
 struct collector;
@@ -49,3 +50,5 @@ int thread_sums_read_io(struct collector *collector, struct proc_entry *proc, st
 int thread_sums_read_wait(struct collector *collector, struct proc_entry *proc, struct task *draft);
 int thread_sums_read_delay(struct collector *collector, struct proc_entry *proc,
 			   struct task *draft);
+
+bool kernel_accounts_delays(int proc_fd, struct buffer *scratch);

@@ -1,23 +1,12 @@
-#include "devices.h"
-
+/* Which disks and interfaces make up the node's totals, and which count nothing, from sysfs. */
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "collect/core/collector.h"
-#include "collect/core/refresh.h"
+#include "host.h"
 #include "nvme_paths.h"
 #include "proctop/base/dir.h"
 #include "proctop/base/file.h"
-
-/* What sysfs is asked, and its answer. */
-struct device_search {
-	int root_fd;
-	bool is_disk;
-	char name[NAME_MAX + 1];
-	enum device_rank rank;
-	enum device_gap gap;
-};
 
 static bool exists(int dir_fd, const char *path)
 {
@@ -45,7 +34,7 @@ static bool has_slaves(int disk_fd)
 	return has_one;
 }
 
-static void search_disk(struct device_search *search, int fd)
+static void search_disk(struct sysfs_search *search, int fd)
 {
 	static const char *const virtual_names[] = { "dm-",    "md",   "loop", "ram", "zram",
 						     "bcache", "drbd", "zd",   NULL };
@@ -56,13 +45,15 @@ static void search_disk(struct device_search *search, int fd)
 
 	if (fd >= 0)
 		file_read_number(fd, "hidden", &is_hidden);
-	search->rank = has_hardware ? RANK_PHYSICAL : RANK_VIRTUAL;
-	if (is_hidden || (fd >= 0 && has_slaves(fd)))
-		search->rank = RANK_NEVER;
+	entity_set(&search->entity, DEVICE_RANK,
+		   is_hidden || (fd >= 0 && has_slaves(fd)) ? RANK_NEVER
+		   : has_hardware			    ? RANK_PHYSICAL
+							    : RANK_VIRTUAL);
 	/* Drivers without a queue, such as zram's and older ones of dm and md, count regardless. */
 	if (fd >= 0 && (has_hardware || exists(fd, "mq")))
 		file_read_number(fd, "queue/iostats", &is_counting);
-	search->gap = is_counting ? GAP_NONE : GAP_IOSTATS_OFF;
+	if (!is_counting)
+		entity_set(&search->entity, DEVICE_GAP, GAP_IOSTATS_OFF);
 }
 
 /* hv_netvsc and net_failover are hardware themselves, and add their slaves' bytes to their own. */
@@ -116,71 +107,18 @@ static enum device_rank rank_interface(const char *name, int fd, struct buffer *
 	return exists(fd, "device") && !is_switch_port(fd, scratch) ? RANK_PHYSICAL : RANK_VIRTUAL;
 }
 
-static void search_device(void *context, struct buffer *scratch)
+void device_search(void *data, struct buffer *scratch)
 {
-	struct device_search *search = context;
+	struct sysfs_search *search = data;
+	const bool is_disk = search->entity.kind == ENTITY_DISK;
 	char path[NAME_MAX + 32];
-	const int fd =
-		file_open_dir(search->root_fd,
-			      string_printf(path, sizeof path, "sys/%s/%s",
-					    search->is_disk ? "block" : "class/net", search->name));
+	const int fd = file_open_dir(search->root_fd,
+				     string_printf(path, sizeof path, "sys/%s/%s",
+						   is_disk ? "block" : "class/net", search->name));
 
-	if (search->is_disk)
+	if (is_disk)
 		search_disk(search, fd);
 	else
-		search->rank = rank_interface(search->name, fd, scratch);
+		entity_set(&search->entity, DEVICE_RANK, rank_interface(search->name, fd, scratch));
 	file_close(fd);
-}
-
-static bool has_moved(const struct entity *device, const struct entity *known)
-{
-	return device->fields[DEVICE_READ] != known->fields[DEVICE_READ] ||
-	       device->fields[DEVICE_WRITE] != known->fields[DEVICE_WRITE];
-}
-
-/* False where nothing is known of it, because sysfs hangs. */
-static bool describe_device(struct collector *collector, struct entity *device,
-			    const struct entity *known, bool asks_again)
-{
-	struct device_search search = { .root_fd = collector->root_fd,
-					.is_disk = device->kind == ENTITY_DISK };
-
-	if (known) {
-		search.rank = (enum device_rank)known->fields[DEVICE_RANK];
-		search.gap = (enum device_gap)known->fields[DEVICE_GAP];
-	}
-	/* Virtual interfaces come in thousands, and stay virtual. */
-	if (!known || (asks_again && (search.is_disk || search.rank != RANK_VIRTUAL))) {
-		span_copy(span_of(text_chars(device->name)), search.name, sizeof search.name);
-		if (host_call(collector, HOST_DEVICE_RANKS, search_device, &search) < 0 && !known)
-			return false;
-	}
-	entity_set(device, DEVICE_RANK, search.rank);
-	if (search.gap && !(known && has_moved(device, known)))
-		entity_set(device, DEVICE_GAP, search.gap);
-	return true;
-}
-
-void devices_describe(struct collector *collector, struct entity_list *list,
-		      const struct entity_list *before)
-{
-	/* A device can be enslaved, or its statistics turned off, at any time. */
-	const bool asks_again =
-		before && list->read_ns / OLDEST_VALUE_NS != before->read_ns / OLDEST_VALUE_NS;
-
-	for (size_t i = 0; i < list->all.count; i++) {
-		struct entity *device = &list->all.items[i];
-		const struct entity *known = entity_list_find(before, device, i);
-
-		/* Without every rank, the node's total could count a byte twice. */
-		if (!describe_device(collector, device,
-				     known && entity_has(known, DEVICE_RANK) ? known : NULL,
-				     asks_again))
-			list->status = STATUS_BLOCKED;
-	}
-	collector_check(collector, nvme_sum_paths(list));
-	for (size_t i = 0; i < list->all.count; i++)
-		for (unsigned field = DEVICE_READ;
-		     list->all.items[i].fields[DEVICE_GAP] && field <= DEVICE_WAIT_MS; field++)
-			entity_unset(&list->all.items[i], field);
 }

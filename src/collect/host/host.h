@@ -1,78 +1,105 @@
-/* The node as a whole: load, memory, CPUs and devices. */
+/* The provider of the node as a whole: load, memory, CPUs and devices. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <limits.h>
 
-#include "proctop/base/buffer.h"
-#include "proctop/model/snapshot.h"
-#include "proctop/procfs/host_files.h"
-
-struct collector;
+#include "collect/core/provider.h"
 
 /* What can hang apart from the rest. */
 enum host_file {
 	HOST_STAT,
 	HOST_DISKSTATS,
 	HOST_NET_DEV,
+	HOST_MOUNTS,
 	HOST_UPTIME,
 	HOST_LOADAVG,
 	HOST_MEMINFO,
-	HOST_ARCSTATS,
-	HOST_OVERCOMMIT,
 	HOST_VMSTAT,
 	HOST_PRESSURE_CPU,
 	HOST_PRESSURE_MEMORY,
 	HOST_PRESSURE_IO,
+	HOST_LOGINS,
 	HOST_HOSTNAME,
 	HOST_BOOT_ID,
-	HOST_OWN_CGROUP,
-	HOST_FIRST_CGROUP,
-	/* These are for host_call(). */
+	HOST_ARCSTATS,
+	HOST_OVERCOMMIT,
+	HOST_HUGETLB_POOLS,
 	HOST_CPU_PLACES,
 	HOST_DEVICE_RANKS,
-	HOST_HUGETLB_POOLS,
-	HOST_LOGINS,
-	HOST_MOUNTS,
-	HOST_DELAY_SWITCH,
+};
+
+/* What sysfs is asked about a CPU or a device. The answer is in the fields, and has no texts. */
+struct sysfs_search {
+	int root_fd;
+	char name[NAME_MAX + 1];
+	struct entity entity;
+};
+
+/* A list that has been parsed, and whose entities sysfs describes one by one. */
+struct list_draft {
+	struct entity_list *list;
+	size_t cursor;
+	bool has_hung; /* a search, in this sample */
+	bool had_hung;
+	struct sysfs_search search;
+};
+
+struct mounts_read {
+	int root_fd;
+	int result;
+	bool is_hybrid;
+};
+
+struct hugetlb_pools {
+	int root_fd;
+	struct value total;
+	struct value free;
+};
+
+struct login_count {
+	int root_fd;
+	struct value value;
 };
 
 struct host_reader {
+	struct provider_context context;
 	bool has_mounts;	 /* they are read once */
 	struct buffer mountinfo; /* its lines about cgroups */
 	bool has_hybrid_cgroups;
 	bool has_local_memory_events; /* by a mount option of cgroup2 */
 	bool has_fake_meminfo;
 	bool has_boot_id;
-	bool lacks_cpu_places; /* their reads have hung */
-	char host[sizeof((struct snapshot *)0)->host];
+	char name[sizeof((struct snapshot *)0)->host];
 	char boot_id[sizeof((struct snapshot *)0)->boot_id];
 	int64_t wall_ns;
 	int64_t boot_ns;
-	bool hides_others;
-	uint32_t stuck; /* the files whose reads hang */
-	struct births births;
-	bool accounts_delays;
-	uint64_t delays_asked_in; /* the sample */
 	struct value system[SYSTEM_FIELD_COUNT];
-	struct value reclaimable_slab;
+	struct meminfo meminfo; /* what `system` does not hold */
 	struct entity_list *lists[LIST_COUNT];
-	struct entity_list *draft;
+
+	/* The data of quick reads. */
+	struct list_draft drafts[HOST_NET_DEV + 1];
+	struct mounts_read mounts;
+	struct hugetlb_pools pools;
+	struct login_count logins;
 };
 
-void host_sample(struct collector *collector);
-/* Empty where it cannot be read. It lasts until the next read. */
-struct span host_text(struct collector *collector, enum host_file file);
-/* reader_call_host(), for this node. */
-int host_call(struct collector *collector, enum host_file file,
-	      void (*call)(void *context, struct buffer *scratch), void *context);
-/* Our own `cgroup` file. The text lasts until the next read. */
-int host_read_own_cgroup(struct collector *collector, struct span *text);
-/* Whether the kernel now accounts for I/O delay. */
-bool host_has_delays(struct collector *collector);
+/* host.c */
+/* Of any provider's context. */
+struct host_reader *host_of(const struct provider_context *context);
+/* Asks for a file of /proc, whose text goes to its row's function in the table there. */
+void host_read(struct host_reader *host, enum host_file file);
 
-void host_publish(const struct host_reader *host, struct snapshot *snapshot);
-void host_free(struct host_reader *host);
-
+/* mounts.c */
+void mounts_read(struct host_reader *host);
 bool host_hides_others(struct span mountinfo, bool is_local);
-bool host_accounts_delays(int proc_fd, struct buffer *scratch);
+
+/* memory.c */
+void memory_take_meminfo(struct host_reader *host, struct span text);
+
+/* lists.c: `file` is one of the first three. */
+void list_take(struct host_reader *host, enum host_file file, int result, struct span text);
+
+/* cpus.c and devices.c: quick calls on a struct sysfs_search. */
+void cpu_search(void *search, struct buffer *scratch);
+void device_search(void *data, struct buffer *scratch);

@@ -1,16 +1,9 @@
-#include "memory.h"
-
+/* The node's memory: meminfo, and what that file does not tell. */
 #include <limits.h>
 
-#include "collect/core/collector.h"
+#include "host.h"
 #include "proctop/base/dir.h"
 #include "proctop/base/file.h"
-
-struct hugetlb_pools {
-	int root_fd;
-	struct value total;
-	struct value free;
-};
 
 static double pool_pages(int pools_fd, const char *pool, const char *file)
 {
@@ -40,9 +33,9 @@ static void add_pool(struct hugetlb_pools *pools, int pools_fd, const char *pool
 	pools->free = value_of(pools->free.number + CLAMP(unused, 0, pages) * page_bytes);
 }
 
-static void list_pools(void *context, struct buffer *scratch)
+static void list_pools(void *data, struct buffer *scratch)
 {
-	struct hugetlb_pools *pools = context;
+	struct hugetlb_pools *pools = data;
 	struct dir dir;
 	const char *name;
 
@@ -54,32 +47,33 @@ static void list_pools(void *context, struct buffer *scratch)
 	dir_close(&dir);
 }
 
-static void read_hugetlb_pools(struct collector *collector)
+static void finish_pools(struct provider_context *context, const struct quick_read *read,
+			 int result, struct span text)
 {
-	struct hugetlb_pools pools = { collector->root_fd, value_missing(STATUS_UNSUPPORTED),
-				       value_missing(STATUS_UNSUPPORTED) };
+	struct host_reader *host = host_of(context);
 
-	host_call(collector, HOST_HUGETLB_POOLS, list_pools, &pools);
-	if (!value_is_known(pools.total))
+	(void)read;
+	(void)text;
+	if (result < 0 || !value_is_known(host->pools.total))
 		return;
-	collector->host.system[SYSTEM_HUGETLB_TOTAL] = pools.total;
-	collector->host.system[SYSTEM_HUGETLB_FREE] = pools.free;
+	host->system[SYSTEM_HUGETLB_TOTAL] = host->pools.total;
+	host->system[SYSTEM_HUGETLB_FREE] = host->pools.free;
 }
 
-void host_memory_read(struct collector *collector, struct span meminfo)
+void memory_take_meminfo(struct host_reader *host, struct span text)
 {
-	struct host_reader *host = &collector->host;
-	const struct meminfo rest = meminfo_parse(meminfo, host->system);
-
-	host->reclaimable_slab = rest.reclaimable_slab;
+	host->meminfo = meminfo_parse(text, host->system);
 	/* lxcfs gives a container's meminfo, while the other files remain the host's. */
 	if (host->has_fake_meminfo)
 		return;
-	if (rest.may_have_other_pools)
-		read_hugetlb_pools(collector);
-	arcstats_parse(host_text(collector, HOST_ARCSTATS), host->system);
-	if (span_is(span_trim(host_text(collector, HOST_OVERCOMMIT)), "2")) {
-		host->system[SYSTEM_COMMITTED] = rest.committed;
-		host->system[SYSTEM_COMMIT_LIMIT] = rest.commit_limit;
-	}
+	host->pools =
+		(struct hugetlb_pools){ host->context.root_fd, value_missing(STATUS_UNSUPPORTED),
+					value_missing(STATUS_UNSUPPORTED) };
+	if (host->meminfo.may_have_other_pools)
+		context_read(&host->context,
+			     (struct quick_read){ finish_pools, .file = HOST_HUGETLB_POOLS,
+						  .call = list_pools, .data = &host->pools,
+						  .size = sizeof host->pools });
+	host_read(host, HOST_ARCSTATS);
+	host_read(host, HOST_OVERCOMMIT);
 }

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "collect/core/provider.h"
 #include "proctop/base/dir.h"
 #include "proctop/base/error.h"
 #include "proctop/base/file.h"
@@ -134,3 +136,71 @@ int remote_io_read(int root_fd, struct entity_list *list)
 	buffer_free(&mountstats);
 	return result < 0 ? result : rdma_read(root_fd, list);
 }
+
+struct remote_io {
+	struct provider_context context;
+	struct entity_list *list;
+	uint64_t asked_in; /* the sample */
+	struct work work;  /* under way while `fresh` is set */
+	struct entity_list *fresh;
+};
+
+static struct remote_io *remote_io_of(struct provider_context *context)
+{
+	return CONTAINER_OF(context, struct remote_io, context);
+}
+
+static void read_list(struct work *work)
+{
+	struct remote_io *self = remote_io_of(work->owner);
+
+	self->fresh->status = status_of_errno(remote_io_read(self->context.root_fd, self->fresh));
+	self->fresh->read_ns = self->context.now_ns();
+}
+
+static void finish_list(struct work *work, struct provider_context *context)
+{
+	(void)work;
+	entity_list_drop(remote_io_of(context)->list);
+	remote_io_of(context)->list = entity_list_hold(remote_io_of(context)->fresh);
+}
+
+static void destroy_list(struct work *work)
+{
+	entity_list_drop(remote_io_of(work->owner)->fresh);
+	remote_io_of(work->owner)->fresh = NULL;
+}
+
+static void update(struct provider_context *context)
+{
+	static const struct work_ops ops = { read_list, finish_list, destroy_list, false };
+	struct remote_io *self = remote_io_of(context);
+
+	if (!(context->demand->lists >> LIST_REMOTE_IO & 1)) {
+		entity_list_drop(self->list);
+		self->list = NULL;
+		self->asked_in = 0;
+	} else if (self->asked_in != context->sample && !self->fresh &&
+		   (self->fresh = entity_list_new())) {
+		self->asked_in = context->sample;
+		context_submit(context, &self->work, &ops);
+	}
+}
+
+static void publish(struct provider_context *context, struct snapshot *snapshot)
+{
+	snapshot->lists[LIST_REMOTE_IO] = entity_list_hold(remote_io_of(context)->list);
+}
+
+static void free_list(struct provider_context *context)
+{
+	entity_list_drop(remote_io_of(context)->list);
+}
+
+const struct provider remote_io_provider = {
+	.name = "remote_io",
+	.state_size = sizeof(struct remote_io),
+	.update = update,
+	.publish = publish,
+	.close = free_list,
+};

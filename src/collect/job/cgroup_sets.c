@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/core/collector.h"
+#include "jobs.h"
 
 /* What is inside a job is told by the job's own entities. */
 static int find_limits(struct cgroup_set *cgroup_set)
@@ -68,20 +68,19 @@ static void find_job_cgroups(struct cgroup_set *cgroup_set, enum hierarchy hiera
 		leaf->is_in_job = true;
 }
 
-static bool describe(struct collector *collector, struct span text, struct cgroup_set *cgroup_set)
+static bool describe(struct jobs *jobs, struct span text, struct cgroup_set *cgroup_set)
 {
 	const struct job_match best = best_match(text);
 
 	cgroup_set->is_supervisors = best.is_supervisor;
 	if (best.kind != JOB_NONE &&
-	    !(cgroup_set->step =
-		      job_table_step(&collector->jobs.table, &best, collector->sample_ns)))
+	    !(cgroup_set->step = job_table_step(&jobs->table, &best, jobs->context.sample_ns)))
 		return false;
 	for (struct cgroup_line line; cgroup_next_line(&text, &line);) {
 		for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++) {
 			if (cgroup_set->leaves[h] || !cgroup_line_is_of(line, h))
 				continue;
-			if (!(cgroup_set->leaves[h] = cgroups_get(collector, h, line)))
+			if (!(cgroup_set->leaves[h] = cgroups_get(&jobs->cgroups, h, line)))
 				return false;
 			find_job_cgroups(cgroup_set, h, line.path, &best);
 		}
@@ -102,11 +101,11 @@ static void free_cgroup_set(struct cgroup_sets *cgroup_sets, struct cgroup_set *
 	free(cgroup_set);
 }
 
-struct cgroup_set *cgroup_sets_get(struct collector *collector, struct span cgroup_file)
+struct cgroup_set *cgroup_sets_get(struct jobs *jobs, struct span cgroup_file)
 {
-	struct cgroup_sets *cgroup_sets = &collector->jobs.cgroup_sets;
+	struct cgroup_sets *cgroup_sets = &jobs->cgroup_sets;
 	const struct cgroup_set wanted = { .hash = span_hash(cgroup_file),
-					   .needed_ns = collector->sample_ns };
+					   .needed_ns = jobs->context.sample_ns };
 	struct cgroup_set *const *found = tfind(&wanted, &cgroup_sets->by_hash, compare_hashes);
 
 	if (found)
@@ -116,7 +115,7 @@ struct cgroup_set *cgroup_sets_get(struct collector *collector, struct span cgro
 	if (!cgroup_set)
 		return NULL;
 	*cgroup_set = wanted;
-	if (describe(collector, cgroup_file, cgroup_set) &&
+	if (describe(jobs, cgroup_file, cgroup_set) &&
 	    tsearch(cgroup_set, &cgroup_sets->by_hash, compare_hashes) &&
 	    ARRAY_PUSH(&cgroup_sets->all, cgroup_set))
 		return cgroup_set;
@@ -124,9 +123,9 @@ struct cgroup_set *cgroup_sets_get(struct collector *collector, struct span cgro
 	return NULL;
 }
 
-void cgroup_sets_conclude(struct collector *collector)
+void cgroup_sets_conclude(struct jobs *jobs)
 {
-	const struct cgroup_sets *cgroup_sets = &collector->jobs.cgroup_sets;
+	const struct cgroup_sets *cgroup_sets = &jobs->cgroup_sets;
 
 	for (size_t i = 0; i < cgroup_sets->all.count; i++) {
 		struct cgroup_set *cgroup_set = cgroup_sets->all.items[i];
@@ -134,26 +133,26 @@ void cgroup_sets_conclude(struct collector *collector)
 				       cgroup_set->population != cgroup_set->population_before;
 
 		if (cgroup_set->population)
-			cgroup_set->needed_ns = collector->sample_ns;
-		known_step_mark(cgroup_set->step, collector->sample_ns);
+			cgroup_set->needed_ns = jobs->context.sample_ns;
+		known_step_mark(cgroup_set->step, jobs->context.sample_ns);
 		for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
-			cgroup_mark(cgroup_set->leaves[h], collector, is_active);
+			cgroup_mark(cgroup_set->leaves[h], &jobs->context, is_active);
 		cgroup_set->population_before = cgroup_set->population;
 		cgroup_set->population = 0;
 		cgroup_set->has_run = false;
 	}
 }
 
-bool cgroup_sets_follow_limits(struct collector *collector)
+bool cgroup_sets_follow_limits(struct jobs *jobs)
 {
-	struct cgroup_sets *cgroup_sets = &collector->jobs.cgroup_sets;
+	struct cgroup_sets *cgroup_sets = &jobs->cgroup_sets;
 
-	if (cgroup_sets->limits_serial == collector->jobs.cgroups.limits_serial)
+	if (cgroup_sets->limits_serial == jobs->cgroups.limits_serial)
 		return false;
 	for (size_t i = 0; i < cgroup_sets->all.count; i++)
-		if (collector_check(collector, find_limits(cgroup_sets->all.items[i])) < 0)
+		if (context_check(&jobs->context, find_limits(cgroup_sets->all.items[i])) < 0)
 			return false;
-	cgroup_sets->limits_serial = collector->jobs.cgroups.limits_serial;
+	cgroup_sets->limits_serial = jobs->cgroups.limits_serial;
 	return true;
 }
 

@@ -4,6 +4,8 @@
 #include "collect/cgroup/cgroups.h"
 #include "job_table.h"
 
+struct jobs;
+
 struct cgroup_set {
 	uint64_t hash;		 /* of the file */
 	struct known_step *step; /* NULL outside jobs */
@@ -27,12 +29,12 @@ struct cgroup_sets {
 };
 
 /* Finds or adds the place. NULL when memory runs out. */
-struct cgroup_set *cgroup_sets_get(struct collector *collector, struct span cgroup_file);
+struct cgroup_set *cgroup_sets_get(struct jobs *jobs, struct span cgroup_file);
 
 /* Once each sample's processes have been counted: passes on what has been active. */
-void cgroup_sets_conclude(struct collector *collector);
+void cgroup_sets_conclude(struct jobs *jobs);
 /* Brings every `limited_by` up to date. Returns whether they were due. */
-bool cgroup_sets_follow_limits(struct collector *collector);
+bool cgroup_sets_follow_limits(struct jobs *jobs);
 
 /* Forgets those that were last needed before then. */
 void cgroup_sets_sweep(struct cgroup_sets *cgroup_sets, int64_t before_ns);

@@ -1,7 +1,7 @@
 /* Decides a process's job from its cgroup, its descent or its environment, in that order. */
 #include <errno.h>
 
-#include "collect/core/collector.h"
+#include "jobs.h"
 
 enum {
 	MOST_GENERATIONS = 256,
@@ -21,22 +21,20 @@ static int compare_stepds(const void *left, const void *right)
 }
 
 /* slurmstepd starts a session and leaves its leader behind; any other is not its own. */
-static void list_stepds(struct collector *collector)
+static void list_stepds(struct jobs *jobs)
 {
-	struct jobs *jobs = &collector->jobs;
-
 	jobs->stepds.count = 0;
-	for (size_t i = 0; jobs->is_batch_node && i < collector->proc_table.all.count; i++) {
-		struct proc_entry *proc = collector->proc_table.all.items[i];
+	for (size_t i = 0; jobs->is_batch_node && i < jobs->context.procs->all.count; i++) {
+		struct proc_entry *proc = jobs->context.procs->all.items[i];
 
-		if (!proc->membership.is_stepd)
+		if (!membership_of(jobs, proc)->is_stepd)
 			continue;
 
 		const int64_t session = proc->task->fields[FIELD_SESSION];
-		const bool is_own = session == proc->pid || !jobs_live_process(collector, session);
+		const bool is_own = session == proc->pid || !jobs_live_process(jobs, session);
 		if (!ARRAY_PUSH(&jobs->stepds,
 				((struct stepd_session){ is_own ? session : 0, proc })))
-			collector_check(collector, -ENOMEM);
+			context_check(&jobs->context, -ENOMEM);
 	}
 	ARRAY_SORT(&jobs->stepds, compare_stepds);
 }
@@ -46,7 +44,7 @@ static bool is_before_session(const void *stepd, const void *session)
 	return ((const struct stepd_session *)stepd)->session < *(const int64_t *)session;
 }
 
-static const struct proc_entry *stepd_of_session(const struct jobs *jobs, const struct task *task)
+static struct proc_entry *stepd_of_session(const struct jobs *jobs, const struct task *task)
 {
 	const int64_t session = task->fields[FIELD_SESSION];
 	const size_t i = ARRAY_BISECT(&jobs->stepds, &session, is_before_session);
@@ -57,25 +55,24 @@ static const struct proc_entry *stepd_of_session(const struct jobs *jobs, const 
 }
 
 /* The nearest process above this one that has a step to hand down, or will have. */
-static const struct proc_entry *ancestor_with_step(const struct collector *collector,
-						   const struct task *task)
+static struct proc_entry *ancestor_with_step(const struct jobs *jobs, const struct task *task)
 {
 	for (int i = 0; i < MOST_GENERATIONS; i++) {
-		const struct proc_entry *above = stepd_of_session(&collector->jobs, task);
+		struct proc_entry *above = stepd_of_session(jobs, task);
 
 		if (!above)
-			above = jobs_live_process(collector, task->fields[FIELD_PPID]);
-		if (!above || above->membership.is_stepd || above->membership.inherited ||
-		    above->membership.declared)
+			above = jobs_live_process(jobs, task->fields[FIELD_PPID]);
+		if (!above || membership_of(jobs, above)->is_stepd ||
+		    membership_of(jobs, above)->inherited || membership_of(jobs, above)->declared)
 			return above;
 		task = above->task;
 	}
 	return NULL;
 }
 
-static bool can_tell(const struct proc_entry *proc)
+static bool can_tell(const struct jobs *jobs, struct proc_entry *proc)
 {
-	return !proc->membership.has_read_env && task_has_memory(proc->task);
+	return !membership_of(jobs, proc)->has_read_env && task_has_memory(proc->task);
 }
 
 struct assignment {
@@ -84,10 +81,9 @@ struct assignment {
 };
 
 /* An orphan stays in the step in which it was seen, also when that has ended. */
-static struct assignment find_step(const struct collector *collector, struct proc_entry *proc)
+static struct assignment find_step(const struct jobs *jobs, struct proc_entry *proc)
 {
-	const struct jobs *jobs = &collector->jobs;
-	struct job_membership *own = &proc->membership;
+	struct job_membership *own = membership_of(jobs, proc);
 	struct known_step *of_cgroup_set = own->cgroup_set ? own->cgroup_set->step : NULL;
 
 	if (own->is_overhead || task_is_kernel_thread(proc->task))
@@ -95,21 +91,20 @@ static struct assignment find_step(const struct collector *collector, struct pro
 	if (of_cgroup_set && job_kind_is_batch(of_cgroup_set->job->kind))
 		return (struct assignment){ .step = of_cgroup_set };
 
-	const struct proc_entry *above = own->inherited || !jobs->searches
-						 ? NULL
-						 : ancestor_with_step(collector, proc->task);
-	if (above && above->membership.inherited) {
-		own->inherited = above->membership.inherited;
+	struct proc_entry *above =
+		own->inherited || !jobs->searches ? NULL : ancestor_with_step(jobs, proc->task);
+	if (above && membership_of(jobs, above)->inherited) {
+		own->inherited = membership_of(jobs, above)->inherited;
 		own->has_read_env = false; /* what it told before had no step to go to */
 	}
 	if (own->inherited || own->declared)
 		return (struct assignment){ .step = own->inherited ? own->inherited
 								   : own->declared };
-	if (above && above->membership.declared)
-		return (struct assignment){ .step = above->membership.declared };
+	if (above && membership_of(jobs, above)->declared)
+		return (struct assignment){ .step = membership_of(jobs, above)->declared };
 	return (struct assignment){ of_cgroup_set,
-				    !of_cgroup_set && ((above && can_tell(above)) ||
-						       (jobs->searches && can_tell(proc))) };
+				    !of_cgroup_set && ((above && can_tell(jobs, above)) ||
+						       (jobs->searches && can_tell(jobs, proc))) };
 }
 
 static bool is_a_persons(const struct task *task)
@@ -120,29 +115,30 @@ static bool is_a_persons(const struct task *task)
 	       (uid < FIRST_DYNAMIC_USER || uid > NOBODY);
 }
 
-static enum job_kind kind_of(const struct collector *collector, const struct proc_entry *proc)
+static enum job_kind kind_of(const struct jobs *jobs, struct proc_entry *proc)
 {
-	const struct job_membership *own = &proc->membership;
+	const struct job_membership *own = membership_of(jobs, proc);
 
 	if (own->step)
 		return own->step->job->kind;
-	return collector->jobs.is_batch_node && !own->is_overhead && !own->is_supervisor &&
+	return jobs->is_batch_node && !own->is_overhead && !own->is_supervisor &&
 			       is_a_persons(proc->task) && task_has_memory(proc->task)
 		       ? JOB_STRAY
 		       : JOB_NONE;
 }
 
-static void stamp(struct collector *collector, struct proc_entry *proc, bool is_pending)
+static void stamp(struct jobs *jobs, struct proc_entry *proc, bool is_pending)
 {
-	const struct job_membership *own = &proc->membership;
+	const struct job_membership *own = membership_of(jobs, proc);
 	const struct known_step *step = own->step;
-	struct task *draft = &collector->pass.process;
+	struct task copy;
+	struct task *draft = &copy;
 
 	/* What was known stays while it is checked again. */
 	if (is_pending && status_is_known(proc->task->status[FROM_JOB]))
 		return;
 	task_copy(draft, proc->task);
-	task_set(draft, FIELD_JOB_KIND, is_pending ? JOB_NONE : kind_of(collector, proc));
+	task_set(draft, FIELD_JOB_KIND, is_pending ? JOB_NONE : kind_of(jobs, proc));
 	text_assign(&draft->texts[TEXT_JOB], step ? known_job_name(step->job) : NULL);
 	text_assign(&draft->texts[TEXT_JOB_ID], step ? known_job_id(step->job) : NULL);
 	text_assign(&draft->texts[TEXT_JOB_SLUID], step ? step->job->sluid : NULL);
@@ -150,57 +146,56 @@ static void stamp(struct collector *collector, struct proc_entry *proc, bool is_
 	text_assign(&draft->texts[TEXT_LIMITED_BY],
 		    own->cgroup_set ? own->cgroup_set->limited_by : NULL);
 	task_set_status(draft, FROM_JOB, is_pending ? STATUS_PENDING : STATUS_OK,
-			collector->sample_ns);
-	collector_commit(collector, proc, draft);
+			jobs->context.sample_ns);
+	context_commit(&jobs->context, proc, draft);
 }
 
-static bool is_env_worth_reading(const struct jobs *jobs, const struct proc_entry *proc)
+static bool is_env_worth_reading(const struct jobs *jobs, struct proc_entry *proc)
 {
-	const struct job_membership *own = &proc->membership;
+	const struct job_membership *own = membership_of(jobs, proc);
 
-	if (!can_tell(proc) || own->is_overhead || own->is_supervisor)
-		return can_tell(proc) && own->is_stepd;
+	if (!can_tell(jobs, proc) || own->is_overhead || own->is_supervisor)
+		return can_tell(jobs, proc) && own->is_stepd;
 	if (own->step && job_kind_is_batch(own->step->job->kind))
 		return own->step->job->kind == JOB_SLURM && !known_step_is_told(own->step);
 	return jobs->searches;
 }
 
-static void assign(struct collector *collector, struct proc_entry *proc)
+static void assign(struct jobs *jobs, struct proc_entry *proc)
 {
-	struct job_membership *own = &proc->membership;
-	struct assignment assignment = find_step(collector, proc);
+	struct job_membership *own = membership_of(jobs, proc);
+	struct assignment assignment = find_step(jobs, proc);
 
-	own->is_supervisor = !own->is_overhead &&
-			     (assignment.step || collector->jobs.is_batch_node) &&
-			     job_is_supervisor(collector, proc, assignment.step);
+	own->is_supervisor = !own->is_overhead && (assignment.step || jobs->is_batch_node) &&
+			     job_is_supervisor(jobs, proc, assignment.step);
 	own->step = own->is_supervisor ? NULL : assignment.step;
 	assignment.is_pending &= !own->is_supervisor;
-	stamp(collector, proc, assignment.is_pending);
-	own->is_assigned = !collector->failure;
-	if (is_env_worth_reading(&collector->jobs, proc)) {
+	stamp(jobs, proc, assignment.is_pending);
+	own->is_assigned = !context_has_failed(&jobs->context);
+	if (is_env_worth_reading(jobs, proc)) {
 		own->is_assigned = false;
-		if (!collector->failure && proc_can_take_work(proc, collector->sample))
-			slurm_env_read(collector, proc);
+		if (!context_has_failed(&jobs->context) &&
+		    proc_can_take_work(proc, jobs->context.sample))
+			slurm_env_read(jobs, proc);
 	}
 	own->is_assigned &= !assignment.is_pending;
-	collector->jobs.has_unassigned |= !own->is_assigned;
+	jobs->has_unassigned |= !own->is_assigned;
 }
 
-void jobs_assign(struct collector *collector)
+void jobs_assign(struct jobs *jobs)
 {
-	struct jobs *jobs = &collector->jobs;
-	const bool assigns_all = cgroup_sets_follow_limits(collector) || jobs->assigns_all;
+	const bool assigns_all = cgroup_sets_follow_limits(jobs) || jobs->assigns_all;
 
 	if (!assigns_all && !jobs->has_unassigned)
 		return;
 	jobs->assigns_all = false;
 	jobs->has_unassigned = false;
-	list_stepds(collector);
-	for (size_t i = 0; i < collector->proc_table.all.count; i++) {
-		struct proc_entry *proc = collector->proc_table.all.items[i];
+	list_stepds(jobs);
+	for (size_t i = 0; i < jobs->context.procs->all.count; i++) {
+		struct proc_entry *proc = jobs->context.procs->all.items[i];
 
-		if (proc->membership.has_cgroup_set &&
-		    (assigns_all || !proc->membership.is_assigned))
-			assign(collector, proc);
+		if (membership_of(jobs, proc)->has_cgroup_set &&
+		    (assigns_all || !membership_of(jobs, proc)->is_assigned))
+			assign(jobs, proc);
 	}
 }

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "collect/core/collector.h"
+#include "jobs.h"
 #include "proctop/base/buffer.h"
 
 typedef struct cgroup *const cgroup_per_hierarchy[HIERARCHY_COUNT];
@@ -62,10 +62,10 @@ static void take_quota(struct entity *entity, const struct cgroup *cgroup)
 }
 
 /* A set of all the node's CPUs is no limit, unless a scheduler has granted it. */
-static void take_cpu_set(const struct collector *collector, struct entity *entity,
+static void take_cpu_set(const struct jobs *jobs, struct entity *entity,
 			 cgroup_per_hierarchy cgroups, bool is_granted)
 {
-	const struct entity_list *cpus = collector->host.lists[LIST_CPUS];
+	const struct entity_list *cpus = jobs->host->lists[LIST_CPUS];
 	const struct cgroup *cgroup = tightest(cgroups, ALLOC_CPUS, is_granted);
 
 	if (!cgroup || (!is_granted &&
@@ -76,7 +76,7 @@ static void take_cpu_set(const struct collector *collector, struct entity *entit
 }
 
 /* The job's own cgroups overrule what Slurm has told the entity, and outer ones cap it. */
-static void take_cgroups(const struct collector *collector, struct entity *entity,
+static void take_cgroups(const struct jobs *jobs, struct entity *entity,
 			 cgroup_per_hierarchy measured, cgroup_per_hierarchy cgroups)
 {
 	const struct cgroup *memory = tightest(cgroups, ALLOC_MEM_LIMIT, false);
@@ -89,7 +89,7 @@ static void take_cgroups(const struct collector *collector, struct entity *entit
 		lower_to(entity, ALLOC_MEM_LIMIT, memory->figures.fields[ALLOC_MEM_LIMIT]);
 	if (high)
 		entity_set(entity, ALLOC_MEM_HIGH, high->figures.fields[ALLOC_MEM_HIGH]);
-	take_cpu_set(collector, entity, cgroups, job_kind_is_batch((enum job_kind)entity->number));
+	take_cpu_set(jobs, entity, cgroups, job_kind_is_batch((enum job_kind)entity->number));
 	take_quota(entity, tightest(cgroups, ALLOC_QUOTA, false));
 	for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
 		take_use(entity, measured[h]);
@@ -188,7 +188,7 @@ static const struct cgroup_set *main_cgroup_set(struct cgroup_set_run cgroup_set
 }
 
 /* Reorders the job's places. */
-static void measure_job(const struct collector *collector, struct cgroup_set_run cgroup_sets,
+static void measure_job(const struct jobs *jobs, struct cgroup_set_run cgroup_sets,
 			struct entity *entity)
 {
 	bool is_only;
@@ -198,7 +198,7 @@ static void measure_job(const struct collector *collector, struct cgroup_set_run
 	if (!first)
 		return;
 	/* Some runtimes put the limits on one cgroup inside the container's. */
-	take_cgroups(collector, entity, first->job_cgroups,
+	take_cgroups(jobs, entity, first->job_cgroups,
 		     is_only && !first->step->name ? first->leaves : first->job_cgroups);
 	ARRAY_SORT(&cgroup_sets, compare_by_job_cgroup);
 	for (size_t i = 0; i < cgroup_sets.count; i++) {
@@ -210,7 +210,7 @@ static void measure_job(const struct collector *collector, struct cgroup_set_run
 		    own->hierarchy != anchor(first->job_cgroups)->hierarchy ||
 		    !cgroup_set->population_before)
 			continue;
-		take_cgroups(collector, &part, cgroup_set->job_cgroups, cgroup_set->job_cgroups);
+		take_cgroups(jobs, &part, cgroup_set->job_cgroups, cgroup_set->job_cgroups);
 		add_part(entity, &part);
 		text_drop(part.note);
 		counted = own;
@@ -218,7 +218,7 @@ static void measure_job(const struct collector *collector, struct cgroup_set_run
 }
 
 /* In version 1 a step may have a cgroup in some hierarchies only. */
-static void measure_step(const struct collector *collector, struct cgroup_set_run of_job,
+static void measure_step(const struct jobs *jobs, struct cgroup_set_run of_job,
 			 const struct known_step *step, struct entity *entity)
 {
 	const struct cgroup_set *best = NULL;
@@ -233,10 +233,9 @@ static void measure_step(const struct collector *collector, struct cgroup_set_ru
 	}
 	if (!best)
 		return;
-	take_cgroups(collector, entity, best->step_cgroups, best->step_cgroups);
+	take_cgroups(jobs, entity, best->step_cgroups, best->step_cgroups);
 	if (!entity->note)
-		take_cpu_set(collector, entity, best->job_cgroups,
-			     job_kind_is_batch(step->job->kind));
+		take_cpu_set(jobs, entity, best->job_cgroups, job_kind_is_batch(step->job->kind));
 	if (entity_has(entity, ALLOC_QUOTA))
 		lower_to(entity, ALLOC_CPUS, entity->fields[ALLOC_QUOTA]);
 }
@@ -250,14 +249,14 @@ static bool is_blocked(struct cgroup_set_run cgroup_sets)
 	return false;
 }
 
-static int add_job(const struct collector *collector, const struct known_job *job,
+static int add_job(const struct jobs *jobs, const struct known_job *job,
 		   struct cgroup_set_run cgroup_sets, struct entity_list *list)
 {
 	const size_t index = list->all.count;
 	const char *name = text_chars(known_job_name(job));
 	char step_name[2 * JOB_NAME_SIZE];
 
-	if (collector->jobs.cgroups.hung_count && is_blocked(cgroup_sets))
+	if (jobs->cgroups.hung_count && is_blocked(cgroup_sets))
 		return 0; /* without an entity it is pending */
 	if (!entity_list_add(list, ENTITY_JOB, (int)job->kind, span_of(name)))
 		return -ENOMEM;
@@ -272,15 +271,14 @@ static int add_job(const struct collector *collector, const struct known_job *jo
 			return -ENOMEM;
 		known_step_tell(step, entity, &list->all.items[index]);
 		if (step->name)
-			measure_step(collector, cgroup_sets, step, entity);
+			measure_step(jobs, cgroup_sets, step, entity);
 	}
-	measure_job(collector, cgroup_sets, &list->all.items[index]);
+	measure_job(jobs, cgroup_sets, &list->all.items[index]);
 	return 0;
 }
 
-static int add_jobs(const struct collector *collector, struct entity_list *list)
+static int add_jobs(const struct jobs *jobs, struct entity_list *list)
 {
-	const struct jobs *jobs = &collector->jobs;
 	struct cgroup_set_run all = { calloc(jobs->cgroup_sets.all.count + 1, sizeof(void *)), 0 };
 	int result = 0;
 
@@ -293,7 +291,7 @@ static int add_jobs(const struct collector *collector, struct entity_list *list)
 	for (size_t i = 0; i < jobs->table.jobs.count && result == 0; i++) {
 		const struct known_job *job = jobs->table.jobs.items[i];
 
-		result = add_job(collector, job, cgroup_sets_of_job(all, job), list);
+		result = add_job(jobs, job, cgroup_sets_of_job(all, job), list);
 	}
 	free((void *)all.items);
 	return result;
@@ -369,10 +367,10 @@ static int add_cgroup(const struct cgroup *cgroup, struct entity_list *list)
 }
 
 /* Use is that of the cgroup with the limit, since all that is in there shares it. */
-static int add_container(const struct collector *collector, struct entity_list *list)
+static int add_container(const struct jobs *jobs, struct entity_list *list)
 {
-	const struct cgroup_set *own = collector->jobs.own_cgroup_set;
-	const struct value host_memory = collector->host.system[SYSTEM_MEM_TOTAL];
+	const struct cgroup_set *own = jobs->own_cgroup_set;
+	const struct value host_memory = jobs->host->system[SYSTEM_MEM_TOTAL];
 	struct entity limits = { .kind = ENTITY_CONTAINER };
 
 	if (!own)
@@ -380,7 +378,7 @@ static int add_container(const struct collector *collector, struct entity_list *
 
 	const struct cgroup *quota = tightest(own->leaves, ALLOC_QUOTA, false);
 	const struct cgroup *memory = cgroups_binding_memory(own->leaves, host_memory);
-	take_cpu_set(collector, &limits, own->leaves, false);
+	take_cpu_set(jobs, &limits, own->leaves, false);
 	take_quota(&limits, quota);
 	if (quota && entity_has(&quota->figures, ALLOC_CPU_TIME))
 		entity_set(&limits, ALLOC_CPU_TIME, quota->figures.fields[ALLOC_CPU_TIME]);
@@ -392,17 +390,16 @@ static int add_container(const struct collector *collector, struct entity_list *
 	return -ENOMEM;
 }
 
-static int fill(const struct collector *collector, struct entity_list *job_list,
+static int fill(const struct jobs *jobs, struct entity_list *job_list,
 		struct entity_list *cgroup_list)
 {
-	const struct jobs *jobs = &collector->jobs;
-	int result = add_container(collector, cgroup_list);
+	int result = add_container(jobs, cgroup_list);
 
 	/* This marks a batch node, even while it has no job. */
 	if (jobs->is_batch_node && !entity_list_add(job_list, ENTITY_BATCH_NODE, 0, span_of("")))
 		result = -ENOMEM;
 	if (result == 0)
-		result = add_jobs(collector, job_list);
+		result = add_jobs(jobs, job_list);
 	for (size_t i = 0; i < jobs->cgroups.all.count && result == 0; i++) {
 		const struct cgroup *cgroup = jobs->cgroups.all.items[i];
 
@@ -422,16 +419,15 @@ static void swap(struct entity_list **a, struct entity_list **b)
 	*b = first;
 }
 
-int job_lists_build(struct collector *collector)
+int job_lists_build(struct jobs *jobs)
 {
 	struct entity_list *job_list = entity_list_new();
 	struct entity_list *cgroup_list = entity_list_new();
-	const int result =
-		job_list && cgroup_list ? fill(collector, job_list, cgroup_list) : -ENOMEM;
+	const int result = job_list && cgroup_list ? fill(jobs, job_list, cgroup_list) : -ENOMEM;
 
 	if (result == 0) {
-		swap(&collector->jobs.job_list, &job_list);
-		swap(&collector->jobs.cgroup_list, &cgroup_list);
+		swap(&jobs->job_list, &job_list);
+		swap(&jobs->cgroup_list, &cgroup_list);
 	}
 	entity_list_drop(job_list);
 	entity_list_drop(cgroup_list);

@@ -1,7 +1,7 @@
 /* Tells the processes that a scheduler or a container runtime puts in a job from the user's own. */
 #include <string.h>
 
-#include "collect/core/collector.h"
+#include "jobs.h"
 
 #define KIND(kind) (1U << (kind))
 #define PBS (KIND(JOB_PBS) | KIND(JOB_TORQUE))
@@ -58,18 +58,17 @@ static const struct supervisor supervisors[] = {
 	{ "podman-init", CONTAINERS, AT_TOP },
 };
 
-static const struct proc_entry *parent_of(const struct collector *collector,
-					  const struct proc_entry *proc)
+static struct proc_entry *parent_of(const struct jobs *jobs, struct proc_entry *proc)
 {
-	return jobs_live_process(collector, proc->task->fields[FIELD_PPID]);
+	return jobs_live_process(jobs, proc->task->fields[FIELD_PPID]);
 }
 
-static int64_t owner_of(const struct proc_entry *proc)
+static int64_t owner_of(struct proc_entry *proc)
 {
 	return task_status(proc->task, FIELD_UID) == STATUS_OK ? proc->task->fields[FIELD_UID] : -1;
 }
 
-static const struct supervisor *find_supervisor(const struct proc_entry *proc, unsigned kinds)
+static const struct supervisor *find_supervisor(struct proc_entry *proc, unsigned kinds)
 {
 	const char *name = text_chars(proc->task->texts[TEXT_NAME]);
 
@@ -80,27 +79,28 @@ static const struct supervisor *find_supervisor(const struct proc_entry *proc, u
 }
 
 /* Users come into the extern step only by adoption: what its slurmstepd starts is Slurm's. */
-static bool is_started_by_slurm(const struct collector *collector, const struct proc_entry *proc)
+static bool is_started_by_slurm(const struct jobs *jobs, struct proc_entry *proc)
 {
 	const int64_t owner = owner_of(proc);
 
 	for (int i = 0; i < MOST_GENERATIONS && proc && owner_of(proc) == owner; i++) {
-		if (proc->membership.is_stepd)
+		if (membership_of(jobs, proc)->is_stepd)
 			return true;
-		proc = parent_of(collector, proc);
+		proc = parent_of(jobs, proc);
 	}
 	return false;
 }
 
-static bool is_in_cgroup_of(const struct proc_entry *proc, const struct known_job *job)
+static bool is_in_cgroup_of(const struct jobs *jobs, struct proc_entry *proc,
+			    const struct known_job *job)
 {
-	const struct cgroup_set *cgroup_set = proc ? proc->membership.cgroup_set : NULL;
+	const struct cgroup_set *cgroup_set = proc ? membership_of(jobs, proc)->cgroup_set : NULL;
 
 	return cgroup_set && cgroup_set->step && cgroup_set->step->job == job &&
-	       !proc->membership.is_overhead;
+	       !membership_of(jobs, proc)->is_overhead;
 }
 
-bool job_is_supervisor(const struct collector *collector, const struct proc_entry *proc,
+bool job_is_supervisor(const struct jobs *jobs, struct proc_entry *proc,
 		       const struct known_step *step)
 {
 	if (!step) {
@@ -110,7 +110,7 @@ bool job_is_supervisor(const struct collector *collector, const struct proc_entr
 	}
 
 	const bool is_extern = known_step_is_extern(step);
-	if (is_extern && is_started_by_slurm(collector, proc))
+	if (is_extern && is_started_by_slurm(jobs, proc))
 		return true;
 	for (int i = 0; i < MOST_GENERATIONS; i++) {
 		const struct supervisor *named = find_supervisor(proc, KIND(step->job->kind));
@@ -118,8 +118,8 @@ bool job_is_supervisor(const struct collector *collector, const struct proc_entr
 		if (!named || (named->conditions & AS_ROOT && owner_of(proc) != 0) ||
 		    (named->conditions & IN_EXTERN && !is_extern))
 			return false;
-		proc = parent_of(collector, proc);
-		if (!(named->conditions & AT_TOP) || !is_in_cgroup_of(proc, step->job))
+		proc = parent_of(jobs, proc);
+		if (!(named->conditions & AT_TOP) || !is_in_cgroup_of(jobs, proc, step->job))
 			return true;
 	}
 	return false;

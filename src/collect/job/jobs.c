@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/core/collector.h"
 #include "proctop/base/clock.h"
 #include "proctop/model/hosts.h"
 
@@ -16,19 +15,25 @@
 /* An empty cgroup is still read for a while: the OOM killer may be what emptied it. */
 #define LINGER_NS (30 * NS_PER_S)
 
-static bool is_asked(const struct collector *collector, enum proc_file proc_file)
+/* The files of the host that it reads. */
+enum {
+	OWN_CGROUP,
+	FIRST_CGROUP,
+};
+
+static bool is_asked(const struct jobs *jobs, enum proc_file proc_file)
 {
-	return collector->demand.of_all & PROC_FILE(proc_file);
+	return jobs->context.demand->of_all & PROC_FILE(proc_file);
 }
 
-static bool is_young(const struct collector *collector, const struct task *task)
+static bool is_young(const struct jobs *jobs, const struct task *task)
 {
-	return collector->host.boot_ns - task->id.start_ns < YOUNG_NS;
+	return jobs->host->boot_ns - task->id.start_ns < YOUNG_NS;
 }
 
-static bool has_run(const struct collector *collector, const struct task *task)
+static bool has_run(const struct jobs *jobs, const struct task *task)
 {
-	return !task->exact_cpu || task->read_ns[FROM_CLOCK] >= collector->sample_ns;
+	return !task->exact_cpu || task->read_ns[FROM_CLOCK] >= jobs->context.sample_ns;
 }
 
 static uint32_t name_hash(const struct task *task)
@@ -37,29 +42,28 @@ static uint32_t name_hash(const struct task *task)
 }
 
 /* Of a process whose `stat` has been read for this sample. */
-static bool may_have_moved(const struct collector *collector, const struct proc_entry *proc)
+static bool may_have_moved(const struct jobs *jobs, struct proc_entry *proc)
 {
 	const struct task *task = proc->task;
-	const int64_t age_ns = collector->sample_ns - proc->membership.cgroups_read_ns;
-	const struct want *want = demand_find(&collector->demand, proc->pid, 0);
+	const int64_t age_ns = jobs->context.sample_ns - membership_of(jobs, proc)->cgroups_read_ns;
+	const struct want *want = demand_find(jobs->context.demand, proc->pid, 0);
 	const bool is_visible = want && want->urgency >= URGENCY_VISIBLE;
 
 	if (!age_ns || !task_has_memory(task))
 		return false;
 	if (is_visible && want->proc_files & PROC_FILE(FROM_JOB))
 		return true;
-	if (!is_visible && !has_run(collector, task)) /* its turn has come */
+	if (!is_visible && !has_run(jobs, task)) /* its turn has come */
 		return age_ns >= YOUNG_AGAIN_NS;
-	return age_ns >= ACTIVE_NS || is_asked(collector, FROM_JOB_DETAILS) ||
-	       (age_ns >= YOUNG_AGAIN_NS && is_young(collector, task) &&
-		has_run(collector, task)) ||
-	       name_hash(task) != proc->membership.name_hash;
+	return age_ns >= ACTIVE_NS || is_asked(jobs, FROM_JOB_DETAILS) ||
+	       (age_ns >= YOUNG_AGAIN_NS && is_young(jobs, task) && has_run(jobs, task)) ||
+	       name_hash(task) != membership_of(jobs, proc)->name_hash;
 }
 
 /* slurmstepd's child has its name and title until it has called exec. */
-static void note_name(struct collector *collector, struct proc_entry *proc)
+static void note_name(struct jobs *jobs, struct proc_entry *proc)
 {
-	struct job_membership *own = &proc->membership;
+	struct job_membership *own = membership_of(jobs, proc);
 	const struct span name = span_of(text_chars(proc->task->texts[TEXT_NAME]));
 	const bool is_set_apart = own->cgroup_set && own->cgroup_set->is_supervisors;
 	const bool is_stepd = span_is(name, "slurmstepd") ||
@@ -74,137 +78,170 @@ static void note_name(struct collector *collector, struct proc_entry *proc)
 			 (own->cgroup_set && own->cgroup_set->step &&
 			  job_kind_is_batch(own->cgroup_set->step->job->kind));
 	own->name_hash = name_hash(proc->task);
-	if (is_renamed || (own->found_nothing && is_young(collector, proc->task)))
+	if (is_renamed || (own->found_nothing && is_young(jobs, proc->task)))
 		own->has_read_env = false;
 }
 
-static void find_cgroup_set(struct collector *collector, struct proc_entry *proc)
+static void take_cgroup_set(struct jobs *jobs, struct proc_entry *proc, int result,
+			    struct span text)
 {
-	struct job_membership *own = &proc->membership;
-	struct span text = span_of("");
-	const int result =
-		task_is_kernel_thread(proc->task)
-			? -ENOENT
-			: reader_read(collector->reader, proc, FROM_JOB,
-				      proc_path(proc->pid, proc->live_tid, "cgroup"), &text);
-	struct cgroup_set *cgroup_set =
-		result < 0 ? own->cgroup_set : cgroup_sets_get(collector, text);
+	struct job_membership *own = membership_of(jobs, proc);
+	struct cgroup_set *cgroup_set = result < 0 ? own->cgroup_set : cgroup_sets_get(jobs, text);
 
-	if (collector_check(collector, result == 0 && !cgroup_set ? -ENOMEM : result) ==
+	if (context_check(&jobs->context, result == 0 && !cgroup_set ? -ENOMEM : result) ==
 		    -EWOULDBLOCK ||
-	    collector->failure)
+	    context_has_failed(&jobs->context))
 		return;
 	own->cgroup_set = cgroup_set;
-	own->cgroups_read_ns = collector->sample_ns;
+	own->cgroups_read_ns = jobs->context.sample_ns;
 	own->has_cgroup_set = true;
 	own->is_assigned = false;
-	collector->jobs.has_unassigned = true;
-	note_name(collector, proc);
+	jobs->has_unassigned = true;
+	note_name(jobs, proc);
 }
 
-struct proc_entry *jobs_live_process(const struct collector *collector, int64_t pid)
+struct proc_entry *jobs_live_process(const struct jobs *jobs, int64_t pid)
 {
-	struct proc_entry *proc =
-		pid > 0 ? proc_table_find(&collector->proc_table, (pid_t)pid) : NULL;
+	struct proc_entry *proc = pid > 0 ? proc_table_find(jobs->context.procs, (pid_t)pid) : NULL;
 
 	return proc && proc->task ? proc : NULL;
 }
 
-static void count(struct collector *collector, const struct proc_entry *proc)
+static void count(struct jobs *jobs, struct proc_entry *proc)
 {
-	const struct job_membership *own = &proc->membership;
+	const struct job_membership *own = membership_of(jobs, proc);
 
-	collector->jobs.has_batch_signs |= own->is_daemon;
-	known_step_mark(own->inherited, collector->sample_ns);
-	known_step_mark(own->declared, collector->sample_ns);
-	known_step_mark(own->step, collector->sample_ns);
+	jobs->has_batch_signs |= own->is_daemon;
+	known_step_mark(own->inherited, jobs->context.sample_ns);
+	known_step_mark(own->declared, jobs->context.sample_ns);
+	known_step_mark(own->step, jobs->context.sample_ns);
 	if (!own->cgroup_set)
 		return;
 	own->cgroup_set->population++;
-	own->cgroup_set->has_run |= proc->looked_at == collector->sample && proc->task &&
-				    has_run(collector, proc->task);
+	own->cgroup_set->has_run |=
+		proc->looked_at == jobs->context.sample && proc->task && has_run(jobs, proc->task);
 }
 
-static void find_own_cgroup_set(struct collector *collector)
+static void finish_cgroup_file(struct provider_context *context, const struct quick_read *read,
+			       int result, struct span text)
 {
-	struct span text;
-
-	if (host_read_own_cgroup(collector, &text) == -EWOULDBLOCK || collector->failure)
-		return;
-	collector->jobs.own_cgroup_set = cgroup_sets_get(collector, text);
-	collector_check(collector, collector->jobs.own_cgroup_set ? 0 : -ENOMEM);
+	take_cgroup_set(jobs_of(context), read->proc, result, text);
+	count(jobs_of(context), read->proc);
 }
 
-static void conclude(struct collector *collector)
+static void conclude(struct jobs *jobs)
 {
-	struct jobs *jobs = &collector->jobs;
-
-	if (!jobs->own_cgroup_set)
-		find_own_cgroup_set(collector);
 	if (jobs->own_cgroup_set) {
 		jobs->own_cgroup_set->population++;
 		jobs->own_cgroup_set->has_run = true;
 	}
-	cgroup_sets_conclude(collector);
+	cgroup_sets_conclude(jobs);
 	jobs->assigns_all |= jobs->is_batch_node != jobs->has_batch_signs;
 	jobs->is_batch_node = jobs->has_batch_signs;
 	jobs->has_batch_signs = false;
-	jobs->counted_in = collector->sample;
+	jobs->counted_in = jobs->context.sample;
 	/* Whatever is in use has just been marked. */
-	cgroup_sets_sweep(&jobs->cgroup_sets, collector->sample_ns - LINGER_NS);
-	job_table_sweep(&jobs->table, collector->sample_ns - LINGER_NS);
-	cgroups_sweep(&jobs->cgroups, collector->sample_ns);
+	cgroup_sets_sweep(&jobs->cgroup_sets, jobs->context.sample_ns - LINGER_NS);
+	job_table_sweep(&jobs->table, jobs->context.sample_ns - LINGER_NS);
+	cgroups_sweep(&jobs->cgroups, jobs->context.sample_ns);
 }
 
-void jobs_scan(struct collector *collector)
+static void start_reads(struct jobs *jobs)
 {
-	const proc_array *all = &collector->proc_table.all;
-	struct pass *pass = &collector->pass;
-
-	if (!is_asked(collector, FROM_JOB) || collector->jobs.counted_in == collector->sample ||
-	    !collector->host.has_mounts)
-		return;
-	for (; pass->cursor < all->count; pass->cursor++) {
-		struct proc_entry *proc = all->items[pass->cursor];
-
-		if (proc->task &&
-		    (!proc->membership.has_cgroup_set ||
-		     (proc->looked_at == collector->sample && may_have_moved(collector, proc))))
-			find_cgroup_set(collector, proc);
-		count(collector, proc);
-	}
-	conclude(collector);
-}
-
-void jobs_dispatch(struct collector *collector)
-{
-	struct jobs *jobs = &collector->jobs;
-	const bool wants_details = is_asked(collector, FROM_JOB_DETAILS);
+	const bool wants_details = is_asked(jobs, FROM_JOB_DETAILS);
 	/* Under hidepid slurmstepd cannot be seen, and there are few processes to ask. */
-	const bool searches = wants_details || jobs->is_batch_node || collector->host.hides_others;
+	const bool searches =
+		wants_details || jobs->is_batch_node || jobs->context.hints->hides_others;
 
-	if (!is_asked(collector, FROM_JOB))
-		return;
 	jobs->assigns_all |= searches && !jobs->searches;
 	jobs->searches = searches;
-	cgroups_dispatch(collector, wants_details);
-	jobs_assign(collector);
+	cgroups_update(&jobs->cgroups, wants_details);
+	jobs_assign(jobs);
 }
 
-void jobs_publish(struct collector *collector, struct snapshot *snapshot)
+static void finish_scan(struct provider_context *context, const struct quick_read *read, int result,
+			struct span text)
 {
-	struct jobs *jobs = &collector->jobs;
+	struct jobs *jobs = jobs_of(context);
 
-	if (!is_asked(collector, FROM_JOB))
+	/* A made-up or copied tree has no "self". */
+	if (result == -ENOENT && read->file == OWN_CGROUP) {
+		context_read(context, (struct quick_read){ finish_scan, .file = FIRST_CGROUP,
+							   .path = "1/cgroup" });
 		return;
-	if (jobs->cgroups.has_news && collector_check(collector, job_lists_build(collector)) == 0)
+	}
+	if (read->path && result != -EWOULDBLOCK && !context_has_failed(context)) {
+		jobs->own_cgroup_set = cgroup_sets_get(jobs, text);
+		context_check(context, jobs->own_cgroup_set ? 0 : -ENOMEM);
+	}
+	conclude(jobs);
+	start_reads(jobs);
+}
+
+/* Finds the cgroups of the processes that are new or may have moved, and then our own. */
+static void scan(struct jobs *jobs)
+{
+	struct provider_context *context = &jobs->context;
+
+	for (size_t i = 0; i < context->procs->all.count; i++) {
+		struct proc_entry *proc = context->procs->all.items[i];
+		const bool is_due =
+			proc->task &&
+			(!membership_of(jobs, proc)->has_cgroup_set ||
+			 (proc->looked_at == context->sample && may_have_moved(jobs, proc)));
+
+		if (is_due && !task_is_kernel_thread(proc->task)) {
+			context_read(context, (struct quick_read){ finish_cgroup_file, proc,
+								   FROM_JOB, .path = "cgroup" });
+			continue;
+		}
+		if (is_due)
+			take_cgroup_set(jobs, proc, -ENOENT, span_of(""));
+		count(jobs, proc);
+	}
+	context_read(context,
+		     (struct quick_read){ finish_scan, .file = OWN_CGROUP,
+					  .path = jobs->own_cgroup_set ? NULL : "self/cgroup" });
+}
+
+static void update(struct provider_context *context)
+{
+	struct jobs *jobs = jobs_of(context);
+
+	if (jobs->counted_in != context->sample && jobs->host->has_mounts)
+		scan(jobs);
+	else
+		start_reads(jobs);
+}
+
+static void publish(struct provider_context *context, struct snapshot *snapshot)
+{
+	struct jobs *jobs = jobs_of(context);
+
+	if (jobs->cgroups.has_news && context_check(context, job_lists_build(jobs)) == 0)
 		jobs->cgroups.has_news = false;
 	snapshot->lists[LIST_JOBS] = entity_list_hold(jobs->job_list);
 	snapshot->lists[LIST_CGROUPS] = entity_list_hold(jobs->cgroup_list);
 }
 
-void jobs_free(struct jobs *jobs)
+static void open_jobs(struct provider_context *context, const struct live_options *options)
 {
+	struct jobs *jobs = jobs_of(context);
+
+	(void)options;
+	jobs->host = jobs->cgroups.host = host_of(context);
+	jobs->cgroups.context = context;
+}
+
+static bool is_wanted(const struct demand *demand)
+{
+	return demand->of_all & PROC_FILE(FROM_JOB);
+}
+
+static void close_jobs(struct provider_context *context)
+{
+	struct jobs *jobs = jobs_of(context);
+
 	cgroup_sets_free(&jobs->cgroup_sets);
 	job_table_free(&jobs->table);
 	cgroups_free(&jobs->cgroups);
@@ -212,3 +249,14 @@ void jobs_free(struct jobs *jobs)
 	entity_list_drop(jobs->job_list);
 	entity_list_drop(jobs->cgroup_list);
 }
+
+const struct provider jobs_provider = {
+	.name = "jobs",
+	.state_size = sizeof(struct jobs),
+	.process_state_size = sizeof(struct job_membership),
+	.open = open_jobs,
+	.is_wanted = is_wanted,
+	.update = update,
+	.publish = publish,
+	.close = close_jobs,
+};

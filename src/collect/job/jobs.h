@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cgroup_sets.h"
-#include "collect/core/proc_table.h"
+#include "membership.h"
 
 struct stepd_session {
 	int64_t session;
@@ -10,6 +10,8 @@ struct stepd_session {
 };
 
 struct jobs {
+	struct provider_context context;
+	const struct host_reader *host;
 	struct job_table table;
 	struct cgroup_sets cgroup_sets;
 	struct cgroups cgroups;
@@ -27,24 +29,29 @@ struct jobs {
 	struct entity_list *cgroup_list;
 };
 
+static inline struct job_membership *membership_of(const struct jobs *jobs, struct proc_entry *proc)
+{
+	return context_process_state(&jobs->context, proc);
+}
+
+static inline struct jobs *jobs_of(struct provider_context *context)
+{
+	return CONTAINER_OF(context, struct jobs, context);
+}
+
 /* jobs.c */
-/* The stage of a pass that finds the cgroups of new processes; it goes on after a takeover. */
-void jobs_scan(struct collector *collector);
-void jobs_dispatch(struct collector *collector);
-void jobs_publish(struct collector *collector, struct snapshot *snapshot);
-void jobs_free(struct jobs *jobs);
 /* NULL unless it has been read. */
-struct proc_entry *jobs_live_process(const struct collector *collector, int64_t pid);
+struct proc_entry *jobs_live_process(const struct jobs *jobs, int64_t pid);
 
 /* job_supervisors.c: `step` is where the process would be otherwise, or NULL. */
-bool job_is_supervisor(const struct collector *collector, const struct proc_entry *proc,
+bool job_is_supervisor(const struct jobs *jobs, struct proc_entry *proc,
 		       const struct known_step *step);
 
 /* job_verdicts.c: stores the job in the record of each process that is due. */
-void jobs_assign(struct collector *collector);
+void jobs_assign(struct jobs *jobs);
 
 /* job_probes.c: reads slurmstepd's title, or another process's variables and limits. */
-void slurm_env_read(struct collector *collector, struct proc_entry *proc);
+void slurm_env_read(struct jobs *jobs, struct proc_entry *proc);
 
 /* job_lists.c */
-int job_lists_build(struct collector *collector);
+int job_lists_build(struct jobs *jobs);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/core/process_work.h"
+#include "jobs.h"
 #include "proctop/base/file.h"
 #include "proctop/base/number_list.h"
 
@@ -29,7 +29,7 @@ struct env_read {
 
 static struct env_read *env_read_of(struct work *work)
 {
-	return CONTAINER_OF(process_work_of(work), struct env_read, base);
+	return CONTAINER_OF(work, struct env_read, base.work);
 }
 
 static int read_file(const struct env_read *self, const char *name, size_t limit,
@@ -91,19 +91,19 @@ static void run_env_read(struct work *work)
 	buffer_free(&text);
 }
 
-static struct known_step *matched_step(struct collector *collector, const struct env_read *self)
+static struct known_step *matched_step(struct jobs *jobs, const struct env_read *self)
 {
 	struct known_step *step =
-		job_table_step(&collector->jobs.table, &self->match, collector->sample_ns);
+		job_table_step(&jobs->table, &self->match, jobs->context.sample_ns);
 
-	collector_check(collector, step ? 0 : -ENOMEM);
-	collector->jobs.assigns_all = true;
+	context_check(&jobs->context, step ? 0 : -ENOMEM);
+	jobs->assigns_all = true;
 	return step;
 }
 
-static void note_renaming(struct collector *collector, int result)
+static void note_renaming(struct jobs *jobs, int result)
 {
-	collector->jobs.assigns_all |= collector_check(collector, result) > 0;
+	jobs->assigns_all |= context_check(&jobs->context, result) > 0;
 }
 
 static struct known_step *slurm_step_of(const struct cgroup_set *cgroup_set)
@@ -113,8 +113,7 @@ static struct known_step *slurm_step_of(const struct cgroup_set *cgroup_set)
 		       : NULL;
 }
 
-static void learn_title(struct collector *collector, struct job_membership *own,
-			const struct env_read *self)
+static void learn_title(struct jobs *jobs, struct job_membership *own, const struct env_read *self)
 {
 	struct known_step *of_cgroup_set = slurm_step_of(own->cgroup_set);
 
@@ -123,15 +122,13 @@ static void learn_title(struct collector *collector, struct job_membership *own,
 	/* The title alone has the id of a job whose cgroup is named by SLUID. */
 	own->inherited = of_cgroup_set && of_cgroup_set->job->key != of_cgroup_set->job->id
 				 ? of_cgroup_set
-				 : matched_step(collector, self);
-	collector->jobs.assigns_all = true;
+				 : matched_step(jobs, self);
+	jobs->assigns_all = true;
 	if (own->inherited)
-		note_renaming(collector,
-			      job_table_learn_sure_id(own->inherited->job, self->match.job));
+		note_renaming(jobs, job_table_learn_sure_id(own->inherited->job, self->match.job));
 }
 
-static void learn_allowance(struct collector *collector, struct known_step *step,
-			    const struct env_read *self)
+static void learn_allowance(struct jobs *jobs, struct known_step *step, const struct env_read *self)
 {
 	const size_t known = step->cpus.count;
 
@@ -140,11 +137,11 @@ static void learn_allowance(struct collector *collector, struct known_step *step
 		if (!array_find(&self->cpus.items[i], step->cpus.items, known, sizeof(int),
 				array_compare_ints) &&
 		    !ARRAY_PUSH(&step->cpus, self->cpus.items[i]))
-			collector_check(collector, -ENOMEM);
+			context_check(&jobs->context, -ENOMEM);
 	ARRAY_SORT(&step->cpus, array_compare_ints);
 }
 
-static void learn_variables(struct collector *collector, struct job_membership *own,
+static void learn_variables(struct jobs *jobs, struct job_membership *own,
 			    const struct env_read *self)
 {
 	struct known_step *step = slurm_step_of(own->cgroup_set);
@@ -152,30 +149,31 @@ static void learn_variables(struct collector *collector, struct job_membership *
 	if (!step)
 		step = own->inherited;
 	if (!step && self->match.kind != JOB_NONE)
-		step = own->declared = matched_step(collector, self);
+		step = own->declared = matched_step(jobs, self);
 	if (!step)
 		return;
-	note_renaming(collector,
-		      job_table_learn_variables(&collector->jobs.table, step, &self->variables));
-	learn_allowance(collector, step, self);
+	note_renaming(jobs, job_table_learn_variables(&jobs->table, step, &self->variables));
+	learn_allowance(jobs, step, self);
 }
 
-static void finish_env_read(struct work *work, struct collector *collector)
+static void finish_env_read(struct work *work, struct provider_context *context)
 {
+	struct jobs *jobs = jobs_of(context);
 	struct env_read *self = env_read_of(work);
-	struct proc_entry *proc = process_work_claim(&self->base, collector);
+	struct proc_entry *proc = process_work_claim(&self->base, context);
 
 	if (!proc || status_of_errno(self->base.result) == STATUS_PENDING ||
-	    self->name_hash != proc->membership.name_hash || proc->membership.is_supervisor ||
-	    (!self->is_in_job && !self->is_of_stepd && proc->membership.inherited))
+	    self->name_hash != membership_of(jobs, proc)->name_hash ||
+	    membership_of(jobs, proc)->is_supervisor ||
+	    (!self->is_in_job && !self->is_of_stepd && membership_of(jobs, proc)->inherited))
 		return;
 	if (self->is_of_stepd)
-		learn_title(collector, &proc->membership, self);
+		learn_title(jobs, membership_of(jobs, proc), self);
 	else
-		learn_variables(collector, &proc->membership, self);
-	proc->membership.has_read_env = !collector->failure;
-	proc->membership.found_nothing = self->found_nothing;
-	collector->jobs.cgroups.has_news = true;
+		learn_variables(jobs, membership_of(jobs, proc), self);
+	membership_of(jobs, proc)->has_read_env = !context_has_failed(&jobs->context);
+	membership_of(jobs, proc)->found_nothing = self->found_nothing;
+	jobs->cgroups.has_news = true;
 }
 
 static void destroy_env_read(struct work *work)
@@ -187,21 +185,18 @@ static void destroy_env_read(struct work *work)
 static const struct work_ops env_read_ops = { run_env_read, finish_env_read, destroy_env_read,
 					      false };
 
-void slurm_env_read(struct collector *collector, struct proc_entry *proc)
+void slurm_env_read(struct jobs *jobs, struct proc_entry *proc)
 {
-	const struct job_membership *own = &proc->membership;
-	struct process_work *work =
-		process_work_new(collector, proc, &env_read_ops, sizeof(struct env_read));
+	const struct job_membership *own = membership_of(jobs, proc);
+	struct env_read *self = process_work_new(&jobs->context, proc, sizeof *self);
 
-	if (!work)
+	if (!self)
 		return;
-
-	struct env_read *self = env_read_of(&work->work);
 	self->is_of_stepd = own->is_stepd;
 	self->is_in_job = own->step != NULL;
 	if (!own->step || !own->step->job->is_id_sure ||
 	    !span_to_i64(span_of(own->step->job->id->chars), &self->job_id))
 		self->job_id = -1;
 	self->name_hash = own->name_hash;
-	pool_submit(collector->pool, &work->work);
+	context_submit(&jobs->context, &self->base.work, &env_read_ops);
 }

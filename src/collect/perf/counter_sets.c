@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/core/collector.h"
+#include "collect/host/host.h"
 #include "proctop/base/clock.h"
 #include "proctop/perf/counter_set.h"
 
@@ -43,33 +43,35 @@ static struct counter_set_work *counter_set_work_of(struct work *work)
 	return CONTAINER_OF(work, struct counter_set_work, work);
 }
 
-void counter_sets_init(struct counter_sets *counter_sets, struct perf_host *perf, size_t allowed)
+static void set_budget(struct provider_context *context, const struct live_options *options)
 {
-	counter_sets->perf = perf;
-	counter_sets->budget = allowed - MIN(allowed / 2, DESCRIPTORS_KEPT_FREE);
+	const size_t allowed = other_fds_share();
+
+	counter_sets_of(context)->perf = options->perf;
+	counter_sets_of(context)->budget = allowed - MIN(allowed / 2, DESCRIPTORS_KEPT_FREE);
 }
 
-void counter_sets_lend(struct counter_sets *counter_sets)
+void counter_sets_lend(struct counter_sets *sets)
 {
-	counter_sets->lent += counter_sets->budget;
-	counter_sets->budget = 0;
+	sets->lent += sets->budget;
+	sets->budget = 0;
 }
 
-size_t counter_sets_vacated(const struct counter_sets *counter_sets)
+size_t counter_sets_vacated(const struct counter_sets *sets)
 {
-	return counter_sets->lent - MIN(counter_sets->in_use, counter_sets->lent);
+	return sets->lent - MIN(sets->in_use, sets->lent);
 }
 
-void counter_sets_reclaim(struct counter_sets *counter_sets)
+void counter_sets_reclaim(struct counter_sets *sets)
 {
-	counter_sets->budget += counter_sets->lent;
-	counter_sets->lent = 0;
+	sets->budget += sets->lent;
+	sets->lent = 0;
 }
 
-static void unpublish(struct counter_sets *counter_sets)
+static void unpublish(struct counter_sets *sets)
 {
-	counter_readings_drop(counter_sets->published);
-	counter_sets->published = NULL;
+	counter_readings_drop(sets->published);
+	sets->published = NULL;
 }
 
 static void destroy_work(struct work *work)
@@ -90,27 +92,26 @@ static void run_close(struct work *work)
 	counter_set_work_of(work)->counter_set = NULL;
 }
 
-static void finish_close(struct work *work, struct collector *collector)
+static void finish_close(struct work *work, struct provider_context *context)
 {
-	collector->counter_sets.in_use -= counter_set_work_of(work)->request.descriptor_limit;
+	counter_sets_of(context)->in_use -= counter_set_work_of(work)->request.descriptor_limit;
 }
 
 static const struct work_ops close_ops = { run_close, finish_close, destroy_work, false };
 
-static void close_counter_set(struct collector *collector, struct counter_set *counter_set,
+static void close_counter_set(struct provider_context *context, struct counter_set *counter_set,
 			      size_t descriptors)
 {
 	struct counter_set_work *work = calloc(1, sizeof *work);
 
 	if (!work) {
 		counter_set_close(counter_set);
-		collector->counter_sets.in_use -= descriptors;
+		counter_sets_of(context)->in_use -= descriptors;
 		return;
 	}
-	work->work.ops = &close_ops;
 	work->counter_set = counter_set;
 	work->request.descriptor_limit = descriptors;
-	pool_submit(collector->pool, &work->work);
+	context_submit(context, &work->work, &close_ops);
 }
 
 static void run_open(struct work *work)
@@ -120,7 +121,7 @@ static void run_open(struct work *work)
 	self->counter_set = counter_set_open(self->perf, &self->request);
 }
 
-static void finish_open(struct work *work, struct collector *collector)
+static void finish_open(struct work *work, struct provider_context *context)
 {
 	struct counter_set_work *self = counter_set_work_of(work);
 	struct counter_slot *slot = self->slot;
@@ -128,11 +129,11 @@ static void finish_open(struct work *work, struct collector *collector)
 	const size_t descriptors = counter_set ? counter_set_descriptors(counter_set) : 0;
 
 	self->counter_set = NULL;
-	collector->counter_sets.in_use += descriptors;
-	collector->counter_sets.in_use -= self->request.descriptor_limit;
+	counter_sets_of(context)->in_use += descriptors;
+	counter_sets_of(context)->in_use -= self->request.descriptor_limit;
 	if (!slot) {
 		if (counter_set)
-			close_counter_set(collector, counter_set, descriptors);
+			close_counter_set(context, counter_set, descriptors);
 		return;
 	}
 	slot->opening = NULL;
@@ -141,109 +142,105 @@ static void finish_open(struct work *work, struct collector *collector)
 	slot->descriptors = descriptors;
 	if (counter_set) /* for its refusals, and as the start of its first rate */
 		counter_set_read(counter_set, slot->counts);
-	slot->opened_ns = collector->now_ns();
+	slot->opened_ns = context->now_ns();
 	slot->read_ns = slot->opened_ns;
-	unpublish(&collector->counter_sets);
+	unpublish(counter_sets_of(context));
 }
 
 static const struct work_ops open_ops = { run_open, finish_open, destroy_work, false };
 
-static void open_counter_set(struct collector *collector, struct counter_slot *slot,
+static void open_counter_set(struct provider_context *context, struct counter_slot *slot,
 			     size_t descriptors)
 {
-	struct counter_sets *counter_sets = &collector->counter_sets;
+	struct counter_sets *sets = counter_sets_of(context);
 	struct counter_set_work *work = calloc(1, sizeof *work);
 
-	if (!work || !int_array_copy(&work->cpus, &counter_sets->cpus)) {
+	if (!work || !int_array_copy(&work->cpus, &sets->cpus)) {
 		free(work);
 		return;
 	}
-	work->work.ops = &open_ops;
 	work->slot = slot;
-	work->perf = counter_sets->perf;
-	work->request =
-		(struct counter_set_request){ slot->what, event_list_hold(counter_sets->events),
-					      &work->cpus, descriptors, false };
+	work->perf = sets->perf;
+	work->request = (struct counter_set_request){ slot->what, event_list_hold(sets->events),
+						      &work->cpus, descriptors, false };
 	text_hold(slot->what.cgroup);
 	slot->opening = work;
 	slot->descriptors = descriptors;
 	slot->allowance = descriptors;
-	counter_sets->in_use += descriptors;
-	pool_submit(collector->pool, &work->work);
+	sets->in_use += descriptors;
+	context_submit(context, &work->work, &open_ops);
 }
 
-static void refuse(struct counter_sets *counter_sets, struct counter_slot *slot,
-		   enum refusal refusal)
+static void refuse(struct counter_sets *sets, struct counter_slot *slot, enum refusal refusal)
 {
 	const enum status status = refusal ? refusal_status(refusal) : STATUS_PENDING;
 
 	if (slot->counts[0].status == status && slot->counts[0].refusal == refusal)
 		return;
-	for (size_t i = 0; i < counter_sets->events->count; i++)
+	for (size_t i = 0; i < sets->events->count; i++)
 		slot->counts[i] = (struct event_count){ .status = status, .refusal = refusal };
-	unpublish(counter_sets);
+	unpublish(sets);
 }
 
-static void vacate(struct collector *collector, struct counter_slot *slot)
+static void vacate(struct provider_context *context, struct counter_slot *slot)
 {
 	if (slot->opening)
 		slot->opening->slot = NULL;
 	if (slot->counter_set)
-		close_counter_set(collector, slot->counter_set, slot->descriptors);
+		close_counter_set(context, slot->counter_set, slot->descriptors);
 	slot->opening = NULL;
 	slot->counter_set = NULL;
 	slot->descriptors = 0;
 	slot->is_settled = false;
-	refuse(&collector->counter_sets, slot, REFUSAL_NONE);
+	refuse(counter_sets_of(context), slot, REFUSAL_NONE);
 }
 
-static void remove_slots(struct collector *collector, int64_t unwanted_since_ns)
+static void remove_slots(struct provider_context *context, int64_t unwanted_since_ns)
 {
-	struct counter_sets *counter_sets = &collector->counter_sets;
+	struct counter_sets *sets = counter_sets_of(context);
 	size_t kept = 0;
 
-	for (size_t i = 0; i < counter_sets->slots.count; i++) {
-		struct counter_slot *slot = counter_sets->slots.items[i];
+	for (size_t i = 0; i < sets->slots.count; i++) {
+		struct counter_slot *slot = sets->slots.items[i];
 
 		if (slot->wanted_ns >= unwanted_since_ns) {
-			counter_sets->slots.items[kept++] = slot;
+			sets->slots.items[kept++] = slot;
 			continue;
 		}
-		vacate(collector, slot);
+		vacate(context, slot);
 		text_drop(slot->what.cgroup);
 		free(slot);
-		unpublish(counter_sets);
+		unpublish(sets);
 	}
-	counter_sets->slots.count = kept;
+	sets->slots.count = kept;
 }
 
-static bool adopt_events(struct collector *collector)
+static bool adopt_events(struct provider_context *context)
 {
-	struct counter_sets *counter_sets = &collector->counter_sets;
-	const int_array *cpus = &collector->demand.counted_cpus;
+	struct counter_sets *sets = counter_sets_of(context);
+	const int_array *cpus = &context->demand->counted_cpus;
 
-	if (counter_sets->events == collector->demand.events &&
-	    int_array_equal(&counter_sets->cpus, cpus))
+	if (sets->events == context->demand->events && int_array_equal(&sets->cpus, cpus))
 		return true;
-	if (!int_array_copy(&counter_sets->cpus, cpus))
+	if (!int_array_copy(&sets->cpus, cpus))
 		return false;
-	remove_slots(collector, INT64_MAX);
-	event_list_drop(counter_sets->events);
-	counter_sets->events = event_list_hold(collector->demand.events);
-	unpublish(counter_sets);
+	remove_slots(context, INT64_MAX);
+	event_list_drop(sets->events);
+	sets->events = event_list_hold(context->demand->events);
+	unpublish(sets);
 	return true;
 }
 
-static struct counter_slot *slot_for(struct counter_sets *counter_sets, const struct counted *what)
+static struct counter_slot *slot_for(struct counter_sets *sets, const struct counted *what)
 {
 	size_t low = 0;
 
-	for (size_t high = counter_sets->slots.count; low < high;) {
+	for (size_t high = sets->slots.count; low < high;) {
 		const size_t middle = (low + high) / 2;
-		const int order = counted_compare(&counter_sets->slots.items[middle]->what, what);
+		const int order = counted_compare(&sets->slots.items[middle]->what, what);
 
 		if (!order)
-			return counter_sets->slots.items[middle];
+			return sets->slots.items[middle];
 		if (order < 0)
 			low = middle + 1;
 		else
@@ -251,46 +248,45 @@ static struct counter_slot *slot_for(struct counter_sets *counter_sets, const st
 	}
 
 	struct counter_slot *slot =
-		calloc(1, sizeof *slot + counter_sets->events->count * sizeof slot->counts[0]);
-	if (!slot || !ARRAY_PUSH(&counter_sets->slots, slot)) {
+		calloc(1, sizeof *slot + sets->events->count * sizeof slot->counts[0]);
+	if (!slot || !ARRAY_PUSH(&sets->slots, slot)) {
 		free(slot);
 		return NULL;
 	}
-	for (size_t i = counter_sets->slots.count - 1; i > low; i--)
-		counter_sets->slots.items[i] = counter_sets->slots.items[i - 1];
-	counter_sets->slots.items[low] = slot;
+	for (size_t i = sets->slots.count - 1; i > low; i--)
+		sets->slots.items[i] = sets->slots.items[i - 1];
+	sets->slots.items[low] = slot;
 	slot->what = *what;
 	text_hold(what->cgroup);
-	refuse(counter_sets, slot, REFUSAL_NONE);
+	refuse(sets, slot, REFUSAL_NONE);
 	return slot;
 }
 
 /* With a margin for threads that start, and CPUs that come online. */
-static size_t descriptors_needed(const struct collector *collector, const struct counted *what)
+static size_t descriptors_needed(const struct provider_context *context, const struct counted *what)
 {
-	const struct counter_sets *counter_sets = &collector->counter_sets;
-	const struct counter_set_request request = { *what, counter_sets->events,
-						     &counter_sets->cpus, 0, false };
-	const struct entity_list *online = collector->host.lists[LIST_CPUS];
-	const struct proc_entry *proc = proc_table_find_task(&collector->proc_table, what->task);
+	const struct counter_sets *sets = counter_sets_of(context);
+	const struct counter_set_request request = { *what, sets->events, &sets->cpus, 0, false };
+	const struct entity_list *online = host_of(context)->lists[LIST_CPUS];
+	const struct proc_entry *proc = proc_table_find_task(context->procs, what->task);
 	size_t copies = 1;
 
 	if (what->kind == COUNTED_CGROUP && online)
-		copies =
-			counter_sets->cpus.count ? counter_sets->cpus.count : online->all.count * 2;
+		copies = sets->cpus.count ? sets->cpus.count : online->all.count * 2;
 	else if (what->kind == COUNTED_TASK && proc)
 		copies = (size_t)CLAMP(proc->task->fields[FIELD_THREADS], 1, 1 << 22) * 2 + 2;
-	return copies * counter_set_descriptors_each(counter_sets->perf, &request);
+	return copies * counter_set_descriptors_each(sets->perf, &request);
 }
 
-static enum refusal standing_refusal(const struct collector *collector, const struct counted *what)
+static enum refusal standing_refusal(const struct provider_context *context,
+				     const struct counted *what)
 {
-	if (!collector->counter_sets.perf)
+	if (!counter_sets_of(context)->perf)
 		return REFUSAL_TURNED_OFF;
-	if (!collector->is_local)
+	if (!context->is_local)
 		return REFUSAL_NOT_LOCAL;
 	if (what->kind == COUNTED_TASK && !what->task.tid &&
-	    !proc_table_find_task(&collector->proc_table, what->task))
+	    !proc_table_find_task(context->procs, what->task))
 		return REFUSAL_GONE;
 	return REFUSAL_NONE;
 }
@@ -305,137 +301,151 @@ static bool wants_several(const struct demand *demand)
 }
 
 /* One row of many may not take everything. */
-static size_t allowance_for(const struct collector *collector, const struct counter_slot *slot,
+static size_t allowance_for(const struct provider_context *context, const struct counter_slot *slot,
 			    size_t left)
 {
-	const struct counter_sets *counter_sets = &collector->counter_sets;
-	const size_t fair =
-		wants_several(&collector->demand) ? counter_sets->budget / 2 : counter_sets->budget;
-	const size_t needed = descriptors_needed(collector, &slot->what);
+	const struct counter_sets *sets = counter_sets_of(context);
+	const size_t fair = wants_several(context->demand) ? sets->budget / 2 : sets->budget;
+	const size_t needed = descriptors_needed(context, &slot->what);
 
-	return MIN(MIN(needed, MAX(fair, counter_sets->events->count)), left);
+	return MIN(MIN(needed, MAX(fair, sets->events->count)), left);
 }
 
 /* Reopening loses an interval, so it must gain more than a little. */
-static bool could_cover_more(const struct collector *collector, const struct counter_slot *slot,
-			     size_t left)
+static bool could_cover_more(const struct provider_context *context,
+			     const struct counter_slot *slot, size_t left)
 {
-	for (size_t i = 0; slot->counter_set && i < collector->counter_sets.events->count; i++)
+	for (size_t i = 0; slot->counter_set && i < counter_sets_of(context)->events->count; i++)
 		if (slot->counts[i].refusal == REFUSAL_DESCRIPTORS)
-			return allowance_for(collector, slot, left) >
+			return allowance_for(context, slot, left) >
 			       slot->allowance + slot->allowance / 8;
 	return false;
 }
 
 /* Returns the descriptors that the slot has a right to, of the `left` that its betters leave. */
-static size_t serve(struct collector *collector, struct counter_slot *slot, size_t left)
+static size_t serve(struct provider_context *context, struct counter_slot *slot, size_t left)
 {
-	struct counter_sets *counter_sets = &collector->counter_sets;
+	struct counter_sets *sets = counter_sets_of(context);
 
-	slot->wanted_ns = collector->sample_ns;
+	slot->wanted_ns = context->sample_ns;
 	slot->is_granted = true;
 	if ((slot->is_settled || slot->opening) && slot->descriptors <= left &&
-	    !could_cover_more(collector, slot, left))
+	    !could_cover_more(context, slot, left))
 		return slot->descriptors;
 	if (slot->is_settled || slot->opening)
-		vacate(collector, slot);
+		vacate(context, slot);
 
-	const enum refusal refusal = standing_refusal(collector, &slot->what);
-	if (refusal || left < counter_sets->events->count) {
-		refuse(counter_sets, slot, refusal ? refusal : REFUSAL_DESCRIPTORS);
-		counter_sets->waiting += !refusal;
+	const enum refusal refusal = standing_refusal(context, &slot->what);
+	if (refusal || left < sets->events->count) {
+		refuse(sets, slot, refusal ? refusal : REFUSAL_DESCRIPTORS);
+		sets->waiting += !refusal;
 		return 0;
 	}
 
-	const size_t granted = allowance_for(collector, slot, left);
-	if (counter_sets->in_use + granted <= counter_sets->budget)
-		open_counter_set(collector, slot, granted);
+	const size_t granted = allowance_for(context, slot, left);
+	if (sets->in_use + granted <= sets->budget)
+		open_counter_set(context, slot, granted);
 	else
-		counter_sets->is_cramped = true;
+		sets->is_cramped = true;
 	return granted;
 }
 
-void counter_sets_dispatch(struct collector *collector)
+void counter_sets_update(struct provider_context *context)
 {
-	struct counter_sets *counter_sets = &collector->counter_sets;
-	const struct demand *demand = &collector->demand;
-	size_t left = counter_sets->budget;
+	struct counter_sets *sets = counter_sets_of(context);
+	const struct demand *demand = context->demand;
+	size_t left = sets->budget;
 
-	if (!adopt_events(collector) || !counter_sets->events)
+	if (!adopt_events(context) || !sets->events)
 		return;
-	if (counter_sets->lent &&
-	    !demand->profile.run) /* it is about to come back, so refuse nothing */
+	if (sets->lent && !demand->profile.run) /* it is about to come back, so refuse nothing */
 		return;
-	counter_sets->waiting = 0;
-	counter_sets->is_cramped = counter_sets->in_use > counter_sets->budget;
-	for (size_t i = 0; i < counter_sets->slots.count; i++)
-		counter_sets->slots.items[i]->is_granted = false;
+	sets->waiting = 0;
+	sets->is_cramped = sets->in_use > sets->budget;
+	for (size_t i = 0; i < sets->slots.count; i++)
+		sets->slots.items[i]->is_granted = false;
 	for (size_t i = 0; i < demand->counted.count; i++) {
-		struct counter_slot *slot = slot_for(counter_sets, &demand->counted.items[i]);
+		struct counter_slot *slot = slot_for(sets, &demand->counted.items[i]);
 
 		if (slot && !slot->is_granted)
-			left -= serve(collector, slot, left);
+			left -= serve(context, slot, left);
 	}
-	for (size_t i = 0; counter_sets->is_cramped && i < counter_sets->slots.count; i++)
-		if (!counter_sets->slots.items[i]->is_granted)
-			counter_sets->slots.items[i]->wanted_ns = INT64_MIN;
-	remove_slots(collector, collector->sample_ns - MAX(LINGER_NS, demand->delay_ns * 3 / 2));
+	for (size_t i = 0; sets->is_cramped && i < sets->slots.count; i++)
+		if (!sets->slots.items[i]->is_granted)
+			sets->slots.items[i]->wanted_ns = INT64_MIN;
+	remove_slots(context, context->sample_ns - MAX(LINGER_NS, demand->delay_ns * 3 / 2));
 }
 
-void counter_sets_sample(struct collector *collector)
+static void read_counters(struct provider_context *context)
 {
-	struct counter_sets *counter_sets = &collector->counter_sets;
+	struct counter_sets *sets = counter_sets_of(context);
 
-	for (size_t i = 0; i < counter_sets->slots.count; i++) {
-		struct counter_slot *slot = counter_sets->slots.items[i];
+	for (size_t i = 0; i < sets->slots.count; i++) {
+		struct counter_slot *slot = sets->slots.items[i];
 
 		if (slot->is_settled &&
 		    (!slot->counter_set || counter_set_is_outdated(slot->counter_set))) {
-			vacate(collector, slot);
+			vacate(context, slot);
 		} else if (slot->counter_set) {
 			counter_set_read(slot->counter_set, slot->counts);
-			slot->read_ns = collector->now_ns();
-			unpublish(counter_sets);
+			slot->read_ns = context->now_ns();
+			unpublish(sets);
 		}
 	}
 }
 
-int counter_sets_publish(struct counter_sets *counter_sets, struct snapshot *snapshot)
+static void publish(struct provider_context *context, struct snapshot *snapshot)
 {
-	if (!counter_sets->events)
-		return 0;
-	if (!counter_sets->published) {
-		counter_sets->published =
-			counter_readings_new(counter_sets->events, counter_sets->slots.count);
-		if (!counter_sets->published)
-			return -ENOMEM;
-		for (size_t i = 0; i < counter_sets->slots.count; i++) {
-			const struct counter_slot *slot = counter_sets->slots.items[i];
+	struct counter_sets *sets = counter_sets_of(context);
 
-			memcpy(counter_readings_add(counter_sets->published, slot->what,
-						    slot->opened_ns, slot->read_ns),
-			       slot->counts, counter_sets->events->count * sizeof slot->counts[0]);
+	if (!sets->events)
+		return;
+	if (!sets->published) {
+		sets->published = counter_readings_new(sets->events, sets->slots.count);
+		if (context_check(context, sets->published ? 0 : -ENOMEM) < 0)
+			return;
+		for (size_t i = 0; i < sets->slots.count; i++) {
+			const struct counter_slot *slot = sets->slots.items[i];
+
+			memcpy(counter_readings_add(sets->published, slot->what, slot->opened_ns,
+						    slot->read_ns),
+			       slot->counts, sets->events->count * sizeof slot->counts[0]);
 		}
 	}
-	snapshot->counters = counter_readings_hold(counter_sets->published);
-	snapshot->restrictions.counters_waiting = counter_sets->waiting;
-	return 0;
+	snapshot->counters = counter_readings_hold(sets->published);
+	snapshot->restrictions.counters_waiting = sets->waiting;
 }
 
-void counter_sets_free(struct counter_sets *counter_sets)
+static void close_all(struct provider_context *context)
 {
-	for (size_t i = 0; i < counter_sets->slots.count; i++) {
-		struct counter_slot *slot = counter_sets->slots.items[i];
+	struct counter_sets *sets = counter_sets_of(context);
+
+	for (size_t i = 0; i < sets->slots.count; i++) {
+		struct counter_slot *slot = sets->slots.items[i];
 
 		if (slot->counter_set)
 			counter_set_close(slot->counter_set);
 		text_drop(slot->what.cgroup);
 		free(slot);
 	}
-	unpublish(counter_sets);
-	event_list_drop(counter_sets->events);
-	free(counter_sets->slots.items);
-	free(counter_sets->cpus.items);
-	if (counter_sets->perf)
-		perf_host_free(counter_sets->perf);
+	unpublish(sets);
+	event_list_drop(sets->events);
+	free(sets->slots.items);
+	free(sets->cpus.items);
+}
+
+const struct provider counter_sets_provider = {
+	.name = "counter_sets",
+	.state_size = sizeof(struct counter_sets),
+	.open = set_budget,
+	.sample = read_counters,
+	.update = counter_sets_update,
+	.publish = publish,
+	.close = close_all,
+};
+
+struct counter_sets *counter_sets_of(const struct provider_context *context)
+{
+	return CONTAINER_OF(context_of(context, &counter_sets_provider), struct counter_sets,
+			    context);
 }

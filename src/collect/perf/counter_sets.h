@@ -1,16 +1,10 @@
 /* Keeps perf counters open for what is wanted, within a share of the descriptor limit. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "proctop/base/array.h"
-#include "proctop/model/snapshot.h"
-#include "proctop/perf/host.h"
-
-struct collector;
+#include "collect/core/provider.h"
 
 struct counter_sets {
+	struct provider_context context;
 	struct perf_host *perf;
 	size_t budget; /* of descriptors */
 	size_t lent;   /* to a profile, and so no part of the budget for now */
@@ -23,14 +17,12 @@ struct counter_sets {
 	struct counter_readings *published;    /* NULL after a change */
 };
 
-void counter_sets_init(struct counter_sets *counter_sets, struct perf_host *perf, size_t allowed);
+/* Of any provider's context. */
+struct counter_sets *counter_sets_of(const struct provider_context *context);
 /* Gives up the whole budget: a view that has a profile counts nothing. */
-void counter_sets_lend(struct counter_sets *counter_sets);
+void counter_sets_lend(struct counter_sets *sets);
 /* What counters have let go of so far, of that loan. */
-size_t counter_sets_vacated(const struct counter_sets *counter_sets);
-void counter_sets_reclaim(struct counter_sets *counter_sets);
-void counter_sets_sample(struct collector *collector);
-void counter_sets_dispatch(struct collector *collector);
-int counter_sets_publish(struct counter_sets *counter_sets, struct snapshot *snapshot);
-/* Once no work item is left. */
-void counter_sets_free(struct counter_sets *counter_sets);
+size_t counter_sets_vacated(const struct counter_sets *sets);
+void counter_sets_reclaim(struct counter_sets *sets);
+/* Opens and closes what the demand and the budget call for. */
+void counter_sets_update(struct provider_context *context);

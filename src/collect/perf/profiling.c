@@ -1,12 +1,26 @@
-#include "profiling.h"
-
+/* Runs a profiler for as long as the demand asks for one, and reads it at each sample. */
 #include <stdlib.h>
 
-#include "collect/core/collector.h"
+#include "counter_sets.h"
 #include "proctop/base/clock.h"
 #include "proctop/profile/profiler.h"
 
 #define LATE_AFTER_NS (2 * NS_PER_S)
+
+struct profiling {
+	struct provider_context context;
+	struct profiler_run {
+		uint64_t number;
+		struct profiler *profiler;
+		struct profile *profile;
+		const struct work *reading; /* the one under way */
+		uint64_t asked_in;	    /* the sample */
+		uint64_t reads;		    /* begun in this run */
+		uint64_t borrowed_in; /* the sample in which the counters were asked for descriptors
+				       */
+		const struct work *stopping; /* that of the last profiler, until it has ended */
+	} run;
+};
 
 /* Reads a profiler, or stops one. Both can take long. */
 struct profiler_work {
@@ -14,6 +28,11 @@ struct profiler_work {
 	struct profiler *profiler;
 	struct profile *profile;
 };
+
+static struct profiler_run *run_of(struct provider_context *context)
+{
+	return &CONTAINER_OF(context, struct profiling, context)->run;
+}
 
 static struct profiler_work *profiler_work_of(struct work *work)
 {
@@ -32,18 +51,18 @@ static void run_read(struct work *work)
 	profiler_work_of(work)->profile = profiler_read(profiler_work_of(work)->profiler);
 }
 
-static void replace(struct profiling *profiling, struct profile *profile)
+static void replace(struct profiler_run *run, struct profile *profile)
 {
-	profile_drop(profiling->profile);
-	profiling->profile = profile;
+	profile_drop(run->profile);
+	run->profile = profile;
 }
 
-static void finish_read(struct work *work, struct collector *collector)
+static void finish_read(struct work *work, struct provider_context *context)
 {
-	if (collector->profiling.reading != work)
+	if (run_of(context)->reading != work)
 		return;
-	collector->profiling.reading = NULL;
-	replace(&collector->profiling, profile_hold(profiler_work_of(work)->profile));
+	run_of(context)->reading = NULL;
+	replace(run_of(context), profile_hold(profiler_work_of(work)->profile));
 }
 
 static void run_stop(struct work *work)
@@ -51,10 +70,10 @@ static void run_stop(struct work *work)
 	profiler_stop(profiler_work_of(work)->profiler);
 }
 
-static void finish_stop(struct work *work, struct collector *collector)
+static void finish_stop(struct work *work, struct provider_context *context)
 {
-	if (collector->profiling.stopping == work)
-		collector->profiling.stopping = NULL;
+	if (run_of(context)->stopping == work)
+		run_of(context)->stopping = NULL;
 }
 
 /* The source may close before the work item has run. */
@@ -67,116 +86,125 @@ static void destroy_stop(struct work *work)
 static const struct work_ops read_ops = { run_read, finish_read, destroy_work, false };
 static const struct work_ops stop_ops = { run_stop, finish_stop, destroy_stop, false };
 
-static const struct work *submit(struct collector *collector, const struct work_ops *ops)
+static const struct work *submit(struct provider_context *context, const struct work_ops *ops)
 {
 	struct profiler_work *work = calloc(1, sizeof *work);
 
 	if (!work)
 		return NULL;
-	work->work.ops = ops;
-	work->profiler = profiler_hold(collector->profiling.profiler);
-	pool_submit(collector->pool, &work->work);
+	work->profiler = profiler_hold(run_of(context)->profiler);
+	context_submit(context, &work->work, ops);
 	return &work->work;
 }
 
-static void end_run(struct collector *collector)
+static void end_run(struct provider_context *context)
 {
-	struct profiling *profiling = &collector->profiling;
-	const struct work *stopping = profiling->stopping;
+	struct profiler_run *run = run_of(context);
+	const struct work *stopping = run->stopping;
 
-	if (profiling->profiler && !(stopping = submit(collector, &stop_ops)))
-		profiler_stop(profiling->profiler);
-	profiler_drop(profiling->profiler);
-	profile_drop(profiling->profile);
-	*profiling = (struct profiling){ .stopping = stopping };
+	if (run->profiler && !(stopping = submit(context, &stop_ops)))
+		profiler_stop(run->profiler);
+	profiler_drop(run->profiler);
+	profile_drop(run->profile);
+	*run = (struct profiler_run){ .stopping = stopping };
 }
 
-static void refuse(struct profiling *profiling, enum refusal refusal)
+static void refuse(struct profiler_run *run, enum refusal refusal)
 {
-	replace(profiling, profile_new());
-	if (!profiling->profile)
+	replace(run, profile_new());
+	if (!run->profile)
 		return;
-	profiling->profile->run = profiling->run;
-	profiling->profile->refusal = refusal;
+	run->profile->run = run->number;
+	run->profile->refusal = refusal;
 }
 
 /* Counters close within moments; one that hangs is waited for a whole interval. */
-static bool has_descriptors(struct collector *collector)
+static bool has_descriptors(struct provider_context *context)
 {
-	struct profiling *profiling = &collector->profiling;
+	struct profiler_run *run = run_of(context);
 
-	if (!profiling->borrowed_in) {
-		profiling->borrowed_in = collector->sample;
-		counter_sets_lend(&collector->counter_sets);
-		counter_sets_dispatch(collector);
+	if (!run->borrowed_in) {
+		run->borrowed_in = context->sample;
+		counter_sets_lend(counter_sets_of(context));
+		counter_sets_update(&counter_sets_of(context)->context);
 	}
-	return counter_sets_vacated(&collector->counter_sets) == collector->counter_sets.lent ||
-	       profiling->borrowed_in + 1 < collector->sample;
+	return counter_sets_vacated(counter_sets_of(context)) == counter_sets_of(context)->lent ||
+	       run->borrowed_in + 1 < context->sample;
 }
 
-static void begin_run(struct collector *collector)
+static void begin_run(struct provider_context *context)
 {
-	struct profiling *profiling = &collector->profiling;
-	struct perf_host *host = collector->counter_sets.perf;
+	struct profiler_run *run = run_of(context);
+	struct perf_host *host = counter_sets_of(context)->perf;
 
-	profiling->run = collector->demand.profile.run;
+	run->number = context->demand->profile.run;
 	if (!host)
-		refuse(profiling, REFUSAL_TURNED_OFF);
-	else if (!collector->is_local)
-		refuse(profiling, REFUSAL_NOT_LOCAL);
-	else if (!(profiling->profiler =
-			   profiler_start(host, &collector->demand.profile,
-					  counter_sets_vacated(&collector->counter_sets))))
-		refuse(profiling, REFUSAL_NO_MEMORY);
+		refuse(run, REFUSAL_TURNED_OFF);
+	else if (!context->is_local)
+		refuse(run, REFUSAL_NOT_LOCAL);
+	else if (!(run->profiler = profiler_start(host, &context->demand->profile,
+						  counter_sets_vacated(counter_sets_of(context)))))
+		refuse(run, REFUSAL_NO_MEMORY);
 }
 
-void profiling_dispatch(struct collector *collector)
+static void update(struct provider_context *context)
 {
-	struct profiling *profiling = &collector->profiling;
-	const struct profile_demand *demand = &collector->demand.profile;
+	struct profiler_run *run = run_of(context);
+	const struct profile_demand *demand = &context->demand->profile;
 
-	if (profiling->run && profiling->run != demand->run)
-		end_run(collector);
+	if (run->number && run->number != demand->run)
+		end_run(context);
 
 	/* The last run's rings may be all the memory that this user may lock. */
-	const bool is_over = !profiling->stopping || profiling->stopping->stuck;
-	if (demand->run && !profiling->run && is_over && has_descriptors(collector))
-		begin_run(collector);
-	if (!demand->run && is_over && collector->counter_sets.lent) {
-		profiling->borrowed_in = 0;
-		counter_sets_reclaim(&collector->counter_sets);
-		counter_sets_dispatch(collector);
+	const bool is_over = !run->stopping || run->stopping->stuck;
+	if (demand->run && !run->number && is_over && has_descriptors(context))
+		begin_run(context);
+	if (!demand->run && is_over && counter_sets_of(context)->lent) {
+		run->borrowed_in = 0;
+		counter_sets_reclaim(counter_sets_of(context));
+		counter_sets_update(&counter_sets_of(context)->context);
 	}
-	if (!profiling->profiler)
+	if (!run->profiler)
 		return;
-	collector_check(collector, profiler_follow(profiling->profiler, demand));
-	if (profiling->asked_in == collector->sample)
+	context_check(context, profiler_follow(run->profiler, demand));
+	if (run->asked_in == context->sample)
 		return;
 	/* The first read takes no samples away, so it is never owed. */
-	if (demand->is_owed && profiling->reads > 1 && (profiling->profile || profiling->reading)) {
-		profiling->asked_in = collector->sample;
+	if (demand->is_owed && run->reads > 1 && (run->profile || run->reading)) {
+		run->asked_in = context->sample;
 		return;
 	}
 	if (!demand->is_cumulative) /* it has been reported */
-		replace(profiling, NULL);
-	if (!profiling->reading && (profiling->reading = submit(collector, &read_ops))) {
-		profiling->asked_in = collector->sample;
-		profiling->reads++;
+		replace(run, NULL);
+	if (!run->reading && (run->reading = submit(context, &read_ops))) {
+		run->asked_in = context->sample;
+		run->reads++;
 	}
 }
 
-void profiling_publish(const struct profiling *profiling, struct snapshot *snapshot)
+static void publish(struct provider_context *context, struct snapshot *snapshot)
 {
-	snapshot->profile = profile_hold(profiling->profile);
+	const struct profiler_run *run = run_of(context);
+
+	snapshot->profile = profile_hold(run->profile);
 	snapshot->profile_is_late =
-		profiling->reading &&
-		clock_now_ns() - profiling->reading->submitted_ns > LATE_AFTER_NS;
+		run->reading && clock_now_ns() - run->reading->submitted_ns > LATE_AFTER_NS;
 }
 
-void profiling_free(struct profiling *profiling)
+static void stop(struct provider_context *context)
 {
-	if (profiling->profiler)
-		profiler_stop(profiling->profiler);
-	profiler_drop(profiling->profiler);
-	profile_drop(profiling->profile);
+	const struct profiler_run *run = run_of(context);
+
+	if (run->profiler)
+		profiler_stop(run->profiler);
+	profiler_drop(run->profiler);
+	profile_drop(run->profile);
 }
+
+const struct provider profiling_provider = {
+	.name = "profiling",
+	.state_size = sizeof(struct profiling),
+	.update = update,
+	.publish = publish,
+	.close = stop,
+};

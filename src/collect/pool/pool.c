@@ -150,7 +150,7 @@ void pool_start(struct pool *pool)
 	thread_group_unlock_and_wake(pool->thread_group, &pool->thread_group->worker_wake);
 }
 
-bool pool_harvest(struct pool *pool, struct collector *collector)
+bool pool_harvest(struct pool *pool)
 {
 	pthread_mutex_lock(&pool->thread_group->lock);
 	struct work_queue done = pool->done;
@@ -159,7 +159,7 @@ bool pool_harvest(struct pool *pool, struct collector *collector)
 
 	const bool any = done.first != NULL;
 	for (struct work *work; (work = dequeue(&done));) {
-		work->ops->finish(work, collector);
+		work->ops->finish(work, work->owner);
 		work->ops->destroy(work);
 	}
 	return any;

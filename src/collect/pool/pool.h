@@ -12,7 +12,7 @@ enum {
 	POOL_WORKER_LIMIT = 512
 };
 
-struct collector;
+struct provider_context;
 struct work;
 
 struct work_ops {
@@ -20,7 +20,7 @@ struct work_ops {
 	 * group. */
 	void (*run)(struct work *work);
 	/* On the scanner, afterwards. */
-	void (*finish)(struct work *work, struct collector *collector);
+	void (*finish)(struct work *work, struct provider_context *owner);
 	void (*destroy)(struct work *work);
 	/* Takes real CPU time: it goes after light work items, and never occupies every worker. */
 	bool is_heavy;
@@ -29,6 +29,7 @@ struct work_ops {
 /* Embed it in the work item's own data. */
 struct work {
 	const struct work_ops *ops;
+	struct provider_context *owner;
 	struct work *next;
 	int64_t submitted_ns;
 	int64_t cpu_ns;	   /* what run() cost, if it is heavy */
@@ -59,7 +60,7 @@ void pool_submit(struct pool *pool, struct work *work);
 /* Wakes a worker for what was submitted: once for all, as waking costs more than a quick read. */
 void pool_start(struct pool *pool);
 /* Finishes and destroys the work items that are done; returns whether there were any. */
-bool pool_harvest(struct pool *pool, struct collector *collector);
+bool pool_harvest(struct pool *pool);
 /* Waits until only stuck work items remain; false if the deadline came first. */
 bool pool_drain(struct pool *pool, int64_t deadline_ns);
 

@@ -1,9 +1,8 @@
-#include "cmdline.h"
-
+/* Command lines. Reading one takes the target's mmap lock, so it can hang. */
 #include <errno.h>
 #include <stdlib.h>
 
-#include "collect/core/process_work.h"
+#include "collect/core/provider.h"
 #include "proctop/base/file.h"
 
 enum {
@@ -19,7 +18,7 @@ struct command_work {
 
 static struct command_work *command_work_of(struct work *work)
 {
-	return CONTAINER_OF(process_work_of(work), struct command_work, base);
+	return CONTAINER_OF(work, struct command_work, base.work);
 }
 
 static void read_command(struct work *work)
@@ -38,10 +37,11 @@ static void read_command(struct work *work)
 	process_work_done(&self->base, result);
 }
 
-static void store(struct collector *collector, struct proc_entry *proc, struct text *command,
+static void store(struct provider_context *context, struct proc_entry *proc, struct text *command,
 		  enum status status)
 {
-	struct task *draft = &collector->pass.process;
+	struct task copy;
+	struct task *draft = &copy;
 	char name[256];
 
 	task_copy(draft, proc->task);
@@ -49,22 +49,22 @@ static void store(struct collector *collector, struct proc_entry *proc, struct t
 		text_assign(&draft->texts[TEXT_COMMAND], command);
 	} else { /* as ps shows a task that has none */
 		string_printf(name, sizeof name, "[%s]", text_chars(draft->texts[TEXT_NAME]));
-		collector_check(collector, text_update(&draft->texts[TEXT_COMMAND], span_of(name)));
+		context_check(context, text_update(&draft->texts[TEXT_COMMAND], span_of(name)));
 	}
 	draft->command_is_due = false;
-	task_set_status(draft, FROM_CMDLINE, status, collector->now_ns());
-	collector_commit(collector, proc, draft);
+	task_set_status(draft, FROM_CMDLINE, status, context->now_ns());
+	context_commit(context, proc, draft);
 }
 
-static void finish_command(struct work *work, struct collector *collector)
+static void finish_command(struct work *work, struct provider_context *context)
 {
 	struct command_work *self = command_work_of(work);
-	struct proc_entry *proc = process_work_claim(&self->base, collector);
+	struct proc_entry *proc = process_work_claim(&self->base, context);
 
-	cached_fds_settle(&collector->proc_table.fd_cache, proc ? &proc->cached : NULL,
+	cached_fds_settle(&context->procs->fd_cache, proc ? &proc->cached : NULL,
 			  &self->borrowed_fd);
 	if (proc)
-		store(collector, proc, self->command,
+		store(context, proc, self->command,
 		      self->is_cut && !self->base.result ? STATUS_PARTIAL
 							 : status_of_errno(self->base.result));
 }
@@ -78,32 +78,36 @@ static void destroy_command(struct work *work)
 
 static const struct work_ops command_ops = { read_command, finish_command, destroy_command, false };
 
-static void request(struct collector *collector, struct proc_entry *proc, struct want want)
+static void request(struct provider_context *context, struct proc_entry *proc, struct want want)
 {
 	const struct task *task = proc->task;
 	const enum status status = task->status[FROM_CMDLINE];
 
 	(void)want;
-	if (!proc_can_take_work(proc, collector->sample) ||
+	if (!proc_can_take_work(proc, context->sample) ||
 	    !(task->command_is_due || status == STATUS_PENDING || status == STATUS_BLOCKED))
 		return;
 	if (!task_has_memory(task)) {
-		store(collector, proc, NULL, STATUS_OK);
+		store(context, proc, NULL, STATUS_OK);
 		return;
 	}
 
-	struct process_work *work =
-		process_work_new(collector, proc, &command_ops, sizeof(struct command_work));
-	if (!work)
+	struct command_work *self = process_work_new(context, proc, sizeof *self);
+	if (!self)
 		return;
-	command_work_of(&work->work)->command = text_hold(task->texts[TEXT_COMMAND]);
-	command_work_of(&work->work)->borrowed_fd =
-		cached_fds_lend(&collector->proc_table.fd_cache, &proc->cached,
-				proc->live_tid ? CACHED_NEVER : CACHED_CMDLINE);
-	pool_submit(collector->pool, &work->work);
+	self->command = text_hold(task->texts[TEXT_COMMAND]);
+	self->borrowed_fd = cached_fds_lend(&context->procs->fd_cache, &proc->cached,
+					    proc->live_tid ? CACHED_NEVER : CACHED_CMDLINE);
+	context_submit(context, &self->base.work, &command_ops);
 }
 
-void commands_dispatch(struct collector *collector)
+static void update(struct provider_context *context)
 {
-	collector_each_wanted(collector, PROC_FILE(FROM_CMDLINE), request);
+	context_each_wanted(context, FROM_CMDLINE, request);
 }
+
+const struct provider cmdline_provider = {
+	.name = "cmdline",
+	.state_size = sizeof(struct provider_context),
+	.update = update,
+};

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "collect/core/process_work.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/procfs/smaps.h"
@@ -23,6 +22,35 @@
 /* As the time of a reading, this keeps it from ever going stale. */
 #define FOR_GOOD_NS INT64_MAX
 
+/* Of a process. */
+struct last_walk {
+	int64_t read_ns;
+	int64_t cost_ns;
+	int64_t rss;
+	int64_t faults;
+};
+
+enum walk_rank {
+	WALK_AGAIN,
+	WALK_FIRST,
+	WALK_FIRST_VISIBLE,
+};
+
+struct walk_candidate {
+	struct proc_entry *proc;
+	enum walk_rank rank;
+	int64_t need; /* orders those of one rank */
+};
+
+struct smaps_reads {
+	struct provider_context context;
+	int64_t credit_ns; /* CPU time left to spend; one long walk overdraws it */
+	int64_t earned_ns; /* when that last grew */
+	unsigned waiting;
+	uint64_t surveyed_in; /* the last sample in which every process was considered */
+	ARRAY_OF(struct walk_candidate) candidates;
+};
+
 struct walk_work {
 	struct process_work base;
 	int64_t reserved_ns;
@@ -30,9 +58,19 @@ struct walk_work {
 	struct smaps_sum sum;
 };
 
+static struct smaps_reads *smaps_reads_of(struct provider_context *context)
+{
+	return CONTAINER_OF(context, struct smaps_reads, context);
+}
+
+static struct last_walk *last_walk(const struct provider_context *context, struct proc_entry *proc)
+{
+	return context_process_state(context, proc);
+}
+
 static struct walk_work *walk_work_of(struct work *work)
 {
-	return CONTAINER_OF(process_work_of(work), struct walk_work, base);
+	return CONTAINER_OF(work, struct walk_work, base.work);
 }
 
 static int sum_file(struct walk_work *self, const char *name)
@@ -58,37 +96,38 @@ static void walk(struct work *work)
 	process_work_done(&self->base, result);
 }
 
-static void store(struct collector *collector, struct proc_entry *proc, const struct smaps_sum *sum,
-		  enum status status, int64_t read_ns)
+static void store(struct provider_context *context, struct proc_entry *proc,
+		  const struct smaps_sum *sum, enum status status, int64_t read_ns)
 {
-	struct task *draft = &collector->pass.process;
+	struct task copy;
+	struct task *draft = &copy;
 
-	proc->walked_ns = read_ns;
-	proc->walked_rss = proc->task->fields[FIELD_RSS];
-	proc->walked_faults = proc->task->fields[FIELD_MINOR_FAULTS];
+	last_walk(context, proc)->read_ns = read_ns;
+	last_walk(context, proc)->rss = proc->task->fields[FIELD_RSS];
+	last_walk(context, proc)->faults = proc->task->fields[FIELD_MINOR_FAULTS];
 	task_copy(draft, proc->task);
 	smaps_store(sum, draft);
 	/* It has grown since its RSS was read, which the walk has counted too; but a pause stays
 	 * still. */
 	if (read_ns >= draft->read_ns[FROM_STAT] &&
-	    read_ns - collector->sample_ns <= collector->demand.delay_ns &&
+	    read_ns - context->sample_ns <= context->demand->delay_ns &&
 	    sum->figures[SMAPS_PSS] > draft->fields[FIELD_RSS])
 		task_set(draft, FIELD_RSS, MAX(sum->figures[SMAPS_RSS], draft->fields[FIELD_RSS]));
 	task_set_status(draft, FROM_SMAPS, status, read_ns);
-	collector_commit(collector, proc, draft);
+	context_commit(context, proc, draft);
 }
 
-static void finish_walk(struct work *work, struct collector *collector)
+static void finish_walk(struct work *work, struct provider_context *context)
 {
 	struct walk_work *self = walk_work_of(work);
-	struct proc_entry *proc = process_work_claim(&self->base, collector);
+	struct proc_entry *proc = process_work_claim(&self->base, context);
 
 	if (!self->is_free)
-		collector->smaps_reads.credit_ns += self->reserved_ns - work->cpu_ns;
+		smaps_reads_of(context)->credit_ns += self->reserved_ns - work->cpu_ns;
 	if (!proc)
 		return;
-	proc->walk_cost_ns = work->cpu_ns;
-	store(collector, proc, &self->sum, status_of_errno(self->base.result), self->base.read_ns);
+	last_walk(context, proc)->cost_ns = work->cpu_ns;
+	store(context, proc, &self->sum, status_of_errno(self->base.result), self->base.read_ns);
 }
 
 static void destroy_walk(struct work *work)
@@ -98,22 +137,20 @@ static void destroy_walk(struct work *work)
 
 static const struct work_ops walk_ops = { walk, finish_walk, destroy_walk, true };
 
-static void start_walk(struct collector *collector, struct proc_entry *proc, bool is_free)
+static void start_walk(struct provider_context *context, struct proc_entry *proc, bool is_free)
 {
-	struct process_work *work =
-		process_work_new(collector, proc, &walk_ops, sizeof(struct walk_work));
+	struct walk_work *self = process_work_new(context, proc, sizeof *self);
 
-	if (!work)
+	if (!self)
 		return;
-
-	struct walk_work *self = walk_work_of(&work->work);
 	self->is_free = is_free;
-	self->reserved_ns = proc->walk_cost_ns ? proc->walk_cost_ns
-					       : SMALL_WALK_NS + proc->task->fields[FIELD_RSS] /
-									 BYTES_WALKED_PER_NS;
+	self->reserved_ns =
+		last_walk(context, proc)->cost_ns
+			? last_walk(context, proc)->cost_ns
+			: SMALL_WALK_NS + proc->task->fields[FIELD_RSS] / BYTES_WALKED_PER_NS;
 	if (!is_free)
-		collector->smaps_reads.credit_ns -= self->reserved_ns + HANDLING_NS;
-	pool_submit(collector->pool, &work->work);
+		smaps_reads_of(context)->credit_ns -= self->reserved_ns + HANDLING_NS;
+	context_submit(context, &self->base.work, &walk_ops);
 }
 
 bool walk_is_allowed(int64_t walked_ns, int64_t cost_ns, int64_t now_ns)
@@ -122,26 +159,26 @@ bool walk_is_allowed(int64_t walked_ns, int64_t cost_ns, int64_t now_ns)
 }
 
 /* Copy-on-write raises PSS and not RSS, by at most a page for each fault. */
-static bool may_have_copied(const struct collector *collector, const struct proc_entry *proc)
+static bool may_have_copied(const struct provider_context *context, struct proc_entry *proc)
 {
 	const struct task *task = proc->task;
 	const int64_t pss = task_field(task, FIELD_PSS);
-	const int64_t faults = task->fields[FIELD_MINOR_FAULTS] - proc->walked_faults;
+	const int64_t faults = task->fields[FIELD_MINOR_FAULTS] - last_walk(context, proc)->faults;
 
-	return MIN(faults, (task->fields[FIELD_RSS] - pss) / collector->units.page_bytes) >
-	       pss / 20 / collector->units.page_bytes;
+	return MIN(faults, (task->fields[FIELD_RSS] - pss) / context->units.page_bytes) >
+	       pss / 20 / context->units.page_bytes;
 }
 
 /* The budget is a ceiling, not a target: an unchanged process out of focus can wait. */
-static int64_t useful_age_ns(const struct collector *collector, const struct proc_entry *proc,
+static int64_t useful_age_ns(const struct provider_context *context, struct proc_entry *proc,
 			     struct want want)
 {
-	const int64_t change = llabs(proc->task->fields[FIELD_RSS] - proc->walked_rss);
+	const int64_t change = llabs(proc->task->fields[FIELD_RSS] - last_walk(context, proc)->rss);
 
 	if (want.urgency == URGENCY_FOCUSED ||
-	    (want.urgency == URGENCY_VISIBLE && change > proc->walked_rss / 100))
+	    (want.urgency == URGENCY_VISIBLE && change > last_walk(context, proc)->rss / 100))
 		return 0;
-	if (change || (want.urgency >= URGENCY_MEMBER && may_have_copied(collector, proc)))
+	if (change || (want.urgency >= URGENCY_MEMBER && may_have_copied(context, proc)))
 		return 3 * NS_PER_S;
 	if (want.urgency == URGENCY_VISIBLE)
 		return 10 * NS_PER_S;
@@ -149,39 +186,39 @@ static int64_t useful_age_ns(const struct collector *collector, const struct pro
 }
 
 /* A kernel thread can exec, and a zombie comes back when another of its threads does. */
-static bool lacks_a_walk(const struct proc_entry *proc)
+static bool lacks_a_walk(const struct provider_context *context, struct proc_entry *proc)
 {
 	const enum status status = proc->task->status[FROM_SMAPS];
 
 	return status == STATUS_PENDING || status == STATUS_BLOCKED ||
-	       proc->walked_ns == FOR_GOOD_NS;
+	       last_walk(context, proc)->read_ns == FOR_GOOD_NS;
 }
 
-static void consider(struct collector *collector, struct proc_entry *proc, struct want want)
+static void consider(struct provider_context *context, struct proc_entry *proc, struct want want)
 {
 	const struct task *task = proc->task;
-	const int64_t age_ns = collector->sample_ns - proc->walked_ns;
+	const int64_t age_ns = context->sample_ns - last_walk(context, proc)->read_ns;
 	struct walk_candidate candidate = { proc, WALK_AGAIN, age_ns };
 
-	if (!proc_can_take_work(proc, collector->sample))
+	if (!proc_can_take_work(proc, context->sample))
 		return;
 	if (!task_has_memory(task)) {
-		store(collector, proc, &(struct smaps_sum){ .present = ~0U }, STATUS_OK,
-		      FOR_GOOD_NS);
+		store(context, proc, &(struct smaps_sum){ .present = ~0U }, STATUS_OK, FOR_GOOD_NS);
 		return;
 	}
-	if (lacks_a_walk(proc)) {
+	if (lacks_a_walk(context, proc)) {
 		/* PSS is at most RSS, so large ones first finds the top of the order soonest. */
 		candidate.rank = want.urgency >= URGENCY_MEMBER ? WALK_FIRST_VISIBLE : WALK_FIRST;
 		candidate.need = task->fields[FIELD_RSS];
-	} else if (age_ns <= useful_age_ns(collector, proc, want) ||
-		   !walk_is_allowed(proc->walked_ns, proc->walk_cost_ns, collector->sample_ns)) {
+	} else if (age_ns <= useful_age_ns(context, proc, want) ||
+		   !walk_is_allowed(last_walk(context, proc)->read_ns,
+				    last_walk(context, proc)->cost_ns, context->sample_ns)) {
 		return;
 	} else if (want.urgency >= URGENCY_MEMBER) {
 		candidate.need *= 10; /* ahead of the rest, without starving them */
 	}
-	if (!ARRAY_PUSH(&collector->smaps_reads.candidates, candidate))
-		collector->smaps_reads.waiting++;
+	if (!ARRAY_PUSH(&smaps_reads_of(context)->candidates, candidate))
+		smaps_reads_of(context)->waiting++;
 }
 
 static int compare_candidates(const void *left, const void *right)
@@ -193,57 +230,75 @@ static int compare_candidates(const void *left, const void *right)
 }
 
 /* Going through everyone again is worth it only with credit to spend, or a count to keep true. */
-static void find_candidates(struct collector *collector)
+static void find_candidates(struct provider_context *context)
 {
-	struct smaps_reads *smaps_reads = &collector->smaps_reads;
+	struct smaps_reads *self = smaps_reads_of(context);
 	const bool is_settled =
-		smaps_reads->surveyed_in == collector->sample && !smaps_reads->waiting &&
-		smaps_reads->credit_ns < (int64_t)collector->proc_table.all.count * CONSIDERING_NS;
+		self->surveyed_in == context->sample && !self->waiting &&
+		self->credit_ns < (int64_t)context->procs->all.count * CONSIDERING_NS;
 
-	smaps_reads->waiting = 0;
-	smaps_reads->candidates.count = 0;
+	self->waiting = 0;
+	self->candidates.count = 0;
 	if (is_settled) {
-		collector_each_named(collector, PROC_FILE(FROM_SMAPS), consider);
+		context_each_named(context, FROM_SMAPS, consider);
 		return;
 	}
-	collector_each_wanted(collector, PROC_FILE(FROM_SMAPS), consider);
-	if (collector->demand.of_all & PROC_FILE(FROM_SMAPS))
-		smaps_reads->surveyed_in = collector->sample;
+	context_each_wanted(context, FROM_SMAPS, consider);
+	if (context->demand->of_all & PROC_FILE(FROM_SMAPS))
+		self->surveyed_in = context->sample;
 }
 
-void smaps_reads_dispatch(struct collector *collector)
+static void update(struct provider_context *context)
 {
-	struct smaps_reads *smaps_reads = &collector->smaps_reads;
+	struct smaps_reads *self = smaps_reads_of(context);
 
-	find_candidates(collector);
-	ARRAY_SORT(&smaps_reads->candidates, compare_candidates);
-	for (size_t i = 0; i < smaps_reads->candidates.count; i++) {
-		const struct walk_candidate *next = &smaps_reads->candidates.items[i];
+	find_candidates(context);
+	ARRAY_SORT(&self->candidates, compare_candidates);
+	for (size_t i = 0; i < self->candidates.count; i++) {
+		const struct walk_candidate *next = &self->candidates.items[i];
 		const bool is_first_visible = next->rank == WALK_FIRST_VISIBLE;
 
 		/* Those there at the start are few enough; newcomers never stop coming. */
 		if (is_first_visible && !next->proc->is_newcomer)
-			start_walk(collector, next->proc, true);
-		else if (smaps_reads->credit_ns > (is_first_visible ? -OVERDRAFT_NS : 0))
-			start_walk(collector, next->proc, false);
+			start_walk(context, next->proc, true);
+		else if (self->credit_ns > (is_first_visible ? -OVERDRAFT_NS : 0))
+			start_walk(context, next->proc, false);
 		else
-			smaps_reads->waiting += next->rank != WALK_AGAIN;
+			self->waiting += next->rank != WALK_AGAIN;
 	}
 }
 
-void smaps_reads_earn(struct smaps_reads *smaps_reads, int64_t elapsed_ns)
+static void earn(struct provider_context *context)
 {
+	struct smaps_reads *self = smaps_reads_of(context);
+	const int64_t elapsed_ns = context->sample > 1 ? context->sample_ns - self->earned_ns : 0;
+
 	/* Credit is not saved up: that would allow a burst later. */
-	smaps_reads->credit_ns =
-		MIN(smaps_reads->credit_ns, 0) + elapsed_ns / 1000 * BUDGET_PER_MILLE;
+	self->credit_ns = MIN(self->credit_ns, 0) + elapsed_ns / 1000 * BUDGET_PER_MILLE;
+	self->earned_ns = context->sample_ns;
 }
 
-void smaps_reads_publish(const struct smaps_reads *smaps_reads, struct snapshot *snapshot)
+static void publish(struct provider_context *context, struct snapshot *snapshot)
 {
-	snapshot->restrictions.pss_waiting = smaps_reads->waiting;
+	snapshot->restrictions.pss_waiting = smaps_reads_of(context)->waiting;
 }
 
-void smaps_reads_free(struct smaps_reads *smaps_reads)
+static void free_candidates(struct provider_context *context)
 {
-	free(smaps_reads->candidates.items);
+	free(smaps_reads_of(context)->candidates.items);
+}
+
+const struct provider smaps_provider = {
+	.name = "smaps",
+	.state_size = sizeof(struct smaps_reads),
+	.process_state_size = sizeof(struct last_walk),
+	.sample = earn,
+	.update = update,
+	.publish = publish,
+	.close = free_candidates,
+};
+
+void smaps_charge(const struct provider_context *asking, int64_t cpu_ns)
+{
+	smaps_reads_of(context_of(asking, &smaps_provider))->credit_ns -= cpu_ns;
 }

@@ -1,22 +1,38 @@
-#include "users.h"
-
+/* User names. A look-up can wait for a directory server, so the number stands in until it ends. */
 #include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/core/collector.h"
+#include "collect/core/provider.h"
 #include "proctop/base/clock.h"
 
 /* A miss may be the server's fault, so it is not believed for ever. */
 #define RETRY_MISS_NS (600 * NS_PER_S)
 #define ENTRY_BYTES_LIMIT ((size_t)1 << 20)
 
+struct known_user {
+	struct user user;
+	bool is_asking;
+	int64_t ask_at_ns;
+};
+
+struct users {
+	struct provider_context context;
+	ARRAY_OF(struct known_user) all; /* in rising order of uid */
+	struct user_list *published;	 /* NULL after a change */
+};
+
 struct name_work {
 	struct work work;
 	uid_t uid;
 	struct text *name;
 };
+
+static struct users *users_of(struct provider_context *context)
+{
+	return CONTAINER_OF(context, struct users, context);
+}
 
 static int compare_uids(const void *left, const void *right)
 {
@@ -42,12 +58,13 @@ static void unpublish(struct users *users)
 	users->published = NULL;
 }
 
-void users_note(struct collector *collector, const struct task *task)
+/* Makes sure that the process's owner is known, if only by number. */
+static void note_owner(struct provider_context *context, const struct task *task)
 {
-	struct users *users = &collector->users;
+	struct users *users = users_of(context);
 	char digits[16];
 
-	if (!task || task_status(task, FIELD_UID) != STATUS_OK ||
+	if (task_status(task, FIELD_UID) != STATUS_OK ||
 	    find(users, (uid_t)task->fields[FIELD_UID]))
 		return;
 
@@ -56,7 +73,7 @@ void users_note(struct collector *collector, const struct task *task)
 		text_new(span_of(string_printf(digits, sizeof digits, "%u", known.user.uid)));
 	if (!known.user.name || !ARRAY_PUSH(&users->all, known)) {
 		text_drop(known.user.name);
-		collector_check(collector, -ENOMEM);
+		context_check(context, -ENOMEM);
 		return;
 	}
 
@@ -86,17 +103,17 @@ static void look_up(struct work *work)
 	}
 }
 
-static void finish_look_up(struct work *work, struct collector *collector)
+static void finish_look_up(struct work *work, struct provider_context *context)
 {
 	struct name_work *self = CONTAINER_OF(work, struct name_work, work);
-	struct known_user *known = find(&collector->users, self->uid);
+	struct known_user *known = find(users_of(context), self->uid);
 
 	known->is_asking = false;
 	known->user.settled = true;
-	known->ask_at_ns = self->name ? INT64_MAX : collector->sample_ns + RETRY_MISS_NS;
+	known->ask_at_ns = self->name ? INT64_MAX : context->sample_ns + RETRY_MISS_NS;
 	if (self->name)
 		text_assign(&known->user.name, self->name);
-	unpublish(&collector->users);
+	unpublish(users_of(context));
 }
 
 static void destroy_look_up(struct work *work)
@@ -109,33 +126,34 @@ static void destroy_look_up(struct work *work)
 
 static const struct work_ops name_ops = { look_up, finish_look_up, destroy_look_up, false };
 
-void users_dispatch(struct collector *collector)
+static void update(struct provider_context *context)
 {
-	if (!(collector->demand.of_all & PROC_FILE(FROM_USER_NAMES)))
+	if (!(context->demand->of_all & PROC_FILE(FROM_USER_NAMES)))
 		return;
-	for (size_t i = 0; i < collector->users.all.count; i++) {
-		struct known_user *known = &collector->users.all.items[i];
+	for (size_t i = 0; i < users_of(context)->all.count; i++) {
+		struct known_user *known = &users_of(context)->all.items[i];
 
-		if (known->is_asking || known->ask_at_ns > collector->sample_ns)
+		if (known->is_asking || known->ask_at_ns > context->sample_ns)
 			continue;
 
 		struct name_work *work = calloc(1, sizeof *work);
 		if (!work)
 			return;
-		work->work.ops = &name_ops;
 		work->uid = known->user.uid;
 		known->is_asking = true;
-		pool_submit(collector->pool, &work->work);
+		context_submit(context, &work->work, &name_ops);
 	}
 }
 
-int users_publish(struct users *users, struct snapshot *snapshot)
+static void publish(struct provider_context *context, struct snapshot *snapshot)
 {
+	struct users *users = users_of(context);
+
 	if (!users->published) {
 		struct user_list *list = user_list_new(users->all.count);
 
-		if (!list)
-			return -ENOMEM;
+		if (context_check(context, list ? 0 : -ENOMEM) < 0)
+			return;
 		for (; list->count < users->all.count; list->count++) {
 			list->users[list->count] = users->all.items[list->count].user;
 			text_hold(list->users[list->count].name);
@@ -143,13 +161,23 @@ int users_publish(struct users *users, struct snapshot *snapshot)
 		users->published = list;
 	}
 	snapshot->users = user_list_hold(users->published);
-	return 0;
 }
 
-void users_free(struct users *users)
+static void free_users(struct provider_context *context)
 {
+	struct users *users = users_of(context);
+
 	unpublish(users);
 	for (size_t i = 0; i < users->all.count; i++)
 		text_drop(users->all.items[i].user.name);
 	free(users->all.items);
 }
+
+const struct provider users_provider = {
+	.name = "users",
+	.state_size = sizeof(struct users),
+	.see_process = note_owner,
+	.update = update,
+	.publish = publish,
+	.close = free_users,
+};

@@ -1,4 +1,4 @@
-/* What the collector remembers about the job of one process. */
+/* What is remembered about the job of one process. */
 #pragma once
 
 #include <stdbool.h>

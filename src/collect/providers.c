@@ -1,0 +1,19 @@
+/* The live source's providers. One may use the state of those before it. */
+#include "collect/core/provider.h"
+
+#define PROVIDERS(X)    \
+	X(host)         \
+	X(remote_io)    \
+	X(users)        \
+	X(cmdline)      \
+	X(jobs)         \
+	X(counter_sets) \
+	X(profiling)    \
+	X(detail_lists) \
+	X(smaps)
+
+#define AS_DECLARATION(name) extern const struct provider name##_provider;
+PROVIDERS(AS_DECLARATION)
+
+#define AS_ADDRESS(name) &name##_provider,
+const struct provider *const providers[] = { PROVIDERS(AS_ADDRESS) NULL };
