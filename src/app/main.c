@@ -5,17 +5,17 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "command.h"
-#include "config_file.h"
-#include "listings.h"
-#include "modes.h"
-#include "options.h"
-#include "process.h"
+#include "app/command/command.h"
+#include "app/modes/modes.h"
+#include "app/setup/config_file.h"
+#include "app/setup/listings.h"
+#include "app/setup/options.h"
+#include "app/setup/process.h"
+#include "app/setup/source_replay.h"
 #include "proctop/base/file.h"
 #include "proctop/base/locale.h"
 #include "proctop/base/safe_path.h"
 #include "proctop/perf/event.h"
-#include "source_replay.h"
 
 /* Root goes on without a file that it did not ask for. */
 static int load_usual_config(struct app *app, const char *path)

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "finding_list.h"
-#include "keys_signal.h"
 #include "proctop/base/clock.h"
-#include "state.h"
+#include "ui/keys/finding_list.h"
+#include "ui/keys/keys_signal.h"
+#include "ui/state/state.h"
 
 /* The first rates should not take a whole delay to appear. */
 #define FIRST_INTERVAL_NS (300 * NS_PER_MS)

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "app/options.h"
+#include "app/setup/options.h"
 #include "support/test.h"
 
 static const char *const ways[] = {

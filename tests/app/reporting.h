@@ -1,7 +1,7 @@
 /* A query and a writer, set up from options as the program does it. */
 #pragma once
 
-#include "app/settings.h"
+#include "app/setup/settings.h"
 
 struct reporting {
 	struct settings *settings;

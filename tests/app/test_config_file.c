@@ -1,7 +1,7 @@
 /* Saving. How files are read is tested through the program. */
 #include <string.h>
 
-#include "app/config_file.h"
+#include "app/setup/config_file.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "support/test.h"

@@ -1,4 +1,4 @@
-#include "archive/framing.h"
+#include "archive/format/framing.h"
 #include "proctop/archive/changes.h"
 #include "proctop/archive/decoder.h"
 #include "random_snapshots.h"

@@ -1,9 +1,9 @@
 /* What a small recording can ask of its reader, and that a large node still fits in one. */
 #include <errno.h>
 
-#include "archive/framing.h"
-#include "archive/snapshot_queue.h"
-#include "archive/wire.h"
+#include "archive/format/framing.h"
+#include "archive/format/wire.h"
+#include "archive/replay/snapshot_queue.h"
 #include "proctop/archive/decoder.h"
 #include "proctop/archive/encoder.h"
 #include "proctop/base/checksum.h"

@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "archive/wire.h"
+#include "archive/format/wire.h"
 #include "proctop/archive/changes.h"
 #include "proctop/archive/decoder.h"
 #include "proctop/archive/encoder.h"

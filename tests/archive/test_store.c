@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "archive/framing.h"
+#include "archive/format/framing.h"
 #include "proctop/archive/store.h"
 #include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <zstd.h>
 
-#include "archive/framing.h"
-#include "archive/wire.h"
+#include "archive/format/framing.h"
+#include "archive/format/wire.h"
 #include "proctop/archive/decoder.h"
 #include "proctop/base/checksum.h"
 #include "support/test.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "archive/wire.h"
+#include "archive/format/wire.h"
 #include "fuzz.h"
 #include "proctop/base/file.h"
 #include "proctop/base/utf8.h"

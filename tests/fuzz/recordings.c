@@ -5,11 +5,11 @@
 #include <zstd.h>
 
 #include "app/reporting.h"
-#include "archive/body_reader.h"
-#include "archive/body_writer.h"
-#include "archive/framing.h"
+#include "archive/format/body_reader.h"
+#include "archive/format/body_writer.h"
+#include "archive/format/framing.h"
+#include "archive/format/wire.h"
 #include "archive/random_snapshots.h"
-#include "archive/wire.h"
 #include "fuzz.h"
 #include "proctop/archive/changes.h"
 #include "proctop/archive/decoder.h"

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "app/config_file.h"
-#include "app/options.h"
 #include "app/reporting.h"
+#include "app/setup/config_file.h"
+#include "app/setup/options.h"
 #include "fuzz.h"
 #include "procfs/all_parsers.h"
 #include "proctop/base/clock.h"

@@ -1,6 +1,6 @@
 #include "made_data.h"
 
-#include "perf/data_header.h"
+#include "perf/data/data_header.h"
 #include "support/test.h"
 
 static const struct {

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "made_data.h"
-#include "perf/data_parts.h"
+#include "perf/data/data_parts.h"
 #include "support/random.h"
 #include "support/test.h"
 #include "support/tree.h"

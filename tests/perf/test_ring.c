@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "perf/ring.h"
+#include "perf/sampling/ring.h"
 #include "support/random.h"
 #include "support/test.h"
 

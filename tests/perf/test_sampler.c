@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "perf/sampler_parts.h"
+#include "perf/sampling/sampler_parts.h"
 #include "proctop/base/clock.h"
 #include "support/test.h"
 

@@ -7,7 +7,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "perf/mounts.h"
+#include "perf/events/mounts.h"
 #include "proctop/base/file.h"
 
 #include "live.h"

@@ -22,7 +22,7 @@
 #include "support/alloc_fail.h"
 #include "support/made_node.h"
 #include "support/test.h"
-#include "ui/keyboard.h"
+#include "ui/terminal/keyboard.h"
 
 /* In a script, beside the keys. */
 #define SAMPLE "@"

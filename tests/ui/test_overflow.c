@@ -9,7 +9,7 @@
 
 #include "proctop/base/thread.h"
 #include "support/test.h"
-#include "ui/terminal.h"
+#include "ui/terminal/terminal.h"
 
 enum {
 	MAIN_STACK_BYTES = 1 << 20

@@ -5,8 +5,8 @@
 #include <stddef.h>
 
 #include "proctop/base/error.h"
+#include "proctop/derive/row.h"
 #include "proctop/model/counters.h"
-#include "proctop/query/row.h"
 
 /* What the rows of a table are. */
 enum subject {

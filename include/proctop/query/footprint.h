@@ -1,8 +1,8 @@
 /* The most memory that a command has held, by each measure that a site may enforce. */
 #pragma once
 
+#include "proctop/derive/pss_bounds.h"
 #include "proctop/model/kernel_memory.h"
-#include "proctop/query/pss_bounds.h"
 #include "proctop/query/query.h"
 
 /* In bytes. Each is an upper bound. */

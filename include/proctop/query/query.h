@@ -3,12 +3,12 @@
 
 #include <stdbool.h>
 
+#include "proctop/derive/summary.h"
+#include "proctop/findings/findings.h"
 #include "proctop/model/source.h"
-#include "proctop/query/findings.h"
 #include "proctop/query/outlier.h"
 #include "proctop/query/profile_entry.h"
 #include "proctop/query/spec.h"
-#include "proctop/query/summary.h"
 
 enum {
 	TABLE_COLUMN_LIMIT = 160,

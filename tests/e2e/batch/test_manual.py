@@ -54,7 +54,7 @@ def test_columns_are_those_of_the_program(proctop):
 
 def test_keys_are_those_of_the_program():
     """From the table itself, since no one screen offers every key."""
-    table = (ROOT / "src/ui/keys.c").read_text().split("bindings[] = {\n")[1].split("\n};")[0]
+    table = (ROOT / "src/ui/keys/keys.c").read_text().split("bindings[] = {\n")[1].split("\n};")[0]
     rows = re.findall(r"^\t\{ \{ (.*?) \}, ", table, re.M)
     bound = [key_name(code) for row in rows for code in row.split(", ")]
     helped = " ".join(re.findall(r'^\t\{ \{ .*? \}, [^"\n]*"(.*?)",', table, re.M))

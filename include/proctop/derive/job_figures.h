@@ -1,0 +1,14 @@
+/* The figures of a job, a step or a limited cgroup, from its entity. */
+#pragma once
+
+#include "proctop/derive/row.h"
+
+/*
+ * In the unit of its column. ALLOC_MEM_CHARGED leaves the cache out, ALLOC_THROTTLED_PERIODS is
+ * per cent of the periods, and ALLOC_CPU_TIME per cent of one CPU.
+ */
+struct value allocation_figure(const struct interval *interval, const struct entity *allocation,
+			       enum alloc_field field);
+/* What counts against its ALLOC_MEM_LIMIT figure: the charge, with swap where memsw binds. */
+struct value allocation_limited_use(const struct interval *interval,
+				    const struct entity *allocation);

@@ -1,0 +1,36 @@
+/* The thread that samples a wrapped command for its summary. */
+#pragma once
+
+#include <pthread.h>
+
+#include "app/setup/app.h"
+#include "proctop/base/thread.h"
+#include "proctop/collect/memory_gauge.h"
+#include "proctop/query/usage.h"
+#include "proctop/report/batch_loop.h"
+
+/* It lasts until the process ends. */
+struct sampler {
+	struct async_call async_call;
+	struct sink sink;
+	struct source *source;
+	struct spec spec;
+	struct query query;
+	struct report_options options;
+	int started_fd; /* readable once the kernel's figures from before the command are in */
+	struct memory_gauge gauge;
+	int64_t rest_ns; /* between samples */
+	int64_t longest_rest_ns;
+	double least_rise; /* of the kernel's figure, that is worth an early sample */
+	bool is_early;
+
+	pthread_mutex_t lock; /* of the usage */
+	struct usage usage;
+};
+
+/* On failure app->error says why. */
+int sampler_open(struct sampler *sampler, struct app *app);
+/* It takes a last sample once `stop_fd` is readable. */
+int sampler_start(struct sampler *sampler, pid_t command, const char *name, int stop_fd);
+/* Waits a short while for that sample. The usage changes no more. */
+const struct usage *sampler_finish(struct sampler *sampler, const struct outcome *outcome);

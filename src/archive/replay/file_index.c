@@ -1,0 +1,218 @@
+#include "file_index.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "archive/format/seeking.h"
+#include "proctop/archive/decoder.h"
+#include "proctop/base/dir.h"
+#include "proctop/base/file.h"
+
+/* A folder may hold huge files of other kinds. A recording has a header in this much of it. */
+#define LOOK_LIMIT (UINT64_C(4) << 20)
+
+struct filling {
+	struct file_index *file_index;
+	struct progress *progress;
+	struct buffer *news;
+	struct error *error;
+};
+
+static const char *path_name(const char *path)
+{
+	return path_is_stream(path) ? "standard input" : path;
+}
+
+void indexed_file_tell(const char *path, const char *words, struct buffer *news)
+{
+	struct error line;
+
+	error_set(&line, "%.200s: %s", path_name(path), words);
+	buffer_printf(news, "%s\n", line.text);
+}
+
+static int read_host(struct indexed_file *indexed_file, const struct frame_position *place)
+{
+	struct decoder *decoder = decoder_new();
+	struct snapshot *snapshot = NULL;
+	struct span frame;
+	int result = decoder ? seek_frame_end(&indexed_file->window, place, &frame) : -ENOMEM;
+
+	if (result > 0 && (result = decoder_frame(decoder, frame, &snapshot)) == 0) {
+		indexed_file->host = text_new(span_of(snapshot->host[0] ? snapshot->host : "?"));
+		result = indexed_file->host ? 1 : -ENOMEM;
+	} else if (result == -EBADMSG || result == -ENOLINK || result == -ENOMSG) {
+		result = 0;
+	}
+	snapshot_drop(snapshot);
+	decoder_free(decoder);
+	return result;
+}
+
+/* 1 if it has a sample, which is then at `place`. */
+static int examine(struct indexed_file *indexed_file, uint64_t limit, struct frame_position *place)
+{
+	const uint64_t last_offset =
+		indexed_file->window.is_stream ? STREAM_JUNK_LIMIT : UINT64_MAX;
+	struct frame_position last;
+	int result;
+
+	while ((result = seek_header(&indexed_file->window, MIN(limit, last_offset), place)) > 0 &&
+	       (result = read_host(indexed_file, place)) == 0) {
+		place->offset += FRAME_HEADER_SIZE;
+		limit = UINT64_MAX;
+	}
+	if (result <= 0)
+		return result;
+	indexed_file->first_ns = place->header.wall_ns;
+	indexed_file->last_ns = INT64_MAX;
+	indexed_file->is_stream = indexed_file->window.is_stream;
+	if (indexed_file->is_stream) {
+		indexed_file->left_at = place->offset;
+		return 1;
+	}
+	result = seek_last_until(&indexed_file->window, INT64_MAX, &last);
+	indexed_file->last_ns = MAX(last.header.wall_ns, indexed_file->first_ns);
+	indexed_file->size = (uint64_t)MAX(window_size(&indexed_file->window), 0);
+	window_close(&indexed_file->window);
+	return result;
+}
+
+static void indexed_file_free(struct indexed_file *indexed_file)
+{
+	window_close(&indexed_file->window);
+	text_drop(indexed_file->host);
+	free(indexed_file->path);
+}
+
+/* -ENOMSG for a file that has no frame at all. Any failure is in words, but without the path. */
+static int add_indexed_file(struct filling *filling, const char *path, uint64_t limit)
+{
+	struct indexed_file indexed_file = { .path = strdup(path) };
+	struct frame_position place = { 0 };
+	int result = window_open(&indexed_file.window, AT_FDCWD, path);
+
+	if (result == 0)
+		result = indexed_file.path ? examine(&indexed_file, limit, &place) : -ENOMEM;
+	if (result > 0 && ARRAY_PUSH(&filling->file_index->indexed_files, indexed_file))
+		return 0;
+	indexed_file_free(&indexed_file);
+	if (result)
+		return error_from(filling->error, result > 0 ? ENOMEM : result);
+	if (place.newer_version) {
+		loss_describe(&(struct loss){ .newer_version = place.newer_version },
+			      filling->error);
+		return -EPROTONOSUPPORT;
+	}
+	if (place.header.version) {
+		error_set(filling->error, "none of its samples is whole");
+		return -EBADMSG;
+	}
+	error_set(filling->error, "it is %s; proctop --record makes a recording",
+		  place.offset ? "not a recording" : "empty");
+	return -ENOMSG;
+}
+
+static int add_entry(struct filling *filling, const char *path)
+{
+	struct stat about;
+
+	if (stat(path, &about) || !S_ISREG(about.st_mode))
+		return 0;
+
+	const int result = add_indexed_file(filling, path, LOOK_LIMIT);
+	if (result < 0 && result != -ENOMSG)
+		indexed_file_tell(path, filling->error->text, filling->news);
+	return result == -ENOMEM ? result : 0;
+}
+
+static int add_folder(struct filling *filling, const char *folder)
+{
+	const size_t count_before = filling->file_index->indexed_files.count;
+	const size_t news_before = filling->news->length;
+	struct span parent = span_of(folder);
+	char path[PATH_MAX + NAME_MAX + 2];
+	const char *name;
+	struct dir dir;
+	int result = dir_open(&dir, AT_FDCWD, folder);
+
+	span_strip_suffix(&parent, "/");
+	while (result == 0 && (result = dir_next(&dir, &name)) > 0) {
+		if (progress_is_due(filling->progress))
+			progress_progress(
+				filling->progress,
+				string_printf(path, sizeof path, "file %zu",
+					      filling->file_index->indexed_files.count + 1),
+				-1);
+		string_printf(path, sizeof path, "%.*s/%s", SPAN_ARG(parent), name);
+		result = add_entry(filling, path);
+	}
+	dir_close(&dir);
+	if (result < 0)
+		return error_from(filling->error, result);
+	if (filling->file_index->indexed_files.count > count_before)
+		return 0;
+
+	struct span told = span_of(buffer_string(filling->news) + news_before);
+	const struct span first = span_cut(&told, '\n');
+	error_set(filling->error, "it holds no %s%.*s",
+		  first.length ? "readable recording: " : "recording", SPAN_ARG(first));
+	return -ENOMSG;
+}
+
+static int compare_indexed_files(const void *left, const void *right)
+{
+	const struct indexed_file *a = left;
+	const struct indexed_file *b = right;
+	const int order = strverscmp(a->host->chars, b->host->chars);
+
+	return order ? order : COMPARE(a->first_ns, b->first_ns);
+}
+
+int file_index_fill(struct file_index *file_index, const char *const *paths, size_t count,
+		    struct progress *progress, struct buffer *news, struct error *error)
+{
+	struct filling filling = { file_index, progress, news, error };
+
+	for (size_t i = 0; i < count; i++) {
+		int result = add_indexed_file(&filling, paths[i], UINT64_MAX);
+
+		if (result == -EISDIR)
+			result = add_folder(&filling, paths[i]);
+		if (result < 0) {
+			error_prefix(error, "cannot replay %.200s", path_name(paths[i]));
+			return result;
+		}
+	}
+	ARRAY_SORT(&file_index->indexed_files, compare_indexed_files);
+	file_index->first_ns = INT64_MAX;
+	for (size_t i = 0; i < file_index->indexed_files.count; i++) {
+		file_index->first_ns =
+			MIN(file_index->first_ns, file_index->indexed_files.items[i].first_ns);
+		file_index->last_ns =
+			MAX(file_index->last_ns, file_index->indexed_files.items[i].last_ns);
+		file_index->has_stream |= file_index->indexed_files.items[i].is_stream;
+	}
+	return 0;
+}
+
+void file_index_free(struct file_index *file_index)
+{
+	for (size_t i = 0; i < file_index->indexed_files.count; i++)
+		indexed_file_free(&file_index->indexed_files.items[i]);
+	free(file_index->indexed_files.items);
+}
+
+size_t file_index_host_indexed_files(const struct file_index *file_index, size_t first)
+{
+	const struct indexed_file *indexed_files = file_index->indexed_files.items;
+	size_t end = first + 1;
+
+	while (end < file_index->indexed_files.count &&
+	       strcmp(indexed_files[end].host->chars, indexed_files[first].host->chars) == 0)
+		end++;
+	return end - first;
+}

@@ -1,0 +1,140 @@
+/* Rows of CPUs, devices, mappings and open files. */
+#include <errno.h>
+
+#include "build.h"
+#include "proctop/base/number_list.h"
+#include "proctop/derive/rates.h"
+
+static bool is_wanted(const struct query *query, const struct member *member)
+{
+	const struct selection *selection = &query->spec->selection;
+	const struct entity *entity = member->entity;
+
+	if (entity->kind == ENTITY_CPU)
+		return (!selection->cpus.count ||
+			number_list_has(&selection->cpus, entity->number)) &&
+		       (query->spec->scope.kind != SCOPE_GROUP ||
+			group_hash(query, query->spec->grouping, member) ==
+				query->spec->scope.row.hash);
+	/* A node has dozens of loop devices and tunnels that have never carried a byte. */
+	if (entity->kind == ENTITY_DISK || entity->kind == ENTITY_NET)
+		return entity->fields[DEVICE_READ] || entity->fields[DEVICE_WRITE] ||
+		       entity->fields[DEVICE_GAP];
+	return true;
+}
+
+static int add_node_list(const struct query *query, const struct interval *interval,
+			 struct table *table, enum list_id id)
+{
+	const struct entity_list *list = interval->now ? interval->now->lists[id] : NULL;
+
+	for (size_t i = 0; list && i < list->all.count; i++) {
+		const struct member member = entity_member(interval, id, i);
+
+		if (is_wanted(query, &member) && !ARRAY_PUSH(&table->listed, member))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int add_list(const struct query *query, struct table *table, enum list_id id)
+{
+	for (size_t i = 0; i < query->nodes.count; i++) {
+		const struct interval *interval = &query->nodes.items[i].interval;
+
+		if (selection_takes_host(&query->spec->selection, interval) &&
+		    add_node_list(query, interval, table, id) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int add_detail(const struct query *query, struct table *table, enum list_id id)
+{
+	const struct task *process = query_scoped_process(query);
+	const struct interval *interval =
+		process ? &query_scoped_node(query)->interval : &query->interval;
+	const struct snapshot *now = interval->now;
+
+	if (!process)
+		table->status = STATUS_NONE;
+	else if (!now->lists[id] || !task_id_equal(now->detail, process->id))
+		table->status = query->interval.is_past ? STATUS_UNRECORDED
+				: process->is_blocked	? STATUS_BLOCKED
+							: STATUS_PENDING;
+	else
+		table->status = now->lists[id]->status;
+	return status_is_known(table->status) ? add_node_list(query, interval, table, id) : 0;
+}
+
+static int list_entities(const struct query *query, struct table *table)
+{
+	static const enum list_id of_devices[] = { LIST_DISKS, LIST_INTERFACES, LIST_REMOTE_IO };
+
+	if (table->view->subject == SUBJECT_CPU)
+		return add_list(query, table, LIST_CPUS);
+	if (table->view->subject == SUBJECT_MAPPING)
+		return add_detail(query, table, LIST_MAPPINGS);
+	if (table->view->subject == SUBJECT_FILE)
+		return add_detail(query, table, LIST_FILES);
+	for (size_t i = 0; i < ARRAY_SIZE(of_devices); i++)
+		if (add_list(query, table, of_devices[i]) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static int add_rows(struct table *table)
+{
+	for (size_t i = 0; i < table->listed.count; i++) {
+		const struct member *member = &table->listed.items[i];
+		const struct entity *entity = member->entity;
+		const struct row row = {
+			.kind = ROW_ENTITY,
+			.members = member,
+			.member_count = 1,
+			.hash = row_hash(text_chars(entity->name),
+					 (uint64_t)entity->number << 8 | entity->kind),
+		};
+
+		if (!ARRAY_PUSH(&table->rows, row))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* With one socket or node, its total would only repeat that of the whole. */
+static int add_cpu_totals(const struct query *query, struct table *table, enum grouping grouping)
+{
+	const size_t first = table->totals.count;
+
+	if (groups_build(query, grouping, &table->listed, &table->totalled, &table->totals) < 0)
+		return -ENOMEM;
+	if (table->totals.count - first < 2)
+		table->totals.count = first;
+	return 0;
+}
+
+int entity_rows_build(const struct query *query, struct table *table)
+{
+	if (table->view->subject == SUBJECT_HOST)
+		return host_rows_build(query, table);
+
+	const enum grouping grouping =
+		table->view->subject == SUBJECT_CPU ? spec_grouping(query->spec) : GROUP_NONE;
+
+	if (list_entities(query, table) < 0 ||
+	    !ARRAY_RESERVE(&table->members, table->listed.count) ||
+	    !ARRAY_RESERVE(&table->totalled, 2 * table->listed.count))
+		return -ENOMEM;
+	if (grouping == GROUP_NONE ? add_rows(table) < 0
+				   : groups_build(query, grouping, &table->listed, &table->members,
+						  &table->rows) < 0)
+		return -ENOMEM;
+	order_rows(query, table);
+	if (table->view->subject == SUBJECT_CPU && grouping == GROUP_NONE &&
+	    !query_spans_hosts(query) &&
+	    (add_cpu_totals(query, table, GROUP_SOCKET) < 0 ||
+	     add_cpu_totals(query, table, GROUP_NUMA_NODE) < 0))
+		return -ENOMEM;
+	return 0;
+}

@@ -1,0 +1,353 @@
+/* From what is shown to what the source must read. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "build.h"
+#include "profiling.h"
+#include "query/columns/columns.h"
+
+/* A thread has these of its own; the rest it shares with its process. */
+#define THREAD_PROC_FILES                                                      \
+	(PROC_FILE(FROM_STATUS) | PROC_FILE(FROM_WCHAN) | PROC_FILE(FROM_IO) | \
+	 PROC_FILE(FROM_SCHEDSTAT) | PROC_FILE(FROM_DELAYS))
+#define SHARED_PROC_FILES (~THREAD_PROC_FILES | PROC_FILE(FROM_STATUS))
+/* A rate needs these at both ends of the interval. */
+#define RATE_PROC_FILES                                                            \
+	(PROC_FILE(FROM_IO) | PROC_FILE(FROM_SCHEDSTAT) | PROC_FILE(FROM_DELAYS) | \
+	 PROC_FILE(FROM_PERF))
+#define SIZE_PROC_FILES (PROC_FILE(FROM_STATM) | PROC_FILE(FROM_STATUS))
+
+struct needs {
+	struct query *query;
+	struct demand *demand;
+	proc_file_set withheld;
+	bool failed;
+};
+
+static void want(struct needs *needs, unsigned host, const struct task *task,
+		 proc_file_set proc_files, enum urgency urgency)
+{
+	const struct want wanted = { task->id.pid, task->id.tid,
+				     proc_files & ~needs->withheld & ~PROC_FILE(FROM_PERF), urgency,
+				     host };
+
+	needs->failed |= !ARRAY_PUSH(&needs->demand->wants, wanted);
+}
+
+static void want_member(struct needs *needs, const struct member *member, proc_file_set proc_files,
+			enum urgency urgency)
+{
+	const unsigned host = member_host_index(member);
+
+	if (!member->task)
+		return;
+	if (member->task == member->process) {
+		want(needs, host, member->task, proc_files, urgency);
+		return;
+	}
+	want(needs, host, member->task, proc_files & THREAD_PROC_FILES, urgency);
+	want(needs, host, member->process, proc_files & SHARED_PROC_FILES, urgency);
+}
+
+static void want_row(struct needs *needs, const struct row *row, size_t member_count,
+		     proc_file_set proc_files, enum urgency urgency)
+{
+	const bool is_printed = needs->query->audience != AUDIENCE_SCREEN;
+
+	for (size_t i = 0; i < member_count; i++) {
+		const bool is_head = i == 0 && row_task(row);
+
+		want_member(needs, &row->members[i],
+			    is_head ? proc_files : proc_files & ~PROC_FILE(FROM_CMDLINE),
+			    is_head || is_printed ? urgency : URGENCY_MEMBER);
+	}
+}
+
+static void count(struct needs *needs, const struct member *member)
+{
+	struct counted what = member_counted(member);
+
+	what.host = member_host_index(member);
+	needs->failed |= demand_add_counted(needs->demand, what) < 0;
+}
+
+/* Batch has no later report in which to catch up, so it counts the sleepers too. */
+static bool is_worth_counting(const struct query *query, const struct member *member)
+{
+	return !member->task || query->audience != AUDIENCE_SCREEN ||
+	       (query->interval.before && member_may_have_run(member));
+}
+
+static void count_row(struct needs *needs, const struct row *row, size_t member_count)
+{
+	if (row->counted_cgroup) {
+		count(needs, &(struct member){ .cgroup = row->counted_cgroup });
+		if (!cgroup_is_refused(&needs->query->interval, row->counted_cgroup))
+			return;
+	}
+	for (size_t i = 0; i < member_count; i++)
+		if (i == 0 || is_worth_counting(needs->query, &row->members[i]))
+			count(needs, &row->members[i]);
+}
+
+struct busy_row {
+	const struct row *row;
+	size_t member_count; /* to count for it */
+	double cpu;
+};
+
+static int compare_busy(const void *left, const void *right)
+{
+	const struct busy_row *a = left;
+	const struct busy_row *b = right;
+
+	return a->cpu != b->cpu ? COMPARE(b->cpu, a->cpu)
+				: COMPARE((uintptr_t)a->row->members, (uintptr_t)b->row->members);
+}
+
+static void count_busiest_first(struct needs *needs)
+{
+	const struct query *query = needs->query;
+	const struct table *table = &query->table;
+	const struct column *cpu = query_column(query, table->view->subject, "cpu");
+	ARRAY_OF(struct busy_row) busy = { 0 };
+	const struct row *outer = NULL;
+
+	for (size_t i = 0; i < table->rows.count; i++) {
+		const struct row *row = &table->rows.items[i];
+		const struct busy_row next = { row, row_members_to_visit(row, &outer),
+					       query_value(query, cpu, row).number };
+
+		if (next.cpu > 0 || row->member_count != 1 ||
+		    is_worth_counting(query, row->members))
+			needs->failed |= !ARRAY_PUSH(&busy, next);
+	}
+	ARRAY_SORT(&busy, compare_busy);
+	for (size_t i = 0; i < busy.count; i++)
+		count_row(needs, busy.items[i].row, busy.items[i].member_count);
+	free(busy.items);
+}
+
+static void want_counters(struct needs *needs, const struct viewport *viewport,
+			  proc_file_set listed)
+{
+	const struct table *table = &needs->query->table;
+	const int_array *cpus = &needs->query->spec->selection.cpus;
+	const size_t end = MIN(viewport->first_row + viewport->row_count, table->rows.count);
+	const struct row *outer = NULL;
+
+	needs->demand->events = event_list_hold(catalog_events(needs->query->catalog));
+	if (table->view->subject != SUBJECT_TASK && table->view->subject != SUBJECT_CPU)
+		return;
+	if (table->view->subject == SUBJECT_TASK)
+		needs->failed |= !int_array_copy(&needs->demand->counted_cpus, cpus);
+	if (viewport->selected && viewport->selected_proc_files & PROC_FILE(FROM_PERF))
+		count_row(needs, viewport->selected, viewport->selected->member_count);
+	if (listed & PROC_FILE(FROM_PERF))
+		count_busiest_first(needs);
+	for (size_t i = viewport->first_row; viewport->proc_files & PROC_FILE(FROM_PERF) && i < end;
+	     i++)
+		count_row(needs, &table->rows.items[i],
+			  row_members_to_visit(&table->rows.items[i], &outer));
+	/* A report leaves idle rows out, but has to count them first to see whether they are. */
+	if (listed & PROC_FILE(FROM_PERF) && needs->query->audience != AUDIENCE_SCREEN &&
+	    needs->query->spec->selection.hides_idle && !spec_lists_threads(needs->query->spec))
+		for (size_t i = 0; i < table->listed.count; i++)
+			count(needs, &table->listed.items[i]);
+}
+
+/* What decides which tasks are listed, and in which group. */
+static proc_file_set selecting_proc_files(const struct spec *spec)
+{
+	proc_file_set proc_files = 0;
+
+	if (spec->selection.has_user || spec->grouping == GROUP_USER)
+		proc_files |= PROC_FILE(FROM_OWNER) | PROC_FILE(FROM_USER_NAMES);
+	if (spec->selection.filter[0])
+		proc_files |= PROC_FILE(FROM_CMDLINE);
+	if (spec->selection.cgroup[0] || spec->grouping == GROUP_CGROUP)
+		proc_files |= PROC_FILE(FROM_CGROUP);
+	if (spec->selection.jobs[0] || spec->view == VIEW_JOBS || spec->grouping == GROUP_JOB ||
+	    spec->grouping == GROUP_STEP)
+		proc_files |= PROC_FILE(FROM_JOB_DETAILS);
+	return proc_files;
+}
+
+/* What the order and the totals need of rows that are out of sight. */
+static proc_file_set listed_proc_files(const struct query *query, const struct viewport *viewport)
+{
+	const struct table *table = &query->table;
+	proc_file_set proc_files = table->sort->proc_files;
+
+	if (table->view->has_total)
+		proc_files |=
+			viewport->proc_files & ~(PROC_FILE(FROM_CMDLINE) | PROC_FILE(FROM_CGROUP));
+	if (query->audience != AUDIENCE_SCREEN)
+		proc_files |= viewport->proc_files & RATE_PROC_FILES;
+	else if (table->sort->part.argument == FIELD_RSS && !table->view->has_total)
+		proc_files &= ~PROC_FILE(FROM_STATM); /* stat's RSS is close enough to sort by */
+	return proc_files;
+}
+
+static bool lists_everyone(const struct query *query)
+{
+	const struct spec *spec = query->spec;
+
+	return !selection_narrows(&spec->selection) && spec->scope.kind == SCOPE_ALL &&
+	       spec->view != VIEW_JOBS;
+}
+
+static void want_listed(struct needs *needs, proc_file_set proc_files)
+{
+	const struct query *query = needs->query;
+	const struct table *table = &query->table;
+	const struct selection *selection = &query->spec->selection;
+	const bool is_printed = query->audience != AUDIENCE_SCREEN;
+
+	if (spec_lists_threads(query->spec)) {
+		needs->demand->of_threads = proc_files & THREAD_PROC_FILES;
+		if (!table->is_tree && !table->view->has_total)
+			proc_files &= SHARED_PROC_FILES;
+		proc_files |= PROC_FILE(FROM_THREADS);
+		/* A thread's name can match the filter, and its id can be among the PIDs. */
+		if (query->spec->scope.kind != SCOPE_PROCESS &&
+		    (selection->filter[0] || table->listed.count < selection->pids.count) &&
+		    query->now)
+			needs->demand->of_all |= PROC_FILE(FROM_THREADS);
+	}
+	if (lists_everyone(query))
+		needs->demand->of_all |= proc_files;
+	/* A printed total cannot be corrected later, and memory changes while a process sleeps. */
+	if (lists_everyone(query) && is_printed && table->view->has_total &&
+	    proc_files & SIZE_PROC_FILES)
+		needs->demand->of_all |= PROC_FILE(FROM_SLEEPERS);
+	if (!(proc_files & ~PROC_FILE(FROM_PERF)) ||
+	    (lists_everyone(query) && !(is_printed && proc_files & PROC_FILE(FROM_SMAPS))))
+		return;
+	for (size_t i = 0; i < table->listed.count; i++)
+		want_member(needs, &table->listed.items[i], proc_files,
+			    is_printed ? URGENCY_FOCUSED : URGENCY_LISTED);
+}
+
+static void want_tasks(struct needs *needs, const struct viewport *viewport, proc_file_set listed)
+{
+	const struct query *query = needs->query;
+	const struct table *table = &query->table;
+	const size_t end = MIN(viewport->first_row + viewport->row_count, table->rows.count);
+	const struct row *outer = NULL;
+
+	needs->demand->of_all |= selecting_proc_files(query->spec) | viewport->of_all |
+				 ((viewport->proc_files | listed) &
+				  (PROC_FILE(FROM_USER_NAMES) | PROC_FILE(FROM_JOB_DETAILS)));
+	if (query->audience != AUDIENCE_SCREEN && viewport->proc_files & PROC_FILE(FROM_JOB))
+		needs->demand->of_all |= PROC_FILE(FROM_JOB_DETAILS);
+	want_listed(needs, listed);
+	for (size_t i = viewport->first_row; i < end; i++)
+		want_row(needs, &table->rows.items[i],
+			 row_members_to_visit(&table->rows.items[i], &outer), viewport->proc_files,
+			 query->audience == AUDIENCE_SCREEN ? URGENCY_VISIBLE : URGENCY_FOCUSED);
+	if (viewport->selected)
+		want_row(needs, viewport->selected, viewport->selected->member_count,
+			 viewport->proc_files | viewport->selected_proc_files,
+			 viewport->selects_by_default ? URGENCY_VISIBLE : URGENCY_FOCUSED);
+}
+
+static void want_lists(struct needs *needs)
+{
+	const struct query *query = needs->query;
+	const enum view_id view = query->spec->view;
+	const struct task *process = query_scoped_process(query);
+
+	if (view == VIEW_IO || view == VIEW_DEVICES)
+		needs->demand->lists |= 1U << LIST_REMOTE_IO;
+	if (!process || (view != VIEW_MAPS && view != VIEW_FILES) ||
+	    (view == VIEW_MAPS && needs->withheld & PROC_FILE(FROM_SMAPS)))
+		return;
+	needs->demand->lists |= 1U << (view == VIEW_MAPS ? LIST_MAPPINGS : LIST_FILES);
+	needs->demand->detail = process->id;
+	needs->demand->detail_host = query_scoped_node(query)->interval.host_index;
+}
+
+static void want_recorded(struct needs *needs)
+{
+	const struct query *query = needs->query;
+	const proc_file_set of_all_or_none = PROC_FILE(FROM_USER_NAMES) | PROC_FILE(FROM_JOB) |
+					     PROC_FILE(FROM_JOB_DETAILS) | PROC_FILE(FROM_RECORDER);
+
+	needs->demand->lists |= 1U << LIST_REMOTE_IO;
+	needs->demand->of_all |=
+		selecting_proc_files(query->spec) | (query->recorded & of_all_or_none);
+	if (query->recorded & PROC_FILE(FROM_THREADS))
+		needs->demand->of_threads |= query->recorded & THREAD_PROC_FILES;
+	if (lists_everyone(query)) {
+		needs->demand->of_all |= query->recorded;
+		return;
+	}
+	for (size_t i = 0; i < query->processes.count; i++)
+		if (record_filter_has(query, &query->processes.items[i]))
+			want_member(needs, &query->processes.items[i],
+				    query->recorded & ~of_all_or_none, URGENCY_LISTED);
+}
+
+/* The sampled tasks are found as in their own table, which needs what it always does. */
+static void want_profile(struct needs *needs, const struct viewport *viewport)
+{
+	struct source_table found;
+
+	if (!needs->query->now || needs->query->now->hosts || needs->query->interval.is_past ||
+	    needs->query->spec->profile.file[0])
+		return;
+	needs->failed |= source_table_build(&found, needs->query) < 0 ||
+			 source_table_demand(&found, &needs->demand->profile) < 0;
+	needs->demand->profile.is_owed = viewport->lacked_profile;
+
+	struct needs of_source = { .query = &found.query, .demand = needs->demand };
+	if (found.query.table.view->subject == SUBJECT_TASK)
+		want_tasks(&of_source, &(struct viewport){ 0 }, 0);
+	needs->failed |= of_source.failed;
+	source_table_free(&found);
+}
+
+int query_demand(struct query *query, const struct viewport *viewport, struct source *source)
+{
+	struct needs needs = { query, &query->demand, viewport->withheld, false };
+	const enum subject subject = query->table.view->subject;
+	const proc_file_set listed = listed_proc_files(query, viewport);
+
+	demand_clear(&query->demand);
+	query->demand.delay_ns = query->spec->delay_ns;
+	/* The findings need the jobs in every view. */
+	if (!viewport->ignores_findings ||
+	    (selecting_proc_files(query->spec) | listed) &
+		    (PROC_FILE(FROM_JOB) | PROC_FILE(FROM_JOB_DETAILS)))
+		query->demand.of_all = PROC_FILE(FROM_JOB);
+	if (subject == SUBJECT_TASK)
+		want_tasks(&needs, viewport, listed);
+	if (subject == SUBJECT_HOST)
+		query->demand.of_all |= selecting_proc_files(query->spec) | viewport->of_all |
+					(query->audience == AUDIENCE_SCREEN
+						 ? 0
+						 : viewport->proc_files & PROC_FILE(FROM_SLEEPERS));
+	if (subject == SUBJECT_PROFILE_ENTRY)
+		want_profile(&needs, viewport);
+	want_counters(&needs, viewport, listed);
+	want_lists(&needs);
+	needs.failed |= !viewport->ignores_findings &&
+			findings_want(query, viewport->withheld, &query->demand) < 0;
+	if (query->recorded)
+		want_recorded(&needs);
+	query->demand.of_all &= ~viewport->withheld & ~PROC_FILE(FROM_PERF);
+	demand_seal(&query->demand);
+	if (needs.failed)
+		return -ENOMEM;
+	if (query->serial && demand_equal(&query->demand, &query->sent))
+		return 0;
+	if (source->ops->demand(source, &query->demand, query->serial + 1) < 0)
+		return -ENOMEM;
+
+	const struct demand old = query->sent;
+	query->sent = query->demand;
+	query->demand = old;
+	query->serial++;
+	return 1;
+}

@@ -1,0 +1,125 @@
+/* Rows of processes or threads, side by side or in groups. */
+#include <errno.h>
+
+#include "build.h"
+#include "proctop/derive/rates.h"
+
+static int add_row(const struct query *query, struct table *table, struct row row)
+{
+	if (query->spec->selection.hides_idle && row_is_idle(&query->interval, &row))
+		return 0;
+	return ARRAY_PUSH(&table->rows, row) ? 0 : -ENOMEM;
+}
+
+int task_rows_add_threads(const struct query *query, struct table *table,
+			  const struct member *process, size_t parent)
+{
+	const struct task_list *threads = process->task->threads;
+
+	for (size_t i = 0; threads && i < threads->count; i++) {
+		struct member *member = &table->members.items[table->members.count];
+
+		*member = thread_member(process, threads->tasks[i]);
+		if (!selection_takes_thread(query, member))
+			continue;
+		table->members.count++;
+		if (add_row(query, table,
+			    (struct row){ .kind = ROW_THREAD,
+					  .members = member,
+					  .member_count = 1,
+					  .parent = parent }) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Rows point into `members`, so it must not move while they are made. */
+static bool reserve_members(const struct query *query, struct table *table)
+{
+	size_t count = query->processes.count;
+
+	for (size_t i = 0; spec_lists_threads(query->spec) && i < query->processes.count; i++)
+		if (query->processes.items[i].task->threads)
+			count += query->processes.items[i].task->threads->count;
+	return ARRAY_RESERVE(&table->members, count + 1);
+}
+
+/* Until one is left out, `listed` is the start of the query's own array, and costs no copy. */
+static int list_process(const struct query *query, struct table *table, size_t index)
+{
+	member_array *listed = &table->listed;
+
+	if (!listed->capacity && listed->count == index) {
+		*listed = (member_array){ query->processes.items, index + 1, 0 };
+		return 0;
+	}
+	if (!listed->capacity) {
+		member_array own = { 0 };
+
+		if (!ARRAY_RESERVE(&own, query->processes.count))
+			return -ENOMEM;
+		for (; own.count < listed->count; own.count++)
+			own.items[own.count] = listed->items[own.count];
+		*listed = own;
+	}
+	return ARRAY_PUSH(listed, query->processes.items[index]) ? 0 : -ENOMEM;
+}
+
+static int build_flat(const struct query *query, struct table *table)
+{
+	const bool lists_threads = spec_lists_threads(query->spec);
+	int result = 0;
+
+	for (size_t i = 0; i < query->processes.count && result == 0; i++) {
+		const struct member *process = &query->processes.items[i];
+		const size_t threads_before = table->members.count;
+
+		if (lists_threads)
+			result = task_rows_add_threads(query, table, process, 0);
+		if (table->members.count == threads_before &&
+		    !selection_takes_process(query, process))
+			continue;
+		if (result == 0)
+			result = list_process(query, table, i);
+		if (result == 0 && !lists_threads)
+			result = add_row(query, table,
+					 (struct row){ .kind = ROW_PROCESS,
+						       .members = process,
+						       .member_count = 1 });
+	}
+	return result;
+}
+
+static int build_groups(const struct query *query, struct table *table, enum grouping grouping)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < query->processes.count; i++)
+		if (selection_takes_process(query, &query->processes.items[i]))
+			table->listed.items[table->listed.count++] = query->processes.items[i];
+
+	const int result =
+		groups_build(query, grouping, &table->listed, &table->members, &table->rows);
+	for (size_t i = 0; i < table->rows.count; i++)
+		if (!query->spec->selection.hides_idle ||
+		    !row_is_idle(&query->interval, &table->rows.items[i]))
+			table->rows.items[kept++] = table->rows.items[i];
+	table->rows.count = kept;
+	return result;
+}
+
+int task_rows_build(const struct query *query, struct table *table)
+{
+	const enum grouping grouping = spec_grouping(query->spec);
+
+	if (!reserve_members(query, table) ||
+	    (grouping != GROUP_NONE && !ARRAY_RESERVE(&table->listed, query->processes.count)))
+		return -ENOMEM;
+	if (table->is_tree)
+		return tree_build(query, table);
+
+	const int result = grouping == GROUP_NONE ? build_flat(query, table)
+						  : build_groups(query, table, grouping);
+	order_rows(query, table);
+	return result;
+}

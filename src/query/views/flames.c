@@ -1,0 +1,78 @@
+/* The profile's stacks as a tree, for a flame graph. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "query/table/profiling.h"
+
+struct width {
+	uint64_t weight;
+	uint32_t call;
+};
+
+static int compare_widths(const void *left, const void *right)
+{
+	const struct width *a = left;
+	const struct width *b = right;
+
+	return a->weight != b->weight ? COMPARE(a->weight, b->weight) : COMPARE(b->call, a->call);
+}
+
+static void add_up(const struct query *query, const struct profile_event *event,
+		   struct flame *flames)
+{
+	const struct profile *profile = query_profile(query);
+
+	for (size_t i = 0; i < profile->counts.count; i++) {
+		const struct profile_count *count = &profile->counts.items[i];
+
+		if (query_takes_count(query, event, count)) {
+			flames[count->call].samples += count->samples;
+			flames[count->call].weight += count->weight;
+		}
+	}
+	for (size_t call = profile->calls.count - 1; call > PROFILE_ROOT; call--) {
+		flames[profile->calls.items[call].caller].samples += flames[call].samples;
+		flames[profile->calls.items[call].caller].weight += flames[call].weight;
+	}
+}
+
+/* Each goes to the front of its caller's list, so the narrowest are linked first. */
+static int link_callees(const struct profile *profile, struct flame *flames)
+{
+	struct width *widths = calloc(profile->calls.count, sizeof *widths);
+	size_t count = 0;
+
+	if (!widths)
+		return -ENOMEM;
+	for (uint32_t call = PROFILE_ROOT + 1; call < profile->calls.count; call++)
+		if (flames[call].samples)
+			widths[count++] = (struct width){ flames[call].weight, call };
+	array_sort(widths, count, sizeof *widths, compare_widths);
+	for (size_t i = 0; i < count; i++) {
+		struct flame *caller = &flames[profile->calls.items[widths[i].call].caller];
+
+		flames[widths[i].call].next_sibling = caller->first_callee;
+		caller->first_callee = widths[i].call;
+	}
+	free(widths);
+	return 0;
+}
+
+int query_flames(const struct query *query, flame_array *flames)
+{
+	const struct profile *profile = query_profile(query);
+	const struct profile_event *event = query_profile_event(query);
+
+	flames->count = 0;
+	if (!event || !profile->calls.count)
+		return 0;
+	if (!ARRAY_RESERVE(flames, profile->calls.count))
+		return -ENOMEM;
+	memset(flames->items, 0, profile->calls.count * sizeof *flames->items);
+	add_up(query, event, flames->items);
+	if (link_callees(profile, flames->items) < 0)
+		return -ENOMEM;
+	flames->count = flames->items[PROFILE_ROOT].weight ? profile->calls.count : 0;
+	return 0;
+}

@@ -1,0 +1,76 @@
+/* Which nodes are in trouble, in few lines however many they are. */
+#include <string.h>
+
+#include "proctop/base/buffer.h"
+#include "query/table/build.h"
+
+enum {
+	CAUSE_LIMIT = 4
+};
+
+/* Ssh's messages name the host, which must not make each a cause of its own. */
+static bool is_alike(const struct host *a, const struct host *b)
+{
+	const char *first = text_chars(a->cause);
+	const char *second = text_chars(b->cause);
+	const char *first_end = strrchr(first, ':');
+	const char *second_end = strrchr(second, ':');
+
+	return a->state == b->state &&
+	       strcmp(first_end ? first_end : first, second_end ? second_end : second) == 0;
+}
+
+static void describe(const struct host *host, size_t count, char *out, size_t size)
+{
+	string_printf(out, size, "%s", text_chars(host->name));
+	if (count > 1)
+		string_append(out, size, " and %zu more", count - 1);
+	string_append(out, size, " %s %s%s%s", count > 1 ? "are" : "is",
+		      host_state_name(host->state), host->cause ? ": " : "",
+		      text_chars(host->cause));
+}
+
+void host_notes_collect(const struct query *query, struct notes *notes)
+{
+	const struct host *firsts[CAUSE_LIMIT];
+	size_t counts[CAUSE_LIMIT] = { 0 };
+	size_t causes = 0;
+
+	for (size_t i = 0; i < query->nodes.count; i++) {
+		const struct interval *interval = &query->nodes.items[i].interval;
+		size_t cause = 0;
+
+		if (!interval->host || interval->host->state == HOST_UP ||
+		    !selection_takes_host(&query->spec->selection, interval))
+			continue;
+		while (cause < causes && !is_alike(firsts[cause], interval->host))
+			cause++;
+		if (cause == causes && causes < CAUSE_LIMIT)
+			firsts[causes++] = interval->host;
+		if (cause < causes)
+			counts[cause]++;
+	}
+	for (size_t i = 0; i < causes && notes->count < ARRAY_SIZE(notes->lines); i++)
+		describe(firsts[i], counts[i], notes->lines[notes->count++],
+			 sizeof notes->lines[0]);
+}
+
+struct restrictions host_limits(const struct query *query)
+{
+	struct restrictions all = { 0 };
+
+	for (size_t i = 0; i < query->nodes.count; i++) {
+		const struct interval *interval = &query->nodes.items[i].interval;
+
+		if (!interval->now || !selection_takes_host(&query->spec->selection, interval))
+			continue;
+		all.hides_others |= interval->now->restrictions.hides_others;
+		all.is_filtered |= interval->now->restrictions.is_filtered;
+		all.out_of_readers |= interval->now->restrictions.out_of_readers;
+		all.node_is_blocked |= interval->now->restrictions.node_is_blocked;
+		all.blocked += interval->now->restrictions.blocked;
+		all.pss_waiting += interval->now->restrictions.pss_waiting;
+		all.counters_waiting += interval->now->restrictions.counters_waiting;
+	}
+	return all;
+}

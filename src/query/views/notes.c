@@ -1,0 +1,191 @@
+#include "proctop/query/notes.h"
+
+#include "proctop/base/buffer.h"
+#include "proctop/query/jobs.h"
+#include "query/columns/columns.h"
+#include "query/table/build.h"
+#include "query/table/profiling.h"
+
+static void note_limits(struct restrictions restrictions, struct notes *notes)
+{
+	if (restrictions.out_of_readers)
+		NOTE(notes, "so many reads hang that no more are started");
+	if (restrictions.blocked)
+		NOTE(notes, "%u %s not answer: is a file system stalled?", restrictions.blocked,
+		     restrictions.blocked == 1 ? "process does" : "processes do");
+	if (restrictions.node_is_blocked)
+		NOTE(notes, "a file with the node's figures does not answer: is lxcfs stalled?");
+	if (restrictions.hides_others)
+		NOTE(notes, "restricted view: /proc hides other users' processes (hidepid)");
+	if (restrictions.is_filtered)
+		NOTE(notes, "only the tasks that were selected then are in the recording");
+	if (restrictions.pss_waiting)
+		NOTE(notes, "PSS is read within 2%% of one CPU: %u to go",
+		     restrictions.pss_waiting);
+	if (restrictions.counters_waiting)
+		NOTE(notes, "counters for %u more wait at the descriptor limit: raise ulimit -Hn",
+		     restrictions.counters_waiting);
+}
+
+static void note_empty_list(const struct table *table, struct notes *notes)
+{
+	if (table->status == STATUS_DENIED)
+		NOTE(notes, "denied: only the process's owner and root may read this");
+	else if (table->status == STATUS_UNSUPPORTED)
+		NOTE(notes, "unsupported: this kernel does not list it");
+	else if (table->status == STATUS_UNRECORDED)
+		NOTE(notes, "unrecorded: this list was not read at that time");
+	else if (table->status == STATUS_NONE)
+		NOTE(notes, "no such process");
+	else if (table->status == STATUS_PARTIAL)
+		NOTE(notes, "partial: there are more than can be listed");
+	else if (table->view->subject == SUBJECT_CPU && !table->rows.count &&
+		 table->status == STATUS_OK)
+		NOTE(notes, "no such CPU is online");
+}
+
+/* Each cause once, with the first device that has it. */
+static void note_device_gaps(const struct snapshot *now, enum list_id id, unsigned *told,
+			     struct notes *notes)
+{
+	static const char *const causes[GAP_COUNT] = {
+		[GAP_DENIED] = "only root may read its counters",
+		[GAP_NO_COUNTERS] = "it has no counters of bytes in /proc, sysfs or debugfs",
+		[GAP_IOSTATS_OFF] = "its I/O is not counted: write 1 to its queue/iostats in sysfs",
+		[GAP_SATURATED] = "a counter has stopped at its maximum",
+	};
+	const struct entity_list *list = now ? now->lists[id] : NULL;
+
+	for (size_t i = 0; list && i < list->all.count; i++) {
+		const struct entity *device = &list->all.items[i];
+		const uint64_t gap = device->fields[DEVICE_GAP];
+
+		if (gap == GAP_NONE || gap >= GAP_COUNT || *told >> gap & 1)
+			continue;
+		*told |= 1U << gap;
+		NOTE(notes, "%s: %s", text_chars(device->name), causes[gap]);
+	}
+}
+
+static void note_devices(const struct query *query, struct notes *notes)
+{
+	unsigned told = 0;
+
+	for (size_t i = 0; i < query->nodes.count; i++) {
+		note_device_gaps(query->nodes.items[i].interval.now, LIST_DISKS, &told, notes);
+		note_device_gaps(query->nodes.items[i].interval.now, LIST_REMOTE_IO, &told, notes);
+	}
+}
+
+static refusal_set refusals_in(const struct query *query, const struct row *row)
+{
+	refusal_set found = 0;
+
+	for (size_t i = 0; i < query->table.column_count; i++) {
+		const struct column *column = query->table.columns[i].column;
+
+		if (column->proc_files & PROC_FILE(FROM_PERF))
+			found |= column_refusals(column, &query->interval, row);
+	}
+	/* That a task ends is no news, unlike a missing CPU or cgroup. */
+	if (row->member_count && row->members[0].task && !query->spec->selection.cpus.count)
+		found &= ~REFUSAL_BIT(REFUSAL_GONE);
+	return found;
+}
+
+static bool shows_counters(const struct table *table)
+{
+	for (size_t i = 0; i < table->column_count; i++)
+		if (table->columns[i].column->proc_files & PROC_FILE(FROM_PERF))
+			return true;
+	return false;
+}
+
+static void note_refusals(const struct query *query, size_t first_row, size_t row_count,
+			  struct notes *notes)
+{
+	const struct table *table = &query->table;
+	const size_t end = MIN(first_row + row_count, table->rows.count);
+	const enum refusal hardware = query->interval.events->hardware;
+	refusal_set found = 0;
+	bool sums_tasks = false;
+	const struct row *outer = NULL;
+
+	for (size_t i = first_row; i < end; i++) {
+		const struct row *row = &table->rows.items[i];
+
+		if (row_members_to_visit(row, &outer) == row->member_count)
+			found |= refusals_in(query, row);
+		sums_tasks |= row->counted_cgroup && row->member_count &&
+			      cgroup_is_refused(&query->interval, row->counted_cgroup);
+	}
+	if (found & REFUSAL_BIT(REFUSAL_TURNED_OFF)) {
+		NOTE(notes, "%s", refusal_text(REFUSAL_TURNED_OFF));
+		return;
+	}
+	if (host_limits(query).counters_waiting) /* already told, with the number */
+		found &= ~REFUSAL_BIT(REFUSAL_DESCRIPTORS);
+	for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++)
+		if (found & REFUSAL_BIT(refusal))
+			NOTE(notes, "counters: %s", refusal_text(refusal));
+	if (sums_tasks)
+		NOTE(notes, "counters: a cgroup that cannot be counted shows the sum of its tasks");
+	if (hardware && !(found & REFUSAL_BIT(hardware)))
+		NOTE(notes, "software events only: %s", refusal_text(hardware));
+}
+
+static bool has_recorded_counters(const struct query *query)
+{
+	const struct query_node *nodes = query->nodes.items;
+
+	for (size_t i = 0; i < query->nodes.count; i++)
+		if (nodes[i].interval.now && nodes[i].interval.now->counters &&
+		    nodes[i].interval.now->counters->count)
+			return true;
+	return false;
+}
+
+static void note_unrecorded_threads(const struct query *query, struct notes *notes)
+{
+	const struct task *scoped = query_scoped_process(query);
+	bool is_missing = scoped && !scoped->threads;
+
+	for (size_t i = 0; !scoped && i < query->table.listed.count; i++)
+		is_missing |= !query->table.listed.items[i].task->threads;
+	if (is_missing)
+		NOTE(notes, "unrecorded: threads were not read at that time; -H reads them all");
+}
+
+static void note_absent_jobs(const struct query *query, struct notes *notes)
+{
+	char words[sizeof notes->lines[0]];
+
+	if (query->spec->selection.jobs[0] && jobs_describe_absent(query, words, sizeof words))
+		NOTE(notes, "%s", words);
+}
+
+void notes_collect(const struct query *query, size_t first_row, size_t row_count,
+		   struct notes *notes)
+{
+	notes->count = 0;
+	if (!query->interval.now)
+		return;
+	host_notes_collect(query, notes);
+	note_absent_jobs(query, notes);
+	if (query->spec->view == VIEW_PROFILE)
+		profile_notes_add(query, notes);
+	note_empty_list(&query->table, notes);
+	if (query->interval.is_past && query->table.view->subject == SUBJECT_TASK &&
+	    spec_lists_threads(query->spec))
+		note_unrecorded_threads(query, notes);
+	note_limits(host_limits(query), notes);
+	if (query->spec->view == VIEW_DEVICES || query->spec->view == VIEW_IO)
+		note_devices(query, notes);
+	if (!shows_counters(&query->table))
+		return;
+	if (query->interval.is_past && !has_recorded_counters(query))
+		NOTE(notes,
+		     "unrecorded: nothing was counted at that time; record with -e or --view");
+	else
+		note_refusals(query, first_row, row_count, notes);
+}

@@ -1,0 +1,105 @@
+/* The profile in words: what was sampled, and why it holds less than it might. */
+#include <inttypes.h>
+
+#include "proctop/base/clock.h"
+#include "query/table/profiling.h"
+
+/* A few, so that those of the node have room too. */
+enum {
+	WARNINGS_SHOWN = 5
+};
+
+void query_describe_profile(const struct query *query, struct buffer *out)
+{
+	const struct profile *profile = query_profile(query);
+	const struct profile_event *event = query_profile_event(query);
+	const uint64_t samples = query_profile_sum(query).samples;
+
+	if (!event || profile->refusal)
+		return;
+	buffer_printf(out, "%" PRIu64 " sample%s of %s", samples, samples == 1 ? "" : "s",
+		      event->name->chars);
+	if (profile->duration_ns)
+		buffer_printf(out, " in %s", units_duration(seconds(profile->duration_ns)).text);
+	buffer_printf(out, ", %" PRIu64 " lost", profile->lost);
+}
+
+static void note_events(const struct query *query, const struct profile *profile,
+			struct notes *notes)
+{
+	const struct profile_event *chosen = query_profile_event(query);
+	char others[sizeof notes->lines[0]] = "";
+
+	for (size_t i = 0; i < profile->events.count; i++) {
+		const struct profile_event *event = &profile->events.items[i];
+
+		if (event != chosen && event->samples)
+			string_append(others, sizeof others, "%s%s", others[0] ? ", " : "",
+				      event->name->chars);
+	}
+	if (!chosen && profile->events.count)
+		NOTE(notes, "the file has no event '%s'; it has %s", query->spec->profile.event,
+		     others[0] ? others : "no samples");
+	else if (others[0] && !query->spec->profile.event[0])
+		NOTE(notes, "%s chooses among the file's other events: %s",
+		     query->audience == AUDIENCE_SCREEN ? "E" : "-e", others);
+}
+
+static void note_gaps(const struct profile *profile, struct notes *notes)
+{
+	for (enum refusal gap = REFUSAL_NONE + 1; gap < REFUSAL_COUNT; gap++)
+		if (profile->gaps & REFUSAL_BIT(gap))
+			NOTE(notes, "%s%s",
+			     gap == REFUSAL_PARANOID_KERNEL || gap == REFUSAL_PARANOID_KERNEL_ADMIN
+				     ? ""
+				     : "left out: ",
+			     refusal_text(gap));
+}
+
+static void note_losses(const struct query *query, const struct profile *profile,
+			struct notes *notes)
+{
+	if (profile->lost)
+		NOTE(notes, "%" PRIu64 " samples were lost to a full buffer: %s", profile->lost,
+		     query->spec->profile.file[0] ? "record with a larger -m or a lower -F"
+						  : "sample less, or raise ulimit -l");
+	if (profile->shortened)
+		NOTE(notes, "too many stacks: %" PRIu64 " samples are kept without their callers",
+		     profile->shortened);
+}
+
+static bool has_no_target(const struct profile_demand *demand)
+{
+	return demand->run && !demand->tasks.count && !demand->cgroup && !demand->takes_all_tasks;
+}
+
+void profile_notes_add(const struct query *query, struct notes *notes)
+{
+	const struct profile *profile = query_profile(query);
+
+	if (query_profile_absence(query))
+		NOTE(notes, "%s", query_profile_absence(query));
+	if (query->interval.now->profile_is_late)
+		NOTE(notes, "the profile waits for maps or symbols: is a file system stalled?");
+	if (!profile && !query_profile_absence(query) && query->audience != AUDIENCE_SCREEN)
+		NOTE(notes,
+		     "the profile was not ready in time: its samples go into a later report; "
+		     "a longer --timeout waits for them");
+	if (!profile)
+		return;
+	if (profile->failure.text[0])
+		NOTE(notes, "%s", profile->failure.text);
+	if (profile->damage.text[0])
+		NOTE(notes, "%s", profile->damage.text);
+	if (profile->refusal)
+		NOTE(notes, "no profile: %s", refusal_text(profile->refusal));
+	else if (has_no_target(&query->sent.profile))
+		NOTE(notes, "nothing to sample: the process has ended, or none is selected");
+	note_losses(query, profile, notes);
+	for (size_t i = 0; i < MIN(profile->warnings.count, WARNINGS_SHOWN); i++)
+		NOTE(notes, "%s", profile->warnings.items[i]->chars);
+	if (profile->warnings.count > WARNINGS_SHOWN)
+		NOTE(notes, "and %zu more such warnings", profile->warnings.count - WARNINGS_SHOWN);
+	note_gaps(profile, notes);
+	note_events(query, profile, notes);
+}

@@ -1,0 +1,192 @@
+/* How dialogs look. */
+#include <string.h>
+
+#include "ui/state/state.h"
+
+enum {
+	WIDEST_LABEL = 32,
+	TERM_CELLS = 21,
+};
+
+static const char *const marks[] = { [MARK_NONE] = " ", [MARK_OFF] = " [ ] ", [MARK_ON] = " [x] " };
+
+static void clear_line(int y)
+{
+	attr_set(A_NORMAL, 0, NULL);
+	mvhline(y, 0, ' ', COLS);
+}
+
+static void draw_hint(const struct ui *ui, struct pen *pen)
+{
+	const char *hint = ui->dialog.ops->hint;
+	const int cells = utf8_cells(span_of(hint), ui->spec->charset);
+
+	if (cells + 2 > pen_room(pen))
+		return;
+	paint_blank(pen, pen->x ? pen_room(pen) - cells : 0);
+	paint(pen, STYLE_FAINT, hint);
+}
+
+/* The end of a long input is the part in sight. */
+static void draw_input(const struct ui *ui, struct pen *pen)
+{
+	struct span text = span_of(ui->dialog.input);
+	int excess = utf8_cells(text, ui->spec->charset) + 1 - pen_room(pen);
+
+	while (excess > 0 && text.length)
+		excess -= utf8_next(&text, ui->spec->charset).cells;
+	paint_span(pen, ui->dialog.is_failing ? STYLE_BAD : STYLE_PLAIN, text);
+	pen->is_reversed = true;
+	paint_blank(pen, 1);
+	pen->is_reversed = false;
+	if (ui->dialog.is_failing)
+		paint(pen, STYLE_BAD, " no match");
+}
+
+static void draw_question(const struct ui *ui)
+{
+	const struct dialog *dialog = &ui->dialog;
+	struct pen pen = screen_pen(ui, LINES - 1);
+
+	clear_line(pen.y);
+	if (dialog->ops->kind == DIALOG_CONFIRM) {
+		pen.right -= 6;
+		paint_cut(&pen, STYLE_BAD, span_of(dialog->title));
+		pen.right += 6;
+		paint(&pen, STYLE_STRONG, " [y/N]");
+		return;
+	}
+	if (dialog->ops->kind == DIALOG_PROMPT)
+		paintf(&pen, STYLE_ACCENT, "%s: ", dialog->title);
+	if (dialog->ops->kind == DIALOG_PROMPT || dialog->input[0])
+		draw_input(ui, &pen);
+	draw_hint(ui, &pen);
+}
+
+int dialog_draw_frame(struct ui *ui, int y)
+{
+	struct pen pen = screen_pen(ui, y);
+
+	for (int line = y; line < LINES - 1; line++)
+		clear_line(line);
+	paint_rule(&pen, 1);
+	paintf(&pen, STYLE_ACCENT, " %s ", ui->dialog.title);
+	paint_rule(&pen, pen_room(&pen));
+	ui->dialog.first_y = y + 1;
+	ui->dialog.rows = MAX(LINES - 2 - y, 0);
+	return ui->dialog.rows;
+}
+
+void dialog_scroll_to_selected(struct dialog *dialog, size_t rows)
+{
+	dialog->top = CLAMP(dialog->top, MAX(dialog->selected + 1, rows) - rows, dialog->selected);
+}
+
+void dialog_draw_more(const struct ui *ui, size_t count)
+{
+	const struct dialog *dialog = &ui->dialog;
+	struct pen pen = screen_pen(ui, dialog->first_y - 1);
+
+	if (count <= (size_t)dialog->rows)
+		return;
+	pen.x = MAX(pen.right - 18, 0);
+	paintf(&pen, STYLE_FAINT, " %zu-%zu of %zu ", dialog->top + 1,
+	       dialog->top + (size_t)dialog->rows, count);
+}
+
+static void draw_entry(const struct entry *entry, int note_x, struct pen pen)
+{
+	paint(&pen, entry->mark == MARK_ON ? STYLE_ACCENT : STYLE_FAINT, marks[entry->mark]);
+
+	struct pen label = pen_take(&pen, note_x - pen.x);
+	paint_cut(&label, STYLE_PLAIN, span_of(entry->label));
+	paint_blank(&label, pen_room(&label));
+	paint_cut(&pen, STYLE_FAINT, span_of(entry->note));
+	paint_blank(&pen, pen_room(&pen));
+}
+
+static int note_column(const struct dialog *dialog)
+{
+	size_t x = 0;
+
+	for (size_t i = 0; i < dialog->entries.count; i++) {
+		const struct entry *entry = &dialog->entries.items[i];
+
+		x = MAX(x, strlen(marks[entry->mark]) + MIN(strlen(entry->label), WIDEST_LABEL));
+	}
+	return (int)x + 2;
+}
+
+/* It rises from the bottom, and leaves the top of the table in sight. */
+static void draw_menu(struct ui *ui)
+{
+	struct dialog *dialog = &ui->dialog;
+	const int highest = LINES >= 20 ? ui->screen_layout.table.y + 3 : 0;
+	const size_t rows =
+		(size_t)dialog_draw_frame(ui, MAX(LINES - 2 - (int)dialog->entries.count, highest));
+	const int note_x = note_column(dialog);
+
+	dialog_scroll_to_selected(dialog, rows);
+	for (size_t line = 0; line < rows && dialog->top + line < dialog->entries.count; line++) {
+		struct pen pen = screen_pen(ui, dialog->first_y + (int)line);
+
+		pen.is_reversed = dialog->top + line == dialog->selected;
+		draw_entry(&dialog->entries.items[dialog->top + line], note_x, pen);
+	}
+	dialog_draw_more(ui, dialog->entries.count);
+}
+
+/* Wraps the page; draws the lines in sight if `draws`. Returns how many there are. */
+static size_t walk_page(const struct ui *ui, bool draws)
+{
+	const struct dialog *dialog = &ui->dialog;
+	size_t count = 0;
+
+	for (struct span rest = buffer_span(&dialog->page); rest.length;) {
+		struct span text = span_cut(&rest, '\n');
+		const bool has_term = span_has(text, '\t');
+		struct span term = has_term ? span_cut(&text, '\t') : span_of("");
+		const int indent = has_term ? MIN(TERM_CELLS + 2, ui->screen_layout.width / 2) : 1;
+
+		do {
+			struct pen pen =
+				screen_pen(ui, dialog->first_y + (int)(count - dialog->top));
+			const struct span part =
+				utf8_wrap(&text, pen.right - indent, ui->spec->charset);
+
+			if (draws && count >= dialog->top &&
+			    count < dialog->top + (size_t)dialog->rows) {
+				struct pen margin = pen_take(&pen, indent);
+
+				paint_blank(&margin, 1);
+				paint_span(&margin, STYLE_GRAPH, term);
+				paint_span(&pen, has_term ? STYLE_PLAIN : STYLE_STRONG, part);
+			}
+			term.length = 0;
+			count++;
+		} while (text.length);
+	}
+	return count;
+}
+
+static void draw_page(struct ui *ui)
+{
+	const size_t rows = (size_t)dialog_draw_frame(ui, 0);
+	const size_t count = walk_page(ui, false);
+
+	ui->dialog.top = MIN(ui->dialog.top, count - MIN(rows, count));
+	walk_page(ui, true);
+	dialog_draw_more(ui, count);
+}
+
+void dialog_draw(struct ui *ui)
+{
+	if (ui->dialog.ops->draw)
+		ui->dialog.ops->draw(ui);
+	else if (ui->dialog.ops->kind == DIALOG_MENU)
+		draw_menu(ui);
+	else if (ui->dialog.ops->kind == DIALOG_PAGE)
+		draw_page(ui);
+	if (!ui->message[0] || ui->dialog.ops->kind == DIALOG_CONFIRM)
+		draw_question(ui);
+}

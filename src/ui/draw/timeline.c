@@ -1,0 +1,119 @@
+/* CPU, memory and findings over all the time that can be reached, and the place in it. */
+#include <string.h>
+
+#include "proctop/base/clock.h"
+#include "proctop/base/timestamp.h"
+#include "ui/state/state.h"
+
+enum {
+	LEAST_WIDTH = 40,
+	ROWS = 3,
+};
+
+#define LONG_SPAN_NS (20 * 3600 * NS_PER_S)
+
+struct timeline_scale {
+	struct timeline timeline;
+	struct label first;
+	struct label last;
+	int margin; /* on either side */
+	size_t cells;
+};
+
+int timeline_rows(const struct ui *ui)
+{
+	return seek_is_on(ui) && ui->screen_layout.width >= LEAST_WIDTH ? ROWS : 0;
+}
+
+static void measure(const struct ui *ui, struct timeline_scale *scale)
+{
+	const struct timeline *timeline = &scale->timeline;
+
+	ui->source->seeker->overview(ui->source, &scale->timeline);
+
+	const bool is_long = (double)timeline->last_ns - (double)timeline->first_ns > LONG_SPAN_NS;
+	scale->first =
+		timestamp_label(timeline->first_ns, is_long ? TIMESTAMP_DAY_TIME : TIMESTAMP_TIME);
+	scale->last =
+		timestamp_label(timeline->last_ns, is_long ? TIMESTAMP_DAY_TIME : TIMESTAMP_TIME);
+	scale->margin = (int)strlen(scale->first.text) + 1;
+	scale->cells =
+		(size_t)CLAMP(ui->screen_layout.width - 2 * scale->margin, 1, TIMELINE_BINS / 2);
+}
+
+static void draw_cpu(struct pen *pen, struct timeline_bin bin)
+{
+	if (bin.cpu_count > 0)
+		paint_level(pen, STYLE_GRAPH, (double)(bin.cpu_sum / bin.cpu_count) / 100);
+	else
+		paint_blank(pen, 1);
+}
+
+static void draw_memory(struct pen *pen, struct timeline_bin bin)
+{
+	if (bin.has_memory)
+		paint_level(pen, STYLE_HISTORY, bin.memory_peak / 100.0);
+	else
+		paint_blank(pen, 1);
+}
+
+static void draw_axis(struct pen *pen, struct timeline_bin bin, bool is_shown)
+{
+	if (is_shown)
+		paint(pen, STYLE_STRONG, pen_symbol(pen, "▲", "^"));
+	else if (bin.has_findings)
+		paint(pen, STYLE_WARNING, "!");
+	else if (bin.follows_gap)
+		paint(pen, STYLE_FAINT, pen_symbol(pen, "├", "|"));
+	else if (bin.has_samples)
+		paint_rule(pen, 1);
+	else
+		paint_blank(pen, 1);
+}
+
+void timeline_draw(const struct ui *ui)
+{
+	struct pen cpu = screen_pen(ui, ui->screen_layout.timeline.y);
+	struct pen memory = screen_pen(ui, cpu.y + 1);
+	struct pen axis = screen_pen(ui, cpu.y + 2);
+	struct timeline_scale scale;
+
+	measure(ui, &scale);
+
+	const size_t shown =
+		timeline_cell_at(&scale.timeline, ui->query->interval.now->wall_ns, scale.cells);
+	paint_right(&cpu, STYLE_STRONG, "CPU ", scale.margin);
+	paint_right(&memory, STYLE_STRONG, "Mem ", scale.margin);
+	paintf(&axis, STYLE_FAINT, "%s ", scale.first.text);
+	for (size_t cell = 0; cell < scale.cells; cell++) {
+		const struct timeline_bin bin = timeline_cell(&scale.timeline, cell, scale.cells);
+
+		draw_cpu(&cpu, bin);
+		draw_memory(&memory, bin);
+		draw_axis(&axis, bin, cell == shown);
+	}
+	paintf(&axis, STYLE_FAINT, " %s", scale.last.text);
+	if (scale.timeline.share_read < 1) {
+		paint(&cpu, STYLE_WARNING, " reading");
+		paintf(&memory, STYLE_WARNING, " %d%%", (int)(scale.timeline.share_read * 100));
+	} else {
+		paint(&cpu, STYLE_FAINT, " mean");
+		paint(&memory, STYLE_FAINT, " peak");
+	}
+}
+
+bool timeline_click(struct ui *ui, int y, int x)
+{
+	const struct region region = ui->screen_layout.timeline;
+	struct timeline_scale scale;
+
+	if (y < region.y || y >= region.y + region.rows)
+		return false;
+	measure(ui, &scale);
+
+	const size_t cell = (size_t)MAX(x - scale.margin, 0);
+	seek_to(ui, MOVE_TO_CLICKED,
+		cell < scale.cells ? timeline_cell_start(&scale.timeline, cell, scale.cells)
+				   : scale.timeline.last_ns);
+	return true;
+}

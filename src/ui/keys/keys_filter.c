@@ -1,0 +1,246 @@
+#include "keys_filter.h"
+
+#include <string.h>
+
+#include "hosts.h"
+#include "navigation.h"
+#include "ui/state/state.h"
+
+static bool row_matches(const struct row *row, const char *text)
+{
+	const struct task *task = row_task(row);
+	uint64_t id;
+
+	if (task && span_to_u64(span_of(text), &id) && id == (uint64_t)task_id_number(task->id))
+		return true;
+	return row_mentions(row, text);
+}
+
+static void find_from(struct ui *ui, size_t start, bool backwards)
+{
+	const row_array *rows = &ui->query->table.rows;
+	const size_t count = ui->cursor.row_count;
+
+	ui->dialog.is_failing = ui->dialog.input[0];
+	for (size_t step = 0; step < count && ui->dialog.is_failing; step++) {
+		const size_t index = (backwards ? start + count - step : start + step) % count;
+
+		if (row_matches(&rows->items[index], ui->dialog.input)) {
+			cursor_select(&ui->cursor, rows, index);
+			ui->dialog.is_failing = false;
+		}
+	}
+}
+
+static void search_anew(struct ui *ui)
+{
+	find_from(ui, 0, false);
+}
+
+/* The command lines of rows out of sight arrive a moment after the prompt opens. */
+static void search_again(struct ui *ui)
+{
+	if (ui->dialog.is_failing)
+		search_anew(ui);
+}
+
+static bool search_key(struct ui *ui, int key)
+{
+	if (key == KEY(KEY_F(3)) || key == KEY(KEY_DOWN))
+		find_from(ui, ui->cursor.index + 1, false);
+	else if (key == KEY(KEY_UP))
+		find_from(ui, ui->cursor.index + ui->cursor.row_count - 1, true);
+	else
+		return false;
+	return true;
+}
+
+static void accept_search(struct ui *ui)
+{
+	if (ui->dialog.is_failing)
+		screen_say(ui, STYLE_WARNING, "No row matches '%s'.", ui->dialog.input);
+}
+
+void narrow_search(struct ui *ui, int unused)
+{
+	static const struct dialog_ops search = {
+		.kind = DIALOG_PROMPT,
+		.hint = "F3 or Down next  Up previous  Enter done",
+		.of_all = PROC_FILE(FROM_CMDLINE),
+		.accept = accept_search,
+		.typed = search_anew,
+		.key = search_key,
+		.update = search_again,
+	};
+
+	(void)unused;
+	dialog_open(ui, &search, "Search");
+}
+
+static bool lists_tasks(struct ui *ui)
+{
+	const bool is_so = ui->query->table.view->subject == SUBJECT_TASK &&
+			   ui->spec->scope.kind != SCOPE_PROCESS;
+
+	if (!is_so)
+		screen_say(ui, STYLE_WARNING, "That key works in a list of processes.");
+	return is_so;
+}
+
+static void apply_filter(struct ui *ui)
+{
+	char *filter = ui->spec->selection.filter;
+
+	/* The prompt takes no more than the filter holds. */
+	if (utf8_clean(span_of(ui->dialog.input), filter, SPEC_TEXT_SIZE) >= SPEC_TEXT_SIZE)
+		span_copy(span_of(filter), ui->dialog.input, sizeof ui->dialog.input);
+	ui->cursor.top = 0;
+	ui->needs_query = true;
+}
+
+static void clear_filter(struct ui *ui)
+{
+	ui->spec->selection.filter[0] = '\0';
+}
+
+void narrow_filter(struct ui *ui, int unused)
+{
+	static const struct dialog_ops filter = {
+		.kind = DIALOG_PROMPT,
+		.hint = "Enter keeps  Esc clears",
+		.of_all = PROC_FILE(FROM_CMDLINE),
+		.cancel = clear_filter,
+		.typed = apply_filter,
+	};
+
+	(void)unused;
+	if (!lists_tasks(ui))
+		return;
+	dialog_open(ui, &filter, "Filter");
+	dialog_set_input(&ui->dialog, ui->spec->selection.filter);
+	ui->dialog.is_untouched = false;
+}
+
+static void accept_user(struct ui *ui)
+{
+	struct selection *selection = &ui->spec->selection;
+	const struct entry *entry = dialog_entry(&ui->dialog);
+
+	if (!entry)
+		return;
+	selection_clear_users(selection);
+	if (ui->dialog.selected > 0)
+		selection_add_user(selection, span_of(entry->label), (uid_t)entry->value);
+}
+
+static size_t processes_of(const struct snapshot *now, uid_t uid)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < now->processes->count; i++)
+		count += task_status(now->processes->tasks[i], FIELD_UID) == STATUS_OK &&
+			 now->processes->tasks[i]->fields[FIELD_UID] == uid;
+	return count;
+}
+
+void narrow_pick_user(struct ui *ui, int unused)
+{
+	static const struct dialog_ops users = {
+		.kind = DIALOG_MENU,
+		.hint = "Enter shows  type to find  Esc cancels",
+		.accept = accept_user,
+	};
+	const struct snapshot *now = ui->query->interval.now;
+	char note[48];
+
+	(void)unused;
+	if (!now || !lists_tasks(ui))
+		return;
+	dialog_open(ui, &users, "Show the processes of");
+	dialog_add(&ui->dialog, "(everyone)", "", 0, MARK_NONE);
+	if (hosts_are_several(ui))
+		hosts_offer_users(ui);
+	for (size_t i = 0; i < now->users->count; i++) {
+		const struct user *user = &now->users->users[i];
+		const size_t count = processes_of(now, user->uid);
+
+		if (count)
+			dialog_add(&ui->dialog, text_chars(user->name),
+				   string_printf(note, sizeof note, "%zu %s", count,
+						 count == 1 ? "process" : "processes"),
+				   user->uid, MARK_NONE);
+	}
+}
+
+static void set_grouping(struct ui *ui, enum grouping grouping)
+{
+	navigate_to_top(ui);
+	ui->spec->grouping = grouping;
+	cursor_rewind(&ui->cursor);
+	ui->needs_query = true;
+}
+
+static void accept_grouping(struct ui *ui)
+{
+	if (dialog_entry(&ui->dialog))
+		set_grouping(ui, (enum grouping)dialog_entry(&ui->dialog)->value);
+}
+
+void narrow_pick_grouping(struct ui *ui, int unused)
+{
+	static const struct dialog_ops groupings = {
+		.kind = DIALOG_MENU,
+		.hint = "Enter groups  type to find  Esc cancels",
+		.accept = accept_grouping,
+	};
+	const enum subject subject = view_of(navigate_top_view(ui))->subject;
+
+	(void)unused;
+	dialog_open(ui, &groupings, "Group by");
+	for (enum grouping grouping = 0; grouping < GROUP_COUNT; grouping++) {
+		const struct grouping_rule *rule = grouping_rule(grouping);
+
+		if (grouping != GROUP_NONE && rule->subject != subject)
+			continue;
+		if (grouping == ui->spec->grouping)
+			ui->dialog.selected = ui->dialog.entries.count;
+		dialog_add(&ui->dialog, rule->name, rule->help, grouping, MARK_NONE);
+	}
+}
+
+void narrow_toggle_tree(struct ui *ui, int unused)
+{
+	(void)unused;
+	if (lists_tasks(ui))
+		set_grouping(ui, ui->query->table.is_tree ? GROUP_NONE : GROUP_TREE);
+}
+
+void narrow_fold(struct ui *ui, int folds)
+{
+	const struct row *row = ui_selected(ui);
+
+	if (!ui->query->table.is_tree) {
+		screen_say(ui, STYLE_WARNING, "Folding works in the tree: press F5.");
+		return;
+	}
+	if (!row || row->kind != ROW_PROCESS || row->is_folded == (folds != 0) ||
+	    (folds && !row->has_children))
+		return;
+	screen_had_memory(ui, row_ids_toggle(&ui->spec->folded, row_id_of(row)));
+	ui->cursor.is_pinned = true;
+	ui->needs_query = true;
+}
+
+void narrow_toggle(struct ui *ui, int toggle)
+{
+	bool *const flags[] = {
+		[TOGGLE_THREADS] = &ui->spec->shows_threads,
+		[TOGGLE_KERNEL_THREADS] = &ui->spec->selection.hides_kernel_threads,
+		[TOGGLE_IDLE] = &ui->spec->selection.hides_idle,
+	};
+
+	if (!lists_tasks(ui))
+		return;
+	*flags[toggle] = !*flags[toggle];
+	ui->needs_query = true;
+}

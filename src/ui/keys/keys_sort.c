@@ -1,0 +1,254 @@
+#include "keys_sort.h"
+
+#include <string.h>
+
+#include "ui/state/state.h"
+
+static struct layout *layout_of(struct ui *ui)
+{
+	return &ui->spec->layouts[ui->spec->view];
+}
+
+static const struct column *column_at(const struct ui *ui, size_t index)
+{
+	return catalog_column(ui->query->catalog, ui->query->table.view->subject, index);
+}
+
+/* Can be NULL even for a menu's entry: the builder may have brought other events meanwhile. */
+static const struct column *column_named(const struct ui *ui, const char *name)
+{
+	return query_column(ui->query, ui->query->table.view->subject, name);
+}
+
+static void sort_by(struct ui *ui, const char *prefix, const struct column *column)
+{
+	string_printf(layout_of(ui)->sort, sizeof layout_of(ui)->sort, "%s%s", prefix,
+		      column->name);
+	cursor_rewind(&ui->cursor);
+	ui->needs_query = true;
+}
+
+void sort_by_key(struct ui *ui, int sort_key)
+{
+	static const char *const candidates[][2] = {
+		[SORT_BY_CPU] = { "cpu_with_children", "cpu" },
+		[SORT_BY_MEMORY] = { "rss", "rss" },
+		[SORT_BY_TIME] = { "cpu_time", "cpu_time" },
+		[SORT_BY_ID] = { "pid", "cpu_id" },
+	};
+	const struct column *column = column_named(ui, candidates[sort_key][0]);
+
+	if (!column)
+		column = column_named(ui, candidates[sort_key][1]);
+	if (column)
+		sort_by(ui, "", column);
+	else
+		screen_say(ui, STYLE_WARNING,
+			   "This view has no such column; F6 lists those it has.");
+}
+
+void sort_reverse(struct ui *ui, int unused)
+{
+	(void)unused;
+	sort_by(ui, ui->query->table.is_rising ? "+" : "-", ui->query->table.sort);
+}
+
+void sort_by_place(struct ui *ui, int place)
+{
+	if ((size_t)place == grid_sort_place(&ui->grid))
+		sort_reverse(ui, 0);
+	else if ((size_t)place < ui->grid.column_count)
+		sort_by(ui, "", ui->grid.columns[place].column);
+}
+
+void sort_by_neighbour(struct ui *ui, int direction)
+{
+	const int count = (int)ui->grid.column_count;
+	const int from = (int)grid_sort_place(&ui->grid);
+	int place = from == count && direction > 0 ? 0 : from + direction;
+
+	while (place >= 0 && place < count && !ui->grid.columns[place].shown)
+		place += direction;
+	if (place >= 0 && place < count)
+		sort_by(ui, "", ui->grid.columns[place].column);
+}
+
+static bool is_shown(const struct ui *ui, const struct column *column)
+{
+	for (size_t i = 0; i < ui->grid.column_count; i++)
+		if (ui->grid.columns[i].column == column)
+			return ui->grid.columns[i].shown;
+	return false;
+}
+
+/* Those on screen first, in their order. */
+static void list_columns(struct ui *ui, enum entry_mark shown, enum entry_mark others)
+{
+	const struct column *column;
+
+	for (size_t i = 0; i < ui->grid.column_count; i++) {
+		column = ui->grid.columns[i].column;
+		if (ui->grid.columns[i].shown ||
+		    (layout_of(ui)->columns[0] && !ui->grid.columns[i].rank))
+			dialog_add(&ui->dialog, column->name, column->help, 0, shown);
+	}
+
+	const size_t listed = ui->dialog.entries.count;
+	for (size_t i = 0; (column = column_at(ui, i)); i++) {
+		size_t place = 0;
+
+		while (place < listed &&
+		       strcmp(ui->dialog.entries.items[place].label, column->name) != 0)
+			place++;
+		if (place == listed)
+			dialog_add(&ui->dialog, column->name, column->help, 0, others);
+	}
+}
+
+static void accept_sort(struct ui *ui)
+{
+	const struct entry *entry = dialog_entry(&ui->dialog);
+	const struct column *column = entry ? column_named(ui, entry->label) : NULL;
+
+	if (column)
+		sort_by(ui, "", column);
+}
+
+void sort_pick_column(struct ui *ui, int unused)
+{
+	static const struct dialog_ops sort = {
+		.kind = DIALOG_MENU,
+		.hint = "Enter sorts  type to find  Esc cancels",
+		.accept = accept_sort,
+	};
+	const size_t place = grid_sort_place(&ui->grid);
+	const struct column *current = place < ui->grid.column_count
+					       ? ui->grid.columns[place].column
+					       : ui->query->table.sort;
+
+	(void)unused;
+	dialog_open(ui, &sort, "Sort by");
+	list_columns(ui, MARK_NONE, MARK_NONE);
+	for (size_t i = 0; i < ui->dialog.entries.count; i++)
+		if (strcmp(ui->dialog.entries.items[i].label, current->name) == 0)
+			ui->dialog.selected = i;
+}
+
+static void add_name(char *list, size_t size, const char *name)
+{
+	if (strlen(list) + strlen(name) + 2 <= size)
+		string_append(list, size, "%s%s", list[0] ? "," : "", name);
+}
+
+static void apply_columns(struct ui *ui)
+{
+	struct layout *layout = layout_of(ui);
+
+	layout->columns[0] = '\0';
+	for (size_t i = 0; i < ui->dialog.entries.count; i++)
+		if (ui->dialog.entries.items[i].mark == MARK_ON)
+			add_name(layout->columns, sizeof layout->columns,
+				 ui->dialog.entries.items[i].label);
+	ui->needs_query = true;
+}
+
+static void swap_entries(struct dialog *dialog, size_t other)
+{
+	const struct entry moved = *dialog_entry(dialog);
+
+	*dialog_entry(dialog) = dialog->entries.items[other];
+	dialog->entries.items[other] = moved;
+	dialog->selected = other;
+}
+
+static bool is_wide(const struct ui *ui, const struct entry *entry)
+{
+	const struct column *column = column_named(ui, entry->label);
+
+	return entry->mark == MARK_ON && column && column->flags & COLUMN_WIDE;
+}
+
+/* A new column joins the others, ahead of the command. */
+static void toggle_column(struct ui *ui)
+{
+	struct dialog *dialog = &ui->dialog;
+	struct entry *entry = dialog_entry(dialog);
+
+	entry->mark = entry->mark == MARK_ON ? MARK_OFF : MARK_ON;
+	while (dialog_entry(dialog)->mark == MARK_ON && dialog->selected) {
+		const struct entry *above = &dialog->entries.items[dialog->selected - 1];
+
+		if (above->mark == MARK_ON &&
+		    (!is_wide(ui, above) || is_wide(ui, dialog_entry(dialog))))
+			break;
+		swap_entries(dialog, dialog->selected - 1);
+	}
+	dialog_set_input(dialog, "");
+}
+
+static bool column_key(struct ui *ui, int key)
+{
+	struct dialog *dialog = &ui->dialog;
+
+	if (!dialog_entry(dialog))
+		return false;
+	if (key == '=') {
+		layout_of(ui)->columns[0] = '\0';
+		dialog->ops = NULL;
+		ui->needs_query = true;
+		return true;
+	}
+	if (key == ' ' && !dialog->is_failing)
+		toggle_column(ui);
+	else if (key == KEY(KEY_LEFT) && dialog->selected > 0)
+		swap_entries(dialog, dialog->selected - 1);
+	else if (key == KEY(KEY_RIGHT) && dialog->selected + 1 < dialog->entries.count)
+		swap_entries(dialog, dialog->selected + 1);
+	else
+		return false;
+	apply_columns(ui);
+	return true;
+}
+
+static void restore_columns(struct ui *ui)
+{
+	*layout_of(ui) = ui->dialog.layout;
+}
+
+void sort_pick_columns(struct ui *ui, int unused)
+{
+	static const struct dialog_ops columns = {
+		.kind = DIALOG_MENU,
+		.hint = "Space on/off  Left/Right move  = defaults  Enter keeps  Esc cancels",
+		.key = column_key,
+		.cancel = restore_columns,
+	};
+
+	(void)unused;
+	dialog_open(ui, &columns, "Columns of %s", ui->query->table.view->title);
+	ui->dialog.layout = *layout_of(ui);
+	list_columns(ui, MARK_ON, MARK_OFF);
+}
+
+void sort_toggle_command(struct ui *ui, int unused)
+{
+	const struct table *table = &ui->query->table;
+	const struct column *name = column_named(ui, "name");
+	const struct column *command = column_named(ui, "command");
+	struct layout *layout = layout_of(ui);
+
+	(void)unused;
+	ui->spec->shows_command_line = !ui->spec->shows_command_line;
+	ui->needs_query = true;
+	if (!name || !command || !layout->columns[0] || layout->columns[0] == '+' ||
+	    is_shown(ui, name) == is_shown(ui, command))
+		return;
+	layout->columns[0] = '\0';
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = table->columns[i].column;
+
+		if (column == name || column == command)
+			column = column == name ? command : name;
+		add_name(layout->columns, sizeof layout->columns, column->name);
+	}
+}

@@ -1,0 +1,276 @@
+#include "seek.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "proctop/base/clock.h"
+#include "proctop/base/timestamp.h"
+#include "settings.h"
+#include "ui/state/state.h"
+
+#define MINUTE_NS (60 * NS_PER_S)
+/* Samples stray a little from their beat. */
+#define SLACK_NS (50 * NS_PER_MS)
+/* A source that takes longer, such as a silent pipe, holds up no jump. */
+#define PATIENCE_NS (500 * NS_PER_MS)
+
+bool seek_is_possible(const struct ui *ui)
+{
+	return ui->source->seeker != NULL;
+}
+
+bool seek_is_on(const struct ui *ui)
+{
+	return seek_is_possible(ui) && ui->query->interval.now &&
+	       (ui->is_paused || ui->query->interval.is_past);
+}
+
+bool seek_is_in_live_past(const struct ui *ui)
+{
+	return ui->query->interval.is_past && !ui->source->is_recorded;
+}
+
+bool seek_is_behind(const struct ui *ui)
+{
+	return seek_is_on(ui) && !ui->source->is_recorded;
+}
+
+void seek_sample_ahead(struct ui *ui)
+{
+	ui->source->seeker->sample_ahead(ui->source);
+	ui->seeker.is_left_behind = true;
+}
+
+void seek_to(struct ui *ui, enum move_kind kind, int64_t wall_ns)
+{
+	struct seek_state *seeker = &ui->seeker;
+
+	if (!seek_is_possible(ui) || !ui->query->interval.now)
+		return;
+	ui->is_paused = kind != MOVE_TO_NOW;
+	if (seeker->waiting_count < ARRAY_SIZE(seeker->waiting))
+		seeker->waiting[seeker->waiting_count++] = (struct seek_move){ kind, wall_ns };
+}
+
+void seek_move(struct ui *ui, int kind)
+{
+	seek_to(ui, (enum move_kind)kind, INT64_MAX);
+}
+
+static void accept_time(struct ui *ui)
+{
+	struct timeline timeline;
+	struct error error;
+	struct when when;
+
+	ui->source->seeker->overview(ui->source, &timeline);
+
+	/* In a pipe, what is still to come has no known end. */
+	const bool is_open = ui->source->is_forward_only;
+	const struct timestamp_context context = { clock_read_ns(CLOCK_REALTIME), timeline.first_ns,
+						   is_open ? INT64_MAX : timeline.last_ns,
+						   ui->query->interval.now->wall_ns };
+	if (timestamp_parse(span_of(ui->dialog.input), &context, &when, &error) < 0)
+		screen_say(ui, STYLE_BAD, "%s", error.text);
+	else if (!ui->source->is_recorded && when.first_ns >= context.now_ns)
+		seek_move(ui, MOVE_TO_NOW);
+	else
+		seek_to(ui, MOVE_TO_TYPED, when.first_ns);
+}
+
+void seek_ask_time(struct ui *ui, int unused)
+{
+	static const struct dialog_ops prompt = {
+		.kind = DIALOG_PROMPT,
+		.hint = "03:00, yesterday 3:00, 10m ago, +1h",
+		.accept = accept_time,
+	};
+
+	(void)unused;
+	if (seek_is_possible(ui) && ui->query->interval.now)
+		dialog_open(ui, &prompt, "Go to");
+}
+
+static int64_t shifted(int64_t wall_ns, int64_t by_ns)
+{
+	return CLAMP(wall_ns, 0, INT64_MAX - MINUTE_NS) + by_ns;
+}
+
+static int64_t aim_of(struct seek_move move, int64_t from_ns)
+{
+	switch (move.kind) {
+	case MOVE_SAMPLE_BACK:
+		return shifted(from_ns, -1);
+	case MOVE_SAMPLE_ON:
+		return from_ns;
+	case MOVE_MINUTE_BACK:
+		return shifted(from_ns, SLACK_NS - MINUTE_NS);
+	case MOVE_MINUTE_ON:
+		return shifted(from_ns, MINUTE_NS - SLACK_NS);
+	default:
+		return move.wall_ns;
+	}
+}
+
+static bool goes_back(enum move_kind kind)
+{
+	return kind == MOVE_SAMPLE_BACK || kind == MOVE_MINUTE_BACK;
+}
+
+bool seek_go_on(struct ui *ui)
+{
+	struct seek_state *seeker = &ui->seeker;
+
+	if (seeker->is_left_behind && !seek_is_behind(ui)) { /* a pause has ended */
+		seeker->is_left_behind = false;
+		seek_move(ui, MOVE_TO_NOW);
+	}
+
+	struct seek_move move = seeker->waiting[0];
+	if (!seeker->waiting_count || (ui->asked_ns && clock_now_ns() - ui->asked_ns < PATIENCE_NS))
+		return false;
+	memmove(seeker->waiting, seeker->waiting + 1, --seeker->waiting_count * sizeof move);
+	if (ui->asked_ns && move.kind == MOVE_SAMPLE_ON)
+		return true;
+	seeker->from_ns = ui->query->interval.now->wall_ns;
+	move.wall_ns =
+		aim_of(move, seeker->under_way.kind ? seeker->under_way.wall_ns : seeker->from_ns);
+	seeker->under_way = move;
+	ui->asked_ns = clock_now_ns();
+	if (move.kind == MOVE_SAMPLE_ON)
+		ui->source->ops->advance(ui->source);
+	else
+		ui->source->seeker->seek(ui->source, move.wall_ns,
+					 goes_back(move.kind) ? SEEK_BACK : SEEK_FORWARD);
+	return true;
+}
+
+static uint8_t frame_summary_of(double percent, enum status status)
+{
+	return status_is_known(status) && percent >= 0 ? (uint8_t)lround(fmin(percent, 100))
+						       : FRAME_SUMMARY_UNKNOWN;
+}
+
+static void annotate(const struct ui *ui)
+{
+	const struct seek_ops *ops = ui->source->seeker;
+	const struct value *figures = ui->query->summary.figures;
+	const struct value used = figures[FIGURE_MEM_USED];
+	const double total = fmax(figures[FIGURE_MEM_TOTAL].number, 1);
+
+	if (ops && ops->annotate)
+		ops->annotate(ui->source,
+			      (struct frame_summary){
+				      frame_summary_of(figures[FIGURE_CPU].number,
+						       figures[FIGURE_CPU].status),
+				      frame_summary_of(100 * used.number / total, used.status),
+				      ui->query->findings.count > 0,
+			      });
+}
+
+/* So that the panes have their graphs. The cursor stays put: its row may not exist yet. */
+static void note_lead_in(struct ui *ui, struct row_id selected)
+{
+	const row_array *rows = &ui->query->table.rows;
+
+	if (query_run(ui->query) < 0)
+		return;
+	annotate(ui);
+	/* The series are those of the last view that had panes. */
+	if (ui->history_subject != ui->query->table.view->subject)
+		return;
+	for (size_t i = 0; i < rows->count && ui->history.series_count; i++)
+		if (i - ui->cursor.top < (size_t)ui->screen_layout.table.rows ||
+		    row_id_equal(row_id_of(&rows->items[i]), selected))
+			history_record(&ui->history, ui->query, &rows->items[i]);
+}
+
+static bool have_same_names(const struct event_list *a, const struct event_list *b)
+{
+	for (size_t i = 0; a->count == b->count && i < a->count; i++)
+		if (strcmp(a->events[i].name, b->events[i].name) != 0)
+			return false;
+	return a->count == b->count;
+}
+
+/* Each run of a recorder may have counted others. Those named with -e stay. */
+static void follow_recorded_events(struct ui *ui)
+{
+	const struct counter_readings *counters = ui->query->interval.now->counters;
+
+	if (ui->source->is_recorded && !ui->spec->adds_counters && counters &&
+	    counters->events->count &&
+	    !have_same_names(counters->events, ui->query->interval.events))
+		settings_show_events(ui, counters->events);
+}
+
+int seek_receive(struct ui *ui)
+{
+	struct source *source = ui->source;
+	const struct row_id selected =
+		ui_selected(ui) ? row_id_of(ui_selected(ui)) : (struct row_id){ 0 };
+
+	for (bool is_first = true;; is_first = false) {
+		struct snapshot *snapshot = NULL;
+		int result = source->ops->take(source, &snapshot);
+
+		if (result < 0)
+			return result != -EAGAIN || is_first ? result
+			       : ui->builder		     ? -EINPROGRESS
+							     : 0;
+		if (builder_takes(ui, snapshot, source->arrival)) {
+			if (source->arrival.is_lead_in)
+				continue;
+			return -EINPROGRESS;
+		}
+		if (source->arrival.follows_break)
+			history_forget(&ui->history);
+		result = query_receive(ui->query, snapshot, source->arrival);
+		if (result > 0)
+			follow_recorded_events(ui);
+		if (result < 0 || !source->arrival.is_lead_in)
+			return result;
+		note_lead_in(ui, selected);
+	}
+}
+
+static void tell_outcome(struct ui *ui, struct seek_move move)
+{
+	const struct interval *interval = &ui->query->interval;
+	const bool is_stuck = interval->now->wall_ns == ui->seeker.from_ns;
+	const double off_ns = fabs((double)interval->now->wall_ns - (double)move.wall_ns);
+	const double interval_ns = interval->before ? (double)interval->now->wall_ns -
+							      (double)interval->before->wall_ns
+						    : 0;
+
+	if (move.kind == MOVE_TO_TYPED && off_ns > interval_ns + (double)NS_PER_S)
+		screen_say(ui, STYLE_WARNING, "There is no sample from %s; this is the %s.",
+			   timestamp_label(move.wall_ns, TIMESTAMP_IN_FULL).text,
+			   interval->now->wall_ns > move.wall_ns ? "next" : "last");
+	else if (is_stuck && goes_back(move.kind))
+		screen_say(ui, STYLE_WARNING, "This is the oldest sample%s.",
+			   ui->source->seeker->annotate ? " that is kept" : "");
+	else if (is_stuck && (move.kind == MOVE_SAMPLE_ON || move.kind == MOVE_MINUTE_ON))
+		screen_say(ui, STYLE_WARNING, "This is the newest sample.");
+}
+
+void seek_conclude(struct ui *ui, int received)
+{
+	struct seek_state *seeker = &ui->seeker;
+	struct error news;
+
+	if (!seek_is_possible(ui) || !ui->query->interval.now)
+		return;
+	if (received >= 0)
+		annotate(ui);
+	if (received == 0)
+		return;
+	if (received > 0 || (ui->source->is_recorded && !goes_back(seeker->under_way.kind)))
+		seeker->is_at_end = received == -ENODATA;
+	if (received > 0 || received == -ENODATA)
+		tell_outcome(ui, seeker->under_way);
+	if (ui->source->seeker->news(ui->source, &news))
+		screen_say(ui, STYLE_WARNING, "%s", news.text);
+	seeker->under_way.kind = MOVE_NONE;
+}
