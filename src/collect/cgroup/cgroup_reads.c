@@ -1,4 +1,4 @@
-/* Which files of which cgroups are due, and the one async call of the pool that reads them. */
+/* Which files of which cgroups are due, and the one work item of the pool that reads them. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -67,13 +67,8 @@ static void read_files(int dir_fd, unsigned topics, struct cgroup_read *read, st
 	}
 }
 
-static bool has_limit(const struct entity *figures)
-{
-	return entity_has(figures, ALLOC_MEM_LIMIT) || entity_has(figures, ALLOC_MEM_HIGH) ||
-	       entity_has(figures, ALLOC_QUOTA);
-}
-
-/* Whether it is the top of what a container sees of version 1. Only the true root has an agent. */
+/* Whether it is the top of what a container sees of version 1. Only the true root has a
+ * release_agent. */
 static bool has_hidden_parent(int dir_fd, const struct cgroup *cgroup)
 {
 	return cgroup->hierarchy == HIERARCHY_MEMORY &&
@@ -119,7 +114,7 @@ static void read_cgroup(const struct cgroups_work *self, struct cgroup_read *rea
 		return;
 	}
 	read_files(dir_fd, read->topics & TOPIC_LIMITS, read, text);
-	if (has_limit(&read->figures.entity) || has_hidden_parent(dir_fd, read->cgroup))
+	if (cgroup_has_limit(&read->figures.entity) || has_hidden_parent(dir_fd, read->cgroup))
 		read->topics |= self->use_topics;
 	read_files(dir_fd, read->topics & ~(unsigned)TOPIC_LIMITS, read, text);
 	drop_flat_memory(dir_fd, read);
@@ -189,7 +184,7 @@ static void store(struct cgroups *cgroups, struct cgroup_read *read, struct valu
 {
 	struct cgroup *cgroup = read->cgroup;
 	const struct entity *fresh = &read->figures.entity;
-	const bool was_limited = cgroup_is_limited(cgroup);
+	const bool was_limited = cgroup_has_limit(&cgroup->figures);
 	/* Details that are no longer read must not pass for fresh ones. */
 	const unsigned replaced = read->topics | (read->topics & TOPIC_USAGE ? TOPIC_DETAILS : 0);
 
@@ -202,7 +197,7 @@ static void store(struct cgroups *cgroups, struct cgroup_read *read, struct valu
 			entity_unset(&cgroup->figures, field);
 	}
 	take_hidden_limit(cgroup, read->figures.hierarchical_limit);
-	cgroups->limits_serial += cgroup_is_limited(cgroup) != was_limited ||
+	cgroups->limits_serial += cgroup_has_limit(&cgroup->figures) != was_limited ||
 				  cgroup->is_flat != read->figures.is_flat;
 	if (read->topics & TOPIC_USAGE)
 		cgroup->usage_ns = cgroups->context->sample_ns;
@@ -270,7 +265,7 @@ static unsigned due_topics(const struct cgroups *cgroups, const struct cgroup *c
 {
 	const int64_t now_ns = cgroups->context->sample_ns;
 	const bool is_active = cgroup->active_in == cgroups->context->sample;
-	const bool is_watched = cgroup->is_measured || cgroup_is_limited(cgroup);
+	const bool is_watched = cgroup->is_measured || cgroup_has_limit(&cgroup->figures);
 	unsigned topics = 0;
 
 	if (!cgroup->directory || cgroup->is_hung)

@@ -160,11 +160,10 @@ const struct cgroup *cgroups_binding_memory(struct cgroup *const leaves[HIERARCH
 	return best;
 }
 
-bool cgroup_is_limited(const struct cgroup *cgroup)
+bool cgroup_has_limit(const struct entity *figures)
 {
-	return entity_has(&cgroup->figures, ALLOC_MEM_LIMIT) ||
-	       entity_has(&cgroup->figures, ALLOC_MEM_HIGH) ||
-	       entity_has(&cgroup->figures, ALLOC_QUOTA);
+	return entity_has(figures, ALLOC_MEM_LIMIT) || entity_has(figures, ALLOC_MEM_HIGH) ||
+	       entity_has(figures, ALLOC_QUOTA);
 }
 
 bool cgroup_is_blocked(const struct cgroup *cgroup)

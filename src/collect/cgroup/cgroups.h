@@ -18,8 +18,7 @@ struct cgroup {
 	bool is_in_job;	  /* a job's, or below that */
 	bool is_measured; /* its use is wanted even if it has no limit */
 	bool is_hung;	  /* a read of its files has been left behind */
-	bool is_flat; /* use_hierarchy is 0: those below neither share its limit nor add to its use
-		       */
+	bool is_flat;	  /* use_hierarchy is 0: its limit and its use leave out those below */
 	int64_t found_ns;
 	int64_t needed_ns;	/* when a process was last in it or below it */
 	uint64_t active_in;	/* the last sample in which one of those ran, came or went */
@@ -48,7 +47,7 @@ struct cgroups {
 /* Finds or adds it and those above it. Needs the node's mounts. NULL when memory runs out. */
 struct cgroup *cgroups_get(struct cgroups *cgroups, enum hierarchy hierarchy,
 			   struct cgroup_line line);
-/* The one at or above `cgroup` whose path has this many cgroups. */
+/* The one at or above `cgroup` whose path has this many names. */
 struct cgroup *cgroup_at_depth(struct cgroup *cgroup, size_t depth);
 size_t path_depth(struct span path);
 
@@ -60,8 +59,8 @@ const struct cgroup *cgroup_above(const struct cgroup *cgroup);
  */
 const struct cgroup *cgroups_binding_memory(struct cgroup *const leaves[HIERARCHY_COUNT],
 					    struct value host_memory);
-/* Has a memory limit or a CPU quota of its own. */
-bool cgroup_is_limited(const struct cgroup *cgroup);
+/* Whether a cgroup's figures have a memory limit or a CPU quota. */
+bool cgroup_has_limit(const struct entity *figures);
 /* Whether a read hangs in this cgroup, which may be NULL, or in one above it. */
 bool cgroup_is_blocked(const struct cgroup *cgroup);
 /* Keeps the cgroup, and those above it, alive. */

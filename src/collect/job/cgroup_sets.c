@@ -7,24 +7,24 @@
 
 #include "jobs.h"
 
-/* What is inside a job is told by the job's own entities. */
-static int find_limits(struct cgroup_set *cgroup_set)
+/* Lists the limited cgroups outside the job. Limits inside it are in the job's own entity. */
+static int find_limits(struct cgroup_set *set)
 {
 	struct buffer paths = { 0 };
 	int result = 0;
 
 	for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
-		for (const struct cgroup *at = cgroup_set->leaves[h]; at; at = cgroup_above(at))
-			if (!at->is_in_job && cgroup_is_limited(at) &&
+		for (const struct cgroup *at = set->leaves[h]; at; at = cgroup_above(at))
+			if (!at->is_in_job && cgroup_has_limit(&at->figures) &&
 			    !(paths.length &&
 			      limited_by_lists(buffer_string(&paths), at->path->chars)))
 				buffer_printf(&paths, "%s//", at->path->chars);
 	if (paths.failed) {
 		result = -ENOMEM;
 	} else if (paths.length) {
-		result = text_update(&cgroup_set->limited_by, buffer_span(&paths));
+		result = text_update(&set->limited_by, buffer_span(&paths));
 	} else {
-		text_assign(&cgroup_set->limited_by, NULL);
+		text_assign(&set->limited_by, NULL);
 	}
 	buffer_free(&paths);
 	return result;
@@ -52,40 +52,39 @@ static struct cgroup *measured_cgroup(struct cgroup *leaf, struct span path, siz
 	return cgroup;
 }
 
-static void find_job_cgroups(struct cgroup_set *cgroup_set, enum hierarchy hierarchy,
-			     struct span path, const struct job_match *best)
+static void find_job_cgroups(struct cgroup_set *set, enum hierarchy hierarchy, struct span path,
+			     const struct job_match *best)
 {
 	const struct job_match match = job_match_cgroup(path);
-	struct cgroup *leaf = cgroup_set->leaves[hierarchy];
+	struct cgroup *leaf = set->leaves[hierarchy];
 
 	if (match.kind == JOB_NONE || match.kind != best->kind || strcmp(match.job, best->job) != 0)
 		return;
-	cgroup_set->job_cgroups[hierarchy] = measured_cgroup(leaf, path, match.job_length);
+	set->job_cgroups[hierarchy] = measured_cgroup(leaf, path, match.job_length);
 	if (match.step_length && !match.is_supervisor)
-		cgroup_set->step_cgroups[hierarchy] =
-			measured_cgroup(leaf, path, match.step_length);
-	for (; leaf != cgroup_set->job_cgroups[hierarchy]->parent; leaf = leaf->parent)
+		set->step_cgroups[hierarchy] = measured_cgroup(leaf, path, match.step_length);
+	for (; leaf != set->job_cgroups[hierarchy]->parent; leaf = leaf->parent)
 		leaf->is_in_job = true;
 }
 
-static bool describe(struct jobs *jobs, struct span text, struct cgroup_set *cgroup_set)
+static bool describe(struct jobs *jobs, struct span text, struct cgroup_set *set)
 {
 	const struct job_match best = best_match(text);
 
-	cgroup_set->is_supervisors = best.is_supervisor;
+	set->holds_supervisor = best.is_supervisor;
 	if (best.kind != JOB_NONE &&
-	    !(cgroup_set->step = job_table_step(&jobs->table, &best, jobs->context.sample_ns)))
+	    !(set->step = job_table_step(&jobs->table, &best, jobs->context.sample_ns)))
 		return false;
 	for (struct cgroup_line line; cgroup_next_line(&text, &line);) {
 		for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++) {
-			if (cgroup_set->leaves[h] || !cgroup_line_is_of(line, h))
+			if (set->leaves[h] || !cgroup_line_is_of(line, h))
 				continue;
-			if (!(cgroup_set->leaves[h] = cgroups_get(&jobs->cgroups, h, line)))
+			if (!(set->leaves[h] = cgroups_get(&jobs->cgroups, h, line)))
 				return false;
-			find_job_cgroups(cgroup_set, h, line.path, &best);
+			find_job_cgroups(set, h, line.path, &best);
 		}
 	}
-	return find_limits(cgroup_set) == 0;
+	return find_limits(set) == 0;
 }
 
 static int compare_hashes(const void *left, const void *right)
@@ -94,83 +93,81 @@ static int compare_hashes(const void *left, const void *right)
 		       ((const struct cgroup_set *)right)->hash);
 }
 
-static void free_cgroup_set(struct cgroup_sets *cgroup_sets, struct cgroup_set *cgroup_set)
+static void free_cgroup_set(struct cgroup_sets *sets, struct cgroup_set *set)
 {
-	tdelete(cgroup_set, &cgroup_sets->by_hash, compare_hashes);
-	text_drop(cgroup_set->limited_by);
-	free(cgroup_set);
+	tdelete(set, &sets->by_hash, compare_hashes);
+	text_drop(set->limited_by);
+	free(set);
 }
 
 struct cgroup_set *cgroup_sets_get(struct jobs *jobs, struct span cgroup_file)
 {
-	struct cgroup_sets *cgroup_sets = &jobs->cgroup_sets;
+	struct cgroup_sets *sets = &jobs->cgroup_sets;
 	const struct cgroup_set wanted = { .hash = span_hash(cgroup_file),
 					   .needed_ns = jobs->context.sample_ns };
-	struct cgroup_set *const *found = tfind(&wanted, &cgroup_sets->by_hash, compare_hashes);
+	struct cgroup_set *const *found = tfind(&wanted, &sets->by_hash, compare_hashes);
 
 	if (found)
 		return *found;
 
-	struct cgroup_set *cgroup_set = malloc(sizeof *cgroup_set);
-	if (!cgroup_set)
+	struct cgroup_set *set = malloc(sizeof *set);
+	if (!set)
 		return NULL;
-	*cgroup_set = wanted;
-	if (describe(jobs, cgroup_file, cgroup_set) &&
-	    tsearch(cgroup_set, &cgroup_sets->by_hash, compare_hashes) &&
-	    ARRAY_PUSH(&cgroup_sets->all, cgroup_set))
-		return cgroup_set;
-	free_cgroup_set(cgroup_sets, cgroup_set);
+	*set = wanted;
+	if (describe(jobs, cgroup_file, set) && tsearch(set, &sets->by_hash, compare_hashes) &&
+	    ARRAY_PUSH(&sets->all, set))
+		return set;
+	free_cgroup_set(sets, set);
 	return NULL;
 }
 
 void cgroup_sets_conclude(struct jobs *jobs)
 {
-	const struct cgroup_sets *cgroup_sets = &jobs->cgroup_sets;
+	const struct cgroup_sets *sets = &jobs->cgroup_sets;
 
-	for (size_t i = 0; i < cgroup_sets->all.count; i++) {
-		struct cgroup_set *cgroup_set = cgroup_sets->all.items[i];
-		const bool is_active = cgroup_set->has_run ||
-				       cgroup_set->population != cgroup_set->population_before;
+	for (size_t i = 0; i < sets->all.count; i++) {
+		struct cgroup_set *set = sets->all.items[i];
+		const bool is_active = set->has_run || set->population != set->population_before;
 
-		if (cgroup_set->population)
-			cgroup_set->needed_ns = jobs->context.sample_ns;
-		known_step_mark(cgroup_set->step, jobs->context.sample_ns);
+		if (set->population)
+			set->needed_ns = jobs->context.sample_ns;
+		known_step_mark(set->step, jobs->context.sample_ns);
 		for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
-			cgroup_mark(cgroup_set->leaves[h], &jobs->context, is_active);
-		cgroup_set->population_before = cgroup_set->population;
-		cgroup_set->population = 0;
-		cgroup_set->has_run = false;
+			cgroup_mark(set->leaves[h], &jobs->context, is_active);
+		set->population_before = set->population;
+		set->population = 0;
+		set->has_run = false;
 	}
 }
 
 bool cgroup_sets_follow_limits(struct jobs *jobs)
 {
-	struct cgroup_sets *cgroup_sets = &jobs->cgroup_sets;
+	struct cgroup_sets *sets = &jobs->cgroup_sets;
 
-	if (cgroup_sets->limits_serial == jobs->cgroups.limits_serial)
+	if (sets->limits_serial == jobs->cgroups.limits_serial)
 		return false;
-	for (size_t i = 0; i < cgroup_sets->all.count; i++)
-		if (context_check(&jobs->context, find_limits(cgroup_sets->all.items[i])) < 0)
+	for (size_t i = 0; i < sets->all.count; i++)
+		if (context_check(&jobs->context, find_limits(sets->all.items[i])) < 0)
 			return false;
-	cgroup_sets->limits_serial = jobs->cgroups.limits_serial;
+	sets->limits_serial = jobs->cgroups.limits_serial;
 	return true;
 }
 
-void cgroup_sets_sweep(struct cgroup_sets *cgroup_sets, int64_t before_ns)
+void cgroup_sets_sweep(struct cgroup_sets *sets, int64_t before_ns)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < cgroup_sets->all.count; i++) {
-		if (cgroup_sets->all.items[i]->needed_ns < before_ns)
-			free_cgroup_set(cgroup_sets, cgroup_sets->all.items[i]);
+	for (size_t i = 0; i < sets->all.count; i++) {
+		if (sets->all.items[i]->needed_ns < before_ns)
+			free_cgroup_set(sets, sets->all.items[i]);
 		else
-			cgroup_sets->all.items[kept++] = cgroup_sets->all.items[i];
+			sets->all.items[kept++] = sets->all.items[i];
 	}
-	cgroup_sets->all.count = kept;
+	sets->all.count = kept;
 }
 
-void cgroup_sets_free(struct cgroup_sets *cgroup_sets)
+void cgroup_sets_free(struct cgroup_sets *sets)
 {
-	cgroup_sets_sweep(cgroup_sets, INT64_MAX);
-	free(cgroup_sets->all.items);
+	cgroup_sets_sweep(sets, INT64_MAX);
+	free(sets->all.items);
 }

@@ -9,7 +9,7 @@ struct jobs;
 struct cgroup_set {
 	uint64_t hash;		 /* of the file */
 	struct known_step *step; /* NULL outside jobs */
-	bool is_supervisors;	 /* the scheduler or the runtime keeps its own process here */
+	bool holds_supervisor;	 /* the scheduler or the runtime keeps its own process here */
 	/* Any of these may be NULL. */
 	struct cgroup *leaves[HIERARCHY_COUNT];
 	struct cgroup *step_cgroups[HIERARCHY_COUNT];
@@ -28,7 +28,7 @@ struct cgroup_sets {
 	uint64_t limits_serial; /* that `limited_by` answers */
 };
 
-/* Finds or adds the place. NULL when memory runs out. */
+/* Finds or adds the set. NULL when memory runs out. */
 struct cgroup_set *cgroup_sets_get(struct jobs *jobs, struct span cgroup_file);
 
 /* Once each sample's processes have been counted: passes on what has been active. */
@@ -37,5 +37,5 @@ void cgroup_sets_conclude(struct jobs *jobs);
 bool cgroup_sets_follow_limits(struct jobs *jobs);
 
 /* Forgets those that were last needed before then. */
-void cgroup_sets_sweep(struct cgroup_sets *cgroup_sets, int64_t before_ns);
-void cgroup_sets_free(struct cgroup_sets *cgroup_sets);
+void cgroup_sets_sweep(struct cgroup_sets *sets, int64_t before_ns);
+void cgroup_sets_free(struct cgroup_sets *sets);

@@ -20,7 +20,7 @@ static int compare_stepds(const void *left, const void *right)
 					: COMPARE(a->proc->pid, b->proc->pid);
 }
 
-/* slurmstepd starts a session and leaves its leader behind; any other is not its own. */
+/* slurmstepd's own session is one that it leads, or whose leader has exited. */
 static void list_stepds(struct jobs *jobs)
 {
 	jobs->stepds.count = 0;
@@ -70,7 +70,7 @@ static struct proc_entry *ancestor_with_step(const struct jobs *jobs, const stru
 	return NULL;
 }
 
-static bool can_tell(const struct jobs *jobs, struct proc_entry *proc)
+static bool has_unread_env(const struct jobs *jobs, struct proc_entry *proc)
 {
 	return !membership_of(jobs, proc)->has_read_env && task_has_memory(proc->task);
 }
@@ -84,12 +84,12 @@ struct assignment {
 static struct assignment find_step(const struct jobs *jobs, struct proc_entry *proc)
 {
 	struct job_membership *own = membership_of(jobs, proc);
-	struct known_step *of_cgroup_set = own->cgroup_set ? own->cgroup_set->step : NULL;
+	struct known_step *of_cgroup = own->cgroup_set ? own->cgroup_set->step : NULL;
 
 	if (own->is_overhead || task_is_kernel_thread(proc->task))
 		return (struct assignment){ 0 };
-	if (of_cgroup_set && job_kind_is_batch(of_cgroup_set->job->kind))
-		return (struct assignment){ .step = of_cgroup_set };
+	if (of_cgroup && job_kind_is_batch(of_cgroup->job->kind))
+		return (struct assignment){ .step = of_cgroup };
 
 	struct proc_entry *above =
 		own->inherited || !jobs->searches ? NULL : ancestor_with_step(jobs, proc->task);
@@ -102,12 +102,13 @@ static struct assignment find_step(const struct jobs *jobs, struct proc_entry *p
 								   : own->declared };
 	if (above && membership_of(jobs, above)->declared)
 		return (struct assignment){ .step = membership_of(jobs, above)->declared };
-	return (struct assignment){ of_cgroup_set,
-				    !of_cgroup_set && ((above && can_tell(jobs, above)) ||
-						       (jobs->searches && can_tell(jobs, proc))) };
+	return (struct assignment){
+		of_cgroup, !of_cgroup && ((above && has_unread_env(jobs, above)) ||
+					  (jobs->searches && has_unread_env(jobs, proc)))
+	};
 }
 
-static bool is_a_persons(const struct task *task)
+static bool belongs_to_a_person(const struct task *task)
 {
 	const int64_t uid = task->fields[FIELD_UID];
 
@@ -122,40 +123,39 @@ static enum job_kind kind_of(const struct jobs *jobs, struct proc_entry *proc)
 	if (own->step)
 		return own->step->job->kind;
 	return jobs->is_batch_node && !own->is_overhead && !own->is_supervisor &&
-			       is_a_persons(proc->task) && task_has_memory(proc->task)
+			       belongs_to_a_person(proc->task) && task_has_memory(proc->task)
 		       ? JOB_STRAY
 		       : JOB_NONE;
 }
 
-static void stamp(struct jobs *jobs, struct proc_entry *proc, bool is_pending)
+static void store_job(struct jobs *jobs, struct proc_entry *proc, bool is_pending)
 {
 	const struct job_membership *own = membership_of(jobs, proc);
 	const struct known_step *step = own->step;
-	struct task copy;
-	struct task *draft = &copy;
+	struct task draft;
 
 	/* What was known stays while it is checked again. */
 	if (is_pending && status_is_known(proc->task->status[FROM_JOB]))
 		return;
-	task_copy(draft, proc->task);
-	task_set(draft, FIELD_JOB_KIND, is_pending ? JOB_NONE : kind_of(jobs, proc));
-	text_assign(&draft->texts[TEXT_JOB], step ? known_job_name(step->job) : NULL);
-	text_assign(&draft->texts[TEXT_JOB_ID], step ? known_job_id(step->job) : NULL);
-	text_assign(&draft->texts[TEXT_JOB_SLUID], step ? step->job->sluid : NULL);
-	text_assign(&draft->texts[TEXT_STEP], step ? step->name : NULL);
-	text_assign(&draft->texts[TEXT_LIMITED_BY],
+	task_copy(&draft, proc->task);
+	task_set(&draft, FIELD_JOB_KIND, is_pending ? JOB_NONE : kind_of(jobs, proc));
+	text_assign(&draft.texts[TEXT_JOB], step ? known_job_name(step->job) : NULL);
+	text_assign(&draft.texts[TEXT_JOB_ID], step ? known_job_id(step->job) : NULL);
+	text_assign(&draft.texts[TEXT_JOB_SLUID], step ? step->job->sluid : NULL);
+	text_assign(&draft.texts[TEXT_STEP], step ? step->name : NULL);
+	text_assign(&draft.texts[TEXT_LIMITED_BY],
 		    own->cgroup_set ? own->cgroup_set->limited_by : NULL);
-	task_set_status(draft, FROM_JOB, is_pending ? STATUS_PENDING : STATUS_OK,
+	task_set_status(&draft, FROM_JOB, is_pending ? STATUS_PENDING : STATUS_OK,
 			jobs->context.sample_ns);
-	context_commit(&jobs->context, proc, draft);
+	context_commit(&jobs->context, proc, &draft);
 }
 
 static bool is_env_worth_reading(const struct jobs *jobs, struct proc_entry *proc)
 {
 	const struct job_membership *own = membership_of(jobs, proc);
 
-	if (!can_tell(jobs, proc) || own->is_overhead || own->is_supervisor)
-		return can_tell(jobs, proc) && own->is_stepd;
+	if (!has_unread_env(jobs, proc) || own->is_overhead || own->is_supervisor)
+		return has_unread_env(jobs, proc) && own->is_stepd;
 	if (own->step && job_kind_is_batch(own->step->job->kind))
 		return own->step->job->kind == JOB_SLURM && !known_step_is_told(own->step);
 	return jobs->searches;
@@ -170,7 +170,7 @@ static void assign(struct jobs *jobs, struct proc_entry *proc)
 			     job_is_supervisor(jobs, proc, assignment.step);
 	own->step = own->is_supervisor ? NULL : assignment.step;
 	assignment.is_pending &= !own->is_supervisor;
-	stamp(jobs, proc, assignment.is_pending);
+	store_job(jobs, proc, assignment.is_pending);
 	own->is_assigned = !context_has_failed(&jobs->context);
 	if (is_env_worth_reading(jobs, proc)) {
 		own->is_assigned = false;

@@ -117,7 +117,7 @@ static void add_part(struct entity *sum, const struct entity *part)
 	text_assign(&sum->note, NULL);
 }
 
-/* Some places that follow each other in an array. */
+/* Some sets that follow each other in an array. */
 struct cgroup_set_run {
 	const struct cgroup_set **items;
 	size_t count;
@@ -145,18 +145,17 @@ static int compare_by_job_cgroup(const void *left, const void *right)
 	return of_a != of_b ? COMPARE((uintptr_t)of_a, (uintptr_t)of_b) : COMPARE(a->hash, b->hash);
 }
 
-static bool is_before_job(const void *cgroup_set, const void *job)
+static bool is_before_job(const void *set, const void *job)
 {
-	return (uintptr_t)(*(const struct cgroup_set *const *)cgroup_set)->step->job <
-	       (uintptr_t)job;
+	return (uintptr_t)(*(const struct cgroup_set *const *)set)->step->job < (uintptr_t)job;
 }
 
-static bool is_before_step(const void *cgroup_set, const void *step)
+static bool is_before_step(const void *set, const void *step)
 {
-	return (uintptr_t)(*(const struct cgroup_set *const *)cgroup_set)->step < (uintptr_t)step;
+	return (uintptr_t)(*(const struct cgroup_set *const *)set)->step < (uintptr_t)step;
 }
 
-/* Of places that are in the order of compare_by_step(). */
+/* Of sets that are in the order of compare_by_step(). */
 static struct cgroup_set_run cgroup_sets_of_job(struct cgroup_set_run all,
 						const struct known_job *job)
 {
@@ -168,31 +167,30 @@ static struct cgroup_set_run cgroup_sets_of_job(struct cgroup_set_run all,
 	return (struct cgroup_set_run){ all.items + first, end - first };
 }
 
-/* The place that was last in use stands for the job. */
-static const struct cgroup_set *main_cgroup_set(struct cgroup_set_run cgroup_sets, bool *is_only)
+/* The cgroup set that was last in use stands for the job. */
+static const struct cgroup_set *main_cgroup_set(struct cgroup_set_run sets, bool *is_only)
 {
 	const struct cgroup_set *best = NULL;
 	size_t in_use = 0;
 
-	for (size_t i = 0; i < cgroup_sets.count; i++) {
-		const struct cgroup_set *cgroup_set = cgroup_sets.items[i];
+	for (size_t i = 0; i < sets.count; i++) {
+		const struct cgroup_set *set = sets.items[i];
 
-		if (!anchor(cgroup_set->job_cgroups))
+		if (!anchor(set->job_cgroups))
 			continue;
-		in_use += cgroup_set->population_before > 0;
-		if (!best || cgroup_set->needed_ns > best->needed_ns)
-			best = cgroup_set;
+		in_use += set->population_before > 0;
+		if (!best || set->needed_ns > best->needed_ns)
+			best = set;
 	}
 	*is_only = in_use == 1;
 	return best;
 }
 
-/* Reorders the job's places. */
-static void measure_job(const struct jobs *jobs, struct cgroup_set_run cgroup_sets,
-			struct entity *entity)
+/* Reorders the job's sets. */
+static void measure_job(const struct jobs *jobs, struct cgroup_set_run sets, struct entity *entity)
 {
 	bool is_only;
-	const struct cgroup_set *first = main_cgroup_set(cgroup_sets, &is_only);
+	const struct cgroup_set *first = main_cgroup_set(sets, &is_only);
 	const struct cgroup *counted = NULL;
 
 	if (!first)
@@ -200,17 +198,17 @@ static void measure_job(const struct jobs *jobs, struct cgroup_set_run cgroup_se
 	/* Some runtimes put the limits on one cgroup inside the container's. */
 	take_cgroups(jobs, entity, first->job_cgroups,
 		     is_only && !first->step->name ? first->leaves : first->job_cgroups);
-	ARRAY_SORT(&cgroup_sets, compare_by_job_cgroup);
-	for (size_t i = 0; i < cgroup_sets.count; i++) {
-		const struct cgroup_set *cgroup_set = cgroup_sets.items[i];
-		const struct cgroup *own = anchor(cgroup_set->job_cgroups);
+	ARRAY_SORT(&sets, compare_by_job_cgroup);
+	for (size_t i = 0; i < sets.count; i++) {
+		const struct cgroup_set *set = sets.items[i];
+		const struct cgroup *own = anchor(set->job_cgroups);
 		struct entity part = { .number = entity->number };
 
 		if (!own || own == counted || own == anchor(first->job_cgroups) ||
 		    own->hierarchy != anchor(first->job_cgroups)->hierarchy ||
-		    !cgroup_set->population_before)
+		    !set->population_before)
 			continue;
-		take_cgroups(jobs, &part, cgroup_set->job_cgroups, cgroup_set->job_cgroups);
+		take_cgroups(jobs, &part, set->job_cgroups, set->job_cgroups);
 		add_part(entity, &part);
 		text_drop(part.note);
 		counted = own;
@@ -225,11 +223,10 @@ static void measure_step(const struct jobs *jobs, struct cgroup_set_run of_job,
 
 	for (size_t i = ARRAY_BISECT(&of_job, step, is_before_step);
 	     i < of_job.count && of_job.items[i]->step == step; i++) {
-		const struct cgroup_set *cgroup_set = of_job.items[i];
+		const struct cgroup_set *set = of_job.items[i];
 
-		if (anchor(cgroup_set->step_cgroups) &&
-		    (!best || cgroup_set->needed_ns >= best->needed_ns))
-			best = cgroup_set;
+		if (anchor(set->step_cgroups) && (!best || set->needed_ns >= best->needed_ns))
+			best = set;
 	}
 	if (!best)
 		return;
@@ -240,23 +237,23 @@ static void measure_step(const struct jobs *jobs, struct cgroup_set_run of_job,
 		lower_to(entity, ALLOC_CPUS, entity->fields[ALLOC_QUOTA]);
 }
 
-static bool is_blocked(struct cgroup_set_run cgroup_sets)
+static bool is_blocked(struct cgroup_set_run sets)
 {
-	for (size_t i = 0; i < cgroup_sets.count; i++)
+	for (size_t i = 0; i < sets.count; i++)
 		for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
-			if (cgroup_is_blocked(cgroup_sets.items[i]->leaves[h]))
+			if (cgroup_is_blocked(sets.items[i]->leaves[h]))
 				return true;
 	return false;
 }
 
-static int add_job(const struct jobs *jobs, const struct known_job *job,
-		   struct cgroup_set_run cgroup_sets, struct entity_list *list)
+static int add_job(const struct jobs *jobs, const struct known_job *job, struct cgroup_set_run sets,
+		   struct entity_list *list)
 {
 	const size_t index = list->all.count;
 	const char *name = text_chars(known_job_name(job));
 	char step_name[2 * JOB_NAME_SIZE];
 
-	if (jobs->cgroups.hung_count && is_blocked(cgroup_sets))
+	if (jobs->cgroups.hung_count && is_blocked(sets))
 		return 0; /* without an entity it is pending */
 	if (!entity_list_add(list, ENTITY_JOB, (int)job->kind, span_of(name)))
 		return -ENOMEM;
@@ -271,9 +268,9 @@ static int add_job(const struct jobs *jobs, const struct known_job *job,
 			return -ENOMEM;
 		known_step_tell(step, entity, &list->all.items[index]);
 		if (step->name)
-			measure_step(jobs, cgroup_sets, step, entity);
+			measure_step(jobs, sets, step, entity);
 	}
-	measure_job(jobs, cgroup_sets, &list->all.items[index]);
+	measure_job(jobs, sets, &list->all.items[index]);
 	return 0;
 }
 
@@ -369,7 +366,7 @@ static int add_cgroup(const struct cgroup *cgroup, struct entity_list *list)
 /* Use is that of the cgroup with the limit, since all that is in there shares it. */
 static int add_container(const struct jobs *jobs, struct entity_list *list)
 {
-	const struct cgroup_set *own = jobs->own_cgroup_set;
+	const struct cgroup_set *own = jobs->own_set;
 	const struct value host_memory = jobs->host->system[SYSTEM_MEM_TOTAL];
 	struct entity limits = { .kind = ENTITY_CONTAINER };
 
@@ -403,20 +400,12 @@ static int fill(const struct jobs *jobs, struct entity_list *job_list,
 	for (size_t i = 0; i < jobs->cgroups.all.count && result == 0; i++) {
 		const struct cgroup *cgroup = jobs->cgroups.all.items[i];
 
-		if (!cgroup->is_in_job && cgroup_is_limited(cgroup))
+		if (!cgroup->is_in_job && cgroup_has_limit(&cgroup->figures))
 			result = add_cgroup(cgroup, cgroup_list);
 	}
 	settle(job_list, jobs->cgroups.read_ns);
 	settle(cgroup_list, jobs->cgroups.read_ns);
 	return result;
-}
-
-static void swap(struct entity_list **a, struct entity_list **b)
-{
-	struct entity_list *first = *a;
-
-	*a = *b;
-	*b = first;
 }
 
 int job_lists_build(struct jobs *jobs)
@@ -425,11 +414,11 @@ int job_lists_build(struct jobs *jobs)
 	struct entity_list *cgroup_list = entity_list_new();
 	const int result = job_list && cgroup_list ? fill(jobs, job_list, cgroup_list) : -ENOMEM;
 
-	if (result == 0) {
-		swap(&jobs->job_list, &job_list);
-		swap(&jobs->cgroup_list, &cgroup_list);
-	}
-	entity_list_drop(job_list);
-	entity_list_drop(cgroup_list);
-	return result;
+	entity_list_drop(result < 0 ? job_list : jobs->job_list);
+	entity_list_drop(result < 0 ? cgroup_list : jobs->cgroup_list);
+	if (result < 0)
+		return result;
+	jobs->job_list = job_list;
+	jobs->cgroup_list = cgroup_list;
+	return 0;
 }

@@ -94,10 +94,9 @@ static bool is_started_by_slurm(const struct jobs *jobs, struct proc_entry *proc
 static bool is_in_cgroup_of(const struct jobs *jobs, struct proc_entry *proc,
 			    const struct known_job *job)
 {
-	const struct cgroup_set *cgroup_set = proc ? membership_of(jobs, proc)->cgroup_set : NULL;
+	const struct cgroup_set *set = proc ? membership_of(jobs, proc)->cgroup_set : NULL;
 
-	return cgroup_set && cgroup_set->step && cgroup_set->step->job == job &&
-	       !membership_of(jobs, proc)->is_overhead;
+	return set && set->step && set->step->job == job && !membership_of(jobs, proc)->is_overhead;
 }
 
 bool job_is_supervisor(const struct jobs *jobs, struct proc_entry *proc,

@@ -15,15 +15,15 @@
 /* An empty cgroup is still read for a while: the OOM killer may be what emptied it. */
 #define LINGER_NS (30 * NS_PER_S)
 
-/* The files of the host that it reads. */
+/* This provider's quick reads that are of no process. */
 enum {
 	OWN_CGROUP,
 	FIRST_CGROUP,
 };
 
-static bool is_asked(const struct jobs *jobs, enum proc_file proc_file)
+static bool is_asked(const struct jobs *jobs, enum proc_file file)
 {
-	return jobs->context.demand->of_all & PROC_FILE(proc_file);
+	return jobs->context.demand->of_all & PROC_FILE(file);
 }
 
 static bool is_young(const struct jobs *jobs, const struct task *task)
@@ -65,7 +65,7 @@ static void note_name(struct jobs *jobs, struct proc_entry *proc)
 {
 	struct job_membership *own = membership_of(jobs, proc);
 	const struct span name = span_of(text_chars(proc->task->texts[TEXT_NAME]));
-	const bool is_set_apart = own->cgroup_set && own->cgroup_set->is_supervisors;
+	const bool is_set_apart = own->cgroup_set && own->cgroup_set->holds_supervisor;
 	const bool is_stepd = span_is(name, "slurmstepd") ||
 			      (is_set_apart && own->cgroup_set->step->job->kind == JOB_SLURM);
 	const bool is_renamed = own->name_hash != name_hash(proc->task);
@@ -86,13 +86,12 @@ static void take_cgroup_set(struct jobs *jobs, struct proc_entry *proc, int resu
 			    struct span text)
 {
 	struct job_membership *own = membership_of(jobs, proc);
-	struct cgroup_set *cgroup_set = result < 0 ? own->cgroup_set : cgroup_sets_get(jobs, text);
+	struct cgroup_set *set = result < 0 ? own->cgroup_set : cgroup_sets_get(jobs, text);
 
-	if (context_check(&jobs->context, result == 0 && !cgroup_set ? -ENOMEM : result) ==
-		    -EWOULDBLOCK ||
+	if (context_check(&jobs->context, result == 0 && !set ? -ENOMEM : result) == -EWOULDBLOCK ||
 	    context_has_failed(&jobs->context))
 		return;
-	own->cgroup_set = cgroup_set;
+	own->cgroup_set = set;
 	own->cgroups_read_ns = jobs->context.sample_ns;
 	own->has_cgroup_set = true;
 	own->is_assigned = false;
@@ -131,9 +130,9 @@ static void finish_cgroup_file(struct provider_context *context, const struct qu
 
 static void conclude(struct jobs *jobs)
 {
-	if (jobs->own_cgroup_set) {
-		jobs->own_cgroup_set->population++;
-		jobs->own_cgroup_set->has_run = true;
+	if (jobs->own_set) {
+		jobs->own_set->population++;
+		jobs->own_set->has_run = true;
 	}
 	cgroup_sets_conclude(jobs);
 	jobs->assigns_all |= jobs->is_batch_node != jobs->has_batch_signs;
@@ -171,8 +170,8 @@ static void finish_scan(struct provider_context *context, const struct quick_rea
 		return;
 	}
 	if (read->path && result != -EWOULDBLOCK && !context_has_failed(context)) {
-		jobs->own_cgroup_set = cgroup_sets_get(jobs, text);
-		context_check(context, jobs->own_cgroup_set ? 0 : -ENOMEM);
+		jobs->own_set = cgroup_sets_get(jobs, text);
+		context_check(context, jobs->own_set ? 0 : -ENOMEM);
 	}
 	conclude(jobs);
 	start_reads(jobs);
@@ -199,9 +198,8 @@ static void scan(struct jobs *jobs)
 			take_cgroup_set(jobs, proc, -ENOENT, span_of(""));
 		count(jobs, proc);
 	}
-	context_read(context,
-		     (struct quick_read){ finish_scan, .file = OWN_CGROUP,
-					  .path = jobs->own_cgroup_set ? NULL : "self/cgroup" });
+	context_read(context, (struct quick_read){ finish_scan, .file = OWN_CGROUP,
+						   .path = jobs->own_set ? NULL : "self/cgroup" });
 }
 
 static void update(struct provider_context *context)

@@ -2,7 +2,25 @@
 #pragma once
 
 #include "cgroup_sets.h"
-#include "membership.h"
+
+/* What is remembered about the job of one process. */
+struct job_membership {
+	struct cgroup_set *cgroup_set; /* NULL where its cgroups are not known */
+	/* For slurmstepd, the step that it keeps; for others, the one from which they descend. */
+	struct known_step *inherited;
+	struct known_step *declared; /* in its environment */
+	struct known_step *step;     /* what it has been assigned to */
+	int64_t cgroups_read_ns;
+	uint32_t name_hash; /* when its cgroups were last read */
+	bool has_cgroup_set;
+	bool is_overhead; /* by its name or cgroup, slurmstepd, conmon or our own: part of no job */
+	bool is_supervisor; /* likewise, by where it stands in the job */
+	bool is_stepd;	    /* slurmstepd */
+	bool is_daemon;	    /* shows that this is a batch node */
+	bool has_read_env;
+	bool found_nothing; /* in its environment, as happens in mid-exec */
+	bool is_assigned;
+};
 
 struct stepd_session {
 	int64_t session;
@@ -15,15 +33,15 @@ struct jobs {
 	struct job_table table;
 	struct cgroup_sets cgroup_sets;
 	struct cgroups cgroups;
-	struct cgroup_set *own_cgroup_set;
+	struct cgroup_set *own_set;
 
-	uint64_t counted_in;  /* the last sample whose processes were placed */
+	uint64_t counted_in;  /* the last sample whose processes were counted into their cgroups */
 	bool has_batch_signs; /* so far in that sample */
 	bool is_batch_node;
 	bool searches; /* every environment, and not only those of known jobs */
 	bool has_unassigned;
 	bool assigns_all; /* something has changed that may concern any process */
-	ARRAY_OF(struct stepd_session) stepds; /* by session, while they are judged */
+	ARRAY_OF(struct stepd_session) stepds; /* by session, while jobs are being assigned */
 
 	struct entity_list *job_list;
 	struct entity_list *cgroup_list;
@@ -39,18 +57,17 @@ static inline struct jobs *jobs_of(struct provider_context *context)
 	return CONTAINER_OF(context, struct jobs, context);
 }
 
-/* jobs.c */
-/* NULL unless it has been read. */
+/* jobs.c: NULL unless the process has been read. */
 struct proc_entry *jobs_live_process(const struct jobs *jobs, int64_t pid);
 
 /* job_supervisors.c: `step` is where the process would be otherwise, or NULL. */
 bool job_is_supervisor(const struct jobs *jobs, struct proc_entry *proc,
 		       const struct known_step *step);
 
-/* job_verdicts.c: stores the job in the record of each process that is due. */
+/* job_assign.c: stores the job in the record of each process that is due. */
 void jobs_assign(struct jobs *jobs);
 
-/* job_probes.c: reads slurmstepd's title, or another process's variables and limits. */
+/* slurm_env.c: reads slurmstepd's title, or another process's variables and limits. */
 void slurm_env_read(struct jobs *jobs, struct proc_entry *proc);
 
 /* job_lists.c */

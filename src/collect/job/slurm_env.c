@@ -43,7 +43,8 @@ static int read_file(const struct env_read *self, const char *name, size_t limit
 	return result == -EFBIG ? 0 : result;
 }
 
-/* Anyone may read these two, unlike the environment. False if it is worth another try. */
+/* Anyone may read `limits` and `status`, unlike the environment. False if it is worth another try.
+ */
 static bool read_allowance(struct env_read *self, struct buffer *text)
 {
 	struct span list;
@@ -106,22 +107,20 @@ static void note_renaming(struct jobs *jobs, int result)
 	jobs->assigns_all |= context_check(&jobs->context, result) > 0;
 }
 
-static struct known_step *slurm_step_of(const struct cgroup_set *cgroup_set)
+static struct known_step *slurm_step_of(const struct cgroup_set *set)
 {
-	return cgroup_set && cgroup_set->step && cgroup_set->step->job->kind == JOB_SLURM
-		       ? cgroup_set->step
-		       : NULL;
+	return set && set->step && set->step->job->kind == JOB_SLURM ? set->step : NULL;
 }
 
 static void learn_title(struct jobs *jobs, struct job_membership *own, const struct env_read *self)
 {
-	struct known_step *of_cgroup_set = slurm_step_of(own->cgroup_set);
+	struct known_step *of_cgroup = slurm_step_of(own->cgroup_set);
 
 	if (self->match.kind == JOB_NONE)
 		return;
 	/* The title alone has the id of a job whose cgroup is named by SLUID. */
-	own->inherited = of_cgroup_set && of_cgroup_set->job->key != of_cgroup_set->job->id
-				 ? of_cgroup_set
+	own->inherited = of_cgroup && of_cgroup->job->key != of_cgroup->job->id
+				 ? of_cgroup
 				 : matched_step(jobs, self);
 	jobs->assigns_all = true;
 	if (own->inherited)
@@ -161,18 +160,15 @@ static void finish_env_read(struct work *work, struct provider_context *context)
 	struct jobs *jobs = jobs_of(context);
 	struct env_read *self = env_read_of(work);
 	struct proc_entry *proc = process_work_claim(&self->base, context);
+	struct job_membership *own = proc ? membership_of(jobs, proc) : NULL;
 
-	if (!proc || status_of_errno(self->base.result) == STATUS_PENDING ||
-	    self->name_hash != membership_of(jobs, proc)->name_hash ||
-	    membership_of(jobs, proc)->is_supervisor ||
-	    (!self->is_in_job && !self->is_of_stepd && membership_of(jobs, proc)->inherited))
+	if (!own || status_of_errno(self->base.result) == STATUS_PENDING ||
+	    self->name_hash != own->name_hash || own->is_supervisor ||
+	    (!self->is_in_job && !self->is_of_stepd && own->inherited))
 		return;
-	if (self->is_of_stepd)
-		learn_title(jobs, membership_of(jobs, proc), self);
-	else
-		learn_variables(jobs, membership_of(jobs, proc), self);
-	membership_of(jobs, proc)->has_read_env = !context_has_failed(&jobs->context);
-	membership_of(jobs, proc)->found_nothing = self->found_nothing;
+	(self->is_of_stepd ? learn_title : learn_variables)(jobs, own, self);
+	own->has_read_env = !context_has_failed(context);
+	own->found_nothing = self->found_nothing;
 	jobs->cgroups.has_news = true;
 }
 

@@ -16,7 +16,7 @@
 /* One thing that is counted, or waits to be. */
 struct counter_slot {
 	struct counted what;
-	struct counter_set *counter_set;
+	struct counter_set *set;
 	struct counter_set_work *opening;
 	size_t descriptors;
 	size_t allowance; /* the most that it was allowed when it was opened */
@@ -35,15 +35,15 @@ struct counter_set_work {
 	struct perf_host *perf;
 	struct counter_set_request request;
 	int_array cpus;
-	struct counter_set *counter_set;
+	struct counter_set *set;
 };
 
-static struct counter_set_work *counter_set_work_of(struct work *work)
+static struct counter_set_work *work_of(struct work *work)
 {
 	return CONTAINER_OF(work, struct counter_set_work, work);
 }
 
-static void set_budget(struct provider_context *context, const struct live_options *options)
+static void open_budget(struct provider_context *context, const struct live_options *options)
 {
 	const size_t allowed = other_fds_share();
 
@@ -76,10 +76,10 @@ static void unpublish(struct counter_sets *sets)
 
 static void destroy_work(struct work *work)
 {
-	struct counter_set_work *self = counter_set_work_of(work);
+	struct counter_set_work *self = work_of(work);
 
-	if (self->counter_set)
-		counter_set_close(self->counter_set);
+	if (self->set)
+		counter_set_close(self->set);
 	event_list_drop(self->request.events);
 	text_drop(self->request.what.cgroup);
 	free(self->cpus.items);
@@ -88,60 +88,60 @@ static void destroy_work(struct work *work)
 
 static void run_close(struct work *work)
 {
-	counter_set_close(counter_set_work_of(work)->counter_set);
-	counter_set_work_of(work)->counter_set = NULL;
+	counter_set_close(work_of(work)->set);
+	work_of(work)->set = NULL;
 }
 
 static void finish_close(struct work *work, struct provider_context *context)
 {
-	counter_sets_of(context)->in_use -= counter_set_work_of(work)->request.descriptor_limit;
+	counter_sets_of(context)->in_use -= work_of(work)->request.descriptor_limit;
 }
 
 static const struct work_ops close_ops = { run_close, finish_close, destroy_work, false };
 
-static void close_counter_set(struct provider_context *context, struct counter_set *counter_set,
+static void close_counter_set(struct provider_context *context, struct counter_set *set,
 			      size_t descriptors)
 {
 	struct counter_set_work *work = calloc(1, sizeof *work);
 
 	if (!work) {
-		counter_set_close(counter_set);
+		counter_set_close(set);
 		counter_sets_of(context)->in_use -= descriptors;
 		return;
 	}
-	work->counter_set = counter_set;
+	work->set = set;
 	work->request.descriptor_limit = descriptors;
 	context_submit(context, &work->work, &close_ops);
 }
 
 static void run_open(struct work *work)
 {
-	struct counter_set_work *self = counter_set_work_of(work);
+	struct counter_set_work *self = work_of(work);
 
-	self->counter_set = counter_set_open(self->perf, &self->request);
+	self->set = counter_set_open(self->perf, &self->request);
 }
 
 static void finish_open(struct work *work, struct provider_context *context)
 {
-	struct counter_set_work *self = counter_set_work_of(work);
+	struct counter_set_work *self = work_of(work);
 	struct counter_slot *slot = self->slot;
-	struct counter_set *counter_set = self->counter_set;
-	const size_t descriptors = counter_set ? counter_set_descriptors(counter_set) : 0;
+	struct counter_set *set = self->set;
+	const size_t descriptors = set ? counter_set_descriptors(set) : 0;
 
-	self->counter_set = NULL;
+	self->set = NULL;
 	counter_sets_of(context)->in_use += descriptors;
 	counter_sets_of(context)->in_use -= self->request.descriptor_limit;
 	if (!slot) {
-		if (counter_set)
-			close_counter_set(context, counter_set, descriptors);
+		if (set)
+			close_counter_set(context, set, descriptors);
 		return;
 	}
 	slot->opening = NULL;
 	slot->is_settled = true;
-	slot->counter_set = counter_set;
+	slot->set = set;
 	slot->descriptors = descriptors;
-	if (counter_set) /* for its refusals, and as the start of its first rate */
-		counter_set_read(counter_set, slot->counts);
+	if (set) /* for its refusals, and as the start of its first rate */
+		counter_set_read(set, slot->counts);
 	slot->opened_ns = context->now_ns();
 	slot->read_ns = slot->opened_ns;
 	unpublish(counter_sets_of(context));
@@ -186,10 +186,10 @@ static void vacate(struct provider_context *context, struct counter_slot *slot)
 {
 	if (slot->opening)
 		slot->opening->slot = NULL;
-	if (slot->counter_set)
-		close_counter_set(context, slot->counter_set, slot->descriptors);
+	if (slot->set)
+		close_counter_set(context, slot->set, slot->descriptors);
 	slot->opening = NULL;
-	slot->counter_set = NULL;
+	slot->set = NULL;
 	slot->descriptors = 0;
 	slot->is_settled = false;
 	refuse(counter_sets_of(context), slot, REFUSAL_NONE);
@@ -315,14 +315,15 @@ static size_t allowance_for(const struct provider_context *context, const struct
 static bool could_cover_more(const struct provider_context *context,
 			     const struct counter_slot *slot, size_t left)
 {
-	for (size_t i = 0; slot->counter_set && i < counter_sets_of(context)->events->count; i++)
+	for (size_t i = 0; slot->set && i < counter_sets_of(context)->events->count; i++)
 		if (slot->counts[i].refusal == REFUSAL_DESCRIPTORS)
 			return allowance_for(context, slot, left) >
 			       slot->allowance + slot->allowance / 8;
 	return false;
 }
 
-/* Returns the descriptors that the slot has a right to, of the `left` that its betters leave. */
+/* Returns the descriptors that the slot has a right to, of the `left` that more important rows
+ * leave. */
 static size_t serve(struct provider_context *context, struct counter_slot *slot, size_t left)
 {
 	struct counter_sets *sets = counter_sets_of(context);
@@ -346,7 +347,7 @@ static size_t serve(struct provider_context *context, struct counter_slot *slot,
 	if (sets->in_use + granted <= sets->budget)
 		open_counter_set(context, slot, granted);
 	else
-		sets->is_cramped = true;
+		sets->is_short = true;
 	return granted;
 }
 
@@ -361,7 +362,7 @@ void counter_sets_update(struct provider_context *context)
 	if (sets->lent && !demand->profile.run) /* it is about to come back, so refuse nothing */
 		return;
 	sets->waiting = 0;
-	sets->is_cramped = sets->in_use > sets->budget;
+	sets->is_short = sets->in_use > sets->budget;
 	for (size_t i = 0; i < sets->slots.count; i++)
 		sets->slots.items[i]->is_granted = false;
 	for (size_t i = 0; i < demand->counted.count; i++) {
@@ -370,7 +371,7 @@ void counter_sets_update(struct provider_context *context)
 		if (slot && !slot->is_granted)
 			left -= serve(context, slot, left);
 	}
-	for (size_t i = 0; sets->is_cramped && i < sets->slots.count; i++)
+	for (size_t i = 0; sets->is_short && i < sets->slots.count; i++)
 		if (!sets->slots.items[i]->is_granted)
 			sets->slots.items[i]->wanted_ns = INT64_MIN;
 	remove_slots(context, context->sample_ns - MAX(LINGER_NS, demand->delay_ns * 3 / 2));
@@ -383,11 +384,10 @@ static void read_counters(struct provider_context *context)
 	for (size_t i = 0; i < sets->slots.count; i++) {
 		struct counter_slot *slot = sets->slots.items[i];
 
-		if (slot->is_settled &&
-		    (!slot->counter_set || counter_set_is_outdated(slot->counter_set))) {
+		if (slot->is_settled && (!slot->set || counter_set_is_outdated(slot->set))) {
 			vacate(context, slot);
-		} else if (slot->counter_set) {
-			counter_set_read(slot->counter_set, slot->counts);
+		} else if (slot->set) {
+			counter_set_read(slot->set, slot->counts);
 			slot->read_ns = context->now_ns();
 			unpublish(sets);
 		}
@@ -423,8 +423,8 @@ static void close_all(struct provider_context *context)
 	for (size_t i = 0; i < sets->slots.count; i++) {
 		struct counter_slot *slot = sets->slots.items[i];
 
-		if (slot->counter_set)
-			counter_set_close(slot->counter_set);
+		if (slot->set)
+			counter_set_close(slot->set);
 		text_drop(slot->what.cgroup);
 		free(slot);
 	}
@@ -437,7 +437,7 @@ static void close_all(struct provider_context *context)
 const struct provider counter_sets_provider = {
 	.name = "counter_sets",
 	.state_size = sizeof(struct counter_sets),
-	.open = set_budget,
+	.open = open_budget,
 	.sample = read_counters,
 	.update = counter_sets_update,
 	.publish = publish,

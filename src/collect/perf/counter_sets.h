@@ -10,7 +10,7 @@ struct counter_sets {
 	size_t lent;   /* to a profile, and so no part of the budget for now */
 	size_t in_use; /* by counter sets that are open, being opened or being closed */
 	unsigned waiting;
-	bool is_cramped; /* something wanted needs the descriptors of what is not */
+	bool is_short; /* something wanted needs the descriptors of what is not */
 	struct event_list *events;
 	int_array cpus;
 	ARRAY_OF(struct counter_slot *) slots; /* in the order of counted_compare() */
@@ -21,7 +21,7 @@ struct counter_sets {
 struct counter_sets *counter_sets_of(const struct provider_context *context);
 /* Gives up the whole budget: a view that has a profile counts nothing. */
 void counter_sets_lend(struct counter_sets *sets);
-/* What counters have let go of so far, of that loan. */
+/* How many of the lent descriptors the counters have closed so far. */
 size_t counter_sets_vacated(const struct counter_sets *sets);
 void counter_sets_reclaim(struct counter_sets *sets);
 /* Opens and closes what the demand and the budget call for. */

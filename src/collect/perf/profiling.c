@@ -13,11 +13,10 @@ struct profiling {
 		uint64_t number;
 		struct profiler *profiler;
 		struct profile *profile;
-		const struct work *reading; /* the one under way */
-		uint64_t asked_in;	    /* the sample */
-		uint64_t reads;		    /* begun in this run */
-		uint64_t borrowed_in; /* the sample in which the counters were asked for descriptors
-				       */
+		const struct work *reading;  /* the one under way */
+		uint64_t asked_in;	     /* the sample */
+		uint64_t reads;		     /* begun in this run */
+		uint64_t borrowed_in;	     /* the sample in which it asked for descriptors */
 		const struct work *stopping; /* that of the last profiler, until it has ended */
 	} run;
 };

@@ -33,7 +33,7 @@ static struct work *dequeue(struct work_queue *queue)
 	return work;
 }
 
-static unsigned able_workers(const struct pool *pool)
+static unsigned live_workers(const struct pool *pool)
 {
 	return pool->worker_count - pool->stuck_count;
 }
@@ -47,7 +47,7 @@ static struct work *next_work(struct pool *pool)
 {
 	if (pool->light.first)
 		return dequeue(&pool->light);
-	if (pool->running_heavy && pool->running_heavy + 1 >= able_workers(pool))
+	if (pool->running_heavy && pool->running_heavy + 1 >= live_workers(pool))
 		return NULL;
 	return dequeue(&pool->heavy);
 }
@@ -109,7 +109,7 @@ static void *run_worker(void *argument)
 
 		if (work)
 			perform(pool, &worker, work);
-		else if (able_workers(pool) > RESIDENT_WORKERS)
+		else if (live_workers(pool) > RESIDENT_WORKERS)
 			break;
 		else
 			pthread_cond_wait(&pool->thread_group->worker_wake,
@@ -120,9 +120,9 @@ static void *run_worker(void *argument)
 	return NULL;
 }
 
-static void staff(struct pool *pool, unsigned wanted)
+static void start_workers(struct pool *pool, unsigned wanted)
 {
-	while (able_workers(pool) < wanted && pool->worker_count < POOL_WORKER_LIMIT &&
+	while (live_workers(pool) < wanted && pool->worker_count < POOL_WORKER_LIMIT &&
 	       thread_group_spawn(pool->thread_group, run_worker, pool) == 0)
 		pool->worker_count++;
 }
@@ -145,7 +145,7 @@ void pool_start(struct pool *pool)
 		pthread_mutex_unlock(&pool->thread_group->lock);
 		return;
 	}
-	staff(pool, RESIDENT_WORKERS);
+	start_workers(pool, RESIDENT_WORKERS);
 	thread_group_alert_watchdog(pool->thread_group);
 	thread_group_unlock_and_wake(pool->thread_group, &pool->thread_group->worker_wake);
 }
@@ -231,7 +231,7 @@ void pool_inspect(struct pool *pool)
 	}
 	/* One dead mount stops hundreds of processes: doubling gets past them in a few rounds. */
 	if (has_queue(pool))
-		staff(pool, MAX(RESIDENT_WORKERS, able_workers(pool) + 2 * stalled));
+		start_workers(pool, MAX(RESIDENT_WORKERS, live_workers(pool) + 2 * stalled));
 	if (stalled) {
 		pthread_cond_broadcast(&pool->thread_group->worker_wake);
 		pthread_cond_signal(&pool->thread_group->scanner_wake);

@@ -16,8 +16,7 @@ struct provider_context;
 struct work;
 
 struct work_ops {
-	/* On a worker, with only the work item's own data and descriptors that outlive the thread
-	 * group. */
+	/* On a worker. It may use only its own data, and the context's descriptors. */
 	void (*run)(struct work *work);
 	/* On the scanner, afterwards. */
 	void (*finish)(struct work *work, struct provider_context *owner);

@@ -19,18 +19,17 @@ struct thread_group {
 	bool closing;
 };
 
-void thread_group_init(struct thread_group *thread_group);
-void thread_group_destroy(struct thread_group *thread_group);
+void thread_group_init(struct thread_group *group);
+void thread_group_destroy(struct thread_group *group);
 
 /* The rest need the lock. */
 
-int thread_group_spawn(struct thread_group *thread_group, void *(*run)(void *), void *argument);
+int thread_group_spawn(struct thread_group *group, void *(*run)(void *), void *argument);
 /* A thread's last act: it releases the lock, after which the thread group may be freed. */
-void thread_group_leave(struct thread_group *thread_group);
+void thread_group_leave(struct thread_group *group);
 /* In this order, so that the woken thread need not sleep again, on the lock. */
-void thread_group_unlock_and_wake(struct thread_group *thread_group, pthread_cond_t *wake);
+void thread_group_unlock_and_wake(struct thread_group *group, pthread_cond_t *wake);
 /* Call when work that could hang begins. */
-void thread_group_alert_watchdog(struct thread_group *thread_group);
+void thread_group_alert_watchdog(struct thread_group *group);
 /* False once the monotonic deadline has passed. */
-bool thread_group_wait_until(struct thread_group *thread_group, pthread_cond_t *wake,
-			     int64_t deadline_ns);
+bool thread_group_wait_until(struct thread_group *group, pthread_cond_t *wake, int64_t deadline_ns);
