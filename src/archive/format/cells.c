@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "proctop/base/bits.h"
 #include "proctop/base/utf8.h"
 
 /* No rate is taken of what these hold. */
@@ -71,28 +72,25 @@ static void store_number(const struct slot *slot, char *row, uint64_t number)
 	store(slot, row, content);
 }
 
-static struct slot field_slot(const struct shape *shape, size_t column)
+static size_t field_offset(const struct shape *shape, size_t column)
 {
-	return (struct slot){ .offset = shape->fields_offset + column * sizeof(uint64_t),
-			      .size = sizeof(uint64_t) };
+	return shape->fields_offset + column * sizeof(uint64_t);
 }
 
 static struct cell_value get_field(const struct shape *shape, size_t column, const char *row)
 {
-	const struct slot slot = field_slot(shape, column);
-	const bool is_known = load_number(&shape->known, row) >> column & 1;
+	struct cell_value cell = { bits_has((const uint8_t *)row + shape->known.offset, column), 0,
+				   NULL };
 
-	return (struct cell_value){ is_known, is_known ? load_number(&slot, row) : 0, NULL };
+	if (cell.is_present)
+		memcpy(&cell.number, row + field_offset(shape, column), sizeof cell.number);
+	return cell;
 }
 
 static void set_field(const struct shape *shape, size_t column, char *row, struct cell_value cell)
 {
-	const struct slot slot = field_slot(shape, column);
-	const uint64_t bit = UINT64_C(1) << column;
-	const uint64_t others = load_number(&shape->known, row) & ~bit;
-
-	store_number(&slot, row, cell.number);
-	store_number(&shape->known, row, others | (cell.is_present ? bit : 0));
+	memcpy(row + field_offset(shape, column), &cell.number, sizeof cell.number);
+	bits_put((uint8_t *)row + shape->known.offset, column, cell.is_present);
 }
 
 /* A counter that was read before the sample began still holds then: see struct task. */
@@ -136,17 +134,11 @@ struct cell_value cell_get(const struct shape *shape, size_t column, const char 
 
 size_t cells_skip_alike(const struct shape *shape, size_t column, const char *a, const char *b)
 {
-	const uint64_t known = load_number(&shape->known, a);
-	const uint64_t differently_known = known ^ load_number(&shape->known, b);
-
 	for (; column < shape->slot_count; column++) {
 		const struct slot *slot = &shape->slots[column];
-		const size_t offset = field_slot(shape, column).offset;
 
 		if (slot->type == SLOT_FIELD
-			    ? differently_known >> column & 1 ||
-				      (known >> column & 1 &&
-				       memcmp(a + offset, b + offset, sizeof known) != 0)
+			    ? !cells_equal(get_field(shape, column, a), get_field(shape, column, b))
 			    : slot->type == SLOT_CHARS || load(slot, a).u64 != load(slot, b).u64)
 			break;
 	}
