@@ -20,6 +20,11 @@ bool entity_has(const struct entity *entity, unsigned field)
 	return entity->known >> field & 1;
 }
 
+bool entity_has_any(const struct entity *entity)
+{
+	return entity->known;
+}
+
 struct entity_list *entity_list_new(void)
 {
 	struct entity_list *list = calloc(1, sizeof *list);

@@ -174,6 +174,7 @@ struct entity_list {
 void entity_set(struct entity *entity, unsigned field, uint64_t number);
 void entity_unset(struct entity *entity, unsigned field);
 bool entity_has(const struct entity *entity, unsigned field);
+bool entity_has_any(const struct entity *entity);
 
 struct entity_list *entity_list_new(void);
 struct entity_list *entity_list_hold(struct entity_list *list);
