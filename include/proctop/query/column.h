@@ -16,7 +16,8 @@ enum subject {
 	SUBJECT_MAPPING,
 	SUBJECT_FILE,
 	SUBJECT_HOST,
-	SUBJECT_PROFILE_ENTRY, /* of a profile */
+	SUBJECT_PROFILE_ENTRY,
+	SUBJECT_COUNT,
 };
 
 enum unit {
@@ -114,5 +115,7 @@ enum refusal column_refusal(const struct column *column, const struct interval *
 refusal_set column_refusals(const struct column *column, const struct interval *interval,
 			    const struct row *row);
 
+/* The heading of its columns in --list-columns. */
+const char *subject_heading(enum subject subject);
 /* As --list-columns and the manual name it. */
 const char *unit_name(enum unit unit);

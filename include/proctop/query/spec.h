@@ -111,6 +111,7 @@ struct spec {
 void spec_free(struct spec *spec);
 int spec_parse_delay(struct span text, int64_t *delay_ns, struct error *error);
 
+const struct view *spec_view(const struct spec *spec);
 /* What is in force, given the view and the scope. */
 enum grouping spec_grouping(const struct spec *spec);
 bool spec_lists_threads(const struct spec *spec);

@@ -22,10 +22,10 @@ enum view_id {
 	VIEW_COUNT,
 };
 
-struct view {
-	const char *name;
-	const char *title;
-	enum subject subject;
+struct query;
+struct table;
+
+struct view_layout {
 	/*
 	 * A digit before a name is its rank: where width is short, the highest go first. Text in
 	 * batch keeps those up to TEXT_RANK_LIMIT, and "_" marks those for CSV and JSON alone.
@@ -33,8 +33,31 @@ struct view {
 	 */
 	const char *columns;
 	const char *sort;
-	bool has_total;
+};
+
+/* Code asks what a view can do, never which one it is. */
+struct view {
+	const char *name;
+	const char *title;
+	enum subject subject;
+	/* Fills an empty table; fails only for lack of memory. */
+	int (*build_rows)(const struct query *query, struct table *table);
+	struct view_layout layout;
+	/* Changes the default layout where it depends on the rows or the host; may be NULL. */
+	void (*adapt_layout)(const struct query *query, struct view_layout *layout);
 	enum view_id inside; /* what Enter shows of a process, if not its threads */
+
+	/* Bits by list_id: the lists that hold its rows, and those to ask the source for. */
+	unsigned lists;
+	unsigned wanted_lists;
+
+	bool has_total;
+	bool lacks_tab;	     /* on screen it is reached from another view */
+	bool adds_devices;   /* fills `query.devices`, a second table */
+	bool lists_jobs;     /* takes only the processes of jobs, and groups them by job */
+	bool needs_process;  /* its rows belong to the one process in scope */
+	bool compares_hosts; /* has a row for every host, so none is chosen while it is shown */
+	bool is_sampled; /* its rows come from a profile, which is neither recorded nor remote */
 };
 
 enum {
@@ -67,8 +90,6 @@ struct grouping_rule {
 };
 
 const struct view *view_of(enum view_id id);
-/* The Jobs view has other columns where its rows are processes or threads. */
-const char *view_columns(const struct view *view, bool has_groups);
 const struct grouping_rule *grouping_rule(enum grouping grouping);
 
 int view_parse(struct span name, enum view_id *id, struct error *error);

@@ -8,6 +8,27 @@ struct catalog {
 	struct counter_columns counters;
 };
 
+static const struct {
+	const char *heading;
+	struct column_table (*tables[2])(void);
+	bool is_counted; /* it has the counters' columns too */
+} subjects[SUBJECT_COUNT] = {
+	[SUBJECT_TASK] = { "Processes, threads and groups; the counters also for CPUs",
+			   { task_columns, job_columns },
+			   true },
+	[SUBJECT_CPU] = { "--view cpus", { cpu_columns }, true },
+	[SUBJECT_DEVICE] = { "--view devices", { device_columns }, false },
+	[SUBJECT_MAPPING] = { "--view maps", { mapping_columns }, false },
+	[SUBJECT_FILE] = { "--view files", { file_columns }, false },
+	[SUBJECT_HOST] = { "--view hosts", { host_columns }, false },
+	[SUBJECT_PROFILE_ENTRY] = { "--view profile", { profile_columns }, false },
+};
+
+const char *subject_heading(enum subject subject)
+{
+	return subjects[subject].heading;
+}
+
 struct catalog *catalog_new(struct event_list *events)
 {
 	struct catalog *catalog = calloc(1, sizeof *catalog);
@@ -42,18 +63,16 @@ struct event_list *catalog_events(const struct catalog *catalog)
 const struct column *catalog_column(const struct catalog *catalog, enum subject subject,
 				    size_t index)
 {
-	const struct column_table own =
-		subject == SUBJECT_TASK ? task_columns() : entity_columns(subject);
-	const bool is_counted = subject == SUBJECT_TASK || subject == SUBJECT_CPU;
+	for (size_t i = 0; i < ARRAY_SIZE(subjects->tables) && subjects[subject].tables[i]; i++) {
+		const struct column_table table = subjects[subject].tables[i]();
 
-	if (index < own.count)
-		return &own.columns[index];
-	index -= own.count;
-	if (subject == SUBJECT_TASK && index < job_columns().count)
-		return &job_columns().columns[index];
-	index -= subject == SUBJECT_TASK ? job_columns().count : 0;
-	return is_counted && index < catalog->counters.count ? &catalog->counters.columns[index]
-							     : NULL;
+		if (index < table.count)
+			return &table.columns[index];
+		index -= table.count;
+	}
+	return subjects[subject].is_counted && index < catalog->counters.count
+		       ? &catalog->counters.columns[index]
+		       : NULL;
 }
 
 const struct column *catalog_counter(const struct catalog *catalog, size_t index)

@@ -25,7 +25,11 @@ struct column_table {
 struct column_table task_columns(void);
 struct column_table job_columns(void);
 struct column_table host_columns(void);
-struct column_table entity_columns(enum subject subject);
+struct column_table cpu_columns(void);
+struct column_table device_columns(void);
+struct column_table mapping_columns(void);
+struct column_table file_columns(void);
+struct column_table profile_columns(void);
 struct value job_column_value(const struct column *column, const struct interval *interval,
 			      const struct row *row);
 

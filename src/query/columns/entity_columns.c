@@ -154,7 +154,7 @@ MEASURE(file_rate)
 	}
 
 /* clang-format off */
-static const struct column cpu_columns[] = {
+static const struct column of_cpus[] = {
 	HOST_COLUMN,
 	{ "cpu_id", "CPU", UNIT_INTEGER, 6, TOTAL_NONE, COLUMN_RISING, 0, { number, 0 },
 	  .help = "Number of the CPU" },
@@ -182,7 +182,7 @@ static const struct column cpu_columns[] = {
 		  "The rest"),
 };
 
-static const struct column device_columns[] = {
+static const struct column of_devices[] = {
 	HOST_COLUMN,
 	{ "kind", "KIND", UNIT_TEXT, 6, TOTAL_NONE, 0, 0, { device_kind, 0 },
 	  .help = "disk, net, nfs, lustre or ib" },
@@ -202,7 +202,7 @@ static const struct column device_columns[] = {
 	SUMMED("errors", "ERR/s", UNIT_RATE, error_rate, DEVICE_ERRORS, "Packet errors"),
 };
 
-static const struct column mapping_columns[] = {
+static const struct column of_mappings[] = {
 	{ "mapping", "MAPPING", UNIT_TEXT, 20, TOTAL_NONE, COLUMN_WIDE, 0, { name, 0 },
 	  .help = "A mapped file, or [heap], [stacks], [anonymous], [shared anonymous]" },
 	SUMMED("size", "SIZE", UNIT_MEMORY, gauge, MAPPING_SIZE, "Address space"),
@@ -217,7 +217,7 @@ static const struct column mapping_columns[] = {
 	  .help = "Resident memory on each NUMA node" },
 };
 
-static const struct column file_columns[] = {
+static const struct column of_files[] = {
 	{ "fd", "FD", UNIT_INTEGER, 4, TOTAL_NONE, COLUMN_RISING, 0, { number, 0 },
 	  .help = "Descriptor" },
 	{ "mode", "MODE", UNIT_TEXT, 4, TOTAL_NONE, 0, 0, { file_mode, FILE_FLAGS },
@@ -234,18 +234,22 @@ static const struct column file_columns[] = {
 };
 /* clang-format on */
 
-struct column_table entity_columns(enum subject subject)
+struct column_table cpu_columns(void)
 {
-	static const struct column_table tables[] = {
-		[SUBJECT_CPU] = { cpu_columns, ARRAY_SIZE(cpu_columns) },
-		[SUBJECT_DEVICE] = { device_columns, ARRAY_SIZE(device_columns) },
-		[SUBJECT_MAPPING] = { mapping_columns, ARRAY_SIZE(mapping_columns) },
-		[SUBJECT_FILE] = { file_columns, ARRAY_SIZE(file_columns) },
-	};
+	return (struct column_table){ of_cpus, ARRAY_SIZE(of_cpus) };
+}
 
-	if (subject == SUBJECT_HOST)
-		return host_columns();
-	if (subject == SUBJECT_PROFILE_ENTRY)
-		return profile_columns();
-	return tables[subject];
+struct column_table device_columns(void)
+{
+	return (struct column_table){ of_devices, ARRAY_SIZE(of_devices) };
+}
+
+struct column_table mapping_columns(void)
+{
+	return (struct column_table){ of_mappings, ARRAY_SIZE(of_mappings) };
+}
+
+struct column_table file_columns(void)
+{
+	return (struct column_table){ of_files, ARRAY_SIZE(of_files) };
 }

@@ -104,31 +104,9 @@ static const struct column columns[] = {
 	{ "name", "NAME", UNIT_TEXT, 15, TOTAL_NONE, COLUMN_WIDE, 0, { name, 0 },
 	  .help = "Of that process or thread" },
 };
-
-#define PROFILE_VIEW(columns, sort) \
-	{ "profile", "Profile", SUBJECT_PROFILE_ENTRY, columns, sort, false, VIEW_PROFILE }
-
-static const struct view calls = PROFILE_VIEW("0relation 0total 1self 3samples 2binary 0function", "total");
-static const struct view binaries = PROFILE_VIEW("0self 6self_bar 1total 2samples 0binary 3binary_path", "self");
-static const struct view threads = PROFILE_VIEW("0self 6self_bar 1samples 2pid 0tid 0name", "self");
-static const struct view processes = PROFILE_VIEW("0self 6self_bar 1samples 0pid 0name", "self");
 /* clang-format on */
 
 struct column_table profile_columns(void)
 {
 	return (struct column_table){ columns, ARRAY_SIZE(columns) };
-}
-
-const struct view *profile_view(const struct spec *spec)
-{
-	switch (spec_grouping(spec)) {
-	case GROUP_BINARY:
-		return &binaries;
-	case GROUP_THREAD:
-		return &threads;
-	case GROUP_PROCESS:
-		return &processes;
-	default:
-		return spec->profile.function.is_set ? &calls : view_of(VIEW_PROFILE);
-	}
 }

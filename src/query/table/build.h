@@ -42,7 +42,8 @@ uint64_t group_hash(const struct query *query, enum grouping grouping, const str
 int groups_build(const struct query *query, enum grouping grouping, const member_array *listed,
 		 member_array *members, row_array *rows);
 
-/* entity_rows.c */
+/* entity_rows.c: from the lists that the view names. */
+int cpu_rows_build(const struct query *query, struct table *table);
 int entity_rows_build(const struct query *query, struct table *table);
 
 /* findings.c: the findings about what is selected, and what their rules need read. */

@@ -69,16 +69,11 @@ static int add_detail(const struct query *query, struct table *table, enum list_
 
 static int list_entities(const struct query *query, struct table *table)
 {
-	static const enum list_id of_devices[] = { LIST_DISKS, LIST_INTERFACES, LIST_REMOTE_IO };
+	const struct view *view = table->view;
 
-	if (table->view->subject == SUBJECT_CPU)
-		return add_list(query, table, LIST_CPUS);
-	if (table->view->subject == SUBJECT_MAPPING)
-		return add_detail(query, table, LIST_MAPPINGS);
-	if (table->view->subject == SUBJECT_FILE)
-		return add_detail(query, table, LIST_FILES);
-	for (size_t i = 0; i < ARRAY_SIZE(of_devices); i++)
-		if (add_list(query, table, of_devices[i]) < 0)
+	for (enum list_id id = 0; id < LIST_COUNT; id++)
+		if (view->lists & 1U << id &&
+		    (view->needs_process ? add_detail : add_list)(query, table, id) < 0)
 			return -ENOMEM;
 	return 0;
 }
@@ -116,25 +111,31 @@ static int add_cpu_totals(const struct query *query, struct table *table, enum g
 
 int entity_rows_build(const struct query *query, struct table *table)
 {
-	if (table->view->subject == SUBJECT_HOST)
-		return host_rows_build(query, table);
-
-	const enum grouping grouping =
-		table->view->subject == SUBJECT_CPU ? spec_grouping(query->spec) : GROUP_NONE;
-
-	if (list_entities(query, table) < 0 ||
-	    !ARRAY_RESERVE(&table->members, table->listed.count) ||
-	    !ARRAY_RESERVE(&table->totalled, 2 * table->listed.count))
-		return -ENOMEM;
-	if (grouping == GROUP_NONE ? add_rows(table) < 0
-				   : groups_build(query, grouping, &table->listed, &table->members,
-						  &table->rows) < 0)
+	if (list_entities(query, table) < 0 || add_rows(table) < 0)
 		return -ENOMEM;
 	order_rows(query, table);
-	if (table->view->subject == SUBJECT_CPU && grouping == GROUP_NONE &&
-	    !query_spans_hosts(query) &&
-	    (add_cpu_totals(query, table, GROUP_SOCKET) < 0 ||
-	     add_cpu_totals(query, table, GROUP_NUMA_NODE) < 0))
-		return -ENOMEM;
 	return 0;
+}
+
+int cpu_rows_build(const struct query *query, struct table *table)
+{
+	const enum grouping grouping = spec_grouping(query->spec);
+
+	if (grouping != GROUP_NONE) {
+		if (list_entities(query, table) < 0 ||
+		    !ARRAY_RESERVE(&table->members, table->listed.count) ||
+		    groups_build(query, grouping, &table->listed, &table->members, &table->rows) <
+			    0)
+			return -ENOMEM;
+		order_rows(query, table);
+		return 0;
+	}
+	if (entity_rows_build(query, table) < 0 ||
+	    !ARRAY_RESERVE(&table->totalled, 2 * table->listed.count))
+		return -ENOMEM;
+	if (query_spans_hosts(query))
+		return 0;
+	return add_cpu_totals(query, table, GROUP_SOCKET) < 0
+		       ? -ENOMEM
+		       : add_cpu_totals(query, table, GROUP_NUMA_NODE);
 }

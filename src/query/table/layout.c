@@ -3,7 +3,6 @@
 #include "build.h"
 #include "proctop/base/buffer.h"
 #include "proctop/model/job.h"
-#include "profiling.h"
 #include "query/columns/hugetlb.h"
 
 /* The name of a PMU event has commas of its own: cpu/event=0x3c,umask=1/. */
@@ -210,15 +209,16 @@ static bool suits(const struct query *query, const struct column *column, int ra
 }
 
 /* Added columns go before the name, which takes the width that is left. */
-static void add_defaults(const struct query *query, struct table *table, struct span added)
+static void add_defaults(const struct query *query, struct table *table, const char *defaults,
+			 struct span added)
 {
-	const bool has_groups = table->view == view_of(query->spec->view);
+	const bool has_groups = table->view == spec_view(query->spec) && !table->view->is_sampled;
 	const char *group_key = has_groups ? grouping_rule(spec_grouping(query->spec))->key : NULL;
 
 	if (query_spans_hosts(query) && !(group_key && table->view->subject == SUBJECT_TASK))
 		add_column(table, named(query, table, "host"), 0);
 
-	for (struct span rest = span_of(view_columns(table->view, group_key)); rest.length;) {
+	for (struct span rest = span_of(defaults); rest.length;) {
 		struct span name = span_word(&rest);
 		const int rank = name.at[0] == '_' ? RANK_MACHINES_ONLY : name.at[0] - '0';
 
@@ -252,15 +252,12 @@ static void add_essentials(const struct query *query, struct table *table)
 		add_column(table, named(query, table, rule->key), 0);
 }
 
-static void choose_order(const struct query *query, struct table *table, const char *sort)
+static void choose_order(const struct query *query, struct table *table, const char *sort,
+			 const char *default_sort)
 {
 	table->sort = catalog_find(query->catalog, table->view->subject, sort_name(sort));
 	if (!table->sort) {
-		const bool adds_hugetlb =
-			table->view == view_of(VIEW_MEMORY) && hugetlb_is_in_use(query);
-
-		table->sort =
-			named(query, table, adds_hugetlb ? "pss_with_hugetlb" : table->view->sort);
+		table->sort = named(query, table, default_sort);
 		sort = "";
 	}
 	if (sort[0] == '+' || sort[0] == '-')
@@ -275,8 +272,11 @@ void layout_apply(const struct query *query, enum view_id view, struct table *ta
 	const struct layout *layout = &query->spec->layouts[view];
 	const enum grouping grouping = spec_grouping(query->spec);
 	struct span list = span_of(layout->columns);
+	struct view_layout defaults = view_of(view)->layout;
 
-	table->view = view == VIEW_PROFILE ? profile_view(query->spec) : view_of(view);
+	table->view = view_of(view);
+	if (table->view->adapt_layout)
+		table->view->adapt_layout(query, &defaults);
 	table->is_tree = table->view->subject == SUBJECT_TASK &&
 			 (grouping == GROUP_TREE || grouping == GROUP_SUBTREE);
 	table->column_count = 0;
@@ -285,8 +285,8 @@ void layout_apply(const struct query *query, enum view_id view, struct table *ta
 		list.length = 0;
 	}
 	if (!table->column_count)
-		add_defaults(query, table, list);
+		add_defaults(query, table, defaults.columns, list);
 	if (query->audience == AUDIENCE_SCREEN)
 		add_essentials(query, table);
-	choose_order(query, table, layout->sort);
+	choose_order(query, table, layout->sort, defaults.sort);
 }

@@ -10,7 +10,7 @@ const struct profile *query_profile(const struct query *query)
 	const struct profile_spec *wanted = &query->spec->profile;
 	const struct profile *profile = query->interval.now ? query->interval.now->profile : NULL;
 
-	if (!profile || query->spec->view != VIEW_PROFILE)
+	if (!profile || !spec_view(query->spec)->is_sampled)
 		return NULL;
 	return wanted->file[0] || profile->run == wanted->restarts + 1 ? profile : NULL;
 }

@@ -5,11 +5,6 @@
 #include "proctop/query/profile.h"
 #include "query/columns/columns.h"
 
-/* profile_columns.c */
-struct column_table profile_columns(void);
-/* The view's columns and order depend on what its rows are. */
-const struct view *profile_view(const struct spec *spec);
-
 /* profile_rows.c */
 int profile_rows_build(const struct query *query, struct table *table);
 

@@ -5,7 +5,6 @@
 
 #include "build.h"
 #include "nodes.h"
-#include "profiling.h"
 #include "query/columns/sum.h"
 
 void query_use_catalog(struct query *query, struct catalog *catalog)
@@ -118,11 +117,8 @@ int query_table_build(const struct query *query, enum view_id view, struct table
 	layout_apply(query, view, table);
 	if (!query->now)
 		return 0;
-	if (view == VIEW_PROFILE)
-		return profile_rows_build(query, table);
 
-	const int result = table->view->subject == SUBJECT_TASK ? task_rows_build(query, table)
-								: entity_rows_build(query, table);
+	const int result = table->view->build_rows(query, table);
 	const struct row total = { .kind = ROW_TOTAL,
 				   .members = table->listed.items,
 				   .member_count = table->listed.count };
@@ -141,7 +137,7 @@ int query_run(struct query *query)
 	empty_table(&query->devices);
 
 	int result = query_table_build(query, spec->view, &query->table);
-	if (result == 0 && spec->view == VIEW_IO)
+	if (result == 0 && spec_view(spec)->adds_devices)
 		result = query_table_build(query, VIEW_DEVICES, &query->devices);
 	if (result == 0)
 		result = findings_build(query);

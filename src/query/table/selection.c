@@ -119,7 +119,7 @@ static bool is_in_scoped_group(const struct query *query, const struct member *m
 		return job_hash(process) == spec->scope.row.hash;
 	if (spec->scope.kind == SCOPE_STEP)
 		return step_hash(process) == spec->scope.row.hash;
-	if (spec->view == VIEW_JOBS && task_job_kind(process) == JOB_NONE)
+	if (spec_view(spec)->lists_jobs && task_job_kind(process) == JOB_NONE)
 		return false;
 	return spec->scope.kind != SCOPE_GROUP ||
 	       group_hash(query, spec->grouping, &whole) == spec->scope.row.hash;

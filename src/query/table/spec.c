@@ -31,26 +31,32 @@ void spec_free(struct spec *spec)
 	free(spec->folded.items);
 }
 
+const struct view *spec_view(const struct spec *spec)
+{
+	return view_of(spec->view);
+}
+
 enum grouping spec_grouping(const struct spec *spec)
 {
-	if (spec->view == VIEW_PROFILE)
+	if (spec_view(spec)->is_sampled)
 		return spec->profile.group.is_set ? GROUP_NONE : spec->profile.grouping;
 	if (spec->scope.kind != SCOPE_ALL)
 		return spec->scope.kind == SCOPE_JOB ? GROUP_STEP : GROUP_NONE;
-	if (spec->view == VIEW_JOBS && !(grouping_rule(spec->grouping)->key &&
-					 grouping_rule(spec->grouping)->subject == SUBJECT_TASK))
+	if (spec_view(spec)->lists_jobs &&
+	    !(grouping_rule(spec->grouping)->key &&
+	      grouping_rule(spec->grouping)->subject == SUBJECT_TASK))
 		return GROUP_JOB;
 	if (spec->totals_cgroup && spec->view == VIEW_COUNTERS && spec->grouping == GROUP_NONE &&
 	    !spec->shows_threads)
 		return GROUP_CGROUP;
-	if (grouping_rule(spec->grouping)->subject != view_of(spec->view)->subject)
+	if (grouping_rule(spec->grouping)->subject != spec_view(spec)->subject)
 		return GROUP_NONE;
 	return spec->grouping;
 }
 
 bool spec_lists_threads(const struct spec *spec)
 {
-	if (view_of(spec->view)->subject != SUBJECT_TASK)
+	if (spec_view(spec)->subject != SUBJECT_TASK)
 		return false;
 	return spec->scope.kind == SCOPE_PROCESS ||
 	       (spec->shows_threads && !grouping_rule(spec_grouping(spec))->key);

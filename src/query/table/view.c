@@ -1,51 +1,104 @@
 #include "proctop/query/view.h"
 
+#include "build.h"
+#include "profiling.h"
+#include "query/columns/hugetlb.h"
+
+#define LIST(name) (1U << LIST_##name)
+
+static void adapt_to_hugetlb(const struct query *query, struct view_layout *layout)
+{
+	if (hugetlb_is_in_use(query))
+		layout->sort = "pss_with_hugetlb";
+}
+
+static void adapt_to_job_members(const struct query *query, struct view_layout *layout)
+{
+	if (!grouping_rule(spec_grouping(query->spec))->key)
+		layout->columns = "0pid 6user 2state 0cpu 7cpu_children 1cpu_wait 2last_cpu "
+				  "1cpus_allowed 4threads 3rss 6noshare 3pss 6read 6write "
+				  "7cpu_time 8elapsed 0@";
+}
+
+static void adapt_to_profile_rows(const struct query *query, struct view_layout *layout)
+{
+	static const char *const of_groups[GROUP_COUNT] = {
+		[GROUP_BINARY] = "0self 6self_bar 1total 2samples 0binary 3binary_path",
+		[GROUP_THREAD] = "0self 6self_bar 1samples 2pid 0tid 0name",
+		[GROUP_PROCESS] = "0self 6self_bar 1samples 0pid 0name",
+	};
+	const char *columns = of_groups[spec_grouping(query->spec)];
+
+	if (columns)
+		layout->columns = columns;
+	else if (query->spec->profile.function.is_set)
+		*layout = (struct view_layout){ "0relation 0total 1self 3samples 2binary 0function",
+						"total" };
+}
+
 /* clang-format off */
 static const struct view views[VIEW_COUNT] = {
-	[VIEW_PROCESSES] = { "processes", "Processes", SUBJECT_TASK,
-		"0pid 2user 2job 7nice 3state 0cpu 3cpu_children 8cpu_user 8cpu_system 6threads 6mem "
-		"1rss 2pss 2hugetlb 9uss 9vsize 9read 9write 4disk 5cpu_time 8elapsed 0@",
-		"cpu_with_children", false, VIEW_PROCESSES },
-	[VIEW_MEMORY] = { "memory", "Memory", SUBJECT_TASK,
-		"0pid 5user 0rss 0pss 0hugetlb 1uss 3noshare 3swap 2rss_shared 6pss_anon 6pss_file 6pss_shmem "
-		"5mem_growth 7time_to_limit 8minor_faults 7major_faults 9vsize 4pss_age 0@",
-		"pss", true, VIEW_MAPS },
-	[VIEW_IO] = { "io", "I/O", SUBJECT_TASK,
-		"0pid 4user 0read 0write 1disk_read 1disk_write 3children_io 5read_ops 5write_ops "
-		"6read_size 6write_size 7io_delay 8read_total 8write_total 9disk_read_total "
-		"9disk_write_total _children_read _children_write _children_disk_read "
-		"_children_disk_write 0@",
-		"io_activity", true, VIEW_FILES },
-	[VIEW_COUNTERS] = { "counters", "Counters", SUBJECT_TASK,
-		"0pid 5user 1cpu 2* 1counter_coverage 0@",
-		"cpu", false, VIEW_PROCESSES },
-	[VIEW_JOBS] = { "jobs", "Jobs", SUBJECT_TASK,
-		"0pid 7job_kind 0cpu 7cpu_children 0cpu_alloc 3cpu_use 5cpu_throttled 8cpu_wait 1rss "
-		"5noshare 0pss 2hugetlb 5pss_peak 2mem_charged 5mem_cache 0mem_limit 3mem_use 5oom_kills "
-		"_mem_peak _mem_high "
-		"8time_to_limit 5read 5write 8disk_read 8disk_write _read_total _write_total "
-		"_disk_read_total _disk_write_total 7pressure_cpu 7pressure_memory 7pressure_io _* 0@",
-		"cpu_with_children", true, VIEW_JOBS },
-	[VIEW_CPUS] = { "cpus", "CPUs", SUBJECT_CPU,
-		"0cpu_id 8socket 5numa_node 0cpu 6cpu_bar 1cpu_user 1cpu_system 8cpu_irq 2cpu_iowait "
-		"3cpu_steal 9cpu_idle 4* 5counter_coverage",
-		"cpu_id", true, VIEW_CPUS },
-	[VIEW_HOSTS] = { "hosts", "Hosts", SUBJECT_HOST,
-		"0host _state 7cpus 0cpu 3cpu_bar _cpu_user 7cpu_system 5cpu_iowait 8cpu_steal 1load "
-		"_running 9uninterruptible 1mem 7mem_used _mem_total 8swap_used 5disk 5net _pressure_cpu "
-		"9pressure_memory 9pressure_io 9uptime _clock_offset 4count 2task_cpu 5task_rss _oddity 0note",
-		"oddity", true, VIEW_PROCESSES },
-	[VIEW_DEVICES] = { "devices", "Devices", SUBJECT_DEVICE,
-		"0kind 0read 0write 2read_ops 2write_ops 1busy 1latency 3errors 0device",
-		"io", false, VIEW_DEVICES },
-	[VIEW_MAPS] = { "maps", "Mappings", SUBJECT_MAPPING,
-		"4size 0rss 0pss 1uss 3swap 2huge 5areas 2numa_nodes 0mapping",
-		"pss", true, VIEW_MAPS },
-	[VIEW_FILES] = { "files", "Open files", SUBJECT_FILE,
-		"0fd 2mode 1offset 2size 1progress 0rate 0path",
-		"rate", false, VIEW_FILES },
-	[VIEW_PROFILE] = { "profile", "Profile", SUBJECT_PROFILE_ENTRY,
-		"0self 6self_bar 0total 2samples 1binary 0function", "self", false, VIEW_PROFILE },
+	[VIEW_PROCESSES] = { "processes", "Processes", SUBJECT_TASK, task_rows_build,
+		{ "0pid 2user 2job 7nice 3state 0cpu 3cpu_children 8cpu_user 8cpu_system 6threads 6mem "
+		  "1rss 2pss 2hugetlb 9uss 9vsize 9read 9write 4disk 5cpu_time 8elapsed 0@",
+		  "cpu_with_children" },
+		.inside = VIEW_PROCESSES },
+	[VIEW_MEMORY] = { "memory", "Memory", SUBJECT_TASK, task_rows_build,
+		{ "0pid 5user 0rss 0pss 0hugetlb 1uss 3noshare 3swap 2rss_shared 6pss_anon 6pss_file 6pss_shmem "
+		  "5mem_growth 7time_to_limit 8minor_faults 7major_faults 9vsize 4pss_age 0@",
+		  "pss" },
+		.inside = VIEW_MAPS, .has_total = true, .adapt_layout = adapt_to_hugetlb },
+	[VIEW_IO] = { "io", "I/O", SUBJECT_TASK, task_rows_build,
+		{ "0pid 4user 0read 0write 1disk_read 1disk_write 3children_io 5read_ops 5write_ops "
+		  "6read_size 6write_size 7io_delay 8read_total 8write_total 9disk_read_total "
+		  "9disk_write_total _children_read _children_write _children_disk_read "
+		  "_children_disk_write 0@",
+		  "io_activity" },
+		.inside = VIEW_FILES, .has_total = true,
+		.adds_devices = true, .wanted_lists = LIST(REMOTE_IO) },
+	[VIEW_COUNTERS] = { "counters", "Counters", SUBJECT_TASK, task_rows_build,
+		{ "0pid 5user 1cpu 2* 1counter_coverage 0@",
+		  "cpu" },
+		.inside = VIEW_PROCESSES },
+	[VIEW_JOBS] = { "jobs", "Jobs", SUBJECT_TASK, task_rows_build,
+		{ "0pid 7job_kind 0cpu 7cpu_children 0cpu_alloc 3cpu_use 5cpu_throttled 8cpu_wait 1rss "
+		  "5noshare 0pss 2hugetlb 5pss_peak 2mem_charged 5mem_cache 0mem_limit 3mem_use 5oom_kills "
+		  "_mem_peak _mem_high "
+		  "8time_to_limit 5read 5write 8disk_read 8disk_write _read_total _write_total "
+		  "_disk_read_total _disk_write_total 7pressure_cpu 7pressure_memory 7pressure_io _* 0@",
+		  "cpu_with_children" },
+		.inside = VIEW_JOBS, .has_total = true,
+		.adapt_layout = adapt_to_job_members, .lists_jobs = true },
+	[VIEW_CPUS] = { "cpus", "CPUs", SUBJECT_CPU, cpu_rows_build,
+		{ "0cpu_id 8socket 5numa_node 0cpu 6cpu_bar 1cpu_user 1cpu_system 8cpu_irq 2cpu_iowait "
+		  "3cpu_steal 9cpu_idle 4* 5counter_coverage",
+		  "cpu_id" },
+		.inside = VIEW_CPUS, .has_total = true, .lists = LIST(CPUS) },
+	[VIEW_HOSTS] = { "hosts", "Hosts", SUBJECT_HOST, host_rows_build,
+		{ "0host _state 7cpus 0cpu 3cpu_bar _cpu_user 7cpu_system 5cpu_iowait 8cpu_steal 1load "
+		  "_running 9uninterruptible 1mem 7mem_used _mem_total 8swap_used 5disk 5net _pressure_cpu "
+		  "9pressure_memory 9pressure_io 9uptime _clock_offset 4count 2task_cpu 5task_rss _oddity 0note",
+		  "oddity" },
+		.inside = VIEW_PROCESSES, .has_total = true, .compares_hosts = true },
+	[VIEW_DEVICES] = { "devices", "Devices", SUBJECT_DEVICE, entity_rows_build,
+		{ "0kind 0read 0write 2read_ops 2write_ops 1busy 1latency 3errors 0device",
+		  "io" },
+		.inside = VIEW_DEVICES, .lacks_tab = true,
+		.lists = LIST(DISKS) | LIST(INTERFACES) | LIST(REMOTE_IO), .wanted_lists = LIST(REMOTE_IO) },
+	[VIEW_MAPS] = { "maps", "Mappings", SUBJECT_MAPPING, entity_rows_build,
+		{ "4size 0rss 0pss 1uss 3swap 2huge 5areas 2numa_nodes 0mapping",
+		  "pss" },
+		.inside = VIEW_MAPS, .has_total = true, .lacks_tab = true,
+		.needs_process = true, .lists = LIST(MAPPINGS), .wanted_lists = LIST(MAPPINGS) },
+	[VIEW_FILES] = { "files", "Open files", SUBJECT_FILE, entity_rows_build,
+		{ "0fd 2mode 1offset 2size 1progress 0rate 0path",
+		  "rate" },
+		.inside = VIEW_FILES, .lacks_tab = true,
+		.needs_process = true, .lists = LIST(FILES), .wanted_lists = LIST(FILES) },
+	[VIEW_PROFILE] = { "profile", "Profile", SUBJECT_PROFILE_ENTRY, profile_rows_build,
+		{ "0self 6self_bar 0total 2samples 1binary 0function",
+		  "self" },
+		.inside = VIEW_PROFILE, .adapt_layout = adapt_to_profile_rows, .is_sampled = true },
 };
 
 static const struct grouping_rule rules[GROUP_COUNT] = {
@@ -69,14 +122,6 @@ static const struct grouping_rule rules[GROUP_COUNT] = {
 const struct view *view_of(enum view_id id)
 {
 	return &views[id];
-}
-
-const char *view_columns(const struct view *view, bool has_groups)
-{
-	if (view != &views[VIEW_JOBS] || has_groups)
-		return view->columns;
-	return "0pid 6user 2state 0cpu 7cpu_children 1cpu_wait 2last_cpu 1cpus_allowed 4threads "
-	       "3rss 6noshare 3pss 6read 6write 7cpu_time 8elapsed 0@";
 }
 
 const struct grouping_rule *grouping_rule(enum grouping grouping)

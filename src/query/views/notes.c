@@ -172,14 +172,14 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 		return;
 	host_notes_collect(query, notes);
 	note_absent_jobs(query, notes);
-	if (query->spec->view == VIEW_PROFILE)
+	if (query->table.view->is_sampled)
 		profile_notes_add(query, notes);
 	note_empty_list(&query->table, notes);
 	if (query->interval.is_past && query->table.view->subject == SUBJECT_TASK &&
 	    spec_lists_threads(query->spec))
 		note_unrecorded_threads(query, notes);
 	note_limits(host_limits(query), notes);
-	if (query->spec->view == VIEW_DEVICES || query->spec->view == VIEW_IO)
+	if (query->table.view->wanted_lists & 1U << LIST_REMOTE_IO)
 		note_devices(query, notes);
 	if (!shows_counters(&query->table))
 		return;
