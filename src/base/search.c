@@ -7,8 +7,7 @@
 #include "proctop/base/locale.h"
 #include "proctop/base/utf8.h"
 
-/* macOS writes an accent after its letter. The C library cannot join them. 0 if they do not join.
- */
+/* Joins a letter and the accent that macOS writes after it, which libc cannot; or gives 0. */
 static wchar_t compose(wchar_t letter, wchar_t mark)
 {
 	static const struct {

@@ -106,67 +106,66 @@ void wakeup_signal(int fd)
 
 void wakeup_clear(int fd)
 {
-	eventfd_t rings;
+	eventfd_t count;
 
-	eventfd_read(fd, &rings);
+	eventfd_read(fd, &count);
 }
 
 static void *run_async_call(void *argument)
 {
-	struct async_call *async_call = argument;
+	struct async_call *call = argument;
 
-	async_call->run(async_call);
-	atomic_store(&async_call->done, true);
-	wakeup_signal(async_call->done_fd);
-	async_call_drop(async_call);
+	call->run(call);
+	atomic_store(&call->done, true);
+	wakeup_signal(call->done_fd);
+	async_call_drop(call);
 	return NULL;
 }
 
-int async_call_start(struct async_call *async_call)
+int async_call_start(struct async_call *call)
 {
-	refcount_init(&async_call->refs);
-	refcount_hold(&async_call->refs);
-	atomic_init(&async_call->done, false);
-	async_call->done_fd = wakeup_open();
+	refcount_init(&call->refs);
+	refcount_hold(&call->refs);
+	atomic_init(&call->done, false);
+	call->done_fd = wakeup_open();
 
-	const int result = async_call->done_fd < 0 ? async_call->done_fd
-						   : thread_start(run_async_call, async_call);
+	const int result = call->done_fd < 0 ? call->done_fd : thread_start(run_async_call, call);
 	if (result < 0) {
-		file_close(async_call->done_fd);
-		async_call->destroy(async_call);
+		file_close(call->done_fd);
+		call->destroy(call);
 	}
 	return result;
 }
 
-bool async_call_is_done(struct async_call *async_call)
+bool async_call_is_done(struct async_call *call)
 {
-	return atomic_load(&async_call->done);
+	return atomic_load(&call->done);
 }
 
-bool async_call_await(struct async_call *async_call, int64_t patience_ns)
+bool async_call_await(struct async_call *call, int64_t patience_ns)
 {
 	const int64_t deadline_ns = clock_now_ns() + patience_ns;
 
-	while (!async_call_is_done(async_call) && clock_now_ns() < deadline_ns)
-		file_await(async_call->done_fd, clock_ms_until(deadline_ns));
-	return async_call_is_done(async_call);
+	while (!async_call_is_done(call) && clock_now_ns() < deadline_ns)
+		file_await(call->done_fd, clock_ms_until(deadline_ns));
+	return async_call_is_done(call);
 }
 
-void async_call_join(struct async_call *async_call)
+void async_call_join(struct async_call *call)
 {
-	while (!async_call_is_done(async_call))
-		file_await(async_call->done_fd, -1);
+	while (!async_call_is_done(call))
+		file_await(call->done_fd, -1);
 }
 
-void async_call_keep(struct async_call *async_call)
+void async_call_keep(struct async_call *call)
 {
-	(void)async_call;
+	(void)call;
 }
 
-void async_call_drop(struct async_call *async_call)
+void async_call_drop(struct async_call *call)
 {
-	if (!async_call || !refcount_drop(&async_call->refs))
+	if (!call || !refcount_drop(&call->refs))
 		return;
-	file_close(async_call->done_fd);
-	async_call->destroy(async_call);
+	file_close(call->done_fd);
+	call->destroy(call);
 }

@@ -1,4 +1,4 @@
-/* Reads a date and a time of day into fields. Which moment they mean is for when.c. */
+/* Reads a date and a time of day into fields. timestamp.c resolves them to a moment. */
 #pragma once
 
 #include <stdint.h>

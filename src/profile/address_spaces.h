@@ -35,7 +35,7 @@ struct address_space {
 struct address_space_thread {
 	struct address_space_thread *next;
 	pid_t tid;
-	struct address_space *address_space;
+	struct address_space *space;
 	struct text *name; /* NULL while it is not known */
 	bool has_ended;
 	/* Its place in a histogram, and which histogram that is; 0 for none. */
@@ -45,7 +45,7 @@ struct address_space_thread {
 
 /* All zeros is an empty one. */
 struct address_spaces {
-	struct address_space *address_spaces[ADDRESS_SPACES_BUCKETS];
+	struct address_space *spaces[ADDRESS_SPACES_BUCKETS];
 	struct address_space_thread *threads[ADDRESS_SPACES_BUCKETS];
 	pid_t ended[ADDRESS_SPACES_ENDED_KEPT];
 	size_t ended_count;
@@ -54,26 +54,25 @@ struct address_spaces {
 	uint64_t version;
 };
 
-void address_spaces_free(struct address_spaces *address_spaces);
+void address_spaces_free(struct address_spaces *spaces);
 
 /* NULL for what has not been heard of. */
-struct address_space *address_spaces_find(const struct address_spaces *address_spaces, pid_t pid);
+struct address_space *address_spaces_find(const struct address_spaces *spaces, pid_t pid);
 /*
  * Adds the thread if it is new. NULL without memory, or past the bound. Pointers to threads and
  * spaces last until the next call of this or of address_spaces_end_thread().
  */
-struct address_space_thread *address_spaces_thread(struct address_spaces *address_spaces, pid_t pid,
+struct address_space_thread *address_spaces_thread(struct address_spaces *spaces, pid_t pid,
 						   pid_t tid);
-void address_spaces_end_thread(struct address_spaces *address_spaces, pid_t tid);
+void address_spaces_end_thread(struct address_spaces *spaces, pid_t tid);
 
 /* These two fail with -ENOMEM, past the bound too. */
 
 /* The area replaces whatever it overlaps. */
-int address_spaces_map(struct address_spaces *address_spaces, struct address_space *address_space,
+int address_spaces_map(struct address_spaces *spaces, struct address_space *space,
 		       struct area area);
 /* Replaces the mappings with those of `model`, or with none if that is NULL. */
-int address_spaces_copy(struct address_spaces *address_spaces, struct address_space *address_space,
+int address_spaces_copy(struct address_spaces *spaces, struct address_space *space,
 			const struct address_space *model);
 
-const struct area *address_space_area_at(const struct address_space *address_space,
-					 uint64_t address);
+const struct area *address_space_area_at(const struct address_space *space, uint64_t address);

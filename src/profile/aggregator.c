@@ -137,7 +137,7 @@ static int place_in_kernel(struct aggregator *aggregator, uint64_t address)
 	return place_found(aggregator, found, aggregator->kernel);
 }
 
-static int place_frame(struct aggregator *aggregator, const struct address_space *address_space,
+static int place_frame(struct aggregator *aggregator, const struct address_space *space,
 		       struct stack_frame frame)
 {
 	const char *unknown = aggregator->unknown->chars;
@@ -145,8 +145,8 @@ static int place_frame(struct aggregator *aggregator, const struct address_space
 	if (frame.mode == CPU_MODE_KERNEL)
 		return place_in_kernel(aggregator, frame.address);
 
-	const struct area *area = address_space && frame.mode == CPU_MODE_USER
-					  ? address_space_area_at(address_space, frame.address)
+	const struct area *area = space && frame.mode == CPU_MODE_USER
+					  ? address_space_area_at(space, frame.address)
 					  : NULL;
 	if (!area)
 		return place_found(aggregator, (struct function){ unknown, unknown, 0 },
@@ -160,11 +160,10 @@ static int place_frame(struct aggregator *aggregator, const struct address_space
 }
 
 /* Samples come back to the same few addresses, so most need neither a mapping nor a symbol. */
-static int function_at(struct aggregator *aggregator, const struct address_space *address_space,
+static int function_at(struct aggregator *aggregator, const struct address_space *space,
 		       struct stack_frame frame)
 {
-	const uint64_t of_user =
-		address_space && frame.mode == CPU_MODE_USER ? address_space->version : UINT64_MAX;
+	const uint64_t of_user = space && frame.mode == CPU_MODE_USER ? space->version : UINT64_MAX;
 	const struct lookup_key key = { frame.address,
 					frame.mode == CPU_MODE_KERNEL ? 0 : of_user };
 	struct recent_address *recent = &aggregator->recent[lookup_hash(key) % RECENT_COUNT];
@@ -172,19 +171,19 @@ static int function_at(struct aggregator *aggregator, const struct address_space
 	if (recent->place && lookup_key_equal(recent->key, key))
 		return (int)recent->place - 1;
 
-	const int place = place_frame(aggregator, address_space, frame);
+	const int place = place_frame(aggregator, space, frame);
 	if (place >= 0)
 		*recent = (struct recent_address){ key, (uint32_t)place + 1 };
 	return place;
 }
 
 /* Returns the depth, or -ENOMEM. */
-static int name_stack(struct aggregator *aggregator, const struct address_space *address_space,
+static int name_stack(struct aggregator *aggregator, const struct address_space *space,
 		      const struct record *record, uint32_t *functions)
 {
 	struct stack_walk walk = stack_walk_start(record);
 	struct stack_frame frame = { record->sample.address, record->mode };
-	int place = function_at(aggregator, address_space, frame);
+	int place = function_at(aggregator, space, frame);
 	enum cpu_mode inner_mode = record->mode;
 	int depth = 1;
 
@@ -195,7 +194,7 @@ static int name_stack(struct aggregator *aggregator, const struct address_space 
 		/* After a call that never returns, the return address is in the next function. */
 		frame.address -= !is_first && frame.mode == inner_mode;
 		inner_mode = frame.mode;
-		place = function_at(aggregator, address_space, frame);
+		place = function_at(aggregator, space, frame);
 		/* The stack starts with the sampled address itself. */
 		if (!is_first || (uint32_t)place != functions[0])
 			functions[depth++] = (uint32_t)place;
@@ -212,10 +211,10 @@ static int place_thread(struct aggregator *aggregator, struct address_space_thre
 	if (thread->placed_in == aggregator->histogram_number)
 		return (int)thread->place;
 
-	const int place = histogram_thread(&aggregator->histogram,
-					   (struct profile_thread){ thread->address_space->pid,
-								    thread->tid, thread->name,
-								    thread->address_space->name });
+	const int place =
+		histogram_thread(&aggregator->histogram,
+				 (struct profile_thread){ thread->space->pid, thread->tid,
+							  thread->name, thread->space->name });
 	thread->place = (uint32_t)place;
 	thread->placed_in = place < 0 ? 0 : aggregator->histogram_number;
 	return place;
@@ -266,8 +265,7 @@ static int add_sample(struct aggregator *aggregator, const struct record *record
 	if (postpone(aggregator, record, (uint32_t)place))
 		return 0;
 
-	const int depth =
-		name_stack(aggregator, thread ? thread->address_space : NULL, record, functions);
+	const int depth = name_stack(aggregator, thread ? thread->space : NULL, record, functions);
 	if (depth < 0)
 		return depth;
 

@@ -13,6 +13,6 @@ struct event_place {
 	unsigned sum; /* the same, unless it is part of a sum */
 };
 
-/* Adds them to the digest. The caller frees `places`, also after -ENOMEM. */
+/* Adds the events to the aggregator. The caller frees `places`, also after -ENOMEM. */
 int file_events_declare(const struct perf_data *data, struct aggregator *aggregator,
 			struct event_place **places);

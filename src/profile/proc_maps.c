@@ -31,14 +31,14 @@ bool maps_parse_line(struct span line, struct mapping *mapping)
 	return true;
 }
 
-static struct maps_reading *reading_of(struct async_call *async_call)
+static struct maps_reading *reading_of(struct async_call *call)
 {
-	return CONTAINER_OF(async_call, struct maps_reading, async_call);
+	return CONTAINER_OF(call, struct maps_reading, call);
 }
 
-static void read_maps(struct async_call *async_call)
+static void read_maps(struct async_call *call)
 {
-	struct maps_reading *self = reading_of(async_call);
+	struct maps_reading *self = reading_of(call);
 	struct line_reader reader;
 	struct mapping mapping;
 	struct span line;
@@ -58,10 +58,10 @@ static void read_maps(struct async_call *async_call)
 	line_reader_close(&reader);
 }
 
-static void destroy(struct async_call *async_call)
+static void destroy(struct async_call *call)
 {
-	buffer_free(&reading_of(async_call)->lines);
-	free(reading_of(async_call));
+	buffer_free(&reading_of(call)->lines);
+	free(reading_of(call));
 }
 
 struct maps_reading *maps_reading_start(pid_t pid, pid_t tid)
@@ -70,9 +70,9 @@ struct maps_reading *maps_reading_start(pid_t pid, pid_t tid)
 
 	if (!reading)
 		return NULL;
-	reading->async_call.run = read_maps;
-	reading->async_call.destroy = destroy;
+	reading->call.run = read_maps;
+	reading->call.destroy = destroy;
 	reading->pid = pid;
 	reading->tid = tid;
-	return async_call_start(&reading->async_call) < 0 ? NULL : reading;
+	return async_call_start(&reading->call) < 0 ? NULL : reading;
 }

@@ -7,9 +7,10 @@
 #include "proctop/base/mapping.h"
 #include "proctop/base/thread.h"
 
-/* It waits for the process's mmap lock, which may be held for good: so it has its own thread. */
+/* Reading maps waits for the process's mmap lock, which may be held for good: so it has its own
+ * thread. */
 struct maps_reading {
-	struct async_call async_call;
+	struct async_call call;
 	pid_t pid;
 	pid_t tid; /* a live one: the main thread may have ended */
 	int result;

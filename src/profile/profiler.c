@@ -78,7 +78,7 @@ static void tend_sampler(struct profiler *profiler, bool is_demand_new)
 	profiler->state = perf_sampler_state(profiler->sampler);
 }
 
-static void aggregator_queue(struct profiler *profiler)
+static void aggregate_queued(struct profiler *profiler)
 {
 	const struct record *record;
 
@@ -142,7 +142,7 @@ static void work(struct profiler *profiler)
 	pthread_mutex_unlock(&profiler->sampler_lock);
 
 	aggregator_refresh(profiler->aggregator);
-	aggregator_queue(profiler);
+	aggregate_queued(profiler);
 	if (is_asked)
 		answer(profiler, make_profile(profiler));
 }

@@ -19,12 +19,12 @@ enum {
 void tracker_free(struct tracker *tracker)
 {
 	for (size_t i = 0; i < tracker->stuck_count; i++)
-		async_call_drop(&tracker->stuck[i]->async_call);
+		async_call_drop(&tracker->stuck[i]->call);
 	for (size_t i = 0; i < tracker->images.count; i++)
 		text_drop(tracker->images.items[i].path);
 	free(tracker->images.items);
 	free(tracker->image_places.entries);
-	address_spaces_free(&tracker->address_spaces);
+	address_spaces_free(&tracker->spaces);
 }
 
 static void note_shortage(struct tracker *tracker)
@@ -54,44 +54,41 @@ static int image_for(struct tracker *tracker, pid_t pid, const struct mapping *m
 	return (int)tracker->images.count++;
 }
 
-static void map(struct tracker *tracker, struct address_space *address_space,
-		const struct mapping *mapping)
+static void map(struct tracker *tracker, struct address_space *space, const struct mapping *mapping)
 {
-	const int image = image_for(tracker, address_space->pid, mapping);
+	const int image = image_for(tracker, space->pid, mapping);
 	const struct area area = { mapping->start, mapping->start + mapping->length,
 				   mapping->file_offset, (uint32_t)image };
 
-	if (image < 0 || address_spaces_map(&tracker->address_spaces, address_space, area) < 0)
+	if (image < 0 || address_spaces_map(&tracker->spaces, space, area) < 0)
 		note_shortage(tracker);
 }
 
 static void finish_reading(struct tracker *tracker, struct maps_reading *reading)
 {
-	struct address_space *address_space =
-		address_spaces_find(&tracker->address_spaces, reading->pid);
+	struct address_space *space = address_spaces_find(&tracker->spaces, reading->pid);
 	struct mapping mapping;
 
 	if (error_is_denial(reading->result))
 		error_set(&tracker->warning,
 			  "no function names in PID %d: only its owner and root may read its maps",
 			  reading->pid);
-	for (struct span rest = buffer_span(&reading->lines); address_space && rest.length;)
+	for (struct span rest = buffer_span(&reading->lines); space && rest.length;)
 		if (maps_parse_line(span_cut(&rest, '\n'), &mapping))
-			map(tracker, address_space, &mapping);
-	async_call_drop(&reading->async_call);
+			map(tracker, space, &mapping);
+	async_call_drop(&reading->call);
 }
 
 static void read_mappings(struct tracker *tracker, const struct address_space_thread *thread)
 {
 	const int64_t patience_ns = tracker->stuck_count ? MAPS_HURRIED_NS : MAPS_PATIENCE_NS;
-	struct maps_reading *reading =
-		tracker->stuck_count < TRACKER_STUCK_LIMIT
-			? maps_reading_start(thread->address_space->pid, thread->tid)
-			: NULL;
+	struct maps_reading *reading = tracker->stuck_count < TRACKER_STUCK_LIMIT
+					       ? maps_reading_start(thread->space->pid, thread->tid)
+					       : NULL;
 
 	if (!reading)
 		note_shortage(tracker);
-	else if (async_call_await(&reading->async_call, patience_ns))
+	else if (async_call_await(&reading->call, patience_ns))
 		finish_reading(tracker, reading);
 	else
 		tracker->stuck[tracker->stuck_count++] = reading;
@@ -100,7 +97,7 @@ static void read_mappings(struct tracker *tracker, const struct address_space_th
 void tracker_catch_up(struct tracker *tracker)
 {
 	for (size_t i = tracker->stuck_count; i--;) {
-		if (!async_call_is_done(&tracker->stuck[i]->async_call))
+		if (!async_call_is_done(&tracker->stuck[i]->call))
 			continue;
 		finish_reading(tracker, tracker->stuck[i]);
 		tracker->stuck[i] = tracker->stuck[--tracker->stuck_count];
@@ -137,23 +134,22 @@ static struct text *find_name(const struct tracker *tracker, pid_t pid, pid_t ti
 
 struct address_space_thread *tracker_thread(struct tracker *tracker, pid_t pid, pid_t tid)
 {
-	struct address_space_thread *thread =
-		address_spaces_thread(&tracker->address_spaces, pid, tid);
+	struct address_space_thread *thread = address_spaces_thread(&tracker->spaces, pid, tid);
 
 	if (!thread) {
 		note_shortage(tracker);
 		return NULL;
 	}
 
-	struct address_space *address_space = thread->address_space;
-	if (!address_space->is_known && tracker->is_live && pid > 0)
+	struct address_space *space = thread->space;
+	if (!space->is_known && tracker->is_live && pid > 0)
 		read_mappings(tracker, thread);
-	address_space->is_known = true;
+	space->is_known = true;
 	if (!thread->name)
 		thread->name = find_name(tracker, pid, tid);
-	if (!address_space->name)
-		address_space->name = find_name(tracker, pid, pid);
-	if (thread->name && address_space->name)
+	if (!space->name)
+		space->name = find_name(tracker, pid, pid);
+	if (thread->name && space->name)
 		return thread;
 	note_shortage(tracker);
 	return NULL;
@@ -163,8 +159,7 @@ static void rename_thread(struct tracker *tracker, struct address_space_thread *
 			  struct span name)
 {
 	if (text_update(&thread->name, name) < 0 ||
-	    (thread->tid == thread->address_space->pid &&
-	     text_update(&thread->address_space->name, name) < 0))
+	    (thread->tid == thread->space->pid && text_update(&thread->space->name, name) < 0))
 		note_shortage(tracker);
 	thread->placed_in = 0;
 }
@@ -172,7 +167,7 @@ static void rename_thread(struct tracker *tracker, struct address_space_thread *
 static void follow_name(struct tracker *tracker, const struct record *record)
 {
 	struct address_space_thread *thread =
-		address_spaces_thread(&tracker->address_spaces, record->pid, record->tid);
+		address_spaces_thread(&tracker->spaces, record->pid, record->tid);
 
 	if (!thread) {
 		note_shortage(tracker);
@@ -183,8 +178,8 @@ static void follow_name(struct tracker *tracker, const struct record *record)
 		return;
 	/* Any thread may exec, and then takes the id of the main one, which has just ended. */
 	thread->has_ended = false;
-	thread->address_space->is_known = true;
-	address_spaces_copy(&tracker->address_spaces, thread->address_space, NULL);
+	thread->space->is_known = true;
+	address_spaces_copy(&tracker->spaces, thread->space, NULL);
 }
 
 static void follow_fork(struct tracker *tracker, const struct record *record)
@@ -195,17 +190,17 @@ static void follow_fork(struct tracker *tracker, const struct record *record)
 				   : tracker_thread(tracker, fork->parent_pid, fork->parent_tid);
 	struct text *name = text_hold(parent ? parent->name : NULL);
 	struct address_space_thread *child =
-		address_spaces_thread(&tracker->address_spaces, record->pid, record->tid);
+		address_spaces_thread(&tracker->spaces, record->pid, record->tid);
 
 	if (child)
 		child->has_ended = false;
 	if (child && name)
 		rename_thread(tracker, child, span_of(name->chars));
 	if (child && name && record->pid != fork->parent_pid) {
-		child->address_space->is_known = true;
-		if (address_spaces_copy(
-			    &tracker->address_spaces, child->address_space,
-			    address_spaces_find(&tracker->address_spaces, fork->parent_pid)) < 0)
+		child->space->is_known = true;
+		if (address_spaces_copy(&tracker->spaces, child->space,
+					address_spaces_find(&tracker->spaces, fork->parent_pid)) <
+		    0)
 			note_shortage(tracker);
 	}
 	text_drop(name);
@@ -221,7 +216,7 @@ static void follow_mapping(struct tracker *tracker, const struct record *record)
 	const struct address_space_thread *thread =
 		tracker_thread(tracker, record->pid, record->tid);
 	if (thread)
-		map(tracker, thread->address_space, &record->mapping);
+		map(tracker, thread->space, &record->mapping);
 }
 
 void tracker_follow(struct tracker *tracker, const struct record *record)
@@ -233,5 +228,5 @@ void tracker_follow(struct tracker *tracker, const struct record *record)
 	else if (record->kind == RECORD_FORK)
 		follow_fork(tracker, record);
 	else if (record->kind == RECORD_EXIT)
-		address_spaces_end_thread(&tracker->address_spaces, record->tid);
+		address_spaces_end_thread(&tracker->spaces, record->tid);
 }

@@ -22,7 +22,7 @@ struct image {
 struct tracker {
 	struct symbols *symbols;
 	bool is_live; /* what the records have not told can be read in /proc */
-	struct address_spaces address_spaces;
+	struct address_spaces spaces;
 	ARRAY_OF(struct image) images;
 	struct lookup image_places;
 	size_t stuck_count;

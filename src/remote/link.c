@@ -273,8 +273,8 @@ static void take_snapshot(struct link *link, const struct link_terms *terms,
 
 	if (decoded->follows_break)
 		forget_samples(link);
-	if (decoded->loss.is_preamble && decoded->loss.filtered[0])
-		set_remark(link, "its login prints: ", decoded->loss.filtered);
+	if (decoded->loss.is_preamble && decoded->loss.last_line[0])
+		set_remark(link, "its login prints: ", decoded->loss.last_line);
 
 	const bool is_new = !host->now || host->now->sample != snapshot->sample;
 	snapshot_drop(is_new ? host->before : host->now);

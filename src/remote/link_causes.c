@@ -18,7 +18,7 @@ bool link_sends_garbage(const struct link *link, const struct loss *loss, struct
 	else if (link->phase == LINK_WORKING && loss->bytes)
 		error_set(cause, "sends garbage among its samples");
 	else if (loss->bytes > BANNER_LIMIT)
-		error_set(cause, "sends garbage: %s", loss->filtered);
+		error_set(cause, "sends garbage: %s", loss->last_line);
 	else
 		return false;
 	return true;
@@ -34,7 +34,7 @@ static const char *last_words(struct link *link)
 		snapshot_drop(decoded.snapshot);
 
 	const struct loss *loss = decoder_loss(link->decoder);
-	return link->complaint.length ? link->complaint.text : loss->filtered;
+	return link->complaint.length ? link->complaint.text : loss->last_line;
 }
 
 void link_explain_end(struct link *link, int wait_status, struct error *cause)

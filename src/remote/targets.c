@@ -12,8 +12,8 @@ enum {
 	IPV6_LEAST_COLONS = 6, /* unless two stand together */
 };
 
-/* One pair of brackets, as the digit of a counter: where it stands now, and what is left of it. */
-struct wheel {
+/* One pair of brackets in a host pattern: its current number, and the ranges still to come. */
+struct bracket {
 	struct span prefix;
 	struct span ranges;
 	struct span unread;
@@ -24,7 +24,7 @@ struct wheel {
 
 struct pattern {
 	size_t count;
-	struct wheel wheels[BRACKET_LIMIT];
+	struct bracket brackets[BRACKET_LIMIT];
 	struct span suffix;
 };
 
@@ -81,23 +81,23 @@ static bool has_name(const target_array *targets, const char *name)
 	return false;
 }
 
-static bool turn_to_next_range(struct wheel *wheel)
+static bool next_range(struct bracket *bracket)
 {
-	struct span range = span_cut(&wheel->unread, ',');
+	struct span range = span_cut(&bracket->unread, ',');
 	const bool has_end = span_has(range, '-');
 	const struct span first = span_trim(span_cut(&range, '-'));
 	const struct span last = has_end ? span_trim(range) : first;
 
-	wheel->width = (int)MIN(first.length, DIGIT_LIMIT);
+	bracket->width = (int)MIN(first.length, DIGIT_LIMIT);
 	return first.length <= DIGIT_LIMIT && last.length <= DIGIT_LIMIT &&
-	       span_to_u64(first, &wheel->number) && span_to_u64(last, &wheel->last) &&
-	       wheel->number <= wheel->last;
+	       span_to_u64(first, &bracket->number) && span_to_u64(last, &bracket->last) &&
+	       bracket->number <= bracket->last;
 }
 
-static bool rewind_wheel(struct wheel *wheel)
+static bool rewind_bracket(struct bracket *bracket)
 {
-	wheel->unread = wheel->ranges;
-	return turn_to_next_range(wheel);
+	bracket->unread = bracket->ranges;
+	return next_range(bracket);
 }
 
 /* The number of names, but no more than one above the limit; 0 for a malformed pattern. */
@@ -111,15 +111,15 @@ static uint64_t parse_pattern(struct span text, struct pattern *pattern)
 		if (pattern->count == BRACKET_LIMIT || !span_has(text, ']'))
 			return 0;
 
-		struct wheel *wheel = &pattern->wheels[pattern->count];
+		struct bracket *bracket = &pattern->brackets[pattern->count];
 		uint64_t numbers = 0;
-		*wheel = (struct wheel){ .prefix = prefix, .ranges = span_cut(&text, ']') };
-		for (wheel->unread = wheel->ranges; wheel->unread.length;) {
-			if (!turn_to_next_range(wheel))
+		*bracket = (struct bracket){ .prefix = prefix, .ranges = span_cut(&text, ']') };
+		for (bracket->unread = bracket->ranges; bracket->unread.length;) {
+			if (!next_range(bracket))
 				return 0;
-			numbers = MIN(numbers + wheel->last - wheel->number, TARGET_LIMIT) + 1;
+			numbers = MIN(numbers + bracket->last - bracket->number, TARGET_LIMIT) + 1;
 		}
-		names = rewind_wheel(wheel) ? MIN(names * numbers, TARGET_LIMIT + 1) : 0;
+		names = rewind_bracket(bracket) ? MIN(names * numbers, TARGET_LIMIT + 1) : 0;
 	}
 	pattern->suffix = text;
 	return names;
@@ -128,12 +128,12 @@ static uint64_t parse_pattern(struct span text, struct pattern *pattern)
 static void step(struct pattern *pattern)
 {
 	for (size_t i = pattern->count; i > 0; i--) {
-		struct wheel *wheel = &pattern->wheels[i - 1];
+		struct bracket *bracket = &pattern->brackets[i - 1];
 
-		if (wheel->number++ < wheel->last ||
-		    (wheel->unread.length && turn_to_next_range(wheel)))
+		if (bracket->number++ < bracket->last ||
+		    (bracket->unread.length && next_range(bracket)))
 			return;
-		rewind_wheel(wheel);
+		rewind_bracket(bracket);
 	}
 }
 
@@ -141,9 +141,9 @@ static void spell(const struct pattern *pattern, char *out, size_t size)
 {
 	out[0] = '\0';
 	for (size_t i = 0; i < pattern->count; i++)
-		string_append(out, size, "%.*s%0*llu", SPAN_ARG(pattern->wheels[i].prefix),
-			      pattern->wheels[i].width,
-			      (unsigned long long)pattern->wheels[i].number);
+		string_append(out, size, "%.*s%0*llu", SPAN_ARG(pattern->brackets[i].prefix),
+			      pattern->brackets[i].width,
+			      (unsigned long long)pattern->brackets[i].number);
 	string_append(out, size, "%.*s", SPAN_ARG(pattern->suffix));
 }
 

@@ -39,7 +39,7 @@ static void read_debug_link(struct elf_file *file, struct span bytes)
 	memcpy(&file->debug_link_crc, bytes.at + crc_at, sizeof file->debug_link_crc);
 }
 
-static int survey(struct elf_file *file)
+static int scan_sections(struct elf_file *file)
 {
 	struct elf_section section = { 0 };
 
@@ -61,14 +61,14 @@ int elf_file_open(struct elf_file *file, int fd)
 	elf_version(EV_CURRENT);
 	/* Not mapped: the file's owner could cut it short under us. */
 	*file = (struct elf_file){ .fd = fd, .elf = elf_begin(fd, ELF_C_READ, NULL) };
-	return survey(file);
+	return scan_sections(file);
 }
 
 int elf_file_open_image(struct elf_file *file, struct buffer *image)
 {
 	elf_version(EV_CURRENT);
 	*file = (struct elf_file){ .fd = -1, .elf = elf_memory(image->bytes, image->length) };
-	return survey(file);
+	return scan_sections(file);
 }
 
 void elf_file_close(struct elf_file *file)

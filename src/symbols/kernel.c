@@ -55,8 +55,8 @@ static struct build_id running_build_id(const struct symbols *symbols)
 }
 
 /* A reading of kallsyms. It shares nothing, so that it may have a thread of its own. */
-struct listing {
-	struct async_call async_call;
+struct kallsyms {
+	struct async_call call;
 	char path[PATH_MAX];
 	struct recorded_kernel recorded;
 	int result;
@@ -66,7 +66,7 @@ struct listing {
 };
 
 /* "ffffffffc0a01000 t ext4_map_blocks\t[ext4]". The module stays part of the name. */
-static int add_line(struct listing *listing, struct span line)
+static int add_line(struct kallsyms *kallsyms, struct span line)
 {
 	struct symbol symbol = { 0 };
 	const bool has_address = span_to_hex(span_word(&line), &symbol.start);
@@ -75,48 +75,48 @@ static int add_line(struct listing *listing, struct span line)
 
 	if (!has_address || !symbol.start || !type.length || !name.length)
 		return 0;
-	if (span_is(name, listing->recorded.anchor))
-		listing->anchor_address = symbol.start;
+	if (span_is(name, kallsyms->recorded.anchor))
+		kallsyms->anchor_address = symbol.start;
 	if (!span_has(span_of("tTwW"), type.at[0]))
 		return 0;
 	/* Modules that are loaded anew lie elsewhere, and a moved kernel means another boot. */
-	if (name.at[name.length - 1] == ']' && listing->recorded.anchor_address &&
-	    listing->anchor_address != listing->recorded.anchor_address)
+	if (name.at[name.length - 1] == ']' && kallsyms->recorded.anchor_address &&
+	    kallsyms->anchor_address != kallsyms->recorded.anchor_address)
 		return 0;
 	symbol.end = symbol.start + MIN(LONGEST_FUNCTION, UINT64_MAX - symbol.start);
-	symbol.rank = listing->count++; /* of several names, perf shows the last */
-	return table_add_named(&listing->table, symbol, name);
+	symbol.rank = kallsyms->count++; /* of several names, perf shows the last */
+	return table_add_named(&kallsyms->table, symbol, name);
 }
 
-static void read_listing(struct async_call *async_call)
+static void read_kallsyms(struct async_call *call)
 {
-	struct listing *listing = CONTAINER_OF(async_call, struct listing, async_call);
+	struct kallsyms *kallsyms = CONTAINER_OF(call, struct kallsyms, call);
 	struct line_reader reader;
 	struct span line;
-	int result = line_reader_open(&reader, AT_FDCWD, listing->path);
+	int result = line_reader_open(&reader, AT_FDCWD, kallsyms->path);
 
 	while (!result && (result = line_reader_next(&reader, &line)) > 0)
-		result = add_line(listing, line);
+		result = add_line(kallsyms, line);
 	line_reader_close(&reader);
-	table_seal(&listing->table);
-	listing->result = result;
+	table_seal(&kallsyms->table);
+	kallsyms->result = result;
 }
 
-static void free_listing(struct async_call *async_call)
+static void free_kallsyms(struct async_call *call)
 {
-	struct listing *listing = CONTAINER_OF(async_call, struct listing, async_call);
+	struct kallsyms *kallsyms = CONTAINER_OF(call, struct kallsyms, call);
 
-	table_free(&listing->table);
-	free(listing);
+	table_free(&kallsyms->table);
+	free(kallsyms);
 }
 
-static void prepare_listing(const struct symbols *symbols, struct listing *listing)
+static void prepare_kallsyms(const struct symbols *symbols, struct kallsyms *kallsyms)
 {
-	*listing = (struct listing){
-		.async_call = { .run = read_listing, .destroy = free_listing },
+	*kallsyms = (struct kallsyms){
+		.call = { .run = read_kallsyms, .destroy = free_kallsyms },
 		.recorded = symbols->recorded_kernel,
 	};
-	string_printf(listing->path, sizeof listing->path, "%s/proc/kallsyms", symbols->root);
+	string_printf(kallsyms->path, sizeof kallsyms->path, "%s/proc/kallsyms", symbols->root);
 }
 
 bool symbols_kernel_is_loading(struct symbols *symbols)
@@ -126,32 +126,32 @@ bool symbols_kernel_is_loading(struct symbols *symbols)
 	if (symbols->kernel_reading)
 		return !async_call_is_done(symbols->kernel_reading);
 
-	struct listing *listing = malloc(sizeof *listing);
-	if (!listing)
+	struct kallsyms *kallsyms = malloc(sizeof *kallsyms);
+	if (!kallsyms)
 		return false;
-	prepare_listing(symbols, listing);
-	if (!async_call_start(&listing->async_call))
-		symbols->kernel_reading = &listing->async_call;
+	prepare_kallsyms(symbols, kallsyms);
+	if (!async_call_start(&kallsyms->call))
+		symbols->kernel_reading = &kallsyms->call;
 	return symbols->kernel_reading;
 }
 
 /* Takes over what another thread has read, if one was started. */
-static void get_listing(const struct symbols *symbols, struct listing *listing)
+static void get_kallsyms(const struct symbols *symbols, struct kallsyms *kallsyms)
 {
-	struct async_call *async_call = symbols->kernel_reading;
+	struct async_call *call = symbols->kernel_reading;
 
-	prepare_listing(symbols, listing);
-	if (!async_call) {
-		read_listing(&listing->async_call);
+	prepare_kallsyms(symbols, kallsyms);
+	if (!call) {
+		read_kallsyms(&kallsyms->call);
 		return;
 	}
-	async_call_join(async_call);
+	async_call_join(call);
 
-	struct listing *read = CONTAINER_OF(async_call, struct listing, async_call);
-	listing->result = read->result;
-	listing->anchor_address = read->anchor_address;
-	listing->count = read->count;
-	listing->table = read->table;
+	struct kallsyms *read = CONTAINER_OF(call, struct kallsyms, call);
+	kallsyms->result = read->result;
+	kallsyms->anchor_address = read->anchor_address;
+	kallsyms->count = read->count;
+	kallsyms->table = read->table;
 	read->table = (struct symbol_table){ 0 };
 }
 
@@ -180,24 +180,24 @@ static int compare_kernels(struct symbols *symbols, const struct binary *binary)
 int kernel_load(struct symbols *symbols, struct binary *binary)
 {
 	struct recorded_kernel *recorded = &symbols->recorded_kernel;
-	struct listing listing;
+	struct kallsyms kallsyms;
 	const int likeness = symbols->options.is_live ? 1 : compare_kernels(symbols, binary);
 
 	if (likeness < 0)
 		return 0;
-	get_listing(symbols, &listing);
-	binary->table = listing.table;
-	if (listing.result < 0)
-		return listing.result;
-	if (!listing.count)
+	get_kallsyms(symbols, &kallsyms);
+	binary->table = kallsyms.table;
+	if (kallsyms.result < 0)
+		return kallsyms.result;
+	if (!kallsyms.count)
 		symbols_warn(symbols, "no kernel names: /proc/kallsyms hides addresses; run as "
 				      "root, with kernel.kptr_restrict below 2");
-	if (!listing.count || symbols->options.is_live)
+	if (!kallsyms.count || symbols->options.is_live)
 		return 0;
 
 	/* Each boot puts the kernel somewhere else. */
-	recorded->shift = listing.anchor_address - recorded->anchor_address;
-	if (!recorded->anchor_address || !listing.anchor_address ||
+	recorded->shift = kallsyms.anchor_address - recorded->anchor_address;
+	if (!recorded->anchor_address || !kallsyms.anchor_address ||
 	    (recorded->shift && !likeness)) {
 		symbols_warn(symbols, "no kernel names: the recording does not say which kernel "
 				      "ran, and at what address");

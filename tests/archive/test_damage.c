@@ -12,7 +12,7 @@ enum {
 
 /* What came of reading some bytes to their end. */
 struct outcome {
-	unsigned frames; /* a bit for each of the story's */
+	unsigned frames; /* a bit for each snapshot */
 	unsigned breaks; /* likewise */
 	uint64_t lost_bytes;
 	unsigned lost_frames;

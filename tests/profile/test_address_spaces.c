@@ -16,10 +16,10 @@ struct cell {
 	uint64_t file_offset;
 };
 
-static void assert_alike(const struct address_space *address_space, const struct cell *cells)
+static void assert_alike(const struct address_space *space, const struct cell *cells)
 {
 	for (uint64_t address = 0; address < ADDRESSES; address++) {
-		const struct area *area = address_space_area_at(address_space, address);
+		const struct area *area = address_space_area_at(space, address);
 
 		assert_int_equal(area ? area->image : 0, cells[address].image);
 		if (area)
@@ -30,9 +30,8 @@ static void assert_alike(const struct address_space *address_space, const struct
 
 static void test_a_mapping_replaces_what_it_overlaps(void **state)
 {
-	struct address_spaces *address_spaces = calloc(1, sizeof *address_spaces);
-	struct address_space *address_space =
-		address_spaces_thread(address_spaces, 1, 1)->address_space;
+	struct address_spaces *spaces = calloc(1, sizeof *spaces);
+	struct address_space *space = address_spaces_thread(spaces, 1, 1)->space;
 	struct cell cells[ADDRESSES] = { 0 };
 	uint64_t seed = 7;
 
@@ -41,47 +40,43 @@ static void test_a_mapping_replaces_what_it_overlaps(void **state)
 		const uint64_t start = random_below(&seed, ADDRESSES - 40);
 		const struct area area = { start, start + 1 + random_below(&seed, 40),
 					   random_below(&seed, 1000), image };
-		const uint64_t version = address_space->version;
+		const uint64_t version = space->version;
 
-		assert_int_equal(address_spaces_map(address_spaces, address_space, area), 0);
+		assert_int_equal(address_spaces_map(spaces, space, area), 0);
 		for (uint64_t address = start; address < area.end; address++)
 			cells[address] = (struct cell){ image, address - start + area.file_offset };
-		assert_alike(address_space, cells);
-		assert_int_not_equal(address_space->version, version);
-		assert_int_equal(address_spaces->area_count, address_space->areas.count);
+		assert_alike(space, cells);
+		assert_int_not_equal(space->version, version);
+		assert_int_equal(spaces->area_count, space->areas.count);
 	}
-	address_spaces_free(address_spaces);
-	free(address_spaces);
+	address_spaces_free(spaces);
+	free(spaces);
 }
 
 static void test_ended_threads_are_forgotten_but_not_at_once(void **state)
 {
-	struct address_spaces *address_spaces = calloc(1, sizeof *address_spaces);
-	struct address_space *lasting = address_spaces_thread(address_spaces, 1, 2)->address_space;
+	struct address_spaces *spaces = calloc(1, sizeof *spaces);
+	struct address_space *lasting = address_spaces_thread(spaces, 1, 2)->space;
 	const pid_t last = 10 * ADDRESS_SPACES_ENDED_KEPT;
 
 	(void)state;
-	assert_int_equal(address_spaces_map(address_spaces, lasting, (struct area){ 1, 2, 0, 1 }),
-			 0);
-	assert_non_null(address_spaces_thread(address_spaces, 1, 1));
-	address_spaces_end_thread(address_spaces, 1);
+	assert_int_equal(address_spaces_map(spaces, lasting, (struct area){ 1, 2, 0, 1 }), 0);
+	assert_non_null(address_spaces_thread(spaces, 1, 1));
+	address_spaces_end_thread(spaces, 1);
 	for (pid_t pid = 3; pid <= last; pid++) {
-		assert_int_equal(
-			address_spaces_copy(
-				address_spaces,
-				address_spaces_thread(address_spaces, pid, pid)->address_space,
-				lasting),
-			0);
-		address_spaces_end_thread(address_spaces, pid);
+		assert_int_equal(address_spaces_copy(spaces,
+						     address_spaces_thread(spaces, pid, pid)->space,
+						     lasting),
+				 0);
+		address_spaces_end_thread(spaces, pid);
 	}
-	assert_int_equal(address_spaces->thread_count, ADDRESS_SPACES_ENDED_KEPT + 1);
-	assert_int_equal(address_spaces->area_count, ADDRESS_SPACES_ENDED_KEPT + 1);
-	assert_null(address_spaces_find(address_spaces, 3));
-	assert_non_null(address_space_area_at(address_spaces_find(address_spaces, last), 1));
-	assert_ptr_equal(address_spaces_find(address_spaces, 1),
-			 lasting); /* it outlives its main thread */
-	address_spaces_free(address_spaces);
-	free(address_spaces);
+	assert_int_equal(spaces->thread_count, ADDRESS_SPACES_ENDED_KEPT + 1);
+	assert_int_equal(spaces->area_count, ADDRESS_SPACES_ENDED_KEPT + 1);
+	assert_null(address_spaces_find(spaces, 3));
+	assert_non_null(address_space_area_at(address_spaces_find(spaces, last), 1));
+	assert_ptr_equal(address_spaces_find(spaces, 1), lasting); /* it outlives its main thread */
+	address_spaces_free(spaces);
+	free(spaces);
 }
 
 static void test_lines_of_maps(void **state)

@@ -19,7 +19,7 @@ struct loss {
 	int64_t before_ns;
 	bool is_preamble;      /* no header came before it or in it: a login banner, for one */
 	uint8_t newer_version; /* of frames that were skipped for their version, or 0 */
-	char filtered[120];    /* the last line of a preamble, cleaned */
+	char last_line[120];   /* the last line of a preamble, cleaned */
 };
 
 struct decoded {

@@ -11,7 +11,7 @@ struct encoder;
 
 /*
  * `run` should be unique: see encoder_new_run(). What is pending for one of the `unrecorded`
- * origins is written as not recorded. NULL when memory runs out.
+ * /proc files is written as not recorded. NULL when memory runs out.
  */
 struct encoder *encoder_new(uint64_t run, proc_file_set unrecorded);
 void encoder_free(struct encoder *encoder);

@@ -1,4 +1,4 @@
-/* Gives a source that only goes forward a recent past to travel in, in bounded memory. */
+/* Gives a source that only goes forward a recent past to seek in, in bounded memory. */
 #pragma once
 
 #include "proctop/model/source.h"

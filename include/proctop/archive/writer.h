@@ -1,5 +1,4 @@
-/* Encodes samples and writes them to a store on a thread of its own, so that no disk delays them.
- */
+/* Encodes samples and writes them to a store on its own thread, so that no disk delays them. */
 #pragma once
 
 #include "proctop/archive/store.h"

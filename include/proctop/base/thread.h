@@ -23,21 +23,21 @@ void wakeup_clear(int fd);
 
 /* One blocking call, made for a thread that must not block. Embed it in the call's own data. */
 struct async_call {
-	void (*run)(struct async_call *async_call);
+	void (*run)(struct async_call *call);
 	/* Frees the whole, once both the caller and the thread have let go. */
-	void (*destroy)(struct async_call *async_call);
+	void (*destroy)(struct async_call *call);
 	int done_fd; /* readable once run() has returned */
 	atomic_bool done;
 	struct refcount refs;
 };
 
 /* On failure the async call is destroyed. */
-int async_call_start(struct async_call *async_call);
-bool async_call_is_done(struct async_call *async_call);
+int async_call_start(struct async_call *call);
+bool async_call_is_done(struct async_call *call);
 /* Whether it was done within that time. */
-bool async_call_await(struct async_call *async_call, int64_t patience_ns);
+bool async_call_await(struct async_call *call, int64_t patience_ns);
 /* Waits however long it takes. */
-void async_call_join(struct async_call *async_call);
-void async_call_drop(struct async_call *async_call);
+void async_call_join(struct async_call *call);
+void async_call_drop(struct async_call *call);
 /* The `destroy` of an async call that lasts until the process ends. */
-void async_call_keep(struct async_call *async_call);
+void async_call_keep(struct async_call *call);

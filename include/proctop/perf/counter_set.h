@@ -34,15 +34,15 @@ struct counter_set *counter_set_open(struct perf_host *host,
 				     const struct counter_set_request *request);
 
 /* May take milliseconds for each tracepoint. */
-void counter_set_close(struct counter_set *counter_set);
+void counter_set_close(struct counter_set *set);
 
 /*
  * Never blocks on the target. Gives one count for each event of the list; the sums never fall.
  * Reopens the counters of a CPU or cgroup that went away and came back.
  */
-void counter_set_read(struct counter_set *counter_set, struct event_count *counts);
+void counter_set_read(struct counter_set *set, struct event_count *counts);
 
 /* True once the counter set no longer covers its target, and a new one would. */
-bool counter_set_is_outdated(const struct counter_set *counter_set);
+bool counter_set_is_outdated(const struct counter_set *set);
 
-size_t counter_set_descriptors(const struct counter_set *counter_set);
+size_t counter_set_descriptors(const struct counter_set *set);

@@ -11,7 +11,7 @@ struct assembly {
 	const struct snapshot *earlier;
 	struct snapshot *made;
 	struct lists_row lists;
-	struct delta_reader delta_readers[TABLE_COUNT];
+	struct delta_reader readers[TABLE_COUNT];
 	bool is_changed[TABLE_COUNT];
 	struct built_rows built[TABLE_COUNT];
 };
@@ -30,7 +30,7 @@ static int find_sections(struct assembly *work, struct body_source *source, stru
 	struct input in = { .rest = changes };
 
 	for (enum table_id table = 0; table < TABLE_COUNT; table++)
-		work->delta_readers[table] = (struct delta_reader){
+		work->readers[table] = (struct delta_reader){
 			.shape = schema_shape(table),
 			.schema_map =
 				source->schema_map ? &source->schema_map->tables[table] : NULL,
@@ -46,15 +46,15 @@ static int find_sections(struct assembly *work, struct body_source *source, stru
 		if (work->is_changed[table])
 			return -EBADMSG;
 		work->is_changed[table] = true;
-		work->delta_readers[table].steps.rest = steps;
-		work->delta_readers[table].values.rest = values;
+		work->readers[table].steps.rest = steps;
+		work->readers[table].values.rest = values;
 	}
 	return in.failed ? -EBADMSG : 0;
 }
 
 static int build(struct assembly *work, enum table_id table)
 {
-	return delta_reader_build(&work->delta_readers[table], schema_rows(work->base, table),
+	return delta_reader_build(&work->readers[table], schema_rows(work->base, table),
 				  &work->built[table]);
 }
 
@@ -73,7 +73,7 @@ static int read_node(struct assembly *work)
 	int result = build(work, TABLE_NODE);
 
 	if (result == 0)
-		result = delta_reader_build(&work->delta_readers[TABLE_LISTS],
+		result = delta_reader_build(&work->readers[TABLE_LISTS],
 					    (struct rows){ (const char *)&old, work->base != NULL },
 					    &work->built[TABLE_LISTS]);
 	if (result < 0)
@@ -202,7 +202,7 @@ static int read_counters(struct assembly *work)
 	if (result == 0)
 		result = build(work, TABLE_READINGS);
 	if (result == 0)
-		result = delta_reader_build(&work->delta_readers[TABLE_COUNTS], old_counts,
+		result = delta_reader_build(&work->readers[TABLE_COUNTS], old_counts,
 					    &built[TABLE_COUNTS]);
 	if (result < 0)
 		return result;
@@ -216,7 +216,7 @@ static int read_tables(struct assembly *work)
 	int result = read_node(work);
 
 	if (result == 0)
-		result = tasks_read(&work->delta_readers[TABLE_TASKS], work->base, work->earlier,
+		result = tasks_read(&work->readers[TABLE_TASKS], work->base, work->earlier,
 				    work->made);
 	if (result == 0)
 		result = read_users(work);

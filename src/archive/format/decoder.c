@@ -156,7 +156,7 @@ static void use(struct decoder *decoder, size_t count)
 /* Keeps the start of the last line that is not empty, however the bytes were cut. */
 static void quote(struct decoder *decoder, struct span bytes)
 {
-	char *filtered = decoder->loss.filtered;
+	char *last_line = decoder->loss.last_line;
 
 	while (bytes.length) {
 		const bool ends_line = span_has(bytes, '\n');
@@ -164,9 +164,9 @@ static void quote(struct decoder *decoder, struct span bytes)
 
 		span_strip_suffix(&line, "\r");
 		if (line.length) {
-			const size_t kept = decoder->is_between_lines ? 0 : strlen(filtered);
+			const size_t kept = decoder->is_between_lines ? 0 : strlen(last_line);
 
-			utf8_clean(line, filtered + kept, sizeof decoder->loss.filtered - kept);
+			utf8_clean(line, last_line + kept, sizeof decoder->loss.last_line - kept);
 			decoder->is_between_lines = false;
 		}
 		decoder->is_between_lines |= ends_line;

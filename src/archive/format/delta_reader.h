@@ -23,9 +23,9 @@ struct move {
 };
 
 /* 1 and the next move, 0 at the end, or -EBADMSG. `old_count` must have been set. */
-int delta_reader_next(struct delta_reader *delta_reader, struct move *move);
+int delta_reader_next(struct delta_reader *reader, struct move *move);
 /* Follows each move but STEP_KEEP: changes the copy of the old row, or of the last new one. */
-int delta_reader_change(struct delta_reader *delta_reader, char *row);
+int delta_reader_change(struct delta_reader *reader, char *row);
 
 /* Rows that hold their texts. */
 struct built_rows {
@@ -35,8 +35,7 @@ struct built_rows {
 	size_t capacity;
 };
 
-/* Follows the whole script. The rows are the caller's to free, on failure too. */
-int delta_reader_build(struct delta_reader *delta_reader, struct rows old,
-		       struct built_rows *built);
+/* Applies all the table's changes. The rows are the caller's to free, on failure too. */
+int delta_reader_build(struct delta_reader *reader, struct rows old, struct built_rows *built);
 const char *built_row(const struct built_rows *built, size_t index);
 void built_rows_free(struct built_rows *built);

@@ -25,7 +25,7 @@ void loss_describe(const struct loss *loss, struct error *message)
 			  when, loss->newer_version, FRAME_VERSION);
 	else if (loss->is_preamble)
 		error_set(message, "skipped %" PRIu64 " bytes that are not a recording: '%s'",
-			  loss->bytes, loss->filtered);
+			  loss->bytes, loss->last_line);
 	else
 		error_set(message, "damaged%s: %" PRIu64 " bytes skipped at offset %" PRIu64 "%s",
 			  when, loss->bytes, loss->offset, count);

@@ -28,7 +28,7 @@ static struct schema_map_column read_column(const struct shape *shape, size_t pl
 	return column;
 }
 
-static int read_table(struct schema_map *schema_map, uint64_t number, struct input *in)
+static int read_table(struct schema_map *map, uint64_t number, struct input *in)
 {
 	const struct span name = wire_take_bytes(in);
 	const uint64_t count = wire_take_number(in);
@@ -37,7 +37,7 @@ static int read_table(struct schema_map *schema_map, uint64_t number, struct inp
 	while (id < TABLE_COUNT && !span_is(name, schema_shape(id)->name))
 		id++;
 
-	struct schema_map_table *table = id < TABLE_COUNT ? &schema_map->tables[id] : NULL;
+	struct schema_map_table *table = id < TABLE_COUNT ? &map->tables[id] : NULL;
 	if (count > COLUMN_LIMIT || (table && table->is_present))
 		return -EBADMSG;
 	if (table)
@@ -52,21 +52,21 @@ static int read_table(struct schema_map *schema_map, uint64_t number, struct inp
 	return in->failed ? -EBADMSG : 0;
 }
 
-int schema_map_read(struct schema_map *schema_map, struct input *in)
+int schema_map_read(struct schema_map *map, struct input *in)
 {
 	const uint64_t count = wire_take_number(in);
 	int result = in->failed ? -EBADMSG : 0;
 
-	schema_map_free(schema_map);
+	schema_map_free(map);
 	for (uint64_t number = 0; number < count && result == 0; number++)
-		result = read_table(schema_map, number, in);
+		result = read_table(map, number, in);
 	return result;
 }
 
-void schema_map_free(struct schema_map *schema_map)
+void schema_map_free(struct schema_map *map)
 {
 	for (size_t i = 0; i < TABLE_COUNT; i++) {
-		free(schema_map->tables[i].columns.items);
-		schema_map->tables[i] = (struct schema_map_table){ .is_present = false };
+		free(map->tables[i].columns.items);
+		map->tables[i] = (struct schema_map_table){ .is_present = false };
 	}
 }

@@ -4,7 +4,7 @@
 #include "delta_reader.h"
 
 /*
- * `base` is what the script changes. Where it is NULL, records that say the same as in `earlier`
+ * `base` is what the delta changes. Where it is NULL, records that say the same as in `earlier`
  * are shared with that instead. Either may be NULL.
  */
 int tasks_read(struct delta_reader *delta_reader, const struct snapshot *base,

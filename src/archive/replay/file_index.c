@@ -15,7 +15,7 @@
 #define LOOK_LIMIT (UINT64_C(4) << 20)
 
 struct filling {
-	struct file_index *file_index;
+	struct file_index *index;
 	struct progress *progress;
 	struct buffer *news;
 	struct error *error;
@@ -34,16 +34,16 @@ void indexed_file_tell(const char *path, const char *words, struct buffer *news)
 	buffer_printf(news, "%s\n", line.text);
 }
 
-static int read_host(struct indexed_file *indexed_file, const struct frame_position *place)
+static int read_host(struct indexed_file *file, const struct frame_position *place)
 {
 	struct decoder *decoder = decoder_new();
 	struct snapshot *snapshot = NULL;
 	struct span frame;
-	int result = decoder ? seek_frame_end(&indexed_file->window, place, &frame) : -ENOMEM;
+	int result = decoder ? seek_frame_end(&file->window, place, &frame) : -ENOMEM;
 
 	if (result > 0 && (result = decoder_frame(decoder, frame, &snapshot)) == 0) {
-		indexed_file->host = text_new(span_of(snapshot->host[0] ? snapshot->host : "?"));
-		result = indexed_file->host ? 1 : -ENOMEM;
+		file->host = text_new(span_of(snapshot->host[0] ? snapshot->host : "?"));
+		result = file->host ? 1 : -ENOMEM;
 	} else if (result == -EBADMSG || result == -ENOLINK || result == -ENOMSG) {
 		result = 0;
 	}
@@ -53,53 +53,52 @@ static int read_host(struct indexed_file *indexed_file, const struct frame_posit
 }
 
 /* 1 if it has a sample, which is then at `place`. */
-static int examine(struct indexed_file *indexed_file, uint64_t limit, struct frame_position *place)
+static int examine(struct indexed_file *file, uint64_t limit, struct frame_position *place)
 {
-	const uint64_t last_offset =
-		indexed_file->window.is_stream ? STREAM_JUNK_LIMIT : UINT64_MAX;
+	const uint64_t last_offset = file->window.is_stream ? STREAM_JUNK_LIMIT : UINT64_MAX;
 	struct frame_position last;
 	int result;
 
-	while ((result = seek_header(&indexed_file->window, MIN(limit, last_offset), place)) > 0 &&
-	       (result = read_host(indexed_file, place)) == 0) {
+	while ((result = seek_header(&file->window, MIN(limit, last_offset), place)) > 0 &&
+	       (result = read_host(file, place)) == 0) {
 		place->offset += FRAME_HEADER_SIZE;
 		limit = UINT64_MAX;
 	}
 	if (result <= 0)
 		return result;
-	indexed_file->first_ns = place->header.wall_ns;
-	indexed_file->last_ns = INT64_MAX;
-	indexed_file->is_stream = indexed_file->window.is_stream;
-	if (indexed_file->is_stream) {
-		indexed_file->left_at = place->offset;
+	file->first_ns = place->header.wall_ns;
+	file->last_ns = INT64_MAX;
+	file->is_stream = file->window.is_stream;
+	if (file->is_stream) {
+		file->left_at = place->offset;
 		return 1;
 	}
-	result = seek_last_until(&indexed_file->window, INT64_MAX, &last);
-	indexed_file->last_ns = MAX(last.header.wall_ns, indexed_file->first_ns);
-	indexed_file->size = (uint64_t)MAX(window_size(&indexed_file->window), 0);
-	window_close(&indexed_file->window);
+	result = seek_last_until(&file->window, INT64_MAX, &last);
+	file->last_ns = MAX(last.header.wall_ns, file->first_ns);
+	file->size = (uint64_t)MAX(window_size(&file->window), 0);
+	window_close(&file->window);
 	return result;
 }
 
-static void indexed_file_free(struct indexed_file *indexed_file)
+static void indexed_file_free(struct indexed_file *file)
 {
-	window_close(&indexed_file->window);
-	text_drop(indexed_file->host);
-	free(indexed_file->path);
+	window_close(&file->window);
+	text_drop(file->host);
+	free(file->path);
 }
 
 /* -ENOMSG for a file that has no frame at all. Any failure is in words, but without the path. */
-static int add_indexed_file(struct filling *filling, const char *path, uint64_t limit)
+static int add_file(struct filling *filling, const char *path, uint64_t limit)
 {
-	struct indexed_file indexed_file = { .path = strdup(path) };
+	struct indexed_file file = { .path = strdup(path) };
 	struct frame_position place = { 0 };
-	int result = window_open(&indexed_file.window, AT_FDCWD, path);
+	int result = window_open(&file.window, AT_FDCWD, path);
 
 	if (result == 0)
-		result = indexed_file.path ? examine(&indexed_file, limit, &place) : -ENOMEM;
-	if (result > 0 && ARRAY_PUSH(&filling->file_index->indexed_files, indexed_file))
+		result = file.path ? examine(&file, limit, &place) : -ENOMEM;
+	if (result > 0 && ARRAY_PUSH(&filling->index->files, file))
 		return 0;
-	indexed_file_free(&indexed_file);
+	indexed_file_free(&file);
 	if (result)
 		return error_from(filling->error, result > 0 ? ENOMEM : result);
 	if (place.newer_version) {
@@ -123,7 +122,7 @@ static int add_entry(struct filling *filling, const char *path)
 	if (stat(path, &about) || !S_ISREG(about.st_mode))
 		return 0;
 
-	const int result = add_indexed_file(filling, path, LOOK_LIMIT);
+	const int result = add_file(filling, path, LOOK_LIMIT);
 	if (result < 0 && result != -ENOMSG)
 		indexed_file_tell(path, filling->error->text, filling->news);
 	return result == -ENOMEM ? result : 0;
@@ -131,7 +130,7 @@ static int add_entry(struct filling *filling, const char *path)
 
 static int add_folder(struct filling *filling, const char *folder)
 {
-	const size_t count_before = filling->file_index->indexed_files.count;
+	const size_t count_before = filling->index->files.count;
 	const size_t news_before = filling->news->length;
 	struct span parent = span_of(folder);
 	char path[PATH_MAX + NAME_MAX + 2];
@@ -142,18 +141,17 @@ static int add_folder(struct filling *filling, const char *folder)
 	span_strip_suffix(&parent, "/");
 	while (result == 0 && (result = dir_next(&dir, &name)) > 0) {
 		if (progress_is_due(filling->progress))
-			progress_progress(
-				filling->progress,
-				string_printf(path, sizeof path, "file %zu",
-					      filling->file_index->indexed_files.count + 1),
-				-1);
+			progress_show(filling->progress,
+				      string_printf(path, sizeof path, "file %zu",
+						    filling->index->files.count + 1),
+				      -1);
 		string_printf(path, sizeof path, "%.*s/%s", SPAN_ARG(parent), name);
 		result = add_entry(filling, path);
 	}
 	dir_close(&dir);
 	if (result < 0)
 		return error_from(filling->error, result);
-	if (filling->file_index->indexed_files.count > count_before)
+	if (filling->index->files.count > count_before)
 		return 0;
 
 	struct span told = span_of(buffer_string(filling->news) + news_before);
@@ -163,7 +161,7 @@ static int add_folder(struct filling *filling, const char *folder)
 	return -ENOMSG;
 }
 
-static int compare_indexed_files(const void *left, const void *right)
+static int compare_files(const void *left, const void *right)
 {
 	const struct indexed_file *a = left;
 	const struct indexed_file *b = right;
@@ -172,13 +170,13 @@ static int compare_indexed_files(const void *left, const void *right)
 	return order ? order : COMPARE(a->first_ns, b->first_ns);
 }
 
-int file_index_fill(struct file_index *file_index, const char *const *paths, size_t count,
+int file_index_fill(struct file_index *index, const char *const *paths, size_t count,
 		    struct progress *progress, struct buffer *news, struct error *error)
 {
-	struct filling filling = { file_index, progress, news, error };
+	struct filling filling = { index, progress, news, error };
 
 	for (size_t i = 0; i < count; i++) {
-		int result = add_indexed_file(&filling, paths[i], UINT64_MAX);
+		int result = add_file(&filling, paths[i], UINT64_MAX);
 
 		if (result == -EISDIR)
 			result = add_folder(&filling, paths[i]);
@@ -187,32 +185,30 @@ int file_index_fill(struct file_index *file_index, const char *const *paths, siz
 			return result;
 		}
 	}
-	ARRAY_SORT(&file_index->indexed_files, compare_indexed_files);
-	file_index->first_ns = INT64_MAX;
-	for (size_t i = 0; i < file_index->indexed_files.count; i++) {
-		file_index->first_ns =
-			MIN(file_index->first_ns, file_index->indexed_files.items[i].first_ns);
-		file_index->last_ns =
-			MAX(file_index->last_ns, file_index->indexed_files.items[i].last_ns);
-		file_index->has_stream |= file_index->indexed_files.items[i].is_stream;
+	ARRAY_SORT(&index->files, compare_files);
+	index->first_ns = INT64_MAX;
+	for (size_t i = 0; i < index->files.count; i++) {
+		index->first_ns = MIN(index->first_ns, index->files.items[i].first_ns);
+		index->last_ns = MAX(index->last_ns, index->files.items[i].last_ns);
+		index->has_stream |= index->files.items[i].is_stream;
 	}
 	return 0;
 }
 
-void file_index_free(struct file_index *file_index)
+void file_index_free(struct file_index *index)
 {
-	for (size_t i = 0; i < file_index->indexed_files.count; i++)
-		indexed_file_free(&file_index->indexed_files.items[i]);
-	free(file_index->indexed_files.items);
+	for (size_t i = 0; i < index->files.count; i++)
+		indexed_file_free(&index->files.items[i]);
+	free(index->files.items);
 }
 
-size_t file_index_host_indexed_files(const struct file_index *file_index, size_t first)
+size_t file_index_count_of_host(const struct file_index *index, size_t first)
 {
-	const struct indexed_file *indexed_files = file_index->indexed_files.items;
+	const struct indexed_file *files = index->files.items;
 	size_t end = first + 1;
 
-	while (end < file_index->indexed_files.count &&
-	       strcmp(indexed_files[end].host->chars, indexed_files[first].host->chars) == 0)
+	while (end < index->files.count &&
+	       strcmp(files[end].host->chars, files[first].host->chars) == 0)
 		end++;
 	return end - first;
 }

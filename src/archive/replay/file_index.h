@@ -21,19 +21,18 @@ struct indexed_file {
 };
 
 struct file_index {
-	ARRAY_OF(struct indexed_file)
-	indexed_files; /* host after host, and each host's by their start */
+	ARRAY_OF(struct indexed_file) files; /* ordered by host, then by start */
 	int64_t first_ns;
 	int64_t last_ns;
 	bool has_stream;
 };
 
 /* Each path is a file, a folder or "-". Files of a folder that cannot be read go to `news`. */
-int file_index_fill(struct file_index *file_index, const char *const *paths, size_t count,
+int file_index_fill(struct file_index *index, const char *const *paths, size_t count,
 		    struct progress *progress, struct buffer *news, struct error *error);
-void file_index_free(struct file_index *file_index);
+void file_index_free(struct file_index *index);
 
 /* How many files from `first` on are of the same host. */
-size_t file_index_host_indexed_files(const struct file_index *file_index, size_t first);
+size_t file_index_count_of_host(const struct file_index *index, size_t first);
 /* Adds the line "PATH: WORDS". */
 void indexed_file_tell(const char *path, const char *words, struct buffer *news);

@@ -16,23 +16,22 @@ enum {
 	/* Going back is done on the caller's thread, and costs by the process and sample. */
 	PROCESSES_IN_ALL = 2000000,
 	LEAST_SAMPLES = 8,
-	/* Telling larger samples apart would hold up the keys. */
+	/* The delta of larger samples is made on a thread, so as not to delay the keys. */
 	PROCESSES_AT_ONCE = 8000,
 };
 
-struct moment {
-	struct reverse_delta
-		*reverse_delta; /* leads here from the next moment; NULL for the two newest */
+struct history_entry {
+	struct reverse_delta *delta; /* leads here from the next entry; NULL for the two newest */
 	int64_t wall_ns;
-	struct frame_summary frame_summary;
+	struct frame_summary summary;
 	bool follows_break;
 };
 
-struct shrinking {
-	struct async_call async_call;
+struct delta_call {
+	struct async_call call;
 	struct snapshot *newer;
 	struct snapshot *older;
-	struct reverse_delta *reverse_delta;
+	struct reverse_delta *delta;
 };
 
 struct history_ring {
@@ -41,12 +40,12 @@ struct history_ring {
 	struct source *inner;
 	struct snapshot *newest;
 	struct snapshot *previous;
-	ARRAY_OF(struct moment) moments; /* the oldest first */
+	ARRAY_OF(struct history_entry) entries; /* the oldest first */
 	size_t bytes;
-	struct shrinking *shrinking; /* makes the undo of the third newest moment */
-	bool is_back;		     /* what the inner source gives is kept, but not passed on */
-	ptrdiff_t shown;	     /* the moment, while it is back; -1 once that is forgotten */
-	struct snapshot *paused;     /* the one shown, if the present has moved on from it */
+	struct delta_call *pending; /* makes the delta of the third newest entry */
+	bool is_back;		    /* what the inner source gives is kept, but not passed on */
+	ptrdiff_t shown;	 /* the entry on screen while `is_back`; -1 once it is forgotten */
+	struct snapshot *paused; /* the one shown, if the present has moved on from it */
 	struct snapshot_queue ready;
 	bool seeks_on; /* all that is ready only leads up to what the inner source will give */
 	int failure;   /* for the next take() */
@@ -59,11 +58,11 @@ static struct history_ring *history_ring_of(struct source *source)
 
 static void forget_oldest(struct history_ring *self)
 {
-	struct moment *moments = self->moments.items;
+	struct history_entry *entries = self->entries.items;
 
-	self->bytes -= reverse_delta_size(moments[0].reverse_delta) + sizeof *moments;
-	reverse_delta_free(moments[0].reverse_delta);
-	memmove(moments, moments + 1, --self->moments.count * sizeof *moments);
+	self->bytes -= reverse_delta_size(entries[0].delta) + sizeof *entries;
+	reverse_delta_free(entries[0].delta);
+	memmove(entries, entries + 1, --self->entries.count * sizeof *entries);
 	self->shown -= self->shown >= 0;
 }
 
@@ -74,86 +73,84 @@ static bool holds_too_much(const struct history_ring *self)
 
 	return self->bytes > HISTORY_RING_BYTES +
 				     (hosts ? hosts->count : 0) * HISTORY_RING_BYTES_PER_HOST ||
-	       self->moments.count > CLAMP(samples, LEAST_SAMPLES, HISTORY_RING_SAMPLES);
+	       self->entries.count > CLAMP(samples, LEAST_SAMPLES, HISTORY_RING_SAMPLES);
 }
 
-/* Without its undo, neither that moment nor those before it can be reached. */
-static void set_reverse_delta(struct history_ring *self, size_t newer_moments,
-			      struct reverse_delta *reverse_delta)
+/* Without its delta, neither that entry nor those before it can be reached. */
+static void set_delta(struct history_ring *self, size_t newer_entries, struct reverse_delta *delta)
 {
-	if (self->moments.count <= newer_moments) {
-		reverse_delta_free(reverse_delta);
+	if (self->entries.count <= newer_entries) {
+		reverse_delta_free(delta);
 		return;
 	}
-	self->moments.items[self->moments.count - newer_moments - 1].reverse_delta = reverse_delta;
-	self->bytes += reverse_delta_size(reverse_delta);
-	while (!reverse_delta && self->moments.count > newer_moments)
+	self->entries.items[self->entries.count - newer_entries - 1].delta = delta;
+	self->bytes += reverse_delta_size(delta);
+	while (!delta && self->entries.count > newer_entries)
 		forget_oldest(self);
 }
 
-static void run_shrinking(struct async_call *async_call)
+static void run_delta_call(struct async_call *call)
 {
-	struct shrinking *shrinking = CONTAINER_OF(async_call, struct shrinking, async_call);
+	struct delta_call *pending = CONTAINER_OF(call, struct delta_call, call);
 
-	shrinking->reverse_delta = reverse_delta_new(shrinking->newer, shrinking->older);
-	snapshot_drop(shrinking->newer);
-	snapshot_drop(shrinking->older);
-	shrinking->newer = shrinking->older = NULL;
+	pending->delta = reverse_delta_new(pending->newer, pending->older);
+	snapshot_drop(pending->newer);
+	snapshot_drop(pending->older);
+	pending->newer = pending->older = NULL;
 }
 
-static void free_shrinking(struct async_call *async_call)
+static void free_delta_call(struct async_call *call)
 {
-	struct shrinking *shrinking = CONTAINER_OF(async_call, struct shrinking, async_call);
+	struct delta_call *pending = CONTAINER_OF(call, struct delta_call, call);
 
-	snapshot_drop(shrinking->newer);
-	snapshot_drop(shrinking->older);
-	free(shrinking);
+	snapshot_drop(pending->newer);
+	snapshot_drop(pending->older);
+	free(pending);
 }
 
-static bool start_shrinking(struct history_ring *self)
+static bool start_delta_call(struct history_ring *self)
 {
-	struct shrinking *shrinking = malloc(sizeof *shrinking);
+	struct delta_call *pending = malloc(sizeof *pending);
 
-	if (!shrinking)
+	if (!pending)
 		return false;
-	*shrinking = (struct shrinking){ .async_call = { .run = run_shrinking,
-							 .destroy = free_shrinking },
-					 .newer = snapshot_hold(self->newest),
-					 .older = snapshot_hold(self->previous) };
-	self->shrinking = async_call_start(&shrinking->async_call) == 0 ? shrinking : NULL;
-	return self->shrinking;
+	*pending =
+		(struct delta_call){ .call = { .run = run_delta_call, .destroy = free_delta_call },
+				     .newer = snapshot_hold(self->newest),
+				     .older = snapshot_hold(self->previous) };
+	self->pending = async_call_start(&pending->call) == 0 ? pending : NULL;
+	return self->pending;
 }
 
-/* It has had a whole delay, so there is seldom anything to wait for. */
-static void finish_shrinking(struct history_ring *self)
+/* The thread has had a whole delay, so there is seldom anything to wait for. */
+static void finish_delta_call(struct history_ring *self)
 {
-	struct shrinking *shrinking = self->shrinking;
+	struct delta_call *pending = self->pending;
 
-	if (!shrinking)
+	if (!pending)
 		return;
-	async_call_join(&shrinking->async_call);
-	self->shrinking = NULL;
-	set_reverse_delta(self, 2, shrinking->reverse_delta);
-	async_call_drop(&shrinking->async_call);
+	async_call_join(&pending->call);
+	self->pending = NULL;
+	set_delta(self, 2, pending->delta);
+	async_call_drop(&pending->call);
 }
 
-/* The newest can no longer be amended, so the one before it can now be told from it. */
+/* The newest sample can no longer be amended, so the one before it can become a delta. */
 static void shrink_previous(struct history_ring *self)
 {
-	finish_shrinking(self);
-	if (self->moments.count >= 2 &&
-	    (snapshot_process_count(self->newest) <= PROCESSES_AT_ONCE || !start_shrinking(self)))
-		set_reverse_delta(self, 1, reverse_delta_new(self->newest, self->previous));
+	finish_delta_call(self);
+	if (self->entries.count >= 2 &&
+	    (snapshot_process_count(self->newest) <= PROCESSES_AT_ONCE || !start_delta_call(self)))
+		set_delta(self, 1, reverse_delta_new(self->newest, self->previous));
 }
 
 static void keep(struct history_ring *self, struct snapshot *snapshot, bool follows_break)
 {
 	static const struct frame_summary unknown = { FRAME_SUMMARY_UNKNOWN, FRAME_SUMMARY_UNKNOWN,
 						      FRAME_SUMMARY_UNKNOWN };
-	const struct moment moment = {
+	const struct history_entry entry = {
 		.wall_ns = snapshot->wall_ns,
-		.frame_summary =
-			self->is_back ? frame_summary_of(self->newest, snapshot, -1) : unknown,
+		.summary = self->is_back ? frame_summary_of(self->newest, snapshot, -1) : unknown,
 		.follows_break = follows_break,
 	};
 
@@ -166,22 +163,22 @@ static void keep(struct history_ring *self, struct snapshot *snapshot, bool foll
 	snapshot_drop(self->previous);
 	self->previous = self->newest;
 	self->newest = snapshot_hold(snapshot);
-	if (!ARRAY_RESERVE(&self->moments, self->moments.count + 1))
+	if (!ARRAY_RESERVE(&self->entries, self->entries.count + 1))
 		forget_oldest(self);
-	self->moments.items[self->moments.count++] = moment;
-	self->bytes += sizeof moment;
-	while (self->moments.count > 2 && holds_too_much(self))
+	self->entries.items[self->entries.count++] = entry;
+	self->bytes += sizeof entry;
+	while (self->entries.count > 2 && holds_too_much(self))
 		forget_oldest(self);
 }
 
 static struct snapshot *snapshot_at(const struct history_ring *self, size_t index,
 				    const struct snapshot *next)
 {
-	if (index + 1 == self->moments.count)
+	if (index + 1 == self->entries.count)
 		return snapshot_hold(self->newest);
-	if (index + 2 == self->moments.count)
+	if (index + 2 == self->entries.count)
 		return snapshot_hold(self->previous);
-	return reverse_delta_apply(self->moments.items[index].reverse_delta, next);
+	return reverse_delta_apply(self->entries.items[index].delta, next);
 }
 
 static void show(struct history_ring *self, size_t index)
@@ -189,16 +186,16 @@ static void show(struct history_ring *self, size_t index)
 	snapshot_drop(self->paused);
 	self->paused = NULL;
 	self->shown = (ptrdiff_t)index;
-	self->is_back = index + 1 < self->moments.count;
+	self->is_back = index + 1 < self->entries.count;
 }
 
-/* Readies the moments from `first` to `last`, which is then the one shown. */
-static void ready_moments(struct history_ring *self, size_t first, size_t last, bool is_jump)
+/* Queues the entries from `first` to `last`, which is then the one shown. */
+static void queue_entries(struct history_ring *self, size_t first, size_t last, bool is_jump)
 {
 	struct snapshot *made[LONGEST_LEAD_IN + 1] = { 0 };
 	struct snapshot *next = NULL;
 
-	for (size_t index = self->moments.count; index-- > first;) {
+	for (size_t index = self->entries.count; index-- > first;) {
 		struct snapshot *snapshot = snapshot_at(self, index, next);
 
 		snapshot_drop(next);
@@ -209,7 +206,7 @@ static void ready_moments(struct history_ring *self, size_t first, size_t last, 
 	}
 	for (size_t i = 0; i <= last - first; i++) {
 		const bool follows_break =
-			(is_jump && i == 0) || self->moments.items[first + i].follows_break;
+			(is_jump && i == 0) || self->entries.items[first + i].follows_break;
 
 		if (next)
 			snapshot_queue_push(&self->ready,
@@ -230,15 +227,15 @@ static void history_ring_advance(struct source *source)
 
 	self->seeks_on = false;
 	if (self->is_back)
-		finish_shrinking(self);
+		finish_delta_call(self);
 
 	const size_t next = (size_t)(self->shown + 1);
-	if (self->is_back && next < self->moments.count) {
-		ready_moments(self, next, next, self->shown < 0);
+	if (self->is_back && next < self->entries.count) {
+		queue_entries(self, next, next, self->shown < 0);
 		return;
 	}
 	if (self->is_back)
-		show(self, self->moments.count - 1);
+		show(self, self->entries.count - 1);
 	self->inner->ops->advance(self->inner);
 }
 
@@ -248,7 +245,7 @@ static void history_ring_sample_ahead(struct source *source)
 
 	if (!self->is_back && self->newest) {
 		self->is_back = true;
-		self->shown = (ptrdiff_t)self->moments.count - 1;
+		self->shown = (ptrdiff_t)self->entries.count - 1;
 		self->paused = snapshot_hold(self->newest);
 	}
 	self->inner->ops->advance(self->inner);
@@ -307,17 +304,17 @@ static int history_ring_take(struct source *source, struct snapshot **snapshot)
 	return 0;
 }
 
-static size_t moment_for(const struct history_ring *self, size_t shown, int64_t wall_ns,
-			 enum seek_kind kind)
+static size_t entry_for(const struct history_ring *self, size_t shown, int64_t wall_ns,
+			enum seek_kind kind)
 {
-	const struct moment *moments = self->moments.items;
+	const struct history_entry *entries = self->entries.items;
 	size_t index = kind == SEEK_BACK ? shown : 0;
 
 	if (kind == SEEK_BACK)
-		while (index && moments[index].wall_ns > wall_ns)
+		while (index && entries[index].wall_ns > wall_ns)
 			index--;
 	else
-		while (index + 1 < self->moments.count && moments[index].wall_ns < wall_ns)
+		while (index + 1 < self->entries.count && entries[index].wall_ns < wall_ns)
 			index++;
 	return index;
 }
@@ -326,24 +323,24 @@ static void history_ring_seek(struct source *source, int64_t wall_ns, enum seek_
 {
 	struct history_ring *self = history_ring_of(source);
 
-	finish_shrinking(self);
+	finish_delta_call(self);
 	snapshot_queue_clear(&self->ready);
 	if (!self->newest) {
 		self->failure = -ENODATA;
 		return;
 	}
 
-	const ptrdiff_t shown = self->is_back ? self->shown : (ptrdiff_t)self->moments.count - 1;
-	const size_t index = moment_for(self, (size_t)MAX(shown, 0), wall_ns, kind);
+	const ptrdiff_t shown = self->is_back ? self->shown : (ptrdiff_t)self->entries.count - 1;
+	const size_t index = entry_for(self, (size_t)MAX(shown, 0), wall_ns, kind);
 	const size_t first = index - MIN(index, lead_in_length(self->newest));
 	const bool stays = (ptrdiff_t)index == shown;
 	const bool is_ahead = kind == SEEK_FORWARD && wall_ns > self->newest->wall_ns;
 
 	/* The end of a pause is no break, so that findings and trends outlast it. */
 	if (self->paused && is_ahead && !stays)
-		ready_moments(self, MAX(first, (size_t)(shown + 1)), index, false);
+		queue_entries(self, MAX(first, (size_t)(shown + 1)), index, false);
 	else if (!stays)
-		ready_moments(self, first, index, true);
+		queue_entries(self, first, index, true);
 	else if (is_ahead)
 		show(self, index);
 	self->seeks_on = is_ahead && self->inner->seeker;
@@ -356,14 +353,14 @@ static void history_ring_seek(struct source *source, int64_t wall_ns, enum seek_
 static void history_ring_overview(struct source *source, struct timeline *timeline)
 {
 	const struct history_ring *self = history_ring_of(source);
-	const struct moment *moments = self->moments.items;
+	const struct history_entry *entries = self->entries.items;
 	struct timeline_pen pen = { 0 };
 
-	timeline_init(timeline, self->newest ? moments[0].wall_ns : 0,
+	timeline_init(timeline, self->newest ? entries[0].wall_ns : 0,
 		      self->newest ? self->newest->wall_ns : 0);
-	for (size_t i = 0; i < self->moments.count; i++)
-		timeline_add(timeline, &pen, moments[i].wall_ns, moments[i].frame_summary,
-			     moments[i].follows_break);
+	for (size_t i = 0; i < self->entries.count; i++)
+		timeline_add(timeline, &pen, entries[i].wall_ns, entries[i].summary,
+			     entries[i].follows_break);
 }
 
 static bool history_ring_news(struct source *source, struct error *message)
@@ -373,23 +370,23 @@ static bool history_ring_news(struct source *source, struct error *message)
 	return inner->seeker && inner->seeker->news(inner, message);
 }
 
-static void history_ring_annotate(struct source *source, struct frame_summary frame_summary)
+static void history_ring_annotate(struct source *source, struct frame_summary summary)
 {
 	struct history_ring *self = history_ring_of(source);
 
 	if (self->newest && !self->is_back && !self->ready.count)
-		self->moments.items[self->moments.count - 1].frame_summary = frame_summary;
+		self->entries.items[self->entries.count - 1].summary = summary;
 }
 
 static void history_ring_close(struct source *source)
 {
 	struct history_ring *self = history_ring_of(source);
 
-	finish_shrinking(self);
+	finish_delta_call(self);
 	snapshot_queue_clear(&self->ready);
-	for (size_t i = 0; i < self->moments.count; i++)
-		reverse_delta_free(self->moments.items[i].reverse_delta);
-	free(self->moments.items);
+	for (size_t i = 0; i < self->entries.count; i++)
+		reverse_delta_free(self->entries.items[i].delta);
+	free(self->entries.items);
 	snapshot_drop(self->newest);
 	snapshot_drop(self->previous);
 	snapshot_drop(self->paused);
@@ -403,7 +400,7 @@ struct source *history_ring_open(struct source *inner)
 						history_ring_sample_ahead };
 	struct history_ring *self = calloc(1, sizeof *self);
 
-	if (!self || !ARRAY_RESERVE(&self->moments, LEAST_SAMPLES)) {
+	if (!self || !ARRAY_RESERVE(&self->entries, LEAST_SAMPLES)) {
 		free(self);
 		return NULL;
 	}

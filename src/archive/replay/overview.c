@@ -12,7 +12,7 @@
 #include "proctop/base/file.h"
 #include "proctop/base/thread.h"
 
-#define RING_EVERY_NS (200 * NS_PER_MS)
+#define WAKE_EVERY_NS (200 * NS_PER_MS)
 #define LOOK_AGAIN_NS NS_PER_S
 
 /* How far one file has been read. */
@@ -37,7 +37,7 @@ struct overview {
 	/* The reading thread's. */
 	double size;
 	double bytes_read;
-	int64_t ring_at_ns;
+	int64_t wake_at_ns;
 	bool has_news;
 	size_t count;
 	struct reading_state files[];
@@ -54,11 +54,11 @@ void overview_drop(struct overview *overview)
 	free(overview);
 }
 
-struct overview *overview_new(const struct file_index *file_index, int64_t end_ns, int wakeup_fd)
+struct overview *overview_new(const struct file_index *index, int64_t end_ns, int wakeup_fd)
 {
-	const struct indexed_file *indexed_files = file_index->indexed_files.items;
+	const struct indexed_file *files = index->files.items;
 	struct overview *self =
-		calloc(1, sizeof *self + file_index->indexed_files.count * sizeof self->files[0]);
+		calloc(1, sizeof *self + index->files.count * sizeof self->files[0]);
 
 	if (!self)
 		return NULL;
@@ -66,15 +66,15 @@ struct overview *overview_new(const struct file_index *file_index, int64_t end_n
 	pthread_mutex_init(&self->lock, NULL);
 	self->wakeup_fd = fcntl(wakeup_fd, F_DUPFD_CLOEXEC, 0);
 	self->end_ns = end_ns;
-	timeline_init(&self->timeline, file_index->first_ns, MIN(file_index->last_ns, end_ns));
+	timeline_init(&self->timeline, index->first_ns, MIN(index->last_ns, end_ns));
 	self->timeline.share_read = 0;
-	for (size_t i = 0; i < file_index->indexed_files.count; i++) {
+	for (size_t i = 0; i < index->files.count; i++) {
 		struct reading_state *file = &self->files[self->count++];
 
-		file->starts_host = !i || strcmp(indexed_files[i].host->chars,
-						 indexed_files[i - 1].host->chars) != 0;
-		self->size += (double)indexed_files[i].size;
-		if (!(file->path = strdup(indexed_files[i].path))) {
+		file->starts_host =
+			!i || strcmp(files[i].host->chars, files[i - 1].host->chars) != 0;
+		self->size += (double)files[i].size;
+		if (!(file->path = strdup(files[i].path))) {
 			overview_drop(self);
 			return NULL;
 		}
@@ -102,8 +102,8 @@ static void add_frame(struct overview *self, struct reading_state *file,
 		self->timeline.share_read = MIN(self->bytes_read / self->size, 0.99);
 	pthread_mutex_unlock(&self->lock);
 	self->has_news = true;
-	if (clock_now_ns() >= self->ring_at_ns) {
-		self->ring_at_ns = clock_now_ns() + RING_EVERY_NS;
+	if (clock_now_ns() >= self->wake_at_ns) {
+		self->wake_at_ns = clock_now_ns() + WAKE_EVERY_NS;
 		wakeup_signal(self->wakeup_fd);
 	}
 }

@@ -6,9 +6,8 @@
 
 struct overview;
 
-/* It copies what it needs of the file index, and rings the wakeup at each change. NULL without
- * memory. */
-struct overview *overview_new(const struct file_index *file_index, int64_t end_ns, int wakeup_fd);
+/* Keeps no pointer into `index`, and signals `wakeup_fd` at each change. NULL without memory. */
+struct overview *overview_new(const struct file_index *index, int64_t end_ns, int wakeup_fd);
 /* Takes NULL too. */
 void overview_drop(struct overview *overview);
 

@@ -14,14 +14,14 @@ enum {
 
 int player_init(struct player *player)
 {
-	struct file_index *file_index = &player->file_index;
+	struct file_index *index = &player->index;
 
-	if (!ARRAY_RESERVE(&player->tracks, file_index->indexed_files.count))
+	if (!ARRAY_RESERVE(&player->tracks, index->files.count))
 		return -ENOMEM;
-	for (size_t first = 0, count; first < file_index->indexed_files.count; first += count) {
-		count = file_index_host_indexed_files(file_index, first);
+	for (size_t first = 0, count; first < index->files.count; first += count) {
+		count = file_index_count_of_host(index, first);
 		if (track_init(&player->tracks.items[player->tracks.count++],
-			       &file_index->indexed_files.items[first], count, &player->news) < 0)
+			       &index->files.items[first], count, &player->news) < 0)
 			return -ENOMEM;
 	}
 	player->lead = LONGEST_LEAD_IN * FEW_HOSTS / MAX(player->tracks.count, FEW_HOSTS);
@@ -37,7 +37,7 @@ void player_free(struct player *player)
 	free(player->tracks.items);
 	text_drop(player->absence);
 	buffer_free(&player->news);
-	file_index_free(&player->file_index);
+	file_index_free(&player->index);
 }
 
 static bool has_next(const struct player *player, const struct track *track)
@@ -77,11 +77,11 @@ static struct host play_host(struct player *player, struct track *track, int64_t
 	if (is_due)
 		track_take(track);
 	else if (!track->ahead || !track->ahead_continues)
-		return (struct host){ .name = track->indexed_files->host,
+		return (struct host){ .name = track->files->host,
 				      .state = HOST_DOWN,
 				      .cause = player->absence };
 	return (struct host){
-		.name = track->indexed_files->host,
+		.name = track->files->host,
 		.state =
 			(wall_ns - track->now->wall_ns) / 2 < player->step_ns ? HOST_UP : HOST_SLOW,
 		.now = track->now,
@@ -102,7 +102,7 @@ static struct queued_snapshot play_hosts(struct player *player, int64_t wall_ns)
 		struct track *track = &player->tracks.items[i];
 		const struct host host = play_host(player, track, wall_ns);
 
-		if (host.now || track->indexed_files->first_ns <= wall_ns)
+		if (host.now || track->files->first_ns <= wall_ns)
 			snapshot_add_host(made.snapshot, &host);
 		made.follows_break &= !host.before;
 	}
@@ -117,12 +117,12 @@ static struct queued_snapshot play_only_host(struct track *track)
 
 static void show_progress(struct player *player, int64_t wall_ns)
 {
-	const int64_t end_ns = MIN(player->end_ns, player->file_index.last_ns);
+	const int64_t end_ns = MIN(player->end_ns, player->index.last_ns);
 	const double share = ((double)wall_ns - (double)player->begin_ns) /
 			     ((double)end_ns - (double)player->begin_ns + 1);
 
-	progress_progress(&player->progress, timestamp_label(wall_ns, TIMESTAMP_IN_FULL).text,
-			  end_ns == INT64_MAX ? -1 : share);
+	progress_show(&player->progress, timestamp_label(wall_ns, TIMESTAMP_IN_FULL).text,
+		      end_ns == INT64_MAX ? -1 : share);
 }
 
 static int play(struct player *player, int64_t wall_ns, struct snapshot_queue *out)
@@ -154,7 +154,7 @@ int player_seek(struct player *player, int64_t wall_ns, enum seek_kind kind,
 	int64_t next_ns = 0;
 	int result = 0;
 
-	for (size_t i = 0; i < player->tracks.count && !player->file_index.has_stream; i++)
+	for (size_t i = 0; i < player->tracks.count && !player->index.has_stream; i++)
 		if (track_wind(&player->tracks.items[i], MIN(wall_ns, player->end_ns),
 			       player->lead) < 0)
 			return -ENOMEM;

@@ -5,7 +5,7 @@
 #include "track.h"
 
 struct player {
-	struct file_index file_index;
+	struct file_index index;
 	struct progress progress;
 	struct buffer news; /* a line for each gap and loss, for the caller to empty */
 	int64_t begin_ns;   /* only for progress */

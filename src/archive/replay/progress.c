@@ -30,7 +30,7 @@ static void overwrite(const struct progress *progress, const char *text)
 	file_write(progress->fd, span_of(line));
 }
 
-void progress_progress(struct progress *progress, const char *what, double share)
+void progress_show(struct progress *progress, const char *what, double share)
 {
 	char text[PROGRESS_CELLS + 1];
 

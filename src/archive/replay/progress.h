@@ -17,6 +17,6 @@ struct progress {
 void progress_start(struct progress *progress, int fd, bool shows_progress);
 bool progress_is_due(const struct progress *progress);
 /* A negative share is an unknown one. */
-void progress_progress(struct progress *progress, const char *what, double share);
+void progress_show(struct progress *progress, const char *what, double share);
 void progress_clear(struct progress *progress);
 void progress_say(struct progress *progress, struct span lines);

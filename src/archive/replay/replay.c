@@ -10,12 +10,12 @@
 #include "proctop/model/hosts.h"
 #include "time_range.h"
 
-struct order {
+struct request {
 	enum {
-		ORDER_NONE,
-		ORDER_STEP,
-		ORDER_SEEK,
-		ORDER_CLOSE
+		REQUEST_NONE,
+		REQUEST_STEP,
+		REQUEST_SEEK,
+		REQUEST_CLOSE
 	} kind;
 	int64_t wall_ns;
 	enum seek_kind seek;
@@ -29,8 +29,8 @@ struct replay {
 	struct player player;	   /* the thread's */
 
 	pthread_mutex_t lock;
-	pthread_cond_t has_order;
-	struct order order;
+	pthread_cond_t has_request;
+	struct request request;
 	bool is_busy;
 	struct snapshot_queue ready;
 	int failure;
@@ -49,7 +49,7 @@ static void replay_drop(struct replay *self)
 	snapshot_queue_clear(&self->ready);
 	player_free(&self->player);
 	file_close(self->source.ready_fd);
-	pthread_cond_destroy(&self->has_order);
+	pthread_cond_destroy(&self->has_request);
 	pthread_mutex_destroy(&self->lock);
 	free(self);
 }
@@ -72,17 +72,17 @@ static void pass_on_news(struct replay *self)
 	buffer_clear(news);
 }
 
-static struct order await_order(struct replay *self)
+static struct request await_request(struct replay *self)
 {
 	pthread_mutex_lock(&self->lock);
-	while (self->order.kind == ORDER_NONE)
-		pthread_cond_wait(&self->has_order, &self->lock);
+	while (self->request.kind == REQUEST_NONE)
+		pthread_cond_wait(&self->has_request, &self->lock);
 
-	const struct order order = self->order;
-	self->order.kind = ORDER_NONE;
+	const struct request request = self->request;
+	self->request.kind = REQUEST_NONE;
 	self->is_busy = true;
 	pthread_mutex_unlock(&self->lock);
-	return order;
+	return request;
 }
 
 /* A seek that has been ordered meanwhile starts afresh; but a stream cannot be read again. */
@@ -90,7 +90,7 @@ static void hand_over(struct replay *self, int result, struct snapshot_queue *ma
 {
 	pthread_mutex_lock(&self->lock);
 	self->is_busy = false;
-	if (self->order.kind == ORDER_NONE || self->source.is_forward_only) {
+	if (self->request.kind == REQUEST_NONE || self->source.is_forward_only) {
 		self->failure = result > 0 ? 0 : result < 0 ? result : -ENODATA;
 		for (size_t i = 0; i < made->count; i++)
 			snapshot_queue_push(&self->ready, made->items[i]);
@@ -106,11 +106,11 @@ static void *serve(void *argument)
 	struct replay *self = argument;
 	struct snapshot_queue made = { 0 };
 
-	for (struct order order; (order = await_order(self)).kind != ORDER_CLOSE;) {
+	for (struct request request; (request = await_request(self)).kind != REQUEST_CLOSE;) {
 		const int result =
-			order.kind == ORDER_STEP
+			request.kind == REQUEST_STEP
 				? player_step(&self->player, &made)
-				: player_seek(&self->player, order.wall_ns, order.seek, &made);
+				: player_seek(&self->player, request.wall_ns, request.seek, &made);
 
 		pass_on_news(self);
 		hand_over(self, result, &made);
@@ -119,40 +119,40 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-static void give_order(struct replay *self, struct order order)
+static void send_request(struct replay *self, struct request request)
 {
 	pthread_mutex_lock(&self->lock);
 
-	const bool is_idle = !self->is_busy && !self->order.kind;
+	const bool is_idle = !self->is_busy && !self->request.kind;
 	const bool has_answer = self->ready.count || self->failure;
-	if (order.kind == ORDER_CLOSE && is_idle)
+	if (request.kind == REQUEST_CLOSE && is_idle)
 		progress_clear(&self->player.progress);
-	if (order.kind == ORDER_SEEK && !self->source.is_forward_only) {
+	if (request.kind == REQUEST_SEEK && !self->source.is_forward_only) {
 		snapshot_queue_clear(&self->ready);
 		self->failure = 0;
 	}
-	if (order.kind != ORDER_STEP || (is_idle && !has_answer)) {
-		self->order = order;
-		pthread_cond_signal(&self->has_order);
+	if (request.kind != REQUEST_STEP || (is_idle && !has_answer)) {
+		self->request = request;
+		pthread_cond_signal(&self->has_request);
 	}
 	pthread_mutex_unlock(&self->lock);
 }
 
 static void replay_advance(struct source *source)
 {
-	give_order(replay_of(source), (struct order){ .kind = ORDER_STEP });
+	send_request(replay_of(source), (struct request){ .kind = REQUEST_STEP });
 }
 
 static void replay_seek(struct source *source, int64_t wall_ns, enum seek_kind kind)
 {
-	give_order(replay_of(source), (struct order){ ORDER_SEEK, wall_ns, kind });
+	send_request(replay_of(source), (struct request){ REQUEST_SEEK, wall_ns, kind });
 }
 
 static void replay_close(struct source *source)
 {
 	struct replay *self = replay_of(source);
 
-	give_order(self, (struct order){ .kind = ORDER_CLOSE });
+	send_request(self, (struct request){ .kind = REQUEST_CLOSE });
 	overview_drop(self->overview);
 	replay_drop(self);
 }
@@ -219,17 +219,17 @@ static struct event_list *events_of(const struct snapshot *snapshot)
 static int prepare(struct replay *self, const struct replay_options *options, struct error *error)
 {
 	struct player *player = &self->player;
-	int result = file_index_fill(&player->file_index, options->paths, options->path_count,
+	int result = file_index_fill(&player->index, options->paths, options->path_count,
 				     &player->progress, &player->news, error);
 
-	if (result < 0 || (result = time_range_resolve_times(player, options, error)) < 0 ||
+	if (result < 0 || (result = time_range_resolve(player, options, error)) < 0 ||
 	    (result = player_init(player)) < 0 ||
 	    (result = time_range_first_sample(player, options, &self->ready, error)) < 0)
 		return result;
-	self->source.is_forward_only = player->file_index.has_stream;
-	if (!self->is_for_screen || player->file_index.has_stream)
+	self->source.is_forward_only = player->index.has_stream;
+	if (!self->is_for_screen || player->index.has_stream)
 		return 0;
-	self->overview = overview_new(&player->file_index, player->end_ns, self->source.ready_fd);
+	self->overview = overview_new(&player->index, player->end_ns, self->source.ready_fd);
 	return self->overview ? 0 : -ENOMEM;
 }
 
@@ -248,7 +248,7 @@ static struct replay *replay_new(const struct replay_options *options)
 		return NULL;
 	refcount_init(&self->refs);
 	pthread_mutex_init(&self->lock, NULL);
-	pthread_cond_init(&self->has_order, NULL);
+	pthread_cond_init(&self->has_request, NULL);
 	self->source = (struct source){
 		.ops = &ops, .ready_fd = wakeup_open(), .seeker = &seeker, .is_recorded = true
 	};

@@ -61,11 +61,11 @@ static struct recipe write_recipe(struct host newer, const struct snapshot *base
 	return (struct recipe){ RECIPE_CHANGES, offset, out->length - offset };
 }
 
-static void add_host(struct reverse_delta *reverse_delta, const struct snapshot *newer,
-		     struct host older, struct buffer *out)
+static void add_host(struct reverse_delta *delta, const struct snapshot *newer, struct host older,
+		     struct buffer *out)
 {
-	const struct host same = same_host(newer, older.name, reverse_delta->host_count);
-	struct host_reverse_delta *added = &reverse_delta->hosts[reverse_delta->host_count++];
+	const struct host same = same_host(newer, older.name, delta->host_count);
+	struct host_reverse_delta *added = &delta->hosts[delta->host_count++];
 
 	added->now = write_recipe(same, same.now, older.now, out);
 	added->before = write_recipe(same, older.now, older.before, out);
@@ -78,77 +78,73 @@ static void add_host(struct reverse_delta *reverse_delta, const struct snapshot 
 struct reverse_delta *reverse_delta_new(const struct snapshot *newer, const struct snapshot *older)
 {
 	const size_t host_count = older->hosts ? older->hosts->count : 0;
-	struct reverse_delta *reverse_delta =
-		calloc(1, sizeof *reverse_delta + host_count * sizeof reverse_delta->hosts[0]);
+	struct reverse_delta *delta =
+		calloc(1, sizeof *delta + host_count * sizeof delta->hosts[0]);
 	struct buffer out = { 0 };
 
-	if (!reverse_delta)
+	if (!delta)
 		return NULL;
 	out.failed |= changes_encode(newer, older, &out) < 0;
-	reverse_delta->own_length = out.length;
-	reverse_delta->has_hosts = older->hosts != NULL;
+	delta->own_length = out.length;
+	delta->has_hosts = older->hosts != NULL;
 	for (size_t i = 0; i < host_count; i++)
-		add_host(reverse_delta, newer, older->hosts->hosts[i], &out);
-	reverse_delta->length = out.length;
-	reverse_delta->bytes = out.failed ? NULL : malloc(out.length + 1);
-	if (reverse_delta->bytes)
-		memcpy(reverse_delta->bytes, buffer_span(&out).at, out.length);
+		add_host(delta, newer, older->hosts->hosts[i], &out);
+	delta->length = out.length;
+	delta->bytes = out.failed ? NULL : malloc(out.length + 1);
+	if (delta->bytes)
+		memcpy(delta->bytes, buffer_span(&out).at, out.length);
 	buffer_free(&out);
-	if (reverse_delta->bytes)
-		return reverse_delta;
-	reverse_delta_free(reverse_delta);
+	if (delta->bytes)
+		return delta;
+	reverse_delta_free(delta);
 	return NULL;
 }
 
-void reverse_delta_free(struct reverse_delta *reverse_delta)
+void reverse_delta_free(struct reverse_delta *delta)
 {
-	if (!reverse_delta)
+	if (!delta)
 		return;
-	for (size_t i = 0; i < reverse_delta->host_count; i++) {
-		text_drop(reverse_delta->hosts[i].host.name);
-		text_drop(reverse_delta->hosts[i].host.cause);
+	for (size_t i = 0; i < delta->host_count; i++) {
+		text_drop(delta->hosts[i].host.name);
+		text_drop(delta->hosts[i].host.cause);
 	}
-	free(reverse_delta->bytes);
-	free(reverse_delta);
+	free(delta->bytes);
+	free(delta);
 }
 
-size_t reverse_delta_size(const struct reverse_delta *reverse_delta)
+size_t reverse_delta_size(const struct reverse_delta *delta)
 {
-	return reverse_delta ? sizeof *reverse_delta +
-				       reverse_delta->host_count * sizeof reverse_delta->hosts[0] +
-				       reverse_delta->length
-			     : 0;
+	return delta ? sizeof *delta + delta->host_count * sizeof delta->hosts[0] + delta->length
+		     : 0;
 }
 
-static int follow_recipe(const struct reverse_delta *reverse_delta, struct recipe recipe,
-			 struct host newer, const struct snapshot *base, struct snapshot **made)
+static int follow_recipe(const struct reverse_delta *delta, struct recipe recipe, struct host newer,
+			 const struct snapshot *base, struct snapshot **made)
 {
 	struct snapshot *kept = recipe.kind == RECIPE_NEWER_NOW ? newer.now : newer.before;
 
 	if (recipe.kind == RECIPE_CHANGES)
 		return changes_apply(
-			base, (struct span){ reverse_delta->bytes + recipe.offset, recipe.length },
-			made);
+			base, (struct span){ delta->bytes + recipe.offset, recipe.length }, made);
 	*made = recipe.kind != RECIPE_NONE && kept ? snapshot_hold(kept) : NULL;
 	return 0;
 }
 
-static int restore_hosts(const struct reverse_delta *reverse_delta, const struct snapshot *newer,
+static int restore_hosts(const struct reverse_delta *delta, const struct snapshot *newer,
 			 struct snapshot *older)
 {
 	int result = 0;
 
-	if (!(older->hosts = host_list_new(reverse_delta->host_count)))
+	if (!(older->hosts = host_list_new(delta->host_count)))
 		return -ENOMEM;
-	for (size_t i = 0; i < reverse_delta->host_count && result == 0; i++) {
-		struct host host = reverse_delta->hosts[i].host;
+	for (size_t i = 0; i < delta->host_count && result == 0; i++) {
+		struct host host = delta->hosts[i].host;
 		const struct host same = same_host(newer, host.name, i);
 
-		result = follow_recipe(reverse_delta, reverse_delta->hosts[i].now, same, same.now,
-				       &host.now);
+		result = follow_recipe(delta, delta->hosts[i].now, same, same.now, &host.now);
 		if (result == 0)
-			result = follow_recipe(reverse_delta, reverse_delta->hosts[i].before, same,
-					       host.now, &host.before);
+			result = follow_recipe(delta, delta->hosts[i].before, same, host.now,
+					       &host.before);
 		snapshot_add_host(older, &host);
 		snapshot_drop(host.now);
 		snapshot_drop(host.before);
@@ -156,15 +152,14 @@ static int restore_hosts(const struct reverse_delta *reverse_delta, const struct
 	return result;
 }
 
-struct snapshot *reverse_delta_apply(const struct reverse_delta *reverse_delta,
+struct snapshot *reverse_delta_apply(const struct reverse_delta *delta,
 				     const struct snapshot *newer)
 {
 	struct snapshot *older = NULL;
 
-	if (changes_apply(newer, (struct span){ reverse_delta->bytes, reverse_delta->own_length },
-			  &older) < 0)
+	if (changes_apply(newer, (struct span){ delta->bytes, delta->own_length }, &older) < 0)
 		return NULL;
-	if (!reverse_delta->has_hosts || restore_hosts(reverse_delta, newer, older) == 0)
+	if (!delta->has_hosts || restore_hosts(delta, newer, older) == 0)
 		return older;
 	snapshot_drop(older);
 	return NULL;

@@ -47,16 +47,15 @@ static struct queued_snapshot take_first(struct snapshot_queue *queue)
 	return first;
 }
 
-void snapshot_queue_push(struct snapshot_queue *queue, struct queued_snapshot queued_snapshot)
+void snapshot_queue_push(struct snapshot_queue *queue, struct queued_snapshot item)
 {
-	const size_t kept =
-		queued_snapshot.follows_break ? 0 : lead_in_length(queued_snapshot.snapshot);
+	const size_t kept = item.follows_break ? 0 : lead_in_length(item.snapshot);
 
 	while (queue->count > kept) {
 		snapshot_drop(take_first(queue).snapshot);
 		queue->items[0].follows_break = true;
 	}
-	queue->items[queue->count++] = queued_snapshot;
+	queue->items[queue->count++] = item;
 }
 
 struct queued_snapshot snapshot_queue_last(const struct snapshot_queue *queue)

@@ -23,7 +23,7 @@ struct snapshot_queue {
 size_t lead_in_length(const struct snapshot *snapshot);
 
 /* Takes over the snapshot. What no longer fits in its lead-in is dropped. */
-void snapshot_queue_push(struct snapshot_queue *queue, struct queued_snapshot queued_snapshot);
+void snapshot_queue_push(struct snapshot_queue *queue, struct queued_snapshot item);
 /* Of a queue that is not empty. */
 struct queued_snapshot snapshot_queue_last(const struct snapshot_queue *queue);
 /* False if it is empty. Leaves `is_past` false. */

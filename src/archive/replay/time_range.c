@@ -5,32 +5,32 @@
 #include "proctop/base/timestamp.h"
 
 /* A time with no day is the latest such in files, and the first to come in a stream. */
-int time_range_resolve_times(struct player *player, const struct replay_options *options,
-			     struct error *error)
+int time_range_resolve(struct player *player, const struct replay_options *options,
+		       struct error *error)
 {
-	const struct file_index *file_index = &player->file_index;
-	struct timestamp_context context = { options->now_ns, file_index->first_ns,
-					     file_index->last_ns, file_index->last_ns };
+	const struct file_index *index = &player->index;
+	struct timestamp_context context = { options->now_ns, index->first_ns, index->last_ns,
+					     index->last_ns };
 	struct when when = { 0, INT64_MAX };
 	const bool counts_on = options->begin && span_trim(span_of(options->begin)).at[0] == '+';
 
-	if (file_index->has_stream || counts_on)
-		context.near_ns = file_index->first_ns;
+	if (index->has_stream || counts_on)
+		context.near_ns = index->first_ns;
 	if (options->begin &&
 	    timestamp_parse_with_zone(span_of(options->begin), &context, &when, error) < 0)
 		return -ERANGE;
 
 	const int64_t asked_begin_ns = when.first_ns;
-	player->begin_ns = MAX(asked_begin_ns, file_index->first_ns);
+	player->begin_ns = MAX(asked_begin_ns, index->first_ns);
 	player->end_ns = INT64_MAX;
 	if (!options->end)
 		return 0;
 
 	const char sign = span_trim(span_of(options->end)).at[0];
-	if (sign == '-' && !file_index->has_stream)
-		context.near_ns = file_index->last_ns;
+	if (sign == '-' && !index->has_stream)
+		context.near_ns = index->last_ns;
 	else if (options->begin || sign == '+')
-		context.near_ns = options->begin ? when.first_ns : file_index->first_ns;
+		context.near_ns = options->begin ? when.first_ns : index->first_ns;
 	if (options->begin) {
 		context.first_ns = player->begin_ns;
 		context.last_ns = MAX(context.last_ns, player->begin_ns);
@@ -39,7 +39,7 @@ int time_range_resolve_times(struct player *player, const struct replay_options 
 		return -ERANGE;
 	player->end_ns = when.last_ns;
 	/* It is all before the recording, and the refusal names the times as they were asked. */
-	if (player->end_ns < file_index->first_ns)
+	if (player->end_ns < index->first_ns)
 		player->begin_ns = asked_begin_ns;
 	return 0;
 }
@@ -47,7 +47,7 @@ int time_range_resolve_times(struct player *player, const struct replay_options 
 static int refuse_times(const struct player *player, const struct replay_options *options,
 			struct error *error)
 {
-	const struct file_index *file_index = &player->file_index;
+	const struct file_index *index = &player->index;
 	char asked[80] = "";
 
 	if (options->begin)
@@ -62,11 +62,9 @@ static int refuse_times(const struct player *player, const struct replay_options
 		return -ENODATA;
 	}
 	error_set(error, "there is no sample%s: the recording runs from %s%s%s", asked,
-		  timestamp_label(file_index->first_ns, TIMESTAMP_IN_FULL).text,
-		  file_index->has_stream ? "" : " to ",
-		  file_index->has_stream
-			  ? ""
-			  : timestamp_label(file_index->last_ns, TIMESTAMP_IN_FULL).text);
+		  timestamp_label(index->first_ns, TIMESTAMP_IN_FULL).text,
+		  index->has_stream ? "" : " to ",
+		  index->has_stream ? "" : timestamp_label(index->last_ns, TIMESTAMP_IN_FULL).text);
 	return -ERANGE;
 }
 

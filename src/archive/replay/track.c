@@ -15,11 +15,10 @@ enum {
 	IDLE_FRAME_LIMIT = 10000,
 };
 
-int track_init(struct track *track, struct indexed_file *indexed_files, size_t count,
-	       struct buffer *news)
+int track_init(struct track *track, struct indexed_file *files, size_t count, struct buffer *news)
 {
-	*track = (struct track){ .indexed_files = indexed_files,
-				 .indexed_file_count = count,
+	*track = (struct track){ .files = files,
+				 .file_count = count,
 				 .news = news,
 				 .decoder = decoder_new(),
 				 .floor_ns = -1 };
@@ -51,7 +50,7 @@ static void tell_loss(struct track *track, struct buffer *news)
 	if (track->loss.bytes) {
 		track->loss.after_ns = track->header.wall_ns;
 		loss_describe(&track->loss, &words);
-		indexed_file_tell(track->indexed_file->path, words.text, news);
+		indexed_file_tell(track->file->path, words.text, news);
 	}
 	track->loss = (struct loss){ 0 };
 }
@@ -63,21 +62,20 @@ static void note_loss(struct track *track, uint64_t from, uint64_t to)
 	track->loss.bytes += to - from;
 }
 
-static bool open_indexed_file(struct track *track, struct indexed_file *indexed_file)
+static bool open_file(struct track *track, struct indexed_file *file)
 {
-	const int result = indexed_file->window.fd < 0 ? window_open(&indexed_file->window,
-								     AT_FDCWD, indexed_file->path)
-						       : 0;
+	const int result =
+		file->window.fd < 0 ? window_open(&file->window, AT_FDCWD, file->path) : 0;
 
 	if (result < 0)
-		indexed_file_tell(indexed_file->path, error_name(result), track->news);
+		indexed_file_tell(file->path, error_name(result), track->news);
 	return result == 0;
 }
 
-static void put_back(const struct track *track, struct indexed_file *indexed_file)
+static void close_unless_playing(const struct track *track, struct indexed_file *file)
 {
-	if (indexed_file && indexed_file != track->indexed_file && !indexed_file->is_stream)
-		window_close(&indexed_file->window);
+	if (file && file != track->file && !file->is_stream)
+		window_close(&file->window);
 }
 
 static void note_progress(struct track *track)
@@ -86,43 +84,39 @@ static void note_progress(struct track *track)
 	track->idle_frames = 0;
 }
 
-static void change_indexed_file(struct track *track, struct indexed_file *indexed_file,
-				uint64_t offset)
+static void change_file(struct track *track, struct indexed_file *file, uint64_t offset)
 {
-	struct indexed_file *left = track->indexed_file;
+	struct indexed_file *left = track->file;
 
 	tell_loss(track, track->news);
 	if (left)
 		left->left_at = MAX(left->left_at, track->place.offset);
-	track->indexed_file = indexed_file;
+	track->file = file;
 	track->place = (struct frame_position){ .offset = offset };
 	track->told_end = 0;
 	note_progress(track);
-	put_back(track, left);
-	if (indexed_file->is_stream && !track->header.version)
+	close_unless_playing(track, left);
+	if (file->is_stream && !track->header.version)
 		note_loss(track, 0, offset);
 }
 
 /* When the file goes on after the track's last sample, and where to start decoding for that. */
-static int64_t resumption_ns(struct track *track, struct indexed_file *indexed_file,
-			     uint64_t *offset)
+static int64_t resumption_ns(struct track *track, struct indexed_file *file, uint64_t *offset)
 {
 	const int64_t after_ns = track->header.version ? track->header.wall_ns : -1;
 	struct frame_position place;
 
-	*offset = indexed_file->left_at;
-	if (indexed_file->is_stream ||
-	    (indexed_file->first_ns > after_ns && !indexed_file->left_at))
-		return MAX(indexed_file->first_ns, after_ns);
+	*offset = file->left_at;
+	if (file->is_stream || (file->first_ns > after_ns && !file->left_at))
+		return MAX(file->first_ns, after_ns);
 
-	int result = open_indexed_file(track, indexed_file)
-			     ? seek_last_until(&indexed_file->window, after_ns, &place)
-			     : -EIO;
+	int result =
+		open_file(track, file) ? seek_last_until(&file->window, after_ns, &place) : -EIO;
 	if (result >= 0) {
-		place.offset = MAX(result ? place.offset + 1 : 0, indexed_file->left_at);
-		result = seek_header(&indexed_file->window, UINT64_MAX, &place);
+		place.offset = MAX(result ? place.offset + 1 : 0, file->left_at);
+		result = seek_header(&file->window, UINT64_MAX, &place);
 	}
-	put_back(track, indexed_file);
+	close_unless_playing(track, file);
 	if (result <= 0)
 		return INT64_MAX;
 	*offset = place_full_offset(&place);
@@ -130,31 +124,30 @@ static int64_t resumption_ns(struct track *track, struct indexed_file *indexed_f
 }
 
 /* Changes to the file that goes on soonest, if that is before `limit_ns`. */
-static bool find_sooner_indexed_file(struct track *track, int64_t limit_ns)
+static bool find_sooner_file(struct track *track, int64_t limit_ns)
 {
 	struct indexed_file *best = NULL;
 	uint64_t best_offset = 0;
 
-	for (size_t i = 0;
-	     i < track->indexed_file_count && track->indexed_files[i].first_ns < limit_ns; i++) {
-		struct indexed_file *indexed_file = &track->indexed_files[i];
+	for (size_t i = 0; i < track->file_count && track->files[i].first_ns < limit_ns; i++) {
+		struct indexed_file *file = &track->files[i];
 		uint64_t offset;
 
-		if (indexed_file == track->indexed_file || indexed_file->left_at == UINT64_MAX ||
-		    (track->header.version && indexed_file->last_ns <= track->header.wall_ns))
+		if (file == track->file || file->left_at == UINT64_MAX ||
+		    (track->header.version && file->last_ns <= track->header.wall_ns))
 			continue;
 
-		const int64_t wall_ns = resumption_ns(track, indexed_file, &offset);
+		const int64_t wall_ns = resumption_ns(track, file, &offset);
 		if (wall_ns < limit_ns) {
-			best = indexed_file;
+			best = file;
 			best_offset = offset;
 			limit_ns = wall_ns;
 		}
 	}
 	if (best) {
-		change_indexed_file(track, best, best_offset);
+		change_file(track, best, best_offset);
 		track->floor_ns = track->header.version ? track->header.wall_ns : -1;
-		open_indexed_file(track, best);
+		open_file(track, best);
 	}
 	return best != NULL;
 }
@@ -164,8 +157,8 @@ static void tell_gap(struct track *track, const struct snapshot *next)
 	const struct snapshot *last = track->now;
 	const bool is_reboot = strcmp(last->boot_id, next->boot_id) != 0;
 
-	buffer_printf(&track->ahead_news, "%s: %s between %s and %s\n",
-		      track->indexed_file->host->chars, is_reboot ? "rebooted" : "not recorded",
+	buffer_printf(&track->ahead_news, "%s: %s between %s and %s\n", track->file->host->chars,
+		      is_reboot ? "rebooted" : "not recorded",
 		      timestamp_label(last->wall_ns, TIMESTAMP_IN_FULL).text,
 		      timestamp_label(next->wall_ns, TIMESTAMP_IN_FULL).text);
 }
@@ -194,7 +187,7 @@ static void use_frame(struct track *track, struct snapshot *snapshot)
 		snapshot_drop(track->ahead ? track->ahead : snapshot);
 		track->ahead = track->ahead ? snapshot : NULL;
 	} else if (header->wall_ns <= track->floor_ns ||
-		   track->place.offset < track->indexed_file->left_at) {
+		   track->place.offset < track->file->left_at) {
 		/* Another file had that time, or this frame has been played. */
 		snapshot_drop(snapshot);
 		if (!header->is_amendment && header->kind == FRAME_CHANGES)
@@ -212,7 +205,7 @@ static int read_frame(struct track *track)
 	struct frame_position *place = &track->place;
 	struct snapshot *snapshot = NULL;
 	struct span frame;
-	int result = seek_frame_end(&track->indexed_file->window, place, &frame);
+	int result = seek_frame_end(&track->file->window, place, &frame);
 
 	if (result > 0)
 		result = decoder_frame(track->decoder, frame, &snapshot);
@@ -235,7 +228,7 @@ static int read_frame(struct track *track)
 /* The offset at which the file is given up. */
 static uint64_t junk_limit(const struct track *track)
 {
-	if (!track->indexed_file->is_stream)
+	if (!track->file->is_stream)
 		return UINT64_MAX;
 	return track->idle_frames < IDLE_FRAME_LIMIT ? track->progress_offset + STREAM_JUNK_LIMIT
 						     : 0;
@@ -244,8 +237,7 @@ static uint64_t junk_limit(const struct track *track)
 static int find_header(struct track *track)
 {
 	const uint64_t from = track->place.offset;
-	const int result =
-		seek_header(&track->indexed_file->window, junk_limit(track), &track->place);
+	const int result = seek_header(&track->file->window, junk_limit(track), &track->place);
 
 	note_loss(track, from, track->place.offset);
 	track->loss.newer_version = MAX(track->loss.newer_version, track->place.newer_version);
@@ -256,7 +248,7 @@ static int find_header(struct track *track)
 /* Once for each place, since a file that may still grow is tried again and again. */
 static void tell_end(struct track *track, int failure)
 {
-	struct window *window = &track->indexed_file->window;
+	struct window *window = &track->file->window;
 	const int64_t size = window_size(window);
 	const char *words = NULL;
 	struct span rest;
@@ -268,12 +260,12 @@ static void tell_end(struct track *track, int failure)
 		words = error_name(failure);
 	else if (track->place.offset >= junk_limit(track))
 		words = "it goes on with no two samples in a row, and the rest is not read";
-	else if (size >= 0 && (uint64_t)size < MAX(track->place.offset, track->indexed_file->size))
+	else if (size >= 0 && (uint64_t)size < MAX(track->place.offset, track->file->size))
 		words = "it has shrunk, and the rest is lost";
 	else if (window_read(window, track->place.offset, 1, &rest) == 0 && rest.length)
 		words = "its last sample is cut off";
 	if (words) {
-		indexed_file_tell(track->indexed_file->path, words, track->news);
+		indexed_file_tell(track->file->path, words, track->news);
 		track->told_end = track->place.offset + 1;
 	}
 }
@@ -281,21 +273,21 @@ static void tell_end(struct track *track, int failure)
 /* 1 if there may be more to read. */
 static int read_on(struct track *track)
 {
-	int result = track->indexed_file ? find_header(track) : 0;
+	int result = track->file ? find_header(track) : 0;
 
 	if (result > 0 && track->header.version && track->floor_ns < 0 &&
 	    !frame_follows(&track->place.header, &track->header) &&
-	    find_sooner_indexed_file(track, track->place.header.wall_ns))
+	    find_sooner_file(track, track->place.header.wall_ns))
 		return 1;
 	if (result > 0)
 		result = read_frame(track);
 	if (result > 0 || result == -ENOMEM)
 		return result;
 
-	struct indexed_file *ended = track->indexed_file;
+	struct indexed_file *ended = track->file;
 	if (ended)
 		tell_end(track, result);
-	if (!find_sooner_indexed_file(track, INT64_MAX))
+	if (!find_sooner_file(track, INT64_MAX))
 		return 0;
 	if (ended)
 		ended->left_at = UINT64_MAX;
@@ -304,7 +296,7 @@ static int read_on(struct track *track)
 
 static bool amendment_follows(struct track *track)
 {
-	struct window *window = &track->indexed_file->window;
+	struct window *window = &track->file->window;
 	struct frame_position *place = &track->place;
 	struct span bytes;
 
@@ -327,11 +319,10 @@ int track_peek(struct track *track)
 	}
 	while (amendment_follows(track) && read_frame(track) > 0)
 		continue;
-	/* It would pass for an amendment, and whoever had asked for a sample would go on waiting.
-	 */
+	/* A repeated sample number looks like an amendment, and the consumer would wait on. */
 	if (track->ahead_continues && track->ahead->sample == track->now->sample) {
 		track->ahead_continues = false;
-		indexed_file_tell(track->indexed_file->path,
+		indexed_file_tell(track->file->path,
 				  "damaged: a sample repeats the number of the last",
 				  &track->ahead_news);
 	}
@@ -358,33 +349,31 @@ static struct indexed_file *find_until(struct track *track, int64_t wall_ns,
 {
 	struct indexed_file *best = NULL;
 
-	for (size_t i = track->indexed_file_count; i-- > 0;) {
-		struct indexed_file *indexed_file = &track->indexed_files[i];
+	for (size_t i = track->file_count; i-- > 0;) {
+		struct indexed_file *file = &track->files[i];
 		struct frame_position place;
 
-		if (indexed_file->first_ns > wall_ns ||
-		    (best && indexed_file->last_ns <= found->header.wall_ns))
+		if (file->first_ns > wall_ns || (best && file->last_ns <= found->header.wall_ns))
 			continue;
-		if (open_indexed_file(track, indexed_file) &&
-		    seek_last_until(&indexed_file->window, wall_ns, &place) > 0 &&
+		if (open_file(track, file) && seek_last_until(&file->window, wall_ns, &place) > 0 &&
 		    (!best || place.header.wall_ns > found->header.wall_ns)) {
-			best = indexed_file;
+			best = file;
 			*found = place;
 		}
-		put_back(track, indexed_file);
+		close_unless_playing(track, file);
 	}
 	return best;
 }
 
-static void start_at(struct track *track, struct indexed_file *indexed_file, uint64_t offset)
+static void start_at(struct track *track, struct indexed_file *file, uint64_t offset)
 {
 	forget_samples(track);
 	decoder_reset(track->decoder);
-	change_indexed_file(track, indexed_file, offset);
-	window_release(&indexed_file->window);
-	open_indexed_file(track, indexed_file);
-	for (size_t i = 0; i < track->indexed_file_count; i++)
-		track->indexed_files[i].left_at = 0;
+	change_file(track, file, offset);
+	window_release(&file->window);
+	open_file(track, file);
+	for (size_t i = 0; i < track->file_count; i++)
+		track->files[i].left_at = 0;
 }
 
 /* Goes back from full frame to full frame, until one is sound and early enough. */
@@ -395,15 +384,14 @@ int track_wind(struct track *track, int64_t wall_ns, size_t lead)
 
 	for (int round = 0; round < WINDING_ROUNDS; round++) {
 		struct frame_position found;
-		struct indexed_file *indexed_file = find_until(track, aim_ns, &found);
+		struct indexed_file *file = find_until(track, aim_ns, &found);
 
-		if (!indexed_file)
+		if (!file)
 			break;
-		start_at(track, indexed_file, place_full_offset(&found));
+		start_at(track, file, place_full_offset(&found));
 
 		struct frame_position full = track->place;
-		const bool has_full =
-			seek_header(&indexed_file->window, found.offset + 1, &full) > 0;
+		const bool has_full = seek_header(&file->window, found.offset + 1, &full) > 0;
 		if (has_full && full.header.run == found.header.run)
 			samples += (uint32_t)(found.header.sequence - full.header.sequence) + 1ULL;
 		aim_ns = MIN(has_full ? full.header.wall_ns : aim_ns, found.header.wall_ns) - 1;
@@ -414,6 +402,6 @@ int track_wind(struct track *track, int64_t wall_ns, size_t lead)
 		if (result < 0 || (result && track->ahead->wall_ns <= found.header.wall_ns))
 			return MIN(result, 0);
 	}
-	start_at(track, track->indexed_files, 0);
+	start_at(track, track->files, 0);
 	return 0;
 }

@@ -6,12 +6,12 @@
 #include "proctop/archive/decoder.h"
 
 struct track {
-	struct indexed_file *indexed_files;
-	size_t indexed_file_count;
+	struct indexed_file *files;
+	size_t file_count;
 	struct buffer *news; /* a line for each gap and loss */
 	struct decoder *decoder;
 
-	struct indexed_file *indexed_file; /* that is being played; NULL before the first */
+	struct indexed_file *file; /* that is being played; NULL before the first */
 	struct frame_position place;
 	struct frame_header header; /* of the last frame that was used; all zeros for none */
 	int64_t floor_ns;	    /* samples up to this time came from another file */
@@ -28,8 +28,7 @@ struct track {
 	struct buffer ahead_news;
 };
 
-int track_init(struct track *track, struct indexed_file *indexed_files, size_t count,
-	       struct buffer *news);
+int track_init(struct track *track, struct indexed_file *files, size_t count, struct buffer *news);
 void track_free(struct track *track);
 
 /* 1 if there is a sample `ahead`, 0 if there is none so far, or -ENOMEM. */

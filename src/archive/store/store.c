@@ -119,8 +119,7 @@ static void sync_file(struct store *store)
 			!request_sync(store, fcntl(store->fd, F_DUPFD_CLOEXEC, 0), false);
 }
 
-/* Opens the file, and goes over to it. Without its entry in the folder, a crash would lose it all.
- */
+/* Switches to the file. The folder is synced too, or a crash could lose the file's name. */
 static int open_file(struct store *store, int folder_fd, const char *name, struct error *error)
 {
 	const int fd = recording_open(folder_fd, name, error);
@@ -256,8 +255,7 @@ static int turn_over(struct store *store, struct error *error)
 	return result < 0 ? blame_file(store, result, error) : 1;
 }
 
-/* The name leads to another file, or to none. Failing a new file, a moved one is better than none.
- */
+/* The file was moved or deleted. If no new one can be opened, a moved file stays in use. */
 static int begin_again(struct store *store, bool is_deleted, struct error *words)
 {
 	const struct file_path path = current_path(store);

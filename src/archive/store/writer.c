@@ -166,7 +166,7 @@ static int describe_loss(uint64_t count, int cause, struct error *words)
 			 cause == -ENOBUFS ? "its disk or its reader stalled" : error_name(cause));
 }
 
-/* After each write. A node too large for a frame will stay so, and ends the recording. */
+/* Warns of lost samples. One too large for a frame ends the recording: the next would be too. */
 static int tell_losses(struct writer *writer)
 {
 	struct error warning;

@@ -36,7 +36,7 @@ struct release {
 
 struct live {
 	struct source source;
-	struct thread_group thread_group;
+	struct thread_group group;
 	struct pool pool;
 	struct read_guard guard;
 	struct collector collector;
@@ -85,14 +85,14 @@ static void apply_releases(struct live *live)
 
 static void await_work(struct live *live)
 {
-	struct thread_group *thread_group = &live->thread_group;
+	struct thread_group *group = &live->group;
 
-	while (!thread_group->closing && !live->sample_is_wanted &&
+	while (!group->closing && !live->sample_is_wanted &&
 	       !(live->demand_is_new && live->collector.sample)) {
 		if (!live->pool.done.first)
-			pthread_cond_wait(&thread_group->scanner_wake, &thread_group->lock);
+			pthread_cond_wait(&group->scanner_wake, &group->lock);
 		else if (!pool_is_busy(&live->pool) ||
-			 !thread_group_wait_until(thread_group, &thread_group->scanner_wake,
+			 !thread_group_wait_until(group, &group->scanner_wake,
 						  live->published_ns + TRICKLE_NS))
 			return;
 	}
@@ -101,10 +101,10 @@ static void await_work(struct live *live)
 /* False once the source is closed. */
 static bool begin_pass(struct live *live)
 {
-	pthread_mutex_lock(&live->thread_group.lock);
+	pthread_mutex_lock(&live->group.lock);
 	await_work(live);
 
-	const bool is_open = !live->thread_group.closing;
+	const bool is_open = !live->group.closing;
 	const enum pass_kind kind = live->sample_is_wanted ? PASS_SAMPLE : PASS_AMEND;
 	if (live->demand_is_new) {
 		const struct demand old = live->collector.demand;
@@ -121,8 +121,8 @@ static bool begin_pass(struct live *live)
 	live->demand_is_new = false;
 	live->is_scanning = is_open;
 	live->has_hung = false;
-	thread_group_alert_watchdog(&live->thread_group);
-	pthread_mutex_unlock(&live->thread_group.lock);
+	thread_group_alert_watchdog(&live->group);
+	pthread_mutex_unlock(&live->group.lock);
 	collector_begin(&live->collector, kind);
 	return is_open;
 }
@@ -132,7 +132,7 @@ static void publish(struct live *live)
 	struct snapshot *snapshot = NULL;
 	const int failure = collector_snapshot(&live->collector, &snapshot);
 
-	pthread_mutex_lock(&live->thread_group.lock);
+	pthread_mutex_lock(&live->group.lock);
 	if (snapshot) {
 		snapshot->demand_serial = live->answering;
 		snapshot->unfinished_ns = pool_newest_ns(&live->pool);
@@ -149,7 +149,7 @@ static void publish(struct live *live)
 		live->failed_in = live->collector.sample;
 	live->published_ns = clock_now_ns();
 	live->is_scanning = false;
-	pthread_mutex_unlock(&live->thread_group.lock);
+	pthread_mutex_unlock(&live->group.lock);
 	wakeup_signal(live->source.ready_fd);
 	snapshot_drop(untaken);
 }
@@ -191,7 +191,7 @@ static void finish_pass(struct live *live)
 static void scan_until_closed(struct live *live, struct reader *reader, bool is_takeover)
 {
 	if (setjmp(reader->abandoned)) {
-		pthread_mutex_lock(&live->thread_group.lock);
+		pthread_mutex_lock(&live->group.lock);
 		live->releases[live->release_count++] =
 			(struct release){ reader->pid, reader->stuck, reader->file };
 		return;
@@ -201,7 +201,7 @@ static void scan_until_closed(struct live *live, struct reader *reader, bool is_
 		finish_pass(live);
 	while (begin_pass(live))
 		finish_pass(live);
-	pthread_mutex_lock(&live->thread_group.lock);
+	pthread_mutex_lock(&live->group.lock);
 }
 
 static void scan(struct live *live, bool is_takeover)
@@ -212,7 +212,7 @@ static void scan(struct live *live, bool is_takeover)
 
 	scan_until_closed(live, &reader, is_takeover);
 	buffer_free(&reader.buffer);
-	thread_group_leave(&live->thread_group);
+	thread_group_leave(&live->group);
 }
 
 static void *run_first_scanner(void *live)
@@ -226,15 +226,15 @@ static void *run_relief_scanner(void *argument)
 {
 	struct live *live = argument;
 
-	pthread_mutex_lock(&live->thread_group.lock);
+	pthread_mutex_lock(&live->group.lock);
 	if (live->abandoned == ABANDONED_LIMIT ||
 	    !read_guard_seize(&live->guard, live->stuck_turn)) {
-		thread_group_leave(&live->thread_group);
+		thread_group_leave(&live->group);
 		return NULL;
 	}
 	live->guard.is_last_scanner = ++live->abandoned == ABANDONED_LIMIT;
 	live->has_hung = true;
-	pthread_mutex_unlock(&live->thread_group.lock);
+	pthread_mutex_unlock(&live->group.lock);
 	scan(live, true);
 	return NULL;
 }
@@ -253,7 +253,7 @@ static void inspect_scanner(struct live *live)
 		return;
 	live->suspect_rounds = 0;
 	live->stuck_turn = turn;
-	thread_group_spawn(&live->thread_group, run_relief_scanner, live);
+	thread_group_spawn(&live->group, run_relief_scanner, live);
 }
 
 static void destroy(struct live *live)
@@ -263,35 +263,34 @@ static void destroy(struct live *live)
 	demand_free(&live->demand);
 	snapshot_drop(live->newest);
 	file_close(live->source.ready_fd);
-	thread_group_destroy(&live->thread_group);
+	thread_group_destroy(&live->group);
 	free(live);
 }
 
 /* A timer that fires just after the next sample spares the scanner waking this thread. */
 static void rest(struct live *live)
 {
-	struct thread_group *thread_group = &live->thread_group;
+	struct thread_group *group = &live->group;
 	const bool is_expected = live->expected_ns > clock_now_ns();
 
-	thread_group->watchdog_due_ns = is_expected ? live->expected_ns + ROUND_NS : INT64_MAX;
+	group->watchdog_due_ns = is_expected ? live->expected_ns + ROUND_NS : INT64_MAX;
 	if (is_expected)
-		thread_group_wait_until(thread_group, &thread_group->watchdog_wake,
-					thread_group->watchdog_due_ns);
+		thread_group_wait_until(group, &group->watchdog_wake, group->watchdog_due_ns);
 	else
-		pthread_cond_wait(&thread_group->watchdog_wake, &thread_group->lock);
-	thread_group->watchdog_due_ns = 0;
+		pthread_cond_wait(&group->watchdog_wake, &group->lock);
+	group->watchdog_due_ns = 0;
 }
 
 static void watch_one_round(struct live *live)
 {
-	struct thread_group *thread_group = &live->thread_group;
+	struct thread_group *group = &live->group;
 	const bool hurries = live->is_scanning && live->has_hung;
 
 	if (!live->is_scanning && !pool_is_busy(&live->pool)) {
 		rest(live);
 		return;
 	}
-	thread_group_wait_until(thread_group, &thread_group->watchdog_wake,
+	thread_group_wait_until(group, &group->watchdog_wake,
 				clock_now_ns() + (hurries ? HURRIED_ROUND_NS : ROUND_NS));
 	inspect_scanner(live);
 	if (!hurries)
@@ -303,12 +302,12 @@ static void *run_watchdog(void *argument)
 {
 	struct live *live = argument;
 
-	pthread_mutex_lock(&live->thread_group.lock);
-	while (!live->thread_group.closing)
+	pthread_mutex_lock(&live->group.lock);
+	while (!live->group.closing)
 		watch_one_round(live);
-	while (live->thread_group.threads)
-		pthread_cond_wait(&live->thread_group.watchdog_wake, &live->thread_group.lock);
-	pthread_mutex_unlock(&live->thread_group.lock);
+	while (live->group.threads)
+		pthread_cond_wait(&live->group.watchdog_wake, &live->group.lock);
+	pthread_mutex_unlock(&live->group.lock);
 	destroy(live);
 	return NULL;
 }
@@ -317,22 +316,22 @@ static void live_advance(struct source *source)
 {
 	struct live *live = live_of(source);
 
-	pthread_mutex_lock(&live->thread_group.lock);
+	pthread_mutex_lock(&live->group.lock);
 	live->sample_is_wanted = true;
-	thread_group_unlock_and_wake(&live->thread_group, &live->thread_group.scanner_wake);
+	thread_group_unlock_and_wake(&live->group, &live->group.scanner_wake);
 }
 
 static int live_demand(struct source *source, const struct demand *demand, uint64_t serial)
 {
 	struct live *live = live_of(source);
 
-	pthread_mutex_lock(&live->thread_group.lock);
+	pthread_mutex_lock(&live->group.lock);
 	const int result = demand_copy(&live->demand, demand);
 	if (result == 0) {
 		live->serial = serial;
 		live->demand_is_new = true;
 	}
-	thread_group_unlock_and_wake(&live->thread_group, &live->thread_group.scanner_wake);
+	thread_group_unlock_and_wake(&live->group, &live->group.scanner_wake);
 	return result;
 }
 
@@ -341,25 +340,25 @@ static int live_take(struct source *source, struct snapshot **snapshot)
 	struct live *live = live_of(source);
 
 	wakeup_clear(source->ready_fd);
-	pthread_mutex_lock(&live->thread_group.lock);
+	pthread_mutex_lock(&live->group.lock);
 	const int failure = live->failure ? live->failure : -EAGAIN;
 	*snapshot = live->newest;
 	live->newest = NULL;
 	live->failure = 0;
-	pthread_mutex_unlock(&live->thread_group.lock);
+	pthread_mutex_unlock(&live->group.lock);
 	return *snapshot ? 0 : failure;
 }
 
 static void live_close(struct source *source)
 {
-	struct thread_group *thread_group = &live_of(source)->thread_group;
+	struct thread_group *group = &live_of(source)->group;
 
-	pthread_mutex_lock(&thread_group->lock);
-	thread_group->closing = true;
-	pthread_cond_broadcast(&thread_group->scanner_wake);
-	pthread_cond_broadcast(&thread_group->worker_wake);
-	pthread_cond_broadcast(&thread_group->watchdog_wake);
-	pthread_mutex_unlock(&thread_group->lock);
+	pthread_mutex_lock(&group->lock);
+	group->closing = true;
+	pthread_cond_broadcast(&group->scanner_wake);
+	pthread_cond_broadcast(&group->worker_wake);
+	pthread_cond_broadcast(&group->watchdog_wake);
+	pthread_mutex_unlock(&group->lock);
 }
 
 static const struct source_ops live_ops = {
@@ -380,9 +379,9 @@ static int start_threads(struct live *live)
 		destroy(live);
 		return result;
 	}
-	pthread_mutex_lock(&live->thread_group.lock);
-	result = thread_group_spawn(&live->thread_group, run_first_scanner, live);
-	pthread_mutex_unlock(&live->thread_group.lock);
+	pthread_mutex_lock(&live->group.lock);
+	result = thread_group_spawn(&live->group, run_first_scanner, live);
+	pthread_mutex_unlock(&live->group.lock);
 	if (result < 0)
 		live_close(&live->source);
 	return result;
@@ -398,8 +397,8 @@ int live_open(const struct live_options *options, struct source **source, struct
 		error_set(error, "out of memory");
 		return -ENOMEM;
 	}
-	thread_group_init(&live->thread_group);
-	live->pool.thread_group = &live->thread_group;
+	thread_group_init(&live->group);
+	live->pool.thread_group = &live->group;
 	live->source = (struct source){ .ops = &live_ops, .ready_fd = wakeup_open() };
 
 	int result = collector_open(&live->collector, options, &live->pool, error);

@@ -57,22 +57,21 @@ struct counter_set {
 };
 
 /* The events that can be counted on a CPU; for TARGET_ANY_CPU, those that can be on all. */
-event_mask counter_set_events_on(const struct counter_set *counter_set, int cpu);
+event_mask counter_set_events_on(const struct counter_set *set, int cpu);
 
 /* Does nothing where no event is wanted. */
-enum refusal counter_set_add_site(struct counter_set *counter_set, struct target target,
-				  event_mask wanted);
-void counter_set_close_sites(struct counter_set *counter_set);
-int counter_set_read_site(struct counter_set *counter_set, struct site *site);
+enum refusal counter_set_add_site(struct counter_set *set, struct target target, event_mask wanted);
+void counter_set_close_sites(struct counter_set *set);
+int counter_set_read_site(struct counter_set *set, struct site *site);
 
 /* Each read returns why this interval, as opposed to all of them, is incomplete. */
-void task_counter_set_open(struct counter_set *counter_set);
-enum refusal task_counter_set_read(struct counter_set *counter_set);
+void task_counter_set_open(struct counter_set *set);
+enum refusal task_counter_set_read(struct counter_set *set);
 
 /* For a task's context switches and migrations, among the events that perf has refused. */
-void proc_counter_set_open(struct counter_set *counter_set, event_mask refused);
-enum refusal proc_counter_set_read(struct counter_set *counter_set);
+void proc_counter_set_open(struct counter_set *set, event_mask refused);
+enum refusal proc_counter_set_read(struct counter_set *set);
 
 /* For a CPU, and for a cgroup, which is counted CPU by CPU. */
-void cpu_counter_set_open(struct counter_set *counter_set);
-enum refusal cpu_counter_set_read(struct counter_set *counter_set);
+void cpu_counter_set_open(struct counter_set *set);
+enum refusal cpu_counter_set_read(struct counter_set *set);

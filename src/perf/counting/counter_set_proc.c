@@ -24,10 +24,10 @@ static const struct {
 };
 
 /* Negative where the file or its lines are missing. */
-static int64_t read_count(const struct counter_set *counter_set, pid_t tid, enum proc_count kind)
+static int64_t read_count(const struct counter_set *set, pid_t tid, enum proc_count kind)
 {
-	const struct path path = host_path(counter_set->opener.host, "/proc/%d/task/%d/%s",
-					   counter_set->what.task.pid, tid, sources[kind].file);
+	const struct path path = host_path(set->opener.host, "/proc/%d/task/%d/%s",
+					   set->what.task.pid, tid, sources[kind].file);
 	struct line_reader reader;
 	struct span line;
 	int64_t sum = -1;
@@ -47,11 +47,11 @@ static int64_t read_count(const struct counter_set *counter_set, pid_t tid, enum
 	return sum;
 }
 
-static int64_t cpu_time_ns(const struct counter_set *counter_set, pid_t tid)
+static int64_t cpu_time_ns(const struct counter_set *set, pid_t tid)
 {
-	struct perf_system *system = counter_set->opener.host->system;
+	struct perf_system *system = set->opener.host->system;
 
-	return system->cpu_time_ns(system, counter_set->what.task.pid, tid);
+	return system->cpu_time_ns(system, set->what.task.pid, tid);
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -61,18 +61,16 @@ static int compare_threads(const void *left, const void *right)
 }
 
 /* False if it has ended. */
-static bool read_thread(const struct counter_set *counter_set, const struct thread_counts *before,
+static bool read_thread(const struct counter_set *set, const struct thread_counts *before,
 			struct thread_counts *now)
 {
-	now->run_ns = cpu_time_ns(counter_set, now->tid);
+	now->run_ns = cpu_time_ns(set, now->tid);
 	if (before && now->run_ns > 0 && now->run_ns == before->run_ns) {
 		*now = *before;
 		return true;
 	}
 	for (enum proc_count kind = 0; kind < PROC_COUNT_KINDS; kind++) {
-		now->counts[kind] = counter_set->proc.events[kind]
-					    ? read_count(counter_set, now->tid, kind)
-					    : 0;
+		now->counts[kind] = set->proc.events[kind] ? read_count(set, now->tid, kind) : 0;
 		if (now->counts[kind] < 0)
 			return false;
 	}
@@ -80,23 +78,22 @@ static bool read_thread(const struct counter_set *counter_set, const struct thre
 }
 
 /* False, and adds nothing, where the id has passed to another thread. */
-static bool add_growth(struct counter_set *counter_set, const struct thread_counts *before,
+static bool add_growth(struct counter_set *set, const struct thread_counts *before,
 		       const struct thread_counts *now)
 {
 	for (enum proc_count kind = 0; kind < PROC_COUNT_KINDS; kind++)
 		if (now->counts[kind] < before->counts[kind])
 			return false;
 	for (enum proc_count kind = 0; kind < PROC_COUNT_KINDS; kind++)
-		for (size_t i = 0; i < counter_set->events->count; i++)
-			if (counter_set->proc.events[kind] & event_bit(i))
-				counter_set->totals[i].count +=
+		for (size_t i = 0; i < set->events->count; i++)
+			if (set->proc.events[kind] & event_bit(i))
+				set->totals[i].count +=
 					(double)(now->counts[kind] - before->counts[kind]);
 	return true;
 }
 
 /* Adds what the threads have done to the totals. Returns whether all the earlier ones live. */
-static bool read_threads(struct counter_set *counter_set, const int_array *tids,
-			 thread_counts_array *live)
+static bool read_threads(struct counter_set *set, const int_array *tids, thread_counts_array *live)
 {
 	static const struct thread_counts unborn;
 	size_t survivors = 0;
@@ -104,27 +101,27 @@ static bool read_threads(struct counter_set *counter_set, const int_array *tids,
 	for (size_t i = 0; i < tids->count; i++) {
 		struct thread_counts now = { .tid = tids->items[i] };
 		const struct thread_counts *before =
-			ARRAY_FIND(&counter_set->proc.threads, &now, compare_threads);
+			ARRAY_FIND(&set->proc.threads, &now, compare_threads);
 
-		if (!read_thread(counter_set, before, &now))
+		if (!read_thread(set, before, &now))
 			continue;
-		if (add_growth(counter_set, before ? before : &unborn, &now))
+		if (add_growth(set, before ? before : &unborn, &now))
 			survivors += before != NULL;
 		live->items[live->count++] = now;
 	}
-	return survivors == counter_set->proc.threads.count;
+	return survivors == set->proc.threads.count;
 }
 
 /*
  * A thread that began and ended between two reads leaves CPU time that no live thread has. The
  * process's clock, read before and after the threads, brackets that time.
  */
-static bool lost_an_unseen_thread(struct counter_set *counter_set)
+static bool lost_an_unseen_thread(struct counter_set *set)
 {
-	struct proc_watch *watch = &counter_set->proc;
+	struct proc_watch *watch = &set->proc;
 	int64_t live_ns = 0;
 
-	if (counter_set->what.task.tid)
+	if (set->what.task.tid)
 		return false;
 	for (size_t i = 0; i < watch->threads.count; i++) {
 		if (watch->threads.items[i].run_ns < 0)
@@ -133,42 +130,40 @@ static bool lost_an_unseen_thread(struct counter_set *counter_set)
 	}
 
 	const bool has_grown = watch->cpu_time_ns - live_ns > watch->ended_ns;
-	watch->ended_ns = MAX(cpu_time_ns(counter_set, 0) - live_ns, 0);
+	watch->ended_ns = MAX(cpu_time_ns(set, 0) - live_ns, 0);
 	return has_grown && live_ns > 0; /* `schedstat` has only zeros where it is turned off */
 }
 
-static int list_threads(const struct counter_set *counter_set, int_array *tids)
+static int list_threads(const struct counter_set *set, int_array *tids)
 {
-	if (!counter_set->what.task.tid)
-		return host_list_threads(counter_set->opener.host, counter_set->what.task.pid,
-					 tids);
-	return ARRAY_PUSH(tids, counter_set->what.task.tid) ? 0 : -ENOMEM;
+	if (!set->what.task.tid)
+		return host_list_threads(set->opener.host, set->what.task.pid, tids);
+	return ARRAY_PUSH(tids, set->what.task.tid) ? 0 : -ENOMEM;
 }
 
-enum refusal proc_counter_set_read(struct counter_set *counter_set)
+enum refusal proc_counter_set_read(struct counter_set *set)
 {
-	struct proc_watch *watch = &counter_set->proc;
-	const int64_t time_ns = cpu_time_ns(counter_set, counter_set->what.task.tid);
+	struct proc_watch *watch = &set->proc;
+	const int64_t time_ns = cpu_time_ns(set, set->what.task.tid);
 	thread_counts_array live = { 0 };
 	int_array tids = { 0 };
 
 	if (time_ns > 0 && time_ns == watch->cpu_time_ns)
 		return REFUSAL_NONE;
 
-	const int result = list_threads(counter_set, &tids);
+	const int result = list_threads(set, &tids);
 	if (result < 0 || !ARRAY_RESERVE(&live, tids.count)) {
 		free(tids.items);
-		counter_set->is_outdated = true;
+		set->is_outdated = true;
 		return result == -ESRCH ? REFUSAL_GONE : REFUSAL_NO_MEMORY;
 	}
 
-	const bool all_live = read_threads(counter_set, &tids, &live);
+	const bool all_live = read_threads(set, &tids, &live);
 	free(tids.items);
 	free(watch->threads.items);
 	watch->threads = live;
 	watch->cpu_time_ns = time_ns;
-	return lost_an_unseen_thread(counter_set) || !all_live ? REFUSAL_THREAD_ENDED
-							       : REFUSAL_NONE;
+	return lost_an_unseen_thread(set) || !all_live ? REFUSAL_THREAD_ENDED : REFUSAL_NONE;
 }
 
 static event_mask events_of_kind(const struct event_list *list, enum proc_count kind)
@@ -185,22 +180,22 @@ static event_mask events_of_kind(const struct event_list *list, enum proc_count 
 	return found;
 }
 
-void proc_counter_set_open(struct counter_set *counter_set, event_mask refused)
+void proc_counter_set_open(struct counter_set *set, event_mask refused)
 {
-	const pid_t tid = task_id_number(counter_set->what.task);
+	const pid_t tid = task_id_number(set->what.task);
 	event_mask taken = 0;
 
 	for (enum proc_count kind = 0; kind < PROC_COUNT_KINDS; kind++) {
-		const event_mask events = refused & events_of_kind(counter_set->events, kind);
+		const event_mask events = refused & events_of_kind(set->events, kind);
 
-		if (events && read_count(counter_set, tid, kind) >= 0)
-			counter_set->proc.events[kind] = events;
-		taken |= counter_set->proc.events[kind];
+		if (events && read_count(set, tid, kind) >= 0)
+			set->proc.events[kind] = events;
+		taken |= set->proc.events[kind];
 	}
 	if (!taken)
 		return;
-	proc_counter_set_read(counter_set);
-	for (size_t i = 0; i < counter_set->events->count; i++)
+	proc_counter_set_read(set);
+	for (size_t i = 0; i < set->events->count; i++)
 		if (taken & event_bit(i))
-			counter_set->totals[i].count = 0; /* what came before the opening */
+			set->totals[i].count = 0; /* what came before the opening */
 }

@@ -4,7 +4,7 @@
 #include "perf/events/counter.h"
 
 enum {
-	/* The index of a member that is there for the counter set's own ends. */
+	/* The index of a member that the counter set adds for itself, and no column shows. */
 	NO_EVENT = EVENT_LIMIT,
 	GROUP_LIMIT = EVENT_LIMIT + 1,
 };

@@ -28,11 +28,11 @@ struct site {
 	/* For a task on one CPU, an event that runs whenever the task is there; or empty. */
 	struct group presence;
 	uint64_t enabled_ns; /* summed over the groups: it tells only whether time has passed */
-	struct site_counts *tallies;
+	struct site_counts *counts;
 };
 
 /*
- * Starts counting. What befalls single events is in their tallies. A refusal is for the site as
+ * Starts counting. Why a single event is not counted is in `counts`. A refusal is for the site as
  * a whole, which then holds nothing.
  */
 enum refusal site_open(struct site *site, struct opener *opener, const struct event_list *events,

@@ -44,14 +44,14 @@ static bool ends_site(enum refusal refusal)
 
 static void record(struct site_builder *builder, unsigned index, struct counter counter)
 {
-	struct site_counts *tally = &builder->site->tallies[index];
+	struct site_counts *counts = &builder->site->counts[index];
 
 	if (counter.fd >= 0)
-		tally->user_only = counter.refusal;
+		counts->user_only = counter.refusal;
 	else if (ends_site(counter.refusal))
 		builder->failure = counter.refusal;
-	else if (!tally->gap || tally->gap == REFUSAL_NO_EVENT)
-		tally->gap = counter.refusal;
+	else if (!counts->gap || counts->gap == REFUSAL_NO_EVENT)
+		counts->gap = counter.refusal;
 }
 
 static struct counter add(struct site_builder *builder, struct site_draft *draft, unsigned index)
@@ -232,7 +232,7 @@ static void forgive_other_cores(struct site *site)
 	FOR_EACH_EVENT(index, site->counted)
 	{
 		if (site->target.cpu != TARGET_ANY_CPU)
-			site->tallies[index].gap = REFUSAL_NONE;
+			site->counts[index].gap = REFUSAL_NONE;
 	}
 }
 
@@ -246,7 +246,7 @@ static void add_idle_event(struct site_builder *builder, struct group *group)
 		builder->failure = counter.refusal;
 }
 
-/* That its CPU has been offline shows in a group by the loss of members, so one must have some. */
+/* A group loses its members when its CPU goes offline. To notice that, one group needs two. */
 static void add_witness(struct site_builder *builder)
 {
 	struct group *chosen = NULL;
@@ -298,8 +298,8 @@ enum refusal site_open(struct site *site, struct opener *opener, const struct ev
 	*site = (struct site){ .target = target };
 	if (fault < 0)
 		return fault == -EBADF ? REFUSAL_NO_CGROUP : REFUSAL_GONE;
-	site->tallies = calloc(events->count, sizeof *site->tallies);
-	if (!site->tallies)
+	site->counts = calloc(events->count, sizeof *site->counts);
+	if (!site->counts)
 		return REFUSAL_NO_MEMORY;
 	open_events(&builder, wanted);
 	forgive_other_cores(site);
@@ -318,6 +318,6 @@ void site_close(struct site *site, struct opener *opener)
 		group_truncate(&site->groups.items[i], opener, 0);
 	group_truncate(&site->presence, opener, 0);
 	free(site->groups.items);
-	free(site->tallies);
+	free(site->counts);
 	*site = (struct site){ 0 };
 }

@@ -37,10 +37,10 @@ static void add_group(const struct group *group, struct count_sum sums[GROUP_LIM
  * The time for which an event should have run. A task's events stay enabled while it is on a CPU
  * or a kind of core that they are not for, and that time must not pass for multiplexing.
  */
-static uint64_t due_ns(const struct site *site, const struct site_counts *tally,
+static uint64_t due_ns(const struct site *site, const struct site_counts *counts,
 		       const struct count_sum *sum)
 {
-	if (tally->gap)
+	if (counts->gap)
 		return sum->running_ns;
 	if (target_is_task(site->target) && site->target.cpu != TARGET_ANY_CPU)
 		return site->presence.running_ns;
@@ -48,22 +48,22 @@ static uint64_t due_ns(const struct site *site, const struct site_counts *tally,
 }
 
 /* Scales by this interval's times alone, as the share of the PMU changes with the load. */
-static void advance(struct site_counts *tally, const struct count_sum *sum, uint64_t due,
+static void advance(struct site_counts *counts, const struct count_sum *sum, uint64_t due,
 		    double scale, struct event_count *total)
 {
 	const uint64_t waited_ns = due > sum->running_ns ? due - sum->running_ns : 0;
-	const uint64_t waiting_ns = MAX(waited_ns, tally->waiting_ns) - tally->waiting_ns;
-	const uint64_t running_ns = sum->running_ns - tally->running_ns;
-	double count = (double)(sum->count - tally->count);
+	const uint64_t waiting_ns = MAX(waited_ns, counts->waiting_ns) - counts->waiting_ns;
+	const uint64_t running_ns = sum->running_ns - counts->running_ns;
+	double count = (double)(sum->count - counts->count);
 
 	if (running_ns && waiting_ns)
 		count *= (double)(running_ns + waiting_ns) / (double)running_ns;
 	total->count += count * scale;
 	total->running_ns += running_ns;
 	total->enabled_ns += running_ns + waiting_ns;
-	tally->count = sum->count;
-	tally->running_ns = sum->running_ns;
-	tally->waiting_ns += waiting_ns;
+	counts->count = sum->count;
+	counts->running_ns = sum->running_ns;
+	counts->waiting_ns += waiting_ns;
 }
 
 int site_read(struct site *site, struct perf_system *system, const struct event_list *events,
@@ -81,8 +81,8 @@ int site_read(struct site *site, struct perf_system *system, const struct event_
 	}
 	for (size_t i = 0; i < events->count; i++)
 		if (site->counted & event_bit(i))
-			advance(&site->tallies[i], &sums[i],
-				due_ns(site, &site->tallies[i], &sums[i]), events->events[i].scale,
+			advance(&site->counts[i], &sums[i],
+				due_ns(site, &site->counts[i], &sums[i]), events->events[i].scale,
 				&totals[i]);
 
 	const bool has_run = enabled_ns > site->enabled_ns;

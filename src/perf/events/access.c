@@ -68,16 +68,17 @@ static enum refusal try_tracepoint(struct perf_host *host)
 	return counter_try(host, &event);
 }
 
-static enum refusal judge_other_users(const struct perf_standing *standing, enum refusal own_task)
+static enum refusal judge_other_users(const struct perf_privileges *privileges,
+				      enum refusal own_task)
 {
-	if (standing->barrier || standing->is_privileged || standing->may_trace_all)
+	if (privileges->barrier || privileges->is_privileged || privileges->may_trace_all)
 		return own_task;
-	return standing_other_user(standing);
+	return refusal_for_other_user(privileges);
 }
 
 struct perf_access perf_access_check(struct perf_host *host)
 {
-	const struct perf_standing standing = standing_read(host);
+	const struct perf_privileges privileges = privileges_read(host);
 	const enum refusal own_task = counter_try(host, &counter_idle_event);
 	const int cpu = first_online_cpu(host);
 
@@ -85,14 +86,14 @@ struct perf_access perf_access_check(struct perf_host *host)
 		.refusals = {
 			[ACCESS_OWN_TASK] = own_task,
 			[ACCESS_KERNEL_MODE] = try_builtin(host, "context-switches"),
-			[ACCESS_OTHER_USERS] = judge_other_users(&standing, own_task),
+			[ACCESS_OTHER_USERS] = judge_other_users(&privileges, own_task),
 			[ACCESS_CPU] = counter_try_on(host, target_cpu(cpu), &counter_idle_event),
 			[ACCESS_CGROUP] = try_cgroup(host, cpu),
 			[ACCESS_HARDWARE] = try_builtin(host, "cycles"),
 			[ACCESS_TRACEPOINTS] = try_tracepoint(host),
 		},
-		.has_paranoid = standing.has_paranoid,
-		.paranoid = standing.paranoid,
+		.has_paranoid = privileges.has_paranoid,
+		.paranoid = privileges.paranoid,
 		.follows_threads = counter_can_follow_threads(host),
 	};
 }

@@ -10,10 +10,10 @@
 #include "tracepoint.h"
 
 /* Passes on the entries that open. */
-struct sieve {
-	struct catalog_visitor inlet;
+struct event_filter {
+	struct catalog_visitor input;
 	struct perf_host *host;
-	struct catalog_visitor *outlet;
+	struct catalog_visitor *output;
 };
 
 const char *catalog_kind_name(enum catalog_kind kind)
@@ -39,14 +39,14 @@ static bool opens(struct perf_host *host, const char *name, struct event *event)
 	       counter_try(host, event) == REFUSAL_NONE;
 }
 
-static int sift(struct catalog_visitor *inlet, const struct catalog_entry *entry)
+static int pass_if_opens(struct catalog_visitor *input, const struct catalog_entry *entry)
 {
-	const struct sieve *sieve = CONTAINER_OF(inlet, struct sieve, inlet);
+	const struct event_filter *filter = CONTAINER_OF(input, struct event_filter, input);
 	struct event event;
 
-	if (!opens(sieve->host, entry->name, &event))
+	if (!opens(filter->host, entry->name, &event))
 		return 0;
-	return sieve->outlet->visit(sieve->outlet, entry);
+	return filter->output->visit(filter->output, entry);
 }
 
 static bool is_useful(struct perf_host *host, const struct event_set *set)
@@ -60,39 +60,39 @@ static bool is_useful(struct perf_host *host, const struct event_set *set)
 	return false;
 }
 
-static int list_sets(const struct sieve *sieve)
+static int list_sets(const struct event_filter *filter)
 {
 	int result = 0;
 
 	for (const struct event_set *set = event_sets; set->name && result == 0; set++) {
 		const struct catalog_entry entry = { set->name, CATALOG_SET, set->description };
 
-		if (is_useful(sieve->host, set))
-			result = sieve->outlet->visit(sieve->outlet, &entry);
+		if (is_useful(filter->host, set))
+			result = filter->output->visit(filter->output, &entry);
 	}
 	return result;
 }
 
-static int list_builtins(struct sieve *sieve, uint32_t type, enum catalog_kind kind)
+static int list_builtins(struct event_filter *filter, uint32_t type, enum catalog_kind kind)
 {
 	struct builtin builtin;
 	int result = 0;
 
 	for (size_t i = 0; result == 0 && builtin_at(i, &builtin); i++)
 		if (builtin.type == type)
-			result =
-				sift(&sieve->inlet, &(struct catalog_entry){ builtin.name, kind,
-									     builtin.description });
+			result = pass_if_opens(
+				&filter->input,
+				&(struct catalog_entry){ builtin.name, kind, builtin.description });
 	return result;
 }
 
-static int list_alias(const struct sieve *sieve, const struct pmu *pmu, const char *alias)
+static int list_alias(const struct event_filter *filter, const struct pmu *pmu, const char *alias)
 {
 	char name[2 * EVENT_NAME_SIZE];
 	char description[64];
 	struct event event;
 
-	if (!opens(sieve->host, string_printf(name, sizeof name, "%s/%s/", pmu->name, alias),
+	if (!opens(filter->host, string_printf(name, sizeof name, "%s/%s/", pmu->name, alias),
 		   &event))
 		return 0;
 	string_printf(description, sizeof description, "%s",
@@ -100,24 +100,24 @@ static int list_alias(const struct sieve *sieve, const struct pmu *pmu, const ch
 	if (event.unit[0])
 		string_append(description, sizeof description, "%sin %s",
 			      description[0] ? ", " : "", event.unit);
-	return sieve->outlet->visit(sieve->outlet,
-				    &(struct catalog_entry){ name, CATALOG_PMU, description });
+	return filter->output->visit(filter->output,
+				     &(struct catalog_entry){ name, CATALOG_PMU, description });
 }
 
-static int list_aliases(const struct sieve *sieve)
+static int list_aliases(const struct event_filter *filter)
 {
 	struct pmu_walk walk;
 	struct pmu pmu;
 	int result = 0;
 
-	(void)pmu_walk_start(&walk, sieve->host);
+	(void)pmu_walk_start(&walk, filter->host);
 	while (result == 0 && pmu_walk_next(&walk, &pmu)) {
 		struct dir aliases;
 		const char *alias;
 
-		pmu_aliases_open(sieve->host, &pmu, &aliases);
+		pmu_aliases_open(filter->host, &pmu, &aliases);
 		while (result == 0 && pmu_aliases_next(&aliases, &alias))
-			result = list_alias(sieve, &pmu, alias);
+			result = list_alias(filter, &pmu, alias);
 		dir_close(&aliases);
 	}
 	pmu_walk_end(&walk);
@@ -128,7 +128,7 @@ static int list_aliases(const struct sieve *sieve)
  * Closing a tracepoint takes tens of milliseconds, so the first that needs kernel mode stands for
  * all that do, and likewise the first that does not.
  */
-static int list_tracepoints_in(const struct sieve *sieve, const struct tracefs *tracefs)
+static int list_tracepoints_in(const struct event_filter *filter, const struct tracefs *tracefs)
 {
 	enum support by_share[EVENT_USER_NONE + 1] = { SUPPORT_UNKNOWN };
 	struct tracepoint_walk walk;
@@ -142,55 +142,55 @@ static int list_tracepoints_in(const struct sieve *sieve, const struct tracefs *
 			continue;
 		enum support *support = &by_share[event.user_share];
 		if (*support == SUPPORT_UNKNOWN)
-			*support =
-				counter_try(sieve->host, &event) ? SUPPORT_ABSENT : SUPPORT_PRESENT;
+			*support = counter_try(filter->host, &event) ? SUPPORT_ABSENT
+								     : SUPPORT_PRESENT;
 		if (*support == SUPPORT_PRESENT)
-			result = sieve->outlet->visit(
-				sieve->outlet,
+			result = filter->output->visit(
+				filter->output,
 				&(struct catalog_entry){ name, CATALOG_TRACEPOINT, "" });
 	}
 	tracepoint_walk_end(&walk);
 	return result;
 }
 
-static int list_tracepoints(const struct sieve *sieve)
+static int list_tracepoints(const struct event_filter *filter)
 {
 	struct tracefs tracefs;
 
-	if (tracefs_open(&tracefs, sieve->host))
+	if (tracefs_open(&tracefs, filter->host))
 		return 0;
-	const int result = list_tracepoints_in(sieve, &tracefs);
+	const int result = list_tracepoints_in(filter, &tracefs);
 	tracefs_close(&tracefs);
 	return result;
 }
 
-static int list_kind(struct sieve *sieve, enum catalog_kind kind)
+static int list_kind(struct event_filter *filter, enum catalog_kind kind)
 {
 	switch (kind) {
 	case CATALOG_SET:
-		return list_sets(sieve);
+		return list_sets(filter);
 	case CATALOG_HARDWARE:
-		return list_builtins(sieve, PERF_TYPE_HARDWARE, kind);
+		return list_builtins(filter, PERF_TYPE_HARDWARE, kind);
 	case CATALOG_SOFTWARE:
-		return list_builtins(sieve, PERF_TYPE_SOFTWARE, kind);
+		return list_builtins(filter, PERF_TYPE_SOFTWARE, kind);
 	case CATALOG_CACHE:
-		return list_builtins(sieve, PERF_TYPE_HW_CACHE, kind);
+		return list_builtins(filter, PERF_TYPE_HW_CACHE, kind);
 	case CATALOG_PMU:
-		return list_aliases(sieve);
+		return list_aliases(filter);
 	case CATALOG_LIBPFM:
-		return sieve->host->core_count ? libpfm_list(&sieve->inlet) : 0;
+		return filter->host->core_count ? libpfm_list(&filter->input) : 0;
 	case CATALOG_TRACEPOINT:
-		return list_tracepoints(sieve);
+		return list_tracepoints(filter);
 	}
 	return 0;
 }
 
 int catalog_list(struct perf_host *host, enum catalog_kind last, struct catalog_visitor *visitor)
 {
-	struct sieve sieve = { { sift }, host, visitor };
+	struct event_filter filter = { { pass_if_opens }, host, visitor };
 	int result = 0;
 
 	for (enum catalog_kind kind = CATALOG_SET; kind <= last && result == 0; kind++)
-		result = list_kind(&sieve, kind);
+		result = list_kind(&filter, kind);
 	return result;
 }

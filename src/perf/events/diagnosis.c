@@ -106,7 +106,7 @@ static bool knows_perfmon(const struct perf_host *host)
 	return file_read_number(AT_FDCWD, path.text, &last) < 0 || last >= CAPABILITY_PERFMON;
 }
 
-struct perf_standing standing_read(const struct perf_host *host)
+struct perf_privileges privileges_read(const struct perf_host *host)
 {
 	const struct path status = host_path(host, "/proc/self/status");
 	const struct path setting = host_path(host, "/proc/sys/kernel/perf_event_paranoid");
@@ -118,7 +118,7 @@ struct perf_standing standing_read(const struct perf_host *host)
 	const bool needs_admin =
 		!knows_perfmon(host) || (paranoid > PARANOID_FOR_TASK && refuses_every_call(host));
 
-	return (struct perf_standing){
+	return (struct perf_privileges){
 		.has_paranoid = has_paranoid,
 		.paranoid = (int)paranoid,
 		.uid = own.uid,
@@ -130,25 +130,25 @@ struct perf_standing standing_read(const struct perf_host *host)
 	};
 }
 
-enum refusal standing_other_user(const struct perf_standing *standing)
+enum refusal refusal_for_other_user(const struct perf_privileges *privileges)
 {
-	if (standing->has_perfmon)
+	if (privileges->has_perfmon)
 		return REFUSAL_PARANOID_TASK;
-	return standing->needs_admin ? REFUSAL_OTHER_USER_ADMIN : REFUSAL_OTHER_USER;
+	return privileges->needs_admin ? REFUSAL_OTHER_USER_ADMIN : REFUSAL_OTHER_USER;
 }
 
-static enum refusal judge_owner(const struct perf_host *host, const struct perf_standing *standing,
-				pid_t tid)
+static enum refusal judge_owner(const struct perf_host *host,
+				const struct perf_privileges *privileges, pid_t tid)
 {
 	const struct path path = host_path(host, "/proc/%d/status", tid);
 	struct stat about;
 
-	if (standing->may_trace_all)
+	if (privileges->may_trace_all)
 		return REFUSAL_NONE;
-	if (read_credentials(path.text).uid != standing->uid)
-		return standing_other_user(standing);
+	if (read_credentials(path.text).uid != privileges->uid)
+		return refusal_for_other_user(privileges);
 	/* The files of a task that may not be traced belong to root. */
-	if (stat(path.text, &about) == 0 && about.st_uid != standing->uid)
+	if (stat(path.text, &about) == 0 && about.st_uid != privileges->uid)
 		return REFUSAL_PROTECTED;
 	return REFUSAL_NONE;
 }
@@ -157,26 +157,26 @@ static enum refusal judge_owner(const struct perf_host *host, const struct perf_
 static enum refusal diagnose_denial(struct diagnosis *diagnosis, const struct perf_host *host,
 				    struct target target, bool wants_kernel)
 {
-	const struct perf_standing *standing = &diagnosis->standing;
+	const struct perf_privileges *privileges = &diagnosis->privileges;
 
-	if (standing->is_privileged)
+	if (privileges->is_privileged)
 		return REFUSAL_POLICY;
-	if (standing->has_perfmon) /* which is enough at any lower level */
+	if (privileges->has_perfmon) /* which is enough at any lower level */
 		return REFUSAL_PARANOID_TASK;
-	if (!target_is_task(target) && standing->paranoid <= PARANOID_FOR_CPU)
+	if (!target_is_task(target) && privileges->paranoid <= PARANOID_FOR_CPU)
 		return REFUSAL_POLICY;
 	if (!target_is_task(target))
-		return standing->needs_admin ? REFUSAL_PARANOID_CPU_ADMIN : REFUSAL_PARANOID_CPU;
+		return privileges->needs_admin ? REFUSAL_PARANOID_CPU_ADMIN : REFUSAL_PARANOID_CPU;
 	if (target.kind == TARGET_THREAD && !diagnosis->has_owner) {
-		diagnosis->owner = judge_owner(host, standing, target.tid);
+		diagnosis->owner = judge_owner(host, privileges, target.tid);
 		diagnosis->has_owner = true;
 	}
 	if (diagnosis->owner)
 		return diagnosis->owner;
-	if (wants_kernel && standing->paranoid > PARANOID_FOR_KERNEL)
-		return standing->needs_admin ? REFUSAL_PARANOID_KERNEL_ADMIN
-					     : REFUSAL_PARANOID_KERNEL;
-	return standing->paranoid > PARANOID_FOR_TASK ? REFUSAL_PARANOID_TASK : REFUSAL_POLICY;
+	if (wants_kernel && privileges->paranoid > PARANOID_FOR_KERNEL)
+		return privileges->needs_admin ? REFUSAL_PARANOID_KERNEL_ADMIN
+					       : REFUSAL_PARANOID_KERNEL;
+	return privileges->paranoid > PARANOID_FOR_TASK ? REFUSAL_PARANOID_TASK : REFUSAL_POLICY;
 }
 
 enum refusal diagnose(struct diagnosis *diagnosis, const struct perf_host *host,
@@ -205,11 +205,11 @@ enum refusal diagnose(struct diagnosis *diagnosis, const struct perf_host *host,
 	default:
 		return REFUSAL_NO_EVENT;
 	}
-	if (!diagnosis->has_standing)
-		diagnosis->standing = standing_read(host);
-	diagnosis->has_standing = true;
-	if (diagnosis->standing.barrier)
-		return diagnosis->standing.barrier;
+	if (!diagnosis->has_privileges)
+		diagnosis->privileges = privileges_read(host);
+	diagnosis->has_privileges = true;
+	if (diagnosis->privileges.barrier)
+		return diagnosis->privileges.barrier;
 	if (error == -ENOSYS)
 		return REFUSAL_NO_EVENT;
 	return diagnose_denial(diagnosis, host, target, wants_kernel);

@@ -6,7 +6,7 @@
 #include "proctop/perf/target.h"
 
 /* What decides whether the kernel lets this process count. */
-struct perf_standing {
+struct perf_privileges {
 	bool has_paranoid;
 	int paranoid;
 	int64_t uid;
@@ -17,13 +17,13 @@ struct perf_standing {
 	enum refusal barrier; /* what keeps every call from reaching perf, if anything */
 };
 
-struct perf_standing standing_read(const struct perf_host *host);
-enum refusal standing_other_user(const struct perf_standing *standing);
+struct perf_privileges privileges_read(const struct perf_host *host);
+enum refusal refusal_for_other_user(const struct perf_privileges *privileges);
 
 /* Reads each fact once, however many events of one task are refused. All zeros is a new one. */
 struct diagnosis {
-	bool has_standing;
-	struct perf_standing standing;
+	bool has_privileges;
+	struct perf_privileges privileges;
 	bool has_owner;
 	enum refusal owner; /* what the task's owner is to us, if an obstacle */
 };

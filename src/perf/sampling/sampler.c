@@ -20,35 +20,35 @@ enum {
 	SAMPLE_ROOM = 2 * 1024,
 };
 
-static void close_outlets(struct perf_sampler *sampler)
+static void close_rings(struct perf_sampler *sampler)
 {
-	while (sampler->outlets.count) {
-		struct outlet *outlet = &sampler->outlets.items[--sampler->outlets.count];
+	while (sampler->rings.count) {
+		struct cpu_ring *ring = &sampler->rings.items[--sampler->rings.count];
 
-		ring_unmap(&outlet->ring);
-		sampler->host->system->close(sampler->host->system, outlet->fd);
+		ring_unmap(&ring->ring);
+		sampler->host->system->close(sampler->host->system, ring->fd);
 	}
 }
 
-static enum refusal add_outlet(struct perf_sampler *sampler, int cpu)
+static enum refusal add_ring(struct perf_sampler *sampler, int cpu)
 {
 	struct opener opener = { .host = sampler->host, .descriptor_limit = 1 };
 
-	if (sampler->outlets.count >= sampler->descriptor_limit)
+	if (sampler->rings.count >= sampler->descriptor_limit)
 		return REFUSAL_DESCRIPTORS;
-	if (!ARRAY_RESERVE(&sampler->outlets, sampler->outlets.count + 1))
+	if (!ARRAY_RESERVE(&sampler->rings, sampler->rings.count + 1))
 		return REFUSAL_NO_MEMORY;
 
 	const struct counter holder = counter_open(&opener, target_self(cpu), &counter_idle_event,
 						   counter_idle_event.codes, -1);
 	if (holder.fd < 0)
 		return holder.refusal;
-	sampler->outlets.items[sampler->outlets.count++] =
-		(struct outlet){ .cpu = cpu, .fd = holder.fd };
+	sampler->rings.items[sampler->rings.count++] =
+		(struct cpu_ring){ .cpu = cpu, .fd = holder.fd };
 	return REFUSAL_NONE;
 }
 
-static enum refusal open_outlets(struct perf_sampler *sampler, const int_array *wanted)
+static enum refusal open_rings(struct perf_sampler *sampler, const int_array *wanted)
 {
 	int_array online = { 0 };
 	enum refusal refusal = host_list_cpus(sampler->host, "online", &online) < 0
@@ -57,20 +57,19 @@ static enum refusal open_outlets(struct perf_sampler *sampler, const int_array *
 
 	for (size_t i = 0; i < online.count && !refusal; i++)
 		if (!wanted->count || number_list_has(wanted, online.items[i]))
-			refusal = add_outlet(sampler, online.items[i]);
+			refusal = add_ring(sampler, online.items[i]);
 	free(online.items);
-	return refusal || sampler->outlets.count ? refusal : REFUSAL_GONE;
+	return refusal || sampler->rings.count ? refusal : REFUSAL_GONE;
 }
 
 static int map_rings_of(struct perf_sampler *sampler, size_t size)
 {
 	int result = 0;
 
-	for (size_t i = 0; i < sampler->outlets.count && result == 0; i++)
-		result = ring_map(&sampler->outlets.items[i].ring, sampler->outlets.items[i].fd,
-				  size);
-	for (size_t i = 0; i < sampler->outlets.count && result < 0; i++)
-		ring_unmap(&sampler->outlets.items[i].ring);
+	for (size_t i = 0; i < sampler->rings.count && result == 0; i++)
+		result = ring_map(&sampler->rings.items[i].ring, sampler->rings.items[i].fd, size);
+	for (size_t i = 0; i < sampler->rings.count && result < 0; i++)
+		ring_unmap(&sampler->rings.items[i].ring);
 	return result;
 }
 
@@ -126,12 +125,12 @@ struct perf_sampler *perf_sampler_open(struct perf_host *host, const struct prof
 				 ? REACH_DESCENDANTS
 				 : REACH_NEW_THREADS;
 
-	enum refusal refusal = open_outlets(sampler, &demand->cpus);
+	enum refusal refusal = open_rings(sampler, &demand->cpus);
 	refusal = refusal ? refusal : sampler_choose_event(sampler);
 	refusal = refusal ? refusal : map_rings(sampler);
 	sampler->state.refusal = refusal;
 	if (refusal)
-		close_outlets(sampler);
+		close_rings(sampler);
 	else
 		attach_widely(sampler, demand);
 	return sampler;
@@ -142,9 +141,9 @@ void perf_sampler_close(struct perf_sampler *sampler)
 	for (size_t i = 0; i < sampler->descriptors.count; i++)
 		sampler->host->system->close(sampler->host->system,
 					     sampler->descriptors.items[i].fd);
-	close_outlets(sampler);
+	close_rings(sampler);
 	free(sampler->descriptors.items);
-	free(sampler->outlets.items);
+	free(sampler->rings.items);
 	free(sampler->members.items);
 	free(sampler->covered.items);
 	free(sampler);
@@ -168,10 +167,10 @@ int perf_sampler_drain(struct perf_sampler *sampler, struct record_queue *queue)
 {
 	int result = 0;
 
-	for (size_t i = 0; i < sampler->outlets.count; i++)
-		ring_look(&sampler->outlets.items[i].ring);
-	for (size_t i = 0; i < sampler->outlets.count && result == 0; i++)
-		result = drain_ring(sampler, &sampler->outlets.items[i].ring, queue);
+	for (size_t i = 0; i < sampler->rings.count; i++)
+		ring_look(&sampler->rings.items[i].ring);
+	for (size_t i = 0; i < sampler->rings.count && result == 0; i++)
+		result = drain_ring(sampler, &sampler->rings.items[i].ring, queue);
 	return result;
 }
 

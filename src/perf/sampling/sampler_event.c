@@ -20,7 +20,7 @@ static uint64_t frequency(const struct perf_sampler *sampler)
 {
 	const struct path path =
 		host_path(sampler->host, "/proc/sys/kernel/perf_event_max_sample_rate");
-	const uint64_t shared = SAMPLES_PER_S_IN_ALL / MAX(sampler->outlets.count, 1);
+	const uint64_t shared = SAMPLES_PER_S_IN_ALL / MAX(sampler->rings.count, 1);
 	int64_t most = SAMPLES_PER_S;
 
 	(void)file_read_number(AT_FDCWD, path.text, &most);
@@ -106,21 +106,21 @@ enum refusal sampler_choose_event(struct perf_sampler *sampler)
 
 /* A hybrid processor has a code for each kind of core, and a CPU takes only its own. */
 static int open_at(struct perf_sampler *sampler, const struct perf_event_attr *attr,
-		   struct target target, const struct outlet *outlet)
+		   struct target target, const struct cpu_ring *ring)
 {
 	int fd = -ENOENT;
 
-	if (sampler->outlets.count + sampler->descriptors.count >= sampler->descriptor_limit)
+	if (sampler->rings.count + sampler->descriptors.count >= sampler->descriptor_limit)
 		return -EMFILE;
 	if (!ARRAY_RESERVE(&sampler->descriptors, sampler->descriptors.count + 1))
 		return -ENOMEM;
-	target.cpu = outlet->cpu;
+	target.cpu = ring->cpu;
 	for (size_t i = 0; i < sampler->event.code_count && (fd == -ENOENT || fd == -EINVAL); i++)
 		fd = open_code(sampler, *attr, &sampler->event.codes[i], target);
 	if (fd < 0)
 		return fd;
 	sampler->descriptors.items[sampler->descriptors.count++] = (struct pollfd){ .fd = fd };
-	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, outlet->fd) < 0 ? -errno : 0;
+	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ? -errno : 0;
 }
 
 enum refusal sampler_attach(struct perf_sampler *sampler, struct target target, enum reach reach)
@@ -133,8 +133,8 @@ enum refusal sampler_attach(struct perf_sampler *sampler, struct target target, 
 	if (reach == REACH_NEW_THREADS)
 		perf_attr_set_inherit_thread(&attr);
 	/* A CPU that has gone offline meanwhile is no reason to give up the others. */
-	for (size_t i = 0; i < sampler->outlets.count && (!result || result == -ENODEV); i++)
-		result = open_at(sampler, &attr, target, &sampler->outlets.items[i]);
+	for (size_t i = 0; i < sampler->rings.count && (!result || result == -ENODEV); i++)
+		result = open_at(sampler, &attr, target, &sampler->rings.items[i]);
 	if ((!result || result == -ENODEV) && sampler->descriptors.count > earlier) {
 		sampler->is_sampling = true;
 		return REFUSAL_NONE;
@@ -144,6 +144,6 @@ enum refusal sampler_attach(struct perf_sampler *sampler, struct target target, 
 			sampler->host->system,
 			sampler->descriptors.items[--sampler->descriptors.count].fd);
 	sampler->diagnosis.has_owner = false;
-	target.cpu = sampler->outlets.items[0].cpu;
+	target.cpu = sampler->rings.items[0].cpu;
 	return diagnose(&sampler->diagnosis, sampler->host, target, false, result);
 }

@@ -12,7 +12,7 @@ enum {
 };
 
 /* All events on one CPU write to its ring, which an idle event of our own holds open. */
-struct outlet {
+struct cpu_ring {
 	int cpu;
 	int fd;
 	struct ring ring;
@@ -39,7 +39,7 @@ struct perf_sampler {
 	struct event event;
 	struct perf_event_attr attr;
 	struct record_format format;
-	ARRAY_OF(struct outlet) outlets;
+	ARRAY_OF(struct cpu_ring) rings;
 	ARRAY_OF(struct pollfd) descriptors;
 	size_t descriptor_limit;
 

@@ -150,7 +150,7 @@ void perf_sampler_follow(struct perf_sampler *sampler, const struct profile_dema
 {
 	int_array members = { 0 };
 
-	if (sampler->is_wide || !sampler->outlets.count ||
+	if (sampler->is_wide || !sampler->rings.count ||
 	    !ARRAY_RESERVE(&members, demand->tasks.count))
 		return;
 	close_ended(sampler);
