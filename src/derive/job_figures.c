@@ -29,7 +29,7 @@ static struct value scaled(const struct entity *allocation, enum alloc_field fie
 /* A limit is absent both where none is set and where no cgroup could be read. */
 static struct value limit(const struct entity *allocation, enum alloc_field field, double unit)
 {
-	const bool is_readable = field == ALLOC_CPUS ? allocation->known != 0
+	const bool is_readable = field == ALLOC_CPUS ? entity_has_any(allocation)
 						     : entity_has(allocation, ALLOC_MEM_CHARGED);
 
 	if (!entity_has(allocation, field) && is_readable)
