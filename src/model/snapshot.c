@@ -1,6 +1,7 @@
 #include "proctop/model/snapshot.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "proctop/model/hosts.h"
 
@@ -22,6 +23,23 @@ struct snapshot *snapshot_new_empty(void)
 		return snapshot;
 	snapshot_drop(snapshot);
 	return NULL;
+}
+
+struct snapshot *snapshot_copy_head(const struct snapshot *whole)
+{
+	const size_t first = offsetof(struct snapshot, sample); /* other threads change `refs` */
+	struct snapshot *copy = snapshot_new();
+
+	if (!copy)
+		return NULL;
+	memcpy((char *)copy + first, (const char *)whole + first, sizeof *copy - first);
+	user_list_hold(copy->users);
+	counter_readings_hold(copy->counters);
+	copy->processes = NULL;
+	memset(copy->lists, 0, sizeof copy->lists);
+	copy->profile = NULL;
+	copy->hosts = NULL;
+	return copy;
 }
 
 struct snapshot *snapshot_hold(struct snapshot *snapshot)

@@ -243,12 +243,12 @@ void json_write(const struct report *report)
 	put_text(&object, "view", table->view->name);
 	if (!query->spec->profile.file[0])
 		put_system(&object, query);
-	if (query->spec->view == VIEW_PROFILE)
+	if (table->view->is_sampled)
 		put_profile(&object, query);
 	put_rows(&object, "rows", query, table, &table->rows, report->row_count);
 	if (table->view->has_total)
 		put_rows(&object, "totals", query, table, &table->totals, table->totals.count);
-	if (query->spec->view == VIEW_IO)
+	if (table->view->adds_devices)
 		put_rows(&object, "devices", query, &query->devices, &query->devices.rows,
 			 query->devices.rows.count);
 	put_notes(&object, query, report->row_count);

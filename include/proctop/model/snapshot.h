@@ -130,6 +130,8 @@ struct snapshot {
 struct snapshot *snapshot_new(void);
 /* The same with empty lists of processes and users. */
 struct snapshot *snapshot_new_empty(void);
+/* A copy that lacks only the processes, lists, profile and hosts. NULL when memory runs out. */
+struct snapshot *snapshot_copy_head(const struct snapshot *whole);
 struct snapshot *snapshot_hold(struct snapshot *snapshot);
 void snapshot_drop(struct snapshot *snapshot);
 

@@ -75,12 +75,15 @@ static const struct slot lists_slots[] = {
 
 #define AS_TASK_FIELD(id, name, proc_file, unit) { name, unit, .type = SLOT_FIELD },
 #define AS_TASK_TEXT(id, name, proc_file) TEXT(struct task, texts[TEXT_##id], name),
-#define AS_PROC_FILE(id, name)                                                                    \
+/* A timeless file has no place in `read_ns`, so its column is always absent. */
+#define READ_TIME_PLACE(file)                                                \
+	.offset = offsetof(struct task, read_ns) + (file) * sizeof(int64_t), \
+	.size = (size_t)(file) < ARRAY_SIZE(MEMBER(struct task, read_ns)) ? sizeof(int64_t) : 0
+#define AS_PROC_FILE(id, name, ...)                                                               \
 	{ name ".status",      "", SLOT_CHOICE, PLACE(struct task, status[FROM_##id]), &statuses, \
 	  PROC_FILE(FROM_##id) },                                                                 \
-		{ name ".read", "ns",                                                             \
-		  SLOT_MOMENT,	PLACE(struct task, read_ns[FROM_##id]),                           \
-		  NULL,		PROC_FILE(FROM_##id) },                                           \
+		{ name ".read",	       "ns", SLOT_MOMENT, READ_TIME_PLACE(FROM_##id), NULL,       \
+		  PROC_FILE(FROM_##id) },                                                         \
 		INTEGER(struct task, gaps[FROM_##id], name ".gaps", ""),
 
 static const struct slot task_slots[] = { TASK_FIELDS(AS_TASK_FIELD) TASK_ID(struct task, id, ""),
@@ -137,13 +140,13 @@ static const struct slot count_slots[] = {
 		TEXT(struct entity, note, "note"),                                         \
 	};                                                                                 \
 	_Static_assert(ARRAY_SIZE(id##_slots) - 4 <= ENTITY_FIELD_COUNT,                   \
-		       "an item has too few fields");
+		       "an entity has too few fields");
 
 LISTS(AS_ENTITY_SLOTS)
 
 #define SHAPE(label, row, table) \
 	.name = (label), .row_size = sizeof(row), .slots = (table), .slot_count = ARRAY_SIZE(table)
-#define FIELDS_OF(row) .fields_offset = offsetof(row, fields), .known = INTEGER(row, known, "", "")
+#define FIELDS_OF(row) .fields_offset = offsetof(row, fields), .known = { PLACE(row, known) }
 #define AS_ENTITY_SHAPE(id, name, fields) \
 	[TABLE_ENTITIES + LIST_##         \
 		id] = { SHAPE(name, struct entity, id##_slots), FIELDS_OF(struct entity) },
