@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "app/command/command.h"
+#include "app/modes/listings.h"
 #include "app/modes/modes.h"
 #include "app/setup/config_file.h"
-#include "app/setup/listings.h"
 #include "app/setup/options.h"
 #include "app/setup/process.h"
 #include "app/setup/source_replay.h"

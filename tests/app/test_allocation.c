@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "app/setup/recorder.h"
+#include "app/modes/recorder.h"
 #include "perf/made_data.h"
 #include "proctop/archive/replay.h"
 #include "proctop/base/clock.h"

@@ -10,8 +10,8 @@
 #include <sys/types.h>
 
 #include "app/setup/app.h"
-#include "command_tasks.h"
 #include "proctop/query/usage.h"
+#include "tasks.h"
 
 enum {
 	EXIT_OUR_FAILURE = 125,

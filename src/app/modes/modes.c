@@ -1,7 +1,7 @@
 #include "modes.h"
 
-#include "app/setup/recorder.h"
-#include "app/setup/sources.h"
+#include "app/sources/sources.h"
+#include "recorder.h"
 
 static int consume(struct app *app, struct source *source)
 {

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "app/modes/recorder.h"
 #include "format_rules.h"
 #include "many_nodes.h"
 #include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
 #include "proctop/perf/event.h"
-#include "recorder.h"
 #include "source_perf_data.h"
 #include "source_replay.h"
 

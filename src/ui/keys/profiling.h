@@ -1,8 +1,8 @@
 /* The profile view on screen: what it is aimed at, its keys, and its caption. */
 #pragma once
 
-#include "ui/draw/flame.h"
 #include "ui/state/cursor.h"
+#include "ui/state/flame_graph.h"
 #include "ui/terminal/paint.h"
 
 /* A row of the profile that has been entered. */

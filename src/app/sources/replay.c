@@ -1,4 +1,4 @@
-#include "source_replay.h"
+#include "app/setup/source_replay.h"
 
 #include <errno.h>
 #include <unistd.h>

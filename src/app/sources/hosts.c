@@ -1,4 +1,4 @@
-#include "many_nodes.h"
+#include "app/setup/many_nodes.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

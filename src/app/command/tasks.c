@@ -1,4 +1,4 @@
-#include "command_tasks.h"
+#include "tasks.h"
 
 #include <errno.h>
 #include <fcntl.h>

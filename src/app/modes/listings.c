@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "options.h"
+#include "app/setup/options.h"
 #include "proctop/perf/catalog.h"
 
 enum {

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#include "many_nodes.h"
+#include "app/modes/recorder.h"
+#include "app/setup/many_nodes.h"
+#include "app/setup/source_perf_data.h"
 #include "proctop/collect/live.h"
-#include "recorder.h"
-#include "source_perf_data.h"
 
 /* Counters need a descriptor for each event on each thread, and a replay one for each host. */
 void raise_descriptor_limit(void)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "proctop/base/search.h"
-#include "state.h"
+#include "ui/state/state.h"
 
 void dialog_open(struct ui *ui, const struct dialog_ops *ops, const char *title, ...)
 {

@@ -9,13 +9,13 @@
 #include "app/modes/modes.h"
 #include "app/modes/output.h"
 #include "app/setup/process.h"
-#include "app/setup/sources.h"
+#include "app/sources/sources.h"
 #include "command.h"
-#include "command_sampler.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/perf/counter_set.h"
 #include "proctop/report/exit_summary.h"
+#include "sampler.h"
 #include "slurm_conf.h"
 
 /* A signal that we got longer ago than this is not the one that the parent asks about. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "app/setup/config_file.h"
-#include "app/setup/listings.h"
+#include "listings.h"
 #include "modes.h"
 #include "proctop/archive/history_ring.h"
 #include "proctop/perf/event.h"

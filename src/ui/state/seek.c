@@ -6,8 +6,8 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/base/timestamp.h"
-#include "settings.h"
-#include "ui/state/state.h"
+#include "state.h"
+#include "ui/keys/settings.h"
 
 #define MINUTE_NS (60 * NS_PER_S)
 /* Samples stray a little from their beat. */

@@ -1,7 +1,7 @@
 /* --record: writes each sample that the batch loop completes. */
 #pragma once
 
-#include "app.h"
+#include "app/setup/app.h"
 
 /* Checks the options of a recording against the others. */
 int recorder_check(struct settings *settings, struct error *error);

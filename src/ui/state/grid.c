@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "state.h"
 #include "ui/keys/keys_sort.h"
-#include "ui/state/state.h"
 
 enum {
 	MARGIN = 1,

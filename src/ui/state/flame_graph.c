@@ -1,11 +1,11 @@
-#include "flame.h"
+#include "flame_graph.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "ui/state/state.h"
+#include "state.h"
 
 enum {
 	BOX_LIMIT = 512,

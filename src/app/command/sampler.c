@@ -1,12 +1,12 @@
-#include "command_sampler.h"
+#include "sampler.h"
 
 #include <fcntl.h>
 #include <string.h>
 
-#include "command_tasks.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/collect/live.h"
+#include "tasks.h"
 
 /* A short command is sampled too: the rest starts at this, and grows. */
 #define FIRST_REST_NS (10 * NS_PER_MS)
