@@ -104,11 +104,11 @@ void wakeup_signal(int fd)
 	eventfd_write(fd, 1);
 }
 
-void wakeup_clear(int fd)
+bool wakeup_clear(int fd)
 {
 	eventfd_t count;
 
-	eventfd_read(fd, &count);
+	return eventfd_read(fd, &count) == 0;
 }
 
 static void *run_async_call(void *argument)

@@ -1,6 +1,7 @@
 #include "proctop/model/hosts.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct host_list *host_list_new(size_t capacity)
 {
@@ -58,6 +59,17 @@ size_t host_list_count(const struct host_list *list, enum host_state state)
 	for (size_t i = 0; i < list->count; i++)
 		count += list->hosts[i].state == state;
 	return count;
+}
+
+struct host host_list_find(const struct host_list *list, const struct text *name, size_t hint)
+{
+	for (size_t i = 0; list && i < list->count; i++) {
+		const struct host *host = &list->hosts[(hint + i) % list->count];
+
+		if (strcmp(text_chars(host->name), text_chars(name)) == 0)
+			return *host;
+	}
+	return (struct host){ 0 };
 }
 
 const char *host_state_name(enum host_state state)

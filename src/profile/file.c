@@ -33,9 +33,7 @@ struct file_source {
 	uint64_t serial;
 
 	pthread_mutex_t lock;
-	struct profile *profile;
-	bool has_failed; /* for lack of memory to say more */
-	bool has_news;
+	struct profile *profile; /* NULL if memory ran out */
 };
 
 static struct file_source *file_of(struct source *source)
@@ -53,7 +51,7 @@ static void stop_reading(struct file_source *file)
 	file->data = NULL;
 }
 
-static void let_go(struct file_source *file)
+static void file_source_drop(struct file_source *file)
 {
 	if (!refcount_drop(&file->refs))
 		return;
@@ -62,14 +60,6 @@ static void let_go(struct file_source *file)
 	file_close(file->source.ready_fd);
 	pthread_mutex_destroy(&file->lock);
 	free(file);
-}
-
-static void announce(struct file_source *file)
-{
-	pthread_mutex_lock(&file->lock);
-	file->has_news = true;
-	pthread_mutex_unlock(&file->lock);
-	wakeup_signal(file->source.ready_fd);
 }
 
 /* `ending` is NULL while there is more to read. */
@@ -93,10 +83,9 @@ static void publish(struct file_source *file, const struct error *ending)
 
 	struct profile *old = file->profile;
 	file->profile = profile;
-	file->has_failed = !profile;
 	pthread_mutex_unlock(&file->lock);
 	profile_drop(old);
-	announce(file);
+	wakeup_signal(file->source.ready_fd);
 }
 
 static int add_record(struct file_source *file, const struct record *record)
@@ -138,29 +127,36 @@ static void *read_all(void *argument)
 		error_set(&ending, "out of memory while reading the samples");
 	publish(file, &ending);
 	stop_reading(file);
-	let_go(file);
+	file_source_drop(file);
 	return NULL;
 }
 
 static void file_advance(struct source *source)
 {
 	file_of(source)->sample++;
-	announce(file_of(source));
+	wakeup_signal(source->ready_fd);
 }
 
 static int file_demand(struct source *source, const struct demand *demand, uint64_t serial)
 {
 	(void)demand;
 	file_of(source)->serial = serial;
-	announce(file_of(source));
+	wakeup_signal(source->ready_fd);
 	return 0;
 }
 
-/* Takes over the profile. */
-static int wrap(const struct file_source *file, struct profile *profile, struct snapshot **snapshot)
+/* Every request is answered with the newest profile, so `ready_fd` alone says that one is due. */
+static int file_take(struct source *source, struct snapshot **snapshot)
 {
-	struct snapshot *made = snapshot_new_empty();
+	struct file_source *file = file_of(source);
 
+	if (!wakeup_clear(source->ready_fd))
+		return -EAGAIN;
+	pthread_mutex_lock(&file->lock);
+	struct profile *profile = profile_hold(file->profile);
+	pthread_mutex_unlock(&file->lock);
+
+	struct snapshot *made = profile ? snapshot_new_empty() : NULL;
 	if (!made) {
 		profile_drop(profile);
 		return -ENOMEM;
@@ -177,24 +173,10 @@ static int wrap(const struct file_source *file, struct profile *profile, struct 
 	return 0;
 }
 
-static int file_take(struct source *source, struct snapshot **snapshot)
-{
-	struct file_source *file = file_of(source);
-
-	wakeup_clear(source->ready_fd);
-	pthread_mutex_lock(&file->lock);
-
-	const int result = !file->has_news ? -EAGAIN : file->has_failed ? -ENOMEM : 0;
-	struct profile *profile = result ? NULL : profile_hold(file->profile);
-	file->has_news = false;
-	pthread_mutex_unlock(&file->lock);
-	return result ? result : wrap(file, profile, snapshot);
-}
-
 static void file_source_close(struct source *source)
 {
 	file_of(source)->is_closed = true;
-	let_go(file_of(source));
+	file_source_drop(file_of(source));
 }
 
 static const struct source_ops file_ops = {
@@ -240,7 +222,7 @@ int profile_file_open(const char *path, struct source **source, struct error *er
 	if (result == 0 && (result = start_reading(file)) < 0)
 		error_set(error, "cannot start reading %s: %s", path, error_name(result));
 	if (result < 0)
-		let_go(file);
+		file_source_drop(file);
 	else
 		*source = &file->source;
 	return result;

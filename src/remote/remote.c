@@ -2,12 +2,12 @@
 #include "proctop/remote/remote.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/base/thread.h"
+#include "proctop/model/mailbox.h"
 #include "steps.h"
 
 /* The screen goes on without a node that takes half the delay, within these bounds. */
@@ -22,20 +22,10 @@ enum {
 	WAVE_SIZE = 32
 };
 
-/* Between the consumer and the thread, under its lock. */
-struct mailbox {
-	pthread_mutex_t lock;
-	bool sample_is_wanted;
-	bool is_closed;
-	struct demand demand;
-	uint64_t serial;
-	struct snapshot *newest;
-	int failure;
-};
-
 struct remote {
-	struct source source;
 	struct mailbox mailbox;
+	pthread_mutex_t lock; /* of the mailbox and `is_closed` */
+	bool is_closed;
 	int wake_fd;
 
 	/* The rest is the thread's. */
@@ -58,11 +48,6 @@ struct remote {
 	int64_t published_ns;
 };
 
-static struct remote *remote_of(struct source *source)
-{
-	return CONTAINER_OF(source, struct remote, source);
-}
-
 static void destroy(struct remote *remote)
 {
 	steps_free(&remote->steps);
@@ -73,34 +58,23 @@ static void destroy(struct remote *remote)
 	free(remote->open_fds);
 	launcher_free(&remote->terms.launcher);
 	demand_free(&remote->terms.demand);
-	demand_free(&remote->mailbox.demand);
-	snapshot_drop(remote->mailbox.newest);
-	pthread_mutex_destroy(&remote->mailbox.lock);
+	mailbox_free(&remote->mailbox);
+	pthread_mutex_destroy(&remote->lock);
 	file_close(remote->wake_fd);
-	file_close(remote->source.ready_fd);
 	free(remote);
 }
 
 /* False once the source is closed. */
 static bool read_mail(struct remote *remote, bool *wants_sample)
 {
-	struct mailbox *mailbox = &remote->mailbox;
 	struct link_terms *terms = &remote->terms;
 
 	wakeup_clear(remote->wake_fd);
-	pthread_mutex_lock(&mailbox->lock);
-	if (mailbox->serial != terms->serial) {
-		const struct demand old = terms->demand;
+	pthread_mutex_lock(&remote->lock);
+	*wants_sample = mailbox_fetch(&remote->mailbox, &terms->demand, &terms->serial);
 
-		terms->demand = mailbox->demand;
-		mailbox->demand = old;
-		terms->serial = mailbox->serial;
-	}
-	*wants_sample = mailbox->sample_is_wanted;
-	mailbox->sample_is_wanted = false;
-
-	const bool is_open = !mailbox->is_closed;
-	pthread_mutex_unlock(&mailbox->lock);
+	const bool is_open = !remote->is_closed;
+	pthread_mutex_unlock(&remote->lock);
 	terms->patience_ns = remote->is_patient ? MAX(terms->timeout_ns, LEAST_PATIENCE_NS)
 						: CLAMP(terms->demand.delay_ns / 2,
 							LEAST_PATIENCE_NS, MOST_PATIENCE_NS);
@@ -185,17 +159,6 @@ static void add_link(struct snapshot *snapshot, const struct link *link)
 	}
 }
 
-static void post(struct remote *remote, struct snapshot *snapshot)
-{
-	pthread_mutex_lock(&remote->mailbox.lock);
-	struct snapshot *untaken = remote->mailbox.newest;
-	remote->mailbox.newest = snapshot;
-	remote->mailbox.failure = snapshot ? 0 : -ENOMEM;
-	pthread_mutex_unlock(&remote->mailbox.lock);
-	wakeup_signal(remote->source.ready_fd);
-	snapshot_drop(untaken);
-}
-
 static void publish(struct remote *remote)
 {
 	struct snapshot *snapshot = snapshot_of_hosts(remote->count);
@@ -220,7 +183,8 @@ static void publish(struct remote *remote)
 		snapshot->time_ns = remote->time_ns;
 		snapshot->wall_ns = remote->wall_ns;
 	}
-	post(remote, snapshot);
+	pthread_mutex_lock(&remote->lock);
+	mailbox_post_and_unlock(&remote->mailbox, snapshot, snapshot ? 0 : -ENOMEM);
 }
 
 /* poll() refuses more entries than the descriptor limit, even if most of them are unused. */
@@ -304,61 +268,26 @@ static void *run(void *argument)
 	return NULL;
 }
 
-/* The wakeup rings under the lock: once that is released, a closed source may be gone. */
-static void wake_and_unlock(struct remote *remote)
+/* Signals under the lock: once that is released, a closed source may be gone. */
+static void wake_thread(struct mailbox *mailbox)
 {
-	wakeup_signal(remote->wake_fd);
-	pthread_mutex_unlock(&remote->mailbox.lock);
-}
-
-static void remote_advance(struct source *source)
-{
-	struct remote *remote = remote_of(source);
-
-	pthread_mutex_lock(&remote->mailbox.lock);
-	remote->mailbox.sample_is_wanted = true;
-	wake_and_unlock(remote);
-}
-
-static int remote_demand(struct source *source, const struct demand *demand, uint64_t serial)
-{
-	struct remote *remote = remote_of(source);
-
-	pthread_mutex_lock(&remote->mailbox.lock);
-	const int result = demand_copy(&remote->mailbox.demand, demand);
-	if (result == 0)
-		remote->mailbox.serial = serial;
-	wake_and_unlock(remote);
-	return result;
-}
-
-static int remote_take(struct source *source, struct snapshot **snapshot)
-{
-	struct mailbox *mailbox = &remote_of(source)->mailbox;
-
-	wakeup_clear(source->ready_fd);
-	pthread_mutex_lock(&mailbox->lock);
-	const int failure = mailbox->failure ? mailbox->failure : -EAGAIN;
-	*snapshot = mailbox->newest;
-	mailbox->newest = NULL;
-	mailbox->failure = 0;
-	pthread_mutex_unlock(&mailbox->lock);
-	return *snapshot ? 0 : failure;
+	wakeup_signal(CONTAINER_OF(mailbox, struct remote, mailbox)->wake_fd);
+	pthread_mutex_unlock(mailbox->lock);
 }
 
 static void remote_close(struct source *source)
 {
-	struct remote *remote = remote_of(source);
+	struct remote *remote = CONTAINER_OF(source, struct remote, mailbox.source);
 
-	pthread_mutex_lock(&remote->mailbox.lock);
-	remote->mailbox.is_closed = true;
-	wake_and_unlock(remote);
+	pthread_mutex_lock(&remote->lock);
+	remote->is_closed = true;
+	wake_thread(&remote->mailbox);
 }
 
 static const struct source_ops remote_ops = {
-	.advance = remote_advance,
-	.demand = remote_demand,
-	.take = remote_take,
+	.advance = mailbox_advance,
+	.demand = mailbox_demand,
+	.take = mailbox_take,
 	.close = remote_close,
 };
 
@@ -366,8 +295,10 @@ static int prepare(struct remote *remote, const struct remote_options *options)
 {
 	const target_array *targets = options->targets;
 
-	pthread_mutex_init(&remote->mailbox.lock, NULL);
-	remote->source = (struct source){ .ops = &remote_ops, .ready_fd = wakeup_open() };
+	pthread_mutex_init(&remote->lock, NULL);
+	remote->mailbox = (struct mailbox){ { &remote_ops, .ready_fd = wakeup_open() },
+					    &remote->lock,
+					    .unlock_and_wake = wake_thread };
 	remote->wake_fd = wakeup_open();
 	remote->is_patient = options->is_patient;
 	remote->terms.timeout_ns = options->timeout_ns;
@@ -385,7 +316,7 @@ static int prepare(struct remote *remote, const struct remote_options *options)
 	for (; result == 0 && remote->count < targets->count; remote->count++)
 		result = link_init(&remote->links[remote->count], &targets->items[remote->count],
 				   (unsigned)remote->count);
-	return MIN(result, MIN(remote->source.ready_fd, remote->wake_fd));
+	return MIN(result, MIN(remote->mailbox.source.ready_fd, remote->wake_fd));
 }
 
 static int explain_if_all_down(const struct host_list *list, struct error *error)
@@ -404,7 +335,7 @@ static int await_connections(struct source *source, struct error *error)
 	struct snapshot *snapshot = NULL;
 	int result;
 
-	while ((result = remote_take(source, &snapshot)) == -EAGAIN)
+	while ((result = mailbox_take(source, &snapshot)) == -EAGAIN)
 		file_await(source->ready_fd, -1);
 	if (result < 0)
 		error_set(error, "out of memory");
@@ -430,6 +361,6 @@ int remote_open(const struct remote_options *options, struct source **source, st
 			  error_name(result));
 		return result;
 	}
-	*source = &remote->source;
+	*source = &remote->mailbox.source;
 	return options->is_patient ? await_connections(*source, error) : 0;
 }

@@ -19,7 +19,8 @@ void thread_add_signal_stack(void);
 /* An eventfd, by which one thread wakes another's poll(). */
 int wakeup_open(void);
 void wakeup_signal(int fd);
-void wakeup_clear(int fd);
+/* Returns whether it had been signalled. */
+bool wakeup_clear(int fd);
 
 /* One blocking call, made for a thread that must not block. Embed it in the call's own data. */
 struct async_call {

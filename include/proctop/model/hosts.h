@@ -45,5 +45,7 @@ size_t snapshot_process_count(const struct snapshot *snapshot);
 struct host_list *host_list_new(size_t capacity);
 void host_list_free(struct host_list *list);
 size_t host_list_count(const struct host_list *list, enum host_state state);
+/* All zeros if `list`, which may be NULL, lacks the name. The search starts at index `hint`. */
+struct host host_list_find(const struct host_list *list, const struct text *name, size_t hint);
 
 const char *host_state_name(enum host_state state);

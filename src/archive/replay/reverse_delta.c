@@ -34,19 +34,6 @@ struct reverse_delta {
 	struct host_reverse_delta hosts[];
 };
 
-static struct host same_host(const struct snapshot *snapshot, const struct text *name, size_t hint)
-{
-	const struct host_list *list = snapshot->hosts;
-
-	for (size_t i = 0; list && i < list->count; i++) {
-		const struct host *host = &list->hosts[(hint + i) % list->count];
-
-		if (strcmp(text_chars(host->name), text_chars(name)) == 0)
-			return *host;
-	}
-	return (struct host){ 0 };
-}
-
 static struct recipe write_recipe(struct host newer, const struct snapshot *base,
 				  const struct snapshot *target, struct buffer *out)
 {
@@ -64,7 +51,7 @@ static struct recipe write_recipe(struct host newer, const struct snapshot *base
 static void add_host(struct reverse_delta *delta, const struct snapshot *newer, struct host older,
 		     struct buffer *out)
 {
-	const struct host same = same_host(newer, older.name, delta->host_count);
+	const struct host same = host_list_find(newer->hosts, older.name, delta->host_count);
 	struct host_reverse_delta *added = &delta->hosts[delta->host_count++];
 
 	added->now = write_recipe(same, same.now, older.now, out);
@@ -139,7 +126,7 @@ static int restore_hosts(const struct reverse_delta *delta, const struct snapsho
 		return -ENOMEM;
 	for (size_t i = 0; i < delta->host_count && result == 0; i++) {
 		struct host host = delta->hosts[i].host;
-		const struct host same = same_host(newer, host.name, i);
+		const struct host same = host_list_find(newer->hosts, host.name, i);
 
 		result = follow_recipe(delta, delta->hosts[i].now, same, same.now, &host.now);
 		if (result == 0)

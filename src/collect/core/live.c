@@ -1,4 +1,4 @@
-/* The live source's threads: a scanner, a watchdog over it and the pool, and their mailbox. */
+/* The live source's threads: a scanner, and a watchdog over it and the pool. */
 #include "proctop/collect/live.h"
 
 #include <errno.h>
@@ -8,8 +8,8 @@
 #include "actions.h"
 #include "collector.h"
 #include "proctop/base/clock.h"
-#include "proctop/base/file.h"
 #include "proctop/base/thread.h"
+#include "proctop/model/mailbox.h"
 
 /* Most slow reads are quick: waiting this long for them saves a second snapshot. */
 #define GRACE_NS (25 * NS_PER_MS)
@@ -35,7 +35,7 @@ struct release {
 };
 
 struct live {
-	struct source source;
+	struct mailbox mailbox;
 	struct thread_group group;
 	struct pool pool;
 	struct read_guard guard;
@@ -45,12 +45,6 @@ struct live {
 	int64_t trimmed_ns;
 
 	/* The rest is under the thread group's lock. */
-	bool sample_is_wanted;
-	bool demand_is_new;
-	struct demand demand;
-	uint64_t serial;
-	struct snapshot *newest;
-	int failure;
 	int64_t published_ns;
 	int64_t expected_ns; /* of the next sample */
 
@@ -63,11 +57,6 @@ struct live {
 	size_t release_count;
 	struct release releases[ABANDONED_LIMIT];
 };
-
-static struct live *live_of(struct source *source)
-{
-	return CONTAINER_OF(source, struct live, source);
-}
 
 static void apply_releases(struct live *live)
 {
@@ -87,8 +76,8 @@ static void await_work(struct live *live)
 {
 	struct thread_group *group = &live->group;
 
-	while (!group->closing && !live->sample_is_wanted &&
-	       !(live->demand_is_new && live->collector.sample)) {
+	while (!group->closing && !live->mailbox.sample_is_wanted &&
+	       !(live->mailbox.demand_is_new && live->collector.sample)) {
 		if (!live->pool.done.first)
 			pthread_cond_wait(&group->scanner_wake, &group->lock);
 		else if (!pool_is_busy(&live->pool) ||
@@ -105,32 +94,24 @@ static bool begin_pass(struct live *live)
 	await_work(live);
 
 	const bool is_open = !live->group.closing;
-	const enum pass_kind kind = live->sample_is_wanted ? PASS_SAMPLE : PASS_AMEND;
-	if (live->demand_is_new) {
-		const struct demand old = live->collector.demand;
-
-		live->collector.demand = live->demand;
-		live->demand = old;
-		live->answering = live->serial;
-	}
-	if (kind == PASS_SAMPLE) {
+	const bool is_sample =
+		mailbox_fetch(&live->mailbox, &live->collector.demand, &live->answering);
+	if (is_sample) {
 		apply_releases(live);
 		live->expected_ns = clock_now_ns() + live->collector.demand.delay_ns;
 	}
-	live->sample_is_wanted = false;
-	live->demand_is_new = false;
 	live->is_scanning = is_open;
 	live->has_hung = false;
 	thread_group_alert_watchdog(&live->group);
 	pthread_mutex_unlock(&live->group.lock);
-	collector_begin(&live->collector, kind);
+	collector_begin(&live->collector, is_sample ? PASS_SAMPLE : PASS_AMEND);
 	return is_open;
 }
 
 static void publish(struct live *live)
 {
 	struct snapshot *snapshot = NULL;
-	const int failure = collector_snapshot(&live->collector, &snapshot);
+	int failure = collector_snapshot(&live->collector, &snapshot);
 
 	pthread_mutex_lock(&live->group.lock);
 	if (snapshot) {
@@ -139,19 +120,14 @@ static void publish(struct live *live)
 		snapshot->restrictions.out_of_readers =
 			pool_is_exhausted(&live->pool) || live->abandoned == ABANDONED_LIMIT;
 	}
-
-	struct snapshot *untaken = live->newest;
-	live->newest = snapshot;
-	/* Told twice, it would pass for the failure of the next sample. */
-	if (!failure || live->failed_in != live->collector.sample)
-		live->failure = failure;
-	if (failure)
+	/* Report each sample's error once, or the consumer blames the next sample. */
+	if (failure && live->failed_in == live->collector.sample)
+		failure = live->mailbox.failure;
+	else if (failure)
 		live->failed_in = live->collector.sample;
 	live->published_ns = clock_now_ns();
 	live->is_scanning = false;
-	pthread_mutex_unlock(&live->group.lock);
-	wakeup_signal(live->source.ready_fd);
-	snapshot_drop(untaken);
+	mailbox_post_and_unlock(&live->mailbox, snapshot, failure);
 }
 
 /* A view of all threads, or a profile, frees tens of MiB that glibc would otherwise keep. */
@@ -260,9 +236,7 @@ static void destroy(struct live *live)
 {
 	pool_destroy(&live->pool);
 	collector_close(&live->collector);
-	demand_free(&live->demand);
-	snapshot_drop(live->newest);
-	file_close(live->source.ready_fd);
+	mailbox_free(&live->mailbox);
 	thread_group_destroy(&live->group);
 	free(live);
 }
@@ -297,7 +271,8 @@ static void watch_one_round(struct live *live)
 		pool_inspect(&live->pool);
 }
 
-/* It also frees the source, once the last thread is gone: closing must not wait for that. */
+/* The watchdog also frees the source, once the last thread is gone: closing must not wait for that.
+ */
 static void *run_watchdog(void *argument)
 {
 	struct live *live = argument;
@@ -312,46 +287,16 @@ static void *run_watchdog(void *argument)
 	return NULL;
 }
 
-static void live_advance(struct source *source)
+static void wake_scanner(struct mailbox *mailbox)
 {
-	struct live *live = live_of(source);
+	struct thread_group *group = &CONTAINER_OF(mailbox, struct live, mailbox)->group;
 
-	pthread_mutex_lock(&live->group.lock);
-	live->sample_is_wanted = true;
-	thread_group_unlock_and_wake(&live->group, &live->group.scanner_wake);
-}
-
-static int live_demand(struct source *source, const struct demand *demand, uint64_t serial)
-{
-	struct live *live = live_of(source);
-
-	pthread_mutex_lock(&live->group.lock);
-	const int result = demand_copy(&live->demand, demand);
-	if (result == 0) {
-		live->serial = serial;
-		live->demand_is_new = true;
-	}
-	thread_group_unlock_and_wake(&live->group, &live->group.scanner_wake);
-	return result;
-}
-
-static int live_take(struct source *source, struct snapshot **snapshot)
-{
-	struct live *live = live_of(source);
-
-	wakeup_clear(source->ready_fd);
-	pthread_mutex_lock(&live->group.lock);
-	const int failure = live->failure ? live->failure : -EAGAIN;
-	*snapshot = live->newest;
-	live->newest = NULL;
-	live->failure = 0;
-	pthread_mutex_unlock(&live->group.lock);
-	return *snapshot ? 0 : failure;
+	thread_group_unlock_and_wake(group, &group->scanner_wake);
 }
 
 static void live_close(struct source *source)
 {
-	struct thread_group *group = &live_of(source)->group;
+	struct thread_group *group = &CONTAINER_OF(source, struct live, mailbox.source)->group;
 
 	pthread_mutex_lock(&group->lock);
 	group->closing = true;
@@ -362,9 +307,9 @@ static void live_close(struct source *source)
 }
 
 static const struct source_ops live_ops = {
-	.advance = live_advance,
-	.demand = live_demand,
-	.take = live_take,
+	.advance = mailbox_advance,
+	.demand = mailbox_demand,
+	.take = mailbox_take,
 	.close = live_close,
 	.act = action_perform,
 };
@@ -372,10 +317,9 @@ static const struct source_ops live_ops = {
 /* On failure the source is gone. */
 static int start_threads(struct live *live)
 {
-	int result = live->source.ready_fd < 0 ? live->source.ready_fd
-					       : thread_start(run_watchdog, live);
+	int result = live->mailbox.source.ready_fd;
 
-	if (result < 0) {
+	if (result < 0 || (result = thread_start(run_watchdog, live)) < 0) {
 		destroy(live);
 		return result;
 	}
@@ -383,7 +327,7 @@ static int start_threads(struct live *live)
 	result = thread_group_spawn(&live->group, run_first_scanner, live);
 	pthread_mutex_unlock(&live->group.lock);
 	if (result < 0)
-		live_close(&live->source);
+		live_close(&live->mailbox.source);
 	return result;
 }
 
@@ -399,7 +343,9 @@ int live_open(const struct live_options *options, struct source **source, struct
 	}
 	thread_group_init(&live->group);
 	live->pool.thread_group = &live->group;
-	live->source = (struct source){ .ops = &live_ops, .ready_fd = wakeup_open() };
+	live->mailbox = (struct mailbox){ { &live_ops, .ready_fd = wakeup_open() },
+					  &live->group.lock,
+					  .unlock_and_wake = wake_scanner };
 
 	int result = collector_open(&live->collector, options, &live->pool, error);
 	if (result < 0) {
@@ -411,6 +357,6 @@ int live_open(const struct live_options *options, struct source **source, struct
 		error_set(error, "cannot start a thread: %s; check ulimit -u and -n",
 			  error_name(result));
 	else
-		*source = &live->source;
+		*source = &live->mailbox.source;
 	return result;
 }
