@@ -28,7 +28,7 @@ struct stubs {
 };
 
 /* Where stubs follow a header in the order of their relocations. */
-static const struct layout {
+static const struct plt_layout {
 	GElf_Half machine;
 	unsigned int header_bytes;
 	unsigned int stub_bytes;
@@ -116,7 +116,7 @@ static int add_x86_stubs(struct stubs *stubs, const struct elf_section *section)
 }
 
 static int add_ordered_stubs(struct stubs *stubs, const struct elf_section *section,
-			     const struct layout *layout)
+			     const struct plt_layout *layout)
 {
 	const uint64_t first = section->header.sh_addr + layout->header_bytes;
 	int result = 0;

@@ -21,17 +21,17 @@ enum proc_count {
 	PROC_COUNT_KINDS,
 };
 
-struct thread_counts {
+struct proc_thread {
 	pid_t tid;
 	int64_t run_ns; /* negative if unknown */
 	int64_t counts[PROC_COUNT_KINDS];
 };
 
-typedef ARRAY_OF(struct thread_counts) thread_counts_array;
+typedef ARRAY_OF(struct proc_thread) proc_thread_array;
 
 struct proc_watch {
 	event_mask events[PROC_COUNT_KINDS]; /* those that perf refuses, and /proc gives */
-	thread_counts_array threads;	     /* at the last read, in rising order */
+	proc_thread_array threads;	     /* at the last read, in rising order */
 	int64_t cpu_time_ns;		     /* before that read; negative if unknown */
 	int64_t ended_ns;		     /* at most this much of it was that of ended threads */
 };

@@ -56,13 +56,13 @@ static int64_t cpu_time_ns(const struct counter_set *set, pid_t tid)
 
 static int compare_threads(const void *left, const void *right)
 {
-	return COMPARE(((const struct thread_counts *)left)->tid,
-		       ((const struct thread_counts *)right)->tid);
+	return COMPARE(((const struct proc_thread *)left)->tid,
+		       ((const struct proc_thread *)right)->tid);
 }
 
 /* False if it has ended. */
-static bool read_thread(const struct counter_set *set, const struct thread_counts *before,
-			struct thread_counts *now)
+static bool read_thread(const struct counter_set *set, const struct proc_thread *before,
+			struct proc_thread *now)
 {
 	now->run_ns = cpu_time_ns(set, now->tid);
 	if (before && now->run_ns > 0 && now->run_ns == before->run_ns) {
@@ -78,8 +78,8 @@ static bool read_thread(const struct counter_set *set, const struct thread_count
 }
 
 /* False, and adds nothing, where the id has passed to another thread. */
-static bool add_growth(struct counter_set *set, const struct thread_counts *before,
-		       const struct thread_counts *now)
+static bool add_growth(struct counter_set *set, const struct proc_thread *before,
+		       const struct proc_thread *now)
 {
 	for (enum proc_count kind = 0; kind < PROC_COUNT_KINDS; kind++)
 		if (now->counts[kind] < before->counts[kind])
@@ -93,14 +93,14 @@ static bool add_growth(struct counter_set *set, const struct thread_counts *befo
 }
 
 /* Adds what the threads have done to the totals. Returns whether all the earlier ones live. */
-static bool read_threads(struct counter_set *set, const int_array *tids, thread_counts_array *live)
+static bool read_threads(struct counter_set *set, const int_array *tids, proc_thread_array *live)
 {
-	static const struct thread_counts unborn;
+	static const struct proc_thread unborn;
 	size_t survivors = 0;
 
 	for (size_t i = 0; i < tids->count; i++) {
-		struct thread_counts now = { .tid = tids->items[i] };
-		const struct thread_counts *before =
+		struct proc_thread now = { .tid = tids->items[i] };
+		const struct proc_thread *before =
 			ARRAY_FIND(&set->proc.threads, &now, compare_threads);
 
 		if (!read_thread(set, before, &now))
@@ -145,7 +145,7 @@ enum refusal proc_counter_set_read(struct counter_set *set)
 {
 	struct proc_watch *watch = &set->proc;
 	const int64_t time_ns = cpu_time_ns(set, set->what.task.tid);
-	thread_counts_array live = { 0 };
+	proc_thread_array live = { 0 };
 	int_array tids = { 0 };
 
 	if (time_ns > 0 && time_ns == watch->cpu_time_ns)
