@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import needs
+from harness import needs, needs_root
 from watching import await_state
 
 SLEEPERS, BUSY, REFRESHES = 400, 40, 20
@@ -19,19 +19,13 @@ FIXED_CALLS = 250
 pytestmark = [needs("strace"), pytest.mark.unsanitized]  # a sanitizer makes calls of its own
 
 
-def forks():
-    """On the whole machine, and PIDs handed out in this namespace."""
-    everywhere = int(re.search(r"^processes (\d+)", Path("/proc/stat").read_text(), re.M)[1])
-    return everywhere, int(Path("/proc/loadavg").read_text().split()[4])
-
-
-def refreshes_of(proctop, *arguments, size=("80", "24"), warm_up=8):
+def refreshes_of(proctop, *arguments, size=("80", "24"), warm_up=8, wrapper=()):
     """strace's lines for each steady refresh of the screen."""
     log = proctop.home / "trace"
     env = {**proctop.env, "TERM": "xterm", "COLUMNS": size[0], "LINES": size[1],
            "ASAN_OPTIONS": proctop.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
     ours, theirs = pty.openpty()
-    with subprocess.Popen(["strace", "-f", "-qq", "-o", log,
+    with subprocess.Popen([*wrapper, "strace", "-f", "-qq", "-o", log,
                            *proctop.command("-d", 0.1, "-n", REFRESHES + warm_up, *arguments)],
                           env=env, stdin=theirs, stdout=theirs) as process:
         os.close(theirs)
@@ -111,11 +105,18 @@ def test_tops_layout_looks_for_jobs_only_to_select_by_them(proctop, arguments, n
     assert bool(re.search(r'"\d+/cgroup"', log.read_text())) == needs_jobs
 
 
-@pytest.mark.quiet
-def test_proc_is_not_listed_at_every_refresh(proctop, sleepers):
-    everywhere, here = forks()
-    refreshes = refreshes_of(proctop)
-    elsewhere = (forks()[0] - everywhere) - (forks()[1] - here)
-    listings = sum('"."' in line for lines in refreshes for line in lines)
-    # One is due every 15 s, and one after each fork that this namespace's PIDs do not explain.
-    assert listings <= 2 + max(elsewhere, 0)
+@needs_root
+@needs("unshare")
+@pytest.mark.parametrize("forks, listings", [(1000, [0, 1]), (0, [REFRESHES])],
+                         ids=["no fork", "forks are not counted"])
+def test_proc_is_listed_only_where_a_process_could_be_missed(proctop, home, forks, listings):
+    """/proc/stat counts the forks of all PID namespaces, so proctop gets a copy that stands still.
+
+    One listing is due every 15 s whatever happens.
+    """
+    (home / "stat").write_text(re.sub(r"(?m)^processes \d+", f"processes {forks}",
+                                      Path("/proc/stat").read_text()))
+    refreshes = refreshes_of(proctop, warm_up=4, wrapper=[
+        "unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c",
+        f'mount --bind {home}/stat /proc/stat && exec "$@"', "sh"])
+    assert sum('"."' in line for lines in refreshes for line in lines) in listings

@@ -10,33 +10,48 @@ from statistics import median
 import pytest
 
 from harness import needs, needs_root, row_of
-from watching import amount, await_state, favour, pid_list, scripted_proc, stat_of, watch  # noqa: F401
+from watching import (amount, await_state, favour, pid_list, run_until, scripted_proc,  # noqa: F401
+                      stat_of, stop, watch)
 
 
-@pytest.mark.quiet
-def test_half_duty_reads_50(proctop, spawn):
-    pid = spawn.workload("duty", 50, preexec_fn=favour).pid
-    reports = proctop.reports("-p", pid, "--columns", "pid,cpu,cpu_user,cpu_system",
-                              count=3, delay=0.5)
-    rows = [row_of(report, pid) for report in reports]
-    assert median(row["cpu"] for row in rows) == pytest.approx(50, abs=10)
-    for row in rows:
+@pytest.fixture
+def duty(spawn):
+    """Starts the workload, and returns its PID once it is stopped."""
+    def start(per_cent, **options):
+        pid = spawn.workload("duty", per_cent, **options).pid
+        await_state(pid, "S")
+        stop(pid)
+        return pid
+
+    return start
+
+
+def test_cpu_adds_up_to_the_time_that_the_kernel_counted(duty, watch):
+    pid = duty(50)
+    proctop = watch("-p", pid, "--columns", "pid,cpu,cpu_user,cpu_system")
+    (used,) = run_until([proctop], [pid], run_s=0.4)
+    reports = proctop.seen
+
+    assert amount(reports, pid, "cpu") == pytest.approx(100 * used["run_s"], rel=0.1)
+    assert amount(reports, pid, "cpu_user") > amount(reports, pid, "cpu_system")
+    for row in (row_of(report, pid) for report in reports):
         assert row["cpu_user"] + row["cpu_system"] == pytest.approx(row["cpu"], abs=0.01)
-        assert row["cpu_user"] > row["cpu_system"]
 
 
 @pytest.mark.threaded
-@pytest.mark.quiet
-def test_threads_have_their_own_cpu(proctop, spawn):
-    pid = spawn.workload("duty", 50, preexec_fn=favour).pid
-    await_state(pid, "S")
-    reports = proctop.reports("-H", "-p", pid, "--columns", "pid,tid,name,cpu", count=3, delay=0.4)
-    for report in reports:
-        worker, main = report["rows"]
-        assert (worker["pid"], worker["name"]) == (pid, "worker")
-        assert main == {"pid": pid, "tid": pid, "name": "duty", "cpu": 0}
-        assert {str(worker["tid"]), str(pid)} == set(os.listdir(f"/proc/{pid}/task"))
-    assert median(report["rows"][0]["cpu"] for report in reports) == pytest.approx(50, abs=10)
+def test_threads_have_their_own_cpu(duty, watch):
+    pid = duty(50)
+    proctop = watch("-H", "-p", pid, "--columns", "pid,tid,name,cpu")
+    (used,) = run_until([proctop], [pid], run_s=0.4)
+    (worker,) = set(map(int, os.listdir(f"/proc/{pid}/task"))) - {pid}
+    shown = Counter()
+    for report in proctop.seen:
+        assert len(report["rows"]) == 2
+        for row in report["rows"]:
+            shown[row["pid"], row["tid"], row["name"]] += row["cpu"] * report["interval"]
+
+    assert shown == {(pid, worker, "worker"): pytest.approx(100 * used["run_s"], rel=0.1),
+                     (pid, pid, "duty"): pytest.approx(0, abs=0.1)}  # it wakes only to stop
 
 
 def test_sleeper_that_wakes_out_of_sight_comes_to_the_top(scripted_proc, watch):
@@ -87,37 +102,36 @@ def test_children_are_pending_while_stat_hangs(proctop, scripted_proc, home):
 
 
 @needs("make")
-@pytest.mark.quiet
-def test_make_is_the_busiest_row(proctop, spawn, home):
+def test_make_is_the_busiest_of_its_build(proctop, spawn, home):
     (home / "Makefile").write_text(
         "all: $(shell seq 5000)\n"
         "%:\n\t@i=0; while [ $$i -lt 5000 ]; do i=$$((i + 1)); done\n"
         "Makefile: ;\n")
     make = spawn("make", "-r", "-j2", cwd=home, env={"PATH": os.environ["PATH"]},
                  preexec_fn=favour)
-    report = proctop.report("--no-counters", "--columns", "pid,cpu,cpu_children", count=2,
+    report = proctop.report("--no-counters", "--columns", "pid,ppid,cpu,cpu_children", count=2,
                             delay=0.7)
-    first = report["rows"][0]
-    assert first["pid"] == make.pid
-    assert first["cpu_children"] > 3 * first["cpu"]
-    assert first["cpu_children"] > 3 * max(row["cpu"] for row in report["rows"])
+    rows = [row for row in report["rows"] if make.pid in (row["pid"], row["ppid"])]
+    assert rows[0]["pid"] == make.pid
+    assert rows[0]["cpu_children"] > 3 * max(row["cpu"] for row in rows)
 
 
 @needs_root
 @needs("unshare")
-@pytest.mark.quiet
-def test_cpu_of_invisible_processes_is_unaccounted(proctop, spawn):
-    spawn.workload("duty", 50, preexec_fn=favour)
-    command = proctop.command("-f", "json", "-n", 1, "-d", 0.7, "--no-counters")
+def test_cpu_of_invisible_processes_is_unaccounted(duty, watch):
+    pid = duty(50)
+    seeing = watch()
+    blind = watch(wrapper=["unshare", "--pid", "--kill-child", "--mount-proc"])
+    (used,) = run_until([seeing, blind], [pid], run_s=0.4)
 
-    def in_per_cent_of_one_cpu(*prefix):
-        system = json.loads(subprocess.check_output([*prefix, *command], env=proctop.env))["system"]
-        return system["cpus"] * system["cpu"], system["cpus"] * system["cpu_unaccounted"]
+    def node_s(feed, figure):
+        return sum(report["system"]["cpus"] * report["system"][figure] / 100 * report["interval"]
+                   for report in feed.seen)
 
-    busy, unaccounted = in_per_cent_of_one_cpu()
-    assert busy - unaccounted > 25
-    busy, unaccounted = in_per_cent_of_one_cpu("unshare", "--pid", "--kill-child", "--mount-proc")
-    assert unaccounted > 25 and busy - unaccounted < 15
+    assert node_s(seeing, "cpu") - node_s(seeing, "cpu_unaccounted") > used["run_s"] / 2
+    assert node_s(blind, "cpu_unaccounted") > used["run_s"] / 2
+    assert node_s(blind, "cpu") - node_s(blind, "cpu_unaccounted") == pytest.approx(
+        amount(blind.seen, 1, "cpu") / 100, abs=0.05)  # it sees only itself
 
 
 @pytest.mark.threaded
@@ -217,14 +231,11 @@ def test_a_build_adds_up_to_what_the_kernel_counted(spawn, watch, home):
         pytest.approx(row_of(reports[-1], shell.pid)["write_total"], rel=0.1)
 
 
-@pytest.mark.quiet
-def test_two_that_share_a_cpu_wait_half_of_the_time(proctop, spawn):
+def test_two_that_share_a_cpu_wait_as_long_as_the_kernel_counted(duty, watch):
     cpu = max(os.sched_getaffinity(0))
-    pids = [spawn.workload("duty", 200, preexec_fn=lambda: os.sched_setaffinity(0, [cpu])).pid
-            for _ in range(2)]
-    reports = proctop.reports("-p", pid_list(*pids), "--columns", "cpu,cpu_wait,cpus_allowed",
-                              count=3, delay=0.3)
-    rows = [row for report in reports for row in report["rows"]]
-    assert {row["cpus_allowed"] for row in rows} == {str(cpu)}
-    assert median(row["cpu"] + row["cpu_wait"] for row in rows) == pytest.approx(100, abs=15)
-    assert median(row["cpu_wait"] for row in rows) > 40
+    pids = [duty(200, preexec_fn=lambda: os.sched_setaffinity(0, [cpu])) for _ in range(2)]
+    proctop = watch("-p", pid_list(*pids), "--columns", "pid,cpu_wait,cpus_allowed")
+
+    for pid, used in zip(pids, run_until([proctop], pids, run_s=0.2, wait_s=0.4)):
+        assert row_of(proctop.seen[-1], pid)["cpus_allowed"] == str(cpu)
+        assert amount(proctop.seen, pid, "cpu_wait") == pytest.approx(100 * used["wait_s"], rel=0.1)

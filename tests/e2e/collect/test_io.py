@@ -1,4 +1,4 @@
-"""I/O figures of real processes and devices, against the rates that they were set to."""
+"""I/O figures of real processes and devices, against known amounts and the kernel's counts."""
 import os
 import socket
 import subprocess
@@ -9,7 +9,8 @@ from statistics import median
 import pytest
 
 from harness import BUILD, MIB, NOBODY, needs, needs_root, row_of, wait_for
-from watching import amount, await_state, favour, scripted_proc, statuses, watch  # noqa: F401
+from watching import (amount, await_state, kernel_counts, run_until, scripted_proc,  # noqa: F401
+                      statuses, stop, watch)
 
 RATE = 8 * MIB
 WRITES = ("--columns", "pid,write,children_write,write_total")
@@ -23,53 +24,44 @@ def on_disk():
 
 
 def fio(spawn, path, counter, *options):
-    """Returns once it has been moving 64 KiB blocks at RATE for a while."""
-    process = spawn("fio", "--name=paced", "--thread", f"--filename={path}", "--size=16m",
-                    "--bs=64k", f"--rate={RATE}", "--time_based", "--runtime=60",
-                    "--disk_util=0", "--output=/dev/null", *options, preexec_fn=favour)
-
-    def moved():
-        words = Path(f"/proc/{process.pid}/io").read_text().split()
-        return int(words[words.index(f"{counter}:") + 1])
-
-    wait_for(lambda: moved() > 2 * MIB, "fio to start")
-    return process.pid
-
-
-def typical(rows, column):
-    return median(row[column] for row in rows)
+    """Returns its PID once it has begun to move 64 KiB blocks at up to RATE, and is stopped."""
+    pid = spawn("fio", "--name=paced", "--thread", f"--filename={path}", "--size=16m", "--bs=64k",
+                f"--rate={RATE}", "--time_based", "--runtime=300", "--disk_util=0",
+                "--output=/dev/null", *options).pid
+    wait_for(lambda: kernel_counts(pid)[counter] > 2 * MIB, "fio to start")
+    stop(pid)
+    return pid
 
 
 @needs("fio")
-@pytest.mark.quiet
-def test_paced_direct_writer(proctop, spawn, on_disk):
+def test_direct_writer(watch, spawn, on_disk):
     pid = fio(spawn, on_disk, "wchar", "--rw=write", "--direct=1")
-    reports = proctop.reports("--view", "io", "-p", pid, count=3, delay=0.6)
-    rows = [row_of(report, pid) for report in reports]
-    assert typical(rows, "disk_write") == pytest.approx(RATE, rel=0.1)
-    assert typical(rows, "write") == pytest.approx(RATE, rel=0.1)
-    assert typical(rows, "write_ops") == pytest.approx(RATE / 65536, rel=0.1)
-    assert typical(rows, "write_size") == pytest.approx(65536, rel=0.05)
-    assert typical(rows, "children_write") == 0
+    proctop = watch("--view", "io", "-p", pid)
+    (moved,) = run_until([proctop], [pid], wchar=8 * MIB)
+    reports = proctop.seen
+    rows = [row for report in reports for row in report["rows"] if row["write"]]
+    for column, counter in ("disk_write", "write_bytes"), ("write", "wchar"), ("write_ops", "syscw"):
+        assert amount(reports, pid, column) == pytest.approx(moved[counter], rel=0.1), column
+    assert median(row["write_size"] for row in rows) == pytest.approx(65536, rel=0.05)
+    assert amount(reports, pid, "children_write") == 0
 
     # Others may be writing too, so the node's figures have only a lower bound.
     disks = [max((device for device in report["devices"] if device["kind"] == "disk"),
                  key=lambda disk: disk["write"]) for report in reports]
-    assert typical(disks, "write") > 0.9 * RATE
-    assert typical([report["system"] for report in reports], "disk_write") > 0.9 * RATE
-    for disk in disks:
+    for rates in [disk["write"] for disk in disks], [each["system"]["disk_write"] for each in reports]:
+        assert sum(rate * report["interval"] for rate, report in zip(rates, reports)) > 0.9 * moved["wchar"]
+    for disk in filter(lambda disk: disk["write"], disks):
         assert 0 <= disk["busy"] <= 100 and 0 <= disk["latency"] < 10 and disk["write_ops"] > 0
 
 
 @needs("fio")
-@pytest.mark.quiet
-def test_cached_reader(proctop, spawn, on_disk):
+def test_cached_reader(watch, spawn, on_disk):
     on_disk.write_bytes(bytes(16 * MIB))
     pid = fio(spawn, on_disk, "rchar", "--rw=read", "--invalidate=0", "--fadvise_hint=0")
-    rows = [row_of(report, pid)
-            for report in proctop.reports("--view", "io", "-p", pid, count=3, delay=0.5)]
-    assert typical(rows, "read") == pytest.approx(RATE, rel=0.1)
-    assert typical(rows, "disk_read") == 0
+    proctop = watch("--view", "io", "-p", pid)
+    (moved,) = run_until([proctop], [pid], rchar=8 * MIB)
+    assert amount(proctop.seen, pid, "read") == pytest.approx(moved["rchar"], rel=0.1)
+    assert amount(proctop.seen, pid, "disk_read") == 0
 
 
 def assert_written(reports, pid, own_mib, children_mib):

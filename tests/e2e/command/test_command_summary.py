@@ -124,13 +124,15 @@ def test_children_from_before_the_exec_are_not_the_commands(proctop, programs):
     assert summary["pss_peak"] < 8 * MIB and summary["left_running"] == 0
 
 
-@pytest.mark.quiet
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
-def test_cpus_are_sized_for_the_busiest_phase(summary_of):
-    summary = summary_of("steps sleep 1200 fork 1 burn 1200")
+def test_cpus_are_sized_for_the_busiest_phase(summary_of, home):
+    """A busy machine stretches the phase. test_usage.c has exact figures, on a clock of its own."""
+    summary = summary_of("steps sleep 1200; date +%s.%N >phase; steps fork 1 burn 1200; date +%s.%N >>phase")
+    began, ended = map(float, (home / "phase").read_text().split())
 
-    assert summary["cpus_mean"] < 1.1 and summary["cpus_peak"] > 1.5
-    assert "--cpus-per-task=2 " in summary["text"]
+    assert summary["cpus_mean"] == pytest.approx(2.4 / summary["elapsed"], rel=0.1)
+    assert summary["cpus_peak"] > 0.75 * 2.4 / (ended - began)
+    assert summary["cpus_peak"] - 0.3 <= summary["fit_cpus"] < summary["cpus_peak"] + 1
+    assert f"--cpus-per-task={summary['fit_cpus']} " in summary["text"]
 
 
 @pytest.mark.threaded

@@ -3,6 +3,7 @@ import contextlib
 import os
 import signal
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,39 @@ def amount(reports, pid, column):
                for report in reports for row in report["rows"] if row["pid"] == pid)
 
 
+def kernel_counts(pid):
+    """The lines of /proc/PID/io, and the seconds that its threads have run and waited for a CPU."""
+    counts = Counter({name: int(number) for name, number in
+                      (line.split(": ") for line in Path(f"/proc/{pid}/io").read_text().splitlines())})
+    for path in Path(f"/proc/{pid}/task").glob("*/schedstat"):
+        run_ns, wait_ns, _ = map(int, path.read_text().split())
+        counts.update(run_s=run_ns / 1e9, wait_s=wait_ns / 1e9)
+    return counts
+
+
+def stop(*pids):
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    for pid in pids:
+        await_state(pid, "T")
+
+
+def run_until(feeds, pids, **least):
+    """Lets stopped processes run until the first one's kernel_counts() have grown by that much.
+
+    Returns each one's growth. The feeds' reports then cover the same work, so the two can be
+    compared however fast the machine let it go.
+    """
+    before = {pid: kernel_counts(pid) for pid in pids}
+    for pid in pids:
+        os.kill(pid, signal.SIGCONT)
+    wait_for(lambda: kernel_counts(pids[0]) - before[pids[0]] >= Counter(least), least, timeout=60)
+    stop(*pids)
+    for feed in feeds:
+        feed.fresh()
+    return [kernel_counts(pid) - before[pid] for pid in pids]
+
+
 def statuses(reports, pid, column):
     return {status_of(row_of(report, pid), column) for report in reports}
 
@@ -68,8 +102,7 @@ class Watch(Feed):
     @contextlib.contextmanager
     def one_interval(self):
         """Stops proctop meanwhile. Afterwards the list holds the reports that show the effects."""
-        self.process.send_signal(signal.SIGSTOP)
-        await_state(self.process.pid, "T")
+        stop(self.process.pid)
         first = len(self.seen)
         reports = []
         yield reports
@@ -82,14 +115,15 @@ class Watch(Feed):
 
 @pytest.fixture
 def scripted_proc(spawn):
-    return lambda *arguments, **options: ScriptedProc(spawn.workload("scripted_proc", *arguments, **options))
+    return lambda *arguments, **options: ScriptedProc(
+        spawn.workload("scripted_proc", *arguments, **options))
 
 
 @pytest.fixture
 def watch(proctop, spawn):
-    def start(*arguments, delay=0.2, user=None):
-        started = Watch(proctop, spawn, "--no-counters", *arguments, delay=delay, user=user,
-                        preexec_fn=favour)
+    def start(*arguments, delay=0.2, **options):
+        started = Watch(proctop, spawn, "--no-counters", *arguments, delay=delay,
+                        preexec_fn=favour, **options)
         started.next()
         return started
 
