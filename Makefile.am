@@ -1,5 +1,7 @@
 AM_MAKEFLAGS = --no-print-directory
 ARFLAGS = cr
+# With make -s, Automake's line for each file goes too.
+V = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),1)
 
 # config.h is forced in, so that no file can see the C library without its feature macros.
 AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)/tests \
@@ -42,23 +44,26 @@ systemd/proctop.service: systemd/proctop.service.in Makefile
 	$(AM_V_at)$(MKDIR_P) $(@D)
 	$(AM_V_GEN)sed 's|[@]bindir@|$(bindir)|' $< >$@
 
-# Tests. To run some: make check UNIT_TESTS=tests/base/test_span PYTEST_ADDOPTS='-k tree'
+# Tests
+#
+#	make check		all of them
+#	make quick		the unit tests, and the end-to-end tests marked `smoke`
+#	make test_span		the unit program or end-to-end file of that name
+#	make test_cpu K=thread	those of its end-to-end tests that pytest -k selects
 
 UNIT_TESTS = $(unit_tests)
 SCRIPT_TESTS = $(addprefix $(srcdir)/,$(test_scripts))
 PYTEST_FILES = $(addprefix $(srcdir)/,$(pytest_files))
 
 rigs = tests/rigs/simulated_node tests/rigs/made_recording
-check_PROGRAMS = $(rigs)
+# Not check_PROGRAMS, which would all be built for any one test.
+EXTRA_PROGRAMS = $(rigs) $(unit_tests)
+EXTRA_LIBRARIES = tests/libsupport.a
 tests_rigs_simulated_node_SOURCES = tests/rigs/simulated_node.c tests/support/made_node.c
 tests_rigs_simulated_node_LDADD = $(product_libraries)
 tests_rigs_made_recording_SOURCES = tests/rigs/made_recording.c tests/support/made_node.c
 tests_rigs_made_recording_LDADD = $(product_libraries)
 
-if HAVE_CMOCKA
-check_PROGRAMS += $(unit_tests)
-check_LIBRARIES = tests/libsupport.a
-endif
 tests_libsupport_a_SOURCES = $(test_support)
 LDADD = tests/libsupport.a $(product_libraries) $(CMOCKA_LIBS)
 wrap_allocation = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=strndup
@@ -77,16 +82,26 @@ tests/collect/more_providers.c: src/collect/providers.c
 
 # Tests measure these programs, so a sanitizer must not change their size or speed.
 stand_alone = $(stand_alone_sources:.c=)
-check_SCRIPTS = $(stand_alone)
-CLEANFILES = $(stand_alone) proctop-static
+CLEANFILES = $(stand_alone) $(EXTRA_PROGRAMS) $(EXTRA_LIBRARIES) proctop-static
 $(stand_alone): %: %.c config.h $(filter tests/workloads/%.h,$(other_files))
 	$(AM_V_at)$(MKDIR_P) $(@D)
 	$(AM_V_CCLD)$(filter-out -fsanitize% -fno-sanitize%,$(COMPILE) $(AM_LDFLAGS) $(LDFLAGS)) \
 		-o $@ $< $(LIBS)
 
-check-local: $(nodist_systemdunit_DATA) $(bin_PROGRAMS) $(check_PROGRAMS) $(check_SCRIPTS)
-	@PROCTOP_BUILD="$(abs_builddir)" PYTHON="$(PYTHON)" \
+for_pytest = $(nodist_systemdunit_DATA) $(bin_PROGRAMS) $(rigs) $(stand_alone)
+test-programs: $(if $(CMOCKA_LIBS),$(UNIT_TESTS)) $(if $(PYTEST_FILES),$(for_pytest))
+check-local: test-programs
+	@PROCTOP_BUILD="$(abs_builddir)" PYTHON="$(PYTHON)" MARKER="$(MARKER)" \
+		PYTEST_ADDOPTS="$(if $(K),-k '$(K)') $$PYTEST_ADDOPTS" \
 		$(srcdir)/tests/run $(SCRIPT_TESTS) $(UNIT_TESTS) -- $(PYTEST_FILES)
+
+quick:
+	@$(MAKE) $(AM_MAKEFLAGS) -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc)) check-local MARKER=smoke
+
+test_names = $(sort $(notdir $(unit_tests) $(pytest_files:.py=)))
+$(test_names):
+	@$(MAKE) $(AM_MAKEFLAGS) -s check-local SCRIPT_TESTS= UNIT_TESTS='$(filter %/$@,$(unit_tests))' \
+		PYTEST_FILES='$(filter %/$@.py,$(PYTEST_FILES))'
 
 clean-local:
 	rm -rf test-logs fuzzing
@@ -107,7 +122,7 @@ soak: $(bin_PROGRAMS) $(stand_alone)
 # Fuzzing needs clang, so it has a build of its own. For one: make fuzz FUZZ_TARGETS=config
 FUZZ_ARGS = -max_total_time=60
 fuzz_flags = -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
-EXTRA_PROGRAMS = tests/fuzz/fuzzer
+EXTRA_PROGRAMS += tests/fuzz/fuzzer
 tests_fuzz_fuzzer_SOURCES = $(fuzz_sources)
 tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
 fuzzing/Makefile:
@@ -126,7 +141,7 @@ tidy/%: % config.h
 	@clang-tidy --quiet $< -- $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -U_FORTIFY_SOURCE \
 		-std=c11 -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS)
 
-.PHONY: static bench soak fuzz tidy
+.PHONY: test-programs quick $(test_names) static bench soak fuzz tidy
 
 # The files. Each folder adds its own, in its files.am.
 

@@ -14,13 +14,16 @@ AC_PROG_RANLIB
 AC_CHECK_TOOL([AR], [ar], [ar])
 
 dnl PROCTOP_TRY_FLAGS(VARIABLE, FLAGS): adds each flag that builds a program without a warning.
+dnl Most compilers take them all, so that is tried first.
 AC_DEFUN([PROCTOP_TRY_FLAGS], [
 	saved_CFLAGS=$CFLAGS
-	for flag in m4_normalize([$2]); do
+	all_flags="m4_normalize([$2])"
+	for flag in "$all_flags" $all_flags; do
 		AC_MSG_CHECKING([whether $CC takes $flag])
 		CFLAGS="$saved_CFLAGS -Werror $$1 $flag"
 		AC_LINK_IFELSE([AC_LANG_SOURCE([[int main(void) { return 0; }]])],
 			[AC_MSG_RESULT([yes]); $1="$$1 $flag"], [AC_MSG_RESULT([no])])
+		test "$$1" != " $all_flags" || break
 	done
 	CFLAGS=$saved_CFLAGS
 	AC_SUBST([$1])

@@ -18,17 +18,14 @@ def pytest_configure():
 
 
 def pytest_addoption(parser):
-    parser.addoption("--lane", choices=["guest", "quiet", "shared"],
-                     help="only the tests with that marker; shared for those with neither")
-
-
-def lane_of(item):
-    return next((name for name in ("guest", "quiet") if item.get_closest_marker(name)), "shared")
+    parser.addoption("--lane", choices=["alone", "shared"],
+                     help="only the tests marked `alone`, or only the others")
 
 
 def pytest_collection_modifyitems(config, items):
     if lane := config.getoption("lane"):
-        items[:] = [item for item in items if lane_of(item) == lane]
+        items[:] = [item for item in items
+                    if bool(item.get_closest_marker("alone")) == (lane == "alone")]
 
 
 def pytest_sessionstart():

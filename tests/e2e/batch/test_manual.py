@@ -66,7 +66,7 @@ def test_keys_are_those_of_the_program():
 
 
 def test_findings_are_those_of_the_program():
-    header = (ROOT / "include/proctop/query/findings.h").read_text()
+    header = (ROOT / "include/proctop/findings/findings.h").read_text()
     page = (ROOT / "doc/findings.md").read_text()
     kinds = re.findall(r'X\(\w+, "(\w+)"\)', header)
     numbers = re.findall(r'X\(\w+, "(\w+)", UNIT', header)

@@ -23,7 +23,7 @@ def run(proctop, programs, line, env=None):
 
 
 # Other tests' memory would be in the kernel's figures.
-@pytest.mark.quiet
+@pytest.mark.alone
 @pytest.mark.parametrize("line, peak", [
     ("steps hold 160 fork 15 sleep 300 write 16 sleep 700", 160 + 15 * 16),
     ("steps hold 160 fork 7 churn 600", 160),
@@ -38,7 +38,7 @@ def test_the_advice_is_enough_and_within_twice_the_peak(proctop, programs, line,
     assert summary["pss_peak"] > 0.9 * peak * MIB or summary["status"]["pss_peak"] == "partial"
 
 
-@pytest.mark.quiet
+@pytest.mark.alone
 @pytest.mark.parametrize("line", ["head -c 200M /dev/zero >{0}", "fallocate -l 200M {0}",
                                   "head -c 200M /dev/zero >{0}; sleep 0.3; : >{0}"])
 def test_files_in_tmpfs_count(proctop, programs, line):
