@@ -45,6 +45,7 @@ enum system_field {
 	SYSTEM_FIELDS(AS_ENUM)
 #undef AS_ENUM
 	SYSTEM_FIELD_COUNT,
+	SYSTEM_ALWAYS_READ_COUNT = SYSTEM_FIELD_COUNT,
 };
 
 /* Id, name, and the fields of its entities. */

@@ -41,6 +41,7 @@ enum slot_type {
 	SLOT_FLAG,
 	SLOT_MOMENT,
 	SLOT_REAL,
+	SLOT_WHOLE, /* a double that is recorded as an integer */
 	SLOT_TEXT,
 	SLOT_CHARS,
 	SLOT_CHOICE, /* an enum, recorded by name */
