@@ -1,23 +1,12 @@
 #include "proctop/base/window.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#include "proctop/base/array.h"
-#include "proctop/base/file.h"
-
-enum {
-	/* Small reads are served from one copy, and so cost no system call each. */
-	READ_AHEAD = 16 * 1024
-};
 
 /*
  * Touching a mapped page that the file has lost raises SIGBUS. A signal handler has no argument,
@@ -67,207 +56,54 @@ static bool copy_mapped(char *out, const char *mapped, size_t length)
 	return true;
 }
 
-int window_adopt(struct window *window, int fd)
-{
-	struct stat about = { 0 };
-
-	*window = (struct window){ .fd = -1 };
-	if (fd < 0)
-		return fd;
-
-	const int result = fstat(fd, &about) ? -errno : S_ISDIR(about.st_mode) ? -EISDIR : 0;
-	if (result < 0) {
-		close(fd);
-		return result;
-	}
-	window->fd = fd;
-	window->is_stream = !S_ISREG(about.st_mode);
-	if (!window->is_stream)
-		expect_faults();
-	return 0;
-}
-
-int window_open(struct window *window, int dir_fd, const char *path)
-{
-	if (!path_is_stream(path))
-		return window_adopt(window, file_open(dir_fd, path));
-
-	const int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	return window_adopt(window, fd < 0 ? -errno : fd);
-}
-
-static void unmap(struct window *window)
+void window_close(struct window *window)
 {
 	if (window->mapped)
 		munmap(window->mapped, WINDOW_BYTES);
 	window->mapped = NULL;
 }
 
-void window_release(struct window *window)
+/* False where the run does not fit in one mapping, or the file cannot be mapped. */
+static bool slide_to(struct window *window, int fd, uint64_t offset, size_t length)
 {
-	if (window->is_stream)
-		return;
-	unmap(window);
-	buffer_free(&window->held);
-}
+	const uint64_t start = offset - offset % (uint64_t)getpagesize();
 
-void window_close(struct window *window)
-{
-	unmap(window);
-	buffer_free(&window->held);
-	file_close(window->fd);
-	window->fd = -1;
-}
-
-int64_t window_size(const struct window *window)
-{
-	struct stat about;
-
-	if (window->is_stream)
-		return -ESPIPE;
-	return fstat(window->fd, &about) ? -errno : about.st_size;
-}
-
-static bool slide_to(struct window *window, uint64_t offset)
-{
-	const uint64_t start = offset - offset % WINDOW_BYTES;
-
-	if (window->mapped && window->mapped_offset == start)
+	if (window->mapped && offset >= window->offset &&
+	    offset + length <= window->offset + WINDOW_BYTES)
 		return true;
-	unmap(window);
-
-	char *mapped = mmap(NULL, WINDOW_BYTES, PROT_READ, MAP_PRIVATE, window->fd, (off_t)start);
-	if (mapped == MAP_FAILED)
+	if (offset + length > start + WINDOW_BYTES)
 		return false;
-	window->mapped = mapped;
-	window->mapped_offset = start;
-	return true;
+	if (!window->mapped)
+		expect_faults();
+	window_close(window);
+
+	char *mapped = mmap(NULL, WINDOW_BYTES, PROT_READ, MAP_PRIVATE, fd, (off_t)start);
+	*window = (struct window){ mapped == MAP_FAILED ? NULL : mapped, start };
+	return window->mapped;
 }
 
-/* Adds up to `length` bytes to the copy, from within one mapping. Returns how many. */
-static ssize_t hold_piece(struct window *window, size_t length)
+static bool file_has(const struct file_reader *reader, uint64_t offset, size_t length)
 {
-	const uint64_t offset = window->held_offset + window->held.length;
-	const size_t within = (size_t)(offset % WINDOW_BYTES);
-	char *out = window->held.bytes + window->held.length;
+	const int64_t size = file_reader_size(reader);
 
-	length = MIN(length, WINDOW_BYTES - within);
-	if (slide_to(window, offset) && copy_mapped(out, window->mapped + within, length))
-		return (ssize_t)length;
-
-	/* A plain read tells a lost page from a bad disk, and serves where mmap does not. */
-	const ssize_t got = TEMP_FAILURE_RETRY(pread(window->fd, out, length, (off_t)offset));
-	return got < 0 ? -errno : got;
+	return size >= 0 && offset <= (uint64_t)size && length <= (uint64_t)size - offset;
 }
 
-/* How many of `length` bytes from the start of the copy the file has now. */
-static int64_t present_bytes(const struct window *window, size_t length)
+/* Callers see a copy, which no later change of the file can take away or alter. */
+int window_read(struct window *window, struct file_reader *reader, uint64_t offset, size_t length,
+		struct span *bytes)
 {
-	const int64_t size = window_size(window);
+	struct buffer *held = &reader->held;
 
-	if (size < 0)
-		return size;
-	if ((uint64_t)size <= window->held_offset)
-		return 0;
-	return (int64_t)MIN((uint64_t)size - window->held_offset, length);
-}
-
-static int hold_from_file(struct window *window, uint64_t offset, size_t length)
-{
-	struct buffer *held = &window->held;
-
-	buffer_clear(held);
-	window->held_offset = offset;
-
-	int64_t present = present_bytes(window, MAX(length, READ_AHEAD));
-	if (present <= 0)
-		return (int)present;
-	if (!buffer_reserve(held, (size_t)present))
-		return -ENOMEM;
-	while (held->length < (size_t)present) {
-		const ssize_t got = hold_piece(window, (size_t)present - held->length);
-
-		if (got < 0)
-			return (int)got;
-		if (!got)
-			break;
-		held->length += (size_t)got;
+	if (file_reader_held(reader, offset).length < length && file_has(reader, offset, length) &&
+	    slide_to(window, reader->fd, offset, length)) {
+		buffer_clear(held);
+		reader->held_offset = offset;
+		/* Where the file is cut within a page, the rest of that page reads as zeros. */
+		if (buffer_reserve(held, length) &&
+		    copy_mapped(held->bytes, window->mapped + (offset - window->offset), length) &&
+		    file_has(reader, offset, length))
+			held->length = length;
 	}
-	/* Where the file was cut within a page, the rest of that page has read as zeros. */
-	present = present_bytes(window, held->length);
-	held->length = (size_t)MAX(present, 0);
-	return (int)MIN(present, 0);
-}
-
-static void forget_before(struct window *window, uint64_t offset)
-{
-	struct buffer *held = &window->held;
-	const size_t gone = (size_t)MIN(offset - window->held_offset, held->length);
-
-	buffer_shift(held, gone);
-	window->held_offset += gone;
-}
-
-static int hold_from_stream(struct window *window, uint64_t offset, size_t length)
-{
-	struct buffer *held = &window->held;
-
-	if (offset < window->held_offset)
-		return -ESPIPE;
-	forget_before(window, offset);
-	while (window->held_offset < offset || held->length < length) {
-		held->failed = false;
-		if (!buffer_reserve(held, READ_AHEAD))
-			return -ENOMEM;
-
-		const ssize_t got = read(window->fd, held->bytes + held->length, READ_AHEAD);
-		if (got > 0) {
-			held->length += (size_t)got;
-			forget_before(window, offset);
-		} else if (!got) {
-			break;
-		} else if (errno == EAGAIN) {
-			file_await(window->fd, -1);
-		} else if (errno != EINTR) {
-			return -errno;
-		}
-	}
-	return 0;
-}
-
-static struct span held_from(const struct window *window, uint64_t offset)
-{
-	const struct buffer *held = &window->held;
-
-	if (offset < window->held_offset || offset - window->held_offset >= held->length)
-		return span_of("");
-
-	return span_after(buffer_span(held), (size_t)(offset - window->held_offset));
-}
-
-int window_read(struct window *window, uint64_t offset, size_t length, struct span *bytes)
-{
-	int result = 0;
-
-	if (held_from(window, offset).length < length)
-		result = window->is_stream ? hold_from_stream(window, offset, length)
-					   : hold_from_file(window, offset, length);
-	*bytes = held_from(window, offset);
-	bytes->length = result < 0 ? 0 : MIN(bytes->length, length);
-	return result;
-}
-
-uint64_t window_skip_hole(const struct window *window, uint64_t offset)
-{
-	int64_t data = lseek(window->fd, (off_t)offset, SEEK_DATA);
-
-	if (data < 0 && errno == ENXIO)
-		data = window_size(window);
-	return MAX((uint64_t)MAX(data, 0), offset);
-}
-
-bool window_await(const struct window *window, uint64_t offset, int timeout_ms)
-{
-	return !window->is_stream || held_from(window, offset).length ||
-	       file_await(window->fd, timeout_ms);
+	return file_reader_read(reader, offset, length, bytes);
 }

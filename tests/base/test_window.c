@@ -33,21 +33,41 @@ static void write_pattern(int fd, size_t from, size_t to)
 	buffer_free(&content);
 }
 
-static int open_pattern(const struct tree *tree, struct window *window)
+/* Each test runs twice: through a window, and by the reader alone. */
+static bool uses_window;
+
+struct input {
+	struct file_reader file;
+	struct window window;
+};
+
+static int read_input(struct input *input, uint64_t offset, size_t length, struct span *bytes)
+{
+	return uses_window ? window_read(&input->window, &input->file, offset, length, bytes)
+			   : file_reader_read(&input->file, offset, length, bytes);
+}
+
+static void close_input(struct input *input)
+{
+	window_close(&input->window);
+	file_reader_close(&input->file);
+}
+
+static int open_pattern(const struct tree *tree, struct input *input)
 {
 	const int fd = openat(tree->fd, "file", O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
 
 	write_pattern(fd, 0, SIZE);
-	assert_int_equal(window_open(window, tree->fd, "file"), 0);
+	assert_int_equal(file_reader_open(&input->file, tree->fd, "file"), 0);
 	return fd;
 }
 
-static size_t read_checked(struct window *window, uint64_t offset, size_t length)
+static size_t read_checked(struct input *input, uint64_t offset, size_t length)
 {
 	struct span bytes;
 	size_t right = 0;
 
-	assert_int_equal(window_read(window, offset, length, &bytes), 0);
+	assert_int_equal(read_input(input, offset, length, &bytes), 0);
 	while (right < bytes.length && bytes.at[right] == byte_at(offset + right))
 		right++;
 	assert_int_equal(right, bytes.length);
@@ -56,35 +76,35 @@ static size_t read_checked(struct window *window, uint64_t offset, size_t length
 
 static void test_any_run_of_a_file_is_read(void **state)
 {
-	struct window window;
-	const int fd = open_pattern(*state, &window);
+	struct input input = { 0 };
+	const int fd = open_pattern(*state, &input);
 	uint64_t seed = 1;
 
 	for (int i = 0; i < 200; i++) {
 		const size_t offset = random_below(&seed, SIZE + 100);
 		const size_t length = random_below(&seed, i % 8 ? 100 : SIZE);
 
-		assert_int_equal(read_checked(&window, offset, length),
+		assert_int_equal(read_checked(&input, offset, length),
 				 MIN(length, SIZE - MIN(offset, SIZE)));
 	}
-	assert_int_equal(read_checked(&window, 0, SIZE_MAX), SIZE);
-	assert_int_equal(read_checked(&window, UINT64_MAX, 10), 0);
-	window_close(&window);
+	assert_int_equal(read_checked(&input, 0, SIZE_MAX), SIZE);
+	assert_int_equal(read_checked(&input, UINT64_MAX, 10), 0);
+	close_input(&input);
 	close(fd);
 }
 
 static void test_a_file_may_grow_and_shrink(void **state)
 {
-	struct window window;
-	const int fd = open_pattern(*state, &window);
+	struct input input = { 0 };
+	const int fd = open_pattern(*state, &input);
 
-	assert_int_equal(read_checked(&window, SIZE - 10, 50), 10);
+	assert_int_equal(read_checked(&input, SIZE - 10, 50), 10);
 	write_pattern(fd, SIZE, SIZE + 9000);
-	assert_int_equal(read_checked(&window, SIZE - 10, 9010), 9010);
+	assert_int_equal(read_checked(&input, SIZE - 10, 9010), 9010);
 	assert_int_equal(ftruncate(fd, 100), 0);
-	assert_int_equal(read_checked(&window, 50, WINDOW_BYTES), 50);
-	assert_int_equal(window_size(&window), 100);
-	window_close(&window);
+	assert_int_equal(read_checked(&input, 50, WINDOW_BYTES), 50);
+	assert_int_equal(file_reader_size(&input.file), 100);
+	close_input(&input);
 	close(fd);
 }
 
@@ -106,17 +126,20 @@ static void *cut_again_and_again(void *argument)
 
 static void test_a_cut_in_mid_copy_is_survived(void **state)
 {
-	struct window window;
-	struct cutter cutter = { .fd = open_pattern(*state, &window) };
+	struct input input = { 0 };
+	struct cutter cutter = { .fd = open_pattern(*state, &input) };
 	pthread_t thread;
 	struct span bytes;
 
 	assert_int_equal(pthread_create(&thread, NULL, cut_again_and_again, &cutter), 0);
-	while (!atomic_load(&cutter.is_done))
-		assert_int_equal(window_read(&window, 0, SIZE + 1, &bytes), 0);
+	while (!atomic_load(&cutter.is_done)) {
+		buffer_clear(&input.file.held);
+		assert_int_equal(read_input(&input, 0, WINDOW_BYTES, &bytes), 0);
+		assert_int_equal(read_input(&input, 0, SIZE + 1, &bytes), 0);
+	}
 	pthread_join(thread, NULL);
-	assert_int_equal(read_checked(&window, 0, SIZE + 1), 0);
-	window_close(&window);
+	assert_int_equal(read_checked(&input, 0, SIZE + 1), 0);
+	close_input(&input);
 	close(cutter.fd);
 }
 
@@ -131,19 +154,19 @@ static long peak_kib(void)
 static void test_memory_does_not_grow_with_the_file(void **state)
 {
 	const off_t size = (off_t)64 << 20;
-	struct window window;
-	const int fd = open_pattern(*state, &window);
+	struct input input = { 0 };
+	const int fd = open_pattern(*state, &input);
 	const long before_kib = peak_kib();
 	struct span bytes;
 
 	assert_int_equal(ftruncate(fd, size), 0);
 	for (off_t offset = 0; offset < size; offset += 4096) {
-		assert_int_equal(window_read(&window, (uint64_t)offset, 4096, &bytes), 0);
+		assert_int_equal(read_input(&input, (uint64_t)offset, 4096, &bytes), 0);
 		assert_int_equal(bytes.length, 4096);
 	}
-	assert_non_null(window.mapped);
+	assert_int_equal(input.window.mapped != NULL, uses_window);
 	assert_true(peak_kib() - before_kib < 8192);
-	window_close(&window);
+	close_input(&input);
 	close(fd);
 }
 
@@ -158,7 +181,7 @@ static void *feed(void *argument)
 
 static void test_a_pipe_goes_forward_only(void **state)
 {
-	struct window window;
+	struct input input = { 0 };
 	struct span bytes;
 	pthread_t thread;
 	int ends[2];
@@ -166,27 +189,27 @@ static void test_a_pipe_goes_forward_only(void **state)
 	(void)state;
 	assert_int_equal(pipe2(ends, O_CLOEXEC | O_NONBLOCK), 0);
 	assert_int_equal(pthread_create(&thread, NULL, feed, &ends[1]), 0);
-	assert_int_equal(window_adopt(&window, ends[0]), 0);
-	assert_int_equal(read_checked(&window, 0, 4), 4);
-	assert_int_equal(read_checked(&window, 0, 70000), 70000);
-	assert_int_equal(read_checked(&window, SIZE - 1000, 10), 10);
-	assert_true(window.held.capacity < WINDOW_BYTES);
-	assert_int_equal(window_read(&window, 0, 4, &bytes), -ESPIPE);
-	assert_int_equal(read_checked(&window, SIZE - 5, SIZE_MAX), 5);
-	assert_int_equal(read_checked(&window, SIZE + 5, 1), 0);
-	assert_int_equal(window_size(&window), -ESPIPE);
+	assert_int_equal(file_reader_adopt(&input.file, ends[0]), 0);
+	assert_int_equal(read_checked(&input, 0, 4), 4);
+	assert_int_equal(read_checked(&input, 0, 70000), 70000);
+	assert_int_equal(read_checked(&input, SIZE - 1000, 10), 10);
+	assert_true(input.file.held.capacity < WINDOW_BYTES);
+	assert_int_equal(read_input(&input, 0, 4, &bytes), -ESPIPE);
+	assert_int_equal(read_checked(&input, SIZE - 5, SIZE_MAX), 5);
+	assert_int_equal(read_checked(&input, SIZE + 5, 1), 0);
+	assert_int_equal(file_reader_size(&input.file), -ESPIPE);
 	pthread_join(thread, NULL);
-	window_close(&window);
+	close_input(&input);
 }
 
 static void test_what_cannot_be_read_says_why(void **state)
 {
 	const struct tree *tree = *state;
-	struct window window;
+	struct input input = { 0 };
 
-	assert_int_equal(window_open(&window, tree->fd, "."), -EISDIR);
-	assert_int_equal(window_open(&window, tree->fd, "missing"), -ENOENT);
-	window_close(&window);
+	assert_int_equal(file_reader_open(&input.file, tree->fd, "."), -EISDIR);
+	assert_int_equal(file_reader_open(&input.file, tree->fd, "missing"), -ENOENT);
+	close_input(&input);
 }
 
 #define IN_A_TREE(test) cmocka_unit_test_setup_teardown(test, tree_setup, tree_teardown)
@@ -202,5 +225,7 @@ int main(void)
 		IN_A_TREE(test_what_cannot_be_read_says_why),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	const int failures = cmocka_run_group_tests_name("pread", tests, NULL, NULL);
+	uses_window = true;
+	return failures + cmocka_run_group_tests_name("mmap", tests, NULL, NULL);
 }

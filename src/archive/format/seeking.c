@@ -8,15 +8,15 @@ enum {
 	SEARCH_STEP = 8192
 };
 
-int seek_header(struct window *window, uint64_t limit, struct frame_position *place)
+int seek_header(struct file_reader *reader, uint64_t limit, struct frame_position *place)
 {
 	/* On a pipe, asking for more than a header could wait for samples to come. */
-	const size_t step = window->is_stream ? FRAME_HEADER_SIZE : SEARCH_STEP;
+	const size_t step = reader->is_stream ? FRAME_HEADER_SIZE : SEARCH_STEP;
 
 	for (size_t wanted = FRAME_HEADER_SIZE; place->offset < limit; wanted = step) {
 		struct span bytes;
 		size_t skipped;
-		int result = window_read(window, place->offset, wanted, &bytes);
+		int result = file_reader_read(reader, place->offset, wanted, &bytes);
 
 		if (result < 0)
 			return result;
@@ -29,19 +29,20 @@ int seek_header(struct window *window, uint64_t limit, struct frame_position *pl
 			place->offset += FRAME_HEADER_SIZE;
 		} else if (bytes.length < wanted) {
 			break;
-		} else if (!window->is_stream && !bytes.at[bytes.length - 1]) {
-			place->offset = window_skip_hole(window, place->offset);
+		} else if (!reader->is_stream && !bytes.at[bytes.length - 1]) {
+			place->offset = file_reader_skip_hole(reader, place->offset);
 		}
 	}
 	return 0;
 }
 
-int seek_frame_end(struct window *window, const struct frame_position *place, struct span *frame)
+int seek_frame_end(struct file_reader *reader, const struct frame_position *place,
+		   struct span *frame)
 {
 	const size_t size = frame_size(&place->header);
 
 	for (size_t wanted = MIN(size, SEARCH_STEP);; wanted = MIN(size, 2 * wanted)) {
-		const int result = window_read(window, place->offset, wanted, frame);
+		const int result = file_reader_read(reader, place->offset, wanted, frame);
 		struct frame_header within;
 		size_t offset;
 
@@ -54,21 +55,21 @@ int seek_frame_end(struct window *window, const struct frame_position *place, st
 	}
 }
 
-int seek_last_until(struct window *window, int64_t wall_ns, struct frame_position *place)
+int seek_last_until(struct file_reader *reader, int64_t wall_ns, struct frame_position *place)
 {
-	const int64_t size = window_size(window);
+	const int64_t size = file_reader_size(reader);
 	uint64_t high = (uint64_t)size;
 
 	*place = (struct frame_position){ 0 };
 
-	int result = size < 0 ? (int)size : seek_header(window, high, place);
+	int result = size < 0 ? (int)size : seek_header(reader, high, place);
 	if (result <= 0 || place->header.wall_ns > wall_ns)
 		return MIN(result, 0);
 	while (place->offset + 1 < high) {
 		const uint64_t middle = place->offset + (high - place->offset) / 2;
 		struct frame_position probe = { .offset = middle };
 
-		if ((result = seek_header(window, high, &probe)) < 0)
+		if ((result = seek_header(reader, high, &probe)) < 0)
 			return result;
 		if (result && probe.header.wall_ns <= wall_ns)
 			*place = probe;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proctop/archive/frame.h"
-#include "proctop/base/window.h"
+#include "proctop/base/file_reader.h"
 
 /* A stream may never end, so it is given up after so much with no two samples in a row. */
 #define STREAM_JUNK_LIMIT (UINT64_C(64) << 20)
@@ -17,16 +17,17 @@ struct frame_position {
  * The first header from `place->offset` that starts before `limit`. Where there is none, the offset
  * is left where a search would have to go on if the file grew.
  */
-int seek_header(struct window *window, uint64_t limit, struct frame_position *place);
+int seek_header(struct file_reader *reader, uint64_t limit, struct frame_position *place);
 
 /*
- * The frame whose header is at `place`, as from window_read(); 0 where its end is missing. -EBADMSG
- * for a torn one, which has a later header within it: no more than that is read.
+ * The frame whose header is at `place`, as from file_reader_read(); 0 where its end is missing.
+ * -EBADMSG for a torn one, which has a later header within it: no more than that is read.
  */
-int seek_frame_end(struct window *window, const struct frame_position *place, struct span *frame);
+int seek_frame_end(struct file_reader *reader, const struct frame_position *place,
+		   struct span *frame);
 
 /* The last frame of a file at or before that time, by bisection. */
-int seek_last_until(struct window *window, int64_t wall_ns, struct frame_position *place);
+int seek_last_until(struct file_reader *reader, int64_t wall_ns, struct frame_position *place);
 
 /* Where decoding has to begin for that frame. */
 uint64_t place_full_offset(const struct frame_position *place);

@@ -39,7 +39,7 @@ static int read_host(struct indexed_file *file, const struct frame_position *pla
 	struct decoder *decoder = decoder_new();
 	struct snapshot *snapshot = NULL;
 	struct span frame;
-	int result = decoder ? seek_frame_end(&file->window, place, &frame) : -ENOMEM;
+	int result = decoder ? seek_frame_end(&file->reader, place, &frame) : -ENOMEM;
 
 	if (result > 0 && (result = decoder_frame(decoder, frame, &snapshot)) == 0) {
 		file->host = text_new(span_of(snapshot->host[0] ? snapshot->host : "?"));
@@ -55,11 +55,11 @@ static int read_host(struct indexed_file *file, const struct frame_position *pla
 /* 1 if it has a sample, which is then at `place`. */
 static int examine(struct indexed_file *file, uint64_t limit, struct frame_position *place)
 {
-	const uint64_t last_offset = file->window.is_stream ? STREAM_JUNK_LIMIT : UINT64_MAX;
+	const uint64_t last_offset = file->reader.is_stream ? STREAM_JUNK_LIMIT : UINT64_MAX;
 	struct frame_position last;
 	int result;
 
-	while ((result = seek_header(&file->window, MIN(limit, last_offset), place)) > 0 &&
+	while ((result = seek_header(&file->reader, MIN(limit, last_offset), place)) > 0 &&
 	       (result = read_host(file, place)) == 0) {
 		place->offset += FRAME_HEADER_SIZE;
 		limit = UINT64_MAX;
@@ -68,21 +68,21 @@ static int examine(struct indexed_file *file, uint64_t limit, struct frame_posit
 		return result;
 	file->first_ns = place->header.wall_ns;
 	file->last_ns = INT64_MAX;
-	file->is_stream = file->window.is_stream;
+	file->is_stream = file->reader.is_stream;
 	if (file->is_stream) {
 		file->left_at = place->offset;
 		return 1;
 	}
-	result = seek_last_until(&file->window, INT64_MAX, &last);
+	result = seek_last_until(&file->reader, INT64_MAX, &last);
 	file->last_ns = MAX(last.header.wall_ns, file->first_ns);
-	file->size = (uint64_t)MAX(window_size(&file->window), 0);
-	window_close(&file->window);
+	file->size = (uint64_t)MAX(file_reader_size(&file->reader), 0);
+	file_reader_close(&file->reader);
 	return result;
 }
 
 static void indexed_file_free(struct indexed_file *file)
 {
-	window_close(&file->window);
+	file_reader_close(&file->reader);
 	text_drop(file->host);
 	free(file->path);
 }
@@ -92,7 +92,7 @@ static int add_file(struct filling *filling, const char *path, uint64_t limit)
 {
 	struct indexed_file file = { .path = strdup(path) };
 	struct frame_position place = { 0 };
-	int result = window_open(&file.window, AT_FDCWD, path);
+	int result = file_reader_open(&file.reader, AT_FDCWD, path);
 
 	if (result == 0)
 		result = file.path ? examine(&file, limit, &place) : -ENOMEM;

@@ -3,8 +3,8 @@
 
 #include "proctop/base/array.h"
 #include "proctop/base/error.h"
+#include "proctop/base/file_reader.h"
 #include "proctop/base/text.h"
-#include "proctop/base/window.h"
 #include "progress.h"
 
 struct indexed_file {
@@ -16,8 +16,8 @@ struct indexed_file {
 	bool is_stream;
 
 	/* Only for the thread that plays. */
-	struct window window; /* open while it is played; a stream's always is */
-	uint64_t left_at;     /* where playing left it, or else where it can begin */
+	struct file_reader reader; /* open while it is played; a stream's always is */
+	uint64_t left_at;	   /* where playing left it, or else where it can begin */
 };
 
 struct file_index {

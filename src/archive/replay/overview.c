@@ -111,13 +111,13 @@ static void add_frame(struct overview *self, struct reading_state *file,
 static void read_file(struct overview *self, struct reading_state *file)
 {
 	struct frame_position place = { .offset = file->offset };
-	struct window window;
+	struct file_reader reader;
 	struct span frame;
 
-	if (window_open(&window, AT_FDCWD, file->path) < 0)
+	if (file_reader_open(&reader, AT_FDCWD, file->path) < 0)
 		return;
-	while (!refcount_is_sole(&self->refs) && seek_header(&window, UINT64_MAX, &place) > 0) {
-		const int result = seek_frame_end(&window, &place, &frame);
+	while (!refcount_is_sole(&self->refs) && seek_header(&reader, UINT64_MAX, &place) > 0) {
+		const int result = seek_frame_end(&reader, &place, &frame);
 
 		if (result <= 0 && result != -EBADMSG)
 			break;
@@ -131,7 +131,7 @@ static void read_file(struct overview *self, struct reading_state *file)
 		add_frame(self, file, &place.header);
 	}
 	file->offset = place.offset;
-	window_close(&window);
+	file_reader_close(&reader);
 }
 
 static void *read_files(void *argument)

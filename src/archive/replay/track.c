@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "archive/format/framing.h"
+#include "proctop/base/file.h"
 #include "proctop/base/timestamp.h"
 
 enum {
@@ -65,7 +66,7 @@ static void note_loss(struct track *track, uint64_t from, uint64_t to)
 static bool open_file(struct track *track, struct indexed_file *file)
 {
 	const int result =
-		file->window.fd < 0 ? window_open(&file->window, AT_FDCWD, file->path) : 0;
+		file->reader.fd < 0 ? file_reader_open(&file->reader, AT_FDCWD, file->path) : 0;
 
 	if (result < 0)
 		indexed_file_tell(file->path, error_name(result), track->news);
@@ -75,7 +76,7 @@ static bool open_file(struct track *track, struct indexed_file *file)
 static void close_unless_playing(const struct track *track, struct indexed_file *file)
 {
 	if (file && file != track->file && !file->is_stream)
-		window_close(&file->window);
+		file_reader_close(&file->reader);
 }
 
 static void note_progress(struct track *track)
@@ -111,10 +112,10 @@ static int64_t resumption_ns(struct track *track, struct indexed_file *file, uin
 		return MAX(file->first_ns, after_ns);
 
 	int result =
-		open_file(track, file) ? seek_last_until(&file->window, after_ns, &place) : -EIO;
+		open_file(track, file) ? seek_last_until(&file->reader, after_ns, &place) : -EIO;
 	if (result >= 0) {
 		place.offset = MAX(result ? place.offset + 1 : 0, file->left_at);
-		result = seek_header(&file->window, UINT64_MAX, &place);
+		result = seek_header(&file->reader, UINT64_MAX, &place);
 	}
 	close_unless_playing(track, file);
 	if (result <= 0)
@@ -205,7 +206,7 @@ static int read_frame(struct track *track)
 	struct frame_position *place = &track->place;
 	struct snapshot *snapshot = NULL;
 	struct span frame;
-	int result = seek_frame_end(&track->file->window, place, &frame);
+	int result = seek_frame_end(&track->file->reader, place, &frame);
 
 	if (result > 0)
 		result = decoder_frame(track->decoder, frame, &snapshot);
@@ -237,7 +238,7 @@ static uint64_t junk_limit(const struct track *track)
 static int find_header(struct track *track)
 {
 	const uint64_t from = track->place.offset;
-	const int result = seek_header(&track->file->window, junk_limit(track), &track->place);
+	const int result = seek_header(&track->file->reader, junk_limit(track), &track->place);
 
 	note_loss(track, from, track->place.offset);
 	track->loss.newer_version = MAX(track->loss.newer_version, track->place.newer_version);
@@ -248,13 +249,13 @@ static int find_header(struct track *track)
 /* Once for each place, since a file that may still grow is tried again and again. */
 static void tell_end(struct track *track, int failure)
 {
-	struct window *window = &track->file->window;
-	const int64_t size = window_size(window);
+	struct file_reader *reader = &track->file->reader;
+	const int64_t size = file_reader_size(reader);
 	const char *words = NULL;
 	struct span rest;
 
 	tell_loss(track, track->news);
-	if (track->told_end == track->place.offset + 1 || window->fd < 0)
+	if (track->told_end == track->place.offset + 1 || reader->fd < 0)
 		return;
 	if (failure < 0)
 		words = error_name(failure);
@@ -262,7 +263,7 @@ static void tell_end(struct track *track, int failure)
 		words = "it goes on with no two samples in a row, and the rest is not read";
 	else if (size >= 0 && (uint64_t)size < MAX(track->place.offset, track->file->size))
 		words = "it has shrunk, and the rest is lost";
-	else if (window_read(window, track->place.offset, 1, &rest) == 0 && rest.length)
+	else if (file_reader_read(reader, track->place.offset, 1, &rest) == 0 && rest.length)
 		words = "its last sample is cut off";
 	if (words) {
 		indexed_file_tell(track->file->path, words, track->news);
@@ -296,13 +297,14 @@ static int read_on(struct track *track)
 
 static bool amendment_follows(struct track *track)
 {
-	struct window *window = &track->file->window;
+	struct file_reader *reader = &track->file->reader;
 	struct frame_position *place = &track->place;
 	struct span bytes;
 
 	return place->offset < junk_limit(track) &&
-	       window_await(window, place->offset, AMENDMENT_WAIT_MS) &&
-	       window_read(window, place->offset, FRAME_HEADER_SIZE, &bytes) == 0 &&
+	       (!reader->is_stream || file_reader_held(reader, place->offset).length ||
+		file_await(reader->fd, AMENDMENT_WAIT_MS)) &&
+	       file_reader_read(reader, place->offset, FRAME_HEADER_SIZE, &bytes) == 0 &&
 	       frame_header_parse(bytes, &place->header) == 0 && place->header.is_amendment &&
 	       frame_follows(&place->header, &track->header);
 }
@@ -355,7 +357,7 @@ static struct indexed_file *find_until(struct track *track, int64_t wall_ns,
 
 		if (file->first_ns > wall_ns || (best && file->last_ns <= found->header.wall_ns))
 			continue;
-		if (open_file(track, file) && seek_last_until(&file->window, wall_ns, &place) > 0 &&
+		if (open_file(track, file) && seek_last_until(&file->reader, wall_ns, &place) > 0 &&
 		    (!best || place.header.wall_ns > found->header.wall_ns)) {
 			best = file;
 			*found = place;
@@ -370,7 +372,7 @@ static void start_at(struct track *track, struct indexed_file *file, uint64_t of
 	forget_samples(track);
 	decoder_reset(track->decoder);
 	change_file(track, file, offset);
-	window_release(&file->window);
+	buffer_free(&file->reader.held); /* the file may have changed */
 	open_file(track, file);
 	for (size_t i = 0; i < track->file_count; i++)
 		track->files[i].left_at = 0;
@@ -391,7 +393,7 @@ int track_wind(struct track *track, int64_t wall_ns, size_t lead)
 		start_at(track, file, place_full_offset(&found));
 
 		struct frame_position full = track->place;
-		const bool has_full = seek_header(&file->window, found.offset + 1, &full) > 0;
+		const bool has_full = seek_header(&file->reader, found.offset + 1, &full) > 0;
 		if (has_full && full.header.run == found.header.run)
 			samples += (uint32_t)(found.header.sequence - full.header.sequence) + 1ULL;
 		aim_ns = MIN(has_full ? full.header.wall_ns : aim_ns, found.header.wall_ns) - 1;

@@ -12,6 +12,7 @@
 #define NOT_A_FILE "it is not a plain file; for a pipe or device use --record -"
 
 #define SEARCHED_BYTES (UINT64_C(4) << 20)
+#define SCAN_STEP ((size_t)256 << 10)
 
 static int check(int fd, struct error *error)
 {
@@ -38,62 +39,62 @@ static int check(int fd, struct error *error)
 }
 
 /* Of the first byte that is not zero; the size if there is none, or a negative errno. */
-static int64_t first_nonzero(struct window *window)
+static int64_t first_nonzero(struct file_reader *reader)
 {
-	for (uint64_t offset = 0;; offset += WINDOW_BYTES) {
+	for (uint64_t offset = 0;; offset += SCAN_STEP) {
 		struct span bytes;
 
-		offset = window_skip_hole(window, offset);
+		offset = file_reader_skip_hole(reader, offset);
 
-		const int result = window_read(window, offset, WINDOW_BYTES, &bytes);
+		const int result = file_reader_read(reader, offset, SCAN_STEP, &bytes);
 		size_t zeros = 0;
 		if (result < 0)
 			return result;
 		while (zeros < bytes.length && !bytes.at[zeros])
 			zeros++;
-		if (zeros < WINDOW_BYTES)
+		if (zeros < SCAN_STEP)
 			return (int64_t)(offset + zeros);
 	}
 }
 
 /* Whether its last frame is the end of the file. An archive that holds a recording goes on. */
-static bool ends_in_frame(struct window *window, uint64_t size)
+static bool ends_in_frame(struct file_reader *reader, uint64_t size)
 {
 	struct frame_position place = { .offset = size - MIN(size, SEARCHED_BYTES) };
 	uint64_t end = 0;
 
-	for (; seek_header(window, size, &place) > 0; place.offset += FRAME_HEADER_SIZE)
+	for (; seek_header(reader, size, &place) > 0; place.offset += FRAME_HEADER_SIZE)
 		end = place.offset + frame_size(&place.header);
 	return end && end + FRAME_HEADER_SIZE > size;
 }
 
 /* A crash leaves zeros where the size of a file had reached the disk, and its data had not. */
-static bool is_damaged_recording(struct window *window)
+static bool is_damaged_recording(struct file_reader *reader)
 {
-	const int64_t size = window_size(window);
-	const int64_t start = first_nonzero(window);
+	const int64_t size = file_reader_size(reader);
+	const int64_t start = first_nonzero(reader);
 	struct frame_position place = { .offset = (uint64_t)start };
 
 	if (size <= 0 || start < 0)
 		return false;
-	return start == size || ends_in_frame(window, (uint64_t)size) ||
-	       (start > 0 && seek_header(window, place.offset + SEARCHED_BYTES, &place) > 0);
+	return start == size || ends_in_frame(reader, (uint64_t)size) ||
+	       (start > 0 && seek_header(reader, place.offset + SEARCHED_BYTES, &place) > 0);
 }
 
 bool recording_is_ours(int fd)
 {
-	struct window window;
+	struct file_reader reader;
 	struct error ignored;
 	struct stat file;
 
 	if (check(fd, &ignored) == 0)
 		return true;
 	if (fstat(fd, &file) || file.st_uid != geteuid() ||
-	    window_adopt(&window, fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
+	    file_reader_adopt(&reader, fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
 		return false;
 
-	const bool is_ours = is_damaged_recording(&window);
-	window_close(&window);
+	const bool is_ours = is_damaged_recording(&reader);
+	file_reader_close(&reader);
 	return is_ours;
 }
 

@@ -32,7 +32,7 @@ static struct data_part *add_part(struct perf_data *data, int number)
 {
 	const struct data_part part = {
 		.number = number,
-		.stream = { .input.window.fd = -1, .end = UINT64_MAX },
+		.stream = { .input.file.fd = -1, .end = UINT64_MAX },
 	};
 
 	return ARRAY_PUSH(&data->parts, part) ? &data->parts.items[data->parts.count - 1] : NULL;
@@ -50,13 +50,13 @@ static int open_in_directory(struct perf_data *data, int dir_fd, int number, str
 
 	/* A FIFO of that name must not make us wait. */
 	const int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-	const int result = window_adopt(&part->stream.input.window, fd < 0 ? -errno : fd);
+	const int result = file_reader_adopt(&part->stream.input.file, fd < 0 ? -errno : fd);
 	if (result == -ENOENT && number < 0)
 		return error_set(error,
 				 "%s: no file 'data' in it; give a file, or what perf record "
 				 "--threads wrote",
 				 data->path);
-	if (!result && !part->stream.input.window.is_stream)
+	if (!result && !part->stream.input.file.is_stream)
 		return 0;
 	error_set(error, "%s", result < 0 ? error_name(result) : "not a regular file");
 	return data_part_blame(data, part, error);
@@ -104,7 +104,8 @@ static int open_directory(struct perf_data *data, const char *path, struct error
 
 static int open_path(struct perf_data *data, const char *path, struct error *error)
 {
-	const int result = window_open(&data->parts.items[0].stream.input.window, AT_FDCWD, path);
+	const int result =
+		file_reader_open(&data->parts.items[0].stream.input.file, AT_FDCWD, path);
 
 	if (result == -EISDIR)
 		return open_directory(data, path, error);
@@ -119,10 +120,10 @@ static void measure_part(struct perf_data *data, struct data_part *part)
 	struct perf_data_host *host = &data->header.host;
 	struct stat status;
 
-	if (input->window.is_stream)
+	if (input->file.is_stream)
 		return;
 	part->size = MIN(data_input_size(input), part->stream.end);
-	if (!fstat(input->window.fd, &status) && status.st_mtime < INT64_MAX / NS_PER_S &&
+	if (!fstat(input->file.fd, &status) && status.st_mtime < INT64_MAX / NS_PER_S &&
 	    status.st_mtime > 0)
 		host->written_ns = MAX(host->written_ns,
 				       status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec);
@@ -207,7 +208,7 @@ static void warn_of_ending(struct perf_data *data)
 		error_set(warning,
 			  "cut short at offset %" PRIu64 "; showing the samples before that",
 			  cut->size ? cut->size : cut->stream.offset + cut->stream.ahead.length);
-	else if (data->header.lacks_features && first->stream.input.window.is_stream)
+	else if (data->header.lacks_features && first->stream.input.file.is_stream)
 		error_set(warning, "its build ids are at its end, out of a pipe's reach; give the "
 				   "file's name to have them checked");
 	else if (data->header.lacks_features)
@@ -331,7 +332,7 @@ struct perf_data_progress perf_data_progress(const struct perf_data *data)
 
 		/* A file that perf still writes grows past its first size. */
 		progress.done_bytes +=
-			part->stream.input.window.is_stream ? offset : MIN(offset, part->size);
+			part->stream.input.file.is_stream ? offset : MIN(offset, part->size);
 		progress.total_bytes += part->size;
 	}
 	return progress;

@@ -259,7 +259,7 @@ static int read_file_header(struct data_header *header, struct data_stream *stre
 	stream->offset = layout.data.offset;
 	stream->end = header->is_unfinished ? UINT64_MAX : layout.data.offset + layout.data.size;
 
-	if (input->window.is_stream) {
+	if (input->file.is_stream) {
 		/* The events point back to their ids, and a pipe cannot go back. */
 		header->lacks_features = true;
 		result = need_section(input, (struct file_section){ 0, layout.data.offset },

@@ -20,7 +20,7 @@ enum {
 int data_input_read(struct data_input *input, uint64_t offset, size_t length, struct span *bytes)
 {
 	if (!input->bytes.at)
-		return window_read(&input->window, offset, length, bytes);
+		return window_read(&input->window, &input->file, offset, length, bytes);
 
 	const size_t start = (size_t)MIN(offset, input->bytes.length);
 	*bytes = (struct span){ input->bytes.at + start, MIN(length, input->bytes.length - start) };
@@ -30,7 +30,7 @@ int data_input_read(struct data_input *input, uint64_t offset, size_t length, st
 uint64_t data_input_size(const struct data_input *input)
 {
 	const int64_t size =
-		input->bytes.at ? (int64_t)input->bytes.length : window_size(&input->window);
+		input->bytes.at ? (int64_t)input->bytes.length : file_reader_size(&input->file);
 
 	return size < 0 ? UINT64_MAX : (uint64_t)size;
 }
@@ -55,6 +55,7 @@ int data_unreadable(struct error *error, uint64_t offset, int code)
 void data_stream_close(struct data_stream *stream)
 {
 	window_close(&stream->input.window);
+	file_reader_close(&stream->input.file);
 	ZSTD_freeDStream(stream->decompressor);
 	free(stream->room);
 }
@@ -84,7 +85,7 @@ static inline int split_record(const struct data_stream *stream, struct span byt
 static int read_ahead(struct data_stream *stream, size_t length, struct error *error)
 {
 	/* A pipe waits for all that is asked of it, while its writer may have paused. */
-	const size_t wanted = stream->input.window.is_stream ? length : AHEAD_BYTES;
+	const size_t wanted = stream->input.file.is_stream ? length : AHEAD_BYTES;
 	const uint64_t left = stream->end - stream->offset;
 	const int result = data_input_read(&stream->input, stream->offset,
 					   (size_t)MIN(wanted, left), &stream->ahead);

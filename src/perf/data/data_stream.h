@@ -23,11 +23,12 @@ enum {
 
 /* A file, or bytes in its place. */
 struct data_input {
+	struct file_reader file;
 	struct window window;
 	struct span bytes; /* .at is NULL for a file */
 };
 
-/* As window_read(). */
+/* As file_reader_read(). */
 int data_input_read(struct data_input *input, uint64_t offset, size_t length, struct span *bytes);
 /* UINT64_MAX for a pipe. */
 uint64_t data_input_size(const struct data_input *input);
