@@ -23,6 +23,10 @@ def scenes():
     return play("scenes")
 
 
+def asks_for_level(text, paranoid):
+    return bool(re.search(f"paranoid ({paranoid} or lower|<= {paranoid})", str(text)))
+
+
 def assert_one_loop(row):
     assert row[TOTAL] == approx(LENGTH, rel=0.01)
     assert row["instructions:u"] == approx(LENGTH, rel=0.01)  # all within one second
@@ -126,7 +130,7 @@ def test_an_ordinary_user_counts_a_task(scenes, paranoid, statuses):
 @pytest.mark.parametrize("paranoid", PARANOID_LEVELS)
 def test_an_ordinary_user_counts_a_cpu(scenes, paranoid):
     name = f"cpu-{paranoid}"
-    assert has_note(scenes.last(name), "paranoid 0 or lower") == (paranoid > 0)
+    assert asks_for_level(scenes.last(name)["notes"], 0) == (paranoid > 0)
     if paranoid > 0:
         assert_denied(scenes.row(name), "instructions:u")
     else:
@@ -136,7 +140,7 @@ def test_an_ordinary_user_counts_a_cpu(scenes, paranoid):
 @pytest.mark.parametrize("paranoid", PARANOID_LEVELS)
 def test_a_refused_cgroup_is_the_sum_of_its_tasks(scenes, paranoid):
     name = f"cgroup-{paranoid}"
-    assert has_note(scenes.last(name), "paranoid 0 or lower") == (paranoid > 0)
+    assert asks_for_level(scenes.last(name)["notes"], 0) == (paranoid > 0)
     assert has_note(scenes.last(name), "sum of its tasks") == (paranoid > 0)
     if paranoid == 3:
         assert_denied(scenes.row(name), "instructions:u")
@@ -166,7 +170,7 @@ def test_check_names_the_value_needed(scenes, paranoid):
     for subject, needed in {"own tasks": 2, "hardware events": 2, "kernel mode": 1, "CPUs": 0,
                             "cgroups": 0}.items():
         line = lines[f"counters: {subject}"]
-        assert line == "ok" if paranoid <= needed else f"paranoid {needed} or lower" in line
+        assert line == "ok" if paranoid <= needed else asks_for_level(line, needed)
 
 
 def test_only_events_that_open_are_listed(scenes):
