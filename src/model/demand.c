@@ -63,11 +63,6 @@ int demand_copy(struct demand *to, const struct demand *from)
 	return profile_demand_copy(&to->profile, &from->profile);
 }
 
-static bool same_bytes(const void *a, const void *b, size_t size)
-{
-	return !size || memcmp(a, b, size) == 0;
-}
-
 bool demand_equal(const struct demand *a, const struct demand *b)
 {
 	if (a->of_all != b->of_all || a->of_threads != b->of_threads || a->lists != b->lists ||
@@ -79,8 +74,11 @@ bool demand_equal(const struct demand *a, const struct demand *b)
 		if (counted_compare(&a->counted.items[i], &b->counted.items[i]) ||
 		    a->counted.items[i].host != b->counted.items[i].host)
 			return false;
+	for (size_t i = 0; i < a->wants.count; i++)
+		if (a->wants.items[i].pid != b->wants.items[i].pid ||
+		    !wants_are_alike(&a->wants.items[i], &b->wants.items[i]))
+			return false;
 	return profile_demand_equal(&a->profile, &b->profile) &&
-	       same_bytes(a->wants.items, b->wants.items, a->wants.count * sizeof(struct want)) &&
 	       int_array_equal(&a->counted_cpus, &b->counted_cpus);
 }
 

@@ -6,10 +6,13 @@
 
 #include "proctop/base/array.h"
 
-/* An atomic operation waits for its cache line, and lets nothing else load meanwhile. */
+/* Records to prefetch: an atomic operation waits for its cache line, and stalls other loads. */
 #define LOOK_AHEAD 8
 
-_Static_assert(FIELD_COUNT <= 64, "struct task has one bit of `known` for each field");
+#define AS_ORDER_CHECK(id, word, refresh, traits, how)                               \
+	_Static_assert((((traits)&TIMELESS) == 0) == (FROM_##id < TIMED_FILE_COUNT), \
+		       "in PROC_FILES, the timeless files come last");
+PROC_FILES(AS_ORDER_CHECK)
 
 enum proc_file task_text_proc_file(enum task_text text)
 {
@@ -36,9 +39,7 @@ void task_init(struct task *draft, struct task_id id)
 /* Most processes are never asked for more than `stat`, and there are many of them. */
 static size_t fields_size(const struct task *task)
 {
-	const int count = 64 - __builtin_clzll(task->known | UINT64_C(1) << FIELD_UID);
-
-	return (size_t)count * sizeof task->fields[0];
+	return MAX(bits_end(task->known, sizeof task->known), FIELD_UID + 1) * sizeof(int64_t);
 }
 
 static size_t record_size(const struct task *task)
@@ -64,27 +65,25 @@ void task_copy(struct task *draft, const struct task *model)
 	memset((char *)draft + record_size(model), 0, sizeof *draft - record_size(model));
 }
 
-static void drop_texts(struct task *task)
-{
-	for (size_t i = 0; i < TEXT_COUNT; i++) {
-		text_drop(task->texts[i]);
-		task->texts[i] = NULL;
-	}
-}
-
 void task_clear(struct task *draft)
 {
-	drop_texts(draft);
+	for (size_t i = 0; i < TEXT_COUNT; i++) {
+		text_drop(draft->texts[i]);
+		draft->texts[i] = NULL;
+	}
 	task_list_drop(draft->threads);
 	draft->threads = NULL;
 }
 
 static bool says_the_same(const struct task *a, const struct task *b)
 {
+	for (unsigned file = 0; file < TIMED_FILE_COUNT; file++)
+		if (proc_file_has(file, OWN_TIME) && a->read_ns[file] != b->read_ns[file])
+			return false;
 	return task_id_equal(a->id, b->id) && a->exact_cpu == b->exact_cpu &&
 	       a->is_blocked == b->is_blocked && a->command_is_due == b->command_is_due &&
-	       a->is_followed == b->is_followed && a->known == b->known &&
-	       a->threads == b->threads && a->read_ns[FROM_SMAPS] == b->read_ns[FROM_SMAPS] &&
+	       a->is_followed == b->is_followed && a->threads == b->threads &&
+	       memcmp(a->known, b->known, sizeof a->known) == 0 &&
 	       memcmp(a->fields, b->fields, fields_size(a)) == 0 &&
 	       memcmp(a->status, b->status, sizeof a->status) == 0 &&
 	       memcmp(a->gaps, b->gaps, sizeof a->gaps) == 0 &&
@@ -115,15 +114,14 @@ int task_commit(struct task **record, const struct task *draft)
 void task_set(struct task *draft, enum field field, int64_t number)
 {
 	draft->fields[field] = number;
-	draft->known |= UINT64_C(1) << field;
+	bits_put(draft->known, field, true);
 }
 
-void task_set_status(struct task *draft, enum proc_file proc_file, enum status status,
-		     int64_t time_ns)
+void task_set_status(struct task *draft, enum proc_file file, enum status status, int64_t time_ns)
 {
-	draft->status[proc_file] = (uint8_t)status;
-	if (status_is_known(status))
-		draft->read_ns[proc_file] = time_ns;
+	draft->status[file] = (uint8_t)status;
+	if (status_is_known(status) && file < TIMED_FILE_COUNT)
+		draft->read_ns[file] = time_ns;
 }
 
 struct task *task_hold(struct task *task)

@@ -136,19 +136,23 @@ bool keyed_number(struct span value, int64_t *number)
 	return true;
 }
 
-void status_store_sizes(struct span text, struct task *draft)
+static void store_size(struct span text, const char *key, enum field field, struct task *draft)
 {
 	struct span value;
 	int64_t size;
 
-	if (keyed_find(text, "RssFile", &value) && keyed_number(value, &size))
-		task_set(draft, FIELD_RSS_FILE, size);
-	if (keyed_find(text, "VmData", &value) && keyed_number(value, &size))
-		task_set(draft, FIELD_DATA, size);
-	if (keyed_find(text, "HugetlbPages", &value) && keyed_number(value, &size))
-		task_set(draft, FIELD_HUGETLB, size);
-	else if (!task_has_memory(draft))
-		task_set(draft, FIELD_HUGETLB, 0);
+	if (keyed_find(text, key, &value) && keyed_number(value, &size))
+		task_set(draft, field, size);
+	else if (!task_has_memory(draft) && (field == FIELD_SWAP || field == FIELD_HUGETLB))
+		task_set(draft, field, 0);
+}
+
+void status_store_sizes(struct span text, struct task *draft)
+{
+	store_size(text, "VmSwap", FIELD_SWAP, draft);
+	store_size(text, "RssFile", FIELD_RSS_FILE, draft);
+	store_size(text, "VmData", FIELD_DATA, draft);
+	store_size(text, "HugetlbPages", FIELD_HUGETLB, draft);
 }
 
 static void store_soft_limit(struct span values, enum field field, struct task *draft)
@@ -158,7 +162,7 @@ static void store_soft_limit(struct span values, enum field field, struct task *
 	if (span_to_u64(span_word(&values), &soft))
 		task_set(draft, field, figure(soft));
 	else
-		draft->known &= ~(UINT64_C(1) << field);
+		bits_put(draft->known, field, false);
 }
 
 void limits_store(struct span text, struct task *draft)

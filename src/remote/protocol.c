@@ -15,33 +15,17 @@ struct names {
 	size_t count;
 };
 
-static const char *const proc_file_words[] = {
-#define AS_NAME(id, name) [FROM_##id] = (name),
-	PROC_FILES(AS_NAME)
-#undef AS_NAME
-		[FROM_THREADS] = "threads",
-	[FROM_PERF] = "perf",
-	[FROM_USER_NAMES] = "user_names",
-	[FROM_LOGINS] = "logins",
-	[FROM_JOB_DETAILS] = "job_details",
-	[FROM_RECORDER] = "recorder",
-	[FROM_SLEEPERS] = "sleepers",
-};
-
-static const char *const list_words[] = {
-#define AS_NAME(id, name, ...) [LIST_##id] = name,
-	LISTS(AS_NAME)
-#undef AS_NAME
-};
-
+#define AS_WORD(id, word, ...) word,
+static const char *const proc_file_words[] = { PROC_FILES(AS_WORD) OTHER_DEMANDS(AS_WORD) };
+static const char *const list_words[] = { LISTS(AS_WORD) };
 static const struct names proc_file_names = { proc_file_words, ARRAY_SIZE(proc_file_words) };
 static const struct names list_names = { list_words, ARRAY_SIZE(list_words) };
 
 /* Ends the line too. */
-static void write_set(struct buffer *out, struct names names, uint32_t set)
+static void write_set(struct buffer *out, struct names names, proc_file_set set)
 {
 	for (size_t bit = 0; bit < names.count; bit++) {
-		if (set >> bit & 1 && names.of_bit[bit]) {
+		if (set >> bit & 1) {
 			buffer_add(out, " ");
 			buffer_add(out, names.of_bit[bit]);
 		}
@@ -49,14 +33,14 @@ static void write_set(struct buffer *out, struct names names, uint32_t set)
 	buffer_add(out, "\n");
 }
 
-static uint32_t read_set(struct span rest, struct names names)
+static proc_file_set read_set(struct span rest, struct names names)
 {
-	uint32_t set = 0;
+	proc_file_set set = 0;
 
 	for (struct span word; (word = span_word(&rest)).length;)
 		for (size_t bit = 0; bit < names.count; bit++)
-			if (names.of_bit[bit] && span_is(word, names.of_bit[bit]))
-				set |= UINT32_C(1) << bit;
+			if (span_is(word, names.of_bit[bit]))
+				set |= PROC_FILE(bit);
 	return set;
 }
 
@@ -86,12 +70,6 @@ static void write_counted(const struct demand *demand, unsigned host, struct buf
 	}
 }
 
-static bool is_alike(const struct want *want, const struct want *before)
-{
-	return want->host == before->host && want->tid == before->tid &&
-	       want->urgency == before->urgency && want->proc_files == before->proc_files;
-}
-
 /* Writes the wants that are like the one before `first`, and returns the index after them. */
 static size_t write_alike(const struct demand *demand, size_t first, struct buffer *out)
 {
@@ -99,7 +77,7 @@ static size_t write_alike(const struct demand *demand, size_t first, struct buff
 	size_t i = first;
 
 	for (; i < MIN(demand->wants.count, first + ALIKE_LIMIT) &&
-	       is_alike(&wants[i], &wants[i - 1]);
+	       wants_are_alike(&wants[i], &wants[i - 1]);
 	     i++)
 		buffer_printf(out, "%s %d", i == first ? "also" : "",
 			      wants[i].pid - wants[i - 1].pid);
@@ -242,7 +220,7 @@ int protocol_read(struct protocol_reader *reader, struct span line)
 	} else if (span_is(word, "threads")) {
 		demand->of_threads = read_set(line, proc_file_names);
 	} else if (span_is(word, "lists")) {
-		demand->lists = read_set(line, list_names);
+		demand->lists = (unsigned)read_set(line, list_names);
 	} else if (span_is(word, "event")) {
 		string_append(reader->events, sizeof reader->events, "%s%.*s",
 			      reader->events[0] ? "," : "", SPAN_ARG(span_trim(line)));

@@ -70,13 +70,14 @@ static int receive(const struct batch *batch, int64_t deadline_ns)
 static int state_needs(const struct batch *batch)
 {
 	const struct table *table = &batch->query->table;
+	/* A recording keeps the first sample too, so it skips only the slow reads. */
+	const proc_file_set skipped =
+		proc_files_with(SKIP_FIRST) &
+		(batch->query->recorded ? proc_files_with(MAY_BLOCK) : ~(proc_file_set)0);
 	struct viewport viewport = {
 		.row_count = MIN(table->rows.count, batch->options->row_limit),
 		.of_all = batch->options->of_all,
-		.withheld = batch->query->interval.before
-				    ? 0
-				    : PROC_FILE(FROM_SMAPS) |
-					      (batch->query->recorded ? 0 : PROC_FILE(FROM_STATM)),
+		.withheld = batch->query->interval.before ? 0 : skipped,
 		.ignores_findings = batch->options->format == FORMAT_TOP && !batch->query->recorded,
 		.lacked_profile = batch->lacked_profile,
 	};

@@ -59,10 +59,10 @@ static void change_task(struct generator *generator, struct task *draft)
 	for (int i = 0; i < 3; i++)
 		task_set(draft, random_below(&generator->seed, FIELD_COUNT),
 			 (int64_t)any_number(generator));
-	draft->known &= ~(UINT64_C(1) << lost);
+	bits_put(draft->known, lost, false);
 	draft->fields[lost] = 0;
 	draft->status[proc_file] = (uint8_t)any_status(generator);
-	draft->read_ns[proc_file] = any_time(generator);
+	draft->read_ns[proc_file % TIMED_FILE_COUNT] = any_time(generator);
 	draft->gaps[proc_file] = (uint8_t)any_number(generator);
 	draft->exact_cpu = one_in(generator, 2);
 	draft->is_blocked = one_in(generator, 2);

@@ -101,7 +101,7 @@ static void test_any_other_difference_makes_a_new_record(void **state)
 		task_copy(&after[i], &before);
 	after[0].id.start_ns++;
 	after[1].exact_cpu = true;
-	after[2].known |= 1;
+	after[2].known[0] |= 1;
 	after[3].status[FROM_IO] = STATUS_DENIED;
 	after[4].gaps[FROM_IO]++;
 	after[5].fields[FIELD_COUNT - 1]++;

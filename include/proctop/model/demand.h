@@ -25,6 +25,13 @@ struct want {
 	unsigned host; /* its place in a snapshot's hosts; 0 where there are none */
 };
 
+/* Whether they differ in nothing but the PID. */
+static inline bool wants_are_alike(const struct want *a, const struct want *b)
+{
+	return a->host == b->host && a->tid == b->tid && a->urgency == b->urgency &&
+	       a->proc_files == b->proc_files;
+}
+
 /* All zeros asks for the least. */
 struct demand {
 	proc_file_set of_all;

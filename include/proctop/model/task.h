@@ -6,105 +6,77 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "proctop/base/bits.h"
 #include "proctop/base/refcount.h"
 #include "proctop/base/text.h"
+#include "proctop/model/proc_files.h"
 #include "proctop/model/value.h"
 
-/* Where values come from. Each is read as a whole, and only when something asks for it. */
-#define PROC_FILES(X)                                                   \
-	X(CLOCK, "clock") /* the CPU clock, or what stands in for it */ \
-	X(STAT, "stat")                                                 \
-	X(OWNER, "owner")                                               \
-	X(STATM, "statm")                                               \
-	X(STATUS, "status")                                             \
-	X(CGROUP, "cgroup")                                             \
-	X(WCHAN, "wchan")                                               \
-	X(IO, "io")                                                     \
-	X(SCHEDSTAT, "schedstat")                                       \
-	X(DELAYS, "delays")                                             \
-	X(LIMITS, "limits")                                             \
-	X(CMDLINE, "cmdline")                                           \
-	X(SMAPS, "smaps")                                               \
-	X(JOB, "job") /* asked of all or of none; brings LIST_JOBS and LIST_CGROUPS */
-
-enum proc_file {
-#define AS_ENUM(id, ...) FROM_##id,
-	PROC_FILES(AS_ENUM)
-#undef AS_ENUM
-	PROC_FILE_COUNT,
-	/* These can be asked for too, but land outside the task's record. */
-	FROM_THREADS = PROC_FILE_COUNT,
-	FROM_PERF,
-	FROM_USER_NAMES,
-	FROM_LOGINS,
-	FROM_JOB_DETAILS, /* jobs are looked for harder, and all their figures read each time */
-	FROM_RECORDER, /* it goes on for months: the PSS of what has not changed can wait longer */
-	FROM_SLEEPERS, /* processes that have not run are read at every sample too */
-};
-
-typedef uint32_t proc_file_set;
-#define PROC_FILE(proc_file) ((proc_file_set)1 << (proc_file))
+#ifndef MORE_TASK_FIELDS /* a test makes the table longer */
+#define MORE_TASK_FIELDS(X)
+#endif
 
 /*
  * Id, name, file and unit.
  * Those that every process has come first, up to FIELD_UID.
  * The three runs of I/O fields keep the order of enum io_counter.
  */
-#define TASK_FIELDS(X)                                                                   \
-	X(CPU_TIME, "cpu_time", FROM_CLOCK, "ns")                                        \
-	X(CPU_CHILDREN, "cpu_children", FROM_CLOCK, "ns")                                \
-	X(PPID, "ppid", FROM_STAT, "")                                                   \
-	X(STATE, "state", FROM_STAT, "")                                                 \
-	X(FLAGS, "flags", FROM_STAT, "")                                                 \
-	X(NICE, "nice", FROM_STAT, "")                                                   \
-	X(PRIORITY, "priority", FROM_STAT, "")                                           \
-	X(THREADS, "threads", FROM_STAT, "")                                             \
-	X(LAST_CPU, "last_cpu", FROM_STAT, "")                                           \
-	X(USER_TIME, "user_time", FROM_STAT, "ns")                                       \
-	X(SYSTEM_TIME, "system_time", FROM_STAT, "ns")                                   \
-	X(REAPED_TIME, "reaped_time", FROM_STAT, "ns")                                   \
-	X(REAPED_FAULTS, "reaped_faults", FROM_STAT, "")                                 \
-	X(MINOR_FAULTS, "minor_faults", FROM_STAT, "")                                   \
-	X(MAJOR_FAULTS, "major_faults", FROM_STAT, "")                                   \
-	X(VSIZE, "vsize", FROM_STAT, "bytes")                                            \
-	X(RSS, "rss", FROM_STAT, "bytes")                                                \
-	X(SESSION, "session", FROM_STAT, "")                                             \
-	X(JOB_KIND, "job_kind", FROM_JOB, "")                                            \
-	X(UID, "uid", FROM_OWNER, "")                                                    \
-	X(NOSHARE, "noshare", FROM_STATM, "bytes")                                       \
-	X(SWAP, "swap", FROM_STATUS, "bytes")                                            \
-	X(DATA, "data", FROM_STATUS, "bytes")                                            \
-	X(RSS_FILE, "rss_file", FROM_STATUS, "bytes")                                    \
-	X(HUGETLB, "hugetlb", FROM_STATUS, "bytes")	    /* in neither RSS nor PSS */ \
-	X(VSIZE_LIMIT, "vsize_limit", FROM_LIMITS, "bytes") /* absent if unlimited */    \
-	X(DATA_LIMIT, "data_limit", FROM_LIMITS, "bytes")                                \
-	X(READ_TOTAL, "read_total", FROM_IO, "bytes")                                    \
-	X(WRITE_TOTAL, "write_total", FROM_IO, "bytes")                                  \
-	X(READ_OPS_TOTAL, "read_ops_total", FROM_IO, "")                                 \
-	X(WRITE_OPS_TOTAL, "write_ops_total", FROM_IO, "")                               \
-	X(DISK_READ_TOTAL, "disk_read_total", FROM_IO, "bytes")                          \
-	X(DISK_WRITE_TOTAL, "disk_write_total", FROM_IO, "bytes")                        \
-	X(READ, "read", FROM_IO, "bytes")                                                \
-	X(WRITE, "write", FROM_IO, "bytes")                                              \
-	X(READ_OPS, "read_ops", FROM_IO, "")                                             \
-	X(WRITE_OPS, "write_ops", FROM_IO, "")                                           \
-	X(DISK_READ, "disk_read", FROM_IO, "bytes")                                      \
-	X(DISK_WRITE, "disk_write", FROM_IO, "bytes")                                    \
-	X(CHILDREN_READ, "children_read", FROM_IO, "bytes")                              \
-	X(CHILDREN_WRITE, "children_write", FROM_IO, "bytes")                            \
-	X(CHILDREN_READ_OPS, "children_read_ops", FROM_IO, "")                           \
-	X(CHILDREN_WRITE_OPS, "children_write_ops", FROM_IO, "")                         \
-	X(CHILDREN_DISK_READ, "children_disk_read", FROM_IO, "bytes")                    \
-	X(CHILDREN_DISK_WRITE, "children_disk_write", FROM_IO, "bytes")                  \
-	X(CPU_WAIT, "cpu_wait", FROM_SCHEDSTAT, "ns")                                    \
-	X(IO_DELAY, "io_delay", FROM_DELAYS, "ns")                                       \
-	X(PSS, "pss", FROM_SMAPS, "bytes")                                               \
-	X(USS, "uss", FROM_SMAPS, "bytes")                                               \
-	X(PSS_ANON, "pss_anon", FROM_SMAPS, "bytes")                                     \
-	X(PSS_FILE, "pss_file", FROM_SMAPS, "bytes")                                     \
-	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")                                   \
-	X(HUGETLB_PRIVATE, "hugetlb_private", FROM_SMAPS, "bytes")                       \
-	X(HUGETLB_SHARED, "hugetlb_shared", FROM_SMAPS, "bytes") /* in full, for each sharer */
+#define TASK_FIELDS(X)                                                                          \
+	X(CPU_TIME, "cpu_time", FROM_CLOCK, "ns")                                               \
+	X(CPU_CHILDREN, "cpu_children", FROM_CLOCK, "ns")                                       \
+	X(PPID, "ppid", FROM_STAT, "")                                                          \
+	X(STATE, "state", FROM_STAT, "")                                                        \
+	X(FLAGS, "flags", FROM_STAT, "")                                                        \
+	X(NICE, "nice", FROM_STAT, "")                                                          \
+	X(PRIORITY, "priority", FROM_STAT, "")                                                  \
+	X(THREADS, "threads", FROM_STAT, "")                                                    \
+	X(LAST_CPU, "last_cpu", FROM_STAT, "")                                                  \
+	X(USER_TIME, "user_time", FROM_STAT, "ns")                                              \
+	X(SYSTEM_TIME, "system_time", FROM_STAT, "ns")                                          \
+	X(REAPED_TIME, "reaped_time", FROM_STAT, "ns")                                          \
+	X(REAPED_FAULTS, "reaped_faults", FROM_STAT, "")                                        \
+	X(MINOR_FAULTS, "minor_faults", FROM_STAT, "")                                          \
+	X(MAJOR_FAULTS, "major_faults", FROM_STAT, "")                                          \
+	X(VSIZE, "vsize", FROM_STAT, "bytes")                                                   \
+	X(RSS, "rss", FROM_STAT, "bytes")                                                       \
+	X(SESSION, "session", FROM_STAT, "")                                                    \
+	X(JOB_KIND, "job_kind", FROM_JOB, "")                                                   \
+	X(UID, "uid", FROM_OWNER, "")                                                           \
+	X(NOSHARE, "noshare", FROM_STATM, "bytes")                                              \
+	X(SWAP, "swap", FROM_STATUS, "bytes")                                                   \
+	X(DATA, "data", FROM_STATUS, "bytes")                                                   \
+	X(RSS_FILE, "rss_file", FROM_STATUS, "bytes")                                           \
+	X(HUGETLB, "hugetlb", FROM_STATUS, "bytes")	    /* in neither RSS nor PSS */        \
+	X(VSIZE_LIMIT, "vsize_limit", FROM_LIMITS, "bytes") /* absent if unlimited */           \
+	X(DATA_LIMIT, "data_limit", FROM_LIMITS, "bytes")                                       \
+	X(READ_TOTAL, "read_total", FROM_IO, "bytes")                                           \
+	X(WRITE_TOTAL, "write_total", FROM_IO, "bytes")                                         \
+	X(READ_OPS_TOTAL, "read_ops_total", FROM_IO, "")                                        \
+	X(WRITE_OPS_TOTAL, "write_ops_total", FROM_IO, "")                                      \
+	X(DISK_READ_TOTAL, "disk_read_total", FROM_IO, "bytes")                                 \
+	X(DISK_WRITE_TOTAL, "disk_write_total", FROM_IO, "bytes")                               \
+	X(READ, "read", FROM_IO, "bytes")                                                       \
+	X(WRITE, "write", FROM_IO, "bytes")                                                     \
+	X(READ_OPS, "read_ops", FROM_IO, "")                                                    \
+	X(WRITE_OPS, "write_ops", FROM_IO, "")                                                  \
+	X(DISK_READ, "disk_read", FROM_IO, "bytes")                                             \
+	X(DISK_WRITE, "disk_write", FROM_IO, "bytes")                                           \
+	X(CHILDREN_READ, "children_read", FROM_IO, "bytes")                                     \
+	X(CHILDREN_WRITE, "children_write", FROM_IO, "bytes")                                   \
+	X(CHILDREN_READ_OPS, "children_read_ops", FROM_IO, "")                                  \
+	X(CHILDREN_WRITE_OPS, "children_write_ops", FROM_IO, "")                                \
+	X(CHILDREN_DISK_READ, "children_disk_read", FROM_IO, "bytes")                           \
+	X(CHILDREN_DISK_WRITE, "children_disk_write", FROM_IO, "bytes")                         \
+	X(CPU_WAIT, "cpu_wait", FROM_SCHEDSTAT, "ns")                                           \
+	X(IO_DELAY, "io_delay", FROM_DELAYS, "ns")                                              \
+	X(PSS, "pss", FROM_SMAPS, "bytes")                                                      \
+	X(USS, "uss", FROM_SMAPS, "bytes")                                                      \
+	X(PSS_ANON, "pss_anon", FROM_SMAPS, "bytes")                                            \
+	X(PSS_FILE, "pss_file", FROM_SMAPS, "bytes")                                            \
+	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")                                          \
+	X(HUGETLB_PRIVATE, "hugetlb_private", FROM_SMAPS, "bytes")                              \
+	X(HUGETLB_SHARED, "hugetlb_shared", FROM_SMAPS, "bytes") /* in full, for each sharer */ \
+	MORE_TASK_FIELDS(X)
 
 enum field {
 #define AS_ENUM(id, ...) FIELD_##id,
@@ -153,7 +125,7 @@ struct task_id {
 
 /*
  * A counter with STATUS_OK was read after the task last ran. So it also holds at the time of every
- * later snapshot that shares this record. PSS alone changes meanwhile, and has only its own time.
+ * later snapshot that shares this record. That is not so for a file with OWN_TIME.
  */
 struct task {
 	struct refcount refs;
@@ -162,13 +134,13 @@ struct task {
 	bool command_is_due; /* it has run since its command line was read */
 	bool is_followed; /* read at every sample, though an unchanged record keeps its old times */
 	struct task_id id;
-	uint64_t known; /* a bit for each field that its file held */
+	uint8_t known[BITS_SIZE(FIELD_COUNT)]; /* the fields that their files held */
 	uint8_t status[PROC_FILE_COUNT];
 	/* Steps whenever a file's counters missed something: a rate across a step is partial. */
 	uint8_t gaps[PROC_FILE_COUNT];
 	struct text *texts[TEXT_COUNT];
 	struct task_list *threads; /* NULL unless asked for */
-	int64_t read_ns[PROC_FILE_COUNT];
+	int64_t read_ns[TIMED_FILE_COUNT];
 	/* A record ends after FIELD_UID or its last known field: beyond, use task_field(). */
 	int64_t fields[FIELD_COUNT];
 };
@@ -208,8 +180,7 @@ void task_clear(struct task *draft);
 int task_commit(struct task **record, const struct task *draft);
 
 void task_set(struct task *draft, enum field field, int64_t number);
-void task_set_status(struct task *draft, enum proc_file proc_file, enum status status,
-		     int64_t time_ns);
+void task_set_status(struct task *draft, enum proc_file file, enum status status, int64_t time_ns);
 
 struct task *task_hold(struct task *task);
 void task_drop(struct task *task);
@@ -217,14 +188,21 @@ void task_drop(struct task *task);
 /* 0 where it is not known. */
 static inline int64_t task_field(const struct task *task, enum field field)
 {
-	return task->known >> field & 1 ? task->fields[field] : 0;
+	return bits_has(task->known, field) ? task->fields[field] : 0;
 }
 
 static inline enum status task_status(const struct task *task, enum field field)
 {
 	const enum status status = task->status[field_proc_file(field)];
 
-	return status_is_known(status) && !(task->known >> field & 1) ? STATUS_UNSUPPORTED : status;
+	return status_is_known(status) && !bits_has(task->known, field) ? STATUS_UNSUPPORTED
+									: status;
+}
+
+/* 0 for a timeless file. */
+static inline int64_t task_read_ns(const struct task *task, enum proc_file file)
+{
+	return file < TIMED_FILE_COUNT ? task->read_ns[file] : 0;
 }
 
 static inline bool task_is_kernel_thread(const struct task *task)

@@ -7,12 +7,6 @@
 #include "proctop/base/bits.h"
 #include "proctop/base/utf8.h"
 
-/* No rate is taken of what these hold. */
-#define TIMELESS_PROC_FILES                                                         \
-	(PROC_FILE(FROM_OWNER) | PROC_FILE(FROM_STATM) | PROC_FILE(FROM_CGROUP) |   \
-	 PROC_FILE(FROM_WCHAN) | PROC_FILE(FROM_CMDLINE) | PROC_FILE(FROM_LIMITS) | \
-	 PROC_FILE(FROM_JOB))
-
 /* Whatever a slot holds, but for characters. Every member starts at its first byte. */
 union content {
 	uint8_t u8;
@@ -33,7 +27,7 @@ static union content load(const struct slot *slot, const char *row)
 		memcpy(&content, row + slot->offset, sizeof(uint64_t));
 	else if (slot->size == sizeof(uint8_t))
 		content.u8 = (uint8_t)row[slot->offset];
-	else
+	else if (slot->size)
 		memcpy(&content, row + slot->offset, slot->size);
 	return content;
 }
@@ -97,10 +91,8 @@ static void set_field(const struct shape *shape, size_t column, char *row, struc
 static bool is_needless(const struct slot *slot, uint64_t read_ns,
 			const struct omissions *omissions)
 {
-	if (!omissions->drops_old_times || !slot->proc_file ||
-	    slot->proc_file == PROC_FILE(FROM_SMAPS))
-		return false;
-	return slot->proc_file & TIMELESS_PROC_FILES || (int64_t)read_ns <= omissions->sample_ns;
+	return omissions->drops_old_times && slot->proc_file & ~proc_files_with(OWN_TIME) &&
+	       (int64_t)read_ns <= omissions->sample_ns;
 }
 
 static struct cell_value text_cell(const char *text)

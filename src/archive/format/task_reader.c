@@ -26,7 +26,7 @@ static bool flatten(const struct task_list *processes, task_array *flat)
 static int make_changed(struct delta_reader *delta_reader, const struct task *model,
 			struct task **record)
 {
-	struct task draft = { .known = 0 };
+	struct task draft = { .threads = NULL };
 
 	if (model)
 		task_copy(&draft, model);

@@ -6,15 +6,15 @@
 
 static struct task_list *fill_tasks(const struct task_list *paused, const struct task_list *later);
 
-static void copy_proc_file(struct task *draft, const struct task *later, enum proc_file proc_file)
+static void copy_proc_file(struct task *draft, const struct task *later, enum proc_file file)
 {
-	task_set_status(draft, proc_file, later->status[proc_file], later->read_ns[proc_file]);
-	draft->gaps[proc_file] = later->gaps[proc_file];
+	task_set_status(draft, file, later->status[file], task_read_ns(later, file));
+	draft->gaps[file] = later->gaps[file];
 	for (enum field field = 0; field < FIELD_COUNT; field++)
-		if (field_proc_file(field) == proc_file && later->known >> field & 1)
+		if (field_proc_file(field) == file && bits_has(later->known, field))
 			task_set(draft, field, later->fields[field]);
 	for (enum task_text text = 0; text < TEXT_COUNT; text++)
-		if (task_text_proc_file(text) == proc_file && !draft->texts[text])
+		if (task_text_proc_file(text) == file && !draft->texts[text])
 			draft->texts[text] = text_hold(later->texts[text]);
 }
 
@@ -25,9 +25,9 @@ static void fill_task(struct task **record, const struct task *later)
 	struct task draft;
 
 	task_copy(&draft, paused);
-	for (enum proc_file proc_file = 0; proc_file < PROC_FILE_COUNT; proc_file++)
-		if (paused->status[proc_file] == STATUS_PENDING)
-			copy_proc_file(&draft, later, proc_file);
+	for (unsigned file = 0; file < PROC_FILE_COUNT; file++)
+		if (paused->status[file] == STATUS_PENDING)
+			copy_proc_file(&draft, later, file);
 
 	struct task_list *threads = paused->threads ? fill_tasks(paused->threads, later->threads)
 						    : task_list_hold(later->threads);

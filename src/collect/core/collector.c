@@ -351,29 +351,20 @@ void collector_update(struct collector *collector)
 	pool_start(collector->pool);
 }
 
-/* Marks `cmdline` and `smaps` as blocked rather than pending. */
-static void mark_blocked(struct collector *collector, struct proc_entry *proc)
-{
-	static const enum proc_file behind_mmap_lock[] = { FROM_CMDLINE, FROM_SMAPS };
-	struct task *draft = &collector->pass.process;
-
-	task_copy(draft, proc->task);
-	for (size_t i = 0; i < ARRAY_SIZE(behind_mmap_lock); i++)
-		if (draft->status[behind_mmap_lock[i]] == STATUS_PENDING)
-			draft->status[behind_mmap_lock[i]] = STATUS_BLOCKED;
-	draft->is_blocked = true;
-	collector_commit(collector, proc, draft);
-}
-
-static void clear_blocked(struct collector *collector, struct proc_entry *proc)
+/* While a read of the process hangs, its files that may block are blocked rather than pending. */
+static void set_blocked(struct collector *collector, struct proc_entry *proc, bool is_blocked)
 {
 	struct task *draft = &collector->pass.process;
 
 	task_copy(draft, proc->task);
-	for (size_t proc_file = 0; proc_file < PROC_FILE_COUNT; proc_file++)
-		if (draft->status[proc_file] == STATUS_BLOCKED)
-			draft->status[proc_file] = STATUS_PENDING;
-	draft->is_blocked = false;
+	for (unsigned file = 0; file < PROC_FILE_COUNT; file++) {
+		uint8_t *status = &draft->status[file];
+
+		if (is_blocked ? *status == STATUS_PENDING && proc_file_has(file, MAY_BLOCK)
+			       : *status == STATUS_BLOCKED)
+			*status = is_blocked ? STATUS_BLOCKED : STATUS_PENDING;
+	}
+	draft->is_blocked = is_blocked;
 	collector_commit(collector, proc, draft);
 }
 
@@ -389,12 +380,12 @@ static void list_processes(struct collector *collector, struct snapshot *snapsho
 		prefetch(&collector->proc_table.all, i);
 		if (!proc->task)
 			continue;
-		if (proc->stuck || (work && work->stuck && work->submitted_ns < blocked_since_ns)) {
-			mark_blocked(collector, proc);
-			snapshot->restrictions.blocked++;
-		} else if (proc->task->is_blocked) {
-			clear_blocked(collector, proc);
-		}
+
+		const bool is_blocked = proc->stuck || (work && work->stuck &&
+							work->submitted_ns < blocked_since_ns);
+		if (is_blocked || proc->task->is_blocked)
+			set_blocked(collector, proc, is_blocked);
+		snapshot->restrictions.blocked += is_blocked;
 		list->tasks[list->count++] = task_hold(proc->task);
 	}
 }

@@ -67,8 +67,8 @@ struct collector {
 	struct text *last_name; /* that was read */
 	struct scan_hints hints;
 	bool accounts_delays;
-	uint64_t delays_asked_in;		      /* the sample */
-	uint32_t stuck;				      /* not 0 while that read hangs */
+	uint64_t delays_asked_in; /* the sample */
+	proc_file_set stuck;	  /* not 0 while the read of that switch hangs */
 	ARRAY_OF(struct provider_context *) contexts; /* one for each provider */
 };
 

@@ -37,49 +37,59 @@ size_t other_fds_share(void)
 	return descriptor_limit() - cached_fds_share();
 }
 
-int cached_fds_take(struct fd_cache *fd_cache, struct cached_fds *files, enum cached_file file)
+int cached_fd_slot(enum proc_file file)
 {
-	int *slot = file == CACHED_NEVER ? NULL : &files->fds[file];
+	int slot = 0;
 
-	if (!slot || !*slot)
+	if (!proc_file_has(file, KEEP_OPEN))
+		return CACHED_NEVER;
+	for (unsigned earlier = 0; earlier < file; earlier++)
+		slot += proc_file_has(earlier, KEEP_OPEN);
+	return slot;
+}
+
+static bool may_keep(const struct fd_cache *fd_cache, const struct cached_fds *files, int slot)
+{
+	return slot != CACHED_NEVER && fd_cache->room && files->samples_read >= STREAK_TO_KEEP;
+}
+
+int cached_fds_take(struct fd_cache *fd_cache, struct cached_fds *files, int slot)
+{
+	if (slot == CACHED_NEVER || !files->fds[slot])
 		return -1;
 
-	const int fd = *slot;
-	*slot = 0;
+	const int fd = files->fds[slot];
+	files->fds[slot] = 0;
 	fd_cache->room++;
 	return fd;
 }
 
-void cached_fds_offer(struct fd_cache *fd_cache, struct cached_fds *files, enum cached_file file,
-		      int fd)
+void cached_fds_offer(struct fd_cache *fd_cache, struct cached_fds *files, int slot, int fd)
 {
-	int *slot = file == CACHED_NEVER ? NULL : &files->fds[file];
-
 	if (files->read_in != fd_cache->sample && files->samples_read < STREAK_TO_KEEP)
 		files->samples_read++;
 	files->read_in = fd_cache->sample;
-	if (!slot || !fd || !fd_cache->room || files->samples_read < STREAK_TO_KEEP) {
+	if (!fd || !may_keep(fd_cache, files, slot)) {
 		close(fd);
 		return;
 	}
-	*slot = fd;
+	files->fds[slot] = fd;
 	fd_cache->room--;
 }
 
-struct borrowed_fd cached_fds_lend(struct fd_cache *fd_cache, struct cached_fds *files,
-				   enum cached_file file)
+struct borrowed_fd cached_fds_lend(struct fd_cache *fd_cache, struct cached_fds *files, int slot)
 {
-	const int fd = cached_fds_take(fd_cache, files, file);
+	const int fd = cached_fds_take(fd_cache, files, slot);
 
-	if (file == CACHED_NEVER || !fd_cache->room || files->samples_read < STREAK_TO_KEEP)
+	if (!may_keep(fd_cache, files, slot))
 		return (struct borrowed_fd){ CACHED_NEVER, fd };
 	fd_cache->room--;
-	return (struct borrowed_fd){ file, fd };
+	return (struct borrowed_fd){ slot, fd };
 }
 
 void borrowed_fd_conclude(struct borrowed_fd *borrowed_fd, int result)
 {
-	if (result == 0 && borrowed_fd->file != CACHED_NEVER)
+	if (result == 0 && borrowed_fd->slot != CACHED_NEVER)
 		return;
 	file_close(borrowed_fd->fd);
 	borrowed_fd->fd = -1;
@@ -88,9 +98,9 @@ void borrowed_fd_conclude(struct borrowed_fd *borrowed_fd, int result)
 void cached_fds_settle(struct fd_cache *fd_cache, struct cached_fds *files,
 		       struct borrowed_fd *borrowed_fd)
 {
-	fd_cache->room += borrowed_fd->file != CACHED_NEVER;
+	fd_cache->room += borrowed_fd->slot != CACHED_NEVER;
 	if (files && borrowed_fd->fd >= 0)
-		cached_fds_offer(fd_cache, files, borrowed_fd->file, borrowed_fd->fd);
+		cached_fds_offer(fd_cache, files, borrowed_fd->slot, borrowed_fd->fd);
 	else
 		file_close(borrowed_fd->fd);
 	borrowed_fd->fd = -1;
@@ -105,11 +115,7 @@ void cached_fds_expire(struct fd_cache *fd_cache, struct cached_fds *files)
 
 void cached_fds_close(struct fd_cache *fd_cache, struct cached_fds *files)
 {
-	for (size_t i = 0; i < CACHED_FILE_COUNT; i++) {
-		if (files->fds[i]) {
-			close(files->fds[i]);
-			fd_cache->room++;
-		}
-	}
+	for (int slot = 0; slot < CACHED_FILE_COUNT; slot++)
+		file_close(cached_fds_take(fd_cache, files, slot));
 	*files = (struct cached_fds){ 0 };
 }

@@ -7,12 +7,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum cached_file {
-	CACHED_STAT,
-	CACHED_STATM,
-	CACHED_IO,
-	CACHED_MAIN_THREAD_IO,
-	CACHED_CMDLINE,
+#include "proctop/model/proc_files.h"
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a term of a sum */
+#define AS_ONE_IF_KEPT(id, word, refresh, traits, how) +(((traits)&KEEP_OPEN) != 0)
+
+/* Slots. The files with KEEP_OPEN have those before the first of these. */
+enum {
+	CACHED_MAIN_THREAD_IO = PROC_FILES(AS_ONE_IF_KEPT),
 	CACHED_FILE_COUNT,
 	CACHED_NEVER = CACHED_FILE_COUNT,
 };
@@ -31,7 +33,7 @@ struct fd_cache {
 
 /* For a read on another thread. Thousands can be queued, so each reserves room for its file. */
 struct borrowed_fd {
-	enum cached_file file; /* CACHED_NEVER where it has none */
+	int slot; /* CACHED_NEVER where it has none */
 	int fd;
 };
 
@@ -39,13 +41,12 @@ struct borrowed_fd {
 size_t cached_fds_share(void);
 size_t other_fds_share(void);
 
+int cached_fd_slot(enum proc_file file);
 /* Hands the descriptor over, or -1: whoever hangs in a read must be the one to close it. */
-int cached_fds_take(struct fd_cache *fd_cache, struct cached_fds *files, enum cached_file file);
+int cached_fds_take(struct fd_cache *fd_cache, struct cached_fds *files, int slot);
 /* Keeps the descriptor or closes it. */
-void cached_fds_offer(struct fd_cache *fd_cache, struct cached_fds *files, enum cached_file file,
-		      int fd);
-struct borrowed_fd cached_fds_lend(struct fd_cache *fd_cache, struct cached_fds *files,
-				   enum cached_file file);
+void cached_fds_offer(struct fd_cache *fd_cache, struct cached_fds *files, int slot, int fd);
+struct borrowed_fd cached_fds_lend(struct fd_cache *fd_cache, struct cached_fds *files, int slot);
 /* On the reading thread: closes the file unless it is to be kept. */
 void borrowed_fd_conclude(struct borrowed_fd *borrowed_fd, int result);
 /* `files` is NULL where the process has ended. */

@@ -7,9 +7,6 @@
 #include "proctop/base/clock.h"
 #include "thread_sums.h"
 
-typedef int proc_file_reader(struct collector *collector, struct proc_entry *proc,
-			     struct task *draft);
-
 int proc_file_read_stat(struct collector *collector, struct proc_entry *proc, pid_t tid,
 			struct task_stat *stat)
 {
@@ -75,15 +72,12 @@ void proc_file_store_ticks(struct task *draft)
 	task_set_status(draft, FROM_CLOCK, STATUS_OK, draft->read_ns[FROM_STAT]);
 }
 
-static int read_own_file(struct collector *collector, struct proc_entry *proc,
-			 const struct task *draft, enum proc_file proc_file, const char *name,
-			 struct span *text)
-{
-	const pid_t tid = draft->id.tid ? draft->id.tid : proc->live_tid;
-
-	return reader_read(collector->reader, proc, proc_file, proc_path(proc->pid, tid, name),
-			   text);
-}
+/* A file that has just been read, for its parser. */
+struct contents {
+	enum proc_file file;
+	struct span text;
+	struct kernel_units units;
+};
 
 /* The directory belongs to the effective user, and asking costs a fifth of reading `status`. */
 static int read_owner(struct collector *collector, struct proc_entry *proc, struct task *draft)
@@ -100,98 +94,64 @@ static int read_owner(struct collector *collector, struct proc_entry *proc, stru
 		return 0;
 	}
 
-	const int result = read_own_file(collector, proc, draft, FROM_OWNER, "status", &text);
+	const int result = reader_read(collector->reader, proc, FROM_OWNER,
+				       proc_path(proc->pid, proc->live_tid, "status"), &text);
 	if (result < 0 || !status_effective_uid(text, &uid))
 		return result < 0 ? result : -EINVAL;
 	task_set(draft, FIELD_UID, uid);
 	return 0;
 }
 
-static int read_statm(struct collector *collector, struct proc_entry *proc, struct task *draft)
+static int store_statm(const struct contents *read, struct task *draft)
 {
-	struct span text;
-	const int result = read_own_file(collector, proc, draft, FROM_STATM, "statm", &text);
-
-	if (result < 0)
-		return result;
-	return statm_store(text, collector->units, draft) ? 0 : -EINVAL;
+	return statm_store(read->text, read->units, draft) ? 0 : -EINVAL;
 }
 
-static int read_status(struct collector *collector, struct proc_entry *proc, struct task *draft)
+static int store_status(const struct contents *read, struct task *draft)
 {
-	struct span text;
-	struct span value;
-	int64_t swap;
-	const int result = read_own_file(collector, proc, draft, FROM_STATUS, "status", &text);
+	struct span cpus;
 
-	if (result < 0)
-		return result;
-	if (keyed_find(text, "VmSwap", &value) && keyed_number(value, &swap))
-		task_set(draft, FIELD_SWAP, swap);
-	else if (!task_has_memory(draft))
-		task_set(draft, FIELD_SWAP, 0);
-	status_store_sizes(text, draft);
-	if (!keyed_find(text, "Cpus_allowed_list", &value))
+	status_store_sizes(read->text, draft);
+	if (!keyed_find(read->text, "Cpus_allowed_list", &cpus))
 		return 0;
-	return text_update(&draft->texts[TEXT_CPUS_ALLOWED], value);
+	return text_update(&draft->texts[TEXT_CPUS_ALLOWED], cpus);
 }
 
-static int read_limits(struct collector *collector, struct proc_entry *proc, struct task *draft)
+static int store_limits(const struct contents *read, struct task *draft)
 {
-	struct span text;
-	const int result = read_own_file(collector, proc, draft, FROM_LIMITS, "limits", &text);
-
-	if (result == 0)
-		limits_store(text, draft);
-	return result;
+	limits_store(read->text, draft);
+	return 0;
 }
 
-static int read_cgroup(struct collector *collector, struct proc_entry *proc, struct task *draft)
+static int store_cgroup(const struct contents *read, struct task *draft)
 {
-	struct span text;
 	struct span path;
 	char all[8192];
-	const int result = read_own_file(collector, proc, draft, FROM_CGROUP, "cgroup", &text);
 
-	if (result < 0)
-		return result;
-	if (!cgroup_parse(text, &path))
+	if (!cgroup_parse(read->text, &path))
 		return -EINVAL;
 
-	const struct span paths = cgroup_join_paths(text, all, sizeof all);
+	const struct span paths = cgroup_join_paths(read->text, all, sizeof all);
 	if (text_update(&draft->texts[TEXT_ALL_CGROUPS], paths) < 0)
 		return -ENOMEM;
 	return text_update(&draft->texts[TEXT_CGROUP], path);
 }
 
-static int read_wchan(struct collector *collector, struct proc_entry *proc, struct task *draft)
+static int store_wchan(const struct contents *read, struct task *draft)
 {
-	struct span text;
-	const int result = read_own_file(collector, proc, draft, FROM_WCHAN, "wchan", &text);
-	const bool is_waiting =
-		draft->fields[FIELD_STATE] != 'R' && draft->fields[FIELD_STATE] != 'Z';
+	const bool is_zero = span_is(read->text, "0");
 
-	if (result < 0)
-		return result;
 	/* The kernel says "0" both of a running task and of one that it will not tell us about. */
-	if (span_is(text, "0") && is_waiting)
+	if (is_zero && draft->fields[FIELD_STATE] != 'R' && draft->fields[FIELD_STATE] != 'Z')
 		return geteuid() ? -EACCES : -ESRCH;
-	return text_update(&draft->texts[TEXT_WCHAN], span_is(text, "0") ? span_of("") : text);
+	return text_update(&draft->texts[TEXT_WCHAN], is_zero ? span_of("") : read->text);
 }
 
-static int read_io(struct collector *collector, struct proc_entry *proc, struct task *draft)
+static int store_thread_io(const struct contents *read, struct task *draft)
 {
 	int64_t counts[IO_COUNTER_COUNT];
-	struct span text;
+	const unsigned present = io_parse(read->text, counts);
 
-	if (!draft->id.tid)
-		return thread_sums_read_io(collector, proc, draft);
-
-	const int result = read_own_file(collector, proc, draft, FROM_IO, "io", &text);
-	if (result < 0)
-		return result;
-
-	const unsigned present = io_parse(text, counts);
 	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++) {
 		if (present >> i & 1) {
 			task_set(draft, FIELD_READ_TOTAL + i, counts[i]);
@@ -201,33 +161,50 @@ static int read_io(struct collector *collector, struct proc_entry *proc, struct 
 	return 0;
 }
 
-static proc_file_reader *const readers[PROC_FILE_COUNT] = {
-	[FROM_OWNER] = read_owner,
-	[FROM_STATM] = read_statm,
-	[FROM_STATUS] = read_status,
-	[FROM_CGROUP] = read_cgroup,
-	[FROM_WCHAN] = read_wchan,
-	[FROM_IO] = read_io,
-	[FROM_SCHEDSTAT] = thread_sums_read_wait,
-	[FROM_DELAYS] = thread_sums_read_delay,
-	[FROM_LIMITS] = read_limits,
-};
+/* The last column of PROC_FILES. */
+#define PLAIN(file_name, parser) .name = (file_name), .store = (parser)
+#define CUSTOM(reader) .read = (reader)
+/* Plain for a thread, but a process's figures are made up from those of its threads. */
+#define SUMMED(file_name, parser, reader) PLAIN(file_name, parser), CUSTOM(reader)
+#define ELSEWHERE .name = NULL
+#define AS_METHOD(id, word, refresh, traits, how) { how },
 
-void proc_files_forget(struct task *draft, proc_file_set proc_files)
+static const struct method {
+	const char *name;
+	int (*store)(const struct contents *read, struct task *draft);
+	int (*read)(struct collector *collector, struct proc_entry *proc, struct task *draft);
+} methods[] = { PROC_FILES(AS_METHOD) };
+
+static int read_file(struct collector *collector, struct proc_entry *proc, enum proc_file file,
+		     struct task *draft)
 {
-	for (unsigned proc_file = 0; proc_file < PROC_FILE_COUNT; proc_file++)
-		if (proc_files & PROC_FILE(proc_file))
-			draft->status[proc_file] = STATUS_PENDING;
+	const struct method *method = &methods[file];
+	struct contents read = { .file = file, .units = collector->units };
+
+	if (!method->name || (method->read && !draft->id.tid))
+		return method->read ? method->read(collector, proc, draft) : -ENOTSUP;
+
+	const struct proc_path path =
+		proc_path(proc->pid, draft->id.tid ? draft->id.tid : proc->live_tid, method->name);
+	const int result = reader_read(collector->reader, proc, file, path, &read.text);
+	return result < 0 ? result : method->store(&read, draft);
+}
+
+void proc_files_forget(struct task *draft, proc_file_set files)
+{
+	for (unsigned file = 0; files >> file; file++)
+		if (files & PROC_FILE(file))
+			draft->status[file] = STATUS_PENDING;
 }
 
 proc_file_set proc_files_missing(const struct task *task, proc_file_set wanted)
 {
 	proc_file_set missing = 0;
 
-	wanted &= PROC_FILES_OF_ACTIVITY | PROC_FILES_DRIFTING | PROC_FILE(FROM_LIMITS);
-	for (unsigned proc_file = 0; wanted >> proc_file; proc_file++)
-		if (task->status[proc_file] == STATUS_PENDING)
-			missing |= PROC_FILE(proc_file);
+	wanted &= ~proc_files_with(REFRESH_BY_OWN_RULE) & (PROC_FILE(PROC_FILE_COUNT) - 1);
+	for (unsigned file = 0; wanted >> file; file++)
+		if (task->status[file] == STATUS_PENDING)
+			missing |= PROC_FILE(file);
 	return missing & wanted;
 }
 
@@ -236,16 +213,16 @@ int proc_files_read(struct collector *collector, struct proc_entry *proc, proc_f
 {
 	const proc_file_set missing = proc_files_missing(draft, wanted);
 
-	for (enum proc_file proc_file = 0; missing >> proc_file; proc_file++) {
-		if (!(missing & PROC_FILE(proc_file)) || !readers[proc_file])
+	for (enum proc_file file = 0; missing >> file; file++) {
+		if (!(missing & PROC_FILE(file)))
 			continue;
 
 		const int result =
-			collector_check(collector, readers[proc_file](collector, proc, draft));
+			collector_check(collector, read_file(collector, proc, file, draft));
 		if ((result == -ENOENT || result == -ESRCH) &&
 		    proc_has_ended(collector->proc_fd, proc->pid, draft->id.tid))
 			return -ESRCH;
-		task_set_status(draft, proc_file, status_of_errno(result),
+		task_set_status(draft, file, status_of_errno(result),
 				proc_file_time_ns(collector, draft, collector->now_ns()));
 	}
 	return 0;

@@ -3,15 +3,6 @@
 
 #include "collector.h"
 
-/* These change only while the task runs. */
-#define PROC_FILES_OF_ACTIVITY                                                    \
-	(PROC_FILE(FROM_OWNER) | PROC_FILE(FROM_IO) | PROC_FILE(FROM_SCHEDSTAT) | \
-	 PROC_FILE(FROM_DELAYS))
-/* These change while it sleeps, too: by reclaim, or by another's hand. */
-#define PROC_FILES_DRIFTING                                                        \
-	(PROC_FILE(FROM_STATM) | PROC_FILE(FROM_STATUS) | PROC_FILE(FROM_CGROUP) | \
-	 PROC_FILE(FROM_WCHAN))
-
 /* Of the process where tid is 0. The name lasts until the next read. */
 int proc_file_read_stat(struct collector *collector, struct proc_entry *proc, pid_t tid,
 			struct task_stat *stat);
@@ -32,7 +23,7 @@ void proc_file_store_ticks(struct task *draft);
 int64_t proc_file_time_ns(const struct collector *collector, const struct task *draft,
 			  int64_t read_ns);
 
-void proc_files_forget(struct task *draft, proc_file_set proc_files);
+void proc_files_forget(struct task *draft, proc_file_set files);
 proc_file_set proc_files_missing(const struct task *task, proc_file_set wanted);
 
 /* Reads those that are wanted and missing. Fails only where the task has ended, or we have. */

@@ -13,12 +13,13 @@ struct proc_entry {
 	pid_t pid;
 	/* Where the main thread has exited: a live one, whose files still describe the process. */
 	pid_t live_tid;
-	struct task *task;   /* NULL until its stat has been read, and after it has ended */
-	proc_file_set stuck; /* files in which an abandoned scanner still hangs */
-	uint64_t looked_at;  /* the sample in which stat was last read */
-	int64_t due_ns;	     /* when to read stat again, even if it has not run */
-	struct work *work;   /* its one slow read */
-	uint64_t failed_in;  /* the last sample in which one failed for a passing reason */
+	struct task *task;     /* NULL until its stat has been read, and after it has ended */
+	proc_file_set stuck;   /* files in which an abandoned scanner still hangs */
+	uint64_t looked_at;    /* the sample in which stat was last read */
+	int64_t due_ns;	       /* when to read stat again, even if it has not run */
+	int64_t seldom_due_ns; /* the same for the files with REFRESH_SELDOM */
+	struct work *work;     /* its one slow read */
+	uint64_t failed_in;    /* the last sample in which one failed for a passing reason */
 	struct thread_sums *thread_sums;
 
 	int64_t credited_reaped_ns; /* how much of FIELD_REAPED_TIME is accounted for */

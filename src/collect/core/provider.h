@@ -43,7 +43,7 @@ struct provider_context {
 	struct collector *collector;
 	size_t process_offset;
 	int64_t due_ns;
-	uint32_t stuck; /* the files whose quick reads hang */
+	proc_file_set stuck; /* the files whose quick reads hang */
 };
 
 /* Any of the functions may be NULL. */

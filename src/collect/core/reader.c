@@ -8,19 +8,17 @@
 /* `status` lists every supplementary group, of which there may be 65,536. */
 #define RECORD_LIMIT ((size_t)1 << 20)
 
-static enum cached_file cached_as(enum proc_file proc_file, const struct proc_path *path)
+static int slot_of(const struct proc_entry *proc, enum proc_file file, const struct proc_path *path)
 {
+	if (path->pid != proc->pid)
+		return CACHED_NEVER;
 	if (path->tid)
-		return proc_file == FROM_IO && path->tid == path->pid ? CACHED_MAIN_THREAD_IO
-								      : CACHED_NEVER;
-	if (proc_file == FROM_STAT)
-		return CACHED_STAT;
-	if (proc_file == FROM_STATM)
-		return CACHED_STATM;
-	return proc_file == FROM_IO ? CACHED_IO : CACHED_NEVER;
+		return file == FROM_IO && path->tid == path->pid ? CACHED_MAIN_THREAD_IO
+								 : CACHED_NEVER;
+	return cached_fd_slot(file);
 }
 
-static uint64_t announce(struct reader *reader, pid_t pid, uint32_t *stuck, uint32_t file)
+static uint64_t announce(struct reader *reader, pid_t pid, proc_file_set *stuck, proc_file_set file)
 {
 	struct read_guard *guard = reader->guard;
 
@@ -40,32 +38,31 @@ static void conclude(struct reader *reader, uint64_t turn, int fd)
 	longjmp(reader->abandoned, 1);
 }
 
-int reader_read(struct reader *reader, struct proc_entry *proc, enum proc_file proc_file,
+int reader_read(struct reader *reader, struct proc_entry *proc, enum proc_file file,
 		struct proc_path path, struct span *text)
 {
 	struct read_guard *guard = reader->guard;
 
 	*text = span_of("");
-	if (proc->stuck & PROC_FILE(proc_file) || guard->is_last_scanner)
+	if (proc->stuck & PROC_FILE(file) || guard->is_last_scanner)
 		return -EWOULDBLOCK;
 
-	const enum cached_file file =
-		path.pid == proc->pid ? cached_as(proc_file, &path) : CACHED_NEVER;
-	int fd = cached_fds_take(reader->fd_cache, &proc->cached, file);
-	const uint64_t turn = announce(reader, proc->pid, &proc->stuck, PROC_FILE(proc_file));
+	const int slot = slot_of(proc, file, &path);
+	int fd = cached_fds_take(reader->fd_cache, &proc->cached, slot);
+	const uint64_t turn = announce(reader, proc->pid, &proc->stuck, PROC_FILE(file));
 	const int result = file_read_kept_record(&fd, reader->proc_fd, path.text, RECORD_LIMIT,
 						 &reader->buffer);
 
 	conclude(reader, turn, fd);
 	if (result == 0)
-		cached_fds_offer(reader->fd_cache, &proc->cached, file, fd);
+		cached_fds_offer(reader->fd_cache, &proc->cached, slot, fd);
 	else
 		file_close(fd);
 	*text = buffer_span(&reader->buffer);
 	return result;
 }
 
-int reader_read_host(struct reader *reader, uint32_t *stuck, const struct quick_read *read,
+int reader_read_host(struct reader *reader, proc_file_set *stuck, const struct quick_read *read,
 		     struct span *text)
 {
 	const struct quick_read own = *read; /* another scanner may free the queue */
@@ -78,7 +75,7 @@ int reader_read_host(struct reader *reader, uint32_t *stuck, const struct quick_
 	if (own.size)
 		memcpy(data, own.data, MIN(own.size, sizeof data));
 
-	const uint64_t turn = announce(reader, 0, stuck, UINT32_C(1) << own.file);
+	const uint64_t turn = announce(reader, 0, stuck, PROC_FILE(own.file));
 	reader->buffer.length = 0;
 	if (own.call)
 		own.call(data, &reader->buffer);

@@ -22,8 +22,8 @@ struct read_guard {
 	/* Odd during a read. Whoever makes it even again owns the collector. */
 	_Atomic uint64_t turn;
 	_Atomic bool is_of_host;
-	uint32_t *stuck;      /* the process's or the node's set of files that hang */
-	uint32_t file;	      /* the bit of this one */
+	proc_file_set *stuck; /* the process's or the node's set of files that hang */
+	proc_file_set file;   /* the bit of this one */
 	bool is_last_scanner; /* nothing could take over from it, so it must not risk a read */
 };
 
@@ -33,19 +33,19 @@ struct reader {
 	struct fd_cache *fd_cache;
 	int proc_fd;
 	struct buffer buffer;
-	pid_t pid;	 /* of the last read; 0 for the node */
-	uint32_t *stuck; /* where that is the host's */
-	uint32_t file;
+	pid_t pid;	      /* of the last read; 0 for the node */
+	proc_file_set *stuck; /* where that is the host's */
+	proc_file_set file;
 	jmp_buf abandoned;
 };
 
 /* The text lasts until the next read. -EWOULDBLOCK where an earlier one still hangs. */
-int reader_read(struct reader *reader, struct proc_entry *proc, enum proc_file proc_file,
+int reader_read(struct reader *reader, struct proc_entry *proc, enum proc_file file,
 		struct proc_path path, struct span *text);
 
 /* The same for a provider's read that is of no process. `stuck` is the set of its files that hang.
  */
-int reader_read_host(struct reader *reader, uint32_t *stuck, const struct quick_read *read,
+int reader_read_host(struct reader *reader, proc_file_set *stuck, const struct quick_read *read,
 		     struct span *text);
 
 /* Takes the collector from a scanner that is still in read `turn`; false if it has moved on. */

@@ -165,9 +165,8 @@ static bool forget_drifting(struct proc_entry *proc, struct task *draft, bool is
 	const bool is_steady = is_routine && proc->task && mark == proc->memory_mark;
 
 	proc->memory_mark = mark;
-	proc_files_forget(
-		draft, PROC_FILES_DRIFTING &
-			       ~(is_steady ? PROC_FILE(FROM_STATM) | PROC_FILE(FROM_STATUS) : 0));
+	proc_files_forget(draft, proc_files_with(REFRESH_WITH_STAT) |
+					 (is_steady ? 0 : proc_files_with(REFRESH_WITH_MEMORY)));
 	if (is_steady) /* statm's figure is finer than that of stat */
 		draft->fields[FIELD_RSS] = proc->task->fields[FIELD_RSS];
 	return is_steady;
@@ -190,16 +189,17 @@ static int fill_draft(struct collector *collector, struct proc_entry *proc, proc
 			proc_files_forget(draft, PROC_FILE(FROM_OWNER));
 		proc->owner_is_due = spared;
 		draft->is_followed = occasion.is_followed;
-		/* These seldom change, so they outlast a look. */
-		if (wanted & PROC_FILE(FROM_LIMITS) &&
-		    collector->sample_ns - draft->read_ns[FROM_LIMITS] > OLDEST_VALUE_NS)
-			proc_files_forget(draft, PROC_FILE(FROM_LIMITS));
+		if (wanted & proc_files_with(REFRESH_SELDOM) &&
+		    collector->sample_ns >= proc->seldom_due_ns) {
+			proc_files_forget(draft, proc_files_with(REFRESH_SELDOM));
+			proc->seldom_due_ns = collector->sample_ns + OLDEST_VALUE_NS;
+		}
 	}
 	if (occasion.has_run) {
 		store_cpu_time(draft, &occasion);
 		draft->read_ns[FROM_STAT] =
 			proc_file_time_ns(collector, draft, draft->read_ns[FROM_STAT]);
-		proc_files_forget(draft, PROC_FILES_OF_ACTIVITY & ~spared);
+		proc_files_forget(draft, proc_files_with(REFRESH_AFTER_RUNNING) & ~spared);
 		if (draft->status[FROM_CMDLINE] < STATUS_PENDING)
 			draft->command_is_due = true;
 	}

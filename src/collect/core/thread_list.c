@@ -77,7 +77,7 @@ static int read_thread_stat(struct collector *collector, struct proc_entry *proc
 		return -ESRCH;
 	draft->id.start_ns = ticks_to_ns(stat.at[STAT_STARTTIME], collector->units);
 	proc_file_store_stat(collector, &stat, draft);
-	proc_files_forget(draft, PROC_FILES_DRIFTING);
+	proc_files_forget(draft, proc_files_with(REFRESH_WITH_STAT | REFRESH_WITH_MEMORY));
 	return 0;
 }
 
@@ -96,7 +96,7 @@ static int fill_thread(struct collector *collector, struct proc_entry *proc, boo
 	if (has_run) {
 		if (!draft->exact_cpu)
 			proc_file_store_ticks(draft);
-		proc_files_forget(draft, PROC_FILES_OF_ACTIVITY);
+		proc_files_forget(draft, proc_files_with(REFRESH_AFTER_RUNNING));
 	}
 	return proc_files_read(collector, proc, want.proc_files, draft);
 }

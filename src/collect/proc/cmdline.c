@@ -96,8 +96,9 @@ static void request(struct provider_context *context, struct proc_entry *proc, s
 	if (!self)
 		return;
 	self->command = text_hold(task->texts[TEXT_COMMAND]);
-	self->borrowed_fd = cached_fds_lend(&context->procs->fd_cache, &proc->cached,
-					    proc->live_tid ? CACHED_NEVER : CACHED_CMDLINE);
+	self->borrowed_fd =
+		cached_fds_lend(&context->procs->fd_cache, &proc->cached,
+				proc->live_tid ? CACHED_NEVER : cached_fd_slot(FROM_CMDLINE));
 	context_submit(context, &self->base.work, &command_ops);
 }
 

@@ -6,16 +6,9 @@
 #include "profiling.h"
 #include "query/columns/columns.h"
 
-/* A thread has these of its own; the rest it shares with its process. */
-#define THREAD_PROC_FILES                                                      \
-	(PROC_FILE(FROM_STATUS) | PROC_FILE(FROM_WCHAN) | PROC_FILE(FROM_IO) | \
-	 PROC_FILE(FROM_SCHEDSTAT) | PROC_FILE(FROM_DELAYS))
-#define SHARED_PROC_FILES (~THREAD_PROC_FILES | PROC_FILE(FROM_STATUS))
-/* A rate needs these at both ends of the interval. */
-#define RATE_PROC_FILES                                                            \
-	(PROC_FILE(FROM_IO) | PROC_FILE(FROM_SCHEDSTAT) | PROC_FILE(FROM_DELAYS) | \
-	 PROC_FILE(FROM_PERF))
-#define SIZE_PROC_FILES (PROC_FILE(FROM_STATM) | PROC_FILE(FROM_STATUS))
+#define THREAD_FILES proc_files_with(PER_THREAD)
+/* What a thread's row takes from its process. */
+#define SHARED_FILES (~THREAD_FILES | proc_files_with(PART_SHARED))
 
 struct needs {
 	struct query *query;
@@ -24,17 +17,17 @@ struct needs {
 	bool failed;
 };
 
-static void want(struct needs *needs, unsigned host, const struct task *task,
-		 proc_file_set proc_files, enum urgency urgency)
+static void want(struct needs *needs, unsigned host, const struct task *task, proc_file_set files,
+		 enum urgency urgency)
 {
 	const struct want wanted = { task->id.pid, task->id.tid,
-				     proc_files & ~needs->withheld & ~PROC_FILE(FROM_PERF), urgency,
+				     files & ~needs->withheld & ~PROC_FILE(FROM_PERF), urgency,
 				     host };
 
 	needs->failed |= !ARRAY_PUSH(&needs->demand->wants, wanted);
 }
 
-static void want_member(struct needs *needs, const struct member *member, proc_file_set proc_files,
+static void want_member(struct needs *needs, const struct member *member, proc_file_set files,
 			enum urgency urgency)
 {
 	const unsigned host = member_host_index(member);
@@ -42,15 +35,15 @@ static void want_member(struct needs *needs, const struct member *member, proc_f
 	if (!member->task)
 		return;
 	if (member->task == member->process) {
-		want(needs, host, member->task, proc_files, urgency);
+		want(needs, host, member->task, files, urgency);
 		return;
 	}
-	want(needs, host, member->task, proc_files & THREAD_PROC_FILES, urgency);
-	want(needs, host, member->process, proc_files & SHARED_PROC_FILES, urgency);
+	want(needs, host, member->task, files & THREAD_FILES, urgency);
+	want(needs, host, member->process, files & SHARED_FILES, urgency);
 }
 
 static void want_row(struct needs *needs, const struct row *row, size_t member_count,
-		     proc_file_set proc_files, enum urgency urgency)
+		     proc_file_set files, enum urgency urgency)
 {
 	const bool is_printed = needs->query->audience != AUDIENCE_SCREEN;
 
@@ -58,7 +51,7 @@ static void want_row(struct needs *needs, const struct row *row, size_t member_c
 		const bool is_head = i == 0 && row_task(row);
 
 		want_member(needs, &row->members[i],
-			    is_head ? proc_files : proc_files & ~PROC_FILE(FROM_CMDLINE),
+			    is_head ? files : files & ~PROC_FILE(FROM_CMDLINE),
 			    is_head || is_printed ? urgency : URGENCY_MEMBER);
 	}
 }
@@ -159,34 +152,33 @@ static void want_counters(struct needs *needs, const struct viewport *viewport,
 /* What decides which tasks are listed, and in which group. */
 static proc_file_set selecting_proc_files(const struct spec *spec)
 {
-	proc_file_set proc_files = 0;
+	proc_file_set files = 0;
 
 	if (spec->selection.has_user || spec->grouping == GROUP_USER)
-		proc_files |= PROC_FILE(FROM_OWNER) | PROC_FILE(FROM_USER_NAMES);
+		files |= PROC_FILE(FROM_OWNER) | PROC_FILE(FROM_USER_NAMES);
 	if (spec->selection.filter[0])
-		proc_files |= PROC_FILE(FROM_CMDLINE);
+		files |= PROC_FILE(FROM_CMDLINE);
 	if (spec->selection.cgroup[0] || spec->grouping == GROUP_CGROUP)
-		proc_files |= PROC_FILE(FROM_CGROUP);
+		files |= PROC_FILE(FROM_CGROUP);
 	if (spec->selection.jobs[0] || spec->view == VIEW_JOBS || spec->grouping == GROUP_JOB ||
 	    spec->grouping == GROUP_STEP)
-		proc_files |= PROC_FILE(FROM_JOB_DETAILS);
-	return proc_files;
+		files |= PROC_FILE(FROM_JOB_DETAILS);
+	return files;
 }
 
 /* What the order and the totals need of rows that are out of sight. */
 static proc_file_set listed_proc_files(const struct query *query, const struct viewport *viewport)
 {
 	const struct table *table = &query->table;
-	proc_file_set proc_files = table->sort->proc_files;
+	proc_file_set files = table->sort->proc_files;
 
 	if (table->view->has_total)
-		proc_files |=
-			viewport->proc_files & ~(PROC_FILE(FROM_CMDLINE) | PROC_FILE(FROM_CGROUP));
+		files |= viewport->proc_files & ~proc_files_with(NO_TOTAL);
 	if (query->audience != AUDIENCE_SCREEN)
-		proc_files |= viewport->proc_files & RATE_PROC_FILES;
+		files |= viewport->proc_files & proc_files_with(FOR_RATES);
 	else if (table->sort->part.argument == FIELD_RSS && !table->view->has_total)
-		proc_files &= ~PROC_FILE(FROM_STATM); /* stat's RSS is close enough to sort by */
-	return proc_files;
+		files &= ~PROC_FILE(FROM_STATM); /* stat's RSS is close enough to sort by */
+	return files;
 }
 
 static bool lists_everyone(const struct query *query)
@@ -197,7 +189,7 @@ static bool lists_everyone(const struct query *query)
 	       spec->view != VIEW_JOBS;
 }
 
-static void want_listed(struct needs *needs, proc_file_set proc_files)
+static void want_listed(struct needs *needs, proc_file_set files)
 {
 	const struct query *query = needs->query;
 	const struct table *table = &query->table;
@@ -205,10 +197,10 @@ static void want_listed(struct needs *needs, proc_file_set proc_files)
 	const bool is_printed = query->audience != AUDIENCE_SCREEN;
 
 	if (spec_lists_threads(query->spec)) {
-		needs->demand->of_threads = proc_files & THREAD_PROC_FILES;
+		needs->demand->of_threads = files & THREAD_FILES;
 		if (!table->is_tree && !table->view->has_total)
-			proc_files &= SHARED_PROC_FILES;
-		proc_files |= PROC_FILE(FROM_THREADS);
+			files &= SHARED_FILES;
+		files |= PROC_FILE(FROM_THREADS);
 		/* A thread's name can match the filter, and its id can be among the PIDs. */
 		if (query->spec->scope.kind != SCOPE_PROCESS &&
 		    (selection->filter[0] || table->listed.count < selection->pids.count) &&
@@ -216,16 +208,16 @@ static void want_listed(struct needs *needs, proc_file_set proc_files)
 			needs->demand->of_all |= PROC_FILE(FROM_THREADS);
 	}
 	if (lists_everyone(query))
-		needs->demand->of_all |= proc_files;
+		needs->demand->of_all |= files;
 	/* A printed total cannot be corrected later, and memory changes while a process sleeps. */
 	if (lists_everyone(query) && is_printed && table->view->has_total &&
-	    proc_files & SIZE_PROC_FILES)
+	    files & proc_files_with(REFRESH_WITH_MEMORY))
 		needs->demand->of_all |= PROC_FILE(FROM_SLEEPERS);
-	if (!(proc_files & ~PROC_FILE(FROM_PERF)) ||
-	    (lists_everyone(query) && !(is_printed && proc_files & PROC_FILE(FROM_SMAPS))))
+	if (!(files & ~PROC_FILE(FROM_PERF)) ||
+	    (lists_everyone(query) && !(is_printed && files & PROC_FILE(FROM_SMAPS))))
 		return;
 	for (size_t i = 0; i < table->listed.count; i++)
-		want_member(needs, &table->listed.items[i], proc_files,
+		want_member(needs, &table->listed.items[i], files,
 			    is_printed ? URGENCY_FOCUSED : URGENCY_LISTED);
 }
 
@@ -271,14 +263,13 @@ static void want_lists(struct needs *needs)
 static void want_recorded(struct needs *needs)
 {
 	const struct query *query = needs->query;
-	const proc_file_set of_all_or_none = PROC_FILE(FROM_USER_NAMES) | PROC_FILE(FROM_JOB) |
-					     PROC_FILE(FROM_JOB_DETAILS) | PROC_FILE(FROM_RECORDER);
+	const proc_file_set of_all_or_none = proc_files_with(ALL_OR_NONE);
 
 	needs->demand->lists |= 1U << LIST_REMOTE_IO;
 	needs->demand->of_all |=
 		selecting_proc_files(query->spec) | (query->recorded & of_all_or_none);
 	if (query->recorded & PROC_FILE(FROM_THREADS))
-		needs->demand->of_threads |= query->recorded & THREAD_PROC_FILES;
+		needs->demand->of_threads |= query->recorded & THREAD_FILES;
 	if (lists_everyone(query)) {
 		needs->demand->of_all |= query->recorded;
 		return;

@@ -4,17 +4,9 @@
 
 #include "build.h"
 
-/* What the views' own columns, the groupings and the selections use. */
-#define OF_EVERY_VIEW                                                              \
-	(PROC_FILE(FROM_CLOCK) | PROC_FILE(FROM_STAT) | PROC_FILE(FROM_OWNER) |    \
-	 PROC_FILE(FROM_STATM) | PROC_FILE(FROM_STATUS) | PROC_FILE(FROM_CGROUP) | \
-	 PROC_FILE(FROM_IO) | PROC_FILE(FROM_SCHEDSTAT) | PROC_FILE(FROM_DELAYS) | \
-	 PROC_FILE(FROM_CMDLINE) | PROC_FILE(FROM_SMAPS) | PROC_FILE(FROM_JOB) |   \
-	 PROC_FILE(FROM_USER_NAMES) | PROC_FILE(FROM_JOB_DETAILS) | PROC_FILE(FROM_RECORDER))
-
 proc_file_set record_filter_begin(struct query *query)
 {
-	query->recorded = OF_EVERY_VIEW;
+	query->recorded = proc_files_with(RECORDED);
 	for (size_t i = 0; i < query->table.column_count; i++)
 		query->recorded |= query->table.columns[i].column->proc_files;
 	if (query->spec->shows_threads)
