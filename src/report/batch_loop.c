@@ -174,7 +174,8 @@ static int64_t next_delay_ns(const struct batch *batch)
 /* The source must know before the next sample whether its profile has been used. */
 static int settle_profile(struct batch *batch)
 {
-	const bool lacks = batch->query->spec->view == VIEW_PROFILE && !query_profile(batch->query);
+	const bool lacks =
+		spec_view(batch->query->spec)->is_sampled && !query_profile(batch->query);
 
 	if (lacks == batch->lacked_profile)
 		return 0;
@@ -198,7 +199,7 @@ static int run(struct batch *batch, bool *was_writing)
 		due_ns = clock_next_beat(due_ns, next_delay_ns(batch), clock_now_ns());
 		result = take_sample(batch);
 		/* Sampling starts only once the first sample has found the tasks. */
-		if (batch->query->spec->view == VIEW_PROFILE && !batch->query->interval.before)
+		if (spec_view(batch->query->spec)->is_sampled && !batch->query->interval.before)
 			due_ns = clock_now_ns() + next_delay_ns(batch);
 		if (result == 0)
 			result = record(batch);

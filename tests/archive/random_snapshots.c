@@ -225,7 +225,10 @@ static void describe_node(struct generator *generator, struct snapshot *made)
 	for (size_t i = 0; i < SYSTEM_FIELD_COUNT; i++)
 		if (one_in(generator, 6))
 			made->system[i] =
-				(struct value){ any_real(generator), NULL, any_status(generator) };
+				(struct value){ i < SYSTEM_ALWAYS_READ_COUNT
+							? any_real(generator)
+							: (double)(any_number(generator) >> 11),
+						NULL, any_status(generator) };
 }
 
 static struct snapshot *next_snapshot(struct generator *generator, const struct snapshot *old)

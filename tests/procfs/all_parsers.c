@@ -1,9 +1,9 @@
 #include "all_parsers.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "host_metrics.h"
 #include "proctop/base/buffer.h"
 #include "proctop/procfs/cgroup_files.h"
 #include "proctop/procfs/host_files.h"
@@ -110,17 +110,9 @@ static void parse_as_lines(struct span text)
 
 static void parse_as_node(struct span text)
 {
-	struct value system[SYSTEM_FIELD_COUNT] = { { 0 } };
 	struct entity_list *list = entity_list_new();
 
-	meminfo_parse(text, system);
-	vmstat_parse(text, 4096, system);
-	arcstats_parse(text, system);
-	loadavg_parse(text, system);
-	uptime_parse(text, system);
-	pressure_parse(text, &system[SYSTEM_PRESSURE_IO]);
-	for (size_t i = 0; i < SYSTEM_FIELD_COUNT; i++)
-		assert_true(isfinite(system[i].number) && system[i].number >= 0);
+	parse_as_metrics(text);
 	assert_non_null(list);
 	assert_int_equal(cpu_times_parse(text, list), 0);
 	assert_int_equal(diskstats_parse(text, list), 0);

@@ -65,6 +65,8 @@ enum proc_file_trait {
 	X(PERF,        "perf",        BY_OWN_RULE, FOR_RATES, ELSEWHERE) \
 	X(USER_NAMES,  "user_names",  BY_OWN_RULE, RECORDED | ALL_OR_NONE, ELSEWHERE) \
 	X(LOGINS,      "logins",      BY_OWN_RULE, 0, ELSEWHERE) \
+	/* The node's metrics beyond those of the header. */ \
+	X(NODE_METRICS, "node_metrics", BY_OWN_RULE, RECORDED | ALL_OR_NONE, ELSEWHERE) \
 	/* Jobs are looked for harder, and all their figures are read each time. */ \
 	X(JOB_DETAILS, "job_details", BY_OWN_RULE, RECORDED | ALL_OR_NONE, ELSEWHERE) \
 	/* A recorder runs for months, so the PSS of an unchanged process can wait longer. */ \

@@ -113,6 +113,8 @@ struct cell_value cell_get(const struct shape *shape, size_t column, const char 
 		return text_cell(load(slot, row).text ? load(slot, row).text->chars : NULL);
 
 	uint64_t number = load_number(slot, row);
+	if (slot->type == SLOT_WHOLE)
+		number = (uint64_t)CLAMP(load(slot, row).real, 0, 0x1p63);
 	if (slot->type == SLOT_CHOICE) {
 		if (slot->proc_file & omissions->unrecorded && number == STATUS_PENDING)
 			number = STATUS_UNRECORDED;
@@ -168,6 +170,8 @@ int cell_set_number(const struct shape *shape, size_t column, char *row, uint64_
 		return -EBADMSG;
 	if (slot->type == SLOT_FIELD)
 		set_field(shape, column, row, (struct cell_value){ true, number, NULL });
+	else if (slot->type == SLOT_WHOLE)
+		store(slot, row, (union content){ .real = (double)number });
 	else
 		store_number(slot, row, number);
 	return 0;

@@ -1,7 +1,5 @@
 #include "fill_in.h"
 
-#include <string.h>
-
 #include "proctop/model/hosts.h"
 
 static struct task_list *fill_tasks(const struct task_list *paused, const struct task_list *later);
@@ -67,25 +65,13 @@ static void fill_lists(struct snapshot *filled, const struct snapshot *paused,
 	}
 }
 
-/* A host keeps its place in the list from sample to sample, but for those that join or leave. */
-static const struct snapshot *same_host(const struct host *host, const struct host_list *later,
-					size_t place)
-{
-	for (size_t i = 0; later && i < later->count; i++) {
-		const struct host *other = &later->hosts[(place + i) % later->count];
-
-		if (strcmp(other->name->chars, host->name->chars) == 0)
-			return other->now;
-	}
-	return NULL;
-}
-
 static void fill_hosts(struct snapshot *filled, const struct host_list *paused,
 		       const struct host_list *later)
 {
 	for (size_t i = 0; i < paused->count; i++) {
 		struct host host = paused->hosts[i];
-		const struct snapshot *same = host.now ? same_host(&host, later, i) : NULL;
+		const struct snapshot *same =
+			host.now ? host_list_find(later, host.name, i).now : NULL;
 		struct snapshot *node = same ? fill_in(host.now, same) : NULL;
 
 		host.now = node ? node : host.now;
@@ -96,20 +82,15 @@ static void fill_hosts(struct snapshot *filled, const struct host_list *paused,
 
 struct snapshot *fill_in(const struct snapshot *paused, const struct snapshot *later)
 {
-	const size_t first = offsetof(struct snapshot, sample);
-	struct snapshot *filled = snapshot_new();
+	struct snapshot *filled = snapshot_copy_head(paused);
 
 	if (!filled || !(filled->processes = fill_tasks(paused->processes, later->processes)) ||
 	    (paused->hosts && !(filled->hosts = host_list_new(paused->hosts->count)))) {
 		snapshot_drop(filled);
 		return NULL;
 	}
-	memcpy((char *)filled + first, (const char *)paused + first,
-	       offsetof(struct snapshot, processes) - first);
 	filled->demand_serial = later->demand_serial;
 	filled->unfinished_ns = later->unfinished_ns;
-	filled->users = user_list_hold(paused->users);
-	filled->counters = counter_readings_hold(paused->counters);
 	filled->profile = profile_hold(paused->profile);
 	fill_lists(filled, paused, later);
 	if (paused->hosts)

@@ -70,6 +70,11 @@ struct provider {
 	void (*close)(struct provider_context *context);
 };
 
+/* Begins a provider's definition. clang warns of a global that was not declared first. */
+#define DEFINE_PROVIDER(name)                         \
+	extern const struct provider name##_provider; \
+	const struct provider name##_provider
+
 /* In the order in which they are called, and then NULL. */
 extern const struct provider *const providers[];
 

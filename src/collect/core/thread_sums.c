@@ -15,7 +15,7 @@ typedef int thread_counts_reader(struct collector *collector, struct proc_entry 
 				 struct thread_counts *thread_counts);
 
 /* What the live threads did since the last reading. */
-struct progress {
+struct thread_growth {
 	int64_t counts[IO_COUNTER_COUNT];
 	bool lost_a_thread;
 };
@@ -123,10 +123,10 @@ static bool follows(const struct thread_counts *now, const struct thread_counts 
 	return true;
 }
 
-static struct progress compare_thread_counts(const thread_counts_array *before,
-					     const thread_counts_array *now)
+static struct thread_growth compare_thread_counts(const thread_counts_array *before,
+						  const thread_counts_array *now)
 {
-	struct progress progress = { .lost_a_thread = false };
+	struct thread_growth growth = { .lost_a_thread = false };
 	size_t survivors = 0;
 	size_t old = 0;
 
@@ -141,11 +141,11 @@ static struct progress compare_thread_counts(const thread_counts_array *before,
 				      follows(thread, &before->items[old]);
 		survivors += survived;
 		for (size_t k = 0; k < IO_COUNTER_COUNT; k++)
-			progress.counts[k] +=
+			growth.counts[k] +=
 				thread->counts[k] - (survived ? before->items[old].counts[k] : 0);
 	}
-	progress.lost_a_thread = survivors < before->count;
-	return progress;
+	growth.lost_a_thread = survivors < before->count;
+	return growth;
 }
 
 /* Exactly as large as needed: most processes have one thread, and there are many of them. */
@@ -184,10 +184,10 @@ static int sum_threads(struct collector *collector, struct proc_entry *proc, str
 
 	thread_counts_array *kept = field == FIELD_CPU_WAIT ? &thread_sums->wait_thread_counts
 							    : &thread_sums->delay_thread_counts;
-	const struct progress progress =
+	const struct thread_growth growth =
 		compare_thread_counts(kept, &collector->pass.thread_counts);
-	task_set(draft, field, draft->fields[field] + progress.counts[THREAD_COUNTS_SUMMED]);
-	draft->gaps[field_proc_file(field)] += progress.lost_a_thread;
+	task_set(draft, field, draft->fields[field] + growth.counts[THREAD_COUNTS_SUMMED]);
+	draft->gaps[field_proc_file(field)] += growth.lost_a_thread;
 	return keep_thread_counts(kept, &collector->pass.thread_counts);
 }
 
@@ -278,7 +278,7 @@ struct io_step {
 	unsigned present;
 	int64_t totals[IO_COUNTER_COUNT];
 	int64_t grown[IO_COUNTER_COUNT];
-	struct progress threads;
+	struct thread_growth threads;
 	bool has_children_part;
 	bool is_ambiguous;
 };

@@ -107,7 +107,7 @@ static void update(struct provider_context *context)
 	context_each_wanted(context, FROM_CMDLINE, request);
 }
 
-const struct provider cmdline_provider = {
+DEFINE_PROVIDER(cmdline) = {
 	.name = "cmdline",
 	.state_size = sizeof(struct provider_context),
 	.update = update,

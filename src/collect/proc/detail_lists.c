@@ -136,7 +136,7 @@ static void free_lists(struct provider_context *context)
 		entity_list_drop(detail_lists_of(context)->all[i].list);
 }
 
-const struct provider detail_lists_provider = {
+DEFINE_PROVIDER(detail_lists) = {
 	.name = "detail_lists",
 	.state_size = sizeof(struct detail_lists),
 	.update = update,

@@ -288,7 +288,7 @@ static void free_candidates(struct provider_context *context)
 	free(smaps_reads_of(context)->candidates.items);
 }
 
-const struct provider smaps_provider = {
+DEFINE_PROVIDER(smaps) = {
 	.name = "smaps",
 	.state_size = sizeof(struct smaps_reads),
 	.process_state_size = sizeof(struct last_walk),

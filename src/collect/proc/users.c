@@ -173,7 +173,7 @@ static void free_users(struct provider_context *context)
 	free(users->all.items);
 }
 
-const struct provider users_provider = {
+DEFINE_PROVIDER(users) = {
 	.name = "users",
 	.state_size = sizeof(struct users),
 	.see_process = note_owner,

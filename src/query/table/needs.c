@@ -160,7 +160,7 @@ static proc_file_set selecting_proc_files(const struct spec *spec)
 		files |= PROC_FILE(FROM_CMDLINE);
 	if (spec->selection.cgroup[0] || spec->grouping == GROUP_CGROUP)
 		files |= PROC_FILE(FROM_CGROUP);
-	if (spec->selection.jobs[0] || spec->view == VIEW_JOBS || spec->grouping == GROUP_JOB ||
+	if (spec->selection.jobs[0] || spec_view(spec)->lists_jobs || spec->grouping == GROUP_JOB ||
 	    spec->grouping == GROUP_STEP)
 		files |= PROC_FILE(FROM_JOB_DETAILS);
 	return files;
@@ -186,7 +186,7 @@ static bool lists_everyone(const struct query *query)
 	const struct spec *spec = query->spec;
 
 	return !selection_narrows(&spec->selection) && spec->scope.kind == SCOPE_ALL &&
-	       spec->view != VIEW_JOBS;
+	       !spec_view(spec)->lists_jobs;
 }
 
 static void want_listed(struct needs *needs, proc_file_set files)
@@ -247,15 +247,15 @@ static void want_tasks(struct needs *needs, const struct viewport *viewport, pro
 static void want_lists(struct needs *needs)
 {
 	const struct query *query = needs->query;
-	const enum view_id view = query->spec->view;
+	const struct view *view = spec_view(query->spec);
 	const struct task *process = query_scoped_process(query);
 
-	if (view == VIEW_IO || view == VIEW_DEVICES)
-		needs->demand->lists |= 1U << LIST_REMOTE_IO;
-	if (!process || (view != VIEW_MAPS && view != VIEW_FILES) ||
-	    (view == VIEW_MAPS && needs->withheld & PROC_FILE(FROM_SMAPS)))
+	if (!view->needs_process)
+		needs->demand->lists |= view->wanted_lists;
+	if (!view->needs_process || !process ||
+	    (view->wanted_lists & 1U << LIST_MAPPINGS && needs->withheld & PROC_FILE(FROM_SMAPS)))
 		return;
-	needs->demand->lists |= 1U << (view == VIEW_MAPS ? LIST_MAPPINGS : LIST_FILES);
+	needs->demand->lists |= view->wanted_lists;
 	needs->demand->detail = process->id;
 	needs->demand->detail_host = query_scoped_node(query)->interval.host_index;
 }
@@ -312,6 +312,9 @@ int query_demand(struct query *query, const struct viewport *viewport, struct so
 	    (selecting_proc_files(query->spec) | listed) &
 		    (PROC_FILE(FROM_JOB) | PROC_FILE(FROM_JOB_DETAILS)))
 		query->demand.of_all = PROC_FILE(FROM_JOB);
+	query->demand.of_all |=
+		(viewport->proc_files | viewport->selected_proc_files | viewport->of_all | listed) &
+		PROC_FILE(FROM_NODE_METRICS);
 	if (subject == SUBJECT_TASK)
 		want_tasks(&needs, viewport, listed);
 	if (subject == SUBJECT_HOST)
