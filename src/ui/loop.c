@@ -1,28 +1,28 @@
-/* Waits for a key, a signal, a snapshot or the next beat, and draws what has changed. */
+/* Waits for a key, a signal, a snapshot or the time of the next sample, and draws what has changed.
+ */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "proctop/base/clock.h"
-#include "ui/keys/finding_list.h"
-#include "ui/keys/keys_signal.h"
-#include "ui/state/state.h"
+#include "ui/draw/draw.h"
+#include "ui/keys/keys.h"
+#include "ui/terminal/terminal.h"
 
 /* The first rates should not take a whole delay to appear. */
 #define FIRST_INTERVAL_NS (300 * NS_PER_MS)
 /* Rows that have just come into sight are read within moments: draw them once, complete. */
 #define SETTLE_NS (40 * NS_PER_MS)
 
-enum watched_fd {
-	WATCH_KEYS,
-	WATCH_SCREEN,
-	WATCH_SIGNALS,
-	WATCH_SOURCE,
-	WATCH_UI_TASK,
-	WATCH_BUILDER,
-	WATCH_COUNT,
+enum polled_fd {
+	FD_KEYS,
+	FD_SCREEN,
+	FD_SIGNALS,
+	FD_SOURCE,
+	FD_UI_TASK,
+	FD_BUILDER,
+	FD_COUNT,
 };
 
 struct loop {
@@ -31,17 +31,8 @@ struct loop {
 	int64_t draw_at_ns;    /* 0 while the screen is up to date */
 	int64_t sample_due_ns; /* of a live source, wherever in time the screen is */
 	int ending_signal;
-	bool takes_at_once; /* the recent past answers without a word on its descriptor */
+	bool takes_at_once; /* the history ring answers without making its descriptor readable */
 };
-
-const struct row *ui_selected(const struct ui *ui)
-{
-	const row_array *rows = &ui->query->table.rows;
-
-	return ui->cursor.row_count && ui->cursor.index < rows->count
-		       ? &rows->items[ui->cursor.index]
-		       : NULL;
-}
 
 /* Brings the table and the cursor up to date, if something has changed. */
 static void refresh_table(struct ui *ui)
@@ -49,7 +40,7 @@ static void refresh_table(struct ui *ui)
 	if (ui->builder)
 		builder_refresh(ui);
 	else if (ui->needs_query && query_run(ui->query) < 0)
-		screen_say(ui, STYLE_BAD, "Out of memory: this refresh is lost.");
+		ui_say(ui, STYLE_BAD, "Out of memory: this refresh is lost.");
 	ui->needs_query = false;
 	screen_arrange(ui);
 	finding_list_arrive(ui);
@@ -57,7 +48,7 @@ static void refresh_table(struct ui *ui)
 }
 
 /* Returns whether the source has been asked for something new. */
-static bool state_needs(struct ui *ui)
+static bool send_demand(struct ui *ui)
 {
 	const struct dialog_ops *dialog = ui->dialog.ops;
 	const struct viewport viewport = {
@@ -77,7 +68,7 @@ static bool state_needs(struct ui *ui)
 	}
 
 	const int result = query_demand(ui->query, &viewport, ui->source);
-	return screen_had_memory(ui, result >= 0) && result > 0;
+	return ui_had_memory(ui, result >= 0) && result > 0;
 }
 
 static void draw_soon(struct loop *loop, int64_t wait_ns)
@@ -96,14 +87,14 @@ static void conclude_snapshot(struct loop *loop, int result)
 		ui->asked_ns = 0;
 	ui->samples_taken += result > 0;
 	if (result >= 0)
-		keys_prune_tags(ui);
+		signals_prune_tags(ui);
 	else if (result != -ENODATA)
-		screen_say(ui, STYLE_BAD, "This refresh is lost: %s.", error_name(result));
+		ui_say(ui, STYLE_BAD, "This refresh is lost: %s.", error_name(result));
 	ui->needs_query |= !ui->builder;
 	refresh_table(ui);
 	seek_conclude(ui, result);
 	draw_soon(loop,
-		  state_needs(ui) && result > 0 && !ui->query->interval.is_past ? SETTLE_NS : 0);
+		  send_demand(ui) && result > 0 && !ui->query->interval.is_past ? SETTLE_NS : 0);
 }
 
 static void take_snapshot(struct loop *loop)
@@ -132,7 +123,7 @@ static void take_built(struct loop *loop)
 		return;
 	}
 	refresh_table(ui);
-	state_needs(ui);
+	send_demand(ui);
 	if (ui->query != shown)
 		draw_soon(loop, 0);
 }
@@ -157,7 +148,7 @@ static bool has_shown_enough(const struct ui *ui)
 }
 
 /* The live history has no hole where the screen was paused or in the past. */
-static void keep_sampling(struct loop *loop, int64_t now_ns)
+static void sample_for_history(struct loop *loop, int64_t now_ns)
 {
 	struct ui *ui = &loop->ui;
 
@@ -170,7 +161,7 @@ static void keep_sampling(struct loop *loop, int64_t now_ns)
 	seek_sample_ahead(ui);
 }
 
-static void set_next_beat(struct loop *loop, int64_t now_ns)
+static void schedule_next_sample(struct loop *loop, int64_t now_ns)
 {
 	struct ui *ui = &loop->ui;
 	const int64_t delay_ns = ui->spec->delay_ns;
@@ -185,12 +176,12 @@ static void set_next_beat(struct loop *loop, int64_t now_ns)
 		loop->sample_due_ns = ui->due_ns;
 }
 
-static void keep_pace(struct loop *loop)
+static void sample_when_due(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
 	const int64_t now_ns = clock_now_ns();
 
-	keep_sampling(loop, now_ns);
+	sample_for_history(loop, now_ns);
 	loop->takes_at_once |= seek_go_on(ui);
 	if (ui->is_paused || ui->asked_ns || now_ns < ui->due_ns)
 		return;
@@ -198,7 +189,7 @@ static void keep_pace(struct loop *loop)
 		ui->is_done = true;
 		return;
 	}
-	set_next_beat(loop, now_ns);
+	schedule_next_sample(loop, now_ns);
 	ui->asked_ns = now_ns;
 	if (loop->draw_at_ns) /* at a short delay, this sample may never be drawn */
 		panes_record(ui);
@@ -224,10 +215,10 @@ static void handle_user(struct loop *loop, const struct pollfd *fds)
 {
 	struct ui *ui = &loop->ui;
 
-	if (fds[WATCH_SIGNALS].revents)
+	if (fds[FD_SIGNALS].revents)
 		loop->ending_signal = terminal_handle_signals(&loop->terminal);
 	/* A terminal can hang up with no SIGHUP for us. */
-	if ((fds[WATCH_KEYS].revents | fds[WATCH_SCREEN].revents) & (POLLHUP | POLLERR | POLLNVAL))
+	if ((fds[FD_KEYS].revents | fds[FD_SCREEN].revents) & (POLLHUP | POLLERR | POLLNVAL))
 		loop->ending_signal = SIGHUP;
 	if (loop->ending_signal) {
 		ui->is_done = true;
@@ -235,9 +226,9 @@ static void handle_user(struct loop *loop, const struct pollfd *fds)
 	}
 	ui_task_finish(ui);
 	refresh_table(ui);
-	if (fds[WATCH_KEYS].revents)
+	if (fds[FD_KEYS].revents)
 		take_keys(loop);
-	state_needs(ui);
+	send_demand(ui);
 	draw_soon(loop, 0);
 }
 
@@ -246,24 +237,23 @@ static void wait_and_handle(struct loop *loop)
 	struct ui *ui = &loop->ui;
 	/* The source keeps only its newest snapshot, so none pile up behind a busy builder. */
 	const bool may_take = builder_busy_fd(ui->builder) < 0;
-	struct pollfd fds[WATCH_COUNT] = {
-		[WATCH_KEYS] = { .fd = loop->terminal.input_fd, .events = POLLIN },
-		[WATCH_SCREEN] = { .fd = STDOUT_FILENO },
-		[WATCH_SIGNALS] = { .fd = loop->terminal.signal_fd, .events = POLLIN },
-		[WATCH_BUILDER] = { .fd = builder_busy_fd(ui->builder), .events = POLLIN },
-		[WATCH_SOURCE] = { .fd = may_take ? ui->source->ready_fd : -1, .events = POLLIN },
-		[WATCH_UI_TASK] = { .fd = ui->ui_task ? ui->ui_task->async_call.done_fd : -1,
-				    .events = POLLIN },
+	struct pollfd fds[FD_COUNT] = {
+		[FD_KEYS] = { .fd = loop->terminal.input_fd, .events = POLLIN },
+		[FD_SCREEN] = { .fd = STDOUT_FILENO },
+		[FD_SIGNALS] = { .fd = loop->terminal.signal_fd, .events = POLLIN },
+		[FD_BUILDER] = { .fd = builder_busy_fd(ui->builder), .events = POLLIN },
+		[FD_SOURCE] = { .fd = may_take ? ui->source->ready_fd : -1, .events = POLLIN },
+		[FD_UI_TASK] = { .fd = ui->task ? ui->task->call.done_fd : -1, .events = POLLIN },
 	};
 	const int ready =
-		poll(fds, WATCH_COUNT,
+		poll(fds, FD_COUNT,
 		     loop->takes_at_once && may_take ? 0 : clock_ms_until(next_deadline_ns(loop)));
 
-	if (ready > (fds[WATCH_SOURCE].revents != 0) + (fds[WATCH_BUILDER].revents != 0))
+	if (ready > (fds[FD_SOURCE].revents != 0) + (fds[FD_BUILDER].revents != 0))
 		handle_user(loop, fds);
-	if (fds[WATCH_BUILDER].revents)
+	if (fds[FD_BUILDER].revents)
 		take_built(loop);
-	if ((fds[WATCH_SOURCE].revents || loop->takes_at_once) && builder_busy_fd(ui->builder) < 0)
+	if ((fds[FD_SOURCE].revents || loop->takes_at_once) && builder_busy_fd(ui->builder) < 0)
 		take_snapshot(loop);
 	if (ui->message[0] && clock_now_ns() >= ui->message_until_ns) {
 		ui->message[0] = '\0';
@@ -280,30 +270,17 @@ static void run(struct loop *loop)
 	palette_init(&ui->palette, ui->spec->charset, ui->options->has_color);
 	ui->is_paused = ui->options->starts_paused;
 	if (ui->options->notice[0])
-		screen_say(ui, STYLE_WARNING, "%s", ui->options->notice);
+		ui_say(ui, STYLE_WARNING, "%s", ui->options->notice);
 	refresh_table(ui);
-	state_needs(ui);
+	send_demand(ui);
 	draw_soon(loop, FIRST_INTERVAL_NS);
-	for (keep_pace(loop); !ui->is_done; keep_pace(loop)) {
+	for (sample_when_due(loop); !ui->is_done; sample_when_due(loop)) {
 		wait_and_handle(loop);
 		if (ui->is_done || !loop->draw_at_ns || clock_now_ns() < loop->draw_at_ns)
 			continue;
 		loop->draw_at_ns = 0;
 		screen_draw(ui);
 	}
-}
-
-static void release(struct ui *ui)
-{
-	ui_task_leave(ui);
-	builder_free(ui->builder);
-	grid_free(&ui->grid);
-	grid_free(&ui->device_grid);
-	cpu_map_free(&ui->cpu_map);
-	history_free(&ui->history);
-	flame_graph_close(&ui->profiling.flame);
-	dialog_free(&ui->dialog);
-	free(ui->tags.items);
 }
 
 int ui_run(struct query *query, struct source *source, const struct ui_options *options,
@@ -322,6 +299,6 @@ int ui_run(struct query *query, struct source *source, const struct ui_options *
 	if (!loop.ending_signal && has_shown_enough(&loop.ui))
 		terminal_leave_frame(); /* as top -n 1 does */
 	terminal_close(&loop.terminal);
-	release(&loop.ui);
+	ui_free(&loop.ui);
 	return loop.ending_signal == SIGINT ? 0 : loop.ending_signal;
 }

@@ -1,7 +1,7 @@
 /* How dialogs look. */
 #include <string.h>
 
-#include "ui/state/state.h"
+#include "draw.h"
 
 enum {
 	WIDEST_LABEL = 32,
@@ -121,7 +121,7 @@ static int note_column(const struct dialog *dialog)
 static void draw_menu(struct ui *ui)
 {
 	struct dialog *dialog = &ui->dialog;
-	const int highest = LINES >= 20 ? ui->screen_layout.table.y + 3 : 0;
+	const int highest = LINES >= 20 ? ui->regions[REGION_TABLE].y + 3 : 0;
 	const size_t rows =
 		(size_t)dialog_draw_frame(ui, MAX(LINES - 2 - (int)dialog->entries.count, highest));
 	const int note_x = note_column(dialog);
@@ -146,7 +146,7 @@ static size_t walk_page(const struct ui *ui, bool draws)
 		struct span text = span_cut(&rest, '\n');
 		const bool has_term = span_has(text, '\t');
 		struct span term = has_term ? span_cut(&text, '\t') : span_of("");
-		const int indent = has_term ? MIN(TERM_CELLS + 2, ui->screen_layout.width / 2) : 1;
+		const int indent = has_term ? MIN(TERM_CELLS + 2, ui->width / 2) : 1;
 
 		do {
 			struct pen pen =

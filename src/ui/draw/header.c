@@ -2,10 +2,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "draw.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/timestamp.h"
-#include "ui/keys/hosts.h"
-#include "ui/state/state.h"
 
 enum {
 	EACH_CPU_CELLS = 26,
@@ -15,7 +14,7 @@ enum {
 
 static struct value figure(const struct ui *ui, enum figure figure)
 {
-	const struct query_node *node = hosts_focus(ui);
+	const struct query_node *node = ui_chosen_host(ui);
 	struct value value = (node ? &node->summary : &ui->query->summary)->figures[figure];
 
 	/* The first line says once that nodes are missing. */
@@ -24,9 +23,9 @@ static struct value figure(const struct ui *ui, enum figure figure)
 	return value;
 }
 
-static const struct interval *frame_shown(const struct ui *ui)
+static const struct interval *interval_shown(const struct ui *ui)
 {
-	return hosts_focus(ui) ? &hosts_focus(ui)->interval : &ui->query->interval;
+	return ui_chosen_host(ui) ? &ui_chosen_host(ui)->interval : &ui->query->interval;
 }
 
 static struct label percent_label(const struct ui *ui, struct value value)
@@ -61,7 +60,7 @@ static void put_share(const struct ui *ui, struct pen *pen, const char *word, en
 	    figure(ui, which).number >= alarming ? STYLE_BAD : STYLE_PLAIN);
 }
 
-static struct label pace_label(const struct ui *ui, int64_t late_ns)
+static struct label refresh_label(const struct ui *ui, int64_t late_ns)
 {
 	const bool is_past = ui->query->interval.is_past;
 	struct label label;
@@ -84,7 +83,7 @@ static void draw_clock(const struct ui *ui, struct pen *pen)
 	const struct snapshot *now = ui->query->interval.now;
 	const int64_t waited_ns = ui->asked_ns ? clock_now_ns() - ui->asked_ns : 0;
 	const int64_t late_ns = waited_ns > 2 * NS_PER_S ? waited_ns : 0;
-	const struct label pace = pace_label(ui, late_ns);
+	const struct label pace = refresh_label(ui, late_ns);
 	const enum timestamp_form form =
 		ui->source->is_recorded ? TIMESTAMP_IN_FULL : TIMESTAMP_TIME;
 	const struct label time =
@@ -120,9 +119,9 @@ static struct label load_label(const struct ui *ui, enum figure which)
 	return value_label(load, load.number < 100 ? UNIT_PERCENT : UNIT_INTEGER, ui->spec);
 }
 
-static void draw_node(const struct ui *ui, struct pen *pen)
+static void draw_host(const struct ui *ui, struct pen *pen)
 {
-	const struct interval *interval = frame_shown(ui);
+	const struct interval *interval = interval_shown(ui);
 	struct span host = span_of(interval->now ? interval->now->host : "");
 
 	host = interval->host ? span_of(text_chars(interval->host->name)) : span_cut(&host, '.');
@@ -136,11 +135,11 @@ static void draw_node(const struct ui *ui, struct pen *pen)
 static void draw_tasks(const struct ui *ui, struct pen pen)
 {
 	draw_clock(ui, &pen);
-	if (hosts_are_several(ui) && !hosts_focus(ui)) {
+	if (ui_has_several_hosts(ui) && !ui_chosen_host(ui)) {
 		hosts_draw_count(ui, &pen);
 		put(&pen, "  load ", load_label(ui, FIGURE_LOAD_1), STYLE_PLAIN);
 	} else {
-		draw_node(ui, &pen);
+		draw_host(ui, &pen);
 	}
 	put_count(ui, &pen, FIGURE_PROCESSES, pen_room(&pen) < 28 ? "procs" : "processes",
 		  STYLE_PLAIN);
@@ -149,7 +148,7 @@ static void draw_tasks(const struct ui *ui, struct pen pen)
 		put_count(ui, &pen, FIGURE_UNINTERRUPTIBLE, "in D", STYLE_BAD);
 	if (figure(ui, FIGURE_ZOMBIES).number > 0)
 		put_count(ui, &pen, FIGURE_ZOMBIES, "zombie", STYLE_WARNING);
-	if (ui->screen_layout.width >= 100)
+	if (ui->width >= 100)
 		put_count(ui, &pen, FIGURE_THREADS, "threads", STYLE_PLAIN);
 }
 
@@ -175,11 +174,11 @@ static void draw_levels(const struct interval *interval, struct pen *pen, size_t
 
 static void draw_strip(const struct ui *ui, struct pen pen)
 {
-	const struct interval *interval = frame_shown(ui);
+	const struct interval *interval = interval_shown(ui);
 	const size_t count = summary_cpu_count(interval);
 	const int cells = count ? (pen_room(&pen) + 1) / (int)count : 0;
 
-	if (hosts_are_several(ui) && !hosts_focus(ui))
+	if (ui_has_several_hosts(ui) && !ui_chosen_host(ui))
 		hosts_draw_strip(ui, pen);
 	if (!count || !value_is_known(figure(ui, FIGURE_CPU)))
 		return;
@@ -204,9 +203,8 @@ static int meter_cells(const struct ui *ui)
 {
 	const int least_room = has_hugetlb_pool(ui) ? 50 : 46;
 
-	return CLAMP(ui->screen_layout.width - LABEL_CELLS -
-			     (ui->screen_layout.width < 110 ? least_room : 62),
-		     9, WIDEST_METER);
+	return CLAMP(ui->width - LABEL_CELLS - (ui->width < 110 ? least_room : 62), 9,
+		     WIDEST_METER);
 }
 
 static void draw_cpus(const struct ui *ui, struct pen pen)
@@ -223,11 +221,9 @@ static void draw_cpus(const struct ui *ui, struct pen pen)
 		put_figure(ui, &label, " of ", FIGURE_CPUS, UNIT_INTEGER);
 	draw_strip(ui, pen_take(&pen, meter_cells(ui)));
 	put_share(ui, &pen, "  user ", FIGURE_CPU_USER, INFINITY);
-	put_share(ui, &pen, ui->screen_layout.width < 110 ? "  sys " : "  system ",
-		  FIGURE_CPU_SYSTEM, INFINITY);
+	put_share(ui, &pen, ui->width < 110 ? "  sys " : "  system ", FIGURE_CPU_SYSTEM, INFINITY);
 	put_share(ui, &pen, "  iowait ", FIGURE_CPU_IOWAIT, 20);
-	if (!has_unseen || figure(ui, FIGURE_CPU_STEAL).number >= 0.5 ||
-	    ui->screen_layout.width >= 110)
+	if (!has_unseen || figure(ui, FIGURE_CPU_STEAL).number >= 0.5 || ui->width >= 110)
 		put_share(ui, &pen, "  steal ", FIGURE_CPU_STEAL, 10);
 	if (has_unseen)
 		put(&pen, "  unseen ", percent_label(ui, unseen), STYLE_WARNING);
@@ -291,22 +287,21 @@ static void draw_io(const struct ui *ui, struct pen pen)
 	put_share(ui, &pen, " io ", FIGURE_PRESSURE_IO, 20);
 }
 
-int header_each_cpu_rows(const struct ui *ui, int width, int most)
+int each_cpu_rows(const struct ui *ui, int most)
 {
-	const size_t count = ui->spec->shows_each_cpu ? summary_cpu_count(frame_shown(ui)) : 0;
+	const size_t count = ui->spec->shows_each_cpu ? summary_cpu_count(interval_shown(ui)) : 0;
 
-	return count ? MIN(((int)count - 1) / MAX(width / EACH_CPU_CELLS, 1) + 1, most) : 0;
+	return count ? MIN(((int)count - 1) / MAX(ui->width / EACH_CPU_CELLS, 1) + 1, most) : 0;
 }
 
-static void draw_each_cpu(const struct ui *ui)
+void each_cpu_draw(struct ui *ui, struct region region)
 {
-	const struct region region = ui->screen_layout.each_cpu;
-	const int count = (int)summary_cpu_count(frame_shown(ui));
+	const int count = (int)summary_cpu_count(interval_shown(ui));
 	const int per_line = (count - 1) / region.rows + 1;
-	const int cells = MAX(ui->screen_layout.width / per_line, 10);
+	const int cells = MAX(ui->width / per_line, 10);
 
 	for (int i = 0; i < count; i++) {
-		const struct cpu_load load = summary_cpu_load(frame_shown(ui), (size_t)i);
+		const struct cpu_load load = summary_cpu_load(interval_shown(ui), (size_t)i);
 		struct pen line = screen_pen(ui, region.y + i % region.rows);
 
 		pen_take(&line, i / region.rows * cells);
@@ -318,13 +313,11 @@ static void draw_each_cpu(const struct ui *ui)
 	}
 }
 
-void header_draw(const struct ui *ui)
+void header_draw(struct ui *ui, struct region region)
 {
 	static void (*const lines[])(const struct ui *, struct pen) = { draw_tasks, draw_cpus,
 									draw_memory, draw_io };
 
-	for (int i = 0; i < ui->screen_layout.header.rows; i++)
-		lines[i](ui, screen_pen(ui, ui->screen_layout.header.y + i));
-	if (ui->screen_layout.each_cpu.rows)
-		draw_each_cpu(ui);
+	for (int i = 0; i < region.rows; i++)
+		lines[i](ui, screen_pen(ui, region.y + i));
 }

@@ -1,6 +1,6 @@
 /* Under the Jobs view: what holds the selected row back, and its threads on its CPUs. */
+#include "draw.h"
 #include "proctop/query/cell.h"
-#include "ui/state/state.h"
 
 enum {
 	LEAST_HEIGHT = 16,
@@ -12,45 +12,46 @@ enum {
 	CPUS_IN_A_CLUSTER = 8,
 };
 
-static void draw_job_summary(const struct job_summary *job_summary, struct pen *pen)
+static void draw_job_summary(const struct job_summary *summary, struct pen *pen)
 {
-	for (size_t i = 0; i < job_summary->count; i++) {
-		const char *words = job_summary->parts[i].words;
-		const char *figure = job_summary->parts[i].figure.text;
+	for (size_t i = 0; i < summary->count; i++) {
+		const char *words = summary->parts[i].words;
+		const char *figure = summary->parts[i].figure.text;
 
 		if (utf8_cells(span_of(words), CHARSET_ASCII) +
 			    utf8_cells(span_of(figure), pen->palette->charset) >
 		    pen_room(pen))
 			return;
 		paint(pen, STYLE_FAINT, words);
-		paint(pen, job_summary->parts[i].is_alarming ? STYLE_BAD : STYLE_PLAIN, figure);
+		paint(pen, summary->parts[i].is_alarming ? STYLE_BAD : STYLE_PLAIN, figure);
 	}
 }
 
-void limits_draw(const struct ui *ui)
+/* The header's line for a container. */
+void limits_draw(struct ui *ui, struct region region)
 {
-	const struct job_summary job_summary = job_summary_of_container(ui->query);
-	struct pen pen = screen_pen(ui, ui->screen_layout.limits.y);
+	const struct job_summary summary = job_summary_of_container(ui->query);
+	struct pen pen = screen_pen(ui, region.y);
 
 	paint(&pen, STYLE_STRONG, "Limits");
-	draw_job_summary(&job_summary, &pen);
+	draw_job_summary(&summary, &pen);
 }
 
 int job_region_rows(const struct ui *ui, int height)
 {
-	if (ui->spec->view != VIEW_JOBS || !ui->spec->shows_panes || height < LEAST_HEIGHT ||
+	if (!spec_view(ui->spec)->lists_jobs || !ui->spec->shows_panes || height < LEAST_HEIGHT ||
 	    !ui->query->table.rows.count)
 		return 0;
 
-	/* By the node's CPUs, so that it stays as it is when the selection moves. */
+	/* By the node's CPUs, so that the height stays as it is when the selection moves. */
 	const double cpus = ui->query->summary.figures[FIGURE_CPUS].number;
-	const int useful = 1 + ((int)cpus - 1) / MAX(ui->screen_layout.width / ROOMY_CPU_CELLS, 1);
+	const int useful = 1 + ((int)cpus - 1) / MAX(ui->width / ROOMY_CPU_CELLS, 1);
 	return FIXED_ROWS + CLAMP(MIN(height / 6 - 2, useful), 1, 8);
 }
 
 proc_file_set job_region_proc_files(const struct ui *ui)
 {
-	return ui->screen_layout.job.rows
+	return ui->regions[REGION_JOB].rows
 		       ? CPU_MAP_PROC_FILES | PROC_FILE(FROM_STATM) | PROC_FILE(FROM_SMAPS)
 		       : 0;
 }
@@ -88,10 +89,10 @@ static void draw_cpu(const struct mapped_cpu *cpu, pid_t selected, struct pen pe
 static void draw_each_cpu(const struct ui *ui, int rows, int columns)
 {
 	const struct task *selected = row_task(ui_selected(ui));
-	const int cells = MIN(ui->screen_layout.width / columns, 2 * ROOMY_CPU_CELLS);
+	const int cells = MIN(ui->width / columns, 2 * ROOMY_CPU_CELLS);
 
 	for (int i = 0; i < (int)ui->cpu_map.cpus.count; i++) {
-		struct pen line = screen_pen(ui, ui->screen_layout.job.y + 1 + i % rows);
+		struct pen line = screen_pen(ui, ui->regions[REGION_JOB].y + 1 + i % rows);
 
 		pen_take(&line, i / rows * cells);
 		draw_cpu(&ui->cpu_map.cpus.items[i], selected ? selected->id.tid : 0,
@@ -118,13 +119,13 @@ static void draw_digits(const struct ui *ui, int rows)
 {
 	const struct cpu_map *map = &ui->cpu_map;
 	const size_t per_line =
-		(size_t)MAX((ui->screen_layout.width - LABEL_CELLS) / (CPUS_IN_A_CLUSTER + 1), 1) *
+		(size_t)MAX((ui->width - LABEL_CELLS) / (CPUS_IN_A_CLUSTER + 1), 1) *
 		CPUS_IN_A_CLUSTER;
 	const size_t per_cell = (map->cpus.count - 1) / (per_line * (size_t)rows) + 1;
 	size_t next = 0;
 
 	for (int line = 0; next < map->cpus.count; line++) {
-		struct pen pen = screen_pen(ui, ui->screen_layout.job.y + 1 + line);
+		struct pen pen = screen_pen(ui, ui->regions[REGION_JOB].y + 1 + line);
 
 		paintf(&pen, STYLE_FAINT, "%*d", LABEL_CELLS - 1, map->cpus.items[next].number);
 		for (size_t i = 0; i < per_line && next < map->cpus.count; i++, next += per_cell) {
@@ -138,7 +139,7 @@ static void draw_rule(const struct ui *ui, const struct row *row)
 {
 	const struct cpu_map *map = &ui->cpu_map;
 	const struct interval *node = row->members[0].interval;
-	struct pen pen = screen_pen(ui, ui->screen_layout.job.y);
+	struct pen pen = screen_pen(ui, ui->regions[REGION_JOB].y);
 
 	paint_rule(&pen, 1);
 	paint(&pen, STYLE_STRONG, " Threads on CPUs ");
@@ -159,18 +160,19 @@ static void draw_figures(const struct ui *ui, const struct row *row)
 {
 	const struct column *program = query_column(ui->query, SUBJECT_TASK, "program");
 	const struct cell name = cell_of(ui->query, program, row);
-	const struct job_summary job_summary = job_summary_of(ui->query, row);
-	struct pen pen = screen_pen(ui, ui->screen_layout.job.y + ui->screen_layout.job.rows - 1);
+	const struct job_summary summary = job_summary_of(ui->query, row);
+	struct pen pen =
+		screen_pen(ui, ui->regions[REGION_JOB].y + ui->regions[REGION_JOB].rows - 1);
 
 	paint_blank(&pen, 1);
 	paint_span(&pen, STYLE_STRONG, cell_span(&name));
-	draw_job_summary(&job_summary, &pen);
+	draw_job_summary(&summary, &pen);
 }
 
-void job_region_draw(struct ui *ui)
+void job_region_draw(struct ui *ui, struct region region)
 {
 	const struct row *row = ui_selected(ui);
-	const int rows = ui->screen_layout.job.rows - FIXED_ROWS;
+	const int rows = region.rows - FIXED_ROWS;
 
 	if (!row || !row->member_count)
 		return;
@@ -181,7 +183,7 @@ void job_region_draw(struct ui *ui)
 		return;
 
 	const int columns = ((int)ui->cpu_map.cpus.count - 1) / rows + 1;
-	if (columns * LEAST_CPU_CELLS <= ui->screen_layout.width)
+	if (columns * LEAST_CPU_CELLS <= ui->width)
 		draw_each_cpu(ui, rows, columns);
 	else
 		draw_digits(ui, rows);

@@ -2,9 +2,13 @@
 #include <math.h>
 #include <string.h>
 
-#include "ui/state/state.h"
+#include "draw.h"
 
 enum {
+	LEAST_WIDTH = 60,
+	LEAST_HEIGHT = 20,
+	LEAST_CROWDED_HEIGHT = 36,
+	FEW_JOB_ROWS = 5,
 	PANE_COUNT = 3,
 	MOST_LINES = 8,
 	SIZE_CELLS = 4,
@@ -48,7 +52,7 @@ static const struct pane_recipe cpu_recipes[] = {
 	{ "Not busy", { { "idle", "cpu_idle" }, { "iowait", "cpu_iowait" }, { "steal", "cpu_steal" } } },
 };
 
-/* What a few lines say best, where the events give it. */
+/* These counters come first, where their events are counted. */
 static const struct pane_recipe counter_recipe = {
 	"Counters", { { "IPC", "ipc" }, { "instr", "instructions" }, { "cache miss", "cache_miss" },
 		      { "faults", "page-faults" }, { "switches", "context-switches" },
@@ -57,11 +61,18 @@ static const struct pane_recipe counter_recipe = {
 };
 /* clang-format on */
 
-bool panes_apply(const struct ui *ui)
+int panes_rows(const struct ui *ui, int height)
 {
-	const enum subject subject = view_of(ui->spec->view)->subject;
+	const struct view *view = spec_view(ui->spec);
+	/* A few jobs leave room for both their map and the panes. */
+	const bool is_crowded = view->adds_devices ||
+				(view->lists_jobs && ui->query->table.rows.count > FEW_JOB_ROWS);
 
-	return subject == SUBJECT_TASK || subject == SUBJECT_CPU;
+	if (!ui->spec->shows_panes || ui->width < LEAST_WIDTH ||
+	    (view->subject != SUBJECT_TASK && view->subject != SUBJECT_CPU) ||
+	    height < (is_crowded ? LEAST_CROWDED_HEIGHT : LEAST_HEIGHT))
+		return 0;
+	return 2 + CLAMP(height / 6, 4, MOST_LINES);
 }
 
 static bool has_line(const struct pane *pane, const struct column *column)
@@ -111,7 +122,7 @@ static struct pane pane_at(const struct ui *ui, size_t index)
 	const struct pane_recipe *recipes = is_cpu ? cpu_recipes : task_recipes;
 
 	return make_pane(ui, index < PANE_COUNT - 1 ? &recipes[index] : &counter_recipe,
-			 (size_t)MIN(ui->screen_layout.panes.rows - 2, MOST_LINES));
+			 (size_t)MIN(ui->regions[REGION_PANES].rows - 2, MOST_LINES));
 }
 
 proc_file_set panes_prepare(struct ui *ui)
@@ -120,7 +131,7 @@ proc_file_set panes_prepare(struct ui *ui)
 	proc_file_set proc_files = 0;
 	size_t count = 0;
 
-	if (!ui->screen_layout.panes.rows)
+	if (!ui->regions[REGION_PANES].rows)
 		return 0;
 	for (size_t p = 0; p < PANE_COUNT; p++) {
 		const struct pane pane = pane_at(ui, p);
@@ -137,9 +148,9 @@ proc_file_set panes_prepare(struct ui *ui)
 
 void panes_record(struct ui *ui)
 {
-	for (size_t line = 0; ui->screen_layout.panes.rows && line < cursor_lines(&ui->cursor);
+	for (size_t line = 0; ui->regions[REGION_PANES].rows && line < cursor_lines(&ui->cursor);
 	     line++)
-		history_record(&ui->history, ui->query, screen_row_on(ui, line));
+		history_record(&ui->history, ui->query, ui_row_on(ui, line));
 }
 
 static enum graph_scale scale_of(const struct column *column)
@@ -149,7 +160,7 @@ static enum graph_scale scale_of(const struct column *column)
 	return column->unit == UNIT_MEMORY ? SCALE_CHANGE : SCALE_RATE;
 }
 
-static bool is_level(const float *values, size_t count)
+static bool is_flat(const float *values, size_t count)
 {
 	for (size_t i = 1; i < count; i++)
 		if (!isnan(values[i - 1]) && values[i] != values[i - 1])
@@ -169,7 +180,7 @@ static void draw_history(const struct ui *ui, const struct column *column, struc
 	size_t gap = step - 1 - ui->query->interval.now->sample % step;
 
 	history_read(&ui->history, ui->query, ui_selected(ui), column, values, count);
-	if (ui->is_paused || is_level(values, count))
+	if (ui->is_paused || is_flat(values, count))
 		gap = 0;
 	paint_graph(pen, values + gap, count - gap, scale_of(column));
 }
@@ -303,7 +314,7 @@ static void draw_pane(const struct ui *ui, const struct pane *pane, struct pen f
 	const size_t drawn = explain(ui, pane, words, sizeof words);
 	struct span rest = span_of(words);
 
-	for (int i = 0; i < ui->screen_layout.panes.rows - 2; i++) {
+	for (int i = 0; i < ui->regions[REGION_PANES].rows - 2; i++) {
 		struct pen pen = first;
 
 		pen.y += i;
@@ -317,13 +328,13 @@ static void draw_pane(const struct ui *ui, const struct pane *pane, struct pen f
 
 static int edge(const struct ui *ui, size_t index)
 {
-	return (ui->screen_layout.width - 1) * (int)index / PANE_COUNT;
+	return (ui->width - 1) * (int)index / PANE_COUNT;
 }
 
 static void draw_edge(const struct ui *ui, size_t index)
 {
 	static const char *const corners[][2] = { { "┌", "└" }, { "┬", "┴" }, { "┐", "┘" } };
-	const struct region region = ui->screen_layout.panes;
+	const struct region region = ui->regions[REGION_PANES];
 	const size_t kind = index == 0 ? 0 : 1 + (index == PANE_COUNT);
 
 	for (int i = 0; i < region.rows; i++) {
@@ -340,7 +351,7 @@ static void draw_edge(const struct ui *ui, size_t index)
 /* A pen for the cells between two edges. */
 static struct pen inside(const struct ui *ui, size_t index, int line, int padding)
 {
-	struct pen pen = screen_pen(ui, ui->screen_layout.panes.y + line);
+	struct pen pen = screen_pen(ui, ui->regions[REGION_PANES].y + line);
 
 	pen.x = edge(ui, index) + 1 + padding;
 	pen.right = edge(ui, index + 1) - padding;
@@ -359,7 +370,7 @@ static void draw_rule(struct pen pen, enum style style, const char *words)
 	paint_rule(&pen, pen_room(&pen));
 }
 
-void panes_draw(const struct ui *ui)
+void panes_draw(struct ui *ui, struct region region)
 {
 	const struct row *row = ui_selected(ui);
 	char subject[128] = "";
@@ -370,8 +381,7 @@ void panes_draw(const struct ui *ui)
 		const struct pane pane = pane_at(ui, i);
 
 		draw_rule(inside(ui, i, 0, 0), STYLE_STRONG, pane.title);
-		draw_rule(inside(ui, i, ui->screen_layout.panes.rows - 1, 0), STYLE_PLAIN,
-			  i ? "" : subject);
+		draw_rule(inside(ui, i, region.rows - 1, 0), STYLE_PLAIN, i ? "" : subject);
 		if (row)
 			draw_pane(ui, &pane, inside(ui, i, 1, 1));
 	}

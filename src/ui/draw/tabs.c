@@ -1,9 +1,7 @@
 /* The line of views, which also says whatever narrows or regroups the table. */
 #include <string.h>
 
-#include "ui/keys/hosts.h"
-#include "ui/keys/navigation.h"
-#include "ui/state/state.h"
+#include "draw.h"
 
 static int tab_cells(enum view_id view)
 {
@@ -15,31 +13,31 @@ static void draw_views(struct ui *ui, struct pen *pen, int reserved)
 {
 	int room = pen_room(pen) - reserved - tab_cells(ui->spec->view);
 
-	for (enum view_id view = 0; view < VIEW_TAB_COUNT; view++) {
+	for (enum view_id view = 0; view < VIEW_COUNT; view++) {
 		const int left = pen->x;
 
-		if (!navigate_has_tab(ui, view))
+		if (!ui_offers_tab(ui, view))
 			continue;
 		if (view == ui->spec->view)
 			paintf(pen, STYLE_ACCENT, "[%s]", view_of(view)->title);
 		else if ((room -= tab_cells(view)) >= 0)
 			paintf(pen, STYLE_FAINT, " %s ", view_of(view)->title);
-		screen_add_hotspot(ui, pen, left, navigate_to_view, (int)view);
+		screen_add_hotspot(ui, pen, left, HOTSPOT_TAB, (int)view);
 	}
 }
 
 static void draw_trail(struct ui *ui, struct pen *pen)
 {
 	const char *step = pen_symbol(pen, " › ", " > ");
-	const struct view *view = view_of(ui->spec->view);
+	const struct view *view = spec_view(ui->spec);
 
-	paintf(pen, STYLE_FAINT, " %s", view_of(navigate_top_view(ui))->title);
-	screen_add_hotspot(ui, pen, 0, navigate_back, 0);
+	paintf(pen, STYLE_FAINT, " %s", view_of(ui_top_view(ui))->title);
+	screen_add_hotspot(ui, pen, 0, HOTSPOT_TRAIL, 0);
 	for (size_t i = 0; i < ui->depth; i++)
 		if (ui->levels[i].name[0])
 			paintf(pen, STYLE_PLAIN, "%s%s", step, ui->levels[i].name);
 	if (ui->depth &&
-	    (ui->spec->scope.kind == SCOPE_PROCESS || ui->spec->view >= VIEW_TAB_COUNT)) {
+	    (ui->spec->scope.kind == SCOPE_PROCESS || spec_view(ui->spec)->lacks_tab)) {
 		paint(pen, STYLE_FAINT, step);
 		paint(pen, STYLE_ACCENT, view->subject == SUBJECT_TASK ? "Threads" : view->title);
 	}
@@ -87,23 +85,24 @@ static void describe_table(const struct ui *ui, char *out, size_t size)
 {
 	const enum grouping grouping = spec_grouping(ui->spec);
 
-	if (ui->spec->selection.host_id && hosts_focus(ui))
+	if (ui->spec->selection.host_id && ui_chosen_host(ui))
 		string_append(out, size, "  %s (Esc)",
-			      text_chars(hosts_focus(ui)->interval.host->name));
+			      text_chars(ui_chosen_host(ui)->interval.host->name));
 	if (ui->tags.count)
 		string_append(out, size, "  %zu tagged", ui->tags.count);
-	if ((ui->query->table.view->subject == SUBJECT_TASK || ui->spec->view == VIEW_HOSTS) &&
+	if ((ui->query->table.view->subject == SUBJECT_TASK ||
+	     spec_view(ui->spec)->compares_hosts) &&
 	    ui->spec->scope.kind != SCOPE_PROCESS)
 		describe_selection(ui, out, size);
 	if (spec_lists_threads(ui->spec) && ui->spec->scope.kind != SCOPE_PROCESS)
 		string_append(out, size, "  threads");
 	if (grouping != GROUP_NONE && ui->spec->scope.kind == SCOPE_ALL &&
-	    !(grouping == GROUP_JOB && ui->spec->view == VIEW_JOBS))
+	    !(grouping == GROUP_JOB && spec_view(ui->spec)->lists_jobs))
 		string_append(out, size, "  %s%s", grouping_rule(grouping)->key ? "by " : "",
 			      grouping_rule(grouping)->name);
 }
 
-/* Only where the user has chosen one, and no title carries the mark. */
+/* Only where the user has chosen an order, and no title carries the mark. */
 static void describe_order(const struct ui *ui, char *out, size_t size)
 {
 	const size_t place = grid_sort_place(&ui->grid);
@@ -113,9 +112,9 @@ static void describe_order(const struct ui *ui, char *out, size_t size)
 		string_append(out, size, "  sort: %s", ui->query->table.sort->name);
 }
 
-void tabs_draw(struct ui *ui)
+void tabs_draw(struct ui *ui, struct region region)
 {
-	struct pen pen = screen_pen(ui, ui->screen_layout.tabs.y);
+	struct pen pen = screen_pen(ui, region.y);
 	char state[512] = "";
 	char order[EVENT_NAME_SIZE + 16] = "";
 
@@ -125,7 +124,7 @@ void tabs_draw(struct ui *ui)
 
 	const int cells = utf8_cells(span_of(state), ui->spec->charset) +
 			  utf8_cells(span_of(order), ui->spec->charset);
-	if (ui->depth || ui->spec->view >= VIEW_TAB_COUNT)
+	if (ui->depth || spec_view(ui->spec)->lacks_tab)
 		draw_trail(ui, &pen);
 	else
 		draw_views(ui, &pen, cells);

@@ -1,9 +1,9 @@
 /* CPU, memory and findings over all the time that can be reached, and the place in it. */
 #include <string.h>
 
+#include "draw.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/timestamp.h"
-#include "ui/state/state.h"
 
 enum {
 	LEAST_WIDTH = 40,
@@ -22,7 +22,7 @@ struct timeline_scale {
 
 int timeline_rows(const struct ui *ui)
 {
-	return seek_is_on(ui) && ui->screen_layout.width >= LEAST_WIDTH ? ROWS : 0;
+	return seek_is_on(ui) && ui->width >= LEAST_WIDTH ? ROWS : 0;
 }
 
 static void measure(const struct ui *ui, struct timeline_scale *scale)
@@ -37,8 +37,7 @@ static void measure(const struct ui *ui, struct timeline_scale *scale)
 	scale->last =
 		timestamp_label(timeline->last_ns, is_long ? TIMESTAMP_DAY_TIME : TIMESTAMP_TIME);
 	scale->margin = (int)strlen(scale->first.text) + 1;
-	scale->cells =
-		(size_t)CLAMP(ui->screen_layout.width - 2 * scale->margin, 1, TIMELINE_BINS / 2);
+	scale->cells = (size_t)CLAMP(ui->width - 2 * scale->margin, 1, TIMELINE_BINS / 2);
 }
 
 static void draw_cpu(struct pen *pen, struct timeline_bin bin)
@@ -71,9 +70,9 @@ static void draw_axis(struct pen *pen, struct timeline_bin bin, bool is_shown)
 		paint_blank(pen, 1);
 }
 
-void timeline_draw(const struct ui *ui)
+void timeline_draw(struct ui *ui, struct region region)
 {
-	struct pen cpu = screen_pen(ui, ui->screen_layout.timeline.y);
+	struct pen cpu = screen_pen(ui, region.y);
 	struct pen memory = screen_pen(ui, cpu.y + 1);
 	struct pen axis = screen_pen(ui, cpu.y + 2);
 	struct timeline_scale scale;
@@ -102,18 +101,13 @@ void timeline_draw(const struct ui *ui)
 	}
 }
 
-bool timeline_click(struct ui *ui, int y, int x)
+int64_t timeline_time_at(const struct ui *ui, int x)
 {
-	const struct region region = ui->screen_layout.timeline;
 	struct timeline_scale scale;
 
-	if (y < region.y || y >= region.y + region.rows)
-		return false;
 	measure(ui, &scale);
 
 	const size_t cell = (size_t)MAX(x - scale.margin, 0);
-	seek_to(ui, MOVE_TO_CLICKED,
-		cell < scale.cells ? timeline_cell_start(&scale.timeline, cell, scale.cells)
-				   : scale.timeline.last_ns);
-	return true;
+	return cell < scale.cells ? timeline_cell_start(&scale.timeline, cell, scale.cells)
+				  : scale.timeline.last_ns;
 }

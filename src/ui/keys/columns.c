@@ -1,17 +1,11 @@
-#include "keys_sort.h"
-
+/* Keys that choose the order of the rows, and the columns. */
 #include <string.h>
 
-#include "ui/state/state.h"
+#include "actions.h"
 
 static struct layout *layout_of(struct ui *ui)
 {
 	return &ui->spec->layouts[ui->spec->view];
-}
-
-static const struct column *column_at(const struct ui *ui, size_t index)
-{
-	return catalog_column(ui->query->catalog, ui->query->table.view->subject, index);
 }
 
 /* Can be NULL even for a menu's entry: the builder may have brought other events meanwhile. */
@@ -43,20 +37,18 @@ void sort_by_key(struct ui *ui, int sort_key)
 	if (column)
 		sort_by(ui, "", column);
 	else
-		screen_say(ui, STYLE_WARNING,
-			   "This view has no such column; F6 lists those it has.");
+		ui_say(ui, STYLE_WARNING, "This view has no such column; F6 lists those it has.");
 }
 
-void sort_reverse(struct ui *ui, int unused)
+void sort_reverse(struct ui *ui)
 {
-	(void)unused;
 	sort_by(ui, ui->query->table.is_rising ? "+" : "-", ui->query->table.sort);
 }
 
 void sort_by_place(struct ui *ui, int place)
 {
 	if ((size_t)place == grid_sort_place(&ui->grid))
-		sort_reverse(ui, 0);
+		sort_reverse(ui);
 	else if ((size_t)place < ui->grid.column_count)
 		sort_by(ui, "", ui->grid.columns[place].column);
 }
@@ -81,9 +73,10 @@ static bool is_shown(const struct ui *ui, const struct column *column)
 	return false;
 }
 
-/* Those on screen first, in their order. */
+/* The columns on screen first, in their order. */
 static void list_columns(struct ui *ui, enum entry_mark shown, enum entry_mark others)
 {
+	const enum subject subject = ui->query->table.view->subject;
 	const struct column *column;
 
 	for (size_t i = 0; i < ui->grid.column_count; i++) {
@@ -93,28 +86,20 @@ static void list_columns(struct ui *ui, enum entry_mark shown, enum entry_mark o
 			dialog_add(&ui->dialog, column->name, column->help, 0, shown);
 	}
 
-	const size_t listed = ui->dialog.entries.count;
-	for (size_t i = 0; (column = column_at(ui, i)); i++) {
-		size_t place = 0;
-
-		while (place < listed &&
-		       strcmp(ui->dialog.entries.items[place].label, column->name) != 0)
-			place++;
-		if (place == listed)
+	for (size_t i = 0; (column = catalog_column(ui->query->catalog, subject, i)); i++)
+		if (dialog_find(&ui->dialog, column->name) == ui->dialog.entries.count)
 			dialog_add(&ui->dialog, column->name, column->help, 0, others);
-	}
 }
 
 static void accept_sort(struct ui *ui)
 {
-	const struct entry *entry = dialog_entry(&ui->dialog);
-	const struct column *column = entry ? column_named(ui, entry->label) : NULL;
+	const struct column *column = column_named(ui, dialog_entry(&ui->dialog)->label);
 
 	if (column)
 		sort_by(ui, "", column);
 }
 
-void sort_pick_column(struct ui *ui, int unused)
+void sort_pick_column(struct ui *ui)
 {
 	static const struct dialog_ops sort = {
 		.kind = DIALOG_MENU,
@@ -126,12 +111,11 @@ void sort_pick_column(struct ui *ui, int unused)
 					       ? ui->grid.columns[place].column
 					       : ui->query->table.sort;
 
-	(void)unused;
 	dialog_open(ui, &sort, "Sort by");
 	list_columns(ui, MARK_NONE, MARK_NONE);
-	for (size_t i = 0; i < ui->dialog.entries.count; i++)
-		if (strcmp(ui->dialog.entries.items[i].label, current->name) == 0)
-			ui->dialog.selected = i;
+	ui->dialog.selected = dialog_find(&ui->dialog, current->name);
+	if (!dialog_entry(&ui->dialog))
+		ui->dialog.selected = 0;
 }
 
 static void add_name(char *list, size_t size, const char *name)
@@ -215,7 +199,7 @@ static void restore_columns(struct ui *ui)
 	*layout_of(ui) = ui->dialog.layout;
 }
 
-void sort_pick_columns(struct ui *ui, int unused)
+void columns_pick(struct ui *ui)
 {
 	static const struct dialog_ops columns = {
 		.kind = DIALOG_MENU,
@@ -224,20 +208,18 @@ void sort_pick_columns(struct ui *ui, int unused)
 		.cancel = restore_columns,
 	};
 
-	(void)unused;
 	dialog_open(ui, &columns, "Columns of %s", ui->query->table.view->title);
 	ui->dialog.layout = *layout_of(ui);
 	list_columns(ui, MARK_ON, MARK_OFF);
 }
 
-void sort_toggle_command(struct ui *ui, int unused)
+void columns_toggle_command(struct ui *ui)
 {
 	const struct table *table = &ui->query->table;
 	const struct column *name = column_named(ui, "name");
 	const struct column *command = column_named(ui, "command");
 	struct layout *layout = layout_of(ui);
 
-	(void)unused;
 	ui->spec->shows_command_line = !ui->spec->shows_command_line;
 	ui->needs_query = true;
 	if (!name || !command || !layout->columns[0] || layout->columns[0] == '+' ||

@@ -1,6 +1,5 @@
-#include "details.h"
-
-#include "ui/state/state.h"
+/* The page with all that is known of the selected row. */
+#include "actions.h"
 
 static void list_details(struct ui *ui)
 {
@@ -28,7 +27,7 @@ static void list_details(struct ui *ui)
 	}
 }
 
-void details_open(struct ui *ui, int unused)
+void details_open(struct ui *ui)
 {
 	static const struct dialog_ops details = {
 		.kind = DIALOG_PAGE,
@@ -39,9 +38,8 @@ void details_open(struct ui *ui, int unused)
 	const struct row *row = ui_selected(ui);
 	char title[128];
 
-	(void)unused;
 	ui->dialog.targets.count = 0;
-	if (!row || !screen_had_memory(ui, ARRAY_PUSH(&ui->dialog.targets, row_id_of(row))))
+	if (!row || !ui_had_memory(ui, ARRAY_PUSH(&ui->dialog.targets, row_id_of(row))))
 		return;
 	ui->cursor.is_pinned = true;
 	dialog_open(ui, &details, "%s", row_title(row, title, sizeof title));

@@ -1,11 +1,11 @@
 /* Opening dialogs, and their keys. */
 #include <limits.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "actions.h"
 #include "proctop/base/search.h"
-#include "ui/state/state.h"
+#include "ui/draw/draw.h"
 
 void dialog_open(struct ui *ui, const struct dialog_ops *ops, const char *title, ...)
 {
@@ -46,19 +46,21 @@ struct entry *dialog_entry(const struct dialog *dialog)
 							: NULL;
 }
 
-void dialog_free(struct dialog *dialog)
+size_t dialog_find(const struct dialog *dialog, const char *label)
 {
-	free(dialog->entries.items);
-	free(dialog->targets.items);
-	buffer_free(&dialog->page);
+	size_t i = 0;
+
+	while (i < dialog->entries.count && strcmp(dialog->entries.items[i].label, label) != 0)
+		i++;
+	return i;
 }
 
-static void close_with(struct ui *ui, void (*last_word)(struct ui *))
+static void close_with(struct ui *ui, void (*on_close)(struct ui *))
 {
 	ui->dialog.ops = NULL;
 	ui->needs_query = true;
-	if (last_word)
-		last_word(ui);
+	if (on_close)
+		on_close(ui);
 }
 
 void dialog_update(struct ui *ui)
@@ -69,7 +71,7 @@ void dialog_update(struct ui *ui)
 		dialog->ops->update(ui);
 		screen_arrange(ui);
 	}
-	if (dialog->ops && !screen_had_memory(ui, !dialog->lacks_entries && !dialog->page.failed))
+	if (dialog->ops && !ui_had_memory(ui, !dialog->lacks_entries && !dialog->page.failed))
 		close_with(ui, dialog->ops->cancel);
 }
 
@@ -185,12 +187,13 @@ void dialog_handle(struct ui *ui, int key)
 		close_with(ui, key == 'y' || key == 'Y' ? ops->accept : ops->cancel);
 	else if (ops->kind == DIALOG_PAGE && step_for(dialog, key, &step))
 		dialog->top = (size_t)MAX((long)dialog->top + step, 0); /* drawing finds the end */
-	else if (ops->kind == DIALOG_PAGE || key == KEY_ESCAPE || key == KEY(KEY_F(10)))
+	else if (ops->kind == DIALOG_PAGE || key == KEY_ESCAPE || key == F_KEY(10))
 		close_with(ui, ops->cancel);
 	else if (key == '\n' && ops->kind == DIALOG_MENU && dialog->is_failing)
 		beep(); /* what was typed is not what is selected */
 	else if (key == '\n')
-		close_with(ui, ops->accept);
+		close_with(ui,
+			   ops->kind == DIALOG_MENU && !dialog_entry(dialog) ? NULL : ops->accept);
 	else if (ops->kind == DIALOG_MENU)
 		handle_menu(dialog, key);
 	else if (edit_input(dialog, key) && ops->typed)

@@ -1,10 +1,5 @@
-#include "keys_filter.h"
-
-#include <string.h>
-
-#include "hosts.h"
-#include "navigation.h"
-#include "ui/state/state.h"
+/* Keys that choose which rows there are, and find one among them. */
+#include "actions.h"
 
 static bool row_matches(const struct row *row, const char *text)
 {
@@ -46,7 +41,7 @@ static void search_again(struct ui *ui)
 
 static bool search_key(struct ui *ui, int key)
 {
-	if (key == KEY(KEY_F(3)) || key == KEY(KEY_DOWN))
+	if (key == F_KEY(3) || key == KEY(KEY_DOWN))
 		find_from(ui, ui->cursor.index + 1, false);
 	else if (key == KEY(KEY_UP))
 		find_from(ui, ui->cursor.index + ui->cursor.row_count - 1, true);
@@ -58,10 +53,10 @@ static bool search_key(struct ui *ui, int key)
 static void accept_search(struct ui *ui)
 {
 	if (ui->dialog.is_failing)
-		screen_say(ui, STYLE_WARNING, "No row matches '%s'.", ui->dialog.input);
+		ui_say(ui, STYLE_WARNING, "No row matches '%s'.", ui->dialog.input);
 }
 
-void narrow_search(struct ui *ui, int unused)
+void filter_search(struct ui *ui)
 {
 	static const struct dialog_ops search = {
 		.kind = DIALOG_PROMPT,
@@ -73,7 +68,6 @@ void narrow_search(struct ui *ui, int unused)
 		.update = search_again,
 	};
 
-	(void)unused;
 	dialog_open(ui, &search, "Search");
 }
 
@@ -83,7 +77,7 @@ static bool lists_tasks(struct ui *ui)
 			   ui->spec->scope.kind != SCOPE_PROCESS;
 
 	if (!is_so)
-		screen_say(ui, STYLE_WARNING, "That key works in a list of processes.");
+		ui_say(ui, STYLE_WARNING, "That key works in a list of processes.");
 	return is_so;
 }
 
@@ -103,7 +97,7 @@ static void clear_filter(struct ui *ui)
 	ui->spec->selection.filter[0] = '\0';
 }
 
-void narrow_filter(struct ui *ui, int unused)
+void filter_ask_text(struct ui *ui)
 {
 	static const struct dialog_ops filter = {
 		.kind = DIALOG_PROMPT,
@@ -113,7 +107,6 @@ void narrow_filter(struct ui *ui, int unused)
 		.typed = apply_filter,
 	};
 
-	(void)unused;
 	if (!lists_tasks(ui))
 		return;
 	dialog_open(ui, &filter, "Filter");
@@ -126,8 +119,6 @@ static void accept_user(struct ui *ui)
 	struct selection *selection = &ui->spec->selection;
 	const struct entry *entry = dialog_entry(&ui->dialog);
 
-	if (!entry)
-		return;
 	selection_clear_users(selection);
 	if (ui->dialog.selected > 0)
 		selection_add_user(selection, span_of(entry->label), (uid_t)entry->value);
@@ -143,7 +134,23 @@ static size_t processes_of(const struct snapshot *now, uid_t uid)
 	return count;
 }
 
-void narrow_pick_user(struct ui *ui, int unused)
+/* The users of all hosts, each name once. */
+static void offer_remote_users(struct ui *ui)
+{
+	for (size_t i = 0; i < ui->query->nodes.count; i++) {
+		const struct snapshot *now = ui->query->nodes.items[i].interval.now;
+
+		for (size_t k = 0; now && now->users && k < now->users->count; k++) {
+			const char *name = text_chars(now->users->users[k].name);
+
+			if (dialog_find(&ui->dialog, name) == ui->dialog.entries.count)
+				dialog_add(&ui->dialog, name, "", now->users->users[k].uid,
+					   MARK_NONE);
+		}
+	}
+}
+
+void filter_pick_user(struct ui *ui)
 {
 	static const struct dialog_ops users = {
 		.kind = DIALOG_MENU,
@@ -153,13 +160,12 @@ void narrow_pick_user(struct ui *ui, int unused)
 	const struct snapshot *now = ui->query->interval.now;
 	char note[48];
 
-	(void)unused;
 	if (!now || !lists_tasks(ui))
 		return;
 	dialog_open(ui, &users, "Show the processes of");
 	dialog_add(&ui->dialog, "(everyone)", "", 0, MARK_NONE);
-	if (hosts_are_several(ui))
-		hosts_offer_users(ui);
+	if (ui_has_several_hosts(ui))
+		offer_remote_users(ui);
 	for (size_t i = 0; i < now->users->count; i++) {
 		const struct user *user = &now->users->users[i];
 		const size_t count = processes_of(now, user->uid);
@@ -182,56 +188,58 @@ static void set_grouping(struct ui *ui, enum grouping grouping)
 
 static void accept_grouping(struct ui *ui)
 {
-	if (dialog_entry(&ui->dialog))
-		set_grouping(ui, (enum grouping)dialog_entry(&ui->dialog)->value);
+	(spec_view(ui->spec)->is_sampled ? profiling_set_grouping : set_grouping)(
+		ui, (enum grouping)dialog_entry(&ui->dialog)->value);
 }
 
-void narrow_pick_grouping(struct ui *ui, int unused)
+void filter_pick_grouping(struct ui *ui)
 {
 	static const struct dialog_ops groupings = {
 		.kind = DIALOG_MENU,
 		.hint = "Enter groups  type to find  Esc cancels",
 		.accept = accept_grouping,
 	};
-	const enum subject subject = view_of(navigate_top_view(ui))->subject;
+	const enum subject subject = view_of(ui_top_view(ui))->subject;
+	const bool is_profile = spec_view(ui->spec)->is_sampled;
 
-	(void)unused;
 	dialog_open(ui, &groupings, "Group by");
+	if (is_profile)
+		dialog_add(&ui->dialog, "function", "A row for each function", GROUP_NONE,
+			   MARK_NONE);
 	for (enum grouping grouping = 0; grouping < GROUP_COUNT; grouping++) {
 		const struct grouping_rule *rule = grouping_rule(grouping);
 
-		if (grouping != GROUP_NONE && rule->subject != subject)
+		if ((is_profile || grouping != GROUP_NONE) && rule->subject != subject)
 			continue;
-		if (grouping == ui->spec->grouping)
+		if (grouping == (is_profile ? ui->spec->profile.grouping : ui->spec->grouping))
 			ui->dialog.selected = ui->dialog.entries.count;
 		dialog_add(&ui->dialog, rule->name, rule->help, grouping, MARK_NONE);
 	}
 }
 
-void narrow_toggle_tree(struct ui *ui, int unused)
+void filter_toggle_tree(struct ui *ui)
 {
-	(void)unused;
 	if (lists_tasks(ui))
 		set_grouping(ui, ui->query->table.is_tree ? GROUP_NONE : GROUP_TREE);
 }
 
-void narrow_fold(struct ui *ui, int folds)
+void filter_fold(struct ui *ui, int folds)
 {
 	const struct row *row = ui_selected(ui);
 
 	if (!ui->query->table.is_tree) {
-		screen_say(ui, STYLE_WARNING, "Folding works in the tree: press F5.");
+		ui_say(ui, STYLE_WARNING, "Folding works in the tree: press F5.");
 		return;
 	}
 	if (!row || row->kind != ROW_PROCESS || row->is_folded == (folds != 0) ||
 	    (folds && !row->has_children))
 		return;
-	screen_had_memory(ui, row_ids_toggle(&ui->spec->folded, row_id_of(row)));
+	ui_had_memory(ui, row_ids_toggle(&ui->spec->folded, row_id_of(row)));
 	ui->cursor.is_pinned = true;
 	ui->needs_query = true;
 }
 
-void narrow_toggle(struct ui *ui, int toggle)
+void filter_toggle(struct ui *ui, int toggle)
 {
 	bool *const flags[] = {
 		[TOGGLE_THREADS] = &ui->spec->shows_threads,

@@ -1,73 +1,28 @@
-#include "navigation.h"
-
-#include <stdint.h>
-
-#include "details.h"
-#include "hosts.h"
-#include "ui/state/state.h"
+/* Keys that move: within the table, between views, and into a row and out again. */
+#include "actions.h"
 
 enum {
-	WHEEL_ROWS = 3,
 	SIDEWAYS_CELLS = 8,
 };
 
-static const row_array *rows_of(const struct ui *ui)
-{
-	return &ui->query->table.rows;
-}
-
 void navigate_rows(struct ui *ui, int step)
 {
-	cursor_move(&ui->cursor, rows_of(ui), step);
+	cursor_move(&ui->cursor, &ui->query->table.rows, step);
 }
 
 void navigate_pages(struct ui *ui, int step)
 {
-	cursor_scroll(&ui->cursor, rows_of(ui), (long)step * (long)ui->cursor.page_rows);
+	cursor_scroll(&ui->cursor, &ui->query->table.rows, (long)step * (long)ui->cursor.page_rows);
 }
 
 void navigate_to_end(struct ui *ui, int direction)
 {
-	cursor_select(&ui->cursor, rows_of(ui), direction < 0 ? 0 : SIZE_MAX);
+	cursor_select(&ui->cursor, &ui->query->table.rows, direction < 0 ? 0 : SIZE_MAX);
 }
 
 void navigate_sideways(struct ui *ui, int direction)
 {
 	ui->grid.text_scroll = CLAMP(ui->grid.text_scroll + direction * SIDEWAYS_CELLS, 0, 1 << 14);
-}
-
-static void click(struct ui *ui, int y, int x)
-{
-	const size_t line = (size_t)(y - ui->screen_layout.table.y);
-
-	for (size_t i = 0; i < ui->hotspot_count; i++) {
-		const struct hotspot profile_entry = ui->hotspots[i];
-
-		if (profile_entry.y == y && x >= profile_entry.left && x < profile_entry.right) {
-			profile_entry.act(ui, profile_entry.argument);
-			return;
-		}
-	}
-	if (y >= ui->screen_layout.table.y && line < cursor_lines(&ui->cursor))
-		cursor_select(&ui->cursor, rows_of(ui), cursor_row_on(&ui->cursor, line));
-}
-
-void navigate_mouse(struct ui *ui)
-{
-	MEVENT event;
-
-	if (getmouse(&event) != OK)
-		return;
-
-	const int wheel = !!(event.bstate & WHEEL_DOWN) - !!(event.bstate & BUTTON4_PRESSED);
-	if (wheel && ui->dialog.ops && ui->dialog.ops->kind != DIALOG_CONFIRM)
-		dialog_handle(ui, KEY(wheel > 0 ? KEY_DOWN : KEY_UP));
-	else if (wheel)
-		cursor_scroll(&ui->cursor, rows_of(ui), (long)wheel * WHEEL_ROWS);
-	else if (event.bstate & BUTTON1_PRESSED && ui->dialog.ops)
-		dialog_click(ui, event.y);
-	else if (event.bstate & BUTTON1_PRESSED && !timeline_click(ui, event.y, event.x))
-		click(ui, event.y, event.x);
 }
 
 static void leave_level(struct ui *ui)
@@ -88,37 +43,20 @@ void navigate_to_top(struct ui *ui)
 }
 
 /* The chosen task stays selected from view to view; the page starts at the top of the new order. */
-void navigate_to_view(struct ui *ui, int view)
+void navigate_to_view(struct ui *ui, enum view_id view)
 {
 	if (!profiling_leave_view(ui))
 		return;
 	navigate_to_top(ui);
-	if (view_of(ui->spec->view)->subject != view_of((enum view_id)view)->subject)
+	if (spec_view(ui->spec)->subject != view_of(view)->subject)
 		ui->cursor.is_pinned = false;
 	cursor_rewind(&ui->cursor);
-	if (ui->spec->view != (enum view_id)view)
+	if (ui->spec->view != view)
 		ui->previous_view = ui->spec->view;
-	ui->spec->view = (enum view_id)view;
-	if (view == VIEW_HOSTS)
+	ui->spec->view = view;
+	if (view_of(view)->compares_hosts)
 		ui->spec->selection.host_id = 0;
 	ui->needs_query = true;
-}
-
-void navigate_toggle_view(struct ui *ui, int view)
-{
-	const bool is_showing = !ui->depth && ui->spec->view == (enum view_id)view;
-
-	navigate_to_view(ui, is_showing ? (int)ui->previous_view : view);
-}
-
-enum view_id navigate_top_view(const struct ui *ui)
-{
-	return ui->depth ? ui->levels[0].view : ui->spec->view;
-}
-
-bool navigate_has_tab(const struct ui *ui, enum view_id view)
-{
-	return view != VIEW_HOSTS || view == ui->spec->view || hosts_are_several(ui);
 }
 
 void navigate_views(struct ui *ui, int step)
@@ -127,11 +65,12 @@ void navigate_views(struct ui *ui, int step)
 		return;
 	navigate_to_top(ui);
 
-	int view = (int)MIN(ui->spec->view, VIEW_TAB_COUNT);
+	/* From a view without a tab, Tab goes to the second tab and Shift-Tab to the last. */
+	int view = spec_view(ui->spec)->lacks_tab ? 0 : (int)ui->spec->view;
 	do
-		view = (view + step + VIEW_TAB_COUNT) % VIEW_TAB_COUNT;
-	while (!navigate_has_tab(ui, (enum view_id)view));
-	navigate_to_view(ui, view);
+		view = (view + step + VIEW_COUNT) % VIEW_COUNT;
+	while (!ui_offers_tab(ui, (enum view_id)view));
+	navigate_to_view(ui, (enum view_id)view);
 }
 
 static void enter_level(struct ui *ui, const struct row *row, enum view_id view, struct scope scope)
@@ -152,23 +91,47 @@ static void enter_level(struct ui *ui, const struct row *row, enum view_id view,
 	ui->needs_query = true;
 }
 
-void navigate_to_devices(struct ui *ui, int unused)
+void navigate_toggle_view(struct ui *ui, int view)
 {
-	if (ui->spec->view == VIEW_DEVICES)
-		navigate_back(ui, unused);
+	const enum view_id id = (enum view_id)view;
+	const bool is_showing = ui->spec->view == id;
+
+	if (!view_of(id)->lacks_tab)
+		navigate_to_view(ui, is_showing && !ui->depth ? ui->previous_view : id);
+	else if (ui_shows_perf_data(ui))
+		profiling_leave_view(ui); /* which refuses, and says why */
+	else if (is_showing)
+		navigate_back(ui);
 	else
-		enter_level(ui, NULL, VIEW_DEVICES, ui->spec->scope);
+		enter_level(ui, NULL, id, ui->spec->scope);
 }
 
-void navigate_into(struct ui *ui, int unused)
+/* Narrows every view to the row's host, until leave_host(). */
+static void enter_host(struct ui *ui, const struct row *row)
+{
+	const uint64_t host_id = member_host_id(row->members);
+
+	navigate_to_view(ui, VIEW_PROCESSES);
+	ui->spec->selection.host_id = host_id;
+}
+
+static void leave_host(struct ui *ui)
+{
+	const struct row_id left = { .kind = ROW_HOST, .hash = ui->spec->selection.host_id };
+
+	navigate_to_view(ui, VIEW_HOSTS);
+	ui->cursor = (struct cursor){ .id = left, .has_id = true, .is_pinned = true };
+}
+
+void navigate_into(struct ui *ui)
 {
 	const struct row *row = ui_selected(ui);
-	const enum view_id inside = view_of(ui->spec->view)->inside;
+	const enum view_id inside = spec_view(ui->spec)->inside;
 
 	if (!row)
 		return;
 	if (row->kind == ROW_HOST)
-		hosts_enter(ui, row);
+		enter_host(ui, row);
 	else if (row->kind == ROW_GROUP && row->label_column->flags & COLUMN_NAMES_JOB)
 		enter_level(ui, row, ui->spec->view, job_row_scope(row));
 	else if (row->kind == ROW_GROUP)
@@ -181,13 +144,12 @@ void navigate_into(struct ui *ui, int unused)
 					      .task = row->members[0].process->id,
 					      .host_id = member_host_id(row->members) } });
 	else
-		details_open(ui, unused);
+		details_open(ui);
 }
 
 /* Undoes one thing at a time, the most recent kind first. */
-void navigate_back(struct ui *ui, int unused)
+void navigate_back(struct ui *ui)
 {
-	(void)unused;
 	if (ui->depth)
 		leave_level(ui);
 	else if (seek_is_in_live_past(ui))
@@ -195,7 +157,7 @@ void navigate_back(struct ui *ui, int unused)
 	else if (ui->tags.count)
 		ui->tags.count = 0;
 	else if (ui->spec->selection.host_id)
-		hosts_leave(ui);
+		leave_host(ui);
 	else if (ui->spec->selection.filter[0])
 		ui->spec->selection.filter[0] = '\0';
 	else

@@ -1,21 +1,9 @@
-#include "profiling.h"
-
+/* Keys of the profile view, and the choice of the row that it samples. */
 #include <inttypes.h>
 
-#include "navigation.h"
-#include "ui/state/state.h"
+#include "actions.h"
 
-bool profiling_is_shown(const struct ui *ui)
-{
-	return ui->spec->view == VIEW_PROFILE;
-}
-
-bool profiling_is_of_file(const struct ui *ui)
-{
-	return ui->spec->profile.file[0];
-}
-
-static void aim_at(struct ui *ui, const struct row *row)
+static void set_target(struct ui *ui, const struct row *row)
 {
 	const struct spec *spec = ui->spec;
 
@@ -25,21 +13,21 @@ static void aim_at(struct ui *ui, const struct row *row)
 }
 
 /* Tab passes through the jobs and CPUs on its way here, which is no reason to sample those. */
-static void aim(struct ui *ui, bool is_meant)
+static void choose_target(struct ui *ui, bool is_explicit)
 {
 	const enum subject subject = ui->query->table.view->subject;
 	const struct task *process = query_scoped_process(ui->query);
 	const struct row *row = ui_selected(ui);
 
-	if (!is_meant && (subject == SUBJECT_CPU ||
-			  (ui->spec->view == VIEW_JOBS && ui->spec->profile.target.has_row)))
+	if (!is_explicit && (subject == SUBJECT_CPU ||
+			     (spec_view(ui->spec)->lists_jobs && ui->spec->profile.target.has_row)))
 		return;
 	if (row && (subject == SUBJECT_TASK || subject == SUBJECT_CPU)) {
-		aim_at(ui, row);
-	} else if (process && (subject == SUBJECT_MAPPING || subject == SUBJECT_FILE)) {
+		set_target(ui, row);
+	} else if (process && ui->query->table.view->needs_process) {
 		const struct member member = { .task = process, .process = process };
 
-		aim_at(ui, &(struct row){ .kind = ROW_PROCESS, .members = &member });
+		set_target(ui, &(struct row){ .kind = ROW_PROCESS, .members = &member });
 		ui->spec->profile.target = (struct profile_target){
 			.has_row = true, .row = ui->spec->profile.target.row, .view = VIEW_PROCESSES
 		};
@@ -55,69 +43,65 @@ static void start_afresh(struct ui *ui)
 	profile->restarts++;
 	profile->group.is_set = false;
 	profile->function.is_set = false;
-	flame_graph_close(&ui->profiling.flame);
+	flame_graph_close(&ui->flame);
 }
 
 bool profiling_leave_view(struct ui *ui)
 {
-	if (profiling_is_of_file(ui)) {
-		screen_say(ui, STYLE_WARNING, "A file from perf record has only its profile.");
+	if (ui_shows_perf_data(ui)) {
+		ui_say(ui, STYLE_WARNING, "A file from perf record has only its profile.");
 		return false;
 	}
-	if (profiling_is_shown(ui))
+	if (spec_view(ui->spec)->is_sampled)
 		start_afresh(ui);
 	else if (!ui->needs_query) /* or else the table is not of this spec */
-		aim(ui, false);
+		choose_target(ui, false);
 	ui->profiling.can_return = false;
 	return true;
 }
 
-void profiling_toggle(struct ui *ui, int unused)
+void profiling_toggle(struct ui *ui)
 {
 	struct profile_view_state *profiling = &ui->profiling;
 	const struct profile_view_state before = *profiling;
 
-	(void)unused;
-	if (!profiling_is_shown(ui)) {
-		aim(ui, true);
+	if (!spec_view(ui->spec)->is_sampled) {
+		choose_target(ui, true);
 		profiling->depth = ui->depth;
-		profiling->view = ui->spec->view;
-		profiling->scope = ui->spec->scope;
-		profiling->cursor = ui->cursor;
-		profiling->cursor.is_pinned = true;
+		profiling->origin =
+			(struct level){ ui->spec->view, ui->spec->scope, ui->cursor, "" };
+		profiling->origin.cursor.is_pinned = true;
 		navigate_to_view(ui, VIEW_PROFILE);
 		profiling->can_return = true;
 		return;
 	}
-	navigate_to_view(ui, (int)ui->previous_view);
+	navigate_to_view(ui, ui->previous_view);
 	if (!before.can_return)
 		return;
 	ui->depth = before.depth;
-	ui->spec->view = before.view;
-	ui->spec->scope = before.scope;
-	ui->cursor = before.cursor;
+	ui->spec->view = before.origin.view;
+	ui->spec->scope = before.origin.scope;
+	ui->cursor = before.origin.cursor;
 }
 
 static bool is_shown_or_says(struct ui *ui)
 {
-	if (!profiling_is_shown(ui))
-		screen_say(ui, STYLE_WARNING, "That key works in the profile: press p.");
-	return profiling_is_shown(ui);
+	if (!spec_view(ui->spec)->is_sampled)
+		ui_say(ui, STYLE_WARNING, "That key works in the profile: press p.");
+	return spec_view(ui->spec)->is_sampled;
 }
 
-void profiling_toggle_flames(struct ui *ui, int unused)
+void profiling_toggle_flames(struct ui *ui)
 {
-	const bool was_shown = ui->profiling.flame.is_shown;
+	const bool was_shown = ui->flame.is_shown;
 
-	(void)unused;
-	flame_graph_close(&ui->profiling.flame);
-	ui->profiling.flame.is_shown = !was_shown && is_shown_or_says(ui);
+	flame_graph_close(&ui->flame);
+	ui->flame.is_shown = !was_shown && is_shown_or_says(ui);
 }
 
-void profiling_restart(struct ui *ui, int unused)
+void profiling_restart(struct ui *ui)
 {
-	(void)unused;
-	if (!is_shown_or_says(ui) || profiling_is_of_file(ui))
+	if (!is_shown_or_says(ui) || ui_shows_perf_data(ui))
 		return;
 	ui->spec->profile.restarts++;
 	ui->due_ns = 0;
@@ -131,25 +115,23 @@ static void enter(struct ui *ui)
 	if (!row)
 		return;
 
-	const struct profile_entry *profile_entry = row->members[0].profile_entry;
-	const bool is_group = profile_entry->grouping != GROUP_NONE;
+	const struct profile_entry *entry = row->members[0].profile_entry;
+	const bool is_group = entry->grouping != GROUP_NONE;
 	struct profile_focus *focus =
 		is_group ? &ui->spec->profile.group : &ui->spec->profile.function;
-	struct entered *entered = is_group ? &ui->profiling.group : &ui->profiling.function;
+	struct level *entered = is_group ? &ui->profiling.group : &ui->profiling.function;
 
 	if (!is_group && !query_profile_event(ui->query)->has_stacks) {
-		screen_say(ui, STYLE_WARNING,
-			   "The file has no stacks: record with perf record -g.");
+		ui_say(ui, STYLE_WARNING, "The file has no stacks: record with perf record -g.");
 		return;
 	}
 	if (!focus->is_set) {
 		entered->cursor = ui->cursor;
 		entered->cursor.is_pinned = true;
 	}
-	*focus = (struct profile_focus){ true, profile_entry->hash };
+	*focus = (struct profile_focus){ true, entry->hash };
 	row_title(row, entered->name, sizeof entered->name);
-	ui->cursor = (struct cursor){ .id = { ROW_ENTITY,
-					      .hash = profile_entry->hash + RELATION_ITSELF },
+	ui->cursor = (struct cursor){ .id = { ROW_ENTITY, .hash = entry->hash + RELATION_ITSELF },
 				      .has_id = !is_group,
 				      .is_pinned = !is_group };
 }
@@ -157,7 +139,7 @@ static void enter(struct ui *ui)
 static void go_back(struct ui *ui)
 {
 	struct profile_spec *profile = &ui->spec->profile;
-	struct flame_graph *flame = &ui->profiling.flame;
+	struct flame_graph *flame = &ui->flame;
 
 	if (flame->base != PROFILE_ROOT) {
 		flame->base = PROFILE_ROOT;
@@ -169,47 +151,25 @@ static void go_back(struct ui *ui)
 	} else if (profile->group.is_set) {
 		profile->group.is_set = false;
 		ui->cursor = ui->profiling.group.cursor;
-	} else if (!profiling_is_of_file(ui)) {
-		profiling_toggle(ui, 0);
+	} else if (!ui_shows_perf_data(ui)) {
+		profiling_toggle(ui);
 	}
 }
 
-static void accept_grouping(struct ui *ui)
+void profiling_set_grouping(struct ui *ui, enum grouping grouping)
 {
 	struct profile_spec *profile = &ui->spec->profile;
 
-	if (!dialog_entry(&ui->dialog))
-		return;
-	profile->grouping = (enum grouping)dialog_entry(&ui->dialog)->value;
+	profile->grouping = grouping;
 	profile->group.is_set = false;
 	profile->function.is_set = false;
-	flame_graph_close(&ui->profiling.flame);
+	flame_graph_close(&ui->flame);
 	ui->cursor = (struct cursor){ 0 };
 	ui->needs_query = true;
 }
 
-static void pick_grouping(struct ui *ui)
-{
-	static const struct dialog_ops menu = {
-		.kind = DIALOG_MENU,
-		.hint = "Enter groups  type to find  Esc cancels",
-		.accept = accept_grouping,
-	};
-
-	dialog_open(ui, &menu, "Group by");
-	dialog_add(&ui->dialog, "function", "A row for each function", GROUP_NONE, MARK_NONE);
-	for (enum grouping grouping = GROUP_BINARY; grouping <= GROUP_PROCESS; grouping++) {
-		if (grouping == ui->spec->profile.grouping)
-			ui->dialog.selected = ui->dialog.entries.count;
-		dialog_add(&ui->dialog, grouping_rule(grouping)->name,
-			   grouping_rule(grouping)->help, grouping, MARK_NONE);
-	}
-}
-
 static void accept_event(struct ui *ui)
 {
-	if (!dialog_entry(&ui->dialog))
-		return;
 	string_printf(ui->spec->profile.event, sizeof ui->spec->profile.event, "%ld",
 		      dialog_entry(&ui->dialog)->value);
 	ui->needs_query = true;
@@ -225,9 +185,9 @@ static void pick_event(struct ui *ui)
 	const struct profile *profile = query_profile(ui->query);
 	char note[48];
 
-	if (!profile || !profiling_is_of_file(ui)) {
-		screen_say(ui, STYLE_WARNING,
-			   "A live profile samples cycles, or cpu-clock where there is no PMU.");
+	if (!profile || !ui_shows_perf_data(ui)) {
+		ui_say(ui, STYLE_WARNING,
+		       "A live profile samples cycles, or cpu-clock where there is no PMU.");
 		return;
 	}
 	dialog_open(ui, &menu, "Event");
@@ -244,7 +204,7 @@ static void pick_event(struct ui *ui)
 
 bool profiling_handle_key(struct ui *ui, int key)
 {
-	if (!profiling_is_shown(ui))
+	if (!spec_view(ui->spec)->is_sampled)
 		return false;
 	if (flame_graph_handle_key(ui, key))
 		return true;
@@ -252,12 +212,8 @@ bool profiling_handle_key(struct ui *ui, int key)
 		enter(ui);
 	else if ((key == KEY_ESCAPE || key == KEY(KEY_BACKSPACE)) && !seek_is_in_live_past(ui))
 		go_back(ui);
-	else if (key == 'g')
-		pick_grouping(ui);
 	else if (key == 'E')
 		pick_event(ui);
-	else if (key == 'D' && profiling_is_of_file(ui))
-		profiling_leave_view(ui);
 	else
 		return false;
 	ui->needs_query = true;

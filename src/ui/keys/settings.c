@@ -1,24 +1,23 @@
-#include "settings.h"
-
+/* Keys that change the delay, the time shown, the panes and the events, and save the settings. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "navigation.h"
+#include "actions.h"
 #include "proctop/base/clock.h"
-#include "ui/state/state.h"
+#include "proctop/base/timestamp.h"
 
 static void accept_delay(struct ui *ui)
 {
 	struct error error;
 
 	if (spec_parse_delay(span_of(ui->dialog.input), &ui->spec->delay_ns, &error) < 0)
-		screen_say(ui, STYLE_BAD, "%s", error.text);
+		ui_say(ui, STYLE_BAD, "%s", error.text);
 	else
 		ui->due_ns = MIN(ui->due_ns, clock_now_ns() + ui->spec->delay_ns);
 }
 
-void settings_ask_delay(struct ui *ui, int unused)
+void settings_ask_delay(struct ui *ui)
 {
 	static const struct dialog_ops prompt = {
 		.kind = DIALOG_PROMPT,
@@ -26,25 +25,55 @@ void settings_ask_delay(struct ui *ui, int unused)
 		.accept = accept_delay,
 	};
 
-	(void)unused;
 	dialog_open(ui, &prompt, "Delay");
 	dialog_set_input(&ui->dialog, units_delay(ui->spec->delay_ns).text);
 }
 
-void settings_toggle_pause(struct ui *ui, int unused)
+static void accept_time(struct ui *ui)
 {
-	(void)unused;
+	struct timeline timeline;
+	struct error error;
+	struct when when;
+
+	ui->source->seeker->overview(ui->source, &timeline);
+
+	/* In a pipe, what is still to come has no known end. */
+	const bool is_open = ui->source->is_forward_only;
+	const struct timestamp_context context = { clock_read_ns(CLOCK_REALTIME), timeline.first_ns,
+						   is_open ? INT64_MAX : timeline.last_ns,
+						   ui->query->interval.now->wall_ns };
+	if (timestamp_parse(span_of(ui->dialog.input), &context, &when, &error) < 0)
+		ui_say(ui, STYLE_BAD, "%s", error.text);
+	else if (!ui->source->is_recorded && when.first_ns >= context.now_ns)
+		seek_move(ui, MOVE_TO_NOW);
+	else
+		seek_to(ui, MOVE_TO_TYPED, when.first_ns);
+}
+
+void settings_ask_time(struct ui *ui)
+{
+	static const struct dialog_ops prompt = {
+		.kind = DIALOG_PROMPT,
+		.hint = "03:00, yesterday 3:00, 10m ago, +1h",
+		.accept = accept_time,
+	};
+
+	if (seek_is_possible(ui) && ui->query->interval.now)
+		dialog_open(ui, &prompt, "Go to");
+}
+
+void settings_toggle_pause(struct ui *ui)
+{
 	ui->is_paused = !ui->is_paused;
 }
 
-void settings_toggle_panes(struct ui *ui, int unused)
+void settings_toggle_panes(struct ui *ui)
 {
-	(void)unused;
 	ui->spec->shows_panes = !ui->spec->shows_panes;
 }
 
 /* A call to one of the services. */
-struct service_ui_task {
+struct service_task {
 	struct ui_task ui_task;
 	struct ui_services *services;
 	struct spec spec; /* a shallow copy: its arrays are not for the thread */
@@ -54,57 +83,54 @@ struct service_ui_task {
 	struct event_list *events;
 };
 
-static struct service_ui_task *service_of(struct async_call *async_call)
+static struct service_task *service_of(struct async_call *call)
 {
-	return CONTAINER_OF(async_call, struct service_ui_task, ui_task.async_call);
+	return CONTAINER_OF(call, struct service_task, ui_task.call);
 }
 
-static void destroy_service(struct async_call *async_call)
+static void destroy_service(struct async_call *call)
 {
-	buffer_free(&service_of(async_call)->listing);
-	event_list_drop(service_of(async_call)->events);
-	free(service_of(async_call));
+	buffer_free(&service_of(call)->listing);
+	event_list_drop(service_of(call)->events);
+	free(service_of(call));
 }
 
-static struct service_ui_task *new_service(struct ui *ui, void (*run)(struct async_call *),
-					   void (*finish)(struct ui_task *, struct ui *))
+static struct service_task *new_service(struct ui *ui, void (*run)(struct async_call *),
+					void (*finish)(struct async_call *, struct ui *))
 {
-	struct ui_task *ui_task = ui_task_new(ui, sizeof(struct service_ui_task));
+	struct ui_task *ui_task = ui_task_new(ui, sizeof(struct service_task), run, finish);
 
 	if (!ui_task)
 		return NULL;
 
-	struct service_ui_task *self = service_of(&ui_task->async_call);
-	ui_task->async_call.run = run;
-	ui_task->async_call.destroy = destroy_service;
-	ui_task->finish = finish;
+	struct service_task *self = service_of(&ui_task->call);
+	ui_task->call.destroy = destroy_service;
 	self->services = ui->options->services;
 	self->spec = *ui->spec;
 	return self;
 }
 
-static void run_save(struct async_call *async_call)
+static void run_save(struct async_call *call)
 {
-	struct service_ui_task *self = service_of(async_call);
+	struct service_task *self = service_of(call);
 
 	self->result = self->services->save_settings(self->services, &self->spec, &self->message);
 }
 
-static void finish_save(struct ui_task *ui_task, struct ui *ui)
+static void finish_save(struct async_call *call, struct ui *ui)
 {
-	const struct service_ui_task *self = service_of(&ui_task->async_call);
+	const struct service_task *self = service_of(call);
 
-	screen_say(ui, self->result < 0 ? STYLE_BAD : STYLE_GOOD, "%s", self->message.text);
+	ui_say(ui, self->result < 0 ? STYLE_BAD : STYLE_GOOD, "%s", self->message.text);
 }
 
-void settings_save(struct ui *ui, int unused)
+void settings_save(struct ui *ui)
 {
-	struct service_ui_task *self = new_service(ui, run_save, finish_save);
+	struct service_task *self = new_service(ui, run_save, finish_save);
 
-	(void)unused;
 	if (!self)
 		return;
-	self->spec.view = navigate_top_view(ui);
+	self->spec.view = ui_top_view(ui);
 	ui_task_start(ui, &self->ui_task);
 }
 
@@ -113,43 +139,32 @@ bool settings_has_events(const struct ui *ui)
 	return ui->options->services->parse_events != NULL;
 }
 
-static void run_parse(struct async_call *async_call)
+static void run_parse(struct async_call *call)
 {
-	struct service_ui_task *self = service_of(async_call);
+	struct service_task *self = service_of(call);
 
 	self->result = self->services->parse_events(self->services, self->spec.events,
 						    &self->events, &self->message);
 }
 
-bool settings_show_events(struct ui *ui, struct event_list *events)
+static void finish_parse(struct async_call *call, struct ui *ui)
 {
-	/* The old events' columns go, and with them whatever refers to them. */
-	ui->dialog.ops = NULL;
-	history_free(&ui->history);
-	ui->grid.column_count = 0;
-	ui->needs_query = true;
-	return screen_had_memory(ui, (ui->builder ? builder_set_events(ui->builder, events)
-						  : query_set_events(ui->query, events)) == 0);
-}
-
-static void finish_parse(struct ui_task *ui_task, struct ui *ui)
-{
-	const struct service_ui_task *self = service_of(&ui_task->async_call);
+	const struct service_task *self = service_of(call);
 
 	if (self->result < 0) {
-		screen_say(ui, STYLE_BAD, "%s", self->message.text);
+		ui_say(ui, STYLE_BAD, "%s", self->message.text);
 		return;
 	}
-	if (!settings_show_events(ui, self->events))
+	if (!ui_set_events(ui, self->events))
 		return;
 	memcpy(ui->spec->events, self->spec.events, sizeof ui->spec->events);
-	screen_say(ui, STYLE_GOOD, "Counting %s.",
-		   ui->spec->events[0] ? ui->spec->events : "the default events");
+	ui_say(ui, STYLE_GOOD, "Counting %s.",
+	       ui->spec->events[0] ? ui->spec->events : "the default events");
 }
 
 static void count_events(struct ui *ui, const char *text)
 {
-	struct service_ui_task *self = new_service(ui, run_parse, finish_parse);
+	struct service_task *self = new_service(ui, run_parse, finish_parse);
 
 	if (!self)
 		return;
@@ -196,14 +211,14 @@ static bool event_key(struct ui *ui, int key)
 	return true;
 }
 
-static void run_listing(struct async_call *async_call)
+static void run_listing(struct async_call *call)
 {
-	struct service_ui_task *self = service_of(async_call);
+	struct service_task *self = service_of(call);
 
 	self->result = self->services->list_events(self->services, &self->listing);
 }
 
-static void finish_listing(struct ui_task *ui_task, struct ui *ui)
+static void finish_listing(struct async_call *call, struct ui *ui)
 {
 	static const struct dialog_ops menu = {
 		.kind = DIALOG_MENU,
@@ -211,10 +226,10 @@ static void finish_listing(struct ui_task *ui_task, struct ui *ui)
 		.accept = accept_events,
 		.key = event_key,
 	};
-	const struct service_ui_task *self = service_of(&ui_task->async_call);
+	const struct service_task *self = service_of(call);
 	struct entry entry;
 
-	if (ui->dialog.ops || !screen_had_memory(ui, self->result != -ENOMEM))
+	if (ui->dialog.ops || !ui_had_memory(ui, self->result != -ENOMEM))
 		return;
 	dialog_open(ui, &menu, "Events (now: %s)",
 		    ui->spec->events[0] ? ui->spec->events : "overview");
@@ -228,18 +243,16 @@ static void finish_listing(struct ui_task *ui_task, struct ui *ui)
 	}
 }
 
-void settings_pick_events(struct ui *ui, int unused)
+void settings_pick_events(struct ui *ui)
 {
-	(void)unused;
 	if (!settings_has_events(ui)) {
-		screen_say(ui, STYLE_WARNING, "%s",
-			   ui->source->is_recorded
-				   ? "A recording has only the events that it counted."
-				   : refusal_text(REFUSAL_TURNED_OFF));
+		ui_say(ui, STYLE_WARNING, "%s",
+		       ui->source->is_recorded ? "A recording has only the events that it counted."
+					       : refusal_text(REFUSAL_TURNED_OFF));
 		return;
 	}
 
-	struct service_ui_task *self = new_service(ui, run_listing, finish_listing);
+	struct service_task *self = new_service(ui, run_listing, finish_listing);
 	if (self)
 		ui_task_start(ui, &self->ui_task);
 }

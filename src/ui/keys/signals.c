@@ -1,10 +1,8 @@
-#include "keys_signal.h"
-
+/* Keys that act on processes. The targets are fixed at the key press, and always confirmed. */
 #include <errno.h>
 #include <signal.h>
 
-#include "navigation.h"
-#include "ui/state/state.h"
+#include "actions.h"
 
 enum {
 	LEAST_NICE = -20,
@@ -31,7 +29,7 @@ static const struct {
 	{ SIGWINCH, "SIGWINCH", "The window has changed its size" },
 };
 
-struct act_ui_task {
+struct action_task {
 	struct ui_task ui_task;
 	int (*act)(struct task_id task, struct action action);
 	struct action action;
@@ -42,14 +40,6 @@ struct act_ui_task {
 	struct task_id tasks[];
 };
 
-bool keys_may_signal(const struct ui *ui)
-{
-	const struct snapshot *now = ui->query->interval.now;
-
-	return !ui->options->is_readonly && !ui->source->is_recorded &&
-	       !ui->query->interval.is_past && (!now || now->is_local);
-}
-
 static const struct task *find_task(const struct ui *ui, struct task_id id)
 {
 	const struct task_list *processes = ui->query->interval.now->processes;
@@ -58,7 +48,7 @@ static const struct task *find_task(const struct ui *ui, struct task_id id)
 	return task_list_find_id(process && id.tid ? process->threads : processes, id);
 }
 
-void keys_prune_tags(struct ui *ui)
+void signals_prune_tags(struct ui *ui)
 {
 	for (size_t i = ui->tags.count; i > 0 && !ui->query->interval.is_past; i--)
 		if (!find_task(ui, ui->tags.items[i - 1].task))
@@ -70,46 +60,45 @@ static const struct row *selected_task(struct ui *ui)
 	const struct row *row = ui_selected(ui);
 
 	if (ui->options->is_readonly)
-		screen_say(ui, STYLE_WARNING, "Signals and renice are off: --readonly.");
+		ui_say(ui, STYLE_WARNING, "Signals and renice are off: --readonly.");
 	else if (ui->query->interval.is_past)
-		screen_say(ui, STYLE_WARNING,
-			   "Signals and renice are off: these rows are of the past.");
-	else if (!keys_may_signal(ui))
-		screen_say(ui, STYLE_WARNING,
-			   "Signals and renice are off: these are not this machine's own PIDs.");
+		ui_say(ui, STYLE_WARNING,
+		       "Signals and renice are off: these rows are of the past.");
+	else if (!ui_may_signal(ui))
+		ui_say(ui, STYLE_WARNING,
+		       "Signals and renice are off: these are not this machine's own PIDs.");
 	else if (!row || !row_task(row))
-		screen_say(ui, STYLE_WARNING, "Select a process or thread first.");
+		ui_say(ui, STYLE_WARNING, "Select a process or thread first.");
 	else
 		return row;
 	return NULL;
 }
 
-void keys_tag(struct ui *ui, int unused)
+void signals_tag(struct ui *ui)
 {
 	const struct row *row = selected_task(ui);
 
-	(void)unused;
-	if (row && screen_had_memory(ui, row_ids_toggle(&ui->tags, row_id_of(row))))
+	if (row && ui_had_memory(ui, row_ids_toggle(&ui->tags, row_id_of(row))))
 		navigate_rows(ui, 1);
 }
 
 static bool fix_targets(struct ui *ui)
 {
 	row_id_array *targets = &ui->dialog.targets;
-	const bool takes_tags = ui->tags.count && keys_may_signal(ui);
+	const bool takes_tags = ui->tags.count && ui_may_signal(ui);
 	const struct row *row = takes_tags ? NULL : selected_task(ui);
-	bool is_well = true;
+	bool ok = true;
 
 	if (!row && !takes_tags)
 		return false;
 	targets->count = 0;
 	if (row) {
 		ui->cursor.is_pinned = true;
-		is_well = ARRAY_PUSH(targets, row_id_of(row));
+		ok = ARRAY_PUSH(targets, row_id_of(row));
 	}
-	for (size_t i = 0; i < ui->tags.count && is_well; i++)
-		is_well = ARRAY_PUSH(targets, ui->tags.items[i]);
-	return screen_had_memory(ui, is_well);
+	for (size_t i = 0; i < ui->tags.count && ok; i++)
+		ok = ARRAY_PUSH(targets, ui->tags.items[i]);
+	return ui_had_memory(ui, ok);
 }
 
 /* A signal always goes to a whole process. */
@@ -139,12 +128,12 @@ static const char *signal_name(int number)
 	return signals[i].name;
 }
 
-static struct act_ui_task *act_ui_task_of(struct async_call *async_call)
+static struct action_task *action_task_of(struct async_call *call)
 {
-	return CONTAINER_OF(async_call, struct act_ui_task, ui_task.async_call);
+	return CONTAINER_OF(call, struct action_task, ui_task.call);
 }
 
-static bool repeats_process(const struct act_ui_task *self, size_t index)
+static bool repeats_process(const struct action_task *self, size_t index)
 {
 	for (size_t i = 0; i < index; i++)
 		if (self->tasks[i].pid == self->tasks[index].pid)
@@ -152,9 +141,9 @@ static bool repeats_process(const struct act_ui_task *self, size_t index)
 	return false;
 }
 
-static void run_action(struct async_call *async_call)
+static void run_action(struct async_call *call)
 {
-	struct act_ui_task *self = act_ui_task_of(async_call);
+	struct action_task *self = action_task_of(call);
 
 	for (size_t i = 0; i < self->count; i++) {
 		if (self->action.kind == ACTION_SIGNAL && repeats_process(self, i))
@@ -168,7 +157,7 @@ static void run_action(struct async_call *async_call)
 	}
 }
 
-static const char *failure_text(const struct act_ui_task *self)
+static const char *failure_text(const struct action_task *self)
 {
 	if (self->failure == -ESRCH)
 		return "it has ended";
@@ -179,35 +168,33 @@ static const char *failure_text(const struct act_ui_task *self)
 	return error_name(self->failure);
 }
 
-static void finish_action(struct ui_task *ui_task, struct ui *ui)
+static void finish_action(struct async_call *call, struct ui *ui)
 {
-	const struct act_ui_task *self = act_ui_task_of(&ui_task->async_call);
+	const struct action_task *self = action_task_of(call);
 
 	if (self->failures && self->count > 1)
-		screen_say(ui, STYLE_BAD, "Failed for %zu of %s: %s.", self->failures, self->whom,
-			   failure_text(self));
+		ui_say(ui, STYLE_BAD, "Failed for %zu of %s: %s.", self->failures, self->whom,
+		       failure_text(self));
 	else if (self->failures)
-		screen_say(ui, STYLE_BAD, "Failed for %s: %s.", self->whom, failure_text(self));
+		ui_say(ui, STYLE_BAD, "Failed for %s: %s.", self->whom, failure_text(self));
 	else if (self->action.kind == ACTION_SIGNAL)
-		screen_say(ui, STYLE_GOOD, "Sent %s to %s.", signal_name(self->action.argument),
-			   self->whom);
+		ui_say(ui, STYLE_GOOD, "Sent %s to %s.", signal_name(self->action.argument),
+		       self->whom);
 	else
-		screen_say(ui, STYLE_GOOD, "Set nice %d for %s.", self->action.argument,
-			   self->whom);
+		ui_say(ui, STYLE_GOOD, "Set nice %d for %s.", self->action.argument, self->whom);
 }
 
 static void start_action(struct ui *ui)
 {
 	const row_id_array *targets = &ui->dialog.targets;
-	struct ui_task *ui_task = ui_task_new(ui, sizeof(struct act_ui_task) +
-							  targets->count * sizeof(struct task_id));
+	struct ui_task *ui_task = ui_task_new(
+		ui, sizeof(struct action_task) + targets->count * sizeof(struct task_id),
+		run_action, finish_action);
 
 	if (!ui_task)
 		return;
 
-	struct act_ui_task *self = act_ui_task_of(&ui_task->async_call);
-	ui_task->async_call.run = run_action;
-	ui_task->finish = finish_action;
+	struct action_task *self = action_task_of(&ui_task->call);
 	self->act = ui->source->ops->act;
 	self->action = ui->dialog.action;
 	describe_targets(ui, self->action.kind, self->whom, sizeof self->whom);
@@ -219,7 +206,7 @@ static void start_action(struct ui *ui)
 
 static void decline(struct ui *ui)
 {
-	screen_say(ui, STYLE_FAINT, "Nothing was done.");
+	ui_say(ui, STYLE_FAINT, "Nothing was done.");
 }
 
 static void confirm(struct ui *ui, struct action action)
@@ -239,12 +226,10 @@ static void confirm(struct ui *ui, struct action action)
 
 static void accept_signal(struct ui *ui)
 {
-	if (dialog_entry(&ui->dialog))
-		confirm(ui,
-			(struct action){ ACTION_SIGNAL, (int)dialog_entry(&ui->dialog)->value });
+	confirm(ui, (struct action){ ACTION_SIGNAL, (int)dialog_entry(&ui->dialog)->value });
 }
 
-void keys_signal(struct ui *ui, int unused)
+void signals_pick(struct ui *ui)
 {
 	static const struct dialog_ops menu = {
 		.kind = DIALOG_MENU,
@@ -253,7 +238,6 @@ void keys_signal(struct ui *ui, int unused)
 	};
 	char text[160];
 
-	(void)unused;
 	if (!fix_targets(ui))
 		return;
 	dialog_open(ui, &menu, "Signal for %s",
@@ -285,10 +269,10 @@ static bool nice_key(struct ui *ui, int key)
 {
 	int64_t nice;
 
-	if (key != KEY(KEY_F(7)) && key != KEY(KEY_F(8)))
+	if (key != F_KEY(7) && key != F_KEY(8))
 		return false;
 	if (typed_nice(ui, &nice))
-		offer_nice(ui, nice + (key == KEY(KEY_F(8)) ? 1 : -1));
+		offer_nice(ui, nice + (key == F_KEY(8) ? 1 : -1));
 	return true;
 }
 
@@ -299,11 +283,11 @@ static void accept_nice(struct ui *ui)
 	if (typed_nice(ui, &nice))
 		confirm(ui, (struct action){ ACTION_RENICE, (int)nice });
 	else
-		screen_say(ui, STYLE_BAD, "'%s' is no nice value: they run from -20 to 19.",
-			   ui->dialog.input);
+		ui_say(ui, STYLE_BAD, "'%s' is no nice value: they run from -20 to 19.",
+		       ui->dialog.input);
 }
 
-void keys_renice(struct ui *ui, int step)
+void signals_renice(struct ui *ui, int step)
 {
 	static const struct dialog_ops prompt = {
 		.kind = DIALOG_PROMPT,

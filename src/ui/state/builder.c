@@ -8,26 +8,26 @@
 #include "state.h"
 
 enum {
-	/* Up to here a table is built within a few milliseconds. */
-	PROCESSES_AT_ONCE = 8000
+	/* A table of this many is built within a few milliseconds, on the screen's thread. */
+	MOST_PROCESSES_IN_LINE = 8000
 };
 
-struct intake {
+struct unseen_snapshot {
 	struct snapshot *snapshot;
 	struct arrival arrival;
 };
 
-typedef ARRAY_OF(struct intake) intake_array;
+typedef ARRAY_OF(struct unseen_snapshot) unseen_array;
 
 /* The spec is a copy, since keys go on changing the screen's. */
 struct twin {
 	struct query query;
 	struct spec spec;
-	intake_array unseen;
+	unseen_array unseen;
 };
 
 struct build_request {
-	struct async_call async_call;
+	struct async_call call;
 	struct builder *builder;
 	bool is_demand;
 	size_t news_count;
@@ -46,8 +46,9 @@ struct builder {
 	bool follows_break;
 	bool has_lost_break; /* with a snapshot for which there was no room */
 
-	/* A job's thread has these, the spare, and the demand of the one shown. */
-	struct build_request *job;
+	/* While a request runs, its thread owns these, the spare twin, and the shown query's
+	 * demand. */
+	struct build_request *request;
 	struct cached_value_plan plan;
 	struct viewport viewport;
 	bool has_viewport; /* the demand is that of `viewport` on the table shown */
@@ -58,19 +59,19 @@ static struct twin *other_twin(struct builder *builder)
 	return &builder->twins[builder->spare == builder->twins];
 }
 
-static void forget(intake_array *intakes)
+static void forget(unseen_array *unseen)
 {
-	while (intakes->count)
-		snapshot_drop(intakes->items[--intakes->count].snapshot);
+	while (unseen->count)
+		snapshot_drop(unseen->items[--unseen->count].snapshot);
 }
 
 void builder_free(struct builder *builder)
 {
 	if (!builder)
 		return;
-	if (builder->job) {
-		async_call_join(&builder->job->async_call);
-		async_call_drop(&builder->job->async_call);
+	if (builder->request) {
+		async_call_join(&builder->request->call);
+		async_call_drop(&builder->request->call);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(builder->twins); i++) {
 		forget(&builder->twins[i].unseen);
@@ -96,20 +97,20 @@ static bool copy_spec(struct spec *to, const struct spec *from)
 	return has_room;
 }
 
-/* Both start afresh, so that they agree on trends and findings. */
+/* Both twins start afresh, so that they agree on trends and findings. */
 static struct builder *builder_new(const struct ui *ui)
 {
 	struct builder *builder = calloc(1, sizeof *builder);
-	bool is_well = builder != NULL;
+	bool ok = builder != NULL;
 
-	for (size_t i = 0; is_well && i < ARRAY_SIZE(builder->twins); i++) {
+	for (size_t i = 0; ok && i < ARRAY_SIZE(builder->twins); i++) {
 		struct twin *twin = &builder->twins[i];
 
-		is_well = copy_spec(&twin->spec, ui->spec) &&
-			  query_init(&twin->query, &twin->spec, AUDIENCE_SCREEN,
-				     catalog_events(ui->query->catalog)) == 0;
+		ok = copy_spec(&twin->spec, ui->spec) &&
+		     query_init(&twin->query, &twin->spec, AUDIENCE_SCREEN,
+				catalog_events(ui->query->catalog)) == 0;
 	}
-	if (!is_well) {
+	if (!ok) {
 		builder_free(builder);
 		return NULL;
 	}
@@ -121,7 +122,8 @@ static struct builder *builder_new(const struct ui *ui)
 
 bool builder_takes(struct ui *ui, struct snapshot *snapshot, struct arrival arrival)
 {
-	if (!ui->builder && snapshot->hosts && snapshot_process_count(snapshot) > PROCESSES_AT_ONCE)
+	if (!ui->builder && snapshot->hosts &&
+	    snapshot_process_count(snapshot) > MOST_PROCESSES_IN_LINE)
 		ui->builder = builder_new(ui);
 	if (!ui->builder)
 		return false;
@@ -134,13 +136,13 @@ bool builder_takes(struct ui *ui, struct snapshot *snapshot, struct arrival arri
 	arrival.follows_break |= builder->has_lost_break;
 	builder->has_lost_break = !has_room && arrival.follows_break;
 	for (size_t i = 0; has_room && i < ARRAY_SIZE(builder->twins); i++) {
-		intake_array *unseen = &builder->twins[i].unseen;
+		unseen_array *unseen = &builder->twins[i].unseen;
 
 		unseen->items[unseen->count++] =
-			(struct intake){ snapshot_hold(snapshot), arrival };
+			(struct unseen_snapshot){ snapshot_hold(snapshot), arrival };
 	}
 	snapshot_drop(snapshot);
-	if (!screen_had_memory(ui, has_room)) {
+	if (!ui_had_memory(ui, has_room)) {
 		ui->asked_ns = 0; /* or the next sample would never be asked for */
 		return true;
 	}
@@ -150,26 +152,27 @@ bool builder_takes(struct ui *ui, struct snapshot *snapshot, struct arrival arri
 	return true;
 }
 
-static void build(struct build_request *job)
+static void build(struct build_request *request)
 {
-	struct twin *twin = job->builder->spare;
+	struct twin *twin = request->builder->spare;
 
 	for (size_t i = 0; i < twin->unseen.count; i++) {
-		const struct intake intake = twin->unseen.items[i];
-		const int received = query_receive(&twin->query, intake.snapshot, intake.arrival);
+		const struct unseen_snapshot next = twin->unseen.items[i];
+		const int received = query_receive(&twin->query, next.snapshot, next.arrival);
 
-		/* Those that the other twin has seen are no news. */
-		if (twin->unseen.count - i <= job->news_count && job->received >= 0)
-			job->received = received < 0 ? received : MAX(job->received, received);
+		/* A snapshot that the other twin has seen is not a new sample. */
+		if (twin->unseen.count - i <= request->news_count && request->received >= 0)
+			request->received =
+				received < 0 ? received : MAX(request->received, received);
 	}
 	twin->unseen.count = 0;
-	job->result = query_run(&twin->query);
-	if (job->result == 0)
-		job->result = query_seal(&twin->query, &job->builder->plan);
+	request->result = query_run(&twin->query);
+	if (request->result == 0)
+		request->result = query_seal(&twin->query, &request->builder->plan);
 }
 
 /* A source is for one thread, so the demand is only worked out here, and passed on later. */
-static int hold_back(struct source *source, const struct demand *demand, uint64_t serial)
+static int ignore_demand(struct source *source, const struct demand *demand, uint64_t serial)
 {
 	(void)source;
 	(void)demand;
@@ -177,41 +180,41 @@ static int hold_back(struct source *source, const struct demand *demand, uint64_
 	return 0;
 }
 
-static void run_job(struct async_call *async_call)
+static void run_request(struct async_call *call)
 {
-	static const struct source_ops held_back = { .demand = hold_back };
-	struct build_request *job = CONTAINER_OF(async_call, struct build_request, async_call);
+	static const struct source_ops no_source = { .demand = ignore_demand };
+	struct build_request *request = CONTAINER_OF(call, struct build_request, call);
 
-	if (job->is_demand)
-		job->result = query_demand(job->builder->shown, &job->builder->viewport,
-					   &(struct source){ .ops = &held_back });
+	if (request->is_demand)
+		request->result = query_demand(request->builder->shown, &request->builder->viewport,
+					       &(struct source){ .ops = &no_source });
 	else
-		build(job);
+		build(request);
 }
 
-static void free_job(struct async_call *async_call)
+static void free_request(struct async_call *call)
 {
-	free(CONTAINER_OF(async_call, struct build_request, async_call));
+	free(CONTAINER_OF(call, struct build_request, call));
 }
 
-static bool start_job(struct ui *ui, bool is_demand)
+static bool start_request(struct ui *ui, bool is_demand)
 {
 	struct builder *builder = ui->builder;
-	struct build_request *job = malloc(sizeof *job);
+	struct build_request *request = malloc(sizeof *request);
 	int result = -ENOMEM;
 
-	if (job) {
-		*job = (struct build_request){ .async_call = { .run = run_job,
-							       .destroy = free_job },
-					       .builder = builder,
-					       .is_demand = is_demand,
-					       .news_count = builder->news_count };
-		result = async_call_start(&job->async_call);
+	if (request) {
+		*request = (struct build_request){ .call = { .run = run_request,
+							     .destroy = free_request },
+						   .builder = builder,
+						   .is_demand = is_demand,
+						   .news_count = builder->news_count };
+		result = async_call_start(&request->call);
 	}
 	if (result < 0)
-		screen_say(ui, STYLE_BAD, "This refresh is put off: %s.", error_name(result));
+		ui_say(ui, STYLE_BAD, "This refresh is put off: %s.", error_name(result));
 	else
-		builder->job = job;
+		builder->request = request;
 	return result == 0;
 }
 
@@ -242,17 +245,16 @@ void builder_refresh(struct ui *ui)
 	struct builder *builder = ui->builder;
 	struct query *shown = builder->shown;
 
-	builder->is_stale |=
-		ui->needs_query || (!builder->job && ui->spec->delay_ns != shown->spec->delay_ns);
-	if (builder->is_stale && !builder->job) {
-		screen_had_memory(ui, copy_spec(&builder->spare->spec, ui->spec));
+	builder->is_stale |= ui->needs_query ||
+			     (!builder->request && ui->spec->delay_ns != shown->spec->delay_ns);
+	if (builder->is_stale && !builder->request) {
+		ui_had_memory(ui, copy_spec(&builder->spare->spec, ui->spec));
 		query_use_catalog(&builder->spare->query, builder->catalog);
 		plan_value_cache(ui, &builder->plan);
-		builder->is_stale = !start_job(ui, false);
+		builder->is_stale = !start_request(ui, false);
 	}
 	ui->query = shown;
-	if (shown->table.view != view_of(ui->spec->view) ||
-	    !lists_the_same(shown->spec, ui->spec)) {
+	if (shown->table.view != spec_view(ui->spec) || !lists_the_same(shown->spec, ui->spec)) {
 		query_outline(&builder->outline, shown, ui->spec);
 		ui->query = &builder->outline;
 	}
@@ -270,11 +272,11 @@ void builder_demand(struct ui *ui, const struct viewport *viewport)
 {
 	struct builder *builder = ui->builder;
 
-	if (builder->job || builder->is_stale || ui->query != builder->shown ||
+	if (builder->request || builder->is_stale || ui->query != builder->shown ||
 	    (builder->has_viewport && viewports_equal(&builder->viewport, viewport)))
 		return;
 	builder->viewport = *viewport;
-	builder->has_viewport = start_job(ui, true);
+	builder->has_viewport = start_request(ui, true);
 }
 
 int builder_set_events(struct builder *builder, struct event_list *events)
@@ -290,10 +292,10 @@ int builder_set_events(struct builder *builder, struct event_list *events)
 
 int builder_busy_fd(const struct builder *builder)
 {
-	return builder && builder->job ? builder->job->async_call.done_fd : -1;
+	return builder && builder->request ? builder->request->call.done_fd : -1;
 }
 
-static void change_places(struct ui *ui)
+static void swap_twins(struct ui *ui)
 {
 	struct builder *builder = ui->builder;
 	struct query *built = &builder->spare->query;
@@ -314,19 +316,20 @@ int builder_finish(struct ui *ui)
 {
 	struct builder *builder = ui->builder;
 
-	if (!builder || !builder->job || !async_call_is_done(&builder->job->async_call))
+	if (!builder || !builder->request || !async_call_is_done(&builder->request->call))
 		return -EAGAIN;
 
-	struct build_request *job = builder->job;
-	const int received = !job->is_demand && job->news_count ? job->received : -EAGAIN;
-	builder->job = NULL;
-	if (!job->is_demand)
-		change_places(ui);
-	else if (job->result > 0)
-		job->result = ui->source->ops->demand(ui->source, &builder->shown->sent,
-						      builder->shown->serial);
-	if (job->result < 0)
-		screen_say(ui, STYLE_BAD, "Out of memory: this refresh is lost.");
-	async_call_drop(&job->async_call);
+	struct build_request *request = builder->request;
+	const int received =
+		!request->is_demand && request->news_count ? request->received : -EAGAIN;
+	builder->request = NULL;
+	if (!request->is_demand)
+		swap_twins(ui);
+	else if (request->result > 0)
+		request->result = ui->source->ops->demand(ui->source, &builder->shown->sent,
+							  builder->shown->serial);
+	if (request->result < 0)
+		ui_say(ui, STYLE_BAD, "Out of memory: this refresh is lost.");
+	async_call_drop(&request->call);
 	return received;
 }

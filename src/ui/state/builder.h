@@ -22,7 +22,8 @@ int builder_set_events(struct builder *builder, struct event_list *events);
 
 /* Readable when its thread has finished; negative while it has none. */
 int builder_busy_fd(const struct builder *builder);
-/* Puts that work to use. Returns as query_accept() if it took in snapshots; otherwise -EAGAIN. */
+/* Takes the thread's result. Returns as query_accept() if it took in snapshots; otherwise -EAGAIN.
+ */
 int builder_finish(struct ui *ui);
 /* Waits for its thread. */
 void builder_free(struct builder *builder);

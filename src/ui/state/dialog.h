@@ -22,7 +22,7 @@ struct dialog_ops {
 	const char *hint;
 	proc_file_set of_all; /* what it needs read while it is open */
 	proc_file_set of_selected;
-	/* Called with the dialog already closed, so that it may open the next. */
+	/* Called with the dialog closed, so that it may open the next; never for an empty menu. */
 	void (*accept)(struct ui *ui);
 	void (*cancel)(struct ui *ui);
 	void (*typed)(struct ui *ui);
@@ -66,23 +66,3 @@ struct dialog {
 	row_id_array targets;
 	struct layout layout; /* to go back to */
 };
-
-__attribute__((format(printf, 3, 4))) void dialog_open(struct ui *ui, const struct dialog_ops *ops,
-						       const char *title, ...);
-void dialog_set_input(struct dialog *dialog, const char *text);
-void dialog_add(struct dialog *dialog, const char *label, const char *note, long value,
-		enum entry_mark mark);
-/* NULL in an empty menu. */
-struct entry *dialog_entry(const struct dialog *dialog);
-
-/* Before each frame. One that could not be filled is cancelled: its choices would mislead. */
-void dialog_update(struct ui *ui);
-void dialog_handle(struct ui *ui, int key);
-void dialog_click(struct ui *ui, int y);
-void dialog_draw(struct ui *ui);
-/* Clears the lines from `y` down to the question, under a title. Returns the room. */
-int dialog_draw_frame(struct ui *ui, int y);
-void dialog_scroll_to_selected(struct dialog *dialog, size_t rows);
-/* Says on the frame which of `count` lines are in sight, unless all are. */
-void dialog_draw_more(const struct ui *ui, size_t count);
-void dialog_free(struct dialog *dialog);

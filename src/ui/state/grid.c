@@ -3,11 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "state.h"
-#include "ui/keys/keys_sort.h"
-
 enum {
-	MARGIN = 1,
 	USUAL_WIDE_CELLS = 18,
 	LEAST_WIDE_CELLS = 10,
 	WIDEST_INNER_TEXT = 24,
@@ -76,7 +72,7 @@ size_t grid_sort_place(const struct grid *grid)
 	return place;
 }
 
-static size_t wide_place(const struct grid *grid)
+size_t grid_wide_place(const struct grid *grid)
 {
 	size_t place = grid->column_count;
 
@@ -111,7 +107,7 @@ static void measure(struct grid *grid, size_t place, enum charset charset)
 /* The command gives way further to columns that are essential, or that the user chose. */
 static int least_wide_cells(const struct grid *grid, int width)
 {
-	const struct column *wide = grid->columns[wide_place(grid)].column;
+	const struct column *wide = grid->columns[grid_wide_place(grid)].column;
 
 	if (wide->flags & COLUMN_PROSE)
 		return MIN(MAX(wide->width, width / 3), width / 2);
@@ -123,8 +119,8 @@ static int least_wide_cells(const struct grid *grid, int width)
 
 static int cells_needed(const struct grid *grid, int width)
 {
-	const size_t wide = wide_place(grid);
-	int cells = MARGIN - 1;
+	const size_t wide = grid_wide_place(grid);
+	int cells = GRID_MARGIN - 1;
 
 	for (size_t i = 0; i < grid->column_count; i++)
 		if (grid->columns[i].shown)
@@ -136,7 +132,7 @@ static int cells_needed(const struct grid *grid, int width)
 /* The name is never pushed off the screen. */
 static bool drop_least_important(struct grid *grid)
 {
-	const size_t wide = wide_place(grid);
+	const size_t wide = grid_wide_place(grid);
 	struct grid_column *least = NULL;
 	size_t shown = 0;
 
@@ -156,7 +152,7 @@ static bool drop_least_important(struct grid *grid)
 /* Text that was cut, such as a long user name, shares the spare room with the command. */
 static void widen_cut_text(struct grid *grid, int width)
 {
-	const bool has_wide = wide_place(grid) < grid->column_count;
+	const bool has_wide = grid_wide_place(grid) < grid->column_count;
 	int spare = (width - cells_needed(grid, width)) / (has_wide ? 2 : 1);
 
 	for (size_t i = 0; i < grid->column_count && spare > 0; i++) {
@@ -177,8 +173,8 @@ void grid_fit(struct grid *grid, enum charset charset, int width)
 		continue;
 	widen_cut_text(grid, width);
 
-	const size_t wide = wide_place(grid);
-	int spare = width - MARGIN + 1;
+	const size_t wide = grid_wide_place(grid);
+	int spare = width - GRID_MARGIN + 1;
 	for (size_t i = 0; i < grid->column_count; i++)
 		spare -= grid->columns[i].shown ? grid->columns[i].shown + 1 : 0;
 	if (wide < grid->column_count) {
@@ -201,141 +197,4 @@ proc_file_set grid_proc_files(const struct grid *grid)
 		if (grid->columns[i].shown)
 			proc_files |= grid->columns[i].column->proc_files;
 	return proc_files;
-}
-
-static bool is_left_aligned(const struct column *column)
-{
-	return column->unit == UNIT_TEXT || column->unit == UNIT_SHARE;
-}
-
-/* A wide column stands a little apart from the numbers before it. */
-static struct pen next_cell(const struct grid *grid, size_t place, struct pen *pen)
-{
-	struct pen cell = pen_take(pen, grid->columns[place].shown);
-
-	paint_blank(pen, 1);
-	if (place == wide_place(grid) && place > 0)
-		paint_blank(&cell, 1);
-	return cell;
-}
-
-void grid_draw_titles(const struct grid *grid, struct pen pen, struct ui *ui)
-{
-	const size_t sort_place = ui ? grid_sort_place(grid) : grid->column_count;
-	const char *mark =
-		grid->table->is_rising ? pen_symbol(&pen, "▴", "^") : pen_symbol(&pen, "▾", "v");
-	char title[EVENT_NAME_SIZE + 32];
-
-	paint_blank(&pen, MARGIN);
-	for (size_t i = 0; i < grid->column_count; i++) {
-		if (!grid->columns[i].shown)
-			continue;
-
-		const struct column *column = grid->columns[i].column;
-		const int left = pen.x;
-		struct pen cell = next_cell(grid, i, &pen);
-
-		string_printf(title, sizeof title, "%s%s", column->title,
-			      i == sort_place ? mark : "");
-		paint_right(&cell, i == sort_place ? STYLE_ACCENT : STYLE_STRONG, title,
-			    is_left_aligned(column) ? 0 : pen_room(&cell));
-		if (ui)
-			screen_add_hotspot(ui, &pen, left, sort_by_place, (int)i);
-	}
-}
-
-static enum style state_style(const char *state)
-{
-	if (state[0] == 'R')
-		return STYLE_GOOD;
-	if (state[0] == 'D')
-		return STYLE_BAD;
-	return state[0] == 'S' || state[0] == 'I' ? STYLE_FAINT : STYLE_WARNING;
-}
-
-/* Zeros and unknowns recede, so that the eye finds what is happening. */
-static enum style cell_style(const struct column *column, const struct cell *cell,
-			     const struct grid_line *line)
-{
-	const struct task *task = row_task(line->row);
-
-	if (cell->value.status == STATUS_BLOCKED || cell->value.status == STATUS_PARTIAL ||
-	    cell_stands_out(line->row, column))
-		return STYLE_WARNING;
-	if (line->is_total)
-		return STYLE_STRONG;
-	if (column->flags & COLUMN_NAMES_JOB && cell->value.text) /* a stray's has no value */
-		return value_is_known(cell->value) ? STYLE_PLAIN : STYLE_WARNING;
-	if (cell->text && strcmp(column->name, "state") == 0)
-		return state_style(cell->text);
-	if (cell->text)
-		return task && task_is_kernel_thread(task) ? STYLE_FAINT : STYLE_PLAIN;
-	if (column->unit == UNIT_INTEGER && value_is_known(cell->value) &&
-	    column->flags & COLUMN_RISING)
-		return STYLE_PLAIN;
-	if (cell->value.number == 0 || strcmp(cell->label.text, "0.0") == 0)
-		return STYLE_FAINT;
-	return column->unit == UNIT_PERCENT && cell->value.number >= 50 &&
-			       strncmp(column->name, "cpu", 3) == 0 &&
-			       strcmp(column->name, "cpu_idle") != 0
-		       ? STYLE_STRONG
-		       : STYLE_PLAIN;
-}
-
-/* It is the end of a path that tells it from its neighbours. */
-static bool is_path(const struct column *column, struct span text)
-{
-	return text.length && text.at[0] == '/' && strcmp(column->name, "command") != 0 &&
-	       strcmp(column->name, "name") != 0;
-}
-
-static void draw_text(struct grid *grid, size_t place, const struct grid_line *line,
-		      const struct cell *cell, struct pen *pen)
-{
-	const struct column *column = grid->columns[place].column;
-	const enum charset charset = pen->palette->charset;
-	struct span text = cell_span(cell);
-
-	if (column == table_tree_column(grid->table) && !line->is_total) {
-		buffer_clear(&grid->scratch);
-		cell_tree_prefix(line->row, charset, pen_room(pen) / 2, &grid->scratch);
-		paint_span(pen, STYLE_FAINT, buffer_span(&grid->scratch));
-		grid->has_failed |= grid->scratch.failed;
-	}
-	if (is_path(column, text)) {
-		paint_tail(pen, cell_style(column, cell, line), text);
-		return;
-	}
-	if (place == wide_place(grid))
-		text = span_after(text, utf8_fit(text, grid->text_scroll, charset).length);
-	paint_cut(pen, cell_style(column, cell, line), text);
-	if (cell->text && cell->value.status == STATUS_BLOCKED)
-		paint(pen, STYLE_WARNING, " (stuck)");
-	else if (cell->text && cell->value.status == STATUS_PARTIAL)
-		paint(pen, STYLE_WARNING, " (cut)");
-}
-
-void grid_draw_line(struct grid *grid, size_t line, struct pen pen, const char *mark)
-{
-	if (line >= grid->lines.count)
-		return;
-	paint(&pen, STYLE_WARNING, mark);
-	for (size_t i = 0; i < grid->column_count; i++) {
-		if (!grid->columns[i].shown)
-			continue;
-
-		const struct column *column = grid->columns[i].column;
-		const struct cell *cell = &grid->cells.items[line * grid->column_count + i];
-		struct pen part = next_cell(grid, i, &pen);
-
-		if (column->unit == UNIT_SHARE && value_is_known(cell->value))
-			paint_bar(&part, STYLE_GRAPH, cell->value.number / 100, 0, pen_room(&part));
-		else if (is_left_aligned(column))
-			draw_text(grid, i, &grid->lines.items[line], cell, &part);
-		else
-			paint_right(&part, cell_style(column, cell, &grid->lines.items[line]),
-				    cell->label.text, pen_room(&part));
-		paint_blank(&part, pen_room(&part));
-	}
-	paint_blank(&pen, pen_room(&pen));
 }

@@ -1,10 +1,11 @@
-/* Fits a table's columns to the width, and draws its rows. */
+/* The cells of the rows in sight, with the table's columns fitted to the width. */
 #pragma once
 
 #include "proctop/query/cell.h"
-#include "ui/terminal/paint.h"
 
-struct ui;
+enum {
+	GRID_MARGIN = 1 /* for a row's mark */
+};
 
 struct grid_column {
 	const struct column *column;
@@ -38,8 +39,5 @@ void grid_free(struct grid *grid);
 proc_file_set grid_proc_files(const struct grid *grid);
 /* The place of the column that carries the sort mark; column_count if none does. */
 size_t grid_sort_place(const struct grid *grid);
-
-/* Clicks on the titles sort, unless `ui` is NULL. */
-void grid_draw_titles(const struct grid *grid, struct pen pen, struct ui *ui);
-/* `mark` goes in the margin. */
-void grid_draw_line(struct grid *grid, size_t line, struct pen pen, const char *mark);
+/* The same for the column that takes the spare width. */
+size_t grid_wide_place(const struct grid *grid);

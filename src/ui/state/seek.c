@@ -7,13 +7,12 @@
 #include "proctop/base/clock.h"
 #include "proctop/base/timestamp.h"
 #include "state.h"
-#include "ui/keys/settings.h"
 
 #define MINUTE_NS (60 * NS_PER_S)
-/* Samples stray a little from their beat. */
+/* Samples are taken a little before or after they are due. */
 #define SLACK_NS (50 * NS_PER_MS)
 /* A source that takes longer, such as a silent pipe, holds up no jump. */
-#define PATIENCE_NS (500 * NS_PER_MS)
+#define BUSY_TIMEOUT_NS (500 * NS_PER_MS)
 
 bool seek_is_possible(const struct ui *ui)
 {
@@ -58,46 +57,12 @@ void seek_move(struct ui *ui, int kind)
 	seek_to(ui, (enum move_kind)kind, INT64_MAX);
 }
 
-static void accept_time(struct ui *ui)
-{
-	struct timeline timeline;
-	struct error error;
-	struct when when;
-
-	ui->source->seeker->overview(ui->source, &timeline);
-
-	/* In a pipe, what is still to come has no known end. */
-	const bool is_open = ui->source->is_forward_only;
-	const struct timestamp_context context = { clock_read_ns(CLOCK_REALTIME), timeline.first_ns,
-						   is_open ? INT64_MAX : timeline.last_ns,
-						   ui->query->interval.now->wall_ns };
-	if (timestamp_parse(span_of(ui->dialog.input), &context, &when, &error) < 0)
-		screen_say(ui, STYLE_BAD, "%s", error.text);
-	else if (!ui->source->is_recorded && when.first_ns >= context.now_ns)
-		seek_move(ui, MOVE_TO_NOW);
-	else
-		seek_to(ui, MOVE_TO_TYPED, when.first_ns);
-}
-
-void seek_ask_time(struct ui *ui, int unused)
-{
-	static const struct dialog_ops prompt = {
-		.kind = DIALOG_PROMPT,
-		.hint = "03:00, yesterday 3:00, 10m ago, +1h",
-		.accept = accept_time,
-	};
-
-	(void)unused;
-	if (seek_is_possible(ui) && ui->query->interval.now)
-		dialog_open(ui, &prompt, "Go to");
-}
-
 static int64_t shifted(int64_t wall_ns, int64_t by_ns)
 {
 	return CLAMP(wall_ns, 0, INT64_MAX - MINUTE_NS) + by_ns;
 }
 
-static int64_t aim_of(struct seek_move move, int64_t from_ns)
+static int64_t target_of(struct seek_move move, int64_t from_ns)
 {
 	switch (move.kind) {
 	case MOVE_SAMPLE_BACK:
@@ -128,14 +93,15 @@ bool seek_go_on(struct ui *ui)
 	}
 
 	struct seek_move move = seeker->waiting[0];
-	if (!seeker->waiting_count || (ui->asked_ns && clock_now_ns() - ui->asked_ns < PATIENCE_NS))
+	if (!seeker->waiting_count ||
+	    (ui->asked_ns && clock_now_ns() - ui->asked_ns < BUSY_TIMEOUT_NS))
 		return false;
 	memmove(seeker->waiting, seeker->waiting + 1, --seeker->waiting_count * sizeof move);
 	if (ui->asked_ns && move.kind == MOVE_SAMPLE_ON)
 		return true;
 	seeker->from_ns = ui->query->interval.now->wall_ns;
-	move.wall_ns =
-		aim_of(move, seeker->under_way.kind ? seeker->under_way.wall_ns : seeker->from_ns);
+	move.wall_ns = target_of(move, seeker->under_way.kind ? seeker->under_way.wall_ns
+							      : seeker->from_ns);
 	seeker->under_way = move;
 	ui->asked_ns = clock_now_ns();
 	if (move.kind == MOVE_SAMPLE_ON)
@@ -146,7 +112,7 @@ bool seek_go_on(struct ui *ui)
 	return true;
 }
 
-static uint8_t frame_summary_of(double percent, enum status status)
+static uint8_t summary_percent(double percent, enum status status)
 {
 	return status_is_known(status) && percent >= 0 ? (uint8_t)lround(fmin(percent, 100))
 						       : FRAME_SUMMARY_UNKNOWN;
@@ -162,15 +128,15 @@ static void annotate(const struct ui *ui)
 	if (ops && ops->annotate)
 		ops->annotate(ui->source,
 			      (struct frame_summary){
-				      frame_summary_of(figures[FIGURE_CPU].number,
-						       figures[FIGURE_CPU].status),
-				      frame_summary_of(100 * used.number / total, used.status),
+				      summary_percent(figures[FIGURE_CPU].number,
+						      figures[FIGURE_CPU].status),
+				      summary_percent(100 * used.number / total, used.status),
 				      ui->query->findings.count > 0,
 			      });
 }
 
-/* So that the panes have their graphs. The cursor stays put: its row may not exist yet. */
-static void note_lead_in(struct ui *ui, struct row_id selected)
+/* Fills the panes' graphs from a sample before the target. The cursor's row may not exist yet. */
+static void record_lead_in(struct ui *ui, struct row_id selected)
 {
 	const row_array *rows = &ui->query->table.rows;
 
@@ -181,7 +147,7 @@ static void note_lead_in(struct ui *ui, struct row_id selected)
 	if (ui->history_subject != ui->query->table.view->subject)
 		return;
 	for (size_t i = 0; i < rows->count && ui->history.series_count; i++)
-		if (i - ui->cursor.top < (size_t)ui->screen_layout.table.rows ||
+		if (i - ui->cursor.top < (size_t)ui->regions[REGION_TABLE].rows ||
 		    row_id_equal(row_id_of(&rows->items[i]), selected))
 			history_record(&ui->history, ui->query, &rows->items[i]);
 }
@@ -194,7 +160,7 @@ static bool have_same_names(const struct event_list *a, const struct event_list 
 	return a->count == b->count;
 }
 
-/* Each run of a recorder may have counted others. Those named with -e stay. */
+/* Each run of a recorder may have counted other events. Those named with -e stay. */
 static void follow_recorded_events(struct ui *ui)
 {
 	const struct counter_readings *counters = ui->query->interval.now->counters;
@@ -202,7 +168,7 @@ static void follow_recorded_events(struct ui *ui)
 	if (ui->source->is_recorded && !ui->spec->adds_counters && counters &&
 	    counters->events->count &&
 	    !have_same_names(counters->events, ui->query->interval.events))
-		settings_show_events(ui, counters->events);
+		ui_set_events(ui, counters->events);
 }
 
 int seek_receive(struct ui *ui)
@@ -231,11 +197,11 @@ int seek_receive(struct ui *ui)
 			follow_recorded_events(ui);
 		if (result < 0 || !source->arrival.is_lead_in)
 			return result;
-		note_lead_in(ui, selected);
+		record_lead_in(ui, selected);
 	}
 }
 
-static void tell_outcome(struct ui *ui, struct seek_move move)
+static void report_outcome(struct ui *ui, struct seek_move move)
 {
 	const struct interval *interval = &ui->query->interval;
 	const bool is_stuck = interval->now->wall_ns == ui->seeker.from_ns;
@@ -245,14 +211,14 @@ static void tell_outcome(struct ui *ui, struct seek_move move)
 						    : 0;
 
 	if (move.kind == MOVE_TO_TYPED && off_ns > interval_ns + (double)NS_PER_S)
-		screen_say(ui, STYLE_WARNING, "There is no sample from %s; this is the %s.",
-			   timestamp_label(move.wall_ns, TIMESTAMP_IN_FULL).text,
-			   interval->now->wall_ns > move.wall_ns ? "next" : "last");
+		ui_say(ui, STYLE_WARNING, "There is no sample from %s; this is the %s.",
+		       timestamp_label(move.wall_ns, TIMESTAMP_IN_FULL).text,
+		       interval->now->wall_ns > move.wall_ns ? "next" : "last");
 	else if (is_stuck && goes_back(move.kind))
-		screen_say(ui, STYLE_WARNING, "This is the oldest sample%s.",
-			   ui->source->seeker->annotate ? " that is kept" : "");
+		ui_say(ui, STYLE_WARNING, "This is the oldest sample%s.",
+		       ui->source->seeker->annotate ? " that is kept" : "");
 	else if (is_stuck && (move.kind == MOVE_SAMPLE_ON || move.kind == MOVE_MINUTE_ON))
-		screen_say(ui, STYLE_WARNING, "This is the newest sample.");
+		ui_say(ui, STYLE_WARNING, "This is the newest sample.");
 }
 
 void seek_conclude(struct ui *ui, int received)
@@ -269,8 +235,8 @@ void seek_conclude(struct ui *ui, int received)
 	if (received > 0 || (ui->source->is_recorded && !goes_back(seeker->under_way.kind)))
 		seeker->is_at_end = received == -ENODATA;
 	if (received > 0 || received == -ENODATA)
-		tell_outcome(ui, seeker->under_way);
+		report_outcome(ui, seeker->under_way);
 	if (ui->source->seeker->news(ui->source, &news))
-		screen_say(ui, STYLE_WARNING, "%s", news.text);
+		ui_say(ui, STYLE_WARNING, "%s", news.text);
 	seeker->under_way.kind = MOVE_NONE;
 }

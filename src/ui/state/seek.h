@@ -42,9 +42,8 @@ bool seek_is_in_live_past(const struct ui *ui);
 bool seek_is_behind(const struct ui *ui);
 void seek_sample_ahead(struct ui *ui);
 
-/* For keys. */
+/* These queue a move; `kind` is a move_kind. */
 void seek_move(struct ui *ui, int kind);
-void seek_ask_time(struct ui *ui, int unused);
 void seek_to(struct ui *ui, enum move_kind kind, int64_t wall_ns);
 
 /* Starts the next move that waits, if its turn has come; says whether it did. */
@@ -54,5 +53,5 @@ bool seek_go_on(struct ui *ui);
  * -EINPROGRESS where the builder has it.
  */
 int seek_receive(struct ui *ui);
-/* Once the table has been made of it. */
+/* Once the table has been built from that snapshot. */
 void seek_conclude(struct ui *ui, int received);

@@ -1,37 +1,59 @@
-/* Everything that the screen remembers, and the parts that draw and change it. */
+/* All that the screen remembers. ui/draw shows it, and ui/keys changes it. */
 #pragma once
 
 #include "builder.h"
 #include "cursor.h"
 #include "dialog.h"
+#include "flame_graph.h"
 #include "grid.h"
 #include "proctop/query/history.h"
 #include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
 #include "proctop/ui/ui.h"
 #include "seek.h"
-#include "ui/keys/profiling.h"
 #include "ui/terminal/keyboard.h"
 #include "ui/terminal/paint.h"
-#include "ui/terminal/terminal.h"
 #include "ui_task.h"
 
-/* Lines of the screen; a part that does not fit has no rows. */
+/* From the top of the screen to its bottom. */
+enum region_id {
+	REGION_HEADER,
+	REGION_LIMITS,
+	REGION_EACH_CPU,
+	REGION_FINDING,
+	REGION_TABS,
+	REGION_CAPTION,
+	REGION_TITLES,
+	REGION_TABLE,
+	REGION_TOTALS,
+	REGION_NOTE,
+	REGION_DEVICES,
+	REGION_JOB,
+	REGION_PANES,
+	REGION_TIMELINE,
+	REGION_FOOTER,
+	REGION_COUNT,
+};
+
+/* Lines of the screen; a region that does not fit has no rows. */
 struct region {
 	int y;
 	int rows;
 };
 
-struct screen_layout {
-	int width;
-	struct region header, each_cpu, limits, finding, tabs, caption, titles, table, totals,
-		devices, job, note, panes, timeline, footer;
+enum hotspot_kind {
+	HOTSPOT_KEY,   /* the argument is the key */
+	HOTSPOT_TAB,   /* the view */
+	HOTSPOT_TITLE, /* the column's place in the grid */
+	HOTSPOT_FLAME, /* the call */
+	HOTSPOT_TRAIL,
+	HOTSPOT_FINDING,
 };
 
-/* A part of the last frame that answers a click. */
+/* Cells of the last frame that answer a click. */
 struct hotspot {
 	int y, left, right;
-	void (*act)(struct ui *ui, int argument);
+	enum hotspot_kind kind;
 	int argument;
 };
 
@@ -43,6 +65,18 @@ struct level {
 	char name[128]; /* of the row that was entered */
 };
 
+struct profile_view_state {
+	char target[128]; /* the title of the sampled row */
+	/* The rows that have been entered; only the cursor and the name are set. */
+	struct level group;
+	struct level function;
+
+	/* Where `p` was pressed; the levels above that one are still in place. */
+	bool can_return;
+	size_t depth;
+	struct level origin;
+};
+
 struct ui {
 	const struct ui_options *options;
 	struct query *query; /* the builder changes it, where there is one */
@@ -51,7 +85,8 @@ struct ui {
 	struct source *source;
 	struct palette palette;
 
-	struct screen_layout screen_layout;
+	int width;
+	struct region regions[REGION_COUNT];
 	struct cursor cursor;
 	struct grid grid;
 	struct grid device_grid;
@@ -67,16 +102,17 @@ struct ui {
 	enum view_id previous_view;
 	row_id_array tags;
 	struct profile_view_state profiling;
+	struct flame_graph flame;
 	struct dialog dialog;
 	struct finding sought; /* whose row is to be selected */
 	bool seeks_finding;
-	struct ui_task *ui_task;
+	struct ui_task *task;
 	char message[512];
 	enum style message_style;
 	int64_t message_until_ns;
 
 	int64_t due_ns;	  /* of the next sample */
-	int64_t asked_ns; /* when the one under way was asked for; 0 if none is */
+	int64_t asked_ns; /* when the sample under way was asked for; 0 if none is */
 	bool is_paused;
 	struct seek_state seeker;
 	uint64_t samples_taken;
@@ -84,56 +120,28 @@ struct ui {
 	bool is_done;
 };
 
-/* bands.c */
-void screen_layout_arrange(struct ui *ui);
+/* The view from which the present rows were entered, or else the present view. */
+enum view_id ui_top_view(const struct ui *ui);
+bool ui_offers_tab(const struct ui *ui, enum view_id view);
+/* With --perf-data there is no host to show, and no view but the profile. */
+bool ui_shows_perf_data(const struct ui *ui);
+bool ui_has_several_hosts(const struct ui *ui);
+/* The one host that the screen is narrowed to; NULL for none. */
+const struct query_node *ui_chosen_host(const struct ui *ui);
+bool ui_may_signal(const struct ui *ui);
 
-/* screen.c */
-void screen_arrange(struct ui *ui);
-void screen_draw(struct ui *ui);
-struct pen screen_pen(const struct ui *ui, int y);
-const struct row *screen_row_on(const struct ui *ui, size_t line);
-/* Makes the cells from `left` to the pen answer a click. */
-void screen_add_hotspot(struct ui *ui, const struct pen *pen, int left,
-			void (*act)(struct ui *, int), int argument);
-__attribute__((format(printf, 3, 4))) void screen_say(struct ui *ui, enum style style,
-						      const char *format, ...);
-/* Passes on `is_so`; where it is false, says that memory has run out. */
-bool screen_had_memory(struct ui *ui, bool is_so);
+/* NULL in an empty table. */
+const struct row *ui_selected(const struct ui *ui);
+const struct row *ui_row_on(const struct ui *ui, size_t line);
 /* The PID and name, or a group's key. */
 char *row_title(const struct row *row, char *out, size_t size);
 
-/* header.c, tabs.c */
-void header_draw(const struct ui *ui);
-int header_each_cpu_rows(const struct ui *ui, int width, int most);
-void tabs_draw(struct ui *ui);
+/* Shows a message in the footer for a few seconds. */
+__attribute__((format(printf, 3, 4))) void ui_say(struct ui *ui, enum style style,
+						  const char *format, ...);
+/* Returns `is_so`; where that is false, says that memory has run out. */
+bool ui_had_memory(struct ui *ui, bool is_so);
 
-/* job_region.c */
-int job_region_rows(const struct ui *ui, int height);
-/* What the band needs read of the selected row. */
-proc_file_set job_region_proc_files(const struct ui *ui);
-void job_region_draw(struct ui *ui);
-/* The header's line for a container. */
-void limits_draw(const struct ui *ui);
-
-/* panes.c */
-bool panes_apply(const struct ui *ui);
-/* Has the history follow their columns; returns what they need read. */
-proc_file_set panes_prepare(struct ui *ui);
-/* Adds the rows in sight to the history. */
-void panes_record(struct ui *ui);
-void panes_draw(const struct ui *ui);
-
-/* timeline.c */
-int timeline_rows(const struct ui *ui);
-void timeline_draw(const struct ui *ui);
-/* False if that is not on the timeline. */
-bool timeline_click(struct ui *ui, int y, int x);
-
-/* keys.c */
-void keys_handle(struct ui *ui, int key);
-void keys_draw_bar(struct ui *ui, struct pen *pen);
-/* One key of the bar. A click on it presses the key. */
-void keys_draw_key(struct ui *ui, struct pen *pen, int key, const char *name, const char *word);
-
-/* loop.c */
-const struct row *ui_selected(const struct ui *ui);
+/* Replaces the counters' columns. False, with a message, when memory runs out. */
+bool ui_set_events(struct ui *ui, struct event_list *events);
+void ui_free(struct ui *ui);

@@ -9,14 +9,15 @@ struct ui;
 
 /* Embed it first in its own data. */
 struct ui_task {
-	struct async_call async_call;
-	void (*finish)(struct ui_task *ui_task, struct ui *ui);
+	struct async_call call;
+	void (*finish)(struct async_call *call, struct ui *ui); /* on the screen's thread */
 };
 
 /* Allocates `size` zeroed bytes; NULL, with a message, if that fails or another is under way. */
-struct ui_task *ui_task_new(struct ui *ui, size_t size);
-void ui_task_start(struct ui *ui, struct ui_task *ui_task);
-/* Does nothing unless one has ended. */
+struct ui_task *ui_task_new(struct ui *ui, size_t size, void (*run)(struct async_call *),
+			    void (*finish)(struct async_call *, struct ui *));
+void ui_task_start(struct ui *ui, struct ui_task *task);
+/* Does nothing unless the task has ended. */
 void ui_task_finish(struct ui *ui);
-/* Gives the one under way a moment, so that saving or a signal just before quitting is not lost. */
+/* Waits briefly for the task, so that saving or a signal just before quitting is not lost. */
 void ui_task_leave(struct ui *ui);

@@ -1,18 +1,5 @@
-#include "hosts.h"
-
-#include <string.h>
-
-#include "navigation.h"
-
-bool hosts_are_several(const struct ui *ui)
-{
-	return ui->query->interval.now && ui->query->interval.now->hosts;
-}
-
-const struct query_node *hosts_focus(const struct ui *ui)
-{
-	return query_find_node(ui->query, hosts_are_several(ui) ? ui->spec->selection.host_id : 0);
-}
+/* The header's parts for several hosts. */
+#include "draw.h"
 
 static void draw_state_count(const struct host_list *list, enum host_state state, enum style style,
 			     struct pen *pen)
@@ -68,44 +55,5 @@ void hosts_draw_strip(const struct ui *ui, struct pen pen)
 		draw_cell(&ui->query->nodes.items[first], MIN(per_cell, count - first),
 			  has_bars ? cells - 1 : 1, &pen);
 		paint_blank(&pen, has_bars);
-	}
-}
-
-void hosts_enter(struct ui *ui, const struct row *row)
-{
-	const uint64_t host_id = member_host_id(row->members);
-
-	navigate_to_view(ui, VIEW_PROCESSES);
-	ui->spec->selection.host_id = host_id;
-}
-
-void hosts_leave(struct ui *ui)
-{
-	const struct row_id left = { .kind = ROW_HOST, .hash = ui->spec->selection.host_id };
-
-	navigate_to_view(ui, VIEW_HOSTS);
-	ui->cursor = (struct cursor){ .id = left, .has_id = true, .is_pinned = true };
-}
-
-static bool is_offered(const struct dialog *dialog, const char *name)
-{
-	for (size_t i = 0; i < dialog->entries.count; i++)
-		if (strcmp(dialog->entries.items[i].label, name) == 0)
-			return true;
-	return false;
-}
-
-void hosts_offer_users(struct ui *ui)
-{
-	for (size_t i = 0; i < ui->query->nodes.count; i++) {
-		const struct snapshot *now = ui->query->nodes.items[i].interval.now;
-
-		for (size_t k = 0; now && now->users && k < now->users->count; k++) {
-			const struct user *user = &now->users->users[k];
-
-			if (!is_offered(&ui->dialog, text_chars(user->name)))
-				dialog_add(&ui->dialog, text_chars(user->name), "", user->uid,
-					   MARK_NONE);
-		}
 	}
 }
