@@ -6,13 +6,11 @@
 #include <unistd.h>
 
 #include "app/command/command.h"
-#include "app/modes/listings.h"
 #include "app/modes/modes.h"
 #include "app/setup/config_file.h"
 #include "app/setup/options.h"
 #include "app/setup/process.h"
-#include "app/setup/source_replay.h"
-#include "proctop/base/file.h"
+#include "app/sources/sources.h"
 #include "proctop/base/locale.h"
 #include "proctop/base/safe_path.h"
 #include "proctop/perf/event.h"
@@ -145,34 +143,6 @@ static enum exit_status prepare_query(struct app *app)
 	return query_run(&app->query) < 0 ? out_of_memory(app) : EXIT_DONE;
 }
 
-static enum exit_status answer_request(struct app *app)
-{
-	const struct settings *settings = app->settings;
-	struct perf_host *perf = settings->has_no_counters ? NULL : app->perf;
-	struct buffer out = { 0 };
-	int result = 0;
-
-	if (settings->request == REQUEST_HELP)
-		list_options(&out);
-	else if (settings->request == REQUEST_VERSION)
-		buffer_add(&out, "proctop " PACKAGE_VERSION "\n");
-	else if (settings->request == REQUEST_COLUMNS)
-		list_columns(app->query.catalog, &out);
-	else if (settings->request == REQUEST_CHECK)
-		check_sources(settings->root[0] ? settings->root : NULL, perf, &out);
-	else if (perf)
-		result = list_events(perf, &out);
-	if (settings->request == REQUEST_EVENTS && !out.length)
-		buffer_add(&out, "# No event opens here; proctop --check says why.\n");
-	if (result == 0)
-		result = out.failed ? -ENOMEM : file_write(STDOUT_FILENO, buffer_span(&out));
-	buffer_free(&out);
-	if (result == 0 || result == -EPIPE)
-		return EXIT_DONE;
-	error_set(&app->error, "cannot write: %s", error_name(result));
-	return EXIT_FAILED;
-}
-
 /* Even a wrong call must not end with a status that could be the command's own. */
 static bool names_command(int argc, char **argv)
 {
@@ -189,7 +159,7 @@ static int run(struct app *app, int argc, char **argv)
 	if (status == EXIT_DONE)
 		status = prepare_query(app);
 	if (status == EXIT_DONE && app->settings->request != REQUEST_MONITOR)
-		status = answer_request(app);
+		status = mode_answer_request(app);
 	else if (status == EXIT_DONE && app->settings->command)
 		return command_run(app);
 	else if (status == EXIT_DONE)
@@ -209,6 +179,6 @@ int main(int argc, char **argv)
 
 	const int status = run(&app, argc, argv);
 	if (app.ending_signal)
-		process_die_by(app.ending_signal);
+		process_raise(app.ending_signal);
 	process_end(status);
 }

@@ -36,7 +36,8 @@ static struct value total_for(const struct exit_summary *run, const struct event
 {
 	const struct value *totals = run->verdict.totals;
 	/* Those of processes that still run are not known. */
-	const bool is_whole = value_is_known(run->verdict.running) && !run->verdict.running.number;
+	const bool is_whole =
+		value_is_known(run->verdict.running) && run->verdict.running.number == 0;
 	const struct {
 		const char *event;
 		struct value total;

@@ -43,7 +43,7 @@ static void write_warnings(const struct query *query, enum format format, uint64
 	struct notes notes = { 0 };
 	uint64_t hash = 0;
 
-	if (query->spec->view == VIEW_PROFILE && format != FORMAT_TEXT && format != FORMAT_JSON)
+	if (spec_view(query->spec)->is_sampled && format != FORMAT_TEXT && format != FORMAT_JSON)
 		notes_collect(query, 0, 0, &notes);
 	else if (profile && profile->damage.text[0])
 		warn(profile->damage.text);

@@ -37,7 +37,7 @@ struct message {
 };
 
 /* The parent's children. */
-struct family {
+struct children {
 	pid_t command;
 	pid_t watcher;	    /* 0 once it has been reaped */
 	int watcher_status; /* from wait() */
@@ -50,23 +50,23 @@ struct family {
 	struct outcome outcome;
 };
 
-/* command_run.c. Returns the program's exit status, having said what went wrong. */
+/* run.c. Returns the program's exit status, having said what went wrong. */
 int command_run(struct app *app);
 
-/* command_link.c */
+/* link.c */
 bool message_send(int fd, const struct message *message);
 /* False at the deadline, and once the other side has gone. */
 bool message_receive(int fd, int64_t deadline_ns, struct message *message);
 /* Lets go of all that came through exec but standard error, so that only the command holds it. */
 void release_inherited_descriptors(bool keeps_output);
 
-/* command_reaping.c */
-int family_list_strangers(struct family *family);
-void family_reap(struct family *family);
+/* reaping.c */
+int children_list_strangers(struct children *children);
+void children_reap(struct children *children);
 
-/* command_signals.c. Both need every signal blocked. */
-void family_await_command(struct family *family);
-void family_await_watcher(struct family *family);
+/* signals.c. Both need every signal blocked. */
+void children_await_command(struct children *children);
+void children_await_watcher(struct children *children);
 
-/* command_watcher.c */
+/* watcher.c */
 _Noreturn void watcher_run(struct app *app, struct task_step step, int parent_fd);

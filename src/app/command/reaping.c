@@ -20,8 +20,8 @@ struct io_reading {
 	int64_t counts[IO_COUNTER_COUNT];
 };
 
-/* As the reader of `2> >(tee log)`, which a shell starts before it becomes proctop. */
-int family_list_strangers(struct family *family)
+/* Children that we inherit through exec, such as the reader of `2> >(tee log)`. */
+int children_list_strangers(struct children *children)
 {
 	struct buffer text = { 0 };
 	char path[64];
@@ -29,7 +29,7 @@ int family_list_strangers(struct family *family)
 	string_printf(path, sizeof path, "/proc/self/task/%d/children", getpid());
 	int result = file_read(AT_FDCWD, path, 1 << 20, &text);
 	if (result == 0)
-		result = number_list_parse(buffer_span(&text), INT_MAX, &family->strangers);
+		result = number_list_parse(buffer_span(&text), INT_MAX, &children->strangers);
 	buffer_free(&text);
 	return result == -ENOMEM ? result : 0;
 }
@@ -86,9 +86,9 @@ static void add_usage(struct outcome *outcome, const struct rusage *usage)
 	outcome->largest_rss = MAX(outcome->largest_rss, (double)usage->ru_maxrss * 1024);
 }
 
-static void reap_member(struct family *family, pid_t pid)
+static void reap_member(struct children *children, pid_t pid)
 {
-	struct outcome *outcome = &family->outcome;
+	struct outcome *outcome = &children->outcome;
 	const struct io_reading before = read_io();
 	struct rusage usage;
 	int status;
@@ -97,40 +97,40 @@ static void reap_member(struct family *family, pid_t pid)
 		return;
 	add_io(outcome, before, read_io());
 	add_usage(outcome, &usage);
-	if (pid != family->command || family->has_ended)
+	if (pid != children->command || children->has_ended)
 		return;
-	family->has_ended = true;
+	children->has_ended = true;
 	outcome->ended_ns = clock_now_ns();
 	outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	outcome->status =
 		outcome->signal ? EXIT_SIGNAL_BASE + outcome->signal : WEXITSTATUS(status);
 }
 
-/* Its PID may come back as a member's. */
-static void reap_stranger(struct family *family, pid_t pid)
+/* Forgets the PID, which one of the command's processes may get next. */
+static void reap_stranger(struct children *children, pid_t pid)
 {
-	int_array *strangers = &family->strangers;
+	int_array *strangers = &children->strangers;
 	size_t kept = 0;
 
-	waitpid(pid, pid == family->watcher ? &family->watcher_status : NULL, 0);
-	if (pid == family->watcher)
-		family->watcher = 0;
+	waitpid(pid, pid == children->watcher ? &children->watcher_status : NULL, 0);
+	if (pid == children->watcher)
+		children->watcher = 0;
 	for (size_t i = 0; i < strangers->count; i++)
 		if (strangers->items[i] != pid)
 			strangers->items[kept++] = strangers->items[i];
 	strangers->count = kept;
 }
 
-void family_reap(struct family *family)
+void children_reap(struct children *children)
 {
 	for (;;) {
 		siginfo_t ended = { 0 };
 
 		if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) || !ended.si_pid)
 			return;
-		if (number_list_has(&family->strangers, ended.si_pid))
-			reap_stranger(family, ended.si_pid);
+		if (number_list_has(&children->strangers, ended.si_pid))
+			reap_stranger(children, ended.si_pid);
 		else
-			reap_member(family, ended.si_pid);
+			reap_member(children, ended.si_pid);
 	}
 }

@@ -54,46 +54,47 @@ static _Noreturn void become_command(struct app *app, int gate_fd)
 	_exit(is_missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-static int start_watcher(struct app *app, struct family *family)
+static int start_watcher(struct app *app, struct children *children)
 {
-	int_array *strangers = &family->strangers;
+	int_array *strangers = &children->strangers;
 	const struct task_step step = step_of_environment();
 
-	if (family_list_strangers(family) < 0 || !ARRAY_RESERVE(strangers, strangers->count + 1))
+	if (children_list_strangers(children) < 0 ||
+	    !ARRAY_RESERVE(strangers, strangers->count + 1))
 		return -ENOMEM;
-	if ((family->watcher = fork_linked(&family->watcher_fd)) < 0)
-		return family->watcher;
-	strangers->items[strangers->count++] = family->watcher ? family->watcher : getpid();
+	if ((children->watcher = fork_linked(&children->watcher_fd)) < 0)
+		return children->watcher;
+	strangers->items[strangers->count++] = children->watcher ? children->watcher : getpid();
 	ARRAY_SORT(strangers, array_compare_ints);
-	if (family->watcher)
+	if (children->watcher)
 		return 0;
 	app->settings->spec.selection.ancestor = getppid();
 	app->settings->spec.selection.strangers = *strangers;
-	watcher_run(app, step, family->watcher_fd);
+	watcher_run(app, step, children->watcher_fd);
 }
 
-static int start_command(struct app *app, struct family *family)
+static int start_command(struct app *app, struct children *children)
 {
 	/* Without it, as in some sandboxes, only the orphans are lost. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	family->command = fork_linked(&family->gate_fd);
-	if (family->command == 0)
-		become_command(app, family->gate_fd);
-	return MIN(family->command, 0);
+	children->command = fork_linked(&children->gate_fd);
+	if (children->command == 0)
+		become_command(app, children->gate_fd);
+	return MIN(children->command, 0);
 }
 
 /* Meanwhile a signal ends us and both children, as it would end any program. */
-static bool watcher_gets_ready(const struct family *family)
+static bool watcher_gets_ready(const struct children *children)
 {
-	struct message message = { .kind = MESSAGE_FORKED, .pid = family->command };
+	struct message message = { .kind = MESSAGE_FORKED, .pid = children->command };
 
-	return message_send(family->watcher_fd, &message) &&
-	       message_receive(family->watcher_fd, INT64_MAX, &message);
+	return message_send(children->watcher_fd, &message) &&
+	       message_receive(children->watcher_fd, INT64_MAX, &message);
 }
 
-static void see_through(struct family *family)
+static void run_to_end(struct children *children)
 {
-	struct outcome *outcome = &family->outcome;
+	struct outcome *outcome = &children->outcome;
 	char byte = 0;
 	sigset_t all;
 
@@ -102,56 +103,55 @@ static void see_through(struct family *family)
 	release_inherited_descriptors(false);
 
 	const int64_t started_ns = clock_now_ns();
-	send(family->gate_fd, &byte, 1, MSG_NOSIGNAL);
-	family_await_command(family);
+	send(children->gate_fd, &byte, 1, MSG_NOSIGNAL);
+	children_await_command(children);
 	outcome->elapsed_ns = outcome->ended_ns - started_ns;
-	outcome->has_run = recv(family->gate_fd, &byte, 1, MSG_DONTWAIT) != 1;
-	/* It may have been stopped with the job. Any later, this could cancel a stop that
+	outcome->has_run = recv(children->gate_fd, &byte, 1, MSG_DONTWAIT) != 1;
+	/* The watcher may have been stopped with the job. Any later, this could cancel a stop that
 	 * LeakSanitizer awaits. */
-	if (family->watcher)
-		kill(family->watcher, SIGCONT);
-	message_send(family->watcher_fd,
+	if (children->watcher)
+		kill(children->watcher, SIGCONT);
+	message_send(children->watcher_fd,
 		     &(struct message){ .kind = MESSAGE_ENDED, .outcome = *outcome });
 }
 
 /* The command's own failure matters more than ours. */
-static int conclude(struct app *app, const struct family *family)
+static int conclude(struct app *app, const struct children *children)
 {
-	/* It may have been killed for hanging on standard error, and no signal would end us there.
-	 */
-	if (WIFSIGNALED(family->watcher_status) &&
+	/* Standard error may be what the watcher hung on, and no signal would end us there. */
+	if (WIFSIGNALED(children->watcher_status) &&
 	    poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, 0) > 0) {
 		error_set(&app->error, "no summary: the watching process was ended by signal %d",
-			  WTERMSIG(family->watcher_status));
+			  WTERMSIG(children->watcher_status));
 		process_say(&app->error);
 	}
 	/* A shell leaves its loop or script only if Ctrl-C has really killed its child. */
-	if (family->outcome.signal == SIGINT && family->is_interrupted)
+	if (children->outcome.signal == SIGINT && children->is_interrupted)
 		app->ending_signal = SIGINT;
-	if (family->outcome.status == 0 && (family->watcher_status || !family->has_ended))
+	if (children->outcome.status == 0 && (children->watcher_status || !children->has_ended))
 		return EXIT_OUR_FAILURE;
-	return family->outcome.status;
+	return children->outcome.status;
 }
 
 int command_run(struct app *app)
 {
-	struct family family = { 0 };
-	int result = start_watcher(app, &family);
+	struct children children = { 0 };
+	int result = start_watcher(app, &children);
 
 	if (result == 0)
-		result = start_command(app, &family);
+		result = start_command(app, &children);
 	if (result < 0) {
 		error_set(&app->error, "cannot start the command: %s; check ulimit -u and -n",
 			  error_name(result));
 		process_say(&app->error);
-	} else if (watcher_gets_ready(&family)) {
-		see_through(&family);
-		family_await_watcher(&family);
+	} else if (watcher_gets_ready(&children)) {
+		run_to_end(&children);
+		children_await_watcher(&children);
 	} else {
-		close(family.gate_fd);
-		waitpid(family.command, NULL, 0);
-		waitpid(family.watcher, &family.watcher_status, 0);
+		close(children.gate_fd);
+		waitpid(children.command, NULL, 0);
+		waitpid(children.watcher, &children.watcher_status, 0);
 	}
-	free(family.strangers.items);
-	return conclude(app, &family);
+	free(children.strangers.items);
+	return conclude(app, &children);
 }

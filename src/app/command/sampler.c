@@ -8,17 +8,17 @@
 #include "proctop/collect/live.h"
 #include "tasks.h"
 
-/* A short command is sampled too: the rest starts at this, and grows. */
-#define FIRST_REST_NS (10 * NS_PER_MS)
+/* A short command is sampled too: the pause between samples starts at this, and grows. */
+#define FIRST_PAUSE_NS (10 * NS_PER_MS)
 /* Whatever -d says, or a peak could pass unseen. */
-#define LONGEST_REST_NS NS_PER_S
+#define LONGEST_PAUSE_NS NS_PER_S
 #define POLL_NS (100 * NS_PER_MS)
 #define LEAST_RISE (16.0 * (1 << 20))
 /* A slow read is not lost after this: it counts in a later sample. */
-#define PATIENCE_NS (250 * NS_PER_MS)
+#define READ_TIMEOUT_NS (250 * NS_PER_MS)
 #define LAST_SAMPLE_NS (3 * NS_PER_S)
 
-static double poll_kernel(struct sampler *sampler)
+static double poll_kernel(struct command_sampler *sampler)
 {
 	const struct kernel_memory kernel = memory_gauge_read(&sampler->gauge);
 
@@ -29,7 +29,7 @@ static double poll_kernel(struct sampler *sampler)
 }
 
 /* Ends early when the kernel's figure has risen so far that the command may be at a new peak. */
-static void rest(struct sampler *sampler, int64_t until_ns, double level)
+static void pause_until(struct command_sampler *sampler, int64_t until_ns, double level)
 {
 	const struct footprint_tracker *memory = &sampler->usage.memory;
 	const double alarm =
@@ -44,10 +44,10 @@ static void rest(struct sampler *sampler, int64_t until_ns, double level)
 	} while (!is_due && !sampler->is_early);
 }
 
-/* The loop's own delay stays at the shortest, and the resting is done here. */
+/* The loop's own delay stays at the shortest, and the pause is made here. */
 static int take(struct sink *sink, const struct query *query, bool is_first)
 {
-	struct sampler *sampler = CONTAINER_OF(sink, struct sampler, sink);
+	struct command_sampler *sampler = CONTAINER_OF(sink, struct command_sampler, sink);
 	const double level = poll_kernel(sampler);
 	const double peak = sampler->usage.memory.capped.with_tmpfs;
 
@@ -63,15 +63,17 @@ static int take(struct sink *sink, const struct query *query, bool is_first)
 		sampler->least_rise = sampler->is_early
 					      ? 2 * sampler->least_rise
 					      : MAX(sampler->least_rise * 0.9, LEAST_RISE);
-	sampler->rest_ns = MIN(sampler->rest_ns + sampler->rest_ns / 3, sampler->longest_rest_ns);
-	rest(sampler, query->interval.now->time_ns + sampler->rest_ns, level);
+	sampler->pause_ns =
+		MIN(sampler->pause_ns + sampler->pause_ns / 3, sampler->longest_pause_ns);
+	pause_until(sampler, query->interval.now->time_ns + sampler->pause_ns, level);
 	return result;
 }
 
 /* If it gives up, the usage lacks its last sample, and the summary is marked for that. */
 static void run(struct async_call *async_call)
 {
-	struct sampler *sampler = CONTAINER_OF(async_call, struct sampler, async_call);
+	struct command_sampler *sampler =
+		CONTAINER_OF(async_call, struct command_sampler, async_call);
 	struct error ignored;
 
 	memory_gauge_open(&sampler->gauge, file_open_dir(AT_FDCWD, "/"));
@@ -85,19 +87,19 @@ static void run(struct async_call *async_call)
 		       &ignored);
 }
 
-int sampler_open(struct sampler *sampler, struct app *app)
+int command_sampler_open(struct command_sampler *sampler, struct app *app)
 {
 	const struct spec *asked = &app->settings->spec;
 
-	*sampler = (struct sampler){
+	*sampler = (struct command_sampler){
 		.async_call = { .run = run, .destroy = async_call_keep },
 		.sink = { .take = take, .fd = -1, .wants_last_sample = true },
 		.spec = { .selection = { .ancestor = asked->selection.ancestor,
 					 .strangers = asked->selection.strangers },
-			  .delay_ns = FIRST_REST_NS },
-		.options = { .row_limit = SIZE_MAX, .timeout_ns = PATIENCE_NS },
-		.rest_ns = FIRST_REST_NS,
-		.longest_rest_ns = MIN(asked->delay_ns, LONGEST_REST_NS),
+			  .delay_ns = FIRST_PAUSE_NS },
+		.options = { .row_limit = SIZE_MAX, .timeout_ns = READ_TIMEOUT_NS },
+		.pause_ns = FIRST_PAUSE_NS,
+		.longest_pause_ns = MIN(asked->delay_ns, LONGEST_PAUSE_NS),
 		.least_rise = LEAST_RISE,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
@@ -108,7 +110,8 @@ int sampler_open(struct sampler *sampler, struct app *app)
 	return live_open(&(struct live_options){ 0 }, &sampler->source, &app->error);
 }
 
-int sampler_start(struct sampler *sampler, pid_t command, const char *name, int stop_fd)
+int command_sampler_start(struct command_sampler *sampler, pid_t command, const char *name,
+			  int stop_fd)
 {
 	usage_init(&sampler->usage, command);
 	sampler->usage.has_other_nodes = allocation_has_other_nodes();
@@ -119,11 +122,12 @@ int sampler_start(struct sampler *sampler, pid_t command, const char *name, int 
 
 	const int result = async_call_start(&sampler->async_call);
 	if (result == 0)
-		file_await(sampler->started_fd, PATIENCE_NS / NS_PER_MS);
+		file_await(sampler->started_fd, READ_TIMEOUT_NS / NS_PER_MS);
 	return result;
 }
 
-const struct usage *sampler_finish(struct sampler *sampler, const struct outcome *outcome)
+const struct usage *command_sampler_finish(struct command_sampler *sampler,
+					   const struct outcome *outcome)
 {
 	async_call_await(&sampler->async_call, LAST_SAMPLE_NS);
 	pthread_mutex_lock(&sampler->lock);

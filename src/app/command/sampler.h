@@ -10,7 +10,7 @@
 #include "proctop/report/batch_loop.h"
 
 /* It lasts until the process ends. */
-struct sampler {
+struct command_sampler {
 	struct async_call async_call;
 	struct sink sink;
 	struct source *source;
@@ -19,8 +19,8 @@ struct sampler {
 	struct report_options options;
 	int started_fd; /* readable once the kernel's figures from before the command are in */
 	struct memory_gauge gauge;
-	int64_t rest_ns; /* between samples */
-	int64_t longest_rest_ns;
+	int64_t pause_ns; /* between samples */
+	int64_t longest_pause_ns;
 	double least_rise; /* of the kernel's figure, that is worth an early sample */
 	bool is_early;
 
@@ -29,8 +29,10 @@ struct sampler {
 };
 
 /* On failure app->error says why. */
-int sampler_open(struct sampler *sampler, struct app *app);
+int command_sampler_open(struct command_sampler *sampler, struct app *app);
 /* It takes a last sample once `stop_fd` is readable. */
-int sampler_start(struct sampler *sampler, pid_t command, const char *name, int stop_fd);
+int command_sampler_start(struct command_sampler *sampler, pid_t command, const char *name,
+			  int stop_fd);
 /* Waits a short while for that sample. The usage changes no more. */
-const struct usage *sampler_finish(struct sampler *sampler, const struct outcome *outcome);
+const struct usage *command_sampler_finish(struct command_sampler *sampler,
+					   const struct outcome *outcome);

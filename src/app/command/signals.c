@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "app/setup/process.h"
 #include "command.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
@@ -13,10 +14,10 @@
 /* A program that handles Ctrl-Z has stopped itself by then. */
 #define STOP_REQUEST_NS (10 * NS_PER_S)
 /* For the summary, once we have been told to end. */
-#define LAST_WORDS_NS (5 * NS_PER_S)
+#define SUMMARY_TIMEOUT_NS (5 * NS_PER_S)
 
 struct relay {
-	struct family *family;
+	struct children *children;
 	uint64_t questions;
 	int64_t stop_is_asked_until_ns;
 };
@@ -29,7 +30,7 @@ static bool is_job_control_stop(int signal)
 /* Nothing in a signal says whether it went to all of us, so the watcher is our witness. */
 static bool has_reached_watcher(struct relay *relay, const siginfo_t *info)
 {
-	const int fd = relay->family->watcher_fd;
+	const int fd = relay->children->watcher_fd;
 	const struct timespec pause = clock_timespec(info->si_code == SI_KERNEL ? 0 : BROADCAST_NS);
 	struct message message = { .kind = MESSAGE_SIGNAL,
 				   .pid = info->si_pid,
@@ -49,16 +50,16 @@ static bool has_reached_watcher(struct relay *relay, const siginfo_t *info)
 
 static void pass_on(struct relay *relay, const siginfo_t *info)
 {
-	const pid_t command = relay->family->command;
+	const pid_t command = relay->children->command;
 
-	/* That one was meant for its parent, or went to its whole group. */
+	/* A signal from the command was meant for its parent, or went to its whole group. */
 	if (info->si_code <= 0 && info->si_pid == command)
 		return;
 	if (info->si_code == SI_QUEUE)
 		sigqueue(command, info->si_signo, info->si_value);
 	else if (!has_reached_watcher(relay, info))
 		kill(command, info->si_signo);
-	/* As timeout(1) does, it has made a group of its own. In our place it would lead ours. */
+	/* The command has made its own group, as timeout(1) does; without us it would lead ours. */
 	else if (getpgid(command) == command && getpgrp() == getpid())
 		kill(-command, info->si_signo);
 }
@@ -81,18 +82,6 @@ static bool is_stop_pending(void)
 	       sigismember(&pending, SIGTTOU);
 }
 
-static void stop_by(int signal_number)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, signal_number);
-	(void)signal(signal_number, SIG_DFL);
-	(void)raise(signal_number);
-	sigprocmask(SIG_UNBLOCK, &set, NULL);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-}
-
 /*
  * A shell must see the job stop. But whoever stops the command alone, as a debugger or a batch
  * system does, will continue it alone too, and would leave us stopped for good.
@@ -101,13 +90,13 @@ static void follow_stop(struct relay *relay)
 {
 	siginfo_t stopped = { 0 };
 
-	if (waitid(P_PID, (id_t)relay->family->command, &stopped, WSTOPPED | WNOHANG) ||
+	if (waitid(P_PID, (id_t)relay->children->command, &stopped, WSTOPPED | WNOHANG) ||
 	    !stopped.si_pid)
 		return;
 	if (clock_now_ns() < relay->stop_is_asked_until_ns ||
 	    (is_job_control_stop(stopped.si_status) && has_terminal())) {
 		relay->stop_is_asked_until_ns = 0;
-		stop_by(stopped.si_status);
+		process_raise(stopped.si_status);
 	}
 }
 
@@ -132,44 +121,46 @@ static bool asks_to_end(int signal)
 	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
 }
 
-void family_await_command(struct family *family)
+void children_await_command(struct children *children)
 {
-	struct relay relay = { .family = family };
+	struct relay relay = { .children = children };
 	sigset_t all;
 	siginfo_t info;
 
 	sigfillset(&all);
 
-	for (family_reap(family); !family->has_ended;) {
+	for (children_reap(children); !children->has_ended;) {
 		if (sigwaitinfo(&all, &info) < 0)
 			continue;
-		family->is_interrupted |= is_ctrl_c(&info);
-		family->is_asked_to_end |= asks_to_end(info.si_signo);
+		children->is_interrupted |= is_ctrl_c(&info);
+		children->is_asked_to_end |= asks_to_end(info.si_signo);
 		if (is_job_control_stop(info.si_signo))
 			relay.stop_is_asked_until_ns = clock_now_ns() + STOP_REQUEST_NS;
 		if (info.si_signo == SIGCHLD)
-			family_reap(family);
+			children_reap(children);
 		else
 			pass_on(&relay, &info);
-		if (!family->has_ended && !is_stop_pending())
+		if (!children->has_ended && !is_stop_pending())
 			follow_stop(&relay);
 	}
-	if (family->outcome.signal == SIGINT && !family->is_interrupted)
-		family->is_interrupted = is_ctrl_c_pending();
+	if (children->outcome.signal == SIGINT && !children->is_interrupted)
+		children->is_interrupted = is_ctrl_c_pending();
 }
 
 /* Orphans stay unreaped now, so that the watcher's last sample finds all that we have not. */
-void family_await_watcher(struct family *family)
+void children_await_watcher(struct children *children)
 {
 	const struct timespec beat = clock_timespec(NS_PER_S);
-	int64_t deadline_ns = family->is_asked_to_end ? clock_now_ns() + LAST_WORDS_NS : INT64_MAX;
+	int64_t deadline_ns =
+		children->is_asked_to_end ? clock_now_ns() + SUMMARY_TIMEOUT_NS : INT64_MAX;
 	sigset_t all;
 
 	sigfillset(&all);
-	while (family->watcher && !waitpid(family->watcher, &family->watcher_status, WNOHANG)) {
+	while (children->watcher &&
+	       !waitpid(children->watcher, &children->watcher_status, WNOHANG)) {
 		if (clock_now_ns() >= deadline_ns)
-			kill(family->watcher, SIGKILL);
+			kill(children->watcher, SIGKILL);
 		if (asks_to_end(sigtimedwait(&all, NULL, &beat)))
-			deadline_ns = MIN(deadline_ns, clock_now_ns() + LAST_WORDS_NS);
+			deadline_ns = MIN(deadline_ns, clock_now_ns() + SUMMARY_TIMEOUT_NS);
 	}
 }

@@ -134,8 +134,7 @@ static int open_locked(const char *path)
 	}
 }
 
-/* Adds up each rank's first entry, and returns how many. A task that runs proctop again has more.
- */
+/* Adds up each rank's first entry, and returns how many. A rank has one for each of its runs. */
 static unsigned add_up(struct span entries, struct need *all, struct buffer *later)
 {
 	int_array ranks = { 0 };

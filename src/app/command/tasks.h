@@ -1,5 +1,4 @@
-/* srun and mpirun start a proctop for each task. These let them share files and add up their needs.
- */
+/* srun and mpirun start a proctop for each task: how those share files and add up their needs. */
 #pragma once
 
 #include "proctop/base/error.h"
@@ -20,8 +19,7 @@ bool allocation_has_other_nodes(void);
  */
 bool step_add_need(const struct task_step *step, const struct need *need, struct need *all);
 
-/* Opens a file to which every task appends its summary, and empties it if it is an earlier run's.
- */
+/* Opens the file to which every task appends its summary; an earlier run's is emptied. */
 int step_open_summary(const struct task_step *step, const char *path, struct error *error);
 int step_append_summary(int fd, struct span line);
 /* Adds the rank to `path` if another task writes there. */

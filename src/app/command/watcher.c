@@ -7,9 +7,7 @@
 #include <unistd.h>
 
 #include "app/modes/modes.h"
-#include "app/modes/output.h"
 #include "app/setup/process.h"
-#include "app/sources/sources.h"
 #include "command.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
@@ -21,10 +19,10 @@
 /* A signal that we got longer ago than this is not the one that the parent asks about. */
 #define SAME_SIGNAL_NS NS_PER_S
 /* slurm.conf is often on a network file system. */
-#define SITE_PATIENCE_NS NS_PER_S
+#define SLURM_CONF_TIMEOUT_NS NS_PER_S
 
-/* Of one kind of signal. */
-struct sighting {
+/* The recent signals of one number. */
+struct seen_signal {
 	pid_t sender;
 	int64_t time_ns;
 	unsigned count; /* of those that the parent has not asked about */
@@ -38,21 +36,21 @@ struct watcher {
 	int signal_fd;
 	int summary_fd; /* -1 for none */
 	struct counter_set *counter_set;
-	struct sampler sampler;
-	struct sighting sightings[NSIG];
+	struct command_sampler sampler;
+	struct seen_signal seen_signals[NSIG];
 
 	/* --output and --record have a source of their own, so that they cannot hold up ours. */
 	struct source *table_source;
 	struct async_call tables;
 	int tables_result;
 
-	struct async_call site_reading;
+	struct async_call slurm_conf_call;
 	struct site_rules site;
 };
 
-static void read_site(struct async_call *async_call)
+static void read_slurm_conf(struct async_call *async_call)
 {
-	CONTAINER_OF(async_call, struct watcher, site_reading)->site = slurm_conf_find_rules();
+	CONTAINER_OF(async_call, struct watcher, slurm_conf_call)->site = slurm_conf_find_rules();
 }
 
 static void write_tables(struct async_call *async_call)
@@ -69,7 +67,7 @@ static int open_tables(struct watcher *watcher)
 	if (!app->settings->output[0] && !app->settings->record[0])
 		return 0;
 	step_claim_output(&watcher->step, app->settings->output, sizeof app->settings->output);
-	if (source_open(app, &watcher->table_source) != EXIT_DONE)
+	if (mode_open(app, &watcher->table_source) != EXIT_DONE)
 		return -EINVAL;
 	return output_open(app);
 }
@@ -125,11 +123,12 @@ static int start_work(struct watcher *watcher, pid_t command)
 
 	int result = open_counter_set(watcher, command);
 	if (result == 0)
-		result = sampler_start(&watcher->sampler, command,
-				       watcher->app->settings->command[0], report->stop_fd);
-	watcher->site_reading = (struct async_call){ .run = read_site, .destroy = async_call_keep };
+		result = command_sampler_start(&watcher->sampler, command,
+					       watcher->app->settings->command[0], report->stop_fd);
+	watcher->slurm_conf_call =
+		(struct async_call){ .run = read_slurm_conf, .destroy = async_call_keep };
 	if (result == 0)
-		result = async_call_start(&watcher->site_reading);
+		result = async_call_start(&watcher->slurm_conf_call);
 	watcher->tables = (struct async_call){ .run = write_tables, .destroy = async_call_keep };
 	return result == 0 && watcher->table_source ? async_call_start(&watcher->tables) : result;
 }
@@ -143,7 +142,7 @@ static int get_ready(struct watcher *watcher)
 
 	if (!message_receive(watcher->parent_fd, INT64_MAX, &forked))
 		_exit(EXIT_OUR_FAILURE);
-	if (sampler_open(&watcher->sampler, app) < 0 || open_tables(watcher) < 0 ||
+	if (command_sampler_open(&watcher->sampler, app) < 0 || open_tables(watcher) < 0 ||
 	    open_summary(watcher) < 0)
 		return -EINVAL;
 	release_inherited_descriptors(path_is_stream(settings->output) ||
@@ -159,10 +158,10 @@ static int get_ready(struct watcher *watcher)
 	return 0;
 }
 
-static unsigned recent_count(const struct sighting *sighting, pid_t sender)
+static unsigned recent_count(const struct seen_signal *seen, pid_t sender)
 {
-	return sighting->sender == sender && clock_now_ns() - sighting->time_ns < SAME_SIGNAL_NS
-		       ? sighting->count
+	return seen->sender == sender && clock_now_ns() - seen->time_ns < SAME_SIGNAL_NS
+		       ? seen->count
 		       : 0;
 }
 
@@ -171,21 +170,21 @@ static void note_signals(struct watcher *watcher)
 	struct signalfd_siginfo info;
 
 	while (read(watcher->signal_fd, &info, sizeof info) == sizeof info) {
-		struct sighting *sighting = &watcher->sightings[info.ssi_signo];
+		struct seen_signal *seen = &watcher->seen_signals[info.ssi_signo];
 		const pid_t sender = (pid_t)info.ssi_pid;
 
-		*sighting = (struct sighting){ sender, clock_now_ns(),
-					       recent_count(sighting, sender) + 1 };
+		*seen = (struct seen_signal){ sender, clock_now_ns(),
+					      recent_count(seen, sender) + 1 };
 	}
 }
 
 static void answer(struct watcher *watcher, struct message *question)
 {
-	struct sighting *sighting = &watcher->sightings[question->signal];
+	struct seen_signal *seen = &watcher->seen_signals[question->signal];
 
 	note_signals(watcher);
-	question->is_seen = recent_count(sighting, question->pid) > 0;
-	sighting->count -= question->is_seen;
+	question->is_seen = recent_count(seen, question->pid) > 0;
+	seen->count -= question->is_seen;
 	message_send(watcher->parent_fd, question);
 }
 
@@ -225,7 +224,7 @@ static int write_summary_file(int fd, const struct exit_summary *run)
 	return fd != STDOUT_FILENO && close(fd) && result == 0 ? -errno : result;
 }
 
-static int sum_up(struct watcher *watcher, const struct outcome *outcome)
+static int write_summary(struct watcher *watcher, const struct outcome *outcome)
 {
 	const struct settings *settings = watcher->app->settings;
 	struct event_count counts[EVENT_LIMIT];
@@ -237,7 +236,7 @@ static int sum_up(struct watcher *watcher, const struct outcome *outcome)
 	struct exit_summary run = {
 		.command = settings->command[0],
 		.outcome = outcome,
-		.usage = sampler_finish(&watcher->sampler, outcome),
+		.usage = command_sampler_finish(&watcher->sampler, outcome),
 		.events = watcher->counter_set ? catalog_events(watcher->app->query.catalog) : NULL,
 		.counts = counts,
 		.spec = &settings->spec,
@@ -245,7 +244,7 @@ static int sum_up(struct watcher *watcher, const struct outcome *outcome)
 	};
 	run.verdict = usage_judge(run.usage, outcome);
 	run.has_node_need = step_add_need(&watcher->step, &run.verdict.need, &run.node_need);
-	if (async_call_await(&watcher->site_reading, SITE_PATIENCE_NS))
+	if (async_call_await(&watcher->slurm_conf_call, SLURM_CONF_TIMEOUT_NS))
 		run.site = watcher->site;
 	if (outcome->has_run)
 		exit_summary_write_text(&run, &text);
@@ -260,7 +259,7 @@ static int finish(struct watcher *watcher, const struct outcome *outcome)
 
 	wakeup_signal(app->settings->report.stop_fd);
 
-	const int result = sum_up(watcher, outcome);
+	const int result = write_summary(watcher, outcome);
 	if (watcher->table_source)
 		async_call_join(&watcher->tables);
 	if (result < 0)

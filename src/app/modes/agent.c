@@ -7,7 +7,7 @@
 #include "proctop/perf/event.h"
 #include "proctop/remote/agent.h"
 
-struct serving {
+struct agent_context {
 	struct agent_options options;
 	struct app *app;
 };
@@ -15,7 +15,7 @@ struct serving {
 /* The viewer shows what is written to standard error as the node's note. */
 static struct event_list *parse_events(struct agent_options *options, const char *names)
 {
-	struct app *app = CONTAINER_OF(options, struct serving, options)->app;
+	struct app *app = CONTAINER_OF(options, struct agent_context, options)->app;
 	struct event_list *events = NULL;
 	struct error error = { "out of memory" };
 
@@ -28,7 +28,7 @@ static struct event_list *parse_events(struct agent_options *options, const char
 
 int mode_serve_viewer(struct app *app, struct source *source)
 {
-	struct serving serving = {
+	struct agent_context agent_context = {
 		.options = { .orders_fd = STDIN_FILENO,
 			     .frames_fd = STDOUT_FILENO,
 			     .patience_ns = AGENT_PATIENCE_NS,
@@ -41,5 +41,5 @@ int mode_serve_viewer(struct app *app, struct source *source)
 			&app->error,
 			"--agent is what --hosts and -A start on a node; use one of those");
 	prctl(PR_SET_NAME, AGENT_NAME);
-	return agent_serve(source, &serving.options, &app->error);
+	return agent_serve(source, &agent_context.options, &app->error);
 }

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "modes.h"
-#include "output.h"
 #include "proctop/base/file.h"
 
 static bool is_fifo(const char *path)

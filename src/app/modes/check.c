@@ -1,7 +1,6 @@
 /* --check: each source of data, tried as this user. */
-#include <unistd.h>
 
-#include "listings.h"
+#include "modes.h"
 #include "proctop/collect/capability_check.h"
 #include "proctop/perf/access.h"
 
@@ -40,11 +39,11 @@ static void check_counters(struct perf_host *perf, struct buffer *out)
 
 void check_sources(const char *root, struct perf_host *perf, struct buffer *out)
 {
-	struct capability_check capability_check;
+	struct capability_check check;
 
-	capability_check_run(root, &capability_check);
-	for (size_t i = 0; i < capability_check.count; i++)
-		add_line(out, capability_check.findings[i].subject,
-			 capability_check.findings[i].status, capability_check.findings[i].reason);
+	capability_check_run(root, &check);
+	for (size_t i = 0; i < check.count; i++)
+		add_line(out, check.findings[i].subject, check.findings[i].status,
+			 check.findings[i].reason);
 	check_counters(perf, out);
 }

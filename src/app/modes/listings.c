@@ -1,9 +1,10 @@
-#include "listings.h"
-
+/* What --help, --version, --list-columns and --list-events print. */
 #include <errno.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "app/setup/options.h"
+#include "modes.h"
+#include "proctop/base/file.h"
 #include "proctop/perf/catalog.h"
 
 enum {
@@ -13,80 +14,50 @@ enum {
 
 static void list_option(const struct option *option, struct buffer *out)
 {
+	struct buffer help = { 0 };
 	char spelling[64] = "";
 
+	if (option->heading)
+		buffer_printf(out, "\n%s:\n", option->heading);
+	if (option->describe)
+		option->describe(&help);
+	else
+		buffer_add(&help, option->help);
 	for (const char *letter = option->letters; *letter; letter++)
 		string_append(spelling, sizeof spelling, "-%c, ", *letter);
 	string_append(spelling, sizeof spelling, "%s--%s %s", spelling[0] ? "" : "    ",
 		      option->name, option->value_name ? option->value_name : "");
-	for (struct span rest = span_of(option->help); rest.length; spelling[0] = '\0') {
+	for (struct span rest = buffer_span(&help); rest.length; spelling[0] = '\0') {
 		const struct span line = utf8_wrap(&rest, HELP_WIDTH - HELP_INDENT, CHARSET_ASCII);
 
 		buffer_printf(out, "  %-*s%.*s\n", HELP_INDENT - 2, spelling, SPAN_ARG(line));
 	}
+	out->failed |= help.failed;
+	buffer_free(&help);
 }
 
-/* The heading of the part of the table that begins with this option. */
-static void list_heading(const struct option *option, struct buffer *out)
-{
-	/* clang-format off */
-	static const struct {
-		const char *first;
-		const char *heading;
-	} parts[] = {
-		{ "delay", "Pace and output" },
-		{ "record", "Recording and replay" },
-		{ "pid", "Which tasks" },
-		{ "threads", "The table" },
-		{ "events", "Counters" },
-		{ "no-panes", "The screen" },
-		{ "hosts", "Several nodes" },
-		{ "root", "Other" },
-	};
-	/* clang-format on */
-
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		if (strcmp(option->name, parts[i].first) == 0)
-			buffer_printf(out, "\n%s:\n", parts[i].heading);
-}
-
-void list_options(struct buffer *out)
+static void list_options(struct buffer *out)
 {
 	buffer_add(out, "Usage: proctop [OPTION...] [-- COMMAND...]\n"
 			"Shows processes with their CPU, memory, I/O and perf counters.\n"
 			"With a command, runs it and sums up what it used.\n");
-	for (size_t i = 0; option_at(i); i++) {
-		list_heading(option_at(i), out);
+	for (size_t i = 0; option_at(i); i++)
 		list_option(option_at(i), out);
-	}
 	buffer_add(out, "\nOn screen, h lists the keys. The reference is man proctop.\n"
 			"Exit status: 0; 1 for a failure; 2 for a wrong call.\n"
 			"With a command: its own, and 125 for a failure of proctop.\n");
 }
 
-static void list_column(const struct column *column, struct buffer *out)
+static void list_columns(const struct catalog *catalog, struct buffer *out)
 {
-	buffer_printf(out, "%-24s %-8s %s\n", column->name, unit_name(column->unit), column->help);
-}
-
-void list_columns(const struct catalog *catalog, struct buffer *out)
-{
-	static const char *const headings[] = {
-		[SUBJECT_TASK] = "Processes, threads and groups; the counters also for CPUs",
-		[SUBJECT_CPU] = "--view cpus",
-		[SUBJECT_DEVICE] = "--view devices",
-		[SUBJECT_MAPPING] = "--view maps",
-		[SUBJECT_FILE] = "--view files",
-		[SUBJECT_HOST] = "--view hosts",
-		[SUBJECT_PROFILE_ENTRY] = "--view profile",
-	};
 	const struct column *column;
 
-	for (enum subject subject = 0; subject < ARRAY_SIZE(headings); subject++) {
-		buffer_printf(out, "%s# %s\n", subject ? "\n" : "", headings[subject]);
+	for (enum subject subject = 0; subject < SUBJECT_COUNT; subject++) {
+		buffer_printf(out, "%s# %s\n", subject ? "\n" : "", subject_heading(subject));
 		for (size_t i = 0; (column = catalog_column(catalog, subject, i)); i++)
 			if (subject == SUBJECT_TASK || !(column->proc_files & PROC_FILE(FROM_PERF)))
-				list_column(column, out);
+				buffer_printf(out, "%-24s %-8s %s\n", column->name,
+					      unit_name(column->unit), column->help);
 	}
 }
 
@@ -112,16 +83,37 @@ static int add_event(struct catalog_visitor *visitor, const struct catalog_entry
 	return listing->out->failed ? -ENOMEM : 0;
 }
 
-int list_events(struct perf_host *perf, struct buffer *out)
+int list_events(struct perf_host *perf, bool is_brief, struct buffer *out)
 {
-	struct event_listing listing = { { add_event }, out, false };
+	struct event_listing listing = { { add_event }, out, is_brief };
 
-	return catalog_list(perf, CATALOG_TRACEPOINT, &listing.visitor);
+	return catalog_list(perf, is_brief ? CATALOG_PMU : CATALOG_TRACEPOINT, &listing.visitor);
 }
 
-int list_events_briefly(struct perf_host *perf, struct buffer *out)
+enum exit_status mode_answer_request(struct app *app)
 {
-	struct event_listing listing = { { add_event }, out, true };
+	const struct settings *settings = app->settings;
+	struct perf_host *perf = settings->has_no_counters ? NULL : app->perf;
+	struct buffer out = { 0 };
+	int result = 0;
 
-	return catalog_list(perf, CATALOG_PMU, &listing.visitor);
+	if (settings->request == REQUEST_HELP)
+		list_options(&out);
+	else if (settings->request == REQUEST_VERSION)
+		buffer_add(&out, "proctop " PACKAGE_VERSION "\n");
+	else if (settings->request == REQUEST_COLUMNS)
+		list_columns(app->query.catalog, &out);
+	else if (settings->request == REQUEST_CHECK)
+		check_sources(settings->root[0] ? settings->root : NULL, perf, &out);
+	else if (perf)
+		result = list_events(perf, false, &out);
+	if (settings->request == REQUEST_EVENTS && !out.length)
+		buffer_add(&out, "# No event opens here; proctop --check says why.\n");
+	if (result == 0)
+		result = out.failed ? -ENOMEM : file_write(STDOUT_FILENO, buffer_span(&out));
+	buffer_free(&out);
+	if (result == 0 || result == -EPIPE)
+		return EXIT_DONE;
+	error_set(&app->error, "cannot write: %s", error_name(result));
+	return EXIT_FAILED;
 }

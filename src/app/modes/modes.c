@@ -14,6 +14,13 @@ static int consume(struct app *app, struct source *source)
 	return mode_draw_screen(app, source);
 }
 
+enum exit_status mode_open(struct app *app, struct source **source)
+{
+	const enum exit_status status = source_open(app, source);
+
+	return status == EXIT_DONE && app->settings->record[0] ? recorder_open(app) : status;
+}
+
 int mode_consume(struct app *app, struct source *source)
 {
 	const int result = consume(app, source);
@@ -25,10 +32,9 @@ int mode_consume(struct app *app, struct source *source)
 enum exit_status mode_run(struct app *app)
 {
 	struct source *source = NULL;
-	const enum exit_status status = source_open(app, &source);
+	const enum exit_status status = mode_open(app, &source);
 
 	if (status != EXIT_DONE)
 		return status;
-
 	return mode_consume(app, source) < 0 ? EXIT_FAILED : EXIT_DONE;
 }

@@ -1,10 +1,10 @@
-#include "output.h"
-
+/* The files of --output and --summary. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "modes.h"
 #include "proctop/base/file.h"
 #include "proctop/base/safe_path.h"
 

@@ -29,29 +29,6 @@ static struct recorder *recorder_of(struct sink *sink)
 	return CONTAINER_OF(sink, struct recorder, sink);
 }
 
-int recorder_check(struct settings *settings, struct error *error)
-{
-	const bool is_stream = path_is_stream(settings->record);
-
-	if (settings->command && !settings->output[0]) /* standard output is the command's */
-		settings->asks_for_reports = false;
-	if (settings->names_record_limit &&
-	    !(settings->record[0] && store_path_is_folder(settings->record)))
-		return error_set(
-			error, "--record-age and --record-size limit a folder; give --record DIR/");
-	if (is_stream && settings->asks_for_reports && !path_names_file(settings->output))
-		return error_set(
-			error,
-			"--record - takes standard output; send the reports to --output FILE");
-	if (settings->record[0] && settings->spec.view == VIEW_PROFILE)
-		return error_set(
-			error,
-			"a profile cannot be recorded; use perf record, and then --perf-data");
-	if (is_stream && settings->command)
-		return error_set(error, "the command keeps standard output; give --record a file");
-	return 0;
-}
-
 static int take(struct sink *sink, const struct query *query, bool is_first)
 {
 	struct recorder *recorder = recorder_of(sink);

@@ -3,9 +3,6 @@
 
 #include "app/setup/app.h"
 
-/* Checks the options of a recording against the others. */
-int recorder_check(struct settings *settings, struct error *error);
-
 /* Opens the place to record to, and has the query ask for what every view needs. */
 enum exit_status recorder_open(struct app *app);
 /* Takes what the mode returned, and returns that or the recorder's own failure. */

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "app/setup/config_file.h"
-#include "listings.h"
 #include "modes.h"
 #include "proctop/archive/history_ring.h"
 #include "proctop/perf/event.h"
@@ -29,7 +28,7 @@ static int save_settings(struct ui_services *services, const struct spec *spec,
 
 static int offer_events(struct ui_services *services, struct buffer *listing)
 {
-	return list_events_briefly(app_of(services)->perf, listing);
+	return list_events(app_of(services)->perf, true, listing);
 }
 
 static int parse_events(struct ui_services *services, const char *text, struct event_list **events,
@@ -61,11 +60,11 @@ int mode_draw_screen(struct app *app, struct source *source)
 	}
 
 	const bool needs_history = !can_go_back && !settings->spec.profile.file[0];
-	struct source *recent = needs_history ? history_ring_open(source) : NULL;
-	const int result = ui_run(&app->query, recent ? recent : source, &options, &app->error);
+	struct source *history = needs_history ? history_ring_open(source) : NULL;
+	const int result = ui_run(&app->query, history ? history : source, &options, &app->error);
 
-	if (recent)
-		recent->ops->close(recent);
+	if (history)
+		history->ops->close(history);
 	app->ending_signal = MAX(result, 0);
 	return result;
 }

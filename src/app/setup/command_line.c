@@ -30,7 +30,7 @@ static int apply(const struct option *option, const char *spelling, const char *
 	const bool is_optional = option->flags & OPTION_VALUE_IS_OPTIONAL;
 	const char *value = attached;
 
-	if (!option->value_name && option->parse && value)
+	if (!option->value_name && !option->offset && value)
 		return error_set(error, "%s takes no value", spelling);
 	if (option->value_name && !value && rest->next < rest->end && is_value(option, *rest->next))
 		value = *rest->next++;

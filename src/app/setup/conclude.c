@@ -1,82 +1,255 @@
-#include "format_rules.h"
-
+/* What the options imply once all are read, and which of them cannot go together. */
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "many_nodes.h"
-#include "proctop/base/clock.h"
+#include "proctop/archive/store.h"
+#include "proctop/base/file.h"
+#include "settings.h"
 
-#define TOP_COLUMNS "tid,user,priority,nice,vsize,rss,shr,state,cpu,mem,cpu_time,name"
-/* Scripts expect top's first report at once, whatever the delay. */
-#define TOP_FIRST_DELAY_NS (200 * NS_PER_MS)
-
-static bool is_plain_table(const struct settings *settings)
+static const char *hosts_option(const struct settings *settings)
 {
-	return settings->spec.view == VIEW_PROCESSES && settings->spec.grouping == GROUP_NONE &&
-	       !settings->layouts[VIEW_PROCESSES].columns.text[0] &&
-	       !many_nodes_are_asked(settings);
+	return settings->nodes.are_of_job ? "-A" : "--hosts";
 }
 
-/* In top every order is from high to low, unless it has a "-". */
-static void order_as_top(struct placed_text *sort)
+/* The option that asks for another source than this machine, live; NULL if none does. */
+static const char *other_source_option(const struct settings *settings)
 {
-	const struct placed_text typed = *sort;
-
-	if (typed.text[0] != '+' && typed.text[0] != '-')
-		string_printf(sort->text, sizeof sort->text, "+%s",
-			      typed.text[0] ? typed.text : "cpu");
+	if (settings_name_hosts(settings))
+		return hosts_option(settings);
+	if (settings->nodes.is_agent)
+		return "--agent";
+	if (settings->spec.profile.file[0])
+		return "--perf-data";
+	return settings->root[0] ? "--root" : NULL;
 }
 
-static int shape_for_top(struct settings *settings, struct error *error)
+static int check_command(const struct settings *settings, struct error *error)
 {
-	struct placed_layout *layout = &settings->layouts[VIEW_PROCESSES];
-
-	if (!is_plain_table(settings))
-		return error_set(error,
-				 "the top format has top's own rows and columns; for another "
-				 "view, a grouping, --columns or --hosts use -f text");
-	string_printf(layout->columns.text, sizeof layout->columns.text, TOP_COLUMNS "%s",
-		      settings->spec.shows_command_line ? ",command" : "");
-	order_as_top(&layout->sort);
-	settings->report.first_delay_ns = TOP_FIRST_DELAY_NS;
-	settings->report.of_all = PROC_FILE(FROM_LOGINS);
-	if (settings->spec.shows_threads && !settings->spec.selection.pids.count)
-		settings->report.of_all |= PROC_FILE(FROM_THREADS);
+	if (settings->summary[0] && !settings->command)
+		return error_set(error, "--summary is that of a command; name one after --");
+	if (settings->command && other_source_option(settings))
+		return error_set(error, "a command runs here and now; leave out %s",
+				 other_source_option(settings));
 	return 0;
 }
 
-static enum grouping implied_grouping(const struct selection *selection)
+static size_t count_standard_inputs(const struct settings *settings)
 {
-	if (selection->jobs[0])
-		return GROUP_JOB;
-	return selection->cgroup[0] ? GROUP_CGROUP : GROUP_USER;
+	size_t count = 0;
+
+	for (size_t i = 0; i < settings->replays.count; i++)
+		count += path_is_stream(settings->replays.items[i]);
+	return count;
 }
 
-/* A series for each process would swamp the database. */
-static int shape_for_prometheus(struct settings *settings, struct error *error)
+static int check_replay(const struct settings *settings, struct error *error)
+{
+	const char *rival = settings->record[0] ? "--record" : other_source_option(settings);
+
+	if (!settings->replays.count && (settings->begin[0] || settings->end[0]))
+		return error_set(error,
+				 "--begin and --end are times in a recording; give --replay");
+	if (settings->replays.count && (rival || settings->command))
+		return error_set(error, "--replay shows only what has been recorded; leave out %s",
+				 rival ? rival : "the command");
+	if (settings->replays.count && settings->is_batch &&
+	    (spec_view(&settings->spec)->is_sampled || settings->report.format == FORMAT_FOLDED))
+		return error_set(error, "a recording holds no profile; for one of the past, use "
+					"perf record and --perf-data");
+	if (count_standard_inputs(settings) > 1)
+		return error_set(error,
+				 "standard input can be read only once; give --replay - once");
+	if (count_standard_inputs(settings) && isatty(STDIN_FILENO))
+		return error_set(error,
+				 "--replay - reads a recording, not a terminal; pipe one in");
+	return 0;
+}
+
+static bool is_cgroup(const struct settings *settings, struct span name)
+{
+	char path[2 * PATH_MAX];
+
+	string_printf(path, sizeof path, "%s" CGROUP_DIRECTORY "/%.*s/cgroup.procs", settings->root,
+		      SPAN_ARG(name));
+	return access(path, F_OK) == 0;
+}
+
+/* With cgroup v1 each hierarchy has a directory of its own, which is no part of a cgroup's path. */
+static void drop_hierarchy_directory(struct settings *settings)
+{
+	char *cgroup = settings->spec.selection.cgroup;
+	struct span rest = span_of(cgroup + 1);
+	const struct span hierarchy = span_cut(&rest, '/');
+
+	if (!is_cgroup(settings, span_of(".")) && is_cgroup(settings, hierarchy))
+		memmove(cgroup + 1, rest.at, rest.length + 1);
+}
+
+static int conclude_perf_data(struct settings *settings, struct error *error)
+{
+	struct spec *spec = &settings->spec;
+	const struct selection *selection = &spec->selection;
+
+	if (!spec_view(spec)->is_sampled)
+		return error_set(error, "--perf-data has only the profile view; leave out --view");
+	if (settings->command || settings->record[0] || settings->replays.count ||
+	    settings_name_hosts(settings))
+		return error_set(error, "--perf-data shows a file, and goes with no other source, "
+					"recording or command");
+	if (selection->cgroup[0] || selection->jobs[0] || selection->cpus.count ||
+	    settings->root[0] || (selection->has_user && settings->is_batch))
+		return error_set(error,
+				 "of the ways to select, only -p and -F apply to --perf-data");
+	if (path_is_stream(spec->profile.file) && isatty(STDIN_FILENO))
+		return error_set(error,
+				 "--perf-data - reads a pipe: perf record -o - ... | proctop "
+				 "--perf-data -");
+	if (settings->names_events) {
+		span_copy(span_of(spec->events), spec->profile.event, sizeof spec->profile.event);
+		spec->events[0] = '\0';
+	}
+	settings->names_events = false;
+	settings->has_no_counters = true;
+	return 0;
+}
+
+static int conclude_profile(struct settings *settings, struct error *error)
+{
+	struct spec *spec = &settings->spec;
+	const bool groups_profile = grouping_rule(spec->grouping)->subject == SUBJECT_PROFILE_ENTRY;
+	const bool is_folded = settings->report.format == FORMAT_FOLDED;
+
+	if (!settings->names_view && (spec->profile.file[0] || is_folded || groups_profile)) {
+		spec->view = VIEW_PROFILE;
+		settings->names_view = true;
+	}
+	if (spec_view(spec)->is_sampled && groups_profile) {
+		spec->profile.grouping = spec->grouping;
+		spec->grouping = GROUP_NONE;
+	}
+	if (spec->profile.file[0])
+		return conclude_perf_data(settings, error);
+	if (is_folded && !spec_view(spec)->is_sampled)
+		return error_set(error,
+				 "--format folded writes the profile view; leave out --view");
+	if (spec_view(spec)->is_sampled && settings->is_batch && settings->names_events)
+		return error_set(error, "a live profile samples cycles or cpu-clock; -e chooses "
+					"among the events of --perf-data");
+	return 0;
+}
+
+static void imply_view(struct settings *settings)
+{
+	struct spec *spec = &settings->spec;
+	const struct selection *selection = &spec->selection;
+	const bool selects_tasks = selection_narrows_cgroups(selection) || selection->cgroup[0];
+
+	if (settings->names_view)
+		return;
+	if (grouping_rule(spec->grouping)->subject == SUBJECT_CPU ||
+	    (selection->cpus.count && !selects_tasks))
+		spec->view = VIEW_CPUS;
+	else if (selection->cpus.count ||
+		 (settings->names_events && !settings->unbound.columns.text[0]))
+		spec->view = VIEW_COUNTERS;
+	else if (selection->jobs[0] && !settings->is_batch && !settings->unbound.columns.text[0] &&
+		 !spec->shows_threads)
+		spec->view = VIEW_JOBS;
+}
+
+static int conclude_hosts(struct settings *settings, struct error *error)
+{
+	const struct node_settings *nodes = &settings->nodes;
+	const char *option = hosts_option(settings);
+
+	if (!settings_name_hosts(settings))
+		return 0;
+	settings->spec.selection.own_pid = 0;
+	if (nodes->are_of_job && nodes->list_count)
+		return error_set(error,
+				 "-A finds the job's nodes, and --hosts names them; leave one out");
+	if (settings->spec.profile.file[0] ||
+	    (settings->is_batch && spec_view(&settings->spec)->is_sampled))
+		return error_set(error, "a profile is of this machine or of a file; leave out %s",
+				 option);
+	if (settings->record[0])
+		return error_set(error,
+				 "--record does not go with %s: run --record DIR/ on each node, "
+				 "into one folder, and replay that",
+				 option);
+	if (nodes->are_of_job && !settings->spec.selection.jobs[0])
+		return error_set(error, "-A reaches the nodes of a job; name it with -j ID");
+	if (settings->root[0] || nodes->is_agent)
+		return error_set(error, "%s is for this machine, and %s for others; leave one out",
+				 nodes->is_agent ? "--agent" : "--root", option);
+	return 0;
+}
+
+static int conclude_recording(struct settings *settings, struct error *error)
+{
+	const bool is_stream = path_is_stream(settings->record);
+
+	if (settings->command && !settings->output[0]) /* standard output is the command's */
+		settings->asks_for_reports = false;
+	if (settings->names_record_limit &&
+	    !(settings->record[0] && store_path_is_folder(settings->record)))
+		return error_set(
+			error, "--record-age and --record-size limit a folder; give --record DIR/");
+	if (is_stream && settings->asks_for_reports && !path_names_file(settings->output))
+		return error_set(
+			error,
+			"--record - takes standard output; send the reports to --output FILE");
+	if (settings->record[0] && spec_view(&settings->spec)->is_sampled)
+		return error_set(
+			error,
+			"a profile cannot be recorded; use perf record, and then --perf-data");
+	if (is_stream && settings->command)
+		return error_set(error, "the command keeps standard output; give --record a file");
+	return 0;
+}
+
+static int check_batch(const struct spec *spec, struct error *error)
+{
+	const struct view *view = spec_view(spec);
+	const struct grouping_rule *rule = grouping_rule(spec->grouping);
+
+	if (spec->grouping != GROUP_NONE && rule->subject != view->subject)
+		return error_set(error, "the %s view cannot be grouped by %s", view->name,
+				 rule->name);
+	if (view->lists_jobs && (spec->shows_threads || (spec->grouping && !rule->key)))
+		return error_set(error, "the jobs view has a row for each job; for the processes "
+					"or threads of one, use -j ID");
+	if (view->subject == SUBJECT_CPU && spec->selection.pids.count)
+		return error_set(
+			error,
+			"the cpus view counts every task; for -p on some CPUs use --view counters");
+	return 0;
+}
+
+int settings_conclude(struct settings *settings, struct error *error)
 {
 	struct spec *spec = &settings->spec;
 
-	if (spec_grouping(spec) == GROUP_NONE && spec->grouping == GROUP_NONE)
-		spec->grouping = implied_grouping(&spec->selection);
-
-	const struct grouping_rule *rule = grouping_rule(spec_grouping(spec));
-	if (!rule->key || rule->subject != SUBJECT_TASK || spec->shows_threads)
+	if (check_command(settings, error) < 0 || check_replay(settings, error) < 0)
+		return -EINVAL;
+	if (settings->cgroup_is_directory)
+		drop_hierarchy_directory(settings);
+	if (conclude_profile(settings, error) < 0)
+		return -EINVAL;
+	imply_view(settings);
+	settings_bind_layout(settings);
+	spec->totals_cgroup = spec->selection.cgroup[0];
+	spec->adds_counters = settings->names_events;
+	spec->selection.own_pid = settings->root[0] || settings->replays.count ? 0 : getpid();
+	if (conclude_hosts(settings, error) < 0 || format_rules_apply(settings, error) < 0 ||
+	    conclude_recording(settings, error) < 0)
+		return -EINVAL;
+	if (spec_view(spec)->needs_process && spec->selection.pids.count != 1)
+		return error_set(error, "the %s view is of one process: name it with -p PID",
+				 spec_view(spec)->name);
+	if (settings->names_events && settings->has_no_counters)
 		return error_set(error,
-				 "the prometheus format is of groups of processes: use "
-				 "--group job, user, cgroup or name, with a view of processes");
-	return 0;
-}
-
-int format_rules_apply(struct settings *settings, struct error *error)
-{
-	if (!settings->is_batch)
-		return 0;
-	if (!settings->names_format && strcmp(program_invocation_short_name, "top") == 0 &&
-	    is_plain_table(settings))
-		settings->report.format = FORMAT_TOP;
-	if (settings->report.format == FORMAT_TOP)
-		return shape_for_top(settings, error);
-	return settings->report.format == FORMAT_PROMETHEUS ? shape_for_prometheus(settings, error)
-							    : 0;
+				 "-e and --no-counters contradict each other; leave one out");
+	return settings->is_batch ? check_batch(spec, error) : 0;
 }

@@ -222,10 +222,9 @@ static void add_switch(struct buffer *out, const char *key, bool is_on)
 
 static void add_saved_keys(const struct spec *spec, struct buffer *out)
 {
-	const bool needs_a_row =
-		spec->view == VIEW_MAPS || spec->view == VIEW_FILES || spec->view == VIEW_PROFILE;
+	const bool needs_a_row = spec_view(spec)->needs_process || spec_view(spec)->is_sampled;
 	const struct view *view = view_of(needs_a_row ? VIEW_PROCESSES : spec->view);
-	/* One that is left over from another view would bring that view back. */
+	/* A grouping that is left over from another view would bring that view back. */
 	const bool grouping_fits = grouping_rule(spec->grouping)->subject == view->subject;
 
 	add_text(out, "delay", "", units_delay(spec->delay_ns).text);

@@ -4,11 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "many_nodes.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/quantity.h"
 #include "proctop/base/timestamp.h"
-#include "selection_options.h"
 
 enum {
 	WIDE_OUTPUT = 512,
@@ -18,6 +16,8 @@ enum {
 
 #define PARSER(name) \
 	static int name(struct settings *settings, const char *value, struct error *error)
+#define STORER(name) \
+	static int name(void *field, size_t size, const char *value, struct error *error)
 
 static int copy_value(char *out, size_t size, const char *value, struct error *error)
 {
@@ -26,17 +26,12 @@ static int copy_value(char *out, size_t size, const char *value, struct error *e
 	return 0;
 }
 
-/* The shell leaves the tilde of --output=~/x alone. */
-static int copy_path(char *out, const char *value, struct error *error)
+char *expand_tilde(const char *path, char *out, size_t size)
 {
 	const char *home = getenv("HOME");
-	const bool is_in_home = home && strncmp(value, "~/", 2) == 0;
-	char path[PATH_MAX + 1];
+	const bool is_in_home = home && strncmp(path, "~/", 2) == 0;
 
-	if (!value[0])
-		return error_set(error, "the path is empty");
-	string_printf(path, sizeof path, "%s%s", is_in_home ? home : "", value + is_in_home);
-	return copy_value(out, PATH_MAX, path, error);
+	return string_printf(out, size, "%s%s", is_in_home ? home : "", path + is_in_home);
 }
 
 static int parse_count(const char *value, uint64_t least, uint64_t most, uint64_t *count,
@@ -46,6 +41,42 @@ static int parse_count(const char *value, uint64_t least, uint64_t most, uint64_
 		return error_set(error, "'%.80s' is not a whole number from %llu to %llu", value,
 				 (unsigned long long)least, (unsigned long long)most);
 	return 0;
+}
+
+STORER(store_path)
+{
+	char path[PATH_MAX + 1];
+
+	if (!value[0])
+		return error_set(error, "the path is empty");
+	return copy_value(field, size, expand_tilde(value, path, sizeof path), error);
+}
+
+/* Which moment it means is known only once the recording is open. */
+STORER(store_time)
+{
+	const struct timestamp_context any = { .now_ns = clock_read_ns(CLOCK_REALTIME) };
+	struct when when;
+
+	if (timestamp_parse_with_zone(span_of(value), &any, &when, error) < 0)
+		return -EINVAL;
+	return copy_value(field, size, value, error);
+}
+
+STORER(store_line)
+{
+	const struct span text = span_trim(span_of(value));
+
+	if (!text.length || span_has(text, '\n') || !span_copy(text, field, size))
+		return error_set(error, "give one line of 1 to %zu bytes", size - 1);
+	return 0;
+}
+
+STORER(store_remote_path)
+{
+	if (value[0] == '-')
+		return error_set(error, "'%.80s' is no path of proctop", value);
+	return store_line(field, size, value, error);
 }
 
 PARSER(parse_delay)
@@ -85,37 +116,10 @@ PARSER(parse_width)
 	return 0;
 }
 
-PARSER(parse_batch)
-{
-	(void)value;
-	(void)error;
-	settings->is_batch = settings->asks_for_reports = true;
-	return 0;
-}
-
 PARSER(parse_format)
 {
-	settings->is_batch = settings->asks_for_reports = true;
-
 	settings->names_format = true;
 	return format_parse(span_of(value), &settings->report.format, error);
-}
-
-PARSER(parse_output)
-{
-	settings->is_batch = settings->asks_for_reports = true;
-	return copy_path(settings->output, value, error);
-}
-
-PARSER(parse_summary)
-{
-	return copy_path(settings->summary, value, error);
-}
-
-PARSER(parse_record)
-{
-	settings->is_batch = true;
-	return copy_path(settings->record, value, error);
 }
 
 PARSER(parse_record_age)
@@ -130,7 +134,7 @@ PARSER(parse_record_age)
 	return 0;
 }
 
-/* A typed 50000 may mean megabytes, as in Slurm. In a config file it has always been bytes. */
+/* A typed 50000 may mean megabytes, as in Slurm. In a config file it is bytes. */
 PARSER(parse_record_size)
 {
 	const bool is_doubtful = !settings->place[0] && quantity_lacks_unit(span_of(value));
@@ -151,7 +155,7 @@ PARSER(parse_replay)
 {
 	char expanded[PATH_MAX];
 
-	if (copy_path(expanded, value, error) < 0)
+	if (store_path(expanded, sizeof expanded, value, error) < 0)
 		return -EINVAL;
 
 	char *path = strdup(expanded);
@@ -161,46 +165,26 @@ PARSER(parse_replay)
 	return error_set(error, "out of memory");
 }
 
-/* Which moment it means is known only once the recording is open. */
-static int copy_time(char *out, size_t size, const char *value, struct error *error)
-{
-	const struct timestamp_context any = { .now_ns = clock_read_ns(CLOCK_REALTIME) };
-	struct when when;
-
-	if (timestamp_parse_with_zone(span_of(value), &any, &when, error) < 0)
-		return -EINVAL;
-	return copy_value(out, size, value, error);
-}
-
-PARSER(parse_begin)
-{
-	return copy_time(settings->begin, sizeof settings->begin, value, error);
-}
-
-PARSER(parse_end)
-{
-	return copy_time(settings->end, sizeof settings->end, value, error);
-}
-
-PARSER(parse_root)
-{
-	return copy_path(settings->root, value, error);
-}
-
-PARSER(parse_perf_data)
-{
-	return copy_path(settings->spec.profile.file, value, error);
-}
-
-PARSER(parse_config)
-{
-	return copy_path(settings->config, value, error);
-}
-
 PARSER(parse_view)
 {
 	settings->names_view = true;
 	return view_parse(span_of(value), &settings->spec.view, error);
+}
+
+static void describe_views(struct buffer *out)
+{
+	for (enum view_id id = 0; id < VIEW_COUNT; id++)
+		if (!view_of(id)->needs_process)
+			buffer_printf(out, "%s%s", id ? ", " : "", view_of(id)->name);
+
+	const char *lead = "; or ";
+	for (enum view_id id = 0; id < VIEW_COUNT; id++) {
+		if (view_of(id)->needs_process) {
+			buffer_printf(out, "%s%s", lead, view_of(id)->name);
+			lead = ", ";
+		}
+	}
+	buffer_add(out, " with -p");
 }
 
 PARSER(parse_grouping)
@@ -269,82 +253,83 @@ PARSER(parse_events)
 	return copy_value(events + kept, sizeof settings->spec.events - kept, value, error);
 }
 
-#define REQUEST(name, kind)               \
-	PARSER(name)                      \
-	{                                 \
-		(void)value;              \
-		(void)error;              \
-		settings->request = kind; \
-		return 0;                 \
-	}
+/* A file is read later, and once: it may be a pipe. */
+PARSER(parse_hosts)
+{
+	struct node_settings *nodes = &settings->nodes;
 
-REQUEST(ask_help, REQUEST_HELP)
-REQUEST(ask_version, REQUEST_VERSION)
-REQUEST(ask_columns, REQUEST_COLUMNS)
-REQUEST(ask_events, REQUEST_EVENTS)
-REQUEST(ask_check, REQUEST_CHECK)
+	if (nodes->list_count == ARRAY_SIZE(nodes->lists))
+		return error_set(error, "given too often; join the lists with commas");
+	nodes->lists[nodes->list_count++] = value;
+	return 0;
+}
 
 #define ONCE OPTION_COMMAND_LINE_ONLY
 #define SINGLE OPTION_NO_REPEAT
 #define SHAPE (OPTION_NOT_FOR_BATCH | OPTION_SAVED)
-#define FIELD(member) NULL, offsetof(struct settings, member)
+#define PRINTS (ONCE | OPTION_NO_SCREEN | OPTION_ASKS_FOR_REPORTS)
+#define SWITCH(member) .offset = offsetof(struct settings, member)
+#define STORE(how, member) \
+	SWITCH(member), .store = (how), .size = sizeof((struct settings *)0)->member
 
 /* clang-format off */
 static const struct option options[] = {
-	{ "delay", "d", "TIME", OPTION_SAVED, parse_delay, 0, "Refresh interval: 0.5, 500ms, 2s, 1m (default 1)" },
-	{ "iterations", "n", "N", ONCE, parse_iterations, 0, "Stop after N reports" },
-	{ "batch", "b", NULL, ONCE, parse_batch, 0, "Print instead of drawing, as into a pipe" },
-	{ "format", "f", "FORMAT", ONCE, parse_format, 0, "Print as text, csv, json, prometheus, top or folded" },
-	{ "output", "", "FILE", ONCE, parse_output, 0, "Write the reports there; implies -b" },
-	{ "summary", "", "FILE", ONCE, parse_summary, 0, "With -- COMMAND: its closing summary, as JSON" },
-	{ "timeout", "", "TIME", 0, parse_timeout, 0, "A report's wait for slow reads (default 5)" },
-	{ "record", "", "FILE", ONCE, parse_record, 0, "Append the samples to FILE, DIR/ or -" },
-	{ "record-age", "", "TIME", 0, parse_record_age, 0, "Delete older recordings in DIR/ (default 28d)" },
-	{ "record-size", "", "SIZE", 0, parse_record_size, 0, "Keep those in DIR/ within SIZE (default 4G)" },
-	{ "replay", "", "FILE", ONCE, parse_replay, 0, "Show a recording: FILE, DIR or -; may repeat" },
-	{ "begin", "", "TIME", ONCE, parse_begin, 0, "Replay from 03:00, Dec 24 03:00, 10m ago" },
-	{ "end", "", "TIME", ONCE, parse_end, 0, "Replay until then; +10m counts from --begin" },
-	{ "pid", "p", "LIST", ONCE, selection_parse_pids, 0, "Only these processes" },
-	{ "user", "uU", "LIST", SHAPE, selection_parse_user, 0, "Only these users'; !USER for everyone else's" },
-	{ "job", "j", "LIST", ONCE, selection_parse_jobs, 0, "Only these jobs or steps: 4711,1_7,42.0; or stray" },
-	{ "cgroup", "G", "PATH", OPTION_NOT_FOR_BATCH | SINGLE, selection_parse_cgroup, 0, "Only those in this cgroup or below it" },
-	{ "filter", "F", "TEXT", SHAPE | SINGLE, selection_parse_filter, 0, "Only those with TEXT in name or command line" },
-	{ "hide-idle", "i", NULL, SHAPE, FIELD(spec.selection.hides_idle), "Leave out tasks that did not run" },
-	{ "hide-kernel", "K", NULL, SHAPE, FIELD(spec.selection.hides_kernel_threads), "Leave out kernel threads" },
-	{ "threads", "H", NULL, SHAPE, FIELD(spec.shows_threads), "A row for each thread" },
-	{ "view", "", "VIEW", SHAPE, parse_view, 0,
-	  "processes, memory, io, counters, jobs, cpus, hosts, profile, devices; or maps, files with -p" },
-	{ "group", "", "BY", SHAPE, parse_grouping, 0,
-	  "none, tree, subtree, job, step, user, name, cgroup, host; for CPUs socket, node; for a profile binary, thread, process" },
-	{ "tree", "t", NULL, ONCE, parse_tree, 0, "The same as --group tree" },
-	{ "columns", "", "LIST", SHAPE, parse_columns, 0, "Exactly these columns; +LIST adds to the view's" },
-	{ "sort", "o", "COLUMN", SHAPE, parse_sort, 0, "+COLUMN for high to low, -COLUMN for low to high" },
-	{ "rows", "", "N", OPTION_NOT_FOR_BATCH, parse_rows, 0, "At most N rows" },
-	{ "command-line", "c", NULL, SHAPE, FIELD(spec.shows_command_line), "Command lines in place of names" },
-	{ "per-cpu", "1", NULL, OPTION_NOT_FOR_BATCH, FIELD(spec.shows_each_cpu), "Each CPU's figures above the table" },
-	{ "width", "w", "[N]", OPTION_VALUE_IS_OPTIONAL | OPTION_NOT_FOR_BATCH, parse_width, 0, "Cut lines at N cells" },
-	{ "memory-unit", "E", "UNIT", OPTION_NOT_FOR_BATCH, parse_memory_unit, 0, "Show memory in k, m, g, t, p or auto" },
-	{ "events", "e", "LIST", SHAPE, parse_events, 0, "Perf events or sets, in perf's syntax" },
-	{ "cpu", "C", "LIST", ONCE, selection_parse_cpus, 0, "Count on these CPUs: 0,2-5" },
-	{ "no-counters", "", NULL, 0, FIELD(has_no_counters), "Never open a perf event" },
-	{ "no-panes", "", NULL, SHAPE | OPTION_INVERTED, FIELD(spec.shows_panes), "Give the whole screen to the table" },
-	{ "readonly", "", NULL, 0, FIELD(is_readonly), "No signals and no renice" },
-	{ "ascii", "", NULL, 0, FIELD(is_ascii), "Draw with ASCII only" },
-	{ "no-color", "", NULL, 0, FIELD(has_no_color), "No colours, as with NO_COLOR" },
-	{ "hosts", "", "LIST", ONCE, many_nodes_parse_hosts, 0, "These nodes, through ssh: n[01-16],gpu3 or @FILE" },
-	{ "all-nodes", "A", NULL, ONCE, FIELD(nodes.are_of_job), "All nodes of the Slurm job in -j, through srun" },
-	{ "ssh", "", "COMMAND", 0, many_nodes_parse_ssh, 0, "Reach them with this in place of ssh" },
-	{ "remote-path", "", "PATH", 0, many_nodes_parse_path, 0, "Where proctop is on them" },
-	{ "agent", "", NULL, ONCE, FIELD(nodes.is_agent), "Serve a viewer; --hosts starts this" },
-	{ "root", "", "DIR", ONCE, parse_root, 0, "Read DIR/proc and DIR/sys" },
-	{ "perf-data", "", "FILE", ONCE, parse_perf_data, 0,
-	  "The profile of what perf record wrote: a file, a folder or -; -e chooses the event" },
-	{ "config", "", "FILE", ONCE, parse_config, 0, "Use this config file, in batch too" },
-	{ "list-columns", "", NULL, ONCE, ask_columns, 0, "List the columns" },
-	{ "list-events", "", NULL, ONCE, ask_events, 0, "List the events that open here" },
-	{ "check", "", NULL, ONCE, ask_check, 0, "What this user can see here, and why not the rest" },
-	{ "help", "h", NULL, ONCE, ask_help, 0, "Show this help" },
-	{ "version", "V", NULL, ONCE, ask_version, 0, "Show the version" },
+	{ "delay", "d", "TIME", OPTION_SAVED, "Refresh interval: 0.5, 500ms, 2s, 1m (default 1)",
+	  .parse = parse_delay, .heading = "Pace and output" },
+	{ "iterations", "n", "N", ONCE, "Stop after N reports", .parse = parse_iterations },
+	{ "batch", "b", NULL, PRINTS, "Print instead of drawing, as into a pipe", .offset = 0 },
+	{ "format", "f", "FORMAT", PRINTS, "Print as text, csv, json, prometheus, top or folded", .parse = parse_format },
+	{ "output", "", "FILE", PRINTS, "Write the reports there; implies -b", STORE(store_path, output) },
+	{ "summary", "", "FILE", ONCE, "With -- COMMAND: its closing summary, as JSON", STORE(store_path, summary) },
+	{ "timeout", "", "TIME", 0, "A report's wait for slow reads (default 5)", .parse = parse_timeout },
+	{ "record", "", "FILE", ONCE | OPTION_NO_SCREEN, "Append the samples to FILE, DIR/ or -",
+	  STORE(store_path, record), .heading = "Recording and replay" },
+	{ "record-age", "", "TIME", 0, "Delete older recordings in DIR/ (default 28d)", .parse = parse_record_age },
+	{ "record-size", "", "SIZE", 0, "Keep those in DIR/ within SIZE (default 4G)", .parse = parse_record_size },
+	{ "replay", "", "FILE", ONCE, "Show a recording: FILE, DIR or -; may repeat", .parse = parse_replay },
+	{ "begin", "", "TIME", ONCE, "Replay from 03:00, Dec 24 03:00, 10m ago", STORE(store_time, begin) },
+	{ "end", "", "TIME", ONCE, "Replay until then; +10m counts from --begin", STORE(store_time, end) },
+	{ "pid", "p", "LIST", ONCE, "Only these processes", .parse = selection_parse_pids, .heading = "Which tasks" },
+	{ "user", "uU", "LIST", SHAPE, "Only these users'; !USER for everyone else's", .parse = selection_parse_user },
+	{ "job", "j", "LIST", ONCE, "Only these jobs or steps: 4711,1_7,42.0; or stray", .parse = selection_parse_jobs },
+	{ "cgroup", "G", "PATH", OPTION_NOT_FOR_BATCH | SINGLE, "Only those in this cgroup or below it", .parse = selection_parse_cgroup },
+	{ "filter", "F", "TEXT", SHAPE | SINGLE, "Only those with TEXT in name or command line", .parse = selection_parse_filter },
+	{ "hide-idle", "i", NULL, SHAPE, "Leave out tasks that did not run", SWITCH(spec.selection.hides_idle) },
+	{ "hide-kernel", "K", NULL, SHAPE, "Leave out kernel threads", SWITCH(spec.selection.hides_kernel_threads) },
+	{ "threads", "H", NULL, SHAPE, "A row for each thread", SWITCH(spec.shows_threads), .heading = "The table" },
+	{ "view", "", "VIEW", SHAPE, NULL, .parse = parse_view, .describe = describe_views },
+	{ "group", "", "BY", SHAPE, "none, tree, subtree, job, step, user, name, cgroup, host; for CPUs socket, node; for a profile binary, thread, process",
+	  .parse = parse_grouping },
+	{ "tree", "t", NULL, ONCE, "The same as --group tree", .parse = parse_tree },
+	{ "columns", "", "LIST", SHAPE, "Exactly these columns; +LIST adds to the view's", .parse = parse_columns },
+	{ "sort", "o", "COLUMN", SHAPE, "+COLUMN for high to low, -COLUMN for low to high", .parse = parse_sort },
+	{ "rows", "", "N", OPTION_NOT_FOR_BATCH, "At most N rows", .parse = parse_rows },
+	{ "command-line", "c", NULL, SHAPE, "Command lines in place of names", SWITCH(spec.shows_command_line) },
+	{ "per-cpu", "1", NULL, OPTION_NOT_FOR_BATCH, "Each CPU's figures above the table", SWITCH(spec.shows_each_cpu) },
+	{ "width", "w", "[N]", OPTION_VALUE_IS_OPTIONAL | OPTION_NOT_FOR_BATCH, "Cut lines at N cells", .parse = parse_width },
+	{ "memory-unit", "E", "UNIT", OPTION_NOT_FOR_BATCH, "Show memory in k, m, g, t, p or auto", .parse = parse_memory_unit },
+	{ "events", "e", "LIST", SHAPE, "Perf events or sets, in perf's syntax", .parse = parse_events, .heading = "Counters" },
+	{ "cpu", "C", "LIST", ONCE, "Count on these CPUs: 0,2-5", .parse = selection_parse_cpus },
+	{ "no-counters", "", NULL, 0, "Never open a perf event", SWITCH(has_no_counters) },
+	{ "no-panes", "", NULL, SHAPE | OPTION_INVERTED, "Give the whole screen to the table",
+	  SWITCH(spec.shows_panes), .heading = "The screen" },
+	{ "readonly", "", NULL, 0, "No signals and no renice", SWITCH(is_readonly) },
+	{ "ascii", "", NULL, 0, "Draw with ASCII only", SWITCH(is_ascii) },
+	{ "no-color", "", NULL, 0, "No colours, as with NO_COLOR", SWITCH(has_no_color) },
+	{ "hosts", "", "LIST", ONCE, "These nodes, through ssh: n[01-16],gpu3 or @FILE", .parse = parse_hosts, .heading = "Several nodes" },
+	{ "all-nodes", "A", NULL, ONCE, "All nodes of the Slurm job in -j, through srun", SWITCH(nodes.are_of_job) },
+	{ "ssh", "", "COMMAND", 0, "Reach them with this in place of ssh", STORE(store_line, nodes.ssh) },
+	{ "remote-path", "", "PATH", 0, "Where proctop is on them", STORE(store_remote_path, nodes.program) },
+	{ "agent", "", NULL, ONCE, "Serve a viewer; --hosts starts this", SWITCH(nodes.is_agent) },
+	{ "root", "", "DIR", ONCE, "Read DIR/proc and DIR/sys", STORE(store_path, root), .heading = "Other" },
+	{ "perf-data", "", "FILE", ONCE, "The profile of what perf record wrote: a file, a folder or -; -e chooses the event",
+	  STORE(store_path, spec.profile.file) },
+	{ "config", "", "FILE", ONCE, "Use this config file, in batch too", STORE(store_path, config) },
+	{ "list-columns", "", NULL, ONCE, "List the columns", .request = REQUEST_COLUMNS },
+	{ "list-events", "", NULL, ONCE, "List the events that open here", .request = REQUEST_EVENTS },
+	{ "check", "", NULL, ONCE, "What this user can see here, and why not the rest", .request = REQUEST_CHECK },
+	{ "help", "h", NULL, ONCE, "Show this help", .request = REQUEST_HELP },
+	{ "version", "V", NULL, ONCE, "Show the version", .request = REQUEST_VERSION },
 };
 /* clang-format on */
 
@@ -378,14 +363,15 @@ int option_by_name(struct span name, const char *prefix, const struct option **o
 	return nearest_error(&nearest, "option", "see proctop --help", error);
 }
 
-static int parse_switch(const char *value, bool *is_on, struct error *error)
+static int set_switch(bool *field, bool is_inverted, const char *value, struct error *error)
 {
 	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		*is_on = i % 2;
-		if (span_is_any_case(span_of(value), words[i]))
+		if (span_is_any_case(span_of(value), words[i])) {
+			*field = i % 2 != is_inverted;
 			return 0;
+		}
 	}
 	return error_set(error, "'%.80s' is neither yes nor no", value);
 }
@@ -394,18 +380,22 @@ int option_apply(const struct option *option, struct settings *settings, const c
 		 struct error *error)
 {
 	const uint64_t bit = UINT64_C(1) << (option - options);
-	bool is_on = true;
+	void *field = (char *)settings + option->offset;
 
 	_Static_assert(ARRAY_SIZE(options) <= 64, "options_given has a bit for each");
 	settings->is_repeat = !settings->place[0] && settings->options_given & bit;
 	settings->options_given |= settings->place[0] ? 0 : bit;
 	if (settings->is_repeat && option->flags & OPTION_NO_REPEAT)
 		return error_set(error, "it takes one value, and is given twice; leave one out");
+	settings->is_batch |= (option->flags & OPTION_NO_SCREEN) != 0;
+	settings->asks_for_reports |= (option->flags & OPTION_ASKS_FOR_REPORTS) != 0;
+	if (option->request)
+		settings->request = option->request;
 	if (option->parse)
 		return option->parse(settings, value, error);
-	if (value && parse_switch(value, &is_on, error) < 0)
-		return -EINVAL;
-	is_on ^= (option->flags & OPTION_INVERTED) != 0;
-	memcpy((char *)settings + option->offset, &is_on, sizeof is_on);
-	return 0;
+	if (option->store)
+		return option->store(field, option->size, value, error);
+	if (!option->offset)
+		return 0;
+	return set_switch(field, option->flags & OPTION_INVERTED, value ? value : "yes", error);
 }

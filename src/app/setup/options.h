@@ -14,17 +14,27 @@ enum option_flag {
 	OPTION_INVERTED = 8,   /* a switch that clears its field */
 	OPTION_SAVED = 16,     /* W writes it */
 	OPTION_NO_REPEAT = 32, /* a selection that cannot add up, as the others do */
+	OPTION_NO_SCREEN = 64,
+	OPTION_ASKS_FOR_REPORTS = 128,
 };
+
+typedef int option_parser(struct settings *settings, const char *value, struct error *error);
 
 struct option {
 	const char *name;
 	const char *letters;
 	const char *value_name; /* NULL for a switch */
 	unsigned flags;
-	/* NULL for a switch that only sets the bool at `offset` in the settings. */
-	int (*parse)(struct settings *settings, const char *value, struct error *error);
-	size_t offset;
 	const char *help;
+	void (*describe)(struct buffer *out); /* in place of `help` */
+	const char *heading;		      /* of the part of --help that begins here */
+
+	/* What it does. With only an `offset`, it sets the bool there in the settings. */
+	option_parser *parse;
+	int (*store)(void *field, size_t size, const char *value, struct error *error);
+	size_t offset;
+	size_t size;
+	enum request request;
 };
 
 /* NULL past the last. */
@@ -43,3 +53,9 @@ int option_keep_text(struct placed_text *kept, const char *place, const char *va
 		     struct error *error);
 
 int command_line_parse(struct settings *settings, int argc, char *const *argv, struct error *error);
+
+/* The shell leaves the tilde of --output=~/x and @~/x alone. Returns `out`. */
+char *expand_tilde(const char *path, char *out, size_t size);
+
+option_parser selection_parse_pids, selection_parse_cpus, selection_parse_user,
+	selection_parse_filter, selection_parse_cgroup, selection_parse_jobs;

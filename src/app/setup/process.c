@@ -45,15 +45,17 @@ void process_say(const struct error *error)
 	error_say(STDERR_FILENO, "%s", error->text);
 }
 
-void process_die_by(int signal_number)
+void process_raise(int signal_number)
 {
 	sigset_t set;
+	sigset_t before;
 
 	sigemptyset(&set);
 	sigaddset(&set, signal_number);
 	(void)signal(signal_number, SIG_DFL);
-	sigprocmask(SIG_UNBLOCK, &set, NULL);
 	(void)raise(signal_number);
+	sigprocmask(SIG_UNBLOCK, &set, &before);
+	sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
 void process_end(int status)

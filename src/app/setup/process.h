@@ -11,5 +11,6 @@ void process_begin(sigset_t *ignored);
 void process_restore_signals(const sigset_t *ignored);
 
 void process_say(const struct error *error);
-void process_die_by(int signal_number);
+/* Takes the signal's default action, even where it is blocked: we end, or stop until continued. */
+void process_raise(int signal_number);
 _Noreturn void process_end(int status);

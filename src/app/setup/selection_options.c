@@ -1,10 +1,10 @@
-#include "selection_options.h"
-
+/* The values of the options that choose tasks and CPUs. */
 #include <errno.h>
 #include <pwd.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "options.h"
 #include "proctop/base/number_list.h"
 #include "proctop/query/job_list.h"
 

@@ -2,17 +2,9 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "app/modes/recorder.h"
-#include "format_rules.h"
-#include "many_nodes.h"
-#include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
 #include "proctop/perf/event.h"
-#include "source_perf_data.h"
-#include "source_replay.h"
 
 struct settings *settings_new(bool is_batch)
 {
@@ -44,6 +36,11 @@ void settings_free(struct settings *settings)
 	free(settings);
 }
 
+bool settings_name_hosts(const struct settings *settings)
+{
+	return settings->nodes.list_count || settings->nodes.are_of_job;
+}
+
 static void move_text(struct placed_text *to, struct placed_text *from)
 {
 	if (from->text[0])
@@ -57,115 +54,6 @@ void settings_bind_layout(struct settings *settings)
 
 	move_text(&layout->columns, &settings->unbound.columns);
 	move_text(&layout->sort, &settings->unbound.sort);
-}
-
-static void imply_view(struct settings *settings)
-{
-	struct spec *spec = &settings->spec;
-	const struct selection *selection = &spec->selection;
-	const bool selects_tasks = selection_narrows_cgroups(selection) || selection->cgroup[0];
-
-	if (settings->names_view)
-		return;
-	if (grouping_rule(spec->grouping)->subject == SUBJECT_CPU ||
-	    (selection->cpus.count && !selects_tasks))
-		spec->view = VIEW_CPUS;
-	else if (selection->cpus.count ||
-		 (settings->names_events && !settings->unbound.columns.text[0]))
-		spec->view = VIEW_COUNTERS;
-	else if (selection->jobs[0] && !settings->is_batch && !settings->unbound.columns.text[0] &&
-		 !spec->shows_threads)
-		spec->view = VIEW_JOBS;
-}
-
-static int check_batch(const struct spec *spec, struct error *error)
-{
-	const struct view *view = view_of(spec->view);
-	const struct grouping_rule *rule = grouping_rule(spec->grouping);
-
-	if (spec->grouping != GROUP_NONE && rule->subject != view->subject)
-		return error_set(error, "the %s view cannot be grouped by %s", view->name,
-				 rule->name);
-	if (spec->view == VIEW_JOBS && (spec->shows_threads || (spec->grouping && !rule->key)))
-		return error_set(error, "the jobs view has a row for each job; for the processes "
-					"or threads of one, use -j ID");
-	if (spec->view == VIEW_CPUS && spec->selection.pids.count)
-		return error_set(
-			error,
-			"the cpus view counts every task; for -p on some CPUs use --view counters");
-	return 0;
-}
-
-static bool is_cgroup(const struct settings *settings, struct span name)
-{
-	char path[2 * PATH_MAX];
-
-	string_printf(path, sizeof path, "%s" CGROUP_DIRECTORY "/%.*s/cgroup.procs", settings->root,
-		      SPAN_ARG(name));
-	return access(path, F_OK) == 0;
-}
-
-/* With cgroup v1 each hierarchy has a folder of its own, which is no part of a cgroup's path. */
-static void drop_hierarchy_folder(struct settings *settings)
-{
-	char *cgroup = settings->spec.selection.cgroup;
-	struct span rest = span_of(cgroup + 1);
-	const struct span folder = span_cut(&rest, '/');
-
-	if (!is_cgroup(settings, span_of(".")) && is_cgroup(settings, folder))
-		memmove(cgroup + 1, rest.at, rest.length + 1);
-}
-
-const char *settings_other_source(const struct settings *settings)
-{
-	if (many_nodes_are_asked(settings))
-		return many_nodes_option(settings);
-	if (settings->nodes.is_agent)
-		return "--agent";
-	if (settings->spec.profile.file[0])
-		return "--perf-data";
-	return settings->root[0] ? "--root" : NULL;
-}
-
-static int check_command(const struct settings *settings, struct error *error)
-{
-	if (settings->summary[0] && !settings->command)
-		return error_set(error, "--summary is that of a command; name one after --");
-	if (settings->command && settings_other_source(settings))
-		return error_set(error, "a command runs here and now; leave out %s",
-				 settings_other_source(settings));
-	return 0;
-}
-
-int settings_conclude(struct settings *settings, struct error *error)
-{
-	struct spec *spec = &settings->spec;
-
-	if (check_command(settings, error) < 0)
-		return -EINVAL;
-	if (replay_check(settings, error) < 0)
-		return -EINVAL;
-	if (settings->cgroup_is_directory)
-		drop_hierarchy_folder(settings);
-	if (profile_conclude(settings, error) < 0)
-		return -EINVAL;
-	imply_view(settings);
-	settings_bind_layout(settings);
-	spec->totals_cgroup = spec->selection.cgroup[0];
-	spec->adds_counters = settings->names_events;
-	spec->selection.own_pid = settings->root[0] || settings->replays.count ? 0 : getpid();
-	if (many_nodes_conclude(settings, error) < 0)
-		return -EINVAL;
-	if (format_rules_apply(settings, error) < 0 || recorder_check(settings, error) < 0)
-		return -EINVAL;
-	if ((spec->view == VIEW_MAPS || spec->view == VIEW_FILES) &&
-	    spec->selection.pids.count != 1)
-		return error_set(error, "the %s view is of one process: name it with -p PID",
-				 view_of(spec->view)->name);
-	if (settings->names_events && settings->has_no_counters)
-		return error_set(error,
-				 "-e and --no-counters contradict each other; leave one out");
-	return settings->is_batch ? check_batch(spec, error) : 0;
 }
 
 typedef int layout_check(const struct query *query, enum view_id view, const char *text,

@@ -84,8 +84,10 @@ void settings_free(struct settings *settings);
 /* Ends one file, or the command line: its columns and order go to the view that it leaves. */
 void settings_bind_layout(struct settings *settings);
 
-/* The option that asks for something else than this machine, live; NULL if none does. */
-const char *settings_other_source(const struct settings *settings);
+/* With --hosts or -A. */
+bool settings_name_hosts(const struct settings *settings);
+/* Shapes the table for the format, or says why it cannot be done. */
+int format_rules_apply(struct settings *settings, struct error *error);
 /* Chooses the view that the command line implies, and refuses what contradicts itself. */
 int settings_conclude(struct settings *settings, struct error *error);
 

@@ -1,54 +1,10 @@
-#include "app/setup/source_replay.h"
-
+/* The source of --replay. */
 #include <errno.h>
 #include <unistd.h>
 
 #include "proctop/archive/replay.h"
 #include "proctop/base/clock.h"
-#include "proctop/base/file.h"
 #include "sources.h"
-
-static size_t count_standard_inputs(const struct settings *settings)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < settings->replays.count; i++)
-		count += path_is_stream(settings->replays.items[i]);
-	return count;
-}
-
-/* What else has been asked for that has a source of its own; NULL if nothing. */
-static const char *rival_of(const struct settings *settings)
-{
-	const char *other = settings_other_source(settings);
-
-	if (settings->record[0])
-		return "--record";
-	return other || !settings->command ? other : "the command";
-}
-
-int replay_check(const struct settings *settings, struct error *error)
-{
-	const char *rival = rival_of(settings);
-
-	if (!settings->replays.count && (settings->begin[0] || settings->end[0]))
-		return error_set(error,
-				 "--begin and --end are times in a recording; give --replay");
-	if (settings->replays.count && rival)
-		return error_set(error, "--replay shows only what has been recorded; leave out %s",
-				 rival);
-	if (settings->replays.count && settings->is_batch &&
-	    (settings->spec.view == VIEW_PROFILE || settings->report.format == FORMAT_FOLDED))
-		return error_set(error, "a recording holds no profile; for one of the past, use "
-					"perf record and --perf-data");
-	if (count_standard_inputs(settings) > 1)
-		return error_set(error,
-				 "standard input can be read only once; give --replay - once");
-	if (count_standard_inputs(settings) && isatty(STDIN_FILENO))
-		return error_set(error,
-				 "--replay - reads a recording, not a terminal; pipe one in");
-	return 0;
-}
 
 static const struct event *find_event(const struct event_list *list, struct span name)
 {
@@ -58,7 +14,7 @@ static const struct event *find_event(const struct event_list *list, struct span
 	return NULL;
 }
 
-/* They need not exist on this machine. NULL unless the recording has every one. */
+/* The events need not exist on this machine. NULL unless the recording has every one. */
 static struct event_list *pick_events(const struct event_list *recorded, struct span names)
 {
 	struct event_list *picked = event_list_new();

@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#include "app/modes/recorder.h"
-#include "app/setup/many_nodes.h"
-#include "app/setup/source_perf_data.h"
 #include "proctop/collect/live.h"
+#include "proctop/profile/file.h"
 
 /* Counters need a descriptor for each event on each thread, and a replay one for each host. */
 void raise_descriptor_limit(void)
@@ -32,9 +30,23 @@ static enum exit_status open_live(struct app *app, struct source **source)
 
 	const int result = live_open(&options, source, &app->error);
 	if (result == 0)
-		return settings->record[0] ? recorder_open(app) : EXIT_DONE;
+		return EXIT_DONE;
 	return options.root && (result == -ENOENT || result == -ENOTDIR) ? EXIT_WRONG_CALL
 									 : EXIT_FAILED;
+}
+
+/* In batch it also reads the whole file into the query. */
+static enum exit_status open_perf_data(struct app *app, struct source **source)
+{
+	int result = profile_file_open(app->settings->spec.profile.file, source, &app->error);
+
+	/* Here, so that a bad file leaves that of --output as it was. */
+	if (result == 0 && app->settings->is_batch &&
+	    (result = report_read_file(&app->query, *source, &app->error)) < 0)
+		(*source)->ops->close(*source);
+	if (result == -ENOENT)
+		return EXIT_WRONG_CALL;
+	return result == 0 ? EXIT_DONE : EXIT_FAILED;
 }
 
 enum exit_status source_open(struct app *app, struct source **source)
@@ -45,8 +57,8 @@ enum exit_status source_open(struct app *app, struct source **source)
 	}
 	raise_descriptor_limit();
 	if (app->settings->spec.profile.file[0])
-		return perf_data_source_open(app, source);
-	if (many_nodes_are_asked(app->settings))
-		return many_nodes_open(app, source);
+		return open_perf_data(app, source);
+	if (settings_name_hosts(app->settings))
+		return hosts_source_open(app, source);
 	return open_live(app, source);
 }

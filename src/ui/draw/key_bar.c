@@ -75,13 +75,13 @@ void key_bar_draw(struct ui *ui, struct region region)
 	const bool is_crowded = seek_is_on(ui) && pen_room(&pen) < WIDTH_FOR_ALL_KEYS;
 	const bool is_profile = spec_view(ui->spec)->is_sampled;
 	const struct bar_key keys[] = {
-		{ F_KEY(1), "F1", "Help" },
-		{ F_KEY(2), "F2", "Columns" },
-		{ F_KEY(3), "F3", "Search" },
-		{ F_KEY(4), "F4", is_profile ? NULL : "Filter" },
-		{ F_KEY(5), "F5", is_profile ? NULL : "Tree" },
-		{ F_KEY(6), "F6", "Sort" },
-		{ F_KEY(9), "F9", is_profile || !ui_may_signal(ui) ? NULL : "Kill" },
+		{ F(1), "F1", "Help" },
+		{ F(2), "F2", "Columns" },
+		{ F(3), "F3", "Search" },
+		{ F(4), "F4", is_profile ? NULL : "Filter" },
+		{ F(5), "F5", is_profile ? NULL : "Tree" },
+		{ F(6), "F6", "Sort" },
+		{ F(9), "F9", is_profile || !ui_may_signal(ui) ? NULL : "Kill" },
 	};
 
 	if (seek_is_on(ui))
@@ -94,5 +94,5 @@ void key_bar_draw(struct ui *ui, struct region region)
 		    strlen(keys[i].word) + strlen("F1   F10 Quit") <= (size_t)pen_room(&pen))
 			draw_key(ui, &pen, keys[i]);
 	if (pen_room(&pen) >= (int)strlen("F10 Qu"))
-		draw_key(ui, &pen, (struct bar_key){ F_KEY(10), "F10", "Quit" });
+		draw_key(ui, &pen, (struct bar_key){ F(10), "F10", "Quit" });
 }

@@ -187,7 +187,7 @@ void dialog_handle(struct ui *ui, int key)
 		close_with(ui, key == 'y' || key == 'Y' ? ops->accept : ops->cancel);
 	else if (ops->kind == DIALOG_PAGE && step_for(dialog, key, &step))
 		dialog->top = (size_t)MAX((long)dialog->top + step, 0); /* drawing finds the end */
-	else if (ops->kind == DIALOG_PAGE || key == KEY_ESCAPE || key == F_KEY(10))
+	else if (ops->kind == DIALOG_PAGE || key == KEY_ESCAPE || key == F(10))
 		close_with(ui, ops->cancel);
 	else if (key == '\n' && ops->kind == DIALOG_MENU && dialog->is_failing)
 		beep(); /* what was typed is not what is selected */

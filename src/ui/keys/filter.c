@@ -41,7 +41,7 @@ static void search_again(struct ui *ui)
 
 static bool search_key(struct ui *ui, int key)
 {
-	if (key == F_KEY(3) || key == KEY(KEY_DOWN))
+	if (key == F(3) || key == KEY(KEY_DOWN))
 		find_from(ui, ui->cursor.index + 1, false);
 	else if (key == KEY(KEY_UP))
 		find_from(ui, ui->cursor.index + ui->cursor.row_count - 1, true);

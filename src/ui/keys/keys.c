@@ -1,8 +1,6 @@
 /* One table gives what the keys do, and the help page. */
 #include "actions.h"
 
-#define F(number) F_KEY(number)
-
 struct binding {
 	int keys[3];
 	const char *names; /* NULL where the row above speaks for this one too */

@@ -269,10 +269,10 @@ static bool nice_key(struct ui *ui, int key)
 {
 	int64_t nice;
 
-	if (key != F_KEY(7) && key != F_KEY(8))
+	if (key != F(7) && key != F(8))
 		return false;
 	if (typed_nice(ui, &nice))
-		offer_nice(ui, nice + (key == F_KEY(8) ? 1 : -1));
+		offer_nice(ui, nice + (key == F(8) ? 1 : -1));
 	return true;
 }
 

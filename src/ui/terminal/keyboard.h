@@ -5,7 +5,7 @@
 
 /* Keys are characters, or curses' codes moved above the last character. */
 #define KEY(code) (0x200000 + (code))
-#define F_KEY(number) KEY(KEY_F(number))
+#define F(number) KEY(KEY_F(number))
 #define KEY_ESCAPE 27
 #define CONTROL(letter) ((letter)&0x1F)
 
