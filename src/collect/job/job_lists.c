@@ -381,7 +381,7 @@ static int add_container(const struct jobs *jobs, struct entity_list *list)
 		entity_set(&limits, ALLOC_CPU_TIME, quota->figures.fields[ALLOC_CPU_TIME]);
 	if (memory)
 		take_memory(&limits, memory);
-	if (!limits.known || ARRAY_PUSH(&list->all, limits))
+	if (!entity_has_any(&limits) || ARRAY_PUSH(&list->all, limits))
 		return 0;
 	text_drop(limits.note);
 	return -ENOMEM;

@@ -248,7 +248,7 @@ static void close_jobs(struct provider_context *context)
 	entity_list_drop(jobs->cgroup_list);
 }
 
-const struct provider jobs_provider = {
+DEFINE_PROVIDER(jobs) = {
 	.name = "jobs",
 	.state_size = sizeof(struct jobs),
 	.process_state_size = sizeof(struct job_membership),

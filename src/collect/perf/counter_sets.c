@@ -434,7 +434,7 @@ static void close_all(struct provider_context *context)
 	free(sets->cpus.items);
 }
 
-const struct provider counter_sets_provider = {
+DEFINE_PROVIDER(counter_sets) = {
 	.name = "counter_sets",
 	.state_size = sizeof(struct counter_sets),
 	.open = open_budget,

@@ -200,7 +200,7 @@ static void stop(struct provider_context *context)
 	profile_drop(run->profile);
 }
 
-const struct provider profiling_provider = {
+DEFINE_PROVIDER(profiling) = {
 	.name = "profiling",
 	.state_size = sizeof(struct profiling),
 	.update = update,

@@ -17,14 +17,14 @@ struct worker {
 	unsigned still_rounds;
 };
 
-static void enqueue(struct work_queue *queue, struct work *work)
+static void enqueue(struct work_list *queue, struct work *work)
 {
 	work->next = NULL;
 	*(queue->first ? &queue->last->next : &queue->first) = work;
 	queue->last = work;
 }
 
-static struct work *dequeue(struct work_queue *queue)
+static struct work *dequeue(struct work_list *queue)
 {
 	struct work *work = queue->first;
 
@@ -129,7 +129,7 @@ static void start_workers(struct pool *pool, unsigned wanted)
 
 void pool_submit(struct pool *pool, struct work *work)
 {
-	struct work_queue *queue = work->ops->is_heavy ? &pool->heavy : &pool->light;
+	struct work_list *queue = work->ops->is_heavy ? &pool->heavy : &pool->light;
 
 	work->submitted_ns = clock_now_ns();
 	atomic_init(&work->stuck, false);
@@ -153,7 +153,7 @@ void pool_start(struct pool *pool)
 bool pool_harvest(struct pool *pool)
 {
 	pthread_mutex_lock(&pool->thread_group->lock);
-	struct work_queue done = pool->done;
+	struct work_list done = pool->done;
 	pool->done.first = NULL;
 	pthread_mutex_unlock(&pool->thread_group->lock);
 
@@ -240,7 +240,7 @@ void pool_inspect(struct pool *pool)
 
 void pool_destroy(struct pool *pool)
 {
-	struct work_queue *const queues[] = { &pool->light, &pool->heavy, &pool->done };
+	struct work_list *const queues[] = { &pool->light, &pool->heavy, &pool->done };
 
 	for (size_t i = 0; i < ARRAY_SIZE(queues); i++)
 		for (struct work *work; (work = dequeue(queues[i]));)

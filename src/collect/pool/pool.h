@@ -35,16 +35,16 @@ struct work {
 	atomic_bool stuck; /* run() makes no progress */
 };
 
-struct work_queue {
+struct work_list {
 	struct work *first;
 	struct work *last;
 };
 
 struct pool {
 	struct thread_group *thread_group;
-	struct work_queue light;
-	struct work_queue heavy;
-	struct work_queue done;
+	struct work_list light;
+	struct work_list heavy;
+	struct work_list done;
 	struct worker *workers;
 	unsigned worker_count;
 	unsigned stuck_count;
