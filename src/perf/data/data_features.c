@@ -7,7 +7,7 @@
 #include "proctop/base/utf8.h"
 
 #include "data_header.h"
-#include "perf/sampling/bytes.h"
+#include "proctop/base/bytes.h"
 
 enum {
 	MISC_BUILD_ID_SIZE = 1 << 15,

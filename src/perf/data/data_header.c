@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "perf/events/builtin.h"
-#include "perf/sampling/bytes.h"
+#include "proctop/base/bytes.h"
 
 /* "PERFILE2", as a little-endian machine writes this number. */
 #define MAGIC UINT64_C(0x32454c4946524550)

@@ -8,7 +8,7 @@
 
 #include "proctop/base/array.h"
 
-#include "perf/sampling/bytes.h"
+#include "proctop/base/bytes.h"
 
 enum {
 	HEADER_BYTES = sizeof(struct perf_event_header),

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/sysmacros.h>
 
-#include "bytes.h"
+#include "proctop/base/bytes.h"
 #include "proctop/base/array.h"
 
 /* Spelt out, as the headers of Linux 3.10 lack them. */
