@@ -27,7 +27,7 @@ static uint64_t own_table(const struct schema_map *schema_map, uint64_t number)
 
 static int find_sections(struct assembly *work, struct body_source *source, struct span changes)
 {
-	struct input in = { .rest = changes };
+	struct bytes in = { .rest = changes };
 
 	for (enum table_id table = 0; table < TABLE_COUNT; table++)
 		work->readers[table] = (struct delta_reader){
@@ -49,7 +49,7 @@ static int find_sections(struct assembly *work, struct body_source *source, stru
 		work->readers[table].steps.rest = steps;
 		work->readers[table].values.rest = values;
 	}
-	return in.failed ? -EBADMSG : 0;
+	return in.overran ? -EBADMSG : 0;
 }
 
 static int build(struct assembly *work, enum table_id table)

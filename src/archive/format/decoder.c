@@ -55,7 +55,7 @@ static int read_plain(struct decoder *decoder, const struct frame_header *header
 	const size_t allowed = chain_rows_for(&decoder->weight, header->body_size);
 	struct body_source source = { &decoder->schema_map, is_full ? NULL : decoder->last,
 				      decoder->last, allowed };
-	struct input in = { .rest = plain };
+	struct bytes in = { .rest = plain };
 	int result = is_full ? schema_map_read(&decoder->schema_map, &in) : 0;
 
 	if (result == 0)

@@ -48,7 +48,7 @@ static int set_value(struct delta_reader *reader, size_t slot, char *row)
 {
 	const struct shape *shape = reader->shape;
 	const enum coding coding = slot_coding(&shape->slots[slot]);
-	struct input *values = &reader->values;
+	struct bytes *values = &reader->values;
 
 	if (coding == CODING_INTEGER) {
 		const uint64_t old = cell_get(shape, slot, row, &(struct omissions){ 0 }).number;
@@ -114,7 +114,7 @@ int delta_reader_change(struct delta_reader *reader, char *row)
 		if (result < 0)
 			return result;
 	}
-	return reader->steps.failed || reader->values.failed ? -EBADMSG : 0;
+	return reader->steps.overran || reader->values.overran ? -EBADMSG : 0;
 }
 
 const char *built_row(const struct built_rows *built, size_t index)

@@ -6,8 +6,8 @@
 struct delta_reader {
 	const struct shape *shape;
 	const struct schema_map_table *schema_map; /* NULL for this version's own columns */
-	struct input steps;
-	struct input values;
+	struct bytes steps;
+	struct bytes values;
 	size_t *rows_allowed; /* to be added, among all tables */
 
 	size_t old_count;

@@ -9,7 +9,7 @@ enum {
 
 /* With another unit or coding it is not the column that we know. */
 static struct schema_map_column read_column(const struct shape *shape, size_t place,
-					    struct input *in)
+					    struct bytes *in)
 {
 	const struct span name = wire_take_bytes(in);
 	const struct span unit = wire_take_bytes(in);
@@ -28,7 +28,7 @@ static struct schema_map_column read_column(const struct shape *shape, size_t pl
 	return column;
 }
 
-static int read_table(struct schema_map *map, uint64_t number, struct input *in)
+static int read_table(struct schema_map *map, uint64_t number, struct bytes *in)
 {
 	const struct span name = wire_take_bytes(in);
 	const uint64_t count = wire_take_number(in);
@@ -42,20 +42,20 @@ static int read_table(struct schema_map *map, uint64_t number, struct input *in)
 		return -EBADMSG;
 	if (table)
 		*table = (struct schema_map_table){ .is_present = true, .number = number };
-	for (size_t i = 0; i < count && !in->failed; i++) {
+	for (size_t i = 0; i < count && !in->overran; i++) {
 		const struct schema_map_column column =
 			read_column(table ? schema_shape(id) : NULL, i, in);
 
 		if (table && !ARRAY_PUSH(&table->columns, column))
 			return -ENOMEM;
 	}
-	return in->failed ? -EBADMSG : 0;
+	return in->overran ? -EBADMSG : 0;
 }
 
-int schema_map_read(struct schema_map *map, struct input *in)
+int schema_map_read(struct schema_map *map, struct bytes *in)
 {
 	const uint64_t count = wire_take_number(in);
-	int result = in->failed ? -EBADMSG : 0;
+	int result = in->overran ? -EBADMSG : 0;
 
 	schema_map_free(map);
 	for (uint64_t number = 0; number < count && result == 0; number++)

@@ -22,5 +22,5 @@ struct schema_map {
 };
 
 /* Replaces the schema map with that of the schema at the start of `in`. */
-int schema_map_read(struct schema_map *map, struct input *in);
+int schema_map_read(struct schema_map *map, struct bytes *in);
 void schema_map_free(struct schema_map *map);

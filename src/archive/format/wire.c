@@ -27,13 +27,7 @@ void wire_put_bytes(struct buffer *out, struct span bytes)
 	buffer_add_span(out, bytes);
 }
 
-static void wire_fail(struct input *in)
-{
-	in->failed = true;
-	in->rest = span_of("");
-}
-
-uint64_t wire_take_number(struct input *in)
+uint64_t wire_take_number(struct bytes *in)
 {
 	uint64_t number = 0;
 
@@ -46,29 +40,20 @@ uint64_t wire_take_number(struct input *in)
 			return number;
 		}
 	}
-	wire_fail(in);
+	bytes_take(in, UINT64_MAX); /* an overrun */
 	return 0;
 }
 
-uint64_t wire_take_difference(struct input *in, uint64_t from)
+uint64_t wire_take_difference(struct bytes *in, uint64_t from)
 {
 	const uint64_t folded = wire_take_number(in);
 
 	return from + (folded & 1 ? ~(folded >> 1) : folded >> 1);
 }
 
-struct span wire_take_bytes(struct input *in)
+struct span wire_take_bytes(struct bytes *in)
 {
-	const uint64_t length = wire_take_number(in);
-
-	if (in->failed || length > in->rest.length) {
-		wire_fail(in);
-		return in->rest;
-	}
-
-	const struct span bytes = { in->rest.at, (size_t)length };
-	in->rest = span_after(in->rest, bytes.length);
-	return bytes;
+	return bytes_take(in, wire_take_number(in));
 }
 
 void wire_store(char *at, size_t size, uint64_t number)
