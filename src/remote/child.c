@@ -52,17 +52,14 @@ static void become(const struct launch *launch)
 
 static int open_pipes(struct child *child, int *far_ends)
 {
-	int *const near_ends[CHILD_FD_COUNT] = { &child->input_fd, &child->output_fd,
-						 &child->errors_fd };
-
 	for (int fd = 0; fd < CHILD_FD_COUNT; fd++) {
 		int ends[2];
 
 		if (pipe2(ends, O_CLOEXEC))
 			return -errno;
-		*near_ends[fd] = ends[fd == STDIN_FILENO];
+		child->fds[fd] = ends[fd == STDIN_FILENO];
 		far_ends[fd] = ends[fd != STDIN_FILENO];
-		if (fcntl(*near_ends[fd], F_SETFL, O_NONBLOCK))
+		if (fcntl(child->fds[fd], F_SETFL, O_NONBLOCK))
 			return -errno;
 	}
 	return 0;
@@ -93,15 +90,24 @@ int child_start(struct child *child, const char *const *argv, const char *const 
 
 void child_watch(const struct child *child, bool has_input, struct pollfd *fds)
 {
-	fds[CHILD_INPUT] = (struct pollfd){ has_input ? child->input_fd : -1, POLLOUT, 0 };
-	fds[CHILD_OUTPUT] = (struct pollfd){ child->output_fd, POLLIN, 0 };
-	fds[CHILD_ERRORS] = (struct pollfd){ child->errors_fd, POLLIN, 0 };
+	fds[CHILD_INPUT] = (struct pollfd){ has_input ? child->fds[CHILD_INPUT] : -1, POLLOUT, 0 };
+	fds[CHILD_OUTPUT] = (struct pollfd){ child->fds[CHILD_OUTPUT], POLLIN, 0 };
+	fds[CHILD_ERRORS] = (struct pollfd){ child->fds[CHILD_ERRORS], POLLIN, 0 };
 }
 
-void child_close(int *fd)
+static void close_stream(struct child *child, enum child_fd stream)
 {
-	file_close(*fd);
-	*fd = -1;
+	file_close(child->fds[stream]);
+	child->fds[stream] = -1;
+}
+
+struct span child_read(struct child *child, enum child_fd stream, char room[CHILD_READ_SIZE])
+{
+	const ssize_t length = read(child->fds[stream], room, CHILD_READ_SIZE);
+
+	if (!length || (length < 0 && errno != EAGAIN && errno != EINTR))
+		close_stream(child, stream);
+	return (struct span){ room, length < 0 ? 0 : (size_t)length };
 }
 
 bool child_reap(struct child *child)
@@ -113,9 +119,8 @@ bool child_reap(struct child *child)
 
 void child_stop(struct child *child, int signal_number)
 {
-	child_close(&child->input_fd);
-	child_close(&child->output_fd);
-	child_close(&child->errors_fd);
+	for (enum child_fd stream = 0; stream < CHILD_FD_COUNT; stream++)
+		close_stream(child, stream);
 	/* Just after the fork it has no group of its own yet. */
 	if (!child_reap(child) && kill(-child->pid, signal_number))
 		kill(child->pid, signal_number);

@@ -1,9 +1,5 @@
 #include "last_line.h"
 
-#include <errno.h>
-#include <sys/param.h>
-#include <unistd.h>
-
 static void add(struct last_line *line, char byte)
 {
 	if (byte == '\n' || byte == '\r') {
@@ -18,21 +14,15 @@ static void add(struct last_line *line, char byte)
 		line->text[line->length++] = byte;
 }
 
-void last_line_add_line(struct last_line *line, struct span text)
+void last_line_add(struct last_line *line, struct span bytes)
 {
-	line->bytes_read += text.length + 1;
-	for (size_t i = 0; i < text.length; i++)
-		add(line, text.at[i]);
-	add(line, '\n');
+	line->bytes_read += bytes.length;
+	for (size_t i = 0; i < bytes.length; i++)
+		add(line, bytes.at[i]);
 }
 
-bool last_line_read(struct last_line *line, int fd)
+void last_line_add_line(struct last_line *line, struct span text)
 {
-	char bytes[65536]; /* all that a pipe holds */
-	const ssize_t length = read(fd, bytes, sizeof bytes);
-
-	line->bytes_read += (size_t)MAX(length, 0);
-	for (ssize_t i = 0; i < length; i++)
-		add(line, bytes[i]);
-	return length > 0 || (length < 0 && (errno == EAGAIN || errno == EINTR));
+	last_line_add(line, text);
+	last_line_add(line, span_of("\n"));
 }

@@ -16,5 +16,5 @@ struct last_line {
 
 /* Takes a whole line, without its end. */
 void last_line_add_line(struct last_line *line, struct span text);
-/* Reads what is there. False once the descriptor is at its end. */
-bool last_line_read(struct last_line *line, int fd);
+/* Takes output that is cut anywhere. */
+void last_line_add(struct last_line *line, struct span bytes);

@@ -100,7 +100,8 @@ void link_note_sent(struct link *link, size_t count)
 
 static void send_unsent(struct link *link)
 {
-	const ssize_t sent = write(link->child.input_fd, link->unsent.bytes, link->unsent.length);
+	const ssize_t sent =
+		write(link->child.fds[CHILD_INPUT], link->unsent.bytes, link->unsent.length);
 
 	if (sent > 0)
 		link_note_sent(link, (size_t)sent);
@@ -209,9 +210,7 @@ void link_start(struct link *link, struct link_terms *terms, int64_t now_ns)
 
 void link_watch(const struct link *link, struct pollfd *fds)
 {
-	child_watch(&link->child, link->unsent.length, fds);
-	if (link->phase == LINK_ENDING)
-		fds[CHILD_INPUT].fd = fds[CHILD_OUTPUT].fd = -1;
+	child_watch(&link->child, link->unsent.length && link->phase != LINK_ENDING, fds);
 }
 
 static void set_remark(struct link *link, const char *lead, const char *words)
@@ -332,12 +331,12 @@ void link_take_output(struct link *link, const struct link_terms *terms, struct 
 /* One read to a turn, so that a flood holds up no other node. */
 static void read_output(struct link *link, const struct link_terms *terms, int64_t now_ns)
 {
-	char bytes[65536];
-	const ssize_t length = read(link->child.output_fd, bytes, sizeof bytes);
+	char room[CHILD_READ_SIZE];
+	const struct span bytes = child_read(&link->child, CHILD_OUTPUT, room);
 
-	if (length > 0)
-		link_take_output(link, terms, (struct span){ bytes, (size_t)length }, now_ns);
-	else if (length == 0 || errno != EAGAIN)
+	if (bytes.length)
+		link_take_output(link, terms, bytes, now_ns);
+	else if (link->child.fds[CHILD_OUTPUT] < 0)
 		enter(link, LINK_ENDING, now_ns);
 }
 
@@ -357,8 +356,9 @@ void link_take_complaint(struct link *link, struct span line)
 
 static void read_errors(struct link *link)
 {
-	if (link->child.errors_fd >= 0 && !last_line_read(&link->complaint, link->child.errors_fd))
-		child_close(&link->child.errors_fd);
+	char room[CHILD_READ_SIZE];
+
+	last_line_add(&link->complaint, child_read(&link->child, CHILD_ERRORS, room));
 	note_complaint(link);
 }
 

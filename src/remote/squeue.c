@@ -1,9 +1,7 @@
 /* Which nodes a Slurm job runs on. */
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "last_line.h"
 #include "launcher.h"
@@ -12,8 +10,7 @@
 #include "proctop/base/units.h"
 
 enum {
-	ANSWER_LIMIT = 1 << 24,
-	READ_STEP = 4096,
+	ANSWER_LIMIT = 1 << 24
 };
 
 struct answer {
@@ -21,34 +18,26 @@ struct answer {
 	struct last_line complaint;
 };
 
-/* False at the end. */
-static bool read_lines(int fd, struct buffer *lines)
-{
-	char bytes[READ_STEP];
-	const ssize_t length = read(fd, bytes, sizeof bytes);
-
-	if (length > 0)
-		buffer_add_span(lines, (struct span){ bytes, (size_t)length });
-	return length > 0 ? lines->length < ANSWER_LIMIT : length < 0 && errno == EAGAIN;
-}
-
 static int await_answer(struct child *child, int64_t deadline_ns, struct answer *answer)
 {
-	struct pollfd fds[] = { { child->output_fd, POLLIN, 0 }, { child->errors_fd, POLLIN, 0 } };
+	struct pollfd fds[CHILD_FD_COUNT];
+	char room[CHILD_READ_SIZE];
 
-	while (fds[0].fd >= 0 || fds[1].fd >= 0 || !child_reap(child)) {
-		const bool is_open = fds[0].fd >= 0 || fds[1].fd >= 0;
+	while (clock_now_ns() < deadline_ns) {
+		child_watch(child, false, fds);
+		if (answer->lines.length >= ANSWER_LIMIT)
+			fds[CHILD_OUTPUT].fd = -1;
 
-		if (clock_now_ns() >= deadline_ns)
-			return -ETIMEDOUT;
-		if (poll(fds, ARRAY_SIZE(fds), is_open ? clock_ms_until(deadline_ns) : 1) <= 0)
-			continue;
-		if (fds[0].revents && !read_lines(fds[0].fd, &answer->lines))
-			fds[0].fd = -1;
-		if (fds[1].revents && !last_line_read(&answer->complaint, fds[1].fd))
-			fds[1].fd = -1;
+		const bool is_open = fds[CHILD_OUTPUT].fd >= 0 || fds[CHILD_ERRORS].fd >= 0;
+		if (!is_open && child_reap(child))
+			return 0;
+		poll(fds, CHILD_FD_COUNT, is_open ? clock_ms_until(deadline_ns) : 1);
+		if (fds[CHILD_OUTPUT].revents)
+			buffer_add_span(&answer->lines, child_read(child, CHILD_OUTPUT, room));
+		if (fds[CHILD_ERRORS].revents)
+			last_line_add(&answer->complaint, child_read(child, CHILD_ERRORS, room));
 	}
-	return 0;
+	return -ETIMEDOUT;
 }
 
 static int ask(const struct job_query *query, struct answer *answer, struct error *error)

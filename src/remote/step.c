@@ -178,7 +178,8 @@ static void lose_all(struct step *step, const struct error *cause, int64_t now_n
 
 static void write_unsent(struct step *step, int64_t now_ns)
 {
-	const ssize_t sent = write(step->srun.input_fd, step->unsent.bytes, step->unsent.length);
+	const ssize_t sent =
+		write(step->srun.fds[CHILD_INPUT], step->unsent.bytes, step->unsent.length);
 
 	if (sent < 0 && errno != EAGAIN) /* its output will end too, and tell why */
 		step->unsent.length = 0;
@@ -210,27 +211,13 @@ void step_send(struct step *step, const struct link_terms *terms, int64_t now_ns
 		lose_all(step, &(struct error){ "out of memory here" }, now_ns);
 	if (has_nodes(step) && step->unsent.length)
 		write_unsent(step, now_ns);
-	else if (!has_nodes(step) && step->srun.input_fd >= 0)
+	else if (!has_nodes(step) && step->srun.fds[CHILD_INPUT] >= 0)
 		child_stop(&step->srun, SIGTERM);
 }
 
 void step_watch(const struct step *step, struct pollfd *fds)
 {
 	child_watch(&step->srun, step->unsent.length, fds);
-}
-
-static void read_stream(struct step *step, enum child_fd stream, const struct link_terms *terms,
-			int64_t now_ns)
-{
-	int *fd = stream == CHILD_OUTPUT ? &step->srun.output_fd : &step->srun.errors_fd;
-	char bytes[65536];
-	const ssize_t length = read(*fd, bytes, sizeof bytes);
-
-	if (length > 0)
-		step_take_output(step, stream, (struct span){ bytes, (size_t)length }, terms,
-				 now_ns);
-	else if (length == 0 || errno != EAGAIN)
-		child_close(fd);
 }
 
 static void explain(const struct step *step, const char *otherwise, struct error *cause)
@@ -241,13 +228,14 @@ static void explain(const struct step *step, const char *otherwise, struct error
 bool step_attend(struct step *step, const struct link_terms *terms, const struct pollfd *fds,
 		 int64_t now_ns)
 {
+	char room[CHILD_READ_SIZE];
 	struct error cause;
 
-	if (fds[CHILD_OUTPUT].revents)
-		read_stream(step, CHILD_OUTPUT, terms, now_ns);
-	if (fds[CHILD_ERRORS].revents)
-		read_stream(step, CHILD_ERRORS, terms, now_ns);
-	if (step->srun.output_fd < 0 && step->srun.errors_fd < 0) {
+	for (enum child_fd stream = CHILD_OUTPUT; stream <= CHILD_ERRORS; stream++)
+		if (fds[stream].revents)
+			step_take_output(step, stream, child_read(&step->srun, stream, room), terms,
+					 now_ns);
+	if (step->srun.fds[CHILD_OUTPUT] < 0 && step->srun.fds[CHILD_ERRORS] < 0) {
 		explain(step, "its srun has ended", &cause);
 		lose_all(step, &cause, now_ns);
 		return !child_reap(&step->srun);
