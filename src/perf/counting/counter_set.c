@@ -47,11 +47,17 @@ int counter_set_read_site(struct counter_set *set, struct site *site)
 	return site_read(site, set->opener.host->system, set->events, set->totals);
 }
 
+int64_t counter_set_cpu_time_ns(const struct counter_set *set, pid_t tid)
+{
+	struct perf_system *system = set->opener.host->system;
+
+	return system->cpu_time_ns(system, set->what.task.pid, tid);
+}
+
 static bool copy_cpus(struct counter_set *set, const int_array *filter)
 {
-	for (size_t i = 0; filter && i < filter->count; i++)
-		if (!ARRAY_PUSH(&set->cpus, filter->items[i]))
-			return false;
+	if (filter && !int_array_copy(&set->cpus, filter))
+		return false;
 	ARRAY_SORT(&set->cpus, array_compare_ints);
 	for (size_t i = 0; i < set->events->count; i++) {
 		const struct event *event = &set->events->events[i];

@@ -64,6 +64,9 @@ enum refusal counter_set_add_site(struct counter_set *set, struct target target,
 void counter_set_close_sites(struct counter_set *set);
 int counter_set_read_site(struct counter_set *set, struct site *site);
 
+/* Of one thread of the counted process, or with `tid` 0 of all. Negative if unknown. */
+int64_t counter_set_cpu_time_ns(const struct counter_set *set, pid_t tid);
+
 /* Each read returns why this interval, as opposed to all of them, is incomplete. */
 void task_counter_set_open(struct counter_set *set);
 enum refusal task_counter_set_read(struct counter_set *set);

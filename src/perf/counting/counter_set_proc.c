@@ -47,13 +47,6 @@ static int64_t read_count(const struct counter_set *set, pid_t tid, enum proc_co
 	return sum;
 }
 
-static int64_t cpu_time_ns(const struct counter_set *set, pid_t tid)
-{
-	struct perf_system *system = set->opener.host->system;
-
-	return system->cpu_time_ns(system, set->what.task.pid, tid);
-}
-
 static int compare_threads(const void *left, const void *right)
 {
 	return COMPARE(((const struct proc_thread *)left)->tid,
@@ -64,7 +57,7 @@ static int compare_threads(const void *left, const void *right)
 static bool read_thread(const struct counter_set *set, const struct proc_thread *before,
 			struct proc_thread *now)
 {
-	now->run_ns = cpu_time_ns(set, now->tid);
+	now->run_ns = counter_set_cpu_time_ns(set, now->tid);
 	if (before && now->run_ns > 0 && now->run_ns == before->run_ns) {
 		*now = *before;
 		return true;
@@ -130,7 +123,7 @@ static bool lost_an_unseen_thread(struct counter_set *set)
 	}
 
 	const bool has_grown = watch->cpu_time_ns - live_ns > watch->ended_ns;
-	watch->ended_ns = MAX(cpu_time_ns(set, 0) - live_ns, 0);
+	watch->ended_ns = MAX(counter_set_cpu_time_ns(set, 0) - live_ns, 0);
 	return has_grown && live_ns > 0; /* `schedstat` has only zeros where it is turned off */
 }
 
@@ -144,7 +137,7 @@ static int list_threads(const struct counter_set *set, int_array *tids)
 enum refusal proc_counter_set_read(struct counter_set *set)
 {
 	struct proc_watch *watch = &set->proc;
-	const int64_t time_ns = cpu_time_ns(set, set->what.task.tid);
+	const int64_t time_ns = counter_set_cpu_time_ns(set, set->what.task.tid);
 	proc_thread_array live = { 0 };
 	int_array tids = { 0 };
 

@@ -34,13 +34,6 @@ static bool has_newcomer(const int_array *now, const int_array *before)
 	return false;
 }
 
-static int64_t read_cpu_time_ns(const struct counter_set *set)
-{
-	struct perf_system *system = set->opener.host->system;
-
-	return system->cpu_time_ns(system, set->what.task.pid, set->what.task.tid);
-}
-
 /* The highest CPU that needs a site of its own, or TARGET_ANY_CPU if none does. */
 static int last_cpu_apart(const struct counter_set *set)
 {
@@ -149,7 +142,7 @@ void task_counter_set_open(struct counter_set *set)
 	const pid_t tid = set->opener.is_command ? set->what.task.pid : set->what.task.tid;
 
 	set->shortfall = tid ? open_thread(set, tid) : open_process(set);
-	set->task.cpu_time_ns = read_cpu_time_ns(set);
+	set->task.cpu_time_ns = counter_set_cpu_time_ns(set, set->what.task.tid);
 }
 
 /* 1 if any thread ran, 0 if none did, or a negative errno if some could not be read. */
@@ -173,7 +166,7 @@ static int read_sites(struct counter_set *set)
 static bool is_detached(struct counter_set *set, bool has_run)
 {
 	struct task_watch *watch = &set->task;
-	const int64_t time_ns = read_cpu_time_ns(set);
+	const int64_t time_ns = counter_set_cpu_time_ns(set, set->what.task.tid);
 
 	if (!has_run && watch->cpu_time_ns >= 0) {
 		if (time_ns - watch->cpu_time_ns <= UNCOUNTED_SLACK_NS)

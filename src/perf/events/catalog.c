@@ -106,12 +106,12 @@ static int list_alias(const struct event_filter *filter, const struct pmu *pmu, 
 
 static int list_aliases(const struct event_filter *filter)
 {
-	struct pmu_walk walk;
+	struct dir pmus;
 	struct pmu pmu;
 	int result = 0;
 
-	(void)pmu_walk_start(&walk, filter->host);
-	while (result == 0 && pmu_walk_next(&walk, &pmu)) {
+	(void)pmus_open(filter->host, &pmus);
+	while (result == 0 && pmus_next(filter->host, &pmus, &pmu)) {
 		struct dir aliases;
 		const char *alias;
 
@@ -120,7 +120,7 @@ static int list_aliases(const struct event_filter *filter)
 			result = list_alias(filter, &pmu, alias);
 		dir_close(&aliases);
 	}
-	pmu_walk_end(&walk);
+	dir_close(&pmus);
 	return result;
 }
 

@@ -47,13 +47,11 @@ static bool probe(struct perf_host *host, _Atomic enum support *known, bool foll
 	if (*known == SUPPORT_UNKNOWN) {
 		const struct perf_event_attr attr =
 			make_attr(counter_idle_event.codes, EVENT_MODE_USER, true, follows_threads);
-		const int fd = host->system->open(host->system, &attr,
-						  target_call(target_self(TARGET_ANY_CPU), flags));
+		const int result =
+			host_try_open(host, &attr, target_call(target_self(TARGET_ANY_CPU), flags));
 
-		if (fd >= 0)
-			host->system->close(host->system, fd);
-		if (fd >= 0 || fd == -EINVAL)
-			*known = fd >= 0 ? SUPPORT_PRESENT : SUPPORT_ABSENT;
+		if (result == 0 || result == -EINVAL)
+			*known = result == 0 ? SUPPORT_PRESENT : SUPPORT_ABSENT;
 	}
 	return *known != SUPPORT_ABSENT;
 }
@@ -97,7 +95,7 @@ static int open_in_modes(struct opener *opener, struct target target, const stru
 
 void counter_close(struct opener *opener, int fd)
 {
-	opener->host->system->close(opener->host->system, fd);
+	host_close(opener->host, fd);
 	opener->descriptors--;
 }
 

@@ -65,12 +65,9 @@ static bool in_first_user_namespace(const struct perf_host *host)
 static enum refusal find_barrier(const struct perf_host *host, bool has_seccomp, bool has_paranoid)
 {
 	const struct perf_event_attr attr = { .size = sizeof attr };
-	const int result =
-		host->system->open(host->system, &attr, target_call(target_self(0), ULONG_MAX));
+	const int result = host_try_open(host, &attr, target_call(target_self(0), ULONG_MAX));
 
-	if (result >= 0)
-		host->system->close(host->system, result);
-	if (result >= 0 || result == -EINVAL)
+	if (result == 0 || result == -EINVAL)
 		return REFUSAL_NONE;
 	if (has_seccomp && (has_paranoid || result != -ENOSYS))
 		return REFUSAL_SECCOMP;
@@ -89,12 +86,8 @@ static bool refuses_every_call(const struct perf_host *host)
 					      .disabled = true,
 					      .exclude_kernel = true,
 					      .exclude_hv = true };
-	const int result = host->system->open(host->system, &attr,
-					      target_call(target_self(TARGET_ANY_CPU), 0));
 
-	if (result >= 0)
-		host->system->close(host->system, result);
-	return result == -EACCES;
+	return host_try_open(host, &attr, target_call(target_self(TARGET_ANY_CPU), 0)) == -EACCES;
 }
 
 /* It came with Linux 5.8, and some older kernels have it too. */

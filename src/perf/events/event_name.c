@@ -54,14 +54,14 @@ static struct span strip_modes(struct span text, unsigned *modes)
 
 static bool adopt_by_type(const struct perf_host *host, uint32_t type, struct event *event)
 {
-	struct pmu_walk walk;
+	struct dir pmus;
 	struct pmu pmu;
 	bool is_found = false;
 
-	(void)pmu_walk_start(&walk, host);
-	while (!is_found && pmu_walk_next(&walk, &pmu))
+	(void)pmus_open(host, &pmus);
+	while (!is_found && pmus_next(host, &pmus, &pmu))
 		is_found = pmu.type == type;
-	pmu_walk_end(&walk);
+	dir_close(&pmus);
 	if (is_found)
 		pmu_adopt(host, &pmu, event);
 	return is_found;

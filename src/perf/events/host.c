@@ -28,6 +28,21 @@ struct path host_path(const struct perf_host *host, const char *format, ...)
 	return path;
 }
 
+void host_close(const struct perf_host *host, int fd)
+{
+	host->system->close(host->system, fd);
+}
+
+int host_try_open(const struct perf_host *host, const struct perf_event_attr *attr,
+		  struct perf_call call)
+{
+	const int fd = host->system->open(host->system, attr, call);
+
+	if (fd >= 0)
+		host_close(host, fd);
+	return MIN(fd, 0);
+}
+
 int host_list_cpus(const struct perf_host *host, const char *state, int_array *cpus)
 {
 	const struct path path = host_path(host, "/sys/devices/system/cpu/%s", state);
@@ -58,16 +73,16 @@ static int find_highest_cpu(const struct perf_host *host)
 
 static void find_cores(struct perf_host *host)
 {
-	struct pmu_walk walk;
+	struct dir pmus;
 	struct pmu pmu;
 
 	/* Without sysfs, only trying tells whether there is a PMU. */
-	if (pmu_walk_start(&walk, host) < 0)
+	if (pmus_open(host, &pmus) < 0)
 		host->cores[host->core_count++] = pmu_usual_core();
-	while (host->core_count < EVENT_CODE_LIMIT && pmu_walk_next(&walk, &pmu))
+	while (host->core_count < EVENT_CODE_LIMIT && pmus_next(host, &pmus, &pmu))
 		if (pmu.source == EVENT_SOURCE_CORE)
 			host->cores[host->core_count++] = pmu;
-	pmu_walk_end(&walk);
+	dir_close(&pmus);
 }
 
 struct perf_host *perf_host_new_on(struct perf_system *system, const char *root)

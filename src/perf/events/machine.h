@@ -38,6 +38,11 @@ struct path {
 __attribute__((format(printf, 2, 3))) struct path host_path(const struct perf_host *host,
 							    const char *format, ...);
 
+/* Opens an event and closes it again. Returns 0 or the negative errno. */
+int host_try_open(const struct perf_host *host, const struct perf_event_attr *attr,
+		  struct perf_call call);
+void host_close(const struct perf_host *host, int fd);
+
 /* Replaces `cpus` with the CPUs that are "online" or "possible". */
 int host_list_cpus(const struct perf_host *host, const char *state, int_array *cpus);
 

@@ -58,27 +58,21 @@ struct pmu pmu_usual_core(void)
 	return (struct pmu){ .name = "cpu", .type = PERF_TYPE_RAW, .source = EVENT_SOURCE_CORE };
 }
 
-int pmu_walk_start(struct pmu_walk *walk, const struct perf_host *host)
+int pmus_open(const struct perf_host *host, struct dir *dir)
 {
 	const struct path path = host_path(host, PMU_DIRECTORY);
 
-	walk->host = host;
-	return dir_open(&walk->dir, AT_FDCWD, path.text);
+	return dir_open(dir, AT_FDCWD, path.text);
 }
 
-bool pmu_walk_next(struct pmu_walk *walk, struct pmu *pmu)
+bool pmus_next(const struct perf_host *host, struct dir *dir, struct pmu *pmu)
 {
 	const char *name;
 
-	while (walk->dir.fd >= 0 && dir_next(&walk->dir, &name) > 0)
-		if (pmu_find(walk->host, span_of(name), pmu))
+	while (dir->fd >= 0 && dir_next(dir, &name) > 0)
+		if (pmu_find(host, span_of(name), pmu))
 			return true;
 	return false;
-}
-
-void pmu_walk_end(struct pmu_walk *walk)
-{
-	dir_close(&walk->dir);
 }
 
 void pmu_aliases_open(const struct perf_host *host, const struct pmu *pmu, struct dir *dir)

@@ -15,15 +15,9 @@ struct pmu {
 	char cpus[EVENT_CPUS_SIZE];
 };
 
-struct pmu_walk {
-	const struct perf_host *host;
-	struct dir dir;
-};
-
-/* A walk that failed to start is an empty one. */
-int pmu_walk_start(struct pmu_walk *walk, const struct perf_host *host);
-bool pmu_walk_next(struct pmu_walk *walk, struct pmu *pmu);
-void pmu_walk_end(struct pmu_walk *walk);
+/* Lists the PMUs. A directory that failed to open is an empty list. */
+int pmus_open(const struct perf_host *host, struct dir *dir);
+bool pmus_next(const struct perf_host *host, struct dir *dir, struct pmu *pmu);
 
 bool pmu_find(const struct perf_host *host, struct span name, struct pmu *pmu);
 

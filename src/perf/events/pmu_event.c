@@ -239,13 +239,13 @@ static size_t count_fields(struct span terms)
 static int unknown_pmu(const struct perf_host *host, struct span name, struct error *error)
 {
 	struct nearest nearest = { .typed = name };
-	struct pmu_walk walk;
+	struct dir pmus;
 	struct pmu pmu;
 
-	(void)pmu_walk_start(&walk, host);
-	while (pmu_walk_next(&walk, &pmu))
+	(void)pmus_open(host, &pmus);
+	while (pmus_next(host, &pmus, &pmu))
 		nearest_offer(&nearest, pmu.name);
-	pmu_walk_end(&walk);
+	dir_close(&pmus);
 	return nearest_error(&nearest, "PMU", "see --list-events", error);
 }
 
@@ -318,29 +318,29 @@ int pmu_event_find(const struct perf_host *host, struct span alias, struct event
 		   struct error *error)
 {
 	const struct event blank = *event;
-	struct pmu_walk walk;
+	struct dir pmus;
 	struct pmu pmu;
 	int result = -ENOENT;
 
-	(void)pmu_walk_start(&walk, host);
-	while (result != -EINVAL && pmu_walk_next(&walk, &pmu)) {
+	(void)pmus_open(host, &pmus);
+	while (result != -EINVAL && pmus_next(host, &pmus, &pmu)) {
 		struct event found = blank;
 		const int outcome = find_on_pmu(host, &pmu, alias, &found, error);
 
 		if (outcome != -ENOENT)
 			result = outcome < 0 ? outcome : merge(event, &found, &pmu, error);
 	}
-	pmu_walk_end(&walk);
+	dir_close(&pmus);
 	return result;
 }
 
 void pmu_event_offer(const struct perf_host *host, struct nearest *nearest)
 {
-	struct pmu_walk walk;
+	struct dir pmus;
 	struct pmu pmu;
 
-	(void)pmu_walk_start(&walk, host);
-	while (pmu_walk_next(&walk, &pmu))
+	(void)pmus_open(host, &pmus);
+	while (pmus_next(host, &pmus, &pmu))
 		offer_aliases(host, &pmu, nearest);
-	pmu_walk_end(&walk);
+	dir_close(&pmus);
 }

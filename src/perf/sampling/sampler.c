@@ -26,7 +26,7 @@ static void close_rings(struct perf_sampler *sampler)
 		struct cpu_ring *ring = &sampler->rings.items[--sampler->rings.count];
 
 		ring_unmap(&ring->ring);
-		sampler->host->system->close(sampler->host->system, ring->fd);
+		host_close(sampler->host, ring->fd);
 	}
 }
 
@@ -139,8 +139,7 @@ struct perf_sampler *perf_sampler_open(struct perf_host *host, const struct prof
 void perf_sampler_close(struct perf_sampler *sampler)
 {
 	for (size_t i = 0; i < sampler->descriptors.count; i++)
-		sampler->host->system->close(sampler->host->system,
-					     sampler->descriptors.items[i].fd);
+		host_close(sampler->host, sampler->descriptors.items[i].fd);
 	close_rings(sampler);
 	free(sampler->descriptors.items);
 	free(sampler->rings.items);

@@ -42,7 +42,7 @@ static int try_on_self(const struct perf_sampler *sampler)
 				 target_self(TARGET_ANY_CPU));
 
 	if (fd >= 0)
-		sampler->host->system->close(sampler->host->system, fd);
+		host_close(sampler->host, fd);
 	return MIN(fd, 0);
 }
 
@@ -140,9 +140,8 @@ enum refusal sampler_attach(struct perf_sampler *sampler, struct target target, 
 		return REFUSAL_NONE;
 	}
 	while (sampler->descriptors.count > earlier)
-		sampler->host->system->close(
-			sampler->host->system,
-			sampler->descriptors.items[--sampler->descriptors.count].fd);
+		host_close(sampler->host,
+			   sampler->descriptors.items[--sampler->descriptors.count].fd);
 	sampler->diagnosis.has_owner = false;
 	target.cpu = sampler->rings.items[0].cpu;
 	return diagnose(&sampler->diagnosis, sampler->host, target, false, result);

@@ -128,7 +128,7 @@ static void close_ended(struct perf_sampler *sampler)
 		return;
 	for (size_t i = 0; i < sampler->descriptors.count; i++) {
 		if (all[i].revents & POLLHUP)
-			sampler->host->system->close(sampler->host->system, all[i].fd);
+			host_close(sampler->host, all[i].fd);
 		else
 			all[kept++] = all[i];
 	}
