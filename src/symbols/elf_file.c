@@ -7,23 +7,11 @@
 #ifdef HAVE_LIBELF
 
 #include "elf_sections.h"
+#include "paths.h"
 
 enum {
 	LONGEST_RANKED_NAME = 255,
 };
-
-static void find_build_id(struct elf_file *file, Elf_Data *notes)
-{
-	const char *bytes = notes ? notes->d_buf : NULL;
-	size_t name_at;
-	size_t id_at;
-	GElf_Nhdr note;
-
-	for (size_t at = 0; bytes && (at = gelf_getnote(notes, at, &note, &name_at, &id_at));)
-		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU" &&
-		    !memcmp(bytes + name_at, "GNU", sizeof "GNU"))
-			file->build_id = build_id_of((struct span){ bytes + id_at, note.n_descsz });
-}
 
 /* A name, padding to four bytes, and a checksum. */
 static void read_debug_link(struct elf_file *file, struct span bytes)
@@ -47,7 +35,7 @@ static int scan_sections(struct elf_file *file)
 		return -ENOEXEC;
 	while (section_next(file->elf, &section)) {
 		if (section.header.sh_type == SHT_NOTE && !file->build_id.length)
-			find_build_id(file, section_data(&section));
+			file->build_id = build_id_in_notes(section_bytes(&section));
 		else if (section.header.sh_type == SHT_SYMTAB)
 			file->has_full_table = true;
 		else if (!strcmp(section.name, ".gnu_debuglink"))

@@ -1,5 +1,4 @@
 /* The running kernel's names, from kallsyms, if it is the one that was sampled. */
-#include <elf.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
@@ -22,25 +21,6 @@ bool kernel_may_be_running(const struct symbols *symbols)
 	       (!uname(&running) && !strcmp(running.release, symbols->kernel_release));
 }
 
-static struct build_id find_build_id(struct span notes)
-{
-	Elf32_Nhdr note;
-
-	for (uint64_t at = 0; at + sizeof note <= notes.length;) {
-		memcpy(&note, notes.at + at, sizeof note);
-
-		const uint64_t name_at = at + sizeof note;
-		const uint64_t id_at =
-			name_at + roundup((uint64_t)note.n_namesz, sizeof(Elf32_Word));
-		at = id_at + roundup((uint64_t)note.n_descsz, sizeof(Elf32_Word));
-		if (at <= notes.length && note.n_type == NT_GNU_BUILD_ID &&
-		    note.n_namesz == sizeof "GNU" &&
-		    !memcmp(notes.at + name_at, "GNU", sizeof "GNU"))
-			return build_id_of((struct span){ notes.at + id_at, note.n_descsz });
-	}
-	return (struct build_id){ 0 };
-}
-
 static struct build_id running_build_id(const struct symbols *symbols)
 {
 	char path[sizeof symbols->root + 32];
@@ -49,7 +29,7 @@ static struct build_id running_build_id(const struct symbols *symbols)
 	string_printf(path, sizeof path, "%s/sys/kernel/notes", symbols->root);
 	file_read(AT_FDCWD, path, MOST_NOTE_BYTES, &notes);
 
-	const struct build_id id = find_build_id(buffer_span(&notes));
+	const struct build_id id = build_id_in_notes(buffer_span(&notes));
 	buffer_free(&notes);
 	return id;
 }
@@ -135,26 +115,6 @@ bool symbols_kernel_is_loading(struct symbols *symbols)
 	return symbols->kernel_reading;
 }
 
-/* Takes over what another thread has read, if one was started. */
-static void get_kallsyms(const struct symbols *symbols, struct kallsyms *kallsyms)
-{
-	struct async_call *call = symbols->kernel_reading;
-
-	prepare_kallsyms(symbols, kallsyms);
-	if (!call) {
-		read_kallsyms(&kallsyms->call);
-		return;
-	}
-	async_call_join(call);
-
-	struct kallsyms *read = CONTAINER_OF(call, struct kallsyms, call);
-	kallsyms->result = read->result;
-	kallsyms->anchor_address = read->anchor_address;
-	kallsyms->count = read->count;
-	kallsyms->table = read->table;
-	read->table = (struct symbol_table){ 0 };
-}
-
 /* 1 if it is known to be the running one, 0 if it may be; -1, with a warning, if it is not. */
 static int compare_kernels(struct symbols *symbols, const struct binary *binary)
 {
@@ -180,24 +140,32 @@ static int compare_kernels(struct symbols *symbols, const struct binary *binary)
 int kernel_load(struct symbols *symbols, struct binary *binary)
 {
 	struct recorded_kernel *recorded = &symbols->recorded_kernel;
-	struct kallsyms kallsyms;
+	struct kallsyms own;
+	struct kallsyms *kallsyms = &own;
 	const int likeness = symbols->options.is_live ? 1 : compare_kernels(symbols, binary);
 
 	if (likeness < 0)
 		return 0;
-	get_kallsyms(symbols, &kallsyms);
-	binary->table = kallsyms.table;
-	if (kallsyms.result < 0)
-		return kallsyms.result;
-	if (!kallsyms.count)
+	if (symbols->kernel_reading) {
+		async_call_join(symbols->kernel_reading);
+		kallsyms = CONTAINER_OF(symbols->kernel_reading, struct kallsyms, call);
+	} else {
+		prepare_kallsyms(symbols, &own);
+		read_kallsyms(&own.call);
+	}
+	binary->table = kallsyms->table;
+	kallsyms->table = (struct symbol_table){ 0 };
+	if (kallsyms->result < 0)
+		return kallsyms->result;
+	if (!kallsyms->count)
 		symbols_warn(symbols, "no kernel names: /proc/kallsyms hides addresses; run as "
 				      "root, with kernel.kptr_restrict below 2");
-	if (!kallsyms.count || symbols->options.is_live)
+	if (!kallsyms->count || symbols->options.is_live)
 		return 0;
 
 	/* Each boot puts the kernel somewhere else. */
-	recorded->shift = kallsyms.anchor_address - recorded->anchor_address;
-	if (!recorded->anchor_address || !kallsyms.anchor_address ||
+	recorded->shift = kallsyms->anchor_address - recorded->anchor_address;
+	if (!recorded->anchor_address || !kallsyms->anchor_address ||
 	    (recorded->shift && !likeness)) {
 		symbols_warn(symbols, "no kernel names: the recording does not say which kernel "
 				      "ran, and at what address");

@@ -1,11 +1,13 @@
 #include "paths.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "proctop/base/array.h"
 #include "proctop/base/buffer.h"
 #include "proctop/base/file.h"
 
@@ -16,6 +18,25 @@ struct build_id_text build_id_text(const struct build_id *id)
 	for (size_t i = 0; i < id->length; i++)
 		string_append(text.digits, sizeof text.digits, "%02x", id->bytes[i]);
 	return text;
+}
+
+struct build_id build_id_in_notes(struct span notes)
+{
+	Elf32_Nhdr note;
+
+	for (uint64_t at = 0; at + sizeof note <= notes.length;) {
+		memcpy(&note, notes.at + at, sizeof note);
+
+		const uint64_t name_at = at + sizeof note;
+		const uint64_t id_at =
+			name_at + roundup((uint64_t)note.n_namesz, sizeof(Elf32_Word));
+		at = id_at + roundup((uint64_t)note.n_descsz, sizeof(Elf32_Word));
+		if (at <= notes.length && note.n_type == NT_GNU_BUILD_ID &&
+		    note.n_namesz == sizeof "GNU" &&
+		    !memcmp(notes.at + name_at, "GNU", sizeof "GNU"))
+			return build_id_of((struct span){ notes.at + id_at, note.n_descsz });
+	}
+	return (struct build_id){ 0 };
 }
 
 /* Through the handle, so that it is the file that was examined, whatever the path leads to now. */

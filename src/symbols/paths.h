@@ -1,4 +1,4 @@
-/* Opens files whose names, or whose folders, are in other users' hands. */
+/* Build ids, and opening files whose names or folders are in other users' hands. */
 #pragma once
 
 #include <sys/stat.h>
@@ -10,6 +10,8 @@ struct build_id_text {
 };
 
 struct build_id_text build_id_text(const struct build_id *id);
+/* Among ELF notes; all zeros if they have none. */
+struct build_id build_id_in_notes(struct span notes);
 
 /*
  * Opens for reading what is a regular file, and never a device or a FIFO, whose very opening can
