@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "query/table/profiling.h"
+#include "profiling.h"
 
 struct width {
 	uint64_t weight;
