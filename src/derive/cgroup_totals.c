@@ -33,7 +33,7 @@ static bool has_same_allocations(const struct task *a, const struct task *b)
 	return task_job_kind(a) == task_job_kind(b);
 }
 
-static size_t item_count(const struct snapshot *snapshot, enum list_id list)
+static size_t entity_count(const struct snapshot *snapshot, enum list_id list)
 {
 	return snapshot->lists[list] ? snapshot->lists[list]->all.count : 0;
 }
@@ -42,7 +42,7 @@ static size_t place_of(const struct snapshot *snapshot, const struct entity *all
 {
 	if (allocation->kind != ENTITY_CGROUP)
 		return (size_t)(allocation - snapshot->lists[LIST_JOBS]->all.items);
-	return item_count(snapshot, LIST_JOBS) +
+	return entity_count(snapshot, LIST_JOBS) +
 	       (size_t)(allocation - snapshot->lists[LIST_CGROUPS]->all.items);
 }
 
@@ -68,11 +68,11 @@ const struct task *totals_list_next(const struct totals_list *totals_list, size_
 static void add_process(struct totals_list *totals_list, struct cgroup_totals *totals,
 			const struct task *process)
 {
-	const struct cgroup_member cgroup_member = { process, totals->first_tenant };
+	const struct cgroup_member cgroup_member = { process, totals->first_member };
 	const int64_t rss = process->fields[FIELD_RSS];
 
 	if (ARRAY_PUSH(&totals_list->cgroup_members, cgroup_member))
-		totals->first_tenant = totals_list->cgroup_members.count;
+		totals->first_member = totals_list->cgroup_members.count;
 	totals->has_state_d |= process->fields[FIELD_STATE] == 'D';
 	totals->rss += (double)rss;
 	if (status_is_known(task_status(process, FIELD_PSS)))
@@ -110,11 +110,11 @@ static void list_allocations(struct totals_list *totals_list, const struct inter
 
 	totals_list->all.count = 0;
 	totals_list->cgroup_members.count = 0;
-	if (!ARRAY_RESERVE(&totals_list->all, item_count(interval->now, LIST_JOBS) +
-						      item_count(interval->now, LIST_CGROUPS)))
+	if (!ARRAY_RESERVE(&totals_list->all, entity_count(interval->now, LIST_JOBS) +
+						      entity_count(interval->now, LIST_CGROUPS)))
 		return;
 	for (size_t k = 0; k < ARRAY_SIZE(lists); k++)
-		for (size_t i = 0; i < item_count(interval->now, lists[k]); i++)
+		for (size_t i = 0; i < entity_count(interval->now, lists[k]); i++)
 			totals_list->all.items[totals_list->all.count++] =
 				(struct cgroup_totals){ .allocation = entity_member(interval,
 										    lists[k], i) };
@@ -157,7 +157,7 @@ static void count_growth(struct totals_list *totals_list, const struct snapshot 
 
 		if (!process || per_s <= 0)
 			continue;
-		add_growth(&totals_list->node, process, per_s);
+		add_growth(&totals_list->host, process, per_s);
 
 		const struct allocations allocations = allocations_of(now, process);
 		for (size_t k = 0; totals_list->all.count && k < allocations.count; k++)
@@ -169,7 +169,7 @@ static void count_growth(struct totals_list *totals_list, const struct snapshot 
 void totals_list_count(struct totals_list *totals_list, const struct interval *interval,
 		       const member_array *processes, const struct growths *growths)
 {
-	totals_list->node = (struct cgroup_totals){ 0 };
+	totals_list->host = (struct cgroup_totals){ 0 };
 	list_allocations(totals_list, interval);
 	if (totals_list->all.count)
 		count_processes(totals_list, interval, processes);

@@ -1,7 +1,27 @@
 #include "proctop/derive/job_figures.h"
 
 #include "proctop/derive/rates.h"
+#include "proctop/model/job.h"
 #include "proctop/model/memory_limit.h"
+
+uint64_t job_hash(const struct task *process)
+{
+	const enum job_kind kind = task_job_kind(process);
+
+	if (kind == JOB_STRAY)
+		return span_hash(span_of(job_kind_name(kind))) +
+		       (uint64_t)process->fields[FIELD_UID];
+	return kind == JOB_NONE
+		       ? 0
+		       : span_hash(span_of(text_chars(process->texts[TEXT_JOB]))) * 31 + kind;
+}
+
+uint64_t step_hash(const struct task *process)
+{
+	if (!process->texts[TEXT_STEP])
+		return job_hash(process);
+	return job_hash(process) ^ span_hash(span_of(process->texts[TEXT_STEP]->chars)) << 1;
+}
 
 static enum list_id list_of(const struct entity *allocation)
 {
@@ -41,11 +61,11 @@ static struct value limit(const struct entity *allocation, enum alloc_field fiel
 static struct value binding_limit(const struct interval *interval, const struct entity *allocation)
 {
 	const enum alloc_field field = entity_memory_limit(allocation).field;
-	const struct value node = interval->now->system[SYSTEM_MEM_TOTAL];
+	const struct value host = interval->now->system[SYSTEM_MEM_TOTAL];
 	struct value bytes = limit(allocation, field, 1);
 
-	if (value_is_known(node) && field != ALLOC_MEMSW_LIMIT)
-		bytes.number = MIN(bytes.number, node.number);
+	if (value_is_known(host) && field != ALLOC_MEMSW_LIMIT)
+		bytes.number = MIN(bytes.number, host.number);
 	return bytes;
 }
 

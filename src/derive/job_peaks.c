@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "proctop/query/jobs.h"
+#include "proctop/derive/job_figures.h"
 
 static int compare_peaks(const void *left, const void *right)
 {

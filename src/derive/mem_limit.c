@@ -4,14 +4,14 @@
 #include "proctop/derive/trends.h"
 #include "proctop/model/memory_limit.h"
 
-struct mem_limit mem_limit_of_node(const struct snapshot *snapshot)
+struct mem_limit mem_limit_of_host(const struct snapshot *snapshot)
 {
 	const struct value total = snapshot->system[SYSTEM_MEM_TOTAL];
 	const struct value available = snapshot->system[SYSTEM_MEM_AVAILABLE];
 
 	if (!value_is_known(total) || !value_is_known(available))
-		return (struct mem_limit){ .kind = MEM_LIMIT_NODE };
-	return (struct mem_limit){ .kind = MEM_LIMIT_NODE,
+		return (struct mem_limit){ .kind = MEM_LIMIT_HOST };
+	return (struct mem_limit){ .kind = MEM_LIMIT_HOST,
 				   .limit = total.number,
 				   .used = total.number - available.number };
 }
@@ -81,17 +81,17 @@ static void consider_shared(struct mem_limit *nearest, struct mem_limit mem_limi
 		consider(nearest, mem_limit, per_s, (double)process->fields[FIELD_RSS]);
 }
 
-struct mem_limit mem_limit_nearest(const struct rule_context *context,
-				   const struct snapshot *snapshot, const struct task *process,
+struct mem_limit mem_limit_nearest(const struct interval *interval, const struct task *process,
 				   struct rise rise)
 {
+	const struct snapshot *snapshot = interval->now;
 	const struct allocations allocations = allocations_of(snapshot, process);
 	struct mem_limit nearest = { .limit = 0 };
 
 	/* From the outside in, so that a job goes before a step with the same limit. */
 	for (size_t i = allocations.count; i-- > 0;) {
 		const struct cgroup_totals *totals =
-			cgroup_totals_of(&context->totals_list, snapshot, allocations.items[i]);
+			cgroup_totals_of(interval->totals_list, snapshot, allocations.items[i]);
 
 		if (totals)
 			consider_shared(&nearest, mem_limit_of_allocation(totals), totals, process,
@@ -104,25 +104,23 @@ struct mem_limit mem_limit_nearest(const struct rule_context *context,
 	}
 	consider(&nearest, mem_limit_of_commit(snapshot), rise.vsize_per_s,
 		 (double)process->fields[FIELD_RSS]);
-	consider_shared(&nearest, mem_limit_of_node(snapshot), &context->totals_list.node, process,
-			rise.rss_per_s);
+	consider_shared(&nearest, mem_limit_of_host(snapshot), &interval->totals_list->host,
+			process, rise.rss_per_s);
 	return nearest;
 }
 
 struct value mem_limit_time(const struct interval *interval, const struct task *process)
 {
-	const struct rise rise = growths_rise(&interval->context->growths, process);
+	const struct rise rise = growths_rise(interval->growths, process);
 
 	if (rise.rss_per_s <= 0) {
-		const bool is_too_soon =
-			growths_is_undecided(&interval->context->growths, process) ||
-			!value_is_known(trends_growth(interval->trends, process));
+		const bool is_too_soon = growths_is_undecided(interval->growths, process) ||
+					 !value_is_known(trends_growth(interval->trends, process));
 
 		return value_missing(is_too_soon ? STATUS_PENDING : STATUS_NONE);
 	}
 
-	const struct mem_limit nearest =
-		mem_limit_nearest(interval->context, interval->now, process, rise);
+	const struct mem_limit nearest = mem_limit_nearest(interval, process, rise);
 	if (nearest.limit <= 0)
 		return value_missing(STATUS_UNSUPPORTED);
 	/* A limit that could not be read might be nearer. */

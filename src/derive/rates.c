@@ -5,6 +5,15 @@
 /* Start times are in ticks, rounded down. */
 #define START_TIME_STEP_NS (10 * NS_PER_MS)
 
+bool member_may_have_run(const struct member *member)
+{
+	const struct task *now = member->task;
+	const struct task *before = member->task_before;
+
+	return !before || !now->exact_cpu || !before->exact_cpu ||
+	       now->fields[FIELD_CPU_TIME] != before->fields[FIELD_CPU_TIME];
+}
+
 /* Uses each reading's own time: a scan takes a while, so the interval would be off. */
 static struct value counter_rate(struct reading before, struct reading now)
 {

@@ -1,8 +1,8 @@
-#include "rules.h"
-
+/* The table of rules, and the names in the findings' sentences. */
 #include <string.h>
 
 #include "proctop/base/buffer.h"
+#include "rules.h"
 
 const struct rule *rule_of(enum finding_kind kind)
 {
@@ -23,6 +23,17 @@ const struct rule *rule_of(enum finding_kind kind)
 	};
 
 	return &rules[kind];
+}
+
+const char *finding_kind_name(enum finding_kind kind)
+{
+	static const char *const names[] = {
+#define AS_NAME(id, name) name,
+		FINDING_KINDS(AS_NAME)
+#undef AS_NAME
+	};
+
+	return names[kind];
 }
 
 /* Whole characters, and few enough that no name can push the rest of a sentence out. */
@@ -76,7 +87,7 @@ struct name name_of_subject(struct finding_subject subject)
 {
 	if (subject.allocation)
 		return name_of_allocation(subject.allocation);
-	if (subject.group == GROUP_OF_NODE)
+	if (subject.group == GROUP_OF_HOST)
 		return (struct name){ "node" };
 
 	struct name name = name_of_process(subject.process);
@@ -93,7 +104,7 @@ struct name name_of_mem_limit(struct mem_limit mem_limit, struct finding_subject
 								  : "limit";
 	struct name name;
 
-	if (mem_limit.kind == MEM_LIMIT_NODE || mem_limit.kind == MEM_LIMIT_COMMIT)
+	if (mem_limit.kind == MEM_LIMIT_HOST || mem_limit.kind == MEM_LIMIT_COMMIT)
 		string_printf(name.text, sizeof name.text, "the node's %s%s", limit.text,
 			      mem_limit.kind == MEM_LIMIT_COMMIT ? " commit limit" : "");
 	else if (mem_limit.kind != MEM_LIMIT_ALLOCATION)

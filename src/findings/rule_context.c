@@ -68,7 +68,9 @@ static uint64_t key_of(const struct rule_context *context, struct finding_subjec
 		return hash_mix(hash_mix(key, (uint64_t)subject.process->id.pid),
 				(uint64_t)subject.process->id.start_ns);
 	return hash_mix(hash_mix(key, subject.group),
-			allocation ? row_hash(text_chars(allocation->name), allocation->kind) : 0);
+			allocation ? span_hash(span_of(text_chars(allocation->name))) +
+					     allocation->kind
+				   : 0);
 }
 
 static int compare_pending_findings(const void *left, const void *right)
@@ -177,7 +179,7 @@ static void identify(struct pending_finding *pending, const struct interval *int
 	}
 	if (subject.allocation && subject.allocation->kind == ENTITY_JOB)
 		job = text_chars(subject.allocation->name);
-	else if (pending->process && subject.group != GROUP_OF_NODE)
+	else if (pending->process && subject.group != GROUP_OF_HOST)
 		job = text_chars(pending->process->texts[TEXT_JOB]);
 	span_copy(span_of(job), finding->job, sizeof finding->job);
 	finding->is_of_job =

@@ -4,6 +4,11 @@
 #include "proctop/base/units.h"
 #include "proctop/derive/mem_limit.h"
 #include "proctop/derive/sizes.h"
+#include "proctop/findings/rule_context.h"
+
+/* Smaller processes are too many, and matter too little, to be looked at while idle. */
+#define LARGE_RSS (INT64_C(32) << 20)
+#define GROUP_OF_HOST 1
 
 /* Beyond this, a process's threads are not worth reading one by one. */
 enum {
@@ -12,6 +17,28 @@ enum {
 
 /* In per cent. With less, a quota is met only in bursts. */
 #define QUOTA_USED_UP 70.0
+
+/* What a sign is about: a process, or a group for which the process stands. */
+struct finding_subject {
+	const struct task *process; /* may be NULL for a group */
+	uint64_t group; /* tells apart groups that are not just an allocation; otherwise 0 */
+	const struct entity *allocation; /* a job, step or cgroup; may be NULL */
+};
+
+struct rule {
+	void (*examine)(struct rule_context *context);
+	int raise_s; /* for how long the sign must last */
+	int clear_s; /* and for how long it must be gone */
+	/* No burst can feign the sign, so at a delay of `raise_s` or more one sample is enough. */
+	bool trusts_one_sample;
+	bool holds_back; /* the sign explains why a job leaves CPUs idle */
+};
+
+/* One threshold raises a finding, and a looser one keeps it. */
+struct hysteresis {
+	double to_raise;
+	double to_keep;
+};
 
 const struct rule *rule_of(enum finding_kind kind);
 
@@ -28,6 +55,26 @@ struct name name_of_subject(struct finding_subject subject);
 /* "its 2.0G limit", for the one that is named at the start of the sentence. */
 struct name name_of_mem_limit(struct mem_limit mem_limit, struct finding_subject subject);
 
+/* rule_context.c */
+/* Has these read for the next few seconds. */
+void rule_context_want(struct rule_context *context, const struct task *task,
+		       proc_file_set proc_files);
+/* What the running rule had at the last sample; NULL if nothing. */
+const struct pending_finding *rule_context_recall(const struct rule_context *context,
+						  struct finding_subject subject);
+double rule_context_threshold(const struct rule_context *context, struct finding_subject subject,
+			      struct hysteresis hysteresis);
+/* Where the figures have not been read anew: the last sample's sign, if any, still stands. */
+void rule_context_repeat(struct rule_context *context, struct finding_subject subject);
+/* The text begins with the subject's name. Returns NULL when memory runs out. */
+__attribute__((format(printf, 4, 5))) struct pending_finding *
+rule_context_report(struct rule_context *context, struct finding_subject subject,
+		    const char *advice, const char *format, ...);
+/* Earlier signs do not count toward the time of the one just reported. */
+void rule_context_restart(const struct rule_context *context, struct pending_finding *pending);
+/* Gives a number of the text to what rule_context_report() returned. Takes NULL too. */
+void pending_finding_set(struct pending_finding *pending, enum finding_number which, double number);
+
 /* rules_cpu.c */
 void rule_cpu_confined(struct rule_context *context);
 
@@ -39,7 +86,7 @@ void rule_cpu_throttled(struct rule_context *context);
 void rule_memory_growth(struct rule_context *context);
 void rule_memory_near_limit(struct rule_context *context);
 
-/* rules_node_memory.c */
+/* rules_host_memory.c */
 
 /* What holds most of the node's memory in use. */
 struct shortage {
@@ -51,10 +98,10 @@ struct shortage {
 	double hugetlb_free; /* 0 unless `fact` names it */
 };
 
-struct shortage shortage_of_node(struct rule_context *context);
+struct shortage shortage_of_host(struct rule_context *context);
 void shortage_set_numbers(const struct shortage *shortage, struct pending_finding *pending);
 /* The node's part of memory_near_limit. */
-void examine_node_memory(struct rule_context *context);
+void examine_host_memory(struct rule_context *context);
 
 /* rules_swap.c */
 void rule_swapping(struct rule_context *context);

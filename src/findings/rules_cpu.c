@@ -20,7 +20,7 @@ struct queue {
 	double cpus;
 	double running; /* in per cent of one CPU, like the next two */
 	double waiting;
-	double longest_waiting; /* that of the concern's process */
+	double longest_waiting; /* that of the subject's process */
 	size_t process_count;
 	double cpus_unbound; /* all that these threads could be bound to */
 };

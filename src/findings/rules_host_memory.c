@@ -65,7 +65,7 @@ static struct shortage shortage_by_processes(const struct rule_context *context)
 }
 
 /* Memory that ending a process does not give back. */
-static const struct pool {
+static const struct memory_pool {
 	enum system_field field;
 	enum finding_number number;
 	const char *name;
@@ -79,13 +79,13 @@ static const struct pool {
 	  "see slabtop, and PageTables in /proc/meminfo" },
 };
 
-struct shortage shortage_of_node(struct rule_context *context)
+struct shortage shortage_of_host(struct rule_context *context)
 {
 	const struct snapshot *now = context->interval->now;
-	const struct pool *largest = pools;
-	double rest = mem_limit_of_node(now).used;
+	const struct memory_pool *largest = pools;
+	double rest = mem_limit_of_host(now).used;
 
-	for (const struct pool *pool = pools; pool < pools + ARRAY_SIZE(pools); pool++) {
+	for (const struct memory_pool *pool = pools; pool < pools + ARRAY_SIZE(pools); pool++) {
 		rest -= now->system[pool->field].number;
 		if (now->system[pool->field].number > now->system[largest->field].number)
 			largest = pool;
@@ -121,25 +121,25 @@ void shortage_set_numbers(const struct shortage *shortage, struct pending_findin
 		pending_finding_set(pending, NUMBER_HUGETLB_FREE, shortage->hugetlb_free);
 }
 
-static void report_shortage(struct rule_context *context, struct mem_limit node)
+static void report_shortage(struct rule_context *context, struct mem_limit host)
 {
-	const struct shortage shortage = shortage_of_node(context);
-	const struct finding_subject subject = { shortage.process, GROUP_OF_NODE, NULL };
+	const struct shortage shortage = shortage_of_host(context);
+	const struct finding_subject subject = { shortage.process, GROUP_OF_HOST, NULL };
 	struct pending_finding *pending = rule_context_report(
 		context, subject, shortage.advice, "only %s of %s of memory is still available%s",
-		bytes(node.limit - node.used).text, bytes(node.limit).text, shortage.fact);
+		bytes(host.limit - host.used).text, bytes(host.limit).text, shortage.fact);
 
-	pending_finding_set(pending, NUMBER_MEM_USED, node.used);
-	pending_finding_set(pending, NUMBER_MEM_LIMIT, node.limit);
-	pending_finding_set(pending, NUMBER_MEM_USE, 100 * node.used / node.limit);
-	pending_finding_set(pending, NUMBER_MEM_AVAILABLE, node.limit - node.used);
+	pending_finding_set(pending, NUMBER_MEM_USED, host.used);
+	pending_finding_set(pending, NUMBER_MEM_LIMIT, host.limit);
+	pending_finding_set(pending, NUMBER_MEM_USE, 100 * host.used / host.limit);
+	pending_finding_set(pending, NUMBER_MEM_AVAILABLE, host.limit - host.used);
 	shortage_set_numbers(&shortage, pending);
 }
 
 static void report_commit(struct rule_context *context, struct mem_limit commit)
 {
 	struct pending_finding *pending = rule_context_report(
-		context, (struct finding_subject){ .group = GROUP_OF_NODE },
+		context, (struct finding_subject){ .group = GROUP_OF_HOST },
 		"allocations fail there even with memory free: run less, or raise "
 		"vm.overcommit_ratio",
 		"programs have reserved %s of its %s commit limit", bytes(commit.used).text,
@@ -149,17 +149,17 @@ static void report_commit(struct rule_context *context, struct mem_limit commit)
 	pending_finding_set(pending, NUMBER_COMMIT_LIMIT, commit.limit);
 }
 
-void examine_node_memory(struct rule_context *context)
+void examine_host_memory(struct rule_context *context)
 {
-	const struct mem_limit node = mem_limit_of_node(context->interval->now);
+	const struct mem_limit host = mem_limit_of_host(context->interval->now);
 	const struct mem_limit commit = mem_limit_of_commit(context->interval->now);
 	const double share =
-		rule_context_threshold(context, (struct finding_subject){ .group = GROUP_OF_NODE },
+		rule_context_threshold(context, (struct finding_subject){ .group = GROUP_OF_HOST },
 				       nearly_full) /
 		100;
 
-	if (node.limit > 0 && node.used >= share * node.limit)
-		report_shortage(context, node);
+	if (host.limit > 0 && host.used >= share * host.limit)
+		report_shortage(context, host);
 	else if (commit.limit > 0 && commit.used >= share * commit.limit)
 		report_commit(context, commit);
 }

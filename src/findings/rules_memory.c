@@ -21,7 +21,7 @@ static void want_limits(struct rule_context *context, const struct task *process
 static void want_pss(struct rule_context *context, const struct cgroup_totals *totals)
 {
 	const struct entity *allocation = totals->allocation.entity;
-	size_t cursor = totals->first_tenant;
+	size_t cursor = totals->first_member;
 
 	if (value_is_known(entity_memory_used(allocation)) ||
 	    entity_memory_limit(allocation).bytes <= 0 || !totals->largest ||
@@ -36,7 +36,7 @@ static void want_pss(struct rule_context *context, const struct cgroup_totals *t
 static const char *advice_for_growth(struct mem_limit nearest, bool is_soon, bool is_lasting)
 {
 	const bool can_be_raised =
-		nearest.kind != MEM_LIMIT_NODE && nearest.kind != MEM_LIMIT_COMMIT;
+		nearest.kind != MEM_LIMIT_HOST && nearest.kind != MEM_LIMIT_COMMIT;
 
 	if (!is_soon)
 		return "unless it is still loading data, look for a leak";
@@ -62,7 +62,7 @@ static void examine_growth(struct rule_context *context, const struct task *proc
 	if (is_of_job)
 		want_pss(context, job);
 
-	const struct mem_limit nearest = mem_limit_nearest(context, now, process, rise);
+	const struct mem_limit nearest = mem_limit_nearest(context->interval, process, rise);
 	const bool is_soon =
 		nearest.limit > 0 &&
 		nearest.time_s < rule_context_threshold(context, subject, soon_s) &&
@@ -150,7 +150,7 @@ static const char *advice_for_allocation(struct mem_limit mem_limit)
 }
 
 /* Memory that is charged to a cgroup and is missing from RSS, or outlasts its processes. */
-static const struct part {
+static const struct charge_part {
 	enum alloc_field field;
 	enum finding_number number;
 	const char *name;
@@ -168,7 +168,7 @@ static void report_allocation(struct rule_context *context, struct finding_subje
 	const struct entity *allocation = mem_limit.allocation;
 	char remark[80];
 
-	for (const struct part *part = parts; part < parts + ARRAY_SIZE(parts); part++) {
+	for (const struct charge_part *part = parts; part < parts + ARRAY_SIZE(parts); part++) {
 		const double size = entity_has(allocation, part->field)
 					    ? (double)allocation->fields[part->field]
 					    : 0;
@@ -225,5 +225,5 @@ void rule_memory_near_limit(struct rule_context *context)
 			examine_allocation(context, &context->totals_list.all.items[i]);
 	for (size_t i = 0; i < context->large.count; i++)
 		examine_rlimits(context, context->large.items[i]);
-	examine_node_memory(context);
+	examine_host_memory(context);
 }

@@ -31,7 +31,7 @@ static void find_victims(struct rule_context *context)
 		if (is && is->fields[FIELD_RSS] > 0)
 			continue;
 		if (was->fields[FIELD_RSS] >= LARGE_RSS)
-			note_victim(&context->totals_list.node, was);
+			note_victim(&context->totals_list.host, was);
 
 		const struct allocations allocations = allocations_of(now, was);
 		for (size_t k = 0; k < allocations.count; k++)
@@ -170,9 +170,9 @@ static double examine_allocation(struct rule_context *context, const struct cgro
 }
 
 /* The two counts are not read at one moment, so either may be a sample ahead. */
-static void examine_node(struct rule_context *context, double explained)
+static void examine_host(struct rule_context *context, double explained)
 {
-	struct finding_subject subject = { .group = GROUP_OF_NODE };
+	struct finding_subject subject = { .group = GROUP_OF_HOST };
 	const struct pending_finding *earlier = rule_context_recall(context, subject);
 	const int64_t now_ns = context->interval->now->time_ns;
 	const double fresh = system_growth(context->interval, SYSTEM_OOM_KILLS) - explained;
@@ -182,7 +182,7 @@ static void examine_node(struct rule_context *context, double explained)
 
 	if ((fresh == 0 && !is_open) || (was_raised && kills <= 0))
 		return;
-	subject.process = fresh > 0 ? context->totals_list.node.victim : NULL;
+	subject.process = fresh > 0 ? context->totals_list.host.victim : NULL;
 
 	struct pending_finding *pending = report(context, subject, kills, 0,
 						 "dmesg names them, and the limit if one was hit");
@@ -214,5 +214,5 @@ void rule_oom_kill(struct rule_context *context)
 	for (size_t i = 0; i < totals_list->all.count; i++)
 		if (counts_kills(totals_list->all.items[i].allocation.entity))
 			explained += examine_allocation(context, &totals_list->all.items[i]);
-	examine_node(context, explained);
+	examine_host(context, explained);
 }

@@ -9,7 +9,7 @@
 
 /* Bytes a second. */
 static const struct hysteresis process_swapping = { 256 * KIB, 64 * KIB }; /* in, on the node */
-static const struct hysteresis node_swapping = { 2 * MIB, 512 * KIB };	   /* in and out */
+static const struct hysteresis host_swapping = { 2 * MIB, 512 * KIB };	   /* in and out */
 static const struct hysteresis many_faults = { 20, 5 }; /* major ones, a second */
 
 /* The node's, in bytes a second. */
@@ -24,14 +24,14 @@ static double system_rate(const struct interval *interval, enum system_field fie
 	       seconds(MAX(interval->now->time_ns - interval->before->time_ns, 1));
 }
 
-static bool node_is_tight(const struct snapshot *now)
+static bool host_is_tight(const struct snapshot *now)
 {
-	const struct mem_limit node = mem_limit_of_node(now);
+	const struct mem_limit host = mem_limit_of_host(now);
 
-	return node.used >= TIGHT * node.limit;
+	return host.used >= TIGHT * host.limit;
 }
 
-static const char *advice_for_a_roomy_node(struct traffic traffic)
+static const char *advice_for_a_roomy_host(struct traffic traffic)
 {
 	if (traffic.out == 0)
 		return "memory is available again, so this ends once the pages are back";
@@ -65,9 +65,9 @@ static void report_process(struct rule_context *context, const struct task *proc
 	const struct finding_subject subject = subject_of(process);
 	const struct mem_limit filled = filled_limit(context, process);
 	const double swapped = task_gauge(process, FIELD_SWAP).number;
-	const char *advice = node_is_tight(context->interval->now)
+	const char *advice = host_is_tight(context->interval->now)
 				     ? "the node is short of memory: run less on it"
-				     : advice_for_a_roomy_node(traffic);
+				     : advice_for_a_roomy_host(traffic);
 	char place[128] = "";
 
 	if (filled.limit > 0) {
@@ -101,14 +101,14 @@ static bool report_if_swapping(struct rule_context *context, const struct member
 	return true;
 }
 
-static void report_node(struct rule_context *context, struct traffic traffic)
+static void report_host(struct rule_context *context, struct traffic traffic)
 {
 	const struct shortage shortage =
-		node_is_tight(context->interval->now)
-			? shortage_of_node(context)
-			: (struct shortage){ .advice = advice_for_a_roomy_node(traffic) };
+		host_is_tight(context->interval->now)
+			? shortage_of_host(context)
+			: (struct shortage){ .advice = advice_for_a_roomy_host(traffic) };
 	struct pending_finding *pending = rule_context_report(
-		context, (struct finding_subject){ shortage.process, GROUP_OF_NODE, NULL },
+		context, (struct finding_subject){ shortage.process, GROUP_OF_HOST, NULL },
 		shortage.advice, "swaps %s/s in and %s/s out%s", bytes(traffic.in).text,
 		bytes(traffic.out).text, shortage.fact);
 
@@ -119,7 +119,7 @@ static void report_node(struct rule_context *context, struct traffic traffic)
 
 void rule_swapping(struct rule_context *context)
 {
-	const struct finding_subject node = { .group = GROUP_OF_NODE };
+	const struct finding_subject host = { .group = GROUP_OF_HOST };
 	const struct traffic traffic = { system_rate(context->interval, SYSTEM_SWAPPED_IN),
 					 system_rate(context->interval, SYSTEM_SWAPPED_OUT) };
 	bool is_explained = false;
@@ -127,6 +127,6 @@ void rule_swapping(struct rule_context *context)
 	for (size_t i = 0; traffic.in > 0 && i < context->active.count; i++)
 		is_explained |= report_if_swapping(context, &context->active.items[i], traffic);
 	if (!is_explained &&
-	    traffic.in + traffic.out >= rule_context_threshold(context, node, node_swapping))
-		report_node(context, traffic);
+	    traffic.in + traffic.out >= rule_context_threshold(context, host, host_swapping))
+		report_host(context, traffic);
 }

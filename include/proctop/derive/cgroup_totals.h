@@ -18,7 +18,7 @@ struct cgroup_member {
 
 struct cgroup_totals {
 	struct member allocation;   /* its entity, now and before; none for the node */
-	size_t first_tenant;	    /* like `next` */
+	size_t first_member;	    /* like `next` */
 	const struct task *largest; /* NULL once it has no living process */
 	const struct task *busiest;
 	const struct task *fastest_growing;
@@ -42,7 +42,7 @@ struct cgroup_totals {
 struct totals_list {
 	ARRAY_OF(struct cgroup_totals) all; /* those of LIST_JOBS, then those of LIST_CGROUPS */
 	ARRAY_OF(struct cgroup_member) cgroup_members;
-	struct cgroup_totals node;
+	struct cgroup_totals host;
 };
 
 struct allocations allocations_of(const struct snapshot *snapshot, const struct task *process);
@@ -54,7 +54,7 @@ void totals_list_count(struct totals_list *totals_list, const struct interval *i
 struct cgroup_totals *cgroup_totals_of(const struct totals_list *totals_list,
 				       const struct snapshot *snapshot,
 				       const struct entity *allocation);
-/* Its living processes, one by one, and then NULL. *cursor starts at `first_tenant`. */
+/* Its living processes, one by one, and then NULL. *cursor starts at `first_member`. */
 const struct task *totals_list_next(const struct totals_list *totals_list, size_t *cursor);
 /* False for the header's own entity, and for a job or step that inherits this figure. */
 bool cgroup_totals_has_own(const struct cgroup_totals *totals, const struct snapshot *snapshot,

@@ -1,7 +1,7 @@
 /* Whether a process's memory keeps rising, judged over seconds and over minutes. */
 #pragma once
 
-#include "proctop/derive/row.h"
+#include "proctop/derive/interval.h"
 
 /* All zeros where nothing rises. */
 struct rise {

@@ -1,7 +1,11 @@
 /* The figures of a job, a step or a limited cgroup, from its entity. */
 #pragma once
 
-#include "proctop/derive/row.h"
+#include "proctop/derive/interval.h"
+
+/* The same for all processes of one job, or of one step; a user's strays count as a job. */
+uint64_t job_hash(const struct task *process);
+uint64_t step_hash(const struct task *process);
 
 /*
  * In the unit of its column. ALLOC_MEM_CHARGED leaves the cache out, ALLOC_THROTTLED_PERIODS is

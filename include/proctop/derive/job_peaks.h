@@ -1,8 +1,8 @@
 /* The largest summed PSS that each job and step has been seen to have. */
 #pragma once
 
+#include "proctop/derive/interval.h"
 #include "proctop/derive/pss_bounds.h"
-#include "proctop/derive/row.h"
 
 struct job_peak {
 	uint64_t hash; /* job_hash() or step_hash(), and which of them */

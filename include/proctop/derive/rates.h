@@ -1,7 +1,7 @@
 /* From raw counters to rates. */
 #pragma once
 
-#include "proctop/derive/row.h"
+#include "proctop/derive/interval.h"
 
 /* Per second. A task born within the interval began at zero. */
 struct value task_rate(const struct interval *interval, const struct member *member,

@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
+#include "proctop/derive/interval.h"
 #include "proctop/derive/job_peaks.h"
-#include "proctop/derive/row.h"
 
 enum {
 	TREND_SAMPLES = 61

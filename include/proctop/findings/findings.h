@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 #include "proctop/base/array.h"
+#include "proctop/derive/unit.h"
 #include "proctop/model/task.h"
-#include "proctop/query/column.h"
 
 /* The most pressing first. The names are those of JSON. */
 #define FINDING_KINDS(X)                          \

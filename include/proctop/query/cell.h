@@ -16,6 +16,8 @@ struct label value_label(struct value value, enum unit unit, const struct spec *
 /* The same with "/s" or "%", for where no title gives the unit. */
 struct label value_label_with_unit(struct value value, enum unit unit, const struct spec *spec);
 
+/* A container's long id as its own tools print it. */
+struct label job_short_id(const char *id);
 struct cell cell_of(const struct query *query, const struct column *column, const struct row *row);
 struct span cell_span(const struct cell *cell);
 

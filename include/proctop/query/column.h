@@ -5,8 +5,9 @@
 #include <stddef.h>
 
 #include "proctop/base/error.h"
-#include "proctop/derive/row.h"
+#include "proctop/derive/unit.h"
 #include "proctop/model/counters.h"
+#include "proctop/query/row.h"
 
 /* What the rows of a table are. */
 enum subject {
@@ -18,22 +19,6 @@ enum subject {
 	SUBJECT_HOST,
 	SUBJECT_PROFILE_ENTRY,
 	SUBJECT_COUNT,
-};
-
-enum unit {
-	UNIT_TEXT,
-	UNIT_INTEGER, /* an id or a small count, shown in full */
-	UNIT_MEMORY,
-	UNIT_BYTES,
-	UNIT_BYTE_RATE,
-	UNIT_GROWTH, /* bytes a second, of either sign */
-	UNIT_COUNT,
-	UNIT_RATE,
-	UNIT_PERCENT,
-	UNIT_SHARE, /* per cent, drawn as a bar on screen */
-	UNIT_RATIO,
-	UNIT_SECONDS,
-	UNIT_CPU_TIME,
 };
 
 /* How the values of several members become that of their row. */
@@ -92,7 +77,7 @@ struct catalog;
 /* NULL when memory runs out. */
 struct catalog *catalog_new(struct event_list *events);
 struct catalog *catalog_hold(struct catalog *catalog);
-/* Lets go of it; the last allocation frees it. */
+/* Lets go of it; the last holder frees it. */
 void catalog_free(struct catalog *catalog);
 struct event_list *catalog_events(const struct catalog *catalog);
 

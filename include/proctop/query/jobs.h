@@ -1,21 +1,14 @@
-/* Jobs in a query: which are selected, what tells them apart, and where their threads run. */
+/* Jobs in a query: which are selected, what they use, and where their threads run. */
 #pragma once
 
-#include "proctop/query/query.h"
+#include "proctop/query/cell.h"
 
 bool jobs_are_all_absent(const struct query *query);
 /* Says which of the selected jobs have no process; false if each has one, or may have. */
 bool jobs_describe_absent(const struct query *query, char *out, size_t size);
 
-/* The hash of the row that holds the process under GROUP_JOB, and under GROUP_STEP. */
-uint64_t job_hash(const struct task *process);
-uint64_t step_hash(const struct task *process);
-/* A group that is one job or one step, or one user's strays. */
-bool row_is_of_job(const struct row *row);
-/* What Enter shows of such a row: its steps, if it has any, or else its processes. */
+/* What Enter shows of a job's row: its steps, if it has any, or else its processes. */
 struct scope job_row_scope(const struct row *row);
-/* A container's long id as its own tools print it. */
-struct label job_short_id(const char *id);
 
 /* A job's or a container's use and limits, as words and figures that follow each other. */
 struct job_summary {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proctop/model/profile.h"
-#include "proctop/query/view.h"
+#include "proctop/query/row.h"
 
 /* To the function that was entered, in the order of the rows. */
 enum relation {
@@ -13,7 +13,7 @@ enum relation {
 };
 
 struct profile_entry {
-	struct entity entity; /* for its name, which it borrows */
+	struct entity entity; /* comes first, for member_profile_entry(); borrows its name */
 	uint64_t hash;
 	enum grouping grouping;
 	/* One of these two; of a binary or a process, any of its own. */
@@ -24,3 +24,8 @@ struct profile_entry {
 	struct value self;
 	struct value total;
 };
+
+static inline const struct profile_entry *member_profile_entry(const struct member *member)
+{
+	return (const struct profile_entry *)(const void *)member->entity;
+}

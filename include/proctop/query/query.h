@@ -3,10 +3,11 @@
 
 #include <stdbool.h>
 
+#include "proctop/derive/standing.h"
 #include "proctop/derive/summary.h"
-#include "proctop/findings/findings.h"
+#include "proctop/derive/trends.h"
+#include "proctop/findings/rule_context.h"
 #include "proctop/model/source.h"
-#include "proctop/query/outlier.h"
 #include "proctop/query/profile_entry.h"
 #include "proctop/query/spec.h"
 
@@ -64,15 +65,32 @@ struct cached_value_plan {
 	struct row_id detailed; /* the row of which every column is shown */
 };
 
+enum {
+	OUTLIER_LIMIT = 2
+};
+
+struct outlier {
+	const struct column *column; /* NULL for none */
+	const char *words;
+	double number;
+	double usual; /* the median of all nodes */
+	double score; /* 1 at the edge of the usual */
+};
+
 /* One node's part of the query. A snapshot without hosts gives exactly one. */
-struct query_node {
+#define query_node query_host
+#define query_find_node query_find_host
+#define query_scoped_node query_scoped_host
+
+struct query_host {
 	struct interval interval; /* `now` is NULL while the node is down */
 	struct summary summary;
 	member_array processes; /* a run of the query's, in rising order of pid */
 	bool is_new;		/* the last snapshot brought a new sample of this node */
 	struct standing standing;
-	struct trends *trends;
-	struct rule_context *context;
+	struct outlier outliers[OUTLIER_LIMIT]; /* the most unusual first */
+	struct trends trends;
+	struct rule_context rules;
 	int64_t seen_ns;
 };
 
@@ -85,12 +103,16 @@ struct query {
 	struct table table;
 	struct table devices;	/* beside the I/O view; otherwise empty */
 	finding_array findings; /* about what is selected, the most pressing first */
-	ARRAY_OF(struct query_node) nodes;
+	union {
+		ARRAY_OF(struct query_host) hosts, nodes;
+	};
 
 	struct snapshot *now;
 	struct snapshot *before;
-	size_t nodes_made;
+	size_t hosts_made;
 	member_array processes; /* node after node */
+	/* For each process: the PID of the child of `selection.ancestor` that it descends from. */
+	int_array branches;
 	struct text *selected_cgroup;
 	ARRAY_OF(struct cached_value) value_cache;
 	bool is_sealed;
@@ -152,12 +174,15 @@ struct value query_value(const struct query *query, const struct column *column,
 			 const struct row *row);
 /* Whether the text occurs in the row's name, command line or label, in any letter case. */
 bool row_mentions(const struct row *row, const char *text);
+/* Whether the row is a node that is in trouble, or stands out. */
+bool row_stands_out(const struct row *row);
+/* Whether this is one of the cells in which it does. */
+bool cell_stands_out(const struct row *row, const struct column *column);
 /* Whether the rows can be of different nodes. */
 bool query_spans_hosts(const struct query *query);
 /* NULL if there is none with that `host_id`. */
-const struct query_node *query_find_node(const struct query *query, uint64_t host_id);
-const struct query_node *query_node_of(const struct query *query, const struct member *member);
+const struct query_host *query_find_host(const struct query *query, uint64_t host_id);
 /* The node of query_scoped_process(); NULL if there is none. */
-const struct query_node *query_scoped_node(const struct query *query);
+const struct query_host *query_scoped_host(const struct query *query);
 /* The process whose threads, mappings or files are listed; NULL if it has ended. */
 const struct task *query_scoped_process(const struct query *query);

@@ -64,24 +64,6 @@ enum {
 	TEXT_RANK_LIMIT = 5
 };
 
-enum grouping {
-	GROUP_NONE,
-	GROUP_TREE,
-	GROUP_SUBTREE,
-	GROUP_JOB,
-	GROUP_STEP,
-	GROUP_USER,
-	GROUP_NAME,
-	GROUP_CGROUP,
-	GROUP_HOST,
-	GROUP_SOCKET,
-	GROUP_NUMA_NODE,
-	GROUP_BINARY,
-	GROUP_THREAD,
-	GROUP_PROCESS,
-	GROUP_COUNT,
-};
-
 struct grouping_rule {
 	const char *name;
 	enum subject subject;

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "columns.h"
-#include "proctop/query/jobs.h"
 #include "sum.h"
 
 enum {

@@ -4,9 +4,10 @@
 #include "proctop/query/column.h"
 
 /* Every measure has the same signature, whichever of its arguments it needs. */
-#define MEASURE(name)                                                                          \
-	static struct value name(const struct interval *interval, const struct member *member, \
-				 int argument)
+#define MEASURE(name)                                                                     \
+	static struct value name(__attribute__((unused)) const struct interval *interval, \
+				 __attribute__((unused)) const struct member *member,     \
+				 __attribute__((unused)) int argument)
 #define UNUSED_ARGUMENTS ((void)interval, (void)member, (void)argument)
 
 struct value measure_host(const struct interval *interval, const struct member *member,
@@ -31,6 +32,14 @@ struct column_table mapping_columns(void);
 struct column_table file_columns(void);
 struct column_table profile_columns(void);
 struct value job_column_value(const struct column *column, const struct interval *interval,
+			      const struct row *row);
+
+/* hugetlb.c: huge pages from the pool, which are in neither RSS nor PSS. */
+bool hugetlb_may_be_in_use(const struct snapshot *now);
+/* What the row's processes map. A page that several of them share counts once. */
+struct value hugetlb_of_row(const struct interval *interval, const struct row *row);
+/* The row's PSS with that. Where PSS is denied, huge pages alone give a partial figure. */
+struct value hugetlb_added_to(struct value pss, const struct interval *interval,
 			      const struct row *row);
 
 /* Room for a rate and a total of each event, and the ratios. */

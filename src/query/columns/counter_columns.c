@@ -183,7 +183,6 @@ MEASURE(running_time)
 {
 	const struct ratio_step step = least_covered(interval, member);
 
-	UNUSED_ARGUMENTS;
 	return value_in(step, step.running_ns);
 }
 
@@ -191,7 +190,6 @@ MEASURE(enabled_time)
 {
 	const struct ratio_step step = least_covered(interval, member);
 
-	UNUSED_ARGUMENTS;
 	return value_in(step, step.enabled_ns);
 }
 

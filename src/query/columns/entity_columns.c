@@ -3,29 +3,24 @@
 
 #include "columns.h"
 #include "proctop/derive/rates.h"
-#include "query/table/profiling.h"
 
 MEASURE(number)
 {
-	UNUSED_ARGUMENTS;
 	return value_of(member->entity->number);
 }
 
 MEASURE(one)
 {
-	UNUSED_ARGUMENTS;
 	return value_of(1);
 }
 
 MEASURE(name)
 {
-	UNUSED_ARGUMENTS;
 	return (struct value){ .text = text_chars(member->entity->name) };
 }
 
 MEASURE(note)
 {
-	UNUSED_ARGUMENTS;
 	if (!member->entity->note)
 		return value_missing(STATUS_NONE);
 	return (struct value){ .text = member->entity->note->chars };
@@ -33,7 +28,6 @@ MEASURE(note)
 
 MEASURE(gauge)
 {
-	UNUSED_ARGUMENTS;
 	if (!entity_has(member->entity, (unsigned)argument))
 		return value_missing(STATUS_UNSUPPORTED);
 	return value_of((double)member->entity->fields[argument]);
@@ -41,7 +35,6 @@ MEASURE(gauge)
 
 MEASURE(rate)
 {
-	UNUSED_ARGUMENTS;
 	return entity_rate(member, (unsigned)argument);
 }
 
@@ -93,7 +86,6 @@ MEASURE(device_kind)
 		[ENTITY_LUSTRE] = "lustre", [ENTITY_INFINIBAND] = "ib",
 	};
 
-	UNUSED_ARGUMENTS;
 	/* A recording can put any kind into any list. */
 	if (member->entity->kind >= ARRAY_SIZE(kinds) || !kinds[member->entity->kind])
 		return value_missing(STATUS_UNSUPPORTED);

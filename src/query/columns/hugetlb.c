@@ -1,5 +1,3 @@
-#include "hugetlb.h"
-
 #include "columns.h"
 #include "proctop/derive/rates.h"
 
@@ -11,18 +9,9 @@ static struct value pool_in_use(const struct snapshot *now)
 	return value_plus(now->system[SYSTEM_HUGETLB_TOTAL], unused);
 }
 
-static bool may_be_in_use(const struct snapshot *now)
+bool hugetlb_may_be_in_use(const struct snapshot *now)
 {
 	return now->system[SYSTEM_HUGETLB_TOTAL].number > now->system[SYSTEM_HUGETLB_FREE].number;
-}
-
-bool hugetlb_is_in_use(const struct query *query)
-{
-	for (size_t i = 0; i < query->nodes.count; i++)
-		if (query->nodes.items[i].interval.now &&
-		    may_be_in_use(query->nodes.items[i].interval.now))
-			return true;
-	return false;
 }
 
 /* `status` is open to all, but misses pages that came with another process's page tables. */
@@ -34,8 +23,7 @@ MEASURE(mapped)
 	struct value walked = value_plus(task_gauge(process, FIELD_HUGETLB_PRIVATE),
 					 task_gauge(process, FIELD_HUGETLB_SHARED));
 
-	UNUSED_ARGUMENTS;
-	if (value_is_known(pool_in_use(now)) && !may_be_in_use(now))
+	if (value_is_known(pool_in_use(now)) && !hugetlb_may_be_in_use(now))
 		return value_of(0);
 	if (process->read_ns[FROM_SMAPS] < now->time_ns)
 		walked.status = status_worse(walked.status, STATUS_STALE);
@@ -61,7 +49,7 @@ MEASURE(maybe_shared)
  * The kernel tells how much of a process's pages is shared, and not with whom. This is the least
  * that the members can hold, and partial where the pool leaves room for more.
  */
-static struct value of_one_node(const struct interval *interval, const struct row *row)
+static struct value of_one_host(const struct interval *interval, const struct row *row)
 {
 	static const struct column all = { .total = TOTAL_SUM,
 					   .flags = COLUMN_OF_PROCESS,
@@ -98,7 +86,7 @@ static struct value plus_known(struct value a, struct value b)
 }
 
 /* A row's members are in the order of their nodes. */
-static size_t count_on_first_node(const struct member *members, size_t count)
+static size_t count_on_first_host(const struct member *members, size_t count)
 {
 	size_t same = 1;
 
@@ -113,13 +101,13 @@ struct value hugetlb_of_row(const struct interval *interval, const struct row *r
 {
 	struct row part = *row;
 
-	part.member_count = count_on_first_node(row->members, row->member_count);
+	part.member_count = count_on_first_host(row->members, row->member_count);
 
-	struct value sum = of_one_node(interval, &part);
+	struct value sum = of_one_host(interval, &part);
 	for (size_t done = part.member_count; done < row->member_count; done += part.member_count) {
 		part.members = row->members + done;
-		part.member_count = count_on_first_node(part.members, row->member_count - done);
-		sum = plus_known(sum, of_one_node(interval, &part));
+		part.member_count = count_on_first_host(part.members, row->member_count - done);
+		sum = plus_known(sum, of_one_host(interval, &part));
 	}
 	return sum;
 }

@@ -3,12 +3,10 @@
 #include <string.h>
 
 #include "columns.h"
-#include "hugetlb.h"
 #include "proctop/derive/job_figures.h"
 #include "proctop/derive/trends.h"
 #include "proctop/model/job.h"
 #include "proctop/model/memory_limit.h"
-#include "proctop/query/jobs.h"
 #include "sum.h"
 
 /* The arguments of COLUMN_OF_JOB, beyond those of enum alloc_field. */
@@ -27,7 +25,6 @@ MEASURE(job_text)
 	const struct task *process = member->process;
 	const enum status status = process->status[FROM_JOB];
 
-	UNUSED_ARGUMENTS;
 	if (!status_is_known(status))
 		return value_missing(status);
 	if (process->texts[argument])
@@ -42,7 +39,6 @@ MEASURE(kind)
 {
 	const enum status status = member->process->status[FROM_JOB];
 
-	UNUSED_ARGUMENTS;
 	if (task_job_kind(member->process) == JOB_NONE)
 		return value_missing(status_is_known(status) ? STATUS_NONE : status);
 	return (struct value){ .text = job_kind_name(task_job_kind(member->process)) };
@@ -229,7 +225,7 @@ static struct value add_up(const struct column *column, const struct interval *i
 	const struct run_index *index = run_sums_index(row->run_sums);
 	struct allocation_sums allocation_sums = { .column = column };
 
-	for (size_t i = 0; i < row->member_count; i = run_index_next_tenant(index, row, i))
+	for (size_t i = 0; i < row->member_count; i = run_index_next_distinct(index, row, i))
 		add_one(&allocation_sums, member_interval(interval, &row->members[i]), row,
 			row->members[i].process);
 	tdestroy(allocation_sums.seen, keep_allocation);

@@ -1,4 +1,7 @@
-#include "proctop/derive/row.h"
+#include "proctop/query/row.h"
+
+#include "proctop/model/job.h"
+#include "proctop/query/column.h"
 
 struct row_id row_id_of(const struct row *row)
 {
@@ -49,15 +52,6 @@ const struct task *row_task(const struct row *row)
 	return row->kind == ROW_PROCESS || row->kind == ROW_THREAD ? row->members[0].task : NULL;
 }
 
-bool member_may_have_run(const struct member *member)
-{
-	const struct task *now = member->task;
-	const struct task *before = member->task_before;
-
-	return !before || !now->exact_cpu || !before->exact_cpu ||
-	       now->fields[FIELD_CPU_TIME] != before->fields[FIELD_CPU_TIME];
-}
-
 size_t row_members_to_visit(const struct row *row, const struct row **outer)
 {
 	if (row->kind != ROW_PROCESS || row->member_count < 2)
@@ -67,4 +61,10 @@ size_t row_members_to_visit(const struct row *row, const struct row **outer)
 		return 1;
 	*outer = row;
 	return row->member_count;
+}
+
+bool row_is_of_job(const struct row *row)
+{
+	return row->kind == ROW_GROUP && row->label_column->flags & COLUMN_NAMES_JOB &&
+	       row->member_count && task_job_kind(row->members[0].process) != JOB_NONE;
 }

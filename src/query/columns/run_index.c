@@ -18,7 +18,7 @@ struct run_index {
 	const struct member **busiest;
 };
 
-static int compare_totals_list(const struct member *a, const struct member *b)
+static int compare_allocations(const struct member *a, const struct member *b)
 {
 	static const enum task_text texts[] = { TEXT_JOB, TEXT_STEP, TEXT_LIMITED_BY };
 	int order = COMPARE((uintptr_t)a->interval, (uintptr_t)b->interval);
@@ -37,7 +37,7 @@ static int compare_members(const void *left, const void *right)
 {
 	const struct member *a = *(const struct member *const *)left;
 	const struct member *b = *(const struct member *const *)right;
-	const int order = compare_totals_list(a, b);
+	const int order = compare_allocations(a, b);
 
 	return order ? order : COMPARE(a, b);
 }
@@ -51,7 +51,7 @@ static void link_places(struct run_index *index, const struct member **sorted)
 		sorted[i] = &index->processes[i];
 	array_sort((void *)sorted, index->count, sizeof(const struct member *), compare_members);
 	for (size_t i = 1; i < index->count; i++)
-		if (compare_totals_list(sorted[i - 1], sorted[i]) == 0)
+		if (compare_allocations(sorted[i - 1], sorted[i]) == 0)
 			places[sorted[i] - index->processes].alike_end =
 				(size_t)(sorted[i - 1] - index->processes) + 1;
 	for (size_t i = index->count; i--;) {
@@ -103,7 +103,7 @@ void run_index_free(struct run_index *index)
 }
 
 /* Each leap lands on another totals, so there are no more leaps than totals. */
-size_t run_index_next_tenant(const struct run_index *index, const struct row *row, size_t at)
+size_t run_index_next_distinct(const struct run_index *index, const struct row *row, size_t at)
 {
 	if (!index)
 		return at + 1;

@@ -139,7 +139,7 @@ static double cap_by_kernel(struct footprint_tracker *tracker, double others_rss
 		tracker->others_rss = others_rss;
 	}
 	tracker->others_mapped = MIN(tracker->others_mapped, mapped - bounds->low);
-	if (!tracker->others_rss)
+	if (tracker->others_rss == 0)
 		tracker->others_rss = others_rss;
 
 	const double given_up = CLAMP(tracker->others_rss - others_rss, 0, tracker->others_mapped);

@@ -1,17 +1,28 @@
 /* The steps by which query_run() fills a table. Each fails only for lack of memory. */
 #pragma once
 
-#include "proctop/query/notes.h"
 #include "proctop/query/query.h"
 
 /* query.c: all the steps, into an empty table. */
 int query_table_build(const struct query *query, enum view_id view, struct table *table);
 void query_table_free(struct table *table);
 
+/* hosts.c */
+/* Makes room for all that hosts_update() will need for this snapshot. */
+int hosts_reserve(struct query *query, const struct snapshot *snapshot);
+/* After `query->interval` has changed. `is_new` is false for more of the last sample. */
+void hosts_update(struct query *query, bool is_new);
+void hosts_free(struct query *query);
+bool hosts_use_hugetlb(const struct query *query);
+/* The process on the child's host that has its PPID; NULL if there is none. */
+const struct member *query_find_parent(const struct query *query, const struct member *child);
+
 /* layout.c: the columns and the order, from the view and what the user has asked. */
 void layout_apply(const struct query *query, enum view_id view, struct table *table);
 
 /* selection.c */
+/* Fills `query->branches`, for each snapshot. */
+void selection_trace_descendants(struct query *query);
 /* Takes a NULL interval too. */
 bool selection_takes_host(const struct selection *selection, const struct interval *interval);
 bool selection_takes_process(const struct query *query, const struct member *process);
@@ -24,7 +35,7 @@ bool row_is_idle(const struct interval *interval, const struct row *row);
 /* Whether `path` is the cgroup `top`, or below it. */
 bool cgroup_contains(const char *top, const char *path);
 
-/* excerpt.c: whether a recording takes the process. */
+/* record_filter.c: whether a recording takes the process. */
 bool record_filter_has(const struct query *query, const struct member *process);
 
 /* task_rows.c */
@@ -53,12 +64,7 @@ int findings_want(const struct query *query, proc_file_set withheld, struct dema
 /* host_rows.c */
 int host_rows_build(const struct query *query, struct table *table);
 
-/* host_notes.c */
-void host_notes_collect(const struct query *query, struct notes *notes);
-/* Of all the nodes that are listed. */
-struct restrictions host_limits(const struct query *query);
-
-/* memos.c: false where the value is to be worked out. */
+/* value_cache.c: false where the value is to be worked out. */
 bool value_cache_recall(const struct query *query, const struct column *column,
 			const struct row *row, struct value *value);
 

@@ -1,9 +1,14 @@
 #include "proctop/query/cell.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "proctop/base/buffer.h"
-#include "proctop/query/jobs.h"
+
+enum {
+	LONG_ID = 32,
+	SHORT_ID = 12,
+};
 
 static struct label reason_label(enum status status, enum charset charset)
 {
@@ -83,6 +88,15 @@ struct label value_label_with_unit(struct value value, enum unit unit, const str
 	if (value.status == STATUS_PARTIAL || value.status == STATUS_USER_ONLY)
 		string_append(label.text, sizeof label.text,
 			      value.status == STATUS_PARTIAL ? "+" : " u");
+	return label;
+}
+
+struct label job_short_id(const char *id)
+{
+	struct label label;
+
+	string_printf(label.text, sizeof label.text, "%.*s",
+		      strlen(id) >= LONG_ID ? SHORT_ID : LONG_ID - 1, id);
 	return label;
 }
 

@@ -23,7 +23,7 @@ static bool is_wanted(const struct query *query, const struct member *member)
 	return true;
 }
 
-static int add_node_list(const struct query *query, const struct interval *interval,
+static int add_host_list(const struct query *query, const struct interval *interval,
 			 struct table *table, enum list_id id)
 {
 	const struct entity_list *list = interval->now ? interval->now->lists[id] : NULL;
@@ -39,11 +39,11 @@ static int add_node_list(const struct query *query, const struct interval *inter
 
 static int add_list(const struct query *query, struct table *table, enum list_id id)
 {
-	for (size_t i = 0; i < query->nodes.count; i++) {
-		const struct interval *interval = &query->nodes.items[i].interval;
+	for (size_t i = 0; i < query->hosts.count; i++) {
+		const struct interval *interval = &query->hosts.items[i].interval;
 
 		if (selection_takes_host(&query->spec->selection, interval) &&
-		    add_node_list(query, interval, table, id) < 0)
+		    add_host_list(query, interval, table, id) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -53,7 +53,7 @@ static int add_detail(const struct query *query, struct table *table, enum list_
 {
 	const struct task *process = query_scoped_process(query);
 	const struct interval *interval =
-		process ? &query_scoped_node(query)->interval : &query->interval;
+		process ? &query_scoped_host(query)->interval : &query->interval;
 	const struct snapshot *now = interval->now;
 
 	if (!process)
@@ -64,7 +64,7 @@ static int add_detail(const struct query *query, struct table *table, enum list_
 							: STATUS_PENDING;
 	else
 		table->status = now->lists[id]->status;
-	return status_is_known(table->status) ? add_node_list(query, interval, table, id) : 0;
+	return status_is_known(table->status) ? add_host_list(query, interval, table, id) : 0;
 }
 
 static int list_entities(const struct query *query, struct table *table)

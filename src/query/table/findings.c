@@ -1,49 +1,36 @@
-#include "proctop/findings/findings.h"
-
+/* The findings about what is selected, and the reads that their rules ask for. */
 #include <errno.h>
 
 #include "build.h"
-#include "proctop/findings/rule_context.h"
 
-const char *finding_kind_name(enum finding_kind kind)
-{
-	static const char *const names[] = {
-#define AS_NAME(id, name) name,
-		FINDING_KINDS(AS_NAME)
-#undef AS_NAME
-	};
-
-	return names[kind];
-}
-
-static bool takes(const struct query *query, const struct query_node *node,
+static bool takes(const struct query *query, const struct query_host *host,
 		  const struct task *process)
 {
 	const struct member member = { .task = process,
 				       .process = process,
-				       .interval = node->interval.host ? &node->interval : NULL };
+				       .interval = host->interval.host ? &host->interval : NULL };
 
 	return selection_takes_in_any_scope(query, &member);
 }
 
 /* What concerns a job or a cgroup concerns each process in it; the node's, only those it names. */
-static bool is_selected(const struct query *query, const struct query_node *node,
+static bool is_selected(const struct query *query, const struct query_host *host,
 			const struct pending_finding *pending)
 {
 	const struct selection *selection = &query->spec->selection;
 
-	if (!selection_takes_host(selection, &node->interval))
+	if (!selection_takes_host(selection, &host->interval))
 		return false;
 	if (!selection_picks_processes(selection) ||
-	    (pending->process && takes(query, node, pending->process)))
+	    (pending->process && takes(query, host, pending->process)))
 		return true;
 
-	const struct totals_list *totals_list = &node->context->totals_list;
+	const struct totals_list *totals_list = &host->rules.totals_list;
 	const struct cgroup_totals *totals =
-		pending_finding_cgroup_totals(pending, totals_list, node->interval.now);
-	size_t cursor = totals ? totals->first_tenant : 0;
+		pending_finding_cgroup_totals(pending, totals_list, host->interval.now);
+	size_t cursor = totals ? totals->first_member : 0;
 	for (const struct task *process; (process = totals_list_next(totals_list, &cursor));)
-		if (takes(query, node, process))
+		if (takes(query, host, process))
 			return true;
 	return false;
 }
@@ -63,16 +50,16 @@ static int compare_findings(const void *left, const void *right)
 int findings_build(struct query *query)
 {
 	query->findings.count = 0;
-	for (size_t n = 0; n < query->nodes.count; n++) {
-		const struct query_node *node = &query->nodes.items[n];
-		const struct finding_set *finding_set = &node->context->present;
+	for (size_t n = 0; n < query->hosts.count; n++) {
+		const struct query_host *host = &query->hosts.items[n];
+		const struct finding_set *finding_set = &host->rules.present;
 
-		for (size_t i = 0; node->interval.now && i < finding_set->pending_findings.count;
+		for (size_t i = 0; host->interval.now && i < finding_set->pending_findings.count;
 		     i++) {
 			const struct pending_finding *pending =
 				&finding_set->pending_findings.items[i];
 
-			if (pending->is_raised && is_selected(query, node, pending) &&
+			if (pending->is_raised && is_selected(query, host, pending) &&
 			    !ARRAY_PUSH(&query->findings, pending->finding))
 				return -ENOMEM;
 		}
@@ -83,19 +70,19 @@ int findings_build(struct query *query)
 
 int findings_want(const struct query *query, proc_file_set withheld, struct demand *demand)
 {
-	for (size_t n = 0; n < query->nodes.count; n++) {
-		const struct query_node *node = &query->nodes.items[n];
-		const struct finding_set *finding_set = &node->context->present;
+	for (size_t n = 0; n < query->hosts.count; n++) {
+		const struct query_host *host = &query->hosts.items[n];
+		const struct finding_set *finding_set = &host->rules.present;
 
-		for (size_t i = 0; node->interval.now && i < finding_set->leads.count; i++) {
+		for (size_t i = 0; host->interval.now && i < finding_set->leads.count; i++) {
 			const struct lead *lead = &finding_set->leads.items[i];
 			const struct task *process =
-				task_list_find(node->interval.now->processes, lead->pid, 0);
+				task_list_find(host->interval.now->processes, lead->pid, 0);
 			const struct want want = { lead->pid, lead->tid,
 						   lead->proc_files & ~withheld, URGENCY_LISTED,
-						   node->interval.host_index };
+						   host->interval.host_index };
 
-			if (process && takes(query, node, process) &&
+			if (process && takes(query, host, process) &&
 			    !ARRAY_PUSH(&demand->wants, want))
 				return -ENOMEM;
 		}

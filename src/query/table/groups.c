@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "build.h"
-#include "proctop/query/jobs.h"
+#include "proctop/derive/job_figures.h"
 
 struct keyed {
 	uint64_t hash;

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "build.h"
 #include "proctop/base/buffer.h"
@@ -41,23 +42,24 @@ static const struct comparison comparisons[] = {
 	{ "net", "network", 50 * MIB, 0.75, false },
 };
 
-static struct query_node *node_of(const struct row *row)
+/* NULL unless the row is one of several hosts. The interval is a host's first member. */
+static const struct query_host *host_of(const struct row *row)
 {
-	return row->members->interval ? row->members->interval->node : NULL;
+	return (const struct query_host *)(const void *)row->members->interval;
 }
 
 /* `members` is only scratch here. */
-static void sum_selected(const struct query *query, struct query_node *node, member_array *members)
+static void sum_selected(const struct query *query, struct query_host *part, member_array *members)
 {
 	static const char *const summed[HOST_SUM_LIMIT] = { "count", "cpu", "rss" };
 	struct row all = { .kind = ROW_TOTAL, .members = members->items };
 
-	for (size_t i = 0; i < node->processes.count; i++)
-		if (selection_takes_process(query, &node->processes.items[i]))
-			members->items[all.member_count++] = node->processes.items[i];
+	for (size_t i = 0; i < part->processes.count; i++)
+		if (selection_takes_process(query, &part->processes.items[i]))
+			members->items[all.member_count++] = part->processes.items[i];
 	for (size_t i = 0; i < HOST_SUM_LIMIT; i++)
-		node->standing.sums[i] = column_value(query_column(query, SUBJECT_TASK, summed[i]),
-						      &node->interval, &all);
+		part->standing.sums[i] = column_value(query_column(query, SUBJECT_TASK, summed[i]),
+						      &part->interval, &all);
 }
 
 static double median(double *numbers, size_t count)
@@ -66,13 +68,13 @@ static double median(double *numbers, size_t count)
 	return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
 }
 
-static void admit(struct standing *standing, struct outlier figure)
+static void admit(struct outlier *outliers, struct outlier figure)
 {
 	for (size_t i = 0; i < OUTLIER_LIMIT; i++) {
-		if (figure.score > standing->outliers[i].score) {
-			const struct outlier lesser = standing->outliers[i];
+		if (figure.score > outliers[i].score) {
+			const struct outlier lesser = outliers[i];
 
-			standing->outliers[i] = figure;
+			outliers[i] = figure;
 			figure = lesser;
 		}
 	}
@@ -104,7 +106,7 @@ static void compare(const struct query *query, const row_array *rows, const stru
 		const double score = fabs(value.number - usual) / edge;
 
 		if (value_is_known(value) && score >= 1)
-			admit(&node_of(&rows->items[i])->standing,
+			admit(query->hosts.items[i].outliers,
 			      (struct outlier){ column, how->words, value.number, usual, score });
 	}
 }
@@ -119,13 +121,14 @@ static struct label in_words(const struct query *query, const struct outlier *fi
 	return label;
 }
 
-static void write_note(const struct query *query, struct query_node *node)
+static void write_note(const struct query *query, struct query_host *part)
 {
-	const struct host *host = node->interval.host;
-	const struct outlier *outliers = node->standing.outliers;
-	char *note = node->standing.note;
-	const size_t size = sizeof node->standing.note;
+	const struct host *host = part->interval.host;
+	const struct outlier *outliers = part->outliers;
+	char *note = part->standing.note;
+	const size_t size = sizeof part->standing.note;
 
+	part->standing.oddity = outliers[0].score;
 	if (host && host->state != HOST_UP)
 		string_printf(note, size, "%s%s%s", host_state_name(host->state),
 			      host->cause ? ": " : "", text_chars(host->cause));
@@ -140,26 +143,27 @@ static void write_note(const struct query *query, struct query_node *node)
 
 static int add_rows(const struct query *query, struct table *table)
 {
-	if (!ARRAY_RESERVE(&table->listed, query->nodes.count) ||
-	    !ARRAY_RESERVE(&table->rows, query->nodes.count))
+	if (!ARRAY_RESERVE(&table->listed, query->hosts.count) ||
+	    !ARRAY_RESERVE(&table->rows, query->hosts.count))
 		return -ENOMEM;
-	for (size_t i = 0; i < query->nodes.count; i++) {
-		struct query_node *node = &query->nodes.items[i];
-		const struct host *host = node->interval.host;
+	for (size_t i = 0; i < query->hosts.count; i++) {
+		struct query_host *part = &query->hosts.items[i];
+		const struct host *host = part->interval.host;
 
-		if (!ARRAY_RESERVE(&table->members, node->processes.count))
+		if (!ARRAY_RESERVE(&table->members, part->processes.count))
 			return -ENOMEM;
-		node->standing = (struct standing){ 0 };
-		sum_selected(query, node, &table->members);
+		part->standing = (struct standing){ 0 };
+		memset(part->outliers, 0, sizeof part->outliers);
+		sum_selected(query, part, &table->members);
 		table->listed.items[table->listed.count++] =
-			(struct member){ .interval = host ? &node->interval : NULL };
+			(struct member){ .interval = host ? &part->interval : NULL };
 		table->rows.items[table->rows.count++] = (struct row){
 			.kind = ROW_HOST,
 			.members = &table->listed.items[i],
 			.member_count = 1,
 			.label = { .text = host ? text_chars(host->name)
-						: node->interval.now->host },
-			.hash = node->interval.host_id,
+						: part->interval.now->host },
+			.hash = part->interval.host_id,
 		};
 	}
 	return 0;
@@ -168,7 +172,7 @@ static int add_rows(const struct query *query, struct table *table)
 int host_rows_build(const struct query *query, struct table *table)
 {
 	const bool has_selection = selection_narrows(&query->spec->selection);
-	double *numbers = calloc(query->nodes.count + 1, sizeof *numbers);
+	double *numbers = calloc(query->hosts.count + 1, sizeof *numbers);
 	const int result = numbers ? add_rows(query, table) : -ENOMEM;
 
 	for (size_t i = 0; i < ARRAY_SIZE(comparisons) && result == 0; i++)
@@ -176,18 +180,17 @@ int host_rows_build(const struct query *query, struct table *table)
 			compare(query, &table->rows, &comparisons[i], numbers);
 	free(numbers);
 	for (size_t i = 0; i < table->rows.count; i++)
-		write_note(query, &query->nodes.items[i]);
+		write_note(query, &query->hosts.items[i]);
 	order_rows(query, table);
 	return result;
 }
 
 bool row_stands_out(const struct row *row)
 {
-	const struct query_node *node = row->kind == ROW_HOST ? node_of(row) : NULL;
+	const struct query_host *part = row->kind == ROW_HOST ? host_of(row) : NULL;
 
-	return node &&
-	       (node->standing.outliers[0].column || node->interval.host->state == HOST_SLOW ||
-		node->interval.host->state == HOST_DOWN);
+	return part && (part->outliers[0].column || part->interval.host->state == HOST_SLOW ||
+			part->interval.host->state == HOST_DOWN);
 }
 
 bool cell_stands_out(const struct row *row, const struct column *column)
@@ -195,7 +198,7 @@ bool cell_stands_out(const struct row *row, const struct column *column)
 	if (!row_stands_out(row))
 		return false;
 	for (size_t i = 0; i < OUTLIER_LIMIT; i++)
-		if (node_of(row)->standing.outliers[i].column == column)
+		if (host_of(row)->outliers[i].column == column)
 			return true;
 	return column->unit == UNIT_TEXT;
 }

@@ -1,15 +1,14 @@
-#include "nodes.h"
-
+/* Gives each host of the query's snapshot its interval, processes, trends and summary. */
 #include <errno.h>
 #include <stdlib.h>
 
-#include "proctop/derive/trends.h"
-#include "proctop/findings/rule_context.h"
+#include "build.h"
+#include "query/columns/columns.h"
 
 /* Adds the node's processes to those of the query, each with its former self. */
-static void pair_processes(struct query *query, struct query_node *node)
+static void pair_processes(struct query *query, struct query_host *part)
 {
-	const struct interval *interval = &node->interval;
+	const struct interval *interval = &part->interval;
 	const struct task_list *now = interval->now->processes;
 	const struct task_list *before = interval->before ? interval->before->processes : NULL;
 	const size_t before_count = before ? before->count : 0;
@@ -33,31 +32,37 @@ static void pair_processes(struct query *query, struct query_node *node)
 			.interval = interval->host ? interval : NULL,
 		};
 	}
-	node->processes = (member_array){ .items = members, .count = now->count };
+	part->processes = (member_array){ .items = members, .count = now->count };
 	query->processes.count += now->count;
 }
 
-static void forget_trends(struct query_node *node)
+static void forget_trends(struct query_host *part)
 {
-	trends_free(node->trends);
-	*node->trends = (struct trends){ 0 };
-	rule_context_free(node->context);
+	trends_free(&part->trends);
+	part->trends = (struct trends){ 0 };
+	rule_context_free(&part->rules);
 }
 
-static void update_node(struct query *query, struct query_node *node)
+static void derive(struct query *query, struct query_host *part)
 {
-	node->processes = (member_array){ 0 };
-	summary_init(&node->summary);
-	if (!node->interval.now)
+	part->interval.trends = &part->trends;
+	part->interval.growths = &part->rules.growths;
+	part->interval.totals_list = &part->rules.totals_list;
+	part->interval.summary = &part->summary;
+	part->interval.standing = &part->standing;
+	part->interval.node = part;
+	part->processes = (member_array){ 0 };
+	summary_init(&part->summary);
+	if (!part->interval.now)
 		return;
-	pair_processes(query, node);
-	if (node->is_new && !node->interval.before)
-		forget_trends(node);
-	if (node->is_new)
-		trends_add(node->trends, node->interval.now, &node->processes);
-	job_peaks_update(&node->trends->peaks, node->interval.now);
-	summary_update(&node->summary, &node->interval, &node->processes);
-	rule_context_update(node->context, &node->interval, &node->processes, node->is_new);
+	pair_processes(query, part);
+	if (part->is_new && !part->interval.before)
+		forget_trends(part);
+	if (part->is_new)
+		trends_add(&part->trends, part->interval.now, &part->processes);
+	job_peaks_update(&part->trends.peaks, part->interval.now);
+	summary_update(&part->summary, &part->interval, &part->processes);
+	rule_context_update(&part->rules, &part->interval, &part->processes, part->is_new);
 }
 
 /* Never 0, which stands for the only node. */
@@ -67,40 +72,37 @@ static uint64_t id_of(const struct host *host)
 }
 
 /* A replay's nodes come and go, so a node's past may lie at another place. */
-static struct query_node *claim_node(struct query *query, size_t place, uint64_t id)
+static struct query_host *claim_host(struct query *query, size_t place, uint64_t id)
 {
-	struct query_node *nodes = query->nodes.items;
+	struct query_host *parts = query->hosts.items;
 	size_t found = place;
 
-	while (found < query->nodes_made && nodes[found].interval.host_id != id)
+	while (found < query->hosts_made && parts[found].interval.host_id != id)
 		found++;
 	if (found == place)
-		return &nodes[place];
+		return &parts[place];
 
-	const bool is_known = found < query->nodes_made;
-	const size_t other = is_known ? found : query->nodes_made - 1;
-	const struct query_node displaced = nodes[place];
+	const bool is_known = found < query->hosts_made;
+	const size_t other = is_known ? found : query->hosts_made - 1;
+	const struct query_host displaced = parts[place];
 
-	nodes[place] = nodes[other];
-	nodes[other] = displaced;
+	parts[place] = parts[other];
+	parts[other] = displaced;
 	if (!is_known) {
-		forget_trends(&nodes[place]);
-		nodes[place].seen_ns = 0;
+		forget_trends(&parts[place]);
+		parts[place].seen_ns = 0;
 	}
-	return &nodes[place];
+	return &parts[place];
 }
 
 static void update_host(struct query *query, size_t place)
 {
 	const struct host *host = &query->now->hosts->hosts[place];
-	struct query_node *node = claim_node(query, place, id_of(host));
+	struct query_host *part = claim_host(query, place, id_of(host));
 
-	node->interval = (struct interval){
+	part->interval = (struct interval){
 		.now = host->now,
 		.before = host->before,
-		.trends = node->trends,
-		.node = node,
-		.context = node->context,
 		.events = query->interval.events,
 		.is_past = query->interval.is_past,
 		.has_cpu_filter = query->interval.has_cpu_filter,
@@ -108,39 +110,37 @@ static void update_host(struct query *query, size_t place)
 		.host_id = id_of(host),
 		.host_index = (unsigned)place,
 	};
-	node->is_new = host->now && host->now->time_ns != node->seen_ns;
-	node->seen_ns = host->now ? host->now->time_ns : 0;
-	update_node(query, node);
+	part->is_new = host->now && host->now->time_ns != part->seen_ns;
+	part->seen_ns = host->now ? host->now->time_ns : 0;
+	derive(query, part);
 	query->interval.lacks_hosts |= !host->now;
 }
 
-void nodes_update(struct query *query, bool is_new)
+void hosts_update(struct query *query, bool is_new)
 {
 	const struct host_list *hosts = query->now->hosts;
 
 	query->processes.count = 0;
 	query->interval.lacks_hosts = false;
-	query->nodes.count = hosts ? hosts->count : 1;
+	query->hosts.count = hosts ? hosts->count : 1;
 	for (size_t i = 0; hosts && i < hosts->count; i++)
 		update_host(query, i);
 	if (hosts) {
 		summary_init(&query->summary);
 		for (size_t i = 0; i < hosts->count; i++)
-			summary_add(&query->summary, &query->nodes.items[i].summary, i == 0);
+			summary_add(&query->summary, &query->hosts.items[i].summary, i == 0);
 		return;
 	}
 
-	struct query_node *only = claim_node(query, 0, 0);
-	query->interval.trends = only->trends;
-	query->interval.node = only;
-	query->interval.context = only->context;
+	struct query_host *only = claim_host(query, 0, 0);
 	only->interval = query->interval;
 	only->is_new = is_new;
-	update_node(query, only);
+	derive(query, only);
+	query->interval = only->interval;
 	query->summary = only->summary;
 }
 
-int nodes_reserve(struct query *query, const struct snapshot *snapshot)
+int hosts_reserve(struct query *query, const struct snapshot *snapshot)
 {
 	const struct host_list *hosts = snapshot->hosts;
 	/* With one to spare, a newcomer need not displace a node that is still there. */
@@ -148,32 +148,20 @@ int nodes_reserve(struct query *query, const struct snapshot *snapshot)
 	const size_t processes = snapshot_process_count(snapshot);
 
 	if (!ARRAY_RESERVE(&query->processes, processes + 1) ||
-	    !ARRAY_RESERVE(&query->nodes, wanted))
+	    !ARRAY_RESERVE(&query->branches, processes + 1) ||
+	    !ARRAY_RESERVE(&query->hosts, wanted))
 		return -ENOMEM;
-	for (; query->nodes_made < wanted; query->nodes_made++) {
-		struct trends *trends = calloc(1, sizeof *trends);
-		struct rule_context *context = calloc(1, sizeof *context);
-
-		if (!trends || !context) {
-			free(trends);
-			free(context);
-			return -ENOMEM;
-		}
-		query->nodes.items[query->nodes_made] =
-			(struct query_node){ .trends = trends, .context = context };
-	}
+	for (; query->hosts_made < wanted; query->hosts_made++)
+		query->hosts.items[query->hosts_made] = (struct query_host){ 0 };
 	return 0;
 }
 
-void nodes_free(struct query *query)
+void hosts_free(struct query *query)
 {
-	for (size_t i = 0; i < query->nodes_made; i++) {
-		trends_free(query->nodes.items[i].trends);
-		free(query->nodes.items[i].trends);
-		rule_context_free(query->nodes.items[i].context);
-		free(query->nodes.items[i].context);
-	}
-	free(query->nodes.items);
+	for (size_t i = 0; i < query->hosts_made; i++)
+		forget_trends(&query->hosts.items[i]);
+	free(query->branches.items);
+	free(query->hosts.items);
 	free(query->processes.items);
 }
 
@@ -183,39 +171,56 @@ bool query_spans_hosts(const struct query *query)
 	       query->spec->scope.kind != SCOPE_PROCESS;
 }
 
-const struct query_node *query_find_node(const struct query *query, uint64_t host_id)
+const struct query_host *query_find_host(const struct query *query, uint64_t host_id)
 {
-	for (size_t i = 0; i < query->nodes.count; i++)
-		if (query->nodes.items[i].interval.host_id == host_id)
-			return &query->nodes.items[i];
+	for (size_t i = 0; i < query->hosts.count; i++)
+		if (query->hosts.items[i].interval.host_id == host_id)
+			return &query->hosts.items[i];
 	return NULL;
 }
 
-const struct query_node *query_node_of(const struct query *query, const struct member *member)
+static int compare_to_member(const void *pid, const void *member)
 {
-	return &query->nodes.items[member->interval ? member->interval->host_index : 0];
+	return COMPARE(*(const pid_t *)pid, ((const struct member *)member)->task->id.pid);
 }
 
-const struct query_node *query_scoped_node(const struct query *query)
+const struct member *query_find_parent(const struct query *query, const struct member *child)
+{
+	const pid_t ppid = (pid_t)child->process->fields[FIELD_PPID];
+
+	return ARRAY_FIND(&query->hosts.items[member_host_index(child)].processes, &ppid,
+			  compare_to_member);
+}
+
+const struct query_host *query_scoped_host(const struct query *query)
 {
 	const struct spec *spec = query->spec;
 
 	if (spec->scope.kind == SCOPE_PROCESS)
-		return query_find_node(query, spec->scope.row.host_id);
-	return query->nodes.count == 1 ? query->nodes.items
-				       : query_find_node(query, spec->selection.host_id);
+		return query_find_host(query, spec->scope.row.host_id);
+	return query->hosts.count == 1 ? query->hosts.items
+				       : query_find_host(query, spec->selection.host_id);
 }
 
 const struct task *query_scoped_process(const struct query *query)
 {
 	const struct spec *spec = query->spec;
-	const struct query_node *node = query_scoped_node(query);
+	const struct query_host *part = query_scoped_host(query);
 	const struct task_list *processes =
-		node && node->interval.now ? node->interval.now->processes : NULL;
+		part && part->interval.now ? part->interval.now->processes : NULL;
 
 	if (spec->scope.kind == SCOPE_PROCESS)
 		return task_list_find_id(processes, spec->scope.row.task);
 	return spec->selection.pids.count == 1
 		       ? task_list_find(processes, spec->selection.pids.items[0], 0)
 		       : NULL;
+}
+
+bool hosts_use_hugetlb(const struct query *query)
+{
+	for (size_t i = 0; i < query->hosts.count; i++)
+		if (query->hosts.items[i].interval.now &&
+		    hugetlb_may_be_in_use(query->hosts.items[i].interval.now))
+			return true;
+	return false;
 }

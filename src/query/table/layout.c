@@ -3,7 +3,6 @@
 #include "build.h"
 #include "proctop/base/buffer.h"
 #include "proctop/model/job.h"
-#include "query/columns/hugetlb.h"
 
 /* The name of a PMU event has commas of its own: cpu/event=0x3c,umask=1/. */
 static struct span next_name(struct span *list)
@@ -137,8 +136,8 @@ static bool has_use_for_job(const struct query *query)
 {
 	if (query->audience == AUDIENCE_MACHINE)
 		return query->spec->selection.jobs[0];
-	for (size_t i = 0; i < query->nodes.count; i++)
-		if (snapshot_has_jobs(query->nodes.items[i].interval.now))
+	for (size_t i = 0; i < query->hosts.count; i++)
+		if (snapshot_has_jobs(query->hosts.items[i].interval.now))
 			return true;
 	return false;
 }
@@ -187,7 +186,7 @@ static void add_ids(const struct query *query, struct table *table, const struct
 static bool has_use_for_hugetlb(const struct query *query)
 {
 	return query->audience == AUDIENCE_MACHINE ? query->spec->view != VIEW_PROCESSES
-						   : hugetlb_is_in_use(query);
+						   : hosts_use_hugetlb(query);
 }
 
 static bool suits(const struct query *query, const struct column *column, int rank,

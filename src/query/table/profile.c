@@ -1,6 +1,8 @@
 /* Which profile, which of its events and which of its samples the spec asks for. */
+#include <inttypes.h>
 #include <string.h>
 
+#include "proctop/base/clock.h"
 #include "proctop/base/number_list.h"
 #include "proctop/base/search.h"
 #include "profiling.h"
@@ -108,4 +110,19 @@ struct profile_sum query_profile_sum(const struct query *query)
 		}
 	}
 	return sum;
+}
+
+void query_describe_profile(const struct query *query, struct buffer *out)
+{
+	const struct profile *profile = query_profile(query);
+	const struct profile_event *event = query_profile_event(query);
+	const uint64_t samples = query_profile_sum(query).samples;
+
+	if (!event || profile->refusal)
+		return;
+	buffer_printf(out, "%" PRIu64 " sample%s of %s", samples, samples == 1 ? "" : "s",
+		      event->name->chars);
+	if (profile->duration_ns)
+		buffer_printf(out, " in %s", units_duration(seconds(profile->duration_ns)).text);
+	buffer_printf(out, ", %" PRIu64 " lost", profile->lost);
 }

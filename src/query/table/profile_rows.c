@@ -179,11 +179,11 @@ static struct value total_of(const struct summing *summing, const struct entry_s
 	return total;
 }
 
-static struct profile_entry profile_entry_of(const struct summing *summing, size_t part,
-					     enum relation relation)
+static struct profile_entry entry_of(const struct summing *summing, size_t part,
+				     enum relation relation)
 {
 	const struct entry_slot *slot = slot_of(summing, (uint32_t)part, relation);
-	struct profile_entry profile_entry = {
+	struct profile_entry entry = {
 		.entity.kind = ENTITY_PROFILE_ENTRY,
 		.hash = summing->hashes[part],
 		.grouping = summing->grouping,
@@ -194,17 +194,15 @@ static struct profile_entry profile_entry_of(const struct summing *summing, size
 	};
 
 	if (lists_tasks(summing)) {
-		profile_entry.thread = &summing->profile->threads.items[part];
-		profile_entry.entity.name = summing->grouping == GROUP_THREAD
-						    ? profile_entry.thread->name
-						    : profile_entry.thread->process_name;
+		entry.thread = &summing->profile->threads.items[part];
+		entry.entity.name = summing->grouping == GROUP_THREAD ? entry.thread->name
+								      : entry.thread->process_name;
 	} else {
-		profile_entry.function = &summing->profile->functions.items[part];
-		profile_entry.entity.name = summing->grouping == GROUP_BINARY
-						    ? profile_entry.function->binary
-						    : profile_entry.function->name;
+		entry.function = &summing->profile->functions.items[part];
+		entry.entity.name = summing->grouping == GROUP_BINARY ? entry.function->binary
+								      : entry.function->name;
 	}
-	return profile_entry;
+	return entry;
 }
 
 /* Enter on a binary lists its functions, with their shares of the whole. */
@@ -217,7 +215,7 @@ static bool is_in_other_binary(const struct summing *summing, size_t part)
 		       wanted->group.hash;
 }
 
-static int list_profile_entries(const struct summing *summing, struct table *table)
+static int list_entries(const struct summing *summing, struct table *table)
 {
 	const enum relation first = lists_neighbours(summing) ? RELATION_CALLER : RELATION_NONE;
 	const enum relation last = lists_neighbours(summing) ? RELATION_CALLEE : RELATION_NONE;
@@ -228,15 +226,14 @@ static int list_profile_entries(const struct summing *summing, struct table *tab
 			continue;
 		for (enum relation relation = first; relation <= last; relation++)
 			if (slot_of(summing, part, relation)->last_count &&
-			    !ARRAY_PUSH(&table->profile_entries,
-					profile_entry_of(summing, part, relation)))
+			    !ARRAY_PUSH(&table->profile_entries, entry_of(summing, part, relation)))
 				return -ENOMEM;
 	}
 	return 0;
 }
 
 /* The order that holds among rows which the sort column does not tell apart. */
-static int compare_profile_entries(const void *left, const void *right)
+static int compare_entries(const void *left, const void *right)
 {
 	const struct profile_entry *a = left;
 	const struct profile_entry *b = right;
@@ -252,25 +249,24 @@ static int add_rows(struct table *table)
 	if (!ARRAY_RESERVE(&table->members, table->profile_entries.count) ||
 	    !ARRAY_RESERVE(&table->rows, table->profile_entries.count))
 		return -ENOMEM;
-	ARRAY_SORT(&table->profile_entries, compare_profile_entries);
+	ARRAY_SORT(&table->profile_entries, compare_entries);
 	for (size_t i = 0; i < table->profile_entries.count; i++) {
-		const struct profile_entry *profile_entry = &table->profile_entries.items[i];
+		const struct profile_entry *entry = &table->profile_entries.items[i];
 
-		table->members.items[i] = (struct member){ .entity = &profile_entry->entity,
-							   .profile_entry = profile_entry };
-		table->rows.items[i] =
-			(struct row){ .kind = ROW_ENTITY,
-				      .members = &table->members.items[i],
-				      .member_count = 1,
-				      .hash = profile_entry->hash + profile_entry->relation,
-				      .parent = profile_entry->relation };
+		table->members.items[i] =
+			(struct member){ .entity = &entry->entity, .profile_entry = entry };
+		table->rows.items[i] = (struct row){ .kind = ROW_ENTITY,
+						     .members = &table->members.items[i],
+						     .member_count = 1,
+						     .hash = entry->hash + entry->relation,
+						     .parent = entry->relation };
 	}
 	table->members.count = table->profile_entries.count;
 	table->rows.count = table->profile_entries.count;
 	return 0;
 }
 
-static int find_profile_entries(struct summing *summing, struct table *table)
+static int find_entries(struct summing *summing, struct table *table)
 {
 	int result = -ENOMEM;
 
@@ -281,7 +277,7 @@ static int find_profile_entries(struct summing *summing, struct table *table)
 	summing->slots = calloc(summing->part_count * SLOTS_PER_FUNCTION, sizeof *summing->slots);
 	if (summing->hashes && summing->leaders && summing->slots && find_leaders(summing) == 0) {
 		add_up(summing);
-		result = list_profile_entries(summing, table);
+		result = list_entries(summing, table);
 	}
 	free(summing->hashes);
 	free(summing->leaders);
@@ -301,7 +297,7 @@ int profile_rows_build(const struct query *query, struct table *table)
 	table->profile_entries.count = 0;
 	if (!summing.event || !summing.profile->counts.count)
 		return 0;
-	if (find_profile_entries(&summing, table) < 0 || add_rows(table) < 0)
+	if (find_entries(&summing, table) < 0 || add_rows(table) < 0)
 		return -ENOMEM;
 	order_rows(query, table);
 	return 0;

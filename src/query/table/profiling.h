@@ -1,14 +1,12 @@
 /* What the rest of the query knows of the profile view. */
 #pragma once
 
-#include "proctop/query/notes.h"
 #include "proctop/query/profile.h"
-#include "query/columns/columns.h"
 
 /* profile_rows.c */
 int profile_rows_build(const struct query *query, struct table *table);
 
-/* profile_choice.c */
+/* profile.c */
 /* What tells a thread's row, or its process's, from the others. */
 uint64_t profile_task_hash(const struct profile_thread *thread, enum grouping grouping);
 
@@ -26,6 +24,3 @@ struct source_table {
 int source_table_build(struct source_table *source_table, const struct query *query);
 void source_table_free(struct source_table *source_table);
 int source_table_demand(const struct source_table *source_table, struct profile_demand *demand);
-
-/* profile_notes.c */
-void profile_notes_add(const struct query *query, struct notes *notes);

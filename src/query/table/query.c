@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "build.h"
-#include "nodes.h"
 #include "query/columns/sum.h"
 
 void query_use_catalog(struct query *query, struct catalog *catalog)
@@ -13,8 +12,8 @@ void query_use_catalog(struct query *query, struct catalog *catalog)
 	catalog_free(query->catalog);
 	query->catalog = catalog;
 	query->interval.events = catalog_events(catalog);
-	for (size_t i = 0; i < query->nodes.count; i++)
-		query->nodes.items[i].interval.events = query->interval.events;
+	for (size_t i = 0; i < query->hosts.count; i++)
+		query->hosts.items[i].interval.events = query->interval.events;
 }
 
 int query_set_events(struct query *query, struct event_list *events)
@@ -58,7 +57,7 @@ void query_free(struct query *query)
 	catalog_free(query->catalog);
 	snapshot_drop(query->now);
 	snapshot_drop(query->before);
-	nodes_free(query);
+	hosts_free(query);
 	text_drop(query->selected_cgroup);
 	demand_free(&query->demand);
 	demand_free(&query->sent);
@@ -85,9 +84,9 @@ int query_receive(struct query *query, struct snapshot *snapshot, struct arrival
 
 	empty_table(&query->table);
 	empty_table(&query->devices);
-	if (nodes_reserve(query, snapshot) < 0) {
+	if (hosts_reserve(query, snapshot) < 0) {
 		if (query->now) /* the arrays may have moved */
-			nodes_update(query, false);
+			hosts_update(query, false);
 		snapshot_drop(snapshot);
 		return -ENOMEM;
 	}
@@ -103,7 +102,8 @@ int query_receive(struct query *query, struct snapshot *snapshot, struct arrival
 	query->now = snapshot;
 	query->interval.now = query->now;
 	query->interval.before = query->before;
-	nodes_update(query, is_new);
+	hosts_update(query, is_new);
+	selection_trace_descendants(query);
 	return is_new;
 }
 
@@ -159,9 +159,10 @@ void query_outline(struct query *outline, const struct query *model, struct spec
 		.summary = model->summary,
 		.table.status = STATUS_PENDING,
 		.findings = model->findings,
-		.nodes = model->nodes,
+		.hosts = model->hosts,
 		.now = model->now,
 		.processes = model->processes,
+		.branches = model->branches,
 	};
 	layout_apply(outline, spec->view, &outline->table);
 }

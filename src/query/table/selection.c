@@ -3,9 +3,9 @@
 #include "build.h"
 #include "proctop/base/number_list.h"
 #include "proctop/base/search.h"
+#include "proctop/derive/job_figures.h"
 #include "proctop/model/job.h"
 #include "proctop/query/job_list.h"
-#include "proctop/query/jobs.h"
 
 static bool task_mentions(const struct task *task, const char *text)
 {
@@ -79,18 +79,62 @@ static bool is_in_scope(const struct scope *scope, const struct member *member)
 	       member_host_id(member) == scope->row.host_id;
 }
 
-/* The steps are bounded, as PIDs that were reused between two reads can make a circle. */
-static bool is_descendant(const struct selection *selection, const struct task_list *processes,
-			  const struct task *process)
-{
-	for (size_t steps = 0; process && steps < processes->count; steps++) {
-		const pid_t parent = (pid_t)process->fields[FIELD_PPID];
+enum {
+	BRANCH_NONE = 0,
+	BRANCH_UNKNOWN = -1,
+	BRANCH_IN_WALK = -2, /* PIDs that were reused between two reads can make a circle */
+};
 
-		if (parent == selection->ancestor)
-			return !number_list_has(&selection->strangers, process->id.pid);
-		process = task_list_find(processes, parent, 0);
+/* Of the child's parent; NULL where that is the ancestor, or is not listed. */
+static int *branch_above(const struct query *query, const struct member *child)
+{
+	const struct member *parent =
+		child->process->fields[FIELD_PPID] == query->spec->selection.ancestor
+			? NULL
+			: query_find_parent(query, child);
+
+	return parent ? &query->branches.items[parent - query->processes.items] : NULL;
+}
+
+static int branch_of(const struct query *query, const struct member *member)
+{
+	const int *above = branch_above(query, member);
+
+	if (member->process->fields[FIELD_PPID] == query->spec->selection.ancestor)
+		return member->process->id.pid;
+	return above ? MAX(*above, BRANCH_NONE) : BRANCH_NONE;
+}
+
+/* Each walk up stops at a process that an earlier one has passed, so the cost is linear. */
+void selection_trace_descendants(struct query *query)
+{
+	const size_t count = query->spec->selection.ancestor ? query->processes.count : 0;
+	const struct member *processes = query->processes.items;
+	int *branches = query->branches.items;
+
+	for (size_t i = 0; i < count; i++)
+		branches[i] = BRANCH_UNKNOWN;
+	for (size_t i = 0; i < count; i++) {
+		const struct member *top = &processes[i];
+
+		for (int *at = &branches[i]; at && *at == BRANCH_UNKNOWN;
+		     at = branch_above(query, top)) {
+			*at = BRANCH_IN_WALK;
+			top = &processes[at - branches];
+		}
+
+		const int branch = branch_of(query, top);
+		for (int *at = &branches[i]; at && *at == BRANCH_IN_WALK;
+		     at = branch_above(query, &processes[at - branches]))
+			*at = branch;
 	}
-	return false;
+}
+
+static bool is_descendant(const struct query *query, const struct member *member)
+{
+	const int branch = branch_of(query, member);
+
+	return branch && !number_list_has(&query->spec->selection.strangers, branch);
 }
 
 /* What holds for all of a process's threads alike. */
@@ -100,7 +144,7 @@ static bool takes_owner(const struct query *query, const struct member *member)
 	const struct task *process = member->process;
 
 	return !(selection->hides_kernel_threads && task_is_kernel_thread(process)) &&
-	       (!selection->ancestor || is_descendant(selection, query->now->processes, process)) &&
+	       (!selection->ancestor || is_descendant(query, member)) &&
 	       (!selection->has_user || is_of_user(selection, member)) &&
 	       selection_takes_host(selection, member->interval) &&
 	       (!selection->job_list || job_list_has(selection->job_list, process)) &&

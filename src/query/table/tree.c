@@ -22,17 +22,10 @@ struct tree_node {
 	bool is_busy;	/* something in its subtree is not idle */
 };
 
-static int compare_to_member(const void *pid, const void *member)
-{
-	return COMPARE(*(const pid_t *)pid, ((const struct member *)member)->task->id.pid);
-}
-
 /* A parent is no younger than its child; one that is has only inherited the PID. */
 static size_t parent_of(const struct query *query, const struct member *child)
 {
-	const pid_t ppid = (pid_t)child->task->fields[FIELD_PPID];
-	const struct member *parent =
-		ARRAY_FIND(&query_node_of(query, child)->processes, &ppid, compare_to_member);
+	const struct member *parent = query_find_parent(query, child);
 
 	if (!parent || parent->task->id.start_ns > child->task->id.start_ns)
 		return 0;
@@ -100,25 +93,24 @@ static void lay_out(const struct query *query, struct tree_node *nodes, member_a
 static int add_process(const struct query *query, struct table *table, struct tree_node *nodes,
 		       size_t at)
 {
-	struct tree_node *tree_node = &nodes[at];
-	const struct member *member = &table->members.items[tree_node->place - 1];
+	struct tree_node *node = &nodes[at];
+	const struct member *member = &table->members.items[node->place - 1];
 	const bool is_selected = selection_takes_process(query, member);
 	struct row row = { .kind = ROW_PROCESS,
 			   .members = member,
-			   .member_count = tree_node->size,
-			   .parent = nodes[tree_node->parent].row };
+			   .member_count = node->size,
+			   .parent = nodes[node->parent].row };
 
-	tree_node->row = row.parent;
-	tree_node->is_listed = nodes[tree_node->parent].is_listed;
+	node->row = row.parent;
+	node->is_listed = nodes[node->parent].is_listed;
 	/* An idle parent stays, for the sake of its busy children. */
-	const bool has_row =
-		is_selected && (tree_node->is_busy || !query->spec->selection.hides_idle);
+	const bool has_row = is_selected && (node->is_busy || !query->spec->selection.hides_idle);
 	row.is_folded = has_row && row_ids_have(&query->spec->folded, row_id_of(&row));
 	if (has_row && (row.is_folded || spec_grouping(query->spec) == GROUP_SUBTREE))
-		tree_node->is_listed = true;
+		node->is_listed = true;
 	else
 		row.member_count = 1;
-	if (is_selected || tree_node->is_listed)
+	if (is_selected || node->is_listed)
 		table->listed.items[table->listed.count++] = *member;
 	if (!has_row)
 		return 0;
@@ -126,10 +118,10 @@ static int add_process(const struct query *query, struct table *table, struct tr
 	row.place = table->rows.count + 1;
 	if (!ARRAY_PUSH(&table->rows, row))
 		return -ENOMEM;
-	tree_node->row = row.place;
+	node->row = row.place;
 	if (!spec_lists_threads(query->spec) || member->task->fields[FIELD_THREADS] < 2)
 		return 0;
-	return task_rows_add_threads(query, table, member, tree_node->row);
+	return task_rows_add_threads(query, table, member, node->row);
 }
 
 /* The rows are in order among their siblings; puts each run of siblings under its parent. */

@@ -10,7 +10,7 @@ enum {
 	TOO_MANY_MEMBERS = 2048,
 };
 
-static int compare_value_cache(const void *left, const void *right)
+static int compare_cached_values(const void *left, const void *right)
 {
 	const struct cached_value *a = left;
 	const struct cached_value *b = right;
@@ -19,7 +19,7 @@ static int compare_value_cache(const void *left, const void *right)
 				: COMPARE((uintptr_t)a->column, (uintptr_t)b->column);
 }
 
-/* Only the first `sorted` memos are looked at, as the others are of other rows. */
+/* Only the first `sorted` cached values are looked at, as the others are of other rows. */
 static bool note_row(struct query *query, const struct row *row,
 		     const struct column *const *columns, size_t count, size_t sorted)
 {
@@ -31,7 +31,7 @@ static bool note_row(struct query *query, const struct row *row,
 	for (size_t i = 0; i < count; i++)
 		if (!array_find(&(struct cached_value){ .row = row, .column = columns[i] },
 				query->value_cache.items, sorted, sizeof(struct cached_value),
-				compare_value_cache))
+				compare_cached_values))
 			cells[missing++].column = columns[i];
 	if (missing)
 		column_tally(cells, missing, &query->interval, row);
@@ -48,7 +48,7 @@ void query_note_totals(struct query *query, const struct column *const *columns,
 
 	for (size_t i = 0; !query->is_sealed && i < query->table.totals.count; i++)
 		note_row(query, &query->table.totals.items[i], columns, count, sorted);
-	ARRAY_SORT(&query->value_cache, compare_value_cache);
+	ARRAY_SORT(&query->value_cache, compare_cached_values);
 }
 
 static size_t add_once(const struct column **columns, size_t count, const struct column *column)
@@ -94,7 +94,7 @@ int query_seal(struct query *query, const struct cached_value_plan *plan)
 					  ? note_details(query, row)
 					  : note_row(query, row, columns, count, 0);
 	}
-	ARRAY_SORT(&query->value_cache, compare_value_cache);
+	ARRAY_SORT(&query->value_cache, compare_cached_values);
 	query->is_sealed = true;
 	return is_well ? 0 : -ENOMEM;
 }
@@ -108,7 +108,7 @@ bool value_cache_recall(const struct query *query, const struct column *column,
 		return false;
 
 	const struct cached_value *cached_value =
-		ARRAY_FIND(&query->value_cache, &key, compare_value_cache);
+		ARRAY_FIND(&query->value_cache, &key, compare_cached_values);
 	*value = cached_value ? cached_value->value : value_missing(STATUS_PENDING);
 	return cached_value || (query->is_sealed && row->member_count > TOO_MANY_MEMBERS);
 }

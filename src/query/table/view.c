@@ -2,13 +2,12 @@
 
 #include "build.h"
 #include "profiling.h"
-#include "query/columns/hugetlb.h"
 
 #define LIST(name) (1U << LIST_##name)
 
 static void adapt_to_hugetlb(const struct query *query, struct view_layout *layout)
 {
-	if (hugetlb_is_in_use(query))
+	if (hosts_use_hugetlb(query))
 		layout->sort = "pss_with_hugetlb";
 }
 

@@ -1,7 +1,7 @@
 /* Which nodes are in trouble, in few lines however many they are. */
 #include <string.h>
 
-#include "proctop/base/buffer.h"
+#include "note_parts.h"
 #include "query/table/build.h"
 
 enum {
@@ -36,8 +36,8 @@ void host_notes_collect(const struct query *query, struct notes *notes)
 	size_t counts[CAUSE_LIMIT] = { 0 };
 	size_t causes = 0;
 
-	for (size_t i = 0; i < query->nodes.count; i++) {
-		const struct interval *interval = &query->nodes.items[i].interval;
+	for (size_t i = 0; i < query->hosts.count; i++) {
+		const struct interval *interval = &query->hosts.items[i].interval;
 		size_t cause = 0;
 
 		if (!interval->host || interval->host->state == HOST_UP ||
@@ -55,12 +55,12 @@ void host_notes_collect(const struct query *query, struct notes *notes)
 			 sizeof notes->lines[0]);
 }
 
-struct restrictions host_limits(const struct query *query)
+struct restrictions host_restrictions(const struct query *query)
 {
 	struct restrictions all = { 0 };
 
-	for (size_t i = 0; i < query->nodes.count; i++) {
-		const struct interval *interval = &query->nodes.items[i].interval;
+	for (size_t i = 0; i < query->hosts.count; i++) {
+		const struct interval *interval = &query->hosts.items[i].interval;
 
 		if (!interval->now || !selection_takes_host(&query->spec->selection, interval))
 			continue;

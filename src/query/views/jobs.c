@@ -1,4 +1,4 @@
-/* Which of the selected jobs are absent, and which processes share a job's row. */
+/* Which of the selected jobs are absent, and what Enter shows of a job. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,8 +8,6 @@
 #include "proctop/query/jobs.h"
 
 enum {
-	LONG_ID = 32,
-	SHORT_ID = 12,
 	ROOM_FOR_IDS = 48,
 };
 
@@ -75,28 +73,6 @@ bool jobs_describe_absent(const struct query *query, char *out, size_t size)
 	return absence.count > 0;
 }
 
-uint64_t job_hash(const struct task *process)
-{
-	const enum job_kind kind = task_job_kind(process);
-
-	if (kind == JOB_STRAY)
-		return row_hash(job_kind_name(kind), (uint64_t)process->fields[FIELD_UID]);
-	return kind == JOB_NONE ? 0 : row_hash(text_chars(process->texts[TEXT_JOB]), 0) * 31 + kind;
-}
-
-uint64_t step_hash(const struct task *process)
-{
-	if (!process->texts[TEXT_STEP])
-		return job_hash(process);
-	return job_hash(process) ^ row_hash(process->texts[TEXT_STEP]->chars, 0) << 1;
-}
-
-bool row_is_of_job(const struct row *row)
-{
-	return row->kind == ROW_GROUP && row->label_column->flags & COLUMN_NAMES_JOB &&
-	       row->member_count && task_job_kind(row->members[0].process) != JOB_NONE;
-}
-
 struct scope job_row_scope(const struct row *row)
 {
 	const bool is_job = row->label_column->part.argument == TEXT_JOB;
@@ -105,13 +81,4 @@ struct scope job_row_scope(const struct row *row)
 		if (row->members[i].process->texts[TEXT_STEP])
 			return (struct scope){ SCOPE_JOB, row_id_of(row) };
 	return (struct scope){ SCOPE_STEP, row_id_of(row) };
-}
-
-struct label job_short_id(const char *id)
-{
-	struct label label;
-
-	string_printf(label.text, sizeof label.text, "%.*s",
-		      strlen(id) >= LONG_ID ? SHORT_ID : LONG_ID - 1, id);
-	return label;
 }

@@ -1,12 +1,12 @@
 #include "proctop/query/notes.h"
 
+#include "note_parts.h"
 #include "proctop/base/buffer.h"
 #include "proctop/query/jobs.h"
 #include "query/columns/columns.h"
 #include "query/table/build.h"
-#include "query/table/profiling.h"
 
-static void note_limits(struct restrictions restrictions, struct notes *notes)
+static void note_restrictions(struct restrictions restrictions, struct notes *notes)
 {
 	if (restrictions.out_of_readers)
 		NOTE(notes, "so many reads hang that no more are started");
@@ -71,9 +71,9 @@ static void note_devices(const struct query *query, struct notes *notes)
 {
 	unsigned told = 0;
 
-	for (size_t i = 0; i < query->nodes.count; i++) {
-		note_device_gaps(query->nodes.items[i].interval.now, LIST_DISKS, &told, notes);
-		note_device_gaps(query->nodes.items[i].interval.now, LIST_REMOTE_IO, &told, notes);
+	for (size_t i = 0; i < query->hosts.count; i++) {
+		note_device_gaps(query->hosts.items[i].interval.now, LIST_DISKS, &told, notes);
+		note_device_gaps(query->hosts.items[i].interval.now, LIST_REMOTE_IO, &told, notes);
 	}
 }
 
@@ -123,7 +123,7 @@ static void note_refusals(const struct query *query, size_t first_row, size_t ro
 		NOTE(notes, "%s", refusal_text(REFUSAL_TURNED_OFF));
 		return;
 	}
-	if (host_limits(query).counters_waiting) /* already told, with the number */
+	if (host_restrictions(query).counters_waiting) /* already told, with the number */
 		found &= ~REFUSAL_BIT(REFUSAL_DESCRIPTORS);
 	for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++)
 		if (found & REFUSAL_BIT(refusal))
@@ -136,11 +136,11 @@ static void note_refusals(const struct query *query, size_t first_row, size_t ro
 
 static bool has_recorded_counters(const struct query *query)
 {
-	const struct query_node *nodes = query->nodes.items;
+	const struct query_host *hosts = query->hosts.items;
 
-	for (size_t i = 0; i < query->nodes.count; i++)
-		if (nodes[i].interval.now && nodes[i].interval.now->counters &&
-		    nodes[i].interval.now->counters->count)
+	for (size_t i = 0; i < query->hosts.count; i++)
+		if (hosts[i].interval.now && hosts[i].interval.now->counters &&
+		    hosts[i].interval.now->counters->count)
 			return true;
 	return false;
 }
@@ -178,7 +178,7 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 	if (query->interval.is_past && query->table.view->subject == SUBJECT_TASK &&
 	    spec_lists_threads(query->spec))
 		note_unrecorded_threads(query, notes);
-	note_limits(host_limits(query), notes);
+	note_restrictions(host_restrictions(query), notes);
 	if (query->table.view->wanted_lists & 1U << LIST_REMOTE_IO)
 		note_devices(query, notes);
 	if (!shows_counters(&query->table))

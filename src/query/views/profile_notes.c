@@ -1,28 +1,13 @@
-/* The profile in words: what was sampled, and why it holds less than it might. */
+/* Why the profile holds less than it might. */
 #include <inttypes.h>
 
-#include "proctop/base/clock.h"
-#include "query/table/profiling.h"
+#include "note_parts.h"
+#include "proctop/query/profile.h"
 
 /* A few, so that those of the node have room too. */
 enum {
 	WARNINGS_SHOWN = 5
 };
-
-void query_describe_profile(const struct query *query, struct buffer *out)
-{
-	const struct profile *profile = query_profile(query);
-	const struct profile_event *event = query_profile_event(query);
-	const uint64_t samples = query_profile_sum(query).samples;
-
-	if (!event || profile->refusal)
-		return;
-	buffer_printf(out, "%" PRIu64 " sample%s of %s", samples, samples == 1 ? "" : "s",
-		      event->name->chars);
-	if (profile->duration_ns)
-		buffer_printf(out, " in %s", units_duration(seconds(profile->duration_ns)).text);
-	buffer_printf(out, ", %" PRIu64 " lost", profile->lost);
-}
 
 static void note_events(const struct query *query, const struct profile *profile,
 			struct notes *notes)

@@ -1,0 +1,9 @@
+/* What notes_collect() gathers from the other files. */
+#pragma once
+
+#include "proctop/query/notes.h"
+
+void host_notes_collect(const struct query *query, struct notes *notes);
+/* Of all the hosts that are listed. */
+struct restrictions host_restrictions(const struct query *query);
+void profile_notes_add(const struct query *query, struct notes *notes);
