@@ -17,6 +17,7 @@ enum subject {
 	SUBJECT_MAPPING,
 	SUBJECT_FILE,
 	SUBJECT_HOST,
+	SUBJECT_METRIC, /* of a node */
 	SUBJECT_PROFILE_ENTRY,
 	SUBJECT_COUNT,
 };
@@ -49,6 +50,8 @@ enum column_flag {
 	COLUMN_PROSE = 1 << 7,
 	/* Grows by itself, so the screen leaves out its seconds after a minute. */
 	COLUMN_TICKS = 1 << 8,
+	/* Its unit is that of the row's `label_column`. */
+	COLUMN_UNIT_OF_ROW = 1 << 9,
 };
 
 struct measure {

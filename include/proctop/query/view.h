@@ -14,9 +14,8 @@ enum view_id {
 	VIEW_CPUS,
 	VIEW_HOSTS, /* a tab only where there are several */
 	VIEW_PROFILE,
-	VIEW_TAB_COUNT,
 	/* On screen these are reached from the others. */
-	VIEW_DEVICES = VIEW_TAB_COUNT,
+	VIEW_DEVICES,
 	VIEW_MAPS,
 	VIEW_FILES,
 	VIEW_COUNT,

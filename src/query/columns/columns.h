@@ -26,6 +26,9 @@ struct column_table {
 struct column_table task_columns(void);
 struct column_table job_columns(void);
 struct column_table host_columns(void);
+struct column_table metric_columns(void);
+/* The column of the Hosts view for an enum figure. */
+const struct column *metric_column(unsigned figure);
 struct column_table cpu_columns(void);
 struct column_table device_columns(void);
 struct column_table mapping_columns(void);

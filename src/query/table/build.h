@@ -64,6 +64,9 @@ int findings_want(const struct query *query, proc_file_set withheld, struct dema
 /* host_rows.c */
 int host_rows_build(const struct query *query, struct table *table);
 
+/* metric_rows.c */
+int metric_rows_build(const struct query *query, struct table *table);
+
 /* value_cache.c: false where the value is to be worked out. */
 bool value_cache_recall(const struct query *query, const struct column *column,
 			const struct row *row, struct value *value);

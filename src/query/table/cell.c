@@ -120,7 +120,10 @@ struct cell cell_of(const struct query *query, const struct column *column, cons
 		string_printf(cell.label.text, sizeof cell.label.text, "%dm",
 			      (int)cell.value.number / 60);
 	else
-		cell.label = value_label(cell.value, column->unit, query->spec);
+		cell.label = value_label(
+			cell.value,
+			column->flags & COLUMN_UNIT_OF_ROW ? row->label_column->unit : column->unit,
+			query->spec);
 	return cell;
 }
 
