@@ -27,9 +27,13 @@ static struct value counter_rate(struct reading before, struct reading now)
 static struct reading task_reading(const struct snapshot *snapshot, const struct task *task,
 				   enum field field)
 {
+	const enum proc_file file = field_proc_file(field);
+	const int64_t read_ns = task_read_ns(task, file);
+
 	return (struct reading){
 		.count = (uint64_t)task_field(task, field),
-		.time_ns = MAX(task->read_ns[field_proc_file(field)], snapshot->time_ns),
+		.time_ns =
+			proc_file_has(file, OWN_TIME) ? read_ns : MAX(read_ns, snapshot->time_ns),
 		.status = task_status(task, field),
 	};
 }
@@ -43,11 +47,14 @@ static bool was_born_within(const struct interval *interval, const struct task *
 struct value task_rate(const struct interval *interval, const struct member *member,
 		       enum field field)
 {
+	const enum proc_file proc_file = field_proc_file(field);
+	const bool needs_running = !proc_file_has(proc_file, OWN_TIME);
+
 	/* Most tasks share their record with the sample before. */
-	if (member->task == member->task_before && task_status(member->task, field) == STATUS_OK)
+	if (needs_running && member->task == member->task_before &&
+	    task_status(member->task, field) == STATUS_OK)
 		return value_of(0);
 
-	const enum proc_file proc_file = field_proc_file(field);
 	const struct reading now = task_reading(interval->now, member->task, field);
 	struct reading before = { .status = STATUS_PENDING };
 	uint8_t gaps_before = 0;
@@ -59,7 +66,8 @@ struct value task_rate(const struct interval *interval, const struct member *mem
 		before = (struct reading){ 0, interval->before->time_ns, STATUS_OK };
 	}
 	/* It may have been read only once, but what did not run did nothing. */
-	if (now.status == STATUS_OK && before.status != STATUS_OK && !member_may_have_run(member))
+	if (needs_running && now.status == STATUS_OK && before.status != STATUS_OK &&
+	    !member_may_have_run(member))
 		return value_of(0);
 
 	struct value rate = counter_rate(before, now);
