@@ -1,11 +1,18 @@
 #include "proc_files.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "proctop/base/clock.h"
+#include "proctop/base/dir.h"
 #include "thread_sums.h"
+
+/* Listing costs a microsecond or two an entry, and a process can have a million descriptors. */
+#define ENTRY_LIMIT 16384
 
 int proc_file_read_stat(struct collector *collector, struct proc_entry *proc, pid_t tid,
 			struct task_stat *stat)
@@ -74,7 +81,6 @@ void proc_file_store_ticks(struct task *draft)
 
 /* A file that has just been read, for its parser. */
 struct contents {
-	enum proc_file file;
 	struct span text;
 	struct kernel_units units;
 };
@@ -161,7 +167,65 @@ static int store_thread_io(const struct contents *read, struct task *draft)
 	return 0;
 }
 
-/* The last column of PROC_FILES. */
+/* The kernel spells the target from memory, so a file system that hangs does not matter. */
+static int fetch_link(int proc_fd, const char *path, struct buffer *into)
+{
+	buffer_clear(into);
+	if (!buffer_reserve(into, PATH_MAX))
+		return -ENOMEM;
+
+	const ssize_t length = readlinkat(proc_fd, path, into->bytes, PATH_MAX);
+	if (length < 0)
+		return errno == ENOENT ? -ENODATA : -errno;
+	into->length = (size_t)length;
+	return 0;
+}
+
+/* Since Linux 6.2 the size of /proc/PID/fd is its number of entries; before, it is 0. */
+static int fetch_count(int proc_fd, const char *path, struct buffer *into)
+{
+	struct statfs mount;
+	struct stat folder;
+	long long count = 0;
+	int result = 0;
+
+	if (fstatfs(proc_fd, &mount) == 0 && mount.f_type == PROC_SUPER_MAGIC &&
+	    fstatat(proc_fd, path, &folder, 0) == 0)
+		count = folder.st_size;
+	if (!count) {
+		struct dir dir;
+		const char *name;
+
+		result = dir_open(&dir, proc_fd, path);
+		while (result >= 0 && (result = dir_next(&dir, &name)) > 0 && count < ENTRY_LIMIT)
+			count++;
+		dir_close(&dir);
+	}
+	buffer_clear(into);
+	buffer_printf(into, "%lld", count);
+	return into->failed ? -ENOMEM : result > 0 ? -E2BIG : result;
+}
+
+/* For a file that has only one row in TASK_TEXTS or TASK_FIELDS. */
+static int store_lone_value(enum proc_file file, struct span text, struct task *draft)
+{
+	int64_t number;
+
+	for (enum task_text each = 0; each < TEXT_COUNT; each++)
+		if (task_text_proc_file(each) == file)
+			return text_update(&draft->texts[each], text);
+	if (!span_to_i64(span_word(&text), &number))
+		return -EINVAL;
+	for (enum field each = 0; each < FIELD_COUNT; each++)
+		if (field_proc_file(each) == file)
+			task_set(draft, each, number);
+	return 0;
+}
+
+/* The last column of PROC_FILES. The first three give a lone value. */
+#define NUMBER(file_name) .name = (file_name)
+#define LINK(file_name) .name = (file_name), .fetch = fetch_link
+#define ENTRIES(file_name) .name = (file_name), .fetch = fetch_count
 #define PLAIN(file_name, parser) .name = (file_name), .store = (parser)
 #define CUSTOM(reader) .read = (reader)
 /* Plain for a thread, but a process's figures are made up from those of its threads. */
@@ -171,6 +235,7 @@ static int store_thread_io(const struct contents *read, struct task *draft)
 
 static const struct method {
 	const char *name;
+	path_fetcher *fetch;
 	int (*store)(const struct contents *read, struct task *draft);
 	int (*read)(struct collector *collector, struct proc_entry *proc, struct task *draft);
 } methods[] = { PROC_FILES(AS_METHOD) };
@@ -179,15 +244,34 @@ static int read_file(struct collector *collector, struct proc_entry *proc, enum 
 		     struct task *draft)
 {
 	const struct method *method = &methods[file];
-	struct contents read = { .file = file, .units = collector->units };
+	struct contents read = { .units = collector->units };
 
 	if (!method->name || (method->read && !draft->id.tid))
 		return method->read ? method->read(collector, proc, draft) : -ENOTSUP;
 
 	const struct proc_path path =
 		proc_path(proc->pid, draft->id.tid ? draft->id.tid : proc->live_tid, method->name);
-	const int result = reader_read(collector->reader, proc, file, path, &read.text);
-	return result < 0 ? result : method->store(&read, draft);
+	const int result =
+		reader_fetch(collector->reader, proc, file, path, method->fetch, &read.text);
+
+	/* Only root may look, but zombies and kernel threads hold no files. */
+	if (result == -EACCES && method->fetch == fetch_link && !task_has_memory(draft))
+		return -ENODATA;
+	if (result == -EACCES && method->fetch == fetch_count && !task_has_memory(draft))
+		return store_lone_value(file, span_of("0"), draft);
+	if (result < 0 && result != -E2BIG)
+		return result;
+
+	const int stored = method->store ? method->store(&read, draft)
+					 : store_lone_value(file, read.text, draft);
+	return stored < 0 ? stored : result;
+}
+
+static enum status status_of_read(int result)
+{
+	if (result == -E2BIG)
+		return STATUS_PARTIAL;
+	return result == -ENODATA ? STATUS_NONE : status_of_errno(result);
 }
 
 void proc_files_forget(struct task *draft, proc_file_set files)
@@ -222,7 +306,7 @@ int proc_files_read(struct collector *collector, struct proc_entry *proc, proc_f
 		if ((result == -ENOENT || result == -ESRCH) &&
 		    proc_has_ended(collector->proc_fd, proc->pid, draft->id.tid))
 			return -ESRCH;
-		task_set_status(draft, file, status_of_errno(result),
+		task_set_status(draft, file, status_of_read(result),
 				proc_file_time_ns(collector, draft, collector->now_ns()));
 	}
 	return 0;

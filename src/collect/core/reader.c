@@ -38,8 +38,8 @@ static void conclude(struct reader *reader, uint64_t turn, int fd)
 	longjmp(reader->abandoned, 1);
 }
 
-int reader_read(struct reader *reader, struct proc_entry *proc, enum proc_file file,
-		struct proc_path path, struct span *text)
+int reader_fetch(struct reader *reader, struct proc_entry *proc, enum proc_file file,
+		 struct proc_path path, path_fetcher *fetch, struct span *text)
 {
 	struct read_guard *guard = reader->guard;
 
@@ -50,11 +50,12 @@ int reader_read(struct reader *reader, struct proc_entry *proc, enum proc_file f
 	const int slot = slot_of(proc, file, &path);
 	int fd = cached_fds_take(reader->fd_cache, &proc->cached, slot);
 	const uint64_t turn = announce(reader, proc->pid, &proc->stuck, PROC_FILE(file));
-	const int result = file_read_kept_record(&fd, reader->proc_fd, path.text, RECORD_LIMIT,
-						 &reader->buffer);
+	const int result = fetch ? fetch(reader->proc_fd, path.text, &reader->buffer)
+				 : file_read_kept_record(&fd, reader->proc_fd, path.text,
+							 RECORD_LIMIT, &reader->buffer);
 
 	conclude(reader, turn, fd);
-	if (result == 0)
+	if (result == 0 && !fetch)
 		cached_fds_offer(reader->fd_cache, &proc->cached, slot, fd);
 	else
 		file_close(fd);

@@ -39,12 +39,23 @@ struct reader {
 	jmp_buf abandoned;
 };
 
-/* The text lasts until the next read. -EWOULDBLOCK where an earlier one still hangs. */
-int reader_read(struct reader *reader, struct proc_entry *proc, enum proc_file file,
-		struct proc_path path, struct span *text);
+/* Turns what is no plain file into text. It may use only its arguments. */
+typedef int path_fetcher(int proc_fd, const char *path, struct buffer *into);
 
-/* The same for a provider's read that is of no process. `stuck` is the set of its files that hang.
+/*
+ * `fetch` is NULL for a plain file. The text lasts until the next read. -EWOULDBLOCK where an
+ * earlier read of the file still hangs.
  */
+int reader_fetch(struct reader *reader, struct proc_entry *proc, enum proc_file file,
+		 struct proc_path path, path_fetcher *fetch, struct span *text);
+
+static inline int reader_read(struct reader *reader, struct proc_entry *proc, enum proc_file file,
+			      struct proc_path path, struct span *text)
+{
+	return reader_fetch(reader, proc, file, path, NULL, text);
+}
+
+/* The same for a read of the host. `stuck` is the set of its owner's files that hang. */
 int reader_read_host(struct reader *reader, proc_file_set *stuck, const struct quick_read *read,
 		     struct span *text);
 

@@ -284,6 +284,19 @@ MEASURE(time_to_limit)
 	return mem_limit_time(interval, member->task);
 }
 
+#define AS_FIELD_FILE(id, name, file, unit) FILE_OF_FIELD_##id = (file),
+#define AS_TEXT_FILE(id, name, file) FILE_OF_TEXT_##id = (file),
+enum {
+	TASK_FIELDS(AS_FIELD_FILE) TASK_TEXTS(AS_TEXT_FILE)
+};
+
+/* A column's files and its measure, where that uses one field or text. */
+#define OF(measure, argument)          \
+	PROC_FILE(FILE_OF_##argument), \
+	{                              \
+		measure, argument      \
+	}
+
 #define NAMES PROC_FILE(FROM_USER_NAMES)
 #define STATM PROC_FILE(FROM_STATM)
 #define STATUS PROC_FILE(FROM_STATUS)
@@ -320,7 +333,7 @@ static const struct column columns[] = {
 	{ "name", "NAME", UNIT_TEXT, 15, TOTAL_SAME, COLUMN_WIDE, 0, { text, TEXT_NAME },
 	  .help = "Short name of the program or thread" },
 	{ "command", "COMMAND", UNIT_TEXT, 20, TOTAL_SAME, PROCESS | COLUMN_WIDE,
-	  PROC_FILE(FROM_CMDLINE), { command, TEXT_COMMAND },
+	  OF(command, TEXT_COMMAND),
 	  .help = "Command line; partial where cut at 16 KiB" },
 	{ "threads", "THR", UNIT_INTEGER, 3, TOTAL_SUM, PROCESS, 0, { gauge, FIELD_THREADS },
 	  .help = "Number of threads" },
@@ -331,9 +344,9 @@ static const struct column columns[] = {
 	{ "elapsed", "AGE", UNIT_SECONDS, 6, TOTAL_NONE, COLUMN_TICKS, 0, { elapsed, 0 },
 	  .help = "Time since it started" },
 	{ "cgroup", "CGROUP", UNIT_TEXT, 20, TOTAL_SAME, PROCESS | COLUMN_WIDE,
-	  PROC_FILE(FROM_CGROUP), { text, TEXT_CGROUP },
+	  OF(text, TEXT_CGROUP),
 	  .help = "Control group" },
-	{ "wchan", "WCHAN", UNIT_TEXT, 12, TOTAL_NONE, 0, PROC_FILE(FROM_WCHAN), { text, TEXT_WCHAN },
+	{ "wchan", "WCHAN", UNIT_TEXT, 12, TOTAL_NONE, 0, OF(text, TEXT_WCHAN),
 	  .help = "Kernel function in which it waits" },
 	{ "count", "PROCS", UNIT_INTEGER, 5, TOTAL_SUM, PROCESS, 0, { one, 0 },
 	  .help = "Processes in the row" },
@@ -352,14 +365,13 @@ static const struct column columns[] = {
 	{ "cpu_with_children", "ALL%", UNIT_PERCENT, 6, TOTAL_SUM, 0, 0,
 	  { cpu_with_children, FIELD_CPU_CHILDREN },
 	  .help = "cpu plus cpu_children: the default order" },
-	{ "cpu_wait", "WAIT%", UNIT_PERCENT, 5, TOTAL_SUM, 0, PROC_FILE(FROM_SCHEDSTAT),
-	  { share, FIELD_CPU_WAIT },
+	{ "cpu_wait", "WAIT%", UNIT_PERCENT, 5, TOTAL_SUM, 0, OF(share, FIELD_CPU_WAIT),
 	  .help = "Time runnable but not running, summed over threads" },
 	{ "cpu_time", "TIME", UNIT_CPU_TIME, 8, TOTAL_SUM, 0, 0, { gauge_seconds, FIELD_CPU_TIME },
 	  .help = "CPU time since it started" },
 	{ "last_cpu", "ON", UNIT_INTEGER, 3, TOTAL_NONE, RISING, 0, { gauge, FIELD_LAST_CPU },
 	  .help = "The CPU on which it last ran" },
-	{ "cpus_allowed", "ALLOWED", UNIT_TEXT, 7, TOTAL_SAME, 0, STATUS, { text, TEXT_CPUS_ALLOWED },
+	{ "cpus_allowed", "ALLOWED", UNIT_TEXT, 7, TOTAL_SAME, 0, OF(text, TEXT_CPUS_ALLOWED),
 	  .help = "The CPUs on which it may run" },
 
 	SIZE("rss", "RSS", STATM, resident, FIELD_RSS,
@@ -418,8 +430,7 @@ static const struct column columns[] = {
 		  "Bound for block storage, counted when the page is dirtied"),
 	IO_COLUMN("disk", "DISK/s", UNIT_BYTE_RATE, both_ways, FIELD_DISK_READ,
 		  "disk_read plus disk_write"),
-	{ "io_delay", "DELAY%", UNIT_PERCENT, 6, TOTAL_SUM, 0, PROC_FILE(FROM_DELAYS),
-	  { share, FIELD_IO_DELAY },
+	{ "io_delay", "DELAY%", UNIT_PERCENT, 6, TOTAL_SUM, 0, OF(share, FIELD_IO_DELAY),
 	  .help = "Time waiting for block I/O; needs kernel.task_delayacct=1" },
 	IO_COLUMN("children_read", "+CH-R/s", UNIT_BYTE_RATE, children_rate, FIELD_CHILDREN_READ,
 		  "read of children that ended, less what their own rows showed"),
