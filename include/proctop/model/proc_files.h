@@ -57,6 +57,7 @@ enum proc_file_trait {
 	X(CMDLINE,   "cmdline",   BY_OWN_RULE,   TIMELESS | RECORDED | KEEP_OPEN | MAY_BLOCK | NO_TOTAL, \
 	  ELSEWHERE) \
 	X(JOB,       "job",       BY_OWN_RULE,   TIMELESS | RECORDED | ALL_OR_NONE, ELSEWHERE) \
+	X(OOM_SCORE, "oom_score", WITH_STAT,     TIMELESS, NUMBER("oom_score")) \
 	MORE_PROC_FILES(X)
 
 /* These are asked for in the same way, but leave nothing in a task's record. */

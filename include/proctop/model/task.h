@@ -76,6 +76,7 @@
 	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")                                          \
 	X(HUGETLB_PRIVATE, "hugetlb_private", FROM_SMAPS, "bytes")                              \
 	X(HUGETLB_SHARED, "hugetlb_shared", FROM_SMAPS, "bytes") /* in full, for each sharer */ \
+	X(OOM_SCORE, "oom_score", FROM_OOM_SCORE, "")                                           \
 	MORE_TASK_FIELDS(X)
 
 enum field {

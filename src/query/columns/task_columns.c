@@ -405,6 +405,8 @@ static const struct column columns[] = {
 	{ "time_to_limit", "TO-LIMIT", UNIT_SECONDS, 6, TOTAL_MIN, PROCESS | RISING, 0,
 	  { time_to_limit, 0 },
 	  .help = "Until steady growth reaches the nearest limit: cgroup, rlimit or node" },
+	{ "oom_score", "OOM-SCORE", UNIT_INTEGER, 4, TOTAL_MAX, PROCESS, OF(gauge, FIELD_OOM_SCORE),
+	  .help = "When memory runs out, the kernel kills the process with the highest" },
 	{ "minor_faults", "MINF/s", UNIT_RATE, 6, TOTAL_SUM, 0, 0, { rate, FIELD_MINOR_FAULTS },
 	  .help = "Page faults served from memory" },
 	{ "major_faults", "MAJF/s", UNIT_RATE, 6, TOTAL_SUM, 0, 0, { rate, FIELD_MAJOR_FAULTS },
