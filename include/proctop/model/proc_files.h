@@ -58,6 +58,7 @@ enum proc_file_trait {
 	  ELSEWHERE) \
 	X(JOB,       "job",       BY_OWN_RULE,   TIMELESS | RECORDED | ALL_OR_NONE, ELSEWHERE) \
 	X(OOM_SCORE, "oom_score", WITH_STAT,     TIMELESS, NUMBER("oom_score")) \
+	X(OOM_ADJ,   "oom_score_adj", WITH_STAT, TIMELESS, NUMBER("oom_score_adj")) \
 	MORE_PROC_FILES(X)
 
 /* These are asked for in the same way, but leave nothing in a task's record. */

@@ -407,6 +407,8 @@ static const struct column columns[] = {
 	  .help = "Until steady growth reaches the nearest limit: cgroup, rlimit or node" },
 	{ "oom_score", "OOM-SCORE", UNIT_INTEGER, 4, TOTAL_MAX, PROCESS, OF(gauge, FIELD_OOM_SCORE),
 	  .help = "When memory runs out, the kernel kills the process with the highest" },
+	{ "oom_score_adj", "OOM-ADJ", UNIT_INTEGER, 5, TOTAL_SAME, PROCESS, OF(gauge, FIELD_OOM_ADJ),
+	  .help = "The bias of oom_score, from -1000, never killed, to 1000, killed first" },
 	{ "minor_faults", "MINF/s", UNIT_RATE, 6, TOTAL_SUM, 0, 0, { rate, FIELD_MINOR_FAULTS },
 	  .help = "Page faults served from memory" },
 	{ "major_faults", "MAJF/s", UNIT_RATE, 6, TOTAL_SUM, 0, 0, { rate, FIELD_MAJOR_FAULTS },
