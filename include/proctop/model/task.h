@@ -106,6 +106,7 @@ enum io_counter {
 	X(CPUS_ALLOWED, "cpus_allowed", FROM_STATUS)                                              \
 	X(WCHAN, "wchan", FROM_WCHAN)                                                             \
 	X(EXE, "exe", FROM_EXE)                                                                   \
+	X(CWD, "cwd", FROM_CWD)                                                                   \
 	X(JOB, "job", FROM_JOB)	      /* as the scheduler prints it: "1_7" */                     \
 	X(JOB_ID, "job_id", FROM_JOB) /* as the node knows it: "8" */                             \
 	X(STEP, "step", FROM_JOB)                                                                 \

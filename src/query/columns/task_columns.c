@@ -348,6 +348,8 @@ static const struct column columns[] = {
 	  .help = "Control group" },
 	{ "exe", "EXE", UNIT_TEXT, 20, TOTAL_SAME, PROCESS | COLUMN_WIDE, OF(text, TEXT_EXE),
 	  .help = "Path of its program; ends in (deleted) if that was removed or replaced" },
+	{ "cwd", "CWD", UNIT_TEXT, 20, TOTAL_SAME, COLUMN_WIDE, OF(text, TEXT_CWD),
+	  .help = "Working directory" },
 	{ "wchan", "WCHAN", UNIT_TEXT, 12, TOTAL_NONE, 0, OF(text, TEXT_WCHAN),
 	  .help = "Kernel function in which it waits" },
 	{ "count", "PROCS", UNIT_INTEGER, 5, TOTAL_SUM, PROCESS, 0, { one, 0 },
