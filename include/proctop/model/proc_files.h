@@ -61,6 +61,7 @@ enum proc_file_trait {
 	X(OOM_ADJ,   "oom_score_adj", WITH_STAT, TIMELESS, NUMBER("oom_score_adj")) \
 	X(EXE,       "exe",       WITH_STAT,     TIMELESS, LINK("exe")) \
 	X(CWD,       "cwd",       WITH_STAT,     TIMELESS | PER_THREAD, LINK("cwd")) \
+	X(FDS,       "fds",       WITH_STAT,     TIMELESS, ENTRIES("fd")) \
 	MORE_PROC_FILES(X)
 
 /* These are asked for in the same way, but leave nothing in a task's record. */

@@ -78,6 +78,7 @@
 	X(HUGETLB_SHARED, "hugetlb_shared", FROM_SMAPS, "bytes") /* in full, for each sharer */ \
 	X(OOM_SCORE, "oom_score", FROM_OOM_SCORE, "")                                           \
 	X(OOM_ADJ, "oom_score_adj", FROM_OOM_ADJ, "")                                           \
+	X(FDS, "fds", FROM_FDS, "")                                                             \
 	MORE_TASK_FIELDS(X)
 
 enum field {

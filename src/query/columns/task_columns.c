@@ -350,6 +350,8 @@ static const struct column columns[] = {
 	  .help = "Path of its program; ends in (deleted) if that was removed or replaced" },
 	{ "cwd", "CWD", UNIT_TEXT, 20, TOTAL_SAME, COLUMN_WIDE, OF(text, TEXT_CWD),
 	  .help = "Working directory" },
+	{ "fds", "FDS", UNIT_INTEGER, 4, TOTAL_SUM, PROCESS, OF(gauge, FIELD_FDS),
+	  .help = "Open file descriptors; before Linux 6.2, partial above 16,384" },
 	{ "wchan", "WCHAN", UNIT_TEXT, 12, TOTAL_NONE, 0, OF(text, TEXT_WCHAN),
 	  .help = "Kernel function in which it waits" },
 	{ "count", "PROCS", UNIT_INTEGER, 5, TOTAL_SUM, PROCESS, 0, { one, 0 },
