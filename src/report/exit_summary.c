@@ -35,7 +35,7 @@ static bool has_lost_counters(const struct exit_summary *run)
 static struct value total_for(const struct exit_summary *run, const struct event *event)
 {
 	const struct value *totals = run->verdict.totals;
-	/* Those of processes that still run are not known. */
+	/* The context switches of processes that still run are not known. */
 	const bool is_whole =
 		value_is_known(run->verdict.running) && run->verdict.running.number == 0;
 	const struct {
@@ -302,7 +302,7 @@ static void put_events(struct object *summary, const struct exit_summary *run)
 	struct object events = open_object(summary->out);
 	for (size_t i = 0; run->events && i < run->events->count; i++)
 		put_value(&events, run->events->events[i].name, count_of(run, i), UNIT_COUNT);
-	/* Every key here is an event, so their exceptions go with the summary's own. */
+	/* Every key here is an event, so their statuses go with the summary's own. */
 	if (events.statuses.length)
 		buffer_printf(&summary->statuses, "%s%s", summary->statuses.length ? ", " : "",
 			      buffer_string(&events.statuses));

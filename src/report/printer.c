@@ -24,7 +24,7 @@ struct printer {
 	int fd;
 	struct buffer out;
 	struct work_queue *queue; /* NULL without a recorder: the next sample can then wait */
-	atomic_uint_fast64_t skipped_reports; /* and not yet told of */
+	atomic_uint_fast64_t skipped_reports; /* since the last warning */
 	bool has_found_job;
 	uint64_t warned;
 	struct error refusal; /* of the replaced path or the FIFO */
@@ -36,7 +36,7 @@ static void warn(const char *text)
 	error_say(STDERR_FILENO, "warning: %s", text);
 }
 
-/* A damaged file, and notes that have changed where the format has no room for them. */
+/* Warns of a damaged file, and of changed notes where the format has no room for notes. */
 static void write_warnings(const struct query *query, enum format format, uint64_t *last_hash)
 {
 	const struct profile *profile = query_profile(query);

@@ -30,12 +30,8 @@ int format_parse(struct span name, enum format *format, struct error *error)
 void report_write(const struct query *query, const struct report_options *options, bool is_first,
 		  struct buffer *out)
 {
-	const struct report report = { query,
-				       MIN(query->table.rows.count, options->row_limit),
-				       options->width,
-				       is_first,
-				       out,
-				       options };
+	const size_t row_count = MIN(query->table.rows.count, options->row_limit);
 
-	formats[options->format].write(&report);
+	formats[options->format].write(
+		&(struct report){ query, row_count, is_first, out, options });
 }

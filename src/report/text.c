@@ -23,8 +23,9 @@ struct page {
 
 static void end_line(struct page *page)
 {
-	const int width = page->report->width ? page->report->width : INT_MAX;
-	struct span rest = utf8_fit(buffer_span(&page->line), width, page->charset);
+	const int width = page->report->options->width;
+	struct span rest =
+		utf8_fit(buffer_span(&page->line), width ? width : INT_MAX, page->charset);
 
 	while (span_strip_suffix(&rest, " "))
 		continue;
@@ -188,14 +189,14 @@ static void write_table(struct page *page, const struct table *table, size_t row
 		write_row(page, table, &table->totals.items[i], true, widths);
 }
 
-static void write_job_summary(struct page *page, const char *title, struct job_summary job_summary)
+static void write_job_summary(struct page *page, const char *title, struct job_summary summary)
 {
-	if (!job_summary.count)
+	if (!summary.count)
 		return;
 	buffer_add(&page->line, title);
-	for (size_t i = 0; i < job_summary.count; i++)
-		buffer_printf(&page->line, "%s%s", job_summary.parts[i].words,
-			      job_summary.parts[i].figure.text);
+	for (size_t i = 0; i < summary.count; i++)
+		buffer_printf(&page->line, "%s%s", summary.parts[i].words,
+			      summary.parts[i].figure.text);
 	end_line(page);
 }
 

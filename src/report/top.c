@@ -57,7 +57,7 @@ static void add_text(struct buffer *out, struct span text, int cells, enum chars
 static void end_line(struct top_page *page)
 {
 	add_text(page->report->out, buffer_span(&page->line),
-		 page->report->width ? page->report->width : INT_MAX, page->query->spec->charset);
+		 page->options->width ? page->options->width : INT_MAX, page->query->spec->charset);
 	buffer_add(page->report->out, "\n");
 	page->line.length = 0;
 }

@@ -6,7 +6,6 @@
 struct report {
 	const struct query *query;
 	size_t row_count;
-	int width;
 	bool is_first;
 	struct buffer *out;
 	const struct report_options *options;

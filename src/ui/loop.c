@@ -158,7 +158,8 @@ static void sample_for_history(struct loop *loop, int64_t now_ns)
 	if (!seek_is_behind(ui) || ui->asked_ns || now_ns < loop->sample_due_ns)
 		return;
 	loop->sample_due_ns = clock_next_beat(loop->sample_due_ns, ui->spec->delay_ns, now_ns);
-	seek_sample_ahead(ui);
+	ui->source->seeker->sample_ahead(ui->source);
+	ui->seeker.is_left_behind = true;
 }
 
 static void schedule_next_sample(struct loop *loop, int64_t now_ns)

@@ -38,7 +38,7 @@ struct report_options {
 	const char *replaced_path;
 	/* With a recorder, a FIFO in place of the descriptor: to open it waits for its reader. */
 	const char *fifo_path;
-	/* The top format has a memory unit for each. */
+	/* The top format has one memory unit for its summary and one for its rows. */
 	enum memory_unit summary_unit;
 	enum memory_unit row_unit;
 };

@@ -71,7 +71,7 @@ struct settings {
 	bool is_repeat;		/* the option now being read is among them */
 	bool names_view;
 	bool names_events;
-	struct placed_layout unbound; /* for whichever view that turns out to be */
+	struct placed_layout unbound; /* for the view that it ends up choosing */
 
 	struct placed_layout layouts[VIEW_COUNT];
 	char events_place[PATH_MAX + 16];

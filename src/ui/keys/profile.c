@@ -165,14 +165,12 @@ void profiling_set_grouping(struct ui *ui, enum grouping grouping)
 	profile->function.is_set = false;
 	flame_graph_close(&ui->flame);
 	ui->cursor = (struct cursor){ 0 };
-	ui->needs_query = true;
 }
 
 static void accept_event(struct ui *ui)
 {
 	string_printf(ui->spec->profile.event, sizeof ui->spec->profile.event, "%ld",
 		      dialog_entry(&ui->dialog)->value);
-	ui->needs_query = true;
 }
 
 static void pick_event(struct ui *ui)

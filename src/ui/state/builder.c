@@ -54,17 +54,6 @@ struct builder {
 	bool has_viewport; /* the demand is that of `viewport` on the table shown */
 };
 
-static struct twin *other_twin(struct builder *builder)
-{
-	return &builder->twins[builder->spare == builder->twins];
-}
-
-static void forget(unseen_array *unseen)
-{
-	while (unseen->count)
-		snapshot_drop(unseen->items[--unseen->count].snapshot);
-}
-
 void builder_free(struct builder *builder)
 {
 	if (!builder)
@@ -74,7 +63,8 @@ void builder_free(struct builder *builder)
 		async_call_drop(&builder->request->call);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(builder->twins); i++) {
-		forget(&builder->twins[i].unseen);
+		for (size_t k = 0; k < builder->twins[i].unseen.count; k++)
+			snapshot_drop(builder->twins[i].unseen.items[k].snapshot);
 		free(builder->twins[i].unseen.items);
 		free(builder->twins[i].spec.folded.items);
 		query_free(&builder->twins[i].query);
@@ -307,7 +297,7 @@ static void swap_twins(struct ui *ui)
 	if (builder->follows_break || built->catalog != builder->shown->catalog)
 		history_free(&ui->history);
 	ui->query = builder->shown = built;
-	builder->spare = other_twin(builder);
+	builder->spare = &builder->twins[builder->spare == builder->twins];
 	builder->has_viewport = builder->follows_break = false;
 	builder->news_count = 0;
 }

@@ -26,7 +26,7 @@ size_t cursor_row_on(const struct cursor *cursor, size_t line)
 	return line == selected_line(cursor) ? cursor->index : cursor->top + line;
 }
 
-static void rest_on(struct cursor *cursor, const row_array *rows, size_t index)
+static void set_row(struct cursor *cursor, const row_array *rows, size_t index)
 {
 	cursor->index = index;
 	cursor->id = row_id_of(&rows->items[index]);
@@ -45,7 +45,7 @@ static bool should_return_to_top(struct cursor *cursor, const row_array *rows, u
 	return sample <= 2 || sample > cursor->leads_since || cursor_is_docked(cursor);
 }
 
-/* From where it was outwards, as rows seldom move far. `row_count` if it has gone. */
+/* Searches outwards from the row's last place, as rows seldom move far. `row_count` if gone. */
 static size_t find_own_row(const struct cursor *cursor, const row_array *rows)
 {
 	const size_t start = MIN(cursor->index, cursor->row_count - 1);
@@ -71,18 +71,18 @@ void cursor_follow(struct cursor *cursor, const row_array *rows, size_t row_limi
 	cursor->top = MIN(cursor->top, last_top(cursor));
 
 	size_t index = cursor->has_id ? find_own_row(cursor, rows) : 0;
-	if (index == cursor->row_count) /* it has gone: stay on the same line */
+	if (index == cursor->row_count) /* the row has gone: stay on the same line */
 		index = cursor->is_pinned ? cursor->top + selected_line(cursor) : 0;
-	rest_on(cursor, rows, index);
+	set_row(cursor, rows, index);
 	if (!cursor->is_pinned && should_return_to_top(cursor, rows, sample))
-		rest_on(cursor, rows, 0);
+		set_row(cursor, rows, 0);
 }
 
 void cursor_select(struct cursor *cursor, const row_array *rows, size_t index)
 {
 	if (!cursor->row_count)
 		return;
-	rest_on(cursor, rows, MIN(index, cursor->row_count - 1));
+	set_row(cursor, rows, MIN(index, cursor->row_count - 1));
 	cursor->is_pinned = true;
 	if (cursor->index < cursor->top)
 		cursor->top = cursor->index;

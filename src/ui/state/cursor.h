@@ -9,7 +9,7 @@
 
 #include "proctop/derive/row.h"
 
-/* All zeros is at the top, and follows whatever leads. */
+/* All zeros is at the top, and follows the first row. */
 struct cursor {
 	struct row_id id;
 	bool has_id;

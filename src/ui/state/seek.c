@@ -35,12 +35,6 @@ bool seek_is_behind(const struct ui *ui)
 	return seek_is_on(ui) && !ui->source->is_recorded;
 }
 
-void seek_sample_ahead(struct ui *ui)
-{
-	ui->source->seeker->sample_ahead(ui->source);
-	ui->seeker.is_left_behind = true;
-}
-
 void seek_to(struct ui *ui, enum move_kind kind, int64_t wall_ns)
 {
 	struct seek_state *seeker = &ui->seeker;

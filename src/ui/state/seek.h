@@ -40,7 +40,6 @@ bool seek_is_in_live_past(const struct ui *ui);
 
 /* Whether a live source has to go on sampling for its history alone. */
 bool seek_is_behind(const struct ui *ui);
-void seek_sample_ahead(struct ui *ui);
 
 /* These queue a move; `kind` is a move_kind. */
 void seek_move(struct ui *ui, int kind);

@@ -8,7 +8,8 @@
 /* Bound to nothing, but not "no key". */
 #define KEY_IGNORED KEY(KEY_MIN)
 
-/* Terminals disagree on these, and TERM often names another than the user's: PuTTY says xterm. */
+/* Terminals disagree on these keys, and TERM often names another than the user's: PuTTY says xterm.
+ */
 void keyboard_define_keys(void)
 {
 	static const struct {

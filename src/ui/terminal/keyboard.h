@@ -9,7 +9,7 @@
 #define KEY_ESCAPE 27
 #define CONTROL(letter) ((letter)&0x1F)
 
-/* The older mouse interface of ncurses has no name for it. */
+/* The older mouse interface of ncurses has no name for the wheel turning down. */
 #ifdef BUTTON5_PRESSED
 #define WHEEL_DOWN BUTTON5_PRESSED
 #else

@@ -55,7 +55,7 @@ __attribute__((format(printf, 3, 4))) void paintf(struct pen *pen, enum style st
 						  const char *format, ...);
 /* Ends in an ellipsis where it is cut. */
 void paint_cut(struct pen *pen, enum style style, struct span text);
-/* Begins with one. */
+/* Cuts the start instead. */
 void paint_tail(struct pen *pen, enum style style, struct span text);
 /* Fills all of its room, with the style as the background. */
 void paint_block(struct pen *pen, enum style style, struct span text);

@@ -1,4 +1,4 @@
-/* A description of what every terminal of today understands, for nodes that have no terminfo. */
+/* A description of what every common terminal understands, for nodes that have no terminfo. */
 #pragma once
 
 #define PLAIN_TERMINAL "proctop-ansi"

@@ -70,13 +70,13 @@ static bool is_in_background(void)
 	return foreground > 0 && foreground != getpgrp();
 }
 
-static void unblock(int signal_number)
+static void mask_signal(int how, int signal_number)
 {
 	sigset_t set;
 
 	sigemptyset(&set);
 	sigaddset(&set, signal_number);
-	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+	pthread_sigmask(how, &set, NULL);
 }
 
 static void end_at_once(int unused)
@@ -86,7 +86,7 @@ static void end_at_once(int unused)
 		restore_terminal();
 	(void)signal(rescue.ending_signal, SIG_DFL);
 	(void)raise(rescue.ending_signal);
-	unblock(rescue.ending_signal); /* its own handler may be running */
+	mask_signal(SIG_UNBLOCK, rescue.ending_signal); /* its own handler may be running */
 }
 
 /* The main loop may be stuck in a write to the terminal, or stopped for one in the background. */
@@ -139,7 +139,7 @@ static void catch_ending(int signal_number)
 
 	if (!is_ignored(signal_number))
 		sigaction(signal_number, &asking, NULL);
-	unblock(signal_number);
+	mask_signal(SIG_UNBLOCK, signal_number);
 }
 
 /* Everything that would end or stop us wakes the main loop, unless it is being ignored. */
@@ -182,7 +182,7 @@ static void open_input(struct terminal *terminal)
 		terminal->input_fd = -1;
 }
 
-/* While it reports the mouse, it holds back a lone Esc until the next key. */
+/* While GNU screen reports the mouse, it holds back a lone Esc until the next key. */
 static bool is_in_gnu_screen(void)
 {
 	struct span type = span_of(termname());
@@ -296,16 +296,11 @@ void terminal_close(struct terminal *terminal)
 /* Stops by SIGTSTP itself, which the kernel ignores where no shell could resume us. */
 static void suspend(void)
 {
-	const struct sigaction by_default = { .sa_handler = SIG_DFL };
-	sigset_t stop;
-
 	give_back();
-	sigaction(SIGTSTP, &by_default, NULL);
-	sigemptyset(&stop);
-	sigaddset(&stop, SIGTSTP);
+	(void)signal(SIGTSTP, SIG_DFL);
 	(void)raise(SIGTSTP);
-	pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
-	pthread_sigmask(SIG_BLOCK, &stop, NULL);
+	mask_signal(SIG_UNBLOCK, SIGTSTP);
+	mask_signal(SIG_BLOCK, SIGTSTP);
 }
 
 int terminal_handle_signals(struct terminal *terminal)
