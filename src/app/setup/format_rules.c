@@ -55,6 +55,8 @@ static int shape_for_prometheus(struct settings *settings, struct error *error)
 {
 	struct spec *spec = &settings->spec;
 
+	if (spec_view(spec)->subject == SUBJECT_METRIC)
+		return 0;
 	if (spec_grouping(spec) == GROUP_NONE && spec->grouping == GROUP_NONE)
 		spec->grouping = implied_grouping(&spec->selection);
 
@@ -62,7 +64,8 @@ static int shape_for_prometheus(struct settings *settings, struct error *error)
 	if (!rule->key || rule->subject != SUBJECT_TASK || spec->shows_threads)
 		return error_set(error,
 				 "the prometheus format is of groups of processes: use "
-				 "--group job, user, cgroup or name, with a view of processes");
+				 "--group job, user, cgroup or name, with a view of processes; or "
+				 "--view node");
 	return 0;
 }
 
@@ -73,6 +76,8 @@ int format_rules_apply(struct settings *settings, struct error *error)
 	if (!settings->names_format && strcmp(program_invocation_short_name, "top") == 0 &&
 	    is_plain_table(settings))
 		settings->report.format = FORMAT_TOP;
+	if (settings->report.format == FORMAT_JSON) /* `system` has every metric */
+		settings->report.of_all = PROC_FILE(FROM_NODE_METRICS);
 	if (settings->report.format == FORMAT_TOP)
 		return shape_for_top(settings, error);
 	return settings->report.format == FORMAT_PROMETHEUS ? shape_for_prometheus(settings, error)

@@ -14,7 +14,7 @@ enum {
 
 static struct value figure(const struct ui *ui, enum figure figure)
 {
-	const struct query_node *node = ui_chosen_host(ui);
+	const struct query_host *node = ui_chosen_host(ui);
 	struct value value = (node ? &node->summary : &ui->query->summary)->figures[figure];
 
 	/* The first line says once that nodes are missing. */

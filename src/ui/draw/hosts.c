@@ -21,7 +21,7 @@ void hosts_draw_count(const struct ui *ui, struct pen *pen)
 }
 
 /* A cell for several nodes shows their mean, unless one of them is down. */
-static void draw_cell(const struct query_node *nodes, size_t count, int cells, struct pen *pen)
+static void draw_cell(const struct query_host *nodes, size_t count, int cells, struct pen *pen)
 {
 	double sum = 0;
 	size_t known = 0;
@@ -46,13 +46,13 @@ static void draw_cell(const struct query_node *nodes, size_t count, int cells, s
 
 void hosts_draw_strip(const struct ui *ui, struct pen pen)
 {
-	const size_t count = ui->query->nodes.count;
+	const size_t count = ui->query->hosts.count;
 	const int cells = (pen_room(&pen) + 1) / (int)MAX(count, 1);
 	const size_t per_cell = (MAX(count, 1) - 1) / (size_t)MAX(pen_room(&pen), 1) + 1;
 	const bool has_bars = cells >= LEAST_CELLS_PER_BAR;
 
 	for (size_t first = 0; first < count; first += per_cell) {
-		draw_cell(&ui->query->nodes.items[first], MIN(per_cell, count - first),
+		draw_cell(&ui->query->hosts.items[first], MIN(per_cell, count - first),
 			  has_bars ? cells - 1 : 1, &pen);
 		paint_blank(&pen, has_bars);
 	}

@@ -137,8 +137,8 @@ static size_t processes_of(const struct snapshot *now, uid_t uid)
 /* The users of all hosts, each name once. */
 static void offer_remote_users(struct ui *ui)
 {
-	for (size_t i = 0; i < ui->query->nodes.count; i++) {
-		const struct snapshot *now = ui->query->nodes.items[i].interval.now;
+	for (size_t i = 0; i < ui->query->hosts.count; i++) {
+		const struct snapshot *now = ui->query->hosts.items[i].interval.now;
 
 		for (size_t k = 0; now && now->users && k < now->users->count; k++) {
 			const char *name = text_chars(now->users->users[k].name);

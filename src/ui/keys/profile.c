@@ -115,7 +115,7 @@ static void enter(struct ui *ui)
 	if (!row)
 		return;
 
-	const struct profile_entry *entry = row->members[0].profile_entry;
+	const struct profile_entry *entry = member_profile_entry(row->members);
 	const bool is_group = entry->grouping != GROUP_NONE;
 	struct profile_focus *focus =
 		is_group ? &ui->spec->profile.group : &ui->spec->profile.function;

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "proctop/derive/row.h"
+#include "proctop/query/row.h"
 
 /* All zeros is at the top, and follows the first row. */
 struct cursor {

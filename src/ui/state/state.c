@@ -73,9 +73,9 @@ bool ui_has_several_hosts(const struct ui *ui)
 	return ui->query->interval.now && ui->query->interval.now->hosts;
 }
 
-const struct query_node *ui_chosen_host(const struct ui *ui)
+const struct query_host *ui_chosen_host(const struct ui *ui)
 {
-	return query_find_node(ui->query,
+	return query_find_host(ui->query,
 			       ui_has_several_hosts(ui) ? ui->spec->selection.host_id : 0);
 }
 

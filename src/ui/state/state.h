@@ -127,7 +127,7 @@ bool ui_offers_tab(const struct ui *ui, enum view_id view);
 bool ui_shows_perf_data(const struct ui *ui);
 bool ui_has_several_hosts(const struct ui *ui);
 /* The one host that the screen is narrowed to; NULL for none. */
-const struct query_node *ui_chosen_host(const struct ui *ui);
+const struct query_host *ui_chosen_host(const struct ui *ui);
 bool ui_may_signal(const struct ui *ui);
 
 /* NULL in an empty table. */
