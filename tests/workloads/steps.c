@@ -10,9 +10,11 @@
  *	burn MS		uses that much CPU time
  *	copy MIB	reads so much from /dev/zero, and writes half of it to /dev/null
  *	fork N		N children do the remaining steps too, and are waited for
+ *	meet 0		waits until all processes of the last fork have come this far
  *	listen MS	prints "ready", then each signal's number, until none has come for that long
  */
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,10 +82,20 @@ static void copy(long mebibytes)
 			_exit(1);
 }
 
-static void fork_children(long count)
+/* Returns a barrier for the parent and the children. */
+static pthread_barrier_t *fork_children(long count)
 {
+	pthread_barrierattr_t shared;
+	pthread_barrier_t *barrier = mmap(NULL, sizeof *barrier, PROT_READ | PROT_WRITE,
+					  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (barrier == MAP_FAILED || pthread_barrierattr_init(&shared) ||
+	    pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED) ||
+	    pthread_barrier_init(barrier, &shared, (unsigned)count + 1))
+		_exit(1);
 	while (count-- && fork() > 0)
 		continue;
+	return barrier;
 }
 
 static void listen_for(long ms)
@@ -102,6 +114,7 @@ static void listen_for(long ms)
 int main(int argc, char **argv)
 {
 	struct memory held = { 0 };
+	pthread_barrier_t *barrier = NULL;
 
 	for (int i = 1; i + 1 < argc; i += 2) {
 		const long number = strtol(argv[i + 1], NULL, 10);
@@ -123,7 +136,9 @@ int main(int argc, char **argv)
 		else if (strcmp(argv[i], "copy") == 0)
 			copy(number);
 		else if (strcmp(argv[i], "fork") == 0)
-			fork_children(number);
+			barrier = fork_children(number);
+		else if (strcmp(argv[i], "meet") == 0 && barrier)
+			pthread_barrier_wait(barrier);
 		else if (strcmp(argv[i], "listen") == 0)
 			listen_for(number);
 		else

@@ -2,10 +2,12 @@
 import json
 import subprocess
 import sys
+import time
 
 import pytest
 from pytest import approx
 
+from feed import time_of
 from harness import MIB, status_of
 
 SLEEPERS = """
@@ -34,8 +36,8 @@ def across(proctop, spawn, change, *arguments):
                     env=proctop.env, cwd=proctop.home)
     before = [json.loads(running.stdout.readline()) for _ in range(2)][-1]
     change()
-    changed = json.loads(proctop.output("-f", "json", "-n1", "-d", 0.01, "--rows", 1))["time"]
-    while (after := json.loads(running.stdout.readline()))["time"] <= changed:
+    changed = time.time()
+    while time_of(after := json.loads(running.stdout.readline())) <= changed:
         pass
     running.terminate()
     running.wait()
@@ -44,7 +46,8 @@ def across(proctop, spawn, change, *arguments):
 
 @pytest.mark.parametrize("arguments, part, column", [
     ("--view memory --columns pid,rss -o cpu --rows 1 -F data", "totals", "rss"),
-    ("--view memory --columns pid,rss -o cpu --rows 1", "totals", "rss"),
+    pytest.param("--view memory --columns pid,rss -o cpu --rows 1", "totals", "rss",
+                 marks=pytest.mark.unsanitized),  # proctop is in this total, and would keep growing
     ("--view hosts -F data", "rows", "task_rss"),
 ])
 def test_a_printed_total_is_fresh(proctop, spawn, truncate, arguments, part, column):

@@ -10,11 +10,13 @@ from pathlib import Path
 import pytest
 
 from harness import needs, needs_root
-from watching import await_state
+from watching import await_state, favour
 
 SLEEPERS, BUSY, REFRESHES = 400, 40, 20
 # For the node's files, the rows in sight, the threads' hand-overs and the terminal.
 FIXED_CALLS = 250
+# Each sleeper is read in its turn, every 30 s, by at most 15 calls.
+TURN_CALLS_PER_S = 15 / 30
 
 pytestmark = [needs("strace"), pytest.mark.unsanitized]  # a sanitizer makes calls of its own
 
@@ -22,12 +24,11 @@ pytestmark = [needs("strace"), pytest.mark.unsanitized]  # a sanitizer makes cal
 def refreshes_of(proctop, *arguments, size=("80", "24"), warm_up=8, wrapper=()):
     """strace's lines for each steady refresh of the screen."""
     log = proctop.home / "trace"
-    env = {**proctop.env, "TERM": "xterm", "COLUMNS": size[0], "LINES": size[1],
-           "ASAN_OPTIONS": proctop.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
+    env = {**proctop.env, "TERM": "xterm", "COLUMNS": size[0], "LINES": size[1]}
     ours, theirs = pty.openpty()
-    with subprocess.Popen([*wrapper, "strace", "-f", "-qq", "-o", log,
+    with subprocess.Popen([*wrapper, "strace", "-f", "-qq", "-ttt", "-o", log,
                            *proctop.command("-d", 0.1, "-n", REFRESHES + warm_up, *arguments)],
-                          env=env, stdin=theirs, stdout=theirs) as process:
+                          env=env, stdin=theirs, stdout=theirs, preexec_fn=favour) as process:
         os.close(theirs)
         with pytest.raises(OSError):
             while os.read(ours, 1 << 16):
@@ -41,7 +42,7 @@ def refreshes_of(proctop, *arguments, size=("80", "24"), warm_up=8, wrapper=()):
 
 def calls_in(refreshes):
     return Counter(match[1] for lines in refreshes for line in lines
-                   if (match := re.match(r"\d+ +(\w+)\(", line)))
+                   if (match := re.match(r"\d+ +[\d.]+ (\w+)\(", line)))
 
 
 @pytest.fixture
@@ -54,9 +55,11 @@ def sleepers(spawn):
 
 @pytest.mark.parametrize("view", ["processes", "io"])
 def test_an_idle_process_costs_one_call(proctop, sleepers, view):
-    calls = calls_in(refreshes_of(proctop, "--view", view))
-    each = calls.total() / REFRESHES
-    assert len(sleepers) < each < 1.05 * len(sleepers) + FIXED_CALLS, calls
+    refreshes = refreshes_of(proctop, "--view", view)
+    calls = calls_in(refreshes)
+    elapsed_s = float(refreshes[-1][-1].split()[1]) - float(refreshes[0][1].split()[1])
+    turns = len(sleepers) * elapsed_s * TURN_CALLS_PER_S
+    assert len(sleepers) * REFRESHES < calls.total() < (len(sleepers) + FIXED_CALLS) * REFRESHES + turns, calls
 
 
 def test_the_files_of_busy_processes_stay_open(proctop, spawn):

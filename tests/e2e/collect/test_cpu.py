@@ -163,11 +163,9 @@ def test_fork_storm_gives_no_impossible_figure(proctop, spawn):
 def trace(proctop, calls, *arguments):
     """The lines of strace's log, for a batch run."""
     log = proctop.home / "trace"
-    leaks_off = proctop.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
     subprocess.run(["strace", "-f", "-qq", "-o", log, "-e", f"trace={calls}",
                     *proctop.command("-f", "json", *arguments)],
-                   env={**proctop.env, "ASAN_OPTIONS": leaks_off}, stdout=subprocess.DEVNULL,
-                   check=True, timeout=90)
+                   env=proctop.traced_env, stdout=subprocess.DEVNULL, check=True, timeout=90)
     lines, unfinished = [], {}
     for line in log.read_text(errors="replace").splitlines():
         thread = line.split()[0]

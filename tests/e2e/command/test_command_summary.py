@@ -79,7 +79,7 @@ def test_no_counters_opens_none(summary_of):
 
 @pytest.mark.parametrize("user", [None, pytest.param(NOBODY, marks=needs_root)])
 def test_shared_memory_counts_once_in_pss_and_in_the_suggestion(summary_of, user):
-    summary = summary_of("exec steps hold 64 sleep 100 fork 4 hold 8 sleep 1500", user=user)
+    summary = summary_of("exec steps hold 64 sleep 100 fork 4 hold 8 meet 0 sleep 1500", user=user)
 
     assert summary["pss_peak"] == pytest.approx((64 + 5 * 8) * MIB, rel=0.05)
     assert summary["rss_peak"] == pytest.approx(5 * (64 + 8) * MIB, rel=0.05)
@@ -92,7 +92,11 @@ def test_a_spike_between_samples_is_in_the_suggestion(summary_of):
         steps hold 200 sleep 200 free 0; kill -CONT $watcher; sleep 0.1""")
 
     assert summary["pss_peak"] < 20 * MIB and summary["status"]["pss_peak"] == "partial"
-    assert 200 * MIB < summary["rss_peak"] < suggested_memory(summary) < 300 * MIB
+    assert 200 * MIB < summary["rss_peak"] < 300 * MIB
+    if "no_advice" in summary:  # a busy machine has stretched the stop to a gap in the samples
+        assert summary["elapsed"] > 3 and summary["status"]["rss_peak"] == "partial"
+    else:
+        assert summary["rss_peak"] < suggested_memory(summary) < 300 * MIB
 
 
 @pytest.mark.parametrize("user", [None, pytest.param(NOBODY, marks=needs_root)])

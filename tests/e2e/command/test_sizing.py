@@ -25,9 +25,9 @@ def run(proctop, programs, line, env=None):
 # Other tests' memory would be in the kernel's figures.
 @pytest.mark.alone
 @pytest.mark.parametrize("line, peak", [
-    ("steps hold 160 fork 15 sleep 300 write 16 sleep 700", 160 + 15 * 16),
+    ("steps hold 160 fork 15 sleep 300 write 16 meet 0 sleep 700", 160 + 15 * 16),
     ("steps hold 160 fork 7 churn 600", 160),
-    ("steps sleep 1500 fork 3 hold 64 sleep 250", 4 * 64),
+    ("steps sleep 1500 fork 3 hold 64 meet 0 sleep 250", 4 * 64),
     ("steps hold 128 sleep 100; steps hold 128 sleep 100", 128),
 ], ids=["copy on write", "faults that copy nothing", "a brief peak of several", "one after another"])
 def test_the_advice_is_enough_and_within_twice_the_peak(proctop, programs, line, peak):
@@ -77,7 +77,7 @@ def test_mpi_on_one_node_and_copying_files_are_in_sight(proctop, programs, line)
 def test_the_sites_measure_decides_and_an_unknown_site_gets_both(proctop, programs, home, conf, measure):
     if conf:
         (home / "slurm.conf").write_text(conf)
-    summary = run(proctop, programs, "steps hold 64 fork 15 sleep 500", {"SLURM_CONF": "slurm.conf"})
+    summary = run(proctop, programs, "steps hold 64 fork 15 meet 0 sleep 500", {"SLURM_CONF": "slurm.conf"})
     figures = re.findall(r"--mem=(\d+[MG])", summary["text"])
 
     assert summary["fit_measure"] == measure and len(figures) == (2 if conf is None else 1)

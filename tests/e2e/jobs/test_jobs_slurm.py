@@ -148,7 +148,7 @@ def test_a_heterogeneous_job_beside_its_extern_steps(two_nodes, proctop):
     """From outside the rig, the processes of both nodes are seen as those of one."""
     def commands():
         report = proctop.report("--columns", "command,job", delay=0.05)
-        return [(row["command"].split("/")[-1], row["job"]) for row in report["rows"]]
+        return [((row["command"] or "").split("/")[-1], row["job"]) for row in report["rows"]]
 
     two_nodes.spawn(*two_nodes.command(
         "srun --cpu-bind=none -c2 --mem=100 sleep 65 : --cpu-bind=none -c3 --mem=200 sleep 65".split(),

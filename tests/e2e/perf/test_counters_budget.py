@@ -159,7 +159,7 @@ def test_a_report_without_counter_columns_keeps_none_open(proctop, spawn):
 @pytest.mark.parametrize("arguments", [("--view", "counters"), ("--view", "cpus"), ("--check",),
                                        ("--list-events",)])
 def test_no_counters_never_opens_an_event(proctop, spawn, home, arguments):
-    env = {**proctop.env, "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
+    env = proctop.traced_env
     tracer = spawn("strace", "-f", "-o", home / "calls", "-e", "trace=perf_event_open,openat",
                    *proctop.command("--no-counters", "-bn1", "-d0.1", *arguments), env=env)
     assert tracer.wait(60) == 0

@@ -70,7 +70,7 @@ def test_proc_stands_in_where_perf_is_refused(proctop, spawn, home):
             ["strace", "-f", "--seccomp-bpf", "-o", home / "trace", "-e", "trace=perf_event_open",
              "-e", "inject=perf_event_open:error=EPERM",
              *proctop.command("-f", "json", "-n1", "-d0.3", "-p", work.pid, "-e", events, *options)],
-            env=proctop.env)
+            env=proctop.traced_env)
         return json.loads(output)["rows"][0]
 
     events = "task-clock,page-faults,minor-faults,context-switches"

@@ -55,7 +55,11 @@ def test_three_quarters_and_one_quarter(watch, spawn, user):
     split = spawn.workload("split", 100, user=user)
     reports = watch("-p", split.pid, user=user)
 
-    assert_split(reports.samples(1200))
+    found = reports.samples(1200)
+    assert_split(found["three_quarters"], found["one_quarter"])
+    in_user_mode = sum(row["samples"] for report in reports.seen for row in report["rows"]
+                       if row["binary"] != "[kernel]")
+    assert found["three_quarters"] + found["one_quarter"] > 0.97 * in_user_mode > 600
     for report in filter(has_rows, reports.seen):
         assert report["profile"]["event"].split(":")[0] in ("cycles", "cpu-clock")
         assert report["profile"]["samples"] == sum(row["samples"] for row in report["rows"])

@@ -10,7 +10,7 @@ import pytest
 
 from fake_root import PAGE, assert_refused, root  # noqa: F401
 from harness import BUILD, NOBODY, needs, needs_root, wait_for
-from recording_reader import FULL, processes, read_frames, read_samples
+from recording_reader import FULL, HEADER, Header, processes, read_frames, read_samples
 
 
 def record(proctop, *arguments, count=1, **options):
@@ -146,7 +146,10 @@ def test_a_full_disk_ends_it_with_one_line_and_loses_one_sample(proctop, root, h
                             env=proctop.env, capture_output=True, text=True, check=False, timeout=30)
     assert_refused(result, "cannot record to", home / "r", status=1)
     last = read_samples(home / "r")[-1]
-    assert 0 <= 5000 - (last.offset + 56 + last.header.body_size) < 300
+    content = (home / "r").read_bytes()
+    torn = content[last.offset + HEADER.size + last.header.body_size:]
+    assert len(content) == 5000
+    assert len(torn) < HEADER.size or len(torn) < HEADER.size + Header(*HEADER.unpack_from(torn)).body_size
 
 
 def test_standard_output_takes_the_same_stream_until_nobody_reads(proctop, root, spawn):

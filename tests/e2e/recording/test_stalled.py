@@ -133,7 +133,7 @@ def test_a_sync_that_hangs_keeps_no_sample_from_the_file(proctop, root, home, sp
 @needs("strace")
 def test_a_new_folder_is_synced_too_and_a_failed_sync_is_an_error(proctop, root, home):
     result = subprocess.run(traced(proctop, root, "error=EIO", "--record", f"{home}/d/", "-n1"),
-                            env={**proctop.env, "ASAN_OPTIONS": "detect_leaks=0"},  # it needs ptrace
+                            env=proctop.traced_env,
                             capture_output=True, text=True, timeout=30, check=False)
     assert_refused(result, "cannot record to", "Input/output error", status=1)
     assert re.findall(r" fsync\(\d+<(.*)>", (home / "calls").read_text()) == [str(home), f"{home}/d"]

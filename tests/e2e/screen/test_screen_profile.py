@@ -12,7 +12,7 @@ from pytest import approx
 
 from counting import open_counters
 from harness import NOBODY, needs, needs_root, wait_for
-from profiling import ring_count
+from profiling import assert_split, ring_count
 from screen import as_both_users, needs_tmux, show, terminal
 
 pytestmark = [needs_tmux, pytest.mark.threaded]
@@ -42,8 +42,10 @@ def test_sampling_lasts_while_the_view_is_open(show, spawn, user):
 
     frame = screen.press("p").until(lambda frame: sample_count(frame) > 800, 60)
     assert "[Profile]" in frame and f" {split.pid} split " in frame and ", 0 lost" in frame
-    assert first_number(frame, "three_quarters") == approx(75, abs=3)
-    assert first_number(frame, "one_quarter") == approx(25, abs=3)
+    shares = [first_number(frame, name) for name in ("three_quarters", "one_quarter")]
+    assert_split(*shares)
+    kernel = re.findall(r"^ +([\d.]+) .*\[kernel]", frame.text, re.M)
+    assert sum(shares) + sum(map(float, kernel)) == approx(100, abs=6)
     assert ring_count(screen.pid) == os.sysconf("SC_NPROCESSORS_ONLN")
     screen.press("z").until(lambda frame: 0 < sample_count(frame) < 800)
 

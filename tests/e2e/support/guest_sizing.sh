@@ -27,7 +27,7 @@ mkdir /shm
 mount -t tmpfs tmpfs /shm
 
 twice tmpfs 'fallocate -l 64M /shm/file'
-twice spike './steps fork 3 hold 16 sleep 200'
+twice spike './steps fork 3 hold 16 meet 0 sleep 200'
 # The kernel may look for a second victim before the first has let go of its memory.
 echo -1000 >/proc/self/oom_score_adj
 inside killed 24M '(echo 0 >/proc/self/oom_score_adj; exec ./steps hold 32); true'

@@ -66,6 +66,11 @@ class Proctop:
         self.env.update(PATH=os.environ["PATH"], HOME=str(home), LANG="C.UTF-8")
         self.env["NCURSES_GPM_TERMS"] = ""  # or TERM=linux calls the machine's mouse server
 
+    @property
+    def traced_env(self):
+        """For a run under strace: the leak check needs ptrace itself."""
+        return {**self.env, "ASAN_OPTIONS": self.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
+
     def command(self, *arguments):
         return [self.path, *map(str, arguments)]
 
