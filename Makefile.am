@@ -134,8 +134,8 @@ fuzz: fuzzing/Makefile
 	nice $(srcdir)/tests/fuzz/run fuzzing/tests/fuzz/fuzzer fuzzing/corpus $(FUZZ_ARGS)
 
 # clang-tidy on every C file. For one: make tidy/src/base/span.c
-# The analyzer gives up on a function after this many steps. Its own 225000 take six times as long.
-TIDY_STEPS = 30000
+# The analyzer gives up on a function after this many steps. Its own 225000 take twelve times as long.
+TIDY_STEPS = 10000
 tidy: $(addprefix tidy/,$(sort $(filter %.c,$(DISTFILES))))
 tidy/%: % config.h
 	@clang-tidy --quiet $< -- $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -U_FORTIFY_SOURCE \

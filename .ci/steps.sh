@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# The steps of .ci/run, the quick ones first.
+# The steps of .ci/run.
 
 # shellcheck disable=SC2034 # .ci/run reads it
-steps=(format shellcheck mypy layers warnings test asan fuzz tsan tidy distcheck packages install)
+steps=(warnings format shellcheck mypy layers test asan fuzz tsan distcheck packages tidy install)
 # shellcheck disable=SC2034
-steps_aside=(tidy distcheck packages)
+steps_aside=(distcheck packages tidy)
 
 project_files() {
 	local file
@@ -38,18 +38,19 @@ configure_strictly() {
 	(cd build && ../configure --quiet --enable-werror --with-libpfm --with-libelf && make -s clean)
 }
 
-# check_sanitized NAME SANITIZERS [MAKE_ARGUMENT...]
+# check_sanitized NAME CFLAGS [MAKE_ARGUMENT...]
 # Reports go to files, as no test would see one from a program in a terminal, or under another user.
 check_sanitized() {
 	local folder=build/$1 reports options status=0
 
-	configure_in "$folder" --enable-werror CC=clang CPPFLAGS=-U_FORTIFY_SOURCE \
-		CFLAGS="-O1 -gline-tables-only -fno-omit-frame-pointer -fsanitize=$2 -fno-sanitize-recover=all ${coverage-}"
+	configure_in "$folder" --enable-werror CC=clang CPPFLAGS=-U_FORTIFY_SOURCE LDFLAGS=-fuse-ld=gold \
+		CFLAGS="$2 -gline-tables-only -fno-omit-frame-pointer -fno-sanitize-recover=all"
 	reports=$(mktemp -d)
 	chmod 1777 "$reports"
 	options=halt_on_error=1:log_path=$reports/report
 	ASAN_OPTIONS=$options:detect_stack_use_after_return=1 TSAN_OPTIONS=$options \
-		UBSAN_OPTIONS=$options:print_stacktrace=1 make_in "$folder" check "${@:3}" || status=1
+		UBSAN_OPTIONS=$options:print_stacktrace=1 make_in "$folder" check SCRIPT_TESTS= "${@:3}" ||
+		status=1
 	if [[ -n $(ls "$reports") ]]; then
 		tail -v -n 100 "$reports"/*
 		status=1
@@ -75,11 +76,10 @@ step_layers() {
 	tests/check-layers
 }
 
-# gcc's build, with the optional libraries, is the one that the tests then use.
+# gcc's build is the one that the tests then use. clang's warnings come from the sanitizers' builds,
+# and those without the optional libraries from distcheck.
 step_warnings() {
 	make_in build -k proctop
-	configure_in build/clang CC=clang CFLAGS=-O0 --enable-werror --without-libpfm --without-libelf
-	make_in build/clang -k proctop
 }
 
 step_test() {
@@ -90,7 +90,8 @@ step_asan() {
 	# For the fuzz step. Tracing comparisons too, as `make fuzz` does, would slow every test.
 	local coverage=-fsanitize-coverage=inline-8bit-counters,pc-table
 
-	PYTEST_ADDOPTS='-m "not guest and not unsanitized"' check_sanitized asan address,undefined
+	PYTEST_ADDOPTS='-m "not guest and not unsanitized"' \
+		check_sanitized asan "-O1 -fsanitize=address,undefined $coverage"
 }
 
 # On the build of the asan step.
@@ -106,8 +107,7 @@ step_fuzz() {
 # test_skipping needs children that lie still.
 step_tsan() {
 	# shellcheck disable=SC2016 # make expands it
-	PYTEST_ADDOPTS='-m threaded -k "not sees_nothing_of_ours"' \
-		check_sanitized tsan thread SCRIPT_TESTS= 'check_PROGRAMS=$(rigs) $(UNIT_TESTS)' \
+	check_sanitized tsan '-O0 -fsanitize=thread' MARKER=threaded K='not sees_nothing_of_ours' \
 		'UNIT_TESTS=$(filter-out %/test_skipping,$(filter tests/base/% tests/collect/%,$(unit_tests)))'
 }
 
@@ -118,20 +118,20 @@ step_tidy() {
 step_distcheck() {
 	local unlisted
 
-	configure_in build/dist
-	PYTEST_ADDOPTS='-m smoke' make_in build/dist distcheck UNIT_TESTS=tests/archive/test_versions \
-		DISTCHECK_CONFIGURE_FLAGS='CFLAGS=-O0 --disable-dependency-tracking'
+	make_in build distcheck MARKER=smoke UNIT_TESTS=tests/archive/test_versions SCRIPT_TESTS= \
+		DISTCHECK_CONFIGURE_FLAGS="--quiet CC=clang CFLAGS=-O0 --disable-dependency-tracking \
+			--enable-werror --without-libpfm --without-libelf"
 
-	# A test that Makefile.am does not list would never run, and nothing else would notice.
+	# A test that no files.am lists would never run, and nothing else would notice.
 	unlisted=$(comm -23 <(project_files src include tests doc | sort) \
-		<(tar -tf build/dist/proctop-*.tar.gz | cut -d/ -f2- | sort))
+		<(tar -tf build/proctop-*.tar.gz | cut -d/ -f2- | sort))
 	if [[ -n $unlisted ]]; then
-		printf 'Makefile.am does not list:\n%s\n' "$unlisted"
+		printf 'No files.am lists:\n%s\n' "$unlisted"
 		return 1
 	fi
 }
 
-# as_nobody FOLDER SCRIPT: there, and without optimising, as only the steps are on trial.
+# as_nobody FOLDER SCRIPT
 as_nobody() {
 	chown -R nobody "$1"
 	setpriv --reuid=nobody --regid=nogroup --clear-groups env -C "$1" HOME="$1" \
@@ -151,14 +151,18 @@ step_packages() {
 	chmod 755 "$place"
 	mkdir "$place/clone" "$place/debian"
 	project_files | tar -cT- | tar -xC "$place/clone"
+	# The library's objects are those of the first build.
+	make_in build libproctop.a
+	(cd build && find src -name 'libproctop_a-*.o' | tar -cT-) | tar -xC "$place/clone"
 	# shellcheck disable=SC2016 # the other shell expands them
 	as_nobody "$place/clone" 'autoreconf -i
-		set -- -C --without-libpfm CFLAGS=-O0 --disable-dependency-tracking
-		./configure "$@"; make
+		set -- -C --disable-dependency-tracking
+		./configure "$@"; find src -name "*.o" -exec touch {} +; make
 		./configure "$@" --prefix="$HOME/own"; make install dist'
 	prints_a_report "$place/clone/own/bin/proctop"
 	grep -qF "$place/clone/own/etc/proctop/config" "$place/clone/own/bin/proctop"
 
+	# Without optimising, as only the steps are on trial.
 	tar -xf "$place"/clone/proctop-*.tar.gz -C "$place/debian"
 	as_nobody "$place/debian" 'cd proctop-*; DEB_BUILD_OPTIONS="nocheck noopt" dpkg-buildpackage -b -uc'
 	cp "$place"/debian/proctop_*.deb build/proctop.deb
