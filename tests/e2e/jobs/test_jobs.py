@@ -301,7 +301,7 @@ def test_a_container_with_every_cpu_has_no_allocation(root, proctop):
     assert f"\n{HEX[:12]} " in root.output(proctop, "--view", "jobs")
 
 
-def test_a_limit_on_the_one_folder_inside_a_container(root, proctop):
+def test_a_limit_on_the_one_cgroup_inside_a_container(root, proctop):
     root.process(10, cgroup=f"0::/libpod-{HEX}.scope/container\n")
     folder(root, f"sys/fs/cgroup/libpod-{HEX}.scope", memory__max="max", memory__current=MIB)
     folder(root, f"sys/fs/cgroup/libpod-{HEX}.scope/container", memory__max=8 * MIB)
@@ -317,7 +317,7 @@ def test_a_recording_shows_the_same_jobs(v2_node, proctop):
         "pressure_memory": 12.5, "pss_peak": 3 * 512 * 1024}.items()
 
 
-def test_the_tasks_of_a_job_in_folders_side_by_side_add_up(root, proctop):
+def test_the_tasks_of_a_job_in_cgroups_side_by_side_add_up(root, proctop):
     for task in 1, 2:
         path = f"ocs.slice/ocs-jobs.slice/ocs.1234.{task}.scope"
         root.process(10 + task, cgroup=f"0::/{path}\n")

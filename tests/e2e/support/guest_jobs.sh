@@ -1,5 +1,5 @@
 #!/bin/sh
-# What test_jobs_guest.py runs in the guest: Slurm's folders with real limits, and a container.
+# What test_jobs_guest.py runs in the guest: Slurm's cgroups with real limits, and a container.
 # It prints "@@ NAME" before each output.
 set -eu
 
