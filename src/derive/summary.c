@@ -1,16 +1,26 @@
 #include "proctop/derive/summary.h"
 
+#include "proctop/base/clock.h"
 #include "proctop/derive/rates.h"
+
+static const struct {
+	const char *name;
+	enum metric_type type;
+	enum system_field field; /* SYSTEM_FIELD_COUNT for a derived metric */
+} metrics[] = {
+#define AS_READ(id, name, title, type, ...) { name, METRIC_##type, SYSTEM_##id },
+#define AS_DERIVED(id, name, title, type, ...) { name, METRIC_##type, SYSTEM_FIELD_COUNT },
+	HOST_METRICS(AS_READ, AS_READ, AS_DERIVED)
+};
 
 const char *figure_name(enum figure figure)
 {
-	static const char *const names[] = {
-#define AS_NAME(id, name) name,
-		SUMMARY_FIGURES(AS_NAME)
-#undef AS_NAME
-	};
+	return metrics[figure].name;
+}
 
-	return names[figure];
+enum metric_type figure_type(enum figure figure)
+{
+	return metrics[figure].type;
 }
 
 void summary_init(struct summary *summary)
@@ -127,13 +137,14 @@ static void add_cpus(struct value *figures, const struct interval *interval,
 static void add_tasks(struct value *figures, const struct interval *interval,
 		      const member_array *processes)
 {
-	const struct restrictions *limits = &interval->now->restrictions;
-	const enum status status =
-		limits->hides_others || limits->is_filtered ? STATUS_PARTIAL : STATUS_OK;
+	const struct restrictions *restrictions = &interval->now->restrictions;
+	const enum status status = restrictions->hides_others || restrictions->is_filtered
+					   ? STATUS_PARTIAL
+					   : STATUS_OK;
 
-	for (size_t i = FIGURE_PROCESSES; i <= FIGURE_ZOMBIES; i++)
-		figures[i] = (struct value){ .status = status };
-	figures[FIGURE_PROCESSES].number = (double)processes->count;
+	figures[FIGURE_THREADS] = figures[FIGURE_RUNNING] = figures[FIGURE_UNINTERRUPTIBLE] =
+		figures[FIGURE_ZOMBIES] = (struct value){ .status = status };
+	figures[FIGURE_PROCESSES] = (struct value){ (double)processes->count, .status = status };
 	for (size_t i = 0; i < processes->count; i++) {
 		const int64_t *fields = processes->items[i].task->fields;
 
@@ -173,26 +184,43 @@ static struct value device_total(const struct interval *interval, enum list_id i
 	return total.status == STATUS_PARTIAL && !has_any ? value_missing(missing) : total;
 }
 
+static int64_t read_time(const struct snapshot *snapshot, enum system_field field)
+{
+	return MAX(snapshot->system_ns[system_sources[field].file], snapshot->time_ns);
+}
+
+/* A counter that falls has wrapped, as on a 32-bit kernel; that interval gets no rate. */
+static struct value system_figure(const struct interval *interval, enum system_field field)
+{
+	const struct value now = interval->now->system[field];
+
+	if (now.status == STATUS_PENDING && interval->is_past)
+		return value_missing(STATUS_UNRECORDED);
+	if (!value_is_known(now) || system_sources[field].type < METRIC_EVENTS)
+		return now;
+	if (!interval->before || !value_is_known(interval->before->system[field]))
+		return value_missing(STATUS_PENDING);
+
+	const double growth = now.number - interval->before->system[field].number;
+	const double elapsed = seconds(read_time(interval->now, field)) -
+			       seconds(read_time(interval->before, field));
+	return growth >= 0 && elapsed > 0 ? value_of(growth / elapsed)
+					  : value_missing(STATUS_PENDING);
+}
+
 void summary_update(struct summary *summary, const struct interval *interval,
 		    const member_array *processes)
 {
 	const struct value *system = interval->now->system;
 	struct value *figures = summary->figures;
 
+	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+		if (metrics[figure].field != SYSTEM_FIELD_COUNT)
+			figures[figure] = system_figure(interval, metrics[figure].field);
 	add_cpus(figures, interval, processes);
 	add_tasks(figures, interval, processes);
-	figures[FIGURE_UPTIME] = system[SYSTEM_UPTIME];
-	for (int i = 0; i < 3; i++) {
-		figures[FIGURE_LOAD_1 + i] = system[SYSTEM_LOAD_1 + i];
-		figures[FIGURE_PRESSURE_CPU + i] = system[SYSTEM_PRESSURE_CPU + i];
-	}
-	figures[FIGURE_MEM_TOTAL] = system[SYSTEM_MEM_TOTAL];
-	figures[FIGURE_MEM_AVAILABLE] = system[SYSTEM_MEM_AVAILABLE];
 	figures[FIGURE_MEM_USED] = less(system[SYSTEM_MEM_TOTAL], system[SYSTEM_MEM_AVAILABLE]);
-	figures[FIGURE_MEM_FREE] = system[SYSTEM_MEM_FREE];
-	figures[FIGURE_SWAP_TOTAL] = system[SYSTEM_SWAP_TOTAL];
 	figures[FIGURE_SWAP_USED] = less(system[SYSTEM_SWAP_TOTAL], system[SYSTEM_SWAP_FREE]);
-	figures[FIGURE_HUGETLB_TOTAL] = system[SYSTEM_HUGETLB_TOTAL];
 	figures[FIGURE_HUGETLB_USED] =
 		less(system[SYSTEM_HUGETLB_TOTAL], system[SYSTEM_HUGETLB_FREE]);
 	figures[FIGURE_DISK_READ] = device_total(interval, LIST_DISKS, DEVICE_READ);
@@ -211,11 +239,11 @@ static struct value combine(enum figure figure, struct value all, struct value n
 				       .status = STATUS_PARTIAL };
 
 	struct value sum = value_plus(all, node);
-	if (figure >= FIGURE_CPU && figure <= FIGURE_CPU_UNACCOUNTED)
+	if (figure_type(figure) == METRIC_CPU_SHARE)
 		sum.number = all.number + (node.number - all.number) * weight;
-	else if (figure >= FIGURE_PRESSURE_CPU && figure <= FIGURE_PRESSURE_IO)
+	else if (figure_type(figure) == METRIC_PRESSURE)
 		sum.number = MAX(all.number, node.number);
-	else if (figure == FIGURE_UPTIME)
+	else if (figure_type(figure) == METRIC_UPTIME)
 		sum.number = MIN(all.number, node.number);
 	return sum;
 }

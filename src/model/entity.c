@@ -7,22 +7,22 @@
 void entity_set(struct entity *entity, unsigned field, uint64_t number)
 {
 	entity->fields[field] = number;
-	entity->known |= 1U << field;
+	bits_put(entity->known, field, true);
 }
 
 void entity_unset(struct entity *entity, unsigned field)
 {
-	entity->known &= ~(1U << field);
+	bits_put(entity->known, field, false);
 }
 
 bool entity_has(const struct entity *entity, unsigned field)
 {
-	return entity->known >> field & 1;
+	return bits_has(entity->known, field);
 }
 
 bool entity_has_any(const struct entity *entity)
 {
-	return entity->known;
+	return bits_end(entity->known, sizeof entity->known) != 0;
 }
 
 struct entity_list *entity_list_new(void)
@@ -67,14 +67,13 @@ struct entity *entity_list_add(struct entity_list *list, enum entity_kind kind, 
 	return &list->all.items[list->all.count - 1];
 }
 
-/* Those of LIST_JOBS and LIST_CGROUPS. */
+/* LIST_JOBS and LIST_CGROUPS are in order. */
 static bool is_sorted(enum entity_kind kind)
 {
 	return kind == ENTITY_JOB || kind == ENTITY_STEP || kind == ENTITY_CGROUP;
 }
 
-/* Goes outward from the hint: an entity moves by as many places as others came or went before it.
- */
+/* Searches outward from the hint, since an entity moves only as others come or go before it. */
 const struct entity *entity_list_find(const struct entity_list *list, const struct entity *same,
 				      size_t hint)
 {

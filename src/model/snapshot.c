@@ -5,6 +5,11 @@
 
 #include "proctop/model/hosts.h"
 
+#define AS_SOURCE(id, name, title, type, help, file, keys) \
+	[SYSTEM_##id] = { METRIC_##type, HOST_##file, keys },
+const struct system_source system_sources[] = { ALWAYS_READ_METRICS(AS_SOURCE)
+							ON_DEMAND_METRICS(AS_SOURCE) };
+
 struct snapshot *snapshot_new(void)
 {
 	struct snapshot *snapshot = calloc(1, sizeof *snapshot);

@@ -6,8 +6,8 @@
 
 #include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
+#include "proctop/base/mountinfo.h"
 #include "proctop/base/number_list.h"
-#include "proctop/procfs/host_files.h"
 
 /* Version 1 says "no limit" with a number near 2^63. */
 #define NO_LIMIT (UINT64_C(1) << 60)
@@ -212,11 +212,11 @@ static int parse_events(struct span text, struct cgroup_figures *figures, enum a
 
 static int parse_pressure(struct span text, struct cgroup_figures *figures, enum alloc_field field)
 {
-	struct value share = value_missing(STATUS_UNSUPPORTED);
+	double share;
 
-	pressure_parse(text, &share);
-	if (value_is_known(share) && share.number <= 100)
-		entity_set(&figures->entity, field, (uint64_t)lround(share.number * 100));
+	if (span_strip_prefix(&text, "some avg10=") && span_to_decimal(span_word(&text), &share) &&
+	    share <= 100)
+		entity_set(&figures->entity, field, (uint64_t)lround(share * 100));
 	return 0;
 }
 

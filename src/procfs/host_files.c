@@ -2,58 +2,145 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <string.h>
 
 #include "proctop/procfs/task_files.h"
 
 enum {
-	SECTOR_BYTES = 512 /* in diskstats, whatever the device's own */
+	SECTOR_BYTES = 512, /* in diskstats, whatever the device's own */
+	KEY_LIMIT = 512,    /* vmstat, the longest, has about 200 */
 };
 
-static struct value meminfo_value(struct span text, const char *key)
-{
-	struct span value;
-	int64_t bytes;
+/* The keys of a file, from one pass over it. Only those that are looked up are converted. */
+struct key_index {
+	size_t count;
+	struct index_entry {
+		struct span group; /* in snmp: "Tcp" */
+		struct span key;
+		struct span value;
+	} entries[KEY_LIMIT];
+};
 
-	if (!keyed_find(text, key, &value) || !keyed_number(value, &bytes))
-		return value_missing(STATUS_UNSUPPORTED);
-	return value_of((double)bytes);
+static void index_keys(struct key_index *index, struct span text)
+{
+	index->count = 0;
+	while (text.length && index->count < KEY_LIMIT) {
+		struct span line = span_cut(&text, '\n');
+		struct span key = span_word(&line);
+		const bool has_colon = span_strip_suffix(&key, ":");
+
+		if (has_colon && text.length > key.length &&
+		    memcmp(text.at, key.at, key.length + 1) == 0) {
+			/* In snmp, the next line starts alike and has this line's numbers. */
+			struct span numbers = span_cut(&text, '\n');
+
+			span_word(&numbers);
+			while (line.length && index->count < KEY_LIMIT)
+				index->entries[index->count++] =
+					(struct index_entry){ key, span_word(&line),
+							      span_word(&numbers) };
+		} else if (!span_strip_prefix(&key, "cpu")) { /* stat can have thousands */
+			index->entries[index->count++] =
+				(struct index_entry){ .key = key, .value = line };
+		}
+	}
+}
+
+static bool key_matches(struct span key, struct span wanted)
+{
+	static const char *const zones[] = { "",      "_dma",	  "_dma32", "_normal",
+					     "_high", "_movable", "_device" };
+	const bool has_prefix = key.length >= wanted.length && key.at[0] == wanted.at[0] &&
+				memcmp(key.at, wanted.at, wanted.length) == 0;
+
+	for (size_t i = 0; has_prefix && i < ARRAY_SIZE(zones); i++)
+		if (span_is(span_after(key, wanted.length), zones[i]))
+			return true;
+	return false;
+}
+
+/* The sum over all zones. */
+static struct value look_up(const struct key_index *index, struct span key)
+{
+	const struct span group = span_has(key, ':') ? span_cut(&key, ':') : span_of("");
+	struct value sum = value_missing(STATUS_UNSUPPORTED);
+	int64_t number;
+
+	for (const struct index_entry *entry = index->entries;
+	     entry < index->entries + index->count; entry++)
+		if (key_matches(entry->key, key) && span_equals(entry->group, group) &&
+		    keyed_number(entry->value, &number))
+			sum = value_of(sum.number + (double)number);
+	return sum;
+}
+
+void metrics_clear(const struct metric_sink *sink)
+{
+	for (size_t i = 0; i < SYSTEM_FIELD_COUNT; i++)
+		sink->system[i] =
+			value_missing(i < sink->count ? STATUS_UNSUPPORTED : STATUS_PENDING);
+}
+
+static void store_metrics(const struct key_index *index, enum host_file file,
+			  const struct metric_sink *sink)
+{
+	for (size_t i = 0; i < sink->count; i++) {
+		const struct system_source *source = &system_sources[i];
+		const double scale = source->type == METRIC_PAGES ? (double)sink->page_bytes
+				     : source->type == METRIC_KIB ? 1024
+								  : 1;
+
+		for (struct span keys = span_of(source->file == file ? source->keys : "");
+		     keys.length;) {
+			const bool is_first = keys.at == source->keys;
+			const struct value term = look_up(index, span_word(&keys));
+
+			if (is_first && value_is_known(term))
+				sink->system[i].status = STATUS_OK;
+			if (value_is_known(sink->system[i]))
+				sink->system[i].number += term.number * scale;
+		}
+	}
+}
+
+void keyed_metrics_parse(struct span text, enum host_file file, const struct metric_sink *sink)
+{
+	struct key_index index;
+
+	index_keys(&index, text);
+	store_metrics(&index, file, sink);
+}
+
+void word_metrics_parse(struct span text, enum host_file file, const struct metric_sink *sink)
+{
+	double number;
+
+	for (size_t i = 0; i < sink->count; i++)
+		if (system_sources[i].file == file &&
+		    span_strip_prefix(&text, system_sources[i].keys) &&
+		    span_to_decimal(span_word(&text), &number))
+			sink->system[i] = value_of(number);
+}
+
+static struct value meminfo_value(const struct key_index *index, const char *key)
+{
+	return look_up(index, span_of(key));
 }
 
 /* Before Linux 3.14: what is free, and the caches that can be dropped. */
-static struct value estimate_available(struct span text)
+static struct value estimate_available(const struct key_index *index)
 {
-	struct value available = meminfo_value(text, "MemFree");
-	struct value files = value_plus(meminfo_value(text, "Active(file)"),
-					meminfo_value(text, "Inactive(file)"));
+	struct value available = meminfo_value(index, "MemFree");
+	struct value files = value_plus(meminfo_value(index, "Active(file)"),
+					meminfo_value(index, "Inactive(file)"));
 
 	if (!value_is_known(files)) /* some containers show no LRU lists */
-		files.number = MAX(meminfo_value(text, "Cached").number +
-					   meminfo_value(text, "Buffers").number -
-					   meminfo_value(text, "Shmem").number,
+		files.number = MAX(meminfo_value(index, "Cached").number +
+					   meminfo_value(index, "Buffers").number -
+					   meminfo_value(index, "Shmem").number,
 				   0);
-	available.number += files.number + meminfo_value(text, "SReclaimable").number;
+	available.number += files.number + meminfo_value(index, "SReclaimable").number;
 	return available;
-}
-
-static struct value kernel_size(struct span text)
-{
-	struct value size = meminfo_value(text, "SUnreclaim");
-
-	size.number += meminfo_value(text, "PageTables").number +
-		       meminfo_value(text, "SecPageTables").number +
-		       meminfo_value(text, "KernelStack").number +
-		       meminfo_value(text, "Percpu").number;
-	return size;
-}
-
-/* As free(1) and top count it. */
-static struct value cache_size(struct span text)
-{
-	struct value cache = meminfo_value(text, "Cached");
-
-	cache.number +=
-		meminfo_value(text, "Buffers").number + meminfo_value(text, "SReclaimable").number;
-	return cache;
 }
 
 /* Containers can report a part that is larger than its whole; then neither can be trusted. */
@@ -65,16 +152,16 @@ static struct value part_of(struct value part, struct value whole)
 }
 
 /* Returns whether there may be pools of other page sizes, which "Hugetlb" adds in since 4.16. */
-static bool store_hugetlb(struct span text, struct value system[SYSTEM_FIELD_COUNT])
+static bool store_hugetlb(const struct key_index *index, struct value system[SYSTEM_FIELD_COUNT])
 {
-	const double page_bytes = meminfo_value(text, "Hugepagesize").number;
-	const struct value all_pools = meminfo_value(text, "Hugetlb");
-	struct value pool = meminfo_value(text, "HugePages_Total");
-	struct value unused = meminfo_value(text, "HugePages_Free");
+	const double page_bytes = meminfo_value(index, "Hugepagesize").number;
+	const struct value all_pools = meminfo_value(index, "Hugetlb");
+	struct value pool = meminfo_value(index, "HugePages_Total");
+	struct value unused = meminfo_value(index, "HugePages_Free");
 
 	pool.number *= page_bytes;
 	unused.number =
-		MAX(unused.number - meminfo_value(text, "HugePages_Rsvd").number, 0) * page_bytes;
+		MAX(unused.number - meminfo_value(index, "HugePages_Rsvd").number, 0) * page_bytes;
 	if (all_pools.number > pool.number) {
 		pool = all_pools;
 		unused = value_missing(STATUS_UNSUPPORTED);
@@ -84,30 +171,29 @@ static bool store_hugetlb(struct span text, struct value system[SYSTEM_FIELD_COU
 	return value_is_known(pool) && (!value_is_known(all_pools) || !value_is_known(unused));
 }
 
-struct meminfo meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
+struct meminfo meminfo_parse(struct span text, const struct metric_sink *sink)
 {
-	const struct value total = meminfo_value(text, "MemTotal");
-	const struct value swap_total = meminfo_value(text, "SwapTotal");
-	struct value available = meminfo_value(text, "MemAvailable");
+	static const enum system_field parts[] = { SYSTEM_MEM_FREE, SYSTEM_MEM_AVAILABLE,
+						   SYSTEM_MEM_SHMEM, SYSTEM_MEM_KERNEL };
+	struct value *system = sink->system;
+	struct key_index index;
 
-	if (!value_is_known(available))
-		available = estimate_available(text);
-	if (total.number > 0)
-		system[SYSTEM_MEM_TOTAL] = total;
-	system[SYSTEM_MEM_FREE] = part_of(meminfo_value(text, "MemFree"), total);
-	system[SYSTEM_MEM_AVAILABLE] = part_of(available, total);
-	system[SYSTEM_MEM_CACHE] = cache_size(text);
-	system[SYSTEM_SWAP_TOTAL] = swap_total;
-	system[SYSTEM_SWAP_FREE] = part_of(meminfo_value(text, "SwapFree"), swap_total);
-	system[SYSTEM_MEM_SHMEM] = part_of(meminfo_value(text, "Shmem"), total);
-	system[SYSTEM_MEM_KERNEL] = part_of(kernel_size(text), total);
-	return (struct meminfo){ .reclaimable_slab = meminfo_value(text, "SReclaimable"),
-				 .committed = meminfo_value(text, "Committed_AS"),
-				 .commit_limit = meminfo_value(text, "CommitLimit"),
-				 .may_have_other_pools = store_hugetlb(text, system) };
+	index_keys(&index, text);
+	store_metrics(&index, HOST_MEMINFO, sink);
+	if (!value_is_known(system[SYSTEM_MEM_AVAILABLE]))
+		system[SYSTEM_MEM_AVAILABLE] = estimate_available(&index);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		system[parts[i]] = part_of(system[parts[i]], system[SYSTEM_MEM_TOTAL]);
+	system[SYSTEM_SWAP_FREE] = part_of(system[SYSTEM_SWAP_FREE], system[SYSTEM_SWAP_TOTAL]);
+	if (system[SYSTEM_MEM_TOTAL].number == 0)
+		system[SYSTEM_MEM_TOTAL] = value_missing(STATUS_UNSUPPORTED);
+	return (struct meminfo){ .reclaimable_slab = meminfo_value(&index, "SReclaimable"),
+				 .committed = meminfo_value(&index, "Committed_AS"),
+				 .commit_limit = meminfo_value(&index, "CommitLimit"),
+				 .may_have_other_pools = store_hugetlb(&index, system) };
 }
 
-/* Its lines are a name, a type and a number. */
+/* The lines of arcstats are a name, a type and a number. */
 static struct value arcstats_value(struct span text, const char *name)
 {
 	while (text.length) {
@@ -136,35 +222,6 @@ void arcstats_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
 	system[SYSTEM_MEM_CACHE].number += spare;
 }
 
-void vmstat_parse(struct span text, int64_t page_bytes, struct value system[SYSTEM_FIELD_COUNT])
-{
-	while (text.length) {
-		struct span line = span_cut(&text, '\n');
-		uint64_t count;
-
-		if (span_strip_prefix(&line, "pswpin ") && span_to_u64(line, &count))
-			system[SYSTEM_SWAPPED_IN] = value_of((double)count * (double)page_bytes);
-		else if (span_strip_prefix(&line, "pswpout ") && span_to_u64(line, &count))
-			system[SYSTEM_SWAPPED_OUT] = value_of((double)count * (double)page_bytes);
-		else if (span_strip_prefix(&line, "oom_kill ") && span_to_u64(line, &count))
-			system[SYSTEM_OOM_KILLS] = value_of((double)count);
-	}
-}
-
-static void store_decimal(struct span word, struct value *value)
-{
-	double number;
-
-	if (span_to_decimal(word, &number))
-		*value = value_of(number);
-}
-
-void loadavg_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
-{
-	for (int field = SYSTEM_LOAD_1; field <= SYSTEM_LOAD_15; field++)
-		store_decimal(span_word(&text), &system[field]);
-}
-
 static int64_t count_or_zero(struct span word, uint64_t most)
 {
 	uint64_t count;
@@ -188,17 +245,6 @@ int64_t stat_forks(struct span proc_stat)
 			return count_or_zero(span_word(&line), INT64_MAX);
 	}
 	return 0;
-}
-
-void uptime_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT])
-{
-	store_decimal(span_word(&text), &system[SYSTEM_UPTIME]);
-}
-
-void pressure_parse(struct span text, struct value *some_avg10)
-{
-	if (span_strip_prefix(&text, "some avg10="))
-		store_decimal(span_word(&text), some_avg10);
 }
 
 int cpu_times_parse(struct span proc_stat, struct entity_list *list)

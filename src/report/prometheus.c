@@ -1,4 +1,4 @@
-/* Prometheus's text format: a gauge for each column, and a series for each group. */
+/* Prometheus's text format: a gauge for each column and a series for each group, or --view node. */
 #include <string.h>
 
 #include "proctop/model/job.h"
@@ -74,6 +74,13 @@ static void write_row_labels(const struct metrics_page *page, const struct row *
 	const bool is_job = grouping == GROUP_JOB;
 	const bool is_of_job = is_job || grouping == GROUP_STEP;
 
+	if (row->kind == ROW_ENTITY) {
+		const struct column *host = query_column(page->query, SUBJECT_METRIC, "host");
+		const char *name = query_value(page->query, host, row).text;
+
+		write_label(page->out, "{", "host", span_of(name ? name : ""));
+		return;
+	}
 	write_label(page->out, "{", is_job ? "job_id" : page->group,
 		    span_of(value_is_known(row->label) && row->label.text ? row->label.text : ""));
 	if (grouping == GROUP_USER || (is_of_job && is_stray(row)))
@@ -202,6 +209,33 @@ static void write_shortfalls(struct metrics_page *page, const struct column *col
 	}
 }
 
+/* One metric of the Node view, with a series for each host; or the marks of those that are partial.
+ */
+static void write_node_metric(struct metrics_page *page, enum figure figure, bool is_mark)
+{
+	const struct column *values = query_column(page->query, SUBJECT_METRIC, "value");
+	struct metric metric = { "proctop_node_incomplete",
+				 "This metric falls short: it is partial", "metric",
+				 span_of(figure_name(figure)) };
+
+	for (size_t i = 0; i < page->row_count; i++) {
+		const struct row *row = &page->table->rows.items[i];
+		const struct column *column = row->label_column;
+
+		if (row->members->entity->number != (int)figure)
+			continue;
+
+		const struct value value = query_value(page->query, values, row);
+		if (!is_mark) {
+			metric = (struct metric){ .help = column->help };
+			string_printf(metric.name, sizeof metric.name, "proctop_node_%s%s",
+				      column->name, unit_suffix(column->unit));
+		}
+		if (is_mark ? value.status == STATUS_PARTIAL : value_is_known(value))
+			write_sample(page, &metric, row, is_mark ? 1 : value.number, column->unit);
+	}
+}
+
 void prometheus_write(const struct report *report)
 {
 	const struct table *table = &report->query->table;
@@ -215,6 +249,11 @@ void prometheus_write(const struct report *report)
 
 	buffer_add(page.out, report->is_first ? "" : "\n");
 	/* The lines of one metric must be together. */
+	if (table->view->subject == SUBJECT_METRIC) {
+		for (unsigned i = 0; i < 2 * FIGURE_COUNT; i++)
+			write_node_metric(&page, i % FIGURE_COUNT, i >= FIGURE_COUNT);
+		return;
+	}
 	for (enum family family = 0; family < FAMILY_COUNT; family++)
 		for (size_t i = 0; i < table->column_count; i++)
 			write_column(&page, table->columns[i].column, family);

@@ -8,14 +8,16 @@
 
 static inline void parse_as_metrics(struct span text)
 {
-	struct value system[SYSTEM_FIELD_COUNT] = { { 0 } };
+	struct value system[SYSTEM_FIELD_COUNT];
+	const struct metric_sink sink = { system, SYSTEM_FIELD_COUNT, 4096 };
 
-	meminfo_parse(text, system);
-	vmstat_parse(text, 4096, system);
+	metrics_clear(&sink);
+	meminfo_parse(text, &sink);
 	arcstats_parse(text, system);
-	loadavg_parse(text, system);
-	uptime_parse(text, system);
-	pressure_parse(text, &system[SYSTEM_PRESSURE_IO]);
+	for (enum host_file file = 0; file < HOST_FILE_COUNT; file++) {
+		keyed_metrics_parse(text, file, &sink);
+		word_metrics_parse(text, file, &sink);
+	}
 	for (size_t i = 0; i < SYSTEM_FIELD_COUNT; i++)
 		assert_true(isfinite(system[i].number) && system[i].number >= 0);
 }

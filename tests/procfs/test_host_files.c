@@ -1,3 +1,4 @@
+#include "proctop/base/buffer.h"
 #include "proctop/procfs/host_files.h"
 #include "proctop/procfs/remote_files.h"
 #include "support/test.h"
@@ -23,44 +24,120 @@ static void check_device(const struct entity *entity, const char *name, uint64_t
 	assert_int_equal(entity->fields[DEVICE_WRITE_OPS], write_ops);
 }
 
+static struct value node[SYSTEM_FIELD_COUNT];
+
+static const struct metric_sink *cleared(size_t count)
+{
+	static struct metric_sink sink;
+
+	sink = (struct metric_sink){ node, count, 4096 };
+	metrics_clear(&sink);
+	return &sink;
+}
+
+static void parse_keyed(enum host_file file, const char *text)
+{
+	keyed_metrics_parse(span_of(text), file, cleared(SYSTEM_FIELD_COUNT));
+}
+
 static void available_memory_is_estimated_on_old_kernels(void **state)
 {
-	struct value system[SYSTEM_FIELD_COUNT] = { { 0 } };
-
 	(void)state;
 	meminfo_parse(span_of("MemTotal: 100 kB\nMemFree: 1 kB\nActive: 50 kB\nActive(file): 2 kB\n"
 			      "Inactive(file): 4 kB\nSReclaimable: 8 kB\n"),
-		      system);
-	assert_true(system[SYSTEM_MEM_AVAILABLE].number == 15 * 1024);
-	assert_int_equal(system[SYSTEM_SWAP_TOTAL].status, STATUS_UNSUPPORTED);
+		      cleared(SYSTEM_FIELD_COUNT));
+	assert_true(node[SYSTEM_MEM_AVAILABLE].number == 15 * 1024);
+	assert_int_equal(node[SYSTEM_SWAP_TOTAL].status, STATUS_UNSUPPORTED);
+	assert_int_equal(node[SYSTEM_MEM_CACHE].status, STATUS_UNSUPPORTED);
 }
 
 static void vmstat_counts_pages_and_may_lack_oom_kills(void **state)
 {
-	struct value system[SYSTEM_FIELD_COUNT] = { [SYSTEM_OOM_KILLS].status =
-							    STATUS_UNSUPPORTED };
+	(void)state;
+	parse_keyed(HOST_VMSTAT, "pswpin 2\npswpout 3\nzswpin 9\npgpgin 5\n");
+	assert_true(node[SYSTEM_SWAPPED_IN].number == 8192);
+	assert_true(node[SYSTEM_SWAPPED_OUT].number == 12288);
+	assert_true(node[SYSTEM_PAGED_IN].number == 5 * 1024);
+	assert_int_equal(node[SYSTEM_OOM_KILLS].status, STATUS_UNSUPPORTED);
+	parse_keyed(HOST_VMSTAT, "oom_kill 7\n");
+	assert_true(node[SYSTEM_OOM_KILLS].number == 7);
+}
+
+static void reclaim_counts_each_page_once_with_or_without_zones(void **state)
+{
+	static const char *const kernels[] = {
+		"pgscan_kswapd_dma 1\npgscan_kswapd_dma32 2\npgscan_kswapd_normal 4\n"
+		"pgscan_direct_normal 8\npgscan_direct_movable 16\npgscan_direct_throttle "
+		"99\nallocstall 3\n",
+		"allocstall_normal 1\nallocstall_device 2\npgscan_kswapd 7\npgscan_direct 24\n"
+		"pgscan_khugepaged 0\npgscan_direct_throttle 99\npgscan_anon 30\npgscan_file 1\n",
+	};
 
 	(void)state;
-	vmstat_parse(span_of("pswpin 2\npswpout 3\nzswpin 9\n"), 4096, system);
-	assert_true(system[SYSTEM_SWAPPED_IN].number == 8192);
-	assert_true(system[SYSTEM_SWAPPED_OUT].number == 12288);
-	assert_int_equal(system[SYSTEM_OOM_KILLS].status, STATUS_UNSUPPORTED);
-	vmstat_parse(span_of("oom_kill 7\n"), 4096, system);
-	assert_true(system[SYSTEM_OOM_KILLS].number == 7);
+	for (size_t i = 0; i < ARRAY_SIZE(kernels); i++) {
+		parse_keyed(HOST_VMSTAT, kernels[i]);
+		assert_true(node[SYSTEM_PAGES_SCANNED].number == 31);
+		assert_true(node[SYSTEM_PAGES_SCANNED_KSWAPD].number == 7);
+		assert_true(node[SYSTEM_PAGES_SCANNED_DIRECT].number == 24);
+		assert_true(node[SYSTEM_RECLAIM_STALLS].number == 3);
+	}
+}
+
+static void snmp_is_matched_by_protocol_and_name_and_ipv6_is_added(void **state)
+{
+	const struct metric_sink *sink = cleared(SYSTEM_FIELD_COUNT);
+
+	(void)state;
+	keyed_metrics_parse(
+		span_of("Icmp: InErrors InCsumErrors\nIcmp: 50 60\n"
+			"Tcp: MaxConn CurrEstab InSegs OutSegs\nTcp: -1 2 5000000000\n"
+			"Udp: InErrors InDatagrams\nUdp: 3 4\nUdpLite: InDatagrams\nUdpLite: 70\n"),
+		HOST_SNMP, sink);
+	keyed_metrics_parse(
+		span_of("Udp6InDatagrams \t10\nUdp6NoPorts \t1\nUdpLite6InDatagrams \t80\n"),
+		HOST_SNMP, sink);
+	assert_true(node[SYSTEM_TCP_ESTABLISHED].number == 2);
+	assert_true(node[SYSTEM_TCP_IN].number == 5e9);
+	assert_true(node[SYSTEM_UDP_IN].number == 14 && node[SYSTEM_UDP_ERRORS].number == 3);
+	assert_int_equal(node[SYSTEM_TCP_OUT].status, STATUS_UNSUPPORTED);
+	assert_int_equal(node[SYSTEM_TCP_CHECKSUM_ERRORS].status, STATUS_UNSUPPORTED);
+	assert_int_equal(node[SYSTEM_UDP_NO_PORT].status, STATUS_UNSUPPORTED);
+}
+
+static void stat_gives_its_counters_after_any_number_of_cpus(void **state)
+{
+	struct buffer text = { 0 };
+
+	(void)state;
+	for (int cpu = 0; cpu < 4096; cpu++)
+		buffer_printf(&text, "cpu%d 1 2 3 4\n", cpu);
+	buffer_add(&text, "intr 30 10 20\nctxt 5\nprocesses 6\n");
+	parse_keyed(HOST_STAT, buffer_string(&text));
+	assert_true(node[SYSTEM_INTERRUPTS].number == 30 && node[SYSTEM_FORKS].number == 6);
+	buffer_free(&text);
+}
+
+static void metrics_that_are_not_wanted_stay_pending(void **state)
+{
+	(void)state;
+	keyed_metrics_parse(span_of("pgfault 1\noom_kill 7\n"), HOST_VMSTAT,
+			    cleared(SYSTEM_ALWAYS_READ_COUNT));
+	assert_true(node[SYSTEM_OOM_KILLS].number == 7);
+	assert_int_equal(node[SYSTEM_PAGE_FAULTS].status, STATUS_PENDING);
 }
 
 static void load_uptime_and_pressure(void **state)
 {
-	struct value system[SYSTEM_FIELD_COUNT] = { { 0 } };
+	const struct metric_sink *sink = cleared(SYSTEM_ALWAYS_READ_COUNT);
 
 	(void)state;
-	loadavg_parse(span_of("0.50 1.25 300.00 2/800 99\n"), system);
-	uptime_parse(span_of("12.75 99.00\n"), system);
-	pressure_parse(span_of("some avg10=2.50 avg60=9.00\nfull avg10=1.00\n"),
-		       &system[SYSTEM_PRESSURE_IO]);
-	assert_true(system[SYSTEM_LOAD_1].number == 0.5 && system[SYSTEM_LOAD_15].number == 300);
-	assert_true(system[SYSTEM_UPTIME].number == 12.75);
-	assert_true(system[SYSTEM_PRESSURE_IO].number == 2.5);
+	word_metrics_parse(span_of("0.50 1.25 300.00 2/800 99\n"), HOST_LOADAVG, sink);
+	word_metrics_parse(span_of("12.75 99.00\n"), HOST_UPTIME, sink);
+	word_metrics_parse(span_of("some avg10=2.50 avg60=9.00\nfull avg10=1.00\n"),
+			   HOST_PRESSURE_IO, sink);
+	assert_true(node[SYSTEM_LOAD_1].number == 0.5 && node[SYSTEM_LOAD_15].number == 300);
+	assert_true(node[SYSTEM_UPTIME].number == 12.75);
+	assert_true(node[SYSTEM_PRESSURE_IO].number == 2.5);
 }
 
 static void cpus_keep_their_numbers_and_only_the_times_they_have(void **state)
@@ -178,6 +255,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(available_memory_is_estimated_on_old_kernels),
 		cmocka_unit_test(vmstat_counts_pages_and_may_lack_oom_kills),
+		cmocka_unit_test(reclaim_counts_each_page_once_with_or_without_zones),
+		cmocka_unit_test(snmp_is_matched_by_protocol_and_name_and_ipv6_is_added),
+		cmocka_unit_test(stat_gives_its_counters_after_any_number_of_cpus),
+		cmocka_unit_test(metrics_that_are_not_wanted_stay_pending),
 		cmocka_unit_test(load_uptime_and_pressure),
 		cmocka_unit_test(cpus_keep_their_numbers_and_only_the_times_they_have),
 		cmocka_unit_test(disks_come_without_their_partitions),

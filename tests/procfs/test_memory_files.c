@@ -40,11 +40,19 @@ static void what_a_cgroup_can_reclaim(void **state)
 	assert_false(memory_stat_reclaimable(span_of("anon 5\n"), &bytes));
 }
 
+static struct meminfo parse_meminfo(const char *text, struct value *system)
+{
+	const struct metric_sink sink = { system, SYSTEM_ALWAYS_READ_COUNT, 4096 };
+
+	metrics_clear(&sink);
+	return meminfo_parse(span_of(text), &sink);
+}
+
 static double available_kib(const char *meminfo, const char *arcstats)
 {
 	struct value system[SYSTEM_FIELD_COUNT] = { { 0 } };
 
-	meminfo_parse(span_of(meminfo), system);
+	parse_meminfo(meminfo, system);
 	arcstats_parse(span_of(arcstats), system);
 	return system[SYSTEM_MEM_AVAILABLE].number / 1024;
 }
@@ -71,10 +79,10 @@ static void without_lru_lists_the_cache_less_tmpfs_is_available(void **state)
 static void reserved_huge_pages_are_not_free(void **state)
 {
 	struct value system[SYSTEM_FIELD_COUNT] = { { 0 } };
-	const struct meminfo rest = meminfo_parse(
-		span_of(NODE "HugePages_Total: 10\nHugePages_Free: 4\nHugePages_Rsvd: 3\n"
-			     "Hugepagesize: 64 kB\nHugetlb: 640 kB\n"),
-		system);
+	const struct meminfo rest =
+		parse_meminfo(NODE "HugePages_Total: 10\nHugePages_Free: 4\nHugePages_Rsvd: 3\n"
+				   "Hugepagesize: 64 kB\nHugetlb: 640 kB\n",
+			      system);
 
 	(void)state;
 	assert_false(rest.may_have_other_pools);

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "proctop/base/array.h"
+#include "proctop/base/bits.h"
 #include "proctop/base/refcount.h"
 #include "proctop/base/text.h"
 #include "proctop/model/value.h"
@@ -19,6 +20,7 @@
 	X(MAPPING, "mapping")                                       \
 	X(FILE, "file")                                             \
 	X(PROFILE_ENTRY, "spot") /* of a profile: in tables only */ \
+	X(METRIC, "metric")	 /* of a node: likewise */          \
 	X(JOB, "job")                                               \
 	X(STEP, "step")                                             \
 	X(CGROUP, "cgroup")                                         \
@@ -151,15 +153,13 @@ enum {
 	ENTITY_FIELD_COUNT = ALLOC_FIELD_COUNT
 };
 
-_Static_assert(ENTITY_FIELD_COUNT <= 32, "struct item has one bit of `known` for each field");
-
 /* Its kind, number and name together tell it from the others, from one snapshot to the next. */
 struct entity {
 	enum entity_kind kind;
 	int number; /* of a CPU or a descriptor */
 	struct text *name;
 	struct text *note; /* of a mapping: its NUMA nodes; of a job or cgroup: its CPU set */
-	uint32_t known;
+	uint8_t known[BITS_SIZE(ENTITY_FIELD_COUNT)];
 	uint64_t fields[ENTITY_FIELD_COUNT];
 };
 
@@ -184,6 +184,6 @@ void entity_list_drop(struct entity_list *list);
 struct entity *entity_list_add(struct entity_list *list, enum entity_kind kind, int number,
 			       struct span name);
 
-/* Finds the same thing in another list, which may be NULL; looks at place `hint` first. */
+/* Finds the same entity in another list, which may be NULL; looks at index `hint` first. */
 const struct entity *entity_list_find(const struct entity_list *list, const struct entity *same,
 				      size_t hint);

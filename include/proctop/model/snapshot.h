@@ -8,45 +8,9 @@
 #include "proctop/base/refcount.h"
 #include "proctop/model/counters.h"
 #include "proctop/model/entity.h"
+#include "proctop/model/host_metrics.h"
 #include "proctop/model/profile.h"
 #include "proctop/model/task.h"
-
-/*
- * Id, name and unit. Pressure is over the last ten seconds. MEM_AVAILABLE and MEM_CACHE include
- * what the ZFS ARC can give back. No part of the hugetlb pool is available, not even the free one.
- */
-#define SYSTEM_FIELDS(X)                                                                      \
-	X(UPTIME, "uptime", "s")                                                              \
-	X(LOAD_1, "load_1", "")                                                               \
-	X(LOAD_5, "load_5", "")                                                               \
-	X(LOAD_15, "load_15", "")                                                             \
-	X(MEM_TOTAL, "mem_total", "bytes")                                                    \
-	X(MEM_FREE, "mem_free", "bytes")                                                      \
-	X(MEM_AVAILABLE, "mem_available", "bytes")                                            \
-	X(MEM_CACHE, "mem_cache", "bytes")                                                    \
-	X(MEM_SHMEM, "mem_shmem", "bytes")   /* tmpfs and shared memory */                    \
-	X(MEM_KERNEL, "mem_kernel", "bytes") /* unreclaimable slab, page tables and stacks */ \
-	X(HUGETLB_TOTAL, "hugetlb_total", "bytes")                                            \
-	X(HUGETLB_FREE, "hugetlb_free", "bytes") /* neither mapped nor reserved */            \
-	X(COMMITTED, "committed", "bytes")	 /* these two only under strict overcommit */ \
-	X(COMMIT_LIMIT, "commit_limit", "bytes")                                              \
-	X(LOGINS, "logins", "")                                                               \
-	X(SWAP_TOTAL, "swap_total", "bytes")                                                  \
-	X(SWAP_FREE, "swap_free", "bytes")                                                    \
-	X(PRESSURE_CPU, "pressure_cpu", "%")                                                  \
-	X(PRESSURE_MEMORY, "pressure_memory", "%")                                            \
-	X(PRESSURE_IO, "pressure_io", "%")                                                    \
-	X(SWAPPED_IN, "swapped_in", "bytes") /* these three since boot */                     \
-	X(SWAPPED_OUT, "swapped_out", "bytes")                                                \
-	X(OOM_KILLS, "oom_kills", "")
-
-enum system_field {
-#define AS_ENUM(id, ...) SYSTEM_##id,
-	SYSTEM_FIELDS(AS_ENUM)
-#undef AS_ENUM
-	SYSTEM_FIELD_COUNT,
-	SYSTEM_ALWAYS_READ_COUNT = SYSTEM_FIELD_COUNT,
-};
 
 /* Id, name, and the fields of its entities. */
 #define LISTS(X)                                                                        \
@@ -80,17 +44,14 @@ struct user_list {
 };
 
 /* What keeps the source from showing everything. */
-#define RESTRICTIONS(X)                                                                            \
-	X(hides_others, "hides_others", bool) /* /proc is mounted with hidepid */                  \
-	X(out_of_readers, "out_of_readers",                                                        \
-	  bool)					 /* so many reads hang that no more are started */ \
-	X(is_filtered, "excerpt", bool)		 /* only selected tasks were recorded */           \
-	X(blocked, "blocked", unsigned)		 /* processes with a read that hangs */            \
-	X(node_is_blocked, "node_blocked", bool) /* a file of the whole node hangs */              \
-	X(pss_waiting, "pss_waiting",                                                              \
-	  unsigned) /* processes whose first PSS waits for the budget */                           \
-	X(counters_waiting, "counters_waiting",                                                    \
-	  unsigned) /* rows whose counters wait for descriptors */
+#define RESTRICTIONS(X)                                                                           \
+	X(hides_others, "hides_others", bool)		  /* /proc is mounted with hidepid */     \
+	X(out_of_readers, "out_of_readers", bool)	  /* too many reads hang to start more */ \
+	X(is_filtered, "excerpt", bool)			  /* only selected tasks were recorded */ \
+	X(blocked, "blocked", unsigned)			  /* processes with a read that hangs */  \
+	X(node_is_blocked, "node_blocked", bool)	  /* a file of the whole node hangs */    \
+	X(pss_waiting, "pss_waiting", unsigned)		  /* processes that await a first PSS */  \
+	X(counters_waiting, "counters_waiting", unsigned) /* rows that lack descriptors */
 
 struct restrictions {
 #define AS_MEMBER(id, name, type) type id;
@@ -115,6 +76,7 @@ struct snapshot {
 	struct restrictions restrictions;
 
 	struct value system[SYSTEM_FIELD_COUNT];
+	int64_t system_ns[HOST_SNMP + 1]; /* when each file's counters were read; 0 for `time_ns` */
 	struct task_list *processes;
 	struct user_list *users;
 	struct entity_list *lists[LIST_COUNT]; /* NULL where not asked for */

@@ -16,13 +16,22 @@ struct meminfo {
 	bool may_have_other_pools; /* it details only the huge pages of the default size */
 };
 
-struct meminfo meminfo_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
+/* Where the parsers put the metrics of model/host_metrics.h. */
+struct metric_sink {
+	struct value *system;
+	size_t count; /* only fields below this are parsed */
+	int64_t page_bytes;
+};
+
+/* Before each sample: marks the wanted metrics as unsupported, and the others as pending. */
+void metrics_clear(const struct metric_sink *sink);
+/* Lines of a key and a number; and for snmp, pairs of lines with keys and then numbers. */
+void keyed_metrics_parse(struct span text, enum host_file file, const struct metric_sink *sink);
+/* Numbers in a row, as in loadavg. */
+void word_metrics_parse(struct span text, enum host_file file, const struct metric_sink *sink);
+struct meminfo meminfo_parse(struct span text, const struct metric_sink *sink);
 /* After meminfo, which counts ZFS's cache as used: makes what that can give back available. */
 void arcstats_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
-void vmstat_parse(struct span text, int64_t page_bytes, struct value system[SYSTEM_FIELD_COUNT]);
-void loadavg_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
-void uptime_parse(struct span text, struct value system[SYSTEM_FIELD_COUNT]);
-void pressure_parse(struct span text, struct value *some_avg10);
 
 /* How many tasks the kernel has started since boot, and the last id that it gave to one of ours. */
 struct births {

@@ -37,18 +37,31 @@
 						 fallback }
 
 CHOICES(statuses, STATUSES, STATUS_UNSUPPORTED);
+/* A recording that lacks an on-demand metric was made by a proctop that did not read it. */
+static const struct choices on_demand_statuses = { statuses_names, ARRAY_SIZE(statuses_names),
+						   STATUS_UNRECORDED };
 CHOICES(refusals, REFUSALS, REFUSAL_NONE);
 CHOICES(event_sources, EVENT_SOURCES, EVENT_SOURCE_OTHER);
 CHOICES(user_shares, EVENT_USER_SHARES, EVENT_USER_SOME);
-/* A new kind of thing needs a table of its own, which older readers skip. */
+/* A new kind of entity or reading needs a table of its own, which older readers skip. */
 CHOICES(entity_kinds, ENTITY_KINDS, -1);
 CHOICES(counted_kinds, COUNTED_KINDS, -1);
 
 #define AS_RESTRICTION(id, name, type) \
 	INTEGER(struct snapshot, restrictions.id, "limits." name, ""),
-#define AS_SYSTEM_FIELD(id, name, unit)                                           \
-	SLOT(struct snapshot, system[SYSTEM_##id].number, name, unit, SLOT_REAL), \
-		CHOICE(struct snapshot, system[SYSTEM_##id].status, name ".status", statuses),
+#define IS(type, other) (METRIC_##type == METRIC_##other)
+#define RECORDED_UNIT(type)                                            \
+	(IS(type, BYTES) || IS(type, PAGES) || IS(type, KIB) ? "bytes" \
+	 : IS(type, PRESSURE)				     ? "%"     \
+	 : IS(type, UPTIME)				     ? "s"     \
+							     : "")
+#define METRIC(field, name, unit, slot_type, among)                         \
+	SLOT(struct snapshot, system[field].number, name, unit, slot_type), \
+		CHOICE(struct snapshot, system[field].status, name ".status", among),
+#define AS_REAL_METRIC(id, name, title, type, ...) \
+	METRIC(SYSTEM_##id, name, RECORDED_UNIT(type), SLOT_REAL, statuses)
+#define AS_WHOLE_METRIC(id, name, title, type, ...) \
+	METRIC(SYSTEM_##id, name, RECORDED_UNIT(type), SLOT_WHOLE, on_demand_statuses)
 
 static const struct slot node_slots[] = {
 	INTEGER(struct snapshot, sample, "sample", ""),
@@ -60,7 +73,11 @@ static const struct slot node_slots[] = {
 	CHARS(struct snapshot, host, "host"),
 	CHARS(struct snapshot, boot_id, "boot_id"),
 	TASK_ID(struct snapshot, detail, "detail."),
-	RESTRICTIONS(AS_RESTRICTION) SYSTEM_FIELDS(AS_SYSTEM_FIELD)
+	SLOT(struct snapshot, system_ns[HOST_STAT], "stat.read", "ns", SLOT_MOMENT),
+	SLOT(struct snapshot, system_ns[HOST_VMSTAT], "vmstat.read", "ns", SLOT_MOMENT),
+	SLOT(struct snapshot, system_ns[HOST_SNMP], "snmp.read", "ns", SLOT_MOMENT),
+	RESTRICTIONS(AS_RESTRICTION) ALWAYS_READ_METRICS(AS_REAL_METRIC)
+		ON_DEMAND_METRICS(AS_WHOLE_METRIC)
 };
 
 #define AS_LIST_HEAD(id, name, fields)                                                       \

@@ -4,12 +4,16 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "logins.h"
 #include "proctop/base/utf8.h"
+
+static bool is_stuck(const struct host_reader *host, unsigned file)
+{
+	return host->context.stuck >> file & 1;
+}
 
 static void take_uptime(struct host_reader *host, struct span text)
 {
-	uptime_parse(text, host->system);
+	(void)text;
 	/* Containers fake /proc/uptime, but not the clock that start times are on. */
 	host->boot_ns = host->context.is_local
 				? clock_read_ns(CLOCK_BOOTTIME)
@@ -18,12 +22,19 @@ static void take_uptime(struct host_reader *host, struct span text)
 
 static void take_loadavg(struct host_reader *host, struct span text)
 {
-	loadavg_parse(text, host->system);
 	host->context.hints->births.last_pid = loadavg_last_pid(text);
+}
+
+static void take_stat(struct host_reader *host, struct span text)
+{
+	host->context.hints->births.forks = stat_forks(text);
 }
 
 static void take_arcstats(struct host_reader *host, struct span text)
 {
+	if (is_stuck(host, HOST_ARCSTATS))
+		host->system[SYSTEM_MEM_AVAILABLE] = host->system[SYSTEM_MEM_CACHE] =
+			value_missing(STATUS_BLOCKED);
 	arcstats_parse(text, host->system);
 }
 
@@ -33,11 +44,6 @@ static void take_overcommit(struct host_reader *host, struct span text)
 		return;
 	host->system[SYSTEM_COMMITTED] = host->meminfo.committed;
 	host->system[SYSTEM_COMMIT_LIMIT] = host->meminfo.commit_limit;
-}
-
-static void take_vmstat(struct host_reader *host, struct span text)
-{
-	vmstat_parse(text, host->context.units.page_bytes, host->system);
 }
 
 static void take_hostname(struct host_reader *host, struct span text)
@@ -52,102 +58,91 @@ static void take_hostname(struct host_reader *host, struct span text)
 
 static void take_boot_id(struct host_reader *host, struct span text)
 {
-	host->has_boot_id =
-		!(host->context.stuck >> HOST_BOOT_ID & 1) && !context_has_failed(&host->context);
+	host->has_boot_id = !is_stuck(host, HOST_BOOT_ID) && !context_has_failed(&host->context);
 	utf8_clean(span_trim(text), host->boot_id, sizeof host->boot_id);
 }
 
-#define GIVES(field) (UINT32_C(1) << SYSTEM_##field)
-
-/* A file that cannot be read gives its function an empty text. */
+/* A file that cannot be read gives both functions an empty text. Either may be NULL. */
 static const struct {
 	const char *path;
+	void (*parse_metrics)(struct span text, enum host_file file,
+			      const struct metric_sink *sink);
 	void (*take)(struct host_reader *host, struct span text);
-	uint32_t fields;
 } files[] = {
-	[HOST_STAT] = { "stat", NULL, 0 },
-	[HOST_DISKSTATS] = { "diskstats", NULL, 0 },
-	[HOST_NET_DEV] = { "net/dev", NULL, 0 },
-	[HOST_UPTIME] = { "uptime", take_uptime, GIVES(UPTIME) },
-	[HOST_LOADAVG] = { "loadavg", take_loadavg,
-			   GIVES(LOAD_1) | GIVES(LOAD_5) | GIVES(LOAD_15) },
-	[HOST_MEMINFO] = { "meminfo", memory_take_meminfo,
-			   GIVES(MEM_TOTAL) | GIVES(MEM_FREE) | GIVES(MEM_AVAILABLE) |
-				   GIVES(MEM_CACHE) | GIVES(SWAP_TOTAL) | GIVES(SWAP_FREE) |
-				   GIVES(MEM_SHMEM) | GIVES(MEM_KERNEL) | GIVES(HUGETLB_TOTAL) |
-				   GIVES(HUGETLB_FREE) },
-	[HOST_ARCSTATS] = { "spl/kstat/zfs/arcstats", take_arcstats,
-			    GIVES(MEM_AVAILABLE) | GIVES(MEM_CACHE) },
-	[HOST_OVERCOMMIT] = { "sys/vm/overcommit_memory", take_overcommit, 0 },
-	[HOST_VMSTAT] = { "vmstat", take_vmstat,
-			  GIVES(SWAPPED_IN) | GIVES(SWAPPED_OUT) | GIVES(OOM_KILLS) },
-	[HOST_PRESSURE_CPU] = { "pressure/cpu", NULL, GIVES(PRESSURE_CPU) },
-	[HOST_PRESSURE_MEMORY] = { "pressure/memory", NULL, GIVES(PRESSURE_MEMORY) },
-	[HOST_PRESSURE_IO] = { "pressure/io", NULL, GIVES(PRESSURE_IO) },
-	[HOST_HOSTNAME] = { "sys/kernel/hostname", take_hostname, 0 },
-	[HOST_BOOT_ID] = { "sys/kernel/random/boot_id", take_boot_id, 0 },
+	[HOST_STAT] = { "stat", keyed_metrics_parse, take_stat },
+	[HOST_DISKSTATS] = { "diskstats", NULL, NULL },
+	[HOST_NET_DEV] = { "net/dev", NULL, NULL },
+	[HOST_VMSTAT] = { "vmstat", keyed_metrics_parse, NULL },
+	[HOST_SNMP] = { "net/snmp", keyed_metrics_parse, NULL },
+	[HOST_SNMP6] = { "net/snmp6", keyed_metrics_parse, NULL },
+	[HOST_UPTIME] = { "uptime", word_metrics_parse, take_uptime },
+	[HOST_LOADAVG] = { "loadavg", word_metrics_parse, take_loadavg },
+	[HOST_MEMINFO] = { "meminfo", NULL, memory_take_meminfo },
+	[HOST_ARCSTATS] = { "spl/kstat/zfs/arcstats", NULL, take_arcstats },
+	[HOST_OVERCOMMIT] = { "sys/vm/overcommit_memory", NULL, take_overcommit },
+	[HOST_PRESSURE_CPU] = { "pressure/cpu", word_metrics_parse, NULL },
+	[HOST_PRESSURE_MEMORY] = { "pressure/memory", word_metrics_parse, NULL },
+	[HOST_PRESSURE_IO] = { "pressure/io", word_metrics_parse, NULL },
+	[HOST_HOSTNAME] = { "sys/kernel/hostname", NULL, take_hostname },
+	[HOST_BOOT_ID] = { "sys/kernel/random/boot_id", NULL, take_boot_id },
 };
+
+static bool has_wanted_metrics(const struct host_reader *host, enum host_file file)
+{
+	for (size_t i = 0; i < host->sink.count; i++)
+		if (system_sources[i].file == file)
+			return true;
+	return false;
+}
 
 static void finish_file(struct provider_context *context, const struct quick_read *read, int result,
 			struct span text)
 {
 	struct host_reader *host = host_of(context);
+	const enum host_file file = read->file == HOST_SNMP6 ? HOST_SNMP : read->file;
 
-	for (size_t i = 0; result == -EWOULDBLOCK && i < SYSTEM_FIELD_COUNT; i++)
-		if (files[read->file].fields >> i & 1)
+	for (size_t i = 0; result == -EWOULDBLOCK && i < host->sink.count; i++)
+		if (system_sources[i].file == file)
 			host->system[i] = value_missing(STATUS_BLOCKED);
-	if (read->file == HOST_STAT)
-		context->hints->births.forks = stat_forks(text);
-	if (read->file <= HOST_NET_DEV)
-		list_take(host, read->file, result, text);
-	else if (files[read->file].take)
+	/* An earlier read that hangs delays this one, which would distort the rates. */
+	if (read->file <= HOST_SNMP)
+		host->system_ns[file] =
+			host->sink.count == SYSTEM_FIELD_COUNT ? context->now_ns() : 0;
+	if (files[read->file].parse_metrics && has_wanted_metrics(host, file))
+		files[read->file].parse_metrics(text, file, &host->sink);
+	if (files[read->file].take)
 		files[read->file].take(host, text);
-	else
-		pressure_parse(text,
-			       &host->system[SYSTEM_PRESSURE_CPU + read->file - HOST_PRESSURE_CPU]);
+	if (file <= HOST_NET_DEV)
+		list_take(host, file, result, text);
 }
 
-void host_read(struct host_reader *host, enum host_file file)
+void host_read(struct host_reader *host, unsigned file)
 {
 	context_read(&host->context,
 		     (struct quick_read){ finish_file, .file = file, .path = files[file].path });
 }
 
-static void count_logins(void *data, struct buffer *scratch)
-{
-	struct login_count *count = data;
-
-	count->value = logins_count(count->root_fd, scratch);
-}
-
-static void finish_logins(struct provider_context *context, const struct quick_read *read,
-			  int result, struct span text)
-{
-	(void)read;
-	(void)text;
-	host_of(context)->system[SYSTEM_LOGINS] =
-		result < 0 ? value_missing(STATUS_BLOCKED) : host_of(context)->logins.value;
-}
-
 static void sample(struct provider_context *context)
 {
 	struct host_reader *host = host_of(context);
+	const bool wants_all = context->demand->of_all & PROC_FILE(FROM_NODE_METRICS);
 
 	host->wall_ns = clock_read_ns(CLOCK_REALTIME);
-	for (size_t i = 0; i < SYSTEM_FIELD_COUNT; i++)
-		host->system[i] = value_missing(STATUS_UNSUPPORTED);
+	host->sink =
+		(struct metric_sink){ host->system,
+				      wants_all ? SYSTEM_FIELD_COUNT : SYSTEM_ALWAYS_READ_COUNT,
+				      context->units.page_bytes };
+	metrics_clear(&host->sink);
 	for (enum host_file file = 0; file < HOST_LOGINS; file++) {
-		if (file != HOST_MOUNTS)
+		if (file <= HOST_NET_DEV || has_wanted_metrics(host, file))
 			host_read(host, file);
-		else if (!host->has_mounts)
+		else if (file == HOST_MOUNTS && !host->has_mounts)
 			mounts_read(host);
+		if (file == HOST_SNMP && wants_all)
+			host_read(host, HOST_SNMP6);
 	}
-	host->logins.root_fd = context->root_fd;
 	if (context->demand->of_all & PROC_FILE(FROM_LOGINS))
-		context_read(context,
-			     (struct quick_read){ finish_logins, .file = HOST_LOGINS,
-						  .call = count_logins, .data = &host->logins,
-						  .size = sizeof host->logins });
+		logins_read(host);
 	host_read(host, HOST_HOSTNAME);
 	if (!host->has_boot_id)
 		host_read(host, HOST_BOOT_ID);
@@ -160,6 +155,7 @@ static void publish(struct provider_context *context, struct snapshot *snapshot)
 	memcpy(snapshot->host, host->name, sizeof snapshot->host);
 	memcpy(snapshot->boot_id, host->boot_id, sizeof snapshot->boot_id);
 	memcpy(snapshot->system, host->system, sizeof snapshot->system);
+	memcpy(snapshot->system_ns, host->system_ns, sizeof snapshot->system_ns);
 	snapshot->wall_ns = host->wall_ns;
 	snapshot->boot_ns = host->boot_ns;
 	snapshot->restrictions.hides_others = context->hints->hides_others;
@@ -179,7 +175,7 @@ static void close_host(struct provider_context *context)
 		entity_list_drop(host->lists[i]);
 }
 
-const struct provider host_provider = {
+DEFINE_PROVIDER(host) = {
 	.name = "host",
 	.state_size = sizeof(struct host_reader),
 	.sample = sample,

@@ -5,26 +5,14 @@
 
 #include "collect/core/provider.h"
 
-/* What can hang apart from the rest. */
-enum host_file {
-	HOST_STAT,
-	HOST_DISKSTATS,
-	HOST_NET_DEV,
-	HOST_MOUNTS,
-	HOST_UPTIME,
-	HOST_LOADAVG,
-	HOST_MEMINFO,
-	HOST_VMSTAT,
-	HOST_PRESSURE_CPU,
-	HOST_PRESSURE_MEMORY,
-	HOST_PRESSURE_IO,
-	HOST_LOGINS,
+/* Beyond enum host_file: the other reads that can hang apart from the rest. */
+enum {
+	HOST_SNMP6 = HOST_FILE_COUNT,
 	HOST_HOSTNAME,
 	HOST_BOOT_ID,
 	HOST_ARCSTATS,
-	HOST_OVERCOMMIT,
 	HOST_HUGETLB_POOLS,
-	HOST_CPU_PLACES,
+	HOST_CPU_TOPOLOGY,
 	HOST_DEVICE_RANKS,
 };
 
@@ -39,8 +27,8 @@ struct sysfs_search {
 struct list_draft {
 	struct entity_list *list;
 	size_t cursor;
-	bool has_hung; /* a search, in this sample */
-	bool had_hung;
+	bool has_hung; /* a search of sysfs, in this sample */
+	bool had_hung; /* in the sample before */
 	struct sysfs_search search;
 };
 
@@ -74,7 +62,9 @@ struct host_reader {
 	int64_t wall_ns;
 	int64_t boot_ns;
 	struct value system[SYSTEM_FIELD_COUNT];
-	struct meminfo meminfo; /* what `system` does not hold */
+	int64_t system_ns[HOST_SNMP + 1];
+	struct metric_sink sink; /* fills `system` */
+	struct meminfo meminfo;	 /* what `system` does not hold */
 	struct entity_list *lists[LIST_COUNT];
 
 	/* The data of quick reads. */
@@ -85,19 +75,22 @@ struct host_reader {
 };
 
 /* host.c */
-/* Of any provider's context. */
+/* The host provider's state, from any provider's context. */
 struct host_reader *host_of(const struct provider_context *context);
-/* Asks for a file of /proc, whose text goes to its row's function in the table there. */
-void host_read(struct host_reader *host, enum host_file file);
+/* Asks for a file of /proc, whose text goes to its parser in the table of files. */
+void host_read(struct host_reader *host, unsigned file);
 
 /* mounts.c */
 void mounts_read(struct host_reader *host);
 bool host_hides_others(struct span mountinfo, bool is_local);
 
+/* logins.c */
+void logins_read(struct host_reader *host);
+
 /* memory.c */
 void memory_take_meminfo(struct host_reader *host, struct span text);
 
-/* lists.c: `file` is one of the first three. */
+/* lists.c: `file` is stat, diskstats or net/dev. */
 void list_take(struct host_reader *host, enum host_file file, int result, struct span text);
 
 /* cpus.c and devices.c: quick calls on a struct sysfs_search. */

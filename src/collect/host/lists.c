@@ -1,5 +1,4 @@
-/* The lists of CPUs, disks and interfaces. What sysfs says of each is kept from sample to sample.
- */
+/* The lists of CPUs, disks and interfaces. What sysfs says of each is kept between samples. */
 #include <errno.h>
 
 #include "host.h"
@@ -23,7 +22,7 @@ static void inherit(struct entity *entity, const struct entity *described, unsig
 		entity_set(entity, field, described->fields[field]);
 }
 
-/* `known` is its former self. Either that or `described` may be NULL. */
+/* `known` is the entity in the sample before. Either that or `described` may be NULL. */
 static void describe(struct entity *entity, const struct entity *described,
 		     const struct entity *known)
 {
@@ -52,8 +51,8 @@ static bool needs_search(const struct list_draft *draft, const struct entity_lis
 	       (known->kind == ENTITY_DISK || known->fields[DEVICE_RANK] != RANK_VIRTUAL);
 }
 
-static const struct entity *former_self(const struct list_draft *draft,
-					const struct entity_list *before)
+static const struct entity *described_before(const struct list_draft *draft,
+					     const struct entity_list *before)
 {
 	const struct entity *known =
 		entity_list_find(before, &draft->list->all.items[draft->cursor], draft->cursor);
@@ -80,7 +79,7 @@ static void conclude_devices(struct host_reader *host, struct entity_list *list)
 static void finish_search(struct provider_context *context, const struct quick_read *read,
 			  int result, struct span text);
 
-/* Goes on until sysfs has to be asked, or the list is whole. */
+/* Describes the entities in turn; stops where sysfs must be asked, and finish_search() goes on. */
 static void describe_rest(struct host_reader *host, struct list_draft *draft)
 {
 	const bool is_of_cpus = draft == &host->drafts[HOST_STAT];
@@ -88,7 +87,7 @@ static void describe_rest(struct host_reader *host, struct list_draft *draft)
 
 	for (; draft->list && draft->cursor < draft->list->all.count; draft->cursor++) {
 		struct entity *entity = &draft->list->all.items[draft->cursor];
-		const struct entity *known = former_self(draft, *before);
+		const struct entity *known = described_before(draft, *before);
 
 		if (!needs_search(draft, *before, known)) {
 			describe(entity, known, known);
@@ -102,7 +101,7 @@ static void describe_rest(struct host_reader *host, struct list_draft *draft)
 		context_read(&host->context,
 			     (struct quick_read){
 				     finish_search,
-				     .file = is_of_cpus ? HOST_CPU_PLACES : HOST_DEVICE_RANKS,
+				     .file = is_of_cpus ? HOST_CPU_TOPOLOGY : HOST_DEVICE_RANKS,
 				     .call = is_of_cpus ? cpu_search : device_search,
 				     .data = &draft->search, .size = sizeof draft->search });
 		return;
@@ -120,7 +119,7 @@ static void finish_search(struct provider_context *context, const struct quick_r
 	struct host_reader *host = host_of(context);
 	struct list_draft *draft = CONTAINER_OF(read->data, struct list_draft, search);
 	const struct entity *known =
-		former_self(draft, host->lists[kinds[draft - host->drafts].id]);
+		described_before(draft, host->lists[kinds[draft - host->drafts].id]);
 
 	(void)text;
 	draft->has_hung |= result < 0;

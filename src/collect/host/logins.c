@@ -1,9 +1,9 @@
-#include "logins.h"
-
+/* How many logins the system has on record. */
 #include <errno.h>
 #include <string.h>
 #include <utmp.h>
 
+#include "host.h"
 #include "proctop/base/dir.h"
 #include "proctop/base/file.h"
 
@@ -28,7 +28,7 @@ static struct value count_sessions(int root_fd, struct buffer *scratch)
 	return count;
 }
 
-struct value logins_count(int root_fd, struct buffer *scratch)
+static struct value count_logins(int root_fd, struct buffer *scratch)
 {
 	const int result = file_read(root_fd, "run/utmp", UTMP_LIMIT, scratch);
 	struct value count = value_of(0);
@@ -43,4 +43,28 @@ struct value logins_count(int root_fd, struct buffer *scratch)
 		count.number += entry.ut_type == USER_PROCESS && entry.ut_user[0];
 	}
 	return count;
+}
+
+static void run_count(void *data, struct buffer *scratch)
+{
+	struct login_count *count = data;
+
+	count->value = count_logins(count->root_fd, scratch);
+}
+
+static void finish_count(struct provider_context *context, const struct quick_read *read,
+			 int result, struct span text)
+{
+	(void)read;
+	(void)text;
+	host_of(context)->system[SYSTEM_LOGINS] =
+		result < 0 ? value_missing(STATUS_BLOCKED) : host_of(context)->logins.value;
+}
+
+void logins_read(struct host_reader *host)
+{
+	host->logins.root_fd = host->context.root_fd;
+	context_read(&host->context,
+		     (struct quick_read){ finish_count, .file = HOST_LOGINS, .call = run_count,
+					  .data = &host->logins, .size = sizeof host->logins });
 }

@@ -62,7 +62,7 @@ static void finish_pools(struct provider_context *context, const struct quick_re
 
 void memory_take_meminfo(struct host_reader *host, struct span text)
 {
-	host->meminfo = meminfo_parse(text, host->system);
+	host->meminfo = meminfo_parse(text, &host->sink);
 	/* lxcfs gives a container's meminfo, while the other files remain the host's. */
 	if (host->has_fake_meminfo)
 		return;

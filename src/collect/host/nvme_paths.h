@@ -5,5 +5,6 @@
 
 bool nvme_is_path(const char *name);
 
-/* Before Linux 6.3 only the paths count: a disk that has not gets their sum. 0 or -ENOMEM. */
+/* Before Linux 6.3 only the paths count: a disk whose counters are 0 gets their sum. 0 or -ENOMEM.
+ */
 int nvme_sum_paths(struct entity_list *disks);

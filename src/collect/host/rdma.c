@@ -1,13 +1,12 @@
-#include "rdma.h"
-
+/* The ports of RDMA adapters: InfiniBand, Omni-Path, RoCE, iWARP and EFA. */
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "proctop/base/dir.h"
-#include "proctop/base/error.h"
 #include "proctop/base/file.h"
+#include "remote_io.h"
 
 enum {
 	FIELDS_EACH = DEVICE_WRITE_OPS + 1,
@@ -17,7 +16,7 @@ enum {
 
 /* One driver's files for a port's traffic, in the order of enum device_field. */
 struct counter_files {
-	const char *cgroup;
+	const char *folder;
 	const char *names[FIELDS_EACH];
 	bool is_in_words;
 	bool is_continued; /* by the next row: the two add up */
@@ -47,14 +46,14 @@ struct port {
 };
 
 /* InfiniBand's narrow counters do not wrap: at `maximum` they stay, and that gives -ERANGE. */
-static int read_counter(const struct port *port, const char *cgroup, const char *name,
+static int read_counter(const struct port *port, const char *folder, const char *name,
 			int64_t maximum, uint64_t *count)
 {
 	char path[NAME_MAX + 64];
 	int64_t number = 0;
 	const int result = file_read_number(
 		port->ports_fd,
-		string_printf(path, sizeof path, "%s/%s/%s", port->name, cgroup, name), &number);
+		string_printf(path, sizeof path, "%s/%s/%s", port->name, folder, name), &number);
 
 	*count = (uint64_t)number;
 	return result == 0 && number == maximum ? -ERANGE : result;
@@ -71,7 +70,7 @@ static int read_traffic(const struct port *port, enum device_field field, struct
 		const bool is_scaled = files->is_in_words && field <= DEVICE_WRITE;
 		uint64_t count;
 		const int result =
-			read_counter(port, files->cgroup, files->names[field],
+			read_counter(port, files->folder, files->names[field],
 				     files->is_in_words ? UINT32_MAX : INT64_MAX, &count);
 
 		if (error_is_shortage(result))
@@ -109,7 +108,7 @@ static int read_port(const struct port *port, const char *adapter, struct entity
 		entity_set(entity, DEVICE_ERRORS, errors);
 	else if (result == -ERANGE)
 		entity_set(entity, DEVICE_GAP, GAP_SATURATED);
-	return error_is_shortage(result) ? result : 0;
+	return shortage_in(result);
 }
 
 /* udev may have renamed the adapter, so its driver is asked too. */
@@ -133,7 +132,7 @@ static int read_adapter(int class_fd, const char *adapter, struct entity_list *l
 		dir_open(&dir, class_fd, string_printf(path, sizeof path, "%s/ports", adapter));
 
 	if (result < 0)
-		return error_is_shortage(result) ? result : 0;
+		return shortage_in(result);
 
 	struct port port = { dir.fd, NULL,
 			     is_omni_path(class_fd, adapter) ? OMNI_PATH_FLIT_BYTES
@@ -151,7 +150,7 @@ int rdma_read(int root_fd, struct entity_list *list)
 	int result = dir_open(&dir, root_fd, "sys/class/infiniband");
 
 	if (result < 0)
-		return error_is_shortage(result) ? result : 0;
+		return shortage_in(result);
 	while (result == 0 && dir_next(&dir, &adapter) > 0)
 		result = read_adapter(dir.fd, adapter, list);
 	dir_close(&dir);

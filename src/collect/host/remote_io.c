@@ -7,10 +7,8 @@
 
 #include "collect/core/provider.h"
 #include "proctop/base/dir.h"
-#include "proctop/base/error.h"
 #include "proctop/base/file.h"
 #include "proctop/procfs/remote_files.h"
-#include "rdma.h"
 
 /* An NFS mount takes about 4 kB of mountstats. */
 #define STATS_LIMIT ((size_t)256 << 20)
@@ -18,12 +16,6 @@
 /* Before Lustre 2.12 the statistics were in /proc; debugfs is root's alone. */
 static const char *const llite_paths[] = { "proc/fs/lustre/llite", "sys/kernel/debug/lustre/llite",
 					   "sys/fs/lustre/llite" };
-
-/* A file that is missing is no failure; one that we had no means to read is. */
-static int shortage_in(int result)
-{
-	return error_is_shortage(result) ? result : 0;
-}
 
 static int read_lustre_instance(int root_fd, const char *instance, struct buffer *text,
 				struct entity_list *list)
@@ -79,7 +71,7 @@ int lustre_read(int root_fd, struct entity_list *list)
 	return result;
 }
 
-/* A container may have the mounts and none of llite's cgroups. A node has few file systems. */
+/* A container may have the mounts and none of llite's folders. A node has few file systems. */
 static int add_lustre_mounts(int root_fd, struct span mountstats, struct entity_list *list)
 {
 	const size_t first = list->all.count;
@@ -197,7 +189,7 @@ static void free_list(struct provider_context *context)
 	entity_list_drop(remote_io_of(context)->list);
 }
 
-const struct provider remote_io_provider = {
+DEFINE_PROVIDER(remote_io) = {
 	.name = "remote_io",
 	.state_size = sizeof(struct remote_io),
 	.update = update,

@@ -1,7 +1,8 @@
-/* The columns of the Hosts view. */
+/* The columns of the Hosts view, and of the Node view, whose rows are the same metrics. */
 #include "columns.h"
 #include "proctop/base/clock.h"
-#include "proctop/query/query.h"
+#include "proctop/derive/standing.h"
+#include "proctop/derive/summary.h"
 
 /* Above the oddity of any figure. */
 enum {
@@ -13,7 +14,8 @@ enum {
 struct value measure_host(const struct interval *interval, const struct member *member,
 			  int argument)
 {
-	UNUSED_ARGUMENTS;
+	(void)member;
+	(void)argument;
 	if (interval->host)
 		return (struct value){ .text = text_chars(interval->host->name) };
 	if (!interval->now->host[0])
@@ -33,28 +35,24 @@ static struct value absent(const struct interval *interval)
 
 MEASURE(state)
 {
-	UNUSED_ARGUMENTS;
 	return (struct value){ .text = host_state_name(state_of(interval)) };
 }
 
 MEASURE(note)
 {
-	UNUSED_ARGUMENTS;
-	return (struct value){ .text = interval->node->standing.note };
+	return (struct value){ .text = interval->standing->note };
 }
 
 MEASURE(oddity)
 {
-	UNUSED_ARGUMENTS;
 	if (state_of(interval) == HOST_DOWN || state_of(interval) == HOST_SLOW)
 		return value_of(state_of(interval) == HOST_DOWN ? ODDITY_OF_DOWN : ODDITY_OF_SLOW);
-	return value_of(MIN(interval->node->standing.outliers[0].score, ODDITY_LIMIT));
+	return value_of(MIN(interval->standing->oddity, ODDITY_LIMIT));
 }
 
 MEASURE(figure)
 {
-	UNUSED_ARGUMENTS;
-	return interval->now ? interval->node->summary.figures[argument] : absent(interval);
+	return interval->now ? interval->summary->figures[argument] : absent(interval);
 }
 
 MEASURE(both_ways)
@@ -63,24 +61,23 @@ MEASURE(both_ways)
 			  figure(interval, member, argument + 1));
 }
 
-/* So that the total weighs each node by its CPUs. */
-MEASURE(times_cpus)
+/* A share of the CPUs is multiplied by their number, so that the total weighs each node by it. */
+MEASURE(weighted)
 {
-	struct value share = figure(interval, member, argument);
+	struct value value = figure(interval, member, argument);
 
-	share.number *= figure(interval, member, FIGURE_CPUS).number;
-	return share;
+	if (figure_type(argument) == METRIC_CPU_SHARE)
+		value.number *= figure(interval, member, FIGURE_CPUS).number;
+	return value;
 }
 
 MEASURE(sum)
 {
-	UNUSED_ARGUMENTS;
-	return interval->now ? interval->node->standing.sums[argument] : absent(interval);
+	return interval->now ? interval->standing->sums[argument] : absent(interval);
 }
 
 MEASURE(clock_offset)
 {
-	UNUSED_ARGUMENTS;
 	if (!interval->now)
 		return absent(interval);
 	if (!interval->host || !interval->host->has_clock_offset)
@@ -88,18 +85,33 @@ MEASURE(clock_offset)
 	return value_of(seconds(interval->host->clock_offset_ns));
 }
 
-#define FIGURE(name, title, unit, width, total, id, text)                                      \
-	{                                                                                      \
-		name, title, unit, width, total, 0, 0, { figure, FIGURE_##id }, .help = (text) \
-	}
-#define CPU_SHARE(name, title, unit, width, id, help)                                         \
-	{                                                                                     \
-		name, title, unit, width, TOTAL_SUM, 0, 0, { times_cpus, FIGURE_##id }, help, \
-			{ figure, FIGURE_CPUS }, 1                                            \
-	}
+/* By enum metric_type. */
+#define SHOW_INTEGER UNIT_INTEGER, 3
+#define SHOW_LOAD UNIT_RATIO, 4
+#define SHOW_BYTES UNIT_MEMORY, 5
+#define SHOW_BYTE_RATE UNIT_BYTE_RATE, 6
+#define SHOW_CPU_SHARE UNIT_PERCENT, 5, .whole = { figure, FIGURE_CPUS }, .scale = 1
+#define SHOW_PRESSURE UNIT_PERCENT, 5, TOTAL_MAX
+#define SHOW_UPTIME UNIT_SECONDS, 6, TOTAL_NONE
+#define SHOW_EVENTS UNIT_RATE, 6
+#define SHOW_PAGES SHOW_BYTE_RATE
+#define SHOW_KIB SHOW_BYTE_RATE
+
+#define METRIC(files, id, name, title, type, text) \
+	{ name,                                    \
+	  title,                                   \
+	  SHOW_##type,                             \
+	  .proc_files = (files),                   \
+	  .part = { weighted, FIGURE_##id },       \
+	  .help = (text) },
+#define AS_ALWAYS(id, name, title, type, text, ...) METRIC(0, id, name, title, type, text)
+#define AS_ON_DEMAND(id, name, title, type, text, ...) \
+	METRIC(PROC_FILE(FROM_NODE_METRICS), id, name, title, type, text)
+#define AS_DERIVED(...) METRIC(0, __VA_ARGS__)
 
 /* clang-format off */
 static const struct column columns[] = {
+	HOST_METRICS(AS_ALWAYS, AS_ON_DEMAND, AS_DERIVED) /* first, so that enum figure is their index */
 	HOST_COLUMN,
 	{ "state", "STATE", UNIT_TEXT, 5, TOTAL_NONE, 0, 0, { state, 0 },
 	  .help = "up, slow, connecting or down" },
@@ -107,38 +119,16 @@ static const struct column columns[] = {
 	  .help = "What is wrong with the node, or in what it differs from the others" },
 	{ "oddity", "ODD", UNIT_RATIO, 4, TOTAL_NONE, 0, 0, { oddity, 0 },
 	  .help = "0 like the others, 1 to 100 unlike them, 200 slow, 300 down: the default order" },
-	FIGURE("cpus", "CPUS", UNIT_INTEGER, 4, TOTAL_SUM, CPUS, "CPUs that are online"),
-	CPU_SHARE("cpu", "CPU%", UNIT_PERCENT, 5, CPU, "CPU in use, in per cent of the node"),
-	CPU_SHARE("cpu_bar", "BUSY", UNIT_SHARE, 8, CPU, "The same, as a bar on screen"),
-	CPU_SHARE("cpu_user", "USR%", UNIT_PERCENT, 5, CPU_USER, "The part of cpu in user mode"),
-	CPU_SHARE("cpu_system", "SYS%", UNIT_PERCENT, 5, CPU_SYSTEM, "The part of cpu in the kernel"),
-	CPU_SHARE("cpu_iowait", "IOWAIT%", UNIT_PERCENT, 5, CPU_IOWAIT,
-		  "Time idle while a task waited for I/O"),
-	CPU_SHARE("cpu_steal", "STEAL%", UNIT_PERCENT, 5, CPU_STEAL,
-		  "Time that the hypervisor gave to others"),
-	FIGURE("load", "LOAD", UNIT_COUNT, 4, TOTAL_SUM, LOAD_1, "Load average of the last minute"),
-	FIGURE("running", "RUN", UNIT_INTEGER, 3, TOTAL_SUM, RUNNING, "Processes in state R"),
-	FIGURE("uninterruptible", "IN-D", UNIT_INTEGER, 4, TOTAL_SUM, UNINTERRUPTIBLE,
-	       "Processes in state D"),
+	{ "cpu_bar", "BUSY", UNIT_SHARE, 8, TOTAL_SUM, 0, 0, { weighted, FIGURE_CPU },
+	  "cpu, as a bar on screen", { figure, FIGURE_CPUS }, 1 },
+	{ "load", "LOAD", UNIT_COUNT, 4, TOTAL_SUM, 0, 0, { figure, FIGURE_LOAD_1 },
+	  .help = "Load average of the last minute" },
 	{ "mem", "MEM%", UNIT_PERCENT, 5, TOTAL_SUM, 0, 0, { figure, FIGURE_MEM_USED },
 	  "mem_used, in per cent of mem_total", { figure, FIGURE_MEM_TOTAL }, 100 },
-	FIGURE("mem_used", "USED", UNIT_MEMORY, 5, TOTAL_SUM, MEM_USED, "Memory that is not available"),
-	FIGURE("mem_total", "MEMORY", UNIT_MEMORY, 5, TOTAL_SUM, MEM_TOTAL, "All its memory"),
-	FIGURE("hugetlb_used", "HUGETLB", UNIT_MEMORY, 5, TOTAL_SUM, HUGETLB_USED,
-	       "The part of hugetlb_total that is mapped or reserved"),
-	FIGURE("hugetlb_total", "POOL", UNIT_MEMORY, 5, TOTAL_SUM, HUGETLB_TOTAL,
-	       "The pool of huge pages, all of which is in mem_used"),
-	FIGURE("swap_used", "SWAP", UNIT_MEMORY, 5, TOTAL_SUM, SWAP_USED, "Swap in use"),
 	{ "disk", "DISK/s", UNIT_BYTE_RATE, 6, TOTAL_SUM, 0, 0, { both_ways, FIGURE_DISK_READ },
 	  .help = "Read from and written to its disks" },
 	{ "net", "NET/s", UNIT_BYTE_RATE, 6, TOTAL_SUM, 0, 0, { both_ways, FIGURE_NET_IN },
 	  .help = "Received and sent" },
-	FIGURE("pressure_cpu", "P-CPU", UNIT_PERCENT, 5, TOTAL_MAX, PRESSURE_CPU,
-	       "Part of the last 10 s in which a task waited for a CPU"),
-	FIGURE("pressure_memory", "P-MEM", UNIT_PERCENT, 5, TOTAL_MAX, PRESSURE_MEMORY,
-	       "The same for memory"),
-	FIGURE("pressure_io", "P-IO", UNIT_PERCENT, 5, TOTAL_MAX, PRESSURE_IO, "The same for I/O"),
-	FIGURE("uptime", "UP", UNIT_SECONDS, 6, TOTAL_NONE, UPTIME, "Time since it booted"),
 	{ "clock_offset", "CLOCK", UNIT_RATIO, 5, TOTAL_NONE, 0, 0, { clock_offset, 0 },
 	  .help = "Seconds by which its clock is ahead of this one, to within a round trip" },
 	{ "count", "PROCS", UNIT_INTEGER, 5, TOTAL_SUM, 0, 0, { sum, HOST_SUM_COUNT },
@@ -154,4 +144,51 @@ static const struct column columns[] = {
 struct column_table host_columns(void)
 {
 	return (struct column_table){ columns, ARRAY_SIZE(columns) };
+}
+
+const struct column *metric_column(unsigned figure)
+{
+	return &columns[figure];
+}
+
+MEASURE(metric_value)
+{
+	return figure(interval, member, member->entity->number);
+}
+
+enum {
+	METRIC_NAME,
+	METRIC_UNIT,
+	METRIC_MEANING,
+	METRIC_ORDER
+};
+
+MEASURE(about_metric)
+{
+	const struct column *metric = &columns[member->entity->number];
+	const char *const texts[] = { metric->name, unit_name(metric->unit), metric->help };
+
+	return argument == METRIC_ORDER ? value_of(member->entity->number + 1)
+					: (struct value){ .text = texts[argument] };
+}
+
+/* clang-format off */
+static const struct column node_columns[] = {
+	HOST_COLUMN,
+	{ "name", "NAME", UNIT_TEXT, 20, TOTAL_NONE, 0, 0, { about_metric, METRIC_NAME },
+	  .help = "The metric, as in JSON's system and among the columns of --view hosts" },
+	{ "value", "VALUE", UNIT_COUNT, 7, TOTAL_NONE, COLUMN_UNIT_OF_ROW, PROC_FILE(FROM_NODE_METRICS),
+	  { metric_value, 0 }, .help = "Its value; for a counter, its rate" },
+	{ "unit", "UNIT", UNIT_TEXT, 7, TOTAL_NONE, 0, 0, { about_metric, METRIC_UNIT },
+	  .help = "bytes, bytes/s, 1/s, %, seconds or number" },
+	{ "meaning", "MEANING", UNIT_TEXT, 20, TOTAL_NONE, COLUMN_WIDE | COLUMN_PROSE, 0,
+	  { about_metric, METRIC_MEANING }, .help = "What it measures" },
+	{ "order", "#", UNIT_INTEGER, 2, TOTAL_NONE, COLUMN_RISING, 0, { about_metric, METRIC_ORDER },
+	  .help = "Its place in the default order, which is by topic" },
+};
+/* clang-format on */
+
+struct column_table metric_columns(void)
+{
+	return (struct column_table){ node_columns, ARRAY_SIZE(node_columns) };
 }
