@@ -1,27 +1,23 @@
 #include "address_spaces.h"
 
 #include <errno.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-static size_t bucket_of(pid_t id)
-{
-	return (uint32_t)id * UINT32_C(0x9e3779b1) / (UINT32_MAX / ADDRESS_SPACES_BUCKETS + 1);
-}
-
 struct address_space *address_spaces_find(const struct address_spaces *spaces, pid_t pid)
 {
-	struct address_space *space = spaces->spaces[bucket_of(pid)];
+	struct address_space *const *found = tfind(&pid, &spaces->by_pid, array_compare_ints);
 
-	while (space && space->pid != pid)
-		space = space->next;
-	return space;
+	return found ? *found : NULL;
 }
 
 /* What points to the thread, or the NULL at the end of its bucket. */
 static struct address_space_thread **link_to(struct address_spaces *spaces, pid_t tid)
 {
-	struct address_space_thread **link = &spaces->threads[bucket_of(tid)];
+	const uint32_t hash = (uint32_t)tid * UINT32_C(0x9e3779b1);
+	struct address_space_thread **link =
+		&spaces->threads[hash / (UINT32_MAX / ADDRESS_SPACES_BUCKETS + 1)];
 
 	while (*link && (*link)->tid != tid)
 		link = &(*link)->next;
@@ -30,11 +26,7 @@ static struct address_space_thread **link_to(struct address_spaces *spaces, pid_
 
 static void remove_space(struct address_spaces *spaces, struct address_space *space)
 {
-	struct address_space **link = &spaces->spaces[bucket_of(space->pid)];
-
-	while (*link != space)
-		link = &(*link)->next;
-	*link = space->next;
+	tdelete(space, &spaces->by_pid, array_compare_ints);
 	spaces->area_count -= space->areas.count;
 	text_drop(space->name);
 	free(space->areas.items);
@@ -66,10 +58,12 @@ static struct address_space *space_for(struct address_spaces *spaces, pid_t pid)
 
 	if (space || !(space = calloc(1, sizeof *space)))
 		return space;
-	space->next = spaces->spaces[bucket_of(pid)];
 	space->pid = pid;
 	space->version = ++spaces->version;
-	return spaces->spaces[bucket_of(pid)] = space;
+	if (tsearch(space, &spaces->by_pid, array_compare_ints))
+		return space;
+	free(space);
+	return NULL;
 }
 
 struct address_space_thread *address_spaces_thread(struct address_spaces *spaces, pid_t pid,

@@ -23,8 +23,7 @@ struct area {
 
 /* A process. It lasts as long as one of its threads. */
 struct address_space {
-	struct address_space *next;
-	pid_t pid;
+	pid_t pid; /* first, so that a pointer to a PID is a key */
 	size_t thread_count;
 	struct text *name;	     /* NULL while it is not known */
 	bool is_known;		     /* its mappings have been read, inherited or begun anew */
@@ -45,8 +44,8 @@ struct address_space_thread {
 
 /* All zeros is an empty one. */
 struct address_spaces {
-	struct address_space *spaces[ADDRESS_SPACES_BUCKETS];
-	struct address_space_thread *threads[ADDRESS_SPACES_BUCKETS];
+	void *by_pid; /* a tsearch() tree of the spaces */
+	struct address_space_thread *threads[ADDRESS_SPACES_BUCKETS]; /* searched at each sample */
 	pid_t ended[ADDRESS_SPACES_ENDED_KEPT];
 	size_t ended_count;
 	size_t thread_count;
