@@ -22,15 +22,16 @@ struct allocations allocations_of(const struct snapshot *snapshot, const struct 
 	return allocations;
 }
 
-static bool has_same_allocations(const struct task *a, const struct task *b)
+int allocations_compare(const struct task *a, const struct task *b)
 {
-	static const enum task_text telling[] = { TEXT_JOB, TEXT_STEP, TEXT_LIMITED_BY };
+	static const enum task_text names[] = { TEXT_JOB, TEXT_STEP, TEXT_LIMITED_BY };
+	int order = COMPARE(task_job_kind(a), task_job_kind(b));
 
-	for (size_t i = 0; i < ARRAY_SIZE(telling); i++)
-		if (a->texts[telling[i]] != b->texts[telling[i]] &&
-		    strcmp(text_chars(a->texts[telling[i]]), text_chars(b->texts[telling[i]])) != 0)
-			return false;
-	return task_job_kind(a) == task_job_kind(b);
+	for (size_t i = 0; !order && i < ARRAY_SIZE(names); i++)
+		if (a->texts[names[i]] != b->texts[names[i]])
+			order = strcmp(text_chars(a->texts[names[i]]),
+				       text_chars(b->texts[names[i]]));
+	return order;
 }
 
 static size_t entity_count(const struct snapshot *snapshot, enum list_id list)
@@ -38,7 +39,7 @@ static size_t entity_count(const struct snapshot *snapshot, enum list_id list)
 	return snapshot->lists[list] ? snapshot->lists[list]->all.count : 0;
 }
 
-static size_t place_of(const struct snapshot *snapshot, const struct entity *allocation)
+static size_t index_of(const struct snapshot *snapshot, const struct entity *allocation)
 {
 	if (allocation->kind != ENTITY_CGROUP)
 		return (size_t)(allocation - snapshot->lists[LIST_JOBS]->all.items);
@@ -51,7 +52,7 @@ struct cgroup_totals *cgroup_totals_of(const struct totals_list *totals_list,
 				       const struct entity *allocation)
 {
 	return allocation && totals_list->all.count
-		       ? &totals_list->all.items[place_of(snapshot, allocation)]
+		       ? &totals_list->all.items[index_of(snapshot, allocation)]
 		       : NULL;
 }
 
@@ -60,19 +61,19 @@ const struct task *totals_list_next(const struct totals_list *totals_list, size_
 	if (!*cursor)
 		return NULL;
 
-	const struct cgroup_member *cgroup_member = &totals_list->cgroup_members.items[*cursor - 1];
-	*cursor = cgroup_member->next;
-	return cgroup_member->process;
+	const struct cgroup_member *link = &totals_list->members.items[*cursor - 1];
+	*cursor = link->next;
+	return link->process;
 }
 
 static void add_process(struct totals_list *totals_list, struct cgroup_totals *totals,
 			const struct task *process)
 {
-	const struct cgroup_member cgroup_member = { process, totals->first_member };
+	const struct cgroup_member link = { process, totals->first_member };
 	const int64_t rss = process->fields[FIELD_RSS];
 
-	if (ARRAY_PUSH(&totals_list->cgroup_members, cgroup_member))
-		totals->first_member = totals_list->cgroup_members.count;
+	if (ARRAY_PUSH(&totals_list->members, link))
+		totals->first_member = totals_list->members.count;
 	totals->has_state_d |= process->fields[FIELD_STATE] == 'D';
 	totals->rss += (double)rss;
 	if (status_is_known(task_status(process, FIELD_PSS)))
@@ -109,7 +110,7 @@ static void list_allocations(struct totals_list *totals_list, const struct inter
 	static const enum list_id lists[] = { LIST_JOBS, LIST_CGROUPS };
 
 	totals_list->all.count = 0;
-	totals_list->cgroup_members.count = 0;
+	totals_list->members.count = 0;
 	if (!ARRAY_RESERVE(&totals_list->all, entity_count(interval->now, LIST_JOBS) +
 						      entity_count(interval->now, LIST_CGROUPS)))
 		return;
@@ -132,13 +133,13 @@ static void count_processes(struct totals_list *totals_list, const struct interv
 
 		if (!process->texts[TEXT_JOB] && !process->texts[TEXT_LIMITED_BY])
 			continue;
-		if (!last || !has_same_allocations(last, process))
+		if (!last || allocations_compare(last, process) != 0)
 			allocations = allocations_of(interval->now, process);
 		last = process;
 		for (size_t k = 0; k < allocations.count; k++) {
 			struct cgroup_totals *totals =
 				&totals_list->all
-					 .items[place_of(interval->now, allocations.items[k])];
+					 .items[index_of(interval->now, allocations.items[k])];
 
 			if (task_has_memory(process))
 				add_process(totals_list, totals, process);
@@ -161,7 +162,7 @@ static void count_growth(struct totals_list *totals_list, const struct snapshot 
 
 		const struct allocations allocations = allocations_of(now, process);
 		for (size_t k = 0; totals_list->all.count && k < allocations.count; k++)
-			add_growth(&totals_list->all.items[place_of(now, allocations.items[k])],
+			add_growth(&totals_list->all.items[index_of(now, allocations.items[k])],
 				   process, per_s);
 	}
 }

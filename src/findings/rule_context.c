@@ -10,31 +10,27 @@
 #include "rules.h"
 
 /* A demand that changed at every sample would cost more than the reads that it saved. */
-#define LEAD_NS (10 * NS_PER_S)
+#define WANTED_NS (10 * NS_PER_S)
 /* A sign that is not yet a finding may miss a sample at the usual delay. */
 #define GRACE_NS (1500 * NS_PER_MS)
 /* Samples come a little early as often as late. */
 #define JITTER_NS (100 * NS_PER_MS)
 
-static void release(struct pending_finding *pending)
+static void empty(struct finding_set *set)
 {
-	task_drop(pending->process);
-	text_drop(pending->allocation_name);
+	for (size_t i = 0; i < set->all.count; i++) {
+		task_drop(set->all.items[i].process);
+		text_drop(set->all.items[i].allocation_name);
+	}
+	set->all.count = 0;
+	set->wanted_reads.count = 0;
 }
 
-static void empty(struct finding_set *finding_set)
+static void free_finding_set(struct finding_set *set)
 {
-	for (size_t i = 0; i < finding_set->pending_findings.count; i++)
-		release(&finding_set->pending_findings.items[i]);
-	finding_set->pending_findings.count = 0;
-	finding_set->leads.count = 0;
-}
-
-static void free_finding_set(struct finding_set *finding_set)
-{
-	empty(finding_set);
-	free(finding_set->pending_findings.items);
-	free(finding_set->leads.items);
+	empty(set);
+	free(set->all.items);
+	free(set->wanted_reads.items);
 }
 
 void rule_context_free(struct rule_context *context)
@@ -43,7 +39,7 @@ void rule_context_free(struct rule_context *context)
 	free_finding_set(&context->present);
 	growths_free(&context->growths);
 	free(context->totals_list.all.items);
-	free(context->totals_list.cgroup_members.items);
+	free(context->totals_list.members.items);
 	free(context->active.items);
 	free(context->large.items);
 	free(context->threaded.items);
@@ -53,10 +49,10 @@ void rule_context_free(struct rule_context *context)
 void rule_context_want(struct rule_context *context, const struct task *task,
 		       proc_file_set proc_files)
 {
-	const struct lead lead = { task->id.pid, task->id.tid, proc_files,
-				   context->interval->now->time_ns + LEAD_NS };
+	const struct wanted_read wanted = { task->id.pid, task->id.tid, proc_files,
+					    context->interval->now->time_ns + WANTED_NS };
 
-	(void)ARRAY_PUSH(&context->present.leads, lead);
+	(void)ARRAY_PUSH(&context->present.wanted_reads, wanted);
 }
 
 static uint64_t key_of(const struct rule_context *context, struct finding_subject subject)
@@ -90,7 +86,7 @@ const struct pending_finding *rule_context_recall(const struct rule_context *con
 {
 	const uint64_t key = key_of(context, subject);
 
-	return ARRAY_FIND(&context->past.pending_findings, &key, compare_to_pending_finding);
+	return ARRAY_FIND(&context->past.all, &key, compare_to_pending_finding);
 }
 
 double rule_context_threshold(const struct rule_context *context, struct finding_subject subject,
@@ -104,13 +100,12 @@ double rule_context_threshold(const struct rule_context *context, struct finding
 static struct pending_finding *add(struct rule_context *context,
 				   const struct pending_finding *pending)
 {
-	if (!ARRAY_PUSH(&context->present.pending_findings, *pending))
+	if (!ARRAY_PUSH(&context->present.all, *pending))
 		return NULL;
 	if (pending->process)
 		task_hold(pending->process);
 	text_hold(pending->allocation_name);
-	return &context->present.pending_findings
-			.items[context->present.pending_findings.count - 1];
+	return &context->present.all.items[context->present.all.count - 1];
 }
 
 static bool has_lasted(const struct rule_context *context, const struct pending_finding *pending)
@@ -238,9 +233,9 @@ void pending_finding_set(struct pending_finding *pending, enum finding_number wh
 	pending->finding.known |= UINT64_C(1) << which;
 }
 
-const struct cgroup_totals *pending_finding_cgroup_totals(const struct pending_finding *pending,
-							  const struct totals_list *totals_list,
-							  const struct snapshot *now)
+const struct cgroup_totals *pending_finding_totals(const struct pending_finding *pending,
+						   const struct totals_list *totals_list,
+						   const struct snapshot *now)
 {
 	if (!pending->allocation_name)
 		return NULL;
@@ -258,7 +253,7 @@ static bool has_ended(const struct rule_context *context, const struct pending_f
 {
 	const struct snapshot *now = context->interval->now;
 	const struct cgroup_totals *totals =
-		pending_finding_cgroup_totals(pending, &context->totals_list, now);
+		pending_finding_totals(pending, &context->totals_list, now);
 
 	if (totals)
 		return !totals->largest;
@@ -279,54 +274,56 @@ static bool lives_on(const struct rule_context *context, const struct pending_fi
 	       (pending->is_past_event || !has_ended(context, pending));
 }
 
-/* Those without a sign this time are kept for a while. */
+/* Pending findings without a sign in this sample are kept for a while. */
 static void carry_pending_findings(struct rule_context *context)
 {
-	const size_t seen = context->present.pending_findings.count;
+	const size_t seen = context->present.all.count;
 
-	ARRAY_SORT(&context->present.pending_findings, compare_pending_findings);
-	for (size_t i = 0; i < context->past.pending_findings.count; i++) {
-		const struct pending_finding *earlier = &context->past.pending_findings.items[i];
+	ARRAY_SORT(&context->present.all, compare_pending_findings);
+	for (size_t i = 0; i < context->past.all.count; i++) {
+		const struct pending_finding *earlier = &context->past.all.items[i];
 
-		if (!array_find(earlier, context->present.pending_findings.items, seen,
-				sizeof *earlier, compare_pending_findings) &&
+		if (!array_find(earlier, context->present.all.items, seen, sizeof *earlier,
+				compare_pending_findings) &&
 		    lives_on(context, earlier))
 			add(context, earlier);
 	}
-	ARRAY_SORT(&context->present.pending_findings, compare_pending_findings);
+	ARRAY_SORT(&context->present.all, compare_pending_findings);
 }
 
-static int compare_leads(const void *left, const void *right)
+static int compare_wanted_reads(const void *left, const void *right)
 {
-	const struct lead *a = left;
-	const struct lead *b = right;
+	const struct wanted_read *a = left;
+	const struct wanted_read *b = right;
 
 	if (a->pid != b->pid)
 		return COMPARE(a->pid, b->pid);
 	return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->proc_files, b->proc_files);
 }
 
-static void carry_leads(struct rule_context *context)
+static void carry_wanted_reads(struct rule_context *context)
 {
 	struct finding_set *present = &context->present;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < context->past.leads.count; i++)
-		if (context->past.leads.items[i].until_ns > context->interval->now->time_ns)
-			(void)ARRAY_PUSH(&present->leads, context->past.leads.items[i]);
-	ARRAY_SORT(&present->leads, compare_leads);
+	for (size_t i = 0; i < context->past.wanted_reads.count; i++)
+		if (context->past.wanted_reads.items[i].until_ns > context->interval->now->time_ns)
+			(void)ARRAY_PUSH(&present->wanted_reads,
+					 context->past.wanted_reads.items[i]);
+	ARRAY_SORT(&present->wanted_reads, compare_wanted_reads);
 
-	struct lead *leads = present->leads.items;
-	for (size_t i = 0; i < present->leads.count; i++) {
-		if (kept && !compare_leads(&leads[kept - 1], &leads[i]))
-			leads[kept - 1].until_ns = MAX(leads[kept - 1].until_ns, leads[i].until_ns);
+	struct wanted_read *wanted_reads = present->wanted_reads.items;
+	for (size_t i = 0; i < present->wanted_reads.count; i++) {
+		if (kept && !compare_wanted_reads(&wanted_reads[kept - 1], &wanted_reads[i]))
+			wanted_reads[kept - 1].until_ns =
+				MAX(wanted_reads[kept - 1].until_ns, wanted_reads[i].until_ns);
 		else
-			leads[kept++] = leads[i];
+			wanted_reads[kept++] = wanted_reads[i];
 	}
-	present->leads.count = kept;
+	present->wanted_reads.count = kept;
 }
 
-/* The one look that an idle process gets. */
+/* The only pass over all processes: most rules look at just these lists. */
 static void pick_processes(struct rule_context *context)
 {
 	context->active.count = 0;
@@ -375,5 +372,5 @@ void rule_context_update(struct rule_context *context, const struct interval *in
 	for (context->kind = 0; context->kind < FINDING_KIND_COUNT; context->kind++)
 		rule_of(context->kind)->examine(context);
 	carry_pending_findings(context);
-	carry_leads(context);
+	carry_wanted_reads(context);
 }

@@ -8,7 +8,7 @@
 
 /* In per cent of one CPU. */
 #define BUSY 10.0
-#define STIRRING 2.0
+#define BARELY_BUSY 2.0
 #define FULL 90.0
 
 static const struct hysteresis crowded = { 1.4, 1.2 }; /* runnable threads for each CPU */
@@ -61,7 +61,7 @@ static bool may_be_waiting(const struct interval *interval, const struct member 
 
 	if (running >= BUSY)
 		return running < FULL || task->fields[FIELD_THREADS] > 1;
-	return (running >= STIRRING || stays_runnable) && last_cpu_is_full(interval, task);
+	return (running >= BARELY_BUSY || stays_runnable) && last_cpu_is_full(interval, task);
 }
 
 static bool add_allowed(const struct task *task, int_array *cpus)
@@ -86,7 +86,7 @@ static bool add_threads_allowed(struct rule_context *context, const struct membe
 		const struct member pair = thread_member(member, thread);
 
 		/* A helper that wakes now and then does not widen the workers' CPUs. */
-		if (task_share(context->interval, &pair, FIELD_CPU_TIME).number < STIRRING &&
+		if (task_share(context->interval, &pair, FIELD_CPU_TIME).number < BARELY_BUSY &&
 		    thread->fields[FIELD_STATE] != 'R')
 			continue;
 		rule_context_want(context, thread, PROC_FILE(FROM_STATUS));

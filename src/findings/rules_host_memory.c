@@ -2,8 +2,7 @@
 #include "proctop/base/buffer.h"
 #include "rules.h"
 
-/* A process whose unused address space is less than this part of the huge pages maps few of them.
- */
+/* With less unused address space than this share of the huge pages, a process maps few. */
 #define LEAST_HUGETLB_SHARE (1.0 / 256)
 
 static const struct hysteresis nearly_full = { 95, 92 }; /* per cent */

@@ -41,7 +41,7 @@ static void find_victims(struct rule_context *context)
 	}
 }
 
-/* A step's kills are its job's, and the header's own entity repeats a cgroup. */
+/* A step's kills are its job's, and proctop's own container repeats a cgroup. */
 static bool counts_kills(const struct entity *allocation)
 {
 	return allocation &&

@@ -139,11 +139,64 @@ static void test_subtrees_of_a_long_chain_cost_about_as_much_as_its_tree(void **
 			10 * plain_ns);
 }
 
+/* Returns the CPU time of selecting below the second process. The last two are a circle. */
+static int64_t select_descendants(size_t count, unsigned reach, bool checks)
+{
+	struct snapshot *made = make_tree(count, reach, NS_PER_S);
+	struct task **tasks = made->processes->tasks;
+	struct reporting reporting;
+
+	assert_int_equal(reporting_open(&reporting, "-f csv", NULL), 0);
+
+	struct selection *selection = &reporting.query.spec->selection;
+	tasks[2]->fields[FIELD_PPID] = tasks[3]->fields[FIELD_PPID] = tasks[1]->id.pid;
+	tasks[count - 2]->fields[FIELD_PPID] = tasks[count - 1]->id.pid;
+	tasks[count - 1]->fields[FIELD_PPID] = tasks[count - 2]->id.pid;
+	selection->ancestor = tasks[1]->id.pid;
+	assert_true(ARRAY_PUSH(&selection->strangers, tasks[2]->id.pid));
+
+	const int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	assert_int_equal(query_accept(&reporting.query, made), 1);
+	assert_int_equal(query_run(&reporting.query), 0);
+
+	const int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	const member_array *listed = &reporting.query.table.listed;
+	size_t found = 0;
+	for (size_t i = 2; checks && i < count - 2; i++) {
+		const struct task *top = tasks[i];
+
+		while (top && top->fields[FIELD_PPID] != selection->ancestor)
+			top = task_list_find(made->processes, (pid_t)top->fields[FIELD_PPID], 0);
+		if (top && top != tasks[2])
+			assert_ptr_equal(listed->items[found++].task, tasks[i]);
+	}
+	if (checks)
+		assert_int_equal(listed->count, found);
+	reporting_close(&reporting);
+	return cost_ns;
+}
+
+static void test_descendants_leave_out_strangers_and_circles(void **state)
+{
+	(void)state;
+	for (unsigned reach = 1; reach < 40; reach += 3)
+		select_descendants(100, reach, true);
+}
+
+static void test_descendants_cost_no_more_in_a_chain_than_in_a_shallow_tree(void **state)
+{
+	(void)state;
+	assert_in_range(select_descendants(5000, 1, false), 0,
+			10 * select_descendants(5000, 5000, false));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_quick_sums_are_those_of_the_members),
 		cmocka_unit_test(test_subtrees_of_a_long_chain_cost_about_as_much_as_its_tree),
+		cmocka_unit_test(test_descendants_leave_out_strangers_and_circles),
+		cmocka_unit_test(test_descendants_cost_no_more_in_a_chain_than_in_a_shallow_tree),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -423,7 +423,7 @@ static void each_host_has_its_own_findings_and_reads(void **state)
 	assert_int_equal(fake->query.findings.count, 2);
 	assert_int_equal(fake->demand.wants.count, 2);
 
-	fake->spec.selection.host_id = fake->query.nodes.items[1].interval.host_id;
+	fake->spec.selection.host_id = fake->query.hosts.items[1].interval.host_id;
 	fake_host_amend(fake);
 	assert_string_equal(fake_host_findings(fake),
 			    "n2, p (1): stuck in state D for at least 10s, in nfs_wait");

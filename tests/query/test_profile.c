@@ -75,7 +75,7 @@ static void assert_rows(struct rig *rig, const char *expected)
 	assert_int_equal(query_run(&rig->query), 0);
 	for (size_t i = 0; i < rig->query.table.rows.count; i++) {
 		const struct profile_entry *profile_entry =
-			rig->query.table.rows.items[i].members[0].profile_entry;
+			member_profile_entry(rig->query.table.rows.items[i].members);
 
 		string_append(rows, sizeof rows, "%s%s %.0f %.0f", i ? ", " : "",
 			      profile_entry->entity.name->chars, profile_entry->self.number,
@@ -87,7 +87,7 @@ static void assert_rows(struct rig *rig, const char *expected)
 static struct profile_focus focus_on(const struct rig *rig, size_t row)
 {
 	return (struct profile_focus){
-		true, rig->query.table.rows.items[row].members[0].profile_entry->hash
+		true, member_profile_entry(rig->query.table.rows.items[row].members)->hash
 	};
 }
 

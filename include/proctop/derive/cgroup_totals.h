@@ -4,7 +4,7 @@
 #include "proctop/derive/growth.h"
 #include "proctop/model/job.h"
 
-/* From the inside out. */
+/* A process's allocations, from the innermost out. */
 struct allocations {
 	size_t count;
 	const struct entity *items[8];
@@ -41,13 +41,15 @@ struct cgroup_totals {
 /* All zeros is an empty one. It points into the snapshot. */
 struct totals_list {
 	ARRAY_OF(struct cgroup_totals) all; /* those of LIST_JOBS, then those of LIST_CGROUPS */
-	ARRAY_OF(struct cgroup_member) cgroup_members;
+	ARRAY_OF(struct cgroup_member) members;
 	struct cgroup_totals host;
 };
 
 struct allocations allocations_of(const struct snapshot *snapshot, const struct task *process);
+/* An order of processes in which those with the same allocations are equal. */
+int allocations_compare(const struct task *a, const struct task *b);
 
-/* When memory runs out, only the node's is left. */
+/* When memory runs out, only the host's totals are left. */
 void totals_list_count(struct totals_list *totals_list, const struct interval *interval,
 		       const member_array *processes, const struct growths *growths);
 /* NULL for NULL, and where memory ran out. */
@@ -56,6 +58,6 @@ struct cgroup_totals *cgroup_totals_of(const struct totals_list *totals_list,
 				       const struct entity *allocation);
 /* Its living processes, one by one, and then NULL. *cursor starts at `first_member`. */
 const struct task *totals_list_next(const struct totals_list *totals_list, size_t *cursor);
-/* False for the header's own entity, and for a job or step that inherits this figure. */
+/* False for proctop's own container, and for a job or step that inherits this figure. */
 bool cgroup_totals_has_own(const struct cgroup_totals *totals, const struct snapshot *snapshot,
 			   enum alloc_field field);

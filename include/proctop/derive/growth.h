@@ -20,13 +20,13 @@ struct growths {
 	growth_array spare;
 };
 
-/* Once for each sample. `active` has those that ran, in rising order of pid. */
+/* Once for each sample. `active` has the processes that ran, in rising order of pid. */
 void growths_add(struct growths *growths, const struct interval *interval,
 		 const member_array *active);
 struct rise growths_rise(const struct growths *growths, const struct task *process);
 /* It has begun to grow, too lately to say whether it goes on. */
 bool growths_is_undecided(const struct growths *growths, const struct task *process);
-/* These two go through all that are followed, with a rise or without. NULL if it has ended. */
+/* These two index all followed processes, rising or not. NULL if it has ended. */
 const struct task *growths_process(const struct growths *growths, size_t index,
 				   const struct snapshot *now);
 bool growths_has_stepped_up(const struct growths *growths, size_t index);

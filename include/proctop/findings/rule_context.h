@@ -10,7 +10,7 @@
 #include "proctop/findings/findings.h"
 
 /* Something that a rule wants read. */
-struct lead {
+struct wanted_read {
 	pid_t pid;
 	pid_t tid;
 	proc_file_set proc_files;
@@ -34,9 +34,9 @@ struct pending_finding {
 };
 
 struct finding_set {
-	ARRAY_OF(struct pending_finding) pending_findings; /* in the order of their keys */
-	ARRAY_OF(struct lead) leads;			   /* in the order of a task_list */
-	uint64_t searches;				   /* for stuck threads, so far */
+	ARRAY_OF(struct pending_finding) all;	   /* in the order of their keys */
+	ARRAY_OF(struct wanted_read) wanted_reads; /* in the order of a task_list */
+	uint64_t searches;			   /* for stuck threads, so far */
 };
 
 /* All zeros is an empty one. */
@@ -62,7 +62,8 @@ void rule_context_update(struct rule_context *context, const struct interval *in
 /* Leaves it empty. */
 void rule_context_free(struct rule_context *context);
 
-/* Of the allocation that a sign is about; NULL where it has none, or that is no longer listed. */
-const struct cgroup_totals *pending_finding_cgroup_totals(const struct pending_finding *pending,
-							  const struct totals_list *totals_list,
-							  const struct snapshot *now);
+/* The totals of the allocation that a sign is about; NULL where it has none, or that is no longer
+ * listed. */
+const struct cgroup_totals *pending_finding_totals(const struct pending_finding *pending,
+						   const struct totals_list *totals_list,
+						   const struct snapshot *now);

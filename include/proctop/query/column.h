@@ -80,7 +80,7 @@ struct catalog;
 /* NULL when memory runs out. */
 struct catalog *catalog_new(struct event_list *events);
 struct catalog *catalog_hold(struct catalog *catalog);
-/* Lets go of it; the last holder frees it. */
+/* Drops a reference; the last one frees the catalog. */
 void catalog_free(struct catalog *catalog);
 struct event_list *catalog_events(const struct catalog *catalog);
 
@@ -90,16 +90,16 @@ const struct column *catalog_column(const struct catalog *catalog, enum subject 
 /* Takes top's names too, and any letter case. NULL if there is none. */
 const struct column *catalog_find(const struct catalog *catalog, enum subject subject,
 				  struct span name);
-/* What the events give, the most telling first. NULL past the last. */
+/* The counter columns that views show by default, the most useful first. NULL past the last. */
 const struct column *catalog_counter(const struct catalog *catalog, size_t index);
 
 struct value column_value(const struct column *column, const struct interval *interval,
 			  const struct row *row);
 
-/* Why a counter column has no value, or not a whole one, in this row. */
+/* Why a counter column has no value, or only a partial one, in this row. */
 enum refusal column_refusal(const struct column *column, const struct interval *interval,
 			    const struct row *row);
-/* All that stand in the way of a counter column, where column_refusal() gives the first. */
+/* All the refusals behind a counter column, where column_refusal() gives the first. */
 refusal_set column_refusals(const struct column *column, const struct interval *interval,
 			    const struct row *row);
 

@@ -42,8 +42,7 @@ struct table {
 	row_array totals;
 
 	member_array members; /* what the rows point into */
-	/* All that the selection takes in, each once. With no capacity, its entities are borrowed.
-	 */
+	/* All that the selection takes in, each once. With no capacity, its items are borrowed. */
 	member_array listed;
 	member_array totalled;
 	struct run_sums *run_sums;
@@ -77,7 +76,7 @@ struct outlier {
 	double score; /* 1 at the edge of the usual */
 };
 
-/* One node's part of the query. A snapshot without hosts gives exactly one. */
+/* One host's part of the query. A snapshot without hosts gives exactly one. */
 #define query_node query_host
 #define query_find_node query_find_host
 #define query_scoped_node query_scoped_host

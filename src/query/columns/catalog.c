@@ -78,7 +78,7 @@ const struct column *catalog_column(const struct catalog *catalog, enum subject 
 
 const struct column *catalog_counter(const struct catalog *catalog, size_t index)
 {
-	return index < catalog->counters.telling_count ? catalog->counters.telling[index] : NULL;
+	return index < catalog->counters.shown_count ? catalog->counters.shown[index] : NULL;
 }
 
 static struct span from_top(struct span name)

@@ -35,9 +35,9 @@ static const struct member *member_for(const struct column *column, const struct
 	return spare;
 }
 
-static inline void merge(struct sum *sum, const struct column *column, struct sum other)
+inline void sum_merge(struct sum *sum, const struct column *column, struct sum other)
 {
-	/* The most hopeful reason stands for all: pending before denied. */
+	/* Of several reasons for missing values, pending wins over denied. */
 	if (other.missing != STATUS_OK &&
 	    (sum->missing == STATUS_OK || other.missing < sum->missing))
 		sum->missing = other.missing;
@@ -51,11 +51,6 @@ static inline void merge(struct sum *sum, const struct column *column, struct su
 	sum->whole += other.whole;
 	sum->worst_known = status_worse(sum->worst_known, other.worst_known);
 	sum->known += other.known;
-}
-
-void sum_merge(struct sum *sum, const struct column *column, struct sum other)
-{
-	merge(sum, column, other);
 }
 
 static inline struct sum sum_of_one(const struct column *column, const struct interval *interval,
@@ -104,7 +99,7 @@ static void add_each(struct sum *sum, const struct column *column, const struct 
 
 		if (!repeats_process && !repeats_host &&
 		    !(end > 1 && is_idle_and_uncounted(column, interval, member)))
-			merge(sum, column, sum_of_one(column, interval, member));
+			sum_merge(sum, column, sum_of_one(column, interval, member));
 	}
 }
 
@@ -198,7 +193,7 @@ static bool adds_members(const struct column *column, const struct interval *int
 	       ((column->total == TOTAL_MAX || column->total == TOTAL_MIN) && row->member_count);
 }
 
-/* Most cells are, and an order asks for one of every row. */
+/* The fast path: most cells are such, and sorting asks for one in every row. */
 static bool is_one_plain_number(const struct column *column, const struct row *row)
 {
 	return row->kind == ROW_PROCESS && row->member_count == 1 && !row->counted_cgroup &&

@@ -53,8 +53,8 @@ enum {
 struct counter_columns {
 	size_t count;
 	struct column columns[COUNTER_COLUMN_LIMIT];
-	size_t telling_count;
-	const struct column *telling[COUNTER_COLUMN_LIMIT];
+	size_t shown_count;
+	const struct column *shown[COUNTER_COLUMN_LIMIT];
 	char total_names[EVENT_LIMIT][EVENT_NAME_SIZE + 8];
 	char titles[EVENT_LIMIT][EVENT_NAME_SIZE + 24];
 };

@@ -11,7 +11,7 @@ enum {
 };
 
 /* What one event counted in the interval. */
-struct ratio_step {
+struct event_delta {
 	enum status status;
 	enum refusal refusal;
 	double total;
@@ -37,7 +37,8 @@ static const struct counter_reading *reading_of(const struct snapshot *snapshot,
 }
 
 /* A snapshot may hold another list than the query: a recording's, a node's, or the one before. */
-static int place_in(const struct snapshot *snapshot, const struct interval *interval, int event)
+static int event_index_in(const struct snapshot *snapshot, const struct interval *interval,
+			  int event)
 {
 	const struct event_list *held =
 		snapshot && snapshot->counters ? snapshot->counters->events : NULL;
@@ -50,37 +51,37 @@ static int place_in(const struct snapshot *snapshot, const struct interval *inte
 	return NO_EVENT;
 }
 
-/* Of a member with no counters. A sleeper gets none, and others may have had to wait for theirs. */
+/* Whether a member without counters was never counted, as opposed to asleep or waiting for some. */
 static bool was_left_out(const struct interval *interval, const struct member *member)
 {
 	return !interval->now->counters->count || (!interval->now->restrictions.counters_waiting &&
 						   (!member->task || member_may_have_run(member)));
 }
 
-static struct ratio_step step_of(const struct interval *interval, const struct member *member,
-				 int event)
+static struct event_delta delta_of(const struct interval *interval, const struct member *member,
+				   int event)
 {
 	const enum refusal hardware = interval->events->hardware;
 
 	if (event == NO_EVENT)
-		return (struct ratio_step){ .status = STATUS_UNSUPPORTED,
-					    .refusal = hardware ? hardware : REFUSAL_NOT_CHOSEN };
+		return (struct event_delta){ .status = STATUS_UNSUPPORTED,
+					     .refusal = hardware ? hardware : REFUSAL_NOT_CHOSEN };
 
 	const struct counter_reading *now = reading_of(interval->now, member_counted(member));
-	const int place = place_in(interval->now, interval, event);
-	if (interval->is_past && (place == NO_EVENT || (!now && was_left_out(interval, member))))
-		return (struct ratio_step){ .status = STATUS_UNRECORDED };
-	if (!now || place == NO_EVENT)
-		return (struct ratio_step){ .status = STATUS_PENDING };
+	const int index = event_index_in(interval->now, interval, event);
+	if (interval->is_past && (index == NO_EVENT || (!now && was_left_out(interval, member))))
+		return (struct event_delta){ .status = STATUS_UNRECORDED };
+	if (!now || index == NO_EVENT)
+		return (struct event_delta){ .status = STATUS_PENDING };
 
 	const struct counter_reading *before = reading_of(interval->before, now->what);
-	const int place_before = place_in(interval->before, interval, event);
+	const int index_before = event_index_in(interval->before, interval, event);
 	const bool continues =
-		before && place_before != NO_EVENT && before->opened_ns == now->opened_ns;
+		before && index_before != NO_EVENT && before->opened_ns == now->opened_ns;
 	const struct event_count from =
-		continues ? before->counts[place_before] : (struct event_count){ 0 };
-	const struct event_count to = now->counts[place];
-	struct ratio_step step = {
+		continues ? before->counts[index_before] : (struct event_count){ 0 };
+	const struct event_count to = now->counts[index];
+	struct event_delta delta = {
 		.status = to.status,
 		.refusal = to.refusal,
 		.total = to.count,
@@ -91,21 +92,21 @@ static struct ratio_step step_of(const struct interval *interval, const struct m
 			seconds(now->read_ns - (continues ? before->read_ns : now->opened_ns)),
 	};
 
-	if (!status_is_known(step.status))
-		return step;
-	if (step.interval_s <= 0) {
-		step.status = STATUS_PENDING;
-	} else if (step.enabled_ns > 0 && step.running_ns == 0) {
-		step.status = STATUS_PENDING;
-		step.refusal = REFUSAL_PMU_BUSY;
+	if (!status_is_known(delta.status))
+		return delta;
+	if (delta.interval_s <= 0) {
+		delta.status = STATUS_PENDING;
+	} else if (delta.enabled_ns > 0 && delta.running_ns == 0) {
+		delta.status = STATUS_PENDING;
+		delta.refusal = REFUSAL_PMU_BUSY;
 	}
-	return step;
+	return delta;
 }
 
-static struct value value_in(struct ratio_step step, double number)
+static struct value value_in(struct event_delta delta, double number)
 {
-	return (struct value){ .number = status_is_known(step.status) ? number : 0,
-			       .status = step.status };
+	return (struct value){ .number = status_is_known(delta.status) ? number : 0,
+			       .status = delta.status };
 }
 
 static bool is_clock(const struct event *event)
@@ -140,40 +141,41 @@ static bool rate_from_proc(const struct interval *interval, const struct member 
 
 MEASURE(rate)
 {
-	const struct ratio_step step = step_of(interval, member, argument);
+	const struct event_delta delta = delta_of(interval, member, argument);
 	struct value instead;
 
-	if (!status_is_known(step.status) &&
-	    rate_from_proc(interval, member, argument, step.refusal, &instead))
+	if (!status_is_known(delta.status) &&
+	    rate_from_proc(interval, member, argument, delta.refusal, &instead))
 		return instead;
-	return value_in(step, step.interval_s > 0 ? step.count / step.interval_s : 0);
+	return value_in(delta, delta.interval_s > 0 ? delta.count / delta.interval_s : 0);
 }
 
 MEASURE(total)
 {
-	const struct ratio_step step = step_of(interval, member, argument);
+	const struct event_delta delta = delta_of(interval, member, argument);
 
-	return value_in(step, step.total);
+	return value_in(delta, delta.total);
 }
 
 /* A row is covered as well as its worst event. */
-static struct ratio_step least_covered(const struct interval *interval, const struct member *member)
+static struct event_delta least_covered(const struct interval *interval,
+					const struct member *member)
 {
-	struct ratio_step least = step_of(interval, member, 0);
+	struct event_delta least = delta_of(interval, member, 0);
 	bool has_one = false;
 
 	for (size_t i = 0; i < interval->events->count; i++) {
-		struct ratio_step step = step_of(interval, member, (int)i);
+		struct event_delta delta = delta_of(interval, member, (int)i);
 
-		if (step.refusal != REFUSAL_PMU_BUSY && !status_is_known(step.status))
+		if (delta.refusal != REFUSAL_PMU_BUSY && !status_is_known(delta.status))
 			continue;
-		step.status = STATUS_OK;
+		delta.status = STATUS_OK;
 		/* What sleeps throughout misses nothing. */
-		if (step.enabled_ns == 0)
-			step.enabled_ns = step.running_ns = 1;
+		if (delta.enabled_ns == 0)
+			delta.enabled_ns = delta.running_ns = 1;
 		if (!has_one ||
-		    step.running_ns * least.enabled_ns < least.running_ns * step.enabled_ns)
-			least = step;
+		    delta.running_ns * least.enabled_ns < least.running_ns * delta.enabled_ns)
+			least = delta;
 		has_one = true;
 	}
 	return least;
@@ -181,22 +183,22 @@ static struct ratio_step least_covered(const struct interval *interval, const st
 
 MEASURE(running_time)
 {
-	const struct ratio_step step = least_covered(interval, member);
+	const struct event_delta delta = least_covered(interval, member);
 
-	return value_in(step, step.running_ns);
+	return value_in(delta, delta.running_ns);
 }
 
 MEASURE(enabled_time)
 {
-	const struct ratio_step step = least_covered(interval, member);
+	const struct event_delta delta = least_covered(interval, member);
 
-	return value_in(step, step.enabled_ns);
+	return value_in(delta, delta.enabled_ns);
 }
 
 enum refusal counter_refusal(const struct interval *interval, const struct member *member,
 			     int event)
 {
-	return step_of(member_interval(interval, member), member, event).refusal;
+	return delta_of(member_interval(interval, member), member, event).refusal;
 }
 
 bool cgroup_is_refused(const struct interval *interval, struct text *cgroup)
@@ -273,15 +275,15 @@ static void find_pair(const struct event_list *events, const struct ratio *ratio
 	}
 }
 
-static struct column *add(struct counter_columns *built, struct column column, bool is_telling)
+static struct column *add(struct counter_columns *built, struct column column, bool is_shown)
 {
 	struct column *added = &built->columns[built->count++];
 
 	*added = column;
 	added->width = 6;
 	added->proc_files = PROC_FILE(FROM_PERF);
-	if (is_telling)
-		built->telling[built->telling_count++] = added;
+	if (is_shown)
+		built->shown[built->shown_count++] = added;
 	return added;
 }
 

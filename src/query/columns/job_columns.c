@@ -19,7 +19,7 @@ enum {
 	DERIVED_PSS_WITH_HUGETLB,
 };
 
-/* A stray has no job; the word is for people, and machines get it from job_kind. */
+/* A stray has no job. People read "stray" here; scripts get it from job_kind. */
 MEASURE(job_text)
 {
 	const struct task *process = member->process;
@@ -46,9 +46,7 @@ MEASURE(kind)
 
 static struct value program(const struct row *row)
 {
-	const struct task *busiest =
-		row->kind == ROW_TOTAL ? NULL
-				       : run_index_busiest(run_sums_index(row->run_sums), row);
+	const struct task *busiest = row->kind == ROW_TOTAL ? NULL : row_busiest(row);
 
 	if (!busiest || !busiest->texts[TEXT_NAME])
 		return value_missing(STATUS_NONE);
@@ -127,9 +125,7 @@ struct allocation_sums {
 	const struct column *column;
 	const struct entity *first; /* most rows have no other */
 	void *seen;		    /* the others, for tsearch() */
-	struct value sum;
-	size_t known;
-	enum status missing; /* STATUS_OK while nothing is */
+	struct sum sum;
 };
 
 static int compare_addresses(const void *left, const void *right)
@@ -142,69 +138,60 @@ static void keep_allocation(void *allocation)
 	(void)allocation;
 }
 
-static bool is_news(struct allocation_sums *allocation_sums, const struct entity *allocation)
+static bool is_unseen(struct allocation_sums *sums, const struct entity *allocation)
 {
-	if (!allocation_sums->first) {
-		allocation_sums->first = allocation;
+	if (!sums->first) {
+		sums->first = allocation;
 		return true;
 	}
-	if (allocation_sums->first == allocation ||
-	    tfind(allocation, &allocation_sums->seen, compare_addresses))
+	if (sums->first == allocation || tfind(allocation, &sums->seen, compare_addresses))
 		return false;
-	if (tsearch(allocation, &allocation_sums->seen, compare_addresses))
+	if (tsearch(allocation, &sums->seen, compare_addresses))
 		return true;
-	allocation_sums->missing = STATUS_PENDING;
+	sums->sum.missing = STATUS_PENDING;
 	return false;
 }
 
-static void add(struct allocation_sums *allocation_sums, struct value value)
+static void add(struct allocation_sums *sums, struct value value)
 {
-	struct value *sum = &allocation_sums->sum;
+	const struct sum one = value_is_known(value)
+				       ? (struct sum){ value.number, 0, 1, value.status, STATUS_OK }
+				       : (struct sum){ .missing = value.status };
 
-	if (!value_is_known(value)) {
-		if (allocation_sums->missing == STATUS_OK ||
-		    value.status < allocation_sums->missing)
-			allocation_sums->missing = value.status;
-		return;
-	}
-	sum->number = allocation_sums->column->total == TOTAL_MAX ? MAX(sum->number, value.number)
-								  : sum->number + value.number;
-	sum->status = status_worse(sum->status, value.status);
-	allocation_sums->known++;
+	sum_merge(&sums->sum, sums->column, one);
 }
 
-static void add_allocation(struct allocation_sums *allocation_sums, const struct interval *interval,
+static void add_allocation(struct allocation_sums *sums, const struct interval *interval,
 			   const struct row *row, const struct task *process)
 {
-	const enum alloc_field field = (enum alloc_field)allocation_sums->column->part.argument;
+	const enum alloc_field field = (enum alloc_field)sums->column->part.argument;
 	const struct entity *allocation = allocation_of(interval->now, row, process, field);
 
 	if (!status_is_known(process->status[FROM_JOB]) ||
 	    (!allocation && process->texts[TEXT_JOB]))
-		add(allocation_sums, value_missing(STATUS_PENDING));
-	else if (allocation && is_news(allocation_sums, allocation))
-		add(allocation_sums, allocation_figure(interval, allocation, field));
+		add(sums, value_missing(STATUS_PENDING));
+	else if (allocation && is_unseen(sums, allocation))
+		add(sums, allocation_figure(interval, allocation, field));
 	if (field != ALLOC_THROTTLED_PERIODS)
 		return;
 
 	/* A quota on one container throttles that, and not its pod. */
 	const struct entity *step = snapshot_step(interval->now, process);
-	if (step && entity_has(step, ALLOC_QUOTA) && is_news(allocation_sums, step))
-		add(allocation_sums, allocation_figure(interval, step, field));
+	if (step && entity_has(step, ALLOC_QUOTA) && is_unseen(sums, step))
+		add(sums, allocation_figure(interval, step, field));
 }
 
-static void add_limited_use(struct allocation_sums *allocation_sums,
-			    const struct interval *interval, const struct row *row,
-			    const struct task *process)
+static void add_limited_use(struct allocation_sums *sums, const struct interval *interval,
+			    const struct row *row, const struct task *process)
 {
 	const struct entity *allocation =
 		allocation_of(interval->now, row, process, ALLOC_MEM_LIMIT);
 
-	if (allocation && is_news(allocation_sums, allocation))
-		add(allocation_sums, allocation_limited_use(interval, allocation));
+	if (allocation && is_unseen(sums, allocation))
+		add(sums, allocation_limited_use(interval, allocation));
 }
 
-static void add_peak(struct allocation_sums *allocation_sums, const struct interval *interval,
+static void add_peak(struct allocation_sums *sums, const struct interval *interval,
 		     const struct row *row, const struct task *process)
 {
 	const struct entity *allocation =
@@ -212,9 +199,9 @@ static void add_peak(struct allocation_sums *allocation_sums, const struct inter
 			? allocation_of(interval->now, row, process, ALLOC_MEM_PEAK)
 			: NULL;
 
-	if (allocation && is_news(allocation_sums, allocation))
-		add(allocation_sums, job_peaks_get(&interval->trends->peaks, process,
-						   allocation->kind == ENTITY_STEP));
+	if (allocation && is_unseen(sums, allocation))
+		add(sums, job_peaks_get(&interval->trends->peaks, process,
+					allocation->kind == ENTITY_STEP));
 }
 
 static struct value add_up(const struct column *column, const struct interval *interval,
@@ -222,20 +209,21 @@ static struct value add_up(const struct column *column, const struct interval *i
 			   void (*add_one)(struct allocation_sums *, const struct interval *,
 					   const struct row *, const struct task *))
 {
-	const struct run_index *index = run_sums_index(row->run_sums);
-	struct allocation_sums allocation_sums = { .column = column };
+	struct allocation_sums sums = { .column = column };
 
-	for (size_t i = 0; i < row->member_count; i = run_index_next_distinct(index, row, i))
-		add_one(&allocation_sums, member_interval(interval, &row->members[i]), row,
+	for (size_t i = 0; i < row->member_count; i = row_next_distinct(row, i))
+		add_one(&sums, member_interval(interval, &row->members[i]), row,
 			row->members[i].process);
-	tdestroy(allocation_sums.seen, keep_allocation);
-	if (!allocation_sums.known)
-		return value_missing(allocation_sums.missing ? allocation_sums.missing
-							     : STATUS_NONE);
-	if ((allocation_sums.missing && allocation_sums.missing != STATUS_NONE) ||
-	    (interval->lacks_hosts && !row_task(row)))
-		allocation_sums.sum.status = STATUS_PARTIAL;
-	return allocation_sums.sum;
+	tdestroy(sums.seen, keep_allocation);
+
+	const struct sum sum = sums.sum;
+	if (!sum.known)
+		return value_missing(sum.missing ? sum.missing : STATUS_NONE);
+
+	const bool is_partial = (sum.missing && sum.missing != STATUS_NONE) ||
+				(interval->lacks_hosts && !row_task(row));
+	return (struct value){ .number = sum.part,
+			       .status = is_partial ? STATUS_PARTIAL : sum.worst_known };
 }
 
 static struct value of_tasks(const char *name, const struct interval *interval,
@@ -249,8 +237,8 @@ static struct value of_tasks(const char *name, const struct interval *interval,
 	return column_value(&table.columns[i], interval, row);
 }
 
-static struct value held(enum alloc_field field, const struct interval *interval,
-			 const struct row *row)
+static struct value allocation_total(enum alloc_field field, const struct interval *interval,
+				     const struct row *row)
 {
 	return add_up(&(struct column){ .total = TOTAL_SUM, .part.argument = (int)field }, interval,
 		      row, add_allocation);
@@ -271,7 +259,7 @@ static struct value share(const struct row *row, struct value used, struct value
 static struct value cpu_use(const struct interval *interval, const struct row *row)
 {
 	return share(row, of_tasks("cpu_with_children", interval, row),
-		     held(ALLOC_CPUS, interval, row), 1);
+		     allocation_total(ALLOC_CPUS, interval, row), 1);
 }
 
 static struct value mem_use(const struct interval *interval, const struct row *row)
@@ -280,7 +268,7 @@ static struct value mem_use(const struct interval *interval, const struct row *r
 		add_up(&(struct column){ .total = TOTAL_SUM }, interval, row, add_limited_use);
 
 	return share(row, value_is_known(used) ? used : of_tasks("pss", interval, row),
-		     held(ALLOC_MEM_LIMIT, interval, row), 100);
+		     allocation_total(ALLOC_MEM_LIMIT, interval, row), 100);
 }
 
 struct value job_column_value(const struct column *column, const struct interval *interval,
@@ -308,7 +296,7 @@ struct value job_column_value(const struct column *column, const struct interval
 #define HUGETLB (PROC_FILE(FROM_STATUS) | PROC_FILE(FROM_SMAPS))
 #define NAMING (COLUMN_OF_PROCESS | COLUMN_NAMES_JOB)
 
-#define HELD(name, title, unit, width, total, field, text)                            \
+#define OF_JOB(name, title, unit, width, total, field, text)                          \
 	{                                                                             \
 		name, title, unit, width, total, COLUMN_OF_JOB, JOB, { NULL, field }, \
 			.help = (text)                                                \
@@ -326,37 +314,37 @@ static const struct column columns[] = {
 	  { NULL, DERIVED_PROGRAM },
 	  .help = "Name of the row's process with the most CPU time" },
 
-	HELD("cpu_alloc", "CPUS", UNIT_COUNT, 4, TOTAL_SUM, ALLOC_CPUS,
-	     "CPUs allocated on this node: the lesser of the CPU set and the quota"),
+	OF_JOB("cpu_alloc", "CPUS", UNIT_COUNT, 4, TOTAL_SUM, ALLOC_CPUS,
+	       "CPUs allocated on this node: the lesser of the CPU set and the quota"),
 	{ "cpu_use", "USED", UNIT_SHARE, 6, TOTAL_MAX, COLUMN_OF_JOB, JOB,
 	  { NULL, DERIVED_CPU_USE },
 	  .help = "cpu_with_children, in per cent of cpu_alloc" },
-	HELD("cpu_throttled", "THROT%", UNIT_PERCENT, 6, TOTAL_MAX, ALLOC_THROTTLED_PERIODS,
-	     "Share of the quota's periods in which it was stopped"),
-	HELD("mem_charged", "CHARGED", UNIT_MEMORY, 6, TOTAL_SUM, ALLOC_MEM_CHARGED,
-	     "Memory charged to the cgroup, without mem_cache"),
-	HELD("mem_cache", "CACHE", UNIT_MEMORY, 5, TOTAL_SUM, ALLOC_MEM_CACHE,
-	     "Page cache, dentries and inodes of the cgroup that the kernel can reclaim"),
-	HELD("mem_limit", "LIMIT", UNIT_MEMORY, 5, TOTAL_SUM, ALLOC_MEM_LIMIT,
-	     "The memory limit that binds on this node: its own, or one above it"),
-	HELD("mem_high", "HIGH", UNIT_MEMORY, 5, TOTAL_SUM, ALLOC_MEM_HIGH,
-	     "The cgroup's memory.high, above which the kernel throttles it"),
+	OF_JOB("cpu_throttled", "THROT%", UNIT_PERCENT, 6, TOTAL_MAX, ALLOC_THROTTLED_PERIODS,
+	       "Share of the quota's periods in which it was stopped"),
+	OF_JOB("mem_charged", "CHARGED", UNIT_MEMORY, 6, TOTAL_SUM, ALLOC_MEM_CHARGED,
+	       "Memory charged to the cgroup, without mem_cache"),
+	OF_JOB("mem_cache", "CACHE", UNIT_MEMORY, 5, TOTAL_SUM, ALLOC_MEM_CACHE,
+	       "Page cache, dentries and inodes of the cgroup that the kernel can reclaim"),
+	OF_JOB("mem_limit", "LIMIT", UNIT_MEMORY, 5, TOTAL_SUM, ALLOC_MEM_LIMIT,
+	       "The memory limit that binds on this node: its own, or one above it"),
+	OF_JOB("mem_high", "HIGH", UNIT_MEMORY, 5, TOTAL_SUM, ALLOC_MEM_HIGH,
+	       "The cgroup's memory.high, above which the kernel throttles it"),
 	{ "mem_use", "FULL", UNIT_SHARE, 6, TOTAL_MAX, COLUMN_OF_JOB, JOB | PROC_FILE(FROM_SMAPS),
 	  { NULL, DERIVED_MEM_USE },
 	  .help = "What counts against mem_limit, or else pss, in per cent of it" },
 	{ "pss_peak", "PEAK", UNIT_MEMORY, 5, TOTAL_SUM, COLUMN_OF_JOB,
 	  JOB | PROC_FILE(FROM_SMAPS) | PROC_FILE(FROM_STATM), { NULL, DERIVED_PSS_PEAK },
 	  .help = "Largest summed pss of the job or step that proctop has seen" },
-	HELD("mem_peak", "MAXCHG", UNIT_MEMORY, 6, TOTAL_SUM, ALLOC_MEM_PEAK,
-	     "Largest charge since the cgroup was made, page cache included"),
-	HELD("oom_kills", "OOM", UNIT_INTEGER, 3, TOTAL_SUM, ALLOC_OOM_KILLS,
-	     "Processes of the cgroup that were killed for lack of memory"),
-	HELD("pressure_cpu", "P-CPU", UNIT_PERCENT, 5, TOTAL_MAX, ALLOC_PRESSURE_CPU,
-	     "Share of the last 10 s in which a task of the cgroup waited for a CPU"),
-	HELD("pressure_memory", "P-MEM", UNIT_PERCENT, 5, TOTAL_MAX, ALLOC_PRESSURE_MEMORY,
-	     "The same for memory"),
-	HELD("pressure_io", "P-IO", UNIT_PERCENT, 5, TOTAL_MAX, ALLOC_PRESSURE_IO,
-	     "The same for I/O"),
+	OF_JOB("mem_peak", "MAXCHG", UNIT_MEMORY, 6, TOTAL_SUM, ALLOC_MEM_PEAK,
+	       "Largest charge since the cgroup was made, page cache included"),
+	OF_JOB("oom_kills", "OOM", UNIT_INTEGER, 3, TOTAL_SUM, ALLOC_OOM_KILLS,
+	       "Processes of the cgroup that were killed for lack of memory"),
+	OF_JOB("pressure_cpu", "P-CPU", UNIT_PERCENT, 5, TOTAL_MAX, ALLOC_PRESSURE_CPU,
+	       "Share of the last 10 s in which a task of the cgroup waited for a CPU"),
+	OF_JOB("pressure_memory", "P-MEM", UNIT_PERCENT, 5, TOTAL_MAX, ALLOC_PRESSURE_MEMORY,
+	       "The same for memory"),
+	OF_JOB("pressure_io", "P-IO", UNIT_PERCENT, 5, TOTAL_MAX, ALLOC_PRESSURE_IO,
+	       "The same for I/O"),
 
 	{ "hugetlb", "HUGETLB", UNIT_MEMORY, 6, TOTAL_SUM, COLUMN_OF_JOB, HUGETLB,
 	  { NULL, DERIVED_HUGETLB },

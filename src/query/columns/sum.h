@@ -2,7 +2,6 @@
 #pragma once
 
 #include "proctop/query/column.h"
-#include "run_index.h"
 
 /* All zeros is that of no member. */
 struct sum {
@@ -35,8 +34,10 @@ struct run_sums;
 /* `processes` must last, and stay as they are. NULL when memory runs out. */
 struct run_sums *run_sums_new(const struct member *processes, size_t count);
 void run_sums_free(struct run_sums *sums);
-/* Made when it is first asked for. NULL where `sums` is, and when memory runs out. */
-const struct run_index *run_sums_index(struct run_sums *sums);
 /* False where the members have to be added one by one. `sums` may be NULL. */
 bool run_sums_get(struct run_sums *sums, const struct column *column,
 		  const struct interval *interval, const struct row *row, struct sum *sum);
+/* The next member after `at` whose job, step or cgroups no earlier one has; or `member_count`. */
+size_t row_next_distinct(const struct row *row, size_t at);
+/* The process with the most CPU time, and the last of equals; NULL if there is none. */
+const struct task *row_busiest(const struct row *row);

@@ -14,8 +14,7 @@
 #define FEW_OTHERS (64 * MIB)
 /* Bounds that are this close tell which part of the kernel's figure is not the command's. */
 #define TIGHT 1.05
-/* Up to this much above the kernel's figure, the bound is kept: it does not depend on neighbours.
- */
+/* Up to this multiple of the kernel's figure the bound is kept, as neighbours do not affect it. */
 #define LOOSE 1.5
 /* fallocate() fills a tmpfs without writing, but no faster than this in a second of CPU time. */
 #define FASTEST_ALLOCATION (32 * GIB)

@@ -77,3 +77,11 @@ bool value_cache_recall(const struct query *query, const struct column *column,
  * needs.
  */
 void order_rows(const struct query *query, struct table *table);
+
+struct keyed_index {
+	uint64_t key;
+	size_t index;
+};
+
+/* By rising key, and then by rising index. */
+void keyed_indexes_sort(struct keyed_index *all, size_t count);

@@ -12,21 +12,14 @@ enum {
 
 static struct label reason_label(enum status status, enum charset charset)
 {
-	struct label label;
-	const char *word = "-";
+	static const struct label words[] = {
+		[STATUS_PENDING] = { "…" },	   [STATUS_BLOCKED] = { "stuck" },
+		[STATUS_DENIED] = { "denied" },	   [STATUS_UNSUPPORTED] = { "n/a" },
+		[STATUS_UNRECORDED] = { "unrec" }, [STATUS_NONE] = { "-" },
+	};
 
-	if (status == STATUS_PENDING)
-		word = charset == CHARSET_ASCII ? "..." : "…";
-	else if (status == STATUS_BLOCKED)
-		word = "stuck";
-	else if (status == STATUS_DENIED)
-		word = "denied";
-	else if (status == STATUS_UNSUPPORTED)
-		word = "n/a";
-	else if (status == STATUS_UNRECORDED)
-		word = "unrec";
-	span_copy(span_of(word), label.text, sizeof label.text);
-	return label;
+	return status == STATUS_PENDING && charset == CHARSET_ASCII ? (struct label){ "..." }
+								    : words[status];
 }
 
 static struct label number_label(double number, enum unit unit, enum memory_unit memory_unit)
@@ -164,7 +157,7 @@ struct label total_label(const struct row *row)
 			      row->label_column->part.argument == CPU_SOCKET ? "socket" : "node",
 			      row->label.number);
 	else if (row->kind == ROW_GROUP)
-		string_printf(label.text, sizeof label.text, "others");
+		label = (struct label){ "others" };
 	return label;
 }
 

@@ -27,7 +27,7 @@ static bool is_selected(const struct query *query, const struct query_host *host
 
 	const struct totals_list *totals_list = &host->rules.totals_list;
 	const struct cgroup_totals *totals =
-		pending_finding_cgroup_totals(pending, totals_list, host->interval.now);
+		pending_finding_totals(pending, totals_list, host->interval.now);
 	size_t cursor = totals ? totals->first_member : 0;
 	for (const struct task *process; (process = totals_list_next(totals_list, &cursor));)
 		if (takes(query, host, process))
@@ -52,12 +52,10 @@ int findings_build(struct query *query)
 	query->findings.count = 0;
 	for (size_t n = 0; n < query->hosts.count; n++) {
 		const struct query_host *host = &query->hosts.items[n];
-		const struct finding_set *finding_set = &host->rules.present;
+		const struct finding_set *set = &host->rules.present;
 
-		for (size_t i = 0; host->interval.now && i < finding_set->pending_findings.count;
-		     i++) {
-			const struct pending_finding *pending =
-				&finding_set->pending_findings.items[i];
+		for (size_t i = 0; host->interval.now && i < set->all.count; i++) {
+			const struct pending_finding *pending = &set->all.items[i];
 
 			if (pending->is_raised && is_selected(query, host, pending) &&
 			    !ARRAY_PUSH(&query->findings, pending->finding))
@@ -72,14 +70,14 @@ int findings_want(const struct query *query, proc_file_set withheld, struct dema
 {
 	for (size_t n = 0; n < query->hosts.count; n++) {
 		const struct query_host *host = &query->hosts.items[n];
-		const struct finding_set *finding_set = &host->rules.present;
+		const struct finding_set *set = &host->rules.present;
 
-		for (size_t i = 0; host->interval.now && i < finding_set->leads.count; i++) {
-			const struct lead *lead = &finding_set->leads.items[i];
+		for (size_t i = 0; host->interval.now && i < set->wanted_reads.count; i++) {
+			const struct wanted_read *wanted = &set->wanted_reads.items[i];
 			const struct task *process =
-				task_list_find(host->interval.now->processes, lead->pid, 0);
-			const struct want want = { lead->pid, lead->tid,
-						   lead->proc_files & ~withheld, URGENCY_LISTED,
+				task_list_find(host->interval.now->processes, wanted->pid, 0);
+			const struct want want = { wanted->pid, wanted->tid,
+						   wanted->proc_files & ~withheld, URGENCY_LISTED,
 						   host->interval.host_index };
 
 			if (process && takes(query, host, process) &&

@@ -3,20 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "profiling.h"
-
-struct width {
-	uint64_t weight;
-	uint32_t call;
-};
-
-static int compare_widths(const void *left, const void *right)
-{
-	const struct width *a = left;
-	const struct width *b = right;
-
-	return a->weight != b->weight ? COMPARE(a->weight, b->weight) : COMPARE(b->call, a->call);
-}
+#include "build.h"
+#include "proctop/query/profile.h"
 
 static void add_up(const struct query *query, const struct profile_event *event,
 		   struct flame *flames)
@@ -40,22 +28,24 @@ static void add_up(const struct query *query, const struct profile_event *event,
 /* Each goes to the front of its caller's list, so the narrowest are linked first. */
 static int link_callees(const struct profile *profile, struct flame *flames)
 {
-	struct width *widths = calloc(profile->calls.count, sizeof *widths);
+	struct keyed_index *widest = calloc(profile->calls.count, sizeof *widest);
 	size_t count = 0;
 
-	if (!widths)
+	if (!widest)
 		return -ENOMEM;
 	for (uint32_t call = PROFILE_ROOT + 1; call < profile->calls.count; call++)
 		if (flames[call].samples)
-			widths[count++] = (struct width){ flames[call].weight, call };
-	array_sort(widths, count, sizeof *widths, compare_widths);
-	for (size_t i = 0; i < count; i++) {
-		struct flame *caller = &flames[profile->calls.items[widths[i].call].caller];
+			widest[count++] =
+				(struct keyed_index){ UINT64_MAX - flames[call].weight, call };
+	keyed_indexes_sort(widest, count);
+	while (count--) {
+		const size_t call = widest[count].index;
+		struct flame *caller = &flames[profile->calls.items[call].caller];
 
-		flames[widths[i].call].next_sibling = caller->first_callee;
-		caller->first_callee = widths[i].call;
+		flames[call].next_sibling = caller->first_callee;
+		caller->first_callee = (uint32_t)call;
 	}
-	free(widths);
+	free(widest);
 	return 0;
 }
 

@@ -5,11 +5,6 @@
 #include "build.h"
 #include "proctop/derive/job_figures.h"
 
-struct keyed {
-	uint64_t hash;
-	size_t index;
-};
-
 static const struct column *key_column(const struct query *query, enum grouping grouping)
 {
 	const struct grouping_rule *rule = grouping_rule(grouping);
@@ -55,14 +50,6 @@ uint64_t group_hash(const struct query *query, enum grouping grouping, const str
 	if (is_one_cgroup(query->spec))
 		return 0;
 	return hash_key(query, grouping, key_column(query, grouping), member);
-}
-
-static int compare_keyed(const void *left, const void *right)
-{
-	const struct keyed *a = left;
-	const struct keyed *b = right;
-
-	return a->hash != b->hash ? COMPARE(a->hash, b->hash) : COMPARE(a->index, b->index);
 }
 
 /* Each path comes right before those below it: "/a", "/a/b", "/a-b". */
@@ -122,23 +109,25 @@ int groups_build(const struct query *query, enum grouping grouping, const member
 		return add_selected_cgroup(query, listed, rows);
 
 	const struct column *column = key_column(query, grouping);
-	struct keyed *keys = calloc(listed->count + 1, sizeof *keys);
+	struct keyed_index *keys = calloc(listed->count + 1, sizeof *keys);
 	bool is_well = keys != NULL;
 
 	for (size_t i = 0; i < listed->count && is_well; i++)
-		keys[i] = (struct keyed){ hash_key(query, grouping, column, &listed->items[i]), i };
-	array_sort(keys, is_well ? listed->count : 0, sizeof *keys, compare_keyed);
+		keys[i] =
+			(struct keyed_index){ hash_key(query, grouping, column, &listed->items[i]),
+					      i };
+	keyed_indexes_sort(keys, is_well ? listed->count : 0);
 	for (size_t i = 0; i < listed->count && is_well; i++) {
 		struct member *member = &members->items[members->count++];
 
 		*member = listed->items[keys[i].index];
-		if (!i || keys[i].hash != keys[i - 1].hash)
+		if (!i || keys[i].key != keys[i - 1].key)
 			is_well = ARRAY_PUSH(rows,
 					     ((struct row){ .kind = ROW_GROUP,
 							    .members = member,
 							    .label = key_of(query, column, member),
 							    .label_column = column,
-							    .hash = keys[i].hash }));
+							    .hash = keys[i].key }));
 		if (is_well)
 			rows->items[rows->count - 1].member_count++;
 	}

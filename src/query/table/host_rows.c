@@ -10,13 +10,14 @@
 #include "proctop/query/cell.h"
 
 enum {
-	/* Of two that differ, neither is the odd one. */
+	/* Of two hosts that differ, neither is the outlier. */
 	LEAST_PEERS = 3,
 	/* Median deviations; a little over three standard ones. */
 	USUAL_SPREAD = 5,
 };
 
-/* A figure is odd where it is further from the median than all of these and the usual spread. */
+/* A figure is an outlier where it is further from the median than all of these and the usual
+ * spread. */
 struct comparison {
 	const char *column;
 	const char *words;
@@ -68,7 +69,7 @@ static double median(double *numbers, size_t count)
 	return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
 }
 
-static void admit(struct outlier *outliers, struct outlier figure)
+static void rank_outlier(struct outlier *outliers, struct outlier figure)
 {
 	for (size_t i = 0; i < OUTLIER_LIMIT; i++) {
 		if (figure.score > outliers[i].score) {
@@ -106,8 +107,9 @@ static void compare(const struct query *query, const row_array *rows, const stru
 		const double score = fabs(value.number - usual) / edge;
 
 		if (value_is_known(value) && score >= 1)
-			admit(query->hosts.items[i].outliers,
-			      (struct outlier){ column, how->words, value.number, usual, score });
+			rank_outlier(
+				query->hosts.items[i].outliers,
+				(struct outlier){ column, how->words, value.number, usual, score });
 	}
 }
 

@@ -71,34 +71,34 @@ static uint64_t id_of(const struct host *host)
 	return row_hash(text_chars(host->name), 0) | UINT64_C(1) << 63;
 }
 
-/* A replay's nodes come and go, so a node's past may lie at another place. */
-static struct query_host *claim_host(struct query *query, size_t place, uint64_t id)
+/* A replay's nodes come and go, so a host's history may be at another index. */
+static struct query_host *claim_host(struct query *query, size_t index, uint64_t id)
 {
 	struct query_host *parts = query->hosts.items;
-	size_t found = place;
+	size_t found = index;
 
 	while (found < query->hosts_made && parts[found].interval.host_id != id)
 		found++;
-	if (found == place)
-		return &parts[place];
+	if (found == index)
+		return &parts[index];
 
 	const bool is_known = found < query->hosts_made;
 	const size_t other = is_known ? found : query->hosts_made - 1;
-	const struct query_host displaced = parts[place];
+	const struct query_host displaced = parts[index];
 
-	parts[place] = parts[other];
+	parts[index] = parts[other];
 	parts[other] = displaced;
 	if (!is_known) {
-		forget_trends(&parts[place]);
-		parts[place].seen_ns = 0;
+		forget_trends(&parts[index]);
+		parts[index].seen_ns = 0;
 	}
-	return &parts[place];
+	return &parts[index];
 }
 
-static void update_host(struct query *query, size_t place)
+static void update_host(struct query *query, size_t index)
 {
-	const struct host *host = &query->now->hosts->hosts[place];
-	struct query_host *part = claim_host(query, place, id_of(host));
+	const struct host *host = &query->now->hosts->hosts[index];
+	struct query_host *part = claim_host(query, index, id_of(host));
 
 	part->interval = (struct interval){
 		.now = host->now,
@@ -108,7 +108,7 @@ static void update_host(struct query *query, size_t place)
 		.has_cpu_filter = query->interval.has_cpu_filter,
 		.host = host,
 		.host_id = id_of(host),
-		.host_index = (unsigned)place,
+		.host_index = (unsigned)index,
 	};
 	part->is_new = host->now && host->now->time_ns != part->seen_ns;
 	part->seen_ns = host->now ? host->now->time_ns : 0;

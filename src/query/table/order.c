@@ -171,3 +171,16 @@ void order_rows(const struct query *query, struct table *table)
 			&table->is_rising);
 	free(ranks);
 }
+
+static int compare_keyed_indexes(const void *left, const void *right)
+{
+	const struct keyed_index *a = left;
+	const struct keyed_index *b = right;
+
+	return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->index, b->index);
+}
+
+void keyed_indexes_sort(struct keyed_index *all, size_t count)
+{
+	array_sort(all, count, sizeof *all, compare_keyed_indexes);
+}

@@ -17,19 +17,13 @@ struct entry_slot {
 	size_t last_count; /* plus one: a stack that recurs through it adds to its total once */
 };
 
-/* A function or a thread of the profile. */
-struct part {
-	uint64_t hash; /* of its row */
-	uint32_t index;
-};
-
 struct summing {
 	const struct query *query;
 	const struct profile *profile;
 	const struct profile_event *event;
 	enum grouping grouping;
 	uint64_t whole;
-	size_t part_count;
+	size_t part_count; /* a part is a function or a thread of the profile */
 	uint64_t *hashes;
 	uint32_t *leaders; /* for each part, the last of those that share its row */
 	struct entry_slot *slots;
@@ -52,30 +46,21 @@ static uint64_t hash_part(const struct summing *summing, size_t index)
 						 : row_hash(function->name->chars, of_binary * 31);
 }
 
-static int compare_parts(const void *left, const void *right)
-{
-	const struct part *a = left;
-	const struct part *b = right;
-
-	return a->hash != b->hash ? COMPARE(a->hash, b->hash) : COMPARE(b->index, a->index);
-}
-
 static int find_leaders(struct summing *summing)
 {
-	struct part *parts = calloc(summing->part_count, sizeof *parts);
-	size_t first = 0;
+	struct keyed_index *parts = calloc(summing->part_count, sizeof *parts);
 
 	if (!parts)
 		return -ENOMEM;
 	for (uint32_t i = 0; i < summing->part_count; i++) {
 		summing->hashes[i] = hash_part(summing, i);
-		parts[i] = (struct part){ summing->hashes[i], i };
+		parts[i] = (struct keyed_index){ summing->hashes[i], i };
 	}
-	array_sort(parts, summing->part_count, sizeof *parts, compare_parts);
-	for (size_t i = 0; i < summing->part_count; i++) {
-		if (parts[i].hash != parts[first].hash)
-			first = i;
-		summing->leaders[parts[i].index] = parts[first].index;
+	keyed_indexes_sort(parts, summing->part_count);
+	for (size_t i = summing->part_count, last = i - 1; i-- > 0;) {
+		if (parts[i].key != parts[last].key)
+			last = i;
+		summing->leaders[parts[i].index] = (uint32_t)parts[last].index;
 	}
 	free(parts);
 	return 0;
@@ -253,8 +238,7 @@ static int add_rows(struct table *table)
 	for (size_t i = 0; i < table->profile_entries.count; i++) {
 		const struct profile_entry *entry = &table->profile_entries.items[i];
 
-		table->members.items[i] =
-			(struct member){ .entity = &entry->entity, .profile_entry = entry };
+		table->members.items[i] = (struct member){ .entity = &entry->entity };
 		table->rows.items[i] = (struct row){ .kind = ROW_ENTITY,
 						     .members = &table->members.items[i],
 						     .member_count = 1,

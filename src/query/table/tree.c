@@ -165,7 +165,7 @@ static int arrange(struct table *table)
 }
 
 /* A lack of memory here costs only time. */
-static void hasten_sums(struct table *table)
+static void index_deep_tree(struct table *table)
 {
 	size_t visits = 0;
 
@@ -194,7 +194,7 @@ int tree_build(const struct query *query, struct table *table)
 		return result;
 	for (size_t i = 0; i < table->rows.count; i++)
 		table->rows.items[i].place = i + 1;
-	hasten_sums(table);
+	index_deep_tree(table);
 	order_rows(query, table);
 	return arrange(table);
 }

@@ -20,8 +20,8 @@ static int compare_cached_values(const void *left, const void *right)
 }
 
 /* Only the first `sorted` cached values are looked at, as the others are of other rows. */
-static bool note_row(struct query *query, const struct row *row,
-		     const struct column *const *columns, size_t count, size_t sorted)
+static bool cache_row(struct query *query, const struct row *row,
+		      const struct column *const *columns, size_t count, size_t sorted)
 {
 	struct tallied cells[TABLE_COLUMN_LIMIT + CACHED_VALUE_PLAN_LIMIT];
 	size_t missing = 0;
@@ -47,7 +47,7 @@ void query_note_totals(struct query *query, const struct column *const *columns,
 	const size_t sorted = query->value_cache.count;
 
 	for (size_t i = 0; !query->is_sealed && i < query->table.totals.count; i++)
-		note_row(query, &query->table.totals.items[i], columns, count, sorted);
+		cache_row(query, &query->table.totals.items[i], columns, count, sorted);
 	ARRAY_SORT(&query->value_cache, compare_cached_values);
 }
 
@@ -60,7 +60,7 @@ static size_t add_once(const struct column **columns, size_t count, const struct
 	return count + 1;
 }
 
-static bool note_details(struct query *query, const struct row *row)
+static bool cache_all_columns(struct query *query, const struct row *row)
 {
 	const struct column *column;
 	bool is_well = true;
@@ -68,7 +68,7 @@ static bool note_details(struct query *query, const struct row *row)
 	for (size_t i = 0;
 	     is_well && (column = catalog_column(query->catalog, query->table.view->subject, i));
 	     i++)
-		is_well = note_row(query, row, &column, 1, 0);
+		is_well = cache_row(query, row, &column, 1, 0);
 	return is_well;
 }
 
@@ -83,7 +83,7 @@ int query_seal(struct query *query, const struct cached_value_plan *plan)
 	for (size_t i = 0; i < table->column_count; i++)
 		count = add_once(columns, count, table->columns[i].column);
 	for (size_t i = 0; i < table->totals.count && is_well; i++)
-		is_well = note_row(query, &table->totals.items[i], columns, count, 0);
+		is_well = cache_row(query, &table->totals.items[i], columns, count, 0);
 	for (size_t i = 0; plan->subject == table->view->subject && i < plan->count; i++)
 		count = add_once(columns, count, plan->columns[i]);
 	for (size_t i = 0; i < table->rows.count && is_well; i++) {
@@ -91,8 +91,8 @@ int query_seal(struct query *query, const struct cached_value_plan *plan)
 
 		if (row->member_count > FEW_MEMBERS)
 			is_well = plan->has_details && row_id_equal(row_id_of(row), plan->detailed)
-					  ? note_details(query, row)
-					  : note_row(query, row, columns, count, 0);
+					  ? cache_all_columns(query, row)
+					  : cache_row(query, row, columns, count, 0);
 	}
 	ARRAY_SORT(&query->value_cache, compare_cached_values);
 	query->is_sealed = true;
@@ -107,8 +107,8 @@ bool value_cache_recall(const struct query *query, const struct column *column,
 	if (row->member_count <= FEW_MEMBERS)
 		return false;
 
-	const struct cached_value *cached_value =
+	const struct cached_value *found =
 		ARRAY_FIND(&query->value_cache, &key, compare_cached_values);
-	*value = cached_value ? cached_value->value : value_missing(STATUS_PENDING);
-	return cached_value || (query->is_sealed && row->member_count > TOO_MANY_MEMBERS);
+	*value = found ? found->value : value_missing(STATUS_PENDING);
+	return found || (query->is_sealed && row->member_count > TOO_MANY_MEMBERS);
 }

@@ -20,16 +20,6 @@ static bool is_alike(const struct host *a, const struct host *b)
 	       strcmp(first_end ? first_end : first, second_end ? second_end : second) == 0;
 }
 
-static void describe(const struct host *host, size_t count, char *out, size_t size)
-{
-	string_printf(out, size, "%s", text_chars(host->name));
-	if (count > 1)
-		string_append(out, size, " and %zu more", count - 1);
-	string_append(out, size, " %s %s%s%s", count > 1 ? "are" : "is",
-		      host_state_name(host->state), host->cause ? ": " : "",
-		      text_chars(host->cause));
-}
-
 void host_notes_collect(const struct query *query, struct notes *notes)
 {
 	const struct host *firsts[CAUSE_LIMIT];
@@ -50,9 +40,14 @@ void host_notes_collect(const struct query *query, struct notes *notes)
 		if (cause < causes)
 			counts[cause]++;
 	}
-	for (size_t i = 0; i < causes && notes->count < ARRAY_SIZE(notes->lines); i++)
-		describe(firsts[i], counts[i], notes->lines[notes->count++],
-			 sizeof notes->lines[0]);
+	for (size_t i = 0; i < causes; i++) {
+		char more[48];
+
+		string_printf(more, sizeof more, " and %zu more are", counts[i] - 1);
+		NOTE(notes, "%s%s %s%s%s", text_chars(firsts[i]->name),
+		     counts[i] > 1 ? more : " is", host_state_name(firsts[i]->state),
+		     firsts[i]->cause ? ": " : "", text_chars(firsts[i]->cause));
+	}
 }
 
 struct restrictions host_restrictions(const struct query *query)

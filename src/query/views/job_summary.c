@@ -4,12 +4,12 @@
 #include "proctop/query/cell.h"
 #include "proctop/query/jobs.h"
 
-static void add(struct job_summary *job_summary, const char *words, struct label figure,
+static void add(struct job_summary *summary, const char *words, struct label figure,
 		bool is_alarming)
 {
-	job_summary->parts[job_summary->count].words = words;
-	job_summary->parts[job_summary->count].figure = figure;
-	job_summary->parts[job_summary->count++].is_alarming = is_alarming;
+	summary->parts[summary->count].words = words;
+	summary->parts[summary->count].figure = figure;
+	summary->parts[summary->count++].is_alarming = is_alarming;
 }
 
 enum prominence {
@@ -42,7 +42,7 @@ struct job_summary job_summary_of(const struct query *query, const struct row *r
 		{ "  memory pressure ", "pressure_memory", 10 },
 		{ "  I/O pressure ", "pressure_io", 20 },
 	};
-	struct job_summary job_summary = { 0 };
+	struct job_summary summary = { 0 };
 
 	for (enum prominence turn = 0; turn < PROMINENCE_COUNT; turn++) {
 		for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
@@ -52,12 +52,12 @@ struct job_summary job_summary_of(const struct query *query, const struct row *r
 
 			if (value_is_known(value) &&
 			    prominence_of(value.number, lines[i].alarming) == turn)
-				add(&job_summary, lines[i].words,
+				add(&summary, lines[i].words,
 				    value_label_with_unit(value, column->unit, query->spec),
 				    turn == PROMINENCE_ALARMING);
 		}
 	}
-	return job_summary;
+	return summary;
 }
 
 static bool has_limit(const struct entity *container, enum alloc_field limit)
@@ -89,45 +89,45 @@ bool container_figures(const struct query *query, struct value figures[CONTAINER
 	return container != NULL;
 }
 
-static void tell_cpus(struct job_summary *job_summary, const struct value *figures,
-		      const struct spec *spec)
+static void describe_cpus(struct job_summary *summary, const struct value *figures,
+			  const struct spec *spec)
 {
 	const struct label allowed = value_label(figures[CONTAINER_CPU_ALLOC], UNIT_COUNT, spec);
 	struct value used = figures[CONTAINER_CPU];
 
 	used.number /= 100;
 	if (value_is_known(used))
-		add(job_summary, "  CPUs ", value_label(used, UNIT_RATIO, spec), false);
-	add(job_summary, value_is_known(used) ? " of " : "  CPUs ", allowed, false);
+		add(summary, "  CPUs ", value_label(used, UNIT_RATIO, spec), false);
+	add(summary, value_is_known(used) ? " of " : "  CPUs ", allowed, false);
 	if (figures[CONTAINER_THROTTLED].number > 0)
-		add(job_summary, "  throttled ",
+		add(summary, "  throttled ",
 		    value_label_with_unit(figures[CONTAINER_THROTTLED], UNIT_PERCENT, spec), true);
 }
 
-static void tell_memory(struct job_summary *job_summary, const struct value *figures,
-			const struct spec *spec)
+static void describe_memory(struct job_summary *summary, const struct value *figures,
+			    const struct spec *spec)
 {
 	const struct value charged = figures[CONTAINER_CHARGED];
 
 	if (value_is_known(charged))
-		add(job_summary, "  memory ", value_label(charged, UNIT_MEMORY, spec),
+		add(summary, "  memory ", value_label(charged, UNIT_MEMORY, spec),
 		    charged.number > 0.9 * figures[CONTAINER_LIMIT].number);
-	add(job_summary, value_is_known(charged) ? " of " : "  memory limit ",
+	add(summary, value_is_known(charged) ? " of " : "  memory limit ",
 	    value_label(figures[CONTAINER_LIMIT], UNIT_MEMORY, spec), false);
 	if (value_is_known(figures[CONTAINER_CACHE]))
-		add(job_summary, "  cache ",
-		    value_label(figures[CONTAINER_CACHE], UNIT_MEMORY, spec), false);
+		add(summary, "  cache ", value_label(figures[CONTAINER_CACHE], UNIT_MEMORY, spec),
+		    false);
 }
 
-static struct job_summary tell(const struct value *figures, const struct spec *spec)
+static struct job_summary describe(const struct value *figures, const struct spec *spec)
 {
-	struct job_summary job_summary = { 0 };
+	struct job_summary summary = { 0 };
 
 	if (value_is_known(figures[CONTAINER_CPU_ALLOC]))
-		tell_cpus(&job_summary, figures, spec);
+		describe_cpus(&summary, figures, spec);
 	if (value_is_known(figures[CONTAINER_LIMIT]))
-		tell_memory(&job_summary, figures, spec);
-	return job_summary;
+		describe_memory(&summary, figures, spec);
+	return summary;
 }
 
 struct job_summary job_summary_of_allocation(const struct query *query)
@@ -146,13 +146,13 @@ struct job_summary job_summary_of_allocation(const struct query *query)
 		return (struct job_summary){ 0 };
 	for (size_t i = 0; i < CONTAINER_FIGURE_COUNT; i++)
 		figures[i] = query_value(query, query_column(query, SUBJECT_TASK, names[i]), &all);
-	return tell(figures, query->spec);
+	return describe(figures, query->spec);
 }
 
 struct job_summary job_summary_of_container(const struct query *query)
 {
 	struct value figures[CONTAINER_FIGURE_COUNT];
 
-	return container_figures(query, figures) ? tell(figures, query->spec)
+	return container_figures(query, figures) ? describe(figures, query->spec)
 						 : (struct job_summary){ 0 };
 }
