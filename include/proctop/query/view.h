@@ -18,6 +18,7 @@ enum view_id {
 	VIEW_DEVICES,
 	VIEW_MAPS,
 	VIEW_FILES,
+	VIEW_NODE,
 	VIEW_COUNT,
 };
 

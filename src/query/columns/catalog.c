@@ -21,7 +21,7 @@ static const struct {
 	[SUBJECT_MAPPING] = { "--view maps", { mapping_columns }, false },
 	[SUBJECT_FILE] = { "--view files", { file_columns }, false },
 	[SUBJECT_HOST] = { "--view hosts", { host_columns }, false },
-	[SUBJECT_METRIC] = { "--view node", { NULL }, false },
+	[SUBJECT_METRIC] = { "--view node", { metric_columns }, false },
 	[SUBJECT_PROFILE_ENTRY] = { "--view profile", { profile_columns }, false },
 };
 
