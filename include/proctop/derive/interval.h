@@ -21,7 +21,6 @@ struct interval {
 	const struct totals_list *totals_list;
 	const struct summary *summary;
 	const struct standing *standing;
-	struct query_host *node;
 
 	/* Of one node among several; otherwise all zeros. */
 	const struct host *host;
@@ -39,7 +38,6 @@ struct member {
 	const struct entity *entity;
 	const struct entity *entity_before;
 	double entity_interval_s;
-	const struct profile_entry *profile_entry; /* that the entity is part of, in a profile */
 	struct text *cgroup;
 	const struct interval *interval; /* of its node among several; otherwise NULL */
 };

@@ -13,11 +13,6 @@ enum host_sum {
 
 struct standing {
 	struct value sums[HOST_SUM_LIMIT];
-	union {
-		double oddity; /* the score of its most unusual figure; 0 where none is */
-		struct {
-			double score;
-		} outliers[1];
-	};
+	double oddity; /* the score of its most unusual figure; 0 where none is */
 	char note[320];
 };

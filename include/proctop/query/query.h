@@ -77,8 +77,6 @@ struct outlier {
 };
 
 /* One host's part of the query. A snapshot without hosts gives exactly one. */
-#define query_node query_host
-#define query_find_node query_find_host
 #define query_scoped_node query_scoped_host
 
 struct query_host {
@@ -102,9 +100,7 @@ struct query {
 	struct table table;
 	struct table devices;	/* beside the I/O view; otherwise empty */
 	finding_array findings; /* about what is selected, the most pressing first */
-	union {
-		ARRAY_OF(struct query_host) hosts, nodes;
-	};
+	ARRAY_OF(struct query_host) hosts;
 
 	struct snapshot *now;
 	struct snapshot *before;

@@ -50,7 +50,6 @@ static void derive(struct query *query, struct query_host *part)
 	part->interval.totals_list = &part->rules.totals_list;
 	part->interval.summary = &part->summary;
 	part->interval.standing = &part->standing;
-	part->interval.node = part;
 	part->processes = (member_array){ 0 };
 	summary_init(&part->summary);
 	if (!part->interval.now)

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "proctop/query/row.h"
