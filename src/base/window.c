@@ -8,6 +8,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum {
+	/* Shorter runs cost less from the reader, which reads ahead. */
+	SHORTEST_RUN = 4096
+};
+
 /*
  * Touching a mapped page that the file has lost raises SIGBUS. A signal handler has no argument,
  * so what it needs has to be here.
@@ -95,8 +100,8 @@ int window_read(struct window *window, struct file_reader *reader, uint64_t offs
 {
 	struct buffer *held = &reader->held;
 
-	if (file_reader_held(reader, offset).length < length && file_has(reader, offset, length) &&
-	    slide_to(window, reader->fd, offset, length)) {
+	if (length >= SHORTEST_RUN && file_reader_held(reader, offset).length < length &&
+	    file_has(reader, offset, length) && slide_to(window, reader->fd, offset, length)) {
 		buffer_clear(held);
 		reader->held_offset = offset;
 		/* Where the file is cut within a page, the rest of that page reads as zeros. */

@@ -13,7 +13,7 @@ struct window {
 	uint64_t offset;
 };
 
-/* As file_reader_read(), which it leaves pipes, long runs and the end of a file to. */
+/* As file_reader_read(), which still serves pipes, very short or long runs, and a file's end. */
 int window_read(struct window *window, struct file_reader *reader, uint64_t offset, size_t length,
 		struct span *bytes);
 void window_close(struct window *window);

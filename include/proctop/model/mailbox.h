@@ -7,7 +7,7 @@
 
 struct mailbox {
 	struct source source;
-	pthread_mutex_t *lock; /* the source's own; it guards the members below the next */
+	pthread_mutex_t *lock; /* the source's own; guards the second group of members */
 	/* Tells the source's thread of a request. */
 	void (*unlock_and_wake)(struct mailbox *mailbox);
 

@@ -9,7 +9,7 @@
 #include "libpfm.h"
 #include "tracepoint.h"
 
-/* Passes on the entries that open. */
+/* Passes on to `output` the entries whose events open. */
 struct event_filter {
 	struct catalog_visitor input;
 	struct perf_host *host;

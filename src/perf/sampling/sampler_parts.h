@@ -18,7 +18,7 @@ struct cpu_ring {
 	struct ring ring;
 };
 
-/* Which event speaks for a thread on a CPU, where the thread may have two. */
+/* A thread may have two events on a CPU: this names the one whose samples count. */
 struct claim {
 	pid_t tid;
 	int cpu;
