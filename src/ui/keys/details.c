@@ -17,8 +17,9 @@ static void list_details(struct ui *ui)
 	     (column = catalog_column(ui->query->catalog, ui->query->table.view->subject, i));
 	     i++) {
 		const struct cell cell = cell_of(ui->query, column, row);
-		const struct label label =
-			value_label_with_unit(cell.value, column->unit, ui->spec);
+		const enum unit unit =
+			column->flags & COLUMN_UNIT_OF_ROW ? row->label_column->unit : column->unit;
+		const struct label label = value_label_with_unit(cell.value, unit, ui->spec);
 
 		if (cell.value.status != STATUS_NONE &&
 		    !(column->proc_files & PROC_FILE(FROM_PERF) && !value_is_known(cell.value)))

@@ -63,6 +63,7 @@ static const struct binding bindings[] = {
 	  .act = profiling_toggle_flames, .has_help = shows_profile },
 	{ { 'z' }, "z", "Forget the samples so far", .act = profiling_restart, .has_help = shows_profile },
 	{ { 'D' }, "D", "All of the node's devices", WITH(navigate_toggle_view, VIEW_DEVICES) },
+	{ { 'S' }, "S", "The node's metrics: memory, paging, network", WITH(navigate_toggle_view, VIEW_NODE) },
 	{ { 'P' }, "P M T N", "Sort by CPU, RSS, CPU time, PID",
 	  WITH(sort_by_key, SORT_BY_CPU), .heading = "Sort and choose" },
 	{ { 'M' }, WITH(sort_by_key, SORT_BY_MEMORY) },

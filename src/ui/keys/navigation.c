@@ -91,6 +91,14 @@ static void enter_level(struct ui *ui, const struct row *row, enum view_id view,
 	ui->needs_query = true;
 }
 
+/* One such view replaces another, so that a single Esc returns to the rows below. */
+static void open_over_view(struct ui *ui, enum view_id view)
+{
+	if (ui->depth && spec_view(ui->spec)->lacks_tab && !spec_view(ui->spec)->needs_process)
+		leave_level(ui);
+	enter_level(ui, NULL, view, ui->spec->scope);
+}
+
 void navigate_toggle_view(struct ui *ui, int view)
 {
 	const enum view_id id = (enum view_id)view;
@@ -103,7 +111,7 @@ void navigate_toggle_view(struct ui *ui, int view)
 	else if (is_showing)
 		navigate_back(ui);
 	else
-		enter_level(ui, NULL, id, ui->spec->scope);
+		open_over_view(ui, id);
 }
 
 /* Narrows every view to the row's host, until leave_host(). */

@@ -46,6 +46,8 @@ char *row_title(const struct row *row, char *out, size_t size)
 				     job_short_id(row->label.text).text);
 	if (row->kind == ROW_ENTITY && row->members[0].entity->kind == ENTITY_CPU)
 		return string_printf(out, size, "CPU %d", row->members[0].entity->number);
+	if (row->kind == ROW_ENTITY && row->members[0].entity->kind == ENTITY_METRIC)
+		return string_printf(out, size, "%s", row->label_column->name);
 	if (row->kind == ROW_ENTITY)
 		return string_printf(out, size, "%s", text_chars(row->members[0].entity->name));
 	return string_printf(out, size, "%s",
