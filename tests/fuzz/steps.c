@@ -23,8 +23,8 @@ static bool seed_step(size_t index, struct buffer *out)
 /* The first byte says whether the launch is over. */
 static void take_step(const struct fuzz_bench *bench, struct span input)
 {
-	static const struct target targets[NODE_COUNT] = { { .name = "n1", .job = 1 },
-							   { .name = "n2", .job = 1 } };
+	static const struct remote_target targets[NODE_COUNT] = { { .name = "n1", .job = 1 },
+								  { .name = "n2", .job = 1 } };
 	const struct link_terms terms = { .patience_ns = 1 };
 	struct link links[NODE_COUNT];
 	struct step_task tasks[NODE_COUNT];

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/sysmacros.h>
 
-#include "proctop/base/bytes.h"
 #include "proctop/base/array.h"
+#include "proctop/base/bytes.h"
 
 /* Spelt out, as the headers of Linux 3.10 lack them. */
 enum {
