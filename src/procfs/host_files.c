@@ -8,53 +8,48 @@
 
 enum {
 	SECTOR_BYTES = 512, /* in diskstats, whatever the device's own */
-	KEY_LIMIT = 512,    /* vmstat, the longest, has about 200 */
+	KEY_LIMIT = 512,    /* vmstat has about 200 keys; stat's lines for CPUs are left out */
 };
 
-/* The keys of a file, from one pass over it. Only those that are looked up are converted. */
+/* The lines of a file, from one pass over it. Only those that are looked up are taken apart. */
 struct key_index {
 	size_t count;
 	struct index_entry {
-		struct span group; /* in snmp: "Tcp" */
-		struct span key;
+		struct span line;
+		struct span group; /* these two in snmp, where `line` is only the key */
 		struct span value;
 	} entries[KEY_LIMIT];
 };
 
-static void index_keys(struct key_index *index, struct span text)
+static void index_keys(struct key_index *index, struct span text, enum host_file file)
 {
 	index->count = 0;
 	while (text.length && index->count < KEY_LIMIT) {
 		struct span line = span_cut(&text, '\n');
-		struct span key = span_word(&line);
-		const bool has_colon = span_strip_suffix(&key, ":");
 
-		if (has_colon && text.length > key.length &&
-		    memcmp(text.at, key.at, key.length + 1) == 0) {
-			/* In snmp, the next line starts alike and has this line's numbers. */
+		if (file == HOST_SNMP &&
+		    span_has(line, ':')) { /* the numbers are on the next line */
+			const struct span group = span_cut(&line, ':');
 			struct span numbers = span_cut(&text, '\n');
 
 			span_word(&numbers);
 			while (line.length && index->count < KEY_LIMIT)
 				index->entries[index->count++] =
-					(struct index_entry){ key, span_word(&line),
+					(struct index_entry){ span_word(&line), group,
 							      span_word(&numbers) };
-		} else if (!span_strip_prefix(&key, "cpu")) { /* stat can have thousands */
-			index->entries[index->count++] =
-				(struct index_entry){ .key = key, .value = line };
+		} else if (file != HOST_STAT || !span_strip_prefix(&line, "cpu")) {
+			index->entries[index->count++] = (struct index_entry){ .line = line };
 		}
 	}
 }
 
-static bool key_matches(struct span key, struct span wanted)
+static bool is_key_ending(struct span rest)
 {
-	static const char *const zones[] = { "",      "_dma",	  "_dma32", "_normal",
-					     "_high", "_movable", "_device" };
-	const bool has_prefix = key.length >= wanted.length && key.at[0] == wanted.at[0] &&
-				memcmp(key.at, wanted.at, wanted.length) == 0;
+	static const char *const endings[] = { ":",	  "",	   "_dma",     "_dma32",
+					       "_normal", "_high", "_movable", "_device" };
 
-	for (size_t i = 0; has_prefix && i < ARRAY_SIZE(zones); i++)
-		if (span_is(span_after(key, wanted.length), zones[i]))
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (span_is(rest, endings[i]))
 			return true;
 	return false;
 }
@@ -66,11 +61,17 @@ static struct value look_up(const struct key_index *index, struct span key)
 	struct value sum = value_missing(STATUS_UNSUPPORTED);
 	int64_t number;
 
-	for (const struct index_entry *entry = index->entries;
-	     entry < index->entries + index->count; entry++)
-		if (key_matches(entry->key, key) && span_equals(entry->group, group) &&
-		    keyed_number(entry->value, &number))
+	for (size_t i = 0; i < index->count; i++) {
+		const struct index_entry *entry = &index->entries[i];
+		struct span line = entry->line;
+
+		if (line.length >= key.length && line.at[0] == key.at[0] &&
+		    memcmp(line.at, key.at, key.length) == 0 &&
+		    is_key_ending(span_after(span_word(&line), key.length)) &&
+		    span_equals(entry->group, group) &&
+		    keyed_number(group.length ? entry->value : line, &number))
 			sum = value_of(sum.number + (double)number);
+	}
 	return sum;
 }
 
@@ -107,7 +108,7 @@ void keyed_metrics_parse(struct span text, enum host_file file, const struct met
 {
 	struct key_index index;
 
-	index_keys(&index, text);
+	index_keys(&index, text, file);
 	store_metrics(&index, file, sink);
 }
 
@@ -178,7 +179,7 @@ struct meminfo meminfo_parse(struct span text, const struct metric_sink *sink)
 	struct value *system = sink->system;
 	struct key_index index;
 
-	index_keys(&index, text);
+	index_keys(&index, text, HOST_MEMINFO);
 	store_metrics(&index, HOST_MEMINFO, sink);
 	if (!value_is_known(system[SYSTEM_MEM_AVAILABLE]))
 		system[SYSTEM_MEM_AVAILABLE] = estimate_available(&index);
