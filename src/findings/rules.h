@@ -123,7 +123,7 @@ static inline struct finding_subject subject_of(const struct task *process)
 /* A batch job, or a step of one. */
 static inline bool allocation_is_batch(const struct entity *allocation)
 {
-	return allocation && allocation->kind != ENTITY_CGROUP &&
+	return allocation->kind != ENTITY_CGROUP &&
 	       job_kind_is_batch((enum job_kind)allocation->number);
 }
 

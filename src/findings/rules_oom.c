@@ -44,8 +44,7 @@ static void find_victims(struct rule_context *context)
 /* A step's kills are its job's, and proctop's own container repeats a cgroup. */
 static bool counts_kills(const struct entity *allocation)
 {
-	return allocation &&
-	       (allocation->kind == ENTITY_JOB || allocation->kind == ENTITY_CGROUP) &&
+	return (allocation->kind == ENTITY_JOB || allocation->kind == ENTITY_CGROUP) &&
 	       entity_has(allocation, ALLOC_OOM_KILLS);
 }
 
@@ -65,7 +64,7 @@ static const struct entity *cgroup_above_cgroup(const struct snapshot *now, cons
 
 		const struct entity *above = entity_list_search(
 			now->lists[LIST_CGROUPS], ENTITY_CGROUP, 0, (struct span){ path, length });
-		if (counts_kills(above))
+		if (above && counts_kills(above))
 			return above;
 	}
 	return NULL;

@@ -64,7 +64,7 @@ static void derive(struct query *query, struct query_host *part)
 	rule_context_update(&part->rules, &part->interval, &part->processes, part->is_new);
 }
 
-/* Never 0, which stands for the only node. */
+/* A host's id is never 0, which stands for the only host. */
 static uint64_t id_of(const struct host *host)
 {
 	return row_hash(text_chars(host->name), 0) | UINT64_C(1) << 63;
