@@ -12,7 +12,6 @@
 
 MEASURE(gauge)
 {
-	UNUSED_ARGUMENTS;
 	return task_gauge(member->task, (enum field)argument);
 }
 
@@ -45,7 +44,6 @@ MEASURE(text)
 	const enum status status =
 		member->task->status[task_text_proc_file((enum task_text)argument)];
 
-	UNUSED_ARGUMENTS;
 	if (!status_is_known(status))
 		return value_missing(status);
 	if (!member->task->texts[argument])
@@ -64,19 +62,16 @@ MEASURE(command)
 
 MEASURE(pid)
 {
-	UNUSED_ARGUMENTS;
 	return value_of(member->task->id.pid);
 }
 
 MEASURE(tid)
 {
-	UNUSED_ARGUMENTS;
 	return value_of(task_id_number(member->task->id));
 }
 
 MEASURE(one)
 {
-	UNUSED_ARGUMENTS;
 	return value_of(1);
 }
 
@@ -88,7 +83,6 @@ MEASURE(user)
 							    (uid_t)member->task->fields[FIELD_UID])
 					   : NULL;
 
-	UNUSED_ARGUMENTS;
 	if (!known)
 		return value_missing(value_is_known(uid) ? STATUS_PENDING : uid.status);
 	return (struct value){ .text = text_chars(known->name) };
@@ -99,7 +93,6 @@ MEASURE(state)
 	static const char letters[] = "R\0S\0D\0Z\0T\0t\0I\0P\0X\0x\0K\0W";
 	const struct value code = gauge(interval, member, FIELD_STATE);
 
-	UNUSED_ARGUMENTS;
 	for (size_t i = 0; i < sizeof letters && value_is_known(code); i += 2)
 		if (letters[i] == code.number)
 			return (struct value){ .text = &letters[i], .status = code.status };
@@ -110,7 +103,6 @@ MEASURE(elapsed)
 {
 	const enum status status = member->task->status[FROM_STAT];
 
-	UNUSED_ARGUMENTS;
 	if (!status_is_known(status) || !interval->now->boot_ns)
 		return value_missing(status_is_known(status) ? STATUS_UNSUPPORTED : status);
 	return value_of(seconds(MAX(interval->now->boot_ns - member->task->id.start_ns, 0)));
@@ -122,7 +114,6 @@ MEASURE(cpu)
 	const double threads =
 		member->task->id.tid ? 1 : (double)member->task->fields[FIELD_THREADS];
 
-	UNUSED_ARGUMENTS;
 	/* A little more than its threads could possibly use is that lag, and not a fact. */
 	if (threads > 0 && used.number > 100 * threads &&
 	    (used.number / (100 * threads) - 1) *
@@ -195,7 +186,6 @@ MEASURE(io_activity)
 	struct value calls = both_ways(interval, member, FIELD_READ);
 	double disk = both_ways(interval, member, FIELD_DISK_READ).number;
 
-	UNUSED_ARGUMENTS;
 	if (!value_is_known(calls))
 		return calls;
 	calls.number += children_both_ways(interval, member, FIELD_CHILDREN_READ).number;
@@ -245,7 +235,6 @@ MEASURE(pss_age)
 	const struct value pss = gauge(interval, member, FIELD_PSS);
 	const int64_t read_ns = member->task->read_ns[FROM_SMAPS];
 
-	UNUSED_ARGUMENTS;
 	if (!value_is_known(pss))
 		return pss;
 	if (read_ns >= interval->now->time_ns)
@@ -257,7 +246,6 @@ MEASURE(shared_bytes)
 {
 	struct value own = walked(interval, member, FIELD_USS);
 
-	UNUSED_ARGUMENTS;
 	if (value_is_known(own))
 		own.number = MAX((double)member->task->fields[FIELD_RSS] - own.number, 0);
 	return own;
@@ -274,13 +262,11 @@ MEASURE(file_backed)
 
 MEASURE(growth)
 {
-	UNUSED_ARGUMENTS;
 	return trends_growth(interval->trends, member->task);
 }
 
 MEASURE(time_to_limit)
 {
-	UNUSED_ARGUMENTS;
 	return mem_limit_time(interval, member->task);
 }
 

@@ -257,7 +257,7 @@ static void want_lists(struct needs *needs)
 		return;
 	needs->demand->lists |= view->wanted_lists;
 	needs->demand->detail = process->id;
-	needs->demand->detail_host = query_scoped_node(query)->interval.host_index;
+	needs->demand->detail_host = query_scoped_host(query)->interval.host_index;
 }
 
 static void want_recorded(struct needs *needs)
