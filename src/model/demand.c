@@ -9,16 +9,11 @@ void demand_clear(struct demand *demand)
 	for (size_t i = 0; i < demand->counted.count; i++)
 		text_drop(demand->counted.items[i].cgroup);
 	event_list_drop(demand->events);
-	demand->events = NULL;
-	demand->of_all = 0;
-	demand->of_threads = 0;
-	demand->lists = 0;
-	demand->delay_ns = 0;
-	demand->detail = (struct task_id){ 0 };
-	demand->detail_host = 0;
-	demand->wants.count = 0;
-	demand->counted.count = 0;
-	demand->counted_cpus.count = 0;
+	*demand = (struct demand){ .wants = demand->wants,
+				   .counted = demand->counted,
+				   .counted_cpus = demand->counted_cpus,
+				   .profile = demand->profile };
+	demand->wants.count = demand->counted.count = demand->counted_cpus.count = 0;
 	profile_demand_clear(&demand->profile);
 }
 
@@ -58,8 +53,7 @@ int demand_copy(struct demand *to, const struct demand *from)
 		to->wants.items[to->wants.count++] = from->wants.items[i];
 	for (size_t i = 0; i < from->counted.count; i++)
 		demand_add_counted(to, from->counted.items[i]);
-	for (size_t i = 0; i < from->counted_cpus.count; i++)
-		to->counted_cpus.items[to->counted_cpus.count++] = from->counted_cpus.items[i];
+	int_array_copy(&to->counted_cpus, &from->counted_cpus);
 	return profile_demand_copy(&to->profile, &from->profile);
 }
 

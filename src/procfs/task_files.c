@@ -155,11 +155,23 @@ void status_store_sizes(struct span text, struct task *draft)
 	store_size(text, "HugetlbPages", FIELD_HUGETLB, draft);
 }
 
-static void store_soft_limit(struct span values, enum field field, struct task *draft)
+/* False where the limit is not set. */
+static bool soft_limit(struct span text, const char *name, uint64_t *soft)
+{
+	while (text.length) {
+		struct span line = span_cut(&text, '\n');
+
+		if (span_strip_prefix(&line, name))
+			return span_to_u64(span_word(&line), soft);
+	}
+	return false;
+}
+
+static void store_limit(struct span text, const char *name, enum field field, struct task *draft)
 {
 	uint64_t soft;
 
-	if (span_to_u64(span_word(&values), &soft))
+	if (soft_limit(text, name, &soft))
 		task_set(draft, field, figure(soft));
 	else
 		bits_put(draft->known, field, false);
@@ -167,25 +179,13 @@ static void store_soft_limit(struct span values, enum field field, struct task *
 
 void limits_store(struct span text, struct task *draft)
 {
-	while (text.length) {
-		struct span line = span_cut(&text, '\n');
-
-		if (span_strip_prefix(&line, "Max address space"))
-			store_soft_limit(line, FIELD_VSIZE_LIMIT, draft);
-		else if (span_strip_prefix(&line, "Max data size"))
-			store_soft_limit(line, FIELD_DATA_LIMIT, draft);
-	}
+	store_limit(text, "Max address space", FIELD_VSIZE_LIMIT, draft);
+	store_limit(text, "Max data size", FIELD_DATA_LIMIT, draft);
 }
 
 bool limits_resident_set(struct span text, uint64_t *bytes)
 {
-	while (text.length) {
-		struct span line = span_cut(&text, '\n');
-
-		if (span_strip_prefix(&line, "Max resident set"))
-			return span_to_u64(span_word(&line), bytes) && *bytes;
-	}
-	return false;
+	return soft_limit(text, "Max resident set", bytes) && *bytes;
 }
 
 bool status_effective_uid(struct span text, int64_t *uid)

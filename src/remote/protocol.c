@@ -10,36 +10,29 @@
 #define ALIKE_LIMIT ((size_t)1000)
 
 /* Sets travel by their members' names, since the two ends may be of different versions. */
-struct names {
-	const char *const *of_bit;
-	size_t count;
-};
-
 #define AS_WORD(id, word, ...) word,
-static const char *const proc_file_words[] = { PROC_FILES(AS_WORD) OTHER_DEMANDS(AS_WORD) };
-static const char *const list_words[] = { LISTS(AS_WORD) };
-static const struct names proc_file_names = { proc_file_words, ARRAY_SIZE(proc_file_words) };
-static const struct names list_names = { list_words, ARRAY_SIZE(list_words) };
+static const char *const file_words[] = { PROC_FILES(AS_WORD) OTHER_DEMANDS(AS_WORD) NULL };
+static const char *const list_words[] = { LISTS(AS_WORD) NULL };
 
 /* Ends the line too. */
-static void write_set(struct buffer *out, struct names names, proc_file_set set)
+static void write_set(struct buffer *out, const char *const *words, proc_file_set set)
 {
-	for (size_t bit = 0; bit < names.count; bit++) {
+	for (size_t bit = 0; words[bit]; bit++) {
 		if (set >> bit & 1) {
 			buffer_add(out, " ");
-			buffer_add(out, names.of_bit[bit]);
+			buffer_add(out, words[bit]);
 		}
 	}
 	buffer_add(out, "\n");
 }
 
-static proc_file_set read_set(struct span rest, struct names names)
+static proc_file_set read_set(struct span rest, const char *const *words)
 {
 	proc_file_set set = 0;
 
 	for (struct span word; (word = span_word(&rest)).length;)
-		for (size_t bit = 0; bit < names.count; bit++)
-			if (span_is(word, names.of_bit[bit]))
+		for (size_t bit = 0; words[bit]; bit++)
+			if (span_is(word, words[bit]))
 				set |= PROC_FILE(bit);
 	return set;
 }
@@ -90,11 +83,11 @@ static void write_demand(const struct demand *demand, unsigned host, bool is_bri
 			 struct buffer *out)
 {
 	buffer_printf(out, "demand %" PRId64 "\nall", demand->delay_ns);
-	write_set(out, proc_file_names, demand->of_all);
+	write_set(out, file_words, demand->of_all);
 	buffer_add(out, "threads");
-	write_set(out, proc_file_names, demand->of_threads);
+	write_set(out, file_words, demand->of_threads);
 	buffer_add(out, "lists");
-	write_set(out, list_names,
+	write_set(out, list_words,
 		  demand->lists & (demand->detail_host == host
 					   ? ~0U
 					   : ~(1U << LIST_MAPPINGS | 1U << LIST_FILES)));
@@ -105,7 +98,7 @@ static void write_demand(const struct demand *demand, unsigned host, bool is_bri
 		const struct want *want = &demand->wants.items[i++];
 
 		buffer_printf(out, "want %d %d %d", want->pid, want->tid, (int)want->urgency);
-		write_set(out, proc_file_names, want->proc_files);
+		write_set(out, file_words, want->proc_files);
 		if (is_brief)
 			i = write_alike(demand, i, out);
 	}
@@ -176,7 +169,7 @@ static bool read_entry(struct demand *demand, struct span word, struct span rest
 		return ARRAY_PUSH(&demand->wants,
 				  ((struct want){ .pid = task.pid,
 						  .tid = task.tid,
-						  .proc_files = read_set(rest, proc_file_names),
+						  .proc_files = read_set(rest, file_words),
 						  .urgency = (enum urgency)MIN(numbers[2],
 									       URGENCY_FOCUSED) }));
 	if (count == 3 && span_is(word, "count-task"))
@@ -216,11 +209,11 @@ int protocol_read(struct protocol_reader *reader, struct span line)
 		demand->delay_ns = to_ns(number);
 		reader->events[0] = '\0';
 	} else if (span_is(word, "all")) {
-		demand->of_all = read_set(line, proc_file_names);
+		demand->of_all = read_set(line, file_words);
 	} else if (span_is(word, "threads")) {
-		demand->of_threads = read_set(line, proc_file_names);
+		demand->of_threads = read_set(line, file_words);
 	} else if (span_is(word, "lists")) {
-		demand->lists = (unsigned)read_set(line, list_names);
+		demand->lists = (unsigned)read_set(line, list_words);
 	} else if (span_is(word, "event")) {
 		string_append(reader->events, sizeof reader->events, "%s%.*s",
 			      reader->events[0] ? "," : "", SPAN_ARG(span_trim(line)));

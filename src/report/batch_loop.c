@@ -139,7 +139,7 @@ static int record(const struct batch *batch)
 	return recorder ? recorder->take(recorder, batch->query, false) : 0;
 }
 
-/* Meanwhile slow reads may end; taking them keeps the next report from mistaking them for news. */
+/* Takes the slow reads that ended meanwhile, or the next report would count them as its own. */
 static int rest_until(const struct batch *batch, int64_t deadline_ns)
 {
 	do {

@@ -128,12 +128,22 @@ struct cell_value cell_get(const struct shape *shape, size_t column, const char 
 
 size_t cells_skip_alike(const struct shape *shape, size_t column, const char *a, const char *b)
 {
+	const uint8_t *known = (const uint8_t *)a + shape->known.offset;
+	const uint8_t *other = (const uint8_t *)b + shape->known.offset;
+
+	for (; column < shape->slot_count && shape->slots[column].type == SLOT_FIELD; column++) {
+		const size_t offset = field_offset(shape, column);
+
+		if (bits_has(known, column)
+			    ? !bits_has(other, column) ||
+				      memcmp(a + offset, b + offset, sizeof(uint64_t)) != 0
+			    : bits_has(other, column))
+			return column;
+	}
 	for (; column < shape->slot_count; column++) {
 		const struct slot *slot = &shape->slots[column];
 
-		if (slot->type == SLOT_FIELD
-			    ? !cells_equal(get_field(shape, column, a), get_field(shape, column, b))
-			    : slot->type == SLOT_CHARS || load(slot, a).u64 != load(slot, b).u64)
+		if (slot->type == SLOT_CHARS || load(slot, a).u64 != load(slot, b).u64)
 			break;
 	}
 	return column;

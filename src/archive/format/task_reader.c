@@ -23,17 +23,16 @@ static bool flatten(const struct task_list *processes, task_array *flat)
 	return true;
 }
 
-static int make_changed(struct delta_reader *delta_reader, const struct task *model,
-			struct task **record)
+static int make_changed(struct delta_reader *reader, const struct task *model, struct task **record)
 {
 	struct task draft = { .threads = NULL };
 
 	if (model)
 		task_copy(&draft, model);
 	else
-		cells_init(delta_reader->shape, (char *)&draft);
+		cells_init(reader->shape, (char *)&draft);
 
-	int result = delta_reader_change(delta_reader, (char *)&draft);
+	int result = delta_reader_change(reader, (char *)&draft);
 	if (draft.id.tid) {
 		task_list_drop(draft.threads);
 		draft.threads = NULL;
@@ -53,14 +52,14 @@ static bool may_follow(const struct task *last, struct task_id id)
 	return last && last->id.pid == id.pid && last->id.tid < id.tid;
 }
 
-static int follow(struct delta_reader *delta_reader, const task_array *old, task_array *rows)
+static int follow(struct delta_reader *reader, const task_array *old, task_array *rows)
 {
 	struct task *last = NULL;
 	struct move move;
 	int result;
 
-	delta_reader->old_count = old->count;
-	while ((result = delta_reader_next(delta_reader, &move)) > 0) {
+	reader->old_count = old->count;
+	while ((result = delta_reader_next(reader, &move)) > 0) {
 		struct task *model =
 			move.step != STEP_ADD && old->items ? old->items[move.old] : last;
 		struct task *task = NULL;
@@ -69,7 +68,7 @@ static int follow(struct delta_reader *delta_reader, const task_array *old, task
 			return -ENOMEM;
 		if (move.step == STEP_KEEP)
 			task = task_hold(model);
-		else if ((result = make_changed(delta_reader, model, &task)) < 0)
+		else if ((result = make_changed(reader, model, &task)) < 0)
 			break;
 		rows->items[rows->count++] = task;
 		if (!may_follow(last, task->id))
@@ -140,14 +139,13 @@ static int nest(task_array *rows, struct snapshot *made)
 	return 0;
 }
 
-int tasks_read(struct delta_reader *delta_reader, const struct snapshot *base,
+int tasks_read(struct delta_reader *reader, const struct snapshot *base,
 	       const struct snapshot *earlier, struct snapshot *made)
 {
 	task_array old = { 0 };
 	task_array rows = { 0 };
-	int result = flatten(base ? base->processes : NULL, &old)
-			     ? follow(delta_reader, &old, &rows)
-			     : -ENOMEM;
+	int result = flatten(base ? base->processes : NULL, &old) ? follow(reader, &old, &rows)
+								  : -ENOMEM;
 
 	if (result == 0 && !base && earlier)
 		share(&rows, earlier, made->time_ns);

@@ -17,33 +17,32 @@ static int compare_to_pid(const void *pid, const void *exited_proc)
 }
 
 /* Where make's shell and its compiler end together, both reach make. */
-static struct proc_entry *surviving_ancestor(const struct proc_table *proc_table,
+static struct proc_entry *surviving_ancestor(const struct proc_table *table,
 					     const struct task *child)
 {
 	pid_t ppid = (pid_t)child->fields[FIELD_PPID];
 
 	/* The bound guards against a cycle, which reused PIDs can fake. */
-	for (size_t hops = 0; hops < proc_table->exited.count; hops++) {
+	for (size_t hops = 0; hops < table->exited.count; hops++) {
 		const struct exited_proc *parent =
-			ARRAY_FIND(&proc_table->exited, &ppid, compare_to_pid);
+			ARRAY_FIND(&table->exited, &ppid, compare_to_pid);
 
 		if (!parent)
 			break;
 		ppid = (pid_t)parent->task->fields[FIELD_PPID];
 	}
-	return proc_table_find(proc_table, ppid);
+	return proc_table_find(table, ppid);
 }
 
 /*
  * The parent's counters move in the sample that misses the child, or in the next. If they have not
  * by then they never will: it ignores SIGCHLD, or another process was the reaper.
  */
-static struct children_use *shown_of(const struct collector *collector,
-				     struct thread_sums *thread_sums)
+static struct children_use *shown_of(const struct collector *collector, struct thread_sums *sums)
 {
-	if (collector->sample > thread_sums->shown_in + 1)
-		thread_sums->shown = (struct children_use){ 0 };
-	return &thread_sums->shown;
+	if (collector->sample > sums->shown_in + 1)
+		sums->shown = (struct children_use){ 0 };
+	return &sums->shown;
 }
 
 static void add_use(struct children_use *sum, int64_t cpu_ns, const int64_t io[IO_COUNTER_COUNT])
@@ -58,13 +57,13 @@ static void charge(struct collector *collector, struct proc_entry *parent, struc
 	if (!parent || !parent->task)
 		return;
 
-	struct thread_sums *thread_sums = thread_sums_of(parent);
-	if (!thread_sums) {
+	struct thread_sums *sums = thread_sums_of(parent);
+	if (!sums) {
 		collector_check(collector, -ENOMEM);
 		return;
 	}
 
-	struct children_use *shown = shown_of(collector, thread_sums);
+	struct children_use *shown = shown_of(collector, sums);
 	int64_t io[IO_COUNTER_COUNT];
 
 	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++)
@@ -77,7 +76,7 @@ static void charge(struct collector *collector, struct proc_entry *parent, struc
 
 		add_use(shown, inherited->cpu_ns, inherited->io);
 	}
-	thread_sums->shown_in = collector->sample;
+	sums->shown_in = collector->sample;
 }
 
 /* A child with the lower PID is read first, and may have been reaped before its parent was read. */
@@ -114,38 +113,38 @@ static int64_t less_shown(int64_t reaped, int64_t *shown)
 static void credit(struct collector *collector, struct proc_entry *parent)
 {
 	struct task *draft = &collector->pass.process;
-	struct thread_sums *thread_sums = parent->thread_sums;
+	struct thread_sums *sums = parent->thread_sums;
 	struct children_use nothing = { 0 };
-	struct children_use *shown = thread_sums ? shown_of(collector, thread_sums) : &nothing;
+	struct children_use *shown = sums ? shown_of(collector, sums) : &nothing;
 
 	task_copy(draft, parent->task);
 	draft->fields[FIELD_CPU_CHILDREN] += less_shown(
 		draft->fields[FIELD_REAPED_TIME] - parent->credited_reaped_ns, &shown->cpu_ns);
 	parent->credited_reaped_ns = draft->fields[FIELD_REAPED_TIME];
-	for (unsigned i = 0; thread_sums && i < IO_COUNTER_COUNT; i++) {
+	for (unsigned i = 0; sums && i < IO_COUNTER_COUNT; i++) {
 		draft->fields[FIELD_CHILDREN_READ + i] +=
-			less_shown(thread_sums->reaped_io[i], &shown->io[i]);
-		thread_sums->reaped_io[i] = 0;
+			less_shown(sums->reaped_io[i], &shown->io[i]);
+		sums->reaped_io[i] = 0;
 	}
 	collector_commit(collector, parent, draft);
 }
 
 void child_accounting_settle(struct collector *collector)
 {
-	struct proc_table *proc_table = &collector->proc_table;
+	struct proc_table *table = &collector->proc_table;
 	int_array *reapers = &collector->pass.reapers;
 
-	ARRAY_SORT(&proc_table->exited, compare_pids);
-	for (size_t i = 0; i < proc_table->exited.count; i++)
-		charge(collector, surviving_ancestor(proc_table, proc_table->exited.items[i].task),
-		       proc_table->exited.items[i]);
-	proc_table_forget_exited(proc_table);
+	ARRAY_SORT(&table->exited, compare_pids);
+	for (size_t i = 0; i < table->exited.count; i++)
+		charge(collector, surviving_ancestor(table, table->exited.items[i].task),
+		       table->exited.items[i]);
+	proc_table_forget_exited(table);
 
 	ARRAY_SORT(reapers, array_compare_ints);
 	if (reapers->count)
 		charge_overtaken(collector);
 	for (size_t i = 0; i < reapers->count; i++) {
-		struct proc_entry *parent = proc_table_find(proc_table, reapers->items[i]);
+		struct proc_entry *parent = proc_table_find(table, reapers->items[i]);
 
 		if (parent && parent->task)
 			credit(collector, parent);

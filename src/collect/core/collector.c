@@ -156,23 +156,19 @@ void collector_commit(struct collector *collector, struct proc_entry *proc, stru
 	task_clear(draft);
 }
 
-void collector_begin(struct collector *collector, enum pass_kind kind)
-{
-	collector->pass.kind = kind;
-	collector->pass.stage = STAGE_START;
-	/* A sample that failed stays failed, whatever is added to it. */
-	if (kind == PASS_SAMPLE)
-		collector->failure = 0;
-}
-
 static void enter(struct pass *pass, enum pass_stage stage)
 {
 	pass->stage = stage;
 	pass->cursor = 0;
 }
 
-static void start_sample(struct collector *collector)
+void collector_begin(struct collector *collector, enum pass_kind kind)
 {
+	collector->pass.kind = kind;
+	enter(&collector->pass, kind == PASS_SAMPLE ? STAGE_PROVIDERS : STAGE_PROCESSES);
+	if (kind != PASS_SAMPLE) /* a sample that failed stays failed, whatever is added to it */
+		return;
+	collector->failure = 0;
 	collector->sample++;
 	collector->sample_ns = collector->now_ns();
 	collector->proc_table.fd_cache.sample = (uint16_t)collector->sample;
@@ -268,7 +264,7 @@ static void prefetch(const proc_array *all, size_t cursor)
 	}
 }
 
-/* All others already have what is asked of everyone. */
+/* True where the processes that the demand does not name already have all that it asks. */
 static bool amends_only_the_named(const struct collector *collector)
 {
 	return collector->pass.kind == PASS_AMEND &&
@@ -289,7 +285,7 @@ static void refresh_named(struct collector *collector)
 		if (proc)
 			refresh_process(collector, proc);
 	}
-	/* Those have let go of threads that are no longer asked for. */
+	/* The processes just read have dropped the threads that are not asked for any more. */
 	collector->pass.given_to_all &= collector->demand.of_all;
 }
 
@@ -313,14 +309,8 @@ void collector_scan(struct collector *collector)
 
 	discard_drafts(pass);
 	do_quick_reads(collector);
-	if (pass->stage == STAGE_START) {
-		if (pass->kind == PASS_SAMPLE)
-			start_sample(collector);
-		enter(pass, STAGE_PROVIDERS);
-	}
 	if (pass->stage == STAGE_PROVIDERS) {
-		if (pass->kind == PASS_SAMPLE)
-			sample_providers(collector);
+		sample_providers(collector);
 		enter(pass, STAGE_PROCESSES);
 	}
 	if (pass->stage == STAGE_PROCESSES) {

@@ -15,7 +15,6 @@ enum pass_kind {
 };
 
 enum pass_stage {
-	STAGE_START,
 	STAGE_PROVIDERS,
 	STAGE_PROCESSES,
 	STAGE_ORPHANS,
@@ -34,7 +33,7 @@ struct pass {
 	size_t cursor;
 	ARRAY_OF(struct queued_read) reads;
 	size_t reads_done;
-	/* What the last pass that visited everyone was asked for. */
+	/* What the last pass that read every process was asked for. */
 	proc_file_set given_to_all;
 	proc_file_set given_to_threads;
 	int_array exited;  /* PIDs whose children may have a new parent */
@@ -64,7 +63,7 @@ struct collector {
 
 	struct proc_table proc_table;
 	struct pid_scan pid_scan;
-	struct text *last_name; /* that was read */
+	struct text *last_name; /* of the task that was read last */
 	struct scan_hints hints;
 	bool accounts_delays;
 	uint64_t delays_asked_in; /* the sample */

@@ -48,74 +48,72 @@ int cached_fd_slot(enum proc_file file)
 	return slot;
 }
 
-static bool may_keep(const struct fd_cache *fd_cache, const struct cached_fds *files, int slot)
+static bool may_keep(const struct fd_cache *cache, const struct cached_fds *files, int slot)
 {
-	return slot != CACHED_NEVER && fd_cache->room && files->samples_read >= STREAK_TO_KEEP;
+	return slot != CACHED_NEVER && cache->room && files->samples_read >= STREAK_TO_KEEP;
 }
 
-int cached_fds_take(struct fd_cache *fd_cache, struct cached_fds *files, int slot)
+int cached_fds_take(struct fd_cache *cache, struct cached_fds *files, int slot)
 {
 	if (slot == CACHED_NEVER || !files->fds[slot])
 		return -1;
 
 	const int fd = files->fds[slot];
 	files->fds[slot] = 0;
-	fd_cache->room++;
+	cache->room++;
 	return fd;
 }
 
-void cached_fds_offer(struct fd_cache *fd_cache, struct cached_fds *files, int slot, int fd)
+void cached_fds_offer(struct fd_cache *cache, struct cached_fds *files, int slot, int fd)
 {
-	if (files->read_in != fd_cache->sample && files->samples_read < STREAK_TO_KEEP)
+	if (files->read_in != cache->sample && files->samples_read < STREAK_TO_KEEP)
 		files->samples_read++;
-	files->read_in = fd_cache->sample;
-	if (!fd || !may_keep(fd_cache, files, slot)) {
+	files->read_in = cache->sample;
+	if (!fd || !may_keep(cache, files, slot)) {
 		close(fd);
 		return;
 	}
 	files->fds[slot] = fd;
-	fd_cache->room--;
+	cache->room--;
 }
 
-struct borrowed_fd cached_fds_lend(struct fd_cache *fd_cache, struct cached_fds *files, int slot)
+struct borrowed_fd cached_fds_lend(struct fd_cache *cache, struct cached_fds *files, int slot)
 {
-	const int fd = cached_fds_take(fd_cache, files, slot);
+	const int fd = cached_fds_take(cache, files, slot);
 
-	if (!may_keep(fd_cache, files, slot))
+	if (!may_keep(cache, files, slot))
 		return (struct borrowed_fd){ CACHED_NEVER, fd };
-	fd_cache->room--;
+	cache->room--;
 	return (struct borrowed_fd){ slot, fd };
 }
 
-void borrowed_fd_conclude(struct borrowed_fd *borrowed_fd, int result)
+void borrowed_fd_conclude(struct borrowed_fd *loan, int result)
 {
-	if (result == 0 && borrowed_fd->slot != CACHED_NEVER)
+	if (result == 0 && loan->slot != CACHED_NEVER)
 		return;
-	file_close(borrowed_fd->fd);
-	borrowed_fd->fd = -1;
+	file_close(loan->fd);
+	loan->fd = -1;
 }
 
-void cached_fds_settle(struct fd_cache *fd_cache, struct cached_fds *files,
-		       struct borrowed_fd *borrowed_fd)
+void cached_fds_settle(struct fd_cache *cache, struct cached_fds *files, struct borrowed_fd *loan)
 {
-	fd_cache->room += borrowed_fd->slot != CACHED_NEVER;
-	if (files && borrowed_fd->fd >= 0)
-		cached_fds_offer(fd_cache, files, borrowed_fd->slot, borrowed_fd->fd);
+	cache->room += loan->slot != CACHED_NEVER;
+	if (files && loan->fd >= 0)
+		cached_fds_offer(cache, files, loan->slot, loan->fd);
 	else
-		file_close(borrowed_fd->fd);
-	borrowed_fd->fd = -1;
+		file_close(loan->fd);
+	loan->fd = -1;
 }
 
-void cached_fds_expire(struct fd_cache *fd_cache, struct cached_fds *files)
+void cached_fds_expire(struct fd_cache *cache, struct cached_fds *files)
 {
-	if (files->samples_read &&
-	    (uint16_t)(fd_cache->sample - files->read_in) > SAMPLES_TO_EXPIRE)
-		cached_fds_close(fd_cache, files);
+	if (files->samples_read && (uint16_t)(cache->sample - files->read_in) > SAMPLES_TO_EXPIRE)
+		cached_fds_close(cache, files);
 }
 
-void cached_fds_close(struct fd_cache *fd_cache, struct cached_fds *files)
+void cached_fds_close(struct fd_cache *cache, struct cached_fds *files)
 {
 	for (int slot = 0; slot < CACHED_FILE_COUNT; slot++)
-		file_close(cached_fds_take(fd_cache, files, slot));
+		file_close(cached_fds_take(cache, files, slot));
 	*files = (struct cached_fds){ 0 };
 }

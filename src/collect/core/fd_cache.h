@@ -43,15 +43,14 @@ size_t other_fds_share(void);
 
 int cached_fd_slot(enum proc_file file);
 /* Hands the descriptor over, or -1: whoever hangs in a read must be the one to close it. */
-int cached_fds_take(struct fd_cache *fd_cache, struct cached_fds *files, int slot);
+int cached_fds_take(struct fd_cache *cache, struct cached_fds *files, int slot);
 /* Keeps the descriptor or closes it. */
-void cached_fds_offer(struct fd_cache *fd_cache, struct cached_fds *files, int slot, int fd);
-struct borrowed_fd cached_fds_lend(struct fd_cache *fd_cache, struct cached_fds *files, int slot);
+void cached_fds_offer(struct fd_cache *cache, struct cached_fds *files, int slot, int fd);
+struct borrowed_fd cached_fds_lend(struct fd_cache *cache, struct cached_fds *files, int slot);
 /* On the reading thread: closes the file unless it is to be kept. */
-void borrowed_fd_conclude(struct borrowed_fd *borrowed_fd, int result);
+void borrowed_fd_conclude(struct borrowed_fd *loan, int result);
 /* `files` is NULL where the process has ended. */
-void cached_fds_settle(struct fd_cache *fd_cache, struct cached_fds *files,
-		       struct borrowed_fd *borrowed_fd);
+void cached_fds_settle(struct fd_cache *cache, struct cached_fds *files, struct borrowed_fd *loan);
 /* Closes them if the process is no longer read regularly. */
-void cached_fds_expire(struct fd_cache *fd_cache, struct cached_fds *files);
-void cached_fds_close(struct fd_cache *fd_cache, struct cached_fds *files);
+void cached_fds_expire(struct fd_cache *cache, struct cached_fds *files);
+void cached_fds_close(struct fd_cache *cache, struct cached_fds *files);

@@ -14,22 +14,22 @@
  * More births than new PIDs mean that the numbers have wrapped, or that one was chosen by
  * clone3's set_tid, or merely that another PID namespace is busy. Sandboxes report no births.
  */
-static bool new_pids_explain_births(const struct pid_scan *pid_scan, struct births now)
+static bool new_pids_explain_births(const struct pid_scan *scan, struct births now)
 {
-	return pid_scan->births.forks > 0 && now.forks >= pid_scan->births.forks &&
-	       pid_scan->settled_pid > 0 && pid_scan->settled_pid <= pid_scan->births.last_pid &&
-	       now.forks - pid_scan->births.forks <= now.last_pid - pid_scan->births.last_pid;
+	return scan->births.forks > 0 && now.forks >= scan->births.forks && scan->settled_pid > 0 &&
+	       scan->settled_pid <= scan->births.last_pid &&
+	       now.forks - scan->births.forks <= now.last_pid - scan->births.last_pid;
 }
 
 static bool may_skip_listing(const struct collector *collector)
 {
-	const struct pid_scan *pid_scan = &collector->pid_scan;
+	const struct pid_scan *scan = &collector->pid_scan;
 	const struct births now = collector->hints.births;
 
 	return collector->is_local && !collector->hints.hides_others &&
-	       collector->sample_ns - pid_scan->listed_ns < LISTING_PERIOD_NS &&
-	       new_pids_explain_births(pid_scan, now) &&
-	       now.last_pid - pid_scan->settled_pid <= (int64_t)collector->proc_table.all.count;
+	       collector->sample_ns - scan->listed_ns < LISTING_PERIOD_NS &&
+	       new_pids_explain_births(scan, now) &&
+	       now.last_pid - scan->settled_pid <= (int64_t)collector->proc_table.all.count;
 }
 
 /* Fails with -ENOTSUP where some process's clock does not answer, as a newcomer's may not. */
@@ -66,18 +66,17 @@ static int extend_proc_table(struct collector *collector)
 
 int pid_scan_run(struct collector *collector)
 {
-	struct pid_scan *pid_scan = &collector->pid_scan;
+	struct pid_scan *scan = &collector->pid_scan;
 	int result = may_skip_listing(collector) ? extend_proc_table(collector) : -ENOTSUP;
 
 	if (result == -ENOTSUP) {
 		result = dir_list_numbers(collector->proc_fd, ".", &collector->proc_table.listing);
-		pid_scan->listed_ns = collector->sample_ns;
+		scan->listed_ns = collector->sample_ns;
 	}
 	if (result == 0)
 		result = proc_table_update(&collector->proc_table);
-	/* After a failure the process table has missed some, and the next sample must list them
-	 * all. */
-	pid_scan->settled_pid = result < 0 ? 0 : pid_scan->births.last_pid;
-	pid_scan->births = result < 0 ? (struct births){ 0 } : collector->hints.births;
+	/* After a failure the table lacks some PIDs, so the next sample must list /proc. */
+	scan->settled_pid = result < 0 ? 0 : scan->births.last_pid;
+	scan->births = result < 0 ? (struct births){ 0 } : collector->hints.births;
 	return result;
 }

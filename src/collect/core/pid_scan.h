@@ -1,7 +1,7 @@
 /*
  * Which PIDs exist. Listing /proc costs about as much as asking every CPU clock, so between two
  * listings only the PIDs that the kernel has handed out meanwhile are tried. A process that has
- * ended gives itself away when it is visited.
+ * ended is noticed when it is read.
  */
 #pragma once
 
@@ -18,5 +18,5 @@ struct pid_scan {
 	int64_t listed_ns;
 };
 
-/* Puts the PIDs in the process table's `listing`, in rising order. */
+/* Brings the process table in line with the PIDs that exist. */
 int pid_scan_run(struct collector *collector);

@@ -27,17 +27,6 @@ int proc_file_read_stat(struct collector *collector, struct proc_entry *proc, pi
 	return stat_parse(text, stat) && stat->state != 'X' ? 0 : -ESRCH;
 }
 
-bool proc_file_store_name(struct collector *collector, const struct task_stat *stat,
-			  struct task *draft)
-{
-	struct text *before = text_hold(draft->texts[TEXT_NAME]);
-
-	collector_check(collector, text_update(&draft->texts[TEXT_NAME], stat->name));
-	const bool is_same = before == draft->texts[TEXT_NAME];
-	text_drop(before);
-	return is_same;
-}
-
 int64_t proc_file_time_ns(const struct collector *collector, const struct task *draft,
 			  int64_t read_ns)
 {

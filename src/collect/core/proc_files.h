@@ -6,9 +6,6 @@
 /* Of the process where tid is 0. The name lasts until the next read. */
 int proc_file_read_stat(struct collector *collector, struct proc_entry *proc, pid_t tid,
 			struct task_stat *stat);
-/* False where the name differs from the one that the draft had. */
-bool proc_file_store_name(struct collector *collector, const struct task_stat *stat,
-			  struct task *draft);
 void proc_file_store_stat(struct collector *collector, const struct task_stat *stat,
 			  struct task *draft);
 /* For a `stat` that hangs: what was last known stays, as stale. */
@@ -17,7 +14,7 @@ void proc_file_block_stat(struct task *draft);
 void proc_file_store_ticks(struct task *draft);
 
 /*
- * The time to note for a read. Those that follow the CPU clock's at once share its time: that is
+ * The time to note for a read. A read right after that of the CPU clock shares its time: that is
  * off by at most 0.025% of the delay, and spares a recording two bytes of noise for each.
  */
 int64_t proc_file_time_ns(const struct collector *collector, const struct task *draft,
@@ -26,6 +23,6 @@ int64_t proc_file_time_ns(const struct collector *collector, const struct task *
 void proc_files_forget(struct task *draft, proc_file_set files);
 proc_file_set proc_files_missing(const struct task *task, proc_file_set wanted);
 
-/* Reads those that are wanted and missing. Fails only where the task has ended, or we have. */
+/* Reads those that are wanted and missing. Fails only where the task has ended. */
 int proc_files_read(struct collector *collector, struct proc_entry *proc, proc_file_set wanted,
 		    struct task *draft);

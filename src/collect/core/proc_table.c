@@ -7,87 +7,60 @@
 
 #include "thread_sums.h"
 
-static void forget(struct exited_proc exited_proc)
+static void forget(struct exited_proc exited)
 {
-	task_drop(exited_proc.task);
-	thread_sums_free(exited_proc.thread_sums);
+	task_drop(exited.task);
+	thread_sums_free(exited.thread_sums);
 }
 
-void proc_table_remove(struct proc_table *proc_table, struct proc_entry *proc)
+void proc_table_remove(struct proc_table *table, struct proc_entry *proc)
 {
-	const struct exited_proc exited_proc = { proc->task, proc->thread_sums };
+	const struct exited_proc exited = { proc->task, proc->thread_sums };
 
-	/* Without memory for this, the parent is only credited with some time again. */
-	if (!proc->task || proc->is_charged || !ARRAY_PUSH(&proc_table->exited, exited_proc))
-		forget(exited_proc);
-	cached_fds_close(&proc_table->fd_cache, &proc->cached);
-	memset(&proc->live_tid, 0, proc_table->entry_size - offsetof(struct proc_entry, live_tid));
+	/* If memory runs out, the parent only shows some of this child's time a second time. */
+	if (!proc->task || proc->is_charged || !ARRAY_PUSH(&table->exited, exited))
+		forget(exited);
+	cached_fds_close(&table->fd_cache, &proc->cached);
+	memset(&proc->live_tid, 0, table->entry_size - offsetof(struct proc_entry, live_tid));
 }
 
-static void dismiss(struct proc_table *proc_table, struct proc_entry *proc)
+static void free_entry(struct proc_table *table, struct proc_entry *proc)
 {
-	proc_table_remove(proc_table, proc);
+	proc_table_remove(table, proc);
 	free(proc);
 }
 
-/* Fills `spare` with an entry for each listed PID. */
-static int line_up(struct proc_table *proc_table)
+int proc_table_update(struct proc_table *table)
 {
-	size_t old = 0;
-
-	proc_table->spare.count = 0;
-	for (size_t i = 0; i < proc_table->listing.count; i++) {
-		const pid_t pid = proc_table->listing.items[i];
-
-		while (old < proc_table->all.count && proc_table->all.items[old]->pid < pid)
-			old++;
-
-		const bool is_known =
-			old < proc_table->all.count && proc_table->all.items[old]->pid == pid;
-		struct proc_entry *proc =
-			is_known ? proc_table->all.items[old++] : calloc(1, proc_table->entry_size);
-		if (!proc)
-			return -ENOMEM;
-		proc->pid = pid;
-		proc_table->spare.items[proc_table->spare.count++] = proc;
-	}
-	return 0;
-}
-
-/* Dismisses the entries of `from` that `kept` lacks. */
-static void dismiss_others(struct proc_table *proc_table, const proc_array *from,
-			   const proc_array *kept)
-{
+	const proc_array old = table->all;
+	proc_array kept = table->spare;
 	size_t next = 0;
+	int result = 0;
 
-	for (size_t i = 0; i < from->count; i++) {
-		struct proc_entry *proc = from->items[i];
-
-		while (next < kept->count && kept->items[next] != proc &&
-		       kept->items[next]->pid <= proc->pid)
-			next++;
-		if (next < kept->count && kept->items[next] == proc)
-			next++;
-		else
-			dismiss(proc_table, proc);
-	}
-}
-
-int proc_table_update(struct proc_table *proc_table)
-{
-	if (!ARRAY_RESERVE(&proc_table->spare, proc_table->listing.count))
+	if (!ARRAY_RESERVE(&kept, table->listing.count))
 		return -ENOMEM;
-	const int result = line_up(proc_table);
-	if (result < 0) {
-		dismiss_others(proc_table, &proc_table->spare, &proc_table->all);
-		return result;
-	}
+	kept.count = 0;
+	for (size_t i = 0; i < table->listing.count; i++) {
+		const pid_t pid = table->listing.items[i];
 
-	const proc_array old = proc_table->all;
-	dismiss_others(proc_table, &old, &proc_table->spare);
-	proc_table->all = proc_table->spare;
-	proc_table->spare = old;
-	return 0;
+		while (next < old.count && old.items[next]->pid < pid)
+			free_entry(table, old.items[next++]);
+
+		struct proc_entry *proc = next < old.count && old.items[next]->pid == pid
+						  ? old.items[next++]
+						  : calloc(1, table->entry_size);
+		if (!proc) {
+			result = -ENOMEM;
+			continue;
+		}
+		proc->pid = pid;
+		kept.items[kept.count++] = proc;
+	}
+	while (next < old.count)
+		free_entry(table, old.items[next++]);
+	table->all = kept;
+	table->spare = old;
+	return result;
 }
 
 static int compare_to_entry(const void *pid, const void *entry)
@@ -95,36 +68,36 @@ static int compare_to_entry(const void *pid, const void *entry)
 	return COMPARE(*(const pid_t *)pid, (*(struct proc_entry *const *)entry)->pid);
 }
 
-struct proc_entry *proc_table_find(const struct proc_table *proc_table, pid_t pid)
+struct proc_entry *proc_table_find(const struct proc_table *table, pid_t pid)
 {
-	struct proc_entry *const *found = ARRAY_FIND(&proc_table->all, &pid, compare_to_entry);
+	struct proc_entry *const *found = ARRAY_FIND(&table->all, &pid, compare_to_entry);
 
 	return found ? *found : NULL;
 }
 
-struct proc_entry *proc_table_find_task(const struct proc_table *proc_table, struct task_id id)
+struct proc_entry *proc_table_find_task(const struct proc_table *table, struct task_id id)
 {
-	struct proc_entry *proc = proc_table_find(proc_table, id.pid);
+	struct proc_entry *proc = proc_table_find(table, id.pid);
 
 	return proc && proc->task && task_id_equal(proc->task->id, id) ? proc : NULL;
 }
 
-void proc_table_forget_exited(struct proc_table *proc_table)
+void proc_table_forget_exited(struct proc_table *table)
 {
-	for (size_t i = 0; i < proc_table->exited.count; i++)
-		forget(proc_table->exited.items[i]);
-	proc_table->exited.count = 0;
+	for (size_t i = 0; i < table->exited.count; i++)
+		forget(table->exited.items[i]);
+	table->exited.count = 0;
 }
 
-void proc_table_free(struct proc_table *proc_table)
+void proc_table_free(struct proc_table *table)
 {
-	for (size_t i = 0; i < proc_table->all.count; i++)
-		dismiss(proc_table, proc_table->all.items[i]);
-	proc_table_forget_exited(proc_table);
-	free(proc_table->all.items);
-	free(proc_table->spare.items);
-	free(proc_table->listing.items);
-	free(proc_table->exited.items);
+	for (size_t i = 0; i < table->all.count; i++)
+		free_entry(table, table->all.items[i]);
+	proc_table_forget_exited(table);
+	free(table->all.items);
+	free(table->spare.items);
+	free(table->listing.items);
+	free(table->exited.items);
 }
 
 static char *put_number(char *out, pid_t number)

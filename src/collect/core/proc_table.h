@@ -19,7 +19,7 @@ struct proc_entry {
 	int64_t due_ns;	       /* when to read stat again, even if it has not run */
 	int64_t seldom_due_ns; /* the same for the files with REFRESH_SELDOM */
 	struct work *work;     /* its one slow read */
-	uint64_t failed_in;    /* the last sample in which one failed for a passing reason */
+	uint64_t failed_in;    /* the last sample in which that failed for a passing reason */
 	struct thread_sums *thread_sums;
 
 	int64_t credited_reaped_ns; /* how much of FIELD_REAPED_TIME is accounted for */
@@ -54,15 +54,15 @@ struct proc_table {
 	ARRAY_OF(struct exited_proc) exited;
 };
 
-/* Brings `all` in line with `listing`. On failure nothing has changed. */
-int proc_table_update(struct proc_table *proc_table);
-struct proc_entry *proc_table_find(const struct proc_table *proc_table, pid_t pid);
+/* Brings `all` in line with `listing`. When memory runs out, some new PIDs are missing. */
+int proc_table_update(struct proc_table *table);
+struct proc_entry *proc_table_find(const struct proc_table *table, pid_t pid);
 /* NULL also where the PID has passed to another process. */
-struct proc_entry *proc_table_find_task(const struct proc_table *proc_table, struct task_id id);
+struct proc_entry *proc_table_find_task(const struct proc_table *table, struct task_id id);
 /* Forgets the process, and keeps the entry for whatever has its PID next. */
-void proc_table_remove(struct proc_table *proc_table, struct proc_entry *proc);
-void proc_table_forget_exited(struct proc_table *proc_table);
-void proc_table_free(struct proc_table *proc_table);
+void proc_table_remove(struct proc_table *table, struct proc_entry *proc);
+void proc_table_forget_exited(struct proc_table *table);
+void proc_table_free(struct proc_table *table);
 
 struct proc_path {
 	char text[64];

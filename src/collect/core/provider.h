@@ -49,8 +49,7 @@ struct provider_context {
 /* Any of the functions may be NULL. */
 struct provider {
 	const char *name;
-	/* Both kinds of state start as zeros. That of a process does so again when its PID is
-	 * reused. */
+	/* Both start as zeros; a process's state does so again when its PID is reused. */
 	size_t state_size;
 	size_t process_state_size;
 	int64_t period_ns; /* the least time between two calls of sample() */
@@ -62,8 +61,7 @@ struct provider {
 	void (*sample)(struct provider_context *context);
 	/* For each process whose quick files have just been read. */
 	void (*see_process)(struct provider_context *context, const struct task *process);
-	/* After the processes are read; and again when work has finished or the demand has changed.
-	 */
+	/* After the processes are read, and when work has finished or the demand has changed. */
 	void (*update)(struct provider_context *context);
 	void (*publish)(struct provider_context *context, struct snapshot *snapshot);
 	/* Once no work is left; later providers close first. */
@@ -81,7 +79,7 @@ extern const struct provider *const providers[];
 /* A shortage of memory or descriptors costs this sample. Passes `result` on. */
 int context_check(struct provider_context *context, int result);
 bool context_has_failed(const struct provider_context *context);
-/* That of another provider. */
+/* The context of another provider. */
 struct provider_context *context_of(const struct provider_context *context,
 				    const struct provider *other);
 
@@ -116,8 +114,7 @@ struct quick_read {
 	void (*finish)(struct provider_context *context, const struct quick_read *read, int result,
 		       struct span text);
 	struct proc_entry *proc; /* NULL for a file of the host */
-	/* Not tried again while it hangs: a process's enum proc_file, or our own number below 32.
-	 */
+	/* Not tried again while it hangs: an enum proc_file, or the provider's number below 32. */
 	unsigned file;
 	const char *path; /* in the process's folder, or in /proc */
 	/*

@@ -10,8 +10,8 @@
 /* Why a process is being read. */
 struct occasion {
 	bool has_run;
-	bool looks_again; /* at what can change while it sleeps */
-	bool is_routine;  /* it merely ran: nobody asks after it, and its turn has not come */
+	bool reads_stat; /* and the other files that can change while it sleeps */
+	bool is_routine; /* it merely ran: the demand does not name it, and its turn has not come */
 	bool is_followed; /* the demand has it read at every sample */
 	int64_t cpu_ns;	  /* negative where unknown */
 	int64_t cpu_read_ns;
@@ -62,17 +62,9 @@ static void follow_live_thread(struct collector *collector, struct proc_entry *p
 	}
 }
 
-/* The row stays, with what was last known and whatever the CPU clock still tells. */
-static void keep_blocked(struct task *draft)
-{
-	proc_file_block_stat(draft);
-	if (!draft->exact_cpu)
-		draft->status[FROM_CLOCK] = STATUS_BLOCKED;
-}
-
 static void start_afresh(struct collector *collector, struct proc_entry *proc, struct task_id id)
 {
-	/* This may be the retry of a first visit that hung, which must not hang again. */
+	/* This may be the retry of a first read that hung, which must not hang again. */
 	const proc_file_set stuck = proc->task ? 0 : proc->stuck;
 
 	proc_table_remove(&collector->proc_table, proc);
@@ -112,7 +104,11 @@ static int read_identity(struct collector *collector, struct proc_entry *proc,
 	const int result = proc_file_read_stat(collector, proc, 0, &stat);
 
 	if (result == -EWOULDBLOCK) {
-		keep_blocked(draft);
+		/* The row stays, with what was last known and whatever the CPU clock still tells.
+		 */
+		proc_file_block_stat(draft);
+		if (!draft->exact_cpu)
+			draft->status[FROM_CLOCK] = STATUS_BLOCKED;
 		return 0;
 	}
 	if (result < 0)
@@ -127,9 +123,10 @@ static int read_identity(struct collector *collector, struct proc_entry *proc,
 		occasion->has_run = true;
 	}
 	occasion->has_run |= occasion->cpu_read_ns && has_just_run(&stat, draft);
-	if (draft->texts[TEXT_NAME] && !proc_file_store_name(collector, &stat, draft))
-		proc_files_forget(draft, PROC_FILE(FROM_CMDLINE)); /* probably an exec */
 	proc_file_store_stat(collector, &stat, draft);
+	if (proc->task && proc->task->texts[TEXT_NAME] &&
+	    proc->task->texts[TEXT_NAME] != draft->texts[TEXT_NAME])
+		proc_files_forget(draft, PROC_FILE(FROM_CMDLINE)); /* probably an exec */
 	follow_live_thread(collector, proc);
 	note_events(collector, proc);
 	return 0;
@@ -158,7 +155,7 @@ static uint32_t memory_mark(const struct task *draft)
 	return (uint32_t)(mark >> 32);
 }
 
-/* Returns whether the process is steady. */
+/* Forgets what can change during sleep. Returns whether the memory figures still hold. */
 static bool forget_drifting(struct proc_entry *proc, struct task *draft, bool is_routine)
 {
 	const uint32_t mark = memory_mark(draft);
@@ -178,7 +175,7 @@ static int fill_draft(struct collector *collector, struct proc_entry *proc, proc
 	struct task *draft = &collector->pass.process;
 	proc_file_set spared = 0;
 
-	if (occasion.looks_again) {
+	if (occasion.reads_stat) {
 		const int result = read_identity(collector, proc, &occasion);
 
 		if (result < 0)
@@ -232,7 +229,7 @@ static void read_process(struct collector *collector, struct proc_entry *proc, p
 			proc_table_remove(&collector->proc_table, proc);
 		return;
 	}
-	if (occasion.looks_again) {
+	if (occasion.reads_stat) {
 		proc->looked_at = collector->sample;
 		proc->due_ns = next_due_ns(collector, proc);
 	}
@@ -242,7 +239,7 @@ static void read_process(struct collector *collector, struct proc_entry *proc, p
 		collector_show_process(collector, proc->task);
 }
 
-/* These can change state without getting any CPU time. */
+/* A task in R or D can change state without getting any CPU time. */
 static bool is_unsettled(const struct task *task)
 {
 	return task->fields[FIELD_STATE] == 'R' || task->fields[FIELD_STATE] == 'D' ||
@@ -264,7 +261,7 @@ static struct occasion amend_occasion(const struct collector *collector,
 	struct occasion occasion = { .cpu_ns = -1,
 				     .is_followed = is_followed(collector, proc->task, named) };
 
-	occasion.looks_again =
+	occasion.reads_stat =
 		occasion.is_followed && (proc->looked_at != collector->sample ||
 					 task_memory_is_stale(proc->task, collector->sample_ns));
 	return occasion;
@@ -279,11 +276,11 @@ static struct occasion sample_occasion(const struct collector *collector,
 	occasion.has_run = !task || !task->exact_cpu || occasion.cpu_ns < 0 ||
 			   occasion.cpu_ns != task->fields[FIELD_CPU_TIME];
 	occasion.is_followed = is_followed(collector, task, named);
-	occasion.looks_again = occasion.has_run || occasion.is_followed || task->is_followed ||
-			       is_unsettled(task) || collector->sample_ns >= proc->due_ns;
+	occasion.reads_stat = occasion.has_run || occasion.is_followed || task->is_followed ||
+			      is_unsettled(task) || collector->sample_ns >= proc->due_ns;
 	occasion.is_routine = occasion.has_run && occasion.cpu_ns >= 0 &&
 			      collector->sample_ns < proc->due_ns && !named;
-	if (occasion.looks_again)
+	if (occasion.reads_stat)
 		occasion.cpu_read_ns = collector->now_ns();
 	return occasion;
 }
@@ -309,7 +306,7 @@ void refresh_process(struct collector *collector, struct proc_entry *proc)
 	const struct occasion occasion = collector->pass.kind == PASS_SAMPLE
 						 ? sample_occasion(collector, proc, named)
 						 : amend_occasion(collector, proc, named);
-	if (occasion.looks_again || lacks_something(proc->task, want.proc_files, want.urgency) ||
+	if (occasion.reads_stat || lacks_something(proc->task, want.proc_files, want.urgency) ||
 	    thread_list_lacks_something(collector, proc->task))
 		read_process(collector, proc, want.proc_files, occasion);
 }
@@ -317,7 +314,7 @@ void refresh_process(struct collector *collector, struct proc_entry *proc)
 void refresh_orphan(struct collector *collector, struct proc_entry *proc)
 {
 	read_process(collector, proc, collector_want(collector, proc->pid, 0).proc_files,
-		     (struct occasion){ .looks_again = true,
+		     (struct occasion){ .reads_stat = true,
 					.is_followed = proc->task->is_followed,
 					.cpu_ns = -1 });
 }

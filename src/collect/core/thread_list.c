@@ -1,6 +1,7 @@
 #include "thread_list.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "proc_files.h"
 #include "proctop/base/dir.h"
@@ -49,8 +50,8 @@ static bool read_run_time(struct collector *collector, struct proc_entry *proc, 
 	return true;
 }
 
-static bool deserves_a_look(const struct collector *collector, const struct proc_entry *proc,
-			    const struct task *draft, enum urgency urgency)
+static bool stat_is_due(const struct collector *collector, const struct proc_entry *proc,
+			const struct task *draft, enum urgency urgency)
 {
 	if (urgency >= URGENCY_VISIBLE)
 		return collector->pass.kind == PASS_SAMPLE ||
@@ -87,7 +88,7 @@ static int fill_thread(struct collector *collector, struct proc_entry *proc, boo
 	const struct want want = collector_want(collector, proc->pid, draft->id.tid);
 	const bool has_run = may_have_run && read_run_time(collector, proc, draft);
 
-	if (has_run || deserves_a_look(collector, proc, draft, want.urgency)) {
+	if (has_run || stat_is_due(collector, proc, draft, want.urgency)) {
 		const int result = read_thread_stat(collector, proc, draft);
 
 		if (result < 0)
@@ -122,21 +123,13 @@ static void add_thread(struct collector *collector, struct proc_entry *proc, pid
 	task_clear(&pass->thread);
 }
 
-static bool is_unchanged(const struct pass *pass)
+static int adopt_threads(struct pass *pass)
 {
 	const struct task_list *before = pass->process.threads;
 
-	if (!before || before->count != pass->threads.count)
-		return false;
-	for (size_t i = 0; i < before->count; i++)
-		if (before->tasks[i] != pass->threads.items[i])
-			return false;
-	return true;
-}
-
-static int adopt_threads(struct pass *pass)
-{
-	if (is_unchanged(pass))
+	if (before && before->count == pass->threads.count &&
+	    (!before->count || memcmp(before->tasks, pass->threads.items,
+				      before->count * sizeof(struct task *)) == 0))
 		return 0;
 
 	struct task_list *list = task_list_new(pass->threads.count);

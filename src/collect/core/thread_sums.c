@@ -12,7 +12,7 @@
 
 /* Reads one thread's counters. */
 typedef int thread_counts_reader(struct collector *collector, struct proc_entry *proc,
-				 struct thread_counts *thread_counts);
+				 struct thread_counts *thread);
 
 /* What the live threads did since the last reading. */
 struct thread_growth {
@@ -27,57 +27,56 @@ struct thread_sums *thread_sums_of(struct proc_entry *proc)
 	return proc->thread_sums;
 }
 
-void thread_sums_free(struct thread_sums *thread_sums)
+void thread_sums_free(struct thread_sums *sums)
 {
-	if (!thread_sums)
+	if (!sums)
 		return;
-	free(thread_sums->io_thread_counts.items);
-	free(thread_sums->wait_thread_counts.items);
-	free(thread_sums->delay_thread_counts.items);
-	free(thread_sums);
+	free(sums->io_threads.items);
+	free(sums->wait_threads.items);
+	free(sums->delay_threads.items);
+	free(sums);
 }
 
-static int thread_counts_io(struct collector *collector, struct proc_entry *proc,
-			    struct thread_counts *thread_counts)
+static int read_thread_io(struct collector *collector, struct proc_entry *proc,
+			  struct thread_counts *thread)
 {
 	struct span text;
 	const int result = reader_read(collector->reader, proc, FROM_IO,
-				       proc_path(proc->pid, thread_counts->tid, "io"), &text);
+				       proc_path(proc->pid, thread->tid, "io"), &text);
 
-	return result < 0 || io_parse(text, thread_counts->counts) ? result : -EINVAL;
+	return result < 0 || io_parse(text, thread->counts) ? result : -EINVAL;
 }
 
-/* Places in a tally other than of I/O. */
+/* Places in `counts`, where they are not those of I/O. */
 enum {
 	THREAD_COUNTS_SUMMED, /* waiting time or I/O delay */
 	THREAD_COUNTS_RUN,
 };
 
-static int thread_counts_schedstat(struct collector *collector, struct proc_entry *proc,
-				   struct thread_counts *thread_counts)
+static int read_thread_schedstat(struct collector *collector, struct proc_entry *proc,
+				 struct thread_counts *thread)
 {
 	struct schedstat schedstat;
 	struct span text;
-	const int result =
-		reader_read(collector->reader, proc, FROM_SCHEDSTAT,
-			    proc_path(proc->pid, thread_counts->tid, "schedstat"), &text);
+	const int result = reader_read(collector->reader, proc, FROM_SCHEDSTAT,
+				       proc_path(proc->pid, thread->tid, "schedstat"), &text);
 
 	if (result < 0 || !schedstat_parse(text, &schedstat))
 		return result < 0 ? result : -EINVAL;
-	thread_counts->counts[THREAD_COUNTS_SUMMED] = schedstat.wait_ns;
-	thread_counts->counts[THREAD_COUNTS_RUN] = schedstat.run_ns;
+	thread->counts[THREAD_COUNTS_SUMMED] = schedstat.wait_ns;
+	thread->counts[THREAD_COUNTS_RUN] = schedstat.run_ns;
 	return 0;
 }
 
-static int thread_counts_delay(struct collector *collector, struct proc_entry *proc,
-			       struct thread_counts *thread_counts)
+static int read_thread_delay(struct collector *collector, struct proc_entry *proc,
+			     struct thread_counts *thread)
 {
 	struct task_stat stat;
-	const int result = proc_file_read_stat(collector, proc, thread_counts->tid, &stat);
+	const int result = proc_file_read_stat(collector, proc, thread->tid, &stat);
 
 	if (result < 0 || stat.last < STAT_BLKIO_TICKS)
 		return result < 0 ? result : -EINVAL;
-	thread_counts->counts[THREAD_COUNTS_SUMMED] =
+	thread->counts[THREAD_COUNTS_SUMMED] =
 		ticks_to_ns(stat.at[STAT_BLKIO_TICKS], collector->units);
 	return 0;
 }
@@ -92,7 +91,7 @@ static int list_threads(struct collector *collector, const struct proc_entry *pr
 	return ARRAY_PUSH(tids, proc->pid) ? 0 : -ENOMEM;
 }
 
-/* Fills pass.tally. Fails only if no thread could be read. */
+/* Fills pass.thread_counts. Fails only if no thread could be read. */
 static int read_threads(struct collector *collector, struct proc_entry *proc,
 			thread_counts_reader *read)
 {
@@ -106,11 +105,11 @@ static int read_threads(struct collector *collector, struct proc_entry *proc,
 		return -ENOMEM;
 	result = -ESRCH;
 	for (size_t i = 0; i < pass->tids.count; i++) {
-		struct thread_counts thread_counts = { .tid = pass->tids.items[i] };
+		struct thread_counts thread = { .tid = pass->tids.items[i] };
 
-		result = collector_check(collector, read(collector, proc, &thread_counts));
+		result = collector_check(collector, read(collector, proc, &thread));
 		if (result == 0)
-			pass->thread_counts.items[pass->thread_counts.count++] = thread_counts;
+			pass->thread_counts.items[pass->thread_counts.count++] = thread;
 	}
 	return pass->thread_counts.count ? 0 : result;
 }
@@ -169,21 +168,21 @@ static int sum_threads(struct collector *collector, struct proc_entry *proc, str
 		       enum field field, thread_counts_reader *read)
 {
 	if (draft->id.tid) {
-		struct thread_counts thread_counts = { .tid = draft->id.tid };
-		const int result = read(collector, proc, &thread_counts);
+		struct thread_counts thread = { .tid = draft->id.tid };
+		const int result = read(collector, proc, &thread);
 
 		if (result == 0)
-			task_set(draft, field, thread_counts.counts[THREAD_COUNTS_SUMMED]);
+			task_set(draft, field, thread.counts[THREAD_COUNTS_SUMMED]);
 		return result;
 	}
 
-	struct thread_sums *thread_sums = thread_sums_of(proc);
-	const int result = thread_sums ? read_threads(collector, proc, read) : -ENOMEM;
+	struct thread_sums *sums = thread_sums_of(proc);
+	const int result = sums ? read_threads(collector, proc, read) : -ENOMEM;
 	if (result < 0)
 		return result;
 
-	thread_counts_array *kept = field == FIELD_CPU_WAIT ? &thread_sums->wait_thread_counts
-							    : &thread_sums->delay_thread_counts;
+	thread_counts_array *kept =
+		field == FIELD_CPU_WAIT ? &sums->wait_threads : &sums->delay_threads;
 	const struct thread_growth growth =
 		compare_thread_counts(kept, &collector->pass.thread_counts);
 	task_set(draft, field, draft->fields[field] + growth.counts[THREAD_COUNTS_SUMMED]);
@@ -193,7 +192,7 @@ static int sum_threads(struct collector *collector, struct proc_entry *proc, str
 
 int thread_sums_read_wait(struct collector *collector, struct proc_entry *proc, struct task *draft)
 {
-	return sum_threads(collector, proc, draft, FIELD_CPU_WAIT, thread_counts_schedstat);
+	return sum_threads(collector, proc, draft, FIELD_CPU_WAIT, read_thread_schedstat);
 }
 
 /* Since Linux 5.14 a switch, off by default. Before, it was on wherever it was built. */
@@ -239,7 +238,7 @@ int thread_sums_read_delay(struct collector *collector, struct proc_entry *proc,
 {
 	if (!has_delays(collector)) /* the kernel then prints 0 */
 		return -ENOTSUP;
-	return sum_threads(collector, proc, draft, FIELD_IO_DELAY, thread_counts_delay);
+	return sum_threads(collector, proc, draft, FIELD_IO_DELAY, read_thread_delay);
 }
 
 /* A child may be reaped between our reads of `stat` and of `io`, so ask `stat` once more. */
@@ -262,7 +261,7 @@ static bool lost_an_unseen_thread(struct collector *collector, struct proc_entry
 	const int64_t early_ns = process_cpu_ns(collector, proc->pid);
 	int64_t live_ns = 0;
 
-	if (early_ns < 0 || read_threads(collector, proc, thread_counts_schedstat) < 0)
+	if (early_ns < 0 || read_threads(collector, proc, read_thread_schedstat) < 0)
 		return false;
 	for (size_t i = 0; i < collector->pass.thread_counts.count; i++)
 		live_ns += collector->pass.thread_counts.items[i].counts[THREAD_COUNTS_RUN];
@@ -283,15 +282,15 @@ struct io_step {
 	bool is_ambiguous;
 };
 
-/* Often it alone does I/O, among hundreds: then the others' last readings still hold. */
+/* Often only the main thread of hundreds does I/O: then the others' last readings still hold. */
 static bool main_thread_explains(struct collector *collector, struct proc_entry *proc,
 				 const struct io_step *step)
 {
-	const thread_counts_array *kept = &proc->thread_sums->io_thread_counts;
+	const thread_counts_array *kept = &proc->thread_sums->io_threads;
 	struct thread_counts now = { .tid = proc->pid };
 
 	if (kept->count < 2 || kept->items[0].tid != now.tid ||
-	    thread_counts_io(collector, proc, &now) < 0)
+	    read_thread_io(collector, proc, &now) < 0)
 		return false;
 	for (size_t i = 0; i < IO_COUNTER_COUNT; i++)
 		if (now.counts[i] - kept->items[0].counts[i] != step->grown[i])
@@ -307,14 +306,13 @@ static bool main_thread_explains(struct collector *collector, struct proc_entry 
 static int split_io(struct collector *collector, struct proc_entry *proc, const struct task *draft,
 		    struct io_step *step)
 {
-	struct thread_sums *thread_sums = proc->thread_sums;
-	const int result = read_threads(collector, proc, thread_counts_io);
+	struct thread_sums *sums = proc->thread_sums;
+	const int result = read_threads(collector, proc, read_thread_io);
 
 	if (result == -ENOMEM)
 		return result;
-	step->threads = compare_thread_counts(&thread_sums->io_thread_counts,
-					      &collector->pass.thread_counts);
-	if (keep_thread_counts(&thread_sums->io_thread_counts, &collector->pass.thread_counts) < 0)
+	step->threads = compare_thread_counts(&sums->io_threads, &collector->pass.thread_counts);
+	if (keep_thread_counts(&sums->io_threads, &collector->pass.thread_counts) < 0)
 		return -ENOMEM;
 	if (memcmp(step->grown, step->threads.counts, sizeof step->grown) == 0)
 		return 0;
@@ -325,8 +323,7 @@ static int split_io(struct collector *collector, struct proc_entry *proc, const 
 	return 0;
 }
 
-static void store_io(struct thread_sums *thread_sums, const struct io_step *step,
-		     struct task *draft)
+static void store_io(struct thread_sums *sums, const struct io_step *step, struct task *draft)
 {
 	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++) {
 		const int64_t own = step->has_children_part
@@ -338,9 +335,9 @@ static void store_io(struct thread_sums *thread_sums, const struct io_step *step
 		task_set(draft, FIELD_READ_TOTAL + i, step->totals[i]);
 		task_set(draft, FIELD_READ + i, draft->fields[FIELD_READ + i] + own);
 		task_set(draft, FIELD_CHILDREN_READ + i, draft->fields[FIELD_CHILDREN_READ + i]);
-		thread_sums->reaped_io[i] += step->grown[i] - own;
+		sums->reaped_io[i] += step->grown[i] - own;
 	}
-	thread_sums->reaped_faults = draft->fields[FIELD_REAPED_FAULTS];
+	sums->reaped_faults = draft->fields[FIELD_REAPED_FAULTS];
 	draft->gaps[FROM_IO] += step->is_ambiguous;
 }
 

@@ -29,9 +29,9 @@ struct children_use {
 };
 
 struct thread_sums {
-	thread_counts_array io_thread_counts;
-	thread_counts_array wait_thread_counts;
-	thread_counts_array delay_thread_counts;
+	thread_counts_array io_threads;
+	thread_counts_array wait_threads;
+	thread_counts_array delay_threads;
 	int64_t reaped_faults;	  /* as they were before `io` was last read */
 	int64_t ended_threads_ns; /* at most this much CPU time was that of ended threads */
 
@@ -42,7 +42,7 @@ struct thread_sums {
 
 /* NULL when memory runs out. */
 struct thread_sums *thread_sums_of(struct proc_entry *proc);
-void thread_sums_free(struct thread_sums *thread_sums);
+void thread_sums_free(struct thread_sums *sums);
 
 int thread_sums_read_io(struct collector *collector, struct proc_entry *proc, struct task *draft);
 

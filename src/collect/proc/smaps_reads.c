@@ -9,7 +9,7 @@
 
 /* The promise is 2% of one CPU; the rest is left for choosing what to walk. */
 #define BUDGET_PER_MILLE 17
-/* To hand a walk out and store its result. Beside that of a tiny process, this is not small. */
+/* To hand a walk out and store its result. That is not small beside a tiny process's walk. */
 #define HANDLING_NS (12 * NS_PER_US)
 #define CONSIDERING_NS 200
 #define REST_PER_WALK 100
@@ -22,7 +22,7 @@
 /* As the time of a reading, this keeps it from ever going stale. */
 #define FOR_GOOD_NS INT64_MAX
 
-/* Of a process. */
+/* What is remembered of each process. */
 struct last_walk {
 	int64_t read_ns;
 	int64_t cost_ns;
@@ -47,7 +47,7 @@ struct smaps_reads {
 	int64_t credit_ns; /* CPU time left to spend; one long walk overdraws it */
 	int64_t earned_ns; /* when that last grew */
 	unsigned waiting;
-	uint64_t surveyed_in; /* the last sample in which every process was considered */
+	uint64_t all_seen_in; /* the last sample in which every process was considered */
 	ARRAY_OF(struct walk_candidate) candidates;
 };
 
@@ -99,16 +99,17 @@ static void walk(struct work *work)
 static void store(struct provider_context *context, struct proc_entry *proc,
 		  const struct smaps_sum *sum, enum status status, int64_t read_ns)
 {
+	struct last_walk *last = last_walk(context, proc);
 	struct task copy;
 	struct task *draft = &copy;
 
-	last_walk(context, proc)->read_ns = read_ns;
-	last_walk(context, proc)->rss = proc->task->fields[FIELD_RSS];
-	last_walk(context, proc)->faults = proc->task->fields[FIELD_MINOR_FAULTS];
 	task_copy(draft, proc->task);
+	last->read_ns = read_ns;
+	last->rss = draft->fields[FIELD_RSS];
+	last->faults = draft->fields[FIELD_MINOR_FAULTS];
 	smaps_store(sum, draft);
-	/* It has grown since its RSS was read, which the walk has counted too; but a pause stays
-	 * still. */
+	/* If the process grew after `stat` was read, take the RSS of the walk; but not in a pause.
+	 */
 	if (read_ns >= draft->read_ns[FROM_STAT] &&
 	    read_ns - context->sample_ns <= context->demand->delay_ns &&
 	    sum->figures[SMAPS_PSS] > draft->fields[FIELD_RSS])
@@ -234,7 +235,7 @@ static void find_candidates(struct provider_context *context)
 {
 	struct smaps_reads *self = smaps_reads_of(context);
 	const bool is_settled =
-		self->surveyed_in == context->sample && !self->waiting &&
+		self->all_seen_in == context->sample && !self->waiting &&
 		self->credit_ns < (int64_t)context->procs->all.count * CONSIDERING_NS;
 
 	self->waiting = 0;
@@ -245,7 +246,7 @@ static void find_candidates(struct provider_context *context)
 	}
 	context_each_wanted(context, FROM_SMAPS, consider);
 	if (context->demand->of_all & PROC_FILE(FROM_SMAPS))
-		self->surveyed_in = context->sample;
+		self->all_seen_in = context->sample;
 }
 
 static void update(struct provider_context *context)
@@ -258,7 +259,8 @@ static void update(struct provider_context *context)
 		const struct walk_candidate *next = &self->candidates.items[i];
 		const bool is_first_visible = next->rank == WALK_FIRST_VISIBLE;
 
-		/* Those there at the start are few enough; newcomers never stop coming. */
+		/* A first walk is free only for processes present at the start: new ones keep
+		 * coming. */
 		if (is_first_visible && !next->proc->is_newcomer)
 			start_walk(context, next->proc, true);
 		else if (self->credit_ns > (is_first_visible ? -OVERDRAFT_NS : 0))

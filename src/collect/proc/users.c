@@ -13,8 +13,7 @@
 
 struct known_user {
 	struct user user;
-	bool is_asking;
-	int64_t ask_at_ns;
+	int64_t ask_at_ns; /* INT64_MAX while a look-up runs, and once the name is known */
 };
 
 struct users {
@@ -108,7 +107,6 @@ static void finish_look_up(struct work *work, struct provider_context *context)
 	struct name_work *self = CONTAINER_OF(work, struct name_work, work);
 	struct known_user *known = find(users_of(context), self->uid);
 
-	known->is_asking = false;
 	known->user.settled = true;
 	known->ask_at_ns = self->name ? INT64_MAX : context->sample_ns + RETRY_MISS_NS;
 	if (self->name)
@@ -133,14 +131,14 @@ static void update(struct provider_context *context)
 	for (size_t i = 0; i < users_of(context)->all.count; i++) {
 		struct known_user *known = &users_of(context)->all.items[i];
 
-		if (known->is_asking || known->ask_at_ns > context->sample_ns)
+		if (known->ask_at_ns > context->sample_ns)
 			continue;
 
 		struct name_work *work = calloc(1, sizeof *work);
 		if (!work)
 			return;
 		work->uid = known->user.uid;
-		known->is_asking = true;
+		known->ask_at_ns = INT64_MAX;
 		context_submit(context, &work->work, &name_ops);
 	}
 }
