@@ -77,8 +77,6 @@ struct outlier {
 };
 
 /* One host's part of the query. A snapshot without hosts gives exactly one. */
-#define query_scoped_node query_scoped_host
-
 struct query_host {
 	struct interval interval; /* `now` is NULL while the node is down */
 	struct summary summary;

@@ -8,7 +8,6 @@
 	static struct value name(__attribute__((unused)) const struct interval *interval, \
 				 __attribute__((unused)) const struct member *member,     \
 				 __attribute__((unused)) int argument)
-#define UNUSED_ARGUMENTS ((void)interval, (void)member, (void)argument)
 
 struct value measure_host(const struct interval *interval, const struct member *member,
 			  int argument);
