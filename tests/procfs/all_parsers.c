@@ -14,6 +14,7 @@
 #include "support/test.h"
 
 static const char *const samples[] = {
+	"Tcp: MaxConn InSegs\nTcp: -1 2\nUdp6NoPorts 1\npgscan_kswapd_dma 1\n",
 	"1 (a b) S 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 -19 20 21 22 23 24 25 26\n",
 	"900 100 30 1 0 50 0\n",
 	"Uid:\t1\t2\t3\t4\nrchar: 1\nwrite_bytes: 2\n",
