@@ -49,7 +49,7 @@ check_sanitized() {
 	chmod 1777 "$reports"
 	options=halt_on_error=1:log_path=$reports/report
 	ASAN_OPTIONS=$options:detect_stack_use_after_return=1 TSAN_OPTIONS=$options \
-		UBSAN_OPTIONS=$options:print_stacktrace=1 make_in "$folder" check SCRIPT_TESTS= "${@:3}" ||
+		UBSAN_OPTIONS=$options:print_stacktrace=1 make_in "$folder" -k check SCRIPT_TESTS= "${@:3}" ||
 		status=1
 	if [[ -n $(ls "$reports") ]]; then
 		tail -v -n 100 "$reports"/*
