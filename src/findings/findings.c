@@ -18,8 +18,9 @@ const struct rule *rule_of(enum finding_kind kind)
 					    .holds_back = true },
 		[FINDING_CPU_CONFINED] = { rule_cpu_confined, 4, 10, .trusts_one_sample = true,
 					   .holds_back = true },
-		[FINDING_SMALL_IO] = { rule_small_io, 5, 10 },
-		[FINDING_CPU_IDLE_ALLOCATION] = { rule_cpu_idle_allocation, 10, 10 },
+		[FINDING_SMALL_IO] = { rule_small_io, .raise_s = 5, .clear_s = 10 },
+		[FINDING_CPU_IDLE_ALLOCATION] = { rule_cpu_idle_allocation, .raise_s = 10,
+						  .clear_s = 10 },
 	};
 
 	return &rules[kind];

@@ -66,7 +66,7 @@ MEASURE(weighted)
 {
 	struct value value = figure(interval, member, argument);
 
-	if (figure_type(argument) == METRIC_CPU_SHARE)
+	if (figure_type((enum figure)argument) == METRIC_CPU_SHARE)
 		value.number *= figure(interval, member, FIGURE_CPUS).number;
 	return value;
 }
