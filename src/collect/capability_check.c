@@ -109,7 +109,7 @@ static void try_other_user(struct capability_check *capability_check, int proc_f
 	    "run as root, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
 }
 
-/* Version 2 lists its controllers in one file; in version 1 each has a cgroup. */
+/* Version 2 lists its controllers in one file; in version 1 each has a folder. */
 static void try_work_figures(struct capability_check *capability_check, int root_fd)
 {
 	static const struct {

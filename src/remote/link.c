@@ -116,7 +116,7 @@ static void add_demand(struct link *link, const struct link_terms *terms, int64_
 
 	link->considered_serial = terms->serial;
 	if (link->target.job)
-		orders_write_brief_demand(&terms->demand, link->place, unsent);
+		protocol_write_brief_demand(&terms->demand, link->place, unsent);
 	else
 		protocol_write_demand(&terms->demand, link->place, unsent);
 	if (unsent->failed)

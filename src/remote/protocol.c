@@ -110,7 +110,7 @@ void protocol_write_demand(const struct demand *demand, unsigned host, struct bu
 	write_demand(demand, host, false, out);
 }
 
-void orders_write_brief_demand(const struct demand *demand, unsigned host, struct buffer *out)
+void protocol_write_brief_demand(const struct demand *demand, unsigned host, struct buffer *out)
 {
 	write_demand(demand, host, true, out);
 }

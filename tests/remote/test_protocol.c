@@ -100,7 +100,7 @@ static void a_brief_demand_is_short_and_the_same(void **state)
 		assert_true(ARRAY_PUSH(&all.wants, want));
 	}
 	demand_seal(&all);
-	orders_write_brief_demand(&all, 0, &lines);
+	protocol_write_brief_demand(&all, 0, &lines);
 	protocol_close_demand(1, &lines);
 	assert_int_equal(read_all(&reader, buffer_span(&lines)), ORDER_DEMAND);
 	assert_true(demand_equal(&reader.demand, &part));

@@ -9,7 +9,7 @@
 #include "proctop/perf/host.h"
 
 struct live_options {
-	const char *root; /* the cgroup that holds proc and sys; NULL for / */
+	const char *root; /* the folder that holds proc and sys; NULL for / */
 	/* NULL never opens an event. The source frees it, even if it fails to open. */
 	struct perf_host *perf;
 	int64_t (*now_ns)(void); /* the time on every reading; NULL for the monotonic clock */

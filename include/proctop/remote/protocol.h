@@ -29,7 +29,7 @@ struct protocol_reader {
 /* Writes the part of a sealed demand that concerns one host, all but its closing line. */
 void protocol_write_demand(const struct demand *demand, unsigned host, struct buffer *out);
 /* For a step, where every node gets every demand. An agent behind ssh may be too old for it. */
-void orders_write_brief_demand(const struct demand *demand, unsigned host, struct buffer *out);
+void protocol_write_brief_demand(const struct demand *demand, unsigned host, struct buffer *out);
 void protocol_close_demand(uint64_t serial, struct buffer *out);
 /* The orders that follow are for these tasks of a step. */
 void protocol_write_address(size_t first, size_t last, struct buffer *out);

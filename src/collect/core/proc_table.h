@@ -15,7 +15,7 @@ struct proc_entry {
 	pid_t live_tid;
 	struct task *task;     /* NULL until its stat has been read, and after it has ended */
 	proc_file_set stuck;   /* files in which an abandoned scanner still hangs */
-	uint64_t looked_at;    /* the sample in which stat was last read */
+	uint64_t stat_sample;  /* the sample in which stat was last read */
 	int64_t due_ns;	       /* when to read stat again, even if it has not run */
 	int64_t seldom_due_ns; /* the same for the files with REFRESH_SELDOM */
 	struct work *work;     /* its one slow read */

@@ -48,7 +48,6 @@ struct provider_context {
 
 /* Any of the functions may be NULL. */
 struct provider {
-	const char *name;
 	/* Both start as zeros; a process's state does so again when its PID is reused. */
 	size_t state_size;
 	size_t process_state_size;

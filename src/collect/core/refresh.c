@@ -230,7 +230,7 @@ static void read_process(struct collector *collector, struct proc_entry *proc, p
 		return;
 	}
 	if (occasion.reads_stat) {
-		proc->looked_at = collector->sample;
+		proc->stat_sample = collector->sample;
 		proc->due_ns = next_due_ns(collector, proc);
 	}
 	collector_commit(collector, proc, draft);
@@ -262,7 +262,7 @@ static struct occasion amend_occasion(const struct collector *collector,
 				     .is_followed = is_followed(collector, proc->task, named) };
 
 	occasion.reads_stat =
-		occasion.is_followed && (proc->looked_at != collector->sample ||
+		occasion.is_followed && (proc->stat_sample != collector->sample ||
 					 task_memory_is_stale(proc->task, collector->sample_ns));
 	return occasion;
 }

@@ -101,9 +101,6 @@ static void finish_file(struct provider_context *context, const struct quick_rea
 	struct host_reader *host = host_of(context);
 	const enum host_file file = read->file == HOST_SNMP6 ? HOST_SNMP : read->file;
 
-	for (size_t i = 0; result == -EWOULDBLOCK && i < host->sink.count; i++)
-		if (system_sources[i].file == file)
-			host->system[i] = value_missing(STATUS_BLOCKED);
 	/* An earlier read that hangs delays this one, which would distort the rates. */
 	if (read->file <= HOST_SNMP)
 		host->system_ns[file] =
@@ -112,6 +109,9 @@ static void finish_file(struct provider_context *context, const struct quick_rea
 		files[read->file].parse_metrics(text, file, &host->sink);
 	if (files[read->file].take)
 		files[read->file].take(host, text);
+	for (size_t i = 0; result == -EWOULDBLOCK && i < host->sink.count; i++)
+		if (system_sources[i].file == file)
+			host->system[i] = value_missing(STATUS_BLOCKED);
 	if (file <= HOST_NET_DEV)
 		list_take(host, file, result, text);
 }
@@ -176,7 +176,6 @@ static void close_host(struct provider_context *context)
 }
 
 DEFINE_PROVIDER(host) = {
-	.name = "host",
 	.state_size = sizeof(struct host_reader),
 	.sample = sample,
 	.publish = publish,

@@ -190,7 +190,6 @@ static void free_list(struct provider_context *context)
 }
 
 DEFINE_PROVIDER(remote_io) = {
-	.name = "remote_io",
 	.state_size = sizeof(struct remote_io),
 	.update = update,
 	.publish = publish,

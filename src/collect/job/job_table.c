@@ -35,7 +35,7 @@ static int compare_steps(const void *left, const void *right)
 		      text_chars(((const struct known_step *)right)->name));
 }
 
-/* Deletes this very entity, and not another that equals it. */
+/* Deletes this very node of the tree, and not another that equals it. */
 static void forget(const void *entity, void **tree, compare_fn *compare)
 {
 	void *const *found = tfind(entity, tree, compare);

@@ -117,8 +117,8 @@ static void count(struct jobs *jobs, struct proc_entry *proc)
 	if (!own->cgroup_set)
 		return;
 	own->cgroup_set->population++;
-	own->cgroup_set->has_run |=
-		proc->looked_at == jobs->context.sample && proc->task && has_run(jobs, proc->task);
+	own->cgroup_set->has_run |= proc->stat_sample == jobs->context.sample && proc->task &&
+				    has_run(jobs, proc->task);
 }
 
 static void finish_cgroup_file(struct provider_context *context, const struct quick_read *read,
@@ -187,7 +187,7 @@ static void scan(struct jobs *jobs)
 		const bool is_due =
 			proc->task &&
 			(!membership_of(jobs, proc)->has_cgroup_set ||
-			 (proc->looked_at == context->sample && may_have_moved(jobs, proc)));
+			 (proc->stat_sample == context->sample && may_have_moved(jobs, proc)));
 
 		if (is_due && !task_is_kernel_thread(proc->task)) {
 			context_read(context, (struct quick_read){ finish_cgroup_file, proc,
@@ -249,7 +249,6 @@ static void close_jobs(struct provider_context *context)
 }
 
 DEFINE_PROVIDER(jobs) = {
-	.name = "jobs",
 	.state_size = sizeof(struct jobs),
 	.process_state_size = sizeof(struct job_membership),
 	.open = open_jobs,

@@ -435,7 +435,6 @@ static void close_all(struct provider_context *context)
 }
 
 DEFINE_PROVIDER(counter_sets) = {
-	.name = "counter_sets",
 	.state_size = sizeof(struct counter_sets),
 	.open = open_budget,
 	.sample = read_counters,

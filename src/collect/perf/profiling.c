@@ -201,7 +201,6 @@ static void stop(struct provider_context *context)
 }
 
 DEFINE_PROVIDER(profiling) = {
-	.name = "profiling",
 	.state_size = sizeof(struct profiling),
 	.update = update,
 	.publish = publish,

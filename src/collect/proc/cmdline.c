@@ -108,7 +108,6 @@ static void update(struct provider_context *context)
 }
 
 DEFINE_PROVIDER(cmdline) = {
-	.name = "cmdline",
 	.state_size = sizeof(struct provider_context),
 	.update = update,
 };

@@ -137,7 +137,6 @@ static void free_lists(struct provider_context *context)
 }
 
 DEFINE_PROVIDER(detail_lists) = {
-	.name = "detail_lists",
 	.state_size = sizeof(struct detail_lists),
 	.update = update,
 	.publish = publish,

@@ -291,7 +291,6 @@ static void free_candidates(struct provider_context *context)
 }
 
 DEFINE_PROVIDER(smaps) = {
-	.name = "smaps",
 	.state_size = sizeof(struct smaps_reads),
 	.process_state_size = sizeof(struct last_walk),
 	.sample = earn,

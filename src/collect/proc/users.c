@@ -172,7 +172,6 @@ static void free_users(struct provider_context *context)
 }
 
 DEFINE_PROVIDER(users) = {
-	.name = "users",
 	.state_size = sizeof(struct users),
 	.see_process = note_owner,
 	.update = update,

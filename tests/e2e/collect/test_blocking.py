@@ -70,7 +70,8 @@ def test_files_of_the_whole_node_hang_and_later_return(root, watch):
     def all_hang():
         report = feed.next()
         reasons = report["system"]["status"]
-        return all(reasons.get(name) == "pending" for name in ("cpus", "mem_total")) and report
+        return all(reasons.get(name) == "pending" for name in
+                   ("cpus", "mem_total", "mem_available", "hugetlb_total")) and report
     report = wait_for(all_hang, "the figures to be pending")
     assert "does not answer" in str(report["notes"]) and report["system"]["load_1"] == 0.5
     root.process(2)
