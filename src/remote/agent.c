@@ -58,7 +58,7 @@ static int obey(struct agent *agent, struct span line)
 /* -EPIPE at their end. */
 static int take_orders(struct agent *agent)
 {
-	const ssize_t length = read(agent->options->orders_fd, agent->unread + agent->unread_length,
+	const ssize_t length = read(agent->options->input_fd, agent->unread + agent->unread_length,
 				    sizeof agent->unread - agent->unread_length);
 	int result = 0;
 
@@ -104,7 +104,7 @@ static int serve(struct agent *agent)
 	int result = 0;
 
 	while (result == 0) {
-		struct pollfd fds[] = { { .fd = options->orders_fd, .events = POLLIN },
+		struct pollfd fds[] = { { .fd = options->input_fd, .events = POLLIN },
 					{ .fd = agent->source->ready_fd, .events = POLLIN } };
 
 		poll(fds, ARRAY_SIZE(fds), clock_ms_until(deadline_ns));

@@ -170,7 +170,7 @@ static void an_agent_that_is_cut_off_ends(void **state)
 	(void)state;
 	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
 
-	struct agent_options options = { .orders_fd = ends[0],
+	struct agent_options options = { .input_fd = ends[0],
 					 .frames_fd = -1,
 					 .patience_ns = 50 * NS_PER_MS };
 	const int64_t start_ns = clock_now_ns();

@@ -15,4 +15,3 @@ struct memory_gauge {
 /* These may block on the kernel's cgroup locks. `root_fd` is "/", and stays the caller's. */
 void memory_gauge_open(struct memory_gauge *gauge, int root_fd);
 struct kernel_memory memory_gauge_read(struct memory_gauge *gauge);
-void memory_gauge_close(struct memory_gauge *gauge);

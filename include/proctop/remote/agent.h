@@ -10,7 +10,7 @@
 #define AGENT_TASK_VARIABLE "PROCTOP_TASK"
 
 struct agent_options {
-	int orders_fd;
+	int input_fd;
 	int frames_fd;
 	int64_t patience_ns;
 	/* Turns names into this node's events; NULL, having said why, if it cannot. */

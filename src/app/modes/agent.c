@@ -29,7 +29,7 @@ static struct event_list *parse_events(struct agent_options *options, const char
 int mode_serve_viewer(struct app *app, struct source *source)
 {
 	struct agent_context agent_context = {
-		.options = { .orders_fd = STDIN_FILENO,
+		.options = { .input_fd = STDIN_FILENO,
 			     .frames_fd = STDOUT_FILENO,
 			     .patience_ns = AGENT_PATIENCE_NS,
 			     .parse_events = parse_events },

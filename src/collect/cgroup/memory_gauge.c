@@ -152,9 +152,3 @@ struct kernel_memory memory_gauge_read(struct memory_gauge *gauge)
 {
 	return gauge->cgroup_fd >= 0 ? read_cgroup(gauge) : read_host(gauge);
 }
-
-void memory_gauge_close(struct memory_gauge *gauge)
-{
-	file_close(gauge->cgroup_fd);
-	buffer_free(&gauge->text);
-}
