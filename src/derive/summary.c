@@ -208,6 +208,19 @@ static struct value system_figure(const struct interval *interval, enum system_f
 					  : value_missing(STATUS_PENDING);
 }
 
+static void set_reclaim_efficiency(struct value *figures)
+{
+	const struct value scanned = figures[FIGURE_PAGES_SCANNED];
+	const struct value reclaimed = figures[FIGURE_PAGES_RECLAIMED];
+	struct value efficiency = value_plus(scanned, reclaimed);
+
+	if (value_is_known(efficiency) && scanned.number > 0)
+		efficiency.number = 100 * reclaimed.number / scanned.number;
+	else if (value_is_known(efficiency))
+		efficiency = value_missing(STATUS_NONE);
+	figures[FIGURE_RECLAIM_EFFICIENCY] = efficiency;
+}
+
 void summary_update(struct summary *summary, const struct interval *interval,
 		    const member_array *processes)
 {
@@ -227,6 +240,7 @@ void summary_update(struct summary *summary, const struct interval *interval,
 	figures[FIGURE_DISK_WRITE] = device_total(interval, LIST_DISKS, DEVICE_WRITE);
 	figures[FIGURE_NET_IN] = device_total(interval, LIST_INTERFACES, DEVICE_READ);
 	figures[FIGURE_NET_OUT] = device_total(interval, LIST_INTERFACES, DEVICE_WRITE);
+	set_reclaim_efficiency(figures);
 }
 
 /* `weight` is the share of the CPUs that the node has. */
@@ -259,4 +273,5 @@ void summary_add(struct summary *all, const struct summary *node, bool is_first)
 			is_first ? node->figures[figure]
 				 : combine(figure, all->figures[figure], node->figures[figure],
 					   cpus / MAX(all->cpus_in_mean, 1));
+	set_reclaim_efficiency(all->figures);
 }

@@ -29,9 +29,10 @@ enum metric_type {
 	METRIC_LOAD,
 	METRIC_BYTES,
 	METRIC_BYTE_RATE,
-	METRIC_CPU_SHARE, /* per cent of the node; the mean over all CPUs */
-	METRIC_PRESSURE,  /* per cent; the highest */
-	METRIC_UPTIME,	  /* the lowest */
+	METRIC_CPU_SHARE,  /* per cent of the node; the mean over all CPUs */
+	METRIC_PRESSURE,   /* per cent; the highest */
+	METRIC_UPTIME,	   /* the lowest */
+	METRIC_OF_SCANNED, /* per cent of pages_scanned; the ratio of the sums */
 	/* Counters, shown as rates. Pages and KiB are stored as bytes. */
 	METRIC_EVENTS,
 	METRIC_PAGES,
@@ -106,6 +107,7 @@ enum metric_type {
 	ON_DEMAND(PAGES_SCANNED_KSWAPD, "pages_scanned_kswapd", "SCANK/s", EVENTS, "Pages scanned in the background", VMSTAT, "pgscan_kswapd") \
 	ON_DEMAND(PAGES_SCANNED_DIRECT, "pages_scanned_direct", "SCAND/s", EVENTS, "Pages scanned by programs that had to wait", VMSTAT, "pgscan_direct") \
 	ON_DEMAND(PAGES_RECLAIMED, "pages_reclaimed", "RECL/s", EVENTS, "Scanned pages that were freed", VMSTAT, "pgsteal_kswapd pgsteal_direct pgsteal_khugepaged pgsteal_proactive") \
+	DERIVED(RECLAIM_EFFICIENCY, "reclaim_efficiency", "VMEFF%", OF_SCANNED, "pages_reclaimed, in per cent of pages_scanned") \
 	ON_DEMAND(REFAULTS, "refaults", "REFLT/s", EVENTS, "Pages of files read again after reclaim", VMSTAT, "workingset_refault_file") \
 	ON_DEMAND(RECLAIM_STALLS, "reclaim_stalls", "STALL/s", EVENTS, "Allocations that waited for reclaim", VMSTAT, "allocstall") \
 	ON_DEMAND(COMPACTION_STALLS, "compaction_stalls", "CSTALL/s", EVENTS, "Allocations that waited for compaction", VMSTAT, "compact_stall") \

@@ -61,11 +61,13 @@ MEASURE(both_ways)
 			  figure(interval, member, argument + 1));
 }
 
-/* A share of the CPUs is multiplied by their number, so that the total weighs each node by it. */
+/* A share is multiplied by its whole, so that the total weighs each node by that. */
 MEASURE(weighted)
 {
 	struct value value = figure(interval, member, argument);
 
+	if (figure_type((enum figure)argument) == METRIC_OF_SCANNED)
+		return figure(interval, member, FIGURE_PAGES_RECLAIMED);
 	if (figure_type((enum figure)argument) == METRIC_CPU_SHARE)
 		value.number *= figure(interval, member, FIGURE_CPUS).number;
 	return value;
@@ -93,6 +95,7 @@ MEASURE(clock_offset)
 #define SHOW_CPU_SHARE UNIT_PERCENT, 5, .whole = { figure, FIGURE_CPUS }, .scale = 1
 #define SHOW_PRESSURE UNIT_PERCENT, 5, TOTAL_MAX
 #define SHOW_UPTIME UNIT_SECONDS, 6, TOTAL_NONE
+#define SHOW_OF_SCANNED UNIT_PERCENT, 5, .whole = { figure, FIGURE_PAGES_SCANNED }, .scale = 100
 #define SHOW_EVENTS UNIT_RATE, 6
 #define SHOW_PAGES SHOW_BYTE_RATE
 #define SHOW_KIB SHOW_BYTE_RATE
@@ -107,7 +110,9 @@ MEASURE(clock_offset)
 #define AS_ALWAYS(id, name, title, type, text, ...) METRIC(0, id, name, title, type, text)
 #define AS_ON_DEMAND(id, name, title, type, text, ...) \
 	METRIC(PROC_FILE(FROM_NODE_METRICS), id, name, title, type, text)
-#define AS_DERIVED(...) METRIC(0, __VA_ARGS__)
+#define AS_DERIVED(id, name, title, type, text)                                                 \
+	METRIC(METRIC_##type == METRIC_OF_SCANNED ? PROC_FILE(FROM_NODE_METRICS) : 0, id, name, \
+	       title, type, text)
 
 /* clang-format off */
 static const struct column columns[] = {

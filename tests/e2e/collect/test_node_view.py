@@ -56,6 +56,11 @@ COUNTERS_IN_SAR = dict(
     paged_out=("pgpgout/s", 1024), page_faults=("fault/s", 1), major_faults=("majflt/s", 1),
     pages_freed=("pgfree/s", 1), pages_scanned_kswapd=("pgscank/s", 1),
     swapped_in=("pswpin/s", PAGE), swapped_out=("pswpout/s", PAGE))
+LEVELS_IN_SAR = dict(
+    mem_free=("kbmemfree", 1024), mem_available=("kbavail", 1024), mem_buffers=("kbbuffers", 1024),
+    mem_committed=("kbcommit", 1024), mem_dirty=("kbdirty", 1024), mem_anon=("kbanonpg", 1024),
+    mem_slab=("kbslab", 1024), mem_page_tables=("kbpgtbl", 1024), paged_in=("pgpgin/s", 1024),
+    pages_scanned_kswapd=("pgscank/s", 1), major_faults=("majflt/s", 1))
 
 
 def snmp(segments, datagrams=0):
@@ -93,6 +98,40 @@ def test_counters_are_those_of_sar(proctop, home):
         assert after.get(name, 0) == sum(sar[word] for word in theirs.split()), name
     for name, (theirs, scale) in COUNTERS_IN_SAR.items():
         assert before.get(name, 0) <= sar[theirs] * scale <= after.get(name, 0), name
+
+
+@needs_root
+@needs("sar", "sadf", "unshare", "mount")
+def test_memory_and_reclaim_are_those_of_sar(proctop, home):
+    """Both read copies of this kernel's files, in which each key has a number of its own."""
+    for name in "meminfo", "vmstat":
+        lines = Path("/proc", name).read_text().splitlines(keepends=True)
+        (home / name).write_text("".join(
+            re.sub(r"(?<= )\d+", str(1 << 30 if line.startswith("MemTotal") else 1000 + 7 * i), line)
+            for i, line in enumerate(lines)))
+    record = shlex.join(proctop.command("--record", "r", "-n1", "-d", "0.01"))
+    script = f"mount -B meminfo /proc/meminfo && mount -B vmstat /proc/vmstat && {record} && sar -o sa 1 1"
+    subprocess.run(["unshare", "--mount", "sh", "-c", script], cwd=home, env=proctop.env,
+                   stdout=subprocess.DEVNULL, check=True)
+    raw = subprocess.check_output("sadf -r sa -- -B -r ALL".split(), cwd=home, text=True)
+    sar = {name: int(count) for name, count in re.findall(r"([a-z][\w/]+);(?: \d+;)? (\d+)", raw)}
+    ours = read_frames((home / "r").read_bytes())[0].tables["node"][0]
+
+    for name, (theirs, scale) in LEVELS_IN_SAR.items():
+        assert ours[name] == sar[theirs] * scale, name
+
+
+def test_reclaim_efficiency_counts_each_page_once(proctop, root):
+    def count(scanned, reclaimed):
+        root.write("proc/vmstat", f"pgsteal_kswapd {reclaimed}\npgsteal_file {reclaimed}\n"
+                                  f"pgscan_kswapd {scanned}\npgscan_file {scanned}\n")
+
+    for view, key, name in ("node", "name", "value"), ("hosts", "host", "reclaim_efficiency"):
+        count(0, 0)
+        idle, busy = (rows_by(key, report["rows"])["n042" if view == "hosts" else "reclaim_efficiency"]
+                      for report in root.play(proctop, ["--view", view, f"--columns={key},{name}"],
+                                              lambda: None, lambda: count(400, 100)))
+        assert idle[name] is None and busy[name] == pytest.approx(25)
 
 
 def test_counters_become_rates_except_where_they_wrap(proctop, root):
