@@ -150,8 +150,10 @@ static void publish(struct provider_context *context, struct snapshot *snapshot)
 	if (!users->published) {
 		struct user_list *list = user_list_new(users->all.count);
 
-		if (context_check(context, list ? 0 : -ENOMEM) < 0)
+		if (!list) {
+			context_check(context, -ENOMEM);
 			return;
+		}
 		for (; list->count < users->all.count; list->count++) {
 			list->users[list->count] = users->all.items[list->count].user;
 			text_hold(list->users[list->count].name);
