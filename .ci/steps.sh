@@ -151,9 +151,9 @@ step_packages() {
 	chmod 755 "$place"
 	mkdir "$place/clone" "$place/debian"
 	project_files | tar -cT- | tar -xC "$place/clone"
-	# The library's objects are those of the first build.
+	# The library's objects are those of the first build. They must be newer than Automake's stamps.
 	make_in build libproctop.a
-	(cd build && find src -name 'libproctop_a-*.o' | tar -cT-) | tar -xC "$place/clone"
+	(cd build && find src -name 'libproctop_a-*.o' -o -name .dirstamp | tar -cT-) | tar -xC "$place/clone"
 	# shellcheck disable=SC2016 # the other shell expands them
 	as_nobody "$place/clone" 'autoreconf -i
 		set -- -C --disable-dependency-tracking

@@ -149,8 +149,12 @@ def recorded(programs):
 
 @pytest.fixture
 def show_file(show, recorded):
-    return lambda name, **options: show("--perf-data", recorded / name, ready="three_quarters",
-                                        **options)
+    def start(name, **options):
+        screen = show("--perf-data", recorded / name, ready="three_quarters", **options)
+        screen.until(lambda frame: "three_quarters" in frame and "reading on" not in frame)
+        return screen
+
+    return start
 
 
 @needs("perf")
