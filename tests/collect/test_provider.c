@@ -60,7 +60,6 @@ static void update(struct provider_context *context)
 }
 
 const struct provider example_provider = {
-	.name = "example",
 	.state_size = sizeof(struct example),
 	.process_state_size = sizeof(struct example_process),
 	.period_ns = PERIOD_NS,
