@@ -84,7 +84,7 @@ def test_counters_are_those_of_sar(proctop, home):
 
     script = f'"$0" -c "$1" && {record("before")} && sar -o sa 1 1 && {record("after")}'
     subprocess.run(["unshare", "--net", "sh", "-c", script, sys.executable, TRAFFIC], cwd=home,
-                   env=proctop.env, stdout=subprocess.DEVNULL, check=True)
+                   env=proctop.env, capture_output=True, check=True)  # sadc outlives sar: await its stderr
     raw = subprocess.check_output("sadf -r sa -- -B -W -w -n TCP,ETCP,UDP,UDP6".split(), cwd=home,
                                   text=True)
     sar = {name: int(count) for name, count in re.findall(r"(\w+/s); \d+; (\d+)", raw)}
@@ -112,7 +112,7 @@ def test_memory_and_reclaim_are_those_of_sar(proctop, home):
     record = shlex.join(proctop.command("--record", "r", "-n1", "-d", "0.01"))
     script = f"mount -B meminfo /proc/meminfo && mount -B vmstat /proc/vmstat && {record} && sar -o sa 1 1"
     subprocess.run(["unshare", "--mount", "sh", "-c", script], cwd=home, env=proctop.env,
-                   stdout=subprocess.DEVNULL, check=True)
+                   capture_output=True, check=True)
     raw = subprocess.check_output("sadf -r sa -- -B -r ALL".split(), cwd=home, text=True)
     sar = {name: int(count) for name, count in re.findall(r"([a-z][\w/]+);(?: \d+;)? (\d+)", raw)}
     ours = read_frames((home / "r").read_bytes())[0].tables["node"][0]
