@@ -2,9 +2,9 @@
 # The steps of .ci/run.
 
 # shellcheck disable=SC2034 # .ci/run reads it
-steps=(warnings format shellcheck mypy layers test asan fuzz tsan distcheck packages tidy install)
+steps=(warnings format shellcheck mypy layers test tsan asan fuzz distcheck packages tidy install)
 # shellcheck disable=SC2034
-steps_aside=(distcheck packages tidy)
+steps_aside=(format shellcheck mypy layers distcheck packages tidy)
 
 project_files() {
 	local file
@@ -43,7 +43,7 @@ configure_strictly() {
 check_sanitized() {
 	local folder=build/$1 reports options status=0
 
-	configure_in "$folder" --enable-werror CC=clang CPPFLAGS=-U_FORTIFY_SOURCE LDFLAGS=-fuse-ld=gold \
+	configure_in "$folder" --enable-werror CC=clang CPPFLAGS=-U_FORTIFY_SOURCE LDFLAGS=-fuse-ld=lld \
 		CFLAGS="$2 -gline-tables-only -fno-omit-frame-pointer -fno-sanitize-recover=all"
 	reports=$(mktemp -d)
 	chmod 1777 "$reports"

@@ -13,7 +13,7 @@ enum {
 	AMENDMENT_WAIT_MS = 1000,
 	WINDING_ROUNDS = 256,
 	/* As STREAM_JUNK_LIMIT, for tiny frames that are dear to decode. */
-	IDLE_FRAME_LIMIT = 10000,
+	IDLE_FRAME_LIMIT = 1000,
 };
 
 int track_init(struct track *track, struct indexed_file *files, size_t count, struct buffer *news)
