@@ -321,12 +321,29 @@ static void forks_add_nothing_whenever_they_are_read(void **state)
 	}
 }
 
+static void the_peak_is_no_less_than_one_process_holds(void **state)
+{
+	(void)state;
+	for (unsigned seed = 0; seed < 20; seed++) {
+		struct world *world = start(seed, 100, false);
+
+		world->read_percent = 70;
+		grow(world, world->processes, 50);
+		for (unsigned i = 0; i < 7; i++)
+			fork_from(world, world->processes);
+		sample(world);
+		assert_int_equal(lround(footprint_pss_peak(&world->tracker, 0).number / MB), 1400);
+		finish(world);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_peak_is_right_or_marked_and_the_advice_is_safe),
 		cmocka_unit_test(copying_on_write_between_readings_is_marked_and_advised_for),
 		cmocka_unit_test(forks_add_nothing_whenever_they_are_read),
+		cmocka_unit_test(the_peak_is_no_less_than_one_process_holds),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

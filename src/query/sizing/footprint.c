@@ -23,6 +23,7 @@
 struct sums {
 	double rss;
 	double noshare;
+	double largest_anon; /* of one process */
 	double vsize;
 	double unlisted; /* charged, but in no PSS: swap and the kernel's own memory */
 	double private_hugetlb;
@@ -71,6 +72,7 @@ static void add_process(struct sums *sums, const struct member *member)
 	sums->noshare += status_is_known(task_status(process, FIELD_NOSHARE))
 				 ? field_of(process, FIELD_NOSHARE)
 				 : rss;
+	sums->largest_anon = MAX(sums->largest_anon, field_of(process, FIELD_NOSHARE));
 	sums->vsize += field_of(process, FIELD_VSIZE);
 	sums->unlisted += field_of(process, FIELD_SWAP) + rss / getpagesize() * PAGE_TABLE_ENTRY +
 			  KERNEL_PER_PROCESS + field_of(process, FIELD_THREADS) * KERNEL_PER_THREAD;
@@ -220,6 +222,8 @@ int footprint_observe(struct footprint_tracker *tracker, const struct query *que
 	if (result < 0)
 		return result;
 
+	/* Only the command's own processes can share anonymous pages, so PSS has these in full. */
+	tracker->bounds.low = CLAMP(sums.largest_anon, tracker->bounds.low, tracker->bounds.high);
 	observe_own(&tracker->summed, all, getpid());
 	/* With no process in sight, it has come and gone since the last sample. */
 	follow_tmpfs(tracker, sums.has_run || sums.count != count_before || !sums.count);
