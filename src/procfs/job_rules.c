@@ -18,7 +18,7 @@ enum rule_flag {
 /*
  * A pattern starts and ends with a folder's name. It takes the name from between its parentheses.
  * Within one folder, "*" is any text, "~" any byte, "#" a number, "$" a long hexadecimal one, and
- * "%" all up to the next point. Patterns for the step and the keeper start in the job's last
+ * "%" all up to the next point. Patterns for the step and the supervisor start in the job's last
  * folder.
  */
 struct cgroup_rule {
@@ -26,7 +26,7 @@ struct cgroup_rule {
 	unsigned flags;
 	const char *job;
 	const char *steps[2];
-	const char *keeper;
+	const char *supervisor;
 };
 
 #define CONMON "*/crio-conmon-*"
@@ -35,9 +35,9 @@ struct cgroup_rule {
 /* clang-format off */
 static const struct cgroup_rule rules[] = {
 	{ JOB_SLURM, .job = "*slurmstepd*.scope/job_(#)",
-	  .steps = { "*/step_(*)/user", "*/step_(*)" }, .keeper = "*/step_*/slurm" },
+	  .steps = { "*/step_(*)/user", "*/step_(*)" }, .supervisor = "*/step_*/slurm" },
 	{ JOB_SLURM, RULE_ALIAS, .job = "*slurmstepd*.scope/(s~~~~~~~~~~~~~)",
-	  .steps = { "*/step_(*)/user", "*/step_(*)" }, .keeper = "*/step_*/slurm" },
+	  .steps = { "*/step_(*)/user", "*/step_(*)" }, .supervisor = "*/step_*/slurm" },
 	{ JOB_SLURM, .job = "uid_#/job_(#)", .steps = { "*/step_(*)" } },
 	{ JOB_PBS, .job = "*.service/jobid/(#%)*" },
 	{ JOB_PBS, RULE_SUBJOB, .job = "*pbs*.service/jobs/(#%)*" },
@@ -50,10 +50,10 @@ static const struct cgroup_rule rules[] = {
 	{ JOB_GRIDENGINE, .job = "*-jobs.slice/*.(#).#.scope" },
 	{ JOB_FLUX, .job = "imp-shell-#-(*).service" },
 	{ JOB_FLUX, .job = "user@#.service/shell-#-(*).service" },
-	{ JOB_KUBERNETES, .job = "kubepods/pod(*)", .steps = { "*/*($)*" }, .keeper = CONMON },
-	{ JOB_KUBERNETES, .job = "kubepods/*/pod(*)", .steps = { "*/*($)*" }, .keeper = CONMON },
+	{ JOB_KUBERNETES, .job = "kubepods/pod(*)", .steps = { "*/*($)*" }, .supervisor = CONMON },
+	{ JOB_KUBERNETES, .job = "kubepods/*/pod(*)", .steps = { "*/*($)*" }, .supervisor = CONMON },
 	{ JOB_KUBERNETES, RULE_DASHES, .job = "*kubepods*-pod(%).slice",
-	  .steps = { "*/*($)*" }, .keeper = CONMON },
+	  .steps = { "*/*($)*" }, .supervisor = CONMON },
 	{ JOB_KUBERNETES, RULE_DASHES, .job = "*kubepods*-pod(%).slice:*", .steps = { "*:($)" } },
 	{ JOB_DOCKER, .job = "docker/($)" },
 	{ JOB_DOCKER, .job = "docker-($).scope" },
@@ -145,8 +145,8 @@ static void match_step(const struct cgroup_rule *rule, struct span path, struct 
 	const char *end = path.at + path.length;
 
 	match->is_supervisor =
-		rule->keeper &&
-		follow(&(struct attempt){ .pattern = rule->keeper, .at = slash + 1 }, end);
+		rule->supervisor &&
+		follow(&(struct attempt){ .pattern = rule->supervisor, .at = slash + 1 }, end);
 	for (size_t i = 0; i < ARRAY_SIZE(rule->steps) && rule->steps[i]; i++) {
 		struct attempt attempt = { .pattern = rule->steps[i], .at = slash + 1 };
 

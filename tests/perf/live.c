@@ -54,7 +54,7 @@ static void await_report(int socket)
 	assert_true(read(socket, &byte, 1) >= 0);
 }
 
-pid_t child_start(struct live *live, void (*run)(int socket))
+pid_t child_begin(struct live *live, void (*run)(int socket))
 {
 	int sockets[2];
 

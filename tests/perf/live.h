@@ -25,7 +25,7 @@ void live_need(const struct live *live, enum access_subject subject);
 void live_need_root(void);
 
 /* Returns once `run` has called child_pause(). The child ends when `run` returns. */
-pid_t child_start(struct live *live, void (*run)(int socket));
+pid_t child_begin(struct live *live, void (*run)(int socket));
 /* In the child: reports, and waits for the cue. */
 void child_pause(int socket);
 /* Gives the cue, and waits until the child pauses again or ends. */

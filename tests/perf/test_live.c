@@ -77,7 +77,7 @@ static void test_a_process_has_each_thread_once_and_no_child(void **state)
 	struct live *live = *state;
 
 	need_to_follow_threads(live);
-	const pid_t pid = child_start(live, fault_in_threads);
+	const pid_t pid = child_begin(live, fault_in_threads);
 	struct watch process = watch_open(live->host, "page-faults", counted_process(pid));
 	struct watch thread = watch_open(live->host, "page-faults", counted_thread(pid, pid));
 
@@ -110,7 +110,7 @@ static void test_churn_never_stops_the_counting(void **state)
 	struct live *live = *state;
 
 	need_to_follow_threads(live);
-	const pid_t pid = child_start(live, churn_for_ever);
+	const pid_t pid = child_begin(live, churn_for_ever);
 	for (int round = 0; round < 10; round++) {
 		struct watch watch =
 			watch_open(live->host, "task-clock,faults", counted_process(pid));
@@ -137,7 +137,7 @@ static void test_the_counts_outlast_the_process(void **state)
 	struct live *live = *state;
 
 	live_need(live, ACCESS_OWN_TASK);
-	const struct counted child = counted_process(child_start(live, fault_and_end));
+	const struct counted child = counted_process(child_begin(live, fault_and_end));
 	struct watch watch = watch_open(live->host, "page-faults", child);
 
 	child_resume(live);
@@ -168,7 +168,7 @@ static void test_counting_goes_on_after_an_exec(void **state)
 
 	live_need(live, ACCESS_OWN_TASK);
 	struct watch watch = watch_open(live->host, "task-clock",
-					counted_process(child_start(live, become_shell)));
+					counted_process(child_begin(live, become_shell)));
 	child_resume(live);
 	watch_read(&watch);
 	const double before = watch.counts[0].count;
@@ -225,7 +225,7 @@ static void test_a_cpu_filter_leaves_out_the_other_cpus(void **state)
 		skip();
 	string_printf(cpu, sizeof cpu, "%d", next_cpu(-1));
 	struct watch watch = watch_open_with(live->host, "page-faults",
-					     counted_process(child_start(live, fault_on_two_cpus)),
+					     counted_process(child_begin(live, fault_on_two_cpus)),
 					     (struct watch_options){ .cpus = cpu });
 	child_resume(live);
 	watch_read(&watch);
@@ -292,7 +292,7 @@ static void test_a_tracepoint_count_is_exact(void **state)
 
 	struct watch watch =
 		watch_open(live->host, "syscalls:sys_enter_getppid,syscalls:sys_exit_getppid:u",
-			   counted_process(child_start(live, make_calls)));
+			   counted_process(child_begin(live, make_calls)));
 	child_resume(live);
 	watch_read(&watch);
 	for (size_t i = 0; i < 2; i++) {

@@ -152,7 +152,7 @@ static void test_a_setuid_exec_is_noticed(void **state)
 	if (dumpable == 1) /* then the counters stay */
 		skip();
 
-	const pid_t pid = child_start(live, exec_as_another_user);
+	const pid_t pid = child_begin(live, exec_as_another_user);
 	struct watch watches[] = { watch_open(live->host, "task-clock", counted_process(pid)),
 				   watch_open(live->host, "task-clock", counted_thread(pid, pid)) };
 	child_resume(live);

@@ -102,7 +102,7 @@ static void test_the_kernel_refuses_zombies_and_unknown_events(void **state)
 	struct live *live = *state;
 
 	live_need(live, ACCESS_OWN_TASK);
-	const struct target child = target_thread(child_start(live, child_pause), TARGET_ANY_CPU);
+	const struct target child = target_thread(child_begin(live, child_pause), TARGET_ANY_CPU);
 	assert_int_equal(open_event(child, 0, 1000), -ENOENT);
 	child_resume(live);
 	child_await_end(live);

@@ -122,4 +122,4 @@ def test_proc_is_listed_only_where_a_process_could_be_missed(proctop, home, fork
     refreshes = refreshes_of(proctop, warm_up=4, wrapper=[
         "unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c",
         f'mount --bind {home}/stat /proc/stat && exec "$@"', "sh"])
-    assert sum('"."' in line for lines in refreshes for line in lines) in listings
+    assert sum(any('"."' in line for line in lines) for lines in refreshes) in listings

@@ -38,7 +38,7 @@ def test_it_is_short_and_has_every_field(summary_of):
 
     assert len(lines) < 14 and max(map(len, lines)) < 80
     assert {"CPU", "Memory", "I/O", "Counters", "Would"} <= {line.split()[0] for line in lines}
-    assert "--cpus-per-task=1 " in next(line for line in lines if line.startswith("Would"))
+    assert "--cpus-per-task=1 " in next(line for line in lines if line.split()[0] == "Would")
     assert (summary["exit_status"], summary["findings"], summary["left_running"]) == (0, [], 0)
     assert 0.3 <= summary["elapsed"] < 10 and summary["cpu_time"] < 0.1
     assert {"rss_peak", "pss_peak", "read_total", "write_total", "disk_read_total",

@@ -3,7 +3,7 @@ import pytest
 
 from fake_root import column, root
 from harness import MIB
-from test_jobs import (HEX, NOTHING, S, SLICES, SLUID, U, V2, environment, folder, jobs, keeper, picked,
+from test_jobs import (HEX, NOTHING, S, SLICES, SLUID, U, V2, environment, folder, jobs, supervisor, picked,
                        placed)
 
 OTHER_SLUID = SLUID[:-1] + "1"
@@ -62,8 +62,8 @@ def test_a_supervisor_that_runs_as_the_user_is_no_stray(root, proctop):
 @pytest.mark.parametrize("uid", [0, 1000])
 def test_of_the_extern_step_only_the_users_login_counts(root, proctop, uid):
     extern, batch = (f"{S}/job_42/step_{step}" for step in ("extern", "batch"))
-    keeper(root, 10, "42.extern", cgroup=f"{extern}/slurm\n")
-    keeper(root, 20, "42.batch", cgroup=f"{batch}/slurm\n")
+    supervisor(root, 10, "42.extern", cgroup=f"{extern}/slurm\n")
+    supervisor(root, 20, "42.batch", cgroup=f"{batch}/slurm\n")
     for pid, name, parent, owner in [(11, "sleep", 10, 0), (12, "prolog", 10, 0), (13, "df", 12, 0),
                                      (14, "sshd", 1, 0), (15, "bash", 14, uid), (16, "sleep", 15, uid)]:
         root.process(pid, name, ppid=parent, uid=owner, cgroup=f"{extern}/user/task_special\n")
@@ -96,7 +96,7 @@ def component(root, pid, node, job=42, **more):
 def test_the_leaders_id_takes_every_component(root, proctop, folders):
     for index, job in enumerate([42, 43, 50]):
         step = f"{S}/{folders[index]}/step_0" if folders else "0::"
-        keeper(root, 10 * job + 1, f"{job}.0", cgroup=f"{step}/slurm\n")
+        supervisor(root, 10 * job + 1, f"{job}.0", cgroup=f"{step}/slurm\n")
         root.process(10 * job, ppid=10 * job + 1, cgroup=f"{step}/user\n")
         component(root, 10 * job, "both", job=50 if job == 50 else 42)  # 42 has submitted 50
 
@@ -129,13 +129,13 @@ def test_slurmstepd_corrects_the_id_that_an_environment_gave(root, proctop):
     root.process(10, cgroup=f"{S}/{SLUID}/step_0/user\n")
     component(root, 10, "both")
     reports = root.play(proctop, ["-j", 42], lambda: None,
-                        lambda: keeper(root, 11, "43.0", cgroup=f"{S}/{SLUID}/step_0/slurm\n"), hold_s=0)
+                        lambda: supervisor(root, 11, "43.0", cgroup=f"{S}/{SLUID}/step_0/slurm\n"), hold_s=0)
 
     assert [column(report, "job") for report in reports] == [["42"], ["42+1"]]
 
 
 def test_a_sluid_selects_by_cgroup_or_by_environment_also_in_a_replay(root, proctop):
-    keeper(root, 10, "42.0", cgroup=f"{S}/{SLUID}/step_0/slurm\n")
+    supervisor(root, 10, "42.0", cgroup=f"{S}/{SLUID}/step_0/slurm\n")
     root.process(11, cgroup=f"{S}/{SLUID}/step_0/user\n")
     root.process(12, cgroup=f"{S}/job_43/step_0/user\n")
     environment(root, 12, SLURM_JOB_ID=43, SLURM_JOB_SLUID=OTHER_SLUID)

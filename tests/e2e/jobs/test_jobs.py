@@ -75,7 +75,7 @@ def folder(root, path, **files):
         root.write(f"{path}/{name.replace('__', '.')}", f"{text}\n")
 
 
-def keeper(root, pid, title, **more):
+def supervisor(root, pid, title, **more):
     root.process(pid, "slurmstepd", command=[f"slurmstepd: [{title}]"], **more)
 
 
@@ -104,7 +104,7 @@ def test_every_layout(root, proctop):
 
 
 def test_a_sluid_takes_its_id_from_slurmstepd_or_else_the_environment(root, proctop):
-    keeper(root, 10, "4711.0", cgroup=f"{S}/{SLUID}/step_0/slurm\n")
+    supervisor(root, 10, "4711.0", cgroup=f"{S}/{SLUID}/step_0/slurm\n")
     root.process(11, cgroup=f"{S}/{SLUID}/step_0/user/task_0\n")
     root.process(12, cgroup=f"{S}/{SLUID[:-1]}1/step_batch/user/task_0\n")
     environment(root, 12, SLURM_JOB_ID=4712)
@@ -121,12 +121,12 @@ def test_a_sluid_takes_its_id_from_slurmstepd_or_else_the_environment(root, proc
 def bare_node(root):
     """Slurm without cgroups."""
     root.process(1, "init")
-    keeper(root, 500, "8.batch", session=499)
+    supervisor(root, 500, "8.batch", session=499)
     root.process(501, ppid=500, session=499, uid=1000)
     root.process(20, ppid=501, session=20, uid=1000)  # after the PIDs have wrapped
-    keeper(root, 600, "8.extern stepmgr", session=599)
+    supervisor(root, 600, "8.extern stepmgr", session=599)
     root.process(601, "sleep", ppid=600, session=599)
-    keeper(root, 700, "9.0", session=699)
+    supervisor(root, 700, "9.0", session=699)
     root.process(702, "orphan", session=699, uid=1001)
     root.process(703, "daemon", session=703, uid=1001)
     root.process(800, "miner", session=800, uid=1002)
@@ -223,7 +223,7 @@ def test_an_environment_that_hangs_costs_only_its_own_row(bare_node, proctop):
 @pytest.fixture
 def v2_node(root):
     job = f"{V2}/job_42"
-    keeper(root, 10, "42.0", cgroup=f"{S}/job_42/step_0/slurm\n")
+    supervisor(root, 10, "42.0", cgroup=f"{S}/job_42/step_0/slurm\n")
     for pid, step in (11, "0"), (12, "0"), (13, "batch"):
         root.process(pid, uid=1000, cgroup=f"{S}/job_42/step_{step}/user/task_{pid}\n")
     root.process(14, uid=1001, cgroup=f"{S}/job_43/step_0/user/task_0\n")
