@@ -18,6 +18,11 @@
 #define READ_TIMEOUT_NS (250 * NS_PER_MS)
 #define LAST_SAMPLE_NS (3 * NS_PER_S)
 
+static double level_of(struct kernel_memory kernel)
+{
+	return kernel.mapped + kernel.shmem;
+}
+
 static double poll_kernel(struct command_sampler *sampler)
 {
 	const struct kernel_memory kernel = memory_gauge_read(&sampler->gauge);
@@ -25,7 +30,7 @@ static double poll_kernel(struct command_sampler *sampler)
 	pthread_mutex_lock(&sampler->lock);
 	footprint_poll(&sampler->usage.memory, kernel);
 	pthread_mutex_unlock(&sampler->lock);
-	return kernel.mapped + kernel.shmem;
+	return level_of(kernel);
 }
 
 /* Ends early when the kernel's figure has risen so far that the command may be at a new peak. */
@@ -33,7 +38,7 @@ static void pause_until(struct command_sampler *sampler, int64_t until_ns, doubl
 {
 	const struct footprint_tracker *memory = &sampler->usage.memory;
 	const double alarm =
-		level + memory->headroom + MAX(memory->capped.with_tmpfs / 10, sampler->least_rise);
+		level + memory->headroom + MAX(memory->capped.with_tmpfs / 20, sampler->least_rise);
 	bool is_due;
 
 	do {
@@ -48,7 +53,9 @@ static void pause_until(struct command_sampler *sampler, int64_t until_ns, doubl
 static int take(struct sink *sink, const struct query *query, bool is_first)
 {
 	struct command_sampler *sampler = CONTAINER_OF(sink, struct command_sampler, sink);
-	const double level = poll_kernel(sampler);
+	/* What has come since the poll before the sample may be missing from the sample. */
+	const double level_before = level_of(sampler->usage.memory.newest);
+	const double level_after = poll_kernel(sampler);
 	const double peak = sampler->usage.memory.capped.with_tmpfs;
 
 	(void)is_first;
@@ -65,7 +72,8 @@ static int take(struct sink *sink, const struct query *query, bool is_first)
 					      : MAX(sampler->least_rise * 0.9, LEAST_RISE);
 	sampler->pause_ns =
 		MIN(sampler->pause_ns + sampler->pause_ns / 3, sampler->longest_pause_ns);
-	pause_until(sampler, query->interval.now->time_ns + sampler->pause_ns, level);
+	pause_until(sampler, query->interval.now->time_ns + sampler->pause_ns,
+		    MIN(level_before, level_after));
 	return result;
 }
 
