@@ -133,12 +133,14 @@ fuzz: fuzzing/Makefile
 	$(MAKE) -C fuzzing tests/fuzz/fuzzer
 	nice $(srcdir)/tests/fuzz/run fuzzing/tests/fuzz/fuzzer fuzzing/corpus $(FUZZ_ARGS)
 
-# clang-tidy on every C file. For one: make tidy/src/base/span.c
+# clang-tidy on every C file, in one run for each folder. For less: make tidy/src/base/span.c tidy/src/model
 # The analyzer gives up on a function after this many steps. Its own 225000 take twelve times as long.
 TIDY_STEPS = 10000
-tidy: $(addprefix tidy/,$(sort $(filter %.c,$(DISTFILES))))
-tidy/%: % config.h
-	@clang-tidy --quiet $< -- $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -U_FORTIFY_SOURCE \
+c_files = $(sort $(filter %.c,$(DISTFILES)))
+tidy: $(patsubst %/,tidy/%,$(sort $(dir $(c_files))))
+tidy/%: config.h
+	@clang-tidy --quiet $(foreach file,$(c_files),$(if $(filter $* $*/,$(file) $(dir $(file))),$(srcdir)/$(file))) \
+		-- $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) -U_FORTIFY_SOURCE \
 		-std=c11 -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STEPS)
 
 .PHONY: test-programs quick $(test_names) static bench soak fuzz tidy
