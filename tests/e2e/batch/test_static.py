@@ -38,8 +38,9 @@ def test_it_draws_on_a_bare_node(static, terminal, home, spawn, term):
     screen = terminal(*in_namespace(f"mount --bind /proc {home}/proc", "env", f"TERM={term}",
                                     shutil.which("chroot"), home, "/proctop", "-d", 0.1,
                                     "-p", f"{sleepers[0]},{sleepers[1]}"))
-    frame = screen.until_ids(*sleepers)
-    assert screen.until("keeper").row(sleepers[0])["COMMAND"] == "sleep 100" and "F10 Quit" in frame
+    screen.until_ids(*sleepers)
+    screen.until(lambda frame: "keeper" in frame and "F10 Quit" in frame
+                 and frame.row(sleepers[0]).get("COMMAND") == "sleep 100")
     screen.press("Down").until_selected(sleepers[1])
     assert screen.press("F10").exit_status() == 0
     screen.assert_restored()

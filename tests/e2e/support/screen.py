@@ -4,6 +4,8 @@ import re
 import shlex
 import subprocess
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -110,13 +112,22 @@ class Screen:
         return Frame(self.tmux("capture-pane", "-p", "-e", "-N"))
 
     def until(self, condition, timeout=15):
-        """The first frame that holds the text, or for which the function is true."""
+        """A frame that holds the text, or for which the function is true."""
         holds = condition if callable(condition) else lambda frame: condition in frame
         deadline = time.monotonic() + timeout
         while not holds(frame := self.frame()):
             assert time.monotonic() < deadline, f"never saw {condition!r}:\n{frame.text}"
             time.sleep(0.02)
-        return frame
+        # That frame may be half drawn.
+        self.let_it_draw()
+        return whole if holds(whole := self.frame()) else frame
+
+    def let_it_draw(self):
+        with suppress(OSError, ValueError):  # it has ended, or not yet begun
+            for _ in range(20):
+                if Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[0] != "R":
+                    return
+                time.sleep(0.005)
 
     def until_gone(self, text):
         return self.until(lambda frame: text not in frame)
