@@ -165,8 +165,9 @@ def test_callers_and_callees(show_file):
     frame = screen.press("Enter").until("› three_quarters")
     assert re.match(r" itself .* three_quarters$", frame.selected)
     assert first_number(frame, "work") == share
-    frame = screen.press("Up", "Enter").until("› work")
-    assert re.findall(r"^ (caller|itself|callee) .* (\w+)$", frame.text, re.M) == [
+    # A sample in a function's prologue lacks its caller, so that one's caller can have a row too.
+    frame = screen.press("Home", "Enter").until("› work")
+    assert re.findall(r"^ (caller|itself|callee) .* (?!__libc)(\w+)$", frame.text, re.M) == [
         ("caller", "main"), ("itself", "work"), ("callee", "three_quarters"), ("callee", "one_quarter")]
     screen.press("Escape").until(lambda frame: "ROLE" not in frame and selects("three_quarters")(frame))
 
