@@ -41,6 +41,7 @@ struct world {
 	int64_t time_ns;
 	unsigned read_percent; /* the chance that a process's PSS is read at a sample */
 	bool has_kernel_figure;
+	double freed_by_others; /* who are out of sight */
 
 	struct footprint_tracker tracker;
 	double recent[4];
@@ -151,7 +152,7 @@ static double measure(const struct world *world, struct process *process, bool r
 static struct kernel_memory kernel_figure(const struct world *world, double total)
 {
 	return (struct kernel_memory){ .is_known = world->has_kernel_figure,
-				       .mapped = 5000 * MB + total };
+				       .mapped = 5000 * MB - world->freed_by_others + total };
 }
 
 static void sample(struct world *world)
@@ -301,6 +302,27 @@ static void copying_on_write_between_readings_is_marked_and_advised_for(void **s
 	finish(world);
 }
 
+static void a_neighbour_that_frees_memory_does_not_hide_the_peak(void **state)
+{
+	struct world *world = start(1, 100, true);
+
+	(void)state;
+	for (unsigned i = 0; i < 8; i++)
+		fork_from(world, world->processes);
+	sample(world);
+	world->read_percent = 0;
+	for (unsigned i = 1; i <= 8; i++)
+		write_to(world, &world->processes[i], 8 * i, 4);
+	world->freed_by_others = 256 * MB;
+	for (unsigned i = 0; i < 4; i++)
+		sample(world);
+	assert_int_equal(lround(world->peak / MB), 1256);
+	assert_int_equal(footprint_pss_peak(&world->tracker, 0).status, STATUS_PARTIAL);
+	assert_int_equal(lround(footprint_pss_bound(&world->tracker, 0) / MB), 1256);
+	assert_true(advised(world) >= 1.2 * world->peak);
+	finish(world);
+}
+
 static void forks_add_nothing_whenever_they_are_read(void **state)
 {
 	(void)state;
@@ -342,6 +364,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_peak_is_right_or_marked_and_the_advice_is_safe),
 		cmocka_unit_test(copying_on_write_between_readings_is_marked_and_advised_for),
+		cmocka_unit_test(a_neighbour_that_frees_memory_does_not_hide_the_peak),
 		cmocka_unit_test(forks_add_nothing_whenever_they_are_read),
 		cmocka_unit_test(the_peak_is_no_less_than_one_process_holds),
 	};

@@ -171,9 +171,11 @@ static void raise_peaks(struct footprint_tracker *tracker, const struct sums *su
 	const double hugetlb = sums->private_hugetlb + sums->shared_hugetlb;
 	const double beside_pss = sums->unlisted + hugetlb;
 	const double tmpfs = MAX(tracker->tmpfs - sums->mapped_shmem, 0);
+	/* Neighbours that are out of sight can free as much as the command takes. */
+	const double certain = tracker->shares_cgroup ? tracker->bounds.high : capped;
 
-	pss_peak_update(&tracker->pss_peak, &tracker->bounds, capped);
-	tracker->highest_pss = MAX(tracker->highest_pss, capped);
+	pss_peak_update(&tracker->pss_peak, &tracker->bounds, certain);
+	tracker->highest_pss = MAX(tracker->highest_pss, certain);
 	raise_charge(&tracker->bound, tracker->bounds.high + beside_pss, tmpfs);
 	raise_charge(&tracker->capped, capped + beside_pss, tmpfs);
 	tracker->headroom = tracker->capped.with_tmpfs - (capped + beside_pss + tmpfs);
