@@ -1,0 +1,239 @@
+#include "socket_table.h"
+
+#include <errno.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "proctop/base/error.h"
+#include "proctop/base/file.h"
+
+enum {
+	DATAGRAM_SIZE = 32768, /* the most that the kernel puts in one */
+	SHOW_UNIX_UID = 0x40,  /* since Linux 5.3 */
+	/* No process holds a socket in the other states, and a busy server has many of those. */
+	HELD_STATES = ((1 << SOCKET_STATE_COUNT) - 1) &
+		      ~(1 | 1 << SOCKET_SYN_RECEIVED | 1 << SOCKET_TIME_WAIT),
+};
+
+struct diag_request {
+	struct nlmsghdr header;
+	union {
+		struct inet_diag_req_v2 inet;
+		struct unix_diag_req local;
+	};
+};
+
+static struct diag_request request_for(enum socket_protocol protocol, uint8_t family)
+{
+	const bool is_tcp = protocol == PROTOCOL_TCP;
+	struct diag_request request = { .header = { .nlmsg_len = sizeof request,
+						    .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+						    .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP } };
+
+	if (protocol == PROTOCOL_UNIX)
+		request.local = (struct unix_diag_req){
+			.sdiag_family = family,
+			.udiag_states = HELD_STATES,
+			.udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN |
+				      SHOW_UNIX_UID,
+		};
+	else
+		request.inet = (struct inet_diag_req_v2){
+			.sdiag_family = family,
+			.sdiag_protocol = is_tcp ? IPPROTO_TCP : IPPROTO_UDP,
+			.idiag_ext = 1 << ((is_tcp ? INET_DIAG_INFO : INET_DIAG_SKMEMINFO) - 1),
+			.idiag_states = HELD_STATES,
+		};
+	return request;
+}
+
+/* Returns DIAG_EMPTY if the dump goes on. */
+static int add_datagram(struct socket_table *table, struct span datagram,
+			enum socket_protocol protocol)
+{
+	struct socket_info socket;
+	int reply;
+
+	while ((reply = sock_diag_next(&datagram, protocol, &socket)) == DIAG_SOCKET) {
+		if (socket.path.length)
+			buffer_add_span(&table->paths, socket.path);
+		if (table->paths.failed || !ARRAY_PUSH(&table->all, socket))
+			return -ENOMEM;
+	}
+	return reply;
+}
+
+static int dump_family(struct socket_table *table, enum socket_protocol protocol, uint8_t family)
+{
+	const struct diag_request request = request_for(protocol, family);
+	const int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+	int reply = fd < 0 || send(fd, &request, sizeof request, 0) < 0 ? -errno : DIAG_EMPTY;
+	char datagram[DATAGRAM_SIZE];
+
+	while (reply == DIAG_EMPTY) {
+		const ssize_t length = recv(fd, datagram, sizeof datagram, 0);
+
+		reply = length < 0 ? -errno
+				   : add_datagram(table, (struct span){ datagram, (size_t)length },
+						  protocol);
+	}
+	file_close(fd);
+	return MIN(reply, 0);
+}
+
+/* The IPv4 clients of a listener on both families are in the IPv6 dump. */
+static int dump_protocol(struct socket_table *table, enum socket_protocol protocol)
+{
+	if (protocol == PROTOCOL_UNIX)
+		return dump_family(table, protocol, AF_UNIX);
+
+	const int result = dump_family(table, protocol, AF_INET);
+	const int of_ipv6 = result < 0 ? result : dump_family(table, protocol, AF_INET6);
+
+	return of_ipv6 == -ENOENT ? result : of_ipv6; /* a kernel may lack IPv6 */
+}
+
+static uint64_t hash_endpoint(uint64_t hash, const struct endpoint *endpoint)
+{
+	uint64_t halves[2];
+
+	memcpy(halves, &endpoint->address, sizeof halves);
+	return hash_mix(hash_mix(hash_mix(hash, halves[0]), halves[1]), endpoint->port);
+}
+
+static uint64_t hash_endpoints(enum socket_protocol protocol, const struct endpoint *local,
+			       const struct endpoint *peer)
+{
+	return hash_endpoint(hash_endpoint(protocol + 1, local), peer);
+}
+
+/* 0 where the socket has no such key. */
+static uint64_t key_of(const struct socket_info *socket, enum socket_key by)
+{
+	if (by != BY_ENDPOINTS)
+		return by == BY_COOKIE ? socket->cookie : socket->inode;
+	return socket->peer.port ? hash_endpoints(socket->protocol, &socket->local, &socket->peer)
+				 : 0;
+}
+
+/* The slot that has the key, or the empty one where it belongs. */
+static uint32_t *slot_for(const struct socket_table *table, enum socket_key by, uint64_t key)
+{
+	const size_t size = table->slots.count / SOCKET_KEY_COUNT;
+	uint32_t *slots = &table->slots.items[by * size];
+	size_t at = hash_mix(0, key) & (size - 1);
+
+	while (slots[at] && key_of(&table->all.items[slots[at] - 1], by) != key)
+		at = (at + 1) & (size - 1);
+	return &slots[at];
+}
+
+static const struct socket_info *find(const struct socket_table *table, enum socket_key by,
+				      uint64_t key)
+{
+	const uint32_t place = key && table->slots.count ? *slot_for(table, by, key) : 0;
+
+	return place ? &table->all.items[place - 1] : NULL;
+}
+
+/* A dump goes on from its place in a list that changes meanwhile, so it can repeat a socket. */
+static int build_indexes(struct socket_table *table)
+{
+	size_t size = 1;
+	size_t path_at = 0;
+	uint32_t kept = 0;
+
+	while (size <= 2 * table->all.count)
+		size *= 2;
+	if (!ARRAY_RESERVE(&table->slots, SOCKET_KEY_COUNT * size))
+		return -ENOMEM;
+	table->slots.count = SOCKET_KEY_COUNT * size;
+	memset(table->slots.items, 0, table->slots.count * sizeof table->slots.items[0]);
+	for (size_t i = 0; i < table->all.count; i++) {
+		struct socket_info socket = table->all.items[i];
+
+		if (socket.path.length)
+			socket.path.at = table->paths.bytes + path_at;
+		path_at += socket.path.length;
+		if (find(table, BY_COOKIE, socket.cookie))
+			continue;
+		table->all.items[kept++] = socket;
+		for (enum socket_key by = 0; by < SOCKET_KEY_COUNT; by++)
+			if (key_of(&socket, by))
+				*slot_for(table, by, key_of(&socket, by)) = kept;
+	}
+	table->all.count = kept;
+	return 0;
+}
+
+static void pair_ends(struct socket_table *table)
+{
+	for (size_t i = 0; i < table->all.count; i++) {
+		struct socket_info *socket = &table->all.items[i];
+		const struct socket_info *peer =
+			socket->peer.port ? find(table, BY_ENDPOINTS,
+						 hash_endpoints(socket->protocol, &socket->peer,
+								&socket->local))
+					  : NULL;
+
+		if (!peer)
+			continue;
+		socket->peer_inode = peer->inode;
+		socket->is_loopback = true;
+	}
+}
+
+int socket_table_read(struct socket_table *table, unsigned protocols)
+{
+	int result = 0;
+
+	table->all.count = table->slots.count = 0;
+	buffer_clear(&table->paths);
+	for (enum socket_protocol each = 0; each < PROTOCOL_COUNT && result == 0; each++) {
+		table->results[each] =
+			protocols & PROTOCOL_BIT(each) ? dump_protocol(table, each) : 0;
+		if (error_is_shortage(table->results[each]))
+			result = table->results[each];
+	}
+	if (result == 0)
+		result = build_indexes(table);
+	if (result < 0)
+		table->all.count = 0;
+	pair_ends(table);
+	return result;
+}
+
+void socket_table_free(struct socket_table *table)
+{
+	free(table->all.items);
+	free(table->slots.items);
+	buffer_free(&table->paths);
+	*table = (struct socket_table){ 0 };
+}
+
+const struct socket_info *socket_table_find(const struct socket_table *table, uint64_t inode)
+{
+	return find(table, BY_INODE, inode);
+}
+
+const struct socket_info *socket_table_find_cookie(const struct socket_table *table,
+						   uint64_t cookie)
+{
+	return find(table, BY_COOKIE, cookie);
+}
+
+const char *socket_peer_address(const struct socket_table *table, const struct socket_info *socket,
+				char out[SOCKET_ADDRESS_SIZE])
+{
+	const struct socket_info *peer = socket_table_find(table, socket->peer_inode);
+
+	out[0] = '\0';
+	if (socket->protocol == PROTOCOL_UNIX)
+		return peer ? socket_address(peer, out) : out;
+	return socket->peer.port ? endpoint_format(&socket->peer, out) : out;
+}
