@@ -181,13 +181,15 @@ void dialog_handle(struct ui *ui, int key)
 	const struct dialog_ops *ops = dialog->ops;
 	long step;
 
+	if (key == F(10) && (ops->kind == DIALOG_MENU || ops->kind == DIALOG_PROMPT))
+		key = '\n'; /* htop's "Done" */
 	if (ops->key && ops->key(ui, key))
 		return;
 	if (ops->kind == DIALOG_CONFIRM)
 		close_with(ui, key == 'y' || key == 'Y' ? ops->accept : ops->cancel);
 	else if (ops->kind == DIALOG_PAGE && step_for(dialog, key, &step))
 		dialog->top = (size_t)MAX((long)dialog->top + step, 0); /* drawing finds the end */
-	else if (ops->kind == DIALOG_PAGE || key == KEY_ESCAPE || key == F(10))
+	else if (ops->kind == DIALOG_PAGE || key == KEY_ESCAPE)
 		close_with(ui, ops->cancel);
 	else if (key == '\n' && ops->kind == DIALOG_MENU && dialog->is_failing)
 		beep(); /* what was typed is not what is selected */
