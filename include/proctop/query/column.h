@@ -87,7 +87,7 @@ struct event_list *catalog_events(const struct catalog *catalog);
 /* NULL past the last. */
 const struct column *catalog_column(const struct catalog *catalog, enum subject subject,
 				    size_t index);
-/* Takes top's names too, and any letter case. NULL if there is none. */
+/* By its name, top's name or else its title, in any letter case. NULL if there is none. */
 const struct column *catalog_find(const struct catalog *catalog, enum subject subject,
 				  struct span name);
 /* The counter columns that views show by default, the most useful first. NULL past the last. */

@@ -51,6 +51,9 @@ struct view {
 	unsigned lists;
 	unsigned wanted_lists;
 
+	char key;		 /* that its tab shows; ui/keys binds it */
+	const char *short_title; /* for a crowded line of tabs; may be NULL */
+
 	bool has_total;
 	bool lacks_tab;	     /* on screen it is reached from another view */
 	bool adds_devices;   /* fills `query.devices`, a second table */

@@ -87,10 +87,10 @@ static struct span from_top(struct span name)
 		const char *theirs;
 		const char *ours;
 	} aliases[] = {
-		{ "%CPU", "cpu" },    { "%MEM", "mem" },       { "RES", "rss" },
-		{ "VIRT", "vsize" },  { "TIME+", "cpu_time" }, { "TIME", "cpu_time" },
-		{ "NI", "nice" },     { "PR", "priority" },    { "S", "state" },
-		{ "nTH", "threads" }, { "P", "last_cpu" },     { "CGROUPS", "cgroup" },
+		{ "%CPU", "cpu" },	 { "%MEM", "mem" },   { "RES", "rss" },
+		{ "TIME+", "cpu_time" },
+
+		{ "nTH", "threads" },	 { "P", "last_cpu" }, { "CGROUPS", "cgroup" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
@@ -99,13 +99,31 @@ static struct span from_top(struct span name)
 	return name;
 }
 
+static bool has_name(const struct column *column, struct span name)
+{
+	return span_is(name, column->name);
+}
+
+static bool has_name_in_any_case(const struct column *column, struct span name)
+{
+	return span_is_any_case(from_top(name), column->name);
+}
+
+/* -o and --columns take the "+" of +CHILD for their own. */
+static bool has_title(const struct column *column, struct span title)
+{
+	return span_is_any_case(title, column->title) ||
+	       (column->title[0] == '+' && span_is_any_case(title, column->title + 1));
+}
+
 static const struct column *search(const struct catalog *catalog, enum subject subject,
-				   struct span name, bool (*matches)(struct span, const char *))
+				   struct span name,
+				   bool (*matches)(const struct column *, struct span))
 {
 	const struct column *column;
 
 	for (size_t i = 0; (column = catalog_column(catalog, subject, i)); i++)
-		if (matches(name, column->name))
+		if (matches(column, name))
 			break;
 	return column;
 }
@@ -120,7 +138,9 @@ const struct column *catalog_find(const struct catalog *catalog, enum subject su
 		if (usual.columns[i].name[0] == name.at[0] && span_is(name, usual.columns[i].name))
 			return &usual.columns[i];
 
-	const struct column *exact = search(catalog, subject, name, span_is);
+	const struct column *found = search(catalog, subject, name, has_name);
 
-	return exact ? exact : search(catalog, subject, from_top(name), span_is_any_case);
+	if (!found)
+		found = search(catalog, subject, name, has_name_in_any_case);
+	return found ? found : search(catalog, subject, name, has_title);
 }

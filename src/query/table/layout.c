@@ -4,6 +4,12 @@
 #include "proctop/base/buffer.h"
 #include "proctop/model/job.h"
 
+/* Whether the text starts with the end of a title such as READ/s. */
+static bool is_per_second(struct span rest)
+{
+	return span_is_any_case(span_trim(span_cut(&rest, ',')), "/s");
+}
+
 /* The name of a PMU event has commas of its own: cpu/event=0x3c,umask=1/. */
 static struct span next_name(struct span *list)
 {
@@ -11,7 +17,7 @@ static struct span next_name(struct span *list)
 	size_t length = 0;
 
 	for (; length < list->length && (list->at[length] != ',' || in_terms); length++)
-		in_terms ^= list->at[length] == '/';
+		in_terms ^= list->at[length] == '/' && !is_per_second(span_after(*list, length));
 
 	const struct span name = span_trim((struct span){ list->at, length });
 	*list = span_after(*list, MIN(length + 1, list->length));

@@ -41,11 +41,13 @@ static const struct view views[VIEW_COUNT] = {
 		{ "0pid 2user 2job 7nice 3state 0cpu 3cpu_children 8cpu_user 8cpu_system 6threads 6mem "
 		  "1rss 2pss 2hugetlb 9uss 9vsize 9read 9write 4disk 5cpu_time 8elapsed 0@",
 		  "cpu_with_children" },
+		.short_title = "Procs",
 		.inside = VIEW_PROCESSES },
 	[VIEW_MEMORY] = { "memory", "Memory", SUBJECT_TASK, task_rows_build,
 		{ "0pid 5user 0rss 0pss 0hugetlb 1uss 3noshare 3swap 2rss_shared 6pss_anon 6pss_file 6pss_shmem "
 		  "5mem_growth 7time_to_limit 8minor_faults 7major_faults 9vsize 4pss_age 0@",
 		  "pss" },
+		.key = 'm', .short_title = "Mem",
 		.inside = VIEW_MAPS, .has_total = true, .adapt_layout = adapt_to_hugetlb },
 	[VIEW_IO] = { "io", "I/O", SUBJECT_TASK, task_rows_build,
 		{ "0pid 4user 0read 0write 1disk_read 1disk_write 3children_io 5read_ops 5write_ops "
@@ -53,11 +55,13 @@ static const struct view views[VIEW_COUNT] = {
 		  "9disk_write_total _children_read _children_write _children_disk_read "
 		  "_children_disk_write 0@",
 		  "io_activity" },
+		.key = 'i',
 		.inside = VIEW_FILES, .has_total = true,
 		.adds_devices = true, .wanted_lists = LIST(REMOTE_IO) },
 	[VIEW_COUNTERS] = { "counters", "Counters", SUBJECT_TASK, task_rows_build,
 		{ "0pid 5user 1cpu 2* 1counter_coverage 0@",
 		  "cpu" },
+		.key = 'e', .short_title = "Count",
 		.inside = VIEW_PROCESSES },
 	[VIEW_JOBS] = { "jobs", "Jobs", SUBJECT_TASK, task_rows_build,
 		{ "0pid 7job_kind 0cpu 7cpu_children 0cpu_alloc 3cpu_use 5cpu_throttled 8cpu_wait 1rss "
@@ -66,18 +70,21 @@ static const struct view views[VIEW_COUNT] = {
 		  "8time_to_limit 5read 5write 8disk_read 8disk_write _read_total _write_total "
 		  "_disk_read_total _disk_write_total 7pressure_cpu 7pressure_memory 7pressure_io _* 0@",
 		  "cpu_with_children" },
+		.key = 'J',
 		.inside = VIEW_JOBS, .has_total = true,
 		.adapt_layout = adapt_to_job_members, .lists_jobs = true },
 	[VIEW_CPUS] = { "cpus", "CPUs", SUBJECT_CPU, cpu_rows_build,
 		{ "0cpu_id 8socket 5numa_node 0cpu 6cpu_bar 1cpu_user 1cpu_system 8cpu_irq 2cpu_iowait "
 		  "3cpu_steal 9cpu_idle 4* 5counter_coverage",
 		  "cpu_id" },
+		.key = 'C', .short_title = "CPU",
 		.inside = VIEW_CPUS, .has_total = true, .lists = LIST(CPUS) },
 	[VIEW_HOSTS] = { "hosts", "Hosts", SUBJECT_HOST, host_rows_build,
 		{ "0host _state 7cpus 0cpu 3cpu_bar _cpu_user 7cpu_system 5cpu_iowait 8cpu_steal 1load "
 		  "_running 9uninterruptible 1mem 7mem_used _mem_total 8swap_used 5disk 5net _pressure_cpu "
 		  "9pressure_memory 9pressure_io 9uptime _clock_offset 4count 2task_cpu 5task_rss _oddity 0note",
 		  "oddity" },
+		.key = 'n',
 		.inside = VIEW_PROCESSES, .has_total = true, .compares_hosts = true },
 	[VIEW_DEVICES] = { "devices", "Devices", SUBJECT_DEVICE, entity_rows_build,
 		{ "0kind 0read 0write 2read_ops 2write_ops 1busy 1latency 3errors 0device",
@@ -101,6 +108,7 @@ static const struct view views[VIEW_COUNT] = {
 	[VIEW_PROFILE] = { "profile", "Profile", SUBJECT_PROFILE_ENTRY, profile_rows_build,
 		{ "0self 6self_bar 0total 2samples 1binary 0function",
 		  "self" },
+		.key = 'p', .short_title = "Prof",
 		.inside = VIEW_PROFILE, .adapt_layout = adapt_to_profile_rows, .is_sampled = true },
 };
 

@@ -22,7 +22,7 @@ static enum style style_of(const struct profile_function *function, int height)
 	if (!function)
 		return STYLE_FAINT;
 	if (function->binary->chars[0] == '[')
-		return STYLE_WARNING;
+		return STYLE_GRAPH_SECOND;
 	return height % 2 ? STYLE_HISTORY : STYLE_GRAPH;
 }
 

@@ -6,43 +6,86 @@
 
 #include "proctop/base/array.h"
 
+enum {
+	OWN = -1 /* the terminal's own colour */
+};
+
+struct colors {
+	short text;
+	short ground;
+};
+
+/* Of 256 colours, mid-tones that read on both dark and light backgrounds. */
+/* clang-format off */
+static const struct {
+	struct colors rich;
+	struct colors basic;
+	attr_t with_color;
+	attr_t without;
+} looks[STYLE_COUNT] = {
+	[STYLE_PLAIN] =        { { OWN, OWN }, { OWN, OWN },                 A_NORMAL, A_NORMAL },
+	[STYLE_FAINT] =        { { 244, OWN }, { OWN, OWN },                 A_NORMAL, A_DIM },
+	[STYLE_STRONG] =       { { OWN, OWN }, { OWN, OWN },                 A_BOLD,   A_BOLD },
+	[STYLE_ACCENT] =       { { 32, OWN },  { COLOR_CYAN, OWN },          A_BOLD,   A_BOLD },
+	[STYLE_GRAPH] =        { { 32, OWN },  { COLOR_CYAN, OWN },          A_NORMAL, A_NORMAL },
+	[STYLE_GRAPH_SECOND] = { { 134, OWN }, { COLOR_MAGENTA, OWN },       A_NORMAL, A_NORMAL },
+	[STYLE_GRAPH_THIRD] =  { { 29, OWN },  { COLOR_GREEN, OWN },         A_NORMAL, A_NORMAL },
+	[STYLE_HISTORY] =      { { 67, OWN },  { COLOR_CYAN, OWN },          A_NORMAL, A_NORMAL },
+	[STYLE_GOOD] =         { { 35, OWN },  { COLOR_GREEN, OWN },         A_BOLD,   A_BOLD },
+	[STYLE_MEDIUM] =       { { 31, OWN },  { COLOR_CYAN, OWN },          A_NORMAL, A_NORMAL },
+	[STYLE_LARGE] =        { { 134, OWN }, { COLOR_MAGENTA, OWN },       A_BOLD,   A_BOLD },
+	[STYLE_BAND] =         { { 231, 24 },  { COLOR_BLACK, COLOR_CYAN },  A_NORMAL, A_UNDERLINE },
+	[STYLE_BAND_MARKED] =  { { 16, 117 },  { COLOR_BLACK, COLOR_GREEN }, A_NORMAL, A_UNDERLINE | A_BOLD },
+	[STYLE_WARNING] =      { { 166, OWN }, { COLOR_RED, OWN },           A_NORMAL, A_BOLD },
+	[STYLE_BAD] =          { { 166, OWN }, { COLOR_RED, OWN },           A_BOLD,   A_BOLD },
+};
+/* clang-format on */
+
 void palette_init(struct palette *palette, enum charset charset, bool has_color)
 {
-	/* Of 256 colours, mid-tones that read on both dark and light backgrounds. */
-	static const struct {
-		short rich;
-		short basic;
-		attr_t with_color;
-		attr_t without;
-	} looks[STYLE_COUNT] = {
-		[STYLE_PLAIN] = { -1, -1, A_NORMAL, A_NORMAL },
-		[STYLE_FAINT] = { 244, -1, A_NORMAL, A_DIM },
-		[STYLE_STRONG] = { -1, -1, A_BOLD, A_BOLD },
-		[STYLE_ACCENT] = { 32, COLOR_CYAN, A_BOLD, A_BOLD },
-		[STYLE_GRAPH] = { 32, COLOR_CYAN, A_NORMAL, A_NORMAL },
-		[STYLE_HISTORY] = { 67, COLOR_CYAN, A_NORMAL, A_NORMAL },
-		[STYLE_GOOD] = { 35, COLOR_GREEN, A_BOLD, A_BOLD },
-		[STYLE_WARNING] = { 172, COLOR_MAGENTA, A_NORMAL, A_BOLD },
-		[STYLE_BAD] = { 167, COLOR_RED, A_BOLD, A_BOLD },
-	};
-
 	has_color = has_color && has_colors() && start_color() == OK && use_default_colors() == OK;
 	palette->charset = charset;
 	for (int style = 0; style < STYLE_COUNT; style++) {
-		const short color = (short)(COLORS >= 256 ? looks[style].rich : looks[style].basic);
-		const bool is_colored =
-			has_color && color >= 0 && init_pair((short)style, color, -1) == OK;
+		const struct colors colors = COLORS >= 256 ? looks[style].rich : looks[style].basic;
+		const bool is_colored = has_color && colors.text != OWN &&
+					init_pair((short)style, colors.text, colors.ground) == OK;
 
 		palette->pairs[style] = (short)(is_colored ? style : 0);
 		palette->attributes[style] =
 			(unsigned)(is_colored ? looks[style].with_color : looks[style].without);
 	}
 	/* To return to pair 0, ncurses resets everything; to another, it just sets the colour. */
-	if (has_color && init_pair(STYLE_COUNT, -1, -1) == OK) {
+	if (has_color && init_pair(STYLE_COUNT, OWN, OWN) == OK) {
 		for (int style = 0; style < STYLE_COUNT; style++)
 			if (!palette->pairs[style])
 				palette->pairs[style] = STYLE_COUNT;
 		bkgdset(' ' | COLOR_PAIR(STYLE_COUNT));
+	}
+}
+
+static enum style style_by_steps(double number, double medium, double large)
+{
+	if (number >= large)
+		return STYLE_LARGE;
+	return number >= medium ? STYLE_MEDIUM : STYLE_PLAIN;
+}
+
+/* Sizes change colour with their suffix, so that 141K, 141M and 141G cannot be confused. */
+enum style magnitude_style(double number, enum unit unit)
+{
+	if (number == 0)
+		return STYLE_FAINT;
+	switch (unit) {
+	case UNIT_PERCENT:
+	case UNIT_SHARE:
+		return number < 0.05 ? STYLE_FAINT : style_by_steps(number, 9.95, 49.95);
+	case UNIT_MEMORY:
+	case UNIT_BYTES:
+	case UNIT_BYTE_RATE:
+	case UNIT_GROWTH:
+		return style_by_steps(fabs(number), 999.5 * 1024, 999.5 * 1024 * 1024);
+	default:
+		return STYLE_PLAIN;
 	}
 }
 

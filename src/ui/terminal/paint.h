@@ -6,17 +6,24 @@
 
 #include "proctop/base/span.h"
 #include "proctop/base/utf8.h"
+#include "proctop/derive/unit.h"
 
 /* Colour only ever repeats what the text or the shape already says. */
 enum style {
 	STYLE_PLAIN,
 	STYLE_FAINT,
 	STYLE_STRONG,
-	STYLE_ACCENT,
+	STYLE_ACCENT, /* keys and headings */
 	STYLE_GRAPH,
+	STYLE_GRAPH_SECOND, /* further parts of a stacked bar, or further graphs */
+	STYLE_GRAPH_THIRD,
 	STYLE_HISTORY,
 	STYLE_GOOD,
-	STYLE_WARNING,
+	STYLE_MEDIUM, /* magnitudes: see magnitude_style() */
+	STYLE_LARGE,
+	STYLE_BAND, /* on a ground of its own: titles, the present tab, the key bar */
+	STYLE_BAND_MARKED,
+	STYLE_WARNING, /* these two share a colour, which nothing else may use */
 	STYLE_BAD,
 	STYLE_COUNT,
 };
@@ -43,6 +50,8 @@ struct pen {
 };
 
 void palette_init(struct palette *palette, enum charset charset, bool has_color);
+/* The same in the table, the header and the panes. */
+enum style magnitude_style(double number, enum unit unit);
 
 int pen_room(const struct pen *pen);
 /* A pen for the next `cells`, which this one skips. */
