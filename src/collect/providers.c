@@ -1,15 +1,16 @@
 /* The live source's providers. One may use the state of those before it. */
 #include "collect/core/provider.h"
 
-#define PROVIDERS(X)    \
-	X(host)         \
-	X(remote_io)    \
-	X(users)        \
-	X(cmdline)      \
-	X(jobs)         \
-	X(counter_sets) \
-	X(profiling)    \
-	X(detail_lists) \
+#define PROVIDERS(X)                       \
+	X(host)                            \
+	X(remote_io)                       \
+	X(users)                           \
+	X(cmdline)                         \
+	X(jobs)                            \
+	X(counter_sets)                    \
+	X(profiling)                       \
+	X(fds) /* after all that ask it */ \
+	X(detail_lists)                    \
 	X(smaps)
 
 #define AS_DECLARATION(name) extern const struct provider name##_provider;

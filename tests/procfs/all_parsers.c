@@ -8,6 +8,7 @@
 #include "proctop/procfs/cgroup_files.h"
 #include "proctop/procfs/host_files.h"
 #include "proctop/procfs/job_rules.h"
+#include "proctop/procfs/locks.h"
 #include "proctop/procfs/remote_files.h"
 #include "proctop/procfs/smaps.h"
 #include "proctop/procfs/task_files.h"
@@ -47,6 +48,7 @@ static const char *const samples[] = {
 	("SLURM_JOB_ID=42 SLURM_HET_SIZE=2 SLURMD_NODENAME=r1n3 SLURM_JOB_ID_HET_GROUP_1=43 "
 	 "SLURM_JOB_NODELIST_HET_GROUP_1=a,r[1-2]n[1,3-4]"),
 	"50000 100000\n",
+	"lock:\t1: -> POSIX  ADVISORY  WRITE 686 08:01:1234 0 EOF",
 	"0-3,8\n",
 	"file 9\nshmem 2\nusage_usec 5\noom_kill 1\n",
 };
@@ -66,6 +68,7 @@ static void parse_as_task(struct span text)
 	struct span path;
 	char paths[12];
 
+	lock_line_parse(text, &(struct file_lock){ 0 });
 	task_init(&task, (struct task_id){ .pid = 1 });
 	if (stat_parse(text, &stat)) {
 		check_within(stat.name, text);
