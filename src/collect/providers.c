@@ -8,6 +8,8 @@
 	X(cmdline)                         \
 	X(jobs)                            \
 	X(counter_sets)                    \
+	X(ranks)                           \
+	X(mpi_wait)                        \
 	X(profiling)                       \
 	X(fds) /* after all that ask it */ \
 	X(detail_lists)                    \

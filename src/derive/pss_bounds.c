@@ -93,7 +93,7 @@ static void update_member(struct pss_bounds *bounds, struct pss_member *member,
 
 	member->now = resident_of(process, &before);
 	member->ppid = (pid_t)process->fields[FIELD_PPID];
-	member->is_fork = process_is_fork(process);
+	member->is_fork = task_is_fork(process);
 	member->status = task_status(process, FIELD_PSS);
 
 	const double gain = member->is_new ? 0 : gain_between(before, member->now);

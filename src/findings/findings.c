@@ -18,6 +18,7 @@ const struct rule *rule_of(enum finding_kind kind)
 					    .holds_back = true },
 		[FINDING_CPU_CONFINED] = { rule_cpu_confined, 4, 10, .trusts_one_sample = true,
 					   .holds_back = true },
+		[FINDING_STRAGGLER] = { rule_straggler, 4, 10, .trusts_one_sample = true },
 		[FINDING_SMALL_IO] = { rule_small_io, .raise_s = 5, .clear_s = 10 },
 		[FINDING_CPU_IDLE_ALLOCATION] = { rule_cpu_idle_allocation, .raise_s = 10,
 						  .clear_s = 10 },
@@ -60,8 +61,9 @@ struct name name_of_process(const struct task *process)
 {
 	struct name name;
 
-	string_printf(name.text, sizeof name.text, "%.*s (%d)",
-		      SPAN_ARG(start_of(text_chars(process->texts[TEXT_NAME]))), process->id.pid);
+	string_printf(name.text, sizeof name.text, "%.*s (%d%s)",
+		      SPAN_ARG(start_of(text_chars(process->texts[TEXT_NAME]))), process->id.pid,
+		      task_rank_suffix(process).text);
 	return name;
 }
 

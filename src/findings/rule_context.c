@@ -215,6 +215,8 @@ struct pending_finding *rule_context_report(struct rule_context *context,
 	identify(&pending, interval, subject);
 	if (rule_of(context->kind)->holds_back && subject.process)
 		note_held_back(context, subject.process);
+	if (subject.process && !subject.allocation) /* for its name */
+		rule_context_want(context, subject.process, PROC_FILE(FROM_RANK));
 	va_start(arguments, format);
 	(void)vsnprintf(fact, sizeof fact, format, arguments);
 	va_end(arguments);

@@ -109,6 +109,9 @@ void rule_swapping(struct rule_context *context);
 /* rules_oom.c */
 void rule_oom_kill(struct rule_context *context);
 
+/* rules_mpi.c */
+void rule_straggler(struct rule_context *context);
+
 /* rules_io.c */
 void rule_small_io(struct rule_context *context);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "proctop/base/array.h"
+#include "proctop/base/buffer.h"
 
 /* Records to prefetch: an atomic operation waits for its cache line, and stalls other loads. */
 #define LOOK_AHEAD 8
@@ -115,6 +116,22 @@ void task_set(struct task *draft, enum field field, int64_t number)
 {
 	draft->fields[field] = number;
 	bits_put(draft->known, field, true);
+}
+
+struct rank_suffix task_rank_suffix(const struct task *process)
+{
+	struct rank_suffix suffix = { "" };
+
+	if (bits_has(process->known, FIELD_RANK))
+		string_printf(suffix.text, sizeof suffix.text, ", rank %jd",
+			      (intmax_t)process->fields[FIELD_RANK]);
+	return suffix;
+}
+
+void task_unset(struct task *draft, enum field field)
+{
+	draft->fields[field] = 0;
+	bits_put(draft->known, field, false);
 }
 
 void task_set_status(struct task *draft, enum proc_file file, enum status status, int64_t time_ns)

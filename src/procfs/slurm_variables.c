@@ -4,6 +4,7 @@
 
 #include "proctop/base/buffer.h"
 #include "proctop/procfs/job_rules.h"
+#include "proctop/procfs/task_files.h"
 
 enum {
 	MOST_COMPONENTS = 128, /* of a heterogeneous job */
@@ -76,18 +77,6 @@ static void read_numbers(struct span environment, int component, int64_t *number
 				numbers[i] = number_of(variable.value);
 }
 
-/* Empty where there is none. `start` ends with "=". */
-static struct span find_text(struct span environment, const char *start)
-{
-	while (environment.length) {
-		struct span value = span_cut(&environment, '\0');
-
-		if (span_strip_prefix(&value, start))
-			return value;
-	}
-	return span_of("");
-}
-
 /* Takes a number of "01-04,7" from the start of `node`. */
 static bool take_in_ranges(struct span ranges, struct span *node)
 {
@@ -149,7 +138,7 @@ static int64_t find_leader(struct span environment, int64_t job)
 /* Nothing names a task's component, but mostly only one of them has its node. */
 static int component_of_node(struct span environment)
 {
-	const struct span node = find_text(environment, "SLURMD_NODENAME=");
+	const struct span node = environ_find(environment, "SLURMD_NODENAME=");
 	int found = NO_COMPONENT;
 
 	for (struct variable variable; next_variable(&environment, &variable);) {
@@ -182,7 +171,7 @@ static void choose_component(struct span environment, int64_t job, struct slurm_
 /* The site's prolog and epilog are told the job's id too. */
 static bool is_of_daemon(struct span environment)
 {
-	struct span context = find_text(environment, "SLURM_SCRIPT_CONTEXT=");
+	struct span context = environ_find(environment, "SLURM_SCRIPT_CONTEXT=");
 
 	return span_strip_suffix(&context, "_slurmd") || span_strip_suffix(&context, "_slurmctld");
 }
@@ -199,7 +188,7 @@ struct slurm_variables slurm_variables_parse(struct span environment, int64_t jo
 	if (found.leader >= 0)
 		choose_component(environment, job, &found);
 	if (found.leader < 0 || found.component == 0)
-		sluid_parse(find_text(environment, "SLURM_JOB_SLUID="), found.sluid);
+		sluid_parse(environ_find(environment, "SLURM_JOB_SLUID="), found.sluid);
 	return found;
 }
 

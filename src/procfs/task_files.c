@@ -282,3 +282,14 @@ struct span cmdline_join(char *bytes, size_t length)
 			bytes[i] = ' ';
 	return (struct span){ bytes, length };
 }
+
+struct span environ_find(struct span environment, const char *start)
+{
+	while (environment.length) {
+		struct span value = span_cut(&environment, '\0');
+
+		if (span_strip_prefix(&value, start))
+			return value;
+	}
+	return span_of("");
+}

@@ -9,6 +9,7 @@
 #include "proctop/procfs/host_files.h"
 #include "proctop/procfs/job_rules.h"
 #include "proctop/procfs/locks.h"
+#include "proctop/procfs/rank.h"
 #include "proctop/procfs/remote_files.h"
 #include "proctop/procfs/smaps.h"
 #include "proctop/procfs/task_files.h"
@@ -49,6 +50,7 @@ static const char *const samples[] = {
 	 "SLURM_JOB_NODELIST_HET_GROUP_1=a,r[1-2]n[1,3-4]"),
 	"50000 100000\n",
 	"lock:\t1: -> POSIX  ADVISORY  WRITE 686 08:01:1234 0 EOF",
+	"PMI_RANK=3",
 	"0-3,8\n",
 	"file 9\nshmem 2\nusage_usec 5\noom_kill 1\n",
 };
@@ -82,6 +84,8 @@ static void parse_as_task(struct span text)
 	limits_store(text, &task);
 	status_store_sizes(text, &task);
 	assert_true(task.fields[FIELD_VSIZE_LIMIT] >= 0 && task.fields[FIELD_DATA] >= 0);
+	if (rank_parse(text, counts))
+		assert_in_range(counts[0], 0, INT32_MAX);
 	io_parse(text, counts);
 	assert_true(counts[IO_READ] >= 0 && counts[IO_DISK_WRITE] >= 0);
 	if (schedstat_parse(text, &times))

@@ -98,6 +98,7 @@ static void play(const struct fake_proc *fake_proc, double length_s, struct task
 	task_set(draft, FIELD_FLAGS, fake_proc->is_kernel_thread ? PF_KTHREAD : 0);
 	task_set(draft, FIELD_THREADS, 1 + fake_proc->threads);
 	task_set(draft, FIELD_UID, fake_proc->pid);
+	task_set(draft, FIELD_PPID, fake_proc->parent);
 	task_set(draft, FIELD_RSS, (int64_t)fake_proc->rss);
 	task_set(draft, FIELD_VSIZE,
 		 (int64_t)(fake_proc->rss + fake_proc->hugetlb + fake_proc->reserved));
@@ -113,6 +114,16 @@ static void play(const struct fake_proc *fake_proc, double length_s, struct task
 	set_text(draft, TEXT_JOB, fake_proc->job);
 	set_text(draft, TEXT_STEP, fake_proc->job ? "0" : NULL);
 	set_text(draft, TEXT_LIMITED_BY, fake_proc->limited_by);
+}
+
+static void play_rank(const struct fake_host *fake, const struct fake_proc *fake_proc,
+		      double length_s, proc_file_set told, struct task *draft)
+{
+	if (fake_proc->cpu > 0 || told & PROC_FILE(FROM_RANK))
+		task_set(draft, FIELD_RANK, fake_proc->rank);
+	add_to(draft, FIELD_MPI_TIME, fake_proc->mpi_wait * fake_proc->cpu * length_s * 1e5);
+	add_to(draft, FIELD_MPI_SAMPLED, fake_proc->cpu * length_s * 1e7);
+	task_set_status(draft, FROM_MPI, STATUS_OK, (int64_t)(fake->time_s * 1e9));
 }
 
 static struct task *renew(const struct fake_host *fake, struct fake_proc *fake_proc,
@@ -136,6 +147,8 @@ static struct task *renew(const struct fake_host *fake, struct fake_proc *fake_p
 		if (told & PROC_FILE(proc_file) || proc_file != FROM_LIMITS)
 			draft.status[proc_file] =
 				told & PROC_FILE(proc_file) ? STATUS_OK : STATUS_PENDING;
+	if (fake_proc->is_rank)
+		play_rank(fake, fake_proc, length_s, told, &draft);
 	assert_int_equal(task_commit(&fake_proc->record, &draft), 0);
 	task_clear(&draft);
 	return task_hold(fake_proc->record);

@@ -13,6 +13,7 @@
 /* A process. Rates hold until the test changes them; shares are in per cent of one CPU. */
 struct fake_proc {
 	pid_t pid;
+	pid_t parent;
 	char state; /* 0 for S */
 	bool has_ended;
 	bool is_kernel_thread;
@@ -30,6 +31,9 @@ struct fake_proc {
 	double writes_per_s; /* of 8 bytes each */
 	double empty_reads_per_s;
 	bool misses_ticks; /* its system time stands still */
+	bool is_rank;
+	int rank;
+	double mpi_wait; /* measured without being asked for */
 	const char *allowed;
 	const char *wchan;
 	const char *job;

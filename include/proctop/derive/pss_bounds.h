@@ -8,12 +8,6 @@
 #include "proctop/base/array.h"
 #include "proctop/model/task.h"
 
-/* Whether it has not called exec since its fork. */
-static inline bool process_is_fork(const struct task *process)
-{
-	return process->fields[FIELD_FLAGS] & 0x40; /* PF_FORKNOEXEC */
-}
-
 /* What `stat` and `statm` say of a process, in bytes. */
 struct resident {
 	double rss;

@@ -18,6 +18,7 @@
 	X(SWAPPING, "swapping")                   \
 	X(CPU_THROTTLED, "cpu_throttled")         \
 	X(CPU_CONFINED, "cpu_confined")           \
+	X(STRAGGLER, "straggler")                 \
 	X(SMALL_IO, "small_io")                   \
 	X(CPU_IDLE_ALLOCATION, "cpu_idle_allocation")
 
@@ -29,37 +30,40 @@ enum finding_kind {
 };
 
 /* The numbers of a finding's text, with their names in JSON and their units. */
-#define FINDING_NUMBERS(X)                                      \
-	X(OOM_KILLS, "oom_kills", UNIT_INTEGER)                 \
-	X(MEM_USED, "mem_used", UNIT_BYTES)                     \
-	X(MEM_LIMIT, "mem_limit", UNIT_BYTES)                   \
-	X(MEM_USE, "mem_use", UNIT_PERCENT)                     \
-	X(MEM_AVAILABLE, "mem_available", UNIT_BYTES)           \
-	X(SHMEM, "shmem", UNIT_BYTES)                           \
-	X(HUGETLB, "hugetlb", UNIT_BYTES)                       \
-	X(HUGETLB_FREE, "hugetlb_free", UNIT_BYTES)             \
-	X(MEM_KERNEL, "mem_kernel", UNIT_BYTES)                 \
-	X(COMMITTED, "committed", UNIT_BYTES)                   \
-	X(COMMIT_LIMIT, "commit_limit", UNIT_BYTES)             \
-	X(RSS, "rss", UNIT_BYTES)                               \
-	X(MEM_GROWTH, "mem_growth", UNIT_GROWTH)                \
-	X(TIME_TO_LIMIT, "time_to_limit", UNIT_SECONDS)         \
-	X(TID, "tid", UNIT_INTEGER)                             \
-	X(STUCK_TIME, "stuck_time", UNIT_SECONDS)               \
-	X(SWAP, "swap", UNIT_BYTES)                             \
-	X(MAJOR_FAULTS, "major_faults", UNIT_RATE)              \
-	X(SWAP_IN, "swap_in", UNIT_BYTE_RATE)                   \
-	X(SWAP_OUT, "swap_out", UNIT_BYTE_RATE)                 \
-	X(CPU_QUOTA, "cpu_quota", UNIT_PERCENT)                 \
-	X(THROTTLED_PERIODS, "throttled_periods", UNIT_PERCENT) \
-	X(THREADS, "threads", UNIT_INTEGER)                     \
-	X(CPUS_ALLOWED, "cpus_allowed", UNIT_INTEGER)           \
-	X(CPU_WAIT, "cpu_wait", UNIT_PERCENT)                   \
-	X(CPUS, "cpus", UNIT_RATIO)                             \
-	X(CPUS_USED, "cpus_used", UNIT_RATIO)                   \
-	X(CPU_USE, "cpu_use", UNIT_PERCENT)                     \
-	X(READ_OPS, "read_ops", UNIT_RATE)                      \
-	X(WRITE_OPS, "write_ops", UNIT_RATE)                    \
+#define FINDING_NUMBERS(X)                                        \
+	X(OOM_KILLS, "oom_kills", UNIT_INTEGER)                   \
+	X(MEM_USED, "mem_used", UNIT_BYTES)                       \
+	X(MEM_LIMIT, "mem_limit", UNIT_BYTES)                     \
+	X(MEM_USE, "mem_use", UNIT_PERCENT)                       \
+	X(MEM_AVAILABLE, "mem_available", UNIT_BYTES)             \
+	X(SHMEM, "shmem", UNIT_BYTES)                             \
+	X(HUGETLB, "hugetlb", UNIT_BYTES)                         \
+	X(HUGETLB_FREE, "hugetlb_free", UNIT_BYTES)               \
+	X(MEM_KERNEL, "mem_kernel", UNIT_BYTES)                   \
+	X(COMMITTED, "committed", UNIT_BYTES)                     \
+	X(COMMIT_LIMIT, "commit_limit", UNIT_BYTES)               \
+	X(RSS, "rss", UNIT_BYTES)                                 \
+	X(MEM_GROWTH, "mem_growth", UNIT_GROWTH)                  \
+	X(TIME_TO_LIMIT, "time_to_limit", UNIT_SECONDS)           \
+	X(TID, "tid", UNIT_INTEGER)                               \
+	X(STUCK_TIME, "stuck_time", UNIT_SECONDS)                 \
+	X(SWAP, "swap", UNIT_BYTES)                               \
+	X(MAJOR_FAULTS, "major_faults", UNIT_RATE)                \
+	X(SWAP_IN, "swap_in", UNIT_BYTE_RATE)                     \
+	X(SWAP_OUT, "swap_out", UNIT_BYTE_RATE)                   \
+	X(CPU_QUOTA, "cpu_quota", UNIT_PERCENT)                   \
+	X(THROTTLED_PERIODS, "throttled_periods", UNIT_PERCENT)   \
+	X(THREADS, "threads", UNIT_INTEGER)                       \
+	X(CPUS_ALLOWED, "cpus_allowed", UNIT_INTEGER)             \
+	X(CPU_WAIT, "cpu_wait", UNIT_PERCENT)                     \
+	X(CPUS, "cpus", UNIT_RATIO)                               \
+	X(CPUS_USED, "cpus_used", UNIT_RATIO)                     \
+	X(CPU_USE, "cpu_use", UNIT_PERCENT)                       \
+	X(RANK, "rank", UNIT_INTEGER)                             \
+	X(MPI_WAIT, "mpi_wait", UNIT_PERCENT)                     \
+	X(MPI_WAIT_OF_OTHERS, "mpi_wait_of_others", UNIT_PERCENT) \
+	X(READ_OPS, "read_ops", UNIT_RATE)                        \
+	X(WRITE_OPS, "write_ops", UNIT_RATE)                      \
 	X(REQUEST_SIZE, "request_size", UNIT_COUNT)
 
 enum finding_number {

@@ -47,6 +47,7 @@ enum proc_file_trait {
 	X(DELAYS,    "delays",    AFTER_RUNNING, RECORDED | PER_THREAD | FOR_RATES, \
 	  CUSTOM(thread_sums_read_delay)) \
 	X(SMAPS,     "smaps",     BY_OWN_RULE,   RECORDED | MAY_BLOCK | OWN_TIME | SKIP_FIRST, ELSEWHERE) \
+	X(MPI,       "mpi",       BY_OWN_RULE,   FOR_RATES | OWN_TIME, ELSEWHERE) \
 	X(OWNER,     "owner",     AFTER_RUNNING, TIMELESS | RECORDED, CUSTOM(read_owner)) \
 	X(STATM,     "statm",     WITH_MEMORY,   TIMELESS | RECORDED | KEEP_OPEN | SKIP_FIRST, \
 	  PLAIN("statm", store_statm)) \
@@ -62,6 +63,7 @@ enum proc_file_trait {
 	X(EXE,       "exe",       WITH_STAT,     TIMELESS, LINK("exe")) \
 	X(CWD,       "cwd",       WITH_STAT,     TIMELESS | PER_THREAD, LINK("cwd")) \
 	X(FDS,       "fds",       WITH_STAT,     TIMELESS, ENTRIES("fd")) \
+	X(RANK,      "rank",      BY_OWN_RULE,   TIMELESS | RECORDED | MAY_BLOCK | NO_TOTAL, ELSEWHERE) \
 	MORE_PROC_FILES(X)
 
 /* These are asked for in the same way, but leave nothing in a task's record. */

@@ -21,64 +21,67 @@
  * Those that every process has come first, up to FIELD_UID.
  * The three runs of I/O fields keep the order of enum io_counter.
  */
-#define TASK_FIELDS(X)                                                                          \
-	X(CPU_TIME, "cpu_time", FROM_CLOCK, "ns")                                               \
-	X(CPU_CHILDREN, "cpu_children", FROM_CLOCK, "ns")                                       \
-	X(PPID, "ppid", FROM_STAT, "")                                                          \
-	X(STATE, "state", FROM_STAT, "")                                                        \
-	X(FLAGS, "flags", FROM_STAT, "")                                                        \
-	X(NICE, "nice", FROM_STAT, "")                                                          \
-	X(PRIORITY, "priority", FROM_STAT, "")                                                  \
-	X(THREADS, "threads", FROM_STAT, "")                                                    \
-	X(LAST_CPU, "last_cpu", FROM_STAT, "")                                                  \
-	X(USER_TIME, "user_time", FROM_STAT, "ns")                                              \
-	X(SYSTEM_TIME, "system_time", FROM_STAT, "ns")                                          \
-	X(REAPED_TIME, "reaped_time", FROM_STAT, "ns")                                          \
-	X(REAPED_FAULTS, "reaped_faults", FROM_STAT, "")                                        \
-	X(MINOR_FAULTS, "minor_faults", FROM_STAT, "")                                          \
-	X(MAJOR_FAULTS, "major_faults", FROM_STAT, "")                                          \
-	X(VSIZE, "vsize", FROM_STAT, "bytes")                                                   \
-	X(RSS, "rss", FROM_STAT, "bytes")                                                       \
-	X(SESSION, "session", FROM_STAT, "")                                                    \
-	X(JOB_KIND, "job_kind", FROM_JOB, "")                                                   \
-	X(UID, "uid", FROM_OWNER, "")                                                           \
-	X(NOSHARE, "noshare", FROM_STATM, "bytes")                                              \
-	X(SWAP, "swap", FROM_STATUS, "bytes")                                                   \
-	X(DATA, "data", FROM_STATUS, "bytes")                                                   \
-	X(RSS_FILE, "rss_file", FROM_STATUS, "bytes")                                           \
-	X(HUGETLB, "hugetlb", FROM_STATUS, "bytes")	    /* in neither RSS nor PSS */        \
-	X(VSIZE_LIMIT, "vsize_limit", FROM_LIMITS, "bytes") /* absent if unlimited */           \
-	X(DATA_LIMIT, "data_limit", FROM_LIMITS, "bytes")                                       \
-	X(READ_TOTAL, "read_total", FROM_IO, "bytes")                                           \
-	X(WRITE_TOTAL, "write_total", FROM_IO, "bytes")                                         \
-	X(READ_OPS_TOTAL, "read_ops_total", FROM_IO, "")                                        \
-	X(WRITE_OPS_TOTAL, "write_ops_total", FROM_IO, "")                                      \
-	X(DISK_READ_TOTAL, "disk_read_total", FROM_IO, "bytes")                                 \
-	X(DISK_WRITE_TOTAL, "disk_write_total", FROM_IO, "bytes")                               \
-	X(READ, "read", FROM_IO, "bytes")                                                       \
-	X(WRITE, "write", FROM_IO, "bytes")                                                     \
-	X(READ_OPS, "read_ops", FROM_IO, "")                                                    \
-	X(WRITE_OPS, "write_ops", FROM_IO, "")                                                  \
-	X(DISK_READ, "disk_read", FROM_IO, "bytes")                                             \
-	X(DISK_WRITE, "disk_write", FROM_IO, "bytes")                                           \
-	X(CHILDREN_READ, "children_read", FROM_IO, "bytes")                                     \
-	X(CHILDREN_WRITE, "children_write", FROM_IO, "bytes")                                   \
-	X(CHILDREN_READ_OPS, "children_read_ops", FROM_IO, "")                                  \
-	X(CHILDREN_WRITE_OPS, "children_write_ops", FROM_IO, "")                                \
-	X(CHILDREN_DISK_READ, "children_disk_read", FROM_IO, "bytes")                           \
-	X(CHILDREN_DISK_WRITE, "children_disk_write", FROM_IO, "bytes")                         \
-	X(CPU_WAIT, "cpu_wait", FROM_SCHEDSTAT, "ns")                                           \
-	X(IO_DELAY, "io_delay", FROM_DELAYS, "ns")                                              \
-	X(PSS, "pss", FROM_SMAPS, "bytes")                                                      \
-	X(USS, "uss", FROM_SMAPS, "bytes")                                                      \
-	X(PSS_ANON, "pss_anon", FROM_SMAPS, "bytes")                                            \
-	X(PSS_FILE, "pss_file", FROM_SMAPS, "bytes")                                            \
-	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")                                          \
-	X(HUGETLB_PRIVATE, "hugetlb_private", FROM_SMAPS, "bytes")                              \
-	X(HUGETLB_SHARED, "hugetlb_shared", FROM_SMAPS, "bytes") /* in full, for each sharer */ \
-	X(OOM_SCORE, "oom_score", FROM_OOM_SCORE, "")                                           \
-	X(OOM_ADJ, "oom_score_adj", FROM_OOM_ADJ, "")                                           \
-	X(FDS, "fds", FROM_FDS, "")                                                             \
+#define TASK_FIELDS(X)                                                                           \
+	X(CPU_TIME, "cpu_time", FROM_CLOCK, "ns")                                                \
+	X(CPU_CHILDREN, "cpu_children", FROM_CLOCK, "ns")                                        \
+	X(PPID, "ppid", FROM_STAT, "")                                                           \
+	X(STATE, "state", FROM_STAT, "")                                                         \
+	X(FLAGS, "flags", FROM_STAT, "")                                                         \
+	X(NICE, "nice", FROM_STAT, "")                                                           \
+	X(PRIORITY, "priority", FROM_STAT, "")                                                   \
+	X(THREADS, "threads", FROM_STAT, "")                                                     \
+	X(LAST_CPU, "last_cpu", FROM_STAT, "")                                                   \
+	X(USER_TIME, "user_time", FROM_STAT, "ns")                                               \
+	X(SYSTEM_TIME, "system_time", FROM_STAT, "ns")                                           \
+	X(REAPED_TIME, "reaped_time", FROM_STAT, "ns")                                           \
+	X(REAPED_FAULTS, "reaped_faults", FROM_STAT, "")                                         \
+	X(MINOR_FAULTS, "minor_faults", FROM_STAT, "")                                           \
+	X(MAJOR_FAULTS, "major_faults", FROM_STAT, "")                                           \
+	X(VSIZE, "vsize", FROM_STAT, "bytes")                                                    \
+	X(RSS, "rss", FROM_STAT, "bytes")                                                        \
+	X(SESSION, "session", FROM_STAT, "")                                                     \
+	X(JOB_KIND, "job_kind", FROM_JOB, "")                                                    \
+	X(UID, "uid", FROM_OWNER, "")                                                            \
+	X(NOSHARE, "noshare", FROM_STATM, "bytes")                                               \
+	X(SWAP, "swap", FROM_STATUS, "bytes")                                                    \
+	X(DATA, "data", FROM_STATUS, "bytes")                                                    \
+	X(RSS_FILE, "rss_file", FROM_STATUS, "bytes")                                            \
+	X(HUGETLB, "hugetlb", FROM_STATUS, "bytes")	    /* in neither RSS nor PSS */         \
+	X(VSIZE_LIMIT, "vsize_limit", FROM_LIMITS, "bytes") /* absent if unlimited */            \
+	X(DATA_LIMIT, "data_limit", FROM_LIMITS, "bytes")                                        \
+	X(READ_TOTAL, "read_total", FROM_IO, "bytes")                                            \
+	X(WRITE_TOTAL, "write_total", FROM_IO, "bytes")                                          \
+	X(READ_OPS_TOTAL, "read_ops_total", FROM_IO, "")                                         \
+	X(WRITE_OPS_TOTAL, "write_ops_total", FROM_IO, "")                                       \
+	X(DISK_READ_TOTAL, "disk_read_total", FROM_IO, "bytes")                                  \
+	X(DISK_WRITE_TOTAL, "disk_write_total", FROM_IO, "bytes")                                \
+	X(READ, "read", FROM_IO, "bytes")                                                        \
+	X(WRITE, "write", FROM_IO, "bytes")                                                      \
+	X(READ_OPS, "read_ops", FROM_IO, "")                                                     \
+	X(WRITE_OPS, "write_ops", FROM_IO, "")                                                   \
+	X(DISK_READ, "disk_read", FROM_IO, "bytes")                                              \
+	X(DISK_WRITE, "disk_write", FROM_IO, "bytes")                                            \
+	X(CHILDREN_READ, "children_read", FROM_IO, "bytes")                                      \
+	X(CHILDREN_WRITE, "children_write", FROM_IO, "bytes")                                    \
+	X(CHILDREN_READ_OPS, "children_read_ops", FROM_IO, "")                                   \
+	X(CHILDREN_WRITE_OPS, "children_write_ops", FROM_IO, "")                                 \
+	X(CHILDREN_DISK_READ, "children_disk_read", FROM_IO, "bytes")                            \
+	X(CHILDREN_DISK_WRITE, "children_disk_write", FROM_IO, "bytes")                          \
+	X(CPU_WAIT, "cpu_wait", FROM_SCHEDSTAT, "ns")                                            \
+	X(IO_DELAY, "io_delay", FROM_DELAYS, "ns")                                               \
+	X(PSS, "pss", FROM_SMAPS, "bytes")                                                       \
+	X(USS, "uss", FROM_SMAPS, "bytes")                                                       \
+	X(PSS_ANON, "pss_anon", FROM_SMAPS, "bytes")                                             \
+	X(PSS_FILE, "pss_file", FROM_SMAPS, "bytes")                                             \
+	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")                                           \
+	X(HUGETLB_PRIVATE, "hugetlb_private", FROM_SMAPS, "bytes")                               \
+	X(HUGETLB_SHARED, "hugetlb_shared", FROM_SMAPS, "bytes") /* in full, for each sharer */  \
+	X(OOM_SCORE, "oom_score", FROM_OOM_SCORE, "")                                            \
+	X(OOM_ADJ, "oom_score_adj", FROM_OOM_ADJ, "")                                            \
+	X(FDS, "fds", FROM_FDS, "")                                                              \
+	X(RANK, "rank", FROM_RANK, "") /* absent if it is none */                                \
+	X(MPI_TIME, "mpi_time", FROM_MPI, "ns")                                                  \
+	X(MPI_SAMPLED, "mpi_sampled", FROM_MPI, "ns") /* all of its CPU time that was sampled */ \
 	MORE_TASK_FIELDS(X)
 
 enum field {
@@ -177,6 +180,13 @@ static inline pid_t task_id_number(struct task_id id)
 	return id.tid ? id.tid : id.pid;
 }
 
+struct rank_suffix {
+	char text[32];
+};
+
+/* ", rank 3", to follow a PID; empty where it is no rank. */
+struct rank_suffix task_rank_suffix(const struct task *process);
+
 /* A draft is a task in the caller's own memory. It holds references until task_clear(). */
 void task_init(struct task *draft, struct task_id id);
 void task_copy(struct task *draft, const struct task *model);
@@ -185,6 +195,7 @@ void task_clear(struct task *draft);
 int task_commit(struct task **record, const struct task *draft);
 
 void task_set(struct task *draft, enum field field, int64_t number);
+void task_unset(struct task *draft, enum field field);
 void task_set_status(struct task *draft, enum proc_file file, enum status status, int64_t time_ns);
 
 struct task *task_hold(struct task *task);
@@ -213,6 +224,12 @@ static inline int64_t task_read_ns(const struct task *task, enum proc_file file)
 static inline bool task_is_kernel_thread(const struct task *task)
 {
 	return task->fields[FIELD_FLAGS] & 0x00200000; /* PF_KTHREAD */
+}
+
+/* Whether it has not called exec since its fork. */
+static inline bool task_is_fork(const struct task *process)
+{
+	return process->fields[FIELD_FLAGS] & 0x40; /* PF_FORKNOEXEC */
 }
 
 /* False for kernel threads and zombies, which have no command line or mappings either. */

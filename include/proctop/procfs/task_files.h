@@ -83,3 +83,6 @@ struct span cgroup_join_paths(struct span text, char *out, size_t size);
 
 /* Joins the arguments with spaces, in place. */
 struct span cmdline_join(char *bytes, size_t length);
+
+/* A variable's value in `environ`; empty where there is none. `start` ends with "=". */
+struct span environ_find(struct span environment, const char *start);

@@ -35,6 +35,7 @@ struct table {
 	size_t column_count;
 	struct table_column columns[TABLE_COLUMN_LIMIT];
 	const struct column *sort;
+	proc_file_set deciding_files; /* what they hold can add default columns */
 	bool is_rising;
 	bool is_tree;
 	enum status status; /* why there are no rows, where the list could not be read */

@@ -10,11 +10,11 @@ struct catalog {
 
 static const struct {
 	const char *heading;
-	struct column_table (*tables[2])(void);
+	struct column_table (*tables[8])(void);
 	bool is_counted; /* it has the counters' columns too */
 } subjects[SUBJECT_COUNT] = {
 	[SUBJECT_TASK] = { "Processes, threads and groups; the counters also for CPUs",
-			   { task_columns, job_columns },
+			   { task_columns, job_columns, rank_columns },
 			   true },
 	[SUBJECT_CPU] = { "--view cpus", { cpu_columns }, true },
 	[SUBJECT_DEVICE] = { "--view devices", { device_columns }, false },

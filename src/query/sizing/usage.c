@@ -88,7 +88,7 @@ static pid_t waiting_command(const struct usage *usage, const struct snapshot *n
 {
 	const struct task *command = task_list_find(now->processes, usage->command, 0);
 
-	return command && process_is_fork(command) ? usage->command : 0;
+	return command && task_is_fork(command) ? usage->command : 0;
 }
 
 static void observe_cpu(struct usage *usage, const struct query *query)

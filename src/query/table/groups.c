@@ -37,8 +37,10 @@ static uint64_t hash_key(const struct query *query, enum grouping grouping,
 			       : 0;
 
 	const struct value key = key_of(query, column, member);
-	/* Each node has a socket 0. */
-	const uint64_t own = member->entity ? member_host_id(member) : 0;
+	/* Each node has a socket 0, and each step a rank 0. */
+	const uint64_t own = member->entity	      ? member_host_id(member)
+			     : grouping == GROUP_RANK ? step_hash(member->process)
+						      : 0;
 	return value_is_known(key)
 		       ? row_hash(key.text ? key.text : "",
 				  (uint64_t)(int64_t)CLAMP(key.number, -1e18, 1e18) + own)

@@ -156,7 +156,7 @@ static void add_identity(const struct query *query, struct table *table, const c
 
 	if (group_key) {
 		add_column(table, named(query, table, group_key), 0);
-		if (has_job_rows(spec))
+		if (has_job_rows(spec) || spec_grouping(spec) == GROUP_RANK)
 			add_column(table, named(query, table, "program"), 4);
 		return;
 	}
@@ -174,6 +174,11 @@ static void add_ids(const struct query *query, struct table *table, const struct
 
 	if (group_key && table->view->subject == SUBJECT_CPU)
 		add_column(table, named(query, table, group_key), 0);
+	if (group_key && spec_grouping(query->spec) == GROUP_RANK) {
+		if (has_use_for_job(query))
+			add_column(table, named(query, table, "job"), 1);
+		add_column(table, named(query, table, "rank"), 0);
+	}
 	if (group_key && has_job_rows(query->spec))
 		add_job_ids(query, table);
 	if (!group_key)
@@ -195,12 +200,24 @@ static bool has_use_for_hugetlb(const struct query *query)
 						   : hosts_use_hugetlb(query);
 }
 
+static bool has_use_for_ranks(const struct query *query)
+{
+	if (query->audience == AUDIENCE_MACHINE)
+		return true;
+	for (size_t i = 0; i < query->processes.count; i++)
+		if (bits_has(query->processes.items[i].task->known, FIELD_RANK))
+			return true;
+	return false;
+}
+
 static bool suits(const struct query *query, const struct column *column, int rank,
 		  const char *group_key)
 {
 	if (group_key && (column->total == TOTAL_NONE || strcmp(column->name, group_key) == 0))
 		return false;
 	if (column->flags & COLUMN_NAMES_JOB && !has_use_for_job(query))
+		return false;
+	if (column->flags & COLUMN_OF_RANKS && !has_use_for_ranks(query))
 		return false;
 	if (strcmp(column->name, "hugetlb") == 0 && !has_use_for_hugetlb(query))
 		return false;
@@ -230,6 +247,8 @@ static void add_defaults(const struct query *query, struct table *table, const c
 		name = span_after(name, 1);
 		const struct column *column =
 			catalog_find(query->catalog, table->view->subject, name);
+		if (column && column->flags & COLUMN_OF_RANKS && !group_key)
+			table->deciding_files |= PROC_FILE(FROM_RANK);
 		if (span_is(name, "@") || (column && column->flags & COLUMN_WIDE))
 			add_list(query, table, added);
 		if (span_is(name, "@") && query->spec->adds_counters)
@@ -285,6 +304,7 @@ void layout_apply(const struct query *query, enum view_id view, struct table *ta
 	table->is_tree = table->view->subject == SUBJECT_TASK &&
 			 (grouping == GROUP_TREE || grouping == GROUP_SUBTREE);
 	table->column_count = 0;
+	table->deciding_files = 0;
 	if (!span_strip_prefix(&list, "+")) {
 		add_list(query, table, list);
 		list.length = 0;

@@ -160,6 +160,8 @@ static proc_file_set selecting_proc_files(const struct spec *spec)
 		files |= PROC_FILE(FROM_CMDLINE);
 	if (spec->selection.cgroup[0] || spec->grouping == GROUP_CGROUP)
 		files |= PROC_FILE(FROM_CGROUP);
+	if (spec->grouping == GROUP_RANK)
+		files |= PROC_FILE(FROM_RANK) | PROC_FILE(FROM_JOB_DETAILS);
 	if (spec->selection.jobs[0] || spec_view(spec)->lists_jobs || spec->grouping == GROUP_JOB ||
 	    spec->grouping == GROUP_STEP)
 		files |= PROC_FILE(FROM_JOB_DETAILS);
@@ -236,12 +238,16 @@ static void want_tasks(struct needs *needs, const struct viewport *viewport, pro
 	want_listed(needs, listed);
 	for (size_t i = viewport->first_row; i < end; i++)
 		want_row(needs, &table->rows.items[i],
-			 row_members_to_visit(&table->rows.items[i], &outer), viewport->proc_files,
+			 row_members_to_visit(&table->rows.items[i], &outer),
+			 viewport->proc_files | table->deciding_files,
 			 query->audience == AUDIENCE_SCREEN ? URGENCY_VISIBLE : URGENCY_FOCUSED);
 	if (viewport->selected)
 		want_row(needs, viewport->selected, viewport->selected->member_count,
 			 viewport->proc_files | viewport->selected_proc_files,
 			 viewport->selects_by_default ? URGENCY_VISIBLE : URGENCY_FOCUSED);
+	if (viewport->selected) /* for its title */
+		want_row(needs, viewport->selected, MIN(viewport->selected->member_count, 1),
+			 PROC_FILE(FROM_RANK), URGENCY_LISTED);
 }
 
 static void want_lists(struct needs *needs)

@@ -14,7 +14,7 @@ static void adapt_to_hugetlb(const struct query *query, struct view_layout *layo
 static void adapt_to_job_members(const struct query *query, struct view_layout *layout)
 {
 	if (!grouping_rule(spec_grouping(query->spec))->key)
-		layout->columns = "0pid 6user 2state 0cpu 7cpu_children 1cpu_wait 2last_cpu "
+		layout->columns = "0pid 1rank 6user 2state 0cpu 7cpu_children 1cpu_wait 2last_cpu "
 				  "1cpus_allowed 4threads 3rss 6noshare 3pss 6read 6write "
 				  "7cpu_time 8elapsed 0@";
 }
@@ -122,6 +122,7 @@ static const struct grouping_rule rules[GROUP_COUNT] = {
 	[GROUP_NAME] = { "name", SUBJECT_TASK, "name", "A row for each program name" },
 	[GROUP_CGROUP] = { "cgroup", SUBJECT_TASK, "cgroup", "A row for each control group" },
 	[GROUP_HOST] = { "host", SUBJECT_TASK, "host", "A row for each node" },
+	[GROUP_RANK] = { "rank", SUBJECT_TASK, "rank", "A row for each rank of a parallel program" },
 	[GROUP_SOCKET] = { "socket", SUBJECT_CPU, "socket", "A row for each socket" },
 	[GROUP_NUMA_NODE] = { "node", SUBJECT_CPU, "numa_node", "A row for each NUMA node" },
 	[GROUP_BINARY] = { "binary", SUBJECT_PROFILE_ENTRY, "binary", "A row for each program or library" },

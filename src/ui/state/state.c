@@ -39,11 +39,15 @@ char *row_title(const struct row *row, char *out, size_t size)
 	const struct task *task = row_task(row);
 
 	if (task)
-		return string_printf(out, size, "%d %s", task_id_number(task->id),
-				     text_chars(task->texts[TEXT_NAME]));
+		return string_printf(out, size, "%d %s%s", task_id_number(task->id),
+				     text_chars(task->texts[TEXT_NAME]),
+				     task_rank_suffix(task).text);
 	if (row_is_of_job(row) && value_is_known(row->label))
 		return string_printf(out, size, "%s %s", row->label_column->name,
 				     job_short_id(row->label.text).text);
+	if (row->kind == ROW_GROUP && row->label_column->flags & COLUMN_OF_RANKS &&
+	    value_is_known(row->label))
+		return string_printf(out, size, "rank %.0f", row->label.number);
 	if (row->kind == ROW_ENTITY && row->members[0].entity->kind == ENTITY_CPU)
 		return string_printf(out, size, "CPU %d", row->members[0].entity->number);
 	if (row->kind == ROW_ENTITY && row->members[0].entity->kind == ENTITY_METRIC)
