@@ -5,7 +5,6 @@
 
 enum {
 	WIDEST_LABEL = 32,
-	TERM_CELLS = 21,
 };
 
 static const char *const marks[] = { [MARK_NONE] = " ", [MARK_OFF] = " [ ] ", [MARK_ON] = " [x] " };
@@ -136,49 +135,6 @@ static void draw_menu(struct ui *ui)
 	dialog_draw_more(ui, dialog->entries.count);
 }
 
-/* Wraps the page; draws the lines in sight if `draws`. Returns how many there are. */
-static size_t walk_page(const struct ui *ui, bool draws)
-{
-	const struct dialog *dialog = &ui->dialog;
-	size_t count = 0;
-
-	for (struct span rest = buffer_span(&dialog->page); rest.length;) {
-		struct span text = span_cut(&rest, '\n');
-		const bool has_term = span_has(text, '\t');
-		struct span term = has_term ? span_cut(&text, '\t') : span_of("");
-		const int indent = has_term ? MIN(TERM_CELLS + 2, ui->width / 2) : 1;
-
-		do {
-			struct pen pen =
-				screen_pen(ui, dialog->first_y + (int)(count - dialog->top));
-			const struct span part =
-				utf8_wrap(&text, pen.right - indent, ui->spec->charset);
-
-			if (draws && count >= dialog->top &&
-			    count < dialog->top + (size_t)dialog->rows) {
-				struct pen margin = pen_take(&pen, indent);
-
-				paint_blank(&margin, 1);
-				paint_span(&margin, STYLE_GRAPH, term);
-				paint_span(&pen, has_term ? STYLE_PLAIN : STYLE_STRONG, part);
-			}
-			term.length = 0;
-			count++;
-		} while (text.length);
-	}
-	return count;
-}
-
-static void draw_page(struct ui *ui)
-{
-	const size_t rows = (size_t)dialog_draw_frame(ui, 0);
-	const size_t count = walk_page(ui, false);
-
-	ui->dialog.top = MIN(ui->dialog.top, count - MIN(rows, count));
-	walk_page(ui, true);
-	dialog_draw_more(ui, count);
-}
-
 void dialog_draw(struct ui *ui)
 {
 	if (ui->dialog.ops->draw)
@@ -186,7 +142,7 @@ void dialog_draw(struct ui *ui)
 	else if (ui->dialog.ops->kind == DIALOG_MENU)
 		draw_menu(ui);
 	else if (ui->dialog.ops->kind == DIALOG_PAGE)
-		draw_page(ui);
+		page_draw(ui);
 	if (!ui->message[0] || ui->dialog.ops->kind == DIALOG_CONFIRM)
 		draw_question(ui);
 }

@@ -15,7 +15,10 @@ size_t dialog_find(const struct dialog *dialog, const char *label);
 void dialog_handle(struct ui *ui, int key);
 void dialog_click(struct ui *ui, int y);
 
+#define PAGE_HINT "Arrows scroll; any other key goes back"
+
 void mouse_handle(struct ui *ui);
+void help_open(struct ui *ui);
 void details_open(struct ui *ui);
 void finding_list_open(struct ui *ui);
 
@@ -32,6 +35,15 @@ void navigate_into(struct ui *ui);
 void navigate_back(struct ui *ui);
 /* Out of whatever was entered. */
 void navigate_to_top(struct ui *ui);
+
+/* Before and after a change of view or grouping. */
+void chosen_row_keep(struct ui *ui);
+void chosen_row_restore(struct ui *ui);
+
+void search_ask_text(struct ui *ui);
+void search_ask_pid(struct ui *ui);
+/* Sees each key before the bindings do; true if it took it as a digit of a PID. */
+bool search_handle_digit(struct ui *ui, int key);
 
 enum sort_key {
 	SORT_BY_CPU,
@@ -55,12 +67,12 @@ enum toggle {
 	TOGGLE_IDLE,
 };
 
-void filter_search(struct ui *ui);
 void filter_ask_text(struct ui *ui);
 void filter_pick_user(struct ui *ui);
 void filter_pick_grouping(struct ui *ui);
 void filter_toggle_tree(struct ui *ui);
 void filter_fold(struct ui *ui, int folds);
+void filter_fold_all(struct ui *ui);
 void filter_toggle(struct ui *ui, int toggle);
 
 void signals_tag(struct ui *ui);
@@ -72,6 +84,7 @@ void settings_ask_delay(struct ui *ui);
 void settings_ask_time(struct ui *ui);
 void settings_toggle_pause(struct ui *ui);
 void settings_toggle_panes(struct ui *ui);
+void settings_toggle_each_cpu(struct ui *ui);
 void settings_save(struct ui *ui);
 bool settings_has_events(const struct ui *ui);
 void settings_pick_events(struct ui *ui);

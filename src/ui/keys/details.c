@@ -1,47 +1,133 @@
 /* The page with all that is known of the selected row. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "actions.h"
+#include "detail_labels.h"
+
+enum {
+	LONGEST_EXPLAINED_VALUE = 12
+};
+
+struct detail {
+	const struct column *column;
+	size_t index; /* in the catalog */
+	struct detail_label label;
+	struct cell cell;
+	bool is_wide; /* it stands above the sections, with the whole width */
+};
+
+typedef ARRAY_OF(struct detail) detail_array;
+
+static int compare_details(const void *left, const void *right)
+{
+	const struct detail *a = left;
+	const struct detail *b = right;
+
+	if (a->is_wide != b->is_wide)
+		return COMPARE(b->is_wide, a->is_wide);
+	if (a->label.section != b->label.section)
+		return COMPARE(a->label.section, b->label.section);
+	return a->label.place != b->label.place ? COMPARE(a->label.place, b->label.place)
+						: COMPARE(a->index, b->index);
+}
+
+static bool gather_details(const struct query *query, const struct row *row, detail_array *details)
+{
+	const enum subject subject = query->table.view->subject;
+	const struct column *column;
+
+	for (size_t i = 0; (column = catalog_column(query->catalog, subject, i)); i++) {
+		struct detail detail = { column, i, detail_label_of(subject, column),
+					 cell_of(query, column, row), column->flags & COLUMN_WIDE };
+		const struct value value = detail.cell.value;
+		const enum unit unit =
+			column->flags & COLUMN_UNIT_OF_ROW ? row->label_column->unit : column->unit;
+
+		if (value.status == STATUS_NONE || (value.text && !value.text[0]) ||
+		    (column->proc_files & PROC_FILE(FROM_PERF) && !value_is_known(value)))
+			continue;
+		if (value_is_known(value) && value.text)
+			detail.cell.text = value.text; /* a container's id in full */
+		else
+			detail.cell.label = value_label_with_unit(value, unit, query->spec);
+		if (!ARRAY_PUSH(details, detail))
+			return false;
+	}
+	ARRAY_SORT(details, compare_details);
+	return true;
+}
+
+/* "page-faults_total" becomes "Page-faults total". */
+static const char *words_of_name(const char *name, char *out, size_t size)
+{
+	span_copy(span_of(name), out, size);
+	out[0] = (char)(out[0] >= 'a' && out[0] <= 'z' ? out[0] - 'a' + 'A' : out[0]);
+	for (char *underscore; (underscore = strchr(out, '_'));)
+		*underscore = ' ';
+	return out;
+}
+
+/* Outside the tasks, whose columns have labels, a title needs its explanation beside it. */
+static void add_detail(struct buffer *page, const struct detail *detail, bool explains)
+{
+	const struct span value = cell_span(&detail->cell);
+	char words[EVENT_NAME_SIZE + 8];
+
+	buffer_printf(page, "%s\t%.*s",
+		      detail->label.words
+			      ? detail->label.words
+			      : words_of_name(detail->column->name, words, sizeof words),
+		      SPAN_ARG(value));
+	if (explains && !detail->is_wide && value.length <= LONGEST_EXPLAINED_VALUE)
+		buffer_printf(page, "\t%s", detail->column->help);
+	buffer_add(page, "\n");
+}
 
 static void list_details(struct ui *ui)
 {
 	const struct row *row = ui_selected(ui);
 	struct buffer *page = &ui->dialog.page;
-	const struct column *column;
+	detail_array details = { 0 };
+	size_t section = SIZE_MAX;
 
 	buffer_clear(page);
 	if (!row || !row_id_equal(row_id_of(row), ui->dialog.targets.items[0])) {
-		buffer_add(page, ui->query->table.status == STATUS_PENDING ? "Reading...\n"
-									   : "It has ended.\n");
+		buffer_add(page, ui->query->table.status == STATUS_PENDING
+					 ? "\tReading...\n"
+					 : "\tIt has ended, or is not listed any more.\n");
 		return;
 	}
-	for (size_t i = 0;
-	     (column = catalog_column(ui->query->catalog, ui->query->table.view->subject, i));
-	     i++) {
-		const struct cell cell = cell_of(ui->query, column, row);
-		const enum unit unit =
-			column->flags & COLUMN_UNIT_OF_ROW ? row->label_column->unit : column->unit;
-		const struct label label = value_label_with_unit(cell.value, unit, ui->spec);
+	page->failed |= !gather_details(ui->query, row, &details);
+	for (size_t i = 0; i < details.count; i++) {
+		const struct detail *detail = &details.items[i];
 
-		if (cell.value.status != STATUS_NONE &&
-		    !(column->proc_files & PROC_FILE(FROM_PERF) && !value_is_known(cell.value)))
-			buffer_printf(page, "%s\t%s\n", column->name,
-				      cell.text ? cell.text : label.text);
+		if (!detail->is_wide && detail->label.section != section) {
+			section = detail->label.section;
+			buffer_printf(page, "%s\n", detail_section_title(section));
+		}
+		add_detail(page, detail, ui->query->table.view->subject != SUBJECT_TASK);
 	}
+	free(details.items);
 }
+
+#define DETAILS_PAGE(cells)                                                                      \
+	{                                                                                        \
+		.kind = DIALOG_PAGE, .hint = PAGE_HINT, .of_selected = ~PROC_FILE(FROM_THREADS), \
+		.update = list_details, .column_cells = (cells)                                  \
+	}
 
 void details_open(struct ui *ui)
 {
-	static const struct dialog_ops details = {
-		.kind = DIALOG_PAGE,
-		.hint = "Arrows scroll; any other key goes back",
-		.of_selected = ~PROC_FILE(FROM_THREADS),
-		.update = list_details,
-	};
+	static const struct dialog_ops of_task = DETAILS_PAGE(39);
+	static const struct dialog_ops of_other_row = DETAILS_PAGE(90);
 	const struct row *row = ui_selected(ui);
 	char title[128];
 
 	ui->dialog.targets.count = 0;
 	if (!row || !ui_had_memory(ui, ARRAY_PUSH(&ui->dialog.targets, row_id_of(row))))
 		return;
-	ui->cursor.is_pinned = true;
-	dialog_open(ui, &details, "%s", row_title(row, title, sizeof title));
+	cursor_pin(&ui->cursor);
+	dialog_open(ui, ui->query->table.view->subject == SUBJECT_TASK ? &of_task : &of_other_row,
+		    "%s", row_title(row, title, sizeof title));
 }

@@ -1,75 +1,5 @@
-/* Keys that choose which rows there are, and find one among them. */
+/* Keys that choose which rows there are. */
 #include "actions.h"
-
-static bool row_matches(const struct row *row, const char *text)
-{
-	const struct task *task = row_task(row);
-	uint64_t id;
-
-	if (task && span_to_u64(span_of(text), &id) && id == (uint64_t)task_id_number(task->id))
-		return true;
-	return row_mentions(row, text);
-}
-
-static void find_from(struct ui *ui, size_t start, bool backwards)
-{
-	const row_array *rows = &ui->query->table.rows;
-	const size_t count = ui->cursor.row_count;
-
-	ui->dialog.is_failing = ui->dialog.input[0];
-	for (size_t step = 0; step < count && ui->dialog.is_failing; step++) {
-		const size_t index = (backwards ? start + count - step : start + step) % count;
-
-		if (row_matches(&rows->items[index], ui->dialog.input)) {
-			cursor_select(&ui->cursor, rows, index);
-			ui->dialog.is_failing = false;
-		}
-	}
-}
-
-static void search_anew(struct ui *ui)
-{
-	find_from(ui, 0, false);
-}
-
-/* The command lines of rows out of sight arrive a moment after the prompt opens. */
-static void search_again(struct ui *ui)
-{
-	if (ui->dialog.is_failing)
-		search_anew(ui);
-}
-
-static bool search_key(struct ui *ui, int key)
-{
-	if (key == F(3) || key == KEY(KEY_DOWN))
-		find_from(ui, ui->cursor.index + 1, false);
-	else if (key == KEY(KEY_UP))
-		find_from(ui, ui->cursor.index + ui->cursor.row_count - 1, true);
-	else
-		return false;
-	return true;
-}
-
-static void accept_search(struct ui *ui)
-{
-	if (ui->dialog.is_failing)
-		ui_say(ui, STYLE_WARNING, "No row matches '%s'.", ui->dialog.input);
-}
-
-void filter_search(struct ui *ui)
-{
-	static const struct dialog_ops search = {
-		.kind = DIALOG_PROMPT,
-		.hint = "F3 or Down next  Up previous  Enter done",
-		.of_all = PROC_FILE(FROM_CMDLINE),
-		.accept = accept_search,
-		.typed = search_anew,
-		.key = search_key,
-		.update = search_again,
-	};
-
-	dialog_open(ui, &search, "Search");
-}
 
 static bool lists_tasks(struct ui *ui)
 {
@@ -181,8 +111,9 @@ void filter_pick_user(struct ui *ui)
 static void set_grouping(struct ui *ui, enum grouping grouping)
 {
 	navigate_to_top(ui);
+	chosen_row_keep(ui);
 	ui->spec->grouping = grouping;
-	cursor_rewind(&ui->cursor);
+	chosen_row_restore(ui);
 	ui->needs_query = true;
 }
 
@@ -223,19 +154,58 @@ void filter_toggle_tree(struct ui *ui)
 		set_grouping(ui, ui->query->table.is_tree ? GROUP_NONE : GROUP_TREE);
 }
 
+static bool shows_tree(struct ui *ui)
+{
+	if (!ui->query->table.is_tree)
+		ui_say(ui, STYLE_WARNING, "Folding works in the tree: press F5.");
+	return ui->query->table.is_tree;
+}
+
 void filter_fold(struct ui *ui, int folds)
 {
 	const struct row *row = ui_selected(ui);
 
-	if (!ui->query->table.is_tree) {
-		ui_say(ui, STYLE_WARNING, "Folding works in the tree: press F5.");
-		return;
-	}
-	if (!row || row->kind != ROW_PROCESS || row->is_folded == (folds != 0) ||
+	if (!shows_tree(ui) || !row || row->kind != ROW_PROCESS || row->is_folded == (folds != 0) ||
 	    (folds && !row->has_children))
 		return;
 	ui_had_memory(ui, row_ids_toggle(&ui->spec->folded, row_id_of(row)));
-	ui->cursor.is_pinned = true;
+	cursor_pin(&ui->cursor);
+	ui->needs_query = true;
+}
+
+/* Folds each parent at that depth or below. A chosen row that this hides passes the choice up. */
+static void fold_from(struct ui *ui, unsigned depth)
+{
+	const row_array *rows = &ui->query->table.rows;
+	size_t chosen = ui->cursor.index;
+
+	for (size_t i = 0; i < rows->count; i++)
+		if (rows->items[i].has_children && rows->items[i].depth >= depth &&
+		    !ui_had_memory(ui, ARRAY_PUSH(&ui->spec->folded, row_id_of(&rows->items[i]))))
+			return;
+	if (!ui->cursor.is_pinned || !ui_selected(ui) || rows->items[chosen].depth <= depth)
+		return;
+	while (rows->items[chosen].depth > depth)
+		chosen--;
+	cursor_select(&ui->cursor, rows, chosen);
+}
+
+/* As in htop the roots stay open, or init and kthreadd would be all that is left. */
+void filter_fold_all(struct ui *ui)
+{
+	const row_array *rows = &ui->query->table.rows;
+	bool has_folded = false;
+	bool has_grandchildren = false;
+
+	if (!shows_tree(ui))
+		return;
+	for (size_t i = 0; i < rows->count; i++) {
+		has_folded |= rows->items[i].is_folded && rows->items[i].has_children;
+		has_grandchildren |= rows->items[i].depth > 1;
+	}
+	ui->spec->folded.count = 0;
+	if (!has_folded)
+		fold_from(ui, has_grandchildren);
 	ui->needs_query = true;
 }
 

@@ -1,16 +1,6 @@
 /* One table gives what the keys do, and the help page. */
 #include "actions.h"
-
-struct binding {
-	int keys[3];
-	const char *names; /* NULL where the row above speaks for this one too */
-	const char *help;
-	void (*act)(struct ui *ui);
-	void (*act_with)(struct ui *ui, int argument); /* in place of `act` */
-	int argument;
-	bool (*has_help)(const struct ui *ui); /* NULL for always */
-	const char *heading;		       /* of the part of the help page that begins here */
-};
+#include "binding.h"
 
 static void quit(struct ui *ui)
 {
@@ -28,23 +18,21 @@ static bool shows_profile(const struct ui *ui)
 	return spec_view(ui->spec)->is_sampled;
 }
 
-static void show_help(struct ui *ui);
-
 #define WITH(function, value) .act_with = (function), .argument = (value)
 
 /* clang-format off */
 static const struct binding bindings[] = {
-	{ { KEY(KEY_UP) }, "Up Down", "Move the selection; so does the mouse", WITH(navigate_rows, -1) },
+	{ { KEY(KEY_UP) }, "Up Down", "Move the selection; so does the mouse", WITH(navigate_rows, -1),
+	  .heading = "Move and look" },
 	{ { KEY(KEY_DOWN) }, WITH(navigate_rows, 1) },
-	{ { KEY(KEY_PPAGE) }, "PgUp PgDn Home End", "Move by a page, or to either end",
-	  WITH(navigate_pages, -1) },
+	{ { KEY(KEY_PPAGE) }, "PgUp PgDn", "Move by a page", WITH(navigate_pages, -1) },
 	{ { KEY(KEY_NPAGE) }, WITH(navigate_pages, 1) },
-	{ { KEY(KEY_HOME) }, WITH(navigate_to_end, -1) },
+	{ { KEY(KEY_HOME) }, "Home End", "Move to either end", WITH(navigate_to_end, -1) },
 	{ { KEY(KEY_END) }, WITH(navigate_to_end, 1) },
 	{ { KEY(KEY_LEFT) }, "Left Right", "Scroll the command line", WITH(navigate_sideways, -1) },
 	{ { KEY(KEY_RIGHT) }, WITH(navigate_sideways, 1) },
 	{ { '\n' }, "Enter", "Into the row: its members, threads, mappings or files", .act = navigate_into },
-	{ { KEY_ESCAPE, KEY(KEY_BACKSPACE) }, "Esc Backspace", "Back; then clear the tags, the filter, the selection",
+	{ { KEY_ESCAPE, KEY(KEY_BACKSPACE) }, "Esc Backspace", "Back: out of a row, the tags, a filter, a view",
 	  .act = navigate_back },
 	{ { 'a' }, "a", "All that is known of the row", .act = details_open },
 	{ { '!' }, "!", "The findings; Enter goes to the row of one", .act = finding_list_open },
@@ -71,14 +59,16 @@ static const struct binding bindings[] = {
 	{ { 'N' }, WITH(sort_by_key, SORT_BY_ID) },
 	{ { '<' }, "< >", "Sort by the next column; or click a title", WITH(sort_by_neighbour, -1) },
 	{ { '>' }, WITH(sort_by_neighbour, 1) },
-	{ { F(6) }, "F6", "Sort by any column", .act = sort_pick_column },
+	{ { F(6), '.' }, ". F6", "Sort by any column", .act = sort_pick_column },
 	{ { 'R', 'I' }, "R I", "Reverse the order", .act = sort_reverse },
-	{ { F(3), '/' }, "/ F3", "Search for a name, command line or PID", .act = filter_search },
+	{ { F(3), '/', 'L' }, "/ L F3", "Search for a name, command line or PID", .act = search_ask_text },
+	{ { '#' }, "#", "Go to a PID; or just type its digits", .act = search_ask_pid },
 	{ { F(4), '\\', 'o' }, "\\ o F4", "List only what matches", .act = filter_ask_text },
 	{ { 'u' }, "u", "List one user's processes", .act = filter_pick_user },
 	{ { F(5), 't', 'V' }, "t V F5", "Tree on or off", .act = filter_toggle_tree },
 	{ { '-' }, "- + =", "Fold, unfold; a folded row totals its subtree", WITH(filter_fold, 1) },
 	{ { '+', '=' }, WITH(filter_fold, 0) },
+	{ { '*' }, "*", "Fold or unfold all", .act = filter_fold_all },
 	{ { 'g' }, "g", "Group the rows: by job, user, name, cgroup and more", .act = filter_pick_grouping },
 	{ { 'H' }, "H K A", "Threads, kernel threads, idle tasks: on or off",
 	  WITH(filter_toggle, TOGGLE_THREADS) },
@@ -108,29 +98,15 @@ static const struct binding bindings[] = {
 	  .act = settings_ask_time, .has_help = seek_is_possible },
 	{ { 'W' }, "W", "Save the settings", .act = settings_save },
 	{ { CONTROL('L') }, "Ctrl-L", "Draw the screen anew", .act = redraw },
-	{ { F(1), 'h', '?' }, "h ? F1", "This help", .act = show_help },
+	{ { F(1), 'h', '?' }, "h ? F1", "This help", .act = help_open },
 	{ { F(10), 'q' }, "q F10", "Quit", .act = quit },
 };
 /* clang-format on */
 
-static const char legend[] =
-	"denied\tThe kernel does not tell this user\n"
-	"n/a\tThe kernel or the machine does not have it\n"
-	"unrec\tNot recorded: it was not read at that time\n"
-	"stuck, !\tThe read hangs, as on a stalled file system\n"
-	"-\tIt means nothing for this row\n"
-	"12M+\tPartial: some of it could not be read\n"
-	"4.1Gu\tCounted in user mode only\n"
-	"*\tTagged\n"
-	"Timeline\t! is a finding; a blank or a bar on its axis is a gap\n"
-	"Mem bar\tSolid is used; hollow is cache that can be freed\n"
-	"SHARED\tThe part of RSS that other processes have too\n"
-	"Memory graphs\tChange above the least value in sight; flat is steady\n"
-	"USED, FULL\tA job's share of its CPUs, and of its memory limit\n"
-	"stray\tA user's process outside every job, on a batch node\n"
-	"+CHILD\tUsed by children that ended between two refreshes\n"
-	"unseen\tPer cent of the node that no listed process explains\n"
-	"Pressure\tPer cent of the last 10 s in which a task had to wait\n";
+const struct binding *binding_at(size_t index)
+{
+	return index < ARRAY_SIZE(bindings) ? &bindings[index] : NULL;
+}
 
 static const struct binding *binding_for(int key)
 {
@@ -139,6 +115,14 @@ static const struct binding *binding_for(int key)
 			if (bindings[i].keys[k] == key)
 				return &bindings[i];
 	return NULL;
+}
+
+static void say_unbound(struct ui *ui, int key)
+{
+	if (key > ' ' && key <= '~')
+		ui_say(ui, STYLE_WARNING, "The key %c does nothing; h lists the keys.", key);
+	else
+		ui_say(ui, STYLE_WARNING, "That key does nothing; h lists the keys.");
 }
 
 void keys_handle(struct ui *ui, int key)
@@ -154,32 +138,12 @@ void keys_handle(struct ui *ui, int key)
 	ui->message[0] = '\0';
 	if (ui->dialog.ops && key != CONTROL('L'))
 		dialog_handle(ui, key);
-	else if (profiling_handle_key(ui, key) || !binding)
+	else if (search_handle_digit(ui, key) || profiling_handle_key(ui, key))
 		return;
+	else if (!binding)
+		say_unbound(ui, key);
 	else if (binding->act)
 		binding->act(ui);
 	else
 		binding->act_with(ui, binding->argument);
-}
-
-static void show_help(struct ui *ui)
-{
-	static const struct dialog_ops help = { .kind = DIALOG_PAGE,
-						.hint = "Arrows scroll; any other key goes back" };
-
-	dialog_open(ui, &help, "Help");
-	for (size_t i = 0; i < ui->notes.count; i++)
-		buffer_printf(&ui->dialog.page, "Note\t%s\n%s", ui->notes.lines[i],
-			      i + 1 == ui->notes.count ? "\n" : "");
-	for (const struct binding *row = bindings; row < bindings + ARRAY_SIZE(bindings); row++) {
-		if (!row->names || (row->has_help && !row->has_help(ui)))
-			continue;
-		if (row->heading)
-			buffer_printf(&ui->dialog.page, "\n%s\n", row->heading);
-		buffer_printf(&ui->dialog.page, "%s\t%s\n", row->names, row->help);
-	}
-	buffer_printf(&ui->dialog.page,
-		      "\nWhat the marks mean\n%s\tNot read yet; a rate needs two readings\n%s",
-		      value_label(value_missing(STATUS_PENDING), UNIT_COUNT, ui->spec).text,
-		      legend);
 }

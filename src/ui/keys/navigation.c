@@ -38,22 +38,23 @@ static void leave_level(struct ui *ui)
 
 void navigate_to_top(struct ui *ui)
 {
-	while (ui->depth)
+	while (ui->depth) {
+		chosen_row_keep(ui);
 		leave_level(ui);
+	}
 }
 
-/* The chosen task stays selected from view to view; the page starts at the top of the new order. */
+/* The chosen row stays selected from view to view; the page starts at the top of the new order. */
 void navigate_to_view(struct ui *ui, enum view_id view)
 {
 	if (!profiling_leave_view(ui))
 		return;
 	navigate_to_top(ui);
-	if (spec_view(ui->spec)->subject != view_of(view)->subject)
-		ui->cursor.is_pinned = false;
-	cursor_rewind(&ui->cursor);
+	chosen_row_keep(ui);
 	if (ui->spec->view != view)
 		ui->previous_view = ui->spec->view;
 	ui->spec->view = view;
+	chosen_row_restore(ui);
 	if (view_of(view)->compares_hosts)
 		ui->spec->selection.host_id = 0;
 	ui->needs_query = true;
@@ -82,7 +83,7 @@ static void enter_level(struct ui *ui, const struct row *row, enum view_id view,
 	*level = (struct level){ ui->spec->view, ui->spec->scope, ui->cursor, "" };
 	if (row) {
 		row_title(row, level->name, sizeof level->name);
-		level->cursor.is_pinned = true;
+		cursor_pin(&level->cursor);
 	}
 	ui->spec->view = view;
 	ui->spec->scope = scope;
@@ -158,16 +159,20 @@ void navigate_into(struct ui *ui)
 /* Undoes one thing at a time, the most recent kind first. */
 void navigate_back(struct ui *ui)
 {
+	const bool lists_tasks = spec_view(ui->spec)->subject == SUBJECT_TASK;
+
 	if (ui->depth)
 		leave_level(ui);
 	else if (seek_is_in_live_past(ui))
 		seek_move(ui, MOVE_TO_NOW);
-	else if (ui->tags.count)
+	else if (lists_tasks && ui->tags.count)
 		ui->tags.count = 0;
 	else if (ui->spec->selection.host_id)
 		leave_host(ui);
-	else if (ui->spec->selection.filter[0])
+	else if (lists_tasks && ui->spec->selection.filter[0])
 		ui->spec->selection.filter[0] = '\0';
+	else if (ui->spec->view != VIEW_PROCESSES)
+		navigate_to_view(ui, VIEW_PROCESSES);
 	else
 		ui->cursor = (struct cursor){ 0 };
 	ui->needs_query = true;

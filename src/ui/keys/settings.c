@@ -72,6 +72,11 @@ void settings_toggle_panes(struct ui *ui)
 	ui->spec->shows_panes = !ui->spec->shows_panes;
 }
 
+void settings_toggle_each_cpu(struct ui *ui)
+{
+	ui->spec->shows_each_cpu = !ui->spec->shows_each_cpu;
+}
+
 /* A call to one of the services. */
 struct service_task {
 	struct ui_task ui_task;

@@ -93,7 +93,7 @@ static bool fix_targets(struct ui *ui)
 		return false;
 	targets->count = 0;
 	if (row) {
-		ui->cursor.is_pinned = true;
+		cursor_pin(&ui->cursor);
 		ok = ARRAY_PUSH(targets, row_id_of(row));
 	}
 	for (size_t i = 0; i < ui->tags.count && ok; i++)

@@ -46,19 +46,43 @@ static bool should_return_to_top(struct cursor *cursor, const row_array *rows, u
 }
 
 /* Searches outwards from the row's last place, as rows seldom move far. `row_count` if gone. */
-static size_t find_own_row(const struct cursor *cursor, const row_array *rows)
+static size_t find_row(const struct cursor *cursor, const row_array *rows, struct row_id id)
 {
 	const size_t start = MIN(cursor->index, cursor->row_count - 1);
 
 	for (size_t away = 0; away <= start || start + away < cursor->row_count; away++) {
 		if (start + away < cursor->row_count &&
-		    row_id_equal(row_id_of(&rows->items[start + away]), cursor->id))
+		    row_id_equal(row_id_of(&rows->items[start + away]), id))
 			return start + away;
-		if (away <= start &&
-		    row_id_equal(row_id_of(&rows->items[start - away]), cursor->id))
+		if (away <= start && row_id_equal(row_id_of(&rows->items[start - away]), id))
 			return start - away;
 	}
 	return cursor->row_count;
+}
+
+static size_t follow_row(struct cursor *cursor, const row_array *rows)
+{
+	size_t index =
+		cursor->has_absent ? find_row(cursor, rows, cursor->absent) : cursor->row_count;
+
+	if (index < cursor->row_count)
+		cursor->has_absent = false;
+	else
+		index = find_row(cursor, rows, cursor->id);
+	if (index < cursor->row_count)
+		return index;
+	if (!cursor->is_pinned)
+		return 0;
+	if (!cursor->has_absent)
+		cursor->absent = cursor->id;
+	cursor->has_absent = true;
+	return cursor->top + selected_line(cursor); /* the row has gone: stay on the same line */
+}
+
+void cursor_pin(struct cursor *cursor)
+{
+	cursor->is_pinned = true;
+	cursor->has_absent = false;
 }
 
 void cursor_follow(struct cursor *cursor, const row_array *rows, size_t row_limit, size_t page_rows,
@@ -70,10 +94,7 @@ void cursor_follow(struct cursor *cursor, const row_array *rows, size_t row_limi
 		return;
 	cursor->top = MIN(cursor->top, last_top(cursor));
 
-	size_t index = cursor->has_id ? find_own_row(cursor, rows) : 0;
-	if (index == cursor->row_count) /* the row has gone: stay on the same line */
-		index = cursor->is_pinned ? cursor->top + selected_line(cursor) : 0;
-	set_row(cursor, rows, index);
+	set_row(cursor, rows, cursor->has_id ? follow_row(cursor, rows) : 0);
 	if (!cursor->is_pinned && should_return_to_top(cursor, rows, sample))
 		set_row(cursor, rows, 0);
 }
@@ -83,7 +104,7 @@ void cursor_select(struct cursor *cursor, const row_array *rows, size_t index)
 	if (!cursor->row_count)
 		return;
 	set_row(cursor, rows, MIN(index, cursor->row_count - 1));
-	cursor->is_pinned = true;
+	cursor_pin(cursor);
 	if (cursor->index < cursor->top)
 		cursor->top = cursor->index;
 	else if (cursor_is_docked(cursor))

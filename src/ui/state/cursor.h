@@ -14,6 +14,9 @@ struct cursor {
 	struct row_id id;
 	bool has_id;
 	bool is_pinned; /* the user has chosen the row */
+	/* The chosen row while it is not listed; it is selected again as soon as it is. */
+	struct row_id absent;
+	bool has_absent;
 	size_t index;
 	size_t top;
 	size_t page_rows;
@@ -27,6 +30,8 @@ void cursor_follow(struct cursor *cursor, const row_array *rows, size_t row_limi
 		   uint64_t sample);
 /* Selects a row, and scrolls to it. */
 void cursor_select(struct cursor *cursor, const row_array *rows, size_t index);
+/* Makes the selected row the user's choice. */
+void cursor_pin(struct cursor *cursor);
 void cursor_move(struct cursor *cursor, const row_array *rows, long step);
 /* Moves the page, and the selection with it. */
 void cursor_scroll(struct cursor *cursor, const row_array *rows, long step);

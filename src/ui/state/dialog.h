@@ -22,6 +22,7 @@ struct dialog_ops {
 	const char *hint;
 	proc_file_set of_all; /* what it needs read while it is open */
 	proc_file_set of_selected;
+	int column_cells; /* the least width of a page's columns; 0 for one column */
 	/* Called with the dialog closed, so that it may open the next; never for an empty menu. */
 	void (*accept)(struct ui *ui);
 	void (*cancel)(struct ui *ui);
@@ -55,7 +56,11 @@ struct dialog {
 	bool is_failing;    /* the input finds nothing */
 	bool lacks_entries; /* memory has run out */
 	ARRAY_OF(struct entry) entries;
-	struct buffer page; /* lines; a tab parts a term from its explanation */
+	/*
+	 * Lines of "term\ttext" or "term\tvalue\texplanation". One without a tab is the heading of
+	 * a section; what stands before the first has the whole width.
+	 */
+	struct buffer page;
 	size_t selected;
 	size_t top;
 	int first_y; /* of the menu's entries, in the last frame */

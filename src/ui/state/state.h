@@ -100,6 +100,9 @@ struct ui {
 	size_t depth;
 	struct level levels[6];
 	enum view_id previous_view;
+	struct cursor choices[SUBJECT_COUNT][2]; /* for single rows, and for groups */
+	unsigned ones_in_a_row;			 /* presses of 1, which may begin a PID */
+	int64_t last_one_ns;
 	row_id_array tags;
 	struct profile_view_state profiling;
 	struct flame_graph flame;

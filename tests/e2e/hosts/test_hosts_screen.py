@@ -39,7 +39,7 @@ def test_groups_span_the_nodes_and_open(screen, processes):
     screen.press("g", "user", "Enter")
     screen.until(lambda frame: frame.search(rf" {3 * processes - 48}\+ .* root$")
                  and frame.search(r" 48\+ .* 3232\+ .* mara$"))
-    screen.press("Home", "a").until(lambda frame: frame.search(r"cpu_user +3232"))
+    screen.press("Home", "a").until(lambda frame: frame.search(r"In user mode +3232"))
     screen.press("x", "Enter").until(lambda frame: frame.search(r"^ n1 +1000 mara"))
     screen.press("Escape", "u", "root", "Enter").until_gone("mara")
 

@@ -118,7 +118,7 @@ def test_a_pid_reused_while_the_question_is_open_is_left_alone(show, actor, keys
 def test_actions_are_off(show, actor, option, home):
     worker = actor("worker")
     (home / "proc").symlink_to("/proc")
-    screen = show(*([option, home] if option == "--root" else [option]), on=[worker], size=(80, 60))
+    screen = show(*([option, home] if option == "--root" else [option]), on=[worker], size=(180, 60))
     assert "Kill" not in screen.until("F10 Quit")
     for key in ("k", "F9", "r", "F7", "F8", "Space"):
         screen.press(key).until("Signals and renice are off")

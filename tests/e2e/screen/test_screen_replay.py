@@ -164,5 +164,5 @@ def test_what_was_not_read_live_is_not_promised(show, actor):
     screen = show(on=[ant])
     screen.press("[").until("past")
     screen.press("Enter").until("unrecorded: threads were not read")
-    assert re.search(r"wchan +unrec|noshare +unrec", screen.press("Escape").until("Esc Now").text
+    assert re.search(r"Waits in +unrec|NoShare +unrec", screen.press("Escape").until("Esc Now").text
                      + screen.press("a").until("unrec").text)
