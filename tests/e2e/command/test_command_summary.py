@@ -107,7 +107,7 @@ def test_a_spike_between_samples_is_in_the_suggestion(summary_of):
 ], ids=["child", "daemon that ended", "daemon that stays"])
 def test_all_descendants_count(summary_of, line, left, user):
     summary = summary_of(line.format(work="burn 200 copy 64 hold 40 sleep 300"), "-e",
-                         "page-faults", user=user)
+                         "page-faults", "-d", 0.03, user=user)  # only samples see a daemon's peak
 
     assert 0.19 < summary["cpu_time"] < 0.45
     assert summary["read_total"] == pytest.approx(64 * MIB, rel=0.002)
