@@ -4,6 +4,7 @@
 #include "proctop/query/cell.h"
 #include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
+#include "proctop/query/period.h"
 #include "proctop/query/profile.h"
 
 static bool has_exact_columns(const struct spec *spec)
@@ -86,6 +87,10 @@ static void put_system(struct object *report, const struct query *query)
 	struct object system = open_object(report->out);
 	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
 		put_value(&system, figure_name(figure), query->summary.figures[figure], UNIT_COUNT);
+	if (query->period) {
+		put_value(&system, "mem_used_max", query->period->mem_used_max, UNIT_COUNT);
+		put_value(&system, "swap_used_max", query->period->swap_used_max, UNIT_COUNT);
+	}
 	if (query->spec->shows_each_cpu)
 		put_each_cpu(&system, &query->interval);
 	put_container(&system, query);
@@ -225,6 +230,16 @@ static void put_profile(struct object *report, const struct query *query)
 	close_object(&object);
 }
 
+static double interval_s(const struct query *query)
+{
+	const struct snapshot *now = query->interval.now;
+
+	if (query->period)
+		return query->period->recorded_s;
+	return seconds(query->interval.before ? now->time_ns - query->interval.before->time_ns
+					      : now->profile->duration_ns);
+}
+
 void json_write(const struct report *report)
 {
 	const struct query *query = report->query;
@@ -234,11 +249,7 @@ void json_write(const struct report *report)
 
 	put_value(&object, "schema", value_of(JSON_SCHEMA), UNIT_INTEGER);
 	put_time(&object, "time", now->wall_ns);
-	put_value(&object, "interval",
-		  value_of(seconds(query->interval.before
-					   ? now->time_ns - query->interval.before->time_ns
-					   : now->profile->duration_ns)),
-		  UNIT_SECONDS);
+	put_value(&object, "interval", value_of(interval_s(query)), UNIT_SECONDS);
 	put_hosts(&object, now);
 	put_text(&object, "view", table->view->name);
 	if (!query->spec->profile.file[0])

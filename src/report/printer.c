@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "every.h"
 #include "proctop/base/file.h"
 #include "proctop/base/replace.h"
 #include "proctop/base/safe_path.h"
@@ -141,7 +142,8 @@ static int print_all(struct printer *printer, struct query *query, struct source
 
 	if (result < 0)
 		return conclude_writing(result, error);
-	result = batch_loop_run(query, source, options, &printer->sink, error);
+	result = (options->every_ns ? every_run : batch_loop_run)(query, source, options,
+								  &printer->sink, error);
 
 	const int sent = work_queue_close(printer->queue);
 	if (sent == 0)

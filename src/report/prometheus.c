@@ -1,6 +1,7 @@
 /* Prometheus's text format: a gauge for each column and a series for each group, or --view node. */
 #include <string.h>
 
+#include "proctop/base/clock.h"
 #include "proctop/model/job.h"
 #include "writers.h"
 
@@ -81,11 +82,17 @@ static void write_row_labels(const struct metrics_page *page, const struct row *
 		write_label(page->out, "{", "host", span_of(name ? name : ""));
 		return;
 	}
+	char number[24];
+	const char *label =
+		row->label.text ? row->label.text
+				: string_printf(number, sizeof number, "%.0f", row->label.number);
 	write_label(page->out, "{", is_job ? "job_id" : page->group,
-		    span_of(value_is_known(row->label) && row->label.text ? row->label.text : ""));
+		    span_of(value_is_known(row->label) ? label : ""));
 	if (grouping == GROUP_USER || (is_of_job && is_stray(row)))
 		write_column_label(page, row, "uid", "uid");
-	if (grouping == GROUP_STEP)
+	if (grouping == GROUP_RANK)
+		write_column_label(page, row, "step", "step");
+	if (grouping == GROUP_STEP || grouping == GROUP_RANK)
 		write_column_label(page, row, "job", "job_id");
 	if (is_of_job)
 		write_column_label(page, row, "job_kind", "job_kind");
@@ -107,6 +114,8 @@ static void write_sample(struct metrics_page *page, const struct metric *metric,
 		write_label(page->out, ",", metric->label, metric->label_text);
 	buffer_add(page->out, "} ");
 	write_number(page->out, number, unit);
+	if (page->query->interval.is_past)
+		buffer_printf(page->out, " %jd", (intmax_t)(page->query->now->wall_ns / NS_PER_MS));
 	buffer_add(page->out, "\n");
 }
 
@@ -169,7 +178,7 @@ static struct metric event_metric(const struct metrics_page *page, bool is_total
 
 static bool is_number(const struct column *column)
 {
-	return column->unit != UNIT_TEXT && strcmp(column->name, "uid") != 0;
+	return column->unit != UNIT_TEXT && !span_lists(span_of("uid,rank"), column->name);
 }
 
 static void write_column(struct metrics_page *page, const struct column *column, enum family family)

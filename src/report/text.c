@@ -5,6 +5,7 @@
 #include "proctop/query/cell.h"
 #include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
+#include "proctop/query/period.h"
 #include "proctop/query/profile.h"
 #include "writers.h"
 
@@ -92,6 +93,8 @@ static void write_summary(struct page *page)
 		write_node_count(page, now->hosts);
 	buffer_printf(&page->line, "%s%s%s", now->host, now->host[0] ? "  " : "",
 		      timestamp_label(now->wall_ns, TIMESTAMP_IN_FULL).text);
+	if (page->query->period)
+		add(page, "  mean of ", value_of(page->query->period->recorded_s), UNIT_SECONDS);
 	add_figure(page, "  up ", FIGURE_UPTIME, UNIT_SECONDS);
 	add_figure(page, "  load ", FIGURE_LOAD_1, UNIT_RATIO);
 	add_figure(page, " ", FIGURE_LOAD_5, UNIT_RATIO);
@@ -102,6 +105,8 @@ static void write_summary(struct page *page)
 	write_cpus(page);
 	add_figure(page, "Mem ", FIGURE_MEM_USED, UNIT_MEMORY);
 	add_figure(page, "/", FIGURE_MEM_TOTAL, UNIT_MEMORY);
+	if (page->query->period)
+		add(page, "  peak ", page->query->period->mem_used_max, UNIT_MEMORY);
 	if (page->query->summary.figures[FIGURE_HUGETLB_TOTAL].number > 0) {
 		add_figure(page, "  huge ", FIGURE_HUGETLB_USED, UNIT_MEMORY);
 		add_figure(page, "/", FIGURE_HUGETLB_TOTAL, UNIT_MEMORY);

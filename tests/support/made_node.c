@@ -47,6 +47,7 @@ static struct task *make_task(const struct made_node *node, pid_t pid, int64_t t
 	draft.is_followed = true;
 	for (enum field field = 0; field < FIELD_COUNT; field++)
 		task_set(&draft, field, 0);
+	task_unset(&draft, FIELD_RANK);
 	for (enum proc_file proc_file = 0; proc_file < PROC_FILE_COUNT; proc_file++)
 		task_set_status(&draft, proc_file, STATUS_OK, time_ns + node->skew_ns);
 	task_set(&draft, FIELD_STATE, 'S');

@@ -17,6 +17,8 @@ int writer_open(struct store *store, const struct writer_options *options, struc
 
 /* Never waits for the store. A sample that finds no room is lost, with a warning. */
 void writer_add(struct writer *writer, struct snapshot *snapshot, int findings);
+/* No rate may lead from the samples so far to the next. */
+void writer_break(struct writer *writer);
 /* Readable once writing has failed. */
 int writer_failure_fd(const struct writer *writer);
 

@@ -112,8 +112,9 @@ struct query {
 	bool is_sealed;
 	struct demand demand;
 	struct demand sent;
-	uint64_t serial;	/* of `sent` */
-	proc_file_set recorded; /* wanted of every selected process, whatever the view */
+	uint64_t serial;		   /* of `sent` */
+	proc_file_set recorded;		   /* wanted of every selected process, whatever the view */
+	const struct period_facts *period; /* NULL unless the table is of many samples */
 };
 
 /* What the consumer shows at the moment. */

@@ -39,6 +39,13 @@ struct row_id {
 	uint64_t host_id; /* of a task or an entity */
 };
 
+struct column;
+
+/* The values of a row whose snapshots are gone. Embed it in what holds them. */
+struct frozen_row {
+	struct value (*value)(const struct frozen_row *row, const struct column *column);
+};
+
 struct row {
 	enum row_kind kind;
 	const struct member *members;
@@ -48,6 +55,7 @@ struct row {
 	uint64_t hash;
 	struct text *counted_cgroup; /* holds exactly the members, so one counter can do for all */
 	struct value key;	     /* in the sort column */
+	const struct frozen_row *frozen; /* NULL where its members give the values */
 
 	/* In a tree. */
 	struct run_sums *run_sums; /* of the table, where that is deep; otherwise NULL */

@@ -26,6 +26,7 @@ struct report_options {
 	int width;	     /* of text; 0 for no limit */
 	uint64_t iterations; /* 0 for no end */
 	int64_t timeout_ns;  /* for slow reads, in each report */
+	int64_t every_ns;    /* the period of a replay's reports; 0 for each sample */
 	int stop_fd;	     /* the run ends once this is readable; -1 for none */
 	/*
 	 * Takes every sample, the first too, and late additions; may be NULL. The run ends once its

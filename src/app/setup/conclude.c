@@ -66,6 +66,22 @@ static int check_replay(const struct settings *settings, struct error *error)
 	return 0;
 }
 
+static int check_every(const struct settings *settings, struct error *error)
+{
+	const enum grouping grouping = settings->spec.grouping;
+
+	if (settings->replays.count && settings->is_batch && settings->names_delay)
+		error_say(STDERR_FILENO, "warning: -d does not change a replay's reports; "
+					 "--every TIME gives one for each period");
+	if (settings->report.every_ns && !settings->replays.count)
+		return error_set(error, "--every sums up a recording; give --replay, or use -d for "
+					"live reports");
+	if (settings->report.every_ns && (grouping == GROUP_TREE || grouping == GROUP_SUBTREE))
+		return error_set(error,
+				 "a tree is of one moment; with --every use another --group");
+	return 0;
+}
+
 static bool is_cgroup(const struct settings *settings, struct span name)
 {
 	char path[2 * PATH_MAX];
@@ -158,6 +174,18 @@ static void imply_view(struct settings *settings)
 		spec->view = VIEW_JOBS;
 }
 
+/* Each node has its own file, so the recording of several is a folder. */
+static int record_into_folder(struct settings *settings, struct error *error)
+{
+	if (store_path_is_folder(settings->record))
+		return 0;
+	if (path_is_stream(settings->record) || access(settings->record, F_OK) == 0)
+		return error_set(error, "a recording of several nodes is a folder; give --record "
+					"one, or a new name");
+	string_append(settings->record, sizeof settings->record, "/");
+	return 0;
+}
+
 static int conclude_hosts(struct settings *settings, struct error *error)
 {
 	const struct node_settings *nodes = &settings->nodes;
@@ -173,11 +201,8 @@ static int conclude_hosts(struct settings *settings, struct error *error)
 	    (settings->is_batch && spec_view(&settings->spec)->is_sampled))
 		return error_set(error, "a profile is of this machine or of a file; leave out %s",
 				 option);
-	if (settings->record[0])
-		return error_set(error,
-				 "--record does not go with %s: run --record DIR/ on each node, "
-				 "into one folder, and replay that",
-				 option);
+	if (settings->record[0] && record_into_folder(settings, error) < 0)
+		return -EINVAL;
 	if (nodes->are_of_job && !settings->spec.selection.jobs[0])
 		return error_set(error, "-A reaches the nodes of a job; name it with -j ID");
 	if (settings->root[0] || nodes->is_agent)
@@ -231,7 +256,8 @@ int settings_conclude(struct settings *settings, struct error *error)
 {
 	struct spec *spec = &settings->spec;
 
-	if (check_command(settings, error) < 0 || check_replay(settings, error) < 0)
+	if (check_command(settings, error) < 0 || check_replay(settings, error) < 0 ||
+	    check_every(settings, error) < 0)
 		return -EINVAL;
 	if (settings->cgroup_is_directory)
 		drop_hierarchy_directory(settings);

@@ -81,7 +81,17 @@ STORER(store_remote_path)
 
 PARSER(parse_delay)
 {
+	settings->names_delay |= !settings->place[0];
 	return spec_parse_delay(span_of(value), &settings->spec.delay_ns, error);
+}
+
+PARSER(parse_every)
+{
+	if (quantity_parse_duration(span_of(value), &settings->report.every_ns, error) < 0)
+		return -EINVAL;
+	return settings->report.every_ns
+		       ? 0
+		       : error_set(error, "a period of 0 is too short; use one such as 10m");
 }
 
 PARSER(parse_timeout)
@@ -289,6 +299,7 @@ static const struct option options[] = {
 	{ "replay", "", "FILE", ONCE, "Show a recording: FILE, DIR or -; may repeat", .parse = parse_replay },
 	{ "begin", "", "TIME", ONCE, "Replay from 03:00, Dec 24 03:00, 10m ago", STORE(store_time, begin) },
 	{ "end", "", "TIME", ONCE, "Replay until then; +10m counts from --begin", STORE(store_time, end) },
+	{ "every", "", "TIME", PRINTS, "Replay with one report for each such period", .parse = parse_every },
 	{ "pid", "p", "LIST", ONCE, "Only these processes", .parse = selection_parse_pids, .heading = "Which tasks" },
 	{ "user", "uU", "LIST", SHAPE, "Only these users'; !USER for everyone else's", .parse = selection_parse_user },
 	{ "job", "j", "LIST", ONCE, "Only these jobs or steps: 4711,1_7,42.0; or stray", .parse = selection_parse_jobs },

@@ -46,6 +46,7 @@ struct settings {
 	struct node_settings nodes;
 	bool is_batch;
 	bool names_format;
+	bool names_delay; /* on the command line */
 	bool is_readonly;
 	bool is_ascii;
 	bool has_no_color;

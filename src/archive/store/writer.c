@@ -80,14 +80,28 @@ static void encode_newest(struct writer *writer, struct buffer *out)
 	writer->newest = NULL;
 }
 
+/* Likewise. */
+static void move_to_backlog(struct writer *writer)
+{
+	if (!writer->backlog.length)
+		encoder_restart(writer->encoder);
+	encode_newest(writer, &writer->backlog);
+}
+
+void writer_break(struct writer *writer)
+{
+	pthread_mutex_lock(&writer->lock);
+	if (writer->newest)
+		move_to_backlog(writer);
+	encoder_skip(writer->encoder);
+	pthread_mutex_unlock(&writer->lock);
+}
+
 void writer_add(struct writer *writer, struct snapshot *snapshot, int findings)
 {
 	pthread_mutex_lock(&writer->lock);
-	if (writer->newest && writer->newest->sample != snapshot->sample) {
-		if (!writer->backlog.length)
-			encoder_restart(writer->encoder);
-		encode_newest(writer, &writer->backlog);
-	}
+	if (writer->newest && writer->newest->sample != snapshot->sample)
+		move_to_backlog(writer);
 	snapshot_drop(writer->newest);
 	writer->newest = snapshot_hold(snapshot);
 	writer->findings = findings;

@@ -191,6 +191,8 @@ struct value query_value(const struct query *query, const struct column *column,
 {
 	struct value value;
 
+	if (row->frozen)
+		return row->frozen->value(row->frozen, column);
 	if (!value_cache_recall(query, column, row, &value))
 		value = column_value(column, &query->interval, row);
 

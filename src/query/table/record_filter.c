@@ -25,19 +25,19 @@ bool record_filter_has(const struct query *query, const struct member *process)
 	return is_taken;
 }
 
-struct snapshot *record_filter_take(const struct query *query)
+struct snapshot *record_filter_take(const struct query *query, const struct query_host *host)
 {
-	const struct task_list *all = query->now->processes;
-	struct snapshot *filtered = snapshot_copy_head(query->now);
+	const struct task_list *all = host->interval.now->processes;
+	struct snapshot *filtered = snapshot_copy_head(host->interval.now);
 
 	if (!filtered || !(filtered->processes = task_list_new(all->count))) {
 		snapshot_drop(filtered);
 		return NULL;
 	}
 	for (size_t i = 0; i < LIST_COUNT; i++)
-		filtered->lists[i] = entity_list_hold(query->now->lists[i]);
+		filtered->lists[i] = entity_list_hold(host->interval.now->lists[i]);
 	for (size_t i = 0; i < all->count; i++)
-		if (record_filter_has(query, &query->processes.items[i]))
+		if (record_filter_has(query, &host->processes.items[i]))
 			filtered->processes->tasks[filtered->processes->count++] =
 				task_hold(all->tasks[i]);
 	filtered->restrictions.is_filtered = filtered->processes->count < all->count;

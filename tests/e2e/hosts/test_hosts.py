@@ -29,6 +29,16 @@ def test_a_job_is_totalled_across_nodes_whose_clocks_differ(proctop, stand_ins):
     assert report["system"]["cpu"] == pytest.approx(175 / 3, abs=0.1)
 
 
+def test_several_nodes_make_one_recording(proctop, stand_ins, home):
+    nodes = stand_ins(a=simulated(busy=50), b=simulated(busy=100), c="exit 1")
+    proctop.output(*nodes, "-j", 4711, "--record", "job.proctop", "-n", 4, "-d", 0.1)
+    (report,) = proctop.reports("--replay", "job.proctop", "--every", "1h", "--view", "jobs",
+                                "--group", "host", "--columns", "host,count,cpu")
+
+    assert report["rows"] == [{"host": "b", "count": 16, "cpu": pytest.approx(1600, abs=0.1)},
+                              {"host": "a", "count": 16, "cpu": pytest.approx(800, abs=0.1)}]
+
+
 def test_the_odd_node_comes_first_and_says_why(proctop, stand_ins):
     nodes = stand_ins(a=simulated(busy=96), b=simulated(busy=92, skew_s=3600), c=simulated(busy=12),
                       d=simulated(busy=94), e="exit 1")
@@ -175,7 +185,7 @@ def test_a_file_of_hosts_may_be_named_with_a_tilde(proctop, stand_ins, home):
     (["--hosts", ""], "no host is named"),
     (["--hosts", "@"], "no file is named"),
     (["--hosts", "@absent"], "cannot read 'absent'"),
-    (["--hosts", "a", "--record", "file"], "run --record DIR/ on each node"),
+    (["--hosts", "a", "--record", "/dev/null"], "several nodes is a folder"),
     (["--hosts", "a", "--root", "/"], "leave one out"),
     (["--hosts", "a", "-A", "-j", "1"], "leave one out"),
     (["-A"], "name it with -j"),

@@ -85,7 +85,8 @@ class Proctop:
         return result.stdout
 
     def reports(self, *arguments, count=1, delay=0.2, **options):
-        text = self.output("-f", "json", "-n", count, "-d", delay, *arguments, **options)
+        pace = [] if "--replay" in arguments else ["-d", delay]
+        text = self.output("-f", "json", "-n", count, *pace, *arguments, **options)
         return [json.loads(line) for line in text.splitlines()]
 
     def report(self, *arguments, **options):
