@@ -1,6 +1,7 @@
 #include "proctop/derive/rates.h"
 
 #include "proctop/base/clock.h"
+#include "proctop/derive/ended.h"
 
 /* Start times are in ticks, rounded down. */
 #define START_TIME_STEP_NS (10 * NS_PER_MS)
@@ -10,6 +11,8 @@ bool member_may_have_run(const struct member *member)
 	const struct task *now = member->task;
 	const struct task *before = member->task_before;
 
+	if (task_has_ended(now))
+		return false;
 	return !before || !now->exact_cpu || !before->exact_cpu ||
 	       now->fields[FIELD_CPU_TIME] != before->fields[FIELD_CPU_TIME];
 }
@@ -54,6 +57,8 @@ struct value task_rate(const struct interval *interval, const struct member *mem
 	if (needs_running && member->task == member->task_before &&
 	    task_status(member->task, field) == STATUS_OK)
 		return value_of(0);
+	if (task_has_ended(member->task))
+		return ended_rate(interval, member, field);
 
 	const struct reading now = task_reading(interval->now, member->task, field);
 	struct reading before = { .status = STATUS_PENDING };

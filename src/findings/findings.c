@@ -8,6 +8,7 @@ const struct rule *rule_of(enum finding_kind kind)
 {
 	static const struct rule rules[FINDING_KIND_COUNT] = {
 		[FINDING_OOM_KILL] = { rule_oom_kill, .raise_s = 0, .clear_s = 300 },
+		[FINDING_KILLED] = { rule_killed, .raise_s = 0, .clear_s = 60 },
 		[FINDING_MEMORY_NEAR_LIMIT] = { rule_memory_near_limit, 3, 10,
 						.trusts_one_sample = true },
 		[FINDING_STUCK] = { rule_stuck, 8, 3, .trusts_one_sample = true,
@@ -61,9 +62,10 @@ struct name name_of_process(const struct task *process)
 {
 	struct name name;
 
-	string_printf(name.text, sizeof name.text, "%.*s (%d%s)",
-		      SPAN_ARG(start_of(text_chars(process->texts[TEXT_NAME]))), process->id.pid,
-		      task_rank_suffix(process).text);
+	span_copy(start_of(text_chars(process->texts[TEXT_NAME])), name.text, sizeof name.text);
+	if (process->id.pid) /* ended processes may have been summed */
+		string_append(name.text, sizeof name.text, " (%d%s)", process->id.pid,
+			      task_rank_suffix(process).text);
 	return name;
 }
 

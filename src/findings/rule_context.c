@@ -150,7 +150,12 @@ void rule_context_repeat(struct rule_context *context, struct finding_subject su
 static struct task *record_of(const struct interval *interval, const struct task *process)
 {
 	struct task *record = task_list_find(interval->now->processes, process->id.pid, 0);
+	const struct task_list *lists[] = { interval->ended, interval->ended_before };
 
+	for (size_t i = 0; task_has_ended(process) && i < ARRAY_SIZE(lists); i++)
+		for (size_t k = 0; lists[i] && k < lists[i]->count; k++)
+			if (lists[i]->tasks[k] == process)
+				return lists[i]->tasks[k];
 	if (record != process)
 		record = task_list_find(interval->before->processes, process->id.pid, 0);
 	return record == process ? record : NULL;
@@ -163,7 +168,8 @@ static void identify(struct pending_finding *pending, const struct interval *int
 	struct task *record = subject.process ? record_of(interval, subject.process) : NULL;
 	const char *job = "";
 
-	if (record || finding->kind != FINDING_OOM_KILL) /* a victim is in no later snapshot */
+	if (record || !(pending->is_past_event ||
+			finding->kind == FINDING_OOM_KILL)) /* a victim is in no later snapshot */
 		pending->process = record;
 	finding->task = pending->process ? pending->process->id : (struct task_id){ 0 };
 	finding->host_id = interval->host_id;

@@ -112,6 +112,11 @@ void rule_oom_kill(struct rule_context *context);
 /* rules_mpi.c */
 void rule_straggler(struct rule_context *context);
 
+/* rules_killed.c */
+void rule_killed(struct rule_context *context);
+/* Its RSS in the last sample that saw it, or else its peak; 0 where neither is known. */
+double last_memory_of(const struct interval *interval, const struct task *ended);
+
 /* rules_io.c */
 void rule_small_io(struct rule_context *context);
 

@@ -39,6 +39,7 @@ struct snapshot *snapshot_copy_head(const struct snapshot *whole)
 		return NULL;
 	memcpy((char *)copy + first, (const char *)whole + first, sizeof *copy - first);
 	user_list_hold(copy->users);
+	task_list_hold(copy->ended);
 	counter_readings_hold(copy->counters);
 	copy->processes = NULL;
 	memset(copy->lists, 0, sizeof copy->lists);
@@ -58,6 +59,7 @@ void snapshot_drop(struct snapshot *snapshot)
 	if (!snapshot || !refcount_drop(&snapshot->refs))
 		return;
 	task_list_drop(snapshot->processes);
+	task_list_drop(snapshot->ended);
 	user_list_drop(snapshot->users);
 	for (size_t i = 0; i < LIST_COUNT; i++)
 		entity_list_drop(snapshot->lists[i]);

@@ -153,6 +153,7 @@ void status_store_sizes(struct span text, struct task *draft)
 	store_size(text, "RssFile", FIELD_RSS_FILE, draft);
 	store_size(text, "VmData", FIELD_DATA, draft);
 	store_size(text, "HugetlbPages", FIELD_HUGETLB, draft);
+	store_size(text, "VmHWM", FIELD_RSS_PEAK, draft);
 }
 
 /* False where the limit is not set. */

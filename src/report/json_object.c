@@ -28,13 +28,17 @@ void put_key(struct object *object, const char *key)
 
 void put_value(struct object *object, const char *key, struct value value, enum unit unit)
 {
+	const bool is_time = unit == UNIT_TIME && value_is_known(value);
+
 	put_key(object, key);
+	buffer_repeat(object->out, '"', is_time);
 	if (!value_is_known(value))
 		buffer_add(object->out, "null");
 	else if (value.text)
 		write_string(object->out, value.text);
 	else
 		write_number(object->out, value.number, unit);
+	buffer_repeat(object->out, '"', is_time);
 	if (value.status == STATUS_OK)
 		return;
 	buffer_add(&object->statuses, object->statuses.length ? ", " : "");

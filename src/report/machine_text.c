@@ -19,6 +19,10 @@ void write_number(struct buffer *out, double number, enum unit unit)
 {
 	const bool is_size = unit == UNIT_MEMORY || unit == UNIT_BYTES;
 
+	if (unit == UNIT_TIME) {
+		write_time(out, llround(CLAMP(number, 0, 9e9) * 1000) * NS_PER_MS);
+		return;
+	}
 	if (fabs(number) < 1e-9) /* it would round to "-0" */
 		number = 0;
 	if (is_size || (number == floor(number) && fabs(number) < 1e18)) {

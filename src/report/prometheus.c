@@ -178,7 +178,8 @@ static struct metric event_metric(const struct metrics_page *page, bool is_total
 
 static bool is_number(const struct column *column)
 {
-	return column->unit != UNIT_TEXT && !span_lists(span_of("uid,rank"), column->name);
+	return column->unit != UNIT_TEXT && column->unit != UNIT_TIME &&
+	       !span_lists(span_of("uid,rank"), column->name);
 }
 
 static void write_column(struct metrics_page *page, const struct column *column, enum family family)

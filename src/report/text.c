@@ -141,7 +141,7 @@ static struct span cell_text(struct page *page, const struct table *table, size_
 		buffer_add_span(&page->cell, cell_span(&cell));
 	if (cell.text && cell.value.status == STATUS_PARTIAL)
 		buffer_add(&page->cell, "...");
-	else if (cell.text && !value_is_known(cell.value))
+	else if (cell.text && !value_is_known(cell.value) && !table->view->lists_ended)
 		buffer_printf(&page->cell, " (%s)", status_name(cell.value.status));
 	else if (!cell.text && cell.value.status == STATUS_STALE)
 		buffer_add(&page->cell, "~");

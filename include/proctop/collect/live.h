@@ -13,6 +13,8 @@ struct live_options {
 	/* NULL never opens an event. The source frees it, even if it fails to open. */
 	struct perf_host *perf;
 	int64_t (*now_ns)(void); /* the time on every reading; NULL for the monotonic clock */
+	/* A process that has not started its work yet, whose descendants are all to be known. */
+	pid_t followed;
 };
 
 int live_open(const struct live_options *options, struct source **source, struct error *error);

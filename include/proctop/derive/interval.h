@@ -14,6 +14,7 @@ struct interval {
 	const struct event_list *events;
 	bool is_past;	     /* what has not been read never will be */
 	bool has_cpu_filter; /* tasks are counted only while on some CPUs */
+	bool names_ended;    /* the table shows ended processes apart from their ancestors */
 
 	/* What has been derived for the host; NULL in the interval of several hosts together. */
 	const struct trends *trends;
@@ -21,6 +22,8 @@ struct interval {
 	const struct totals_list *totals_list;
 	const struct summary *summary;
 	const struct standing *standing;
+	const struct task_list *ended; /* in this interval, and in the one before; NULL for none */
+	const struct task_list *ended_before;
 
 	/* Of one node among several; otherwise all zeros. */
 	const struct host *host;

@@ -15,4 +15,6 @@ enum unit {
 	UNIT_RATIO,
 	UNIT_SECONDS,
 	UNIT_CPU_TIME,
+	UNIT_TIME,   /* seconds since 1970 */
+	UNIT_SIGNAL, /* its number, shown by name */
 };

@@ -12,6 +12,7 @@
 /* The most pressing first. The names are those of JSON. */
 #define FINDING_KINDS(X)                          \
 	X(OOM_KILL, "oom_kill")                   \
+	X(KILLED, "killed")                       \
 	X(MEMORY_NEAR_LIMIT, "memory_near_limit") \
 	X(STUCK, "stuck")                         \
 	X(MEMORY_GROWTH, "memory_growth")         \
@@ -32,6 +33,8 @@ enum finding_kind {
 /* The numbers of a finding's text, with their names in JSON and their units. */
 #define FINDING_NUMBERS(X)                                        \
 	X(OOM_KILLS, "oom_kills", UNIT_INTEGER)                   \
+	X(SIGNAL, "exit_signal", UNIT_INTEGER)                    \
+	X(COUNT, "count", UNIT_INTEGER)                           \
 	X(MEM_USED, "mem_used", UNIT_BYTES)                       \
 	X(MEM_LIMIT, "mem_limit", UNIT_BYTES)                     \
 	X(MEM_USE, "mem_use", UNIT_PERCENT)                       \

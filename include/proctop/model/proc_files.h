@@ -58,6 +58,7 @@ enum proc_file_trait {
 	X(CMDLINE,   "cmdline",   BY_OWN_RULE,   TIMELESS | RECORDED | KEEP_OPEN | MAY_BLOCK | NO_TOTAL, \
 	  ELSEWHERE) \
 	X(JOB,       "job",       BY_OWN_RULE,   TIMELESS | RECORDED | ALL_OR_NONE, ELSEWHERE) \
+	X(EXIT,      "exit",      BY_OWN_RULE,   TIMELESS | RECORDED | ALL_OR_NONE, ELSEWHERE) \
 	X(OOM_SCORE, "oom_score", WITH_STAT,     TIMELESS, NUMBER("oom_score")) \
 	X(OOM_ADJ,   "oom_score_adj", WITH_STAT, TIMELESS, NUMBER("oom_score_adj")) \
 	X(EXE,       "exe",       WITH_STAT,     TIMELESS, LINK("exe")) \
@@ -72,6 +73,8 @@ enum proc_file_trait {
 	X(PERF,        "perf",        BY_OWN_RULE, FOR_RATES, ELSEWHERE) \
 	X(USER_NAMES,  "user_names",  BY_OWN_RULE, RECORDED | ALL_OR_NONE, ELSEWHERE) \
 	X(LOGINS,      "logins",      BY_OWN_RULE, 0, ELSEWHERE) \
+	/* Each descendant of the process is followed to its end, however short it is. */ \
+	X(DESCENDANTS, "descendants", BY_OWN_RULE, 0, ELSEWHERE) \
 	/* The node's metrics beyond those of the header. */ \
 	X(NODE_METRICS, "node_metrics", BY_OWN_RULE, RECORDED | ALL_OR_NONE, ELSEWHERE) \
 	/* Jobs are looked for harder, and all their figures are read each time. */ \

@@ -51,6 +51,8 @@ struct user_list {
 	X(blocked, "blocked", unsigned)			  /* processes with a read that hangs */  \
 	X(node_is_blocked, "node_blocked", bool)	  /* a file of the whole node hangs */    \
 	X(pss_waiting, "pss_waiting", unsigned)		  /* processes that await a first PSS */  \
+	X(exit_sources, "exit_sources", unsigned)	  /* bits of enum exit_source */          \
+	X(exits_lost, "exits_lost", unsigned)		  /* events, in this sample */            \
 	X(counters_waiting, "counters_waiting", unsigned) /* rows that lack descriptors */
 
 struct restrictions {
@@ -78,6 +80,8 @@ struct snapshot {
 	struct value system[SYSTEM_FIELD_COUNT];
 	int64_t system_ns[HOST_SNMP + 1]; /* when each file's counters were read; 0 for `time_ns` */
 	struct task_list *processes;
+	/* Since the sample before (model/ended.h), by PID, which may repeat. NULL for none. */
+	struct task_list *ended;
 	struct user_list *users;
 	struct entity_list *lists[LIST_COUNT]; /* NULL where not asked for */
 	struct task_id detail;

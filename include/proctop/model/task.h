@@ -19,7 +19,7 @@
 /*
  * Id, name, file and unit.
  * Those that every process has come first, up to FIELD_UID.
- * The three runs of I/O fields keep the order of enum io_counter.
+ * The four runs of I/O fields keep the order of enum io_counter.
  */
 #define TASK_FIELDS(X)                                                                           \
 	X(CPU_TIME, "cpu_time", FROM_CLOCK, "ns")                                                \
@@ -46,7 +46,8 @@
 	X(SWAP, "swap", FROM_STATUS, "bytes")                                                    \
 	X(DATA, "data", FROM_STATUS, "bytes")                                                    \
 	X(RSS_FILE, "rss_file", FROM_STATUS, "bytes")                                            \
-	X(HUGETLB, "hugetlb", FROM_STATUS, "bytes")	    /* in neither RSS nor PSS */         \
+	X(HUGETLB, "hugetlb", FROM_STATUS, "bytes") /* in neither RSS nor PSS */                 \
+	X(RSS_PEAK, "rss_peak", FROM_STATUS, "bytes")                                            \
 	X(VSIZE_LIMIT, "vsize_limit", FROM_LIMITS, "bytes") /* absent if unlimited */            \
 	X(DATA_LIMIT, "data_limit", FROM_LIMITS, "bytes")                                        \
 	X(READ_TOTAL, "read_total", FROM_IO, "bytes")                                            \
@@ -82,6 +83,21 @@
 	X(RANK, "rank", FROM_RANK, "") /* absent if it is none */                                \
 	X(MPI_TIME, "mpi_time", FROM_MPI, "ns")                                                  \
 	X(MPI_SAMPLED, "mpi_sampled", FROM_MPI, "ns") /* all of its CPU time that was sampled */ \
+	/* See derive/ended.h. */                                                                \
+	X(NAMED_CPU, "named_cpu", FROM_CLOCK, "ns")                                              \
+	X(NAMED_READ, "named_read", FROM_IO, "bytes")                                            \
+	X(NAMED_WRITE, "named_write", FROM_IO, "bytes")                                          \
+	X(NAMED_READ_OPS, "named_read_ops", FROM_IO, "")                                         \
+	X(NAMED_WRITE_OPS, "named_write_ops", FROM_IO, "")                                       \
+	X(NAMED_DISK_READ, "named_disk_read", FROM_IO, "bytes")                                  \
+	X(NAMED_DISK_WRITE, "named_disk_write", FROM_IO, "bytes")                                \
+	/* Only of a process that has ended: see model/ended.h. */                               \
+	X(END_TIME, "end_time", FROM_STAT, "ms")   /* since 1970 */                              \
+	X(END_SLACK, "end_slack", FROM_STAT, "ms") /* it may have ended so much later */         \
+	X(ELAPSED, "elapsed", FROM_STAT, "us")                                                   \
+	X(ENDED_COUNT, "ended_count", FROM_STAT, "")                                             \
+	X(ANCESTOR, "ancestor", FROM_STAT, "") /* the nearest that a sample has seen */          \
+	X(WAIT_STATUS, "wait_status", FROM_EXIT, "")                                             \
 	MORE_TASK_FIELDS(X)
 
 enum field {
@@ -207,12 +223,26 @@ static inline int64_t task_field(const struct task *task, enum field field)
 	return bits_has(task->known, field) ? task->fields[field] : 0;
 }
 
+/* These share their file with a field that an ended process has, but end with it. */
+static inline bool field_is_of_the_living(enum field field)
+{
+	return field_proc_file(field) == FROM_STATUS && field != FIELD_RSS_PEAK;
+}
+
+static inline bool task_has_ended(const struct task *task)
+{
+	return bits_has(task->known, FIELD_END_TIME);
+}
+
 static inline enum status task_status(const struct task *task, enum field field)
 {
 	const enum status status = task->status[field_proc_file(field)];
 
-	return status_is_known(status) && !bits_has(task->known, field) ? STATUS_UNSUPPORTED
-									: status;
+	if (bits_has(task->known, field))
+		return status;
+	if (task_has_ended(task) && (status_is_known(status) || field_is_of_the_living(field)))
+		return STATUS_NONE;
+	return status_is_known(status) ? STATUS_UNSUPPORTED : status;
 }
 
 /* 0 for a timeless file. */

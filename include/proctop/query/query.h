@@ -8,6 +8,7 @@
 #include "proctop/derive/trends.h"
 #include "proctop/findings/rule_context.h"
 #include "proctop/model/source.h"
+#include "proctop/query/ended.h"
 #include "proctop/query/profile_entry.h"
 #include "proctop/query/spec.h"
 
@@ -87,6 +88,7 @@ struct query_host {
 	struct outlier outliers[OUTLIER_LIMIT]; /* the most unusual first */
 	struct trends trends;
 	struct rule_context rules;
+	struct ended_log ended;
 	int64_t seen_ns;
 };
 

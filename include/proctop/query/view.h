@@ -12,6 +12,7 @@ enum view_id {
 	VIEW_COUNTERS,
 	VIEW_JOBS,
 	VIEW_CPUS,
+	VIEW_ENDED,
 	VIEW_HOSTS, /* a tab only where there are several */
 	VIEW_PROFILE,
 	/* On screen these are reached from the others. */
@@ -58,6 +59,8 @@ struct view {
 	bool lacks_tab;	     /* on screen it is reached from another view */
 	bool adds_devices;   /* fills `query.devices`, a second table */
 	bool lists_jobs;     /* takes only the processes of jobs, and groups them by job */
+	bool lists_ended;    /* its rows are processes that have ended */
+	bool adds_ended;     /* its groups take in the rates of those */
 	bool needs_process;  /* its rows belong to the one process in scope */
 	bool compares_hosts; /* has a row for every host, so none is chosen while it is shown */
 	bool is_sampled; /* its rows come from a profile, which is neither recorded nor remote */

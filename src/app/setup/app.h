@@ -24,6 +24,7 @@ struct app {
 	struct error error;
 	struct error notice; /* of a config file that was ignored */
 	int ending_signal;
+	pid_t command_pid;	  /* of -- COMMAND, in its watcher; otherwise 0 */
 	int output_fd;		  /* negative until output_open() */
 	sigset_t ignored_signals; /* as we were started */
 };

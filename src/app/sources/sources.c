@@ -23,6 +23,7 @@ static enum exit_status open_live(struct app *app, struct source **source)
 	const struct live_options options = {
 		.root = settings->root[0] ? settings->root : NULL,
 		.perf = settings->has_no_counters ? NULL : perf_host_new(),
+		.followed = settings->has_no_counters ? 0 : app->command_pid,
 	};
 
 	if (!options.perf && !settings->has_no_counters)

@@ -219,6 +219,8 @@ static int read_tables(struct assembly *work)
 		result = tasks_read(&work->readers[TABLE_TASKS], work->base, work->earlier,
 				    work->made);
 	if (result == 0)
+		result = ended_read(&work->readers[TABLE_ENDED], work->base, work->made);
+	if (result == 0)
 		result = read_users(work);
 	if (result == 0)
 		result = read_counters(work);

@@ -218,6 +218,26 @@ static void write_tasks(struct body *body)
 	close_section(body, &section);
 }
 
+/* Each sample has rows of its own, which are more like each other than like those before. */
+static void write_ended(struct body *body)
+{
+	struct section section = open_section(body, TABLE_ENDED);
+	const struct task_list *old = body->base ? body->base->ended : NULL;
+	const struct task_list *ended = body->target->ended;
+	const size_t old_count = old ? old->count : 0;
+	const size_t count = ended ? ended->count : 0;
+
+	if (old == ended)
+		return;
+	if (old_count && count) /* this spares the first row its statuses */
+		put_pair(&section, (const char *)old->tasks[0], (const char *)ended->tasks[0]);
+	for (size_t i = count > 0; i < old_count; i++)
+		put_pair(&section, (const char *)old->tasks[i], NULL);
+	for (size_t i = old_count > 0; i < count; i++)
+		put_pair(&section, NULL, (const char *)ended->tasks[i]);
+	close_section(body, &section);
+}
+
 static const struct counter_reading *reading_at(const struct counter_readings *all, size_t index)
 {
 	return all && index < all->count ? &all->readings[index] : NULL;
@@ -263,6 +283,7 @@ size_t body_write_changes(const struct snapshot *base, const struct snapshot *ta
 	write_rows(&body, TABLE_LISTS, (struct rows){ (const char *)&old_lists, base != NULL },
 		   (struct rows){ (const char *)&lists, 1 });
 	write_tasks(&body);
+	write_ended(&body);
 	write_table(&body, TABLE_USERS);
 	write_table(&body, TABLE_EVENTS);
 	write_counters(&body);

@@ -110,6 +110,21 @@ static const struct slot task_slots[] = { TASK_FIELDS(AS_TASK_FIELD) TASK_ID(str
 					  INTEGER(struct task, is_followed, "followed", ""),
 					  TASK_TEXTS(AS_TASK_TEXT) PROC_FILES(AS_PROC_FILE) };
 
+#define STATUS_OF(id, name) CHOICE(struct task, status[FROM_##id], name ".status", statuses)
+
+/* The files of ended_init(). */
+static const struct slot ended_slots[] = {
+	TASK_FIELDS(AS_TASK_FIELD) TASK_ID(struct task, id, ""),
+	TASK_TEXTS(AS_TASK_TEXT) STATUS_OF(CLOCK, "clock"),
+	STATUS_OF(STATUS, "status"),
+	STATUS_OF(IO, "io"),
+	STATUS_OF(OWNER, "owner"),
+	STATUS_OF(CGROUP, "cgroup"),
+	STATUS_OF(CMDLINE, "cmdline"),
+	STATUS_OF(JOB, "job"),
+	STATUS_OF(EXIT, "exit"),
+};
+
 static const struct slot user_slots[] = {
 	INTEGER(struct user, uid, "uid", ""),
 	TEXT(struct user, name, "name"),
@@ -179,6 +194,8 @@ const struct shape *schema_shape(enum table_id table)
 				   .row_limit = EVENT_LIMIT },
 		[TABLE_READINGS] = { SHAPE("readings", struct counter_reading, reading_slots) },
 		[TABLE_COUNTS] = { SHAPE("counts", struct event_count, count_slots) },
+		[TABLE_ENDED] = { SHAPE("ended", struct task, ended_slots),
+				  FIELDS_OF(struct task) },
 		LISTS(AS_ENTITY_SHAPE)
 	};
 

@@ -14,6 +14,7 @@ enum table_id {
 	TABLE_EVENTS,
 	TABLE_READINGS,
 	TABLE_COUNTS,
+	TABLE_ENDED,
 	TABLE_ENTITIES, /* one for each enum list_id */
 	TABLE_COUNT = TABLE_ENTITIES + LIST_COUNT,
 };
@@ -93,6 +94,7 @@ struct rows {
 const struct shape *schema_shape(enum table_id table);
 enum coding slot_coding(const struct slot *slot);
 
-/* Both take a NULL snapshot. The second is for all tables but the lists, tasks and counts. */
+/* Both take a NULL snapshot. The second is for all tables but the lists, tasks, ended and counts.
+ */
 struct lists_row schema_lists_row(const struct snapshot *snapshot);
 struct rows schema_rows(const struct snapshot *snapshot, enum table_id table);

@@ -43,8 +43,10 @@ static int make_changed(struct delta_reader *reader, const struct task *model, s
 	return result;
 }
 
-static bool may_follow(const struct task *last, struct task_id id)
+static bool may_follow(const struct task *last, const struct task *task)
 {
+	const struct task_id id = task->id;
+
 	if (id.pid < 0 || id.start_ns < 0)
 		return false;
 	if (!id.tid)
@@ -52,7 +54,14 @@ static bool may_follow(const struct task *last, struct task_id id)
 	return last && last->id.pid == id.pid && last->id.tid < id.tid;
 }
 
-static int follow(struct delta_reader *reader, const task_array *old, task_array *rows)
+static bool may_follow_ended(const struct task *last, const struct task *task)
+{
+	return task_has_ended(task) && !task->id.tid && task->id.start_ns >= 0 &&
+	       task->id.pid >= (last ? last->id.pid : 0);
+}
+
+static int follow(struct delta_reader *reader, const task_array *old, task_array *rows,
+		  bool (*is_in_place)(const struct task *last, const struct task *task))
 {
 	struct task *last = NULL;
 	struct move move;
@@ -71,7 +80,7 @@ static int follow(struct delta_reader *reader, const task_array *old, task_array
 		else if ((result = make_changed(reader, model, &task)) < 0)
 			break;
 		rows->items[rows->count++] = task;
-		if (!may_follow(last, task->id))
+		if (!is_in_place(last, task))
 			return -EBADMSG;
 		last = task;
 	}
@@ -144,8 +153,9 @@ int tasks_read(struct delta_reader *reader, const struct snapshot *base,
 {
 	task_array old = { 0 };
 	task_array rows = { 0 };
-	int result = flatten(base ? base->processes : NULL, &old) ? follow(reader, &old, &rows)
-								  : -ENOMEM;
+	int result = flatten(base ? base->processes : NULL, &old)
+			     ? follow(reader, &old, &rows, may_follow)
+			     : -ENOMEM;
 
 	if (result == 0 && !base && earlier)
 		share(&rows, earlier, made->time_ns);
@@ -153,6 +163,27 @@ int tasks_read(struct delta_reader *reader, const struct snapshot *base,
 		result = nest(&rows, made);
 	for (size_t i = 0; i < rows.count; i++)
 		task_drop(rows.items[i]);
+	free(rows.items);
+	free(old.items);
+	return result;
+}
+
+int ended_read(struct delta_reader *reader, const struct snapshot *base, struct snapshot *made)
+{
+	task_array old = { 0 };
+	task_array rows = { 0 };
+	int result = flatten(base ? base->ended : NULL, &old)
+			     ? follow(reader, &old, &rows, may_follow_ended)
+			     : -ENOMEM;
+
+	if (result == 0 && rows.count && !(made->ended = task_list_new(rows.count)))
+		result = -ENOMEM;
+	for (size_t i = 0; i < rows.count; i++) {
+		if (result == 0)
+			made->ended->tasks[made->ended->count++] = rows.items[i];
+		else
+			task_drop(rows.items[i]);
+	}
 	free(rows.items);
 	free(old.items);
 	return result;

@@ -9,3 +9,5 @@
  */
 int tasks_read(struct delta_reader *delta_reader, const struct snapshot *base,
 	       const struct snapshot *earlier, struct snapshot *made);
+/* The same for the processes that have ended. */
+int ended_read(struct delta_reader *reader, const struct snapshot *base, struct snapshot *made);

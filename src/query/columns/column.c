@@ -312,7 +312,8 @@ const char *unit_name(enum unit unit)
 		[UNIT_COUNT] = "number",      [UNIT_RATE] = "1/s",
 		[UNIT_PERCENT] = "%",	      [UNIT_SHARE] = "%",
 		[UNIT_RATIO] = "number",      [UNIT_SECONDS] = "seconds",
-		[UNIT_CPU_TIME] = "seconds",
+		[UNIT_CPU_TIME] = "seconds",  [UNIT_TIME] = "time",
+		[UNIT_SIGNAL] = "number",
 	};
 
 	return names[unit];

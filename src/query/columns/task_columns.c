@@ -3,9 +3,11 @@
 
 #include "columns.h"
 #include "proctop/base/clock.h"
+#include "proctop/derive/ended.h"
 #include "proctop/derive/mem_limit.h"
 #include "proctop/derive/rates.h"
 #include "proctop/derive/trends.h"
+#include "proctop/model/ended.h"
 
 /* The CPU time of a task that is running lags by up to a scheduler tick. */
 #define TICK_LAG_S 0.011
@@ -62,7 +64,7 @@ MEASURE(command)
 
 MEASURE(pid)
 {
-	return value_of(member->task->id.pid);
+	return member->task->id.pid ? value_of(member->task->id.pid) : value_missing(STATUS_NONE);
 }
 
 MEASURE(tid)
@@ -73,6 +75,14 @@ MEASURE(tid)
 MEASURE(one)
 {
 	return value_of(1);
+}
+
+/* Among the living, those that have ended add only to the rates. */
+MEASURE(count)
+{
+	if (!task_has_ended(member->task))
+		return value_of(1);
+	return value_of(interval->names_ended ? 0 : ended_count(member->task));
 }
 
 MEASURE(user)
@@ -103,6 +113,8 @@ MEASURE(elapsed)
 {
 	const enum status status = member->task->status[FROM_STAT];
 
+	if (task_has_ended(member->task))
+		return ended_elapsed(member->task);
 	if (!status_is_known(status) || !interval->now->boot_ns)
 		return value_missing(status_is_known(status) ? STATUS_UNSUPPORTED : status);
 	return value_of(seconds(MAX(interval->now->boot_ns - member->task->id.start_ns, 0)));
@@ -149,7 +161,10 @@ MEASURE(cpu_in_mode)
 /* Children belong to the process, and not to the thread that happened to wait. */
 MEASURE(children_rate)
 {
-	return member->task->id.tid ? value_missing(STATUS_NONE) : rate(interval, member, argument);
+	if (member->task->id.tid)
+		return value_missing(STATUS_NONE);
+	return (interval->names_ended ? unnamed_children_rate : task_rate)(interval, member,
+									   (enum field)argument);
 }
 
 MEASURE(children_share)
@@ -159,7 +174,10 @@ MEASURE(children_share)
 	/* It is kept beside the CPU clock, which goes on answering, but it comes from `stat`. */
 	if (member->task->status[FROM_STAT] != STATUS_OK)
 		return value_missing(STATUS_BLOCKED);
-	return share(interval, member, argument);
+
+	struct value used = children_rate(interval, member, argument);
+	used.number *= 100.0 / (double)NS_PER_S;
+	return used;
 }
 
 MEASURE(cpu_with_children)
@@ -262,11 +280,15 @@ MEASURE(file_backed)
 
 MEASURE(growth)
 {
+	if (task_has_ended(member->task))
+		return value_missing(STATUS_NONE);
 	return trends_growth(interval->trends, member->task);
 }
 
 MEASURE(time_to_limit)
 {
+	if (task_has_ended(member->task))
+		return value_missing(STATUS_NONE);
 	return mem_limit_time(interval, member->task);
 }
 
@@ -328,7 +350,7 @@ static const struct column columns[] = {
 	{ "priority", "PR", UNIT_INTEGER, 3, TOTAL_SAME, 0, 0, { gauge, FIELD_PRIORITY },
 	  .help = "Scheduling priority; negative for real time" },
 	{ "elapsed", "AGE", UNIT_SECONDS, 6, TOTAL_NONE, COLUMN_TICKS, 0, { elapsed, 0 },
-	  .help = "Time since it started" },
+	  .help = "Time since it started, or from its start to its end" },
 	{ "cgroup", "CGROUP", UNIT_TEXT, 20, TOTAL_SAME, PROCESS | COLUMN_WIDE,
 	  OF(text, TEXT_CGROUP),
 	  .help = "Control group" },
@@ -340,7 +362,7 @@ static const struct column columns[] = {
 	  .help = "Open file descriptors; before Linux 6.2, partial above 16,384" },
 	{ "wchan", "WCHAN", UNIT_TEXT, 12, TOTAL_NONE, 0, OF(text, TEXT_WCHAN),
 	  .help = "Kernel function in which it waits" },
-	{ "count", "PROCS", UNIT_INTEGER, 5, TOTAL_SUM, PROCESS, 0, { one, 0 },
+	{ "count", "PROCS", UNIT_INTEGER, 5, TOTAL_SUM, PROCESS, 0, { count, 0 },
 	  .help = "Processes in the row" },
 	{ "nodes", "NODES", UNIT_INTEGER, 5, TOTAL_SUM, COLUMN_OF_HOST, 0, { one, 0 },
 	  .help = "Nodes on which they run" },

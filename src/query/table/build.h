@@ -44,6 +44,20 @@ int task_rows_build(const struct query *query, struct table *table);
 int task_rows_add_threads(const struct query *query, struct table *table,
 			  const struct member *process, size_t parent);
 
+/* ended_log.c */
+/* After the host's interval has changed. When memory runs out, processes are counted as lost. */
+void ended_log_update(const struct query *query, struct query_host *host);
+void ended_log_free(struct ended_log *log);
+/* Whether an ended process is, or descends from, what `pids` and `ancestor` choose. */
+bool ended_is_chosen(const struct query *query, const struct member *member);
+
+/* ended_rows.c */
+int ended_rows_build(const struct query *query, struct table *table);
+/* Whether the table's groups show ended processes apart from their ancestors. */
+bool ended_join_groups(const struct spec *spec);
+/* If so, adds them to `listed`, and makes room in `members`. */
+int ended_add_to_groups(const struct query *query, struct table *table);
+
 /* tree.c */
 int tree_build(const struct query *query, struct table *table);
 

@@ -41,6 +41,7 @@ static void forget_trends(struct query_host *part)
 	trends_free(&part->trends);
 	part->trends = (struct trends){ 0 };
 	rule_context_free(&part->rules);
+	ended_log_free(&part->ended);
 }
 
 static void derive(struct query *query, struct query_host *part)
@@ -59,6 +60,7 @@ static void derive(struct query *query, struct query_host *part)
 		forget_trends(part);
 	if (part->is_new)
 		trends_add(&part->trends, part->interval.now, &part->processes);
+	ended_log_update(query, part);
 	job_peaks_update(&part->trends.peaks, part->interval.now);
 	summary_update(&part->summary, &part->interval, &part->processes);
 	rule_context_update(&part->rules, &part->interval, &part->processes, part->is_new);

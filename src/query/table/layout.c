@@ -189,6 +189,8 @@ static void add_ids(const struct query *query, struct table *table, const struct
 		add_column(table, named(query, table, "nodes"), 2);
 	if (group_key || spec_grouping(query->spec) == GROUP_SUBTREE)
 		add_column(table, named(query, table, "count"), group_key ? 0 : 3);
+	if (query->interval.names_ended && query->audience != AUDIENCE_MACHINE)
+		add_column(table, named(query, table, "ended_count"), 4);
 	if (table->is_tree && query->audience == AUDIENCE_MACHINE)
 		add_column(table, named(query, table, "ppid"), 0);
 }

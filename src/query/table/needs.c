@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "build.h"
+#include "proctop/base/number_list.h"
 #include "profiling.h"
 #include "query/columns/columns.h"
 
@@ -32,7 +33,7 @@ static void want_member(struct needs *needs, const struct member *member, proc_f
 {
 	const unsigned host = member_host_index(member);
 
-	if (!member->task)
+	if (!member->task || task_has_ended(member->task))
 		return;
 	if (member->task == member->process) {
 		want(needs, host, member->task, files, urgency);
@@ -61,7 +62,8 @@ static void count(struct needs *needs, const struct member *member)
 	struct counted what = member_counted(member);
 
 	what.host = member_host_index(member);
-	needs->failed |= demand_add_counted(needs->demand, what) < 0;
+	if (!member->task || !task_has_ended(member->task))
+		needs->failed |= demand_add_counted(needs->demand, what) < 0;
 }
 
 /* Batch has no later report in which to catch up, so it counts the sleepers too. */
@@ -250,6 +252,39 @@ static void want_tasks(struct needs *needs, const struct viewport *viewport, pro
 			 PROC_FILE(FROM_RANK), URGENCY_LISTED);
 }
 
+/* What is known of an ended process was mostly read while it lived. */
+static void want_last_samples(struct needs *needs, const struct viewport *viewport)
+{
+	const struct query *query = needs->query;
+	const proc_file_set files = (viewport->proc_files | query->table.sort->proc_files) &
+				    proc_files_with(RECORDED) & ~PROC_FILE(FROM_SMAPS);
+
+	needs->demand->of_all |= selecting_proc_files(query->spec) | viewport->of_all |
+				 (files & proc_files_with(ALL_OR_NONE));
+	if (lists_everyone(query) || query->spec->selection.pids.count) {
+		needs->demand->of_all |= files;
+		return;
+	}
+	for (size_t i = 0; i < query->processes.count; i++)
+		if (selection_takes_process(query, &query->processes.items[i]))
+			want_member(needs, &query->processes.items[i], files, URGENCY_LISTED);
+}
+
+static void want_exits(struct needs *needs)
+{
+	const struct query *query = needs->query;
+	const int_array *pids = &query->spec->selection.pids;
+
+	if (spec_view(query->spec)->lists_ended || ended_join_groups(query->spec))
+		needs->demand->of_all |= PROC_FILE(FROM_EXIT);
+	if (!(needs->demand->of_all & PROC_FILE(FROM_EXIT)))
+		return;
+	for (size_t i = 0; pids->count && i < query->processes.count; i++)
+		if (number_list_has(pids, query->processes.items[i].task->id.pid))
+			want_member(needs, &query->processes.items[i], PROC_FILE(FROM_DESCENDANTS),
+				    URGENCY_LISTED);
+}
+
 static void want_lists(struct needs *needs)
 {
 	const struct query *query = needs->query;
@@ -321,7 +356,9 @@ int query_demand(struct query *query, const struct viewport *viewport, struct so
 	query->demand.of_all |=
 		(viewport->proc_files | viewport->selected_proc_files | viewport->of_all | listed) &
 		PROC_FILE(FROM_NODE_METRICS);
-	if (subject == SUBJECT_TASK)
+	if (query->table.view->lists_ended)
+		want_last_samples(&needs, viewport);
+	else if (subject == SUBJECT_TASK)
 		want_tasks(&needs, viewport, listed);
 	if (subject == SUBJECT_HOST)
 		query->demand.of_all |= selecting_proc_files(query->spec) | viewport->of_all |
@@ -336,6 +373,7 @@ int query_demand(struct query *query, const struct viewport *viewport, struct so
 			findings_want(query, viewport->withheld, &query->demand) < 0;
 	if (query->recorded)
 		want_recorded(&needs);
+	want_exits(&needs);
 	query->demand.of_all &= ~viewport->withheld & ~PROC_FILE(FROM_PERF);
 	demand_seal(&query->demand);
 	if (needs.failed)

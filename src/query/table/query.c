@@ -133,6 +133,9 @@ int query_run(struct query *query)
 
 	query->is_sealed = false;
 	query->value_cache.count = 0;
+	query->interval.names_ended = ended_join_groups(spec);
+	for (size_t i = 0; i < query->hosts.count; i++)
+		query->hosts.items[i].interval.names_ended = query->interval.names_ended;
 	empty_table(&query->table);
 	empty_table(&query->devices);
 

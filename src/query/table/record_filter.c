@@ -25,12 +25,28 @@ bool record_filter_has(const struct query *query, const struct member *process)
 	return is_taken;
 }
 
+/* Replaces the ended processes with those that are selected; false when memory runs out. */
+static bool filter_ended(const struct query *query, struct snapshot *filtered)
+{
+	const struct task_list *all = filtered->ended;
+	struct task_list *taken = task_list_new(all->count);
+
+	for (size_t i = 0; taken && i < all->count; i++)
+		if (selection_takes_process(query, &(struct member){ .task = all->tasks[i],
+								     .process = all->tasks[i] }))
+			taken->tasks[taken->count++] = task_hold(all->tasks[i]);
+	task_list_drop(filtered->ended);
+	filtered->ended = taken;
+	return taken != NULL;
+}
+
 struct snapshot *record_filter_take(const struct query *query, const struct query_host *host)
 {
 	const struct task_list *all = host->interval.now->processes;
 	struct snapshot *filtered = snapshot_copy_head(host->interval.now);
 
-	if (!filtered || !(filtered->processes = task_list_new(all->count))) {
+	if (!filtered || !(filtered->processes = task_list_new(all->count)) ||
+	    (filtered->ended && !filter_ended(query, filtered))) {
 		snapshot_drop(filtered);
 		return NULL;
 	}

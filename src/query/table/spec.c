@@ -49,14 +49,15 @@ enum grouping spec_grouping(const struct spec *spec)
 	if (spec->totals_cgroup && spec->view == VIEW_COUNTERS && spec->grouping == GROUP_NONE &&
 	    !spec->shows_threads)
 		return GROUP_CGROUP;
-	if (grouping_rule(spec->grouping)->subject != spec_view(spec)->subject)
+	if (grouping_rule(spec->grouping)->subject != spec_view(spec)->subject ||
+	    (spec_view(spec)->lists_ended && !grouping_rule(spec->grouping)->key))
 		return GROUP_NONE;
 	return spec->grouping;
 }
 
 bool spec_lists_threads(const struct spec *spec)
 {
-	if (spec_view(spec)->subject != SUBJECT_TASK)
+	if (spec_view(spec)->subject != SUBJECT_TASK || spec_view(spec)->lists_ended)
 		return false;
 	return spec->scope.kind == SCOPE_PROCESS ||
 	       (spec->shows_threads && !grouping_rule(spec_grouping(spec))->key);

@@ -97,6 +97,8 @@ static int build_groups(const struct query *query, struct table *table, enum gro
 	for (size_t i = 0; i < query->processes.count; i++)
 		if (selection_takes_process(query, &query->processes.items[i]))
 			table->listed.items[table->listed.count++] = query->processes.items[i];
+	if (ended_add_to_groups(query, table) < 0)
+		return -ENOMEM;
 
 	const int result =
 		groups_build(query, grouping, &table->listed, &table->members, &table->rows);

@@ -7,3 +7,4 @@ void host_notes_collect(const struct query *query, struct notes *notes);
 /* Of all the hosts that are listed. */
 struct restrictions host_restrictions(const struct query *query);
 void profile_notes_add(const struct query *query, struct notes *notes);
+void ended_notes_add(const struct query *query, struct notes *notes);

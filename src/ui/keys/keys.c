@@ -50,6 +50,7 @@ static const struct binding bindings[] = {
 	{ { 'F' }, "F", "Flame graph or table; Enter zooms, End climbs the widest",
 	  .act = profiling_toggle_flames, .has_help = shows_profile },
 	{ { 'z' }, "z", "Forget the samples so far", .act = profiling_restart, .has_help = shows_profile },
+	{ { 'x' }, "x", "The processes that have ended, and how", WITH(navigate_toggle_view, VIEW_ENDED) },
 	{ { 'D' }, "D", "All of the node's devices", WITH(navigate_toggle_view, VIEW_DEVICES) },
 	{ { 'S' }, "S", "The node's metrics: memory, paging, network", WITH(navigate_toggle_view, VIEW_NODE) },
 	{ { 'P' }, "P M T N", "Sort by CPU, RSS, CPU time, PID",

@@ -145,7 +145,7 @@ void navigate_into(struct ui *ui)
 		enter_level(ui, row, ui->spec->view, job_row_scope(row));
 	else if (row->kind == ROW_GROUP)
 		enter_level(ui, row, ui->spec->view, (struct scope){ SCOPE_GROUP, row_id_of(row) });
-	else if (row->kind == ROW_PROCESS ||
+	else if ((row->kind == ROW_PROCESS && !task_has_ended(row_task(row))) ||
 		 (row->kind == ROW_THREAD && view_of(inside)->subject != SUBJECT_TASK))
 		enter_level(ui, row, inside,
 			    (struct scope){ SCOPE_PROCESS,
