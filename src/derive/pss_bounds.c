@@ -150,8 +150,10 @@ static const struct pss_member *find_previous(struct pss_bounds *bounds, const s
 void pss_bounds_add(struct pss_bounds *bounds, const struct task *process)
 {
 	const struct pss_member *old = find_previous(bounds, &process->id);
+	/* A slow scan also finds those that were forked after the sample began. */
+	const int64_t found_ns = MAX(bounds->time_ns, process->read_ns[FROM_STAT]);
 	struct pss_member member =
-		old ? *old : (struct pss_member){ .id = process->id, .joined_ns = bounds->time_ns };
+		old ? *old : (struct pss_member){ .id = process->id, .joined_ns = found_ns };
 
 	member.is_new = !old;
 	update_member(bounds, &member, process);

@@ -343,6 +343,27 @@ static void forks_add_nothing_whenever_they_are_read(void **state)
 	}
 }
 
+static void forks_during_a_slow_scan_add_nothing(void **state)
+{
+	struct world *world = start(1, 100, false);
+	struct pss_bounds bounds = { 0 };
+
+	(void)state;
+	for (unsigned i = 0; i < 4; i++)
+		fork_from(world, world->processes);
+	pss_bounds_begin(&bounds, world->time_ns); /* the parent was read just after this */
+	pss_bounds_add(&bounds, &world->processes[0].record);
+	world->time_ns += 100 * NS_PER_MS;
+	for (unsigned i = 1; i < world->count; i++) {
+		measure(world, &world->processes[i], true);
+		pss_bounds_add(&bounds, &world->processes[i].record);
+	}
+	assert_int_equal(pss_bounds_end(&bounds), 0);
+	assert_in_range(lround(bounds.low / MB), 800, 1000);
+	pss_bounds_free(&bounds);
+	finish(world);
+}
+
 static void the_peak_is_no_less_than_one_process_holds(void **state)
 {
 	(void)state;
@@ -366,6 +387,7 @@ int main(void)
 		cmocka_unit_test(copying_on_write_between_readings_is_marked_and_advised_for),
 		cmocka_unit_test(a_neighbour_that_frees_memory_does_not_hide_the_peak),
 		cmocka_unit_test(forks_add_nothing_whenever_they_are_read),
+		cmocka_unit_test(forks_during_a_slow_scan_add_nothing),
 		cmocka_unit_test(the_peak_is_no_less_than_one_process_holds),
 	};
 

@@ -89,11 +89,14 @@ static int sum_file(struct walk_work *self, const char *name)
 static void walk(struct work *work)
 {
 	struct walk_work *self = walk_work_of(work);
+	/* The start, as a fork after it may be in the reading or not: see derive/pss_bounds.c. */
+	const int64_t began_ns = self->base.now_ns();
 	int result = sum_file(self, "smaps_rollup");
 
 	if (result == -ENOENT) /* before Linux 4.14 */
 		result = sum_file(self, "smaps");
 	process_work_done(&self->base, result);
+	self->base.read_ns = began_ns;
 }
 
 static void store(struct provider_context *context, struct proc_entry *proc,

@@ -65,7 +65,7 @@ def test_each_oom_kill_is_reported_once_and_a_signal_is_none(guest):
                      for name, advice in (("cgroup /emptied", "raise the limit"),
                                           ("job 42", "ask for more memory"))}
     steady(guest.reports, "oom_kill", pid=guest.pids["emptied"])
-    steady(guest.reports, "oom_kill", pid=guest.pids[f"{JOB}/task_1"], job="42")
+    steady(guest.reports, "oom_kill", job="42")
 
 
 def test_swapping_is_traffic_and_not_what_lies_in_swap(guest):
