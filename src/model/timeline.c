@@ -57,7 +57,7 @@ static struct timeline_bin bin_of(struct frame_summary frame_summary)
 	return (struct timeline_bin){
 		.cpu_sum = has_cpu ? (float)frame_summary.cpu_percent : 0,
 		.cpu_count = has_cpu,
-		.memory_peak = has_memory ? frame_summary.memory_percent : 0,
+		.memory_peak = has_memory ? (float)frame_summary.memory_percent : 0,
 		.has_memory = has_memory,
 		.has_samples = true,
 		.has_findings =
@@ -67,6 +67,12 @@ static struct timeline_bin bin_of(struct frame_summary frame_summary)
 
 void timeline_add(struct timeline *timeline, struct timeline_pen *pen, int64_t wall_ns,
 		  struct frame_summary frame_summary, bool follows_break)
+{
+	timeline_add_bin(timeline, pen, wall_ns, bin_of(frame_summary), follows_break);
+}
+
+void timeline_add_bin(struct timeline *timeline, struct timeline_pen *pen, int64_t wall_ns,
+		      struct timeline_bin bin, bool follows_break)
 {
 	const int64_t interval_ns = pen->wall_ns ? distance_ns(pen->wall_ns, wall_ns) : 0;
 	const bool is_late = pen->interval_ns && interval_ns > LEAST_GAP_NS &&
@@ -82,7 +88,7 @@ void timeline_add(struct timeline *timeline, struct timeline_pen *pen, int64_t w
 	const int64_t first =
 		interval_ns && !follows_gap ? bin_at(timeline, pen->wall_ns) + 1 : last;
 	for (int64_t i = MIN(first, last); i <= last; i++)
-		merge(&timeline->bins[i], bin_of(frame_summary));
+		merge(&timeline->bins[i], bin);
 	timeline->bins[last].follows_gap |= follows_gap;
 	*pen = (struct timeline_pen){ wall_ns, follows_break ? 0 : interval_ns };
 }

@@ -33,7 +33,7 @@ static void test_a_cell_has_the_mean_load_and_the_peak_memory(void **state)
 	const struct timeline_bin first = timeline_cell(&timeline, 0, CELLS);
 	const struct timeline_bin last = timeline_cell(&timeline, CELLS - 1, CELLS);
 	assert_int_equal((int)(first.cpu_sum / first.cpu_count), 40);
-	assert_int_equal(first.memory_peak, 90);
+	assert_int_equal((int)first.memory_peak, 90);
 	assert_true(first.has_findings && !timeline_cell(&timeline, 1, CELLS).has_findings);
 	assert_true(last.has_samples && !last.cpu_count && !last.has_memory && !last.has_findings);
 }

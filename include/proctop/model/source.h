@@ -53,6 +53,9 @@ struct seek_ops {
 	void (*annotate)(struct source *source, struct frame_summary frame_summary);
 	/* Of a live source: takes a sample for its history, and stays at the one that is shown. */
 	void (*sample_ahead)(struct source *source);
+	/* Of recorded files: another source that plays them from their start. NULL without memory.
+	 */
+	struct source *(*copy)(struct source *source);
 };
 
 /* How a snapshot stands to those that the source gave before it. */

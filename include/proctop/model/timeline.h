@@ -21,7 +21,7 @@ struct frame_summary {
 struct timeline_bin {
 	float cpu_sum;
 	float cpu_count;
-	uint8_t memory_peak;
+	float memory_peak;
 	bool has_memory;
 	bool has_samples;
 	bool has_findings;
@@ -46,6 +46,9 @@ void timeline_init(struct timeline *timeline, int64_t first_ns, int64_t last_ns)
 /* A sample after `last_ns` makes the timeline longer. */
 void timeline_add(struct timeline *timeline, struct timeline_pen *pen, int64_t wall_ns,
 		  struct frame_summary frame_summary, bool follows_break);
+/* The same for figures in any unit. */
+void timeline_add_bin(struct timeline *timeline, struct timeline_pen *pen, int64_t wall_ns,
+		      struct timeline_bin bin, bool follows_break);
 
 /* These divide the timeline into `cells` equal parts. */
 struct timeline_bin timeline_cell(const struct timeline *timeline, size_t cell, size_t cells);

@@ -195,6 +195,24 @@ int file_index_fill(struct file_index *index, const char *const *paths, size_t c
 	return 0;
 }
 
+bool file_index_copy(struct file_index *to, const struct file_index *from)
+{
+	*to = (struct file_index){ .first_ns = from->first_ns, .last_ns = from->last_ns };
+	if (!ARRAY_RESERVE(&to->files, from->files.count))
+		return false;
+	for (size_t i = 0; i < from->files.count; i++) {
+		const struct indexed_file *file = &from->files.items[i];
+
+		to->files.items[to->files.count++] =
+			(struct indexed_file){ strdup(file->path), text_hold(file->host),
+					       file->first_ns,	   file->last_ns,
+					       file->size,	   .reader.fd = -1 };
+		if (!to->files.items[i].path)
+			return false;
+	}
+	return true;
+}
+
 void file_index_free(struct file_index *index)
 {
 	for (size_t i = 0; i < index->files.count; i++)

@@ -30,6 +30,8 @@ struct file_index {
 /* Each path is a file, a folder or "-". Files of a folder that cannot be read go to `news`. */
 int file_index_fill(struct file_index *index, const char *const *paths, size_t count,
 		    struct progress *progress, struct buffer *news, struct error *error);
+/* Reads nothing, and takes no stream. False when memory runs out. */
+bool file_index_copy(struct file_index *to, const struct file_index *from);
 void file_index_free(struct file_index *index);
 
 /* How many files from `first` on are of the same host. */

@@ -395,9 +395,9 @@ static void history_ring_close(struct source *source)
 
 struct source *history_ring_open(struct source *inner)
 {
-	static const struct seek_ops seeker = { history_ring_seek, history_ring_overview,
-						history_ring_news, history_ring_annotate,
-						history_ring_sample_ahead };
+	static const struct seek_ops seeker = { history_ring_seek,	   history_ring_overview,
+						history_ring_news,	   history_ring_annotate,
+						history_ring_sample_ahead, NULL };
 	struct history_ring *self = calloc(1, sizeof *self);
 
 	if (!self || !ARRAY_RESERVE(&self->entries, LEAST_SAMPLES)) {

@@ -233,6 +233,8 @@ static int prepare(struct replay *self, const struct replay_options *options, st
 	return self->overview ? 0 : -ENOMEM;
 }
 
+static struct source *replay_copy(struct source *source);
+
 static struct replay *replay_new(const struct replay_options *options)
 {
 	static const struct source_ops ops = { .advance = replay_advance,
@@ -241,7 +243,8 @@ static struct replay *replay_new(const struct replay_options *options)
 					       .close = replay_close };
 	static const struct seek_ops seeker = { .seek = replay_seek,
 						.overview = replay_overview,
-						.news = replay_news };
+						.news = replay_news,
+						.copy = replay_copy };
 	struct replay *self = calloc(1, sizeof *self);
 
 	if (!self)
@@ -255,6 +258,22 @@ static struct replay *replay_new(const struct replay_options *options)
 	self->is_for_screen = options->is_for_screen;
 	progress_start(&self->player.progress, options->message_fd, options->shows_opening);
 	return self;
+}
+
+static struct source *replay_copy(struct source *source)
+{
+	const struct player *model = &replay_of(source)->player;
+	struct replay *self =
+		replay_new(&(struct replay_options){ .message_fd = -1, .is_for_screen = true });
+
+	if (!self)
+		return NULL;
+	self->player.end_ns = model->end_ns;
+	if (self->source.ready_fd >= 0 && file_index_copy(&self->player.index, &model->index) &&
+	    player_init(&self->player) == 0 && thread_start_holding(serve, self, &self->refs) == 0)
+		return &self->source;
+	replay_drop(self);
+	return NULL;
 }
 
 int replay_open(const struct replay_options *options, struct source **source,

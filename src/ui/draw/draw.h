@@ -30,7 +30,7 @@ proc_file_set panes_prepare(struct ui *ui);
 /* Adds the rows in sight to the history. */
 void panes_record(struct ui *ui);
 /* The wall time under a cell of the timeline. */
-int64_t timeline_time_at(const struct ui *ui, int x);
+int64_t timeline_time_at(struct ui *ui, int x);
 
 /* "16 nodes, 1 down". */
 void hosts_draw_count(const struct ui *ui, struct pen *pen);

@@ -111,6 +111,7 @@ bool ui_set_events(struct ui *ui, struct event_list *events)
 
 void ui_free(struct ui *ui)
 {
+	selection_timeline_stop(ui->selection_timeline);
 	ui_task_leave(ui);
 	builder_free(ui->builder);
 	grid_free(&ui->grid);

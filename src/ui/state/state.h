@@ -11,6 +11,7 @@
 #include "proctop/query/notes.h"
 #include "proctop/ui/ui.h"
 #include "seek.h"
+#include "selection_timeline.h"
 #include "ui/terminal/keyboard.h"
 #include "ui/terminal/paint.h"
 #include "ui_task.h"
@@ -118,6 +119,7 @@ struct ui {
 	int64_t asked_ns; /* when the sample under way was asked for; 0 if none is */
 	bool is_paused;
 	struct seek_state seeker;
+	struct selection_timeline *selection_timeline;
 	uint64_t samples_taken;
 	bool needs_query; /* the spec or the snapshot has changed */
 	bool is_done;

@@ -70,6 +70,17 @@ def test_the_timeline_shows_load_findings_and_gaps(watch):
     at(screen.press("["), "03:07:39")
 
 
+def test_with_a_selection_the_timeline_is_of_that_selection(watch):
+    screen = watch(run_of(THREE, 200, busy=100, stuck=(100, 150)), "-p", 2)
+    cpu, _, axis = timeline(screen.until(lambda frame: frame.lines[-4].endswith(" of 1")))
+    assert re.fullmatch(r"[ _▁]+", cpu) and re.search("!{10}", axis)
+
+    screen = watch(run_of(THREE, 200, busy=50, stuck=(100, 150)), "-F", "solver")
+    cpu, memory, axis = timeline(screen.until(lambda frame: frame.lines[-4].endswith(" of 8")))
+    assert len(set(cpu)) == len(set(memory)) == 1 and "!" not in axis and "of 800M" in screen.frame()
+    screen.press("Escape").until("mean")
+
+
 @pytest.mark.parametrize("count", [2, 100])
 def test_with_a_count_it_plays_and_ends(proctop, terminal, home, count):
     (home / "f").write_bytes(run_of(THREE, 5))
