@@ -1,5 +1,6 @@
 #include "proctop/base/search.h"
 
+#include <string.h>
 #include <wchar.h>
 #include <wctype.h>
 
@@ -103,4 +104,17 @@ const char *search_text(const char *text, const char *part)
 	found = find_folded(span_of(text), span_of(part));
 	uselocale(usual);
 	return found;
+}
+
+bool search_alternatives(const char *text, const char *parts)
+{
+	char part[256];
+
+	if (!strchr(parts, '|') || !parts[strspn(parts, "| ")])
+		return search_text(text, parts);
+	for (struct span rest = span_of(parts); rest.length;)
+		if (span_copy(span_trim_typed(span_cut(&rest, '|')), part, sizeof part) &&
+		    part[0] && search_text(text, part))
+			return true;
+	return false;
 }

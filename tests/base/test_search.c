@@ -39,11 +39,23 @@ static void test_other_text_is_not_found(void **state)
 	assert_null(search_text("caf\xC3", "é"));
 }
 
+static void test_any_alternative_will_do(void **state)
+{
+	(void)state;
+	assert_true(search_alternatives("java -jar", "python|JAVA"));
+	assert_true(search_alternatives("python3", "python | java"));
+	assert_false(search_alternatives("perl", "python|java"));
+	assert_false(search_alternatives("perl", "python|")); /* as while typing */
+	assert_false(search_alternatives("perl", "|"));
+	assert_true(search_alternatives("sh -c a | b", "|"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_spellings_of_one_text_find_each_other),
 		cmocka_unit_test(test_other_text_is_not_found),
+		cmocka_unit_test(test_any_alternative_will_do),
 	};
 
 	setenv("LC_ALL", "C", 1);

@@ -304,7 +304,7 @@ static const struct option options[] = {
 	{ "user", "uU", "LIST", SHAPE, "Only these users'; !USER for everyone else's", .parse = selection_parse_user },
 	{ "job", "j", "LIST", ONCE, "Only these jobs or steps: 4711,1_7,42.0; or stray", .parse = selection_parse_jobs },
 	{ "cgroup", "G", "PATH", OPTION_NOT_FOR_BATCH | SINGLE, "Only those in this cgroup or below it", .parse = selection_parse_cgroup },
-	{ "filter", "F", "TEXT", SHAPE | SINGLE, "Only those with TEXT in name or command line", .parse = selection_parse_filter },
+	{ "filter", "F", "TEXT", SHAPE | SINGLE, "Only those with TEXT, or a|b, in name or command", .parse = selection_parse_filter },
 	{ "hide-idle", "i", NULL, SHAPE, "Leave out tasks that did not run", SWITCH(spec.selection.hides_idle) },
 	{ "hide-kernel", "K", NULL, SHAPE, "Leave out kernel threads", SWITCH(spec.selection.hides_kernel_threads) },
 	{ "threads", "H", NULL, SHAPE, "A row for each thread", SWITCH(spec.shows_threads), .heading = "The table" },

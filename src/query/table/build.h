@@ -26,6 +26,8 @@ void selection_trace_descendants(struct query *query);
 /* Takes a NULL interval too. */
 bool selection_takes_host(const struct selection *selection, const struct interval *interval);
 bool selection_takes_process(const struct query *query, const struct member *process);
+/* The same, whatever the filter says. */
+bool selection_takes_unfiltered(const struct query *query, const struct member *process);
 /* Whatever Enter has narrowed the table to. */
 bool selection_takes_in_any_scope(const struct query *query, const struct member *process);
 /* Whether the user has chosen some processes over others. */

@@ -79,8 +79,9 @@ static bool is_selected(const struct spec *spec, const struct profile_thread *th
 		return true;
 	return (!selection->pids.count || number_list_has(&selection->pids, thread->pid) ||
 		number_list_has(&selection->pids, thread->tid)) &&
-	       (!selection->filter[0] || search_text(thread->name->chars, selection->filter) ||
-		search_text(thread->process_name->chars, selection->filter));
+	       (!selection->filter[0] ||
+		search_alternatives(thread->name->chars, selection->filter) ||
+		search_alternatives(thread->process_name->chars, selection->filter));
 }
 
 bool query_takes_count(const struct query *query, const struct profile_event *event,

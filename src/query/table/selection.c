@@ -9,8 +9,8 @@
 
 static bool task_mentions(const struct task *task, const char *text)
 {
-	return search_text(text_chars(task->texts[TEXT_NAME]), text) ||
-	       search_text(text_chars(task->texts[TEXT_COMMAND]), text);
+	return search_alternatives(text_chars(task->texts[TEXT_NAME]), text) ||
+	       search_alternatives(text_chars(task->texts[TEXT_COMMAND]), text);
 }
 
 bool row_mentions(const struct row *row, const char *text)
@@ -19,8 +19,8 @@ bool row_mentions(const struct row *row, const char *text)
 		return task_mentions(row->members[0].task, text) ||
 		       task_mentions(row->members[0].process, text);
 	if (row->kind == ROW_ENTITY)
-		return search_text(text_chars(row->members[0].entity->name), text) != NULL;
-	return row->label.text && search_text(row->label.text, text);
+		return search_alternatives(text_chars(row->members[0].entity->name), text);
+	return row->label.text && search_alternatives(row->label.text, text);
 }
 
 bool cgroup_contains(const char *top, const char *path)
@@ -144,7 +144,7 @@ static bool takes_owner(const struct query *query, const struct member *member)
 	const struct task *process = member->process;
 
 	return !(selection->hides_kernel_threads && task_is_kernel_thread(process)) &&
-	       (!selection->ancestor || is_descendant(query, member)) &&
+	       (!selection->ancestor || task_has_ended(process) || is_descendant(query, member)) &&
 	       (!selection->has_user || is_of_user(selection, member)) &&
 	       selection_takes_host(selection, member->interval) &&
 	       (!selection->job_list || job_list_has(selection->job_list, process)) &&
@@ -174,24 +174,38 @@ static bool passes_filter(const struct selection *selection, const struct task *
 	if (!selection->filter[0])
 		return true;
 	if (task->id.pid == selection->own_pid)
-		return search_text(text_chars(task->texts[TEXT_NAME]), selection->filter) != NULL;
+		return search_alternatives(text_chars(task->texts[TEXT_NAME]), selection->filter);
 	return task_mentions(task, selection->filter);
+}
+
+static bool is_among_pids(const struct query *query, const struct member *process)
+{
+	const int_array *pids = &query->spec->selection.pids;
+
+	if (task_has_ended(process->task))
+		return ended_is_chosen(query, process);
+	return !pids->count || number_list_has(pids, process->task->id.pid);
 }
 
 bool selection_takes_in_any_scope(const struct query *query, const struct member *process)
 {
-	const struct selection *selection = &query->spec->selection;
+	return is_among_pids(query, process) && takes_owner(query, process) &&
+	       passes_filter(&query->spec->selection, process->task);
+}
 
-	return (!selection->pids.count ||
-		number_list_has(&selection->pids, process->task->id.pid)) &&
-	       takes_owner(query, process) && passes_filter(selection, process->task);
+bool selection_takes_unfiltered(const struct query *query, const struct member *process)
+{
+	if (query->spec->scope.kind == SCOPE_PROCESS)
+		return is_in_scope(&query->spec->scope, process);
+	return is_among_pids(query, process) && takes_owner(query, process) &&
+	       is_in_scoped_group(query, process);
 }
 
 bool selection_takes_process(const struct query *query, const struct member *process)
 {
-	if (query->spec->scope.kind == SCOPE_PROCESS)
-		return is_in_scope(&query->spec->scope, process);
-	return selection_takes_in_any_scope(query, process) && is_in_scoped_group(query, process);
+	return selection_takes_unfiltered(query, process) &&
+	       (query->spec->scope.kind == SCOPE_PROCESS ||
+		passes_filter(&query->spec->selection, process->task));
 }
 
 bool selection_picks_processes(const struct selection *selection)
