@@ -72,7 +72,7 @@ void job_peaks_update(job_peaks *peaks, const struct snapshot *now)
 	if (jobs && jobs->all.count)
 		add_new_jobs(peaks, now->processes);
 	for (size_t i = 0; i < peaks->count; i++)
-		pss_bounds_begin(&peaks->items[i].bounds, now->time_ns);
+		pss_bounds_begin(&peaks->items[i].bounds, now);
 	add_members(peaks, now->processes);
 	for (size_t i = 0; i < peaks->count; i++) {
 		struct job_peak *job = &peaks->items[i];

@@ -14,6 +14,8 @@
 #define PEAK_SLACK (2 * MIB)
 /* A peak that is held for 3 s shows in two samples that are no further apart than this. */
 #define CONFIRMING_NS (1500 * NS_PER_MS)
+/* A reading has the time of its start, and takes up to about this long. */
+#define WALK_NS (200 * NS_PER_MS)
 
 static double rise(double from, double to)
 {
@@ -116,13 +118,14 @@ static void update_member(struct pss_bounds *bounds, struct pss_member *member,
 	member->has_changed = is_late && has_changed;
 }
 
-void pss_bounds_begin(struct pss_bounds *bounds, int64_t time_ns)
+void pss_bounds_begin(struct pss_bounds *bounds, const struct snapshot *now)
 {
 	const pss_member_array spare = bounds->previous;
 
 	if (!bounds->time_ns)
 		bounds->high = INFINITY;
-	bounds->time_ns = time_ns;
+	bounds->time_ns = now->time_ns;
+	bounds->boot_ns = now->boot_ns;
 	bounds->previous = bounds->members;
 	bounds->members = spare;
 	bounds->members.count = 0;
@@ -301,16 +304,38 @@ static enum status status_of_all(const pss_member_array *members)
 	return missing == STATUS_PENDING ? STATUS_OK : STATUS_PARTIAL;
 }
 
+/* One that was forked between the scan and the readings had a share that their sum lacked. */
+static bool was_missed(const struct pss_bounds *bounds, const struct pss_member *member)
+{
+	return member->is_fork && bounds->time_ns - (bounds->boot_ns - member->id.start_ns) <=
+					  bounds->newest_read_ns + WALK_NS;
+}
+
+static void take_newcomers(struct pss_bounds *bounds)
+{
+	int64_t newest_read_ns = 0;
+
+	for (size_t i = 0; i < bounds->members.count; i++) {
+		const struct pss_member *member = &bounds->members.items[i];
+
+		newest_read_ns = MAX(newest_read_ns, member->read_ns);
+		if (member->is_new)
+			bounds->gained += gain_of_newcomer(bounds, member);
+		if (member->is_new && was_missed(bounds, member))
+			bounds->high = MAX(bounds->high, bounds->high_by_gains);
+	}
+	bounds->newest_read_ns = newest_read_ns;
+	bounds->high_by_gains = bounds->high + bounds->gained;
+}
+
 int pss_bounds_end(struct pss_bounds *bounds)
 {
 	find_previous(bounds, NULL);
-	for (size_t i = 0; i < bounds->members.count; i++)
-		if (bounds->members.items[i].is_new)
-			bounds->gained += gain_of_newcomer(bounds, &bounds->members.items[i]);
+	take_newcomers(bounds);
 
 	const double highest = highest_sum(bounds);
 	bounds->low = MIN(lowest_sum(bounds), highest);
-	bounds->high = CLAMP(bounds->high + bounds->gained, bounds->low, highest);
+	bounds->high = CLAMP(bounds->high_by_gains, bounds->low, highest);
 	bounds->status = status_of_all(&bounds->members);
 	if (!bounds->has_failed)
 		return 0;

@@ -351,7 +351,10 @@ static void forks_during_a_slow_scan_add_nothing(void **state)
 	(void)state;
 	for (unsigned i = 0; i < 4; i++)
 		fork_from(world, world->processes);
-	pss_bounds_begin(&bounds, world->time_ns); /* the parent was read just after this */
+	pss_bounds_begin(
+		&bounds,
+		&(struct snapshot){
+			.time_ns = world->time_ns }); /* the parent was read just after this */
 	pss_bounds_add(&bounds, &world->processes[0].record);
 	world->time_ns += 100 * NS_PER_MS;
 	for (unsigned i = 1; i < world->count; i++) {
@@ -361,6 +364,28 @@ static void forks_during_a_slow_scan_add_nothing(void **state)
 	assert_int_equal(pss_bounds_end(&bounds), 0);
 	assert_in_range(lround(bounds.low / MB), 800, 1000);
 	pss_bounds_free(&bounds);
+	finish(world);
+}
+
+static void a_fork_between_the_scan_and_the_readings_does_not_lower_the_bound(void **state)
+{
+	struct world *world = start(1, 100, false);
+	struct pss_bounds *bounds = &world->tracker.bounds;
+
+	(void)state;
+	for (unsigned i = 0; i < 3; i++)
+		fork_from(world, world->processes);
+	for (unsigned listed = 1; listed <= 4; listed += 3) {
+		world->time_ns += NS_PER_S;
+		pss_bounds_begin(bounds, &(struct snapshot){ .time_ns = world->time_ns,
+							     .boot_ns = world->time_ns });
+		for (unsigned i = 0; i < listed; i++) {
+			measure(world, &world->processes[i], listed == 1);
+			pss_bounds_add(bounds, &world->processes[i].record);
+		}
+		assert_int_equal(pss_bounds_end(bounds), 0);
+	}
+	assert_int_equal(lround(bounds->high / MB), 1000);
 	finish(world);
 }
 
@@ -388,6 +413,7 @@ int main(void)
 		cmocka_unit_test(a_neighbour_that_frees_memory_does_not_hide_the_peak),
 		cmocka_unit_test(forks_add_nothing_whenever_they_are_read),
 		cmocka_unit_test(forks_during_a_slow_scan_add_nothing),
+		cmocka_unit_test(a_fork_between_the_scan_and_the_readings_does_not_lower_the_bound),
 		cmocka_unit_test(the_peak_is_no_less_than_one_process_holds),
 	};
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "proctop/base/array.h"
-#include "proctop/model/task.h"
+#include "proctop/model/snapshot.h"
 
 /* What `stat` and `statm` say of a process, in bytes. */
 struct resident {
@@ -48,6 +48,9 @@ struct pss_bounds {
 	enum status status; /* partial if some members cannot be read; unknown if none has been */
 
 	int64_t time_ns;
+	int64_t boot_ns;
+	double high_by_gains;	  /* `high`, before the newest readings lowered it */
+	int64_t newest_read_ns;	  /* of those readings */
 	pss_member_array members; /* in rising order of pid */
 	pss_member_array previous;
 	size_t cursor;	 /* in `previous` */
@@ -57,7 +60,7 @@ struct pss_bounds {
 };
 
 /* For each snapshot: begin, add every process in rising order of pid, and end. */
-void pss_bounds_begin(struct pss_bounds *bounds, int64_t time_ns);
+void pss_bounds_begin(struct pss_bounds *bounds, const struct snapshot *now);
 void pss_bounds_add(struct pss_bounds *bounds, const struct task *process);
 /* -ENOMEM where a process was lost, which leaves the bounds untrue for this snapshot. */
 int pss_bounds_end(struct pss_bounds *bounds);

@@ -209,7 +209,7 @@ int footprint_observe(struct footprint_tracker *tracker, const struct query *que
 	const size_t count_before = tracker->bounds.members.count;
 	struct sums sums = { 0 };
 
-	pss_bounds_begin(&tracker->bounds, query->interval.now->time_ns);
+	pss_bounds_begin(&tracker->bounds, query->interval.now);
 	for (size_t i = 0; i < listed->count; i++) {
 		const struct task *process = listed->items[i].task;
 
