@@ -37,7 +37,7 @@ bool row_is_idle(const struct interval *interval, const struct row *row);
 /* Whether `path` is the cgroup `top`, or below it. */
 bool cgroup_contains(const char *top, const char *path);
 
-/* record_filter.c: whether a recording takes the process. */
+/* needs.c: whether a recording takes the process. */
 bool record_filter_has(const struct query *query, const struct member *process);
 
 /* task_rows.c */
@@ -79,8 +79,6 @@ int findings_want(const struct query *query, proc_file_set withheld, struct dema
 
 /* host_rows.c */
 int host_rows_build(const struct query *query, struct table *table);
-
-/* metric_rows.c */
 int metric_rows_build(const struct query *query, struct table *table);
 
 /* value_cache.c: false where the value is to be worked out. */

@@ -8,6 +8,7 @@
 #include "proctop/base/buffer.h"
 #include "proctop/derive/sizes.h"
 #include "proctop/query/cell.h"
+#include "query/columns/columns.h"
 
 enum {
 	/* Of two hosts that differ, neither is the outlier. */
@@ -203,4 +204,35 @@ bool cell_stands_out(const struct row *row, const struct column *column)
 		if (host_of(row)->outliers[i].column == column)
 			return true;
 	return column->unit == UNIT_TEXT;
+}
+
+/* The Node view has a row for each metric and host. */
+int metric_rows_build(const struct query *query, struct table *table)
+{
+#define AS_ENTITY(id, ...) { .kind = ENTITY_METRIC, .number = FIGURE_##id },
+	static const struct entity metrics[] = { LISTED_METRICS(AS_ENTITY) };
+#undef AS_ENTITY
+	const size_t most = FIGURE_COUNT * query->hosts.count;
+
+	if (!ARRAY_RESERVE(&table->listed, most) || !ARRAY_RESERVE(&table->rows, most))
+		return -ENOMEM;
+	for (size_t i = 0; i < most; i++) {
+		const struct interval *interval = &query->hosts.items[i / FIGURE_COUNT].interval;
+		const enum figure figure = i % FIGURE_COUNT;
+
+		if (!interval->now || !selection_takes_host(&query->spec->selection, interval))
+			continue;
+		table->rows.items[table->rows.count++] = (struct row){
+			.kind = ROW_ENTITY,
+			.members = &table->listed.items[table->listed.count],
+			.member_count = 1,
+			.label_column = metric_column(figure),
+			.hash = figure,
+		};
+		table->listed.items[table->listed.count++] =
+			(struct member){ .entity = &metrics[figure],
+					 .interval = interval->host ? interval : NULL };
+	}
+	order_rows(query, table);
+	return 0;
 }

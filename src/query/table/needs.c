@@ -301,6 +301,19 @@ static void want_lists(struct needs *needs)
 	needs->demand->detail_host = query_scoped_host(query)->interval.host_index;
 }
 
+bool record_filter_has(const struct query *query, const struct member *process)
+{
+	const struct task_list *threads =
+		query->spec->shows_threads ? process->task->threads : NULL;
+	bool is_taken = selection_takes_process(query, process);
+
+	for (size_t i = 0; threads && i < threads->count && !is_taken; i++)
+		is_taken =
+			selection_takes_thread(query, &(struct member){ .task = threads->tasks[i],
+									.process = process->task });
+	return is_taken;
+}
+
 static void want_recorded(struct needs *needs)
 {
 	const struct query *query = needs->query;

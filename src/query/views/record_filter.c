@@ -1,6 +1,6 @@
 #include "proctop/query/record_filter.h"
 
-#include "build.h"
+#include "query/table/build.h"
 
 proc_file_set record_filter_begin(struct query *query)
 {
@@ -10,19 +10,6 @@ proc_file_set record_filter_begin(struct query *query)
 	if (query->spec->shows_threads)
 		query->recorded |= PROC_FILE(FROM_THREADS);
 	return ~query->recorded;
-}
-
-bool record_filter_has(const struct query *query, const struct member *process)
-{
-	const struct task_list *threads =
-		query->spec->shows_threads ? process->task->threads : NULL;
-	bool is_taken = selection_takes_process(query, process);
-
-	for (size_t i = 0; threads && i < threads->count && !is_taken; i++)
-		is_taken =
-			selection_takes_thread(query, &(struct member){ .task = threads->tasks[i],
-									.process = process->task });
-	return is_taken;
 }
 
 /* Replaces the ended processes with those that are selected; false when memory runs out. */

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "build.h"
 #include "proctop/query/profile.h"
+#include "query/table/build.h"
 
 static void add_up(const struct query *query, const struct profile_event *event,
 		   struct flame *flames)
