@@ -11,6 +11,7 @@
 	X(ranks)                           \
 	X(mpi_wait)                        \
 	X(profiling)                       \
+	X(waits)                           \
 	X(fds) /* after all that ask it */ \
 	X(detail_lists)                    \
 	X(smaps)

@@ -42,6 +42,7 @@ void rule_context_free(struct rule_context *context)
 	free(context->totals_list.members.items);
 	free(context->active.items);
 	free(context->large.items);
+	free(context->waiting.items);
 	free(context->threaded.items);
 	*context = (struct rule_context){ 0 };
 }
@@ -336,6 +337,7 @@ static void pick_processes(struct rule_context *context)
 {
 	context->active.count = 0;
 	context->large.count = 0;
+	context->waiting.count = 0;
 	context->threaded.count = 0;
 	for (size_t i = 0; i < context->processes->count; i++) {
 		const struct member *member = &context->processes->items[i];
@@ -351,6 +353,8 @@ static void pick_processes(struct rule_context *context)
 			(void)ARRAY_PUSH(&context->active, *member);
 		if (task->fields[FIELD_RSS] >= LARGE_RSS)
 			(void)ARRAY_PUSH(&context->large, task);
+		if (task->status[FROM_WAIT] == STATUS_OK || task->fields[FIELD_STATE] == 'T')
+			(void)ARRAY_PUSH(&context->waiting, task);
 		if (task->threads && before && task_has_memory(task))
 			(void)ARRAY_PUSH(&context->threaded, *member);
 	}

@@ -123,6 +123,14 @@ void rule_small_io(struct rule_context *context);
 /* rules_stuck.c */
 void rule_stuck(struct rule_context *context);
 
+/* rules_waits.c */
+void rule_deadlock(struct rule_context *context);
+void rule_stopped(struct rule_context *context);
+void rule_blocked(struct rule_context *context);
+
+/* rules_shared_cpu.c */
+void rule_cpu_shared(struct rule_context *context);
+
 static inline struct finding_subject subject_of(const struct task *process)
 {
 	return (struct finding_subject){ .process = process };

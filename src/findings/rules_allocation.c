@@ -4,6 +4,8 @@
 #include "proctop/derive/rates.h"
 #include "rules.h"
 
+#define HARDLY_RUNS 2.0 /* per cent of one CPU */
+
 static const struct hysteresis throttled_often = { 25, 10 }; /* per cent of the periods */
 static const struct hysteresis throttled_long = { 10, 5 };   /* per cent of the time */
 static const struct hysteresis little_used = { 30, 40 };     /* per cent of the allocation */
@@ -74,8 +76,9 @@ static const char *advice_for_idle(double used, double share_in_state_d)
 {
 	if (share_in_state_d >= 0.3)
 		return "it often waits for I/O: look there before you ask for fewer CPUs";
-	if (used < 2)
-		return "it hardly runs: see what it waits for, or end it if it is done";
+	if (used < HARDLY_RUNS)
+		return "it hardly runs: see what it waits for (--view waits), or end it if it is "
+		       "done";
 	return "ask for fewer CPUs with the same memory, or let it use more threads or tasks";
 }
 
@@ -84,9 +87,12 @@ static void examine_allocation(struct rule_context *context, const struct cgroup
 	const struct finding_subject subject = busy_subject(totals);
 	const double cpus = (double)totals->allocation.entity->fields[ALLOC_CPUS] / 1000;
 	const double used = cpu_used(totals);
+	/* Advice to ask for fewer CPUs must not linger once the job is known to be blocked. */
+	const bool is_withdrawn =
+		totals->is_held_back && used < HARDLY_RUNS && rule_context_recall(context, subject);
 
 	/* A job that waits for CPUs would use them if it could. */
-	if (cpus < 2 ||
+	if (cpus < 2 || (totals->is_held_back && !is_withdrawn) ||
 	    used + totals->cpu_wait > cpus * rule_context_threshold(context, subject, little_used))
 		return;
 
@@ -102,6 +108,8 @@ static void examine_allocation(struct rule_context *context, const struct cgroup
 	pending_finding_set(pending, NUMBER_CPU_USE, used / cpus);
 	if (pending)
 		pending->tally = in_state_d;
+	if (pending && is_withdrawn)
+		rule_context_restart(context, pending);
 }
 
 void rule_cpu_idle_allocation(struct rule_context *context)
@@ -113,7 +121,7 @@ void rule_cpu_idle_allocation(struct rule_context *context)
 		/* A scheduler that suspends a job stops its processes, and lends out its CPUs. */
 		if (job->kind == ENTITY_JOB && allocation_is_batch(job) &&
 		    entity_has(job, ALLOC_CPUS) && totals->largest &&
-		    totals->largest->fields[FIELD_STATE] != 'T' && !totals->is_held_back)
+		    totals->largest->fields[FIELD_STATE] != 'T')
 			examine_allocation(context, totals);
 	}
 }

@@ -13,11 +13,13 @@
 #include "proctop/procfs/remote_files.h"
 #include "proctop/procfs/smaps.h"
 #include "proctop/procfs/task_files.h"
+#include "proctop/procfs/wait_files.h"
 #include "support/test.h"
 
 static const char *const samples[] = {
 	"Tcp: MaxConn InSegs\nTcp: -1 2\nUdp6NoPorts 1\npgscan_kswapd_dma 1\n",
 	"1 (a b) S 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 -19 20 21 22 23 24 25 26\n",
+	"202 0x7f00 0x80 0x2 0x0 0x0 0xffffffffffffffff 0x7ffd 0x7f01\n",
 	"900 100 30 1 0 50 0\n",
 	"Uid:\t1\t2\t3\t4\nrchar: 1\nwrite_bytes: 2\n",
 	"4:cpu,memory:/a/b\n1:name=systemd:/c\n0::/d\n",
@@ -164,6 +166,14 @@ static void parse_as_job(struct span text)
 	text_drop(figures.entity.note);
 }
 
+static void parse_as_wait(struct span text)
+{
+	struct system_call call;
+
+	assert_true(wchan_parse(text) < CAUSE_UNKNOWN);
+	assert_true(syscall_parse(text, &call) || call.kind == CALL_UNKNOWN);
+}
+
 const char *all_parsers_sample(size_t index)
 {
 	return index < ARRAY_SIZE(samples) ? samples[index] : NULL;
@@ -183,6 +193,7 @@ void all_parsers_take(struct span bytes)
 	parse_as_lines(text);
 	parse_as_node(text);
 	parse_as_job(text);
+	parse_as_wait(text);
 	assert_false(span_has(cmdline_join(exact, text.length), '\0'));
 	free(exact);
 }

@@ -14,11 +14,15 @@
 	X(OOM_KILL, "oom_kill")                   \
 	X(KILLED, "killed")                       \
 	X(MEMORY_NEAR_LIMIT, "memory_near_limit") \
+	X(DEADLOCK, "deadlock")                   \
+	X(STOPPED, "stopped")                     \
 	X(STUCK, "stuck")                         \
+	X(BLOCKED, "blocked")                     \
 	X(MEMORY_GROWTH, "memory_growth")         \
 	X(SWAPPING, "swapping")                   \
 	X(CPU_THROTTLED, "cpu_throttled")         \
 	X(CPU_CONFINED, "cpu_confined")           \
+	X(CPU_SHARED, "cpu_shared")               \
 	X(STRAGGLER, "straggler")                 \
 	X(SMALL_IO, "small_io")                   \
 	X(CPU_IDLE_ALLOCATION, "cpu_idle_allocation")
@@ -50,6 +54,11 @@ enum finding_kind {
 	X(TIME_TO_LIMIT, "time_to_limit", UNIT_SECONDS)           \
 	X(TID, "tid", UNIT_INTEGER)                               \
 	X(STUCK_TIME, "stuck_time", UNIT_SECONDS)                 \
+	X(WAITED, "waited", UNIT_SECONDS)                         \
+	X(BLOCKER, "blocker", UNIT_INTEGER)                       \
+	X(ROOT_BLOCKER, "root_blocker", UNIT_INTEGER)             \
+	X(BLOCKER_CPU, "blocker_cpu", UNIT_PERCENT)               \
+	X(CPU_ID, "cpu_id", UNIT_INTEGER)                         \
 	X(SWAP, "swap", UNIT_BYTES)                               \
 	X(MAJOR_FAULTS, "major_faults", UNIT_RATE)                \
 	X(SWAP_IN, "swap_in", UNIT_BYTE_RATE)                     \

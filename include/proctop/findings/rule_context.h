@@ -52,6 +52,7 @@ struct rule_context {
 	const member_array *processes;
 	member_array active; /* those that ran, or are in state D; no kernel threads */
 	ARRAY_OF(const struct task *) large;
+	ARRAY_OF(const struct task *) waiting; /* those whose wait was read, or that are stopped */
 	member_array threaded; /* those whose threads were read; no kernel threads */
 	enum finding_kind kind;
 };

@@ -64,6 +64,8 @@ enum proc_file_trait {
 	X(EXE,       "exe",       WITH_STAT,     TIMELESS, LINK("exe")) \
 	X(CWD,       "cwd",       WITH_STAT,     TIMELESS | PER_THREAD, LINK("cwd")) \
 	X(FDS,       "fds",       WITH_STAT,     TIMELESS, ENTRIES("fd")) \
+	X(WAIT,      "wait",      BY_OWN_RULE,   TIMELESS | PER_THREAD | PART_SHARED | FOR_RATES, ELSEWHERE) \
+	X(WAIT_TIMES, "wait_times", BY_OWN_RULE, TIMELESS | PER_THREAD | PART_SHARED | FOR_RATES, ELSEWHERE) \
 	X(RANK,      "rank",      BY_OWN_RULE,   TIMELESS | RECORDED | MAY_BLOCK | NO_TOTAL, ELSEWHERE) \
 	MORE_PROC_FILES(X)
 
@@ -75,6 +77,8 @@ enum proc_file_trait {
 	X(LOGINS,      "logins",      BY_OWN_RULE, 0, ELSEWHERE) \
 	/* Each descendant of the process is followed to its end, however short it is. */ \
 	X(DESCENDANTS, "descendants", BY_OWN_RULE, 0, ELSEWHERE) \
+	/* Its wait, but only if that is for a lock or a futex. */ \
+	X(LOCK_WAIT,   "lock_wait",   BY_OWN_RULE, 0, ELSEWHERE) \
 	/* The node's metrics beyond those of the header. */ \
 	X(NODE_METRICS, "node_metrics", BY_OWN_RULE, RECORDED | ALL_OR_NONE, ELSEWHERE) \
 	/* Jobs are looked for harder, and all their figures are read each time. */ \

@@ -19,7 +19,8 @@
 /*
  * Id, name, file and unit.
  * Those that every process has come first, up to FIELD_UID.
- * The four runs of I/O fields keep the order of enum io_counter.
+ * The four runs of I/O fields keep the order of enum io_counter, and the TIME fields that of
+ * enum wait_kind.
  */
 #define TASK_FIELDS(X)                                                                           \
 	X(CPU_TIME, "cpu_time", FROM_CLOCK, "ns")                                                \
@@ -98,6 +99,27 @@
 	X(ENDED_COUNT, "ended_count", FROM_STAT, "")                                             \
 	X(ANCESTOR, "ancestor", FROM_STAT, "") /* the nearest that a sample has seen */          \
 	X(WAIT_STATUS, "wait_status", FROM_EXIT, "")                                             \
+	X(WAIT_KIND, "wait_kind", FROM_WAIT, "")                                                 \
+	X(WAIT_FLAGS, "wait_flags", FROM_WAIT, "")                                               \
+	X(WAIT_SINCE, "wait_since", FROM_WAIT, "ns")                                             \
+	X(BLOCKER, "blocker", FROM_WAIT, "")                                                     \
+	X(ROOT_BLOCKER, "root_blocker", FROM_WAIT, "")                                           \
+	X(TIME_RUNNING, "time_running", FROM_WAIT_TIMES, "ns")                                   \
+	X(TIME_CPU, "time_cpu", FROM_WAIT_TIMES, "ns")                                           \
+	X(TIME_LOCK, "time_lock", FROM_WAIT_TIMES, "ns")                                         \
+	X(TIME_PIPE, "time_pipe", FROM_WAIT_TIMES, "ns")                                         \
+	X(TIME_SOCKET, "time_socket", FROM_WAIT_TIMES, "ns")                                     \
+	X(TIME_FUTEX, "time_futex", FROM_WAIT_TIMES, "ns")                                       \
+	X(TIME_CHILD, "time_child", FROM_WAIT_TIMES, "ns")                                       \
+	X(TIME_SLEEP, "time_sleep", FROM_WAIT_TIMES, "ns")                                       \
+	X(TIME_POLL, "time_poll", FROM_WAIT_TIMES, "ns")                                         \
+	X(TIME_DISK, "time_disk", FROM_WAIT_TIMES, "ns")                                         \
+	X(TIME_NETFS, "time_netfs", FROM_WAIT_TIMES, "ns")                                       \
+	X(TIME_TERMINAL, "time_terminal", FROM_WAIT_TIMES, "ns")                                 \
+	X(TIME_STOPPED, "time_stopped", FROM_WAIT_TIMES, "ns")                                   \
+	X(TIME_THROTTLED, "time_throttled", FROM_WAIT_TIMES, "ns")                               \
+	X(TIME_OTHER, "time_other", FROM_WAIT_TIMES, "ns")                                       \
+	X(TIME_UNKNOWN, "time_unknown", FROM_WAIT_TIMES, "ns")                                   \
 	MORE_TASK_FIELDS(X)
 
 enum field {
@@ -127,6 +149,7 @@ enum io_counter {
 	X(WCHAN, "wchan", FROM_WCHAN)                                                             \
 	X(EXE, "exe", FROM_EXE)                                                                   \
 	X(CWD, "cwd", FROM_CWD)                                                                   \
+	X(WAITING_FOR, "waiting_for", FROM_WAIT)                                                  \
 	X(JOB, "job", FROM_JOB)	      /* as the scheduler prints it: "1_7" */                     \
 	X(JOB_ID, "job_id", FROM_JOB) /* as the node knows it: "8" */                             \
 	X(STEP, "step", FROM_JOB)                                                                 \

@@ -10,7 +10,9 @@
 /* Positions in `stat`, counted from 1 as proc(5) does. */
 enum stat_position {
 	STAT_PPID = 4,
+	STAT_PGRP = 5,
 	STAT_SESSION = 6,
+	STAT_TTY = 7,
 	STAT_FLAGS = 9,
 	STAT_MINFLT = 10,
 	STAT_CMINFLT = 11,

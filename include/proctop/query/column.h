@@ -52,6 +52,8 @@ enum column_flag {
 	COLUMN_TICKS = 1 << 8,
 	/* Its unit is that of the row's `label_column`. */
 	COLUMN_UNIT_OF_ROW = 1 << 9,
+	/* Its cell is wait_bar_label(), and its value the share of running. */
+	COLUMN_WAIT_BAR = 1 << 13,
 	/* By default it is shown only on a node with a parallel program. */
 	COLUMN_OF_RANKS = 1 << 14,
 };

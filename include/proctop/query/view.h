@@ -10,6 +10,7 @@ enum view_id {
 	VIEW_MEMORY,
 	VIEW_IO,
 	VIEW_COUNTERS,
+	VIEW_WAITS,
 	VIEW_JOBS,
 	VIEW_CPUS,
 	VIEW_ENDED,
@@ -64,6 +65,7 @@ struct view {
 	bool needs_process;  /* its rows belong to the one process in scope */
 	bool compares_hosts; /* has a row for every host, so none is chosen while it is shown */
 	bool is_sampled; /* its rows come from a profile, which is neither recorded nor remote */
+	bool follows_blockers; /* Enter goes to what the row waits for */
 };
 
 enum {

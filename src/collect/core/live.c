@@ -30,8 +30,8 @@ enum {
 /* A read in which an abandoned scanner hung, and which has now returned. */
 struct release {
 	pid_t pid;
-	uint32_t *stuck; /* where there is no PID */
-	uint32_t file;
+	proc_file_set *stuck; /* where there is no PID */
+	proc_file_set file;
 };
 
 struct live {

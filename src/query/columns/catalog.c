@@ -14,7 +14,7 @@ static const struct {
 	bool is_counted; /* it has the counters' columns too */
 } subjects[SUBJECT_COUNT] = {
 	[SUBJECT_TASK] = { "Processes, threads and groups; the counters also for CPUs",
-			   { task_columns, job_columns, rank_columns, ended_columns },
+			   { task_columns, job_columns, rank_columns, ended_columns, wait_columns },
 			   true },
 	[SUBJECT_CPU] = { "--view cpus", { cpu_columns }, true },
 	[SUBJECT_DEVICE] = { "--view devices", { device_columns }, false },

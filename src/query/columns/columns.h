@@ -25,6 +25,7 @@ struct column_table {
 struct column_table task_columns(void);
 struct column_table job_columns(void);
 struct column_table ended_columns(void);
+struct column_table wait_columns(void);
 struct column_table rank_columns(void);
 struct column_table host_columns(void);
 struct column_table metric_columns(void);

@@ -4,6 +4,9 @@
 #include "profiling.h"
 
 #define LIST(name) (1U << LIST_##name)
+#define OTHER_WAITS                                                                       \
+	"_blocked_child _blocked_sleep _blocked_poll _blocked_terminal _blocked_stopped " \
+	"_blocked_throttled _blocked_other"
 
 static void adapt_to_hugetlb(const struct query *query, struct view_layout *layout)
 {
@@ -17,6 +20,18 @@ static void adapt_to_job_members(const struct query *query, struct view_layout *
 		layout->columns = "0pid 1rank 6user 2state 0cpu 7cpu_children 1cpu_wait 2last_cpu "
 				  "1cpus_allowed 4threads 3rss 6noshare 3pss 6read 6write "
 				  "7cpu_time 8elapsed 0@";
+}
+
+/* The members of a group wait for different things, so it has only the shares. */
+static void adapt_to_wait_groups(const struct query *query, struct view_layout *layout)
+{
+	if (grouping_rule(spec_grouping(query->spec))->key)
+		*layout = (struct view_layout){
+			"0pid 0wait_bar 1mpi_wait 0running 0runnable 0blocked "
+			"1blocked_lock 1blocked_pipe 1blocked_socket "
+			"2blocked_futex 1blocked_disk 2blocked_netfs " OTHER_WAITS " 0@",
+			"wait_concern"
+		};
 }
 
 static void adapt_to_profile_rows(const struct query *query, struct view_layout *layout)
@@ -63,6 +78,13 @@ static const struct view views[VIEW_COUNT] = {
 		  "cpu" },
 		.key = 'e', .short_title = "Count",
 		.inside = VIEW_PROCESSES },
+	[VIEW_WAITS] = { "waits", "Waits", SUBJECT_TASK, task_rows_build,
+		{ "0pid 2rank 6user 1wait_bar 1mpi_wait 5running 5runnable 7blocked 3wait_kind 4waited "
+		  "4blocker 8root_blocker _blocked_lock _blocked_pipe _blocked_socket _blocked_futex "
+		  "_blocked_disk _blocked_netfs " OTHER_WAITS " 0name _command 0waiting_for",
+		  "wait_concern" },
+		.key = 'w', .short_title = "Wait",
+		.inside = VIEW_WAITS, .adapt_layout = adapt_to_wait_groups, .follows_blockers = true },
 	[VIEW_JOBS] = { "jobs", "Jobs", SUBJECT_TASK, task_rows_build,
 		{ "0pid 7job_kind 0cpu 7cpu_children 0cpu_alloc 3cpu_use 5cpu_throttled 8cpu_wait 1rss "
 		  "5noshare 0pss 2hugetlb 5pss_peak 2mem_charged 5mem_cache 0mem_limit 3mem_use 5oom_kills "

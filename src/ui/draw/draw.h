@@ -56,3 +56,6 @@ void dialog_scroll_to_selected(struct dialog *dialog, size_t rows);
 void dialog_draw_more(const struct ui *ui, size_t count);
 void page_draw(struct ui *ui);
 void finding_list_draw(struct ui *ui);
+
+/* wait_bar.c: `bar` is from wait_bar_label(). */
+void wait_bar_draw(struct pen *pen, const char *bar);

@@ -35,6 +35,10 @@ void navigate_into(struct ui *ui);
 void navigate_back(struct ui *ui);
 /* Out of whatever was entered. */
 void navigate_to_top(struct ui *ui);
+/* Selects the row of the task that this row waits for. False where that has none. */
+bool blocker_select(struct ui *ui, const struct row *row);
+/* The other process that it waits for, whether or not that is listed; NULL for none. */
+const struct member *blocker_of(const struct ui *ui, const struct row *row);
 
 /* Before and after a change of view or grouping. */
 void chosen_row_keep(struct ui *ui);

@@ -42,6 +42,8 @@ static const struct binding bindings[] = {
 	  WITH(navigate_toggle_view, VIEW_MEMORY) },
 	{ { 'i' }, WITH(navigate_toggle_view, VIEW_IO) },
 	{ { 'e' }, WITH(navigate_toggle_view, VIEW_COUNTERS) },
+	{ { 'w' }, "w", "What each waits for; Enter goes to its blocker",
+	  WITH(navigate_toggle_view, VIEW_WAITS) },
 	{ { 'J' }, WITH(navigate_toggle_view, VIEW_JOBS) },
 	{ { '1' }, WITH(navigate_toggle_view, VIEW_CPUS) },
 	{ { 'n' }, "n", "The nodes; Enter narrows every view to one",

@@ -132,26 +132,35 @@ static void leave_host(struct ui *ui)
 	ui->cursor = (struct cursor){ .id = left, .has_id = true, .is_pinned = true };
 }
 
+static struct scope scope_of_process(const struct member *member)
+{
+	return (struct scope){ SCOPE_PROCESS,
+			       { .kind = ROW_PROCESS,
+				 .task = member->process->id,
+				 .host_id = member_host_id(member) } };
+}
+
 void navigate_into(struct ui *ui)
 {
 	const struct row *row = ui_selected(ui);
 	const enum view_id inside = spec_view(ui->spec)->inside;
 
-	if (!row)
+	if (!row || blocker_select(ui, row))
 		return;
+
+	const struct member *blocker = blocker_of(ui, row);
 	if (row->kind == ROW_HOST)
 		enter_host(ui, row);
 	else if (row->kind == ROW_GROUP && row->label_column->flags & COLUMN_NAMES_JOB)
 		enter_level(ui, row, ui->spec->view, job_row_scope(row));
 	else if (row->kind == ROW_GROUP)
 		enter_level(ui, row, ui->spec->view, (struct scope){ SCOPE_GROUP, row_id_of(row) });
+	else if (blocker)
+		enter_level(ui, &(struct row){ ROW_PROCESS, blocker, .member_count = 1 }, inside,
+			    scope_of_process(blocker));
 	else if ((row->kind == ROW_PROCESS && !task_has_ended(row_task(row))) ||
 		 (row->kind == ROW_THREAD && view_of(inside)->subject != SUBJECT_TASK))
-		enter_level(ui, row, inside,
-			    (struct scope){ SCOPE_PROCESS,
-					    { .kind = ROW_PROCESS,
-					      .task = row->members[0].process->id,
-					      .host_id = member_host_id(row->members) } });
+		enter_level(ui, row, inside, scope_of_process(row->members));
 	else
 		details_open(ui);
 }
