@@ -12,6 +12,8 @@
 	X(mpi_wait)                        \
 	X(profiling)                       \
 	X(waits)                           \
+	X(open_files)                      \
+	X(filesystems)                     \
 	X(fds) /* after all that ask it */ \
 	X(detail_lists)                    \
 	X(smaps)

@@ -20,6 +20,8 @@ const struct rule *rule_of(enum finding_kind kind)
 				    .holds_back = true },
 		[FINDING_BLOCKED] = { rule_blocked, .raise_s = 0, .clear_s = 3,
 				      .holds_back = true },
+		[FINDING_FILESYSTEM_FULL] = { rule_filesystem_full, 4, 15,
+					      .trusts_one_sample = true },
 		[FINDING_MEMORY_GROWTH] = { rule_memory_growth, 1, 15, .trusts_one_sample = true },
 		[FINDING_SWAPPING] = { rule_swapping, 5, 15, .holds_back = true },
 		[FINDING_CPU_THROTTLED] = { rule_cpu_throttled, 5, 10, .trusts_one_sample = true,
@@ -75,6 +77,14 @@ struct name name_of_process(const struct task *process)
 	if (process->id.pid) /* ended processes may have been summed */
 		string_append(name.text, sizeof name.text, " (%d%s)", process->id.pid,
 			      task_rank_suffix(process).text);
+	return name;
+}
+
+struct name name_of_mount(const struct entity *filesystem)
+{
+	struct name name;
+
+	span_copy(start_of(text_chars(filesystem->name)), name.text, sizeof name.text);
 	return name;
 }
 

@@ -50,6 +50,7 @@ struct name {
 /* Empty unless there are several. */
 struct name name_of_host(const struct interval *interval);
 struct name name_of_process(const struct task *process);
+struct name name_of_mount(const struct entity *filesystem);
 struct name name_of_allocation(const struct entity *allocation);
 struct name name_of_subject(struct finding_subject subject);
 /* "its 2.0G limit", for the one that is named at the start of the sentence. */
@@ -116,6 +117,9 @@ void rule_straggler(struct rule_context *context);
 void rule_killed(struct rule_context *context);
 /* Its RSS in the last sample that saw it, or else its peak; 0 where neither is known. */
 double last_memory_of(const struct interval *interval, const struct task *ended);
+
+/* rules_filesystem.c */
+void rule_filesystem_full(struct rule_context *context);
 
 /* rules_io.c */
 void rule_small_io(struct rule_context *context);

@@ -88,9 +88,7 @@ static void write_demand(const struct demand *demand, unsigned host, bool is_bri
 	write_set(out, file_words, demand->of_threads);
 	buffer_add(out, "lists");
 	write_set(out, list_words,
-		  demand->lists & (demand->detail_host == host
-					   ? ~0U
-					   : ~(1U << LIST_MAPPINGS | 1U << LIST_FILES)));
+		  demand->lists & (demand->detail_host == host ? ~0U : ~(1U << LIST_MAPPINGS)));
 	if (demand->detail.pid && demand->detail_host == host)
 		write_task(out, "detail", demand->detail);
 	for (size_t i = ARRAY_BISECT(&demand->wants, &host, is_of_earlier_host);

@@ -1,4 +1,5 @@
-/* Prometheus's text format: a gauge for each column and a series for each group, or --view node. */
+/* Prometheus's text format: a gauge for each column and a series for each group, node or file
+ * system. */
 #include <string.h>
 
 #include "proctop/base/clock.h"
@@ -80,6 +81,9 @@ static void write_row_labels(const struct metrics_page *page, const struct row *
 		const char *name = query_value(page->query, host, row).text;
 
 		write_label(page->out, "{", "host", span_of(name ? name : ""));
+		if (row->members->entity->kind == ENTITY_FILESYSTEM)
+			write_label(page->out, ",", "mount",
+				    span_of(text_chars(row->members->entity->name)));
 		return;
 	}
 	char number[24];
@@ -253,7 +257,9 @@ void prometheus_write(const struct report *report)
 		.query = report->query,
 		.table = table,
 		.row_count = report->row_count,
-		.group = grouping_rule(spec_grouping(report->query->spec))->name,
+		.group = table->view->subject == SUBJECT_FILESYSTEM
+				 ? "filesystem"
+				 : grouping_rule(spec_grouping(report->query->spec))->name,
 		.out = report->out
 	};
 

@@ -4,7 +4,7 @@
  *
  * It serves a FUSE file. In each child, one thread faults on a page of it. The kernel lets go of
  * the lock for the first try, so that one fails; the second is never answered. The main thread then
- * queues for the lock as a writer, which keeps all readers out.
+ * queues for the lock as a writer, which keeps all readers out. Nor is statfs() ever answered.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -80,7 +80,7 @@ static void serve(int device)
 						  size ? 0 : -ENOSYS, request.header.unique };
 		const struct iovec parts[] = { { &header, sizeof header }, { &answer, size } };
 
-		if (opcode == FUSE_FORGET || opcode == FUSE_BATCH_FORGET ||
+		if (opcode == FUSE_FORGET || opcode == FUSE_BATCH_FORGET || opcode == FUSE_STATFS ||
 		    (opcode == FUSE_READ && was_tried[request.read.offset / SLOT_SIZE]))
 			continue;
 		if (opcode == FUSE_READ)

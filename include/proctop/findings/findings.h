@@ -18,6 +18,7 @@
 	X(STOPPED, "stopped")                     \
 	X(STUCK, "stuck")                         \
 	X(BLOCKED, "blocked")                     \
+	X(FILESYSTEM_FULL, "filesystem_full")     \
 	X(MEMORY_GROWTH, "memory_growth")         \
 	X(SWAPPING, "swapping")                   \
 	X(CPU_THROTTLED, "cpu_throttled")         \
@@ -74,6 +75,10 @@ enum finding_kind {
 	X(RANK, "rank", UNIT_INTEGER)                             \
 	X(MPI_WAIT, "mpi_wait", UNIT_PERCENT)                     \
 	X(MPI_WAIT_OF_OTHERS, "mpi_wait_of_others", UNIT_PERCENT) \
+	X(FS_AVAILABLE, "available", UNIT_BYTES)                  \
+	X(FS_SIZE, "size", UNIT_BYTES)                            \
+	X(INODES_FREE, "inodes_free", UNIT_INTEGER)               \
+	X(INODES, "inodes", UNIT_INTEGER)                         \
 	X(READ_OPS, "read_ops", UNIT_RATE)                        \
 	X(WRITE_OPS, "write_ops", UNIT_RATE)                      \
 	X(REQUEST_SIZE, "request_size", UNIT_COUNT)

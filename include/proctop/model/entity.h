@@ -25,6 +25,7 @@
 	X(STEP, "step")                                             \
 	X(CGROUP, "cgroup")                                         \
 	X(CONTAINER, "container")                                   \
+	X(FILESYSTEM, "filesystem")                                 \
 	X(BATCH_NODE, "batch_node")
 
 enum entity_kind {
@@ -103,15 +104,44 @@ enum mapping_field {
 #undef AS_ENUM
 };
 
-#define FILE_FIELDS(X)               \
-	X(OFFSET, "offset", "bytes") \
-	X(SIZE, "size", "bytes")     \
-	X(FLAGS, "flags", "")        \
-	X(INODE, "inode", "")
+#define FILE_FIELDS(X)                                                \
+	X(OFFSET, "offset", "bytes")                                  \
+	X(SIZE, "size", "bytes")                                      \
+	X(FLAGS, "flags", "")                                         \
+	X(INODE, "inode", "")                                         \
+	X(DEVICE, "device", "")                                       \
+	X(PID, "pid", "")                                             \
+	X(KIND, "file_kind", "")                                      \
+	X(LOCKS, "locks", "")                                         \
+	X(DELETED, "deleted", "")                                     \
+	X(SPACE, "space", "bytes") /* that a deleted file takes */    \
+	X(PACE, "pace", "bytes/s") /* of an offset that only rises */ \
+	X(PEER, "peer", "")                                           \
+	X(STATE, "state", "")                                         \
+	X(READ_NS, "read", "ns") /* of a head: see model/open_file.h */
 
 enum file_field {
 #define AS_ENUM(id, ...) FILE_##id,
 	FILE_FIELDS(AS_ENUM)
+#undef AS_ENUM
+};
+
+/* The two growths are signed: how fast what is left has fallen of late. The note has the type. */
+#define FILESYSTEM_FIELDS(X)               \
+	X(DEVICE, "device", "")            \
+	X(STATE, "state", "")              \
+	X(READ_ONLY, "read_only", "")      \
+	X(SIZE, "size", "bytes")           \
+	X(USED, "used", "bytes")           \
+	X(AVAILABLE, "available", "bytes") \
+	X(INODES, "inodes", "")            \
+	X(INODES_FREE, "inodes_free", "")  \
+	X(GROWTH, "growth", "bytes/s")     \
+	X(INODE_GROWTH, "inode_growth", "1/s")
+
+enum filesystem_field {
+#define AS_ENUM(id, ...) FILESYSTEM_##id,
+	FILESYSTEM_FIELDS(AS_ENUM)
 #undef AS_ENUM
 };
 

@@ -63,6 +63,7 @@ enum proc_file_trait {
 	X(OOM_ADJ,   "oom_score_adj", WITH_STAT, TIMELESS, NUMBER("oom_score_adj")) \
 	X(EXE,       "exe",       WITH_STAT,     TIMELESS, LINK("exe")) \
 	X(CWD,       "cwd",       WITH_STAT,     TIMELESS | PER_THREAD, LINK("cwd")) \
+	X(WRITES_TO, "writes_to", BY_OWN_RULE,   TIMELESS, ELSEWHERE) \
 	X(FDS,       "fds",       WITH_STAT,     TIMELESS, ENTRIES("fd")) \
 	X(WAIT,      "wait",      BY_OWN_RULE,   TIMELESS | PER_THREAD | PART_SHARED | FOR_RATES, ELSEWHERE) \
 	X(WAIT_TIMES, "wait_times", BY_OWN_RULE, TIMELESS | PER_THREAD | PART_SHARED | FOR_RATES, ELSEWHERE) \
@@ -74,6 +75,7 @@ enum proc_file_trait {
 	X(THREADS,     "threads",     BY_OWN_RULE, 0, ELSEWHERE) \
 	X(PERF,        "perf",        BY_OWN_RULE, FOR_RATES, ELSEWHERE) \
 	X(USER_NAMES,  "user_names",  BY_OWN_RULE, RECORDED | ALL_OR_NONE, ELSEWHERE) \
+	X(OPEN_FILES,  "open_files",  BY_OWN_RULE, 0, ELSEWHERE) /* for LIST_FILES */ \
 	X(LOGINS,      "logins",      BY_OWN_RULE, 0, ELSEWHERE) \
 	/* Each descendant of the process is followed to its end, however short it is. */ \
 	X(DESCENDANTS, "descendants", BY_OWN_RULE, 0, ELSEWHERE) \

@@ -21,7 +21,8 @@
 	X(CGROUPS, "cgroups", ALLOC_FIELDS)	 /* those with a limit, outside jobs */ \
 	X(REMOTE_IO, "remote_io", DEVICE_FIELDS) /* NFS, Lustre, InfiniBand */          \
 	X(MAPPINGS, "mappings", MAPPING_FIELDS)	 /* of the process in `detail` */       \
-	X(FILES, "files", FILE_FIELDS)		 /* likewise */
+	X(FILESYSTEMS, "filesystems", FILESYSTEM_FIELDS)                                \
+	X(FILES, "files", FILE_FIELDS) /* of it, and of those with FROM_OPEN_FILES */
 
 enum list_id {
 #define AS_ENUM(id, ...) LIST_##id,

@@ -148,6 +148,7 @@ enum io_counter {
 	X(CPUS_ALLOWED, "cpus_allowed", FROM_STATUS)                                              \
 	X(WCHAN, "wchan", FROM_WCHAN)                                                             \
 	X(EXE, "exe", FROM_EXE)                                                                   \
+	X(WRITES_TO, "writes_to", FROM_WRITES_TO) /* FILESYSTEM_DEVICEs: "65024,27" */            \
 	X(CWD, "cwd", FROM_CWD)                                                                   \
 	X(WAITING_FOR, "waiting_for", FROM_WAIT)                                                  \
 	X(JOB, "job", FROM_JOB)	      /* as the scheduler prints it: "1_7" */                     \

@@ -20,6 +20,7 @@ enum view_id {
 	VIEW_DEVICES,
 	VIEW_MAPS,
 	VIEW_FILES,
+	VIEW_FILESYSTEMS,
 	VIEW_NODE,
 	VIEW_COUNT,
 };
@@ -52,6 +53,7 @@ struct view {
 	/* Bits by list_id: the lists that hold its rows, and those to ask the source for. */
 	unsigned lists;
 	unsigned wanted_lists;
+	proc_file_set of_holders; /* asked of each selected process, with `lists_holdings` */
 
 	char key;		 /* that its tab shows; ui/keys binds it */
 	const char *short_title; /* for a crowded line of tabs; may be NULL */
@@ -63,6 +65,8 @@ struct view {
 	bool lists_ended;    /* its rows are processes that have ended */
 	bool adds_ended;     /* its groups take in the rates of those */
 	bool needs_process;  /* its rows belong to the one process in scope */
+	bool lists_holdings; /* its rows are what the selected processes hold, and -F matches them
+			      */
 	bool compares_hosts; /* has a row for every host, so none is chosen while it is shown */
 	bool is_sampled; /* its rows come from a profile, which is neither recorded nor remote */
 	bool follows_blockers; /* Enter goes to what the row waits for */

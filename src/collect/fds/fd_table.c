@@ -6,9 +6,11 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "mount_cache.h"
+#include "proctop/base/clock.h"
 #include "proctop/base/dir.h"
 #include "proctop/base/error.h"
 #include "proctop/base/file.h"
@@ -18,7 +20,10 @@ enum {
 	DESCRIPTOR_LIMIT = 1 << 18,
 	INFO_LIMIT = 1 << 16, /* a thousand locks through one descriptor */
 	BLOCK_BYTES = 512,
+	RISES_AFTER_A_SEEK = 5,
 };
+
+#define PACE_WINDOW_S 30.0F
 
 struct fd_reader {
 	struct fd_table *table;
@@ -80,9 +85,10 @@ static bool stat_cached(const struct fd_reader *reader, struct stat *status)
 	/* On an old kernel, glibc's statx() would fall back on a stat() that can hang. */
 	if (syscall(SYS_statx, reader->links_fd, reader->link, AT_STATX_DONT_SYNC, wanted,
 		    &cached) < 0 ||
-	    (cached.stx_mask & wanted) != wanted)
+	    !(cached.stx_mask & STATX_TYPE) || !(cached.stx_mask & STATX_SIZE))
 		return false;
 	*status = (struct stat){ .st_mode = cached.stx_mode,
+				 .st_dev = makedev(cached.stx_dev_major, cached.stx_dev_minor),
 				 .st_nlink = cached.stx_nlink,
 				 .st_ino = cached.stx_ino,
 				 .st_size = (off_t)cached.stx_size,
@@ -118,7 +124,7 @@ static void read_status(const struct fd_reader *reader, int mount_id, struct des
 		      : mount.safety == STAT_CACHED && stat_cached(reader, &status)))
 		return;
 	file->kind = is_memfd ? FD_KIND_MEMFD : kind_of_mode(status.st_mode);
-	file->id.device = is_memfd ? status.st_dev : file->id.device;
+	file->stat_device = status.st_dev;
 	file->id.inode = file->id.inode ? file->id.inode : status.st_ino;
 	/* The name also ends in "(deleted)" where another link keeps the file. */
 	file->is_deleted &= !is_memfd && status.st_nlink == 0;
@@ -166,6 +172,34 @@ static void store_access(const struct fd_reader *reader, struct descriptor *file
 	file->writes = access == O_WRONLY || access == O_RDWR;
 }
 
+/* The mean since it began to move, and then a moving one. */
+static struct read_pace next_pace(struct read_pace pace, double risen, double elapsed_s)
+{
+	if (risen < 0)
+		return (struct read_pace){ .doubts = RISES_AFTER_A_SEEK };
+	pace.still_s = risen > 0 ? 0 : pace.still_s + (float)elapsed_s;
+	if (risen > 0 && pace.doubts)
+		pace.doubts--;
+	if (risen == 0 && (pace.moving_s == 0 || pace.still_s >= PACE_WINDOW_S))
+		return (struct read_pace){ .doubts = pace.doubts };
+	pace.moving_s = MIN(pace.moving_s + (float)elapsed_s, PACE_WINDOW_S);
+	pace.bytes_per_s += (float)((risen / elapsed_s - (double)pace.bytes_per_s) *
+				    MIN(elapsed_s / (double)pace.moving_s, 1));
+	return pace;
+}
+
+static void follow_offset(const struct fd_reader *reader, struct descriptor *file)
+{
+	const struct descriptor *earlier = fd_table_find(reader->earlier, file->fd);
+
+	if (earlier && earlier->has_offset && file->has_offset && earlier->name == file->name &&
+	    earlier->id.inode == file->id.inode &&
+	    reader->table->read_ns > reader->earlier->read_ns)
+		file->pace =
+			next_pace(earlier->pace, (double)file->offset - (double)earlier->offset,
+				  seconds(reader->table->read_ns - reader->earlier->read_ns));
+}
+
 static int read_details(struct fd_reader *reader, struct descriptor *file)
 {
 	char path[32];
@@ -185,6 +219,7 @@ static int read_details(struct fd_reader *reader, struct descriptor *file)
 		return -ENOMEM;
 	if (info_number(reader, "mnt_id", &number) && number <= INT_MAX)
 		read_status(reader, (int)number, file);
+	follow_offset(reader, file);
 	return 0;
 }
 

@@ -12,6 +12,14 @@
 #define SOCKET_DEVICE UINT64_MAX
 #define PIPE_DEVICE (UINT64_MAX - 1)
 
+/* How an offset has risen, over all the walks that met the file. All zeros while it rests. */
+struct read_pace {
+	float bytes_per_s;
+	float moving_s; /* for how long that has been averaged */
+	float still_s;
+	uint8_t doubts; /* it has gone back, and has to rise so often to count as in order */
+};
+
 /* A link alone gives `fd`, `kind`, `name`, and a socket's or pipe's `id` and direction. */
 struct descriptor {
 	int fd;
@@ -24,6 +32,8 @@ struct descriptor {
 	bool has_offset;
 	bool has_size;
 	bool is_deleted;
+	struct read_pace pace;
+	uint64_t stat_device; /* it tells the subvolumes of Btrfs apart; 0 if it is not known */
 	uint64_t offset;
 	uint64_t size;
 	uint64_t space; /* the bytes that its blocks take; known with the size */

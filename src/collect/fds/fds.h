@@ -2,7 +2,7 @@
  * The walk over descriptors, for every provider that needs one. Such a provider asks in its
  * update(), and comes before this one in the list. It gets what is known at once; a walk that is
  * due starts on the pool, within 2% of a CPU for all together, and update() is called again when
- * that has ended. What is returned lasts until the caller's own function returns.
+ * that has ended. What is returned lasts until the end of that pass's publish().
  */
 #pragma once
 

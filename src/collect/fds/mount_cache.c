@@ -11,7 +11,8 @@
 enum stat_safety stat_safety_of(struct span type)
 {
 	static const char local[] = "ext2,ext3,ext4,xfs,btrfs,f2fs,zfs,bcachefs,vfat,exfat,tmpfs,"
-				    "devtmpfs,devpts,ramfs,hugetlbfs,squashfs,erofs,iso9660,rootfs";
+				    "devtmpfs,devpts,ramfs,hugetlbfs,squashfs,erofs,iso9660,rootfs,"
+				    "proc,sysfs,cgroup,cgroup2,mqueue";
 	/* Their getattr obeys AT_STATX_DONT_SYNC; an overlay passes it on. */
 	static const char cached[] = "nfs,nfs4,fuse,fuseblk,virtiofs,ceph,cifs,smb3,overlay";
 	char name[16];

@@ -34,7 +34,10 @@ const struct column *metric_column(unsigned figure);
 struct column_table cpu_columns(void);
 struct column_table device_columns(void);
 struct column_table mapping_columns(void);
+/* Of the process that holds a row's file or socket; none where the member has no process. */
+struct column_table holder_columns(void);
 struct column_table file_columns(void);
+struct column_table filesystem_columns(void);
 struct column_table profile_columns(void);
 struct value job_column_value(const struct column *column, const struct interval *interval,
 			      const struct row *row);

@@ -1,6 +1,4 @@
-/* The columns of CPUs, devices, mappings and open files. */
-#include <fcntl.h>
-
+/* The columns of CPUs, devices and mappings. */
 #include "columns.h"
 #include "proctop/derive/rates.h"
 
@@ -106,35 +104,6 @@ MEASURE(busy)
 	return ms_per_s;
 }
 
-MEASURE(file_mode)
-{
-	static const char *const modes[] = {
-		[O_RDONLY] = "r", [O_WRONLY] = "w", [O_RDWR] = "rw", [O_ACCMODE] = "-"
-	};
-	const struct value flags = gauge(interval, member, argument);
-
-	if (!value_is_known(flags))
-		return flags;
-	return (struct value){ .text = modes[member->entity->fields[argument] & O_ACCMODE] };
-}
-
-/* Pipes, sockets and terminals have no offset. */
-MEASURE(file_gauge)
-{
-	if (!entity_has(member->entity, FILE_OFFSET))
-		return value_missing(STATUS_NONE);
-	return gauge(interval, member, argument);
-}
-
-/* The descriptor may have been closed and opened again, on another file of that name. */
-MEASURE(file_rate)
-{
-	if (member->entity_before &&
-	    member->entity_before->fields[FILE_INODE] != member->entity->fields[FILE_INODE])
-		return value_missing(STATUS_PENDING);
-	return optional_rate(interval, member, argument);
-}
-
 #define CPU_SHARE(name, title, unit, width, states, help)                               \
 	{                                                                               \
 		name, title, unit, width, TOTAL_SUM, 0, 0, { cpu_ticks, states }, help, \
@@ -208,22 +177,6 @@ static const struct column of_mappings[] = {
 	{ "numa_nodes", "NODES", UNIT_TEXT, 7, TOTAL_NONE, 0, 0, { note, 0 },
 	  .help = "Resident memory on each NUMA node" },
 };
-
-static const struct column of_files[] = {
-	{ "fd", "FD", UNIT_INTEGER, 4, TOTAL_NONE, COLUMN_RISING, 0, { number, 0 },
-	  .help = "Descriptor" },
-	{ "mode", "MODE", UNIT_TEXT, 4, TOTAL_NONE, 0, 0, { file_mode, FILE_FLAGS },
-	  .help = "r, w or rw" },
-	SUMMED("offset", "OFFSET", UNIT_BYTES, file_gauge, FILE_OFFSET,
-	       "Position; pread, pwrite and mmap do not move it"),
-	SUMMED("size", "SIZE", UNIT_BYTES, file_gauge, FILE_SIZE,
-	       "Size; unsupported where asking could hang"),
-	{ "progress", "DONE%", UNIT_PERCENT, 5, TOTAL_SUM, 0, 0, { file_gauge, FILE_OFFSET },
-	  "offset, in per cent of size", { file_gauge, FILE_SIZE }, 100 },
-	SUMMED("rate", "RATE/s", UNIT_BYTE_RATE, file_rate, FILE_OFFSET, "How fast offset rises"),
-	{ "path", "PATH", UNIT_TEXT, 20, TOTAL_NONE, COLUMN_WIDE, 0, { name, 0 },
-	  .help = "What is open" },
-};
 /* clang-format on */
 
 struct column_table cpu_columns(void)
@@ -239,9 +192,4 @@ struct column_table device_columns(void)
 struct column_table mapping_columns(void)
 {
 	return (struct column_table){ of_mappings, ARRAY_SIZE(of_mappings) };
-}
-
-struct column_table file_columns(void)
-{
-	return (struct column_table){ of_files, ARRAY_SIZE(of_files) };
 }

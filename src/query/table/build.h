@@ -73,6 +73,10 @@ int groups_build(const struct query *query, enum grouping grouping, const member
 int cpu_rows_build(const struct query *query, struct table *table);
 int entity_rows_build(const struct query *query, struct table *table);
 
+/* file_rows.c */
+int file_rows_build(const struct query *query, struct table *table);
+void file_rows_adapt_layout(const struct query *query, struct view_layout *layout);
+
 /* findings.c: the findings about what is selected, and what their rules need read. */
 int findings_build(struct query *query);
 int findings_want(const struct query *query, proc_file_set withheld, struct demand *demand);

@@ -1,4 +1,4 @@
-/* Rows of CPUs, devices, mappings and open files. */
+/* Rows of CPUs, devices, file systems and mappings. */
 #include <errno.h>
 
 #include "build.h"
@@ -37,8 +37,24 @@ static int add_host_list(const struct query *query, const struct interval *inter
 	return 0;
 }
 
+/* Of a list that is read only on demand: pending until some node has it. */
+static enum status status_of_list(const struct query *query, enum list_id id)
+{
+	enum status best = STATUS_UNRECORDED;
+
+	for (size_t i = 0; i < query->hosts.count; i++) {
+		const struct snapshot *now = query->hosts.items[i].interval.now;
+
+		if (now && now->lists[id])
+			best = MIN(best, now->lists[id]->status);
+	}
+	return best == STATUS_UNRECORDED && !query->interval.is_past ? STATUS_PENDING : best;
+}
+
 static int add_list(const struct query *query, struct table *table, enum list_id id)
 {
+	if (table->view->lists == table->view->wanted_lists)
+		table->status = status_of_list(query, id);
 	for (size_t i = 0; i < query->hosts.count; i++) {
 		const struct interval *interval = &query->hosts.items[i].interval;
 

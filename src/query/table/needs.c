@@ -285,6 +285,17 @@ static void want_exits(struct needs *needs)
 				    URGENCY_LISTED);
 }
 
+static void want_holders(struct needs *needs, proc_file_set files)
+{
+	const struct query *query = needs->query;
+
+	needs->demand->of_all |= selecting_proc_files(query->spec) | PROC_FILE(FROM_USER_NAMES) |
+				 PROC_FILE(FROM_JOB) | (lists_everyone(query) ? files : 0);
+	for (size_t i = 0; files && !lists_everyone(query) && i < query->processes.count; i++)
+		if (selection_takes_unfiltered(query, &query->processes.items[i]))
+			want_member(needs, &query->processes.items[i], files, URGENCY_LISTED);
+}
+
 static void want_lists(struct needs *needs)
 {
 	const struct query *query = needs->query;
@@ -293,7 +304,9 @@ static void want_lists(struct needs *needs)
 
 	if (!view->needs_process)
 		needs->demand->lists |= view->wanted_lists;
-	if (!view->needs_process || !process ||
+	if (view->lists_holdings)
+		want_holders(needs, view->of_holders);
+	if (!(view->needs_process || view->lists_holdings) || !process ||
 	    (view->wanted_lists & 1U << LIST_MAPPINGS && needs->withheld & PROC_FILE(FROM_SMAPS)))
 		return;
 	needs->demand->lists |= view->wanted_lists;
@@ -305,7 +318,9 @@ bool record_filter_has(const struct query *query, const struct member *process)
 {
 	const struct task_list *threads =
 		query->spec->shows_threads ? process->task->threads : NULL;
-	bool is_taken = selection_takes_process(query, process);
+	bool is_taken = spec_view(query->spec)->lists_holdings
+				? selection_takes_unfiltered(query, process)
+				: selection_takes_process(query, process);
 
 	for (size_t i = 0; threads && i < threads->count && !is_taken; i++)
 		is_taken =

@@ -54,6 +54,7 @@ static const struct binding bindings[] = {
 	{ { 'z' }, "z", "Forget the samples so far", .act = profiling_restart, .has_help = shows_profile },
 	{ { 'x' }, "x", "The processes that have ended, and how", WITH(navigate_toggle_view, VIEW_ENDED) },
 	{ { 'D' }, "D", "All of the node's devices", WITH(navigate_toggle_view, VIEW_DEVICES) },
+	{ { 'B' }, "B", "File systems: space and inodes", WITH(navigate_toggle_view, VIEW_FILESYSTEMS) },
 	{ { 'S' }, "S", "The node's metrics: memory, paging, network", WITH(navigate_toggle_view, VIEW_NODE) },
 	{ { 'P' }, "P M T N", "Sort by CPU, RSS, CPU time, PID",
 	  WITH(sort_by_key, SORT_BY_CPU), .heading = "Sort and choose" },

@@ -95,7 +95,8 @@ static void enter_level(struct ui *ui, const struct row *row, enum view_id view,
 /* One such view replaces another, so that a single Esc returns to the rows below. */
 static void open_over_view(struct ui *ui, enum view_id view)
 {
-	if (ui->depth && spec_view(ui->spec)->lacks_tab && !spec_view(ui->spec)->needs_process)
+	if (ui->depth && spec_view(ui->spec)->lacks_tab && !spec_view(ui->spec)->needs_process &&
+	    !spec_view(ui->spec)->lists_holdings)
 		leave_level(ui);
 	enter_level(ui, NULL, view, ui->spec->scope);
 }

@@ -24,7 +24,8 @@ static void choose_target(struct ui *ui, bool is_explicit)
 		return;
 	if (row && (subject == SUBJECT_TASK || subject == SUBJECT_CPU)) {
 		set_target(ui, row);
-	} else if (process && ui->query->table.view->needs_process) {
+	} else if (process && (ui->query->table.view->needs_process ||
+			       ui->query->table.view->lists_holdings)) {
 		const struct member member = { .task = process, .process = process };
 
 		set_target(ui, &(struct row){ .kind = ROW_PROCESS, .members = &member });

@@ -116,15 +116,17 @@ class TestFewDescriptors:
         assert {"refused", "lost"} <= set(outcomes)
 
 
-@pytest.mark.parametrize("count", [4096, 4097])
-def test_open_files(proctop, node, count):
-    (node.path / "proc/1/fd").mkdir()
-    node.write("proc/1/mountinfo", "")
-    for fd in range(count):
-        (node.path / f"proc/1/fd/{fd}").symlink_to(f"pipe:[{fd}]")
-    report = node.report(proctop, "--view=files", "-p", 1, "--columns=fd", "-o", "-fd")
-    assert [row["fd"] for row in report["rows"]] == list(range(4096))
-    assert ("partial" in str(report["notes"])) == (count > 4096)
+def test_open_files(proctop, node):
+    (node.path / "links").mkdir()
+    for fd in range(1024):
+        (node.path / f"links/{fd}").symlink_to(f"socket:[{fd + 1}]")
+    for pid in range(101, 166):
+        node.process(pid)
+        (node.path / f"proc/{pid}/fd").symlink_to(node.path / "links")
+    report = node.report(proctop, "--view=files", "-p", ",".join(map(str, range(101, 166))),
+                         "-F", "socket:[1024]", "--columns=pid", "--timeout=60")
+    assert [row["pid"] for row in report["rows"]] == list(range(101, 165))
+    assert "files of 1 process are not all listed" in str(report["notes"])
 
 
 @pytest.mark.parametrize("highest, cpus", [(16383, 16384), (16384, None)])

@@ -139,8 +139,8 @@ def test_open_files_have_offset_progress_and_rate(spawn, watch):
         with proctop.one_interval() as reports:
             file.seek(MIB)
     files = {row["fd"]: row for row in reports[-1]["rows"]}
-    assert files[0] == {"fd": 0, "mode": "rw", "offset": MIB, "size": 4 * MIB, "progress": 25,
-                        "rate": 0, "path": os.path.realpath(file.name)}
+    assert files[0].items() >= {"fd": 0, "mode": "rw", "offset": MIB, "size": 4 * MIB, "progress": 25,
+                                "rate": 0, "path": os.path.realpath(file.name)}.items()
     assert files[1]["path"].startswith("pipe:") and files[1]["offset"] is None
     assert sum(row["rate"] * report["interval"] for report in reports for row in report["rows"]
                if row["fd"] == 0) == pytest.approx(MIB, rel=0.25)
