@@ -110,21 +110,24 @@ static void set_numbers(struct rule_context *context, struct pending_finding *pe
 
 static void report_deadlock(struct rule_context *context, struct finding_subject subject)
 {
-	const struct task *process = subject.process;
-	struct span words = span_of(text_chars(process->texts[TEXT_WAITING_FOR]));
-	const bool is_of_threads = task_wait_kind(process) == WAIT_FUTEX;
+	struct span words = span_of(text_chars(subject.process->texts[TEXT_WAITING_FOR]));
+	struct pending_finding *pending;
 
 	span_strip_prefix(&words, DEADLOCK_PREFIX);
-	set_numbers(context,
-		    rule_context_report(
-			    context, subject,
-			    is_of_threads
-				    ? "it cannot go on: take its stacks with gdb -p, then end it"
-				    : "neither can go on: end one of them",
-			    "deadlock: %s waits for %.*s, which in turn waits for %s",
-			    name_within(subject).text, SPAN_ARG(words),
-			    is_of_threads ? "the first thread" : "it"),
-		    process);
+	if (task_wait_kind(subject.process) == WAIT_FUTEX)
+		pending = rule_context_report(
+			context, subject,
+			"they cannot go on: take their stacks with gdb -p, then end it",
+			"deadlock among %s%s: one waits for %.*s",
+			subject.allocation ? "the threads of " : "its threads",
+			subject.allocation ? name_of_process(subject.process).text : "",
+			SPAN_ARG(words));
+	else
+		pending = rule_context_report(
+			context, subject, "none of them can go on: end one",
+			"deadlock: %s waits for %.*s, whose own wait leads back to it",
+			name_within(subject).text, SPAN_ARG(words));
+	set_numbers(context, pending, subject.process);
 }
 
 /* An idle daemon or the worker of a pool can look the same. */
@@ -289,11 +292,6 @@ static bool pipe_flows(const struct interval *interval, const struct task *proce
 {
 	const struct task *root = root_of(interval->now, process);
 
-	/* Pool workers and watchdogs, such as that of srun, idle on a pipe from their parent. */
-	if (!task_wait_is(process, WAIT_IS_FOR_ROOM) &&
-	    are_alike(process, parent_of(interval->now, process)) &&
-	    (!root || task_field(process, FIELD_BLOCKER) == process->fields[FIELD_PPID]))
-		return true;
 	if (!root || task_wait_kind(root) == WAIT_UNKNOWN)
 		return false;
 	if (!is_idle(interval, root) || task_wait_kind(root) == WAIT_TERMINAL ||
@@ -302,6 +300,26 @@ static bool pipe_flows(const struct interval *interval, const struct task *proce
 	/* A logger is silent for as long as it is given nothing, while the writer goes on. */
 	return !task_wait_is(process, WAIT_IS_FOR_ROOM) && !has_been_busy(interval, process) &&
 	       task_waited_ns(interval->now, root) < STALLED_NS;
+}
+
+/* Pool workers, and watchdogs such as that of srun, idle on a pipe or socket from their parent. */
+static bool awaits_its_parent(const struct snapshot *now, const struct task *process)
+{
+	const int64_t blocker = task_field(process, FIELD_BLOCKER);
+
+	return !task_wait_is(process, WAIT_IS_FOR_ROOM) &&
+	       are_alike(process, parent_of(now, process)) &&
+	       (blocker == process->fields[FIELD_PPID] ||
+		(!blocker && task_wait_kind(process) == WAIT_PIPE));
+}
+
+/* The workers of a server take turns at accepting connections under a lock. */
+static bool awaits_its_turn(const struct snapshot *now, const struct task *process)
+{
+	const struct task *root = root_of(now, process);
+
+	return are_alike(process, root) && task_wait_kind(root) == WAIT_SOCKET &&
+	       task_wait_is(root, WAIT_IS_FOR_WORK);
 }
 
 /* State D has a rule of its own. */
@@ -313,10 +331,12 @@ static bool is_stalled(const struct interval *interval, const struct task *proce
 	    process->fields[FIELD_STATE] == 'D' ||
 	    task_wait_is(process, WAIT_IS_FOR_WORK | WAIT_IS_DEADLOCK))
 		return false;
-	if (kind == WAIT_PIPE)
-		return !pipe_flows(interval, process);
-	return kind == WAIT_LOCK || kind == WAIT_SOCKET || kind == WAIT_NETFS ||
-	       (kind == WAIT_FUTEX && task_field(process, FIELD_BLOCKER));
+	if (kind == WAIT_PIPE || kind == WAIT_SOCKET)
+		return !awaits_its_parent(interval->now, process) &&
+		       (kind == WAIT_SOCKET || !pipe_flows(interval, process));
+	if (kind == WAIT_LOCK)
+		return !awaits_its_turn(interval->now, process);
+	return kind == WAIT_NETFS || (kind == WAIT_FUTEX && task_field(process, FIELD_BLOCKER));
 }
 
 static const char *advice_for_blocked(const struct task *process, const struct task *root)

@@ -99,6 +99,7 @@ static void play(const struct fake_proc *fake_proc, double length_s, struct task
 	task_set(draft, FIELD_THREADS, 1 + fake_proc->threads);
 	task_set(draft, FIELD_UID, fake_proc->pid);
 	task_set(draft, FIELD_PPID, fake_proc->parent);
+	task_set(draft, FIELD_LAST_CPU, fake_proc->last_cpu);
 	task_set(draft, FIELD_RSS, (int64_t)fake_proc->rss);
 	task_set(draft, FIELD_VSIZE,
 		 (int64_t)(fake_proc->rss + fake_proc->hugetlb + fake_proc->reserved));
@@ -126,6 +127,34 @@ static void play_rank(const struct fake_host *fake, const struct fake_proc *fake
 	task_set_status(draft, FROM_MPI, STATUS_OK, (int64_t)(fake->time_s * 1e9));
 }
 
+/* A source also reads the waits of blockers. */
+static bool blocks_another(const struct fake_host *fake, pid_t pid)
+{
+	for (size_t i = 0; i < fake->fake_procs.count; i++)
+		if (fake->fake_procs.items[i].root_blocker == pid)
+			return true;
+	return false;
+}
+
+static void play_wait(const struct fake_host *fake, const struct fake_proc *fake_proc,
+		      proc_file_set told, struct task *draft)
+{
+	const bool is_lock = fake_proc->wait == WAIT_LOCK || fake_proc->wait == WAIT_FUTEX;
+	const struct task *before = fake_proc->record;
+
+	if (!(told & PROC_FILE(FROM_WAIT)) && !(is_lock && told & PROC_FILE(FROM_LOCK_WAIT)) &&
+	    !blocks_another(fake, fake_proc->pid))
+		return;
+	if (fake_proc->cpu > 0 || !before || task_wait_kind(before) != fake_proc->wait)
+		task_set(draft, FIELD_WAIT_SINCE, (int64_t)(fake->time_s * 1e9));
+	draft->status[FROM_WAIT] = STATUS_OK;
+	task_set(draft, FIELD_WAIT_KIND, fake_proc->wait);
+	task_set(draft, FIELD_WAIT_FLAGS, fake_proc->wait_flags);
+	task_set(draft, FIELD_BLOCKER, fake_proc->blocker);
+	task_set(draft, FIELD_ROOT_BLOCKER, fake_proc->root_blocker);
+	set_text(draft, TEXT_WAITING_FOR, fake_proc->waiting_for);
+}
+
 static struct task *renew(const struct fake_host *fake, struct fake_proc *fake_proc,
 			  double length_s)
 {
@@ -149,6 +178,10 @@ static struct task *renew(const struct fake_host *fake, struct fake_proc *fake_p
 				told & PROC_FILE(proc_file) ? STATUS_OK : STATUS_PENDING;
 	if (fake_proc->is_rank)
 		play_rank(fake, fake_proc, length_s, told, &draft);
+	if (fake_proc->wait)
+		play_wait(fake, fake_proc, told, &draft);
+	if (!fake_proc->record || (fake_proc->cpu > 0 && length_s > 0))
+		draft.read_ns[FROM_CLOCK] = (int64_t)(fake->time_s * 1e9);
 	assert_int_equal(task_commit(&fake_proc->record, &draft), 0);
 	task_clear(&draft);
 	return task_hold(fake_proc->record);

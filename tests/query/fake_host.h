@@ -5,6 +5,7 @@
 
 #include "proctop/base/buffer.h"
 #include "proctop/model/job.h"
+#include "proctop/model/wait.h"
 #include "proctop/query/query.h"
 
 #define MB (1024.0 * 1024)
@@ -34,6 +35,13 @@ struct fake_proc {
 	bool is_rank;
 	int rank;
 	double mpi_wait; /* measured without being asked for */
+	int last_cpu;
+	/* Its wait, which is told once it is asked for, and begins anew whenever it runs. */
+	enum wait_kind wait;
+	unsigned wait_flags;
+	pid_t blocker;
+	pid_t root_blocker;
+	const char *waiting_for;
 	const char *allowed;
 	const char *wchan;
 	const char *job;

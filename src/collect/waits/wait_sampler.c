@@ -97,6 +97,7 @@ static void *run(void *argument)
 	struct wait_sampler *sampler = argument;
 	int64_t paid_ns = 0;
 
+	pthread_setname_np(pthread_self(), "wait-sampler");
 	pthread_mutex_lock(&sampler->lock);
 	while (!sampler->is_stopped) {
 		const int64_t used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);

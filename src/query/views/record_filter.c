@@ -7,6 +7,10 @@ proc_file_set record_filter_begin(struct query *query)
 	query->recorded = proc_files_with(RECORDED);
 	for (size_t i = 0; i < query->table.column_count; i++)
 		query->recorded |= query->table.columns[i].column->proc_files;
+	/* Of a few chosen processes, a replay should tell what each was waiting for. */
+	if (query->spec->selection.pids.count || query->spec->selection.ancestor ||
+	    query->spec->selection.jobs[0])
+		query->recorded |= PROC_FILE(FROM_WAIT);
 	if (query->spec->shows_threads)
 		query->recorded |= PROC_FILE(FROM_THREADS);
 	return ~query->recorded;
