@@ -14,6 +14,7 @@
 	X(waits)                           \
 	X(open_files)                      \
 	X(filesystems)                     \
+	X(net)                             \
 	X(fds) /* after all that ask it */ \
 	X(detail_lists)                    \
 	X(smaps)

@@ -41,7 +41,7 @@ static struct reading task_reading(const struct snapshot *snapshot, const struct
 	};
 }
 
-static bool was_born_within(const struct interval *interval, const struct task *task)
+bool task_was_born_within(const struct interval *interval, const struct task *task)
 {
 	return interval->before && interval->before->boot_ns &&
 	       task->id.start_ns >= interval->before->boot_ns - START_TIME_STEP_NS;
@@ -67,7 +67,7 @@ struct value task_rate(const struct interval *interval, const struct member *mem
 	if (member->task_before) {
 		before = task_reading(interval->before, member->task_before, field);
 		gaps_before = member->task_before->gaps[proc_file];
-	} else if (was_born_within(interval, member->task)) {
+	} else if (task_was_born_within(interval, member->task)) {
 		before = (struct reading){ 0, interval->before->time_ns, STATUS_OK };
 	}
 	/* It may have been read only once, but what did not run did nothing. */

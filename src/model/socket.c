@@ -1,7 +1,5 @@
 #include "proctop/model/socket.h"
 
-#include <stddef.h>
-
 const char *socket_protocol_name(uint64_t protocol)
 {
 	static const char *const names[PROTOCOL_COUNT] = { "tcp", "udp", "unix" };
@@ -21,4 +19,27 @@ const char *socket_state_name(uint64_t state)
 	};
 
 	return state < SOCKET_STATE_COUNT ? names[state] : NULL;
+}
+
+void ports_format(int_array *ports, struct buffer *out)
+{
+	ARRAY_SORT(ports, array_compare_ints);
+	for (size_t i = 0; i < ports->count; i++)
+		if (!i || ports->items[i] != ports->items[i - 1])
+			buffer_printf(out, "%s%d%s", i ? "," : "", ports->items[i] % PORT_OF_UDP,
+				      ports->items[i] >= PORT_OF_UDP ? "/udp" : "");
+}
+
+bool ports_parse(struct span text, int_array *ports)
+{
+	while (text.length) {
+		struct span digits = span_cut(&text, ',');
+		const int protocol = span_strip_suffix(&digits, "/udp") ? PORT_OF_UDP : 0;
+		uint64_t port;
+
+		if (span_to_u64(digits, &port) && port < PORT_OF_UDP &&
+		    !ARRAY_PUSH(ports, (int)port + protocol))
+			return false;
+	}
+	return true;
 }

@@ -329,13 +329,14 @@ int net_dev_parse(struct span text, struct entity_list *list)
 		BYTES,
 		PACKETS,
 		ERRORS,
+		DROPS,
 		SENT = 8
 	};
 
 	while (text.length) {
 		struct span line = span_cut(&text, '\n');
 		const struct span name = span_trim(span_cut(&line, ':'));
-		uint64_t at[SENT + ERRORS + 1];
+		uint64_t at[SENT + DROPS + 1];
 
 		if (!name.length || span_numbers(&line, at, ARRAY_SIZE(at)) != ARRAY_SIZE(at))
 			continue;
@@ -348,6 +349,10 @@ int net_dev_parse(struct span text, struct entity_list *list)
 		entity_set(interface, DEVICE_READ_OPS, at[PACKETS]);
 		entity_set(interface, DEVICE_WRITE_OPS, at[SENT + PACKETS]);
 		entity_set(interface, DEVICE_ERRORS, at[ERRORS] + at[SENT + ERRORS]);
+		entity_set(interface, DEVICE_READ_ERRORS, at[ERRORS]);
+		entity_set(interface, DEVICE_WRITE_ERRORS, at[SENT + ERRORS]);
+		entity_set(interface, DEVICE_READ_DROPS, at[DROPS]);
+		entity_set(interface, DEVICE_WRITE_DROPS, at[SENT + DROPS]);
 	}
 	return 0;
 }

@@ -13,6 +13,7 @@
 
 /* Old headers lack these. struct tcp_info only ever grows, so its length says what it has. */
 enum {
+	TCP_INFO_LAST_DATA_SENT = 44, /* last_ack_sent and last_data_recv follow */
 	TCP_INFO_RTT = 68,
 	TCP_INFO_TOTAL_RETRANS = 100,
 	TCP_INFO_BYTES_ACKED = 120, /* bytes_received follows */
@@ -53,8 +54,11 @@ static bool copy_at(struct span value, size_t offset, void *out, size_t size)
 static void store_tcp_info(struct span info, struct socket_info *socket)
 {
 	uint32_t retransmits = 0;
+	uint32_t ago_ms[3] = { 0 };
 	uint64_t bytes[2] = { 0 };
 
+	copy_at(info, TCP_INFO_LAST_DATA_SENT, ago_ms, sizeof ago_ms);
+	socket->idle_ms = MIN(ago_ms[0], ago_ms[2]);
 	socket->has_rtt = copy_at(info, TCP_INFO_RTT, &socket->rtt_us, sizeof socket->rtt_us);
 	copy_at(info, TCP_INFO_TOTAL_RETRANS, &retransmits, sizeof retransmits);
 	socket->has_counters = copy_at(info, TCP_INFO_BYTES_ACKED, bytes, sizeof bytes);
@@ -131,6 +135,9 @@ static void store_unix_attribute(unsigned type, struct span value, struct socket
 	} else if (type == UNIX_DIAG_RQLEN) {
 		socket->receive_queue = bytes_u32(&bytes);
 		socket->send_queue = bytes_u32(&bytes);
+	} else if (type == UNIX_DIAG_MEMINFO) {
+		copy_at(value, SK_MEMINFO_SNDBUF * sizeof(uint32_t), &socket->send_buffer,
+			sizeof socket->send_buffer);
 	} else if (type == ATTRIBUTE_UNIX_UID) {
 		socket->uid = bytes_u32(&bytes);
 		socket->has_uid = !bytes.overran;

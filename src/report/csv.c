@@ -32,6 +32,8 @@ static void write_row(const struct report *report, const struct row *row, struct
 	struct buffer *out = report->out;
 
 	statuses->length = 0;
+	if (row_is_remainder(row))
+		buffer_printf(statuses, "remainder=%s", row->label.text);
 	write_time(out, report->query->interval.now->wall_ns);
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = table->columns[i].column;
@@ -53,12 +55,16 @@ static void write_row(const struct report *report, const struct row *row, struct
 
 void csv_write(const struct report *report)
 {
+	const row_array *totals = &report->query->table.totals;
 	struct buffer statuses = { 0 };
 
 	if (report->is_first)
 		write_header(&report->query->table, report->out);
 	for (size_t i = 0; i < report->row_count; i++)
 		write_row(report, &report->query->table.rows.items[i], &statuses);
+	for (size_t i = 0; i < totals->count; i++)
+		if (row_is_remainder(&totals->items[i]))
+			write_row(report, &totals->items[i], &statuses);
 	report->out->failed |= statuses.failed;
 	buffer_free(&statuses);
 }

@@ -9,6 +9,7 @@
 struct metrics_page {
 	const struct query *query;
 	const struct table *table;
+	const struct row *rows;
 	size_t row_count;
 	const char *group;
 	struct buffer *out;
@@ -72,7 +73,8 @@ static bool is_stray(const struct row *row)
 /* Two users can share a name, and two schedulers an id. Prometheus keeps `job` for itself. */
 static void write_row_labels(const struct metrics_page *page, const struct row *row)
 {
-	const enum grouping grouping = spec_grouping(page->query->spec);
+	const enum grouping grouping =
+		row_is_remainder(row) ? GROUP_NONE : spec_grouping(page->query->spec);
 	const bool is_job = grouping == GROUP_JOB;
 	const bool is_of_job = is_job || grouping == GROUP_STEP;
 
@@ -197,7 +199,7 @@ static void write_column(struct metrics_page *page, const struct column *column,
 		family == FAMILY_COLUMN ? column_metric(page, column)
 					: event_metric(page, family == FAMILY_EVENT_TOTAL, event);
 	for (size_t i = 0; i < page->row_count; i++) {
-		const struct row *row = &page->table->rows.items[i];
+		const struct row *row = &page->rows[i];
 		const struct value value = query_value(page->query, column, row);
 
 		if (value_is_known(value))
@@ -215,12 +217,23 @@ static void write_shortfalls(struct metrics_page *page, const struct column *col
 
 	string_printf(metric.name, sizeof metric.name, "proctop_%s_incomplete", page->group);
 	for (size_t i = 0; is_number(column) && i < page->row_count; i++) {
-		const struct row *row = &page->table->rows.items[i];
+		const struct row *row = &page->rows[i];
 		const enum status status = query_value(page->query, column, row).status;
 
 		if (status == STATUS_PARTIAL || status == STATUS_USER_ONLY)
 			write_sample(page, &metric, row, 1, UNIT_INTEGER);
 	}
+}
+
+static void write_columns(struct metrics_page *page)
+{
+	const struct table *table = page->table;
+
+	for (enum family family = 0; family < FAMILY_COUNT; family++)
+		for (size_t i = 0; i < table->column_count; i++)
+			write_column(page, table->columns[i].column, family);
+	for (size_t i = 0; i < table->column_count; i++)
+		write_shortfalls(page, table->columns[i].column);
 }
 
 /* One metric of the Node view, with a series for each host; or the marks of those that are partial.
@@ -233,7 +246,7 @@ static void write_node_metric(struct metrics_page *page, enum figure figure, boo
 				 span_of(figure_name(figure)) };
 
 	for (size_t i = 0; i < page->row_count; i++) {
-		const struct row *row = &page->table->rows.items[i];
+		const struct row *row = &page->rows[i];
 		const struct column *column = row->label_column;
 
 		if (row->members->entity->number != (int)figure)
@@ -256,6 +269,7 @@ void prometheus_write(const struct report *report)
 	struct metrics_page page = {
 		.query = report->query,
 		.table = table,
+		.rows = table->rows.items,
 		.row_count = report->row_count,
 		.group = table->view->subject == SUBJECT_FILESYSTEM
 				 ? "filesystem"
@@ -270,9 +284,13 @@ void prometheus_write(const struct report *report)
 			write_node_metric(&page, i % FIGURE_COUNT, i >= FIGURE_COUNT);
 		return;
 	}
-	for (enum family family = 0; family < FAMILY_COUNT; family++)
-		for (size_t i = 0; i < table->column_count; i++)
-			write_column(&page, table->columns[i].column, family);
-	for (size_t i = 0; i < table->column_count; i++)
-		write_shortfalls(&page, table->columns[i].column);
+	write_columns(&page);
+	page.group = "remainder";
+	page.row_count = 0;
+	for (size_t i = table->totals.count; i && row_is_remainder(&table->totals.items[i - 1]);
+	     i--) {
+		page.rows = &table->totals.items[i - 1];
+		page.row_count++;
+	}
+	write_columns(&page);
 }

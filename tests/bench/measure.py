@@ -199,11 +199,17 @@ def terminal(command: Sequence[str]) -> Iterator[Terminal]:
             os.close(fd)
 
 
-def measure(command: Sequence[str], seconds: float, keys: int, warm_up_s: float = WARM_UP_S) -> Cost:
-    """Needs a crowd() to be alive."""
+def measure(
+    command: Sequence[str],
+    seconds: float,
+    keys: int,
+    warm_up_s: float = WARM_UP_S,
+    sign: bytes = b"crowd",
+) -> Cost:
+    """Needs a crowd() to be alive, or else the `sign` by which to know the first screen."""
     start = time.monotonic()
     with terminal(command) as screen:
-        screen.await_text(b"crowd", FIRST_SCREEN_LIMIT_S)
+        screen.await_text(sign, FIRST_SCREEN_LIMIT_S)
         first_ms = (time.monotonic() - start) * 1e3
         screen.drain(warm_up_s)
         before = cpu_seconds(screen.pid)

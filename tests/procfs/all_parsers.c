@@ -1,5 +1,7 @@
 #include "all_parsers.h"
 
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +14,7 @@
 #include "proctop/procfs/rank.h"
 #include "proctop/procfs/remote_files.h"
 #include "proctop/procfs/smaps.h"
+#include "proctop/procfs/sock_diag.h"
 #include "proctop/procfs/task_files.h"
 #include "proctop/procfs/wait_files.h"
 #include "support/test.h"
@@ -51,6 +54,7 @@ static const char *const samples[] = {
 	("SLURM_JOB_ID=42 SLURM_HET_SIZE=2 SLURMD_NODENAME=r1n3 SLURM_JOB_ID_HET_GROUP_1=43 "
 	 "SLURM_JOB_NODELIST_HET_GROUP_1=a,r[1-2]n[1,3-4]"),
 	"50000 100000\n",
+	"22,8080,53/udp",
 	"lock:\t1: -> POSIX  ADVISORY  WRITE 686 08:01:1234 0 EOF",
 	"PMI_RANK=3",
 	"0-3,8\n",
@@ -174,6 +178,38 @@ static void parse_as_wait(struct span text)
 	assert_true(syscall_parse(text, &call) || call.kind == CALL_UNKNOWN);
 }
 
+static void parse_datagram(struct span datagram)
+{
+	char address[SOCKET_ADDRESS_SIZE];
+	struct socket_info socket;
+
+	for (enum socket_protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++) {
+		for (struct span rest = datagram;
+		     sock_diag_next(&rest, protocol, &socket) == DIAG_SOCKET;) {
+			check_within(socket.path, datagram);
+			assert_true(strlen(socket_address(&socket, address)) < sizeof address);
+		}
+	}
+}
+
+/* Also as the body of a message, since few inputs begin with a valid header. */
+static void parse_as_sockets(struct span text)
+{
+	const struct nlmsghdr header = { .nlmsg_len = (uint32_t)(sizeof header + text.length),
+					 .nlmsg_type = SOCK_DIAG_BY_FAMILY };
+	struct buffer message = { 0 };
+	int_array ports = { 0 };
+
+	buffer_add_span(&message, (struct span){ (const char *)&header, sizeof header });
+	buffer_add_span(&message, text);
+	parse_datagram(text);
+	parse_datagram(buffer_span(&message));
+	assert_true(ports_parse(text, &ports));
+	ports_format(&ports, &message);
+	buffer_free(&message);
+	free(ports.items);
+}
+
 const char *all_parsers_sample(size_t index)
 {
 	return index < ARRAY_SIZE(samples) ? samples[index] : NULL;
@@ -194,6 +230,7 @@ void all_parsers_take(struct span bytes)
 	parse_as_node(text);
 	parse_as_job(text);
 	parse_as_wait(text);
+	parse_as_sockets(text);
 	assert_false(span_has(cmdline_join(exact, text.length), '\0'));
 	free(exact);
 }

@@ -180,6 +180,10 @@ static void a_number_may_touch_the_name_of_its_interface(void **state)
 	(void)state;
 	check_device(list->all.items, "eth0", 1, 9, 2, 10);
 	assert_int_equal(list->all.items[0].fields[DEVICE_ERRORS], 3 + 11);
+	assert_int_equal(list->all.items[0].fields[DEVICE_READ_ERRORS], 3);
+	assert_int_equal(list->all.items[0].fields[DEVICE_WRITE_ERRORS], 11);
+	assert_int_equal(list->all.items[0].fields[DEVICE_READ_DROPS], 4);
+	assert_int_equal(list->all.items[0].fields[DEVICE_WRITE_DROPS], 12);
 	entity_list_drop(list);
 }
 

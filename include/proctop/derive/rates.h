@@ -3,6 +3,8 @@
 
 #include "proctop/derive/interval.h"
 
+bool task_was_born_within(const struct interval *interval, const struct task *task);
+
 /* Per second. A task born within the interval began at zero. */
 struct value task_rate(const struct interval *interval, const struct member *member,
 		       enum field field);

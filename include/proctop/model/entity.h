@@ -19,6 +19,8 @@
 	X(INFINIBAND, "infiniband")                                 \
 	X(MAPPING, "mapping")                                       \
 	X(FILE, "file")                                             \
+	X(SOCKET, "socket")                                         \
+	X(TRAFFIC, "traffic")                                       \
 	X(PROFILE_ENTRY, "spot") /* of a profile: in tables only */ \
 	X(METRIC, "metric")	 /* of a node: likewise */          \
 	X(JOB, "job")                                               \
@@ -64,7 +66,11 @@ enum cpu_field {
 	X(WAIT_MS, "wait", "ms") /* summed over the operations */ \
 	X(ERRORS, "errors", "")                                   \
 	X(RANK, "rank", "")                                       \
-	X(GAP, "gap", "")
+	X(GAP, "gap", "")                                         \
+	X(READ_ERRORS, "read_errors", "")                         \
+	X(WRITE_ERRORS, "write_errors", "")                       \
+	X(READ_DROPS, "read_drops", "")                           \
+	X(WRITE_DROPS, "write_drops", "")
 
 enum device_field {
 #define AS_ENUM(id, ...) DEVICE_##id,

@@ -64,6 +64,11 @@ enum proc_file_trait {
 	X(EXE,       "exe",       WITH_STAT,     TIMELESS, LINK("exe")) \
 	X(CWD,       "cwd",       WITH_STAT,     TIMELESS | PER_THREAD, LINK("cwd")) \
 	X(WRITES_TO, "writes_to", BY_OWN_RULE,   TIMELESS, ELSEWHERE) \
+	X(NETNS,     "netns",     AFTER_RUNNING, TIMELESS | RECORDED | FOR_RATES | ALL_OR_NONE, \
+	  LINK("ns/net")) \
+	/* Its counters hold at the time of LIST_TRAFFIC, so a quiet process keeps its record. */ \
+	X(TCP,       "tcp",       BY_OWN_RULE,   TIMELESS | RECORDED | FOR_RATES | ALL_OR_NONE, \
+	  ELSEWHERE) \
 	X(FDS,       "fds",       WITH_STAT,     TIMELESS, ENTRIES("fd")) \
 	X(WAIT,      "wait",      BY_OWN_RULE,   TIMELESS | PER_THREAD | PART_SHARED | FOR_RATES, ELSEWHERE) \
 	X(WAIT_TIMES, "wait_times", BY_OWN_RULE, TIMELESS | PER_THREAD | PART_SHARED | FOR_RATES, ELSEWHERE) \
@@ -113,6 +118,9 @@ typedef __typeof__(__builtin_choose_expr(DEMAND_COUNT <= 32, (uint32_t)0, WIDE_S
 _Static_assert(DEMAND_COUNT <= 8 * sizeof(proc_file_set), "no integer has a bit for each file");
 
 #define PROC_FILE(file) ((proc_file_set)1 << (file))
+
+/* What TCP traffic and sockets need, of all processes: any of them may hold a socket. */
+#define TRAFFIC_FILES (PROC_FILE(FROM_TCP) | PROC_FILE(FROM_NETNS))
 
 /* The files that have any of these traits. It folds to a constant. */
 __attribute__((always_inline)) static inline proc_file_set proc_files_with(unsigned any)

@@ -10,18 +10,21 @@
 #include "proctop/model/entity.h"
 #include "proctop/model/host_metrics.h"
 #include "proctop/model/profile.h"
+#include "proctop/model/socket.h"
 #include "proctop/model/task.h"
 
 /* Id, name, and the fields of its entities. */
-#define LISTS(X)                                                                        \
-	X(CPUS, "cpus", CPU_FIELDS)                                                     \
-	X(DISKS, "disks", DEVICE_FIELDS)                                                \
-	X(INTERFACES, "interfaces", DEVICE_FIELDS)                                      \
-	X(JOBS, "jobs", ALLOC_FIELDS)		 /* and their steps */                  \
-	X(CGROUPS, "cgroups", ALLOC_FIELDS)	 /* those with a limit, outside jobs */ \
-	X(REMOTE_IO, "remote_io", DEVICE_FIELDS) /* NFS, Lustre, InfiniBand */          \
-	X(MAPPINGS, "mappings", MAPPING_FIELDS)	 /* of the process in `detail` */       \
-	X(FILESYSTEMS, "filesystems", FILESYSTEM_FIELDS)                                \
+#define LISTS(X)                                                                             \
+	X(CPUS, "cpus", CPU_FIELDS)                                                          \
+	X(DISKS, "disks", DEVICE_FIELDS)                                                     \
+	X(INTERFACES, "interfaces", DEVICE_FIELDS)                                           \
+	X(JOBS, "jobs", ALLOC_FIELDS)		 /* and their steps */                       \
+	X(CGROUPS, "cgroups", ALLOC_FIELDS)	 /* those with a limit, outside jobs */      \
+	X(REMOTE_IO, "remote_io", DEVICE_FIELDS) /* NFS, Lustre, InfiniBand */               \
+	X(TRAFFIC, "traffic", TRAFFIC_FIELDS)	 /* TCP: in all, and what is no process's */ \
+	X(SOCKETS, "sockets", SOCKET_FIELDS)                                                 \
+	X(MAPPINGS, "mappings", MAPPING_FIELDS) /* of the process in `detail` */             \
+	X(FILESYSTEMS, "filesystems", FILESYSTEM_FIELDS)                                     \
 	X(FILES, "files", FILE_FIELDS) /* of it, and of those with FROM_OPEN_FILES */
 
 enum list_id {

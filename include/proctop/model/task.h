@@ -120,6 +120,12 @@
 	X(TIME_THROTTLED, "time_throttled", FROM_WAIT_TIMES, "ns")                               \
 	X(TIME_OTHER, "time_other", FROM_WAIT_TIMES, "ns")                                       \
 	X(TIME_UNKNOWN, "time_unknown", FROM_WAIT_TIMES, "ns")                                   \
+	X(TCP_IN, "tcp_in", FROM_TCP, "bytes") /* six as in enum traffic_field */                \
+	X(TCP_OUT, "tcp_out", FROM_TCP, "bytes")                                                 \
+	X(TCP_LOOPBACK_IN, "tcp_loopback_in", FROM_TCP, "bytes")                                 \
+	X(TCP_LOOPBACK_OUT, "tcp_loopback_out", FROM_TCP, "bytes")                               \
+	X(TCP_RETRANSMITS, "tcp_retransmits", FROM_TCP, "")                                      \
+	X(CONNECTIONS, "connections", FROM_TCP, "")                                              \
 	MORE_TASK_FIELDS(X)
 
 enum field {
@@ -149,6 +155,8 @@ enum io_counter {
 	X(WCHAN, "wchan", FROM_WCHAN)                                                             \
 	X(EXE, "exe", FROM_EXE)                                                                   \
 	X(WRITES_TO, "writes_to", FROM_WRITES_TO) /* FILESYSTEM_DEVICEs: "65024,27" */            \
+	X(NETNS, "netns", FROM_NETNS)                                                             \
+	X(PORTS, "ports", FROM_TCP)                                                               \
 	X(CWD, "cwd", FROM_CWD)                                                                   \
 	X(WAITING_FOR, "waiting_for", FROM_WAIT)                                                  \
 	X(JOB, "job", FROM_JOB)	      /* as the scheduler prints it: "1_7" */                     \

@@ -37,6 +37,7 @@ struct socket_info {
 	/* In bytes. For a listener: the connections that wait, and how many may. */
 	uint32_t receive_queue;
 	uint32_t send_queue;
+	uint32_t send_buffer; /* of a UNIX socket; it and the queue count the kernel's overhead */
 
 	bool has_uid;
 	bool has_drops;
@@ -45,6 +46,7 @@ struct socket_info {
 	bool has_window_limited; /* since Linux 4.10 */
 	uint32_t drops;
 	uint32_t rtt_us;
+	uint32_t idle_ms; /* since it last sent or received data */
 	struct tcp_counters counters;
 	uint64_t window_limited_us; /* it had data to send, and the receiver had no room */
 

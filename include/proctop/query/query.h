@@ -49,6 +49,7 @@ struct table {
 	member_array totalled;
 	struct run_sums *run_sums;
 	ARRAY_OF(struct profile_entry) profile_entries;
+	ARRAY_OF(struct row_network) networks;
 };
 
 struct cached_value {

@@ -56,6 +56,7 @@ struct row {
 	struct text *counted_cgroup; /* holds exactly the members, so one counter can do for all */
 	struct value key;	     /* in the sort column */
 	const struct frozen_row *frozen; /* NULL where its members give the values */
+	struct row_network *network;	 /* of some groups and totals; otherwise NULL */
 
 	/* In a tree. */
 	struct run_sums *run_sums; /* of the table, where that is deep; otherwise NULL */
@@ -69,6 +70,12 @@ struct row {
 
 typedef ARRAY_OF(struct row) row_array;
 typedef ARRAY_OF(struct row_id) row_id_array;
+
+/* One of the totals that stands for traffic of no listed process; its label says which. */
+static inline bool row_is_remainder(const struct row *row)
+{
+	return row->kind == ROW_TOTAL && row->label.text;
+}
 
 struct row_id row_id_of(const struct row *row);
 bool row_id_equal(struct row_id a, struct row_id b);

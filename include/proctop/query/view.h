@@ -12,6 +12,7 @@ enum view_id {
 	VIEW_COUNTERS,
 	VIEW_WAITS,
 	VIEW_JOBS,
+	VIEW_NETWORK,
 	VIEW_CPUS,
 	VIEW_ENDED,
 	VIEW_HOSTS, /* a tab only where there are several */
@@ -21,6 +22,7 @@ enum view_id {
 	VIEW_MAPS,
 	VIEW_FILES,
 	VIEW_FILESYSTEMS,
+	VIEW_SOCKETS,
 	VIEW_NODE,
 	VIEW_COUNT,
 };
@@ -59,6 +61,7 @@ struct view {
 	const char *short_title; /* for a crowded line of tabs; may be NULL */
 
 	bool has_total;
+	bool has_remainder;  /* its totals also have the traffic of no process */
 	bool lacks_tab;	     /* on screen it is reached from another view */
 	bool adds_devices;   /* fills `query.devices`, a second table */
 	bool lists_jobs;     /* takes only the processes of jobs, and groups them by job */

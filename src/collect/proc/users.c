@@ -1,10 +1,11 @@
 /* User names. A look-up can wait for a directory server, so the number stands in until it ends. */
+#include "users.h"
+
 #include <errno.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/core/provider.h"
 #include "proctop/base/clock.h"
 
 /* A miss may be the server's fault, so it is not believed for ever. */
@@ -57,17 +58,15 @@ static void unpublish(struct users *users)
 	users->published = NULL;
 }
 
-/* Makes sure that the process's owner is known, if only by number. */
-static void note_owner(struct provider_context *context, const struct task *task)
+static void note_user(struct provider_context *context, uid_t uid)
 {
 	struct users *users = users_of(context);
 	char digits[16];
 
-	if (task_status(task, FIELD_UID) != STATUS_OK ||
-	    find(users, (uid_t)task->fields[FIELD_UID]))
+	if (find(users, uid))
 		return;
 
-	struct known_user known = { .user.uid = (uid_t)task->fields[FIELD_UID] };
+	struct known_user known = { .user.uid = uid };
 	known.user.name =
 		text_new(span_of(string_printf(digits, sizeof digits, "%u", known.user.uid)));
 	if (!known.user.name || !ARRAY_PUSH(&users->all, known)) {
@@ -83,6 +82,12 @@ static void note_owner(struct provider_context *context, const struct task *task
 		(others - index) * sizeof known);
 	users->all.items[index] = known;
 	unpublish(users);
+}
+
+static void note_owner(struct provider_context *context, const struct task *task)
+{
+	if (task_status(task, FIELD_UID) == STATUS_OK)
+		note_user(context, (uid_t)task->fields[FIELD_UID]);
 }
 
 static void look_up(struct work *work)
@@ -180,3 +185,8 @@ DEFINE_PROVIDER(users) = {
 	.publish = publish,
 	.close = free_users,
 };
+
+void users_note(const struct provider_context *asking, uid_t uid)
+{
+	note_user(context_of(asking, &users_provider), uid);
+}

@@ -40,7 +40,7 @@ static struct diag_request request_for(enum socket_protocol protocol, uint8_t fa
 			.sdiag_family = family,
 			.udiag_states = HELD_STATES,
 			.udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN |
-				      SHOW_UNIX_UID,
+				      UDIAG_SHOW_MEMINFO | SHOW_UNIX_UID,
 		};
 	else
 		request.inet = (struct inet_diag_req_v2){
@@ -188,6 +188,15 @@ static void pair_ends(struct socket_table *table)
 	}
 }
 
+int socket_table_index(struct socket_table *table)
+{
+	const int result = build_indexes(table);
+
+	if (result == 0)
+		pair_ends(table);
+	return result;
+}
+
 int socket_table_read(struct socket_table *table, unsigned protocols)
 {
 	int result = 0;
@@ -201,10 +210,9 @@ int socket_table_read(struct socket_table *table, unsigned protocols)
 			result = table->results[each];
 	}
 	if (result == 0)
-		result = build_indexes(table);
+		result = socket_table_index(table);
 	if (result < 0)
 		table->all.count = 0;
-	pair_ends(table);
 	return result;
 }
 

@@ -33,6 +33,8 @@ struct socket_table {
  * or descriptors; a protocol that the kernel does not list has its reason in `results`.
  */
 int socket_table_read(struct socket_table *table, unsigned protocols);
+/* The last step of that, once `all` and `paths` are filled. */
+int socket_table_index(struct socket_table *table);
 void socket_table_free(struct socket_table *table);
 
 /* NULL for a socket of another protocol or network namespace, and for TCP that is not in use. */

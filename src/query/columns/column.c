@@ -4,6 +4,7 @@
 
 #include "columns.h"
 #include "sum.h"
+#include "traffic_columns.h"
 
 enum {
 	MEMBERS_ASKED = 64,
@@ -211,8 +212,12 @@ static struct value mark_absent_hosts(struct value sum, const struct interval *i
 struct value column_value(const struct column *column, const struct interval *interval,
 			  const struct row *row)
 {
+	struct value value;
+
 	if (is_one_plain_number(column, row))
 		return of_one(column, interval, row->members);
+	if (row->network && network_row_value(column, row, &value))
+		return value;
 	if (adds_members(column, interval, row))
 		return mark_absent_hosts(add_up(column, interval, row), interval, row);
 	if (column->flags & COLUMN_OF_JOB)
@@ -238,8 +243,8 @@ void column_tally(struct tallied *cells, size_t count, const struct interval *in
 {
 	for (size_t i = 0; i < count; i++) {
 		cells[i].sum = (struct sum){ 0 };
-		cells[i].is_sum =
-			is_collective(row) && adds_members(cells[i].column, interval, row);
+		cells[i].is_sum = is_collective(row) && !row->network &&
+				  adds_members(cells[i].column, interval, row);
 	}
 	for (size_t first = 0; first < row->member_count; first += MEMBERS_AT_A_TIME) {
 		const size_t end = MIN(first + MEMBERS_AT_A_TIME, row->member_count);

@@ -38,6 +38,8 @@ struct column_table mapping_columns(void);
 struct column_table holder_columns(void);
 struct column_table file_columns(void);
 struct column_table filesystem_columns(void);
+struct column_table traffic_columns(void);
+struct column_table socket_columns(void);
 struct column_table profile_columns(void);
 struct value job_column_value(const struct column *column, const struct interval *interval,
 			      const struct row *row);

@@ -70,6 +70,20 @@ MEASURE(error_rate)
 	return optional_rate(interval, member, argument);
 }
 
+/* Only network interfaces have these, and the recordings of earlier versions lack them. */
+MEASURE(packet_rate)
+{
+	if (member->entity->kind == ENTITY_NET && !entity_has(member->entity, (unsigned)argument))
+		return value_missing(interval->is_past ? STATUS_UNRECORDED : STATUS_UNSUPPORTED);
+	return optional_rate(interval, member, argument);
+}
+
+MEASURE(drop_rate)
+{
+	return value_plus(packet_rate(interval, member, DEVICE_READ_DROPS),
+			  packet_rate(interval, member, DEVICE_WRITE_DROPS));
+}
+
 /* The note says which other mounts share the counters. */
 MEASURE(device_name)
 {
@@ -161,6 +175,15 @@ static const struct column of_devices[] = {
 	{ "latency", "LATENCY", UNIT_SECONDS, 7, TOTAL_SUM, 0, 0, { disk_rate, DEVICE_WAIT_MS },
 	  "Mean time of a request, queueing included", { traffic, DEVICE_READ_OPS }, 0.001 },
 	SUMMED("errors", "ERR/s", UNIT_RATE, error_rate, DEVICE_ERRORS, "Packet errors"),
+	SUMMED("errors_in", "ERR-IN/s", UNIT_RATE, packet_rate, DEVICE_READ_ERRORS,
+	       "The part of an interface's errors in receiving"),
+	SUMMED("errors_out", "ERR-OUT/s", UNIT_RATE, packet_rate, DEVICE_WRITE_ERRORS,
+	       "The part in sending"),
+	SUMMED("drops", "DROP/s", UNIT_RATE, drop_rate, 0, "Packets that an interface dropped"),
+	SUMMED("drops_in", "DROP-IN/s", UNIT_RATE, packet_rate, DEVICE_READ_DROPS,
+	       "The part of drops that it had received"),
+	SUMMED("drops_out", "DROP-OUT/s", UNIT_RATE, packet_rate, DEVICE_WRITE_DROPS,
+	       "The part that it was to send"),
 };
 
 static const struct column of_mappings[] = {

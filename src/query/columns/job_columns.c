@@ -154,11 +154,7 @@ static bool is_unseen(struct allocation_sums *sums, const struct entity *allocat
 
 static void add(struct allocation_sums *sums, struct value value)
 {
-	const struct sum one = value_is_known(value)
-				       ? (struct sum){ value.number, 0, 1, value.status, STATUS_OK }
-				       : (struct sum){ .missing = value.status };
-
-	sum_merge(&sums->sum, sums->column, one);
+	sum_add_value(&sums->sum, sums->column, value);
 }
 
 static void add_allocation(struct allocation_sums *sums, const struct interval *interval,

@@ -24,6 +24,14 @@ struct tallied {
 void column_tally(struct tallied *cells, size_t count, const struct interval *interval,
 		  const struct row *row);
 void sum_merge(struct sum *sum, const struct column *column, struct sum other);
+static inline void sum_add_value(struct sum *sum, const struct column *column, struct value value)
+{
+	sum_merge(sum, column,
+		  value_is_known(value)
+			  ? (struct sum){ value.number, 0, 1, value.status, STATUS_OK }
+			  : (struct sum){ .missing = value.status });
+}
+
 /* What a process brings to a row of several. */
 struct sum sum_of_process(const struct column *column, const struct interval *interval,
 			  const struct member *process);

@@ -358,6 +358,8 @@ static const struct column columns[] = {
 	  .help = "Path of its program; ends in (deleted) if that was removed or replaced" },
 	{ "cwd", "CWD", UNIT_TEXT, 20, TOTAL_SAME, COLUMN_WIDE, OF(text, TEXT_CWD),
 	  .help = "Working directory" },
+	{ "netns", "NETNS", UNIT_TEXT, 16, TOTAL_SAME, PROCESS, OF(text, TEXT_NETNS),
+	  .help = "Network namespace" },
 	{ "fds", "FDS", UNIT_INTEGER, 4, TOTAL_SUM, PROCESS, OF(gauge, FIELD_FDS),
 	  .help = "Open file descriptors; before Linux 6.2, partial above 16,384" },
 	{ "wchan", "WCHAN", UNIT_TEXT, 12, TOTAL_NONE, 0, OF(text, TEXT_WCHAN),

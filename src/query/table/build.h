@@ -77,6 +77,19 @@ int entity_rows_build(const struct query *query, struct table *table);
 int file_rows_build(const struct query *query, struct table *table);
 void file_rows_adapt_layout(const struct query *query, struct view_layout *layout);
 
+/* network_rows.c */
+int network_rows_build(const struct query *query, struct table *table);
+/*
+ * Once any table has its rows and its total: gives groups all their members' ports, and users the
+ * traffic of their hidden sockets, and adds the remainder to the totals.
+ */
+int network_rows_complete(const struct query *query, struct table *table);
+void network_rows_free(struct table *table);
+bool table_shows_traffic(const struct table *table);
+
+/* socket_rows.c */
+int socket_rows_build(const struct query *query, struct table *table);
+
 /* findings.c: the findings about what is selected, and what their rules need read. */
 int findings_build(struct query *query);
 int findings_want(const struct query *query, proc_file_set withheld, struct demand *demand);

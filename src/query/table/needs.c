@@ -288,10 +288,12 @@ static void want_exits(struct needs *needs)
 static void want_holders(struct needs *needs, proc_file_set files)
 {
 	const struct query *query = needs->query;
+	const proc_file_set of_all =
+		lists_everyone(query) ? files : files & proc_files_with(ALL_OR_NONE);
 
 	needs->demand->of_all |= selecting_proc_files(query->spec) | PROC_FILE(FROM_USER_NAMES) |
-				 PROC_FILE(FROM_JOB) | (lists_everyone(query) ? files : 0);
-	for (size_t i = 0; files && !lists_everyone(query) && i < query->processes.count; i++)
+				 PROC_FILE(FROM_JOB) | of_all;
+	for (size_t i = 0; files != of_all && i < query->processes.count; i++)
 		if (selection_takes_unfiltered(query, &query->processes.items[i]))
 			want_member(needs, &query->processes.items[i], files, URGENCY_LISTED);
 }
@@ -383,7 +385,7 @@ int query_demand(struct query *query, const struct viewport *viewport, struct so
 		query->demand.of_all = PROC_FILE(FROM_JOB);
 	query->demand.of_all |=
 		(viewport->proc_files | viewport->selected_proc_files | viewport->of_all | listed) &
-		PROC_FILE(FROM_NODE_METRICS);
+		(PROC_FILE(FROM_NODE_METRICS) | TRAFFIC_FILES);
 	if (query->table.view->lists_ended)
 		want_last_samples(&needs, viewport);
 	else if (subject == SUBJECT_TASK)

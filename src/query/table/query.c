@@ -45,6 +45,7 @@ void query_table_free(struct table *table)
 		free(table->listed.items);
 	free(table->totalled.items);
 	free(table->profile_entries.items);
+	network_rows_free(table);
 	run_sums_free(table->run_sums);
 }
 
@@ -122,9 +123,10 @@ int query_table_build(const struct query *query, enum view_id view, struct table
 	const struct row total = { .kind = ROW_TOTAL,
 				   .members = table->listed.items,
 				   .member_count = table->listed.count };
-	if (result < 0 || !table->view->has_total || !table->listed.count)
-		return result;
-	return ARRAY_PUSH(&table->totals, total) ? 0 : -ENOMEM;
+	if (result < 0 ||
+	    (table->view->has_total && table->listed.count && !ARRAY_PUSH(&table->totals, total)))
+		return -ENOMEM;
+	return network_rows_complete(query, table);
 }
 
 int query_run(struct query *query)

@@ -95,6 +95,12 @@ static const struct view views[VIEW_COUNT] = {
 		.key = 'J',
 		.inside = VIEW_JOBS, .has_total = true,
 		.adapt_layout = adapt_to_job_members, .lists_jobs = true },
+	[VIEW_NETWORK] = { "network", "Network", SUBJECT_TASK, network_rows_build,
+		{ "0pid 3user 0tcp_in 0tcp_out 2tcp_loopback _tcp_loopback_in _tcp_loopback_out "
+		  "2tcp_retransmits 2connections 1ports 0@",
+		  "tcp" },
+		.key = 's', .short_title = "Net",
+		.inside = VIEW_SOCKETS, .has_total = true, .has_remainder = true },
 	[VIEW_CPUS] = { "cpus", "CPUs", SUBJECT_CPU, cpu_rows_build,
 		{ "0cpu_id 8socket 5numa_node 0cpu 6cpu_bar 1cpu_user 1cpu_system 8cpu_irq 2cpu_iowait "
 		  "3cpu_steal 9cpu_idle 4* 5counter_coverage",
@@ -109,7 +115,8 @@ static const struct view views[VIEW_COUNT] = {
 		.key = 'n',
 		.inside = VIEW_PROCESSES, .has_total = true, .compares_hosts = true },
 	[VIEW_DEVICES] = { "devices", "Devices", SUBJECT_DEVICE, entity_rows_build,
-		{ "0kind 0read 0write 2read_ops 2write_ops 1busy 1latency 3errors 0device",
+		{ "0kind 0read 0write 2read_ops 2write_ops 1busy 1latency 3errors 3drops "
+		  "6errors_in 6errors_out 6drops_in 6drops_out 0device",
 		  "io" },
 		.inside = VIEW_DEVICES, .lacks_tab = true,
 		.lists = LIST(DISKS) | LIST(INTERFACES) | LIST(REMOTE_IO), .wanted_lists = LIST(REMOTE_IO) },
@@ -131,6 +138,12 @@ static const struct view views[VIEW_COUNT] = {
 		  "fullness" },
 		.inside = VIEW_FILESYSTEMS, .lacks_tab = true,
 		.lists = LIST(FILESYSTEMS), .wanted_lists = LIST(FILESYSTEMS) },
+	[VIEW_SOCKETS] = { "sockets", "Sockets", SUBJECT_SOCKET, socket_rows_build,
+		{ "0pid 5user _fd 3protocol 1state 0local 0peer 5peer_pid _loopback 3receive_queue 3send_queue "
+		  "2tcp_in 2tcp_out 5tcp_retransmits 6drops 4rtt _receiver_limited 4held_by _inode 0name",
+		  "tcp" },
+		.inside = VIEW_SOCKETS, .lacks_tab = true, .wanted_lists = LIST(SOCKETS),
+		.lists_holdings = true, .of_holders = TRAFFIC_FILES },
 	[VIEW_NODE] = { "node", "Node", SUBJECT_METRIC, metric_rows_build,
 		{ "0name 0value 1unit 0meaning",
 		  "order" },

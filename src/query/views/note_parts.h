@@ -7,5 +7,6 @@ void host_notes_collect(const struct query *query, struct notes *notes);
 /* Of all the hosts that are listed. */
 struct restrictions host_restrictions(const struct query *query);
 void file_notes_add(const struct query *query, struct notes *notes);
+void network_notes_add(const struct query *query, struct notes *notes);
 void profile_notes_add(const struct query *query, struct notes *notes);
 void ended_notes_add(const struct query *query, struct notes *notes);

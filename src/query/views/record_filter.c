@@ -31,6 +31,33 @@ static bool filter_ended(const struct query *query, struct snapshot *filtered)
 	return taken != NULL;
 }
 
+/* Leaves out the sockets of the processes that are left out. False when memory runs out. */
+static bool filter_sockets(struct snapshot *filtered)
+{
+	struct entity_list *all = filtered->lists[LIST_SOCKETS];
+	struct entity_list *kept = entity_list_new();
+
+	if (!kept || !ARRAY_RESERVE(&kept->all, all->all.count)) {
+		entity_list_drop(kept);
+		return false;
+	}
+	kept->status = all->status;
+	kept->read_ns = all->read_ns;
+	for (size_t i = 0; i < all->all.count; i++) {
+		const struct entity *socket = &all->all.items[i];
+		const pid_t pid = (pid_t)socket->fields[SOCKET_PID];
+
+		if (pid && !task_list_find(filtered->processes, pid, 0))
+			continue;
+		text_hold(socket->name);
+		text_hold(socket->note);
+		kept->all.items[kept->all.count++] = *socket;
+	}
+	filtered->lists[LIST_SOCKETS] = kept;
+	entity_list_drop(all);
+	return true;
+}
+
 struct snapshot *record_filter_take(const struct query *query, const struct query_host *host)
 {
 	const struct task_list *all = host->interval.now->processes;
@@ -48,5 +75,10 @@ struct snapshot *record_filter_take(const struct query *query, const struct quer
 			filtered->processes->tasks[filtered->processes->count++] =
 				task_hold(all->tasks[i]);
 	filtered->restrictions.is_filtered = filtered->processes->count < all->count;
+	if (filtered->restrictions.is_filtered && filtered->lists[LIST_SOCKETS] &&
+	    !filter_sockets(filtered)) {
+		snapshot_drop(filtered);
+		return NULL;
+	}
 	return filtered;
 }

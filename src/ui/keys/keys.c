@@ -45,6 +45,7 @@ static const struct binding bindings[] = {
 	{ { 'w' }, "w", "What each waits for; Enter goes to its blocker",
 	  WITH(navigate_toggle_view, VIEW_WAITS) },
 	{ { 'J' }, WITH(navigate_toggle_view, VIEW_JOBS) },
+	{ { 's' }, "s", "TCP traffic; Enter lists a process's sockets", WITH(navigate_toggle_view, VIEW_NETWORK) },
 	{ { '1' }, WITH(navigate_toggle_view, VIEW_CPUS) },
 	{ { 'n' }, "n", "The nodes; Enter narrows every view to one",
 	  WITH(navigate_toggle_view, VIEW_HOSTS), .has_help = ui_has_several_hosts },
