@@ -18,6 +18,7 @@
 #include "proctop/procfs/task_files.h"
 #include "proctop/procfs/wait_files.h"
 #include "support/test.h"
+#include "ui/state/command.h"
 
 static const char *const samples[] = {
 	"Tcp: MaxConn InSegs\nTcp: -1 2\nUdp6NoPorts 1\npgscan_kswapd_dma 1\n",
@@ -231,6 +232,7 @@ void all_parsers_take(struct span bytes)
 	parse_as_job(text);
 	parse_as_wait(text);
 	parse_as_sockets(text);
+	assert_ptr_equal(command_split(text, "a").parts[COMMAND_FOLDER].at, text.at);
 	assert_false(span_has(cmdline_join(exact, text.length), '\0'));
 	free(exact);
 }

@@ -58,6 +58,9 @@ enum column_flag {
 	COLUMN_WAIT_BAR = 1 << 13,
 	/* By default it is shown only on a node with a parallel program. */
 	COLUMN_OF_RANKS = 1 << 14,
+	/* A rank that means little as a number: the screen names it, where it is the default order.
+	 */
+	COLUMN_IS_RANKING = 1 << 20,
 };
 
 struct measure {

@@ -15,6 +15,7 @@
 enum {
 	TABLE_COLUMN_LIMIT = 160,
 	CACHED_VALUE_PLAN_LIMIT = 32,
+	RANK_CHOSEN = -1,	 /* added by the user, so it outlasts all of the view's own */
 	RANK_MACHINES_ONLY = 10, /* in CSV and JSON, and never on screen */
 };
 
@@ -30,6 +31,13 @@ struct table_column {
 	int rank; /* where width is short, the highest go first */
 };
 
+/* The listed processes for which the kernel does not tell the sort column. */
+struct denied {
+	size_t count;
+	enum proc_file file; /* FROM_SMAPS or FROM_IO */
+	double unaccounted;  /* their RSS; or the disks' rate less that of the other processes */
+};
+
 /* Its rows last until the next query_accept() or query_run(). */
 struct table {
 	const struct view *view;
@@ -42,6 +50,7 @@ struct table {
 	enum status status; /* why there are no rows, where the list could not be read */
 	row_array rows;
 	row_array totals;
+	struct denied denied;
 
 	member_array members; /* what the rows point into */
 	/* All that the selection takes in, each once. With no capacity, its items are borrowed. */
@@ -112,6 +121,7 @@ struct query {
 	int_array branches;
 	struct text *selected_cgroup;
 	ARRAY_OF(struct cached_value) value_cache;
+	unsigned busy_children_samples; /* for so many more, the screen sorts by their CPU too */
 	bool is_sealed;
 	struct demand demand;
 	struct demand sent;

@@ -122,7 +122,7 @@ static const struct column columns[] = {
 	  .help = "up, slow, connecting or down" },
 	{ "note", "NOTE", UNIT_TEXT, 36, TOTAL_NONE, COLUMN_WIDE | COLUMN_PROSE, 0, { note, 0 },
 	  .help = "What is wrong with the node, or in what it differs from the others" },
-	{ "oddity", "ODD", UNIT_RATIO, 4, TOTAL_NONE, 0, 0, { oddity, 0 },
+	{ "oddity", "ODD", UNIT_RATIO, 4, TOTAL_NONE, COLUMN_IS_RANKING, 0, { oddity, 0 },
 	  .help = "0 like the others, 1 to 100 unlike them, 200 slow, 300 down: the default order" },
 	{ "cpu_bar", "BUSY", UNIT_SHARE, 8, TOTAL_SUM, 0, 0, { weighted, FIGURE_CPU },
 	  "cpu, as a bar on screen", { figure, FIGURE_CPUS }, 1 },
@@ -188,7 +188,8 @@ static const struct column node_columns[] = {
 	  .help = "bytes, bytes/s, 1/s, %, seconds or number" },
 	{ "meaning", "MEANING", UNIT_TEXT, 20, TOTAL_NONE, COLUMN_WIDE | COLUMN_PROSE, 0,
 	  { about_metric, METRIC_MEANING }, .help = "What it measures" },
-	{ "order", "#", UNIT_INTEGER, 2, TOTAL_NONE, COLUMN_RISING, 0, { about_metric, METRIC_ORDER },
+	{ "order", "#", UNIT_INTEGER, 2, TOTAL_NONE, COLUMN_RISING | COLUMN_IS_RANKING, 0,
+	  { about_metric, METRIC_ORDER },
 	  .help = "Its place in the default order, which is by topic" },
 };
 /* clang-format on */

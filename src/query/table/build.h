@@ -98,6 +98,12 @@ int findings_want(const struct query *query, proc_file_set withheld, struct dema
 int host_rows_build(const struct query *query, struct table *table);
 int metric_rows_build(const struct query *query, struct table *table);
 
+/* denied.c */
+/* Adds to a key that is denied or partial what can be guessed from files that all may read. */
+struct value denied_rank(const struct query *query, const struct table *table,
+			 const struct row *row, struct value key);
+struct denied denied_sum_up(const struct query *query, const struct table *table);
+
 /* value_cache.c: false where the value is to be worked out. */
 bool value_cache_recall(const struct query *query, const struct column *column,
 			const struct row *row, struct value *value);
@@ -108,6 +114,8 @@ bool value_cache_recall(const struct query *query, const struct column *column,
  * needs.
  */
 void order_rows(const struct query *query, struct table *table);
+/* Sets `query->busy_children_samples`, for each snapshot. */
+void order_watch_children(struct query *query, bool is_new);
 
 struct keyed_index {
 	uint64_t key;

@@ -4,6 +4,10 @@
 #include <string.h>
 
 #include "proctop/base/buffer.h"
+#include "proctop/base/clock.h"
+#include "proctop/base/timestamp.h"
+#include "proctop/model/ended.h"
+#include "proctop/query/wait_bar.h"
 
 enum {
 	LONG_ID = 32,
@@ -46,6 +50,13 @@ static struct label number_label(double number, enum unit unit, enum memory_unit
 		return units_duration(number);
 	case UNIT_CPU_TIME:
 		return units_cpu_time(number);
+	case UNIT_TIME:
+		return timestamp_label((int64_t)CLAMP(number, 0, 9e9) * NS_PER_S, TIMESTAMP_TIME);
+	case UNIT_SIGNAL:
+		if (!signal_name((int)number))
+			return units_fixed(number, false, "");
+		span_copy(span_of(signal_name((int)number)), label.text, sizeof label.text);
+		return label;
 	case UNIT_RATIO:
 		string_printf(label.text, sizeof label.text, "%.2f", number);
 		return label;
@@ -101,6 +112,10 @@ struct cell cell_of(const struct query *query, const struct column *column, cons
 		cell.label = job_short_id(cell.value.text);
 		return cell;
 	}
+	if (column->flags & COLUMN_WAIT_BAR && value_is_known(cell.value)) {
+		cell.label = wait_bar_label(&query->interval, row);
+		return cell;
+	}
 	cell.text = value_is_known(cell.value) ? cell.value.text : NULL;
 	/* A row is of little use without something to know it by. */
 	if (!cell.text && column->proc_files & PROC_FILE(FROM_CMDLINE) && row_task(row) &&
@@ -152,7 +167,9 @@ struct label total_label(const struct row *row)
 {
 	struct label label = { "total" };
 
-	if (row->kind == ROW_GROUP && value_is_known(row->label))
+	if (row->kind == ROW_TOTAL && row->label.text)
+		span_copy(span_of(row->label.text), label.text, sizeof label.text);
+	else if (row->kind == ROW_GROUP && value_is_known(row->label))
 		string_printf(label.text, sizeof label.text, "%s %.0f",
 			      row->label_column->part.argument == CPU_SOCKET ? "socket" : "node",
 			      row->label.number);
@@ -168,8 +185,9 @@ size_t total_label_place(const struct table *table)
 	for (size_t i = 0; i < table->column_count; i++) {
 		const struct column *column = table->columns[i].column;
 		const bool is_free = column->total == TOTAL_NONE || column->total == TOTAL_SAME;
+		const bool is_key = table->rows.count && column == table->rows.items->label_column;
 
-		if (is_free && (i == 0 || column->flags & COLUMN_WIDE))
+		if (is_free && (i == 0 || is_key || column->flags & COLUMN_WIDE))
 			return i;
 		if (is_free && place == table->column_count)
 			place = i;

@@ -92,11 +92,12 @@ static const struct column *named(const struct query *query, const struct table 
 	return query_column(query, table->view->subject, name);
 }
 
-static void add_list(const struct query *query, struct table *table, struct span list)
+static void add_list(const struct query *query, struct table *table, struct span list, int rank)
 {
 	while (list.length)
 		add_column(table,
-			   catalog_find(query->catalog, table->view->subject, next_name(&list)), 0);
+			   catalog_find(query->catalog, table->view->subject, next_name(&list)),
+			   rank);
 }
 
 /* A CPU's clock always runs at one second a second. */
@@ -252,7 +253,7 @@ static void add_defaults(const struct query *query, struct table *table, const c
 		if (column && column->flags & COLUMN_OF_RANKS && !group_key)
 			table->deciding_files |= PROC_FILE(FROM_RANK);
 		if (span_is(name, "@") || (column && column->flags & COLUMN_WIDE))
-			add_list(query, table, added);
+			add_list(query, table, added, RANK_CHOSEN);
 		if (span_is(name, "@") && query->spec->adds_counters)
 			add_counters(query, table, 2);
 
@@ -266,7 +267,7 @@ static void add_defaults(const struct query *query, struct table *table, const c
 		else if (column && suits(query, column, rank, group_key))
 			add_column(table, column, rank);
 	}
-	add_list(query, table, added);
+	add_list(query, table, added, RANK_CHOSEN);
 }
 
 /* Columns chosen for processes would leave groups without a name. */
@@ -278,12 +279,56 @@ static void add_essentials(const struct query *query, struct table *table)
 		add_column(table, named(query, table, rule->key), 0);
 }
 
+/* The screen shows the column that it sorts by, and this one is worth its room only at times. */
+static const char *plain_order(const struct query *query, const struct table *table,
+			       const char *sort)
+{
+	const bool has_children = query->busy_children_samples &&
+				  (table->is_tree || !spec_lists_threads(query->spec));
+
+	return query->audience == AUDIENCE_SCREEN && !has_children &&
+			       strcmp(sort, "cpu_with_children") == 0
+		       ? "cpu"
+		       : sort;
+}
+
+/* The place of the column to which an order such as cpu_with_children adds; else column_count. */
+static size_t base_place(const struct table *table)
+{
+	const char *with = strstr(table->sort->name, "_with_");
+	const struct span base = { table->sort->name,
+				   with ? (size_t)(with - table->sort->name) : 0 };
+	size_t place = 0;
+
+	while (place < table->column_count && !span_is(base, table->columns[place].column->name))
+		place++;
+	return place;
+}
+
+/* A sum follows its base, an id leads the row, and the others go before the name. */
+static void add_sort_column(struct table *table, int rank)
+{
+	const size_t count = table->column_count;
+	size_t place = base_place(table) + 1;
+
+	add_column(table, table->sort, rank);
+	if (table->column_count == count)
+		return;
+	if (place > count && table->sort->flags & COLUMN_RISING && table->sort->total == TOTAL_NONE)
+		place = 0;
+	else if (place > count)
+		place = count - (table->columns[count - 1].column->flags & COLUMN_WIDE ? 1 : 0);
+	memmove(table->columns + place + 1, table->columns + place,
+		(count - place) * sizeof *table->columns);
+	table->columns[place] = (struct table_column){ table->sort, rank };
+}
+
 static void choose_order(const struct query *query, struct table *table, const char *sort,
 			 const char *default_sort)
 {
 	table->sort = catalog_find(query->catalog, table->view->subject, sort_name(sort));
 	if (!table->sort) {
-		table->sort = named(query, table, default_sort);
+		table->sort = named(query, table, plain_order(query, table, default_sort));
 		sort = "";
 	}
 	if (sort[0] == '+' || sort[0] == '-')
@@ -308,12 +353,21 @@ void layout_apply(const struct query *query, enum view_id view, struct table *ta
 	table->column_count = 0;
 	table->deciding_files = 0;
 	if (!span_strip_prefix(&list, "+")) {
-		add_list(query, table, list);
+		add_list(query, table, list, 0);
 		list.length = 0;
 	}
-	if (!table->column_count)
+
+	const bool has_defaults = !table->column_count;
+	if (has_defaults)
 		add_defaults(query, table, defaults.columns, list);
 	if (query->audience == AUDIENCE_SCREEN)
 		add_essentials(query, table);
 	choose_order(query, table, layout->sort, defaults.sort);
+	if (query->audience != AUDIENCE_SCREEN)
+		return;
+	if (layout->sort[0])
+		add_sort_column(table, RANK_CHOSEN);
+	else if (has_defaults ? !(table->sort->flags & COLUMN_IS_RANKING)
+			      : base_place(table) < table->column_count)
+		add_sort_column(table, 0);
 }

@@ -3,9 +3,12 @@
 #include <string.h>
 
 #include "build.h"
+#include "proctop/derive/rates.h"
 
 enum {
-	LOOK_AHEAD = 4
+	LOOK_AHEAD = 4,
+	BUSY_CHILDREN_PERCENT = 5,
+	BUSY_CHILDREN_SAMPLES = 60, /* so that a loop with pauses does not make a column blink */
 };
 
 static int compare_keys(struct value a, struct value b)
@@ -57,13 +60,17 @@ static double as_shown(double percent)
 }
 
 static struct value key_of(const struct query *query, const struct table *table,
-			   const struct row *row)
+			   const struct row *row, bool *may_be_denied)
 {
 	struct value key = query_value(query, table->sort, row);
 	const struct task *task = row_task(row);
 
 	if (query->audience == AUDIENCE_SCREEN && table->sort->unit == UNIT_PERCENT)
 		key.number = as_shown(key.number);
+	if (key.status == STATUS_DENIED || key.status == STATUS_PARTIAL) {
+		*may_be_denied = true;
+		key = denied_rank(query, table, row, key);
+	}
 	/* RSS bounds PSS, so among the unread the largest come first, and are read first. */
 	if (!value_is_known(key) && task && table->sort->proc_files & PROC_FILE(FROM_SMAPS))
 		key.number = (double)task->fields[FIELD_RSS] * (table->is_rising ? -1 : 1);
@@ -156,11 +163,12 @@ void order_rows(const struct query *query, struct table *table)
 	row_array *rows = &table->rows;
 	struct rank *ranks =
 		orders_tasks_by_number(table) ? malloc(2 * rows->count * sizeof *ranks) : NULL;
+	bool may_be_denied = false;
 
 	for (size_t i = 0; i < rows->count; i++) {
 		if (ranks && table->sort->proc_files && i + LOOK_AHEAD < rows->count)
 			task_prefetch(rows->items[i + LOOK_AHEAD].members->task);
-		rows->items[i].key = key_of(query, table, &rows->items[i]);
+		rows->items[i].key = key_of(query, table, &rows->items[i], &may_be_denied);
 		if (ranks)
 			ranks[i] = rank_of(&rows->items[i], i, table->is_rising);
 	}
@@ -170,6 +178,35 @@ void order_rows(const struct query *query, struct table *table)
 		qsort_r(rows->items, rows->count, sizeof *rows->items, compare_rows,
 			&table->is_rising);
 	free(ranks);
+	if (may_be_denied)
+		table->denied = denied_sum_up(query, table);
+}
+
+static bool has_busy_children(const struct query *query, const struct member *process)
+{
+	const struct task *before = process->task_before;
+
+	if (process->task == before || process->task->fields[FIELD_CPU_CHILDREN] ==
+					       (before ? before->fields[FIELD_CPU_CHILDREN] : 0))
+		return false;
+
+	const struct interval *interval = member_interval(&query->interval, process);
+	return task_share(interval, process, FIELD_CPU_CHILDREN).number >= BUSY_CHILDREN_PERCENT &&
+	       selection_takes_in_any_scope(query, process);
+}
+
+void order_watch_children(struct query *query, bool is_new)
+{
+	if (query->audience != AUDIENCE_SCREEN)
+		return;
+	if (is_new && query->busy_children_samples)
+		query->busy_children_samples--;
+	for (size_t i = 0; i < query->processes.count; i++) {
+		if (has_busy_children(query, &query->processes.items[i])) {
+			query->busy_children_samples = BUSY_CHILDREN_SAMPLES;
+			return;
+		}
+	}
 }
 
 static int compare_keyed_indexes(const void *left, const void *right)

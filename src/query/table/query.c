@@ -67,6 +67,7 @@ void query_free(struct query *query)
 static void empty_table(struct table *table)
 {
 	table->status = STATUS_OK;
+	table->denied.count = 0;
 	table->rows.count = 0;
 	table->totals.count = 0;
 	table->members.count = 0;
@@ -105,6 +106,7 @@ int query_receive(struct query *query, struct snapshot *snapshot, struct arrival
 	query->interval.before = query->before;
 	hosts_update(query, is_new);
 	selection_trace_descendants(query);
+	order_watch_children(query, is_new);
 	return is_new;
 }
 
@@ -168,6 +170,7 @@ void query_outline(struct query *outline, const struct query *model, struct spec
 		.now = model->now,
 		.processes = model->processes,
 		.branches = model->branches,
+		.busy_children_samples = model->busy_children_samples,
 	};
 	layout_apply(outline, spec->view, &outline->table);
 }

@@ -53,13 +53,13 @@ static void adapt_to_profile_rows(const struct query *query, struct view_layout 
 /* clang-format off */
 static const struct view views[VIEW_COUNT] = {
 	[VIEW_PROCESSES] = { "processes", "Processes", SUBJECT_TASK, task_rows_build,
-		{ "0pid 2user 2job 7nice 3state 0cpu 3cpu_children 8cpu_user 8cpu_system 6threads 6mem "
+		{ "0pid 2user 2job 7nice 2state 0cpu 3cpu_children 8cpu_user 8cpu_system 6threads 6mem "
 		  "1rss 2pss 2hugetlb 9uss 9vsize 9read 9write 4disk 5cpu_time 8elapsed 0@",
 		  "cpu_with_children" },
 		.short_title = "Procs",
 		.inside = VIEW_PROCESSES, .adds_ended = true },
 	[VIEW_MEMORY] = { "memory", "Memory", SUBJECT_TASK, task_rows_build,
-		{ "0pid 5user 0rss 0pss 0hugetlb 1uss 3noshare 3swap 2rss_shared 6pss_anon 6pss_file 6pss_shmem "
+		{ "0pid 5user 0rss 0pss 0hugetlb 1uss 3noshare 2swap 2rss_shared 6pss_anon 6pss_file 6pss_shmem "
 		  "5mem_growth 7time_to_limit 8minor_faults 7major_faults 9vsize 4pss_age 0@",
 		  "pss" },
 		.key = 'm', .short_title = "Mem",

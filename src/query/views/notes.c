@@ -2,6 +2,7 @@
 
 #include "note_parts.h"
 #include "proctop/base/buffer.h"
+#include "proctop/base/units.h"
 #include "proctop/query/jobs.h"
 #include "query/columns/columns.h"
 #include "query/table/build.h"
@@ -25,6 +26,23 @@ static void note_restrictions(struct restrictions restrictions, struct notes *no
 	if (restrictions.counters_waiting)
 		NOTE(notes, "counters for %u more wait at the descriptor limit: raise ulimit -Hn",
 		     restrictions.counters_waiting);
+}
+
+static void note_denied(struct denied denied, struct notes *notes)
+{
+	const struct label amount = units_bytes(denied.unaccounted, MEMORY_UNIT_AUTO);
+	const char *noun = denied.count == 1 ? "process" : "processes";
+
+	if (!denied.count)
+		return;
+	if (denied.file == FROM_SMAPS)
+		NOTE(notes, "Cannot read %zu %s (ranked by RSS): up to %s of PSS unaccounted",
+		     denied.count, noun, amount.text);
+	else if (denied.unaccounted >= 1)
+		NOTE(notes, "Cannot read %zu %s (busy ones first): %s/s of disk I/O unaccounted",
+		     denied.count, noun, amount.text);
+	else
+		NOTE(notes, "Cannot read the I/O of %zu %s (busy ones first)", denied.count, noun);
 }
 
 static void note_empty_list(const struct table *table, struct notes *notes)
@@ -93,10 +111,10 @@ static refusal_set refusals_in(const struct query *query, const struct row *row)
 	return found;
 }
 
-static bool shows_counters(const struct table *table)
+static bool shows_file(const struct table *table, enum proc_file file)
 {
 	for (size_t i = 0; i < table->column_count; i++)
-		if (table->columns[i].column->proc_files & PROC_FILE(FROM_PERF))
+		if (table->columns[i].column->proc_files & PROC_FILE(file))
 			return true;
 	return false;
 }
@@ -156,6 +174,21 @@ static void note_unrecorded_threads(const struct query *query, struct notes *not
 		NOTE(notes, "unrecorded: threads were not read at that time; -H reads them all");
 }
 
+static void note_unrecorded_waits(const struct table *table, size_t first_row, size_t row_count,
+				  struct notes *notes)
+{
+	for (size_t i = first_row; i < MIN(first_row + row_count, table->rows.count); i++) {
+		const struct task *task = row_task(&table->rows.items[i]);
+
+		if (task && (task->status[FROM_WAIT] == STATUS_PENDING ||
+			     task->status[FROM_WAIT] == STATUS_UNRECORDED)) {
+			NOTE(notes, "Waits were read only for stalled jobs; record with --view "
+				    "waits for all");
+			return;
+		}
+	}
+}
+
 static void note_absent_jobs(const struct query *query, struct notes *notes)
 {
 	char words[sizeof notes->lines[0]];
@@ -175,13 +208,18 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 	if (query->table.view->is_sampled)
 		profile_notes_add(query, notes);
 	note_empty_list(&query->table, notes);
+	file_notes_add(query, notes);
 	if (query->interval.is_past && query->table.view->subject == SUBJECT_TASK &&
 	    spec_lists_threads(query->spec))
 		note_unrecorded_threads(query, notes);
+	if (query->interval.is_past && shows_file(&query->table, FROM_WAIT))
+		note_unrecorded_waits(&query->table, first_row, row_count, notes);
 	note_restrictions(host_restrictions(query), notes);
+	note_denied(query->table.denied, notes);
+	ended_notes_add(query, notes);
 	if (query->table.view->wanted_lists & 1U << LIST_REMOTE_IO)
 		note_devices(query, notes);
-	if (!shows_counters(&query->table))
+	if (!shows_file(&query->table, FROM_PERF))
 		return;
 	if (query->interval.is_past && !has_recorded_counters(query))
 		NOTE(notes,

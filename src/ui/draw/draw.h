@@ -39,7 +39,7 @@ void hosts_draw_strip(const struct ui *ui, struct pen pen);
 
 /* Works out the cells of the rows in sight. */
 void table_fill_grids(struct ui *ui);
-/* Clicks on the titles sort, unless `ui` is NULL. */
+/* The titles are a band, and clicks on them sort, unless `ui` is NULL. */
 void grid_draw_titles(const struct grid *grid, struct pen pen, struct ui *ui);
 /* `mark` goes in the margin. */
 void grid_draw_line(struct grid *grid, size_t line, struct pen pen, const char *mark);
@@ -49,6 +49,7 @@ bool flame_graph_draw(struct ui *ui);
 void profile_draw_empty(const struct ui *ui, struct pen *pen);
 
 void dialog_draw(struct ui *ui);
+void menu_draw(struct ui *ui);
 /* Clears the lines from `y` down to the question, under a title. Returns the room. */
 int dialog_draw_frame(struct ui *ui, int y);
 void dialog_scroll_to_selected(struct dialog *dialog, size_t rows);

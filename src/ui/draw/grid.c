@@ -2,30 +2,47 @@
 #include <string.h>
 
 #include "draw.h"
+#include "ui/state/command.h"
 
 static bool is_left_aligned(const struct column *column)
 {
 	return column->unit == UNIT_TEXT || column->unit == UNIT_SHARE;
 }
 
-/* A wide column stands a little apart from the numbers before it. */
 static struct pen next_cell(const struct grid *grid, size_t place, struct pen *pen)
 {
-	struct pen cell = pen_take(pen, grid->columns[place].shown);
+	const struct pen cell = pen_take(pen, grid->columns[place].shown);
 
 	paint_blank(pen, 1);
-	if (place == grid_wide_place(grid) && place > 0)
-		paint_blank(&cell, 1);
 	return cell;
+}
+
+static const char *sort_mark(const struct grid *grid, const struct pen *pen)
+{
+	return grid->table->is_rising ? pen_symbol(pen, "▴", "^") : pen_symbol(pen, "▾", "v");
+}
+
+/* An order that no title shows is named at the end of the line, if that has room. */
+static void draw_hidden_order(const struct grid *grid, struct pen pen, enum style style)
+{
+	char text[EVENT_NAME_SIZE + 32];
+
+	string_printf(text, sizeof text, "sort: %s%s", grid->table->sort->name,
+		      sort_mark(grid, &pen));
+	if (utf8_cells(span_of(text), pen.palette->charset) < pen_room(&pen))
+		paint_right(&pen, style, text, pen_room(&pen));
 }
 
 void grid_draw_titles(const struct grid *grid, struct pen pen, struct ui *ui)
 {
-	const size_t sort_place = ui ? grid_sort_place(grid) : grid->column_count;
-	const char *mark =
-		grid->table->is_rising ? pen_symbol(&pen, "▴", "^") : pen_symbol(&pen, "▾", "v");
+	const size_t sort_place = grid_sort_place(grid);
+	const enum style usual = ui ? STYLE_BAND : STYLE_STRONG;
+	const enum style sorted = ui ? STYLE_BAND_MARKED : STYLE_STRONG;
+	struct pen band = pen;
+	struct pen rest = pen;
 	char title[EVENT_NAME_SIZE + 32];
 
+	paint_repeat(&band, usual, " ", ui ? pen_room(&band) : 0);
 	paint_blank(&pen, GRID_MARGIN);
 	for (size_t i = 0; i < grid->column_count; i++) {
 		if (!grid->columns[i].shown)
@@ -36,12 +53,15 @@ void grid_draw_titles(const struct grid *grid, struct pen pen, struct ui *ui)
 		struct pen cell = next_cell(grid, i, &pen);
 
 		string_printf(title, sizeof title, "%s%s", column->title,
-			      i == sort_place ? mark : "");
-		paint_right(&cell, i == sort_place ? STYLE_ACCENT : STYLE_STRONG, title,
+			      i == sort_place ? sort_mark(grid, &pen) : "");
+		paint_right(&cell, i == sort_place ? sorted : usual, title,
 			    is_left_aligned(column) ? 0 : pen_room(&cell));
 		if (ui)
 			screen_add_hotspot(ui, &pen, left, HOTSPOT_TITLE, (int)i);
+		rest.x = cell.x;
 	}
+	if (sort_place == grid->column_count || !grid->columns[sort_place].shown)
+		draw_hidden_order(grid, rest, sorted);
 }
 
 static enum style state_style(const char *state)
@@ -53,12 +73,40 @@ static enum style state_style(const char *state)
 	return state[0] == 'S' || state[0] == 'I' ? STYLE_FAINT : STYLE_WARNING;
 }
 
-/* Zeros and unknowns recede, so that the eye finds what is happening. */
+/* The system's own recede, so that the eye finds what people run. */
+static enum style text_style(const struct column *column, const char *text, const struct task *task)
+{
+	if (task && strcmp(column->name, "state") == 0)
+		return state_style(text);
+	if (column->proc_files & PROC_FILE(FROM_USER_NAMES) && strcmp(text, "root") == 0)
+		return STYLE_FAINT;
+	return task && task_is_kernel_thread(task) ? STYLE_FAINT : STYLE_PLAIN;
+}
+
+/* Zeros and unknowns recede too. Address space and idle time are large at no cost. */
+static enum style number_style(const struct column *column, const struct cell *cell,
+			       const struct row *row)
+{
+	if (!value_is_known(cell->value))
+		return STYLE_FAINT;
+	if (column->unit == UNIT_SIGNAL)
+		return STYLE_WARNING;
+	if (column->unit == UNIT_INTEGER && column->flags & COLUMN_RISING)
+		return STYLE_PLAIN;
+
+	const enum style style = magnitude_style(
+		cell->value.number,
+		column->flags & COLUMN_UNIT_OF_ROW ? row->label_column->unit : column->unit);
+	if (style != STYLE_FAINT &&
+	    (strcmp(column->name, "vsize") == 0 || strcmp(column->name, "cpu_idle") == 0 ||
+	     strcmp(column->name, "counter_coverage") == 0))
+		return STYLE_PLAIN;
+	return style;
+}
+
 static enum style cell_style(const struct column *column, const struct cell *cell,
 			     const struct grid_line *line)
 {
-	const struct task *task = row_task(line->row);
-
 	if (cell->value.status == STATUS_BLOCKED || cell->value.status == STATUS_PARTIAL ||
 	    cell_stands_out(line->row, column))
 		return STYLE_WARNING;
@@ -66,20 +114,8 @@ static enum style cell_style(const struct column *column, const struct cell *cel
 		return STYLE_STRONG;
 	if (column->flags & COLUMN_NAMES_JOB && cell->value.text) /* a stray's has no value */
 		return value_is_known(cell->value) ? STYLE_PLAIN : STYLE_WARNING;
-	if (cell->text && strcmp(column->name, "state") == 0)
-		return state_style(cell->text);
-	if (cell->text)
-		return task && task_is_kernel_thread(task) ? STYLE_FAINT : STYLE_PLAIN;
-	if (column->unit == UNIT_INTEGER && value_is_known(cell->value) &&
-	    column->flags & COLUMN_RISING)
-		return STYLE_PLAIN;
-	if (cell->value.number == 0 || strcmp(cell->label.text, "0.0") == 0)
-		return STYLE_FAINT;
-	return column->unit == UNIT_PERCENT && cell->value.number >= 50 &&
-			       strncmp(column->name, "cpu", 3) == 0 &&
-			       strcmp(column->name, "cpu_idle") != 0
-		       ? STYLE_STRONG
-		       : STYLE_PLAIN;
+	return cell->text ? text_style(column, cell->text, row_task(line->row))
+			  : number_style(column, cell, line->row);
 }
 
 /* Paths are cut at the start, since their ends tell them apart. */
@@ -89,12 +125,58 @@ static bool is_path(const struct column *column, struct span text)
 	       strcmp(column->name, "name") != 0;
 }
 
+static struct span skip_cells(struct span text, int *cells, enum charset charset)
+{
+	const struct span skipped = utf8_fit(text, *cells, charset);
+
+	*cells = skipped.length < text.length ? 0 : *cells - utf8_cells(skipped, charset);
+	return span_after(text, skipped.length);
+}
+
+/* The first step to the right brings back what a short form has left out. */
+static void draw_command(struct pen *pen, struct span line, const struct task *process, int scroll)
+{
+	static const enum style styles[COMMAND_PART_COUNT] = {
+		[COMMAND_FOLDER] = STYLE_FAINT,
+		[COMMAND_PROGRAM] = STYLE_STRONG,
+		[COMMAND_SCRIPT_FOLDER] = STYLE_FAINT,
+		[COMMAND_SCRIPT] = STYLE_STRONG,
+	};
+	const enum charset charset = pen->palette->charset;
+	const struct command whole = command_split(line, text_chars(process->texts[TEXT_NAME]));
+	struct command command = whole;
+
+	if (command_shorten(&command, pen_room(pen), charset) && scroll) {
+		command = whole;
+		scroll -= GRID_SCROLL_CELLS;
+	}
+	for (enum command_part part = 0; part < COMMAND_PART_COUNT; part++) {
+		const struct span text = skip_cells(command.parts[part], &scroll, charset);
+		const size_t fitting = utf8_fit(text, pen_room(pen), charset).length;
+
+		paint_cut(pen, styles[part], text);
+		if (fitting < text.length)
+			return;
+		if (part == COMMAND_OPTIONS && command.has_gap)
+			paint(pen, STYLE_FAINT, pen_symbol(pen, "… ", "> "));
+	}
+}
+
+static bool is_command_line(const struct column *column, const struct cell *cell,
+			    const struct row *row)
+{
+	return column->proc_files & PROC_FILE(FROM_CMDLINE) && cell->text &&
+	       value_is_known(cell->value) && row->member_count &&
+	       !task_is_kernel_thread(row->members[0].process);
+}
+
 static void draw_text(struct grid *grid, size_t place, const struct grid_line *line,
 		      const struct cell *cell, struct pen *pen)
 {
 	const struct column *column = grid->columns[place].column;
 	const enum charset charset = pen->palette->charset;
-	struct span text = cell_span(cell);
+	const struct span text = cell_span(cell);
+	int scroll = place == grid_wide_place(grid) ? grid->text_scroll : 0;
 
 	if (column == table_tree_column(grid->table) && !line->is_total) {
 		buffer_clear(&grid->scratch);
@@ -106,9 +188,10 @@ static void draw_text(struct grid *grid, size_t place, const struct grid_line *l
 		paint_tail(pen, cell_style(column, cell, line), text);
 		return;
 	}
-	if (place == grid_wide_place(grid))
-		text = span_after(text, utf8_fit(text, grid->text_scroll, charset).length);
-	paint_cut(pen, cell_style(column, cell, line), text);
+	if (is_command_line(column, cell, line->row))
+		draw_command(pen, text, line->row->members[0].process, scroll);
+	else
+		paint_cut(pen, cell_style(column, cell, line), skip_cells(text, &scroll, charset));
 	if (cell->text && cell->value.status == STATUS_BLOCKED)
 		paint(pen, STYLE_WARNING, " (stuck)");
 	else if (cell->text && cell->value.status == STATUS_PARTIAL)
@@ -128,7 +211,9 @@ void grid_draw_line(struct grid *grid, size_t line, struct pen pen, const char *
 		const struct cell *cell = &grid->cells.items[line * grid->column_count + i];
 		struct pen part = next_cell(grid, i, &pen);
 
-		if (column->unit == UNIT_SHARE && value_is_known(cell->value))
+		if (column->flags & COLUMN_WAIT_BAR && value_is_known(cell->value))
+			wait_bar_draw(&part, cell->label.text);
+		else if (column->unit == UNIT_SHARE && value_is_known(cell->value))
 			paint_bar(&part, STYLE_GRAPH, cell->value.number / 100, 0, pen_room(&part));
 		else if (is_left_aligned(column))
 			draw_text(grid, i, &grid->lines.items[line], cell, &part);

@@ -17,7 +17,8 @@ static void draw_key(struct ui *ui, struct pen *pen, struct bar_key key)
 {
 	const int left = pen->x;
 
-	paintf(pen, STYLE_ACCENT, "%s ", key.name);
+	paint(pen, STYLE_ACCENT, key.name);
+	paint_blank(pen, 1);
 	paint(pen, STYLE_PLAIN, key.word);
 	screen_add_hotspot(ui, pen, left, HOTSPOT_KEY, key.key);
 	paint_blank(pen, key.word[0] ? 2 : 0);
@@ -69,6 +70,33 @@ static void draw_profile_keys(struct ui *ui, struct pen *pen)
 	}
 }
 
+/* A wide screen has room for the keys that a user of htop would not guess. */
+static void draw_further_keys(struct ui *ui, struct pen *pen)
+{
+	const bool lists_tasks = spec_view(ui->spec)->subject == SUBJECT_TASK;
+	const struct bar_key keys[] = {
+		{ KEY_ESCAPE, "Esc", ui->depth ? "Back" : NULL },
+		{ '\n', "Enter",
+		  lists_tasks && ui->spec->scope.kind != SCOPE_PROCESS ? "Open" : NULL },
+		{ 'a', "a", "Details" },
+		{ 'g', "g", lists_tasks && !ui->depth ? "Group" : NULL },
+		{ 'u', "u", lists_tasks ? "User" : NULL },
+		{ 'v', "v", lists_tasks ? "Panes" : NULL },
+		{ '!', "!", "Findings" },
+		{ 'D', "D", "Devices" },
+		{ 'S', "S", "Node" },
+	};
+
+	paint_blank(pen, 2);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		if (!keys[i].word)
+			continue;
+		if (strlen(keys[i].name) + 1 + strlen(keys[i].word) > (size_t)pen_room(pen))
+			return;
+		draw_key(ui, pen, keys[i]);
+	}
+}
+
 void key_bar_draw(struct ui *ui, struct region region)
 {
 	struct pen pen = screen_pen(ui, region.y);
@@ -95,4 +123,6 @@ void key_bar_draw(struct ui *ui, struct region region)
 			draw_key(ui, &pen, keys[i]);
 	if (pen_room(&pen) >= (int)strlen("F10 Qu"))
 		draw_key(ui, &pen, (struct bar_key){ F(10), "F10", "Quit" });
+	if (!is_profile && !is_crowded)
+		draw_further_keys(ui, &pen);
 }

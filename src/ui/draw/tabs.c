@@ -3,26 +3,98 @@
 
 #include "draw.h"
 
-static int tab_cells(enum view_id view)
+/* From the longest to the shortest. */
+enum tab_form {
+	TAB_FULL,
+	TAB_SHORT,
+	TAB_KEY,
+	TAB_ABSENT,
+};
+
+static const char *tab_title(const struct view *view, enum tab_form form)
 {
-	return (int)strlen(view_of(view)->title) + 2;
+	if (form == TAB_KEY && view->key)
+		return "";
+	return form != TAB_FULL && view->short_title ? view->short_title : view->title;
 }
 
-/* What narrows the table matters more than the last of the other views, which give way to it. */
+/* With the blank after it. "m:Memory" is as wide as "[Memory]", so tabs stay in place. */
+static int tab_cells(const struct view *view, enum tab_form form)
+{
+	if (form == TAB_ABSENT)
+		return 0;
+	if (form == TAB_KEY && view->key)
+		return 2;
+	return (int)strlen(tab_title(view, form)) + (view->key || form == TAB_FULL ? 3 : 1);
+}
+
+/* The longest titles shorten first. Then tabs keep only their keys, and go, from the last. */
+static enum view_id next_to_shrink(const struct ui *ui, const enum tab_form *forms)
+{
+	enum view_id next = VIEW_COUNT;
+
+	for (enum view_id id = 0; id < VIEW_COUNT; id++) {
+		if (id == ui->spec->view || forms[id] == TAB_ABSENT)
+			continue;
+		if (next == VIEW_COUNT || forms[id] < forms[next] ||
+		    (forms[id] == forms[next] &&
+		     (forms[id] != TAB_FULL ||
+		      strlen(view_of(id)->title) >= strlen(view_of(next)->title))))
+			next = id;
+	}
+	return next;
+}
+
+/* Returns the blanks between two tabs. */
+static int fit_tabs(const struct ui *ui, int room, enum tab_form *forms)
+{
+	int excess = -room - 1;
+	int count = 0;
+
+	for (enum view_id id = 0; id < VIEW_COUNT; id++) {
+		forms[id] = ui_offers_tab(ui, id) ? TAB_FULL : TAB_ABSENT;
+		excess += tab_cells(view_of(id), forms[id]);
+		count += forms[id] == TAB_FULL;
+	}
+	if (excess + count <= 0)
+		return 2;
+	for (enum view_id id; excess > 0 && (id = next_to_shrink(ui, forms)) != VIEW_COUNT;) {
+		excess -= tab_cells(view_of(id), forms[id]);
+		excess += tab_cells(view_of(id), ++forms[id]);
+	}
+	return 1;
+}
+
+static void draw_tab(struct pen *pen, const struct view *view, enum tab_form form)
+{
+	if (!view->key) {
+		paintf(pen, STYLE_PLAIN, form == TAB_FULL ? " %s " : "%s", tab_title(view, form));
+		return;
+	}
+	paintf(pen, STYLE_ACCENT, "%c", view->key);
+	if (form == TAB_KEY)
+		return;
+	paint(pen, STYLE_FAINT, ":");
+	paint(pen, STYLE_PLAIN, tab_title(view, form));
+}
+
+/* What narrows the table matters more than the other views, which give way to it. */
 static void draw_views(struct ui *ui, struct pen *pen, int reserved)
 {
-	int room = pen_room(pen) - reserved - tab_cells(ui->spec->view);
+	enum tab_form forms[VIEW_COUNT];
+	const int gap = fit_tabs(ui, pen_room(pen) - reserved, forms);
 
-	for (enum view_id view = 0; view < VIEW_COUNT; view++) {
-		const int left = pen->x;
-
-		if (!ui_offers_tab(ui, view))
+	for (enum view_id id = 0; id < VIEW_COUNT; id++) {
+		if (forms[id] == TAB_ABSENT)
 			continue;
-		if (view == ui->spec->view)
-			paintf(pen, STYLE_ACCENT, "[%s]", view_of(view)->title);
-		else if ((room -= tab_cells(view)) >= 0)
-			paintf(pen, STYLE_FAINT, " %s ", view_of(view)->title);
-		screen_add_hotspot(ui, pen, left, HOTSPOT_TAB, (int)view);
+		paint_blank(pen, pen->x ? gap : 0);
+
+		const int left = pen->x;
+		if (id == ui->spec->view)
+			paintf(pen, STYLE_BAND, "[%s]", view_of(id)->title);
+		else
+			draw_tab(pen, view_of(id), forms[id]);
+		screen_add_hotspot(ui, pen, left, HOTSPOT_TAB, (int)id);
 	}
 }
 
@@ -39,7 +111,7 @@ static void draw_trail(struct ui *ui, struct pen *pen)
 	if (ui->depth &&
 	    (ui->spec->scope.kind == SCOPE_PROCESS || spec_view(ui->spec)->lacks_tab)) {
 		paint(pen, STYLE_FAINT, step);
-		paint(pen, STYLE_ACCENT, view->subject == SUBJECT_TASK ? "Threads" : view->title);
+		paint(pen, STYLE_BAND, view->subject == SUBJECT_TASK ? "Threads" : view->title);
 	}
 	if (ui->depth)
 		paint(pen, STYLE_FAINT, "  (Esc goes back)");
@@ -102,33 +174,22 @@ static void describe_table(const struct ui *ui, char *out, size_t size)
 			      grouping_rule(grouping)->name);
 }
 
-/* Only where the user has chosen an order, and no title carries the mark. */
-static void describe_order(const struct ui *ui, char *out, size_t size)
-{
-	const size_t place = grid_sort_place(&ui->grid);
-
-	if (ui->spec->layouts[ui->spec->view].sort[0] &&
-	    (place == ui->grid.column_count || !ui->grid.columns[place].shown))
-		string_append(out, size, "  sort: %s", ui->query->table.sort->name);
-}
-
 void tabs_draw(struct ui *ui, struct region region)
 {
 	struct pen pen = screen_pen(ui, region.y);
 	char state[512] = "";
-	char order[EVENT_NAME_SIZE + 16] = "";
+	char dropped[512] = "";
 
 	describe_table(ui, state, sizeof state);
-	describe_dropped(ui, state, sizeof state);
-	describe_order(ui, order, sizeof order);
+	describe_dropped(ui, dropped, sizeof dropped);
 
 	const int cells = utf8_cells(span_of(state), ui->spec->charset) +
-			  utf8_cells(span_of(order), ui->spec->charset);
+			  utf8_cells(span_of(dropped), ui->spec->charset);
 	if (ui->depth || spec_view(ui->spec)->lacks_tab)
 		draw_trail(ui, &pen);
 	else
 		draw_views(ui, &pen, cells);
 	paint_blank(&pen, pen_room(&pen) - cells);
-	paint_cut(&pen, STYLE_WARNING, span_of(state));
-	paint_cut(&pen, STYLE_FAINT, span_of(order));
+	paint_cut(&pen, STYLE_ACCENT, span_of(state));
+	paint_cut(&pen, STYLE_WARNING, span_of(dropped));
 }

@@ -18,6 +18,7 @@ static void sort_by(struct ui *ui, const char *prefix, const struct column *colu
 {
 	string_printf(layout_of(ui)->sort, sizeof layout_of(ui)->sort, "%s%s", prefix,
 		      column->name);
+	grid_choose(&ui->grid, column);
 	cursor_rewind(&ui->cursor);
 	ui->needs_query = true;
 }
@@ -25,7 +26,7 @@ static void sort_by(struct ui *ui, const char *prefix, const struct column *colu
 void sort_by_key(struct ui *ui, int sort_key)
 {
 	static const char *const candidates[][2] = {
-		[SORT_BY_CPU] = { "cpu_with_children", "cpu" },
+		[SORT_BY_CPU] = { "cpu", "cpu" },
 		[SORT_BY_MEMORY] = { "rss", "rss" },
 		[SORT_BY_TIME] = { "cpu_time", "cpu_time" },
 		[SORT_BY_ID] = { "pid", "cpu_id" },
@@ -38,6 +39,10 @@ void sort_by_key(struct ui *ui, int sort_key)
 		sort_by(ui, "", column);
 	else
 		ui_say(ui, STYLE_WARNING, "This view has no such column; F6 lists those it has.");
+	/* The view's own order adds the children's CPU while they are busy. */
+	if (sort_key == SORT_BY_CPU &&
+	    strcmp(spec_view(ui->spec)->layout.sort, "cpu_with_children") == 0)
+		layout_of(ui)->sort[0] = '\0';
 }
 
 void sort_reverse(struct ui *ui)
@@ -73,6 +78,29 @@ static bool is_shown(const struct ui *ui, const struct column *column)
 	return false;
 }
 
+static void offer_column(struct dialog *dialog, const struct column *column, enum entry_mark mark)
+{
+	dialog_add(dialog, column->name, column->help, 0, mark);
+	if (!dialog->lacks_entries && strcmp(column->title, column->name) != 0) {
+		struct entry *added = &dialog->entries.items[dialog->entries.count - 1];
+
+		span_copy(span_of(column->title), added->title, sizeof added->title);
+	}
+}
+
+/* What -o would take the text for is selected, though it be one of top's names. */
+static void select_typed_column(struct ui *ui)
+{
+	struct dialog *dialog = &ui->dialog;
+	const struct column *column = column_named(ui, dialog->input);
+	const size_t index = column ? dialog_find(dialog, column->name) : dialog->entries.count;
+
+	if (index == dialog->entries.count)
+		return;
+	dialog->selected = index;
+	dialog->entries.items[index].is_hidden = dialog->is_failing = false;
+}
+
 /* The columns on screen first, in their order. */
 static void list_columns(struct ui *ui, enum entry_mark shown, enum entry_mark others)
 {
@@ -82,13 +110,13 @@ static void list_columns(struct ui *ui, enum entry_mark shown, enum entry_mark o
 	for (size_t i = 0; i < ui->grid.column_count; i++) {
 		column = ui->grid.columns[i].column;
 		if (ui->grid.columns[i].shown ||
-		    (layout_of(ui)->columns[0] && !ui->grid.columns[i].rank))
-			dialog_add(&ui->dialog, column->name, column->help, 0, shown);
+		    (layout_of(ui)->columns[0] && ui->grid.columns[i].rank <= 0))
+			offer_column(&ui->dialog, column, shown);
 	}
 
 	for (size_t i = 0; (column = catalog_column(ui->query->catalog, subject, i)); i++)
 		if (dialog_find(&ui->dialog, column->name) == ui->dialog.entries.count)
-			dialog_add(&ui->dialog, column->name, column->help, 0, others);
+			offer_column(&ui->dialog, column, others);
 }
 
 static void accept_sort(struct ui *ui)
@@ -105,15 +133,12 @@ void sort_pick_column(struct ui *ui)
 		.kind = DIALOG_MENU,
 		.hint = "Enter sorts  type to find  Esc cancels",
 		.accept = accept_sort,
+		.typed = select_typed_column,
 	};
-	const size_t place = grid_sort_place(&ui->grid);
-	const struct column *current = place < ui->grid.column_count
-					       ? ui->grid.columns[place].column
-					       : ui->query->table.sort;
 
 	dialog_open(ui, &sort, "Sort by");
 	list_columns(ui, MARK_NONE, MARK_NONE);
-	ui->dialog.selected = dialog_find(&ui->dialog, current->name);
+	ui->dialog.selected = dialog_find(&ui->dialog, ui->query->table.sort->name);
 	if (!dialog_entry(&ui->dialog))
 		ui->dialog.selected = 0;
 }
@@ -157,8 +182,13 @@ static void toggle_column(struct ui *ui)
 {
 	struct dialog *dialog = &ui->dialog;
 	struct entry *entry = dialog_entry(dialog);
+	const struct column *column = column_named(ui, entry->label);
 
 	entry->mark = entry->mark == MARK_ON ? MARK_OFF : MARK_ON;
+	if (entry->mark == MARK_ON)
+		grid_choose(&ui->grid, column);
+	else if (column == ui->query->table.sort) /* or it would stay, to show the order */
+		layout_of(ui)->sort[0] = '\0';
 	while (dialog_entry(dialog)->mark == MARK_ON && dialog->selected) {
 		const struct entry *above = &dialog->entries.items[dialog->selected - 1];
 
@@ -167,7 +197,6 @@ static void toggle_column(struct ui *ui)
 			break;
 		swap_entries(dialog, dialog->selected - 1);
 	}
-	dialog_set_input(dialog, "");
 }
 
 static bool column_key(struct ui *ui, int key)
@@ -182,6 +211,10 @@ static bool column_key(struct ui *ui, int key)
 		ui->needs_query = true;
 		return true;
 	}
+	if (key == '\n') { /* keeps the changes, whatever has been typed since */
+		dialog->is_failing = false;
+		return false;
+	}
 	if (key == ' ' && !dialog->is_failing)
 		toggle_column(ui);
 	else if (key == KEY(KEY_LEFT) && dialog->selected > 0)
@@ -190,6 +223,7 @@ static bool column_key(struct ui *ui, int key)
 		swap_entries(dialog, dialog->selected + 1);
 	else
 		return false;
+	dialog_set_input(dialog, "");
 	apply_columns(ui);
 	return true;
 }
@@ -205,6 +239,7 @@ void columns_pick(struct ui *ui)
 		.kind = DIALOG_MENU,
 		.hint = "Space on/off  Left/Right move  = defaults  Enter keeps  Esc cancels",
 		.key = column_key,
+		.typed = select_typed_column,
 		.cancel = restore_columns,
 	};
 

@@ -19,7 +19,7 @@ void dialog_open(struct ui *ui, const struct dialog_ops *ops, const char *title,
 	dialog->entries.count = 0;
 	dialog->selected = 0;
 	dialog->top = 0;
-	dialog->is_failing = dialog->lacks_entries = false;
+	dialog->lacks_entries = false;
 	dialog_set_input(dialog, "");
 	buffer_clear(&dialog->page);
 }
@@ -28,6 +28,9 @@ void dialog_set_input(struct dialog *dialog, const char *text)
 {
 	span_copy(span_of(text), dialog->input, sizeof dialog->input);
 	dialog->is_untouched = true;
+	dialog->is_failing = false;
+	for (size_t i = 0; i < dialog->entries.count; i++)
+		dialog->entries.items[i].is_hidden = false;
 }
 
 void dialog_add(struct dialog *dialog, const char *label, const char *note, long value,
@@ -125,20 +128,43 @@ static enum likeness likeness(const char *label, const char *typed)
 	return strcspn(label, " ") == strlen(typed) ? LIKENESS_FIRST_WORD : LIKENESS_START;
 }
 
-/* Typing in a menu goes to the entry most like it: "1" is signal 1, though 15 comes first. */
-static void seek_entry(struct dialog *dialog)
+/* Typing narrows a menu, and selects the best match: "1" is signal 1, though 15 comes first. */
+static void narrow_menu(struct dialog *dialog)
 {
 	enum likeness best = LIKENESS_NONE;
 
+	if (!dialog->input[0]) {
+		dialog_set_input(dialog, "");
+		return;
+	}
 	for (size_t i = 0; i < dialog->entries.count; i++) {
-		const enum likeness found = likeness(dialog->entries.items[i].label, dialog->input);
+		struct entry *entry = &dialog->entries.items[i];
+		const enum likeness by_label = likeness(entry->label, dialog->input);
+		const enum likeness by_title = likeness(entry->title, dialog->input);
+		const enum likeness found = MAX(by_label, by_title);
 
+		entry->is_hidden = found == LIKENESS_NONE;
 		if (found > best) {
 			best = found;
 			dialog->selected = i;
 		}
 	}
 	dialog->is_failing = best == LIKENESS_NONE;
+}
+
+/* So many entries on from `from`, or as far as they go. Hidden ones do not count. */
+static size_t entry_after(const struct dialog *dialog, size_t from, long steps)
+{
+	const long direction = steps < 0 ? -1 : 1;
+
+	for (long i = (long)from + direction; steps && i >= 0 && i < (long)dialog->entries.count;
+	     i += direction) {
+		if (!dialog->entries.items[i].is_hidden) {
+			from = (size_t)i;
+			steps -= direction;
+		}
+	}
+	return from;
 }
 
 static bool step_for(const struct dialog *dialog, int key, long *step)
@@ -161,17 +187,19 @@ static bool step_for(const struct dialog *dialog, int key, long *step)
 	return false;
 }
 
-static void handle_menu(struct dialog *dialog, int key)
+static void handle_menu(struct ui *ui, int key)
 {
+	struct dialog *dialog = &ui->dialog;
 	long step;
 
 	if (step_for(dialog, key, &step)) {
-		dialog->selected = (size_t)CLAMP((long)dialog->selected + step, 0,
-						 (long)dialog->entries.count - 1);
-		dialog->is_failing = false;
-		dialog_set_input(dialog, "");
+		if (dialog->is_failing)
+			dialog_set_input(dialog, "");
+		dialog->selected = entry_after(dialog, dialog->selected, step);
 	} else if (edit_input(dialog, key)) {
-		seek_entry(dialog);
+		narrow_menu(dialog);
+		if (dialog->ops->typed)
+			dialog->ops->typed(ui);
 	}
 }
 
@@ -197,22 +225,32 @@ void dialog_handle(struct ui *ui, int key)
 		close_with(ui,
 			   ops->kind == DIALOG_MENU && !dialog_entry(dialog) ? NULL : ops->accept);
 	else if (ops->kind == DIALOG_MENU)
-		handle_menu(dialog, key);
+		handle_menu(ui, key);
 	else if (edit_input(dialog, key) && ops->typed)
 		ops->typed(ui);
+}
+
+/* The index of the entry on that line of the menu; the count of entries if there is none. */
+static size_t entry_on(const struct dialog *dialog, int line)
+{
+	size_t above = dialog->top + (size_t)line;
+
+	for (size_t i = 0; line >= 0 && line < dialog->rows && i < dialog->entries.count; i++)
+		if (!dialog->entries.items[i].is_hidden && above-- == 0)
+			return i;
+	return dialog->entries.count;
 }
 
 void dialog_click(struct ui *ui, int y)
 {
 	struct dialog *dialog = &ui->dialog;
-	const int line = y - dialog->first_y;
+	const size_t clicked = entry_on(dialog, y - dialog->first_y);
 
-	if (dialog->ops->kind != DIALOG_MENU || line < 0 || line >= dialog->rows ||
-	    dialog->top + (size_t)line >= dialog->entries.count) {
+	if (dialog->ops->kind != DIALOG_MENU || clicked == dialog->entries.count) {
 		dialog_handle(ui, KEY_ESCAPE);
 		return;
 	}
-	dialog->selected = dialog->top + (size_t)line;
+	dialog->selected = clicked;
 	dialog->is_failing = false;
 	dialog_handle(ui, dialog_entry(dialog)->mark == MARK_NONE ? '\n' : ' ');
 }

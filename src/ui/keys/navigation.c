@@ -1,10 +1,6 @@
 /* Keys that move: within the table, between views, and into a row and out again. */
 #include "actions.h"
 
-enum {
-	SIDEWAYS_CELLS = 8,
-};
-
 void navigate_rows(struct ui *ui, int step)
 {
 	cursor_move(&ui->cursor, &ui->query->table.rows, step);
@@ -22,7 +18,8 @@ void navigate_to_end(struct ui *ui, int direction)
 
 void navigate_sideways(struct ui *ui, int direction)
 {
-	ui->grid.text_scroll = CLAMP(ui->grid.text_scroll + direction * SIDEWAYS_CELLS, 0, 1 << 14);
+	ui->grid.text_scroll =
+		CLAMP(ui->grid.text_scroll + direction * GRID_SCROLL_CELLS, 0, 1 << 14);
 }
 
 static void leave_level(struct ui *ui)

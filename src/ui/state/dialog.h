@@ -43,9 +43,11 @@ enum entry_mark {
 
 struct entry {
 	char label[EVENT_NAME_SIZE + 8];
+	char title[24]; /* a second name by which it is found: a column's title */
 	char note[120];
 	long value;
 	enum entry_mark mark;
+	bool is_hidden; /* it does not match what has been typed */
 };
 
 struct dialog {

@@ -4,12 +4,41 @@
 #include <string.h>
 
 enum {
-	USUAL_WIDE_CELLS = 18,
-	LEAST_WIDE_CELLS = 10,
+	/* The last wide column keeps more, the less the other columns matter. */
+	COMMAND_CELLS = 40,
+	USUAL_WIDE_CELLS = 19,
+	LEAST_WIDE_CELLS = 14,
+	FIRST_LESSER_RANK = 3,
+
 	WIDEST_INNER_TEXT = 24,
 	WIDEST_USER = 12,
+	WIDEST_DISTINCT_TEXT = 34, /* a user's name has at most 32 characters */
 	WIDEST_BAR = 40,
 };
+
+void grid_choose(struct grid *grid, const struct column *column)
+{
+	memmove(grid->chosen + 1, grid->chosen, sizeof grid->chosen - sizeof *grid->chosen);
+	grid->chosen[0] = column;
+}
+
+/* The user's latest choice stays longest, then the row's id, and then the earlier choices. */
+static int rank_of(const struct grid *grid, const struct table *table, size_t place)
+{
+	const struct table_column listed = table->columns[place];
+	const int count = (int)ARRAY_SIZE(grid->chosen);
+
+	if (listed.rank > 0) /* the layout has changed since any choice of it */
+		return listed.rank;
+	if (listed.column == grid->chosen[0])
+		return RANK_CHOSEN - count - 1;
+	if (place == 0)
+		return RANK_CHOSEN - count;
+	for (int i = 1; i < count; i++)
+		if (grid->chosen[i] == listed.column)
+			return RANK_CHOSEN - count + i;
+	return listed.rank;
+}
 
 void grid_begin(struct grid *grid, const struct table *table)
 {
@@ -24,7 +53,7 @@ void grid_begin(struct grid *grid, const struct table *table)
 		if (i >= grid->column_count || placed->column != column)
 			placed->width = placed->whole_width = column->width;
 		placed->column = column;
-		placed->rank = column == table->sort ? 0 : table->columns[i].rank;
+		placed->rank = rank_of(grid, table, i);
 	}
 	grid->column_count = table->column_count;
 }
@@ -55,20 +84,12 @@ void grid_free(struct grid *grid)
 	buffer_free(&grid->scratch);
 }
 
-/* An order such as cpu_with_children is marked on the column to which it adds. */
 size_t grid_sort_place(const struct grid *grid)
 {
-	const char *sort = grid->table->sort->name;
-	const char *with = strstr(sort, "_with_");
-	const struct span base = { sort, with ? (size_t)(with - sort) : 0 };
-	size_t place = grid->column_count;
+	size_t place = 0;
 
-	for (size_t i = 0; i < grid->column_count; i++) {
-		if (grid->columns[i].column == grid->table->sort)
-			return i;
-		if (span_is(base, grid->columns[i].column->name))
-			place = i;
-	}
+	while (place < grid->column_count && grid->columns[place].column != grid->table->sort)
+		place++;
 	return place;
 }
 
@@ -82,6 +103,31 @@ size_t grid_wide_place(const struct grid *grid)
 	return place;
 }
 
+static const struct cell *cell_at(const struct grid *grid, size_t line, size_t place)
+{
+	return &grid->cells.items[line * grid->column_count + place];
+}
+
+/* To show a text up to where it differs from all the others in sight, and then an ellipsis. */
+static int distinct_cells(const struct grid *grid, size_t line, size_t place, enum charset charset)
+{
+	const char *text = cell_at(grid, line, place)->text;
+	size_t shared = 0;
+
+	for (size_t other = 0; other < grid->lines.count; other++) {
+		const char *theirs = cell_at(grid, other, place)->text;
+		size_t length = 0;
+
+		if (!theirs || theirs == text)
+			continue;
+		while (text[length] && text[length] == theirs[length])
+			length++;
+		if (text[length] != theirs[length])
+			shared = MAX(shared, length);
+	}
+	return MIN(utf8_cells((struct span){ text, shared }, charset) + 2, WIDEST_DISTINCT_TEXT);
+}
+
 static void measure(struct grid *grid, size_t place, enum charset charset)
 {
 	struct grid_column *placed = &grid->columns[place];
@@ -92,29 +138,37 @@ static void measure(struct grid *grid, size_t place, enum charset charset)
 	placed->width = MAX(placed->width, utf8_cells(span_of(column->title), charset) +
 						   (place == grid_sort_place(grid)));
 	for (size_t line = 0; line < grid->lines.count; line++) {
-		const struct cell *cell = &grid->cells.items[line * grid->column_count + place];
-		const struct span text =
-			cell->text ? utf8_fit(cell_span(cell), widest, charset) : cell_span(cell);
+		const struct cell *cell = cell_at(grid, line, place);
+		const bool may_be_huge = cell->text && column->flags & COLUMN_WIDE;
+		const int whole = utf8_cells(
+			may_be_huge ? utf8_fit(cell_span(cell), widest, charset) : cell_span(cell),
+			charset);
+		int cells = cell->text ? MIN(whole, widest) : whole;
 
-		placed->width = MAX(placed->width, utf8_cells(text, charset));
-		if (cell->text && !(column->flags & COLUMN_WIDE))
-			placed->whole_width =
-				MAX(placed->whole_width, utf8_cells(cell_span(cell), charset));
+		if (whole > MAX(cells, placed->width))
+			cells = CLAMP(distinct_cells(grid, line, place, charset), cells, whole);
+		placed->width = MAX(placed->width, cells);
+		placed->whole_width = MAX(placed->whole_width, may_be_huge ? 0 : whole);
 	}
 	placed->shown = placed->width;
 }
 
-/* The command gives way further to columns that are essential, or that the user chose. */
+/* The command gives way to the columns that a view is about, and further to the user's own. */
 static int least_wide_cells(const struct grid *grid, int width)
 {
 	const struct column *wide = grid->columns[grid_wide_place(grid)].column;
+	int rank = 0;
 
 	if (wide->flags & COLUMN_PROSE)
 		return MIN(MAX(wide->width, width / 3), width / 2);
 	for (size_t i = 0; i < grid->column_count; i++)
-		if (grid->columns[i].shown && grid->columns[i].rank > 0)
-			return MAX(MIN(USUAL_WIDE_CELLS, width / 3), width / 5);
-	return MIN(LEAST_WIDE_CELLS, width / 3);
+		if (grid->columns[i].shown)
+			rank = MAX(rank, grid->columns[i].rank);
+	if (rank >= FIRST_LESSER_RANK && wide->proc_files & PROC_FILE(FROM_CMDLINE))
+		return MAX(COMMAND_CELLS, width / 4);
+	if (rank > 0)
+		return MAX(MIN(USUAL_WIDE_CELLS, width / 3), width / 5);
+	return MIN(LEAST_WIDE_CELLS, width / 3 + 1);
 }
 
 static int cells_needed(const struct grid *grid, int width)
@@ -124,7 +178,7 @@ static int cells_needed(const struct grid *grid, int width)
 
 	for (size_t i = 0; i < grid->column_count; i++)
 		if (grid->columns[i].shown)
-			cells += 1 + (i == wide ? least_wide_cells(grid, width) + 1
+			cells += 1 + (i == wide ? least_wide_cells(grid, width)
 						: grid->columns[i].shown);
 	return cells;
 }
@@ -138,7 +192,7 @@ static bool drop_least_important(struct grid *grid)
 
 	for (size_t i = 0; i < grid->column_count; i++) {
 		struct grid_column *placed = &grid->columns[i];
-		const bool is_protected = i == wide && placed->rank == 0;
+		const bool is_protected = i == wide && placed->rank <= 0;
 
 		shown += placed->shown > 0;
 		if (placed->shown && !is_protected && (!least || placed->rank >= least->rank))

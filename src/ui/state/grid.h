@@ -4,7 +4,8 @@
 #include "proctop/query/cell.h"
 
 enum {
-	GRID_MARGIN = 1 /* for a row's mark */
+	GRID_MARGIN = 1, /* for a row's mark */
+	GRID_SCROLL_CELLS = 8,
 };
 
 struct grid_column {
@@ -24,7 +25,8 @@ struct grid {
 	const struct table *table;
 	size_t column_count;
 	struct grid_column columns[TABLE_COLUMN_LIMIT];
-	int text_scroll; /* cells by which the wide column is moved left */
+	int text_scroll;		/* cells by which the wide column is moved left */
+	const struct column *chosen[8]; /* by the user, the latest first; only ever compared */
 	ARRAY_OF(struct grid_line) lines;
 	ARRAY_OF(struct cell) cells; /* for each line, of every column */
 	struct buffer scratch;
@@ -34,6 +36,8 @@ struct grid {
 void grid_begin(struct grid *grid, const struct table *table);
 void grid_add(struct grid *grid, const struct query *query, const struct row *row, bool is_total);
 void grid_fit(struct grid *grid, enum charset charset, int width);
+/* Where width is short, the column now outlasts all others. */
+void grid_choose(struct grid *grid, const struct column *column);
 void grid_free(struct grid *grid);
 
 proc_file_set grid_proc_files(const struct grid *grid);

@@ -124,7 +124,7 @@ void paint_span(struct pen *pen, enum style style, struct span text)
 	if (!pen_room(pen) || move(pen->y, pen->x) == ERR)
 		return;
 	if (pen->is_reversed)
-		attr_set(A_REVERSE, 0, NULL);
+		attr_set(style == STYLE_STRONG ? A_REVERSE | A_BOLD : A_REVERSE, 0, NULL);
 	else
 		attr_set(pen->palette->attributes[style], pen->palette->pairs[style], NULL);
 	while (text.length && pen_room(pen)) {

@@ -38,7 +38,7 @@ def test_first_screen(show, actor, user):
     assert re.match(r"Mem [\d.]+[MGT]/[\d.]+[MGT] .* available .* swap ", frame.lines[2])
     assert re.match(r"Disk r \S+ w \S+ +Net in \S+ out \S+", frame.lines[3])
     assert ("Pressure cpu" in frame.lines[3]) == os.path.exists("/proc/pressure/cpu")
-    assert frame.lines[4].split()[:5] == ["[Processes]", "Memory", "I/O", "Counters", "Jobs"]
+    assert re.match(r"\[Processes\] +m:Mem\w* +i:I/O +e:Count\w* +J:Jobs ", frame.lines[4])
     assert frame.sorted_by == "CPU%▾"
     assert frame.selected_id == worker.pid
     row = frame.row(worker.pid)
@@ -97,9 +97,9 @@ def test_sort_menu(show, trio):
     screen.press("F6").until("Sort by")
     screen.press("zzz", "Enter").until("no match")
     screen.press("C-u", "name", "Enter").until_ids(ant, dog, whale)
-    screen.until("sort: name")
+    screen.until("NAME▴")
     screen.press("F6", "rss").until(lambda frame: "Sort by" in frame and "rss" in frame.footer)
-    assert "sort: name" in screen.press("Escape").until_gone("Sort by")
+    assert "NAME▴" in screen.press("Escape").until_gone("Sort by")
 
 
 def test_moving_and_scrolling(show, actor):

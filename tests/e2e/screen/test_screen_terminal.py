@@ -263,7 +263,7 @@ def test_odd_names_keep_the_rows_aligned(show, actor, width):
     edge = frame.titles.index("PPID") + len("PPID")
     for process in odd:
         line = frame.search(rf"^ +{process.pid} .*")[0]
-        assert cells(line[:line.index(f" {os.getpid()}  /")]) + len(f" {os.getpid()}") == edge
+        assert cells(line[:line.rindex(f" {os.getpid()} ")]) + len(f" {os.getpid()}") == edge
         assert cells(line) in (width - 1, width)
     assert "日本語日本" in frame and frame.lines[1].startswith("CPU")
 

@@ -31,7 +31,7 @@ def test_switching_views(show, actor):
 def test_memory_view_totals_and_mappings(show, actor, user):
     parent = actor("parent", "hold 60", user=user)
     family = [parent.pid, tell(parent, "child 1"), tell(parent, "child 2")]
-    screen = show(on=family, user=user)
+    screen = show(on=family, user=user, size=(100, 24))
     frame = screen.press("m").until(
         lambda frame: "[Memory]" in frame and len(total_sizes(frame)) > 2 and "…" not in
         "".join(frame.column("PSS")) and "+" not in frame.line_with("total"))
@@ -133,7 +133,7 @@ def test_cpus_view(show, actor, user):
 @needs_root
 def test_another_users_values_are_denied_with_the_reason(show, actor):
     theirs, ours = actor("theirs", "hold 20", "busy"), actor("ours", user=NOBODY)
-    screen = show("-o", "rss", on=[theirs, ours], user=NOBODY)
+    screen = show("-o", "rss", on=[theirs, ours], user=NOBODY, size=(100, 24))
     frame = screen.until(lambda frame: all("denied" in frame.pane_text(i) for i in range(3))
                          and mebibytes(frame.row(ours.pid).get("PSS")))
     row = frame.row(theirs.pid)
