@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "collect/core/thread_sums.h"
+#include "collect/exits/pidfds.h"
+#include "collect/exits/taskstats_socket.h"
 #include "collect/host/host.h"
 #include "collect/host/remote_io.h"
 #include "proctop/base/dir.h"
@@ -141,7 +143,52 @@ static void try_work_figures(struct capability_check *capability_check, int root
 	    "needs cgroup v2, and pressure");
 }
 
-void capability_check_run(const char *root, struct capability_check *capability_check)
+static const char *taskstats_remedy(int refusal)
+{
+	if (error_is_denial(refusal))
+		return "taskstats needs root, or CAP_NET_ADMIN";
+	return refusal == -EINVAL ? "taskstats does not answer inside a container"
+				  : "this kernel has no taskstats that proctop can read";
+}
+
+static void add_ok(struct capability_check *capability_check, const char *subject, const char *how)
+{
+	add(capability_check, subject, STATUS_OK, "");
+	capability_check->findings[capability_check->count - 1].reason = how;
+}
+
+/* The first line names the best source; the others say what each can do. */
+static void try_exits(struct capability_check *capability_check, bool may_use_perf)
+{
+	struct taskstats_socket taskstats;
+	struct task_events *task_events = NULL;
+	const int refusal = taskstats_open(&taskstats);
+	const int of_perf = may_use_perf ? task_events_open(0, SIZE_MAX, &task_events) : -ENOTSUP;
+	const bool has_pidfds = pidfds_work();
+
+	file_close(taskstats.fd);
+	task_events_close(task_events);
+	if (refusal == 0 && taskstats.names_processes) {
+		add_ok(capability_check, "ended processes", "from taskstats");
+		return;
+	}
+	add(capability_check, "ended processes", STATUS_PARTIAL,
+	    refusal == 0 ? "from taskstats, which misses short ones before Linux 5.19"
+	    : has_pidfds ? "from their last sample, with the exit status from pidfd"
+			 : "from their last sample; the exit status needs pidfd, of Linux 6.15");
+	if (refusal == 0)
+		return;
+	add(capability_check, "ended: all short ones", status_of_errno(refusal),
+	    taskstats_remedy(refusal));
+	if (of_perf == 0)
+		add_ok(capability_check, "ended: short ones of -p, --", "from perf task events");
+	else
+		add(capability_check, "ended: short ones of -p, --", status_of_errno(of_perf),
+		    "they need perf task events: see the counters below");
+}
+
+void capability_check_run(const char *root, bool may_use_perf,
+			  struct capability_check *capability_check)
 {
 	const int root_fd = file_open_dir(AT_FDCWD, root ? root : "/");
 	const int proc_fd = file_open_dir(root_fd, "proc");
@@ -168,6 +215,8 @@ void capability_check_run(const char *root, struct capability_check *capability_
 	    capability_check->findings[capability_check->count - 1].status,
 	    "they are in the environment, so such an element goes by its own number");
 	try_work_figures(capability_check, root_fd);
+	if (!root)
+		try_exits(capability_check, may_use_perf);
 	buffer_free(&text);
 	free(pids.items);
 	file_close(proc_fd);

@@ -74,8 +74,8 @@ static void take_use(struct task *draft, const struct task *last)
 	}
 }
 
-void ended_from_sample(struct task *draft, const struct task *last, const struct snapshot *seen,
-		       const struct snapshot *missed)
+static void take_last_sample(struct task *draft, const struct task *last,
+			     const struct snapshot *seen, const struct snapshot *missed)
 {
 	/* One that was only ever seen as a zombie was alive when it started. */
 	const int64_t elapsed_ns = MAX(seen->boot_ns - last->id.start_ns, 0);
@@ -94,10 +94,21 @@ void ended_from_sample(struct task *draft, const struct task *last, const struct
 	take_use(draft, last);
 }
 
-/* A process is a zombie from when its main thread exits, but ends with its last. */
-static bool is_dead(const struct task *process)
+/* A zombie has lost its memory and its command line, but its name and CPU time are final. */
+void ended_from_samples(struct task *draft, const struct task *last, const struct task *zombie,
+			const struct snapshot *seen, const struct snapshot *missed)
 {
-	return process->fields[FIELD_STATE] == 'Z' && process->fields[FIELD_THREADS] <= 1;
+	take_last_sample(draft, last ? last : zombie, seen, missed);
+	if (!zombie)
+		return;
+	if (!last ||
+	    strcmp(text_chars(last->texts[TEXT_NAME]), text_chars(zombie->texts[TEXT_NAME])) != 0) {
+		text_assign(&draft->texts[TEXT_NAME], zombie->texts[TEXT_NAME]);
+		text_assign(&draft->texts[TEXT_COMMAND], NULL);
+		draft->status[FROM_CMDLINE] = STATUS_UNSUPPORTED;
+	}
+	take_file(draft, zombie, FROM_CLOCK, STATUS_OK);
+	take_field(draft, zombie, FIELD_CPU_TIME);
 }
 
 int ended_each(const struct task_list *before, const struct task_list *now, ended_visitor *visit,
@@ -117,7 +128,8 @@ int ended_each(const struct task_list *before, const struct task_list *now, ende
 		}
 		i += old != NULL;
 		k += task != NULL;
-		if (old != task && (!task || is_dead(task)) && !(old && is_dead(old)))
+		if (old != task && (!task || process_is_dead(task)) &&
+		    !(old && process_is_dead(old)))
 			result = visit(data, old, task);
 	}
 	return result;
@@ -137,7 +149,7 @@ static int add_from_sample(void *data, struct task *last, struct task *zombie)
 
 	if (!ARRAY_RESERVE(&pair->ended, pair->ended.count + 1))
 		return -ENOMEM;
-	ended_from_sample(&draft, last ? last : zombie, pair->before, pair->now);
+	ended_from_samples(&draft, last, zombie, pair->before, pair->now);
 	draft.status[FROM_EXIT] = STATUS_UNRECORDED;
 
 	const int result = task_commit(&record, &draft);

@@ -24,9 +24,15 @@ enum {
 void ended_init(struct task *draft, struct task_id id, int64_t wall_ns, int64_t elapsed_ns);
 /* Gives it the user, job and cgroups of another process. */
 void ended_take_owner(struct task *draft, const struct task *other);
-/* Starts the draft of a process that is in the sample `seen`, and has ended by `missed`. */
-void ended_from_sample(struct task *draft, const struct task *last, const struct snapshot *seen,
-		       const struct snapshot *missed);
+/* Starts the draft of a process that ended_each() has found between the two samples. */
+void ended_from_samples(struct task *draft, const struct task *last, const struct task *zombie,
+			const struct snapshot *seen, const struct snapshot *missed);
+
+/* A process is a zombie from when its main thread exits, but ends with its last. */
+static inline bool process_is_dead(const struct task *process)
+{
+	return process->fields[FIELD_STATE] == 'Z' && process->fields[FIELD_THREADS] <= 1;
+}
 
 typedef int ended_visitor(void *data, struct task *last, struct task *zombie);
 /*

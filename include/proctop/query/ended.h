@@ -14,8 +14,7 @@ enum {
 /* Of one node. All zeros is an empty one. */
 struct ended_log {
 	struct task_list *last; /* `interval.ended`; NULL where that is not known */
-	struct task_list *before_last;
-	uint64_t arrived_in; /* the query's sample that brought `last` */
+	uint64_t arrived_in;	/* the query's sample that brought `last` */
 	/* The oldest first. With chosen PIDs or a command, only those and their descendants. */
 	ARRAY_OF(struct task *) kept;
 	size_t fresh;	   /* how many of those are of `last` */

@@ -14,7 +14,6 @@ enum {
 void ended_log_free(struct ended_log *log)
 {
 	task_list_drop(log->last);
-	task_list_drop(log->before_last);
 	for (size_t i = 0; i < log->kept.count; i++)
 		task_drop(log->kept.items[i]);
 	free(log->kept.items);
@@ -69,8 +68,7 @@ static void add_sample(const struct query *query, struct query_host *host)
 	const struct snapshot *now = host->interval.now;
 	struct ended_log *log = &host->ended;
 
-	task_list_drop(log->before_last);
-	log->before_last = log->last;
+	task_list_drop(log->last);
 	log->last = now->restrictions.exit_sources || !host->interval.before
 			    ? task_list_hold(now->ended)
 			    : ended_between(host->interval.before, now);
@@ -97,7 +95,6 @@ void ended_log_update(const struct query *query, struct query_host *host)
 	if (host->is_new)
 		add_sample(query, host);
 	host->interval.ended = host->ended.last;
-	host->interval.ended_before = host->ended.before_last;
 }
 
 bool ended_is_chosen(const struct query *query, const struct member *member)
