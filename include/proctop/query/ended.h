@@ -24,3 +24,5 @@ struct ended_log {
 
 /* Adds the selected processes that have ended in this sample. An amendment has the same. */
 int query_list_ended(const struct query *query, member_array *out);
+/* Whether one of those was the last of its batch job on its node. */
+bool query_closes_job(const struct query *query);

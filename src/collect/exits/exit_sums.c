@@ -70,40 +70,53 @@ static int compare_kinds(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
-static size_t sum_alike(struct process_exit *exits, size_t count, bool spares_signalled)
+static void add_to_sum(struct process_exit *sum, const struct process_exit *next)
+{
+	exit_add_use(sum, next);
+	sum->pid = 0;
+	sum->ppid = sum->ancestor;
+	sum->count += next->count;
+	sum->end_ns = MAX(sum->end_ns, next->end_ns);
+	sum->elapsed_ns = 0;
+}
+
+/* Of exits in order: sums each kind that has at least so many processes. */
+static size_t sum_kinds(struct process_exit *exits, size_t count, size_t least, bool sums_signalled)
 {
 	size_t kept = 0;
 
-	array_sort(exits, count, sizeof *exits, compare_kinds);
-	for (size_t i = 0; i < count; i++) {
-		struct process_exit next = exits[i];
-		struct process_exit *sum = kept ? &exits[kept - 1] : NULL;
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		size_t processes = 0;
 
-		next.cpu_ns = MAX(next.cpu_ns, next.group_cpu_ns);
-		if (!sum || compare_kinds(sum, &next) ||
-		    (spares_signalled && WIFSIGNALED(next.wait_status))) {
-			exits[kept++] = next;
-			continue;
+		for (; end < count && compare_kinds(&exits[first], &exits[end]) == 0; end++)
+			processes += exits[end].count;
+
+		const bool is_summed = processes >= least &&
+				       (sums_signalled || !WIFSIGNALED(exits[first].wait_status));
+		for (size_t i = first; i < end; i++) {
+			if (is_summed && i > first)
+				add_to_sum(&exits[kept - 1], &exits[i]);
+			else
+				exits[kept++] = exits[i];
 		}
-		exit_add_use(sum, &next);
-		sum->pid = 0;
-		sum->ppid = sum->ancestor;
-		sum->count += next.count;
-		sum->end_ns = MAX(sum->end_ns, next.end_ns);
-		sum->elapsed_ns = 0;
 	}
 	return kept;
 }
 
+/* The commonest kinds go first, so that one user's storm leaves the others' processes listed. */
 size_t exits_condense(struct process_exit *exits, size_t count)
 {
-	if (count > ENDED_LISTED_SINGLY)
-		count = sum_alike(exits, count, true);
-	if (count > ENDED_LISTED_SINGLY)
-		count = sum_alike(exits, count, false);
+	static const size_t least[] = { 64, 16, 4, 2, 2 };
+
+	for (size_t i = 0; i < count; i++)
+		exits[i].cpu_ns = MAX(exits[i].cpu_ns, exits[i].group_cpu_ns);
+	array_sort(exits, count, sizeof *exits, compare_kinds);
+	for (size_t i = 0; i < ARRAY_SIZE(least) && count > ENDED_LISTED_SINGLY; i++)
+		count = sum_kinds(exits, count, least[i], i == 0 || i + 1 == ARRAY_SIZE(least));
 	if (count <= MOST_NAMED)
 		return count;
 	for (size_t i = 0; i < count; i++)
 		span_copy(span_of("(others)"), exits[i].name, sizeof exits[i].name);
-	return sum_alike(exits, count, false);
+	array_sort(exits, count, sizeof *exits, compare_kinds);
+	return sum_kinds(exits, count, 2, true);
 }

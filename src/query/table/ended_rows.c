@@ -1,8 +1,10 @@
 /* Rows of the processes that have ended, and their part in the groups of the living. */
 #include <errno.h>
+#include <stdlib.h>
 
 #include "build.h"
 #include "proctop/derive/ended.h"
+#include "proctop/model/ended.h"
 
 enum ended_span {
 	ENDED_ALL_KEPT,
@@ -48,6 +50,19 @@ static int list_ended(const struct query *query, enum ended_span span, member_ar
 int query_list_ended(const struct query *query, member_array *out)
 {
 	return list_ended(query, ENDED_IN_SAMPLE, out);
+}
+
+bool query_closes_job(const struct query *query)
+{
+	member_array ended = { 0 };
+	bool closes = false;
+
+	query_list_ended(query, &ended);
+	for (size_t i = 0; i < ended.count && !closes; i++)
+		closes = ended_closes_job(member_interval(&query->interval, &ended.items[i])->now,
+					  ended.items[i].task);
+	free(ended.items);
+	return closes;
 }
 
 /* In any other grouping, an ended process is nearly always in the group of its parent. */
