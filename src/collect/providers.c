@@ -17,7 +17,8 @@
 	X(net)                             \
 	X(fds) /* after all that ask it */ \
 	X(detail_lists)                    \
-	X(smaps)
+	X(smaps)                           \
+	X(exits)
 
 #define AS_DECLARATION(name) extern const struct provider name##_provider;
 PROVIDERS(AS_DECLARATION)

@@ -151,12 +151,11 @@ void rule_context_repeat(struct rule_context *context, struct finding_subject su
 static struct task *record_of(const struct interval *interval, const struct task *process)
 {
 	struct task *record = task_list_find(interval->now->processes, process->id.pid, 0);
-	const struct task_list *lists[] = { interval->ended, interval->ended_before };
+	const struct task_list *ended = task_has_ended(process) ? interval->ended : NULL;
 
-	for (size_t i = 0; task_has_ended(process) && i < ARRAY_SIZE(lists); i++)
-		for (size_t k = 0; lists[i] && k < lists[i]->count; k++)
-			if (lists[i]->tasks[k] == process)
-				return lists[i]->tasks[k];
+	for (size_t i = 0; ended && i < ended->count; i++)
+		if (ended->tasks[i] == process)
+			return ended->tasks[i];
 	if (record != process)
 		record = task_list_find(interval->before->processes, process->id.pid, 0);
 	return record == process ? record : NULL;

@@ -30,6 +30,7 @@ static void merge(struct timeline_bin *into, struct timeline_bin bin)
 	into->has_memory |= bin.has_memory;
 	into->has_samples |= bin.has_samples;
 	into->has_findings |= bin.has_findings;
+	into->closes_job |= bin.closes_job;
 	into->follows_gap |= bin.follows_gap;
 }
 
@@ -60,6 +61,7 @@ static struct timeline_bin bin_of(struct frame_summary frame_summary)
 		.memory_peak = has_memory ? (float)frame_summary.memory_percent : 0,
 		.has_memory = has_memory,
 		.has_samples = true,
+		.closes_job = frame_summary.closes_job,
 		.has_findings =
 			frame_summary.findings && frame_summary.findings != FRAME_SUMMARY_UNKNOWN,
 	};
@@ -87,7 +89,9 @@ void timeline_add_bin(struct timeline *timeline, struct timeline_pen *pen, int64
 	const int64_t last = bin_at(timeline, wall_ns);
 	const int64_t first =
 		interval_ns && !follows_gap ? bin_at(timeline, pen->wall_ns) + 1 : last;
-	for (int64_t i = MIN(first, last); i <= last; i++)
+	merge(&timeline->bins[last], bin);
+	bin.closes_job = false; /* an event has one place */
+	for (int64_t i = first; i < last; i++)
 		merge(&timeline->bins[i], bin);
 	timeline->bins[last].follows_gap |= follows_gap;
 	*pen = (struct timeline_pen){ wall_ns, follows_break ? 0 : interval_ns };

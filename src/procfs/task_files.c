@@ -66,6 +66,27 @@ bool stat_parse(struct span text, struct task_stat *stat)
 	return stat->last >= STAT_RSS;
 }
 
+bool stat_wait_status(struct span text, int *wait_status)
+{
+	enum {
+		AFTER_NAME = 3,
+		WCHAN = 35,
+		EXIT_CODE = 52
+	};
+	const char *name_end = text.length ? memrchr(text.at, ')', text.length) : NULL;
+	struct span rest =
+		span_after(text, name_end ? (size_t)(name_end - text.at) + 1 : text.length);
+	bool may_look = false;
+	int64_t code;
+
+	for (int position = AFTER_NAME; position < EXIT_CODE; position++)
+		may_look |= !span_is(span_word(&rest), "0") && position == WCHAN;
+	if (!span_to_i64(span_word(&rest), &code))
+		return false;
+	*wait_status = (int)(code & UINT16_MAX);
+	return may_look || code != 0;
+}
+
 int64_t stat_reaped_faults(const struct task_stat *stat)
 {
 	return stat->at[STAT_CMINFLT] + stat->at[STAT_CMAJFLT];

@@ -155,7 +155,12 @@ int report_run(struct query *query, struct source *source, const struct report_o
 	       int fd, struct error *error)
 {
 	struct printer printer = { .sink = { .take = print,
-					     .fd = options->replaced_path ? -1 : fd },
+					     .fd = options->replaced_path ? -1 : fd,
+					     /* Or a command would lack all that ends with it. */
+					     .wants_last_sample =
+						     query->spec->selection.ancestor &&
+						     (spec_view(query->spec)->lists_ended ||
+						      query->interval.names_ended) },
 				   .options = options,
 				   .fd = fd };
 	const int result = query->spec->profile.file[0]

@@ -4,6 +4,7 @@
 
 #include "proctop/archive/encoder.h"
 #include "proctop/base/clock.h"
+#include "proctop/model/ended.h"
 #include "support/random.h"
 #include "support/test.h"
 
@@ -124,6 +125,25 @@ static struct task_list *continue_processes(struct generator *generator,
 	return list;
 }
 
+static struct task_list *any_ended(struct generator *generator)
+{
+	struct task_list *list = task_list_new(3);
+	struct task draft;
+
+	for (pid_t pid = 0; list->count < 3 && !one_in(generator, 3); pid += one_in(generator, 2)) {
+		ended_init(&draft, (struct task_id){ pid, 0, any_time(generator) },
+			   generator->time_ns, 7);
+		task_set(&draft, random_below(&generator->seed, FIELD_COUNT),
+			 (int64_t)any_number(generator));
+		draft.status[FROM_EXIT] = (uint8_t)any_status(generator);
+		draft.texts[TEXT_NAME] = any_text(generator);
+		list->tasks[list->count] = NULL;
+		assert_int_equal(task_commit(&list->tasks[list->count++], &draft), 0);
+		task_clear(&draft);
+	}
+	return list;
+}
+
 static struct user_list *any_users(struct generator *generator)
 {
 	struct user_list *list = user_list_new(3);
@@ -240,6 +260,7 @@ static struct snapshot *next_snapshot(struct generator *generator, const struct 
 	made->sample = old->sample + !is_amendment;
 	describe_node(generator, made);
 	made->processes = continue_processes(generator, old->processes);
+	made->ended = is_amendment ? task_list_hold(old->ended) : any_ended(generator);
 	made->users = one_in(generator, 4) ? NULL : any_users(generator);
 	made->counters = one_in(generator, 4) ? NULL : any_counters(generator, old->counters);
 	for (enum list_id id = 0; id < LIST_COUNT; id++)

@@ -215,8 +215,9 @@ static void test_a_header_gives_cpu_memory_and_findings_at_a_frame_summary(void 
 
 	(void)state;
 	assert_memory_equal(&first, "\xFF\xFF\xFF", sizeof first);
-	assert_memory_equal(&second, (&(struct frame_summary){ 25, 40, 3 }), sizeof second);
-	assert_memory_equal(&amended, (&(struct frame_summary){ 25, 40, 254 }), sizeof amended);
+	assert_memory_equal(&second, (&(struct frame_summary){ 25, 40, 3, false }), sizeof second);
+	assert_memory_equal(&amended, (&(struct frame_summary){ 25, 40, 254, false }),
+			    sizeof amended);
 	encoder_free(encoder);
 }
 

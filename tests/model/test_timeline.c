@@ -23,18 +23,20 @@ static void test_a_cell_has_the_mean_load_and_the_peak_memory(void **state)
 
 	(void)state;
 	timeline_init(&timeline, START_NS, START_NS + 9999 * NS_PER_S);
-	add_run(&timeline, &pen, 0, 499, (struct frame_summary){ 20, 10, 0 });
-	add_run(&timeline, &pen, 500, 500, (struct frame_summary){ FRAME_SUMMARY_UNKNOWN, 90, 2 });
-	add_run(&timeline, &pen, 501, 1500, (struct frame_summary){ 60, 10, 0 });
+	add_run(&timeline, &pen, 0, 499, (struct frame_summary){ 20, 10, 0, false });
+	add_run(&timeline, &pen, 500, 500,
+		(struct frame_summary){ FRAME_SUMMARY_UNKNOWN, 90, 2, true });
+	add_run(&timeline, &pen, 501, 1500, (struct frame_summary){ 60, 10, 0, false });
 	add_run(&timeline, &pen, 1501, 9999,
 		(struct frame_summary){ FRAME_SUMMARY_UNKNOWN, FRAME_SUMMARY_UNKNOWN,
-					FRAME_SUMMARY_UNKNOWN });
+					FRAME_SUMMARY_UNKNOWN, false });
 
 	const struct timeline_bin first = timeline_cell(&timeline, 0, CELLS);
 	const struct timeline_bin last = timeline_cell(&timeline, CELLS - 1, CELLS);
 	assert_int_equal((int)(first.cpu_sum / first.cpu_count), 40);
 	assert_int_equal((int)first.memory_peak, 90);
 	assert_true(first.has_findings && !timeline_cell(&timeline, 1, CELLS).has_findings);
+	assert_true(first.closes_job && !timeline_cell(&timeline, 1, CELLS).closes_job);
 	assert_true(last.has_samples && !last.cpu_count && !last.has_memory && !last.has_findings);
 }
 

@@ -16,6 +16,7 @@
 #include "proctop/procfs/smaps.h"
 #include "proctop/procfs/sock_diag.h"
 #include "proctop/procfs/task_files.h"
+#include "proctop/procfs/taskstats.h"
 #include "proctop/procfs/wait_files.h"
 #include "support/test.h"
 #include "ui/state/command.h"
@@ -211,6 +212,16 @@ static void parse_as_sockets(struct span text)
 	free(ports.items);
 }
 
+static void parse_as_exit(struct span text)
+{
+	struct thread_exit thread;
+	int wait_status = 0;
+
+	assert_true(!taskstats_parse(text, &thread) || (thread.pid >= 0 && thread.cpu_ns >= 0));
+	assert_true(taskstats_parse_family(text) <= UINT16_MAX);
+	assert_true(stat_wait_status(text, &wait_status) || !wait_status);
+}
+
 const char *all_parsers_sample(size_t index)
 {
 	return index < ARRAY_SIZE(samples) ? samples[index] : NULL;
@@ -233,6 +244,7 @@ void all_parsers_take(struct span bytes)
 	parse_as_wait(text);
 	parse_as_sockets(text);
 	assert_ptr_equal(command_split(text, "a").parts[COMMAND_FOLDER].at, text.at);
+	parse_as_exit(text);
 	assert_false(span_has(cmdline_join(exact, text.length), '\0'));
 	free(exact);
 }

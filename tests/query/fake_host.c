@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "proctop/base/clock.h"
+#include "proctop/model/ended.h"
 #include "support/test.h"
 
 #define PF_KTHREAD 0x00200000
@@ -97,7 +98,7 @@ static void play(const struct fake_proc *fake_proc, double length_s, struct task
 	task_set(draft, FIELD_STATE, fake_proc->state ? fake_proc->state : 'S');
 	task_set(draft, FIELD_FLAGS, fake_proc->is_kernel_thread ? PF_KTHREAD : 0);
 	task_set(draft, FIELD_THREADS, 1 + fake_proc->threads);
-	task_set(draft, FIELD_UID, fake_proc->pid);
+	task_set(draft, FIELD_UID, fake_proc->uid ? fake_proc->uid : fake_proc->pid);
 	task_set(draft, FIELD_PPID, fake_proc->parent);
 	task_set(draft, FIELD_LAST_CPU, fake_proc->last_cpu);
 	task_set(draft, FIELD_RSS, (int64_t)fake_proc->rss);
@@ -222,6 +223,27 @@ static struct entity_list *full_cpus(const struct snapshot *snapshot)
 	return list;
 }
 
+static void tell_exits(const struct fake_host *fake, struct snapshot *snapshot)
+{
+	const struct snapshot *before =
+		fake->query.now && fake->query.now->sample == snapshot->sample ? fake->query.before
+									       : fake->query.now;
+	struct task draft;
+
+	snapshot->restrictions.exit_sources = fake->exit_sources;
+	snapshot->ended = fake->exit_sources && before ? ended_between(before, snapshot) : NULL;
+	for (size_t i = 0; snapshot->ended && i < snapshot->ended->count; i++) {
+		task_copy(&draft, snapshot->ended->tasks[i]);
+		draft.status[FROM_EXIT] = STATUS_OK;
+		for (size_t k = 0; k < fake->fake_procs.count; k++)
+			if (fake->fake_procs.items[k].pid == draft.id.pid)
+				task_set(&draft, FIELD_WAIT_STATUS,
+					 fake->fake_procs.items[k].wait_status);
+		assert_int_equal(task_commit(&snapshot->ended->tasks[i], &draft), 0);
+		task_clear(&draft);
+	}
+}
+
 static struct snapshot *snapshot_of(struct fake_host *fake, double length_s)
 {
 	struct snapshot *snapshot = snapshot_new();
@@ -242,6 +264,7 @@ static struct snapshot *snapshot_of(struct fake_host *fake, double length_s)
 		if (!fake->fake_procs.items[i].has_ended)
 			snapshot->processes->tasks[snapshot->processes->count++] =
 				renew(fake, &fake->fake_procs.items[i], length_s);
+	tell_exits(fake, snapshot);
 	return snapshot;
 }
 

@@ -15,8 +15,10 @@
 struct fake_proc {
 	pid_t pid;
 	pid_t parent;
+	int uid;    /* 0 for its PID */
 	char state; /* 0 for S */
 	bool has_ended;
+	int wait_status;
 	bool is_kernel_thread;
 	int threads; /* beside the main one */
 	double cpu;
@@ -61,7 +63,8 @@ struct fake_host {
 	double time_s;
 	uint64_t samples;
 	bool follows_break;
-	bool has_twin; /* it is delivered as two hosts, n1 and n2 */
+	unsigned exit_sources; /* 0 leaves the query to compare samples */
+	bool has_twin;	       /* it is delivered as two hosts, n1 and n2 */
 	struct snapshot *now;
 	struct snapshot *before;
 	bool keeps_lists; /* the allocations have not been read anew */

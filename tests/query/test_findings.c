@@ -353,7 +353,8 @@ static void a_kill_that_no_cgroup_explains_is_the_nodes(void **state)
 	fake_host_run(fake, 5);
 	assert_string_equal(fake_host_findings(fake),
 			    "node: the kernel killed 1 process for lack of memory");
-	assert_int_equal(fake->query.findings.items[0].task.pid, 2);
+	assert_int_equal(fake->query.findings.items[0].task.pid,
+			 0); /* the largest that has gone is a guess */
 }
 
 static void a_batch_jobs_earlier_kill_shows_while_it_runs(void **state)

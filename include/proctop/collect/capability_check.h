@@ -10,9 +10,10 @@ struct capability_check {
 	struct {
 		const char *subject;
 		enum status status;
-		const char *reason; /* the cause and its cure; empty where all is well */
-	} findings[32];
+		const char *reason; /* the cause and its cure; where all is well, how, or empty */
+	} findings[40];
 };
 
 /* Opens files without reading those that could hang. `root` is NULL for /. */
-void capability_check_run(const char *root, struct capability_check *capability_check);
+void capability_check_run(const char *root, bool may_use_perf,
+			  struct capability_check *capability_check);

@@ -22,8 +22,7 @@ struct interval {
 	const struct totals_list *totals_list;
 	const struct summary *summary;
 	const struct standing *standing;
-	const struct task_list *ended; /* in this interval, and in the one before; NULL for none */
-	const struct task_list *ended_before;
+	const struct task_list *ended; /* in this interval; NULL for none */
 
 	/* Of one node among several; otherwise all zeros. */
 	const struct host *host;

@@ -16,6 +16,7 @@ struct frame_summary {
 	uint8_t cpu_percent;
 	uint8_t memory_percent;
 	uint8_t findings;
+	bool closes_job; /* the last process of a batch job has ended */
 };
 
 struct timeline_bin {
@@ -25,6 +26,7 @@ struct timeline_bin {
 	bool has_memory;
 	bool has_samples;
 	bool has_findings;
+	bool closes_job;
 	bool follows_gap;
 };
 

@@ -49,6 +49,8 @@ struct kernel_units kernel_units(void);
 int64_t ticks_to_ns(int64_t ticks, struct kernel_units units);
 
 bool stat_parse(struct span text, struct task_stat *stat);
+/* Of a zombie. False where the kernel does not tell it to this user, and prints 0 instead. */
+bool stat_wait_status(struct span text, int *wait_status);
 /* Faults of the children that were waited for: it moves whenever one is. */
 int64_t stat_reaped_faults(const struct task_stat *stat);
 /* Sets the draft's numbers; its name is the caller's to keep. */

@@ -41,7 +41,7 @@ void check_sources(const char *root, struct perf_host *perf, struct buffer *out)
 {
 	struct capability_check check;
 
-	capability_check_run(root, &check);
+	capability_check_run(root, perf != NULL, &check);
 	for (size_t i = 0; i < check.count; i++)
 		add_line(out, check.findings[i].subject, check.findings[i].status,
 			 check.findings[i].reason);

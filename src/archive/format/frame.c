@@ -28,7 +28,8 @@ enum header_offset {
 };
 
 enum {
-	FLAG_AMENDMENT = 1
+	FLAG_AMENDMENT = 1,
+	FLAG_CLOSES_JOB = 2,
 };
 
 static size_t cheap_rows_left(const struct chain_weight *before)
@@ -63,7 +64,9 @@ void frame_header_store(const struct frame_header *header, char bytes[FRAME_HEAD
 	wire_store(bytes + AT_RUN, 8, header->run);
 	wire_store(bytes + AT_SEQUENCE, 4, header->sequence);
 	wire_store(bytes + AT_SINCE_FULL, 4, header->since_full);
-	wire_store(bytes + AT_FLAGS, 1, header->is_amendment ? FLAG_AMENDMENT : 0);
+	wire_store(bytes + AT_FLAGS, 1,
+		   (header->is_amendment ? FLAG_AMENDMENT : 0U) |
+			   (header->frame_summary.closes_job ? FLAG_CLOSES_JOB : 0U));
 	wire_store(bytes + AT_CPU, 1, header->frame_summary.cpu_percent);
 	wire_store(bytes + AT_MEMORY, 1, header->frame_summary.memory_percent);
 	wire_store(bytes + AT_FINDINGS, 1, header->frame_summary.findings);
@@ -78,7 +81,7 @@ static struct frame_header load_header(const char *bytes)
 		.kind = (uint8_t)bytes[AT_KIND],
 		.is_amendment = bytes[AT_FLAGS] & FLAG_AMENDMENT,
 		.frame_summary = { (uint8_t)bytes[AT_CPU], (uint8_t)bytes[AT_MEMORY],
-				   (uint8_t)bytes[AT_FINDINGS] },
+				   (uint8_t)bytes[AT_FINDINGS], bytes[AT_FLAGS] & FLAG_CLOSES_JOB },
 		.body_size = (uint32_t)wire_load(bytes + AT_BODY_SIZE, 4),
 		.plain_size = (uint32_t)wire_load(bytes + AT_PLAIN_SIZE, 4),
 		.body_checksum = (uint32_t)wire_load(bytes + AT_BODY_CHECKSUM, 4),

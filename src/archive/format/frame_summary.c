@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "proctop/model/ended.h"
+
 static uint8_t percent(double part, double whole)
 {
 	return whole > 0 ? (uint8_t)lround(CLAMP(100 * part / whole, 0, 100))
@@ -44,5 +46,6 @@ struct frame_summary frame_summary_of(const struct snapshot *before, const struc
 		memory_percent(now->system[SYSTEM_MEM_TOTAL], now->system[SYSTEM_MEM_AVAILABLE]),
 		findings < 0 ? FRAME_SUMMARY_UNKNOWN
 			     : (uint8_t)MIN(findings, FRAME_SUMMARY_UNKNOWN - 1),
+		snapshot_closes_job(now),
 	};
 }

@@ -147,7 +147,7 @@ static void shrink_previous(struct history_ring *self)
 static void keep(struct history_ring *self, struct snapshot *snapshot, bool follows_break)
 {
 	static const struct frame_summary unknown = { FRAME_SUMMARY_UNKNOWN, FRAME_SUMMARY_UNKNOWN,
-						      FRAME_SUMMARY_UNKNOWN };
+						      FRAME_SUMMARY_UNKNOWN, false };
 	const struct history_entry entry = {
 		.wall_ns = snapshot->wall_ns,
 		.summary = self->is_back ? frame_summary_of(self->newest, snapshot, -1) : unknown,

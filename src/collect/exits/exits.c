@@ -35,7 +35,7 @@ static void begin_sample(struct provider_context *context)
 	listener_unlock(listener);
 }
 
-struct comparison {
+struct snapshot_change {
 	struct exits *exits;
 	const struct snapshot *now;
 	size_t lost;
@@ -56,16 +56,16 @@ static void take_status(struct exits *exits, const struct task *zombie, struct t
 
 static int add_gone(void *data, struct task *last, struct task *zombie)
 {
-	struct comparison *comparison = data;
-	struct exits *exits = comparison->exits;
+	struct snapshot_change *change = data;
+	struct exits *exits = change->exits;
 	struct ended_entry entry = { .is_zombie = zombie != NULL };
 	struct task draft;
 
-	ended_from_samples(&draft, last, zombie, exits->previous, comparison->now);
+	ended_from_samples(&draft, last, zombie, exits->previous, change->now);
 	take_status(exits, zombie, &draft);
 	if (task_commit(&entry.record, &draft) < 0 || !ARRAY_PUSH(&exits->gone, entry)) {
 		task_drop(entry.record);
-		comparison->lost++;
+		change->lost++;
 	}
 	task_clear(&draft);
 	return 0;
@@ -143,20 +143,20 @@ static void publish(struct provider_context *context, struct snapshot *snapshot)
 {
 	struct exits *exits = exits_of(context);
 	const struct snapshot *previous = exits->previous;
-	struct comparison comparison = { exits, snapshot, 0 };
+	struct snapshot_change change = { exits, snapshot, 0 };
 
 	if (context_has_failed(context))
 		return;
 	pidfds_tidy(&exits->pidfds);
 	if (previous)
-		ended_each(previous->processes, snapshot->processes, add_gone, &comparison);
+		ended_each(previous->processes, snapshot->processes, add_gone, &change);
 	if (previous && previous->sample == snapshot->sample) {
 		snapshot->ended = task_list_hold(previous->ended);
 		snapshot->restrictions.exit_sources = previous->restrictions.exit_sources;
 		snapshot->restrictions.exits_lost =
-			previous->restrictions.exits_lost + (unsigned)comparison.lost;
+			previous->restrictions.exits_lost + (unsigned)change.lost;
 	} else {
-		make_list(exits, snapshot, comparison.lost);
+		make_list(exits, snapshot, change.lost);
 	}
 	snapshot_drop(exits->previous);
 	exits->previous = snapshot_hold(snapshot);

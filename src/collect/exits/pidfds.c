@@ -1,10 +1,12 @@
 #include "pidfds.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "proctop/base/file.h"
@@ -23,6 +25,11 @@ struct pidfd_answer {
 
 #define GET_INFO _IOWR(0xFF, 11, struct pidfd_answer)
 #define INFO_EXIT 0x8U
+#define OF_THREAD O_EXCL
+
+enum {
+	REAPED_WITHIN_MS = 1000
+};
 
 void pidfds_free(struct pidfds *pidfds)
 {
@@ -94,19 +101,22 @@ void pidfds_tidy(struct pidfds *pidfds)
 	ARRAY_SORT(&pidfds->all, compare_processes);
 }
 
+static void *open_own(void *fd)
+{
+	*(int *)fd = (int)syscall(SYS_pidfd_open, syscall(SYS_gettid), OF_THREAD);
+	return NULL;
+}
+
 bool pidfds_work(void)
 {
-	struct pidfds pidfds = { 0 };
-	const struct task_id child = { .pid = fork() };
+	struct pollfd ended = { .fd = -1 }; /* it hangs up once the thread has been reaped */
+	pthread_t thread;
 
-	if (child.pid == 0)
-		_exit(0);
-	if (child.pid < 0)
+	if (pthread_create(&thread, NULL, open_own, &ended.fd) || pthread_join(thread, NULL))
 		return false;
-	pidfds_add(&pidfds, child);
-	waitpid(child.pid, NULL, 0);
 
-	const int status = pidfds_take_status(&pidfds, child);
-	pidfds_free(&pidfds);
-	return status >= 0;
+	const bool works = ended.fd >= 0 && poll(&ended, 1, REAPED_WITHIN_MS) > 0 &&
+			   read_status(ended.fd) >= 0;
+	file_close(ended.fd);
+	return works;
 }

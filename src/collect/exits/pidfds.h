@@ -22,5 +22,5 @@ void pidfds_add(struct pidfds *pidfds, struct task_id process);
 int pidfds_take_status(struct pidfds *pidfds, struct task_id process);
 /* Call it after adding or taking, and before taking. */
 void pidfds_tidy(struct pidfds *pidfds);
-/* Whether a pidfd tells the exit status of a child that is made to try it. */
+/* Whether a pidfd tells the exit status of a thread that is made to try it. */
 bool pidfds_work(void);

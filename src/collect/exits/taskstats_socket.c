@@ -24,21 +24,21 @@ enum {
 	MEMINFO_DROPS = 8,
 };
 
-struct request {
+struct generic_request {
 	struct nlmsghdr header;
 	struct genlmsghdr generic;
 	struct nlattr attribute;
 	char text[256];
 };
 
-static int send_request(int fd, struct request request, const char *text)
+static int send_request(int fd, struct generic_request request, const char *text)
 {
 	const size_t length = strlen(text) + 1;
 
 	span_copy(span_of(text), request.text, sizeof request.text);
 	request.attribute.nla_len = (uint16_t)(sizeof request.attribute + length);
-	request.header.nlmsg_len =
-		(uint32_t)(offsetof(struct request, text) + roundup(length, sizeof(uint32_t)));
+	request.header.nlmsg_len = (uint32_t)(offsetof(struct generic_request, text) +
+					      roundup(length, sizeof(uint32_t)));
 	request.header.nlmsg_flags |= NLM_F_REQUEST;
 	request.generic.version = 1;
 	return send(fd, &request, request.header.nlmsg_len, 0) < 0 ? -errno : 0;
@@ -54,9 +54,9 @@ static struct span receive(int fd, char datagram[DATAGRAM_SIZE], int flags)
 
 static int find_family(int fd)
 {
-	const struct request request = { .header.nlmsg_type = GENL_ID_CTRL,
-					 .generic.cmd = CTRL_CMD_GETFAMILY,
-					 .attribute.nla_type = CTRL_ATTR_FAMILY_NAME };
+	const struct generic_request request = { .header.nlmsg_type = GENL_ID_CTRL,
+						 .generic.cmd = CTRL_CMD_GETFAMILY,
+						 .attribute.nla_type = CTRL_ATTR_FAMILY_NAME };
 	const int result = send_request(fd, request, TASKSTATS_GENL_NAME);
 	char datagram[DATAGRAM_SIZE];
 
@@ -66,10 +66,10 @@ static int find_family(int fd)
 /* The kernel forgets a listener whose socket has been closed. */
 static int register_on_all_cpus(int fd, int family)
 {
-	const struct request request = { .header.nlmsg_type = (uint16_t)family,
-					 .generic.cmd = TASKSTATS_CMD_GET,
-					 .attribute.nla_type =
-						 TASKSTATS_CMD_ATTR_REGISTER_CPUMASK };
+	const struct generic_request request = { .header.nlmsg_type = (uint16_t)family,
+						 .generic.cmd = TASKSTATS_CMD_GET,
+						 .attribute.nla_type =
+							 TASKSTATS_CMD_ATTR_REGISTER_CPUMASK };
 	char cpus[sizeof request.text];
 	const int result =
 		file_read_value(AT_FDCWD, "/sys/devices/system/cpu/possible", cpus, sizeof cpus);

@@ -79,6 +79,8 @@ static enum period_rule rule_in(const struct period_row *own, const struct perio
 {
 	if (column->column != column->source)
 		return PERIOD_PEAK;
+	if (own->sums->model.view->lists_ended || strcmp(column->column->name, "ended_count") == 0)
+		return period_rule_of_ended(column->column);
 	return period_rule_of(column->source->flags & COLUMN_UNIT_OF_ROW ? own->row.label_column
 									 : column->source,
 			      own->sums->model.view->subject);

@@ -17,14 +17,18 @@ proc_file_set record_filter_begin(struct query *query)
 }
 
 /* Replaces the ended processes with those that are selected; false when memory runs out. */
-static bool filter_ended(const struct query *query, struct snapshot *filtered)
+static bool filter_ended(const struct query *query, const struct interval *interval,
+			 struct snapshot *filtered)
 {
 	const struct task_list *all = filtered->ended;
 	struct task_list *taken = task_list_new(all->count);
 
 	for (size_t i = 0; taken && i < all->count; i++)
-		if (selection_takes_process(query, &(struct member){ .task = all->tasks[i],
-								     .process = all->tasks[i] }))
+		if (selection_takes_process(
+			    query,
+			    &(struct member){ .task = all->tasks[i],
+					      .process = all->tasks[i],
+					      .interval = interval->host ? interval : NULL }))
 			taken->tasks[taken->count++] = task_hold(all->tasks[i]);
 	task_list_drop(filtered->ended);
 	filtered->ended = taken;
@@ -64,7 +68,7 @@ struct snapshot *record_filter_take(const struct query *query, const struct quer
 	struct snapshot *filtered = snapshot_copy_head(host->interval.now);
 
 	if (!filtered || !(filtered->processes = task_list_new(all->count)) ||
-	    (filtered->ended && !filter_ended(query, filtered))) {
+	    (filtered->ended && !filter_ended(query, &host->interval, filtered))) {
 		snapshot_drop(filtered);
 		return NULL;
 	}

@@ -77,6 +77,9 @@ static void draw_axis(struct pen *pen, struct timeline_bin bin, bool is_shown)
 {
 	if (is_shown)
 		paint(pen, STYLE_STRONG, pen_symbol(pen, "▲", "^"));
+	else if (bin.closes_job)
+		paint(pen, bin.has_findings ? STYLE_WARNING : STYLE_STRONG,
+		      pen_symbol(pen, "■", "#"));
 	else if (bin.has_findings)
 		paint(pen, STYLE_WARNING, "!");
 	else if (bin.follows_gap)

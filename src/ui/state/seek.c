@@ -6,6 +6,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/base/timestamp.h"
+#include "proctop/model/ended.h"
 #include "state.h"
 
 #define MINUTE_NS (60 * NS_PER_S)
@@ -126,6 +127,7 @@ static void annotate(const struct ui *ui)
 						      figures[FIGURE_CPU].status),
 				      summary_percent(100 * used.number / total, used.status),
 				      ui->query->findings.count > 0,
+				      snapshot_closes_job(ui->query->now),
 			      });
 }
 

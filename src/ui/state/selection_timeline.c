@@ -54,6 +54,7 @@ static struct timeline_bin bin_of(const struct query *query)
 		.has_memory = value_is_known(pss),
 		.has_samples = true,
 		.has_findings = query->findings.count > 0,
+		.closes_job = query_closes_job(query),
 	};
 }
 
