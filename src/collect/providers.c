@@ -3,6 +3,7 @@
 
 #define PROVIDERS(X)                       \
 	X(host)                            \
+	X(sensors)                         \
 	X(remote_io)                       \
 	X(users)                           \
 	X(cmdline)                         \

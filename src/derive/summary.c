@@ -255,9 +255,9 @@ static struct value combine(enum figure figure, struct value all, struct value n
 	struct value sum = value_plus(all, node);
 	if (figure_type(figure) == METRIC_CPU_SHARE)
 		sum.number = all.number + (node.number - all.number) * weight;
-	else if (figure_type(figure) == METRIC_PRESSURE)
+	else if (figure_type(figure) == METRIC_PRESSURE || figure_type(figure) == METRIC_HIGHEST)
 		sum.number = MAX(all.number, node.number);
-	else if (figure_type(figure) == METRIC_UPTIME)
+	else if (figure_type(figure) == METRIC_UPTIME || figure_type(figure) == METRIC_LOWEST)
 		sum.number = MIN(all.number, node.number);
 	return sum;
 }

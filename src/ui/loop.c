@@ -59,6 +59,7 @@ static bool send_demand(struct ui *ui)
 		.selects_by_default = !ui->cursor.is_pinned && !dialog,
 		.selected_proc_files = panes_prepare(ui) | job_region_proc_files(ui) |
 				       (dialog ? dialog->of_selected : 0),
+		.wants_open_files = panes_want_open_files(ui),
 		.of_all = PROC_FILE(FROM_USER_NAMES) | (dialog ? dialog->of_all : 0),
 	};
 

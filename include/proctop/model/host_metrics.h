@@ -20,6 +20,7 @@ enum host_file {
 	HOST_PRESSURE_IO,
 	HOST_LOGINS,
 	HOST_OVERCOMMIT,
+	HOST_SENSORS, /* in sysfs; a provider of their own reads them, whatever the demand */
 	HOST_FILE_COUNT,
 };
 
@@ -29,9 +30,11 @@ enum metric_type {
 	METRIC_LOAD,
 	METRIC_BYTES,
 	METRIC_BYTE_RATE,
-	METRIC_CPU_SHARE,  /* per cent of the node; the mean over all CPUs */
-	METRIC_PRESSURE,   /* per cent; the highest */
-	METRIC_UPTIME,	   /* the lowest */
+	METRIC_CPU_SHARE, /* per cent of the node; the mean over all CPUs */
+	METRIC_PRESSURE,  /* per cent; the highest */
+	METRIC_UPTIME,	  /* the lowest */
+	METRIC_HIGHEST,
+	METRIC_LOWEST,
 	METRIC_OF_SCANNED, /* per cent of pages_scanned; the ratio of the sums */
 	/* Counters, shown as rates. Pages and KiB are stored as bytes. */
 	METRIC_EVENTS,
@@ -56,6 +59,8 @@ enum metric_type {
 	DERIVED(CPU_IOWAIT, "cpu_iowait", "IOWAIT%", CPU_SHARE, "Time idle while a task waited for I/O") \
 	DERIVED(CPU_STEAL, "cpu_steal", "STEAL%", CPU_SHARE, "Time that the hypervisor gave to others") \
 	DERIVED(CPU_UNACCOUNTED, "cpu_unaccounted", "UNACC%", CPU_SHARE, "The part of cpu that no visible process used") \
+	ON_DEMAND(CPU_CELSIUS, "cpu_celsius", "TEMP", HIGHEST, "Temperature of the hottest CPU package, in degrees Celsius", SENSORS, "") \
+	ON_DEMAND(CPU_MHZ, "cpu_mhz", "MHZ", LOWEST, "Clock speed of the busiest CPU, in MHz", SENSORS, "") \
 	ALWAYS(LOAD_1, "load_1", "LOAD1", LOAD, "Load average of the last minute", LOADAVG, "") \
 	ALWAYS(LOAD_5, "load_5", "LOAD5", LOAD, "Load average of the last 5 minutes", LOADAVG, "") \
 	ALWAYS(LOAD_15, "load_15", "LOAD15", LOAD, "Load average of the last 15 minutes", LOADAVG, "") \

@@ -138,6 +138,7 @@ struct viewport {
 	const struct row *selected; /* may be NULL */
 	bool selects_by_default;    /* the user has not chosen that row */
 	proc_file_set selected_proc_files;
+	bool wants_open_files; /* of the selected process */
 	proc_file_set of_all;
 	proc_file_set withheld;
 	bool ignores_findings;

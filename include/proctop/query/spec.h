@@ -53,6 +53,7 @@ enum scope_kind {
 	SCOPE_JOB,     /* the steps of one job */
 	SCOPE_STEP,    /* the processes of one step, or of a job that has none */
 	SCOPE_PROCESS, /* the threads, mappings or files of one process */
+	SCOPE_CPU,     /* the threads that have run on one CPU, whose number is the row's hash */
 };
 
 /* What Enter has narrowed the table to. */

@@ -331,6 +331,13 @@ bool record_filter_has(const struct query *query, const struct member *process)
 	return is_taken;
 }
 
+static void want_open_files(struct demand *demand, const struct member *process)
+{
+	demand->lists |= 1U << LIST_FILES;
+	demand->detail = process->task->id;
+	demand->detail_host = member_host_index(process);
+}
+
 static void want_recorded(struct needs *needs)
 {
 	const struct query *query = needs->query;
@@ -399,6 +406,8 @@ int query_demand(struct query *query, const struct viewport *viewport, struct so
 		want_profile(&needs, viewport);
 	want_counters(&needs, viewport, listed);
 	want_lists(&needs);
+	if (viewport->wants_open_files)
+		want_open_files(&query->demand, viewport->selected->members);
 	needs.failed |= !viewport->ignores_findings &&
 			findings_want(query, viewport->withheld, &query->demand) < 0;
 	if (query->recorded)

@@ -59,7 +59,7 @@ bool spec_lists_threads(const struct spec *spec)
 {
 	if (spec_view(spec)->subject != SUBJECT_TASK || spec_view(spec)->lists_ended)
 		return false;
-	return spec->scope.kind == SCOPE_PROCESS ||
+	return spec->scope.kind == SCOPE_PROCESS || spec->scope.kind == SCOPE_CPU ||
 	       (spec->shows_threads && !grouping_rule(spec_grouping(spec))->key);
 }
 

@@ -4,8 +4,19 @@
 #include "build.h"
 #include "proctop/derive/rates.h"
 
+/* The kernel tells only where a task ran last. */
+static bool has_run_on(const struct query *query, const struct row *row, struct row_id cpu)
+{
+	return member_host_id(row->members) == cpu.host_id &&
+	       (uint64_t)row->members->task->fields[FIELD_LAST_CPU] == cpu.hash &&
+	       query->interval.before && !row_is_idle(&query->interval, row);
+}
+
 static int add_row(const struct query *query, struct table *table, struct row row)
 {
+	if (query->spec->scope.kind == SCOPE_CPU &&
+	    !has_run_on(query, &row, query->spec->scope.row))
+		return 0;
 	if (query->spec->selection.hides_idle && row_is_idle(&query->interval, &row))
 		return 0;
 	return ARRAY_PUSH(&table->rows, row) ? 0 : -ENOMEM;
@@ -81,7 +92,9 @@ static int build_flat(const struct query *query, struct table *table)
 			continue;
 		if (result == 0)
 			result = list_process(query, table, i);
-		if (result == 0 && !lists_threads)
+		/* A recording may lack the threads, but tells where the main ones ran. */
+		if (result == 0 && (!lists_threads || (query->spec->scope.kind == SCOPE_CPU &&
+						       !process->task->threads)))
 			result = add_row(query, table,
 					 (struct row){ .kind = ROW_PROCESS,
 						       .members = process,

@@ -27,7 +27,9 @@ int timeline_rows(const struct ui *ui);
 proc_file_set job_region_proc_files(const struct ui *ui);
 /* Has the history follow the panes' columns; returns what they need read. */
 proc_file_set panes_prepare(struct ui *ui);
-/* Adds the rows in sight to the history. */
+/* Notes the busiest file of the selected process; returns whether its open files are needed. */
+bool panes_want_open_files(struct ui *ui);
+/* Adds the node and the rows in sight to the history. */
 void panes_record(struct ui *ui);
 /* The wall time under a cell of the timeline. */
 int64_t timeline_time_at(struct ui *ui, int x);

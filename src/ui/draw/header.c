@@ -1,18 +1,34 @@
-/* The node in four lines: load and tasks, CPUs, memory, and I/O with pressure. */
+/*
+ * The node in four lines: load and tasks, CPUs, memory, and I/O with pressure. Each figure has a
+ * field of its own, so that none moves when another gains a digit.
+ */
+#include "header.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "draw.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/timestamp.h"
+#include "proctop/query/cell.h"
 
 enum {
-	EACH_CPU_CELLS = 26,
 	WIDEST_METER = 64,
-	LABEL_CELLS = 15,
+	LEAST_METER = 9,
+	ROOMY_CELLS = 100, /* for whole words, and every figure */
+	PERCENT_CELLS = 3,
+	SIZE_CELLS = 4,
+	RATE_CELLS = 6,
+	SENSOR_CELLS = 14,
 };
 
-static struct value figure(const struct ui *ui, enum figure figure)
+/* A line that is being drawn. */
+struct header_line {
+	const struct ui *ui;
+	struct pen pen;
+	bool is_roomy;
+};
+
+struct value header_figure(const struct ui *ui, enum figure figure)
 {
 	const struct query_host *node = ui_chosen_host(ui);
 	struct value value = (node ? &node->summary : &ui->query->summary)->figures[figure];
@@ -23,41 +39,77 @@ static struct value figure(const struct ui *ui, enum figure figure)
 	return value;
 }
 
-static const struct interval *interval_shown(const struct ui *ui)
+const struct interval *header_interval(const struct ui *ui)
 {
 	return ui_chosen_host(ui) ? &ui_chosen_host(ui)->interval : &ui->query->interval;
 }
 
-static struct label percent_label(const struct ui *ui, struct value value)
+static struct value figure(const struct header_line *line, enum figure which)
 {
-	return value_label(value, UNIT_INTEGER, ui->spec);
+	return header_figure(line->ui, which);
 }
 
-/* A faint word and its value, whole or not at all. */
-static void put(struct pen *pen, const char *word, struct label label, enum style style)
+static struct label label_of(const struct header_line *line, enum figure which, enum unit unit)
 {
-	const enum charset charset = pen->palette->charset;
+	return value_label(figure(line, which), unit, line->ui->spec);
+}
 
-	if (utf8_cells(span_of(word), charset) + utf8_cells(span_of(label.text), charset) >
-	    pen_room(pen)) {
-		pen->x = pen->right;
+static bool shows_several_hosts(const struct ui *ui)
+{
+	return ui_has_several_hosts(ui) && !ui_chosen_host(ui);
+}
+
+static int cells_of(const struct header_line *line, const char *text)
+{
+	return utf8_cells(span_of(text), line->pen.palette->charset);
+}
+
+/* What is too long ends the line, so that nothing is shown in part. */
+static bool has_room_for(struct header_line *line, int cells)
+{
+	if (cells > pen_room(&line->pen))
+		line->pen.x = line->pen.right;
+	return pen_room(&line->pen) > 0;
+}
+
+/* A word, and its value at the left of a field of `cells`. */
+static void put_styled(struct header_line *line, enum style word_style, const char *word,
+		       enum style style, struct label label, int cells)
+{
+	if (!has_room_for(line, cells_of(line, word) + cells_of(line, label.text)))
 		return;
-	}
-	paint(pen, STYLE_FAINT, word);
-	paint(pen, style, label.text);
+	paint(&line->pen, word_style, word);
+	paint(&line->pen, style, label.text);
+	paint_blank(&line->pen, cells - cells_of(line, label.text));
 }
 
-static void put_figure(const struct ui *ui, struct pen *pen, const char *word, enum figure which,
-		       enum unit unit)
+static void put(struct header_line *line, const char *word, struct label label, int cells)
 {
-	put(pen, word, value_label(figure(ui, which), unit, ui->spec), STYLE_PLAIN);
+	put_styled(line, STYLE_FAINT, word, STYLE_PLAIN, label, cells);
 }
 
-static void put_share(const struct ui *ui, struct pen *pen, const char *word, enum figure which,
+static void put_share(struct header_line *line, const char *word, enum figure which,
 		      double alarming)
 {
-	put(pen, word, percent_label(ui, figure(ui, which)),
-	    figure(ui, which).number >= alarming ? STYLE_BAD : STYLE_PLAIN);
+	put_styled(line, STYLE_FAINT, word,
+		   figure(line, which).number >= alarming ? STYLE_BAD : STYLE_PLAIN,
+		   label_of(line, which, UNIT_INTEGER), PERCENT_CELLS);
+}
+
+/* "1.7G/24G", with the slash in a fixed place. */
+static void put_part_of(struct header_line *line, const char *word, enum figure part,
+			enum figure whole)
+{
+	const struct label used = label_of(line, part, UNIT_MEMORY);
+	const struct label total = label_of(line, whole, UNIT_MEMORY);
+	const int cells =
+		MAX(MAX(cells_of(line, used.text), cells_of(line, total.text)), SIZE_CELLS);
+
+	if (!has_room_for(line, cells_of(line, word) + cells + 1 + cells_of(line, total.text)))
+		return;
+	paint(&line->pen, STYLE_FAINT, word);
+	paint_right(&line->pen, STYLE_PLAIN, used.text, cells);
+	put(line, "/", total, 0);
 }
 
 static struct label refresh_label(const struct ui *ui, int64_t late_ns)
@@ -98,226 +150,215 @@ static void draw_clock(const struct ui *ui, struct pen *pen)
 	paintf(&corner, STYLE_PLAIN, "  %s", time.text);
 }
 
-static void put_count(const struct ui *ui, struct pen *pen, enum figure which, const char *noun,
+/* A number at the right of a field of `cells`, and what it counts. */
+static void put_count(struct header_line *line, enum figure which, int cells, const char *noun,
 		      enum style style)
 {
-	const struct label count = value_label(figure(ui, which), UNIT_INTEGER, ui->spec);
-	const char *lead = which == FIGURE_PROCESSES ? "  " : ", ";
+	const struct label count = label_of(line, which, UNIT_INTEGER);
 
-	if (utf8_cells(span_of(count.text), CHARSET_ASCII) +
-		    utf8_cells(span_of(noun), CHARSET_ASCII) + 3 >
-	    pen_room(pen))
+	cells = 1 + MAX(cells, cells_of(line, count.text));
+	if (cells + cells_of(line, noun) > pen_room(&line->pen))
 		return;
-	put(pen, lead, count, style);
-	paintf(pen, STYLE_FAINT, " %s", noun);
+	paint_right(&line->pen, style, count.text, cells);
+	paint(&line->pen, STYLE_FAINT, noun);
 }
 
-static struct label load_label(const struct ui *ui, enum figure which)
+static void put_load(struct header_line *line, const char *word, enum figure which)
 {
-	const struct value load = figure(ui, which);
-
-	return value_label(load, load.number < 100 ? UNIT_PERCENT : UNIT_INTEGER, ui->spec);
+	put(line, word,
+	    label_of(line, which, figure(line, which).number < 99.95 ? UNIT_PERCENT : UNIT_INTEGER),
+	    4);
 }
 
-static void draw_host(const struct ui *ui, struct pen *pen)
+static void draw_host(struct header_line *line)
 {
-	const struct interval *interval = interval_shown(ui);
+	const struct interval *interval = header_interval(line->ui);
 	struct span host = span_of(interval->now ? interval->now->host : "");
 
 	host = interval->host ? span_of(text_chars(interval->host->name)) : span_cut(&host, '.');
-	paint_span(pen, STYLE_STRONG, utf8_fit(host, pen_room(pen) / 4, ui->spec->charset));
-	put_figure(ui, pen, pen->x ? "  up " : "up ", FIGURE_UPTIME, UNIT_SECONDS);
-	put(pen, "  load ", load_label(ui, FIGURE_LOAD_1), STYLE_PLAIN);
-	put(pen, " ", load_label(ui, FIGURE_LOAD_5), STYLE_PLAIN);
-	put(pen, " ", load_label(ui, FIGURE_LOAD_15), STYLE_PLAIN);
+	paint_span(&line->pen, STYLE_STRONG,
+		   utf8_fit(host, line->ui->width / 5, line->ui->spec->charset));
+	put(line, line->pen.x ? "  up " : "up ", label_of(line, FIGURE_UPTIME, UNIT_SECONDS), 6);
+	put_load(line, " load ", FIGURE_LOAD_1);
+	put_load(line, " ", FIGURE_LOAD_5);
+	put_load(line, " ", FIGURE_LOAD_15);
 }
 
-static void draw_tasks(const struct ui *ui, struct pen pen)
+static void draw_tasks(struct header_line *line)
 {
-	draw_clock(ui, &pen);
-	if (ui_has_several_hosts(ui) && !ui_chosen_host(ui)) {
-		hosts_draw_count(ui, &pen);
-		put(&pen, "  load ", load_label(ui, FIGURE_LOAD_1), STYLE_PLAIN);
+	const int cpu_digits = cells_of(line, label_of(line, FIGURE_CPUS, UNIT_INTEGER).text);
+
+	draw_clock(line->ui, &line->pen);
+	if (shows_several_hosts(line->ui)) {
+		hosts_draw_count(line->ui, &line->pen);
+		put_load(line, "  load ", FIGURE_LOAD_1);
 	} else {
-		draw_host(ui, &pen);
+		draw_host(line);
 	}
-	put_count(ui, &pen, FIGURE_PROCESSES, pen_room(&pen) < 28 ? "procs" : "processes",
-		  STYLE_PLAIN);
-	put_count(ui, &pen, FIGURE_RUNNING, "running", STYLE_PLAIN);
-	if (figure(ui, FIGURE_UNINTERRUPTIBLE).number > 0)
-		put_count(ui, &pen, FIGURE_UNINTERRUPTIBLE, "in D", STYLE_BAD);
-	if (figure(ui, FIGURE_ZOMBIES).number > 0)
-		put_count(ui, &pen, FIGURE_ZOMBIES, "zombie", STYLE_WARNING);
-	if (ui->width >= 100)
-		put_count(ui, &pen, FIGURE_THREADS, "threads", STYLE_PLAIN);
+	put_count(line, FIGURE_PROCESSES, 4, line->is_roomy ? " processes" : " procs", STYLE_PLAIN);
+	if (line->is_roomy)
+		put_count(line, FIGURE_THREADS, 5, " threads", STYLE_PLAIN);
+	put_count(line, FIGURE_RUNNING, CLAMP(cpu_digits + 1, 2, 3), " running", STYLE_PLAIN);
+	if (figure(line, FIGURE_UNINTERRUPTIBLE).number > 0)
+		put_count(line, FIGURE_UNINTERRUPTIBLE, 2, " in D", STYLE_BAD);
+	if (figure(line, FIGURE_ZOMBIES).number > 0)
+		put_count(line, FIGURE_ZOMBIES, 2, " zombie", STYLE_WARNING);
 }
 
-/* A cell for several CPUs shows their mean, but is never flat while one of them is full. */
-static void draw_levels(const struct interval *interval, struct pen *pen, size_t count)
+static bool has_hugetlb_pool(const struct header_line *line)
 {
-	const size_t per_cell = (count - 1) / (size_t)MAX(pen_room(pen), 1) + 1;
-
-	for (size_t first = 0; first < count; first += per_cell) {
-		const size_t end = MIN(first + per_cell, count);
-		double sum = 0;
-		double most = 0;
-
-		for (size_t i = first; i < end; i++) {
-			const double busy = summary_cpu_load(interval, i).busy.number / 100;
-
-			sum += busy;
-			most = fmax(most, busy);
-		}
-		paint_level(pen, STYLE_GRAPH, fmax(sum / (double)(end - first), most / 6));
-	}
+	return figure(line, FIGURE_HUGETLB_TOTAL).number > 0;
 }
 
-static void draw_strip(const struct ui *ui, struct pen pen)
+/* Both meters begin and end in the same columns, and leave room for the figures beside them. */
+static struct pen take_meter(struct header_line *line)
 {
-	const struct interval *interval = interval_shown(ui);
-	const size_t count = summary_cpu_count(interval);
-	const int cells = count ? (pen_room(&pen) + 1) / (int)count : 0;
+	const int start = (int)strlen("CPU 100% of  ") +
+			  MAX(snprintf(NULL, 0, "%.0f", figure(line, FIGURE_CPUS).number), 1);
+	const int figure_cells = line->is_roomy ? 62 : has_hugetlb_pool(line) ? 48 : 45;
 
-	if (ui_has_several_hosts(ui) && !ui_chosen_host(ui))
-		hosts_draw_strip(ui, pen);
-	if (!count || !value_is_known(figure(ui, FIGURE_CPU)))
+	paint_blank(&line->pen, MAX(start - line->pen.x, 1));
+	return pen_take(&line->pen,
+			CLAMP(pen_room(&line->pen) - figure_cells, LEAST_METER, WIDEST_METER));
+}
+
+static bool is_sensed(struct value value)
+{
+	return value_is_known(value) || value.status == STATUS_BLOCKED;
+}
+
+static void put_sensors(struct header_line *line)
+{
+	const struct value mhz = figure(line, FIGURE_CPU_MHZ);
+	const struct value celsius = figure(line, FIGURE_CPU_CELSIUS);
+	const int end = line->pen.x + SENSOR_CELLS;
+
+	if (mhz.status == STATUS_BLOCKED)
+		put(line, " sensors ", label_of(line, FIGURE_CPU_MHZ, UNIT_INTEGER), 0);
+	if (value_is_known(mhz))
+		put(line, " ", units_fixed(mhz.number / 1000, true, "GHz"), 0);
+	if (value_is_known(celsius))
+		put(line, "  ",
+		    units_fixed(celsius.number, false, pen_symbol(&line->pen, "°C", "C")), 0);
+	paint_blank(&line->pen, end - line->pen.x);
+}
+
+/* A machine with sensors is seldom a virtual one, so they take the place of steal time. */
+static void put_steal_or_sensors(struct header_line *line)
+{
+	if (figure(line, FIGURE_CPU_STEAL).number < 0.5 &&
+	    (is_sensed(figure(line, FIGURE_CPU_MHZ)) ||
+	     is_sensed(figure(line, FIGURE_CPU_CELSIUS)))) {
+		put_sensors(line);
 		return;
-	if (cells < LEAST_CELLS_PER_BAR) {
-		draw_levels(interval, &pen, count);
-		return;
 	}
-	for (size_t i = 0; i < count; i++) {
-		paint_bar(&pen, STYLE_GRAPH, summary_cpu_load(interval, i).busy.number / 100, 0,
-			  cells - 1);
-		paint_blank(&pen, 1);
-	}
+	put_share(line, " steal ", FIGURE_CPU_STEAL, 10);
+	paint_blank(&line->pen, SENSOR_CELLS - (int)strlen(" steal 100"));
 }
 
-static bool has_hugetlb_pool(const struct ui *ui)
+static void draw_cpu_figures(struct header_line *line)
 {
-	return figure(ui, FIGURE_HUGETLB_TOTAL).number > 0;
+	const struct value unaccounted = figure(line, FIGURE_CPU_UNACCOUNTED);
+	const bool has_unaccounted = unaccounted.number >= 2 &&
+				     unaccounted.number * figure(line, FIGURE_CPUS).number >= 10;
+
+	/* These two words are the key to the meters' colours. */
+	put_styled(line, STYLE_GRAPH, "  user ", STYLE_PLAIN,
+		   label_of(line, FIGURE_CPU_USER, UNIT_INTEGER), PERCENT_CELLS);
+	put_styled(line, STYLE_GRAPH_SECOND, line->is_roomy ? " system " : " sys ", STYLE_PLAIN,
+		   label_of(line, FIGURE_CPU_SYSTEM, UNIT_INTEGER), PERCENT_CELLS);
+	put_share(line, " iowait ", FIGURE_CPU_IOWAIT, 20);
+	if (line->is_roomy || !has_unaccounted ||
+	    figure(line, FIGURE_CPU_STEAL).number > unaccounted.number)
+		put_steal_or_sensors(line);
+	if (has_unaccounted)
+		put(line, " unaccounted ", label_of(line, FIGURE_CPU_UNACCOUNTED, UNIT_INTEGER), 0);
 }
 
-/* Both meters have one width, and leave room for the figures beside them. */
-static int meter_cells(const struct ui *ui)
+static void draw_cpus(struct header_line *line)
 {
-	const int least_room = has_hugetlb_pool(ui) ? 50 : 46;
+	const struct value busy = figure(line, FIGURE_CPU);
+	struct label percent = label_of(line, FIGURE_CPU, UNIT_INTEGER);
 
-	return CLAMP(ui->width - LABEL_CELLS - (ui->width < 110 ? least_room : 62), 9,
-		     WIDEST_METER);
+	string_append(percent.text, sizeof percent.text, "%s", value_is_known(busy) ? "%" : "");
+	paint(&line->pen, STYLE_STRONG, "CPU ");
+	paint_right(&line->pen, STYLE_PLAIN, percent.text, PERCENT_CELLS + 1);
+	put(line, " of ", label_of(line, FIGURE_CPUS, UNIT_INTEGER), 0);
+
+	const struct pen meter = take_meter(line);
+	if (shows_several_hosts(line->ui))
+		hosts_draw_strip(line->ui, meter);
+	else if (value_is_known(busy))
+		cpu_strip_draw(header_interval(line->ui), meter);
+	draw_cpu_figures(line);
 }
 
-static void draw_cpus(const struct ui *ui, struct pen pen)
+static void draw_memory(struct header_line *line)
 {
-	struct pen label = pen_take(&pen, LABEL_CELLS);
-	const struct value unseen = figure(ui, FIGURE_CPU_UNACCOUNTED);
-	const bool has_unseen =
-		unseen.number >= 2 && unseen.number * figure(ui, FIGURE_CPUS).number >= 10;
-
-	paint(&label, STYLE_STRONG, "CPU ");
-	paintf(&label, STYLE_PLAIN, "%s%s", percent_label(ui, figure(ui, FIGURE_CPU)).text,
-	       value_is_known(figure(ui, FIGURE_CPU)) ? "%" : "");
-	if (figure(ui, FIGURE_CPUS).number < 1000)
-		put_figure(ui, &label, " of ", FIGURE_CPUS, UNIT_INTEGER);
-	draw_strip(ui, pen_take(&pen, meter_cells(ui)));
-	put_share(ui, &pen, "  user ", FIGURE_CPU_USER, INFINITY);
-	put_share(ui, &pen, ui->width < 110 ? "  sys " : "  system ", FIGURE_CPU_SYSTEM, INFINITY);
-	put_share(ui, &pen, "  iowait ", FIGURE_CPU_IOWAIT, 20);
-	if (!has_unseen || figure(ui, FIGURE_CPU_STEAL).number >= 0.5 || ui->width >= 110)
-		put_share(ui, &pen, "  steal ", FIGURE_CPU_STEAL, 10);
-	if (has_unseen)
-		put(&pen, "  unseen ", percent_label(ui, unseen), STYLE_WARNING);
-}
-
-static void draw_memory(const struct ui *ui, struct pen pen)
-{
-	const struct value total = figure(ui, FIGURE_MEM_TOTAL);
-	const struct value used = figure(ui, FIGURE_MEM_USED);
+	const struct value total = figure(line, FIGURE_MEM_TOTAL);
+	const struct value used = figure(line, FIGURE_MEM_USED);
+	const struct value swap = figure(line, FIGURE_SWAP_TOTAL);
 	const double cache =
-		figure(ui, FIGURE_MEM_AVAILABLE).number - figure(ui, FIGURE_MEM_FREE).number;
+		figure(line, FIGURE_MEM_AVAILABLE).number - figure(line, FIGURE_MEM_FREE).number;
 
-	paint(&pen, STYLE_STRONG, "Mem ");
-	put_figure(ui, &pen, "", FIGURE_MEM_USED, UNIT_MEMORY);
-	put_figure(ui, &pen, "/", FIGURE_MEM_TOTAL, UNIT_MEMORY);
-	paint_blank(&pen, MAX(LABEL_CELLS - pen.x, 1));
+	paint(&line->pen, STYLE_STRONG, "Mem");
+	put_part_of(line, " ", FIGURE_MEM_USED, FIGURE_MEM_TOTAL);
 
-	struct pen meter = pen_take(&pen, meter_cells(ui));
+	struct pen meter = take_meter(line);
 	if (value_is_known(used))
-		paint_bar(&meter, used.number > 0.9 * total.number ? STYLE_BAD : STYLE_GRAPH,
+		paint_bar(&meter, used.number > 0.9 * total.number ? STYLE_BAD : STYLE_GRAPH_THIRD,
 			  used.number / total.number, fmax(cache, 0) / total.number,
 			  pen_room(&meter));
-	put_figure(ui, &pen, "  available ", FIGURE_MEM_AVAILABLE, UNIT_MEMORY);
-	if (has_hugetlb_pool(ui)) {
-		put_figure(ui, &pen, "  huge ", FIGURE_HUGETLB_USED, UNIT_MEMORY);
-		put_figure(ui, &pen, "/", FIGURE_HUGETLB_TOTAL, UNIT_MEMORY);
-	}
-	if (value_is_known(figure(ui, FIGURE_SWAP_TOTAL)) &&
-	    figure(ui, FIGURE_SWAP_TOTAL).number == 0) {
-		put(&pen, "  swap ", (struct label){ "none" }, STYLE_PLAIN);
+	put(line, "  available ", label_of(line, FIGURE_MEM_AVAILABLE, UNIT_MEMORY), SIZE_CELLS);
+	if (has_hugetlb_pool(line))
+		put_part_of(line, "  huge ", FIGURE_HUGETLB_USED, FIGURE_HUGETLB_TOTAL);
+	if (value_is_known(swap) && swap.number == 0)
+		put(line, "  swap ", (struct label){ "none" }, 0);
+	else
+		put_part_of(line, "  swap ", FIGURE_SWAP_USED, FIGURE_SWAP_TOTAL);
+}
+
+static void put_rate(struct header_line *line, const char *word, enum figure which)
+{
+	put(line, word, value_label_with_unit(figure(line, which), UNIT_BYTE_RATE, line->ui->spec),
+	    RATE_CELLS);
+}
+
+static void put_heading(struct header_line *line, const char *heading)
+{
+	if (has_room_for(line, (int)strlen(heading) + (int)strlen(" cpu 0")))
+		paint(&line->pen, STYLE_STRONG, heading);
+}
+
+static void draw_io(struct header_line *line)
+{
+	put_heading(line, "Disk");
+	put_rate(line, line->is_roomy ? " read " : " r ", FIGURE_DISK_READ);
+	put_rate(line, line->is_roomy ? "  write " : " w ", FIGURE_DISK_WRITE);
+	put_heading(line, line->is_roomy ? "   Net" : "  Net");
+	put_rate(line, " in ", FIGURE_NET_IN);
+	put_rate(line, line->is_roomy ? "  out " : " out ", FIGURE_NET_OUT);
+	if (!value_is_known(figure(line, FIGURE_PRESSURE_CPU)))
 		return;
-	}
-	put_figure(ui, &pen, "  swap ", FIGURE_SWAP_USED, UNIT_MEMORY);
-	put_figure(ui, &pen, "/", FIGURE_SWAP_TOTAL, UNIT_MEMORY);
+	put_heading(line, line->is_roomy ? "   Pressure" : " Pressure");
+	put_share(line, " cpu ", FIGURE_PRESSURE_CPU, 50);
+	put_share(line, " mem ", FIGURE_PRESSURE_MEMORY, 10);
+	put_share(line, " io ", FIGURE_PRESSURE_IO, 20);
 }
 
-static void put_rate(const struct ui *ui, struct pen *pen, const char *word, enum figure which)
-{
-	struct label label = value_label(figure(ui, which), UNIT_BYTE_RATE, ui->spec);
-
-	if (figure(ui, which).number >= 0.5)
-		string_append(label.text, sizeof label.text, "/s");
-	put(pen, word, label, STYLE_PLAIN);
-}
-
-static void draw_io(const struct ui *ui, struct pen pen)
-{
-	paint(&pen, STYLE_STRONG, "Disk");
-	put_rate(ui, &pen, " r ", FIGURE_DISK_READ);
-	put_rate(ui, &pen, " w ", FIGURE_DISK_WRITE);
-	paint_blank(&pen, MAX(22 - pen.x, 2));
-	paint(&pen, STYLE_STRONG, "Net");
-	put_rate(ui, &pen, " in ", FIGURE_NET_IN);
-	put_rate(ui, &pen, " out ", FIGURE_NET_OUT);
-	paint_blank(&pen, MAX(48 - pen.x, 2));
-	if (!value_is_known(figure(ui, FIGURE_PRESSURE_CPU)) || pen_room(&pen) < 15)
-		return;
-	paint(&pen, STYLE_STRONG, "Pressure");
-	put_share(ui, &pen, " cpu ", FIGURE_PRESSURE_CPU, 50);
-	put_share(ui, &pen, " mem ", FIGURE_PRESSURE_MEMORY, 10);
-	put_share(ui, &pen, " io ", FIGURE_PRESSURE_IO, 20);
-}
-
-int each_cpu_rows(const struct ui *ui, int most)
-{
-	const size_t count = ui->spec->shows_each_cpu ? summary_cpu_count(interval_shown(ui)) : 0;
-
-	return count ? MIN(((int)count - 1) / MAX(ui->width / EACH_CPU_CELLS, 1) + 1, most) : 0;
-}
-
-void each_cpu_draw(struct ui *ui, struct region region)
-{
-	const int count = (int)summary_cpu_count(interval_shown(ui));
-	const int per_line = (count - 1) / region.rows + 1;
-	const int cells = MAX(ui->width / per_line, 10);
-
-	for (int i = 0; i < count; i++) {
-		const struct cpu_load load = summary_cpu_load(interval_shown(ui), (size_t)i);
-		struct pen line = screen_pen(ui, region.y + i % region.rows);
-
-		pen_take(&line, i / region.rows * cells);
-		struct pen pen = pen_take(&line, cells - 1);
-		paintf(&pen, STYLE_FAINT, "%3d ", load.number);
-		paint_right(&pen, STYLE_PLAIN, percent_label(ui, load.busy).text, 3);
-		paint(&pen, STYLE_FAINT, value_is_known(load.busy) ? "% " : "  ");
-		paint_bar(&pen, STYLE_GRAPH, load.busy.number / 100, 0, pen_room(&pen));
-	}
-}
-
+/* A new line goes here, and into HEADER_ROWS in layout.c. */
 void header_draw(struct ui *ui, struct region region)
 {
-	static void (*const lines[])(const struct ui *, struct pen) = { draw_tasks, draw_cpus,
-									draw_memory, draw_io };
+	static void (*const painters[])(struct header_line *) = { draw_tasks, draw_cpus,
+								  draw_memory, draw_io };
+	const int cells = ui->width - node_graphs_cells(ui, region.rows);
 
-	for (int i = 0; i < region.rows; i++)
-		lines[i](ui, screen_pen(ui, region.y + i));
+	for (int i = 0; i < MIN(region.rows, (int)ARRAY_SIZE(painters)); i++) {
+		struct header_line line = { ui, screen_pen(ui, region.y + i),
+					    cells >= ROOMY_CELLS };
+
+		line.pen.right = cells;
+		painters[i](&line);
+	}
+	node_graphs_draw(ui, region);
 }

@@ -38,7 +38,7 @@ static void allot_rows(struct ui *ui, int height)
 	allot(&regions[REGION_TOTALS], (int)MIN(query->table.totals.count, (size_t)height / 4),
 	      &left);
 	allot(&regions[REGION_DEVICES], device_rows ? device_rows + 2 : 0, &left);
-	allot(&regions[REGION_EACH_CPU], each_cpu_rows(ui, left / 2), &left);
+	allot(&regions[REGION_EACH_CPU], each_cpu_rows(ui, 2 * left / 3), &left);
 	allot(&regions[REGION_JOB], job_region_rows(ui, height), &left);
 	allot(&regions[REGION_PANES], panes_rows(ui, height), &left);
 	regions[REGION_TABLE].rows += left;

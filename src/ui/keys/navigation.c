@@ -159,6 +159,11 @@ void navigate_into(struct ui *ui)
 	else if ((row->kind == ROW_PROCESS && !task_has_ended(row_task(row))) ||
 		 (row->kind == ROW_THREAD && view_of(inside)->subject != SUBJECT_TASK))
 		enter_level(ui, row, inside, scope_of_process(row->members));
+	else if (row->kind == ROW_ENTITY && row->members[0].entity->kind == ENTITY_CPU)
+		enter_level(ui, row, VIEW_PROCESSES,
+			    (struct scope){ SCOPE_CPU,
+					    { .hash = (uint64_t)row->members[0].entity->number,
+					      .host_id = member_host_id(row->members) } });
 	else
 		details_open(ui);
 }

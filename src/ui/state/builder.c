@@ -255,7 +255,8 @@ static bool viewports_equal(const struct viewport *a, const struct viewport *b)
 	return a->first_row == b->first_row && a->row_count == b->row_count &&
 	       a->proc_files == b->proc_files && a->selected == b->selected &&
 	       a->selects_by_default == b->selects_by_default &&
-	       a->selected_proc_files == b->selected_proc_files && a->of_all == b->of_all;
+	       a->selected_proc_files == b->selected_proc_files && a->of_all == b->of_all &&
+	       a->wants_open_files == b->wants_open_files;
 }
 
 void builder_demand(struct ui *ui, const struct viewport *viewport)
@@ -294,8 +295,10 @@ static void swap_twins(struct ui *ui)
 	built->sent = builder->shown->sent;
 	built->serial = builder->shown->serial;
 	builder->shown->sent = unused;
-	if (builder->follows_break || built->catalog != builder->shown->catalog)
-		history_free(&ui->history);
+	if (builder->follows_break)
+		history_forget(&ui->history);
+	if (built->catalog != builder->shown->catalog)
+		history_follow(&ui->history, NULL, 0, 0);
 	ui->query = builder->shown = built;
 	builder->spare = &builder->twins[builder->spare == builder->twins];
 	builder->has_viewport = builder->follows_break = false;

@@ -139,6 +139,7 @@ static void record_lead_in(struct ui *ui, struct row_id selected)
 	if (query_run(ui->query) < 0)
 		return;
 	annotate(ui);
+	history_record_node(&ui->history, ui->query);
 	/* The series are those of the last view that had panes. */
 	if (ui->history_subject != ui->query->table.view->subject)
 		return;

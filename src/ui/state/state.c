@@ -102,7 +102,7 @@ bool ui_set_events(struct ui *ui, struct event_list *events)
 {
 	/* The old events' columns go, and with them whatever refers to them. */
 	ui->dialog.ops = NULL;
-	history_free(&ui->history);
+	history_follow(&ui->history, NULL, 0, 0);
 	ui->grid.column_count = 0;
 	ui->needs_query = true;
 	return ui_had_memory(ui, (ui->builder ? builder_set_events(ui->builder, events)

@@ -6,6 +6,7 @@
 #include "dialog.h"
 #include "flame_graph.h"
 #include "grid.h"
+#include "proctop/query/busiest_file.h"
 #include "proctop/query/history.h"
 #include "proctop/query/jobs.h"
 #include "proctop/query/notes.h"
@@ -93,6 +94,7 @@ struct ui {
 	struct grid device_grid;
 	struct notes notes;
 	struct history history;
+	struct busiest_file busiest_file;
 	struct cpu_map cpu_map;
 	enum subject history_subject;
 	size_t hotspot_count;

@@ -103,4 +103,4 @@ def test_a_recording_has_them(node, proctop, tmp_path):
 
 @needs_tmux
 def test_the_header_has_room_for_the_pool_and_for_swap(node, show):
-    assert show("--root", node, ready="huge").frame().lines[2].endswith("huge 38G/40G  swap 1.0G/8.0G")
+    assert show("--root", node, ready="huge").frame().lines[2].endswith("huge  38G/40G  swap 1.0G/8.0G")

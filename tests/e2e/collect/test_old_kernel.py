@@ -110,5 +110,5 @@ def test_the_screen(show, old):
     screen = show("--root", old, "-p20", ready="solver")
     for key, sign in [("m", "[Memory]"), ("Enter", "/bin/solver"), ("Escape", "[Memory]"),
                       ("Tab", "[I/O]"), ("Enter", "/data"), ("Escape", "[I/O]"),
-                      ("Tab", "[Counters]"), ("J", "200M"), ("1", "[CPUs]")]:
+                      ("Tab", "[Counters]"), ("J", "200M"), ("C", "[CPUs]")]:
         screen.press(key).until(sign)

@@ -19,7 +19,7 @@ def screen(show, stand_ins, processes):
     started = show(*nodes, "-d", "0.3")
     started.until(lambda frame: frame.search(rf"4 nodes, 1 down .* {3 * processes} proc")
                   and frame.search(r"^ n1 +1000 mara .* 96\.0 ")
-                  and "CPU 67% of 48" in frame)  # every node has its rates
+                  and "CPU  67% of 48" in frame)  # every node has its rates
     return started
 
 
@@ -59,7 +59,7 @@ def test_the_recent_past_keeps_all_nodes(screen):
 
 
 def test_the_hosts_view_steps_back_after_a_view_with_panes(screen):
-    screen.until("read just now")
+    screen.until("its own")
     screen.press("n").until("CPU 12%, usual 94%")
     for _ in range(3):
         clock = screen.frame().lines[0]

@@ -19,7 +19,7 @@ def trio(actor):
 
 
 def pane_value(frame, index, label):
-    match = re.search(rf"(?:^|\|){label} +(\S+)", "|".join(frame.pane(index)))
+    match = re.search(rf"(?:^|[| ]){label} +([^ |]+)", "|".join(frame.pane(index)))
     return match[1] if match else ""
 
 
@@ -30,13 +30,13 @@ def test_first_screen(show, actor, user):
     worker = actor("worker", "hold 64", "child 1", "busy", user=user)
     screen = show(on=[worker], user=user)
     frame = screen.until(lambda frame: mebibytes(pane_value(frame, 1, "write")) > 0.1
-                         and mebibytes(pane_value(frame, 0, "USS")) > 0)
+                         and mebibytes(pane_value(frame, 0, "■")) > 0)
 
-    assert re.search(r"up \S+ +load [\d.]+ [\d.]+ [\d.]+ +\d+ proc\w+, \d+ running.* 0.1s +\d\d:\d\d:",
+    assert re.search(r"up \S+ +load [\d.]+ +[\d.]+ +[\d.]+ +\d+ procs +\d+ running.* 0.1s +\d\d:\d\d:",
                      frame.lines[0])
-    assert re.match(rf"CPU \d+% of {os.cpu_count()} .* user \d+ +sys \d+ +iowait \d+", frame.lines[1])
-    assert re.match(r"Mem [\d.]+[MGT]/[\d.]+[MGT] .* available .* swap ", frame.lines[2])
-    assert re.match(r"Disk r \S+ w \S+ +Net in \S+ out \S+", frame.lines[3])
+    assert re.match(rf"CPU +\d+% of {os.cpu_count()} .* user \d+ +sys \d+ +iowait \d+", frame.lines[1])
+    assert re.match(r"Mem +[\d.]+[MGT]/[\d.]+[MGT] .* available .* swap ", frame.lines[2])
+    assert re.match(r"Disk r \S+ +w \S+ +Net in \S+ +out \S+", frame.lines[3])
     assert ("Pressure cpu" in frame.lines[3]) == os.path.exists("/proc/pressure/cpu")
     assert re.match(r"\[Processes\] +m:Mem\w* +i:I/O +e:Count\w* +J:Jobs ", frame.lines[4])
     assert frame.sorted_by == "CPU%▾"
@@ -45,13 +45,12 @@ def test_first_screen(show, actor, user):
     assert row["USER"] == pwd.getpwuid(user or os.geteuid()).pw_name
     assert 64 <= mebibytes(row["RSS"]) <= 72 and 32 <= mebibytes(row["PSS"]) <= 40
 
-    assert frame.search("^┌ Memory ─+┬ I/O ─+┬ Counters ─+┐$")
-    assert f"└ {worker.pid} worker ─" in frame
+    assert frame.search(rf"^┌ Memory.* worker \(PID {worker.pid}\) ─*┬ I/O ─.*┬ Counters ─+┐$")
     assert 64 <= mebibytes(pane_value(frame, 0, "RSS")) <= 72
     assert 32 <= mebibytes(pane_value(frame, 0, "PSS")) <= 40
-    assert mebibytes(pane_value(frame, 0, "USS")) < 8
+    assert mebibytes(pane_value(frame, 0, "■")) < 8
     assert mebibytes(pane_value(frame, 1, "read")) > mebibytes(pane_value(frame, 1, "write"))
-    assert pane_value(frame, 1, "disk write") == "0"
+    assert pane_value(frame, 1, "disk") == "0"
     assert frame.footer.split("  ") == ["F1 Help", "F2 Columns", "F3 Search", "F4 Filter",
                                         "F5 Tree", "F6 Sort", "F9 Kill", "F10 Quit"]
 
@@ -59,16 +58,16 @@ def test_first_screen(show, actor, user):
 @needs_root
 def test_counter_pane_counts_every_thread(show, actor):
     worker = actor("worker", "busy")  # its main thread only waits
-    show(on=[worker]).until(
-        lambda frame: re.search(r"faults +[1-9][\d.]*K/s +[▁-▇]{3}", frame.pane_text(2)))
+    show(on=[worker], size=(120, 24)).until(
+        lambda frame: re.search(r"faults +[1-9][\d.]*K/s ·*[▂-▇]{2}", frame.pane_text(2)))
 
 
 def test_steady_memory_draws_a_flat_line_and_growth_a_step(show, actor):
     worker = actor("worker", "hold 20")
-    screen = show(on=[worker], size=(160, 24))
-    screen.until(lambda frame: re.search(r"■ +▁{4,}$", frame.pane(0)[0]))
-    tell(worker, "hold 20")
-    screen.until(lambda frame: re.search("▁.*▇$", frame.pane(0)[0]))
+    screen = show(on=[worker], size=(160, 35))
+    screen.until(lambda frame: re.search(r"·[▃▄]{4,} ", frame.pane(0)[-1]))
+    tell(worker, "hold 30")
+    screen.until(lambda frame: re.search("▃.*▇ ", frame.pane(0)[-1]))
 
 
 def test_a_large_terminal_gets_more_columns_and_taller_panes(show, trio):

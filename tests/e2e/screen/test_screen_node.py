@@ -32,7 +32,7 @@ def test_header_shows_cpu_time_that_no_process_explains(show, root):
     root.process(1, "init")
     screen = show("--root", root, ready="init")
 
-    until_while_ticking(screen, root, ["user", "idle"], lambda frame: "unseen 50" in frame)
+    until_while_ticking(screen, root, ["user", "idle"], lambda frame: "unaccounted 50" in frame)
 
 
 def test_header_lists_each_cpu(show, root):
@@ -40,7 +40,7 @@ def test_header_lists_each_cpu(show, root):
     screen = show("--root", root, "-1", ready="init")
 
     until_while_ticking(screen, root, ["user", "idle"],
-                        lambda frame: frame.search(r"^ +0 100% ■+ +1 +0% ·+"))
+                        lambda frame: frame.search(r"^ +0 ■+ 100% +1 ·+ +0%"))
 
 
 def test_cpus_view_totals_sockets_and_nodes(show, root):

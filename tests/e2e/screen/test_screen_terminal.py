@@ -89,7 +89,7 @@ def test_iterations_end_it_and_leave_the_last_frame(terminal, proctop, actor):
     assert screen.exit_status() == 0
     screen.assert_restored()
     frame = screen.until("┘")
-    assert re.search(rf"^ +{worker.pid} .*\n┌ Memory ─+┬.*┐ *$", frame.text, re.M)
+    assert re.search(rf"^ +{worker.pid} .*\n┌ Memory.*┬.*┐ *$", frame.text, re.M)
     assert f"└ {worker.pid} 日本語 ─" in frame
 
 
@@ -174,8 +174,8 @@ def test_shrinking_drops_columns_then_panes_but_never_the_command(show, actor):
 def test_ascii(show, actor, arguments, env):
     parent = actor("日本語", "busy")
     screen = show("-t", *arguments, on=[parent, tell(parent, "child 1")], env=env)
-    assert screen.until(lambda frame: "+ Memory -" in frame and "`- " in frame).text.isascii()
-    for key, sign in [("m", "[Memory]"), ("Enter", "> Mappings"), ("1", "[CPUs]"), ("h", "Help -")]:
+    assert screen.until(lambda frame: "+ Memory of" in frame and "`- " in frame).text.isascii()
+    for key, sign in [("m", "[Memory]"), ("Enter", "> Mappings"), ("C", "[CPUs]"), ("h", "Help -")]:
         assert screen.press(key).until(sign).text.isascii()
 
 
@@ -198,7 +198,7 @@ def test_unknown_and_old_terminals(show, actor, term):
 
 def test_the_linux_console_has_its_own_keys_and_a_small_font(show, actor):
     screen = show(on=[actor("worker")], env={"TERM": "linux"})
-    assert screen.until("+ Memory -").text.isascii()
+    assert screen.until("+ Memory of").text.isascii()
     screen.send(b"\x1b[[A").until("- Help -")
 
 

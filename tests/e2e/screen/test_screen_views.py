@@ -22,7 +22,7 @@ def test_switching_views(show, actor):
         screen.press("Tab").until(tab)
     screen.press("BTab").until("[Profile]")
     screen.press("Tab").until("[Processes]")
-    for key, tab in zip("mieJ1p", tabs):
+    for key, tab in zip("mieJCp", tabs):
         screen.press(key).until(tab)
         screen.press(key).until("[Processes]")
 
@@ -123,7 +123,7 @@ def test_no_counters_offers_none(show, actor):
 @as_both_users
 def test_cpus_view(show, actor, user):
     screen = show("--no-counters", on=[actor("worker")], user=user)
-    frame = screen.press("1").until(lambda frame: "┌ Busy" in frame and "%" in frame.pane_text(0))
+    frame = screen.press("C").until(lambda frame: "┌ Busy" in frame and "%" in frame.pane_text(0))
     assert frame.sorted_by == "CPU▴" and frame.ids == sorted(set(frame.ids))
     assert len(frame.ids) >= min(os.cpu_count(), 4) and "total" in frame
     assert all(0 <= float(busy) <= 100 for busy in frame.column("CPU%"))
@@ -159,12 +159,12 @@ def test_help_has_the_whole_of_a_note_that_is_cut(show, actor):
 def test_random_keys_and_sizes(show, actor, seed):
     parent = actor("parent", "threads 3", "busy")
     screen = show("--readonly", "-d", "0.02", on=[parent, tell(parent, "child 1"), actor("日本語")])
-    keys = [*"mie1DPMTN<>RI/\\outV-+=gHKAckrfEvdZWah?05x日", "Space", "BSpace", "Tab", "BTab", "C-l",
+    keys = [*"mie1CDPMTN<>RI/\\outV-+=gHKAckrfEvdZWah?05x日", "Space", "BSpace", "Tab", "BTab", "C-l",
             "C-u", "Home", "End", "PgUp", "PgDn", *(f"F{number}" for number in range(1, 10)),
             *["Up", "Down", "Left", "Right"] * 2, *["Enter", "Escape"] * 7]
     chance = random.Random(seed)
     for turn in range(60):
-        screen.press("Escape", "mie1D"[turn % 5], *chance.choices(keys, k=12))
+        screen.press("Escape", "mieCD"[turn % 5], *chance.choices(keys, k=12))
         columns, rows = (chance.choice([1, 2, 3, 7, 20, 61, 80, 250]),
                          chance.choice([1, 2, 3, 5, 9, 20, 24, 70]))
         screen.resize(columns, rows)

@@ -90,7 +90,9 @@ class Frame:
                 if line.startswith("│") and line.count("│") == 4]
 
     def pane_text(self, index):
-        return " ".join(self.pane(index))
+        """With the words on its lower edge, where a small pane has its last line."""
+        edge = re.split("[└┴┘]", self.line_with("┴"))[index + 1:index + 2]
+        return " ".join([*self.pane(index), *(words.strip("─ ") for words in edge)])
 
 
 class Screen:
@@ -218,7 +220,7 @@ def terminal(proctop, tmp_path_factory):
 def show(proctop, terminal):
     """Starts proctop on the processes or PIDs in `on`, and waits for its first rates."""
 
-    def start(*arguments, on=(), user=None, size=(80, 24), env=None, ready=r"^CPU \d+%"):
+    def start(*arguments, on=(), user=None, size=(80, 24), env=None, ready=r"^CPU +\d+%"):
         pids = ",".join(str(getattr(process, "pid", process)) for process in on)
         command = proctop.command("-d", "0.1", *(["-p", pids] if pids else []), *arguments)
         if user not in (None, os.geteuid()):
