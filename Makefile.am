@@ -43,6 +43,12 @@ MOSTLYCLEANFILES = $(nodist_systemdunit_DATA)
 systemd/proctop.service: systemd/proctop.service.in Makefile
 	$(AM_V_at)$(MKDIR_P) $(@D)
 	$(AM_V_GEN)sed 's|[@]bindir@|$(bindir)|' $< >$@
+# Slurm runs it only once slurm.conf names it.
+nodist_pkgdata_SCRIPTS = slurm/epilog
+MOSTLYCLEANFILES += $(nodist_pkgdata_SCRIPTS)
+slurm/epilog: slurm/epilog.in Makefile
+	$(AM_V_at)$(MKDIR_P) $(@D)
+	$(AM_V_GEN)sed 's|[@]bindir@|$(bindir)|' $< >$@ && chmod +x $@
 
 # Tests
 #
@@ -88,7 +94,7 @@ $(stand_alone): %: %.c config.h $(filter tests/workloads/%.h,$(other_files))
 	$(AM_V_CCLD)$(filter-out -fsanitize% -fno-sanitize%,$(COMPILE) $(AM_LDFLAGS) $(LDFLAGS)) \
 		-o $@ $< $(LIBS)
 
-for_pytest = $(nodist_systemdunit_DATA) $(bin_PROGRAMS) $(rigs) $(stand_alone)
+for_pytest = $(nodist_systemdunit_DATA) $(nodist_pkgdata_SCRIPTS) $(bin_PROGRAMS) $(rigs) $(stand_alone)
 test-programs: $(if $(CMOCKA_LIBS),$(UNIT_TESTS)) $(if $(PYTEST_FILES),$(for_pytest))
 check-local: test-programs
 	@PROCTOP_BUILD="$(abs_builddir)" PYTHON="$(PYTHON)" MARKER="$(MARKER)" \
@@ -174,6 +180,7 @@ other_files = \
 	debian/source/format \
 	proctop.spec \
 	pytest.ini \
+	slurm/epilog.in \
 	systemd/proctop.service.in
 
 include $(srcdir)/files.am

@@ -33,5 +33,6 @@ knows batch jobs, records and replays, profiles, and spans nodes.
 %{_bindir}/proctop
 %{_mandir}/man1/proctop.1*
 %{_unitdir}/proctop.service
+%{_datadir}/proctop/
 %{_datadir}/bash-completion/completions/proctop.bash
 %{_datadir}/zsh/site-functions/_proctop

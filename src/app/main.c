@@ -14,6 +14,7 @@
 #include "proctop/base/locale.h"
 #include "proctop/base/safe_path.h"
 #include "proctop/perf/event.h"
+#include "proctop/query/account.h"
 
 /* Root goes on without a file that it did not ask for. */
 static int load_usual_config(struct app *app, const char *path)
@@ -140,6 +141,10 @@ static enum exit_status prepare_query(struct app *app)
 		return out_of_memory(app);
 	if (settings_apply_layouts(settings, &app->query, app->perf, &app->error) < 0)
 		return EXIT_WRONG_CALL;
+	if (settings->report_count && !settings->command)
+		account_shape_spec(&settings->spec, app->replay);
+	if (!settings->command)
+		settings_find_job_report(settings);
 	return query_run(&app->query) < 0 ? out_of_memory(app) : EXIT_DONE;
 }
 

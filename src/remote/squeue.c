@@ -1,44 +1,10 @@
 /* Which nodes a Slurm job runs on. */
 #include <errno.h>
-#include <signal.h>
-#include <stdlib.h>
 
-#include "last_line.h"
-#include "launcher.h"
-#include "proctop/base/buffer.h"
+#include "answer.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/units.h"
-
-enum {
-	ANSWER_LIMIT = 1 << 24
-};
-
-struct answer {
-	struct buffer lines;
-	struct last_line complaint;
-};
-
-static int await_answer(struct child *child, int64_t deadline_ns, struct answer *answer)
-{
-	struct pollfd fds[CHILD_FD_COUNT];
-	char room[CHILD_READ_SIZE];
-
-	while (clock_now_ns() < deadline_ns) {
-		child_watch(child, false, fds);
-		if (answer->lines.length >= ANSWER_LIMIT)
-			fds[CHILD_OUTPUT].fd = -1;
-
-		const bool is_open = fds[CHILD_OUTPUT].fd >= 0 || fds[CHILD_ERRORS].fd >= 0;
-		if (!is_open && child_reap(child))
-			return 0;
-		poll(fds, CHILD_FD_COUNT, is_open ? clock_ms_until(deadline_ns) : 1);
-		if (fds[CHILD_OUTPUT].revents)
-			buffer_add_span(&answer->lines, child_read(child, CHILD_OUTPUT, room));
-		if (fds[CHILD_ERRORS].revents)
-			last_line_add(&answer->complaint, child_read(child, CHILD_ERRORS, room));
-	}
-	return -ETIMEDOUT;
-}
+#include "proctop/remote/targets.h"
 
 static int ask(const struct job_query *query, struct answer *answer, struct error *error)
 {
@@ -46,21 +12,14 @@ static int ask(const struct job_query *query, struct answer *answer, struct erro
 		"squeue", "--noheader", "--all", "--array", "--format=%A %i %T %N",
 		"--jobs", query->ids,	NULL
 	};
-	const char **environment = launcher_environment();
-	struct child child = NO_CHILD;
-	int result = environment ? child_start(&child, argv, environment) : -ENOMEM;
+	const int result = answer_get(argv, query->timeout_ns, answer);
 
-	free((void *)environment);
-	if (result == 0)
-		result = await_answer(&child, clock_now_ns() + query->timeout_ns, answer);
-	child_stop(&child, SIGKILL);
 	if (result == -ETIMEDOUT)
 		return error_set(error, "squeue did not answer in %s; try again, or use --hosts",
 				 units_duration(seconds(query->timeout_ns)).text);
-	if (result < 0 || answer->lines.failed)
-		return error_set(error, "cannot run squeue: %s",
-				 error_name(result < 0 ? result : ENOMEM));
-	if (child.wait_status)
+	if (result < 0)
+		return error_set(error, "cannot run squeue: %s", error_name(result));
+	if (answer->wait_status)
 		return error_set(error, "%s; -A takes a running Slurm job, and --hosts any nodes",
 				 answer->complaint.length ? answer->complaint.text
 							  : "squeue failed");

@@ -29,7 +29,7 @@ struct printer {
 	bool has_found_job;
 	uint64_t warned;
 	struct error refusal; /* of the replaced path or the FIFO */
-	char absence[200];    /* of the selected jobs, in every report so far */
+	char absence[512];    /* of the selected jobs, in every report so far */
 };
 
 static void warn(const char *text)

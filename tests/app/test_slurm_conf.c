@@ -1,5 +1,5 @@
 /* The measure that a slurm.conf enforces. */
-#include "app/command/slurm_conf.h"
+#include "app/setup/slurm_conf.h"
 #include "proctop/base/buffer.h"
 #include "support/test.h"
 #include "support/tree.h"

@@ -50,7 +50,7 @@ static struct span take_piece(struct span *input)
 /* In turn a plausible node with a job, and random values in every field. */
 static void make_samples(size_t index, struct random_snapshots *random_snapshots)
 {
-	const struct made_node node = { "n1", MADE_CPUS + 3, 50, 1000, 0 };
+	const struct made_node node = { "n1", MADE_CPUS + 3, 50, 1000, 0, NULL };
 
 	if (index % 2) {
 		random_snapshots_make(random_snapshots, index, SEED_SAMPLES, 3,

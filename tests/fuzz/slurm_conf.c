@@ -1,5 +1,5 @@
 /* The target that takes a slurm.conf. */
-#include "app/command/slurm_conf.h"
+#include "app/setup/slurm_conf.h"
 #include "fuzz.h"
 
 static bool seed(size_t index, struct buffer *out)

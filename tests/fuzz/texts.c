@@ -14,6 +14,7 @@
 #include "proctop/perf/event.h"
 #include "proctop/query/job_list.h"
 #include "proctop/remote/protocol.h"
+#include "proctop/remote/slurm_job.h"
 #include "proctop/remote/targets.h"
 
 static bool seed_proc(size_t index, struct buffer *out)
@@ -62,6 +63,7 @@ static bool seed_hosts(size_t index, struct buffer *out)
 {
 	static const char *const seeds[] = {
 		"n[01-16],gpu3",
+		"8|1_7|CANCELLED by 0|None|0:15|1798612171|1798612260|1-02:00:00|2|8|4|1000|a|b\n",
 		"r[1-2]n[008-010,12]-ib me@login.example",
 		"\xEF\xBB\xBF# nodes\r\n\"n1\"\r\n\r\nn[2-3] # spare\r\n",
 		NULL,
@@ -91,6 +93,7 @@ static void take_hosts(const struct fuzz_bench *bench, struct span input)
 	struct error error = { "" };
 
 	(void)bench;
+	assert_true(slurm_job_parse(input, "8").time_limit_s >= 0);
 	check_targets(&targets, targets_add_list(&targets, input, 0, &error), &error);
 	check_targets(&targets, targets_add_file(&targets, input, "hosts", &error), &error);
 }

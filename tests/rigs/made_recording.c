@@ -3,7 +3,7 @@
  * tests can replay days that never happened. The node has booted 1000 s before the first sample.
  *
  * usage: made_recording HOST BOOT_ID START_MS SAMPLES INTERVAL_MS BUSY_PERCENT PROCESSES ACTIVE
- *                       STUCK_FROM STUCK_TO
+ *                       STUCK_FROM STUCK_TO [JOB]
  *
  * ACTIVE processes beyond the ranks run a little in every interval. PID 2 is in state D from one
  * sample to before the other, counted from 0. Used memory rises from a quarter to a half.
@@ -97,14 +97,15 @@ static int64_t number(const char *text)
 
 int main(int argc, char **argv)
 {
-	if (argc != ARGUMENT_COUNT)
+	if (argc != ARGUMENT_COUNT && argc != ARGUMENT_COUNT + 1)
 		return 2;
 
 	struct plan plan = {
 		.node = { .name = argv[1],
 			  .busy_percent = (int)number(argv[6]),
 			  .processes = (size_t)number(argv[7]),
-			  .uid = 1000 },
+			  .uid = 1000,
+			  .job = argv[ARGUMENT_COUNT] },
 		.boot_id = argv[2],
 		.start_ns = number(argv[3]) * NS_PER_MS,
 		.samples = number(argv[4]),

@@ -20,6 +20,11 @@ static void set_text(struct task *draft, enum task_text which, const char *text)
 	require(text_update(&draft->texts[which], span_of(text)) == 0);
 }
 
+static const char *job_of(const struct made_node *node)
+{
+	return node->job ? node->job : "4711";
+}
+
 static void make_rank(struct task *draft, const struct made_node *node, int64_t time_ns)
 {
 	task_set(draft, FIELD_PPID, 2);
@@ -31,8 +36,8 @@ static void make_rank(struct task *draft, const struct made_node *node, int64_t 
 	task_set(draft, FIELD_JOB_KIND, JOB_SLURM);
 	set_text(draft, TEXT_NAME, "solver");
 	set_text(draft, TEXT_COMMAND, "./solver --mesh wing.cgns");
-	set_text(draft, TEXT_JOB, "4711");
-	set_text(draft, TEXT_JOB_ID, "4711");
+	set_text(draft, TEXT_JOB, job_of(node));
+	set_text(draft, TEXT_JOB_ID, job_of(node));
 	set_text(draft, TEXT_STEP, "0");
 }
 
@@ -46,7 +51,8 @@ static struct task *make_task(const struct made_node *node, pid_t pid, int64_t t
 	draft.exact_cpu = true;
 	draft.is_followed = true;
 	for (enum field field = 0; field < FIELD_COUNT; field++)
-		task_set(&draft, field, 0);
+		if (field != FIELD_END_TIME)
+			task_set(&draft, field, 0);
 	task_unset(&draft, FIELD_RANK);
 	for (enum proc_file proc_file = 0; proc_file < PROC_FILE_COUNT; proc_file++)
 		task_set_status(&draft, proc_file, STATUS_OK, time_ns + node->skew_ns);
@@ -104,7 +110,7 @@ static struct entity_list *make_jobs(const struct made_node *node, int64_t time_
 {
 	struct entity_list *list = entity_list_new();
 	struct entity *job =
-		list ? entity_list_add(list, ENTITY_JOB, JOB_SLURM, span_of("4711")) : NULL;
+		list ? entity_list_add(list, ENTITY_JOB, JOB_SLURM, span_of(job_of(node))) : NULL;
 
 	require(job);
 	list->read_ns = time_ns + node->skew_ns;

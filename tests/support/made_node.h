@@ -16,6 +16,7 @@ struct made_node {
 	int busy_percent; /* of each rank, and so of the node */
 	uid_t uid;	  /* of the user mara, who owns the ranks */
 	int64_t skew_ns;  /* of both its clocks */
+	const char *job;  /* NULL for 4711 */
 };
 
 /* At `time_ns` after its boot. It shares the sleepers of `before`, which may be NULL. */

@@ -11,6 +11,7 @@ struct replay_options {
 	size_t path_count;
 	const char *begin; /* as timestamp_parse() takes them; NULL for none */
 	const char *end;
+	const char *jobs; /* ids between commas, whose span alone is played; NULL for all */
 	int64_t now_ns;
 
 	int message_fd; /* a line for each gap and loss, unless a screen will ask for them */

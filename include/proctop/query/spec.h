@@ -100,7 +100,8 @@ struct spec {
 	struct scope scope;
 	row_id_array folded;
 	struct profile_spec profile;
-	char events[2048]; /* as typed */
+	char events[2048];	/* as typed */
+	const char *job_report; /* the file of the selected job, if that has ended; or NULL */
 
 	int64_t delay_ns;
 	enum memory_unit memory_unit;

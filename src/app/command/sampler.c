@@ -1,5 +1,6 @@
 #include "sampler.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -60,7 +61,9 @@ static int take(struct sink *sink, const struct query *query, bool is_first)
 
 	(void)is_first;
 	pthread_mutex_lock(&sampler->lock);
-	const int result = usage_observe(&sampler->usage, query);
+	int result = usage_observe(&sampler->usage, query);
+	if (sampler->reporter)
+		result = reporter_observe(sampler->reporter, query) < 0 ? -ENOMEM : result;
 	pthread_mutex_unlock(&sampler->lock);
 
 	/* Busy neighbours must not keep the sampling fast. */
@@ -98,13 +101,20 @@ static void run(struct async_call *async_call)
 int command_sampler_open(struct command_sampler *sampler, struct app *app)
 {
 	const struct spec *asked = &app->settings->spec;
+	const bool has_report = app->settings->report_count;
+	/* To follow its descendants costs the command a little for each fork. */
+	const struct live_options live = { .followed = has_report && !app->settings->has_no_counters
+							       ? app->command_pid
+							       : 0 };
 
 	*sampler = (struct command_sampler){
 		.async_call = { .run = run, .destroy = async_call_keep },
 		.sink = { .take = take, .fd = -1, .wants_last_sample = true },
 		.spec = { .selection = { .ancestor = asked->selection.ancestor,
 					 .strangers = asked->selection.strangers },
-			  .delay_ns = FIRST_PAUSE_NS },
+			  .delay_ns = FIRST_PAUSE_NS,
+			  .memory_unit = asked->memory_unit,
+			  .charset = asked->charset },
 		.options = { .row_limit = SIZE_MAX, .timeout_ns = READ_TIMEOUT_NS },
 		.pause_ns = FIRST_PAUSE_NS,
 		.longest_pause_ns = MIN(asked->delay_ns, LONGEST_PAUSE_NS),
@@ -112,10 +122,12 @@ int command_sampler_open(struct command_sampler *sampler, struct app *app)
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	usage_choose_columns(&sampler->spec);
+	if (has_report)
+		account_shape_spec(&sampler->spec, false);
 	if (query_init(&sampler->query, &sampler->spec, AUDIENCE_MACHINE,
 		       catalog_events(app->query.catalog)) < 0)
 		return error_set(&app->error, "out of memory");
-	return live_open(&(struct live_options){ 0 }, &sampler->source, &app->error);
+	return live_open(&live, &sampler->source, &app->error);
 }
 
 int command_sampler_start(struct command_sampler *sampler, pid_t command, const char *name,

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "app/modes/reporter.h"
 #include "app/setup/app.h"
 #include "proctop/base/thread.h"
 #include "proctop/collect/memory_gauge.h"
@@ -24,8 +25,9 @@ struct command_sampler {
 	double least_rise; /* of the kernel's figure, that is worth an early sample */
 	bool is_early;
 
-	pthread_mutex_t lock; /* of the usage */
+	pthread_mutex_t lock; /* of these two */
 	struct usage usage;
+	struct reporter *reporter; /* NULL without --report */
 };
 
 /* On failure app->error says why. */

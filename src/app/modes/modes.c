@@ -5,6 +5,8 @@
 
 static int consume(struct app *app, struct source *source)
 {
+	if (app->settings->report_count && !app->settings->command)
+		return mode_write_account(app, source);
 	if (app->settings->record[0] && !app->settings->asks_for_reports)
 		return mode_only_record(app, source);
 	if (app->settings->nodes.is_agent)

@@ -12,6 +12,7 @@ int mode_consume(struct app *app, struct source *source);
 int mode_draw_screen(struct app *app, struct source *source);
 int mode_print_reports(struct app *app, struct source *source);
 int mode_only_record(struct app *app, struct source *source);
+int mode_write_account(struct app *app, struct source *source);
 int mode_serve_viewer(struct app *app, struct source *source);
 
 /* Prints --help, --version, a listing, or --check. */
@@ -23,5 +24,10 @@ void check_sources(const char *root, struct perf_host *perf, struct buffer *out)
 
 /* Opens the file of --output, unless that has been done. */
 int output_open(struct app *app);
+/*
+ * 1 if each report can replace the file, and 0 for a pipe or a device, which can only be written
+ * to. The old file stays until the first report, but a wrong path should not wait for that.
+ */
+int output_check_replacing(const char *path, struct error *error);
 /* A descriptor for the emptied file, or for standard output where the path is "-" or empty. */
 int output_open_path(const char *path, struct error *error);

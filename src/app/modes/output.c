@@ -17,18 +17,14 @@ int output_open_path(const char *path, struct error *error)
 	return fd < 0 ? error_prefix(error, "cannot write to %s", path) : fd;
 }
 
-/*
- * 1 if each report can replace the file, and 0 for a pipe or a device, which can only be written
- * to. The old file stays until the first report, but a wrong path should not wait for that.
- */
-static int check_replacing(const char *path, struct error *error)
+int output_check_replacing(const char *path, struct error *error)
 {
 	struct location at;
 	int result = safe_path_locate(path, SAFE_TO_WRITE, &at, error);
 
 	if (result == -EUNTRUSTED)
 		return error_prefix(error, "cannot write to %s", path);
-	if (result == 0 && (!at.exists || S_ISREG(at.status.st_mode)))
+	if (result == 0 && !at.is_descriptor && (!at.exists || S_ISREG(at.status.st_mode)))
 		result = faccessat(at.folder_fd, ".", W_OK | X_OK, 0) ? -errno : 1;
 	file_close(at.folder_fd);
 	if (result >= 0)
@@ -46,7 +42,7 @@ int output_open(struct app *app)
 
 	const int result =
 		settings->report.format == FORMAT_PROMETHEUS && path_names_file(settings->output)
-			? check_replacing(settings->output, &app->error)
+			? output_check_replacing(settings->output, &app->error)
 			: 0;
 	if (result) {
 		settings->report.replaced_path = settings->output;

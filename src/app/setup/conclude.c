@@ -269,7 +269,7 @@ int settings_conclude(struct settings *settings, struct error *error)
 	spec->adds_counters = settings->names_events;
 	spec->selection.own_pid = settings->root[0] || settings->replays.count ? 0 : getpid();
 	if (conclude_hosts(settings, error) < 0 || format_rules_apply(settings, error) < 0 ||
-	    conclude_recording(settings, error) < 0)
+	    conclude_recording(settings, error) < 0 || report_rules_apply(settings, error) < 0)
 		return -EINVAL;
 	if (spec_view(spec)->needs_process && spec->selection.pids.count != 1)
 		return error_set(error, "the %s view is of one process: name it with -p PID",

@@ -175,6 +175,13 @@ PARSER(parse_replay)
 	return error_set(error, "out of memory");
 }
 
+PARSER(parse_report)
+{
+	if (settings->report_count == REPORT_FILE_LIMIT)
+		return error_set(error, "it takes at most %d files", REPORT_FILE_LIMIT);
+	return store_path(settings->report_paths[settings->report_count++], PATH_MAX, value, error);
+}
+
 PARSER(parse_view)
 {
 	settings->names_view = true;
@@ -291,6 +298,8 @@ static const struct option options[] = {
 	{ "format", "f", "FORMAT", PRINTS, "Print as text, csv, json, prometheus, top or folded", .parse = parse_format },
 	{ "output", "", "FILE", PRINTS, "Write the reports there; implies -b", STORE(store_path, output) },
 	{ "summary", "", "FILE", ONCE, "With -- COMMAND: its closing summary, as JSON", STORE(store_path, summary) },
+	{ "report", "", "FILE", ONCE | OPTION_NO_SCREEN, "One account of the whole run: FILE.html, FILE.json, text or -; may repeat", .parse = parse_report },
+	{ "job-reports", "", "DIR", 0, "Where -j finds the report of a job that has ended", STORE(store_path, job_reports) },
 	{ "timeout", "", "TIME", 0, "A report's wait for slow reads (default 5)", .parse = parse_timeout },
 	{ "record", "", "FILE", ONCE | OPTION_NO_SCREEN, "Append the samples to FILE, DIR/ or -",
 	  STORE(store_path, record), .heading = "Recording and replay" },

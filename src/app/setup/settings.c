@@ -20,6 +20,8 @@ struct settings *settings_new(bool is_batch)
 	settings->report.row_limit = SIZE_MAX;
 	settings->report.timeout_ns = 5 * NS_PER_S;
 	settings->report.stop_fd = -1;
+	span_copy(span_of("/var/log/proctop-jobs"), settings->job_reports,
+		  sizeof settings->job_reports);
 	settings->record_age_ns = 28 * NS_PER_DAY;
 	settings->record_size = UINT64_C(4) << 30;
 	return settings;

@@ -10,6 +10,10 @@
 
 #define CGROUP_DIRECTORY "/sys/fs/cgroup"
 
+enum {
+	REPORT_FILE_LIMIT = 4
+};
+
 enum request {
 	REQUEST_MONITOR,
 	REQUEST_HELP,
@@ -54,6 +58,10 @@ struct settings {
 	bool cgroup_is_directory; /* it was given as a path below CGROUP_DIRECTORY */
 	char output[PATH_MAX];
 	char summary[PATH_MAX];
+	size_t report_count; /* of --report */
+	char report_paths[REPORT_FILE_LIMIT][PATH_MAX];
+	char job_reports[PATH_MAX]; /* the folder of the epilog script */
+	char job_report[400];	    /* what `spec.job_report` points to */
 	char record[PATH_MAX];
 	int64_t record_age_ns; /* these two limit a folder; 0 for no limit */
 	uint64_t record_size;
@@ -89,6 +97,11 @@ void settings_bind_layout(struct settings *settings);
 bool settings_name_hosts(const struct settings *settings);
 /* Shapes the table for the format, or says why it cannot be done. */
 int format_rules_apply(struct settings *settings, struct error *error);
+/* Refuses what does not go with --report. */
+int report_rules_apply(struct settings *settings, struct error *error);
+bool settings_report_to_stream(const struct settings *settings);
+/* Sets `spec.job_report`, where the job of -j has one. */
+void settings_find_job_report(struct settings *settings);
 /* Chooses the view that the command line implies, and refuses what contradicts itself. */
 int settings_conclude(struct settings *settings, struct error *error);
 

@@ -72,8 +72,12 @@ static enum exit_status find_targets(struct app *app, target_array *targets)
 		}
 	}
 	if (settings->nodes.are_of_job &&
-	    add_jobs(targets, settings->spec.selection.job_list, &app->error) < 0)
+	    add_jobs(targets, settings->spec.selection.job_list, &app->error) < 0) {
+		if (settings->spec.job_report)
+			string_append(app->error.text, sizeof app->error.text, "; its report is %s",
+				      settings->spec.job_report);
 		return EXIT_FAILED;
+	}
 	return EXIT_DONE;
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "job_span.h"
 #include "proctop/base/timestamp.h"
 
 /* A time with no day is the latest such in files, and the first to come in a stream. */
@@ -71,9 +72,18 @@ static int refuse_times(const struct player *player, const struct replay_options
 int time_range_first_sample(struct player *player, const struct replay_options *options,
 			    struct snapshot_queue *ready, struct error *error)
 {
-	int result = options->begin ? player_seek(player, player->begin_ns, SEEK_FORWARD, ready)
-				    : player_step(player, ready);
+	int result = options->jobs ? job_span_find(player, options->jobs) : 1;
 
+	if (result < 0)
+		return result;
+	/* Within given times, Slurm may know of a job that was too short for any sample. */
+	if (result == 0 && !options->begin) {
+		error_set(error, "job %.80s has no process in the recording", options->jobs);
+		return -ESRCH;
+	}
+	result = options->begin || player->begin_ns > player->index.first_ns
+			 ? player_seek(player, player->begin_ns, SEEK_FORWARD, ready)
+			 : player_step(player, ready);
 	if (result > 0 && options->begin &&
 	    snapshot_queue_last(ready).snapshot->wall_ns < player->begin_ns)
 		result = 0;

@@ -226,7 +226,8 @@ int footprint_observe(struct footprint_tracker *tracker, const struct query *que
 
 	/* Only the command's own processes can share anonymous pages, so PSS has these in full. */
 	tracker->bounds.low = CLAMP(sums.largest_anon, tracker->bounds.low, tracker->bounds.high);
-	observe_own(&tracker->summed, all, getpid());
+	if (query->spec->selection.ancestor)
+		observe_own(&tracker->summed, all, getpid());
 	/* With no process in sight, it has come and gone since the last sample. */
 	follow_tmpfs(tracker, sums.has_run || sums.count != count_before || !sums.count);
 	raise_peaks(tracker, &sums, cap_by_kernel(tracker, rss_of_all(all) - sums.rss));

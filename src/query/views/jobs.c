@@ -67,6 +67,11 @@ bool jobs_describe_absent(const struct query *query, char *out, size_t size)
 		return false;
 
 	const struct absence absence = find_absent(query);
+	if (query->spec->job_report && absence.count) {
+		string_printf(out, size, "job %s has ended; its report is %s", absence.ids,
+			      query->spec->job_report);
+		return true;
+	}
 	string_printf(out, size, "%s %s %s no process on %s%s", absence.count > 1 ? "jobs" : "job",
 		      absence.ids, absence.count > 1 ? "have" : "has",
 		      query->now->hosts ? "these nodes" : "this node", remedy(query, absence.ids));

@@ -16,10 +16,11 @@ def epoch(text):
     return datetime.fromisoformat(text.replace("Z", "") + "+00:00").timestamp()
 
 
-def run_of(start, samples, host="n1", boot="a", interval=1, busy=50, processes=20, stuck=(0, 0)):
+def run_of(start, samples, host="n1", boot="a", interval=1, busy=50, processes=20, stuck=(0, 0),
+           job=4711):
     """The bytes that one run of a recorder writes."""
     arguments = [host, boot, round(epoch(start) * 1000), samples, round(interval * 1000), busy,
-                 processes, processes // 20, *stuck]
+                 processes, processes // 20, *stuck, job]
     return subprocess.check_output([BUILD / "tests/rigs/made_recording", *map(str, arguments)])
 
 

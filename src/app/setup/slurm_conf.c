@@ -137,7 +137,7 @@ struct site_rules slurm_conf_read_rules(const char *path)
 	return (struct site_rules){ measure_of(&found), (double)percent / 100 };
 }
 
-struct site_rules slurm_conf_find_rules(void)
+const char *slurm_conf_path(void)
 {
 	/* The last is where slurmd keeps what it has fetched from the controller. */
 	static const char *const usual[] = { "/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
@@ -148,5 +148,12 @@ struct site_rules slurm_conf_find_rules(void)
 	for (size_t i = 0; !named && i < ARRAY_SIZE(usual); i++)
 		if (access(usual[i], F_OK) == 0)
 			named = usual[i];
-	return named ? slurm_conf_read_rules(named) : (struct site_rules){ 0 };
+	return named;
+}
+
+struct site_rules slurm_conf_find_rules(void)
+{
+	const char *path = slurm_conf_path();
+
+	return path ? slurm_conf_read_rules(path) : (struct site_rules){ 0 };
 }
