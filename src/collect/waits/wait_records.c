@@ -201,7 +201,7 @@ static struct time_split update_threads(const struct record_writer *writer,
 
 	for (size_t i = 0; i < reading->threads.count; i++) {
 		struct thread_wait *thread = &reading->threads.items[i];
-		struct sampled_thread sampled = { watched->id.pid, thread->tid, { 0 } };
+		struct sampled_thread sampled = { .pid = watched->id.pid, .tid = thread->tid };
 		struct time_split times = { { 0 } };
 
 		if (has_times) {

@@ -23,6 +23,7 @@ enum {
 struct wait_sampler {
 	struct refcount refs;
 	int proc_fd;
+	size_t most_kept;     /* descriptors: opening costs more than reading */
 	pthread_mutex_t lock; /* over the rest; never held during a read */
 	pthread_cond_t wake;
 	bool is_stopped;
@@ -30,15 +31,29 @@ struct wait_sampler {
 	sampled_thread_array threads;
 };
 
+static int open_wchan(int proc_fd, pid_t pid, pid_t tid)
+{
+	return file_open(proc_fd, proc_path(pid, tid, "wchan").text);
+}
+
+/* `fd` may be a negative errno. */
+static int read_open_wchan(int fd, char name[WCHAN_SIZE])
+{
+	const ssize_t length = fd < 0 ? -1 : pread(fd, name, WCHAN_SIZE - 1, 0);
+
+	name[MAX(length, 0)] = '\0';
+	if (length < 0)
+		return fd < 0 ? fd : -errno;
+	return (int)wchan_parse(span_of(name));
+}
+
 int wchan_read(int proc_fd, pid_t pid, pid_t tid, char name[WCHAN_SIZE])
 {
-	const int fd = file_open(proc_fd, proc_path(pid, tid, "wchan").text);
-	const ssize_t length = fd < 0 ? -1 : read(fd, name, WCHAN_SIZE - 1);
-	const int failure = fd < 0 ? fd : -errno;
+	const int fd = open_wchan(proc_fd, pid, tid);
+	const int cause = read_open_wchan(fd, name);
 
 	file_close(fd);
-	name[MAX(length, 0)] = '\0';
-	return length < 0 ? failure : (int)wchan_parse(span_of(name));
+	return cause;
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -49,22 +64,39 @@ static int compare_threads(const void *left, const void *right)
 	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->tid, b->tid);
 }
 
-/* With the lock held. The array can be swapped during a read. */
+/* With the lock held. The array can be swapped during a read, so the descriptor leaves it. */
 static void sample_one(struct wait_sampler *sampler, size_t index)
 {
-	const pid_t pid = sampler->threads.items[index].pid;
-	const pid_t tid = sampler->threads.items[index].tid;
+	struct sampled_thread *thread = &sampler->threads.items[index];
+	const pid_t pid = thread->pid;
+	const pid_t tid = thread->tid;
+	int fd = thread->fd;
 	char name[WCHAN_SIZE];
 
+	thread->fd = -1;
 	sampler->reading_since_ns = clock_now_ns();
 	pthread_mutex_unlock(&sampler->lock);
+	if (fd < 0)
+		fd = open_wchan(sampler->proc_fd, pid, tid);
 
-	const int cause = wchan_read(sampler->proc_fd, pid, tid, name);
+	const int cause = read_open_wchan(fd, name);
 	pthread_mutex_lock(&sampler->lock);
 	sampler->reading_since_ns = 0;
-	if (cause >= 0 && index < sampler->threads.count &&
-	    sampler->threads.items[index].tid == tid)
-		sampler->threads.items[index].counts[cause]++;
+	thread = index < sampler->threads.count ? &sampler->threads.items[index] : NULL;
+
+	const bool counts = cause >= 0 && thread && thread->tid == tid;
+	if (counts)
+		thread->counts[cause]++;
+	if (counts && index < sampler->most_kept)
+		thread->fd = fd;
+	else
+		file_close(fd);
+}
+
+static void close_all(const sampled_thread_array *threads)
+{
+	for (size_t i = 0; i < threads->count; i++)
+		file_close(threads->items[i].fd);
 }
 
 static void drop(struct wait_sampler *sampler)
@@ -74,6 +106,7 @@ static void drop(struct wait_sampler *sampler)
 	file_close(sampler->proc_fd);
 	pthread_mutex_destroy(&sampler->lock);
 	pthread_cond_destroy(&sampler->wake);
+	close_all(&sampler->threads);
 	free(sampler->threads.items);
 	free(sampler);
 }
@@ -114,7 +147,7 @@ static void *run(void *argument)
 	return NULL;
 }
 
-struct wait_sampler *wait_sampler_start(int proc_fd)
+struct wait_sampler *wait_sampler_start(int proc_fd, size_t most_kept)
 {
 	struct wait_sampler *sampler = calloc(1, sizeof *sampler);
 	pthread_condattr_t monotonic;
@@ -122,6 +155,7 @@ struct wait_sampler *wait_sampler_start(int proc_fd)
 	if (!sampler)
 		return NULL;
 	refcount_init(&sampler->refs);
+	sampler->most_kept = most_kept;
 	pthread_mutex_init(&sampler->lock, NULL);
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -153,16 +187,19 @@ void wait_sampler_swap(struct wait_sampler *sampler, sampled_thread_array *threa
 
 	const sampled_thread_array old = sampler->threads;
 	for (size_t i = 0; i < threads->count; i++) {
-		const struct sampled_thread *same =
-			ARRAY_FIND(&old, &threads->items[i], compare_threads);
+		struct sampled_thread *same = ARRAY_FIND(&old, &threads->items[i], compare_threads);
 
-		if (same)
-			threads->items[i] = *same;
+		threads->items[i].fd = -1;
+		if (!same)
+			continue;
+		threads->items[i] = *same;
+		same->fd = -1;
 	}
 	sampler->threads = *threads;
 	if (!old.count)
 		pthread_cond_signal(&sampler->wake);
 	pthread_mutex_unlock(&sampler->lock);
+	close_all(&old);
 	*threads = old;
 }
 

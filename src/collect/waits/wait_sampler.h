@@ -11,14 +11,15 @@ struct sampled_thread {
 	pid_t pid;
 	pid_t tid;
 	uint32_t counts[CAUSE_COUNT]; /* how often it was found in each */
+	int fd;			      /* the sampler's own */
 };
 
 typedef ARRAY_OF(struct sampled_thread) sampled_thread_array;
 
 struct wait_sampler;
 
-/* NULL for lack of memory, descriptors or threads. */
-struct wait_sampler *wait_sampler_start(int proc_fd);
+/* It keeps up to so many files open. NULL for lack of memory, descriptors or threads. */
+struct wait_sampler *wait_sampler_start(int proc_fd, size_t most_kept);
 /* Does not wait for the thread, which may hang in a read. Takes NULL too. */
 void wait_sampler_stop(struct wait_sampler *sampler);
 

@@ -312,10 +312,16 @@ static void list_sampled(struct waits *self, const struct watched *watched, int6
 		const struct thread_wait *thread = &watched->reading.threads.items[i];
 
 		if (is_worth_sampling(watched, thread, boot_ns - watched->id.start_ns))
-			(void)ARRAY_PUSH(
-				&self->sampled,
-				((struct sampled_thread){ watched->id.pid, thread->tid, { 0 } }));
+			(void)ARRAY_PUSH(&self->sampled,
+					 ((struct sampled_thread){ .pid = watched->id.pid,
+								   .tid = thread->tid }));
 	}
+}
+
+/* Counters may need all descriptors, and a made-up tree's files may be replaced. */
+static size_t spare_fds(const struct provider_context *context)
+{
+	return context->is_local && !context->demand->counted.count ? cached_fds_share() / 2 : 0;
 }
 
 /* Without a sampler, the readings at the two ends of an interval are its only samples. */
@@ -332,7 +338,8 @@ static void direct_sampler(struct waits *self)
 		self->sampler = NULL;
 	}
 	if (!self->sampler && self->sampled.count)
-		self->sampler = wait_sampler_start(self->context.proc_fd);
+		self->sampler =
+			wait_sampler_start(self->context.proc_fd, spare_fds(&self->context));
 	if (self->sampler)
 		wait_sampler_swap(self->sampler, &self->sampled);
 }

@@ -137,7 +137,7 @@ static const struct column columns[] = {
 	  { blocker, FIELD_ROOT_BLOCKER }, .help = "The last process in its chain of blockers" },
 	{ "waited", "WAITED", UNIT_SECONDS, 6, TOTAL_MIN, COLUMN_TICKS, WAIT, { waited, 0 },
 	  .help = "For how long it has been seen in this wait; it may have begun earlier" },
-	{ "wait_concern", "CONCERN", UNIT_RATIO, 4, TOTAL_MAX, 0, WAIT, { concern, 0 },
+	{ "wait_concern", "CONCERN", UNIT_RATIO, 4, TOTAL_MAX, COLUMN_IS_RANKING, WAIT, { concern, 0 },
 	  .help = "From 0 for idling to 6 for a deadlock: the Waits view's order" },
 };
 /* clang-format on */
