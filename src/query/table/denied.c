@@ -49,8 +49,8 @@ static double guess(const struct query *query, enum proc_file file, const struct
 	if (task && row->member_count == 1 && !member_may_have_run(row->members))
 		return waits * BELOW_ANY_RATE;
 	return (waits + number_in(query, "cpu_system", row) +
-		number_in(query, "cpu_children", row) +
-		number_in(query, "cpu", row) / CPU_DIVISOR) *
+
+		number_in(query, "cpu_with_children", row) / CPU_DIVISOR) *
 	       BELOW_ANY_RATE;
 }
 

@@ -208,6 +208,7 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 	if (query->table.view->is_sampled)
 		profile_notes_add(query, notes);
 	note_empty_list(&query->table, notes);
+	network_notes_add(query, notes);
 	file_notes_add(query, notes);
 	if (query->interval.is_past && query->table.view->subject == SUBJECT_TASK &&
 	    spec_lists_threads(query->spec))

@@ -158,7 +158,7 @@ static void draw_command(struct pen *pen, struct span line, const struct task *p
 		if (fitting < text.length)
 			return;
 		if (part == COMMAND_OPTIONS && command.has_gap)
-			paint(pen, STYLE_FAINT, pen_symbol(pen, "… ", "> "));
+			paint(pen, STYLE_FAINT, pen_symbol(pen, "… ", "~ "));
 	}
 }
 

@@ -81,9 +81,11 @@ static void draw_further_keys(struct ui *ui, struct pen *pen)
 		{ 'a', "a", "Details" },
 		{ 'g', "g", lists_tasks && !ui->depth ? "Group" : NULL },
 		{ 'u', "u", lists_tasks ? "User" : NULL },
+		{ '1', "1", "Each CPU" },
 		{ 'v', "v", lists_tasks ? "Panes" : NULL },
 		{ '!', "!", "Findings" },
 		{ 'D', "D", "Devices" },
+		{ 'B', "B", "File systems" },
 		{ 'S', "S", "Node" },
 	};
 

@@ -233,7 +233,7 @@ void paint_bar(struct pen *pen, enum style style, double solid, double shaded, i
 	paint_repeat(pen, STYLE_FAINT, pen_symbol(pen, "·", "."), cells - both);
 }
 
-static void paint_levels(struct pen *pen, enum style style, double share, int count)
+void paint_level(struct pen *pen, enum style style, double share)
 {
 	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇" };
 	static const char *const marks[] = { "_", ".", ":", "-", "=", "*", "#" };
@@ -242,43 +242,5 @@ static void paint_levels(struct pen *pen, enum style style, double share, int co
 	const int level = (int)lround(CLAMP(share, 0, 1) * top);
 
 	paint_repeat(pen, share > 0.005 ? style : STYLE_FAINT,
-		     pen_symbol(pen, blocks[level], marks[level]), count);
-}
-
-void paint_level(struct pen *pen, enum style style, double share)
-{
-	paint_levels(pen, style, share, 1);
-}
-
-static float graph_range(enum graph_scale scale, float low, float high)
-{
-	if (scale == SCALE_PERCENT)
-		return fmaxf(high, 100);
-	if (scale == SCALE_CHANGE) /* a few pages more or less are not a trend */
-		return fmaxf(high - low, high / 10);
-	return fmaxf(high, 3 * low);
-}
-
-void paint_graph(struct pen *pen, const float *values, size_t count, enum graph_scale scale)
-{
-	float low = NAN;
-	float high = NAN;
-
-	for (size_t i = 0; i < count; i++) {
-		low = fminf(low, values[i]);
-		high = fmaxf(high, values[i]);
-	}
-
-	const float bottom = scale == SCALE_CHANGE ? low : 0;
-	const float range = graph_range(scale, low, high);
-	for (size_t i = 0, run; i < count; i += run) {
-		for (run = 1; i + run < count && values[i + run] == values[i];)
-			run++;
-		if (isnan(values[i]))
-			paint_blank(pen, 1);
-		else
-			paint_levels(pen, STYLE_HISTORY,
-				     range > 0 ? (double)((values[i] - bottom) / range) : 0,
-				     (int)run);
-	}
+		     pen_symbol(pen, blocks[level], marks[level]), 1);
 }

@@ -28,13 +28,6 @@ enum style {
 	STYLE_COUNT,
 };
 
-/* What is steady stays low, so that only change catches the eye. */
-enum graph_scale {
-	SCALE_RATE,    /* from zero, with room above a steady value */
-	SCALE_PERCENT, /* from zero to a hundred */
-	SCALE_CHANGE,  /* from the least value in sight */
-};
-
 struct palette {
 	enum charset charset;
 	unsigned attributes[STYLE_COUNT];
@@ -83,5 +76,3 @@ enum {
 void paint_bar(struct pen *pen, enum style style, double solid, double shaded, int cells);
 /* One cell whose height is the share. */
 void paint_level(struct pen *pen, enum style style, double share);
-/* NAN leaves a gap. */
-void paint_graph(struct pen *pen, const float *values, size_t count, enum graph_scale scale);
