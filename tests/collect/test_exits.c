@@ -25,6 +25,7 @@ struct scene {
 	struct snapshot *before;
 	struct snapshot *now;
 	ended_entries entries;
+	int64_t tick_ns;
 };
 
 static void add_process(struct snapshot *snapshot, pid_t pid, const char *name, int64_t children_ns)
@@ -137,7 +138,7 @@ static void take_sample(struct scene *scene, int64_t children_ms)
 	scene->now = sample_at(NOW_NS, children_ms * NS_PER_MS);
 
 	struct ended_round round = { scene->before, scene->now, BEFORE_NS,
-				     .entries = &scene->entries };
+				     .entries = &scene->entries, .tick_ns = scene->tick_ns };
 	ended_each(scene->before->processes, scene->now->processes, add_gone, scene);
 	ended_take_log(&round, &scene->log);
 	ended_attribute(&round);
@@ -197,6 +198,22 @@ static void no_more_is_named_than_the_kernel_has_counted(void **state)
 	assert_int_equal(named_ms(ended(scene, 21)), 50);
 	assert_int_equal(named_ms(scene->now->processes->tasks[0]), 200);
 	assert_int_equal(task_status(ended(scene, LINKER), FIELD_CPU_TIME), STATUS_PARTIAL);
+}
+
+static void time_since_the_last_tick_goes_to_the_children_but_no_more(void **state)
+{
+	struct scene *scene = *state;
+	struct taskstats slow = exit_of(21, MAKE, "slow", 100);
+
+	scene->tick_ns = 4 * NS_PER_MS;
+	slow.ac_tgetime = 500000;
+	tell(scene, exit_of(20, MAKE, "true", 0));
+	tell(scene, slow);
+	take_sample(scene, 200);
+	assert_int_equal(task_field(ended(scene, 20), FIELD_CPU_TIME),
+			 NS_PER_MS); /* all its life */
+	assert_int_equal(named_ms(ended(scene, 21)), 104);
+	assert_int_equal(named_ms(scene->now->processes->tasks[0]), 105);
 }
 
 static void a_child_that_its_parent_does_not_wait_for_counts_in_full(void **state)
@@ -293,6 +310,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_SCENE(what_no_sample_showed_moves_from_the_ancestor_to_its_own_name),
 		IN_SCENE(no_more_is_named_than_the_kernel_has_counted),
+		IN_SCENE(time_since_the_last_tick_goes_to_the_children_but_no_more),
 		IN_SCENE(a_child_that_its_parent_does_not_wait_for_counts_in_full),
 		IN_SCENE(threads_add_up_to_one_process_in_any_order),
 		IN_SCENE(an_old_kernel_tells_only_of_processes_that_were_seen),

@@ -59,6 +59,37 @@ static int64_t growth_of(const struct task *heir, const struct task *before, uns
 	return was_known ? 0 : -1;
 }
 
+/* The CPU time that the source may have missed: since the last tick, and in the teardown. */
+static double unmeasured_ns(const struct ended_round *round, const struct task *ended)
+{
+	const double idle_ns = (double)(task_field(ended, FIELD_ELAPSED) * NS_PER_US -
+					task_field(ended, FIELD_CPU_TIME));
+
+	if (!bits_has(ended->known, FIELD_NAMED_CPU))
+		return 0;
+	return ended_count(ended) > 1 ? ended_count(ended) * (double)round->tick_ns
+				      : CLAMP(idle_ns, 0, (double)round->tick_ns);
+}
+
+/* Shares out what the kernel has counted beyond the source, as far as that can explain it. */
+static void top_up(const struct ended_round *round, const struct ended_entry *first,
+		   const struct ended_entry *end, double missing_ns)
+{
+	double room_ns = 0;
+
+	for (const struct ended_entry *entry = first; entry < end; entry++)
+		room_ns += unmeasured_ns(round, entry->record);
+	for (const struct ended_entry *entry = first; room_ns > 0 && entry < end; entry++) {
+		const int64_t more_ns = (int64_t)(unmeasured_ns(round, entry->record) *
+						  MIN(missing_ns / room_ns, 1));
+
+		if (more_ns) {
+			entry->record->fields[FIELD_NAMED_CPU] += more_ns;
+			entry->record->fields[FIELD_CPU_TIME] += more_ns;
+		}
+	}
+}
+
 /* The entries from `first` up to `end` have one heir. */
 static void attribute_share(const struct ended_round *round, const struct ended_entry *first,
 			    const struct ended_entry *end, struct task *heir, unsigned share)
@@ -71,6 +102,8 @@ static void attribute_share(const struct ended_round *round, const struct ended_
 
 	for (const struct ended_entry *entry = first; entry < end; entry++)
 		claimed += (double)task_field(entry->record, field);
+	if (field == FIELD_NAMED_CPU && (double)growth > claimed)
+		top_up(round, first, end, (double)growth - claimed);
 	for (const struct ended_entry *entry = first; growth >= 0 && entry < end; entry++) {
 		struct task *ended = entry->record;
 

@@ -21,6 +21,7 @@ struct ended_round {
 	enum status untold; /* of what only taskstats would tell */
 	ended_entries *entries;
 	size_t lost;
+	int64_t tick_ns; /* the scheduler's */
 };
 
 /* ended_list.c */

@@ -74,7 +74,10 @@ static int add_gone(void *data, struct task *last, struct task *zombie)
 static void take_log(struct exits *exits, struct ended_round *round)
 {
 	struct exit_log *log = &exits->listener->log;
+	struct timespec tick = { 0 };
 
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	round->tick_ns = tick.tv_nsec;
 	listener_lock(exits->listener);
 	round->now->restrictions.exit_sources |= listener_sources(exits->listener);
 	/* No report is made of the first sample, so what has ended by then waits for the second. */
@@ -115,8 +118,12 @@ static void forget_gone(ended_entries *gone)
 /* When memory runs out, what has ended is counted as lost. */
 static void make_list(struct exits *exits, struct snapshot *snapshot, size_t lost)
 {
-	struct ended_round round = { exits->previous, snapshot,	    exits->taken_ns,
-				     exits->untold,   &exits->gone, lost };
+	struct ended_round round = { .before = exits->previous,
+				     .now = snapshot,
+				     .taken_ns = exits->taken_ns,
+				     .untold = exits->untold,
+				     .entries = &exits->gone,
+				     .lost = lost };
 	ended_entries *gone = &exits->gone;
 
 	snapshot->restrictions.exit_sources =

@@ -126,7 +126,8 @@ static struct period_row *new_row(const struct period_table *sums, const struct 
 	}
 	if (first->entity) {
 		own->entity = (struct entity){ .kind = first->entity->kind,
-					       .number = first->entity->number };
+					       .number = first->entity->number,
+					       .name = text_hold(first->entity->name) };
 		own->member.entity = &own->entity;
 	}
 	own->row = (struct row){ .kind = row->kind,
@@ -144,6 +145,7 @@ static void free_row(struct period_row *own)
 		text_drop(own->cells[i].text);
 	task_drop(own->task);
 	task_drop(own->process);
+	text_drop(own->entity.name);
 	text_drop(own->label);
 	free(own);
 }

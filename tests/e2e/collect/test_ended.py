@@ -80,7 +80,7 @@ def test_short_processes_count_under_their_name_and_the_sum_is_the_kernels(proct
     by_name, ungrouped = replay("--group=name"), replay()
     (period,) = replay("--view=ended", "--group=name", "--every=1000d")
     (brief,) = rows_of([period], "brief")
-    assert brief["count"] == len(rows_of(feed.seen, "brief")) == 40
+    assert brief["count"] == sum(row["count"] for row in rows_of(feed.seen, "brief")) == 40
     assert 0.7 * kernels < brief["cpu_time"]
     # A recording of the parent alone lacks what its children's own rows have shown.
     assert seconds(by_name, "brief", "cpu") > 2 * seconds(by_name, "short_lives", "cpu_children")
