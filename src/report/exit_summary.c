@@ -209,30 +209,14 @@ static void write_left(struct summary_page *page)
 /* The string lasts as long as `out`. */
 static const char *explain(const struct exit_summary *run, enum doubt doubt, struct buffer *out)
 {
-	static const char *const reasons[] = {
-		[DOUBT_NONE] = "",
-		[DOUBT_FAILED] =
-			"the command did not finish, so it may need more than it got to use",
-		[DOUBT_OOM_KILL] = "the kernel killed a process in its cgroup for lack of memory",
-		[DOUBT_LAUNCHER] =
-			" starts work out of sight; put `proctop --` before what it runs",
-		[DOUBT_LEFT_RUNNING] = "the work has not finished; make the command wait for it",
-		[DOUBT_UNSAMPLED] = "proctop could not sample part of the run",
-		[DOUBT_OTHER_TASK] = "another task's summary says why",
-	};
-
 	buffer_printf(out, "%s%s", doubt == DOUBT_LAUNCHER ? run->usage->launcher : "",
-		      reasons[doubt]);
+		      doubt_reason(doubt));
 	return buffer_string(out);
 }
 
 static void add_limit(struct summary_page *page, const char *words, double bytes)
 {
-	const double mib = bytes / (1 << 20);
-	const bool is_in_gib = fmod(mib, 1024) == 0;
-
-	buffer_printf(&page->line, "%s%.0f%c", words, is_in_gib ? mib / 1024 : mib,
-		      is_in_gib ? 'G' : 'M');
+	buffer_printf(&page->line, "%s%s", words, memory_limit_label(bytes).text);
 }
 
 static void write_advice(struct summary_page *page, const struct need *need)

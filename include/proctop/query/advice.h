@@ -41,6 +41,12 @@ struct task_place {
 	unsigned tasks_on_node;
 };
 
+/* For DOUBT_LAUNCHER, what follows the launcher's name. */
+const char *doubt_reason(enum doubt doubt);
+double cpus_to_ask_for(double most_used);
+/* As --mem takes it: "2432M", "9G". */
+struct label memory_limit_label(double bytes);
+
 void need_add_task(struct need *all, const struct need *task);
 /* In bytes, with a margin and rounded up. */
 double need_memory_limit(const struct need *need, struct site_rules site);

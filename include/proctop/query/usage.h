@@ -3,8 +3,14 @@
 
 #include <stdbool.h>
 
+#include "proctop/base/clock.h"
 #include "proctop/query/advice.h"
 #include "proctop/query/query.h"
+
+/* CPU times come in ticks, which would blur the rate over anything shorter. */
+#define CPU_STRETCH_S 0.45
+/* A peak can come and go in a longer gap between samples. */
+#define LONGEST_GAP_NS (3 * NS_PER_S)
 
 /* Sums over the whole run, in seconds, faults and bytes. The names are those of JSON. */
 #define USED_TOTALS(X)                  \

@@ -8,13 +8,13 @@
 
 #include "app/modes/modes.h"
 #include "app/setup/process.h"
+#include "app/setup/slurm_conf.h"
 #include "command.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
 #include "proctop/perf/counter_set.h"
 #include "proctop/report/exit_summary.h"
 #include "sampler.h"
-#include "slurm_conf.h"
 
 /* A signal that we got longer ago than this is not the one that the parent asks about. */
 #define SAME_SIGNAL_NS NS_PER_S
@@ -35,6 +35,7 @@ struct watcher {
 	int parent_fd;
 	int signal_fd;
 	int summary_fd; /* -1 for none */
+	int report_result;
 	struct counter_set *counter_set;
 	struct command_sampler sampler;
 	struct seen_signal seen_signals[NSIG];
@@ -81,6 +82,16 @@ static int open_summary(struct watcher *watcher)
 	else
 		watcher->summary_fd = path[0] ? output_open_path(path, &watcher->app->error) : -1;
 	return path[0] ? MIN(watcher->summary_fd, 0) : 0;
+}
+
+static int open_report(struct watcher *watcher)
+{
+	struct command_sampler *sampler = &watcher->sampler;
+
+	return watcher->app->settings->report_count
+		       ? reporter_open(watcher->app, &sampler->spec, &sampler->usage,
+				       watcher->step.place, &sampler->reporter)
+		       : 0;
 }
 
 static int open_counter_set(struct watcher *watcher, pid_t command)
@@ -142,11 +153,13 @@ static int get_ready(struct watcher *watcher)
 
 	if (!message_receive(watcher->parent_fd, INT64_MAX, &forked))
 		_exit(EXIT_OUR_FAILURE);
+	app->command_pid = forked.pid;
 	if (command_sampler_open(&watcher->sampler, app) < 0 || open_tables(watcher) < 0 ||
-	    open_summary(watcher) < 0)
+	    open_summary(watcher) < 0 || open_report(watcher) < 0)
 		return -EINVAL;
 	release_inherited_descriptors(path_is_stream(settings->output) ||
-				      path_is_stream(settings->summary));
+				      path_is_stream(settings->summary) ||
+				      settings_report_to_stream(settings));
 	take_own_name(settings->command);
 
 	const int result = start_work(watcher, forked.pid);
@@ -250,6 +263,13 @@ static int write_summary(struct watcher *watcher, const struct outcome *outcome)
 		exit_summary_write_text(&run, &text);
 	file_write(STDERR_FILENO, buffer_span(&text));
 	buffer_free(&text);
+	if (watcher->sampler.reporter)
+		watcher->report_result = reporter_finish(
+			watcher->sampler.reporter,
+			(struct account_context){ .outcome = outcome,
+						  .verdict = &run.verdict,
+						  .node_need = run.has_node_need ? &run.node_need
+										 : NULL });
 	return watcher->summary_fd < 0 ? 0 : write_summary_file(watcher->summary_fd, &run);
 }
 
@@ -265,7 +285,7 @@ static int finish(struct watcher *watcher, const struct outcome *outcome)
 	if (result < 0)
 		return error_set(&app->error, "cannot write to %s: %s", app->settings->summary,
 				 error_name(result));
-	return watcher->tables_result;
+	return MIN(watcher->tables_result, watcher->report_result);
 }
 
 void watcher_run(struct app *app, struct task_step step, int parent_fd)

@@ -4,9 +4,41 @@
 
 #include "proctop/derive/sizes.h"
 
+/* A helper thread that runs now and then is not worth a CPU. */
+#define SPARE_CPU 0.15
 #define MEMORY_MARGIN 1.2
 /* proctop's own memory, where it has ended too soon to be measured. */
 #define LEAST_OWN_MEMORY (16 * MIB)
+
+const char *doubt_reason(enum doubt doubt)
+{
+	static const char *const reasons[] = {
+		[DOUBT_NONE] = "",
+		[DOUBT_FAILED] =
+			"the command did not finish, so it may need more than it got to use",
+		[DOUBT_OOM_KILL] = "the kernel killed a process in its cgroup for lack of memory",
+		[DOUBT_LAUNCHER] =
+			" starts work out of sight; put `proctop --` before what it runs",
+		[DOUBT_LEFT_RUNNING] = "the work has not finished; make the command wait for it",
+		[DOUBT_UNSAMPLED] = "proctop could not sample part of the run",
+		[DOUBT_OTHER_TASK] = "another task's summary says why",
+	};
+
+	return reasons[doubt];
+}
+
+double cpus_to_ask_for(double most_used)
+{
+	return MAX(ceil(most_used - SPARE_CPU), 1);
+}
+
+struct label memory_limit_label(double bytes)
+{
+	const double mib = bytes / MIB;
+
+	return fmod(mib, 1024) == 0 ? units_fixed(mib / 1024, false, "G")
+				    : units_fixed(mib, false, "M");
+}
 
 void need_add_task(struct need *all, const struct need *task)
 {

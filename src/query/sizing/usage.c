@@ -1,7 +1,6 @@
 #include "proctop/query/usage.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,12 +8,6 @@
 #include "proctop/base/clock.h"
 #include "proctop/derive/rates.h"
 
-/* CPU times come in ticks, which would blur the rate over anything shorter. */
-#define CPU_STRETCH_S 0.45
-/* A helper thread that runs now and then is not worth a CPU. */
-#define SPARE_CPU 0.15
-/* A peak can come and go in a longer gap between samples. */
-#define LONGEST_GAP_NS (3 * NS_PER_S)
 /* A process that is left running, but has not run for so long, is a helper and not the work. */
 #define IDLE_NS (3 * NS_PER_S)
 /* Growth whose sign has been gone for so long has stopped; that of a dying process is briefer. */
@@ -276,7 +269,7 @@ static void judge_cpus(struct verdict *verdict, const struct usage *usage, int64
 
 	const double most = MAX(usage->cpus_peak, verdict->cpus_mean.number);
 	verdict->cpus_peak = usage->cpus_peak > 0 ? value_of(most) : value_missing(STATUS_PENDING);
-	verdict->need.cpus = MAX(ceil(most - SPARE_CPU), 1);
+	verdict->need.cpus = cpus_to_ask_for(most);
 }
 
 struct verdict usage_judge(const struct usage *usage, const struct outcome *outcome)
