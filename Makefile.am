@@ -74,6 +74,7 @@ tests_libsupport_a_SOURCES = $(test_support)
 LDADD = tests/libsupport.a $(product_libraries) $(CMOCKA_LIBS)
 wrap_allocation = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=strndup
 tests_collect_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
+tests_collect_test_fds_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
 tests_app_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
 tests_remote_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation)
 tests_ui_test_allocation_LDFLAGS = $(AM_LDFLAGS) $(wrap_allocation) \

@@ -47,6 +47,7 @@ int fake_host_teardown(void **state)
 		task_drop(fake->fake_procs.items[i].record);
 	free(fake->fake_procs.items);
 	entity_list_drop(fake->allocations);
+	entity_list_drop(fake->filesystems);
 	snapshot_drop(fake->now);
 	snapshot_drop(fake->before);
 	query_free(&fake->query);
@@ -171,6 +172,8 @@ static struct task *renew(const struct fake_host *fake, struct fake_proc *fake_p
 		task_init(&draft, (struct task_id){ .pid = fake_proc->pid });
 	draft.exact_cpu = true;
 	play(fake_proc, length_s, &draft);
+	if (told & PROC_FILE(FROM_WRITES_TO))
+		set_text(&draft, TEXT_WRITES_TO, fake_proc->writes_to);
 	if (told & PROC_FILE(FROM_STATUS))
 		task_set(&draft, FIELD_HUGETLB, (int64_t)fake_proc->hugetlb);
 	for (enum proc_file proc_file = 0; proc_file < PROC_FILE_COUNT; proc_file++)
@@ -256,6 +259,7 @@ static struct snapshot *snapshot_of(struct fake_host *fake, double length_s)
 	for (size_t i = 0; i < SYSTEM_FIELD_COUNT; i++)
 		snapshot->system[i] = value_of(fake->system[i]);
 	snapshot->lists[LIST_CPUS] = full_cpus(snapshot);
+	snapshot->lists[LIST_FILESYSTEMS] = entity_list_hold(fake->filesystems);
 	snapshot->lists[LIST_JOBS] = allocation_list(fake, false);
 	snapshot->lists[LIST_CGROUPS] = allocation_list(fake, true);
 	snapshot->processes = task_list_new(fake->fake_procs.count);

@@ -46,6 +46,7 @@ struct fake_proc {
 	const char *waiting_for;
 	const char *allowed;
 	const char *wchan;
+	const char *writes_to;
 	const char *job;
 	const char *limited_by;
 
@@ -72,7 +73,8 @@ struct fake_host {
 	double system[SYSTEM_FIELD_COUNT];
 	ARRAY_OF(struct fake_proc) fake_procs; /* in rising order of pid */
 	struct entity_list *allocations;
-	size_t changes; /* how often the number of findings has changed */
+	struct entity_list *filesystems; /* may be NULL */
+	size_t changes;			 /* how often the number of findings has changed */
 };
 
 /* It has eight CPUs, all full, and 64G of memory with 60G available. */

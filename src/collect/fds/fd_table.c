@@ -117,11 +117,13 @@ static void read_status(const struct fd_reader *reader, int mount_id, struct des
 	struct span name = span_of(file->name->chars);
 	const bool is_memfd = !mount.device && span_strip_prefix(&name, "/memfd:");
 	struct stat status;
+	const enum stat_safety safety = is_memfd ? STAT_LOCAL : mount.safety;
 
-	file->id.device = mount.device ? mount.device : file->id.device;
-	if (!(mount.safety == STAT_LOCAL || is_memfd
-		      ? fstatat(reader->links_fd, reader->link, &status, 0) == 0
-		      : mount.safety == STAT_CACHED && stat_cached(reader, &status)))
+	file->id.device = file->id.device ? file->id.device : mount.device;
+	/* statx() first, as the id of a local mount may just have passed to a remote one. */
+	if (safety == STAT_UNSAFE ||
+	    (!stat_cached(reader, &status) &&
+	     (safety != STAT_LOCAL || fstatat(reader->links_fd, reader->link, &status, 0) < 0)))
 		return;
 	file->kind = is_memfd ? FD_KIND_MEMFD : kind_of_mode(status.st_mode);
 	file->stat_device = status.st_dev;

@@ -127,7 +127,7 @@ void file_rows_adapt_layout(const struct query *query, struct view_layout *layou
 		layout->columns =
 			"0fd 0mode 0offset 0size 0progress 0rate 0path 0pid 0name 0user 0job "
 			"0kind 0lock 0deleted 0time_left 0inode 0peer_pid 0target";
-	else if (query->spec->scope.kind == SCOPE_PROCESS)
+	else if (query->spec->scope.kind == SCOPE_PROCESS || query->spec->selection.pids.count == 1)
 		layout->columns =
 			"0fd 2mode 1lock 4offset 1size 5deleted 1progress 0rate 2time_left "
 			"0target";

@@ -126,14 +126,14 @@ static const struct view views[VIEW_COUNT] = {
 		.inside = VIEW_MAPS, .has_total = true, .lacks_tab = true,
 		.needs_process = true, .lists = LIST(MAPPINGS), .wanted_lists = LIST(MAPPINGS) },
 	[VIEW_FILES] = { "files", "Open files", SUBJECT_FILE, file_rows_build,
-		{ "0pid 2name 7user 8job 3fd 2mode 1lock 7offset 1size 5deleted 4progress 1rate 3time_left "
+		{ "0pid 2name 7user 8job 4fd 3mode 1lock 7offset 1size 5deleted 5progress 1rate 2time_left "
 		  "0target",
 		  "rate" },
 		.inside = VIEW_FILES, .has_total = true, .lacks_tab = true,
 		.adapt_layout = file_rows_adapt_layout, .lists_holdings = true,
 		.wanted_lists = LIST(FILES), .of_holders = PROC_FILE(FROM_OPEN_FILES) },
 	[VIEW_FILESYSTEMS] = { "filesystems", "File systems", SUBJECT_FILESYSTEM, entity_rows_build,
-		{ "2type 7mode 1size 3used 0available 0use 6use_bar 2growth 3time_to_full 7inodes "
+		{ "2type 7mode 1size 3used 0available 0use 6use_bar 4growth 2time_to_full 7inodes "
 		  "_inodes_used 5inodes_free 1inode_use 0mount",
 		  "fullness" },
 		.inside = VIEW_FILESYSTEMS, .lacks_tab = true,
