@@ -166,7 +166,7 @@ struct member entity_member(const struct interval *interval, enum list_id list, 
 {
 	const struct entity_list *now = interval->now->lists[list];
 	const struct entity_list *before = interval->before ? interval->before->lists[list] : NULL;
-	const bool is_of_a_process = list == LIST_MAPPINGS || list == LIST_FILES;
+	const bool is_of_a_process = list == LIST_MAPPINGS;
 	struct member member = { .entity = &now->all.items[index],
 				 .interval = interval->host ? interval : NULL };
 

@@ -57,9 +57,10 @@ static void a_process_is_walked_again_only_after_it_has_run(void **state)
 		rig_focus(rig, pids[i], PROC_FILE(FROM_OPEN_FILES));
 	do /* a process may still be on its CPU when its stop is reported */
 		rig_sample(rig, 10 * NS_PER_S);
-	while (!rig->before || task_field(rig_task(rig, pids[1]), FIELD_CPU_TIME) !=
-				       task_field(task_list_find(rig->before->processes, pids[1], 0),
-						  FIELD_CPU_TIME));
+	while (!rig->before ||
+	       task_field(rig_task(rig, pids[1]), FIELD_CPU_TIME) !=
+		       task_field(task_list_find(rig->before->processes, pids[1], 0),
+				  FIELD_CPU_TIME));
 
 	const int64_t walked_ns = rig_time_ns;
 	const size_t count = files_of(rig, pids[0]).count;
@@ -129,13 +130,15 @@ static void a_failed_allocation_leaves_no_wrong_list(void **state)
 		tree_symlink(rig->tree, "pipe:[5]", "proc/%d/fd/4", pid);
 	}
 	tree_symlink(rig->tree, "/data", "proc/1/fd/3");
-	tree_write(rig->tree,
-		   "pos:\t9\nflags:\t02\nmnt_id:\t4\nlock:\t1: FLOCK ADVISORY WRITE 1 08:01:6 0 EOF\n",
-		   "proc/1/fdinfo/3");
+	tree_write(
+		rig->tree,
+		"pos:\t9\nflags:\t02\nmnt_id:\t4\nlock:\t1: FLOCK ADVISORY WRITE 1 08:01:6 0 EOF\n",
+		"proc/1/fdinfo/3");
 	tree_write(rig->tree, "4 1 8:1 / / rw - lustre none rw\n", "proc/1/mountinfo");
 	for (int turn = 0; has_failed; turn++) {
 		rig->demand.lists = 1U << LIST_FILES | 1U << LIST_FILESYSTEMS;
-		rig_open(rig, rig->tree->root, PROC_FILE(FROM_OPEN_FILES) | PROC_FILE(FROM_WRITES_TO));
+		rig_open(rig, rig->tree->root,
+			 PROC_FILE(FROM_OPEN_FILES) | PROC_FILE(FROM_WRITES_TO));
 		alloc_fail_allocations = 0;
 		alloc_fail_doomed = turn;
 

@@ -14,7 +14,8 @@ static struct file_lock lock_of(const char *line)
 static void holders_and_waiters_of_both_files(void **state)
 {
 	const struct file_lock holder = lock_of("12: POSIX  ADVISORY  WRITE 686 fe:1a:1234 8 15");
-	const struct file_lock waiter = lock_of("12:  -> OFDLCK ADVISORY  READ -1 fe:1a:1234 0 EOF");
+	const struct file_lock waiter =
+		lock_of("12:  -> OFDLCK ADVISORY  READ -1 fe:1a:1234 0 EOF");
 	const struct file_lock own = lock_of("lock:\t1: FLOCK  ADVISORY  WRITE 7 00:1f:99 0 EOF");
 
 	(void)state;
@@ -30,7 +31,8 @@ static void holders_and_waiters_of_both_files(void **state)
 
 static void other_lines_are_refused(void **state)
 {
-	static const char *const lines[] = { "", "pos:\t0", "1: POSIX  *NOINODE* WRITE 5 <none>:0 0 EOF",
+	static const char *const lines[] = { "", "pos:\t0",
+					     "1: POSIX  *NOINODE* WRITE 5 <none>:0 0 EOF",
 					     "1: UNKNOWN UNKNOWN  READ 5 08:01:5 0 EOF",
 					     "1: POSIX  ADVISORY  WRITE 686 08:01:1234 0" };
 	struct file_lock lock;
@@ -44,7 +46,8 @@ static bool conflict(const char *a, const char *b)
 {
 	const struct file_lock locks[] = { lock_of(a), lock_of(b) };
 
-	assert_int_equal(locks_conflict(&locks[0], &locks[1]), locks_conflict(&locks[1], &locks[0]));
+	assert_int_equal(locks_conflict(&locks[0], &locks[1]),
+			 locks_conflict(&locks[1], &locks[0]));
 	return locks_conflict(&locks[0], &locks[1]);
 }
 

@@ -26,7 +26,9 @@ static struct entity *add_scratch(struct fake_host *fake, double available, doub
 
 static struct fake_proc *add_writer(struct fake_host *fake, pid_t pid, const char *devices)
 {
-	return fake_host_add(fake, (struct fake_proc){ .pid = pid, .cpu = 5, .writes_per_s = WRITING,
+	return fake_host_add(fake, (struct fake_proc){ .pid = pid,
+						       .cpu = 5,
+						       .writes_per_s = WRITING,
 						       .writes_to = devices });
 }
 
