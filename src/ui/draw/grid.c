@@ -202,7 +202,7 @@ void grid_draw_line(struct grid *grid, size_t line, struct pen pen, const char *
 {
 	if (line >= grid->lines.count)
 		return;
-	paint(&pen, STYLE_WARNING, mark);
+	paint(&pen, mark[0] == '!' ? STYLE_WARNING : STYLE_ACCENT, mark);
 	for (size_t i = 0; i < grid->column_count; i++) {
 		if (!grid->columns[i].shown)
 			continue;

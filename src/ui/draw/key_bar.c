@@ -75,7 +75,7 @@ static void draw_further_keys(struct ui *ui, struct pen *pen)
 {
 	const bool lists_tasks = spec_view(ui->spec)->subject == SUBJECT_TASK;
 	const struct bar_key keys[] = {
-		{ KEY_ESCAPE, "Esc", ui->depth ? "Back" : NULL },
+		{ KEY_ESCAPE, "Esc", ui->depth || spec_view(ui->spec)->key ? "Back" : NULL },
 		{ '\n', "Enter",
 		  lists_tasks && ui->spec->scope.kind != SCOPE_PROCESS ? "Open" : NULL },
 		{ 'a', "a", "Details" },

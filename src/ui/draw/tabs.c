@@ -1,4 +1,5 @@
 /* The line of views, which also says whatever narrows or regroups the table. */
+#include <limits.h>
 #include <string.h>
 
 #include "draw.h"
@@ -28,19 +29,27 @@ static int tab_cells(const struct view *view, enum tab_form form)
 	return (int)strlen(tab_title(view, form)) + (view->key || form == TAB_FULL ? 3 : 1);
 }
 
+/* The highest goes first. A tab without a key is the first, and would shift all the others. */
+static size_t readiness_to_shrink(const struct view *view, enum tab_form form)
+{
+	const size_t length = form == TAB_FULL && view->key ? strlen(view->title) : 0;
+
+	return (size_t)(TAB_ABSENT - form) * UCHAR_MAX + length;
+}
+
 /* The longest titles shorten first. Then tabs keep only their keys, and go, from the last. */
 static enum view_id next_to_shrink(const struct ui *ui, const enum tab_form *forms)
 {
 	enum view_id next = VIEW_COUNT;
+	size_t highest = 1; /* above that of an absent tab */
 
 	for (enum view_id id = 0; id < VIEW_COUNT; id++) {
-		if (id == ui->spec->view || forms[id] == TAB_ABSENT)
-			continue;
-		if (next == VIEW_COUNT || forms[id] < forms[next] ||
-		    (forms[id] == forms[next] &&
-		     (forms[id] != TAB_FULL ||
-		      strlen(view_of(id)->title) >= strlen(view_of(next)->title))))
+		const size_t readiness = readiness_to_shrink(view_of(id), forms[id]);
+
+		if (id != ui->spec->view && readiness >= highest) {
+			highest = readiness;
 			next = id;
+		}
 	}
 	return next;
 }
