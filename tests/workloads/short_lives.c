@@ -60,8 +60,9 @@ int main(int argc, char **argv)
 		run_children(strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10),
 			     strtol(argv[3], NULL, 10), null_fd);
 		getrusage(RUSAGE_CHILDREN, &usage);
-		printf("%.6f\n", (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-					 (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
+		printf("%.6f\n",
+		       (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+			       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
 	}
 	return 0;
 }
