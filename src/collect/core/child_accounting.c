@@ -52,7 +52,38 @@ static void add_use(struct children_use *sum, int64_t cpu_ns, const int64_t io[I
 		sum->io[i] += io[i];
 }
 
-static void charge(struct collector *collector, struct proc_entry *parent, struct exited_proc child)
+static int64_t growth_of(const struct task *task, const struct task *earlier, enum field field)
+{
+	return task_field(task, field) - (earlier ? task_field(earlier, field) : 0);
+}
+
+/*
+ * What its rows have shown. One that vanishes during a slow read, or before an amendment, has been
+ * read for this sample but is left out of it: its rows have shown only the samples before.
+ */
+static struct children_use shown_by(const struct collector *collector, const struct task *child,
+				    bool is_dropped)
+{
+	const struct task_list *settled = collector->settled;
+	const struct task *earlier =
+		is_dropped && settled ? task_list_find_id(settled, child->id) : child;
+	struct children_use shown = {
+		.cpu_ns = child->fields[FIELD_CPU_TIME] + child->fields[FIELD_REAPED_TIME] -
+			  growth_of(child, earlier, FIELD_CPU_TIME) -
+			  growth_of(child, earlier, FIELD_CPU_CHILDREN) +
+			  growth_of(child, earlier, FIELD_NAMED_CPU),
+	};
+
+	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++)
+		shown.io[i] = task_field(child, FIELD_READ_TOTAL + i) -
+			      growth_of(child, earlier, FIELD_READ + i) -
+			      growth_of(child, earlier, FIELD_CHILDREN_READ + i) +
+			      growth_of(child, earlier, FIELD_NAMED_READ + i);
+	return shown;
+}
+
+static void charge(struct collector *collector, struct proc_entry *parent, struct exited_proc child,
+		   bool is_dropped)
 {
 	if (!parent || !parent->task)
 		return;
@@ -64,12 +95,9 @@ static void charge(struct collector *collector, struct proc_entry *parent, struc
 	}
 
 	struct children_use *shown = shown_of(collector, sums);
-	int64_t io[IO_COUNTER_COUNT];
+	const struct children_use own = shown_by(collector, child.task, is_dropped);
 
-	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++)
-		io[i] = task_field(child.task, FIELD_READ_TOTAL + i);
-	add_use(shown, child.task->fields[FIELD_CPU_TIME] + child.task->fields[FIELD_REAPED_TIME],
-		io);
+	add_use(shown, own.cpu_ns, own.io);
 	/* Its own children that ended after it was last read are not in those figures. */
 	if (child.thread_sums) {
 		const struct children_use *inherited = shown_of(collector, child.thread_sums);
@@ -97,7 +125,7 @@ static void charge_overtaken(struct collector *collector)
 		    !proc_has_ended(collector->proc_fd, child->pid, 0))
 			continue;
 		charge(collector, proc_table_find(&collector->proc_table, ppid),
-		       (struct exited_proc){ child->task, child->thread_sums });
+		       (struct exited_proc){ child->task, child->thread_sums }, false);
 		child->is_charged = true;
 	}
 }
@@ -137,7 +165,7 @@ void child_accounting_settle(struct collector *collector)
 	ARRAY_SORT(&table->exited, compare_pids);
 	for (size_t i = 0; i < table->exited.count; i++)
 		charge(collector, surviving_ancestor(table, table->exited.items[i].task),
-		       table->exited.items[i]);
+		       table->exited.items[i], true);
 	proc_table_forget_exited(table);
 
 	ARRAY_SORT(reapers, array_compare_ints);
@@ -150,4 +178,14 @@ void child_accounting_settle(struct collector *collector)
 			credit(collector, parent);
 	}
 	reapers->count = 0;
+}
+
+void child_accounting_close_sample(struct collector *collector)
+{
+	child_accounting_settle(collector);
+	if (!collector->published)
+		return;
+	task_list_drop(collector->settled);
+	collector->settled = collector->published;
+	collector->published = NULL;
 }

@@ -8,3 +8,5 @@
 
 /* Credits this pass's reapers with their children's unseen CPU time and I/O. */
 void child_accounting_settle(struct collector *collector);
+/* Before the next sample: takes in the children that vanished last, and keeps what was shown. */
+void child_accounting_close_sample(struct collector *collector);

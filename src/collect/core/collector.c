@@ -120,6 +120,8 @@ void collector_close(struct collector *collector)
 	free(collector->pass.thread_counts.items);
 	demand_free(&collector->demand);
 	text_drop(collector->last_name);
+	task_list_drop(collector->published);
+	task_list_drop(collector->settled);
 	proc_table_free(&collector->proc_table);
 	if (collector->perf)
 		perf_host_free(collector->perf);
@@ -168,6 +170,7 @@ void collector_begin(struct collector *collector, enum pass_kind kind)
 	enter(&collector->pass, kind == PASS_SAMPLE ? STAGE_PROVIDERS : STAGE_PROCESSES);
 	if (kind != PASS_SAMPLE) /* a sample that failed stays failed, whatever is added to it */
 		return;
+	child_accounting_close_sample(collector);
 	collector->failure = 0;
 	collector->sample++;
 	collector->sample_ns = collector->now_ns();
@@ -404,6 +407,8 @@ int collector_snapshot(struct collector *collector, struct snapshot **snapshot)
 		snapshot_drop(made);
 		return collector->failure;
 	}
+	task_list_drop(collector->published);
+	collector->published = task_list_hold(made->processes);
 	*snapshot = made;
 	return 0;
 }

@@ -62,6 +62,8 @@ struct collector {
 	int failure; /* of something in this pass that leaves its snapshot untrue */
 
 	struct proc_table proc_table;
+	struct task_list *published; /* the processes of this sample's last snapshot; may be NULL */
+	struct task_list *settled;   /* and of the sample before */
 	struct pid_scan pid_scan;
 	struct text *last_name; /* of the task that was read last */
 	struct scan_hints hints;

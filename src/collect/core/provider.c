@@ -25,6 +25,11 @@ struct provider_context *context_of(const struct provider_context *context,
 	return context->collector->contexts.items[i];
 }
 
+const struct task *context_earlier_record(const struct provider_context *context, struct task_id id)
+{
+	return task_list_find_id(context->collector->settled, id);
+}
+
 void context_each_named(struct provider_context *context, enum proc_file file, want_handler *handle)
 {
 	const struct demand *demand = context->demand;

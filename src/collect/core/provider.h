@@ -84,6 +84,10 @@ struct provider_context *context_of(const struct provider_context *context,
 
 /* Processes */
 
+/* Its record in the last snapshot of the sample before; NULL if it had none. */
+const struct task *context_earlier_record(const struct provider_context *context,
+					  struct task_id id);
+
 static inline void *context_process_state(const struct provider_context *context,
 					  struct proc_entry *proc)
 {

@@ -121,6 +121,7 @@ static void complete(struct ended_round *round, struct ended_entry *entry,
 	draft.fields[FIELD_END_SLACK] = 0;
 	bits_put(draft.known, FIELD_END_SLACK, false);
 	take_exit(&draft, exit, is_whole, entry->is_zombie);
+	draft.fields[FIELD_NAMED_CPU] += entry->unshown_ns;
 	round->lost += task_commit(&entry->record, &draft) < 0;
 	task_clear(&draft);
 	entry->is_told = true;

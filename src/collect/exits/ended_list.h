@@ -8,6 +8,7 @@ struct ended_entry {
 	struct task *record; /* held by nothing else */
 	bool is_zombie;	     /* its own row still shows all that it has used */
 	bool is_told;	     /* the kernel's record of it has been taken in */
+	int64_t unshown_ns;  /* CPU time that was read, but an amendment has dropped its row */
 	pid_t heir;	     /* the living process whose totals of children it goes to */
 };
 

@@ -63,6 +63,12 @@ static int add_gone(void *data, struct task *last, struct task *zombie)
 
 	ended_from_samples(&draft, last, zombie, exits->previous, change->now);
 	take_status(exits, zombie, &draft);
+	if (!zombie && exits->context.sample > 1) {
+		const struct task *shown = context_earlier_record(&exits->context, last->id);
+
+		entry.unshown_ns = task_field(last, FIELD_CPU_TIME) -
+				   (shown ? task_field(shown, FIELD_CPU_TIME) : 0);
+	}
 	if (task_commit(&entry.record, &draft) < 0 || !ARRAY_PUSH(&exits->gone, entry)) {
 		task_drop(entry.record);
 		change->lost++;
