@@ -56,11 +56,20 @@ static double io_rate_of(const struct interval *interval, const struct member *p
 	       task_rate(interval, process, FIELD_WRITE).number;
 }
 
+/* The top row can change at every sample, and must not bring a walk of descriptors each time. */
+static void begin_anew(struct busiest_file *busiest, const struct row *row, bool is_chosen)
+{
+	*busiest = (struct busiest_file){ row_id_of(row),
+					  .next_sample = is_chosen ? 0 : busiest->paid_off_in,
+					  .paid_off_in = busiest->paid_off_in,
+					  .status = STATUS_PENDING };
+}
+
 bool busiest_file_update(struct busiest_file *busiest, const struct query *query,
-			 const struct row *row)
+			 const struct row *row, bool is_chosen)
 {
 	if (!row || row->kind != ROW_PROCESS) {
-		*busiest = (struct busiest_file){ .status = STATUS_PENDING };
+		busiest->row = (struct row_id){ 0 };
 		return false;
 	}
 
@@ -69,24 +78,24 @@ bool busiest_file_update(struct busiest_file *busiest, const struct query *query
 	const double io_rate = io_rate_of(interval, row->members);
 	if (!row_id_equal(busiest->row, row_id_of(row)) ||
 	    sample - busiest->seen_in > SAMPLES_REMEMBERED)
-		*busiest = (struct busiest_file){ row_id_of(row), .status = STATUS_PENDING };
+		begin_anew(busiest, row, is_chosen);
 	if (io_rate < LEAST_BYTE_RATE)
 		return false;
 	busiest->seen_in = sample;
-	if (sample < busiest->next_sample)
+	if (sample < busiest->next_sample && !interval->is_past)
 		return false;
 
 	const struct file_run files = file_run_of(interval, row->members);
-	const bool has_two_readings =
-		status_is_known(files.before.status) && files.before.read_ns != files.now.read_ns;
-	if (files.status == STATUS_PENDING || (status_is_known(files.status) && !has_two_readings))
+	if (files.status == STATUS_PENDING)
 		return true;
-	busiest->status = files.status;
+	if (!interval->is_past)
+		busiest->paid_off_in =
+			sample + MAX(LEAST_PAUSE_SAMPLES, files.count / FILES_PER_SAMPLE);
+	if (status_is_known(files.status) &&
+	    (!status_is_known(files.before.status) || files.before.read_ns == files.now.read_ns))
+		return true;
+	busiest->next_sample = busiest->paid_off_in;
 	if (status_is_known(files.status))
 		choose(busiest, &files, io_rate);
-	/* A recording has the files whenever it has them, at no cost. */
-	if (!interval->is_past)
-		busiest->next_sample =
-			sample + MAX(LEAST_PAUSE_SAMPLES, files.count / FILES_PER_SAMPLE);
 	return false;
 }

@@ -186,7 +186,8 @@ static void draw_host(struct header_line *line)
 
 static void draw_tasks(struct header_line *line)
 {
-	const int cpu_digits = cells_of(line, label_of(line, FIGURE_CPUS, UNIT_INTEGER).text);
+	const int running_cells = figure(line, FIGURE_CPUS).number < 10 ? 2 : 3;
+	const bool has_stuck = figure(line, FIGURE_UNINTERRUPTIBLE).number > 0;
 
 	draw_clock(line->ui, &line->pen);
 	if (shows_several_hosts(line->ui)) {
@@ -198,8 +199,10 @@ static void draw_tasks(struct header_line *line)
 	put_count(line, FIGURE_PROCESSES, 4, line->is_roomy ? " processes" : " procs", STYLE_PLAIN);
 	if (line->is_roomy)
 		put_count(line, FIGURE_THREADS, 5, " threads", STYLE_PLAIN);
-	put_count(line, FIGURE_RUNNING, CLAMP(cpu_digits + 1, 2, 3), " running", STYLE_PLAIN);
-	if (figure(line, FIGURE_UNINTERRUPTIBLE).number > 0)
+	/* On a node in trouble, the stuck matter more than the running. */
+	if (!has_stuck || pen_room(&line->pen) >= running_cells + (int)strlen("  running 99 in D"))
+		put_count(line, FIGURE_RUNNING, running_cells, " running", STYLE_PLAIN);
+	if (has_stuck)
 		put_count(line, FIGURE_UNINTERRUPTIBLE, 2, " in D", STYLE_BAD);
 	if (figure(line, FIGURE_ZOMBIES).number > 0)
 		put_count(line, FIGURE_ZOMBIES, 2, " zombie", STYLE_WARNING);

@@ -75,7 +75,8 @@ proc_file_set panes_prepare(struct ui *ui)
 bool panes_want_open_files(struct ui *ui)
 {
 	return busiest_file_update(&ui->busiest_file, ui->query,
-				   ui->regions[REGION_PANES].rows ? ui_selected(ui) : NULL);
+				   ui->regions[REGION_PANES].rows ? ui_selected(ui) : NULL,
+				   ui->cursor.is_pinned);
 }
 
 void panes_record(struct ui *ui)

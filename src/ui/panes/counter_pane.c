@@ -17,8 +17,8 @@ static const struct known_counter {
 	{ "cache_miss", "cache miss", "cache miss: of all cache references" },
 	{ "branch_miss", "br. miss", "br. miss: mispredicted branches" },
 	{ "page-faults", "faults", "faults: first uses of a page" },
-	{ "major-faults", "major", "major: faults that wait for a disk" },
 	{ "context-switches", "switches", "switches: a thread leaves its CPU" },
+	{ "major-faults", "major", "major: faults that wait for a disk" },
 	{ "cpu-migrations", "migrations", "migrations: it moves to another CPU" },
 	{ "instructions", "instr", NULL },
 	{ "ghz", "GHz", NULL },
@@ -124,6 +124,15 @@ static void explain_absence(struct pane *pane, enum refusal refusal)
 
 static void explain_counters(struct pane *pane, const struct counter_lines *list)
 {
+	bool is_user_only = false;
+
+	for (size_t i = 0; i < list->count; i++)
+		is_user_only |=
+			query_value(pane->ui->query, list->lines[i].column, pane->row).status ==
+			STATUS_USER_ONLY;
+	if (is_user_only)
+		PANE_SAY(pane, STYLE_FAINT, 1, "u: counted in user mode only", "u: user mode only",
+			 "");
 	for (size_t i = 0; i < list->count && pane->rows > 0; i++) {
 		const struct known_counter *known = known_as(list->lines[i].column);
 

@@ -133,6 +133,9 @@ static void draw_io(struct pane *pane)
 
 	if (!value_is_known(read) && (read.status != STATUS_PENDING || own == 0)) {
 		pane_explain(pane, "I/O", read.status);
+		if (read.status == STATUS_DENIED)
+			PANE_SAY(pane, STYLE_FAINT, pane->rows,
+				 "Press u to list your own processes", "u lists your own", "");
 	} else if (own + sums.children == 0 && read.status != STATUS_PARTIAL) {
 		describe_silence(pane);
 	} else {

@@ -203,6 +203,24 @@ static void describe_kinds(struct pane *pane)
 	PANE_SAY(pane, STYLE_FAINT, 1, full, brief);
 }
 
+/* Anyone may read how RSS divides by kind, though not who else maps it. */
+static void describe_rss_alone(struct pane *pane, struct value pss)
+{
+	const struct value anon = pane_value(pane, "noshare");
+	char kinds[160];
+
+	if (!value_is_known(pss))
+		pane_explain(pane, "PSS", pss.status);
+	PANE_SAY(pane, STYLE_FAINT, MIN(pane->rows, 1),
+		 "RSS is what it has in RAM, with shared pages counted in full",
+		 "RSS includes shared pages", "");
+	string_printf(kinds, sizeof kinds, "Of RSS: heap and stacks %s, files and shared memory %s",
+		      pane_size_label(pane, anon).text,
+		      pane_size_label(pane, pane_value(pane, "shr")).text);
+	if (value_is_known(anon))
+		PANE_SAY(pane, STYLE_FAINT, pane->rows, kinds, "");
+}
+
 static void draw_memory(struct pane *pane)
 {
 	const struct memory_parts parts = parts_of(pane);
@@ -216,11 +234,7 @@ static void draw_memory(struct pane *pane)
 						     : "It has ended, and its memory is freed");
 	} else if (!value_is_known(parts.pss) || parts.rss.number <= 0) {
 		pane_draw_lines(pane, graphs, 1);
-		if (!value_is_known(parts.pss))
-			pane_explain(pane, "PSS", parts.pss.status);
-		PANE_SAY(pane, STYLE_FAINT, pane->rows,
-			 "RSS is what it has in RAM, with shared pages counted in full",
-			 "RSS includes shared pages", "");
+		describe_rss_alone(pane, parts.pss);
 	} else {
 		draw_bar(pane, &parts);
 		draw_legend(pane, &parts);
@@ -234,6 +248,6 @@ static void draw_memory(struct pane *pane)
 const struct pane_kind memory_pane = {
 	"Memory",
 	.graphed = "rss pss",
-	.others = "uss swap pss_anon pss_file pss_shmem pss_age mem_growth",
+	.others = "uss swap pss_anon pss_file pss_shmem pss_age mem_growth noshare shr",
 	.draw = draw_memory,
 };

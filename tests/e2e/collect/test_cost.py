@@ -84,6 +84,18 @@ def test_threads_that_do_no_io_are_not_read_for_it(proctop, spawn):
     assert sum(f'"{writer.pid}/task/' in line and '/io"' in line for line in lines) < 50 * REFRESHES / 4
 
 
+@pytest.mark.parametrize("size, most_walks", [(0, 0), (1 << 16, REFRESHES / 2)])
+def test_the_busiest_file_is_sought_seldom_and_only_during_io(proctop, spawn, size, most_walks):
+    script = ("import os, time\n"
+              "os.dup2(os.open('/dev/zero', os.O_RDONLY), 9)\n"
+              f"while True: os.read(9, {size}); time.sleep(0.01)")
+    reader = spawn(sys.executable, "-Sc", script)
+    await_state(reader.pid, "S")
+    refreshes = refreshes_of(proctop, "-p", reader.pid)
+    walks = sum(any("fdinfo" in line for line in lines) for lines in refreshes)
+    assert bool(most_walks) <= walks <= most_walks
+
+
 def test_full_graphs_are_not_sent_again_at_every_refresh(proctop, spawn):
     script = ("import os, random, time\n"
               "null = os.open('/dev/null', os.O_RDWR)\n"
