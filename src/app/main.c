@@ -10,6 +10,7 @@
 #include "app/setup/config_file.h"
 #include "app/setup/options.h"
 #include "app/setup/process.h"
+#include "app/setup/state_file.h"
 #include "app/sources/sources.h"
 #include "proctop/base/locale.h"
 #include "proctop/base/safe_path.h"
@@ -54,7 +55,8 @@ static int load_configs(struct app *app, bool is_named)
 		return result;
 	if (is_named)
 		return load_named_config(app);
-	if (!config_default_path(app->config_path, sizeof app->config_path))
+	if (!config_user_path("XDG_CONFIG_HOME", ".config", "config", app->config_path,
+			      sizeof app->config_path))
 		return 0;
 	return load_usual_config(app, app->config_path);
 }
@@ -145,6 +147,7 @@ static enum exit_status prepare_query(struct app *app)
 		account_shape_spec(&settings->spec, app->replay);
 	if (!settings->command)
 		settings_find_job_report(settings);
+	app->state_file = state_file_load(settings, &app->query, app->perf, &app->notice);
 	return query_run(&app->query) < 0 ? out_of_memory(app) : EXIT_DONE;
 }
 

@@ -24,6 +24,7 @@ struct quantity_kind {
 };
 
 static const struct unit_names time_units[] = {
+	{ "us,usec,microsecond,microseconds", NS_PER_MS / 1000 },
 	{ "ms,msec,msecs,millisecond,milliseconds", NS_PER_MS },
 	{ "s,sec,secs,second,seconds", NS_PER_S },
 	{ "m,min,mins,minute,minutes", 60 * NS_PER_S },
@@ -45,6 +46,11 @@ static const struct unit_names size_units[] = {
 	{ NULL, 0 },
 };
 
+static const struct unit_names count_units[] = {
+	{ "k", 1000 }, { "m", 1000000 }, { "g", 1000000000 }, { "t", 1000000000000 }, { NULL, 0 },
+};
+
+static const struct quantity_kind count = { "a number", "5, 0.5 or 10k", count_units, 1, false };
 static const struct quantity_kind duration = { "a duration", "500ms, 2s, 1h30m or 7d", time_units,
 					       NS_PER_S, true };
 static const struct quantity_kind size = { "a size", "500M or 1.5G", size_units, 1, false };
@@ -186,6 +192,12 @@ int quantity_parse_size(struct span text, uint64_t *bytes, struct error *error)
 	if (result == 0) /* upwards, as 0 may mean no limit */
 		*bytes = (uint64_t)ceil(total);
 	return result;
+}
+
+int quantity_parse_number(struct span text, double *number, struct error *error)
+{
+	*number = 0;
+	return parse(&count, text, number, error);
 }
 
 bool quantity_parse_memory_unit(struct span text, enum memory_unit *unit)

@@ -88,7 +88,7 @@ static void conclude_snapshot(struct loop *loop, int result)
 		ui->asked_ns = 0;
 	ui->samples_taken += result > 0;
 	if (result >= 0)
-		signals_prune_tags(ui);
+		tags_prune(ui);
 	else if (result != -ENODATA)
 		ui_say(ui, STYLE_BAD, "This refresh is lost: %s.", error_name(result));
 	ui->needs_query |= !ui->builder;

@@ -22,6 +22,7 @@ static const char *const ways[] = {
 	"-f text --view cpus",
 	"-f json --view cpus --group socket",
 	"-f text --view devices",
+	"-f json --view memory --group subtree --where rss>1M",
 };
 
 const char *reporting_way(size_t index)

@@ -5,6 +5,7 @@
 #include "app/reporting.h"
 #include "app/setup/config_file.h"
 #include "app/setup/options.h"
+#include "app/setup/state_file.h"
 #include "fuzz.h"
 #include "procfs/all_parsers.h"
 #include "proctop/base/clock.h"
@@ -180,7 +181,8 @@ static bool seed_config(size_t index, struct buffer *out)
 
 	if (!index)
 		buffer_add(out, "\xEF\xBB\xBF# mine\r\nView = \"memory\"\r\ndelay = 0,5\n"
-				"columns.io = +cgroup,-pid\nsort.cpus = -cpu\ngroup = user\n");
+				"columns.io = +cgroup,-pid\nsort.cpus = -cpu\ngroup = user\n"
+				"where = rss>1,5G and name~'a|b' or elapsed<=1h30m; CPU% != 0\n");
 	if (option)
 		buffer_printf(out, "%s = %s\n", option->name, option->value_name ? "1" : "yes");
 	return option != NULL;
@@ -200,6 +202,8 @@ static void take_config(const struct fuzz_bench *bench, struct span input)
 		fuzz_check_message(error.text);
 	else
 		assert_int_equal(query_run(&query), 0);
+	if (query.catalog && state_file_apply(settings, &query, bench->perf, input, &error) < 0)
+		fuzz_check_message(error.text);
 	query_free(&query);
 	event_list_drop(events);
 	settings_free(settings);

@@ -12,6 +12,9 @@ int quantity_parse_duration(struct span text, int64_t *duration_ns, struct error
 /* "4096" is bytes; "500mb", "1,5G" and "2 GiB" are in powers of 1024. */
 int quantity_parse_size(struct span text, uint64_t *bytes, struct error *error);
 
+/* "2.5", "10k" or "1,5M": powers of 1000, as counts are shown. */
+int quantity_parse_number(struct span text, double *number, struct error *error);
+
 /* "k", "MB", "GiB" or "auto". */
 bool quantity_parse_memory_unit(struct span text, enum memory_unit *unit);
 

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "proctop/base/buffer.h"
 #include "proctop/base/error.h"
 #include "proctop/model/demand.h"
 #include "proctop/model/snapshot.h"
@@ -11,11 +12,26 @@
 enum action_kind {
 	ACTION_SIGNAL,
 	ACTION_RENICE,
+	ACTION_AFFINITY,
+	ACTION_IO_PRIORITY,
 };
+
+/* As in ioprio_set(2), whose header older systems lack. */
+enum io_class {
+	IO_CLASS_NONE,
+	IO_CLASS_REALTIME,
+	IO_CLASS_BEST_EFFORT,
+	IO_CLASS_IDLE,
+};
+
+#define IO_PRIORITY_LEVELS 8
+#define IO_PRIORITY(class, level) ((class) << 13 | (level))
+#define IO_PRIORITY_CLASS(priority) ((priority) >> 13)
 
 struct action {
 	enum action_kind kind;
-	int argument; /* the signal, or the nice value */
+	int argument;	 /* the signal, the nice value or the I/O priority */
+	char cpus[2048]; /* a list such as "0,2-5"; empty for all that the task may use */
 };
 
 struct source;
@@ -33,8 +49,13 @@ struct source_ops {
 
 	/* These may block. They use nothing of the source, so that they can outlive it. */
 
-	/* Acts on a task of a local snapshot; -ESRCH if its PID now means another or none. */
+	/* They take a task of a local snapshot; -ESRCH if its PID now means another or none. */
+
+	/* -ERANGE if the kernel has left out some of the CPUs. */
 	int (*act)(struct task_id task, struct action action);
+	/* Each variable ends in a NUL. -EFBIG if there are more than are given. */
+	int (*read_environment)(struct task_id process, struct buffer *variables);
+	int (*read_io_priority)(struct task_id task);
 };
 
 enum seek_kind {

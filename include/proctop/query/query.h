@@ -51,6 +51,12 @@ struct table {
 	row_array rows;
 	row_array totals;
 	struct denied denied;
+	row_array dropped; /* by --where */
+	struct { /* those of them for which a value is missing, and the first such value */
+		size_t count;
+		const struct column *column;
+		enum status status;
+	} unjudged;
 
 	member_array members; /* what the rows point into */
 	/* All that the selection takes in, each once. With no capacity, its items are borrowed. */

@@ -8,6 +8,7 @@
 #include "proctop/base/array.h"
 #include "proctop/base/units.h"
 #include "proctop/base/utf8.h"
+#include "proctop/query/conditions.h"
 #include "proctop/query/view.h"
 
 enum {
@@ -97,7 +98,10 @@ struct spec {
 	bool adds_counters; /* to every view: events were asked for */
 	struct selection selection;
 	struct layout layouts[VIEW_COUNT];
+	char where[SUBJECT_COUNT][CONDITIONS_SIZE];
 	struct scope scope;
+	char scope_where[CONDITIONS_SIZE]; /* in place of `where`, which is about the rows outside
+					    */
 	row_id_array folded;
 	struct profile_spec profile;
 	char events[2048];	/* as typed */
@@ -117,6 +121,9 @@ const struct view *spec_view(const struct spec *spec);
 /* What is in force, given the view and the scope. */
 enum grouping spec_grouping(const struct spec *spec);
 bool spec_lists_threads(const struct spec *spec);
+/* The conditions on the present rows; empty for none. */
+const char *spec_where(const struct spec *spec);
+void spec_set_where(struct spec *spec, const char *text);
 
 void selection_clear_users(struct selection *selection);
 /* Takes a name or a number, without its "!". False if the list is full. */

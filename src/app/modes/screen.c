@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "app/setup/config_file.h"
+#include "app/setup/process.h"
+#include "app/setup/state_file.h"
 #include "modes.h"
 #include "proctop/archive/history_ring.h"
 #include "proctop/perf/event.h"
@@ -21,9 +23,11 @@ static int save_settings(struct ui_services *services, const struct spec *spec,
 				 "cannot save: set HOME or XDG_CONFIG_HOME, or give --config");
 
 	const int result = config_save(spec, path, message);
-	if (result == 0)
-		error_set(message, "Saved the settings in %s.", path);
-	return result;
+	if (result < 0)
+		return result;
+	state_file_note_saved(app_of(services)->state_file, spec);
+	error_set(message, "Saved the settings in %s.", path);
+	return 0;
 }
 
 static int offer_events(struct ui_services *services, struct buffer *listing)
@@ -62,7 +66,10 @@ int mode_draw_screen(struct app *app, struct source *source)
 	const bool needs_history = !can_go_back && !settings->spec.profile.file[0];
 	struct source *history = needs_history ? history_ring_open(source) : NULL;
 	const int result = ui_run(&app->query, history ? history : source, &options, &app->error);
+	struct error failure;
 
+	if (state_file_save(app->state_file, &settings->spec, &failure) < 0)
+		process_say(&failure);
 	if (history)
 		history->ops->close(history);
 	app->ending_signal = MAX(result, 0);

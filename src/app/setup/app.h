@@ -19,10 +19,11 @@ struct app {
 	struct settings *settings;
 	struct perf_host *perf;
 	struct query query;
-	struct source *replay; /* open before the query is; NULL without --replay */
+	struct source *replay;	       /* open before the query is; NULL without --replay */
+	struct state_file *state_file; /* NULL where nothing is remembered */
 	char config_path[PATH_MAX];
 	struct error error;
-	struct error notice; /* of a config file that was ignored */
+	struct error notice; /* of a config or state file that was ignored */
 	int ending_signal;
 	pid_t command_pid;	  /* of -- COMMAND, in its watcher; otherwise 0 */
 	int output_fd;		  /* negative until output_open() */

@@ -149,6 +149,8 @@ static int conclude_profile(struct settings *settings, struct error *error)
 	if (is_folded && !spec_view(spec)->is_sampled)
 		return error_set(error,
 				 "--format folded writes the profile view; leave out --view");
+	if (is_folded && settings->where.text[0])
+		return error_set(error, "--format folded has stacks, not rows; leave out --where");
 	if (spec_view(spec)->is_sampled && settings->is_batch && settings->names_events)
 		return error_set(error, "a live profile samples cycles or cpu-clock; -e chooses "
 					"among the events of --perf-data");
@@ -229,6 +231,10 @@ static int conclude_recording(struct settings *settings, struct error *error)
 		return error_set(
 			error,
 			"a profile cannot be recorded; use perf record, and then --perf-data");
+	if (settings->record[0] && settings->where.text[0] && !settings->asks_for_reports)
+		return error_set(error,
+				 "--where chooses the rows of a report, and a recording keeps "
+				 "them all; give it with --replay");
 	if (is_stream && settings->command)
 		return error_set(error, "the command keeps standard output; give --record a file");
 	return 0;

@@ -14,27 +14,21 @@
 
 #define CONFIG_LIMIT ((size_t)1 << 20)
 
-struct config_line {
-	char key[64]; /* with dashes, and without its view */
-	struct span view;
-	bool has_value;
-	struct span value;
-};
-
-bool config_default_path(char *out, size_t size)
+bool config_user_path(const char *variable, const char *in_home, const char *name, char *out,
+		      size_t size)
 {
-	const char *base = getenv("XDG_CONFIG_HOME");
+	const char *base = getenv(variable);
 	const char *home = getenv("HOME");
 
 	out[0] = '\0';
 	if (base && base[0] == '/')
-		string_printf(out, size, "%s/proctop/config", base);
+		string_printf(out, size, "%s/proctop/%s", base, name);
 	else if (home && home[0])
-		string_printf(out, size, "%s/.config/proctop/config", home);
+		string_printf(out, size, "%s/%s/proctop/%s", home, in_home, name);
 	return out[0];
 }
 
-static bool is_comment(struct span text)
+bool config_is_comment(struct span text)
 {
 	return !text.length || text.at[0] == '#' || text.at[0] == ';';
 }
@@ -49,7 +43,7 @@ static bool unquote(struct span *value, const char *opening, const char *closing
 	for (size_t end = inside.length; end-- > 0;) {
 		struct span rest = { inside.at + end, inside.length - end };
 
-		if (span_strip_prefix(&rest, closing) && is_comment(span_trim_typed(rest))) {
+		if (span_strip_prefix(&rest, closing) && config_is_comment(span_trim_typed(rest))) {
 			*value = (struct span){ inside.at, end };
 			return true;
 		}
@@ -69,7 +63,7 @@ static struct span bare_value(struct span value)
 	return span_trim_typed(value);
 }
 
-static struct config_line split_line(struct span text)
+struct config_line config_split_line(struct span text)
 {
 	struct config_line line = { .has_value = span_has(text, '=') };
 	struct span key = bare_value(span_trim_typed(span_cut(&text, '=')));
@@ -98,10 +92,38 @@ static int apply_to_view(struct settings *settings, const struct option *option,
 				settings->place, value, error);
 }
 
+uint64_t config_hash(struct span value)
+{
+	return value.length ? span_hash(value) : 0;
+}
+
+static uint64_t hash_key(const char *option, struct span view)
+{
+	char name[64];
+
+	span_copy_lower(view, name, sizeof name);
+	return hash_mix(span_hash(span_of(option)), span_hash(span_of(name)));
+}
+
+uint64_t config_hash_of(const struct settings *settings, const char *option, const char *view)
+{
+	const uint64_t own = hash_key(option, span_of(view));
+	const uint64_t unbound = hash_key(option, span_of(""));
+	uint64_t value = 0;
+
+	for (size_t i = 0; i < settings->config_marks.count; i++) {
+		const struct config_mark *mark = &settings->config_marks.items[i];
+
+		if (mark->key == own || mark->key == unbound)
+			value = mark->value;
+	}
+	return value;
+}
+
 static int apply_line(struct settings *settings, struct span text, bool is_for_batch,
 		      struct error *error)
 {
-	const struct config_line line = split_line(text);
+	const struct config_line line = config_split_line(text);
 	const struct option *option;
 	char value[sizeof settings->spec.events + 1];
 
@@ -120,6 +142,12 @@ static int apply_line(struct settings *settings, struct span text, bool is_for_b
 	if (is_for_batch && option->flags & OPTION_NOT_FOR_BATCH)
 		return 0;
 
+	const struct config_mark mark = { hash_key(option->name, line.view),
+					  config_hash(line.has_value ? line.value
+								     : span_of("yes")) };
+	if (!ARRAY_PUSH(&settings->config_marks, mark))
+		return error_set(error, "out of memory");
+
 	const int result = line.view.length ? apply_to_view(settings, option, &line, value, error)
 					    : option_apply(option, settings,
 							   line.has_value ? value : NULL, error);
@@ -127,7 +155,7 @@ static int apply_line(struct settings *settings, struct span text, bool is_for_b
 }
 
 /* Lines end in LF, CRLF, or CR alone. */
-static struct span next_line(struct span *rest)
+struct span config_next_line(struct span *rest)
 {
 	struct span line = { rest->at, 0 };
 
@@ -140,7 +168,7 @@ static struct span next_line(struct span *rest)
 	return line;
 }
 
-static struct span without_byte_order_mark(struct span text)
+struct span config_skip_byte_order_mark(struct span text)
 {
 	span_strip_prefix(&text, "\xEF\xBB\xBF");
 	return text;
@@ -152,13 +180,13 @@ int config_parse(struct settings *settings, struct span text, const char *path, 
 	char place[sizeof settings->events_place];
 	int result = 0;
 
-	text = without_byte_order_mark(text);
+	text = config_skip_byte_order_mark(text);
 	settings->place = place;
 	for (unsigned number = 1; text.length && result == 0; number++) {
-		const struct span line = span_trim_typed(next_line(&text));
+		const struct span line = span_trim_typed(config_next_line(&text));
 
 		string_printf(place, sizeof place, "%s:%u", path, number);
-		if (!is_comment(line) && apply_line(settings, line, is_for_batch, error) < 0)
+		if (!config_is_comment(line) && apply_line(settings, line, is_for_batch, error) < 0)
 			result = error_prefix(error, "%s", place);
 	}
 	settings->place = "";
@@ -200,8 +228,8 @@ static bool is_saved_line(struct span text)
 	const struct option *option;
 	struct error ignored;
 
-	return !is_comment(text) &&
-	       option_by_name(span_of(split_line(text).key), "", &option, &ignored) == 0 &&
+	return !config_is_comment(text) &&
+	       option_by_name(span_of(config_split_line(text).key), "", &option, &ignored) == 0 &&
 	       option->flags & OPTION_SAVED;
 }
 
@@ -233,12 +261,14 @@ static void add_saved_keys(const struct spec *spec, struct buffer *out)
 		 grouping_rule(grouping_fits ? spec->grouping : GROUP_NONE)->name);
 	add_text(out, "user", "", spec->selection.has_user ? spec->selection.user : "");
 	add_text(out, "filter", "", spec->selection.filter);
+	add_text(out, "where", "", spec->where[view->subject]);
 	add_text(out, "events", "", spec->events);
 	add_switch(out, "threads", spec->shows_threads);
 	add_switch(out, "hide-idle", spec->selection.hides_idle);
 	add_switch(out, "hide-kernel", spec->selection.hides_kernel_threads);
 	add_switch(out, "command-line", spec->shows_command_line);
 	add_switch(out, "no-panes", !spec->shows_panes);
+	add_switch(out, "per-cpu", spec->shows_each_cpu);
 	for (enum view_id id = 0; id < VIEW_COUNT; id++) {
 		add_text(out, "columns", view_of(id)->name, spec->layouts[id].columns);
 		add_text(out, "sort", view_of(id)->name, spec->layouts[id].sort);
@@ -251,8 +281,8 @@ static int compose(const struct spec *spec, const char *path, struct buffer *out
 	struct buffer old = { 0 };
 	const int result = read_config(path, &old, error);
 
-	for (struct span rest = without_byte_order_mark(buffer_span(&old)); rest.length;) {
-		const struct span line = next_line(&rest);
+	for (struct span rest = config_skip_byte_order_mark(buffer_span(&old)); rest.length;) {
+		const struct span line = config_next_line(&rest);
 
 		if (!is_saved_line(span_trim_typed(line)))
 			buffer_printf(out, "%.*s\n", SPAN_ARG(line));

@@ -241,6 +241,21 @@ PARSER(parse_sort)
 	return option_keep_text(&settings->unbound.sort, settings->place, value, error);
 }
 
+/* On the command line all must hold, and they replace a saved one. */
+PARSER(parse_where)
+{
+	struct placed_text *where = &settings->where;
+	const bool adds = settings->is_repeat && where->text[0] && value[0];
+	char joined[sizeof where->text + 1];
+	const size_t kept =
+		adds ? strlen(string_printf(joined, sizeof joined, "%s; ", where->text)) : 0;
+
+	utf8_clean(span_of(value), joined + kept, sizeof joined - kept);
+	span_copy(span_of(settings->place), where->place, sizeof where->place);
+	settings->where_view = VIEW_COUNT;
+	return copy_value(where->text, CONDITIONS_SIZE, joined, error);
+}
+
 PARSER(parse_memory_unit)
 {
 	if (!quantity_parse_memory_unit(span_of(value), &settings->spec.memory_unit))
@@ -314,6 +329,7 @@ static const struct option options[] = {
 	{ "job", "j", "LIST", ONCE, "Only these jobs or steps: 4711,1_7,42.0; or stray", .parse = selection_parse_jobs },
 	{ "cgroup", "G", "PATH", OPTION_NOT_FOR_BATCH | SINGLE, "Only those in this cgroup or below it", .parse = selection_parse_cgroup },
 	{ "filter", "F", "TEXT", SHAPE | SINGLE, "Only those with TEXT, or a|b, in name or command", .parse = selection_parse_filter },
+	{ "where", "", "CONDITION", SHAPE, "Only the rows where it holds: 'pss>1G', 'state=D or cpu>=50'", .parse = parse_where },
 	{ "hide-idle", "i", NULL, SHAPE, "Leave out tasks that did not run", SWITCH(spec.selection.hides_idle) },
 	{ "hide-kernel", "K", NULL, SHAPE, "Leave out kernel threads", SWITCH(spec.selection.hides_kernel_threads) },
 	{ "threads", "H", NULL, SHAPE, "A row for each thread", SWITCH(spec.shows_threads), .heading = "The table" },
@@ -325,7 +341,7 @@ static const struct option options[] = {
 	{ "sort", "o", "COLUMN", SHAPE, "+COLUMN for high to low, -COLUMN for low to high", .parse = parse_sort },
 	{ "rows", "", "N", OPTION_NOT_FOR_BATCH, "At most N rows", .parse = parse_rows },
 	{ "command-line", "c", NULL, SHAPE, "Command lines in place of names", SWITCH(spec.shows_command_line) },
-	{ "per-cpu", "1", NULL, OPTION_NOT_FOR_BATCH, "Each CPU's figures above the table", SWITCH(spec.shows_each_cpu) },
+	{ "per-cpu", "1", NULL, SHAPE, "Each CPU's figures above the table", SWITCH(spec.shows_each_cpu) },
 	{ "width", "w", "[N]", OPTION_VALUE_IS_OPTIONAL | OPTION_NOT_FOR_BATCH, "Cut lines at N cells", .parse = parse_width },
 	{ "memory-unit", "E", "UNIT", OPTION_NOT_FOR_BATCH, "Show memory in k, m, g, t, p or auto", .parse = parse_memory_unit },
 	{ "events", "e", "LIST", SHAPE, "Perf events or sets, in perf's syntax", .parse = parse_events, .heading = "Counters" },
@@ -333,7 +349,7 @@ static const struct option options[] = {
 	{ "no-counters", "", NULL, 0, "Never open a perf event", SWITCH(has_no_counters) },
 	{ "no-panes", "", NULL, SHAPE | OPTION_INVERTED, "Give the whole screen to the table",
 	  SWITCH(spec.shows_panes), .heading = "The screen" },
-	{ "readonly", "", NULL, 0, "No signals and no renice", SWITCH(is_readonly) },
+	{ "readonly", "", NULL, 0, "No signals, and no change to any process", SWITCH(is_readonly) },
 	{ "ascii", "", NULL, 0, "Draw with ASCII only", SWITCH(is_ascii) },
 	{ "no-color", "", NULL, 0, "No colours, as with NO_COLOR", SWITCH(has_no_color) },
 	{ "hosts", "", "LIST", ONCE, "These nodes, through ssh: n[01-16],gpu3 or @FILE", .parse = parse_hosts, .heading = "Several nodes" },

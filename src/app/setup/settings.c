@@ -5,6 +5,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/perf/event.h"
+#include "proctop/query/where.h"
 
 struct settings *settings_new(bool is_batch)
 {
@@ -35,6 +36,7 @@ void settings_free(struct settings *settings)
 	for (size_t i = 0; i < settings->replays.count; i++)
 		free(settings->replays.items[i]);
 	free(settings->replays.items);
+	free(settings->config_marks.items);
 	free(settings);
 }
 
@@ -56,6 +58,8 @@ void settings_bind_layout(struct settings *settings)
 
 	move_text(&layout->columns, &settings->unbound.columns);
 	move_text(&layout->sort, &settings->unbound.sort);
+	if (settings->where_view == VIEW_COUNT)
+		settings->where_view = settings->spec.view;
 }
 
 typedef int layout_check(const struct query *query, enum view_id view, const char *text,
@@ -115,19 +119,43 @@ static int check_typed(const struct layout_checker *checker, layout_check *check
 	return error_prefix(error, "%s", typed->place);
 }
 
+int settings_check_layout(const struct settings *settings, const struct query *query,
+			  struct perf_host *perf, enum view_id view,
+			  const struct placed_layout *typed, struct error *error)
+{
+	const struct layout_checker checker = { settings, query, perf, view };
+
+	if (check_typed(&checker, query_check_columns, &typed->columns, error) < 0)
+		return -EINVAL;
+	return check_typed(&checker, query_check_sort, &typed->sort, error);
+}
+
+static int apply_where(struct settings *settings, const struct query *query, struct error *error)
+{
+	const struct placed_text *typed = &settings->where;
+
+	if (settings->where_view == VIEW_COUNT) /* with --help and the like, no view is chosen */
+		return 0;
+
+	const enum subject subject = view_of(settings->where_view)->subject;
+	if (where_check(query, subject, typed->text, error) < 0)
+		return error_prefix(error, "%s", typed->place[0] ? typed->place : "--where");
+	span_copy(span_trim_typed(span_of(typed->text)), settings->spec.where[subject],
+		  CONDITIONS_SIZE);
+	return 0;
+}
+
 int settings_apply_layouts(struct settings *settings, const struct query *query,
 			   struct perf_host *perf, struct error *error)
 {
 	for (enum view_id view = 0; view < VIEW_COUNT; view++) {
-		const struct layout_checker checker = { settings, query, perf, view };
 		const struct placed_layout *typed = &settings->layouts[view];
 		struct layout *layout = &settings->spec.layouts[view];
 
-		if (check_typed(&checker, query_check_columns, &typed->columns, error) < 0 ||
-		    check_typed(&checker, query_check_sort, &typed->sort, error) < 0)
+		if (settings_check_layout(settings, query, perf, view, typed, error) < 0)
 			return -EINVAL;
 		span_copy(span_of(typed->columns.text), layout->columns, sizeof layout->columns);
 		span_copy(span_of(typed->sort.text), layout->sort, sizeof layout->sort);
 	}
-	return 0;
+	return apply_where(settings, query, error);
 }

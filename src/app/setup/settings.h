@@ -34,6 +34,12 @@ struct placed_layout {
 	struct placed_text sort;
 };
 
+/* What a line of a config file has set, as hashes. */
+struct config_mark {
+	uint64_t key;
+	uint64_t value;
+};
+
 struct node_settings {
 	size_t list_count;
 	const char *lists[16]; /* of --hosts, in the command line's own memory */
@@ -83,6 +89,9 @@ struct settings {
 	struct placed_layout unbound; /* for the view that it ends up choosing */
 
 	struct placed_layout layouts[VIEW_COUNT];
+	struct placed_text where;
+	enum view_id where_view; /* VIEW_COUNT until it is bound, as the layout is */
+	ARRAY_OF(struct config_mark) config_marks;
 	char events_place[PATH_MAX + 16];
 };
 
@@ -105,6 +114,9 @@ void settings_find_job_report(struct settings *settings);
 /* Chooses the view that the command line implies, and refuses what contradicts itself. */
 int settings_conclude(struct settings *settings, struct error *error);
 
-/* Checks the layouts against the query's columns, and puts them in force. */
+int settings_check_layout(const struct settings *settings, const struct query *query,
+			  struct perf_host *perf, enum view_id view,
+			  const struct placed_layout *typed, struct error *error);
+/* Checks the layouts and --where against the query's columns, and puts them in force. */
 int settings_apply_layouts(struct settings *settings, const struct query *query,
 			   struct perf_host *perf, struct error *error);

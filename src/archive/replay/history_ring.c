@@ -409,7 +409,9 @@ struct source *history_ring_open(struct source *inner)
 					 .demand = history_ring_demand,
 					 .take = history_ring_take,
 					 .close = history_ring_close,
-					 .act = inner->ops->act };
+					 .act = inner->ops->act,
+					 .read_environment = inner->ops->read_environment,
+					 .read_io_priority = inner->ops->read_io_priority };
 	self->source = (struct source){ .ops = &self->ops,
 					.ready_fd = inner->ready_fd,
 					.seeker = &seeker,

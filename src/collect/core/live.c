@@ -312,6 +312,8 @@ static const struct source_ops live_ops = {
 	.take = mailbox_take,
 	.close = live_close,
 	.act = action_perform,
+	.read_environment = action_read_environment,
+	.read_io_priority = action_read_io_priority,
 };
 
 /* On failure the source is gone. */

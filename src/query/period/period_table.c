@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "proctop/base/buffer.h"
+#include "proctop/query/where.h"
 #include "query/table/build.h"
 
 struct period_row {
@@ -56,6 +57,7 @@ static void choose_columns(struct period_table *sums, const struct query *query,
 			   const struct table *table)
 {
 	static const char *const labels[] = { "host", "uid", "user", "job", "step", "job_kind" };
+	const struct column *tested[CONDITION_LIMIT];
 
 	sums->model = (struct table){ .view = table->view,
 				      .sort = table->sort,
@@ -68,6 +70,9 @@ static void choose_columns(struct period_table *sums, const struct query *query,
 		add_peak(sums, shown);
 	}
 	add_column(sums, (struct period_column){ .column = table->sort, .source = table->sort });
+	for (size_t i = where_applies(query, table) ? where_columns(query, tested) : 0; i--;)
+		add_column(sums,
+			   (struct period_column){ .column = tested[i], .source = tested[i] });
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++) {
 		const struct column *label = query_column(query, table->view->subject, labels[i]);
 
@@ -225,19 +230,23 @@ int period_table_add(struct period_table *sums, const struct query *query,
 		     const struct table *table, double interval_s)
 {
 	const size_t sorted = sums->rows.count;
+	/* --where judges the period's figures, so no total of the rows that pass can be kept. */
+	const row_array *parts[] = { &table->rows, where_applies(query, table) ? &table->dropped
+									       : &table->totals };
 	bool is_well = true;
 
 	if (!sums->model.view)
 		choose_columns(sums, query, table);
 	sums->seconds += interval_s;
 	sums->model.status = table->status;
-	for (size_t i = 0; is_well && i < table->rows.count + table->totals.count; i++) {
-		const bool is_total = i >= table->rows.count;
-		const struct row *row = is_total ? &table->totals.items[i - table->rows.count]
-						 : &table->rows.items[i];
-		struct period_row *own = claim_row(sums, sorted, row, is_total);
+	for (size_t k = 0; k < ARRAY_SIZE(parts); k++) {
+		for (size_t i = 0; is_well && i < parts[k]->count; i++) {
+			const struct row *row = &parts[k]->items[i];
+			struct period_row *own =
+				claim_row(sums, sorted, row, parts[k] == &table->totals);
 
-		is_well = own && add_row(own, query, row, interval_s);
+			is_well = own && add_row(own, query, row, interval_s);
+		}
 	}
 	if (sums->rows.count > sorted)
 		ARRAY_SORT(&sums->rows, compare_rows);
@@ -269,8 +278,9 @@ int period_table_fill(struct period_table *sums, const struct query *query, stru
 		if (!ARRAY_PUSH(own->is_total ? &table->totals : &table->rows, own->row))
 			return -ENOMEM;
 	}
+	table->dropped.count = table->unjudged.count = 0;
 	order_rows(query, table);
-	return 0;
+	return where_drop_rows(query, table);
 }
 
 void period_table_clear(struct period_table *sums)

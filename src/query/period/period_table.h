@@ -5,8 +5,9 @@
 
 enum {
 	PERIOD_PEAK_LIMIT = 8,
-	/* Beside the table's columns: their peaks, the order, and the writers' labels. */
-	PERIOD_COLUMN_LIMIT = TABLE_COLUMN_LIMIT + PERIOD_PEAK_LIMIT + 8,
+	/* Beside the table's columns: their peaks, the order, the conditions, and the writers'
+	 * labels. */
+	PERIOD_COLUMN_LIMIT = TABLE_COLUMN_LIMIT + PERIOD_PEAK_LIMIT + CONDITION_LIMIT + 8,
 };
 
 struct period_column {

@@ -60,6 +60,13 @@ bool ended_join_groups(const struct spec *spec);
 /* If so, adds them to `listed`, and makes room in `members`. */
 int ended_add_to_groups(const struct query *query, struct table *table);
 
+/* where.c */
+bool where_applies(const struct query *query, const struct table *table);
+/* Moves the rows that fail the conditions to `dropped`. */
+int where_drop_rows(const struct query *query, struct table *table);
+/* Does that, unless the table is a tree, and totals what is left. */
+int where_apply(const struct query *query, struct table *table);
+
 /* tree.c */
 int tree_build(const struct query *query, struct table *table);
 

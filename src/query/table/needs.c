@@ -4,6 +4,7 @@
 
 #include "build.h"
 #include "proctop/base/number_list.h"
+#include "proctop/query/where.h"
 #include "profiling.h"
 #include "query/columns/columns.h"
 
@@ -100,7 +101,7 @@ static int compare_busy(const void *left, const void *right)
 				: COMPARE((uintptr_t)a->row->members, (uintptr_t)b->row->members);
 }
 
-static void count_busiest_first(struct needs *needs)
+static void count_busiest_first(struct needs *needs, const row_array *rows)
 {
 	const struct query *query = needs->query;
 	const struct table *table = &query->table;
@@ -108,8 +109,8 @@ static void count_busiest_first(struct needs *needs)
 	ARRAY_OF(struct busy_row) busy = { 0 };
 	const struct row *outer = NULL;
 
-	for (size_t i = 0; i < table->rows.count; i++) {
-		const struct row *row = &table->rows.items[i];
+	for (size_t i = 0; i < rows->count; i++) {
+		const struct row *row = &rows->items[i];
 		const struct busy_row next = { row, row_members_to_visit(row, &outer),
 					       query_value(query, cpu, row).number };
 
@@ -139,11 +140,13 @@ static void want_counters(struct needs *needs, const struct viewport *viewport,
 	if (viewport->selected && viewport->selected_proc_files & PROC_FILE(FROM_PERF))
 		count_row(needs, viewport->selected, viewport->selected->member_count);
 	if (listed & PROC_FILE(FROM_PERF))
-		count_busiest_first(needs);
+		count_busiest_first(needs, &table->rows);
 	for (size_t i = viewport->first_row; viewport->proc_files & PROC_FILE(FROM_PERF) && i < end;
 	     i++)
 		count_row(needs, &table->rows.items[i],
 			  row_members_to_visit(&table->rows.items[i], &outer));
+	if (where_proc_files(needs->query) & PROC_FILE(FROM_PERF))
+		count_busiest_first(needs, &table->dropped);
 	/* A report leaves idle rows out, but has to count them first to see whether they are. */
 	if (listed & PROC_FILE(FROM_PERF) && needs->query->audience != AUDIENCE_SCREEN &&
 	    needs->query->spec->selection.hides_idle && !spec_lists_threads(needs->query->spec))
@@ -170,7 +173,7 @@ static proc_file_set selecting_proc_files(const struct spec *spec)
 	return files;
 }
 
-/* What the order and the totals need of rows that are out of sight. */
+/* What the order, the totals and --where need of rows that are out of sight. */
 static proc_file_set listed_proc_files(const struct query *query, const struct viewport *viewport)
 {
 	const struct table *table = &query->table;
@@ -182,7 +185,7 @@ static proc_file_set listed_proc_files(const struct query *query, const struct v
 		files |= viewport->proc_files & proc_files_with(FOR_RATES);
 	else if (table->sort->part.argument == FIELD_RSS && !table->view->has_total)
 		files &= ~PROC_FILE(FROM_STATM); /* stat's RSS is close enough to sort by */
-	return files;
+	return files | where_proc_files(query);
 }
 
 static bool lists_everyone(const struct query *query)
@@ -256,8 +259,9 @@ static void want_tasks(struct needs *needs, const struct viewport *viewport, pro
 static void want_last_samples(struct needs *needs, const struct viewport *viewport)
 {
 	const struct query *query = needs->query;
-	const proc_file_set files = (viewport->proc_files | query->table.sort->proc_files) &
-				    proc_files_with(RECORDED) & ~PROC_FILE(FROM_SMAPS);
+	const proc_file_set files =
+		(viewport->proc_files | query->table.sort->proc_files | where_proc_files(query)) &
+		proc_files_with(RECORDED) & ~PROC_FILE(FROM_SMAPS);
 
 	needs->demand->of_all |= selecting_proc_files(query->spec) | viewport->of_all |
 				 (files & proc_files_with(ALL_OR_NONE));

@@ -13,6 +13,7 @@ int source_table_build(struct source_table *source_table, const struct query *qu
 	source_table->spec.scope = target->scope;
 	source_table->spec.grouping = target->grouping;
 	source_table->spec.selection.hides_idle = false;
+	spec_set_where(&source_table->spec, "");
 	if (target->has_row)
 		source_table->spec.shows_threads = target->row.kind == ROW_THREAD;
 	source_table->query = *query;

@@ -40,6 +40,7 @@ void query_table_free(struct table *table)
 {
 	free(table->rows.items);
 	free(table->totals.items);
+	free(table->dropped.items);
 	free(table->members.items);
 	if (table->listed.capacity)
 		free(table->listed.items);
@@ -70,6 +71,7 @@ static void empty_table(struct table *table)
 	table->denied.count = 0;
 	table->rows.count = 0;
 	table->totals.count = 0;
+	table->dropped.count = table->unjudged.count = 0;
 	table->members.count = 0;
 	table->listed.count = 0;
 	if (!table->listed.capacity)
@@ -128,7 +130,7 @@ int query_table_build(const struct query *query, enum view_id view, struct table
 	if (result < 0 ||
 	    (table->view->has_total && table->listed.count && !ARRAY_PUSH(&table->totals, total)))
 		return -ENOMEM;
-	return network_rows_complete(query, table);
+	return network_rows_complete(query, table) < 0 ? -ENOMEM : where_apply(query, table);
 }
 
 int query_run(struct query *query)

@@ -63,6 +63,20 @@ bool spec_lists_threads(const struct spec *spec)
 	       (spec->shows_threads && !grouping_rule(spec_grouping(spec))->key);
 }
 
+const char *spec_where(const struct spec *spec)
+{
+	return spec->scope.kind == SCOPE_ALL ? spec->where[spec_view(spec)->subject]
+					     : spec->scope_where;
+}
+
+void spec_set_where(struct spec *spec, const char *text)
+{
+	span_copy(span_trim_typed(span_of(text)),
+		  spec->scope.kind == SCOPE_ALL ? spec->where[spec_view(spec)->subject]
+						: spec->scope_where,
+		  CONDITIONS_SIZE);
+}
+
 void selection_clear_users(struct selection *selection)
 {
 	selection->has_user = selection->excludes_user = false;

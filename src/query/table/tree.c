@@ -195,6 +195,8 @@ int tree_build(const struct query *query, struct table *table)
 	for (size_t i = 0; i < table->rows.count; i++)
 		table->rows.items[i].place = i + 1;
 	index_deep_tree(table);
+	if (where_drop_rows(query, table) < 0)
+		return -ENOMEM;
 	order_rows(query, table);
 	return arrange(table);
 }

@@ -1,10 +1,11 @@
 #include "proctop/query/record_filter.h"
 
+#include "proctop/query/where.h"
 #include "query/table/build.h"
 
 proc_file_set record_filter_begin(struct query *query)
 {
-	query->recorded = proc_files_with(RECORDED);
+	query->recorded = proc_files_with(RECORDED) | where_proc_files(query);
 	for (size_t i = 0; i < query->table.column_count; i++)
 		query->recorded |= query->table.columns[i].column->proc_files;
 	/* Of a few chosen processes, a replay should tell what each was waiting for. */

@@ -3,12 +3,6 @@
 
 #include "draw.h"
 
-enum {
-	WIDEST_LABEL = 32,
-};
-
-static const char *const marks[] = { [MARK_NONE] = " ", [MARK_OFF] = " [ ] ", [MARK_ON] = " [x] " };
-
 static void clear_line(int y)
 {
 	attr_set(A_NORMAL, 0, NULL);
@@ -93,46 +87,28 @@ void dialog_draw_more(const struct ui *ui, size_t count)
 	       dialog->top + (size_t)dialog->rows, count);
 }
 
-static void draw_entry(const struct entry *entry, int note_x, struct pen pen)
-{
-	paint(&pen, entry->mark == MARK_ON ? STYLE_ACCENT : STYLE_FAINT, marks[entry->mark]);
-
-	struct pen label = pen_take(&pen, note_x - pen.x);
-	paint_cut(&label, STYLE_PLAIN, span_of(entry->label));
-	paint_blank(&label, pen_room(&label));
-	paint_cut(&pen, STYLE_FAINT, span_of(entry->note));
-	paint_blank(&pen, pen_room(&pen));
-}
-
-static int note_column(const struct dialog *dialog)
-{
-	size_t x = 0;
-
-	for (size_t i = 0; i < dialog->entries.count; i++) {
-		const struct entry *entry = &dialog->entries.items[i];
-
-		x = MAX(x, strlen(marks[entry->mark]) + MIN(strlen(entry->label), WIDEST_LABEL));
-	}
-	return (int)x + 2;
-}
-
-/* It rises from the bottom, and leaves the top of the table in sight. */
-static void draw_menu(struct ui *ui)
+void dialog_draw_targets(struct ui *ui)
 {
 	struct dialog *dialog = &ui->dialog;
-	const int highest = LINES >= 20 ? ui->regions[REGION_TABLE].y + 3 : 0;
-	const size_t rows =
-		(size_t)dialog_draw_frame(ui, MAX(LINES - 2 - (int)dialog->entries.count, highest));
-	const int note_x = note_column(dialog);
+	const size_t count = dialog->entries.count;
+	int label_cells = 0;
+	const size_t rows = (size_t)dialog_draw_frame(ui, MAX(LINES - 2 - (int)count, 0));
+	dialog->top = MIN(dialog->top, count - MIN(rows, count));
 
-	dialog_scroll_to_selected(dialog, rows);
-	for (size_t line = 0; line < rows && dialog->top + line < dialog->entries.count; line++) {
+	const struct entry *first = &dialog->entries.items[dialog->top];
+	const size_t shown = MIN(rows, count);
+	for (size_t line = 0; line < shown; line++)
+		label_cells = MAX(label_cells, (int)strlen(first[line].label) + 2);
+	for (size_t line = 0; line < shown; line++) {
 		struct pen pen = screen_pen(ui, dialog->first_y + (int)line);
 
-		pen.is_reversed = dialog->top + line == dialog->selected;
-		draw_entry(&dialog->entries.items[dialog->top + line], note_x, pen);
+		paint_blank(&pen, 1);
+
+		struct pen label = pen_take(&pen, label_cells);
+		paint(&label, STYLE_PLAIN, first[line].label);
+		paint_cut(&pen, STYLE_FAINT, span_of(first[line].note));
 	}
-	dialog_draw_more(ui, dialog->entries.count);
+	dialog_draw_more(ui, count);
 }
 
 void dialog_draw(struct ui *ui)
@@ -140,7 +116,7 @@ void dialog_draw(struct ui *ui)
 	if (ui->dialog.ops->draw)
 		ui->dialog.ops->draw(ui);
 	else if (ui->dialog.ops->kind == DIALOG_MENU)
-		draw_menu(ui);
+		menu_draw(ui);
 	else if (ui->dialog.ops->kind == DIALOG_PAGE)
 		page_draw(ui);
 	if (!ui->message[0] || ui->dialog.ops->kind == DIALOG_CONFIRM)

@@ -57,6 +57,8 @@ int dialog_draw_frame(struct ui *ui, int y);
 void dialog_scroll_to_selected(struct dialog *dialog, size_t rows);
 /* Says on the frame which of `count` lines are in sight, unless all are. */
 void dialog_draw_more(const struct ui *ui, size_t count);
+/* The entries as a list to read, above a question. */
+void dialog_draw_targets(struct ui *ui);
 void page_draw(struct ui *ui);
 void finding_list_draw(struct ui *ui);
 

@@ -12,7 +12,7 @@ struct page_section {
 	int term_cells;
 	int value_cells;
 	int x, y; /* from the page's corner */
-	int width, height;
+	int width;
 };
 
 /* The first section is what stands before any heading. */
@@ -123,48 +123,32 @@ static int walk_section(const struct ui *ui, const struct page_section *section,
 	return height;
 }
 
-/* Stacks the sections in order, in columns of at most `height`. Returns how many that takes. */
-static int stack_sections(struct page_layout *layout, int height)
-{
-	const int top = layout->sections[0].height ? layout->sections[0].height + 1 : 0;
-	int column = 0;
-	int used = 0;
-
-	layout->height = layout->sections[0].height;
-	for (size_t i = 1; i < layout->count; i++) {
-		struct page_section *section = &layout->sections[i];
-
-		if (used && used + section->height > height) {
-			column++;
-			used = 0;
-		}
-		section->x = 1 + column * (section->width + GAP);
-		section->y = top + used;
-		used += section->height + 1;
-		layout->height = MAX(layout->height, section->y + section->height);
-	}
-	return column + 1;
-}
-
+/* Each section goes under the shortest column, so that the first ones are in sight at once. */
 static void lay_out(const struct ui *ui, struct page_layout *layout)
 {
 	const int wanted_cells = ui->dialog.ops->column_cells;
-	int height = 0;
+	struct page_section *lead = layout->sections;
+	int heights[SECTION_LIMIT] = { 0 };
 
 	split_sections(ui, layout);
+	lead->x = 1;
+	lead->width = MAX(ui->width - 1, 1);
+	layout->height = walk_section(ui, lead, false);
 
+	const int top = layout->height ? layout->height + 1 : 0;
 	const int columns =
 		CLAMP(wanted_cells ? ui->width / wanted_cells : 1, 1, (int)layout->count - 1);
-	for (size_t i = 0; i < layout->count; i++) {
-		struct page_section *section = &layout->sections[i];
+	for (struct page_section *section = lead + 1; section < lead + layout->count; section++) {
+		int shortest = 0;
 
-		section->x = 1;
-		section->width = MAX((ui->width + 1) / (i ? columns : 1) - GAP, 1);
-		section->height = walk_section(ui, section, false);
-		height = MAX(height, i ? section->height : 0);
+		for (int column = 1; column < columns; column++)
+			shortest = heights[column] < heights[shortest] ? column : shortest;
+		section->width = MAX((ui->width + 1) / columns - GAP, 1);
+		section->x = 1 + shortest * (section->width + GAP);
+		section->y = top + heights[shortest];
+		heights[shortest] += walk_section(ui, section, false) + 1;
+		layout->height = MAX(layout->height, top + heights[shortest] - 1);
 	}
-	while (stack_sections(layout, height) > columns)
-		height++;
 }
 
 void page_draw(struct ui *ui)

@@ -20,6 +20,7 @@ void dialog_click(struct ui *ui, int y);
 void mouse_handle(struct ui *ui);
 void help_open(struct ui *ui);
 void details_open(struct ui *ui);
+void environment_open(struct ui *ui);
 void finding_list_open(struct ui *ui);
 
 void navigate_rows(struct ui *ui, int step);
@@ -31,6 +32,7 @@ void navigate_to_view(struct ui *ui, enum view_id view);
  */
 void navigate_toggle_view(struct ui *ui, int view);
 void navigate_views(struct ui *ui, int step);
+void navigate_to_files(struct ui *ui, int only_locks);
 void navigate_into(struct ui *ui);
 void navigate_back(struct ui *ui);
 /* Out of whatever was entered. */
@@ -72,6 +74,7 @@ enum toggle {
 };
 
 void filter_ask_text(struct ui *ui);
+void filter_ask_where(struct ui *ui);
 void filter_pick_user(struct ui *ui);
 void filter_pick_grouping(struct ui *ui);
 void filter_toggle_tree(struct ui *ui);
@@ -79,10 +82,15 @@ void filter_fold(struct ui *ui, int folds);
 void filter_fold_all(struct ui *ui);
 void filter_toggle(struct ui *ui, int toggle);
 
-void signals_tag(struct ui *ui);
+void tags_toggle(struct ui *ui);
+void tags_add_subtree(struct ui *ui);
+void tags_clear(struct ui *ui);
+
 void signals_pick(struct ui *ui);
 /* Offers the present nice value plus `step`. */
-void signals_renice(struct ui *ui, int step);
+void scheduling_renice(struct ui *ui, int step);
+void scheduling_ask_cpus(struct ui *ui);
+void scheduling_pick_io_priority(struct ui *ui);
 
 void settings_ask_delay(struct ui *ui);
 void settings_ask_time(struct ui *ui);

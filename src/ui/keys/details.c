@@ -32,6 +32,15 @@ static int compare_details(const void *left, const void *right)
 						: COMPARE(a->index, b->index);
 }
 
+/* Columns that only order or draw the table, or that count to one in a single task. */
+static bool says_nothing(const struct column *column, const struct row *row)
+{
+	return span_lists(span_of("io_activity,wait_bar,wait_concern,cpu_bar,self_bar,use_bar"),
+			  column->name) ||
+	       (row_task(row) && row->member_count == 1 && !task_has_ended(row_task(row)) &&
+		span_lists(span_of("count,nodes,program,ended_count"), column->name));
+}
+
 static bool gather_details(const struct query *query, const struct row *row, detail_array *details)
 {
 	const enum subject subject = query->table.view->subject;
@@ -45,6 +54,7 @@ static bool gather_details(const struct query *query, const struct row *row, det
 			column->flags & COLUMN_UNIT_OF_ROW ? row->label_column->unit : column->unit;
 
 		if (value.status == STATUS_NONE || (value.text && !value.text[0]) ||
+		    says_nothing(column, row) ||
 		    (column->proc_files & PROC_FILE(FROM_PERF) && !value_is_known(value)))
 			continue;
 		if (value_is_known(value) && value.text)

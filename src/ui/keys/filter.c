@@ -1,5 +1,6 @@
 /* Keys that choose which rows there are. */
 #include "actions.h"
+#include "proctop/query/where.h"
 
 static bool lists_tasks(struct ui *ui)
 {
@@ -9,6 +10,48 @@ static bool lists_tasks(struct ui *ui)
 	if (!is_so)
 		ui_say(ui, STYLE_WARNING, "That key works in a list of processes.");
 	return is_so;
+}
+
+static void set_where(struct ui *ui, const char *text)
+{
+	spec_set_where(ui->spec, text);
+	cursor_rewind(&ui->cursor);
+	ui->needs_query = true;
+}
+
+static int check_where(const struct ui *ui, const char *text, struct error *error)
+{
+	return where_check(ui->query, spec_view(ui->spec)->subject, text, error);
+}
+
+static void accept_where(struct ui *ui);
+
+static const struct dialog_ops where_prompt = {
+	.kind = DIALOG_PROMPT,
+	.hint = "such as pss>1G, or state=D or cpu>50",
+	.accept = accept_where,
+};
+
+/* After a mistake the prompt stays, with what was typed. */
+static void accept_where(struct ui *ui)
+{
+	char text[sizeof ui->dialog.input];
+	struct error error;
+
+	utf8_clean(span_of(ui->dialog.input), text, sizeof text);
+	if (check_where(ui, text, &error) == 0) {
+		set_where(ui, text);
+		return;
+	}
+	ui->dialog.ops = &where_prompt;
+	ui_say(ui, STYLE_BAD, "%s", error.text);
+}
+
+void filter_ask_where(struct ui *ui)
+{
+	dialog_open(ui, &where_prompt, "Only rows where");
+	dialog_set_input(&ui->dialog, spec_where(ui->spec));
+	ui->dialog.is_untouched = false;
 }
 
 static void apply_filter(struct ui *ui)
@@ -27,18 +70,36 @@ static void clear_filter(struct ui *ui)
 	ui->spec->selection.filter[0] = '\0';
 }
 
+/* In top this key takes a condition. So it does here, if no row has that as its text. */
+static void accept_filter(struct ui *ui)
+{
+	const char *filter = ui->spec->selection.filter;
+	struct error ignored;
+
+	if (!filter[0] || ui->query->table.rows.count || check_where(ui, filter, &ignored) < 0)
+		return;
+	set_where(ui, filter);
+	clear_filter(ui);
+}
+
 void filter_ask_text(struct ui *ui)
 {
 	static const struct dialog_ops filter = {
 		.kind = DIALOG_PROMPT,
-		.hint = "Enter keeps  Esc clears",
+		.hint = "a|b for either  Enter keeps  Esc clears",
 		.of_all = PROC_FILE(FROM_CMDLINE),
+		.accept = accept_filter,
 		.cancel = clear_filter,
 		.typed = apply_filter,
 	};
+	const struct view *view = spec_view(ui->spec);
 
-	if (!lists_tasks(ui))
+	/* The text filter does not reach other rows, but a condition does. */
+	if (!view->lists_holdings &&
+	    (view->subject != SUBJECT_TASK || ui->spec->scope.kind == SCOPE_PROCESS)) {
+		filter_ask_where(ui);
 		return;
+	}
 	dialog_open(ui, &filter, "Filter");
 	dialog_set_input(&ui->dialog, ui->spec->selection.filter);
 	ui->dialog.is_untouched = false;

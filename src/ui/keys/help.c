@@ -15,6 +15,10 @@ static const char legend[] =
 	"Around the table\n"
 	"Timeline\t! is a finding; a blank or a bar on its axis is a gap\n"
 	"Mem bar\tSolid is used; hollow is cache that can be freed\n"
+	"CPU meters\tSolid is user time; the second colour is system time\n"
+	"Memory pane\tThe bar is RSS: its own, its share of shared pages, others' share. The first "
+	"two are PSS\n"
+	"Graphs\tThe last 60 refreshes, from zero up; now is at the right, and dots were not read\n"
 	"stray\tA user's process outside every job, on a batch node\n"
 	"unaccounted\tPer cent of the node that no listed process explains\n"
 	"Pressure\tPer cent of the last 10 s in which a task had to wait\n";

@@ -9,4 +9,4 @@ void dialog_update(struct ui *ui);
 /* After each change of the table: selects the row that the list of findings has asked for. */
 void finding_list_arrive(struct ui *ui);
 /* Forgets the tags of tasks that have ended. */
-void signals_prune_tags(struct ui *ui);
+void tags_prune(struct ui *ui);

@@ -1,4 +1,6 @@
 /* Keys that move: within the table, between views, and into a row and out again. */
+#include <string.h>
+
 #include "actions.h"
 
 void navigate_rows(struct ui *ui, int step)
@@ -28,6 +30,7 @@ static void leave_level(struct ui *ui)
 
 	ui->spec->view = level->view;
 	ui->spec->scope = level->scope;
+	memcpy(ui->spec->scope_where, level->scope_where, sizeof level->scope_where);
 	ui->cursor = level->cursor;
 	ui->grid.text_scroll = 0;
 	ui->needs_query = true;
@@ -77,7 +80,9 @@ static void enter_level(struct ui *ui, const struct row *row, enum view_id view,
 		return;
 
 	struct level *level = &ui->levels[ui->depth++];
-	*level = (struct level){ ui->spec->view, ui->spec->scope, ui->cursor, "" };
+	*level = (struct level){ ui->spec->view, ui->spec->scope, ui->cursor, "", "" };
+	memcpy(level->scope_where, ui->spec->scope_where, sizeof level->scope_where);
+	ui->spec->scope_where[0] = '\0';
 	if (row) {
 		row_title(row, level->name, sizeof level->name);
 		cursor_pin(&level->cursor);
@@ -138,6 +143,42 @@ static struct scope scope_of_process(const struct member *member)
 				 .host_id = member_host_id(member) } };
 }
 
+static struct scope scope_of_group(const struct row *row)
+{
+	return row->label_column->flags & COLUMN_NAMES_JOB
+		       ? job_row_scope(row)
+		       : (struct scope){ SCOPE_GROUP, row_id_of(row) };
+}
+
+/* Each press goes a step: the selected row's files, then everyone's, and then back. */
+void navigate_to_files(struct ui *ui, int only_locks)
+{
+	const char *where = only_locks ? "lock!=\"\"" : "";
+	const struct row *row = ui_selected(ui);
+	const struct task *process = row && row->member_count ? row->members->process : NULL;
+	const bool is_showing = spec_view(ui->spec)->subject == SUBJECT_FILE;
+	const bool is_repeat = is_showing && strcmp(spec_where(ui->spec), where) == 0;
+
+	if (spec_view(ui->spec)->is_sampled) {
+		ui_say(ui, STYLE_WARNING, "Leave the profile first: press Esc.");
+		return;
+	}
+	if (is_repeat && ui->spec->scope.kind == SCOPE_ALL) {
+		navigate_back(ui);
+		return;
+	}
+	if (is_repeat)
+		leave_level(ui);
+	if (is_repeat || (!is_showing && !process))
+		enter_level(ui, NULL, VIEW_FILES, (struct scope){ .kind = SCOPE_ALL });
+	else if (!is_showing)
+		enter_level(ui, row, VIEW_FILES,
+			    row->kind == ROW_GROUP ? scope_of_group(row)
+						   : scope_of_process(row->members));
+	spec_set_where(ui->spec, where);
+	ui->needs_query = true;
+}
+
 void navigate_into(struct ui *ui)
 {
 	const struct row *row = ui_selected(ui);
@@ -149,10 +190,8 @@ void navigate_into(struct ui *ui)
 	const struct member *blocker = blocker_of(ui, row);
 	if (row->kind == ROW_HOST)
 		enter_host(ui, row);
-	else if (row->kind == ROW_GROUP && row->label_column->flags & COLUMN_NAMES_JOB)
-		enter_level(ui, row, ui->spec->view, job_row_scope(row));
 	else if (row->kind == ROW_GROUP)
-		enter_level(ui, row, ui->spec->view, (struct scope){ SCOPE_GROUP, row_id_of(row) });
+		enter_level(ui, row, ui->spec->view, scope_of_group(row));
 	else if (blocker)
 		enter_level(ui, &(struct row){ ROW_PROCESS, blocker, .member_count = 1 }, inside,
 			    scope_of_process(blocker));
@@ -179,9 +218,12 @@ void navigate_back(struct ui *ui)
 		seek_move(ui, MOVE_TO_NOW);
 	else if (lists_tasks && ui->tags.count)
 		ui->tags.count = 0;
+	else if (spec_where(ui->spec)[0])
+		spec_set_where(ui->spec, "");
 	else if (ui->spec->selection.host_id)
 		leave_host(ui);
-	else if (lists_tasks && ui->spec->selection.filter[0])
+	else if ((lists_tasks || spec_view(ui->spec)->lists_holdings) &&
+		 ui->spec->selection.filter[0])
 		ui->spec->selection.filter[0] = '\0';
 	else if (ui->spec->view != VIEW_PROCESSES)
 		navigate_to_view(ui, VIEW_PROCESSES);

@@ -70,8 +70,10 @@ void profiling_toggle(struct ui *ui)
 		choose_target(ui, true);
 		profiling->depth = ui->depth;
 		profiling->origin =
-			(struct level){ ui->spec->view, ui->spec->scope, ui->cursor, "" };
-		profiling->origin.cursor.is_pinned = true;
+			(struct level){ ui->spec->view, ui->spec->scope, ui->cursor, "", "" };
+		span_copy(span_of(spec_where(ui->spec)), profiling->origin.scope_where,
+			  CONDITIONS_SIZE);
+		cursor_pin(&profiling->origin.cursor);
 		navigate_to_view(ui, VIEW_PROFILE);
 		profiling->can_return = true;
 		return;
@@ -82,6 +84,7 @@ void profiling_toggle(struct ui *ui)
 	ui->depth = before.depth;
 	ui->spec->view = before.origin.view;
 	ui->spec->scope = before.origin.scope;
+	spec_set_where(ui->spec, before.origin.scope_where);
 	ui->cursor = before.origin.cursor;
 }
 

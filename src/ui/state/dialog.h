@@ -70,6 +70,7 @@ struct dialog {
 
 	/* What the question is about. */
 	struct action action;
+	char what[64]; /* the action in words */
 	row_id_array targets;
 	struct layout layout; /* to go back to */
 };

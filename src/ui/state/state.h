@@ -65,6 +65,7 @@ struct level {
 	struct scope scope;
 	struct cursor cursor;
 	char name[128]; /* of the row that was entered */
+	char scope_where[CONDITIONS_SIZE];
 };
 
 struct profile_view_state {

@@ -46,6 +46,14 @@ void ui_task_finish(struct ui *ui)
 	async_call_drop(&task->call);
 }
 
+void ui_task_abandon(struct ui *ui, void (*finish)(struct async_call *, struct ui *))
+{
+	if (!ui->task || ui->task->finish != finish)
+		return;
+	async_call_drop(&ui->task->call);
+	ui->task = NULL;
+}
+
 void ui_task_leave(struct ui *ui)
 {
 	if (!ui->task)

@@ -80,7 +80,7 @@ def test_findings_are_those_of_the_program():
 def test_examples_are_valid_calls(proctop):
     """--version stops it once the options are parsed."""
     calls = {match.strip() for page in PAGES for match in re.findall(
-        r"(?:^ *|\$ |`)proctop( -[^`#|>\n]*)", page.read_text(), re.M)} - {"--"}
+        r"(?:^ *|\$ |`)proctop( -(?:'[^'\n]*'|[^`#|>\n])*)", page.read_text(), re.M)} - {"--"}
 
     assert len(calls) > 40
     for call in calls:

@@ -80,4 +80,4 @@ def test_signals_and_renice_are_off(screen):
     assert "Kill" not in screen.frame().footer
     for key in "k", "r", "F8":
         screen.press("Down").until_gone("are off")
-        screen.press(key).until("Signals and renice are off")
+        screen.press(key).until("Signals and other changes are off")

@@ -1,10 +1,11 @@
-"""Signals and renice, on processes of the test's own."""
+"""Signals, renice, affinity and I/O priority, on processes of the test's own."""
 import os
 import signal
+import subprocess
 
 import pytest
 
-from harness import NOBODY, needs_root
+from harness import NOBODY, needs, needs_root
 from screen import actor, as_both_users, needs_tmux, show, tell, terminal
 
 pytestmark = needs_tmux
@@ -56,10 +57,47 @@ def test_tagged_tasks_are_signalled_together(show, actor):
     screen.press("Space").until("1 tagged")
     screen.press("Escape").until_gone("tagged")
     screen.press("Home", "Space", "Down", "Space").until(lambda frame: frame.text.count("\n*") == 2)
-    screen.press("k", "usr1", "Enter").until("Send SIGUSR1 to 2 tagged tasks?")
+    screen.press("k", "usr1", "Enter").until(
+        f"Send SIGUSR1 to {first.pid} (worker) and {last.pid} (worker)?")
     screen.press("y").until("Sent SIGUSR1")
     assert first.stdout.readline() == last.stdout.readline() == "USR1\n"
     assert_got_no_usr1(spared)
+
+
+def test_a_subtree_is_tagged_and_listed_though_it_has_no_rows(show, actor):
+    top, other = actor("top"), actor("other")
+    family = [top.pid, *(tell(top, "child 1") for _ in range(4))]
+    screen = show("-o", "-pid", on=[top, other])
+    screen.press("Home", ":", ":").until("5 tagged")
+    frame = screen.press("k", "usr1", "Enter").until("and 3 more? [y/N]")
+    assert all(frame.search(rf"^ {pid} \(\w+\) ") for pid in family) and "(other)" not in frame
+    screen.press("n", "U").until(lambda frame: "tagged" not in frame and "F10" in frame.footer)
+
+
+@needs("ionice")
+@as_both_users
+def test_affinity_and_io_priority_cover_every_thread(show, actor, user):
+    worker = actor("worker", "threads 2", user=user)
+    threads = [int(tid) for tid in os.listdir(f"/proc/{worker.pid}/task")]
+    usual = os.sched_getaffinity(worker.pid)
+    cpu = max(usual)
+    screen = show(on=[worker], user=user)
+    screen.press("@").until(f"CPUs for {worker.pid} (worker): {min(usual)}")
+    screen.press("one", "Enter").until("'one' is no list of CPUs")
+    screen.press("@", "16000", "Enter", "y").until("not allowed on any of those CPUs")
+    screen.press("@", f"{cpu},16000", "Enter", "y").until("got only some of the CPUs")
+    screen.press("@", "all", "Enter", "y").until("Set all CPUs for")
+    screen.press("@", str(cpu), "Enter", "n").until("Nothing was done")
+    assert os.sched_getaffinity(worker.pid) >= usual
+    screen.press("@", str(cpu), "Enter", "y").until(f"Set CPU {cpu} for {worker.pid} (worker).")
+    assert [os.sched_getaffinity(tid) for tid in threads] == [{cpu}] * 3
+
+    screen.press("Y", "best-effort 6", "Enter", "y").until("Set I/O priority best-effort 6 for")
+    told = subprocess.check_output(["ionice", "-p", *map(str, threads)], text=True)
+    assert told.splitlines() == ["best-effort: prio 6"] * 3
+    screen.press("Y").until(f"{worker.pid} (worker), now best-effort 6")
+    if user:
+        screen.press("realtime 0", "Enter", "y").until("only root may choose real time")
 
 
 @as_both_users
@@ -120,7 +158,7 @@ def test_actions_are_off(show, actor, option, home):
     (home / "proc").symlink_to("/proc")
     screen = show(*([option, home] if option == "--root" else [option]), on=[worker], size=(180, 60))
     assert "Kill" not in screen.until("F10 Quit")
-    for key in ("k", "F9", "r", "F7", "F8", "Space"):
-        screen.press(key).until("Signals and renice are off")
+    for key in ("k", "F9", "r", "F7", "F8", "Space", ":", "@", "Y"):
+        screen.press(key).until("Signals and other changes are off")
         screen.press("C-l").until("F10 Quit")
     assert "signal" not in screen.press("h").until("What the marks mean")

@@ -136,7 +136,7 @@ def test_the_live_screen_steps_back(show, actor):
     assert 0 < mebibytes(frame.row(ant.pid)["RSS"]) < 50 and "Esc Now" in frame.footer
     for key in "k", "r":
         screen.press("Up").until_gone("Signals")
-        screen.press(key).until("Signals and renice are off: these rows are of the past")
+        screen.press(key).until("Signals and other changes are off: these rows are of the past")
     screen.press("[", "[", "[").until("This is the oldest sample that is kept.")
     screen.press("Escape").until(lambda frame: frame.ids == [ant.pid] and "F9 Kill" in frame.footer)
     screen.press("[", "[", "[").until("past")

@@ -75,7 +75,7 @@ def test_group_then_members_then_threads_then_details(show, actor):
     screen.press("Enter").until(lambda frame: sorted(frame.ids) == sorted(t.pid for t in twins))
     frame = screen.press("Enter").until("strand2")
     assert frame.search(r"Processes › twin › \d+ twin › Threads") and len(frame.ids) == 3
-    screen.press("Enter").until(lambda frame: frame.search(r"^ Thread id +\d+\b"))
+    screen.press("Enter").until(lambda frame: frame.search(r" Thread id +\d+\b"))
     for ids in (3, 2):
         screen.press("Escape").until(lambda frame, ids=ids: len(frame.ids) == ids and "Esc goes" in frame)
     screen.press("Escape").until_ids(2, 1)
@@ -86,7 +86,7 @@ def test_details_and_a_process_that_ends_while_it_is_shown(show, actor):
     worker = actor("worker", "threads 1", arguments=["--flag"])
     screen = show(on=[worker], size=(120, 80))
     screen.press("a").until(lambda frame: frame.search("^ Command .*actor worker --flag$")
-                            and frame.search(r"^ Threads +2\b"))
+                            and frame.search(r" Threads +2\b"))
     screen.press("q", "Enter").until("strand1")
     worker.kill()
     worker.wait()
