@@ -11,6 +11,8 @@ import pytest
 
 BUILD = Path(os.environ["PROCTOP_BUILD"])
 RIGS = Path(__file__).resolve().parents[2] / "rigs"
+# A folder for each row of conda_packages in .ci/run.
+CONDA = Path(os.environ.get("PROCTOP_CONDA", RIGS.parents[1] / "build/conda"))
 NOBODY = 65534
 MIB = 1 << 20
 GIB = 1 << 30
