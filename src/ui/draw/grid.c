@@ -152,11 +152,13 @@ static void draw_command(struct pen *pen, struct span line, const struct task *p
 	}
 	for (enum command_part part = 0; part < COMMAND_PART_COUNT; part++) {
 		const struct span text = skip_cells(command.parts[part], &scroll, charset);
-		const size_t fitting = utf8_fit(text, pen_room(pen), charset).length;
 
-		paint_cut(pen, styles[part], text);
-		if (fitting < text.length)
+		if (utf8_fit(text, pen_room(pen), charset).length < text.length) {
+			paint_cut(pen, styles[part], text);
 			return;
+		}
+		if (text.length)
+			paint_span(pen, styles[part], text);
 		if (part == COMMAND_OPTIONS && command.has_gap)
 			paint(pen, STYLE_FAINT, pen_symbol(pen, "… ", "~ "));
 	}

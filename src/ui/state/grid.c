@@ -18,7 +18,8 @@ enum {
 
 void grid_choose(struct grid *grid, const struct column *column)
 {
-	memmove(grid->chosen + 1, grid->chosen, sizeof grid->chosen - sizeof *grid->chosen);
+	for (size_t i = ARRAY_SIZE(grid->chosen) - 1; i > 0; i--)
+		grid->chosen[i] = grid->chosen[i - 1];
 	grid->chosen[0] = column;
 }
 

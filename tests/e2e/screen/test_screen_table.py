@@ -114,6 +114,10 @@ def test_denied_rows_rank_by_what_is_known(proctop, show, root):
     assert note in text and "large" in text
     assert column(root.report(proctop, "--view", "memory", user=NOBODY), "pid") == [10, 11, 12]
 
+    root.process(13, "large", pss_kib=4)
+    text = root.output(proctop, "-b", "--view", "memory", "--group", "name", user=NOBODY)
+    assert re.search(r" 4\.0K\+ .* large\n.* 141K .* sleep\n", text), text
+
 
 def test_every_tab_fits_and_opens_by_the_key_that_it_shows(show, actor):
     screen = show(on=[actor("worker")], size=(200, 24))
