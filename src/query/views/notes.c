@@ -4,6 +4,7 @@
 #include "proctop/base/buffer.h"
 #include "proctop/base/units.h"
 #include "proctop/query/jobs.h"
+#include "proctop/query/where.h"
 #include "query/columns/columns.h"
 #include "query/table/build.h"
 
@@ -189,11 +190,13 @@ static void note_unrecorded_waits(const struct table *table, size_t first_row, s
 	}
 }
 
-static void note_absent_jobs(const struct query *query, struct notes *notes)
+static void note_selection(const struct query *query, struct notes *notes)
 {
 	char words[sizeof notes->lines[0]];
 
 	if (query->spec->selection.jobs[0] && jobs_describe_absent(query, words, sizeof words))
+		NOTE(notes, "%s", words);
+	if (where_describe_doubt(query, words, sizeof words))
 		NOTE(notes, "%s", words);
 }
 
@@ -204,7 +207,7 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 	if (!query->interval.now)
 		return;
 	host_notes_collect(query, notes);
-	note_absent_jobs(query, notes);
+	note_selection(query, notes);
 	if (query->table.view->is_sampled)
 		profile_notes_add(query, notes);
 	note_empty_list(&query->table, notes);

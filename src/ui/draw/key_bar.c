@@ -79,6 +79,7 @@ static void draw_further_keys(struct ui *ui, struct pen *pen)
 		{ '\n', "Enter",
 		  lists_tasks && ui->spec->scope.kind != SCOPE_PROCESS ? "Open" : NULL },
 		{ 'a', "a", "Details" },
+		{ 'l', "l", lists_tasks ? "Files" : NULL },
 		{ 'g', "g", lists_tasks && !ui->depth ? "Group" : NULL },
 		{ 'u', "u", lists_tasks ? "User" : NULL },
 		{ '1', "1", "Each CPU" },

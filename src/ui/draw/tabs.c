@@ -169,6 +169,8 @@ static void describe_table(const struct ui *ui, char *out, size_t size)
 	if (ui->spec->selection.host_id && ui_chosen_host(ui))
 		string_append(out, size, "  %s (Esc)",
 			      text_chars(ui_chosen_host(ui)->interval.host->name));
+	if (spec_where(ui->spec)[0])
+		string_append(out, size, "  where: %s", spec_where(ui->spec));
 	if (ui->tags.count)
 		string_append(out, size, "  %zu tagged", ui->tags.count);
 	if ((ui->query->table.view->subject == SUBJECT_TASK ||
