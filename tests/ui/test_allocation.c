@@ -381,7 +381,7 @@ static void test_views_and_dialogs(void **state)
 		{ "--view jobs --no-panes", RATES ALLOC_FAIL "v", "16 running and" },
 		{ "--view processes", RATES SAMPLE ALLOC_FAIL "[", "Play" },
 		{ "--view processes", RATES ALLOC_FAIL "h", "Help" },
-		{ "--view processes", RATES ALLOC_FAIL "a", "Parent PID" },
+		{ "--view processes", RATES ALLOC_FAIL "a", "Nice value" },
 		{ "--view processes", RATES ALLOC_FAIL "f", "Columns of" },
 		{ "--view processes", RATES ALLOC_FAIL "u", "(everyone)" },
 		{ "--view processes", RATES ALLOC_FAIL " k\ny" WAIT, "Sent" },

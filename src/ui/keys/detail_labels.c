@@ -44,7 +44,6 @@ static const struct {
 	const char *name;
 	const char *words;
 } labels[] = {
-	{ OF_GENERAL, "host", "Node" },
 	{ OF_GENERAL, "name", "Name" },
 	{ OF_GENERAL, "command", "Command" },
 	{ OF_GENERAL, "exe", "Program file" },
@@ -59,6 +58,7 @@ static const struct {
 	{ OF_GENERAL, "elapsed", "Age" },
 	{ OF_GENERAL, "threads", "Threads" },
 	{ OF_GENERAL, "fds", "Open files" },
+	{ OF_GENERAL, "host", "Node" },
 	{ OF_GENERAL, "count", "Processes" },
 	{ OF_GENERAL, "nodes", "Nodes" },
 	{ OF_GENERAL, "program", "Busiest program" },

@@ -75,7 +75,7 @@ def test_group_then_members_then_threads_then_details(show, actor):
     screen.press("Enter").until(lambda frame: sorted(frame.ids) == sorted(t.pid for t in twins))
     frame = screen.press("Enter").until("strand2")
     assert frame.search(r"Processes › twin › \d+ twin › Threads") and len(frame.ids) == 3
-    screen.press("Enter").until(lambda frame: frame.search(r" Thread id +\d+\b"))
+    screen.press("Enter", "Down", "Down", "Down").until(lambda frame: frame.search(r" Thread id +\d+\b"))
     for ids in (3, 2):
         screen.press("Escape").until(lambda frame, ids=ids: len(frame.ids) == ids and "Esc goes" in frame)
     screen.press("Escape").until_ids(2, 1)
