@@ -6,7 +6,8 @@
 const struct event_set event_sets[] = {
 	{
 		.name = "overview",
-		.description = "IPC, GHz and miss ratios; without a PMU, faults and switches",
+		.description =
+			"IPC, GHz and miss ratios; without hardware counters, faults and switches",
 		.hardware = { "cycles", "instructions", "cache-references", "cache-misses",
 			      "branches", "branch-misses" },
 		.software = { "task-clock", "page-faults", "context-switches" },

@@ -189,7 +189,7 @@ static void pick_event(struct ui *ui)
 
 	if (!profile || !ui_shows_perf_data(ui)) {
 		ui_say(ui, STYLE_WARNING,
-		       "A live profile samples cycles, or cpu-clock where there is no PMU.");
+		       "A live profile samples cycles, or cpu-clock without hardware counters.");
 		return;
 	}
 	dialog_open(ui, &menu, "Event");
