@@ -82,6 +82,8 @@ int entity_rows_build(const struct query *query, struct table *table);
 
 /* file_rows.c */
 int file_rows_build(const struct query *query, struct table *table);
+/* The same for all descriptors that are open on one file. */
+uint64_t file_identity(const struct member *member);
 void file_rows_adapt_layout(const struct query *query, struct view_layout *layout);
 
 /* network_rows.c */

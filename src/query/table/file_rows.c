@@ -70,7 +70,7 @@ static int list_files(const struct query *query, struct table *table)
 	return 0;
 }
 
-static uint64_t identity_of(const struct member *member)
+uint64_t file_identity(const struct member *member)
 {
 	const struct entity *file = member->entity;
 	const uint64_t key = hash_mix(hash_mix(member_host_id(member), file->fields[FILE_DEVICE]),
@@ -90,7 +90,7 @@ static int list_each_once(struct table *table)
 		return -ENOMEM;
 	}
 	for (size_t i = 0; i < count; i++)
-		files[i] = (struct keyed_index){ identity_of(&table->members.items[i]), i };
+		files[i] = (struct keyed_index){ file_identity(&table->members.items[i]), i };
 	keyed_indexes_sort(files, count);
 	for (size_t i = 0; i < count; i++)
 		if (i == 0 || files[i].key != files[i - 1].key)

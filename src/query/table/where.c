@@ -99,13 +99,9 @@ int where_drop_rows(const struct query *query, struct table *table)
 /* As in every total, a thread stands for its process, and a descriptor for its file. */
 static uint64_t identity_of(const struct member *member)
 {
-	const struct entity *entity = member->entity;
-
-	if (entity && entity->kind == ENTITY_FILE && entity->fields[FILE_INODE])
-		return hash_mix(hash_mix(member_host_id(member), entity->fields[FILE_DEVICE]),
-				entity->fields[FILE_INODE]);
-	if (entity)
-		return (uintptr_t)entity;
+	if (member->entity)
+		return member->entity->kind == ENTITY_FILE ? file_identity(member)
+							   : (uintptr_t)member->entity;
 	return member->process ? (uintptr_t)member->process : (uintptr_t)member->interval;
 }
 

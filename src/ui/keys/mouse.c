@@ -59,7 +59,8 @@ void mouse_handle(struct ui *ui)
 		return;
 
 	const int wheel = !!(event.bstate & WHEEL_DOWN) - !!(event.bstate & BUTTON4_PRESSED);
-	if (wheel && ui->dialog.ops && ui->dialog.ops->kind != DIALOG_CONFIRM)
+	if (wheel && ui->dialog.ops &&
+	    (ui->dialog.ops->kind != DIALOG_CONFIRM || ui->dialog.ops->key))
 		dialog_handle(ui, KEY(wheel > 0 ? KEY_DOWN : KEY_UP));
 	else if (wheel)
 		cursor_scroll(&ui->cursor, &ui->query->table.rows, (long)wheel * WHEEL_ROWS);

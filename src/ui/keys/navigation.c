@@ -170,7 +170,10 @@ void navigate_to_files(struct ui *ui, int only_locks)
 	if (is_repeat)
 		leave_level(ui);
 	if (is_repeat || (!is_showing && !process))
-		enter_level(ui, NULL, VIEW_FILES, (struct scope){ .kind = SCOPE_ALL });
+		enter_level(ui, NULL, VIEW_FILES,
+			    is_repeat || !spec_view(ui->spec)->needs_process
+				    ? (struct scope){ .kind = SCOPE_ALL }
+				    : ui->spec->scope);
 	else if (!is_showing)
 		enter_level(ui, row, VIEW_FILES,
 			    row->kind == ROW_GROUP ? scope_of_group(row)
