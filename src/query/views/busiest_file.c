@@ -7,6 +7,8 @@
 
 enum {
 	LEAST_BYTE_RATE = 16 << 10,
+	/* The top row can change at every sample, and must not bring a walk each time. */
+	SAMPLES_ON_TOP = 3,
 	LEAST_PAUSE_SAMPLES = 5,
 	/* Beyond that, the pause grows with the descriptors, so that the mean cost does not. */
 	FILES_PER_SAMPLE = 4,
@@ -56,15 +58,6 @@ static double io_rate_of(const struct interval *interval, const struct member *p
 	       task_rate(interval, process, FIELD_WRITE).number;
 }
 
-/* The top row can change at every sample, and must not bring a walk of descriptors each time. */
-static void begin_anew(struct busiest_file *busiest, const struct row *row, bool is_chosen)
-{
-	*busiest = (struct busiest_file){ row_id_of(row),
-					  .next_sample = is_chosen ? 0 : busiest->paid_off_in,
-					  .paid_off_in = busiest->paid_off_in,
-					  .status = STATUS_PENDING };
-}
-
 bool busiest_file_update(struct busiest_file *busiest, const struct query *query,
 			 const struct row *row, bool is_chosen)
 {
@@ -78,7 +71,9 @@ bool busiest_file_update(struct busiest_file *busiest, const struct query *query
 	const double io_rate = io_rate_of(interval, row->members);
 	if (!row_id_equal(busiest->row, row_id_of(row)) ||
 	    sample - busiest->seen_in > SAMPLES_REMEMBERED)
-		begin_anew(busiest, row, is_chosen);
+		*busiest = (struct busiest_file){ row_id_of(row),
+						  is_chosen ? 0 : sample + SAMPLES_ON_TOP,
+						  .status = STATUS_PENDING };
 	if (io_rate < LEAST_BYTE_RATE)
 		return false;
 	busiest->seen_in = sample;
@@ -86,15 +81,11 @@ bool busiest_file_update(struct busiest_file *busiest, const struct query *query
 		return false;
 
 	const struct file_run files = file_run_of(interval, row->members);
-	if (files.status == STATUS_PENDING)
+	const bool has_two_readings =
+		status_is_known(files.before.status) && files.before.read_ns != files.now.read_ns;
+	if (files.status == STATUS_PENDING || (status_is_known(files.status) && !has_two_readings))
 		return true;
-	if (!interval->is_past)
-		busiest->paid_off_in =
-			sample + MAX(LEAST_PAUSE_SAMPLES, files.count / FILES_PER_SAMPLE);
-	if (status_is_known(files.status) &&
-	    (!status_is_known(files.before.status) || files.before.read_ns == files.now.read_ns))
-		return true;
-	busiest->next_sample = busiest->paid_off_in;
+	busiest->next_sample = sample + MAX(LEAST_PAUSE_SAMPLES, files.count / FILES_PER_SAMPLE);
 	if (status_is_known(files.status))
 		choose(busiest, &files, io_rate);
 	return false;

@@ -15,7 +15,7 @@ static const struct known_counter {
 } known_counters[] = {
 	{ "ipc", "IPC", "IPC: instructions per CPU cycle" },
 	{ "cache_miss", "cache miss", "cache miss: of all cache references" },
-	{ "branch_miss", "br. miss", "br. miss: mispredicted branches" },
+	{ "branch_miss", "mispredict", "mispredict: of all branches" },
 	{ "page-faults", "faults", "faults: first uses of a page" },
 	{ "context-switches", "switches", "switches: a thread leaves its CPU" },
 	{ "major-faults", "major", "major: faults that wait for a disk" },
@@ -152,8 +152,10 @@ static void draw_counters(struct pane *pane)
 		explain_absence(pane, missing);
 		return;
 	}
-	list.count =
-		MIN(list.count, (size_t)MAX(pane->rows - pane_rows_for(pane, note), LEAST_LINES));
+
+	/* A pane that is not small keeps a line to explain its first figure. */
+	const int word_rows = pane_rows_for(pane, note) + !pane->is_compact;
+	list.count = MIN(list.count, (size_t)MAX(pane->rows - word_rows, LEAST_LINES));
 	pane_draw_lines(pane, list.lines, list.count);
 	PANE_SAY(pane, STYLE_FAINT, pane_word_rows(pane), note);
 	explain_counters(pane, &list);
