@@ -323,6 +323,31 @@ static void a_neighbour_that_frees_memory_does_not_hide_the_peak(void **state)
 	finish(world);
 }
 
+static void a_neighbour_that_empties_tmpfs_does_not_hide_what_was_written(void **state)
+{
+	static const double shmem[] = { 900 * MB, 400 * MB, 1000 * MB };
+	struct footprint_tracker tracker = { 0 };
+	const struct snapshot now = { .time_ns = NS_PER_S, .processes = task_list_new(0) };
+
+	(void)state;
+	footprint_start(&tracker, (struct kernel_memory){ .is_known = true, .shmem = shmem[0] });
+	for (size_t i = 1; i < ARRAY_SIZE(shmem); i++)
+		footprint_poll(&tracker,
+			       (struct kernel_memory){ .is_known = true, .shmem = shmem[i] });
+	assert_int_equal(footprint_observe(&tracker,
+					   &(struct query){ .interval.now = &now,
+							    .spec = &(struct spec){ 0 } },
+					   0),
+			 0);
+	assert_int_equal(
+		lround(footprint_result(&tracker, (struct reaped_use){ .written = 600 * MB })
+			       .tmpfs /
+		       MB),
+		600);
+	footprint_free(&tracker);
+	task_list_drop(now.processes);
+}
+
 static void forks_add_nothing_whenever_they_are_read(void **state)
 {
 	(void)state;
@@ -411,6 +436,7 @@ int main(void)
 		cmocka_unit_test(the_peak_is_right_or_marked_and_the_advice_is_safe),
 		cmocka_unit_test(copying_on_write_between_readings_is_marked_and_advised_for),
 		cmocka_unit_test(a_neighbour_that_frees_memory_does_not_hide_the_peak),
+		cmocka_unit_test(a_neighbour_that_empties_tmpfs_does_not_hide_what_was_written),
 		cmocka_unit_test(forks_add_nothing_whenever_they_are_read),
 		cmocka_unit_test(forks_during_a_slow_scan_add_nothing),
 		cmocka_unit_test(a_fork_between_the_scan_and_the_readings_does_not_lower_the_bound),

@@ -40,6 +40,7 @@ struct footprint_tracker {
 	double others_rss;    /* of the other processes when that was measured */
 	double tmpfs;
 	double shmem_at_sample;
+	double shmem_risen; /* since then, with no fall taken off */
 	double hugetlb_peak;
 
 	bool shares_cgroup; /* with more than a shell or two */

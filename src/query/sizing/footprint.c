@@ -154,8 +154,11 @@ static void follow_tmpfs(struct footprint_tracker *tracker, bool has_run)
 
 	if (!after.is_known)
 		return;
+	/* A fall may be a neighbour's, and must not hide what the command has written. */
 	if (has_run)
-		tracker->tmpfs += after.shmem - tracker->shmem_at_sample;
+		tracker->tmpfs += tracker->shares_cgroup ? tracker->shmem_risen
+							 : after.shmem - tracker->shmem_at_sample;
+	tracker->shmem_risen = 0;
 	tracker->tmpfs = CLAMP(tracker->tmpfs, 0, after.shmem);
 	tracker->shmem_at_sample = after.shmem;
 }
@@ -196,6 +199,8 @@ void footprint_start(struct footprint_tracker *tracker, struct kernel_memory ker
 
 void footprint_poll(struct footprint_tracker *tracker, struct kernel_memory kernel)
 {
+	if (tracker->newest.is_known)
+		tracker->shmem_risen += MAX(kernel.shmem - tracker->newest.shmem, 0);
 	tracker->previous = tracker->newest;
 	tracker->newest = kernel;
 	tracker->cgroup_used_peak = MAX(tracker->cgroup_used_peak, kernel.used);

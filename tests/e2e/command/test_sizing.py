@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -22,6 +23,23 @@ def run(proctop, programs, line, env=None):
     return {**json.loads(result.stdout), "text": " ".join(result.stderr.split())}
 
 
+def forks_elsewhere():
+    """A count that rises when a process starts outside this PID namespace."""
+    everywhere = re.search(r"^processes (\d+)", Path("/proc/stat").read_text(), re.M)[1]
+    return int(everywhere) - int(Path("/proc/loadavg").read_text().split()[-1])
+
+
+def until_undisturbed(proctop, programs, line, peak):
+    """Neighbours' memory is in the kernel's figures, so a run beside them may be made again."""
+    for _ in range(10):
+        before = forks_elsewhere()
+        summary = run(proctop, programs, line)
+        yield summary
+        if peak < suggested_memory(summary) < 2 * peak or forks_elsewhere() == before:
+            break
+    assert peak < suggested_memory(summary) < 2 * peak
+
+
 # Other tests' memory would be in the kernel's figures.
 @pytest.mark.alone
 @pytest.mark.parametrize("line, peak", [
@@ -31,10 +49,10 @@ def run(proctop, programs, line, env=None):
     ("steps hold 128 sleep 100; steps hold 128 sleep 100", 128),
 ], ids=["copy on write", "faults that copy nothing", "a brief peak of several", "one after another"])
 def test_the_advice_is_enough_and_within_twice_the_peak(proctop, programs, line, peak):
-    summary = run(proctop, programs, line)
+    for summary in until_undisturbed(proctop, programs, line, peak * MIB):
+        assert summary["pss_peak"] < 1.25 * peak * MIB
 
-    assert peak * MIB < suggested_memory(summary) < 2 * peak * MIB
-    assert summary["pss_peak"] < 1.25 * peak * MIB and summary["pss_peak_max"] > 0.9 * peak * MIB
+    assert summary["pss_peak_max"] > 0.9 * peak * MIB
     assert summary["pss_peak"] > 0.9 * peak * MIB or summary["status"]["pss_peak"] == "partial"
 
 
@@ -43,9 +61,9 @@ def test_the_advice_is_enough_and_within_twice_the_peak(proctop, programs, line,
                                   "head -c 200M /dev/zero >{0}; sleep 0.3; : >{0}"])
 def test_files_in_tmpfs_count(proctop, programs, line):
     with tempfile.NamedTemporaryFile(dir="/dev/shm") as file:
-        summary = run(proctop, programs, line.format(file.name))
-
-    assert 200 * MIB < suggested_memory(summary) < 400 * MIB
+        for summary in until_undisturbed(proctop, programs, line.format(file.name), 200 * MIB):
+            assert summary["pss_peak_max"] < 20 * MIB
+            file.truncate(0)
 
 
 @pytest.mark.parametrize("line, reason", [
