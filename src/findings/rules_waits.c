@@ -20,7 +20,7 @@
 enum {
 	MOST_READ_OF_JOB = 64,
 	MOST_BUSY_READ = 256,
-	MOST_YOUNG_READ = 128,
+	MOST_YOUNG_READ = 64,
 	MOST_YOUNG_THREADS = 16,
 };
 
@@ -158,8 +158,10 @@ static void examine_suspected_deadlock(struct rule_context *context,
 /* Its clock is stored only when it has moved, and at first sight. */
 static bool has_just_fallen_asleep(const struct interval *interval, const struct member *member)
 {
-	return !member_may_have_run(member) &&
-	       member->task->read_ns[FROM_CLOCK] >= interval->before->time_ns - SEARCH_PERIOD_NS;
+	const int64_t asleep_at_ns = member->task->read_ns[FROM_CLOCK] + DEADLOCKED_NS;
+
+	return !member_may_have_run(member) && asleep_at_ns <= interval->now->time_ns &&
+	       asleep_at_ns >= interval->before->time_ns - SEARCH_PERIOD_NS;
 }
 
 /* Idle processes are too many to read: only those that have been busy, and young ones once. */

@@ -27,8 +27,7 @@ static bool is_told(const struct watched *watched)
 	if (watched->level != WATCH_LOCKS || watched->status != STATUS_OK)
 		return watched->level > WATCH_LOCKS;
 
-	const enum wait_cause cause = wait_reading_lead(&watched->reading, watched->id.pid)->cause;
-	return cause == CAUSE_FILE_LOCK || cause == CAUSE_FUTEX;
+	return is_lock_or_futex((int)wait_reading_lead(&watched->reading, watched->id.pid)->cause);
 }
 
 /* Another thread could free what the blocker waits for, unless it only waits for the first. */

@@ -35,6 +35,7 @@ struct reading_work {
 	struct process_work base;
 	struct watched *watched; /* the scanner's, which keeps it meanwhile */
 	struct call_policy *policy;
+	bool needs_lock; /* any other wait of the main thread ends the reading */
 	struct wait_reading reading;
 };
 
@@ -66,10 +67,14 @@ static struct reading_work *reading_work_of(struct work *work)
 static void read_waits(struct work *work)
 {
 	struct reading_work *self = reading_work_of(work);
+	const pid_t pid = self->base.id.pid;
+	char name[WCHAN_SIZE];
 
-	process_work_done(&self->base,
-			  wait_reading_renew(&self->reading, self->base.proc_fd, self->base.id.pid,
-					     self->policy, self->base.now_ns()));
+	if (self->needs_lock && !is_lock_or_futex(wchan_read(self->base.proc_fd, pid, 0, name)))
+		self->base.result = -ENODATA;
+	else
+		self->base.result = wait_reading_renew(&self->reading, self->base.proc_fd, pid,
+						       self->policy, self->base.now_ns());
 }
 
 static void set_status(struct watched *watched, enum status status)
@@ -87,7 +92,9 @@ static void finish_reading(struct work *work, struct provider_context *context)
 	watched->work = NULL;
 	watched->reading = self->reading;
 	self->reading = old;
-	set_status(watched, status_of_errno(self->base.result));
+	watched->lacks_lock = self->base.result == -ENODATA;
+	set_status(watched,
+		   watched->lacks_lock ? STATUS_PENDING : status_of_errno(self->base.result));
 	if (self->base.result < 0) { /* the next reading is a first one */
 		watched->reading.threads.count = 0;
 		watched->reading.read_ns = 0;
@@ -124,6 +131,7 @@ static void start_reading(struct waits *self, struct watched *watched)
 			  .now_ns = self->context.now_ns },
 		.watched = watched,
 		.policy = &self->policy,
+		.needs_lock = watched->level == WATCH_LOCKS,
 		.reading = watched->reading,
 	};
 	for (size_t i = 0; i < count; i++)
@@ -157,6 +165,12 @@ static void refresh(struct waits *self, struct watched *watched, const struct pr
 	const int64_t clock_ns = task->fields[FIELD_CPU_TIME];
 	const bool has_slept = watched->cpu_time_ns == clock_ns && state != 'R' && state != 'D';
 
+	if (watched->lacks_lock) {
+		if (watched->level == WATCH_LOCKS)
+			return;
+		watched->lacks_lock = false;
+		watched->read_in = 0;
+	}
 	if (!task_has_memory(task))
 		set_status(watched, STATUS_NONE);
 	else if (watched->work ? watched->work->stuck && watched->work->submitted_ns <
@@ -219,6 +233,19 @@ static void want(struct provider_context *context, struct proc_entry *proc, stru
 		return;
 	watched->is_in_sight = true;
 	watched->described_until_ns = 0;
+}
+
+static void choose(struct provider_context *context)
+{
+	static const enum proc_file files[] = { FROM_WAIT, FROM_WAIT_TIMES, FROM_LOCK_WAIT };
+	const struct demand *demand = context->demand;
+	proc_file_set asked = demand->of_all;
+
+	for (size_t i = 0; i < demand->wants.count; i++)
+		asked |= demand->wants.items[i].proc_files;
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		if (asked & PROC_FILE(files[i]))
+			context_each_wanted(context, files[i], want);
 }
 
 /* Blockers are read whether or not they are selected, so that a chain leads to its root. */
@@ -386,9 +413,7 @@ static void update(struct provider_context *context)
 		self->all.items[i]->level = self->all.items[i]->visited = WATCH_NONE;
 		self->all.items[i]->next = NULL;
 	}
-	context_each_wanted(context, FROM_WAIT, want);
-	context_each_wanted(context, FROM_WAIT_TIMES, want);
-	context_each_named(context, FROM_LOCK_WAIT, want);
+	choose(context);
 	self->describer.context = context;
 	self->describer.searched = (struct fd_request){ 0 };
 	for (size_t i = 0; i < self->all.count; i++)

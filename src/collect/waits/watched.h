@@ -28,6 +28,7 @@ struct watched {
 	enum status status; /* of the reading */
 	struct wait_reading reading;
 	bool has_new_times;
+	bool lacks_lock; /* so at WATCH_LOCKS it is not read again */
 
 	/* Of its leading thread. */
 	int64_t described_until_ns; /* 0 where it is due */
@@ -46,6 +47,12 @@ struct watched {
 
 	bool is_changed; /* since its record was written */
 };
+
+/* Takes a negative errno too. */
+static inline bool is_lock_or_futex(int cause)
+{
+	return cause == CAUSE_FILE_LOCK || cause == CAUSE_FUTEX;
+}
 
 /* wait_records.c */
 

@@ -1,6 +1,8 @@
 /* The stacked bar of the Waits view. Each cause of blocked time is a block with its name in it. */
 #include "proctop/query/wait_bar.h"
 
+#include <string.h>
+
 #include "draw.h"
 
 static bool continues(char first, char next)
@@ -10,11 +12,15 @@ static bool continues(char first, char next)
 	return next == first;
 }
 
-/* Waits that are what a program does when it has no work recede. */
+/* What a program does when it has no work recedes. A short segment has only the name's start. */
 static bool is_idling(struct span name)
 {
-	return span_is(name, "Sleep") || span_is(name, "Poll") || span_is(name, "Child") ||
-	       span_is(name, "Terminal");
+	static const char *const idle[] = { "Sleep", "Poll", "Child", "Terminal" };
+
+	for (size_t i = 0; name.length > 1 && i < ARRAY_SIZE(idle); i++)
+		if (strncmp(idle[i], name.at, name.length) == 0)
+			return true;
+	return false;
 }
 
 static void draw_segment(struct pen *pen, struct span segment)
@@ -24,7 +30,7 @@ static void draw_segment(struct pen *pen, struct span segment)
 	if (segment.at[0] == WAIT_BAR_RUNNING) {
 		paint_repeat(pen, STYLE_GRAPH, pen_symbol(pen, "█", "#"), cells);
 	} else if (segment.at[0] == WAIT_BAR_RUNNABLE) {
-		paint_repeat(pen, STYLE_GRAPH_SECOND, pen_symbol(pen, "▒", "+"), cells);
+		paint_repeat(pen, STYLE_GRAPH_THIRD, pen_symbol(pen, "▒", "+"), cells);
 	} else if (segment.at[0] == WAIT_BAR_UNKNOWN) {
 		paint_repeat(pen, STYLE_FAINT, pen_symbol(pen, "·", "."), cells);
 	} else {
@@ -35,7 +41,7 @@ static void draw_segment(struct pen *pen, struct span segment)
 			paint_span(&part, STYLE_FAINT, name);
 			paint_rule(&part, pen_room(&part));
 		} else {
-			paint_block(&part, STYLE_GRAPH_THIRD, name);
+			paint_block(&part, STYLE_GRAPH_SECOND, name);
 		}
 	}
 }
