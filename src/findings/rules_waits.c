@@ -158,10 +158,10 @@ static void examine_suspected_deadlock(struct rule_context *context,
 /* Its clock is stored only when it has moved, and at first sight. */
 static bool has_just_fallen_asleep(const struct interval *interval, const struct member *member)
 {
-	const int64_t asleep_at_ns = member->task->read_ns[FROM_CLOCK] + DEADLOCKED_NS;
+	const int64_t ran_ns = member->task->read_ns[FROM_CLOCK];
 
-	return !member_may_have_run(member) && asleep_at_ns <= interval->now->time_ns &&
-	       asleep_at_ns >= interval->before->time_ns - SEARCH_PERIOD_NS;
+	return !member_may_have_run(member) && ran_ns <= interval->now->time_ns - DEADLOCKED_NS &&
+	       ran_ns >= interval->before->time_ns - DEADLOCKED_NS - SEARCH_PERIOD_NS;
 }
 
 /* Idle processes are too many to read: only those that have been busy, and young ones once. */

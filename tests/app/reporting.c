@@ -23,6 +23,8 @@ static const char *const ways[] = {
 	"-f json --view cpus --group socket",
 	"-f text --view devices",
 	"-f json --view memory --group subtree --where rss>1M",
+	"-f text --view waits -H",
+	"-f json --view waits --group user",
 };
 
 const char *reporting_way(size_t index)

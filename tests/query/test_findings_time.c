@@ -5,7 +5,32 @@
 #include "proctop/base/clock.h"
 #include "support/test.h"
 
-/* A sign of every kind but oom_kill, each in a job of its own. */
+/* These are events, or need what is measured on request or from outside a process. */
+static bool is_tested_elsewhere(enum finding_kind kind)
+{
+	return kind == FINDING_OOM_KILL || kind == FINDING_KILLED ||
+	       kind == FINDING_FILESYSTEM_FULL || kind == FINDING_STRAGGLER;
+}
+
+static void start_waits(struct fake_host *fake)
+{
+	static const char *const jobs[] = { "deadlocked", "stopped", "blocked", "shared" };
+	const struct fake_proc waiters[] = {
+		{ 20, .wait = WAIT_LOCK, .wait_flags = WAIT_IS_DEADLOCK, .job = jobs[0] },
+		{ 21, .state = 'T', .wait = WAIT_STOPPED, .job = jobs[1] },
+		{ 22, .job = jobs[1] },
+		{ 23, .wait = WAIT_SOCKET, .job = jobs[2] },
+		{ 24, .cpu = 50, .waiting = 50, .last_cpu = 5, .allowed = "5", .job = jobs[3] },
+		{ 25, .cpu = 50, .last_cpu = 5 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+		fake_host_add_allocation(fake, ENTITY_JOB, jobs[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(waiters); i++)
+		fake_host_add(fake, waiters[i]);
+}
+
+/* A sign of every other kind, each in a job of its own. */
 static void start_troubles(struct fake_host *fake)
 {
 	set_memory(fake_host_add_allocation(fake, ENTITY_JOB, "throttled"), ALLOC_MEM_LIMIT, GB, 0);
@@ -25,6 +50,7 @@ static void start_troubles(struct fake_host *fake)
 	fake_host_add(fake,
 		      (struct fake_proc){ .pid = 7, .cpu = 1, .swap = GB, .faults_per_s = 500 });
 	add_crowd(fake, 4, 1, (struct fake_proc){ .pid = 10, .allowed = "3", .job = "confined" });
+	start_waits(fake);
 }
 
 static void keep_troubles(struct fake_host *fake, int samples)
@@ -45,14 +71,19 @@ static void keep_troubles(struct fake_host *fake, int samples)
 /* The first sample only starts the rates, so there is one report less. */
 static void show_and_end(struct fake_host *fake, double delay_s, int samples)
 {
+	size_t shown = 0;
+
 	fake->delay_s = delay_s;
 	start_troubles(fake);
 	keep_troubles(fake, samples);
-	assert_int_equal(fake->query.findings.count, FINDING_KIND_COUNT - 1);
-	for (size_t i = 0; i < fake->query.findings.count; i++) {
-		assert_int_equal(fake->query.findings.items[i].kind, i + 1);
-		assert_true(fake->query.findings.items[i].known);
+	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
+		if (is_tested_elsewhere(kind))
+			continue;
+		assert_true(shown < fake->query.findings.count);
+		assert_int_equal(fake->query.findings.items[shown].kind, kind);
+		assert_true(fake->query.findings.items[shown++].known);
 	}
+	assert_int_equal(fake->query.findings.count, shown);
 	for (size_t i = 0; i < fake->fake_procs.count; i++) {
 		fake->fake_procs.items[i].has_ended = i % 2;
 		fake->fake_procs.items[i].state = 'Z';

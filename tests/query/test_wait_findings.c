@@ -1,5 +1,6 @@
 /* The findings about waits, and their near misses, on a made-up node. */
 #include "fake_host.h"
+#include "proctop/derive/waits.h"
 #include "support/test.h"
 
 #define LOCK_WORDS "lock on db, held by 2 (p)"
@@ -220,6 +221,21 @@ static void a_stranger_on_a_jobs_cpu_is_named(void **state)
 	assert_string_equal(fake_host_findings(fake), "");
 }
 
+static void a_wait_for_a_cpu_under_a_spent_quota_is_throttled(void **state)
+{
+	struct fake_host *fake = *state;
+	struct entity *job = fake_host_add_allocation(fake, ENTITY_JOB, "7");
+
+	/* As its own root blocker, it has its wait told. */
+	fake_host_add(fake, waiter(1, WAIT_CPU, 1, "7"));
+	for (int throttled_ms = 0; throttled_ms <= 500; throttled_ms += 500) {
+		set(job, ALLOC_THROTTLED_TIME, throttled_ms * 1e6);
+		fake_host_run(fake, 1);
+		assert_int_equal(wait_kind_of(&fake->query.interval, fake->query.processes.items),
+				 throttled_ms ? WAIT_THROTTLED : WAIT_CPU);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -234,6 +250,7 @@ int main(void)
 		ON_FAKE_HOST(threads_that_all_wait_are_suspect_after_work),
 		ON_FAKE_HOST(a_stopped_worker_is_named_unless_all_its_job_is),
 		ON_FAKE_HOST(a_stranger_on_a_jobs_cpu_is_named),
+		ON_FAKE_HOST(a_wait_for_a_cpu_under_a_spent_quota_is_throttled),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

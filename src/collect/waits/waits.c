@@ -158,6 +158,23 @@ static void repeat_reading(struct waits *self, struct watched *watched)
 	self->sampled_may_differ = true;
 }
 
+/* A process that hangs in exec would hang a reading too. */
+static bool hangs(const struct watched *watched, const struct proc_entry *proc)
+{
+	if (!watched->work)
+		return proc->stuck & PROC_FILE(FROM_STAT);
+	return watched->work->stuck &&
+	       watched->work->submitted_ns < clock_now_ns() - BLOCKED_AFTER_NS;
+}
+
+static bool is_due(const struct waits *self, const struct watched *watched)
+{
+	if (watched->work)
+		return false;
+	return watched->lacks_lock ? watched->level > WATCH_LOCKS
+				   : watched->read_in != self->context.sample;
+}
+
 static void refresh(struct waits *self, struct watched *watched, const struct proc_entry *proc)
 {
 	const struct task *task = proc->task;
@@ -165,20 +182,11 @@ static void refresh(struct waits *self, struct watched *watched, const struct pr
 	const int64_t clock_ns = task->fields[FIELD_CPU_TIME];
 	const bool has_slept = watched->cpu_time_ns == clock_ns && state != 'R' && state != 'D';
 
-	if (watched->lacks_lock) {
-		if (watched->level == WATCH_LOCKS)
-			return;
-		watched->lacks_lock = false;
-		watched->read_in = 0;
+	if (!task_has_memory(task) || hangs(watched, proc)) {
+		set_status(watched, task_has_memory(task) ? STATUS_BLOCKED : STATUS_NONE);
+		return;
 	}
-	if (!task_has_memory(task))
-		set_status(watched, STATUS_NONE);
-	else if (watched->work ? watched->work->stuck && watched->work->submitted_ns <
-								 clock_now_ns() - BLOCKED_AFTER_NS
-			       : proc->stuck & PROC_FILE(FROM_STAT))
-		set_status(watched, STATUS_BLOCKED);
-	if (!task_has_memory(task) || watched->work || proc->stuck & PROC_FILE(FROM_STAT) ||
-	    watched->read_in == self->context.sample)
+	if (!is_due(self, watched))
 		return;
 	watched->read_in = self->context.sample;
 	watched->reading.is_thorough = watched->is_thorough;

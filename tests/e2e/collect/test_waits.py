@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from fake_root import root
 from feed import Feed
 from findings import about
 from harness import Proctop, Spawner, needs, needs_root, row_of, state_of, status_of, wait_for
@@ -178,7 +179,8 @@ def test_deadlocks_and_a_stopped_worker_are_found_in_any_view(proctop, scene, sp
     os.kill(worker, signal.SIGSTOP)
     feed = Feed(proctop, spawn, "--columns", "pid", "-p", f"{scene.waiters},{worker}", delay=0.5,
                 user=USER)
-    report = feed.until(lambda report: about(report, kind="stopped"))
+    report = feed.until(lambda report: about(report, kind="stopped")
+                        and about(report, kind="deadlock", pid=scene.pairs["crossed"][0]))
 
     assert state_of(worker) == "T"
     assert {(found["kind"], found["pid"]) for found in report["findings"]} - {
@@ -193,6 +195,19 @@ def test_samples_between_refreshes_split_the_blocked_time(proctop, spawn):
     # The two ends of the interval alone would give halves, or all to one.
     assert row["blocked_sleep"] > row["blocked_poll"] > 0 == row["blocked_futex"]
     assert row["running"] + row["runnable"] + row["blocked"] == pytest.approx(100, abs=0.1)
+
+
+def test_a_wchan_that_hangs_costs_only_its_own_row(proctop, spawn, root):
+    for pid in 10, 20:
+        root.process(pid)
+        root.write(f"proc/{pid}/wchan", "hrtimer_nanosleep")
+    root.block("proc/10/wchan")
+    report = spawn(*proctop.command("--root", root, "--view", "waits", "-f", "text", "-d", 0.1,
+                                    "--timeout", 0.1, "--columns", "pid,wait_kind", "-n", 300),
+                   env=proctop.env, stdout=subprocess.PIPE, text=True)
+    rows = map(str.split, report.stdout)
+
+    assert ["10", "stuck"] in rows and ["20", "sleep"] in rows
 
 
 @needs_tmux
