@@ -261,7 +261,7 @@ static enum truth judge_number(const struct condition *condition, const struct r
 	double typed = condition->number;
 	struct error ignored;
 
-	if (condition->column->flags & COLUMN_UNIT_OF_ROW &&
+	if (condition->column->flags & COLUMN_UNIT_OF_ROW && row->label_column &&
 	    parse_number(condition->text, row->label_column->unit, &typed, &ignored) < 0)
 		return TRUTH_NO;
 

@@ -68,13 +68,23 @@ static bool gather_details(const struct query *query, const struct row *row, det
 	return true;
 }
 
-/* "page-faults_total" becomes "Page-faults total". */
+/* "numa_node" becomes "NUMA node". */
 static const char *words_of_name(const char *name, char *out, size_t size)
 {
+	static const char acronyms[] = "cpu,fd,io,irq,numa,oom,pid,pss,rss,rtt,tcp,thp,tid,udp,uss";
+
 	span_copy(span_of(name), out, size);
-	out[0] = (char)(out[0] >= 'a' && out[0] <= 'z' ? out[0] - 'a' + 'A' : out[0]);
-	for (char *underscore; (underscore = strchr(out, '_'));)
-		*underscore = ' ';
+	for (char *word = out; *word;) {
+		const size_t length = strcspn(word, "_-");
+		const bool is_last = !word[length];
+
+		word[length] = '\0';
+		for (size_t i = span_lists(span_of(acronyms), word) ? length : word == out; i--;)
+			word[i] = (char)(word[i] >= 'a' && word[i] <= 'z' ? word[i] - 'a' + 'A'
+									  : word[i]);
+		word[length] = is_last ? '\0' : ' ';
+		word += length + !is_last;
+	}
 	return out;
 }
 

@@ -88,8 +88,10 @@ void tags_add_subtree(struct ui *ui)
 
 	/* The spare mark is for a PID that is not found. */
 	bool *is_marked = calloc(processes->count + 1, sizeof *is_marked);
-	if (!ui_had_memory(ui, is_marked != NULL))
+	if (!is_marked) {
+		ui_had_memory(ui, false);
 		return;
+	}
 	for (size_t i = 0; i < row->member_count; i++)
 		if (!task_has_ended(row->members[i].process))
 			is_marked[index_of(processes, row->members[i].process->id.pid)] = true;
