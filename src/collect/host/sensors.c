@@ -17,8 +17,9 @@
 enum {
 	THERMOMETER_LIMIT = 16, /* a node has one for each socket */
 	PATH_SIZE = 96,
-	/* A sensor that is not wired up gives a number far outside these. */
-	LEAST_CELSIUS = -60,
+	/* A sensor that is not wired up gives 0 or worse, and recordings hold no negative metric.
+	 */
+	LEAST_CELSIUS = 1,
 	MOST_CELSIUS = 200,
 };
 

@@ -139,8 +139,8 @@ def test_sensors_are_those_of_the_cpus_and_may_hang(show, root):
 @pytest.mark.parametrize("files, celsius", [
     ({"hwmon/hwmon0/device/name": "coretemp", "hwmon/hwmon0/device/temp1_input": "47000"}, 47),
     ({"thermal/thermal_zone0/type": "acpitz", "thermal/thermal_zone0/temp": "90000",
-      "thermal/thermal_zone1/type": "cpu-thermal", "thermal/thermal_zone1/temp": "-4600"}, -5),
-    ({"hwmon/hwmon0/name": "coretemp", "hwmon/hwmon0/temp1_input": "-273000"}, None),
+      "thermal/thermal_zone1/type": "cpu-thermal", "thermal/thermal_zone1/temp": "44600"}, 45),
+    ({"hwmon/hwmon0/name": "coretemp", "hwmon/hwmon0/temp1_input": "-7000"}, None),
     ({}, None)])
 def test_sensors_in_a_report(proctop, root, files, celsius):
     for name, text in files.items():
