@@ -24,7 +24,7 @@ def fork_workers(count: int, shared: bytes) -> None:
 
 
 def train(arguments: argparse.Namespace) -> None:
-    """Reads its data from the page cache again and again, and syncs a checkpoint now and then."""
+    """Reads its data from the page cache again and again, and syncs a checkpoint as it goes."""
     model = b"\1" * 640 * MIB
     fork_workers(arguments.workers, model)
     weights = b"\2" * 96 * MIB
@@ -37,10 +37,9 @@ def train(arguments: argparse.Namespace) -> None:
                 zlib.compress(batch * 4, 1)
                 if not batch:
                     data.seek(0)
-            if beat % 150 < 100:
-                checkpoint.seek(checkpoint.tell() % len(weights))
-                checkpoint.write(memoryview(weights)[: MIB // 2])
-                os.fdatasync(checkpoint.fileno())
+            checkpoint.seek(checkpoint.tell() % len(weights))
+            checkpoint.write(memoryview(weights)[: MIB // (2 if beat % 200 < 80 else 8)])
+            os.fdatasync(checkpoint.fileno())
             time.sleep(BEAT_S)
 
 
