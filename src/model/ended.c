@@ -51,11 +51,16 @@ static void take_file(struct task *draft, const struct task *other, enum proc_fi
 
 void ended_take_owner(struct task *draft, const struct task *other)
 {
-	take_file(draft, other, FROM_OWNER, STATUS_OK);
-	take_file(draft, other, FROM_CGROUP, STATUS_OK);
-	take_file(draft, other, FROM_JOB, STATUS_OK);
-	take_field(draft, other, FIELD_UID);
-	take_field(draft, other, FIELD_JOB_KIND);
+	if (!status_is_known(draft->status[FROM_OWNER])) {
+		take_file(draft, other, FROM_OWNER, STATUS_OK);
+		take_field(draft, other, FIELD_UID);
+	}
+	if (!status_is_known(draft->status[FROM_JOB])) {
+		take_file(draft, other, FROM_JOB, STATUS_OK);
+		take_field(draft, other, FIELD_JOB_KIND);
+	}
+	if (!status_is_known(draft->status[FROM_CGROUP]))
+		take_file(draft, other, FROM_CGROUP, STATUS_OK);
 }
 
 static void take_use(struct task *draft, const struct task *last)

@@ -26,6 +26,7 @@ struct scene {
 	struct snapshot *now;
 	ended_entries entries;
 	int64_t tick_ns;
+	enum status job_status; /* of make, in the second sample */
 };
 
 static void add_process(struct snapshot *snapshot, pid_t pid, const char *name, int64_t children_ns)
@@ -136,6 +137,7 @@ static int add_gone(void *data, struct task *last, struct task *zombie)
 static void take_sample(struct scene *scene, int64_t children_ms)
 {
 	scene->now = sample_at(NOW_NS, children_ms * NS_PER_MS);
+	scene->now->processes->tasks[0]->status[FROM_JOB] = (uint8_t)scene->job_status;
 
 	struct ended_round round = { scene->before, scene->now, BEFORE_NS,
 				     .entries = &scene->entries, .tick_ns = scene->tick_ns };
@@ -214,6 +216,26 @@ static void time_since_the_last_tick_goes_to_the_children_but_no_more(void **sta
 			 NS_PER_MS); /* all its life */
 	assert_int_equal(named_ms(ended(scene, 21)), 104);
 	assert_int_equal(named_ms(scene->now->processes->tasks[0]), 105);
+}
+
+static void until_its_job_is_known_its_use_stays_in_that_of_its_parent(void **state)
+{
+	struct scene *scene = *state;
+	struct task_list *list = task_list_new(1);
+
+	assert_non_null(list);
+	scene->job_status = STATUS_PENDING;
+	tell(scene, exit_of(20, MAKE, "a", 300));
+	take_sample(scene, 300);
+	assert_int_equal(named_ms(ended(scene, 20)) + named_ms(scene->now->processes->tasks[0]), 0);
+	assert_int_equal(ended(scene, 20)->status[FROM_JOB], STATUS_UNRECORDED);
+
+	list->tasks[list->count++] = task_hold(scene->entries.items[1].record);
+	scene->now->processes->tasks[0]->status[FROM_JOB] = STATUS_OK;
+	scene->now->ended = ended_amend(list, scene->now);
+	task_list_drop(list);
+	assert_string_equal(text_chars(scene->now->ended->tasks[0]->texts[TEXT_JOB]), "42");
+	assert_int_equal(task_field(scene->now->ended->tasks[0], FIELD_UID), 1000);
 }
 
 static void a_child_that_its_parent_does_not_wait_for_counts_in_full(void **state)
@@ -311,6 +333,7 @@ int main(void)
 		IN_SCENE(what_no_sample_showed_moves_from_the_ancestor_to_its_own_name),
 		IN_SCENE(no_more_is_named_than_the_kernel_has_counted),
 		IN_SCENE(time_since_the_last_tick_goes_to_the_children_but_no_more),
+		IN_SCENE(until_its_job_is_known_its_use_stays_in_that_of_its_parent),
 		IN_SCENE(a_child_that_its_parent_does_not_wait_for_counts_in_full),
 		IN_SCENE(threads_add_up_to_one_process_in_any_order),
 		IN_SCENE(an_old_kernel_tells_only_of_processes_that_were_seen),

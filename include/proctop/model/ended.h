@@ -22,7 +22,7 @@ enum {
 
 /* Starts the draft of a process that ended at that time, of which nothing else is known yet. */
 void ended_init(struct task *draft, struct task_id id, int64_t wall_ns, int64_t elapsed_ns);
-/* Gives it the user, job and cgroups of another process. */
+/* Gives it the user, job and cgroups of another process, where it has none yet. */
 void ended_take_owner(struct task *draft, const struct task *other);
 /* Starts the draft of a process that ended_each() has found between the two samples. */
 void ended_from_samples(struct task *draft, const struct task *last, const struct task *zombie,

@@ -118,12 +118,24 @@ static void attribute_share(const struct ended_round *round, const struct ended_
 		task_set(heir, field, task_field(heir, field) + taken);
 }
 
+static void unset(struct task *ended, enum field field)
+{
+	ended->fields[field] = 0;
+	bits_put(ended->known, field, false);
+}
+
 static void name_nothing(const struct ended_entry *first, const struct ended_entry *end)
 {
 	for (const struct ended_entry *entry = first; entry < end; entry++)
 		for (unsigned share = 0; share < SHARE_COUNT; share++)
-			if (task_field(entry->record, FIELD_NAMED_CPU + share))
-				entry->record->fields[FIELD_NAMED_CPU + share] = 0;
+			unset(entry->record, FIELD_NAMED_CPU + share);
+}
+
+/* Its use would leave the heir's job, and might never arrive in any. */
+static bool would_leave_job(const struct task *ended, const struct task *heir)
+{
+	return !status_is_known(ended->status[FROM_JOB]) &&
+	       (!status_is_known(heir->status[FROM_JOB]) || heir->texts[TEXT_JOB]);
 }
 
 static int compare_to_task(const void *pid, const void *task)
@@ -143,6 +155,9 @@ static void attribute_to_heir(const struct ended_round *round, const struct ende
 		name_nothing(first, end);
 		return;
 	}
+	for (const struct ended_entry *entry = first; entry < end; entry++)
+		if (would_leave_job(entry->record, *heir))
+			name_nothing(entry, entry + 1);
 	task_copy(&draft, *heir);
 	for (unsigned share = 0; share < SHARE_COUNT; share++)
 		attribute_share(round, first, end, &draft, share);

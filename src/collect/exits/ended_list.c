@@ -135,14 +135,18 @@ static const struct task *find_ancestor(const struct ended_round *round, size_t 
 	return ended ? ended->record : task_list_find(round->now->processes, pid, 0);
 }
 
+/* These are in no job themselves, so they say nothing about their children's. */
+static bool starts_jobs(const struct task *process)
+{
+	const struct span name = span_of(text_chars(process->texts[TEXT_NAME]));
+
+	return span_is(name, "slurmstepd") || span_is(name, "slurmd");
+}
+
 static void take_ancestor(struct task *draft, const struct task *ancestor)
 {
-	const struct span name = span_of(text_chars(ancestor->texts[TEXT_NAME]));
-
-	ended_take_owner(draft, ancestor);
-	/* These start jobs, and are in none. */
-	if (span_is(name, "slurmstepd") || span_is(name, "slurmd"))
-		draft->status[FROM_JOB] = draft->status[FROM_CGROUP] = STATUS_UNSUPPORTED;
+	if (!starts_jobs(ancestor))
+		ended_take_owner(draft, ancestor);
 	if (ancestor->id.pid == KTHREADD && task_is_kernel_thread(ancestor) &&
 	    !task_field(draft, FIELD_RSS_PEAK))
 		task_set(draft, FIELD_FLAGS, FLAG_KERNEL_THREAD);
@@ -240,4 +244,37 @@ void ended_take_log(struct ended_round *round, struct exit_log *log)
 	for (size_t i = held; i < count; i++)
 		add_unseen(round, seen, &exits[i]);
 	log->condensed = log->ended.count = held;
+}
+
+/* Where memory runs out, the record stays as it was. */
+static void amend_record(struct task **record, const struct snapshot *now)
+{
+	const struct task *ancestor =
+		task_list_find(now->processes, (pid_t)task_field(*record, FIELD_ANCESTOR), 0);
+	struct task draft;
+
+	if (!ancestor || starts_jobs(ancestor) ||
+	    ((*record)->status[FROM_JOB] != STATUS_UNRECORDED &&
+	     (*record)->status[FROM_CGROUP] != STATUS_UNRECORDED))
+		return;
+	task_copy(&draft, *record);
+	ended_take_owner(&draft, ancestor);
+	task_commit(record, &draft);
+	task_clear(&draft);
+}
+
+struct task_list *ended_amend(struct task_list *ended, const struct snapshot *now)
+{
+	struct task_list *amended = ended ? task_list_new(ended->count) : NULL;
+	bool has_changed = false;
+
+	for (size_t i = 0; amended && i < ended->count; i++) {
+		amended->tasks[amended->count++] = task_hold(ended->tasks[i]);
+		amend_record(&amended->tasks[i], now);
+		has_changed |= amended->tasks[i] != ended->tasks[i];
+	}
+	if (has_changed)
+		return amended;
+	task_list_drop(amended);
+	return task_list_hold(ended);
 }

@@ -35,6 +35,8 @@ struct ended_entry *ended_entries_find(const ended_entries *entries, size_t coun
  * in /proc stays in the log.
  */
 void ended_take_log(struct ended_round *round, struct exit_log *log);
+/* The list for an amendment, with the jobs and cgroups that its ancestors have been given since. */
+struct task_list *ended_amend(struct task_list *ended, const struct snapshot *now);
 
 /* attribution.c */
 /*

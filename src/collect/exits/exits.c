@@ -164,7 +164,7 @@ static void publish(struct provider_context *context, struct snapshot *snapshot)
 	if (previous)
 		ended_each(previous->processes, snapshot->processes, add_gone, &change);
 	if (previous && previous->sample == snapshot->sample) {
-		snapshot->ended = task_list_hold(previous->ended);
+		snapshot->ended = ended_amend(previous->ended, snapshot);
 		snapshot->restrictions.exit_sources = previous->restrictions.exit_sources;
 		snapshot->restrictions.exits_lost =
 			previous->restrictions.exits_lost + (unsigned)change.lost;

@@ -75,6 +75,12 @@ static void add_sample(const struct query *query, struct query_host *host)
 	log->arrived_in = query->now->sample;
 	log->lost += now->restrictions.exits_lost;
 	log->fresh = 0;
+}
+
+static void keep_chosen(const struct query *query, struct query_host *host)
+{
+	struct ended_log *log = &host->ended;
+
 	for (size_t i = 0; log->last && i < log->last->count; i++) {
 		struct task *ended = log->last->tasks[i];
 
@@ -92,8 +98,20 @@ static void add_sample(const struct query *query, struct query_host *host)
 
 void ended_log_update(const struct query *query, struct query_host *host)
 {
+	struct ended_log *log = &host->ended;
+	struct task_list *told = host->interval.now->ended;
+	const bool is_amended = !host->is_new && told && told != log->last;
+
 	if (host->is_new)
 		add_sample(query, host);
+	if (is_amended) {
+		for (; log->fresh; log->fresh--)
+			task_drop(log->kept.items[--log->kept.count]);
+		task_list_drop(log->last);
+		log->last = task_list_hold(told);
+	}
+	if (host->is_new || is_amended)
+		keep_chosen(query, host);
 	host->interval.ended = host->ended.last;
 }
 

@@ -1,13 +1,16 @@
 """Real processes that end. Each test holds with taskstats, and with perf and pidfds in its place."""
 import json
+import shutil
 import signal
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from fake_root import root  # noqa: F401 (fixture)
 from feed import Feed
 from harness import NOBODY, needs_root, status_of
+from nodes import stand_ins  # noqa: F401 (fixture)
 from screen import needs_tmux, show, terminal  # noqa: F401 (fixtures)
 from watching import await_state
 
@@ -127,3 +130,23 @@ def test_on_screen_what_ended_before_the_key_is_there(show, spawn):
     process.wait()
     screen.until_ids()
     screen.press("x").until(lambda frame: frame.search(rf"{process.pid} .*\d\d:\d\d:\d\d.*sleep"))
+
+
+@needs_tmux
+def test_a_job_ends_on_another_node_and_on_the_timeline(proctop, spawn, root, stand_ins, show):
+    recording = proctop.home / "r"
+    root.process(70, "solver", cgroup="0::/system.slice/slurmstepd.scope/job_42/step_0/user/task_0\n")
+    feed = Feed(proctop, spawn, "--view=ended", "--columns=host,name,job", "--record", recording,
+                *stand_ins(a=f"exec {proctop.path} --agent --root {root}"))
+    feed.until(lambda report: report["hosts"][0]["state"] == "up")
+    feed.fresh()
+    feed.fresh()
+    shutil.rmtree((root.path / "proc/70").rename(root.path / "gone"))
+    feed.until(lambda report: report["rows"])
+    feed.fresh()
+    feed.process.terminate()
+    feed.process.wait()
+
+    assert rows_of(feed.seen) == [{"host": "a", "name": "solver", "job": "42"}]
+    screen = show("--replay", recording, ready="CPU")
+    screen.until(lambda frame: frame.search(r"\d\d:\d\d:\d\d .*■.* \d\d:\d\d:\d\d"))

@@ -19,6 +19,7 @@ def guest():
     return SimpleNamespace(
         pids={name: int(pid) for name, pid in map(str.split, scenes.text["pids"].splitlines())},
         reports=scenes.reports("all"), job_reports=scenes.reports("job"),
+        ended_reports=scenes.reports("ended"),
         charged=dict(zip(["cached", "growing"], map(int, scenes.text["charged"].split()))))
 
 
@@ -64,8 +65,18 @@ def test_each_oom_kill_is_reported_once_and_a_signal_is_none(guest):
                      f"{advice}, or use less"
                      for name, advice in (("cgroup /emptied", "raise the limit"),
                                           ("job 42", "ask for more memory"))}
-    steady(guest.reports, "oom_kill", pid=guest.pids["emptied"])
     steady(guest.reports, "oom_kill", job="42")
+
+
+def test_taskstats_tells_root_how_the_victim_ended(guest):
+    last = guest.ended_reports[-1]
+    (row,) = [row for report in guest.ended_reports for row in report["rows"]]
+    (kill,) = about(last, kind="oom_kill")
+
+    assert (row["pid"], row["name"], row["exit_signal"]) == (guest.pids["emptied"], "trouble", 9)
+    assert row["rss_peak"] == approx(8 * MIB, rel=0.3) and "rss_peak" not in row.get("status", {})
+    assert kill["pid"] == row["pid"] and f": trouble ({row['pid']});" in kill["text"]
+    assert about(last, kind="killed")[0]["mem_limit"] == 8 * MIB
 
 
 def test_swapping_is_traffic_and_not_what_lies_in_swap(guest):

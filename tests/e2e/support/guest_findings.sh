@@ -50,7 +50,7 @@ limit thrashing memory.max=4M
 limit swapped-out memory.max=4M
 limit $JOB memory.max=8M memory.swap.max=0 cpuset.cpus=0-1
 
-mkfifo /tmp/silence # to wait without a child, which could be taken for the OOM killer's victim
+mkfifo /tmp/silence # to wait without a child, so that its cgroup has only the victim
 echo "@@ pids"
 start growing ./trouble grow 1200 40
 start throttled ./trouble spin 1
@@ -67,9 +67,13 @@ start $JOB/step_0/user/task_1 sh -c 'read -rt 4 <>/tmp/silence; exec ./trouble h
 start signalled sh -c 'sleep 4; kill -KILL $$'
 
 ./proctop -f json -n 60 --no-counters -j 42 --columns pid | until_all cpu_idle oom_kill >/tmp/job &
+job=$!
+./proctop -f json -n 60 --no-counters --view ended -G /emptied | until_all oom_kill SIGKILL >/tmp/ended &
 su user -c './proctop -f json -n 60 --no-counters --columns pid,time_to_limit' |
 	until_all /throttled: /full: /high: /growing /emptied: cpu_idle swapping >/tmp/all
-wait $!
+wait "$job" $!
+echo "@@ ended"
+cat /tmp/ended
 echo "@@ job"
 cat /tmp/job
 echo "@@ all"
