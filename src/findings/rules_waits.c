@@ -193,9 +193,11 @@ static void search_processes(struct rule_context *context)
 void rule_deadlock(struct rule_context *context)
 {
 	const struct interval *interval = context->interval;
+	const bool is_due = interval->before->sample == 1 ||
+			    interval->now->time_ns / SEARCH_PERIOD_NS !=
+				    interval->before->time_ns / SEARCH_PERIOD_NS;
 
-	if (interval->before->sample == 1 || interval->now->time_ns / SEARCH_PERIOD_NS !=
-						     interval->before->time_ns / SEARCH_PERIOD_NS)
+	if (is_due && !interval->is_past) /* nothing more can be read of the past */
 		search_processes(context);
 	for (size_t i = 0; i < context->waiting.count; i++) {
 		const struct task *process = context->waiting.items[i];

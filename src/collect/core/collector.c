@@ -13,9 +13,6 @@
 #include "refresh.h"
 #include "thread_list.h"
 
-/* A read that is merely slow, on a loaded node, should not be called blocked. */
-#define BLOCKED_AFTER_NS (500 * NS_PER_MS)
-
 enum {
 	USUAL_READS = 1024
 };
@@ -363,19 +360,16 @@ static void set_blocked(struct collector *collector, struct proc_entry *proc, bo
 
 static void list_processes(struct collector *collector, struct snapshot *snapshot)
 {
-	const int64_t blocked_since_ns = clock_now_ns() - BLOCKED_AFTER_NS;
 	struct task_list *list = snapshot->processes;
 
 	for (size_t i = 0; i < collector->proc_table.all.count; i++) {
 		struct proc_entry *proc = collector->proc_table.all.items[i];
-		const struct work *work = proc->work;
 
 		prefetch(&collector->proc_table.all, i);
 		if (!proc->task)
 			continue;
 
-		const bool is_blocked = proc->stuck || (work && work->stuck &&
-							work->submitted_ns < blocked_since_ns);
+		const bool is_blocked = proc->stuck || work_hangs(proc->work);
 		if (is_blocked || proc->task->is_blocked)
 			set_blocked(collector, proc, is_blocked);
 		snapshot->restrictions.blocked += is_blocked;

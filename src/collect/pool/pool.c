@@ -3,6 +3,9 @@
 #include "proctop/base/array.h"
 #include "proctop/base/clock.h"
 
+/* A read that is merely slow, on a loaded node, should not be called blocked. */
+#define BLOCKED_AFTER_NS (500 * NS_PER_MS)
+
 enum {
 	RESIDENT_WORKERS = 2,
 	ROUNDS_UNTIL_STUCK = 2,
@@ -16,6 +19,11 @@ struct worker {
 	int64_t inspected_cpu_ns;
 	unsigned still_rounds;
 };
+
+bool work_hangs(const struct work *work)
+{
+	return work && work->stuck && work->submitted_ns < clock_now_ns() - BLOCKED_AFTER_NS;
+}
 
 static void enqueue(struct work_list *queue, struct work *work)
 {

@@ -35,6 +35,9 @@ struct work {
 	atomic_bool stuck; /* run() makes no progress */
 };
 
+/* Takes NULL too. */
+bool work_hangs(const struct work *work);
+
 struct work_list {
 	struct work *first;
 	struct work *last;

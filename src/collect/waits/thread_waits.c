@@ -360,8 +360,10 @@ static int read_threads(struct thread_reader *reader, const int_array *tids)
 {
 	thread_wait_array threads = { malloc(tids->count * sizeof(struct thread_wait)), 0,
 				      tids->count };
-	int result = threads.items ? 0 : -ENOMEM;
+	int result = 0;
 
+	if (!threads.items)
+		return -ENOMEM;
 	for (size_t i = 0; i < tids->count && !error_is_shortage(result); i++) {
 		const struct thread_wait *known =
 			wait_reading_find(reader->reading, tids->items[i]);
@@ -406,6 +408,21 @@ void wait_reading_repeat(struct wait_reading *reading, int64_t now_ns)
 		thread->ran_ns = thread->queued_ns = 0;
 		thread->cause_before = thread->cause;
 		thread->is_still = true;
+	}
+	mark_deadlocks(reading);
+}
+
+void wait_reading_backdate(struct wait_reading *reading, int64_t cpu_ns, int64_t since_ns)
+{
+	for (size_t i = 0; i < reading->threads.count; i++)
+		cpu_ns -= reading->threads.items[i].run_ns;
+	if (!reading->has_times || cpu_ns < 0) /* it has run since the clock was read */
+		return;
+	for (size_t i = 0; i < reading->threads.count; i++) {
+		struct thread_wait *thread = &reading->threads.items[i];
+
+		thread->is_still = thread->cause != CAUSE_NONE;
+		thread->since_ns = since_ns;
 	}
 	mark_deadlocks(reading);
 }

@@ -64,6 +64,8 @@ int wait_reading_renew(struct wait_reading *reading, int proc_fd, pid_t pid,
 		       struct call_policy *policy, int64_t now_ns);
 /* The same for a process that has not run, with no read. */
 void wait_reading_repeat(struct wait_reading *reading, int64_t now_ns);
+/* For a first reading, of a process whose CPU clock has stood at `cpu_ns` since `since_ns`. */
+void wait_reading_backdate(struct wait_reading *reading, int64_t cpu_ns, int64_t since_ns);
 /* Whether it holds for as long as the process does not run. */
 bool wait_reading_is_settled(const struct wait_reading *reading);
 

@@ -10,7 +10,6 @@
 #include "proctop/model/job.h"
 #include "watched.h"
 
-#define BLOCKED_AFTER_NS (500 * NS_PER_MS)
 /* A thread is sampled for so long after it last ran. */
 #define SAMPLED_NS (10 * NS_PER_S)
 
@@ -92,6 +91,9 @@ static void finish_reading(struct work *work, struct provider_context *context)
 	watched->work = NULL;
 	watched->reading = self->reading;
 	self->reading = old;
+	if (!old.read_ns && watched->asleep_since_ns)
+		wait_reading_backdate(&watched->reading, watched->clock_ns,
+				      watched->asleep_since_ns);
 	watched->lacks_lock = self->base.result == -ENODATA;
 	set_status(watched,
 		   watched->lacks_lock ? STATUS_PENDING : status_of_errno(self->base.result));
@@ -161,10 +163,7 @@ static void repeat_reading(struct waits *self, struct watched *watched)
 /* A process that hangs in exec would hang a reading too. */
 static bool hangs(const struct watched *watched, const struct proc_entry *proc)
 {
-	if (!watched->work)
-		return proc->stuck & PROC_FILE(FROM_STAT);
-	return watched->work->stuck &&
-	       watched->work->submitted_ns < clock_now_ns() - BLOCKED_AFTER_NS;
+	return watched->work ? work_hangs(watched->work) : proc->stuck & PROC_FILE(FROM_STAT);
 }
 
 static bool is_due(const struct waits *self, const struct watched *watched)
@@ -193,6 +192,11 @@ static void refresh(struct waits *self, struct watched *watched, const struct pr
 	watched->clock_growth_ns = clock_ns - watched->clock_ns;
 	watched->clock_ns = clock_ns;
 	watched->cpu_time_ns = task->exact_cpu ? clock_ns : -1;
+	/* The clock is stored only when it has moved, and at first sight. */
+	watched->asleep_since_ns =
+		task->exact_cpu && task->read_ns[FROM_CLOCK] < self->context.sample_ns
+			? task->read_ns[FROM_CLOCK]
+			: 0;
 	if (has_slept && watched->status == STATUS_OK && wait_reading_is_settled(&watched->reading))
 		repeat_reading(self, watched);
 	else

@@ -25,7 +25,8 @@ struct watched {
 	int64_t cpu_time_ns; /* the process's at that time; negative where it may have run since */
 	int64_t clock_ns;    /* the same, always */
 	int64_t clock_growth_ns;
-	enum status status; /* of the reading */
+	int64_t asleep_since_ns; /* 0 if it ran in the last interval */
+	enum status status;	 /* of the reading */
 	struct wait_reading reading;
 	bool has_new_times;
 	bool lacks_lock; /* so at WATCH_LOCKS it is not read again */
