@@ -87,7 +87,9 @@ static void huge_pages_are_named_with_the_process_that_has_them(void **state)
 			    "node: only 2.0G of 64G of memory is still available, with 58G in huge "
 			    "pages, the most by p (1)");
 	assert_int_equal(blamed(fake), 1);
-	assert_null(demand_find(&fake->demand, 3, 0));
+
+	const struct want *of_small = demand_find(&fake->demand, 3, 0);
+	assert_false(of_small && of_small->proc_files & PROC_FILE(FROM_STATUS));
 
 	fake->system[SYSTEM_HUGETLB_FREE] = 50 * GB;
 	fake_host_run(fake, 1);

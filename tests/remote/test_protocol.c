@@ -59,7 +59,7 @@ static void each_host_gets_exactly_its_part(void **state)
 		struct demand parts[HOST_COUNT] = { all, all, all };
 
 		all.detail = parts[1].detail = (struct task_id){ 7, 0, 5 };
-		all.lists = parts[1].lists |= 1U << LIST_FILES;
+		all.lists = parts[1].lists |= 1U << LIST_MAPPINGS;
 		all.detail_host = 1;
 		for (unsigned tasks = random_below(&seed, 20); tasks; tasks--)
 			add_task(&all, parts, &seed);

@@ -102,7 +102,7 @@ def test_every_format_and_a_recording(proctop, old):
         assert "solver" in old.output(proctop, "-f", form)
     assert f" {2 * MIB}\n" in old.output(proctop, "-f", "prometheus")
     live = old.report(proctop, "--view=jobs", "--record=r")
-    assert live["rows"] == proctop.report("--view=jobs", "--replay=r")["rows"]
+    assert live["rows"] == proctop.report("--view=jobs", "--replay", "r")["rows"]
 
 
 @needs_tmux

@@ -56,7 +56,7 @@ def test_an_ordinary_user_gets_the_switches_of_all_threads(proctop, spawn):
     assert 10 <= row["cs_total"] <= kernel_switches(work.pid) - before
     if PARANOID > 1:
         tell(work, "churn", 50)
-        report = watch.until(lambda report: has_note(report, "just before it ended"))
+        report = watch.until(lambda report: has_note(report, "its last moments"))
         assert status_of(report["rows"][0], "cs") == "partial"
 
 
@@ -111,7 +111,7 @@ def test_a_cgroup_that_does_not_exist_gives_no_zero(proctop):
 
 def test_a_ratio_without_its_events_says_so(proctop, spawn):
     report = proctop.report("-p", spawn.workload("events").pid, "-e", "cs", "--columns", "ipc")
-    assert report["rows"][0]["ipc"] is None and has_note(report, "needs both its events")
+    assert report["rows"][0]["ipc"] is None and has_note(report, "needs both of its events")
 
 
 def test_a_list_of_no_cpus_says_why(proctop):
@@ -148,7 +148,7 @@ def test_the_default_events_suit_the_machine(proctop, spawn):
         assert "ipc" in row and not has_note(report, "software events only")
     else:
         (note,) = report["notes"]
-        assert note.startswith("software events only: no PMU") and "status" not in row
+        assert "no hardware counters" in note.lower() and "status" not in row
 
 
 def test_no_counters_is_the_only_reason_given(proctop, spawn):

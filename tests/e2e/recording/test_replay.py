@@ -46,7 +46,7 @@ def seconds_of(reports):
 
 
 def test_it_runs_at_full_speed_and_ends_at_the_end(replay, write):
-    reports, told = replay(write("f", run_of(THREE, 200, interval=60)), "-d", "1m")
+    reports, told = replay(write("f", run_of(THREE, 200, interval=60)))
     assert seconds_of(reports) == list(range(60, 200 * 60, 60)) and not told
     assert {(report["interval"], row_of(report, RANK)["cpu"]) for report in reports} == {(60, 50)}
     assert seconds_of(replay("f", "-n", 2)[0]) == [60, 120]
