@@ -88,11 +88,9 @@ static void end_line(struct summary_page *page, const char *title)
 static void add(struct summary_page *page, const char *words, struct value value, enum unit unit)
 {
 	buffer_add(&page->line, words);
-	if (unit == UNIT_SECONDS && value_is_known(value) && value.number >= 1 && value.number < 60)
-		buffer_printf(&page->line, "%.2fs%s", value.number,
-			      value.status == STATUS_PARTIAL ? "+" : "");
-	else
-		buffer_add(&page->line, value_label(value, unit, page->run->spec).text);
+	buffer_add(&page->line, (unit == UNIT_SECONDS ? run_time_label(value, page->run->spec)
+						      : value_label(value, unit, page->run->spec))
+					.text);
 }
 
 static void add_total(struct summary_page *page, const char *words, enum used used, enum unit unit)

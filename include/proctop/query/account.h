@@ -144,8 +144,9 @@ struct account_result {
 	const struct spec *spec;
 	char title[320];
 	char hosts[160];
-	const char *job;  /* NULL unless it is of one */
-	const char *user; /* likewise */
+	size_t node_count; /* on which something ran */
+	const char *job;   /* NULL unless it is of one */
+	const char *user;  /* likewise */
 	int64_t begin_ns;
 	int64_t end_ns;
 	double interval_s; /* the longest between samples */

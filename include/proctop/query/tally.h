@@ -48,6 +48,7 @@ struct tally_row {
 	double processes;
 	double cpus_peak; /* of a rank */
 	double stretch_cpu_s;
+	int64_t counted_ns; /* the last sample in which it was counted among its node's ranks */
 
 	/* Of its living processes. */
 	size_t members;

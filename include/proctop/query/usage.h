@@ -80,6 +80,8 @@ struct verdict {
 };
 
 const char *used_name(enum used used);
+/* As value_label(), but with hundredths up to a minute. */
+struct label run_time_label(struct value time, const struct spec *spec);
 
 /* Makes a query with this spec read what usage_observe() needs. */
 void usage_choose_columns(struct spec *spec);

@@ -24,7 +24,8 @@ static int take(struct sink *sink, const struct query *query, bool is_first)
 	(void)is_first;
 	if (result < 0 || query->interval.is_past || !reporter_sees_end(self->reporter, query))
 		return result;
-	jobs_describe_absent(query, self->absence, sizeof self->absence);
+	if (!jobs_describe_absent(query, self->absence, sizeof self->absence))
+		self->absence[0] = '\0';
 	return -ECANCELED;
 }
 
@@ -79,11 +80,14 @@ static int gather(struct app *app, struct source *source, struct account_sink *s
 
 static int refuse_absent_jobs(struct app *app, const char *absence)
 {
+	const char *where = app->replay ? "this part of the recording" : "any sample";
+
+	if (!app->settings->spec.selection.job_list)
+		return error_set(&app->error, "no process of -p is in %s", where);
 	if (absence[0])
 		return error_set(&app->error, "%s", absence);
 	return error_set(&app->error, "job %s has no process in %s",
-			 app->settings->spec.selection.jobs,
-			 app->replay ? "this part of the recording" : "any sample");
+			 app->settings->spec.selection.jobs, where);
 }
 
 int mode_write_account(struct app *app, struct source *source)

@@ -102,8 +102,9 @@ static void collect_inquiry(struct reporter *reporter, int64_t patience_ns)
 	const bool matches = reporter->context.usage
 				     ? inquiry->record.is_known
 				     : account_matches_record(reporter->account, &inquiry->record);
-	if (matches)
-		reporter->context.record = inquiry->record;
+	/* Where Slurm has forgotten a job that has no process, it does not run on. */
+	if (matches || reporter->idle_samples)
+		reporter->context.record = matches ? inquiry->record : (struct job_record){ 0 };
 	if (matches || !reporter->app->replay)
 		reporter->context.site = inquiry->site;
 	async_call_drop(&inquiry->call);
@@ -158,6 +159,14 @@ static int write_report(struct reporter *reporter, const struct account_context 
 	return failure;
 }
 
+static int write_interim(struct reporter *reporter)
+{
+	struct account_context context = reporter->context;
+
+	context.is_interim = true;
+	return write_report(reporter, &context);
+}
+
 static bool is_due(struct reporter *reporter)
 {
 	const int64_t now_ns = clock_now_ns();
@@ -171,9 +180,12 @@ static bool is_due(struct reporter *reporter)
 	       !report_files_are_behind(&reporter->files);
 }
 
-static bool selects_jobs(const struct reporter *reporter)
+/* Jobs and chosen PIDs come to an end, and there is nothing to report until one is seen. */
+static bool follows_work(const struct reporter *reporter)
 {
-	return !reporter->context.usage && reporter->app->settings->spec.selection.job_list;
+	const struct selection *selection = &reporter->app->settings->spec.selection;
+
+	return !reporter->context.usage && (selection->job_list || selection->pids.count);
 }
 
 int reporter_observe(struct reporter *reporter, const struct query *query)
@@ -181,29 +193,40 @@ int reporter_observe(struct reporter *reporter, const struct query *query)
 	const int result = account_observe(reporter->account, query);
 
 	if (result < 0 || query->interval.is_past ||
-	    (selects_jobs(reporter) && !account_has_seen_processes(reporter->account)))
+	    (follows_work(reporter) && !account_has_seen_processes(reporter->account)))
 		return result;
 	if (!reporter->asked_ns)
 		start_inquiry(reporter);
 	collect_inquiry(reporter, 0);
+	if (!job_to_ask_about(reporter)) /* a second job has joined the first */
+		reporter->context.record = (struct job_record){ 0 };
 	if (!is_due(reporter))
 		return 0;
 	reporter->written_ns = clock_now_ns();
 	reporter->written_news = account_news(reporter->account);
 
-	struct account_context context = reporter->context;
-	context.is_interim = true;
-	return write_report(reporter, &context);
+	return write_interim(reporter);
+}
+
+static bool has_sampled_process(const struct query *query)
+{
+	for (size_t i = 0; i < query->table.listed.count; i++)
+		if (task_has_memory(query->table.listed.items[i].task))
+			return true;
+	return false;
 }
 
 /* Between its steps a job can have no process on a node, so only Slurm can say that it is over. */
 bool reporter_sees_end(struct reporter *reporter, const struct query *query)
 {
 	const struct job_record *record = &reporter->context.record;
-	const bool has_processes = account_has_processes(reporter->account);
+	/* A node that is out of reach may still have them, unless it was reached through the job.
+	 */
+	const bool may_run = account_has_processes(reporter->account) &&
+			     !reporter->app->settings->nodes.are_of_job;
 	const int64_t now_ns = clock_now_ns();
 
-	if (!selects_jobs(reporter) || (has_processes && !query->interval.lacks_hosts)) {
+	if (!follows_work(reporter) || has_sampled_process(query)) {
 		reporter->idle_samples = 0;
 		return false;
 	}
@@ -214,7 +237,7 @@ bool reporter_sees_end(struct reporter *reporter, const struct query *query)
 						 NS_PER_S / 2, LONGEST_ASKING_PAUSE_NS))
 		ask_slurm(reporter);
 	if (!record->is_known || job_record_is(record, "PENDING")) /* it has been requeued */
-		return !has_processes && reporter->idle_samples >= ABSENT_SAMPLES;
+		return !may_run && reporter->idle_samples >= ABSENT_SAMPLES;
 	if (!job_record_is(record, "COMPLETING"))
 		return job_record_has_ended(record);
 	if (!reporter->completing_since_ns)
@@ -224,7 +247,7 @@ bool reporter_sees_end(struct reporter *reporter, const struct query *query)
 
 bool reporter_has_subject(struct reporter *reporter)
 {
-	if (!selects_jobs(reporter) || account_has_seen_processes(reporter->account))
+	if (!follows_work(reporter) || account_has_seen_processes(reporter->account))
 		return true;
 	if (reporter->app->replay)
 		ask_slurm(reporter);
@@ -235,16 +258,20 @@ int reporter_finish(struct reporter *reporter, struct account_context context)
 {
 	struct app *app = reporter->app;
 
-	/* Slurm has nothing to add about a command that has succeeded, or a job that it has closed.
-	 */
-	if (reporter->asked_ns && ((context.outcome && !context.outcome->status) ||
-				   job_record_has_ended(&reporter->context.record)))
-		collect_inquiry(reporter, SLURM_TIMEOUT_NS);
-	else
-		ask_slurm(reporter);
 	reporter->context.outcome = context.outcome;
 	reporter->context.verdict = context.verdict;
 	reporter->context.node_need = context.node_need;
+	/* Slurm has nothing to add about a command that has succeeded, or a job that it has closed.
+	 */
+	if (reporter->asked_ns && ((context.outcome && !context.outcome->status) ||
+				   job_record_has_ended(&reporter->context.record))) {
+		collect_inquiry(reporter, SLURM_TIMEOUT_NS);
+	} else {
+		/* After Slurm's SIGTERM, its SIGKILL may come sooner than its answer. */
+		if (!app->replay)
+			write_interim(reporter);
+		ask_slurm(reporter);
+	}
 	if (write_report(reporter, &reporter->context) < 0)
 		return error_set(&app->error, "cannot write the report: out of memory");
 	return report_files_close(&reporter->files, &app->error);

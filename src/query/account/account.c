@@ -195,7 +195,7 @@ static void observe_host(const struct node_sample *sample, struct sample_sums *s
 	const struct snapshot *now = sample->interval->now;
 	const finding_array *findings = &sample->query->findings;
 
-	if (sample->host->is_new || !sample->interval->host) {
+	if (now->time_ns != sample->node->sampled_ns) {
 		sums->has_new_rates |= account_node_observe(sample);
 		sums->interval_ns = MAX(sums->interval_ns, sample->node->interval_ns);
 		account->exits_lost += now->restrictions.exits_lost;
@@ -242,10 +242,10 @@ int account_observe(struct account *account, const struct query *query)
 			continue;
 		observe_host(&(struct node_sample){ account, node, query, host, &host->interval },
 			     &sums);
-		has_seen_any |= node->slots.count > 0;
+		has_seen_any |= node->has_living;
 	}
 	for (size_t i = 0; i < account->nodes.count; i++)
-		account->has_processes |= account->nodes.items[i]->slots.count > 0;
+		account->has_processes |= account->nodes.items[i]->has_living;
 	raise_peaks(account);
 	if (account->command_usage)
 		note_own_user(account, query->now);

@@ -125,7 +125,7 @@ static void say_casualty(const struct end_evidence *evidence)
 		SAY(evidence, "exited with status %.0f", ended_exit_status(ended->task).number);
 	}
 	SAY(evidence, " at %s", timestamp_label(ended->wall_ns, TIMESTAMP_TIME).text);
-	if (evidence->account->nodes.count > 1)
+	if (evidence->result->node_count > 1)
 		SAY(evidence, " on %.64s", text_chars(ended->host));
 	if (peak.number > 0)
 		SAY(evidence, ", with a peak RSS of %s%s",
@@ -154,7 +154,8 @@ static void say_exit(const struct end_evidence *evidence)
 		SAY(evidence, ", which is how a shell reports ");
 		say_signal(evidence, evidence->signal);
 	}
-	SAY(evidence, " after %s. ", units_duration(evidence->result->elapsed.number).text);
+	SAY(evidence, " after %s. ",
+	    run_time_label(evidence->result->elapsed, evidence->result->spec).text);
 }
 
 static bool slurm_says(const struct end_evidence *evidence, const char *state, const char *reason)
@@ -240,10 +241,13 @@ static bool judge_running(const struct end_evidence *evidence)
 
 	if (is_over)
 		return false;
-	conclude(evidence, ENDING_RUNNING, "Still running at the last sample");
+	const struct last_memory last = last_memory_of(evidence);
+	conclude(evidence, ENDING_RUNNING,
+		 last.bytes > last.limit ? "Above its memory limit at the last sample"
+					 : "Still running at the last sample");
 	SAY(evidence, "At %s it had run for %s. ",
 	    timestamp_label(result->end_ns, TIMESTAMP_IN_FULL).text,
-	    units_duration(result->elapsed.number).text);
+	    run_time_label(result->elapsed, result->spec).text);
 	if (evidence->context->is_interim)
 		SAY(evidence, "This report is replaced as it runs. If it has ended and this is the "
 			      "last, proctop was killed with it, as Slurm does at a limit. ");
@@ -353,7 +357,13 @@ static bool judge_exit(const struct end_evidence *evidence)
 	if (saw_oom_kill(evidence))
 		SAY(evidence, "The kernel killed a process because memory ran out. ");
 	if (ending->kind != ENDING_SUCCEEDED)
-		say_memory(evidence, evidence->signal == SIGKILL ? 0 : NEAR_LIMIT);
+		say_memory(evidence, NEAR_LIMIT);
+	if (evidence->signal == SIGKILL &&
+	    (value_is_known(evidence->result->mem_limit) || evidence->record->is_known) &&
+	    !(evidence->casualty &&
+	      task_status(evidence->casualty->task, FIELD_RSS_PEAK) == STATUS_OK))
+		SAY(evidence, "A job that passes its memory limit is killed so, and that can "
+			      "happen between two samples. ");
 	return true;
 }
 

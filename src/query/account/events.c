@@ -174,9 +174,9 @@ void account_note_ended(const struct node_sample *sample, const member_array *en
 		MAX(sample->account->unseen_s, has_unseen_use * seconds(node->interval_ns));
 }
 
-static bool has_just_ended(const struct node_sample *sample, struct task_id id)
+static bool has_ended_here(const struct node_sample *sample, struct task_id id)
 {
-	const member_array *ended = &sample->account->just_ended;
+	const ended_process_array *ended = &sample->account->ended;
 
 	for (size_t i = 0; i < ended->count; i++)
 		if (task_id_equal(ended->items[i].task->id, id))
@@ -189,9 +189,9 @@ bool account_takes_finding(const struct node_sample *sample, const struct findin
 {
 	if (finding->host_id != sample->node->host_id)
 		return false;
-	return sample->account->is_of_node || finding->is_of_job ||
+	return sample->account->is_of_node || finding->is_of_job || !finding->task.pid ||
 	       account_find_process(sample->node, finding->task) ||
-	       has_just_ended(sample, finding->task);
+	       has_ended_here(sample, finding->task);
 }
 
 static bool names_other_user(const struct node_sample *sample, const struct finding *finding,

@@ -98,7 +98,7 @@ static bool bound_by_peaks(const struct account_node *node, struct footprint *me
 	memory->charged = node->usage.memory.newest.peak > 0
 				  ? memory->charged + node->last_interval_rise
 				  : MAX(memory->charged, summed);
-	return !node->lacks_peaks && !node->slots.count && node->summed_peaks > 0;
+	return !node->lacks_peaks && !node->has_living && node->summed_peaks > 0;
 }
 
 static void size_memory(struct sizing *sizing, const struct need *need)
@@ -179,7 +179,7 @@ static void size_time(const struct sizing *sizing)
 	const double by_slurm_s = result->subject == ACCOUNT_OF_JOB && record->is_known
 					  ? seconds(record->end_wall_ns - record->start_wall_ns)
 					  : 0;
-	const double elapsed_s = MAX(result->elapsed.number, by_slurm_s);
+	const double elapsed_s = round(MAX(result->elapsed.number, by_slurm_s));
 	const bool may_slow =
 		sizing->has_fewer_cpus && result->interval_s > seconds(LONGEST_GAP_NS);
 	const double least_s = LEAST_TIME_MARGIN * elapsed_s * (may_slow ? 2 : 1);

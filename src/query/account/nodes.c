@@ -138,8 +138,12 @@ static void observe_steps(const struct node_sample *sample)
 
 	for (size_t i = 0; i < listed->count; i++) {
 		const char *step = text_chars(listed->items[i].task->texts[TEXT_STEP]);
+		struct tally_row *rank = sample->node->slots.items[i].process->rows[TALLY_RANKS];
 
-		ranks += sample->node->slots.items[i].process->rows[TALLY_RANKS] != NULL;
+		if (rank && rank->counted_ns != sample->node->sampled_ns) {
+			rank->counted_ns = sample->node->sampled_ns;
+			ranks++;
+		}
 		if (step[0] < '0' || step[0] > '9')
 			continue;
 		first = first ? first : step;
@@ -257,6 +261,15 @@ static void observe_ended(const struct node_sample *sample)
 	account_note_ended(sample, &own);
 }
 
+static bool has_living(const struct account_node *node)
+{
+	for (size_t i = 0; i < node->slots.count; i++)
+		if (node->slots.items[i].task->fields[FIELD_STATE] != 'Z' ||
+		    node->slots.items[i].task->fields[FIELD_THREADS] > 1)
+			return true;
+	return false;
+}
+
 bool account_node_observe(const struct node_sample *sample)
 {
 	struct account *account = sample->account;
@@ -275,10 +288,11 @@ bool account_node_observe(const struct node_sample *sample)
 	node->interval_ns = bounded_ns(now->time_ns - before->time_ns);
 	observe_ended(sample);
 	account_count_living(sample);
+	node->has_living = has_living(node);
 	name_users(sample);
 	if (!account->is_of_node)
 		observe_selection(sample);
-	if (node->slots.count)
+	if (node->has_living || sample->account->just_ended.count)
 		account->longest_interval_s =
 			MAX(account->longest_interval_s, seconds(node->interval_ns));
 	node->stretch_s += seconds(node->interval_ns);

@@ -30,6 +30,8 @@ struct account_node {
 	process_slot_array spare;
 	member_array listed; /* the same processes; left empty in the account of a node */
 
+	bool has_living; /* zombies aside */
+
 	int64_t sampled_ns;
 	int64_t wall_ns;       /* of that sample */
 	int64_t first_boot_ns; /* a process that started earlier has a past that is not sampled */

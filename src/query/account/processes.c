@@ -10,6 +10,8 @@
 #include "proctop/model/job.h"
 #include "query/table/build.h"
 
+#define SUPERVISOR_WEIGHT 1e-6
+
 static const enum io_counter io_counters[] = { IO_READ, IO_WRITE, IO_DISK_READ, IO_DISK_WRITE };
 
 struct text *user_name_of(const struct snapshot *now, const struct task *process)
@@ -150,12 +152,15 @@ static struct value times(struct value value, double factor)
 static void add_waits(const struct node_sample *sample, const struct member *member)
 {
 	const struct wait_split split = wait_split_of(sample->interval, member);
-	/* Among those that idle, a parent tells less than the child that it waits for. */
-	const bool is_parent = split.weight < 1 && split.ns[WAIT_CHILD] > split.total_ns / 2;
+	const bool waits_for_child = split.weight < 1 && split.ns[WAIT_CHILD] > split.total_ns / 2;
+	/* A parent or a launcher tells less than even an idle process for which it waits. */
+	const bool is_supervisor =
+		waits_for_child ||
+		program_is_launcher(text_chars(member->task->texts[TEXT_NAME]), "", true);
 
 	for (enum wait_kind kind = 0; kind < WAIT_KIND_COUNT; kind++)
 		sample->node->wait_ns[kind] +=
-			split.weight * (is_parent ? split.weight : 1) * split.ns[kind];
+			(is_supervisor ? SUPERVISOR_WEIGHT : split.weight) * split.ns[kind];
 	sample->node->watched_ns = MAX(sample->node->watched_ns, split.total_ns);
 }
 
@@ -241,7 +246,7 @@ static void update(const struct node_sample *sample, const struct member *member
 		const struct counted_process old = *process;
 
 		find_rows(sample, member, process->rows);
-		count_process(process->rows, old.rows, 1);
+		count_process(process->rows, old.rows, member->task->fields[FIELD_STATE] != 'Z');
 	}
 	task_drop(process->task);
 	process->task = hold_record(member->task);

@@ -39,12 +39,18 @@ static bool has_worked(const struct account_node *node)
 	return node->row->processes > 0;
 }
 
+/* By more than the interval that a start can take to show. */
+static bool began_earlier(const struct account *account)
+{
+	return seconds(account->first_ns - account->first_start_ns) > account->longest_interval_s;
+}
+
 static enum account_subject subject_of(const struct account *account,
 				       const struct account_context *context)
 {
 	if (account->command_usage)
 		return ACCOUNT_OF_COMMAND;
-	if (account_only_job(account) || context->record.is_known)
+	if (account_only_job(account) || (context->record.is_known && !account->last_seen_ns))
 		return ACCOUNT_OF_JOB;
 	return account->is_of_node ? ACCOUNT_OF_NODE : ACCOUNT_OF_SELECTION;
 }
@@ -61,6 +67,7 @@ static void name_hosts(const struct account *account, struct account_result *res
 			string_append(result->hosts, sizeof result->hosts, "%s%.40s",
 				      count > 1 ? ", " : "", text_chars(rows->items[i]->name));
 	}
+	result->node_count = count;
 	if (count > 3)
 		string_append(result->hosts, sizeof result->hosts, " and %zu more", count - 3);
 }
@@ -142,7 +149,7 @@ static void set_period(const struct account *account, const struct account_conte
 	result->interval_s = account->longest_interval_s;
 	result->elapsed = value_of(seconds(result->end_ns - result->begin_ns));
 	result->time_limit = record->time_limit_s ? value_of((double)record->time_limit_s)
-			     : record->is_known || !is_run(result)
+			     : record->is_known || !is_run(result) || !account->job_id
 				     ? value_missing(STATUS_NONE)
 				     : value_missing(STATUS_UNSUPPORTED);
 }
@@ -152,7 +159,7 @@ bool account_lacks_nodes(const struct account *account)
 	for (size_t i = 0; i < account->nodes.count; i++) {
 		const struct account_node *node = account->nodes.items[i];
 
-		if (node->slots.count && account->nodes.count > 1 &&
+		if (node->has_living && account->nodes.count > 1 &&
 		    seconds(account->last_seen_ns - node->wall_ns) >
 			    3 * account->longest_interval_s)
 			return true;
@@ -183,18 +190,23 @@ bool account_spans_run(const struct account *account, const struct account_conte
 }
 
 /* What the kernel has counted beyond the samples goes to the only row, or else to the rest. */
-static void add_remainder(struct account *account, enum flow flow, double amount)
+static void add_remainder(struct account *account, struct tally_row *node, enum flow flow,
+			  double total)
 {
-	for (enum tally_id id = 0; amount > 0 && id < TALLY_RANKS; id++) {
-		struct tally *tally = &account->tallies[id];
-		struct tally_row *row = id != TALLY_PROGRAMS && tally->rows.count == 1
-						? tally->rows.items[0]
-					: id == TALLY_JOBS ? NULL
-							   : tally_rest(tally);
+	const double amount = total - node->flows[flow].number;
+	struct tally_row *rows[] = { node, NULL, NULL, NULL };
 
-		if (row)
-			gathered_add(&row->flows[flow], value_of(amount));
-	}
+	if (amount <= 0)
+		return;
+	for (enum tally_id id = TALLY_USERS; id <= TALLY_JOBS; id++)
+		if (account->tallies[id].rows.count == 1)
+			rows[1 + id] = account->tallies[id].rows.items[0];
+	if (!rows[1 + TALLY_USERS])
+		rows[1 + TALLY_USERS] = tally_rest(&account->tallies[TALLY_USERS]);
+	rows[1 + TALLY_PROGRAMS] = tally_rest(&account->tallies[TALLY_PROGRAMS]);
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		if (rows[i])
+			gathered_add(&rows[i]->flows[flow], value_of(amount));
 }
 
 static struct value sum_over_nodes(const struct account *account, enum flow flow)
@@ -209,20 +221,20 @@ static struct value sum_over_nodes(const struct account *account, enum flow flow
 static void take_kernel_totals(struct account *account, const struct account_context *context,
 			       const struct account_result *result)
 {
-	double unseen_s = 0;
+	const bool has_whole_job = result->subject == ACCOUNT_OF_JOB && !context->is_interim &&
+				   (account->counts_past || !began_earlier(account));
 
 	if (context->verdict && !account->tallies[TALLY_USERS].rows.count)
 		tally_row(&account->tallies[TALLY_USERS], account->own_user, account->own_uid);
-	for (size_t i = 0; context->verdict && i < ARRAY_SIZE(shared_totals); i++)
-		add_remainder(account, shared_totals[i].flow,
-			      context->verdict->totals[shared_totals[i].used].number -
-				      sum_over_nodes(account, shared_totals[i].flow).number);
-	if (result->subject != ACCOUNT_OF_JOB || context->is_interim ||
-	    (!account->counts_past && account->first_start_ns < account->first_ns))
-		return;
-	for (size_t i = 0; i < account->nodes.count; i++)
-		unseen_s += account->nodes.items[i]->cgroup_cpu_s;
-	add_remainder(account, FLOW_CPU, unseen_s - sum_over_nodes(account, FLOW_CPU).number);
+	for (size_t n = 0; n < account->nodes.count; n++) {
+		struct account_node *node = account->nodes.items[n];
+
+		for (size_t i = 0; context->verdict && i < ARRAY_SIZE(shared_totals); i++)
+			add_remainder(account, node->row, shared_totals[i].flow,
+				      context->verdict->totals[shared_totals[i].used].number);
+		if (has_whole_job)
+			add_remainder(account, node->row, FLOW_CPU, node->cgroup_cpu_s);
+	}
 }
 
 static struct value as_past(const struct account *account, struct value value)
@@ -408,8 +420,7 @@ static void add_notes(const struct account *account, const struct account_contex
 	if (is_job && !account->last_seen_ns)
 		ADD_NOTE(result,
 			 "No sample has a process of this job: it was too short, or idle here.");
-	else if (is_job &&
-		 seconds(account->first_ns - account->first_start_ns) > result->interval_s)
+	else if (is_job && began_earlier(account))
 		ADD_NOTE(result, "The job began at %s, before the first sample. %s",
 			 timestamp_label(account->first_start_ns, TIMESTAMP_IN_FULL).text,
 			 account->counts_past ? "The totals include what its processes had used by "

@@ -7,6 +7,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/derive/rates.h"
+#include "proctop/query/cell.h"
 
 /* A process that is left running, but has not run for so long, is a helper and not the work. */
 #define IDLE_NS (3 * NS_PER_S)
@@ -35,6 +36,16 @@ const char *used_name(enum used used)
 	};
 
 	return names[used];
+}
+
+struct label run_time_label(struct value time, const struct spec *spec)
+{
+	struct label label = value_label(time, UNIT_SECONDS, spec);
+
+	if (value_is_known(time) && time.number >= 1 && time.number < 60)
+		string_printf(label.text, sizeof label.text, "%.2fs%s", time.number,
+			      time.status == STATUS_PARTIAL ? "+" : "");
+	return label;
 }
 
 void usage_choose_columns(struct spec *spec)

@@ -168,14 +168,15 @@ CONDITION(has_rows_of_period)
 	return is_period(result, argument) && has_rows(result, argument);
 }
 
-CONDITION(has_several_rows)
+CONDITION(has_nodes)
 {
-	return result->tallies[argument].rows.count > 1;
+	(void)argument;
+	return result->node_count > 1;
 }
 
 CONDITION(has_ranks)
 {
-	return is_run(result, argument) && has_several_rows(result, argument);
+	return is_run(result, argument) && result->tallies[TALLY_RANKS].rows.count > 1;
 }
 
 CONDITION(may_have_deaths)
@@ -195,7 +196,7 @@ static const struct account_section sections[] = {
 	{ "users", "By user", has_rows_of_period, sheet_of_tally, TALLY_USERS, 30, NULL },
 	{ "jobs", "By job", has_rows_of_period, sheet_of_tally, TALLY_JOBS, 30, NULL },
 	{ "programs", "Largest programs", has_rows, sheet_of_tally, TALLY_PROGRAMS, 20, NULL },
-	{ "nodes", "Nodes", has_several_rows, sheet_of_tally, TALLY_NODES, 64, NULL },
+	{ "nodes", "Nodes", has_nodes, sheet_of_tally, TALLY_NODES, 64, NULL },
 	{ "ranks", "Ranks", has_ranks, sheet_of_tally, TALLY_RANKS, 64, NULL },
 	{ "ended", "What died", may_have_deaths, sheet_of_ended, 0, 30, NULL },
 	{ NULL, "Notes", NULL, .write = write_notes },
@@ -236,7 +237,7 @@ static void describe_period(const struct account_result *result, char *out, size
 	string_append(out, size, "%s to %s %s (%s)",
 		      timestamp_label(result->begin_ns, TIMESTAMP_IN_FULL).text,
 		      moment_text(result, result->end_ns).text, local.tm_zone,
-		      units_duration(result->elapsed.number).text);
+		      run_time_label(result->elapsed, result->spec).text);
 }
 
 void document_write(struct document *document)

@@ -1,4 +1,7 @@
 /* The tables of an account. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "document.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/timestamp.h"
@@ -7,6 +10,8 @@
 
 /* In per cent. */
 #define LEAST_SHARE_SHOWN 0.05
+/* In seconds, of a row that has no process. */
+#define LEAST_TIME_SHOWN 0.005
 
 struct label moment_text(const struct account_result *result, int64_t wall_ns)
 {
@@ -35,6 +40,8 @@ struct label figure_text(const struct account_result *result, struct value value
 			  label.text, sizeof label.text);
 	else if (unit == UNIT_TIME && value_is_known(value))
 		label = moment_text(result, (int64_t)(value.number * (double)NS_PER_S));
+	else if (unit == UNIT_SECONDS)
+		label = run_time_label(value, result->spec);
 	else
 		label = value_label_with_unit(value, unit, result->spec);
 	return label;
@@ -123,8 +130,7 @@ void sheet_of_resources(struct sheet *sheet, int unused)
 	put_resource(sheet, "CPUs, on average", UNIT_RATIO, result->cpu_alloc, result->cpus_mean);
 	put_resource(sheet, "CPUs, at the peak", UNIT_RATIO, result->cpu_alloc, result->cpus_peak);
 	put_resource(sheet,
-		     result->tallies[TALLY_NODES].rows.count > 1 ? "Memory, on the fullest node"
-								 : "Memory, at the peak",
+		     result->node_count > 1 ? "Memory, on the fullest node" : "Memory, at the peak",
 		     UNIT_MEMORY, result->mem_limit, result->mem_needed);
 	put_resource(sheet, "Time", UNIT_SECONDS, result->time_limit, result->elapsed);
 	if (sums_rss)
@@ -262,9 +268,14 @@ static struct value pss_peak_of(const struct account_result *result, const struc
 	return peak;
 }
 
+static bool is_compared(enum tally_id id)
+{
+	return id == TALLY_NODES || id == TALLY_RANKS;
+}
+
 static void put_tally_row(struct sheet *sheet, enum tally_id id, const struct tally_row *row)
 {
-	const bool compares = id == TALLY_NODES || id == TALLY_RANKS;
+	const bool compares = is_compared(id);
 
 	put_key_of(sheet, id, row);
 	put(sheet,
@@ -295,40 +306,39 @@ static void put_tally_row(struct sheet *sheet, enum tally_id id, const struct ta
 	}
 }
 
-static double cpu_time_of(const struct tally_row *row)
-{
-	return row->flows[FLOW_CPU].number;
-}
-
 /* Of more nodes or ranks than there is room for, those at either end of CPU time tell the most. */
-static bool is_in_middle(const tally_row_array *rows, size_t index, size_t room)
+static void keep_extremes(struct sheet *sheet, struct tally *tally)
 {
-	size_t below = 0;
+	tally_row_array *rows = &tally->rows;
+	const size_t half = sheet->row_limit / 2;
 
-	for (size_t i = 0; rows->count > room && i < rows->count; i++)
-		below += cpu_time_of(rows->items[i]) < cpu_time_of(rows->items[index]) ||
-			 (cpu_time_of(rows->items[i]) == cpu_time_of(rows->items[index]) &&
-			  i < index);
-	return below >= room / 2 && below + room / 2 < rows->count;
+	tally_sort(tally, false);
+	memmove((void *)(rows->items + half), (void *)(rows->items + rows->count - half),
+		half * sizeof(struct tally_row *));
+	sheet->left_out = rows->count - 2 * half;
+	sheet->remark = "These have the least and the most CPU time.";
+	rows->count = 2 * half;
+	tally_sort(tally, true);
 }
 
 void sheet_of_tally(struct sheet *sheet, int tally_id)
 {
-	const tally_row_array *rows = &sheet->result->tallies[tally_id].rows;
-	const bool compares = tally_id == TALLY_NODES || tally_id == TALLY_RANKS;
+	const tally_row_array *all = &sheet->result->tallies[tally_id].rows;
+	struct tally shown = { 0 };
 
-	for (size_t i = 0; i < rows->count; i++) {
-		const struct tally_row *row = rows->items[i];
+	for (size_t i = 0; i < all->count; i++) {
+		struct tally_row *row = all->items[i];
 
-		if (row->processes == 0 && cpu_time_of(row) < 0.005 && tally_id != TALLY_USERS)
-			continue;
-		if (compares && is_in_middle(rows, i, sheet->row_limit))
-			sheet->left_out++;
-		else if (start_row(sheet))
-			put_tally_row(sheet, (enum tally_id)tally_id, row);
+		if (row->processes > 0 || row->flows[FLOW_CPU].number >= LEAST_TIME_SHOWN ||
+		    tally_id == TALLY_USERS)
+			sheet->has_failed |= !ARRAY_PUSH(&shown.rows, row);
 	}
-	if (compares && sheet->left_out)
-		sheet->remark = "These have the least and the most CPU time.";
+	if (is_compared((enum tally_id)tally_id) && shown.rows.count > sheet->row_limit)
+		keep_extremes(sheet, &shown);
+	for (size_t i = 0; i < shown.rows.count; i++)
+		if (start_row(sheet))
+			put_tally_row(sheet, (enum tally_id)tally_id, shown.rows.items[i]);
+	free((void *)shown.rows.items);
 }
 
 static struct value text_of(const struct task *task, enum task_text text)
@@ -354,8 +364,7 @@ static void put_ended(struct sheet *sheet, const struct ended_process *ended)
 
 	cpu_time.number /= (double)NS_PER_S;
 	put(sheet, (struct sheet_column){ "ended", "Ended", UNIT_TIME, 0 }, ended_time(task));
-	put_words(sheet, "host", "Node",
-		  result->tallies[TALLY_NODES].rows.count > 1 ? 0 : SHEET_JSON_ONLY,
+	put_words(sheet, "host", "Node", result->node_count > 1 ? 0 : SHEET_JSON_ONLY,
 		  chars_or_null(ended->host));
 	put(sheet, (struct sheet_column){ "pid", "PID", UNIT_INTEGER, 0 }, value_of(task->id.pid));
 	put(sheet, (struct sheet_column){ "name", "Program", UNIT_TEXT, 0 },
