@@ -189,6 +189,8 @@ static void add_use(const struct node_sample *sample, const struct member *membe
 			amounts[FLOW_TCP_IN + i] = times(
 				column_of(sample, account->tcp_columns[i], member), interval_s);
 	for (enum flow flow = 0; flow < FLOW_COUNT; flow++) {
+		if (amounts[flow].status == STATUS_NONE)
+			continue;
 		add_flow(rows, flow, amounts[flow]);
 		gathered_add(&sample->node->stretch[flow], amounts[flow]);
 	}

@@ -339,6 +339,10 @@ static void set_peaks(const struct account *account, const struct account_contex
 	result->cpus_peak = series_peak(&account->series[SERIES_CPUS]);
 	if (value_is_known(result->cpus_peak))
 		result->cpus_peak.number = MAX(result->cpus_peak.number, result->cpus_mean.number);
+	/* The kernel's peak of an ended process can lie between two samples. */
+	for (size_t i = 0; value_is_known(result->rss_peak) && i < account->nodes.count; i++)
+		result->rss_peak.number =
+			MAX(result->rss_peak.number, account->nodes.items[i]->largest_rss);
 	result->rss_largest = result->mem_needed = result->mem_limit = value_missing(STATUS_NONE);
 	for (size_t i = 0; !account->is_of_node && i < account->nodes.count; i++) {
 		struct account_node *node = account->nodes.items[i];

@@ -4,6 +4,8 @@
 #include "proctop/base/clock.h"
 
 #define FIRST_BIN_NS (5 * NS_PER_MS)
+/* A value that is higher by no more than this share is the same peak. */
+#define ROUNDING 1e-6
 
 static void widen_bins(struct series *series)
 {
@@ -31,10 +33,9 @@ void series_add(struct series *series, int64_t from_ns, int64_t to_ns, struct va
 		series->bin_ns = FIRST_BIN_NS;
 		series->missing = series->missing == STATUS_PENDING ? STATUS_OK : series->missing;
 	}
-	if (!series->bin_count || value.number > series->peak) {
-		series->peak = value.number;
+	if (!series->bin_count || value.number > series->peak * (1 + ROUNDING))
 		series->peak_ns = to_ns;
-	}
+	series->peak = MAX(series->peak, value.number);
 
 	const int64_t start = MAX(from_ns - series->origin_ns, 0);
 	const int64_t end = MAX(to_ns - series->origin_ns, start + 1);

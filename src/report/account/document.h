@@ -37,6 +37,15 @@ struct sheet {
 	bool has_failed;
 };
 
+/* Before each row. False once the sheet is full. */
+bool sheet_start_row(struct sheet *sheet);
+/* The first row makes the columns, so every row has to put the same ones. */
+void sheet_put_cell(struct sheet *sheet, struct sheet_column column, struct cell cell);
+void sheet_put(struct sheet *sheet, struct sheet_column column, struct value value);
+/* `words` may be NULL. */
+void sheet_put_words(struct sheet *sheet, const char *name, const char *title, unsigned flags,
+		     const char *words);
+
 size_t sheet_row_count(const struct sheet *sheet);
 const struct cell *sheet_cell(const struct sheet *sheet, size_t row, size_t column);
 /* Whether people are shown it: it is not for JSON alone, and says something in some row. */

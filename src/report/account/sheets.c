@@ -1,7 +1,4 @@
-/* The tables of an account. */
-#include <stdlib.h>
-#include <string.h>
-
+/* The tables of an account, but for those of its tallies. */
 #include "document.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/timestamp.h"
@@ -10,8 +7,6 @@
 
 /* In per cent. */
 #define LEAST_SHARE_SHOWN 0.05
-/* In seconds, of a row that has no process. */
-#define LEAST_TIME_SHOWN 0.005
 
 struct label moment_text(const struct account_result *result, int64_t wall_ns)
 {
@@ -65,21 +60,20 @@ bool sheet_shows(const struct sheet *sheet, size_t column)
 	return false;
 }
 
-/* The first row makes the columns, so every row has to put the same ones. */
-static void put_cell(struct sheet *sheet, struct sheet_column column, struct cell cell)
+void sheet_put_cell(struct sheet *sheet, struct sheet_column column, struct cell cell)
 {
 	if (!sheet->has_columns)
 		sheet->columns[sheet->column_count++] = column;
 	sheet->has_failed |= !ARRAY_PUSH(&sheet->cells, cell);
 }
 
-static void put(struct sheet *sheet, struct sheet_column column, struct value value)
+void sheet_put(struct sheet *sheet, struct sheet_column column, struct value value)
 {
 	const bool is_text = value.text && value_is_known(value);
 
 	if (value.status == STATUS_PENDING && sheet->result->is_past)
 		value.status = STATUS_UNRECORDED;
-	put_cell(
+	sheet_put_cell(
 		sheet, column,
 		(struct cell){ .value = value,
 			       .text = is_text ? value.text : NULL,
@@ -87,15 +81,14 @@ static void put(struct sheet *sheet, struct sheet_column column, struct value va
 						: figure_text(sheet->result, value, column.unit) });
 }
 
-static void put_words(struct sheet *sheet, const char *name, const char *title, unsigned flags,
-		      const char *words)
+void sheet_put_words(struct sheet *sheet, const char *name, const char *title, unsigned flags,
+		     const char *words)
 {
-	put(sheet, (struct sheet_column){ name, title, UNIT_TEXT, flags },
-	    words ? (struct value){ .text = words } : value_missing(STATUS_NONE));
+	sheet_put(sheet, (struct sheet_column){ name, title, UNIT_TEXT, flags },
+		  words ? (struct value){ .text = words } : value_missing(STATUS_NONE));
 }
 
-/* False once the sheet is full. */
-static bool start_row(struct sheet *sheet)
+bool sheet_start_row(struct sheet *sheet)
 {
 	const bool has_room = sheet_row_count(sheet) < sheet->row_limit && !sheet->has_failed;
 
@@ -110,15 +103,16 @@ static void put_resource(struct sheet *sheet, const char *name, enum unit unit, 
 	struct value share = value_plus(asked, used);
 
 	share.number = asked.number > 0 ? 100 * used.number / asked.number : 0;
-	if (!start_row(sheet))
+	if (!sheet_start_row(sheet))
 		return;
-	put_words(sheet, NULL, "", 0, name);
-	put(sheet,
-	    (struct sheet_column){ NULL, "Requested", unit == UNIT_RATIO ? UNIT_COUNT : unit, 0 },
-	    asked);
-	put(sheet, (struct sheet_column){ NULL, "Used", unit, 0 }, used);
-	put(sheet, (struct sheet_column){ NULL, "Share", UNIT_SHARE, SHEET_HAS_BAR },
-	    value_is_known(share) && asked.number > 0 ? share : value_missing(STATUS_NONE));
+	sheet_put_words(sheet, NULL, "", 0, name);
+	sheet_put(sheet,
+		  (struct sheet_column){ NULL, "Requested", unit == UNIT_RATIO ? UNIT_COUNT : unit,
+					 0 },
+		  asked);
+	sheet_put(sheet, (struct sheet_column){ NULL, "Used", unit, 0 }, used);
+	sheet_put(sheet, (struct sheet_column){ NULL, "Share", UNIT_SHARE, SHEET_HAS_BAR },
+		  value_is_known(share) && asked.number > 0 ? share : value_missing(STATUS_NONE));
 }
 
 void sheet_of_resources(struct sheet *sheet, int unused)
@@ -144,16 +138,18 @@ void sheet_of_totals(struct sheet *sheet, int unused)
 	const struct account_result *result = sheet->result;
 
 	(void)unused;
-	start_row(sheet);
-	put(sheet, (struct sheet_column){ NULL, "CPU time", UNIT_SECONDS, 0 },
-	    result->flows[FLOW_CPU]);
-	put(sheet, (struct sheet_column){ NULL, "Peak PSS", UNIT_MEMORY, 0 }, result->pss_peak);
-	put(sheet, (struct sheet_column){ NULL, "Peak RSS", UNIT_MEMORY, 0 }, result->rss_peak);
+	sheet_start_row(sheet);
+	sheet_put(sheet, (struct sheet_column){ NULL, "CPU time", UNIT_SECONDS, 0 },
+		  result->flows[FLOW_CPU]);
+	sheet_put(sheet, (struct sheet_column){ NULL, "Peak PSS", UNIT_MEMORY, 0 },
+		  result->pss_peak);
+	sheet_put(sheet, (struct sheet_column){ NULL, "Peak RSS", UNIT_MEMORY, 0 },
+		  result->rss_peak);
 	for (enum flow flow = FLOW_READ; flow < FLOW_COUNT; flow++)
-		put(sheet,
-		    (struct sheet_column){ NULL, flow_label(flow)->title, flow_label(flow)->unit,
-					   0 },
-		    result->flows[flow]);
+		sheet_put(sheet,
+			  (struct sheet_column){ NULL, flow_label(flow)->title,
+						 flow_label(flow)->unit, 0 },
+			  result->flows[flow]);
 }
 
 void sheet_of_time_shares(struct sheet *sheet, int unused)
@@ -181,13 +177,15 @@ void sheet_of_time_shares(struct sheet *sheet, int unused)
 	(void)unused;
 	sheet->status = result->time_status == STATUS_NONE ? STATUS_NONE : STATUS_OK;
 	for (enum wait_kind kind = 0; kind < WAIT_KIND_COUNT && !sheet->status; kind++) {
-		if (result->time_shares[kind] < LEAST_SHARE_SHOWN || !start_row(sheet))
+		if (result->time_shares[kind] < LEAST_SHARE_SHOWN || !sheet_start_row(sheet))
 			continue;
-		put_words(sheet, "state", NULL, SHEET_JSON_ONLY,
-			  kind == WAIT_NONE ? "running" : wait_kind_name(kind));
-		put_words(sheet, "text", "", 0, titles[kind] ? titles[kind] : wait_kind_name(kind));
-		put(sheet, (struct sheet_column){ "share", "Share", UNIT_SHARE, SHEET_HAS_BAR },
-		    value_of(result->time_shares[kind]));
+		sheet_put_words(sheet, "state", NULL, SHEET_JSON_ONLY,
+				kind == WAIT_NONE ? "running" : wait_kind_name(kind));
+		sheet_put_words(sheet, "text", "", 0,
+				titles[kind] ? titles[kind] : wait_kind_name(kind));
+		sheet_put(sheet,
+			  (struct sheet_column){ "share", "Share", UNIT_SHARE, SHEET_HAS_BAR },
+			  value_of(result->time_shares[kind]));
 	}
 	if (result->time_status == STATUS_PARTIAL && result->is_past)
 		sheet->remark = "What it was blocked on is unrecorded.";
@@ -204,141 +202,17 @@ void sheet_of_peaks(struct sheet *sheet, int unused)
 
 		if (!series->bin_count ||
 		    (!sheet->is_for_json && (series_is_limit(id) || series->peak == 0)) ||
-		    !start_row(sheet))
+		    !sheet_start_row(sheet))
 			continue;
-		put_words(sheet, "name", NULL, SHEET_JSON_ONLY, label->name);
-		put_words(sheet, "text", "", 0, label->title);
-		put(sheet, (struct sheet_column){ "mean", "Mean", unit, 0 }, series_mean(series));
-		put(sheet, (struct sheet_column){ "peak", "Peak", unit, 0 }, series_peak(series));
-		put(sheet, (struct sheet_column){ "time", "At", UNIT_TIME, 0 },
-		    value_of(seconds(series->peak_ns)));
+		sheet_put_words(sheet, "name", NULL, SHEET_JSON_ONLY, label->name);
+		sheet_put_words(sheet, "text", "", 0, label->title);
+		sheet_put(sheet, (struct sheet_column){ "mean", "Mean", unit, 0 },
+			  series_mean(series));
+		sheet_put(sheet, (struct sheet_column){ "peak", "Peak", unit, 0 },
+			  series_peak(series));
+		sheet_put(sheet, (struct sheet_column){ "time", "At", UNIT_TIME, 0 },
+			  value_of(seconds(series->peak_ns)));
 	}
-}
-
-static const char *chars_or_null(const struct text *text)
-{
-	return text ? text->chars : NULL;
-}
-
-static void put_key_of(struct sheet *sheet, enum tally_id id, const struct tally_row *row)
-{
-	static const struct sheet_column keys[TALLY_COUNT] = {
-		[TALLY_USERS] = { "user", "User", UNIT_TEXT, 0 },
-		[TALLY_JOBS] = { "job", "Job", UNIT_TEXT, 0 },
-		[TALLY_PROGRAMS] = { "name", "Program", UNIT_TEXT, 0 },
-		[TALLY_NODES] = { "host", "Node", UNIT_TEXT, 0 },
-		[TALLY_RANKS] = { "rank", "Rank", UNIT_INTEGER, 0 },
-	};
-	const struct value number =
-		row->is_rest ? value_missing(STATUS_NONE) : value_of((double)row->number);
-
-	if (row->is_rest)
-		put_cell(sheet, keys[id], (struct cell){ number, .label = { "(others)" } });
-	else if (id == TALLY_JOBS)
-		put_cell(sheet, keys[id],
-			 (struct cell){ { .text = row->name->chars },
-					.label = job_short_id(row->name->chars) });
-	else if (row->name)
-		put(sheet, keys[id], (struct value){ .text = row->name->chars });
-	else if (id == TALLY_USERS) /* it has no name */
-		put_cell(
-			sheet, keys[id],
-			(struct cell){ value_missing(STATUS_UNSUPPORTED),
-				       .label = figure_text(sheet->result, number, UNIT_INTEGER) });
-	else
-		put(sheet, keys[id],
-		    id == TALLY_RANKS ? number : value_missing(STATUS_UNSUPPORTED));
-	if (id == TALLY_USERS)
-		put(sheet, (struct sheet_column){ "uid", NULL, UNIT_INTEGER, SHEET_JSON_ONLY },
-		    number);
-	if (id == TALLY_JOBS)
-		put_words(sheet, "user", "User", 0, chars_or_null(row->owner));
-	if (id == TALLY_RANKS)
-		put_words(sheet, "host", "Node", 0, chars_or_null(row->owner));
-}
-
-/* A row's PSS is a sum of readings of different ages, which the bounded peak of all can correct. */
-static struct value pss_peak_of(const struct account_result *result, const struct tally_row *row)
-{
-	struct value peak = tally_row_peak(row, row->pss_peak);
-
-	if (value_is_known(peak) && result->pss_peak.status == STATUS_OK)
-		peak.number = MIN(peak.number, result->pss_peak.number);
-	peak.status = status_worse(peak.status, STATUS_STALE);
-	return peak;
-}
-
-static bool is_compared(enum tally_id id)
-{
-	return id == TALLY_NODES || id == TALLY_RANKS;
-}
-
-static void put_tally_row(struct sheet *sheet, enum tally_id id, const struct tally_row *row)
-{
-	const bool compares = is_compared(id);
-
-	put_key_of(sheet, id, row);
-	put(sheet,
-	    (struct sheet_column){ "count", "Processes", UNIT_INTEGER,
-				   compares ? SHEET_JSON_ONLY : 0 },
-	    row->processes > 0 ? value_of(row->processes) : value_missing(STATUS_NONE));
-	put(sheet, (struct sheet_column){ "cpu_time", "CPU time", UNIT_SECONDS, SHEET_HAS_BAR },
-	    tally_row_flow(row, FLOW_CPU));
-	put(sheet, (struct sheet_column){ "pss_peak", "Peak PSS", UNIT_MEMORY, 0 },
-	    pss_peak_of(sheet->result, row));
-	put(sheet,
-	    (struct sheet_column){ "rss_peak", "Peak RSS", UNIT_MEMORY,
-				   compares ? SHEET_HAS_BAR : 0 },
-	    tally_row_peak(row, row->rss_peak));
-	for (enum flow flow = FLOW_CPU + 1; flow < FLOW_COUNT; flow++) {
-		const struct figure_label *label = flow_label(flow);
-		const bool is_shown = flow == FLOW_READ || flow == FLOW_WRITE ||
-				      (flow == FLOW_CPU_WAIT && compares);
-		struct value total = tally_row_flow(row, flow);
-
-		/* Too short a life for any reading. */
-		if (total.status == STATUS_PENDING && value_is_known(sheet->result->flows[flow]))
-			total = value_missing(STATUS_UNSUPPORTED);
-		put(sheet,
-		    (struct sheet_column){ label->name, label->title, label->unit,
-					   is_shown ? 0 : SHEET_JSON_ONLY },
-		    total);
-	}
-}
-
-/* Of more nodes or ranks than there is room for, those at either end of CPU time tell the most. */
-static void keep_extremes(struct sheet *sheet, struct tally *tally)
-{
-	tally_row_array *rows = &tally->rows;
-	const size_t half = sheet->row_limit / 2;
-
-	tally_sort(tally, false);
-	memmove((void *)(rows->items + half), (void *)(rows->items + rows->count - half),
-		half * sizeof(struct tally_row *));
-	sheet->left_out = rows->count - 2 * half;
-	sheet->remark = "These have the least and the most CPU time.";
-	rows->count = 2 * half;
-	tally_sort(tally, true);
-}
-
-void sheet_of_tally(struct sheet *sheet, int tally_id)
-{
-	const tally_row_array *all = &sheet->result->tallies[tally_id].rows;
-	struct tally shown = { 0 };
-
-	for (size_t i = 0; i < all->count; i++) {
-		struct tally_row *row = all->items[i];
-
-		if (row->processes > 0 || row->flows[FLOW_CPU].number >= LEAST_TIME_SHOWN ||
-		    tally_id == TALLY_USERS)
-			sheet->has_failed |= !ARRAY_PUSH(&shown.rows, row);
-	}
-	if (is_compared((enum tally_id)tally_id) && shown.rows.count > sheet->row_limit)
-		keep_extremes(sheet, &shown);
-	for (size_t i = 0; i < shown.rows.count; i++)
-		if (start_row(sheet))
-			put_tally_row(sheet, (enum tally_id)tally_id, shown.rows.items[i]);
-	free((void *)shown.rows.items);
 }
 
 static struct value text_of(const struct task *task, enum task_text text)
@@ -363,28 +237,31 @@ static void put_ended(struct sheet *sheet, const struct ended_process *ended)
 	struct value cpu_time = task_gauge(task, FIELD_CPU_TIME);
 
 	cpu_time.number /= (double)NS_PER_S;
-	put(sheet, (struct sheet_column){ "ended", "Ended", UNIT_TIME, 0 }, ended_time(task));
-	put_words(sheet, "host", "Node", result->node_count > 1 ? 0 : SHEET_JSON_ONLY,
-		  chars_or_null(ended->host));
-	put(sheet, (struct sheet_column){ "pid", "PID", UNIT_INTEGER, 0 }, value_of(task->id.pid));
-	put(sheet, (struct sheet_column){ "name", "Program", UNIT_TEXT, 0 },
-	    text_of(task, TEXT_NAME));
-	put_words(sheet, "user", "User", of_many, chars_or_null(ended->user));
-	put(sheet, (struct sheet_column){ "job", "Job", UNIT_TEXT, of_many },
-	    text_of(task, TEXT_JOB));
-	put(sheet, (struct sheet_column){ "exit_status", NULL, UNIT_INTEGER, SHEET_JSON_ONLY },
-	    ended_exit_status(task));
-	put(sheet, (struct sheet_column){ "exit_signal", "Signal", UNIT_SIGNAL, 0 },
-	    ended_exit_signal(task));
-	put(sheet, (struct sheet_column){ "elapsed", "Lived", UNIT_SECONDS, 0 },
-	    ended_elapsed(task));
-	put(sheet, (struct sheet_column){ "cpu_time", "CPU time", UNIT_SECONDS, 0 }, cpu_time);
-	put(sheet, (struct sheet_column){ "rss_peak", "Peak RSS", UNIT_MEMORY, 0 },
-	    task_gauge(task, FIELD_RSS_PEAK));
+	sheet_put(sheet, (struct sheet_column){ "ended", "Ended", UNIT_TIME, 0 }, ended_time(task));
+	sheet_put_words(sheet, "host", "Node", result->node_count > 1 ? 0 : SHEET_JSON_ONLY,
+			ended->host ? ended->host->chars : NULL);
+	sheet_put(sheet, (struct sheet_column){ "pid", "PID", UNIT_INTEGER, 0 },
+		  value_of(task->id.pid));
+	sheet_put(sheet, (struct sheet_column){ "name", "Program", UNIT_TEXT, 0 },
+		  text_of(task, TEXT_NAME));
+	sheet_put_words(sheet, "user", "User", of_many, ended->user ? ended->user->chars : NULL);
+	sheet_put(sheet, (struct sheet_column){ "job", "Job", UNIT_TEXT, of_many },
+		  text_of(task, TEXT_JOB));
+	sheet_put(sheet,
+		  (struct sheet_column){ "exit_status", NULL, UNIT_INTEGER, SHEET_JSON_ONLY },
+		  ended_exit_status(task));
+	sheet_put(sheet, (struct sheet_column){ "exit_signal", "Signal", UNIT_SIGNAL, 0 },
+		  ended_exit_signal(task));
+	sheet_put(sheet, (struct sheet_column){ "elapsed", "Lived", UNIT_SECONDS, 0 },
+		  ended_elapsed(task));
+	sheet_put(sheet, (struct sheet_column){ "cpu_time", "CPU time", UNIT_SECONDS, 0 },
+		  cpu_time);
+	sheet_put(sheet, (struct sheet_column){ "rss_peak", "Peak RSS", UNIT_MEMORY, 0 },
+		  task_gauge(task, FIELD_RSS_PEAK));
 	for (size_t i = 0; i < ARRAY_SIZE(io); i++)
-		put(sheet, io[i], task_gauge(task, FIELD_READ_TOTAL + i));
-	put(sheet, (struct sheet_column){ "command", "Command", UNIT_TEXT, SHEET_IS_CODE },
-	    text_of(task, TEXT_COMMAND));
+		sheet_put(sheet, io[i], task_gauge(task, FIELD_READ_TOTAL + i));
+	sheet_put(sheet, (struct sheet_column){ "command", "Command", UNIT_TEXT, SHEET_IS_CODE },
+		  text_of(task, TEXT_COMMAND));
 }
 
 /* People are shown those that died, and JSON has the largest of the others too. */
@@ -394,7 +271,7 @@ void sheet_of_ended(struct sheet *sheet, int unused)
 
 	(void)unused;
 	for (size_t i = 0; i < result->ended->count; i++)
-		if ((sheet->is_for_json || i < result->died_count) && start_row(sheet))
+		if ((sheet->is_for_json || i < result->died_count) && sheet_start_row(sheet))
 			put_ended(sheet, &result->ended->items[i]);
 	if (!value_is_known(result->ended_count))
 		sheet->status = result->ended_count.status;

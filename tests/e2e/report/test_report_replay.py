@@ -46,6 +46,14 @@ def test_a_node_and_a_period(proctop, hour):
     assert page.charts == ["CPUs over time", "Memory over time", "Findings over time"]
 
 
+def test_a_large_program_that_idles_is_not_crowded_out(proctop, home):
+    (home / "many").write_bytes(run_of("2026-12-24T03:00", 3, processes=700))
+    data, page = account(proctop, "--replay", "many")
+    idle = data["programs"][20:]
+
+    assert page.row(max(idle, key=lambda row: row["rss_peak"])["name"]) and "31 more" in page.text
+
+
 def test_a_job_has_nothing_of_others(proctop, hour):
     data, page = account(proctop, "--replay", hour, "-j", "4711")
 
