@@ -47,6 +47,17 @@ bool task_was_born_within(const struct interval *interval, const struct task *ta
 	       task->id.start_ns >= interval->before->boot_ns - START_TIME_STEP_NS;
 }
 
+/* Most counters of a task that ran have not moved. */
+static bool has_stood_still(const struct member *member, enum field field)
+{
+	const struct task *now = member->task;
+	const struct task *before = member->task_before;
+	const enum proc_file file = field_proc_file(field);
+
+	return task_status(now, field) == STATUS_OK && task_status(before, field) == STATUS_OK &&
+	       now->fields[field] == before->fields[field] && now->gaps[file] == before->gaps[file];
+}
+
 struct value task_rate(const struct interval *interval, const struct member *member,
 		       enum field field)
 {
@@ -59,6 +70,8 @@ struct value task_rate(const struct interval *interval, const struct member *mem
 		return value_of(0);
 	if (task_has_ended(member->task))
 		return ended_rate(interval, member, field);
+	if (needs_running && member->task_before && has_stood_still(member, field))
+		return value_of(0);
 
 	const struct reading now = task_reading(interval->now, member->task, field);
 	struct reading before = { .status = STATUS_PENDING };

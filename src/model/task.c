@@ -56,7 +56,8 @@ static void copy_record(struct task *draft, const struct task *model)
 	memcpy((char *)draft + skipped, (const char *)model + skipped,
 	       record_size(model) - skipped);
 	for (size_t i = 0; i < TEXT_COUNT; i++)
-		text_hold(draft->texts[i]);
+		if (draft->texts[i]) /* most are absent, and a call costs */
+			text_hold(draft->texts[i]);
 	task_list_hold(draft->threads);
 }
 
@@ -69,7 +70,8 @@ void task_copy(struct task *draft, const struct task *model)
 void task_clear(struct task *draft)
 {
 	for (size_t i = 0; i < TEXT_COUNT; i++) {
-		text_drop(draft->texts[i]);
+		if (draft->texts[i])
+			text_drop(draft->texts[i]);
 		draft->texts[i] = NULL;
 	}
 	task_list_drop(draft->threads);

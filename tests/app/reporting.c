@@ -25,6 +25,7 @@ static const char *const ways[] = {
 	"-f json --view memory --group subtree --where rss>1M",
 	"-f text --view waits -H",
 	"-f json --view waits --group user",
+	"-f json -j 4711",
 };
 
 const char *reporting_way(size_t index)

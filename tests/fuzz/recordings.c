@@ -18,6 +18,7 @@
 #include "proctop/archive/replay.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
+#include "proctop/report/account_writer.h"
 #include "support/made_node.h"
 
 enum {
@@ -103,6 +104,20 @@ static void report(struct reporting *reporting, struct snapshot *snapshot)
 	buffer_free(&out);
 }
 
+static void conclude_account(struct account *account)
+{
+	struct account_result result;
+	struct buffer out = { 0 };
+
+	assert_int_equal(account_conclude(account, &(struct account_context){ 0 }, &result), 0);
+	for (enum account_format format = ACCOUNT_TEXT; format <= ACCOUNT_JSON; format++)
+		account_write(&result, format, &out);
+	assert_true(utf8_is_valid(buffer_span(&out)) && !span_has(buffer_span(&out), '\033'));
+	buffer_free(&out);
+	account_result_free(&result);
+	account_free(account);
+}
+
 static void take_snapshots(const struct fuzz_bench *bench, struct span input)
 {
 	struct reporting reporting;
@@ -110,14 +125,20 @@ static void take_snapshots(const struct fuzz_bench *bench, struct span input)
 
 	(void)bench;
 	assert_int_equal(reporting_open(&reporting, take_way(&input), NULL), 0);
+
+	struct account *account = account_new(&reporting.settings->spec, NULL);
 	while (input.length) {
 		const struct span changes = take_piece(&input);
 		struct body_source source = { .base = reporting.query.now,
 					      .rows_allowed = changes.length };
 
-		if (body_read(&source, changes, &snapshot) == 0)
-			report(&reporting, snapshot);
+		if (body_read(&source, changes, &snapshot) < 0)
+			continue;
+		report(&reporting, snapshot);
+		if (reporting.query.interval.before)
+			assert_int_equal(account_observe(account, &reporting.query), 0);
 	}
+	conclude_account(account);
 	reporting_close(&reporting);
 }
 

@@ -24,7 +24,8 @@ struct job_run {
 	struct snapshot *last;
 	int64_t time_ns;
 	int64_t interval_ns;
-	struct entity cgroup; /* figures to add to the job's */
+	int64_t waiting_percent; /* for a CPU; the processes are then all of one rank */
+	struct entity cgroup;	 /* figures to add to the job's */
 	struct buffer out;
 };
 
@@ -70,8 +71,11 @@ static struct snapshot *next_sample(struct job_run *run)
 	made->wall_ns = START_NS + run->time_ns;
 	made->restrictions.exit_sources = EXIT_SOURCE_SAMPLES;
 	for (int rank = 0; rank < MADE_CPUS; rank++) {
-		change(&made->processes->tasks[1 + rank], FIELD_RANK, rank);
+		change(&made->processes->tasks[1 + rank], FIELD_RANK,
+		       run->waiting_percent ? 0 : rank);
 		change(&made->processes->tasks[1 + rank], FIELD_NOSHARE, MADE_RANK_RSS / 2);
+		change(&made->processes->tasks[1 + rank], FIELD_CPU_WAIT,
+		       run->time_ns / 100 * run->waiting_percent);
 	}
 	for (unsigned field = 0; field < ALLOC_FIELD_COUNT; field++)
 		if (entity_has(&run->cgroup, field))
@@ -190,6 +194,19 @@ static void a_job_that_succeeds_gets_its_line(void **state)
 	assert_has(conclude(run)->fit.line, " --time=00:15:00");
 	run->context.record.cpus_per_task = 0;
 	assert_null(strstr(conclude(run)->fit.line, "cpus"));
+}
+
+static void time_spent_waiting_for_a_cpu_counts_as_demand(void **state)
+{
+	struct job_run *run = *state;
+
+	run->waiting_percent = 25;
+	work(run, 10);
+	end(run, 0, 0);
+	slurm_says(run, "COMPLETED", 0, 0);
+	run->context.record.tasks = 1;
+	run->context.record.cpus_per_task = MADE_CPUS;
+	assert_has(conclude(run)->fit.line, "--cpus-per-task=12 ");
 }
 
 static void samples_far_apart_size_memory_only_by_the_kernels_peaks(void **state)
@@ -415,6 +432,7 @@ int main(void)
 #define ON_RUN(test) cmocka_unit_test_setup_teardown(test, open_run, close_run)
 	const struct CMUnitTest tests[] = {
 		ON_RUN(a_job_that_succeeds_gets_its_line),
+		ON_RUN(time_spent_waiting_for_a_cpu_counts_as_demand),
 		ON_RUN(samples_far_apart_size_memory_only_by_the_kernels_peaks),
 		ON_RUN(peaks_between_samples_may_all_have_come_at_once),
 		ON_RUN(a_cgroup_has_the_spikes_and_the_cpu_time_that_samples_miss),

@@ -56,6 +56,7 @@ static struct task *make_task(const struct made_node *node, pid_t pid, int64_t t
 	task_unset(&draft, FIELD_RANK);
 	for (enum proc_file proc_file = 0; proc_file < PROC_FILE_COUNT; proc_file++)
 		task_set_status(&draft, proc_file, STATUS_OK, time_ns + node->skew_ns);
+	draft.status[FROM_WAIT] = STATUS_UNRECORDED; /* a recorder reads that of few processes */
 	task_set(&draft, FIELD_STATE, 'S');
 	task_set(&draft, FIELD_THREADS, 1);
 	task_set(&draft, FIELD_RSS, (int64_t)(pid % 97 + 1) << 16);

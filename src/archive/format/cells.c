@@ -18,7 +18,7 @@ union content {
 	struct text *text;
 };
 
-static union content load(const struct slot *slot, const char *row)
+static inline union content load(const struct slot *slot, const char *row)
 {
 	union content content = { .u64 = 0 };
 

@@ -129,7 +129,8 @@ static int attach_threads(struct task **process, size_t count)
 	return result;
 }
 
-static int nest(task_array *rows, struct snapshot *made)
+/* `had_threads` is false where no row can have come with any. */
+static int nest(task_array *rows, bool had_threads, struct snapshot *made)
 {
 	size_t process_count = 0;
 
@@ -137,6 +138,12 @@ static int nest(task_array *rows, struct snapshot *made)
 		process_count += !rows->items[i]->id.tid;
 	if (!(made->processes = task_list_new(process_count)))
 		return -ENOMEM;
+	if (!had_threads && process_count == rows->count) {
+		for (; made->processes->count < process_count; made->processes->count++)
+			made->processes->tasks[made->processes->count] =
+				rows->items[made->processes->count];
+		rows->count = 0;
+	}
 	for (size_t first = 0, end = 1; first < rows->count; first = end++) {
 		while (end < rows->count && rows->items[end]->id.tid)
 			end++;
@@ -160,7 +167,7 @@ int tasks_read(struct delta_reader *reader, const struct snapshot *base,
 	if (result == 0 && !base && earlier)
 		share(&rows, earlier, made->time_ns);
 	if (result == 0)
-		result = nest(&rows, made);
+		result = nest(&rows, !base || old.count > base->processes->count, made);
 	for (size_t i = 0; i < rows.count; i++)
 		task_drop(rows.items[i]);
 	free(rows.items);

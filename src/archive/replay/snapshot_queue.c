@@ -49,7 +49,7 @@ static struct queued_snapshot take_first(struct snapshot_queue *queue)
 
 void snapshot_queue_push(struct snapshot_queue *queue, struct queued_snapshot item)
 {
-	const size_t kept = item.follows_break ? 0 : lead_in_length(item.snapshot);
+	const size_t kept = item.follows_break || !queue->count ? 0 : lead_in_length(item.snapshot);
 
 	while (queue->count > kept) {
 		snapshot_drop(take_first(queue).snapshot);

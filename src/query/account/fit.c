@@ -128,6 +128,12 @@ static void size_nodes(struct sizing *sizing)
 		if (node->row->processes == 0)
 			continue;
 		is_bounded &= !is_coarse || bound_by_peaks(node, &need.memory);
+		/* Threads that waited for a CPU would have used one, but never more than it had. */
+		need.cpus =
+			MAX(need.cpus,
+			    cpus_to_ask_for(node->cpu_alloc.is_known
+						    ? MIN(node->demand_peak, node->cpu_alloc.number)
+						    : node->demand_peak));
 		/* A rank that idles still needs its place. */
 		sizing->node_cpus = MAX(sizing->node_cpus, MAX(need.cpus, (double)node->ranks));
 		size_memory(sizing, &need);

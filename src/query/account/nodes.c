@@ -8,6 +8,8 @@
 #include "proctop/model/job.h"
 #include "proctop/model/memory_limit.h"
 
+#define DEMAND_STRETCH_S 2.0
+
 #define SOURCE(name) \
 	static struct value name(const struct node_sample *sample, enum series_id id, int argument)
 
@@ -201,6 +203,16 @@ static struct value rate_of(const struct account_node *node, enum flow flow)
 	return rate;
 }
 
+static void add_demand(struct account_node *node)
+{
+	node->demand_cpu_s += node->stretch[FLOW_CPU].number + node->stretch[FLOW_CPU_WAIT].number;
+	node->demand_s += node->stretch_s;
+	node->demand_peak =
+		MAX(node->demand_peak, node->demand_cpu_s / MAX(node->demand_s, DEMAND_STRETCH_S));
+	if (node->demand_s >= DEMAND_STRETCH_S)
+		node->demand_cpu_s = node->demand_s = 0;
+}
+
 static void close_stretch(const struct node_sample *sample)
 {
 	struct account_node *node = sample->node;
@@ -212,6 +224,7 @@ static void close_stretch(const struct node_sample *sample)
 		MAX(workers * node->stretch_s - node->stretch[FLOW_CPU].number -
 			    node->stretch[FLOW_CPU_WAIT].number,
 		    0);
+	add_demand(node);
 	for (enum flow flow = 0; flow < FLOW_COUNT; flow++) {
 		node->rates[flow] = rate_of(node, flow);
 		node->stretch[flow] = (struct gathered){ 0 };

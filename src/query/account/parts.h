@@ -41,6 +41,10 @@ struct account_node {
 	struct gathered stretch[FLOW_COUNT];
 	double stretch_s;
 	struct value rates[FLOW_COUNT];
+	/* CPUs that it used or waited for, over longer stretches: waits are booked in lumps. */
+	double demand_cpu_s;
+	double demand_s;
+	double demand_peak;
 	struct value values[SERIES_COUNT]; /* at its last sample */
 
 	double wait_ns[WAIT_KIND_COUNT]; /* of this sample, by weight */

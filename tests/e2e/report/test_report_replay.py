@@ -72,7 +72,7 @@ def test_nodes_are_side_by_side(proctop, home):
 
     assert [(row["host"], row["cpu_time"]) for row in data["nodes"]] == [("n1", 160), ("n2", 40)]
     assert (data["cpu_alloc"], data["cpus_peak"], data["rss_peak"]) == (32, 20, 3200 * MIB)
-    assert page.row("n2")[0] == "40s"
+    assert page.row("n2")[0] == "40.00s"
 
 
 def test_a_gap_is_in_no_total_and_is_said(proctop, home):

@@ -1,6 +1,7 @@
 """The epilog's pages, and a live report, for the jobs of two users on a real Slurm."""
 import json
 import os
+import re
 import stat
 import subprocess
 import tempfile
@@ -71,7 +72,8 @@ def test_a_job_that_succeeds(site):
     assert "Succeeded Its script exited with status 0" in page.text
     assert [page.row(name)[0] for name in ("CPUs, on average", "Memory, at the peak", "Time")] == [
         "2", "300M", "30m00s"]
-    assert "sbatch --cpus-per-task=1 --mem=112M --time=00:06:00" in page.text
+    # On a busy machine, srun and the program may both wait for a CPU.
+    assert re.search("sbatch --cpus-per-task=[12] --mem=112M --time=00:06:00", page.text)
 
 
 def test_its_totals_are_those_of_time(site):
