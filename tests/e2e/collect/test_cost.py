@@ -134,6 +134,6 @@ def test_proc_is_listed_only_where_a_process_could_be_missed(proctop, home, fork
     refreshes = refreshes_of(proctop, warm_up=4, wrapper=[
         "unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c",
         f'mount --bind {home}/stat /proc/stat && exec "$@"', "sh"])
-    proc_fd = re.search(r'openat\((\d+), "\d+/', "".join(map("".join, refreshes)))
-    listing = f'openat({proc_fd[1]}, "."' if proc_fd else '"."'  # a process's descriptors are listed too
+    # Each refresh ends as diskstats is opened in /proc. Other folders are listed too.
+    listing = re.search(r"openat\(\d+, $", refreshes[0][-1])[0] + '"."'
     assert sum(any(listing in line for line in lines) for lines in refreshes) in listings
