@@ -32,15 +32,16 @@ def advice_in(text):
     return advice
 
 
-def test_with_the_advice_it_runs_to_its_end_and_with_a_third_it_is_killed(cluster):
+def test_with_the_advice_it_runs_to_its_end_and_with_too_little_it_is_killed(cluster):
     lines = [f"srun -n4 {{}} proctop -- steps hold 48 {HOLD}",
              f"srun -n1 {{}} proctop -- steps hold 40 fork 7 {HOLD}"]
     trials = [start(cluster, line.format("--mem=1G")) for line in lines]
     advice = [advice_in(finish(trial)[0]) for trial in trials]
-    third = [re.sub(r"\d+(?=M)", lambda size: str(int(size[0]) // 3), words) for words in advice]
+    # Not a share of the advice, which other tests' tmpfs files can raise: test_sizing.py bounds that.
+    too_little = [re.sub(r"--mem=\w+", "--mem=120M", words) for words in advice]
     fitted = [start(cluster, line.format(words)) for line, words in zip(lines, advice)]
     starved = [start(cluster, line.format(words).replace(HOLD, "sleep 30000"))
-               for line, words in zip(lines, third)]
+               for line, words in zip(lines, too_little)]
 
     assert [finish(job)[1] for job in fitted] == [0, 0]
     for text, status in map(finish, starved):
