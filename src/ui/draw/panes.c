@@ -21,7 +21,7 @@ int panes_rows(const struct ui *ui, int height)
 {
 	const struct view *view = spec_view(ui->spec);
 	/* A few jobs leave room for both their map and the panes. */
-	const bool is_crowded = view->adds_devices ||
+	const bool is_crowded = view->adds_devices || view->has_remainder ||
 				(view->lists_jobs && ui->query->table.rows.count > FEW_JOB_ROWS);
 
 	if (!ui->spec->shows_panes || ui->width < LEAST_WIDTH || view->lists_ended ||
