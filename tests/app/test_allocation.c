@@ -35,7 +35,7 @@ typedef int attempt_fn(struct trial *trial);
 static int set_up(void **state)
 {
 	static struct trial trial;
-	const struct made_node node = { "n1", MADE_CPUS + 2, 50, 1000, 0 };
+	const struct made_node node = { "n1", MADE_CPUS + 2, 50, 1000, 0, NULL };
 
 	trial = (struct trial){ .tree = tree_new() };
 	for (size_t i = 0; i < SAMPLES; i++)

@@ -36,7 +36,7 @@ static void read_pipe(struct async_call *reader)
 
 static void add_samples(struct writer *writer)
 {
-	const struct made_node node = { "n1", 20, 50, 1000, 0 };
+	const struct made_node node = { "n1", 20, 50, 1000, 0, NULL };
 	struct snapshot *last = NULL;
 
 	for (int64_t i = 0; i < SAMPLES; i++) {

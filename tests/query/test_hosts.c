@@ -51,9 +51,9 @@ static int fleet_setup(void **state)
 	struct event_list *events = event_list_new();
 
 	assert_true(fleet && events);
-	fleet->nodes[0] = (struct made_node){ "a", PROCESSES, 100, 1000, 0 };
-	fleet->nodes[1] = (struct made_node){ "b", PROCESSES, 50, 2000, 3600 * NS_PER_S };
-	fleet->nodes[2] = (struct made_node){ "c", PROCESSES, 25, 1000, -50 * NS_PER_S };
+	fleet->nodes[0] = (struct made_node){ "a", PROCESSES, 100, 1000, 0, NULL };
+	fleet->nodes[1] = (struct made_node){ "b", PROCESSES, 50, 2000, 3600 * NS_PER_S, NULL };
+	fleet->nodes[2] = (struct made_node){ "c", PROCESSES, 25, 1000, -50 * NS_PER_S, NULL };
 	assert_int_equal(query_init(&fleet->query, &fleet->spec, AUDIENCE_MACHINE, events), 0);
 	event_list_drop(events);
 	add_sample(fleet, "012");

@@ -33,7 +33,7 @@ struct trial {
 static int set_up(void **state)
 {
 	static struct trial trial;
-	const struct made_node node = { "n1", PROCESSES, 50, 1000, 0 };
+	const struct made_node node = { "n1", PROCESSES, 50, 1000, 0, NULL };
 	struct encoder *encoder = encoder_new(1, 0);
 	struct error error;
 

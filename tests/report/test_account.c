@@ -389,7 +389,7 @@ static void any_values_give_whole_reports(void **state)
 /* Every figure is noise, every table is full, and every name is of the dearest character. */
 static void the_largest_page_is_under_300_kb(void **state)
 {
-	static struct series series[SERIES_COUNT];
+	static struct time_series series[SERIES_COUNT];
 	struct job_run *run = *state;
 	struct tally tallies[TALLY_COUNT] = { 0 };
 	struct finding finding = { .since_wall_ns = START_NS };

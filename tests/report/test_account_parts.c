@@ -13,7 +13,7 @@ static void a_series_keeps_its_mean_and_its_peak_however_long(void **state)
 {
 	(void)state;
 	for (uint64_t seed = 1; seed <= 20; seed++) {
-		static struct series series;
+		static struct time_series series;
 		uint64_t random = seed;
 		int64_t at_ns = NS_PER_DAY;
 		double sum = 0;
@@ -21,7 +21,7 @@ static void a_series_keeps_its_mean_and_its_peak_however_long(void **state)
 		double peak = 0;
 		double highest_bin = 0;
 
-		series = (struct series){ 0 };
+		series = (struct time_series){ 0 };
 		for (unsigned i = 0; i < 50 * seed; i++) {
 			const int64_t length_ns =
 				1 + (int64_t)random_below(&random, 1U << seed) * NS_PER_MS;
@@ -42,7 +42,7 @@ static void a_series_keeps_its_mean_and_its_peak_however_long(void **state)
 
 static void a_series_with_a_hole_is_partial(void **state)
 {
-	static struct series series;
+	static struct time_series series;
 
 	(void)state;
 	series_add(&series, 1, 2, value_missing(STATUS_DENIED));

@@ -351,7 +351,7 @@ static void add_threads(struct snapshot *sample)
 
 static void make_samples(size_t processes)
 {
-	const struct made_node node = { "n1", processes, 50, 1000, 0 };
+	const struct made_node node = { "n1", processes, 50, 1000, 0, NULL };
 
 	for (size_t i = 0; i < SAMPLES; i++) {
 		struct snapshot *sample =

@@ -168,7 +168,7 @@ struct account_result {
 	struct site_rules site;
 	struct fit fit;
 
-	const struct series *series;	     /* by series_id */
+	const struct time_series *series;    /* by series_id */
 	const struct tally *tallies;	     /* by tally_id, each in the order to be shown */
 	double time_shares[WAIT_KIND_COUNT]; /* in per cent */
 	enum status time_status;	     /* partial where the causes of waits are unknown */

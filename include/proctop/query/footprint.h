@@ -24,6 +24,7 @@ struct charge_peak {
 
 /* All zeros, and then footprint_start(). */
 struct footprint_tracker {
+	pid_t watcher; /* 0 where proctop is no part of what it watches */
 	struct pss_bounds bounds;
 	struct pss_peak pss_peak;
 	double highest_pss;	   /* at any sample */

@@ -16,7 +16,7 @@ struct series_bin {
 };
 
 /* All zeros is an empty one. Times are wall times. */
-struct series {
+struct time_series {
 	int64_t origin_ns;
 	int64_t bin_ns;
 	int64_t end_ns;
@@ -29,7 +29,7 @@ struct series {
 };
 
 /* The value held from one time to the other. Both must not be earlier than any before. */
-void series_add(struct series *series, int64_t from_ns, int64_t to_ns, struct value value);
-struct value series_peak(const struct series *series);
+void series_add(struct time_series *series, int64_t from_ns, int64_t to_ns, struct value value);
+struct value series_peak(const struct time_series *series);
 /* Over the time that it covers. */
-struct value series_mean(const struct series *series);
+struct value series_mean(const struct time_series *series);

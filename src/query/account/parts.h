@@ -77,7 +77,7 @@ struct account {
 	ARRAY_OF(struct account_node *) nodes;
 	struct tally tallies[TALLY_COUNT];
 	tally_row_array changed;
-	struct series series[SERIES_COUNT];
+	struct time_series series[SERIES_COUNT];
 	const struct column *series_columns[SERIES_COUNT];
 	const struct column *tcp_columns[2];
 	const struct column *rank_column;

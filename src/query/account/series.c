@@ -7,7 +7,7 @@
 /* A value that is higher by no more than this share is the same peak. */
 #define ROUNDING 1e-6
 
-static void widen_bins(struct series *series)
+static void widen_bins(struct time_series *series)
 {
 	for (size_t i = 0; i < SERIES_BINS / 2; i++) {
 		const struct series_bin a = series->bins[2 * i];
@@ -21,7 +21,7 @@ static void widen_bins(struct series *series)
 	series->bin_ns *= 2;
 }
 
-void series_add(struct series *series, int64_t from_ns, int64_t to_ns, struct value value)
+void series_add(struct time_series *series, int64_t from_ns, int64_t to_ns, struct value value)
 {
 	if (value.status >= STATUS_PARTIAL && value.status != STATUS_NONE &&
 	    (value.status != STATUS_PENDING || !series->bin_count))
@@ -55,7 +55,7 @@ void series_add(struct series *series, int64_t from_ns, int64_t to_ns, struct va
 	}
 }
 
-static struct value marked(const struct series *series, double number)
+static struct value marked(const struct time_series *series, double number)
 {
 	if (!series->bin_count)
 		return value_missing(series->missing ? status_worse(series->missing, STATUS_PENDING)
@@ -64,12 +64,12 @@ static struct value marked(const struct series *series, double number)
 			       .status = series->missing ? STATUS_PARTIAL : STATUS_OK };
 }
 
-struct value series_peak(const struct series *series)
+struct value series_peak(const struct time_series *series)
 {
 	return marked(series, series->peak);
 }
 
-struct value series_mean(const struct series *series)
+struct value series_mean(const struct time_series *series)
 {
 	double sum = 0;
 	double covered_s = 0;

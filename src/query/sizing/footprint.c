@@ -190,6 +190,7 @@ static void raise_peaks(struct footprint_tracker *tracker, const struct sums *su
 
 void footprint_start(struct footprint_tracker *tracker, struct kernel_memory kernel)
 {
+	tracker->watcher = getpid();
 	tracker->at_start = kernel;
 	tracker->others_mapped = kernel.mapped;
 	tracker->shmem_at_sample = kernel.shmem;
@@ -231,8 +232,7 @@ int footprint_observe(struct footprint_tracker *tracker, const struct query *que
 
 	/* Only the command's own processes can share anonymous pages, so PSS has these in full. */
 	tracker->bounds.low = CLAMP(sums.largest_anon, tracker->bounds.low, tracker->bounds.high);
-	if (query->spec->selection.ancestor)
-		observe_own(&tracker->summed, all, getpid());
+	observe_own(&tracker->summed, all, tracker->watcher);
 	/* With no process in sight, it has come and gone since the last sample. */
 	follow_tmpfs(tracker, sums.has_run || sums.count != count_before || !sums.count);
 	raise_peaks(tracker, &sums, cap_by_kernel(tracker, rss_of_all(all) - sums.rss));

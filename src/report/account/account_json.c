@@ -43,7 +43,7 @@ static void put_section(struct object *object, const struct account_result *resu
 	free(sheet.cells.items);
 }
 
-static void put_bins(struct object *object, const char *key, const struct series *series,
+static void put_bins(struct object *object, const char *key, const struct time_series *series,
 		     enum unit unit, bool are_peaks)
 {
 	put_key(object, key);
@@ -66,7 +66,7 @@ static void put_series(struct object *account, const struct account_result *resu
 
 	struct object all = open_object(account->out);
 	for (enum series_id id = 0; id < SERIES_COUNT; id++) {
-		const struct series *series = &result->series[id];
+		const struct time_series *series = &result->series[id];
 		const struct figure_label *label = series_label(id);
 
 		if (!series->bin_count) {

@@ -98,8 +98,8 @@ static void write_table(struct document *document, const struct sheet *sheet)
 }
 
 /* NAN for a gap. */
-static double level_between(const struct series *series, enum line_style style, int64_t from_ns,
-			    int64_t to_ns)
+static double level_between(const struct time_series *series, enum line_style style,
+			    int64_t from_ns, int64_t to_ns)
 {
 	struct series_bin sum = { 0 };
 

@@ -39,7 +39,7 @@ bool series_is_limit(enum series_id id)
 
 void document_axis(const struct account_result *result, int64_t *from_ns, int64_t *to_ns)
 {
-	const struct series *memory = &result->series[SERIES_RSS];
+	const struct time_series *memory = &result->series[SERIES_RSS];
 
 	/* A job may have run for days before the first sample. */
 	*from_ns = memory->bin_count ? CLAMP(memory->origin_ns, result->begin_ns, result->end_ns)

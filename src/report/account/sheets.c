@@ -195,7 +195,7 @@ void sheet_of_peaks(struct sheet *sheet, int unused)
 {
 	(void)unused;
 	for (enum series_id id = 0; id < SERIES_COUNT; id++) {
-		const struct series *series = &sheet->result->series[id];
+		const struct time_series *series = &sheet->result->series[id];
 		const struct figure_label *label = series_label(id);
 		/* JSON has one unit for a column, and this one rounds nothing away. */
 		const enum unit unit = sheet->is_for_json ? UNIT_COUNT : label->unit;

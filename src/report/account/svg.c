@@ -111,7 +111,7 @@ static void write_value_axis(struct plot *plot, const struct account_result *res
 }
 
 /* Steps, with a break at each gap. A shade is closed along the bottom. */
-static void write_path(const struct plot *plot, const struct series *series, bool is_of_peaks,
+static void write_path(const struct plot *plot, const struct time_series *series, bool is_of_peaks,
 		       bool is_shade)
 {
 	int pen_y = -1; /* while the pen is up */
@@ -181,7 +181,7 @@ static struct plot open_plot(struct document *document, const char *title, int h
 
 void svg_write_chart(struct document *document, const struct chart *chart)
 {
-	const struct series *all = document->result->series;
+	const struct time_series *all = document->result->series;
 	const struct chart_line *line = chart->lines;
 	double most = 0;
 

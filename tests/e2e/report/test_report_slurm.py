@@ -21,7 +21,7 @@ DAEMON = 1  # the other user
 JOBS = {
     "fine": (NOBODY, "-c2 --mem=300 -t30",
              "srun -c2 time -o fine.time -f '%U %S' steps hold 64 burn 700 copy 256 sleep 1500"),
-    "greedy": (DAEMON, "--mem=40", "steps sleep 1000 hold 30 sleep 1500 fork 3 sleep 60000"),
+    "greedy": (DAEMON, "--mem=40", "steps sleep 1000 hold 30 fork 3 sleep 60000"),
     "broken": (NOBODY, "--mem=100", "sh -c 'ulimit -c 0; sleep 1.5; kill -SEGV $$'"),
     "slow": (DAEMON, "--mem=100 -t1", "sleep 600"),
     "array": (NOBODY, "--mem=100 -a7", "exit 3"),
@@ -42,7 +42,9 @@ def site(programs):
         for old, days in ("90.html", 29), ("91.html", 27), ("notes.txt", 29):
             (folder / "reports" / old).touch()
             os.utime(folder / "reports" / old, (0, time.time() - days * 86400))
-        for cluster in cluster_of("OverMemoryKill", programs, SLURM_NODE_EXTRA=f"Epilog={folder}/epilog"):
+        # Slurm looks at memory seldom enough for a sample to see a job above its limit.
+        settings = f"Epilog={folder}/epilog\nJobAcctGatherFrequency=task=8"
+        for cluster in cluster_of("OverMemoryKill", programs, SLURM_NODE_EXTRA=settings):
             cluster.reports = folder / "reports"
             cluster.spawn(*cluster.command(
                 [programs / "proctop", "--record", f"{folder}/recordings/", "-d", 0.5], 0))
