@@ -46,6 +46,14 @@ bool ended_has_rates(const struct task *ended)
 	return has_any;
 }
 
+static double growth_of(const struct member *member, enum field field)
+{
+	const double before =
+		member->task_before ? (double)task_field(member->task_before, field) : 0;
+
+	return MAX((double)task_field(member->task, field) - before, 0);
+}
+
 struct value unnamed_children_rate(const struct interval *interval, const struct member *member,
 				   enum field field)
 {
@@ -54,36 +62,39 @@ struct value unnamed_children_rate(const struct interval *interval, const struct
 					 : FIELD_NAMED_READ + (field - FIELD_CHILDREN_READ);
 	struct value rate = task_rate(interval, member, field);
 
-	if (rate.number <= 0 || interval_s(interval) <= 0)
-		return rate;
-
-	const double before =
-		member->task_before ? (double)task_field(member->task_before, named) : 0;
-	const double taken = MAX((double)task_field(member->task, named) - before, 0);
-	rate.number = MAX(rate.number - taken / interval_s(interval), 0);
+	if (rate.number > 0)
+		rate.number *=
+			MAX(1 - growth_of(member, named) / MAX(growth_of(member, field), 1), 0);
 	return rate;
 }
 
+/* From the counters themselves: a rate is over the time between two reads, not the interval. */
 static struct value amount(const struct interval *interval, const struct member *member,
-			   enum field own, enum field of_children)
+			   enum field own, enum field of_children, enum field named)
 {
 	struct value sum = task_rate(interval, member, own);
+	struct value children = task_rate(interval, member, of_children);
 
-	/* Its use is then with an ancestor's children. */
-	if (task_has_ended(member->task) && sum.status == STATUS_NONE)
-		return value_of(0);
-	sum = value_plus(sum, unnamed_children_rate(interval, member, of_children));
-	sum.number *= interval_s(interval);
-	return sum;
+	if (task_has_ended(member->task)) {
+		sum.number *= interval_s(interval);
+		/* Without a share of its own, its use is with an ancestor's children. */
+		return sum.status == STATUS_NONE ? value_of(0) : sum;
+	}
+	if (sum.number > 0)
+		sum.number = growth_of(member, own);
+	if (children.number > 0)
+		children.number = MAX(growth_of(member, of_children) - growth_of(member, named), 0);
+	return value_plus(sum, children);
 }
 
 struct process_use process_use(const struct interval *interval, const struct member *member)
 {
 	struct process_use use = { .cpu_s = amount(interval, member, FIELD_CPU_TIME,
-						   FIELD_CPU_CHILDREN) };
+						   FIELD_CPU_CHILDREN, FIELD_NAMED_CPU) };
 
 	use.cpu_s.number /= (double)NS_PER_S;
 	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++)
-		use.io[i] = amount(interval, member, FIELD_READ + i, FIELD_CHILDREN_READ + i);
+		use.io[i] = amount(interval, member, FIELD_READ + i, FIELD_CHILDREN_READ + i,
+				   FIELD_NAMED_READ + i);
 	return use;
 }

@@ -149,6 +149,8 @@ static struct metric column_metric(const struct metrics_page *page, const struct
 
 	if (span_is(stem, "count"))
 		stem = span_of("processes");
+	if (span_is(stem, "ended_count"))
+		stem = span_of("ended_processes");
 	if (span_is(stem, "counter_coverage"))
 		stem = span_of("event_coverage");
 	string_printf(metric.name, sizeof metric.name, "proctop_%s_%.*s%s%s", page->group,

@@ -124,8 +124,9 @@ void assert_same_snapshot(const struct snapshot *made, const struct snapshot *or
 	assert_same_processes(made->processes, original->processes,
 			      fidelity == EXACTLY ? 0 : original->time_ns);
 	assert_same_users(made->users, original->users);
-	assert_int_equal(made->ended != NULL, original->ended && original->ended->count);
-	if (made->ended)
+	assert_int_equal(made->ended ? made->ended->count : 0,
+			 original->ended ? original->ended->count : 0);
+	if (made->ended && original->ended)
 		assert_same_processes(made->ended, original->ended, 0);
 	assert_same_counters(made->counters, original->counters);
 	for (size_t i = 0; i < LIST_COUNT; i++)

@@ -61,7 +61,8 @@ static struct task *task_from(const struct sketch *sketch, int64_t time_ns)
 
 	task_init(&draft, (struct task_id){ sketch->pid, 0, sketch->start_s * NS_PER_S });
 	for (enum field field = 0; field < FIELD_COUNT; field++)
-		task_set(&draft, field, 0);
+		if (field != FIELD_END_TIME)
+			task_set(&draft, field, 0);
 	for (enum proc_file proc_file = 0; proc_file < PROC_FILE_COUNT; proc_file++)
 		task_set_status(&draft, proc_file, STATUS_OK, time_ns);
 	task_set(&draft, FIELD_STATE, 'S');

@@ -63,7 +63,16 @@ static void finish_command(struct work *work, struct provider_context *context)
 
 	cached_fds_settle(&context->procs->fd_cache, proc ? &proc->cached : NULL,
 			  &self->borrowed_fd);
-	if (proc)
+	if (!proc)
+		return;
+
+	/* An exiting process has lost its arguments, which its last record should keep. */
+	const struct task *task = proc->task;
+	if (!self->base.result && !text_chars(self->command)[0] && task->command_is_due &&
+	    task->status[FROM_CMDLINE] == STATUS_OK &&
+	    text_chars(task->texts[TEXT_COMMAND])[0] != '[')
+		proc->failed_in = context->sample;
+	else
 		store(context, proc, self->command,
 		      self->is_cut && !self->base.result ? STATUS_PARTIAL
 							 : status_of_errno(self->base.result));
