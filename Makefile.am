@@ -6,10 +6,10 @@ V = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),1)
 # config.h is forced in, so that no file can see the C library without its feature macros.
 AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)/tests \
 	-DSYSCONFDIR='"$(sysconfdir)"' $(HARDENING_CPPFLAGS) $(NCURSES_CFLAGS) $(ZSTD_CFLAGS) \
-	$(ELF_CFLAGS) $(CMOCKA_CFLAGS)
+	$(ELF_CFLAGS) $(DW_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra $(HARDENING_CFLAGS)
 AM_LDFLAGS = $(HARDENING_LDFLAGS)
-product_libraries = libproctop.a $(NCURSES_LIBS) $(ZSTD_LIBS) $(ELF_LIBS)
+product_libraries = libproctop.a $(NCURSES_LIBS) $(ZSTD_LIBS) $(DW_LIBS) $(ELF_LIBS)
 
 # The program
 

@@ -94,6 +94,17 @@ AS_IF([test $have_libelf = yes], [
 	AC_MSG_ERROR([libelf is missing: install libelf-dev (Debian) or elfutils-libelf-devel (Fedora, RHEL)])
 ])
 
+AC_ARG_WITH([libdw],
+	[AS_HELP_STRING([--without-libdw], [do without unwind tables and source lines])])
+have_libdw=no
+AS_IF([test "x$with_libdw" != xno && test $have_libelf = yes],
+	[PKG_CHECK_MODULES([DW], [libdw], [have_libdw=yes], [have_libdw=no])])
+AS_IF([test $have_libdw = yes], [
+	AC_DEFINE([HAVE_LIBDW], [1], [Define where libdw reads unwind tables and source lines.])
+], [test "x$with_libdw" = xyes], [
+	AC_MSG_ERROR([libdw is missing: install libdw-dev (Debian) or elfutils-devel (Fedora, RHEL)])
+])
+
 AC_ARG_WITH([libpfm],
 	[AS_HELP_STRING([--without-libpfm], [do without CPU-specific perf event names])])
 have_libpfm=no
@@ -110,7 +121,9 @@ AS_IF([test $have_libpfm = yes], [
 
 static_modules="ncursesw libzstd"
 AS_IF([test $have_libelf = yes], [static_modules="$static_modules libelf"])
+AS_IF([test $have_libdw = yes], [static_modules="$static_modules libdw"])
 AC_SUBST([STATIC_LIBS], [`$PKG_CONFIG --static --libs $static_modules 2>/dev/null`])
+AC_CHECK_LIB([supc++], [__cxa_demangle], [STATIC_LIBS="$STATIC_LIBS -Wl,-u,__cxa_demangle -lsupc++"])
 
 # Only to test
 
@@ -129,4 +142,4 @@ AC_MSG_RESULT([${PYTHON:-none}])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
-AC_MSG_NOTICE([libelf: $have_libelf; libpfm4: $have_libpfm; cmocka: $have_cmocka; pytest: ${PYTHON:-no}])
+AC_MSG_NOTICE([libelf: $have_libelf; libdw: $have_libdw; libpfm4: $have_libpfm; cmocka: $have_cmocka; pytest: ${PYTHON:-no}])

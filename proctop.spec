@@ -9,7 +9,7 @@ License:        MIT
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make pkgconfig
-BuildRequires:  ncurses-devel libzstd-devel elfutils-libelf-devel libpfm-devel
+BuildRequires:  ncurses-devel libzstd-devel elfutils-libelf-devel elfutils-devel libpfm-devel
 # Loaded at run time, and only for its event names.
 Recommends:     libpfm
 
@@ -21,7 +21,7 @@ knows batch jobs, records and replays, profiles, and spans nodes.
 %setup -q
 
 %build
-%configure --with-libelf --with-libpfm
+%configure --with-libelf --with-libdw --with-libpfm
 %make_build
 
 %install

@@ -35,7 +35,8 @@ configure_in() {
 # From nothing too, unless that was how it was configured last.
 configure_strictly() {
 	build/config.status --config | grep -q enable-werror && return
-	(cd build && ../configure --quiet --enable-werror --with-libpfm --with-libelf && make -s clean)
+	(cd build && ../configure --quiet --enable-werror --with-libpfm --with-libelf --with-libdw &&
+		make -s clean)
 }
 
 # check_sanitized NAME CFLAGS [MAKE_ARGUMENT...]

@@ -45,6 +45,8 @@ static void each_text(const struct profile *profile, void (*handle)(struct text 
 		handle(profile->threads.items[i].name);
 		handle(profile->threads.items[i].process_name);
 	}
+	for (size_t i = 0; i < profile->lines.count; i++)
+		handle(profile->lines.items[i].place);
 	for (size_t i = 0; i < profile->warnings.count; i++)
 		handle(profile->warnings.items[i]);
 }
@@ -59,6 +61,7 @@ void profile_drop(struct profile *profile)
 	free(profile->calls.items);
 	free(profile->threads.items);
 	free(profile->counts.items);
+	free(profile->lines.items);
 	free(profile->warnings.items);
 	free(profile);
 }
@@ -72,7 +75,8 @@ static bool reserve_like(struct profile *to, const struct profile *from)
 {
 	return RESERVE_LIKE(to, from, events) && RESERVE_LIKE(to, from, functions) &&
 	       RESERVE_LIKE(to, from, calls) && RESERVE_LIKE(to, from, threads) &&
-	       RESERVE_LIKE(to, from, counts) && RESERVE_LIKE(to, from, warnings);
+	       RESERVE_LIKE(to, from, counts) && RESERVE_LIKE(to, from, lines) &&
+	       RESERVE_LIKE(to, from, warnings);
 }
 
 struct profile *profile_copy(const struct profile *model)
@@ -88,6 +92,7 @@ struct profile *profile_copy(const struct profile *model)
 	COPY_ENTITIES(&copy->calls, &model->calls);
 	COPY_ENTITIES(&copy->threads, &model->threads);
 	COPY_ENTITIES(&copy->counts, &model->counts);
+	COPY_ENTITIES(&copy->lines, &model->lines);
 	for (size_t i = 0; i < model->warnings.count; i++)
 		copy->warnings.items[copy->warnings.count++] = model->warnings.items[i];
 	each_text(copy, hold_text);
@@ -95,6 +100,26 @@ struct profile *profile_copy(const struct profile *model)
 	copy->lost = model->lost;
 	copy->shortened = model->shortened;
 	return copy;
+}
+
+uint64_t profile_function_hash(const struct profile_function *function)
+{
+	return hash_mix(span_hash(span_of(function->path->chars)),
+			span_hash(span_of(function->name->chars)));
+}
+
+bool *profile_cut_calls(const struct profile *profile)
+{
+	bool *is_cut = calloc(profile->calls.count + 1, sizeof *is_cut);
+
+	for (size_t i = PROFILE_ROOT + 1; is_cut && i < profile->calls.count; i++) {
+		const struct profile_call call = profile->calls.items[i];
+
+		is_cut[i] = is_cut[call.caller] ||
+			    strcmp(profile->functions.items[call.function].name->chars,
+				   PROFILE_MISSING_CALLERS) == 0;
+	}
+	return is_cut;
 }
 
 double profile_progress(const struct profile *profile)
@@ -138,6 +163,7 @@ int profile_demand_copy(struct profile_demand *to, const struct profile_demand *
 	to->run = from->run;
 	to->is_cumulative = from->is_cumulative;
 	to->is_owed = from->is_owed;
+	to->lines_of = from->lines_of;
 	to->takes_all_tasks = from->takes_all_tasks;
 	to->takes_children = from->takes_children;
 	to->cgroup = text_hold(from->cgroup);
@@ -149,7 +175,8 @@ int profile_demand_copy(struct profile_demand *to, const struct profile_demand *
 bool profile_demand_equal(const struct profile_demand *a, const struct profile_demand *b)
 {
 	bool is_equal = a->run == b->run && a->is_cumulative == b->is_cumulative &&
-			a->is_owed == b->is_owed && a->takes_all_tasks == b->takes_all_tasks &&
+			a->is_owed == b->is_owed && a->lines_of == b->lines_of &&
+			a->takes_all_tasks == b->takes_all_tasks &&
 			a->takes_children == b->takes_children &&
 			strcmp(text_chars(a->cgroup), text_chars(b->cgroup)) == 0 &&
 			a->tasks.count == b->tasks.count && a->cpus.count == b->cpus.count;

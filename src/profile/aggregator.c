@@ -6,12 +6,13 @@
 #include <string.h>
 
 #include "histogram.h"
+#include "line_counts.h"
 #include "proctop/base/buffer.h"
-#include "tracker.h"
+#include "unwinder.h"
 
 enum {
-	/* Of deeper stacks the innermost part is kept. The kernel's own limit is 127 by default. */
-	DEPTH_LIMIT = 1024,
+	/* The mean depth is that of about so many samples. */
+	DEPTH_MEMORY = 256,
 	RECENT_COUNT = 1 << 15,
 	POSTPONED_LIMIT = 1 << 17,
 };
@@ -38,11 +39,16 @@ struct aggregator {
 	uint64_t last_ns;
 	struct text *unknown;
 	struct text *kernel;
+	uint32_t gap_place; /* of the function that marks missing callers, plus one; or 0 */
+	unsigned depth_sum;
+	bool counts_lines;
+	struct line_counts lines;
 	ARRAY_OF(struct postponed) postponed;
 	struct recent_address recent[RECENT_COUNT];
+	struct unwinder unwinder;
 };
 
-struct aggregator *aggregator_new(const struct symbols_options *options)
+struct aggregator *aggregator_new(const struct symbols_options *options, uint16_t machine)
 {
 	struct aggregator *aggregator = calloc(1, sizeof *aggregator);
 
@@ -50,6 +56,8 @@ struct aggregator *aggregator_new(const struct symbols_options *options)
 		return NULL;
 	aggregator->tracker.symbols = symbols_new(options);
 	aggregator->tracker.is_live = options->is_live;
+	aggregator->unwinder.tracker = &aggregator->tracker;
+	aggregator->unwinder.machine = machine;
 	aggregator->histogram_number = 1;
 	aggregator->unknown = text_new(span_of("[unknown]"));
 	aggregator->kernel = text_new(span_of("[kernel]"));
@@ -69,8 +77,19 @@ void aggregator_free(struct aggregator *aggregator)
 	histogram_free(&aggregator->histogram);
 	text_drop(aggregator->unknown);
 	text_drop(aggregator->kernel);
+	line_counts_free(&aggregator->lines);
 	free(aggregator->postponed.items);
 	free(aggregator);
+}
+
+void aggregator_count_lines(struct aggregator *aggregator)
+{
+	aggregator->counts_lines = true;
+}
+
+unsigned aggregator_usual_depth(const struct aggregator *aggregator)
+{
+	return aggregator->depth_sum / DEPTH_MEMORY;
 }
 
 static int add_event(struct profile *profile, const char *name, bool has_stacks)
@@ -104,6 +123,8 @@ int aggregator_restart(struct aggregator *aggregator)
 	aggregator->histogram_number++;
 	aggregator->first_ns = 0;
 	aggregator->last_ns = 0;
+	aggregator->gap_place = 0;
+	line_counts_free(&aggregator->lines);
 	memset(aggregator->recent, 0, sizeof aggregator->recent);
 	return 0;
 }
@@ -177,26 +198,38 @@ static int function_at(struct aggregator *aggregator, const struct address_space
 	return place;
 }
 
+static int place_gap(struct aggregator *aggregator)
+{
+	const int place = aggregator->gap_place
+				  ? (int)aggregator->gap_place - 1
+				  : place_found(aggregator,
+						(struct function){ PROFILE_MISSING_CALLERS,
+								   aggregator->unknown->chars, 0 },
+						aggregator->unknown);
+
+	aggregator->gap_place = (uint32_t)MAX(place + 1, 0);
+	return place;
+}
+
 /* Returns the depth, or -ENOMEM. */
 static int name_stack(struct aggregator *aggregator, const struct address_space *space,
 		      const struct record *record, uint32_t *functions)
 {
-	struct stack_walk walk = stack_walk_start(record);
-	struct stack_frame frame = { record->sample.address, record->mode };
-	int place = function_at(aggregator, space, frame);
-	enum cpu_mode inner_mode = record->mode;
+	struct unwinder *unwinder = &aggregator->unwinder;
+	int place = function_at(aggregator, space,
+				(struct stack_frame){ record->sample.address, record->mode });
 	int depth = 1;
 
 	functions[0] = (uint32_t)place;
-	for (bool is_first = true;
-	     place >= 0 && depth < DEPTH_LIMIT && stack_walk_next(&walk, &frame);
-	     is_first = false) {
-		/* After a call that never returns, the return address is in the next function. */
-		frame.address -= !is_first && frame.mode == inner_mode;
-		inner_mode = frame.mode;
-		place = function_at(aggregator, space, frame);
+	if (!aggregator->histogram.profile->events.items[record->event].has_stacks)
+		return place < 0 ? place : depth;
+	unwinder_walk(unwinder, space, record);
+	for (size_t i = 0; place >= 0 && i < unwinder->depth; i++) {
+		place = unwinder->frames[i].is_gap
+				? place_gap(aggregator)
+				: function_at(aggregator, space, unwinder->frames[i].at);
 		/* The stack starts with the sampled address itself. */
-		if (!is_first || (uint32_t)place != functions[0])
+		if (i || (uint32_t)place != functions[0])
 			functions[depth++] = (uint32_t)place;
 	}
 	return place < 0 ? place : depth;
@@ -227,7 +260,8 @@ static bool postpone(struct aggregator *aggregator, const struct record *record,
 					  record->event, thread };
 
 	return record->mode == CPU_MODE_KERNEL && !record->sample.stack.length &&
-	       !aggregator->tracker.is_live && aggregator->postponed.count < POSTPONED_LIMIT &&
+	       !record->sample.user.register_mask && !aggregator->tracker.is_live &&
+	       aggregator->postponed.count < POSTPONED_LIMIT &&
 	       symbols_kernel_is_loading(aggregator->tracker.symbols) &&
 	       ARRAY_PUSH(&aggregator->postponed, sample);
 }
@@ -250,11 +284,27 @@ int aggregator_settle(struct aggregator *aggregator)
 	return result;
 }
 
+static void count_line(struct aggregator *aggregator, const struct address_space *space,
+		       uint64_t address, const struct histogram_sample *sample)
+{
+	const struct area *area = address_space_area_at(space, address);
+	const struct profile_line line = {
+		.count = { sample->event, sample->thread, .samples = 1, .weight = sample->weight },
+		.function = sample->functions[0],
+	};
+
+	if (area)
+		line_counts_add(&aggregator->lines,
+				(struct address_count){
+					line, aggregator->tracker.images.items[area->image].binary,
+					address - area->start + area->file_offset });
+}
+
 static int add_sample(struct aggregator *aggregator, const struct record *record)
 {
 	struct address_space_thread *thread =
 		tracker_thread(&aggregator->tracker, record->pid, record->tid);
-	uint32_t functions[DEPTH_LIMIT];
+	uint32_t functions[UNWINDER_DEPTH_LIMIT + 1];
 	const int place = place_thread(aggregator, thread);
 
 	if (place < 0)
@@ -269,10 +319,12 @@ static int add_sample(struct aggregator *aggregator, const struct record *record
 	if (depth < 0)
 		return depth;
 
-	return histogram_add(&aggregator->histogram,
-			     &(struct histogram_sample){ record->event, (uint32_t)place,
-							 record->sample.period, functions,
-							 (size_t)depth });
+	const struct histogram_sample sample = { record->event, (uint32_t)place,
+						 record->sample.period, functions, (size_t)depth };
+	aggregator->depth_sum += (unsigned)depth - aggregator_usual_depth(aggregator);
+	if (aggregator->counts_lines && thread && record->mode == CPU_MODE_USER)
+		count_line(aggregator, thread->space, record->sample.address, &sample);
+	return histogram_add(&aggregator->histogram, &sample);
 }
 
 int aggregator_record(struct aggregator *aggregator, const struct record *record)
@@ -288,13 +340,21 @@ int aggregator_record(struct aggregator *aggregator, const struct record *record
 	return 0;
 }
 
-struct profile *aggregator_profile(const struct aggregator *aggregator)
+struct profile *aggregator_profile(struct aggregator *aggregator, uint64_t lines_of)
 {
 	struct profile *profile = profile_copy(aggregator->histogram.profile);
 	const char *warning;
 
-	if (!profile)
+	if (!profile ||
+	    (lines_of && line_counts_report(&aggregator->lines, aggregator->tracker.symbols,
+					    lines_of, profile) < 0)) {
+		profile_drop(profile);
 		return NULL;
+	}
+	if (aggregator->gap_place && !symbols_can_unwind())
+		profile_warn(profile,
+			     "callers come from frame pointers only: this proctop was built "
+			     "without libdw");
 	profile->duration_ns = (int64_t)MIN(aggregator->last_ns - aggregator->first_ns, INT64_MAX);
 	tracker_warn(&aggregator->tracker, profile);
 	for (size_t i = 0; (warning = symbols_warning(aggregator->tracker.symbols, i)); i++)

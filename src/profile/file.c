@@ -22,17 +22,21 @@ struct file_source {
 	struct refcount refs; /* the consumer's, and the reading thread's */
 	struct perf_data_host host;
 	atomic_bool is_closed;
+	bool has_lines;
 
 	/* The reading thread's. */
 	struct perf_data *data;
 	struct aggregator *aggregator;
 	struct event_place *places; /* one for each event of the file */
+	uint64_t published_lines_of;
 
 	/* The consumer's. */
 	uint64_t sample;
 	uint64_t serial;
 
 	pthread_mutex_t lock;
+	pthread_cond_t asked;
+	uint64_t lines_of;
 	struct profile *profile; /* NULL if memory ran out */
 };
 
@@ -59,14 +63,19 @@ static void file_source_drop(struct file_source *file)
 	profile_drop(file->profile);
 	file_close(file->source.ready_fd);
 	pthread_mutex_destroy(&file->lock);
+	pthread_cond_destroy(&file->asked);
 	free(file);
 }
 
 /* `ending` is NULL while there is more to read. */
 static void publish(struct file_source *file, const struct error *ending)
 {
+	pthread_mutex_lock(&file->lock);
+	file->published_lines_of = file->lines_of;
+	pthread_mutex_unlock(&file->lock);
+
 	const struct perf_data_progress progress = perf_data_progress(file->data);
-	struct profile *profile = aggregator_profile(file->aggregator);
+	struct profile *profile = aggregator_profile(file->aggregator, file->published_lines_of);
 	const char *warning;
 
 	if (profile) {
@@ -105,6 +114,24 @@ static int add_record(struct file_source *file, const struct record *record)
 						    : aggregator_record(file->aggregator, &sample);
 }
 
+/* False once the source is closed. */
+static bool await_other_lines(struct file_source *file)
+{
+	pthread_mutex_lock(&file->lock);
+	while (!file->is_closed && file->lines_of == file->published_lines_of)
+		pthread_cond_wait(&file->asked, &file->lock);
+	pthread_mutex_unlock(&file->lock);
+	return !file->is_closed;
+}
+
+static void ask_for_lines(struct file_source *file, uint64_t lines_of)
+{
+	pthread_mutex_lock(&file->lock);
+	file->lines_of = lines_of;
+	pthread_cond_signal(&file->asked);
+	pthread_mutex_unlock(&file->lock);
+}
+
 static void *read_all(void *argument)
 {
 	struct file_source *file = argument;
@@ -125,7 +152,9 @@ static void *read_all(void *argument)
 	}
 	if (aggregator_settle(file->aggregator) < 0)
 		error_set(&ending, "out of memory while reading the samples");
-	publish(file, &ending);
+	do
+		publish(file, &ending);
+	while (file->has_lines && await_other_lines(file));
 	stop_reading(file);
 	file_source_drop(file);
 	return NULL;
@@ -139,7 +168,7 @@ static void file_advance(struct source *source)
 
 static int file_demand(struct source *source, const struct demand *demand, uint64_t serial)
 {
-	(void)demand;
+	ask_for_lines(file_of(source), demand->profile.lines_of);
 	file_of(source)->serial = serial;
 	wakeup_signal(source->ready_fd);
 	return 0;
@@ -176,6 +205,7 @@ static int file_take(struct source *source, struct snapshot **snapshot)
 static void file_source_close(struct source *source)
 {
 	file_of(source)->is_closed = true;
+	ask_for_lines(file_of(source), 0);
 	file_source_drop(file_of(source));
 }
 
@@ -191,13 +221,17 @@ static int start_reading(struct file_source *file)
 	int result = file->source.ready_fd = wakeup_open();
 
 	file->host = *perf_data_host(file->data);
-	file->aggregator = aggregator_new(&(struct symbols_options){
-		.kernel_release = file->host.kernel_release,
-		.is_from_this_host = file->host.is_this_one,
-		.recorded_ns = file->host.written_ns,
-	});
+	file->aggregator = aggregator_new(
+		&(struct symbols_options){
+			.kernel_release = file->host.kernel_release,
+			.is_from_this_host = file->host.is_this_one,
+			.recorded_ns = file->host.written_ns,
+		},
+		file->host.machine);
 	if (!file->aggregator)
 		return -ENOMEM;
+	if (file->has_lines)
+		aggregator_count_lines(file->aggregator);
 	if (result >= 0)
 		result = file_events_declare(file->data, file->aggregator, &file->places);
 	if (result < 0)
@@ -206,7 +240,7 @@ static int start_reading(struct file_source *file)
 	return thread_start_holding(read_all, file, &file->refs);
 }
 
-int profile_file_open(const char *path, struct source **source, struct error *error)
+int profile_file_open(const char *path, bool has_lines, struct source **source, struct error *error)
 {
 	struct file_source *file = calloc(1, sizeof *file);
 
@@ -216,7 +250,9 @@ int profile_file_open(const char *path, struct source **source, struct error *er
 	}
 	file->source = (struct source){ .ops = &file_ops, .ready_fd = -1 };
 	refcount_init(&file->refs);
+	file->has_lines = has_lines;
 	pthread_mutex_init(&file->lock, NULL);
+	pthread_cond_init(&file->asked, NULL);
 
 	int result = perf_data_open(path, &file->data, error);
 	if (result == 0 && (result = start_reading(file)) < 0)

@@ -97,7 +97,8 @@ int file_events_declare(const struct perf_data *data, struct aggregator *aggrega
 
 	for (size_t i = 0; result == 0 && i < count; i++) {
 		const struct perf_data_event *event = perf_data_event(data, i);
-		const bool has_stacks = event->format.sample_type & PERF_SAMPLE_CALLCHAIN;
+		const bool has_stacks = event->format.sample_type &
+					(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
 		struct event_part part;
 
 		place[i].sum = declared;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 int histogram_init(struct histogram *histogram)
 {
@@ -55,6 +56,7 @@ int histogram_function(struct histogram *histogram, struct function_name functio
 		function.is_offset ? HISTOGRAM_FUNCTION_LIMIT / 2 : HISTOGRAM_FUNCTION_LIMIT;
 
 	if (histogram->functions.count >= limit &&
+	    strcmp(function.name, PROFILE_MISSING_CALLERS) != 0 &&
 	    lookup_find(&histogram->functions, function_key(function)) == LOOKUP_MISSING)
 		function.name = "[others]";
 	return place_function(histogram, function);

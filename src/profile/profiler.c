@@ -9,6 +9,15 @@
 #include "proctop/base/file.h"
 #include "proctop/base/thread.h"
 #include "proctop/perf/sampler.h"
+#include "proctop/symbols/frame_rule.h"
+
+#define AGGREGATE_EVERY_NS (100 * NS_PER_MS)
+
+/* So many samples a second take about 5% of a CPU, and so many frames cost as much as a sample. */
+enum {
+	SAMPLES_PER_S = 4000,
+	FRAMES_PER_SAMPLE = 100,
+};
 
 struct profiler {
 	struct refcount refs;
@@ -61,16 +70,47 @@ void profiler_drop(struct profiler *profiler)
 	free(profiler);
 }
 
+/* Copies of stacks fill a ring in a tenth of a second, and reading symbols can take longer. */
+static void *collect(void *argument)
+{
+	struct profiler *profiler = argument;
+
+	for (int64_t pause_ns = 1; pause_ns;) {
+		const struct timespec pause = clock_timespec(pause_ns);
+
+		nanosleep(&pause, NULL);
+		pthread_mutex_lock(&profiler->sampler_lock);
+		if (profiler->sampler)
+			perf_sampler_collect(profiler->sampler);
+		pause_ns = profiler->sampler ? perf_sampler_state(profiler->sampler).drain_ns : 0;
+		pthread_mutex_unlock(&profiler->sampler_lock);
+	}
+	profiler_drop(profiler);
+	return NULL;
+}
+
+static void open_sampler(struct profiler *profiler)
+{
+	profiler->sampler = perf_sampler_open(profiler->host, &profiler->demand,
+					      profiler->descriptor_limit, symbols_can_unwind());
+	if (profiler->sampler)
+		profiler->lacked_memory |=
+			thread_start_holding(collect, profiler, &profiler->refs) < 0;
+}
+
 /* The rings go first: they tell which of the new tasks have inherited the events. */
 static void tend_sampler(struct profiler *profiler, bool is_demand_new)
 {
 	if (!profiler->sampler)
-		profiler->sampler = perf_sampler_open(profiler->host, &profiler->demand,
-						      profiler->descriptor_limit);
+		open_sampler(profiler);
 	if (!profiler->sampler) {
 		profiler->state.refusal = REFUSAL_NO_MEMORY;
 		return;
 	}
+	perf_sampler_limit(
+		profiler->sampler,
+		SAMPLES_PER_S * FRAMES_PER_SAMPLE /
+			(FRAMES_PER_SAMPLE + aggregator_usual_depth(profiler->aggregator)));
 	profiler->lacked_memory |= perf_sampler_drain(profiler->sampler, &profiler->queue) < 0;
 	profiler->drained_ns = clock_now_ns();
 	if (is_demand_new)
@@ -93,7 +133,8 @@ static void aggregate_queued(struct profiler *profiler)
 
 static struct profile *make_profile(struct profiler *profiler)
 {
-	struct profile *profile = aggregator_profile(profiler->aggregator);
+	struct profile *profile =
+		aggregator_profile(profiler->aggregator, profiler->demand.lines_of);
 
 	if (!profile)
 		return NULL;
@@ -153,10 +194,10 @@ static void *run(void *argument)
 
 	while (!profiler->is_stopped) {
 		work(profiler);
-		file_await(profiler->wakeup_fd, profiler->state.refusal
-							? -1
-							: clock_ms_until(profiler->drained_ns +
-									 profiler->state.drain_ns));
+		file_await(profiler->wakeup_fd,
+			   profiler->state.refusal
+				   ? -1
+				   : clock_ms_until(profiler->drained_ns + AGGREGATE_EVERY_NS));
 		wakeup_clear(profiler->wakeup_fd);
 	}
 	record_queue_free(&profiler->queue);
@@ -192,7 +233,10 @@ struct profiler *profiler_start(struct perf_host *host, const struct profile_dem
 	profiler->host = host;
 	profiler->descriptor_limit = descriptor_limit;
 	profiler->wakeup_fd = wakeup_open();
-	profiler->aggregator = aggregator_new(&(struct symbols_options){ .is_live = true });
+	profiler->aggregator =
+		aggregator_new(&(struct symbols_options){ .is_live = true }, OWN_MACHINE);
+	if (profiler->aggregator && demand->is_cumulative)
+		aggregator_count_lines(profiler->aggregator);
 	if (profiler->wakeup_fd >= 0 && profiler->aggregator &&
 	    profiler_follow(profiler, demand) == 0 &&
 	    thread_start_holding(run, profiler, &profiler->refs) == 0)

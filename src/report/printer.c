@@ -160,6 +160,7 @@ int report_run(struct query *query, struct source *source, const struct report_o
 					     .wants_last_sample =
 						     query->spec->selection.ancestor &&
 						     (spec_view(query->spec)->lists_ended ||
+						      spec_view(query->spec)->is_sampled ||
 						      query->interval.names_ended) },
 				   .options = options,
 				   .fd = fd };

@@ -7,6 +7,7 @@
 #include "elf_file.h"
 #include "proctop/base/thread.h"
 #include "proctop/symbols/symbols.h"
+#include "unwind_table.h"
 
 enum binary_kind {
 	BINARY_FILE,
@@ -44,6 +45,8 @@ struct binary {
 	bool is_loaded;
 	struct symbol_table table;
 	segment_array segments;
+	struct unwind_table unwind;
+	int lines_failure; /* why its source lines could not be read */
 	struct map_state map;
 	void *strings; /* a tsearch() tree that owns `path`, `name` and every name given out */
 };
@@ -72,6 +75,9 @@ struct symbols {
 __attribute__((format(printf, 2, 3))) void symbols_warn(struct symbols *symbols, const char *format,
 							...);
 
+/* The address that the binary's own tables use. False for an offset that is not loaded. */
+bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address);
+
 /* These fill the table, or warn. They return the failures that they have no words for. */
 int file_load(struct symbols *symbols, struct binary *binary);
 int vdso_load(struct symbols *symbols, struct binary *binary);
@@ -81,9 +87,11 @@ int jit_map_load(struct symbols *symbols, struct binary *binary);
 
 /* Fills the table from an open file, and closes that. */
 int file_read_names(struct symbols *symbols, struct binary *binary, struct elf_file *file);
-/* Adds the functions of a stripped binary's debug file: 1 if there is one, else 0. */
-int debug_file_load(struct symbols *symbols, struct binary *binary,
-		    const struct elf_file *stripped);
+/* A descriptor of the binary or of its debug file, whichever has source lines; or -ENODATA. */
+int file_open_lines(struct symbols *symbols, struct binary *binary);
+/* True with a stripped binary's debug file open. */
+bool debug_file_open(struct symbols *symbols, const struct binary *binary,
+		     const struct elf_file *stripped, struct elf_file *debug);
 
 /* False only where a recording names another release than the running one. */
 bool kernel_may_be_running(const struct symbols *symbols);

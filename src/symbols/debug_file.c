@@ -39,78 +39,76 @@ static const char *objection_to(const struct stat *debug, const struct elf_file 
 	return safe_path_objection(debug, fstat(stripped->fd, &binary) ? 0 : binary.st_uid);
 }
 
-static int try_path(struct symbols *symbols, struct binary *binary, const struct elf_file *stripped,
-		    const char *path)
+struct debug_search {
+	struct symbols *symbols;
+	const struct binary *binary;
+	const struct elf_file *stripped;
+	struct elf_file *found;
+};
+
+static bool try_path(const struct debug_search *search, const char *path)
 {
-	struct elf_file debug;
 	struct stat status;
 	const int fd = path_open(&status, 0, "%s", path);
-	int result = 0;
 
 	if (fd < 0)
-		return 0;
+		return false;
 
-	const char *objection = objection_to(&status, stripped);
+	const char *objection = objection_to(&status, search->stripped);
 	if (objection) {
-		symbols_warn(symbols, "the debug file %s is not used: %s", path, objection);
+		symbols_warn(search->symbols, "the debug file %s is not used: %s", path, objection);
 		close(fd);
-		return 0;
+		return false;
 	}
 	/* A link that has the binary's own name leads to the binary first. */
-	if (!elf_file_open(&debug, fd) && debug.has_full_table) {
-		if (belongs_to(&debug, stripped)) {
-			result = elf_file_read_functions(&debug, &binary->table);
-			result = result < 0 ? result : 1;
-		} else {
-			symbols_warn(symbols,
-				     "the debug file of %s is from another build: its names are "
-				     "not used",
-				     binary->path);
-		}
+	if (!elf_file_open(search->found, fd) && search->found->has_full_table &&
+	    (!search->stripped->has_full_table || search->found->has_lines)) {
+		if (belongs_to(search->found, search->stripped))
+			return true;
+		symbols_warn(search->symbols,
+			     "the debug file of %s is from another build: its names are not used",
+			     search->binary->path);
 	}
-	elf_file_close(&debug);
-	return result;
+	elf_file_close(search->found);
+	return false;
 }
 
 /* `system` stands for "/" in /usr/lib/debug, and `home` in the binary's own path. */
-static int try_tree(struct symbols *symbols, struct binary *binary, const struct elf_file *stripped,
-		    const char *system, const char *home)
+static bool try_tree(const struct debug_search *search, const char *system, const char *home)
 {
 	const char *const around_folder[][3] = {
 		{ home, "", "" },
 		{ home, "", "/.debug" },
 		{ system, "/usr/lib/debug", "" },
 	};
+	const struct elf_file *stripped = search->stripped;
 	const struct build_id_text id = build_id_text(&stripped->build_id);
-	const char *slash = strrchr(binary->path, '/');
+	const char *own_path = search->binary->path;
+	const char *slash = strrchr(own_path, '/');
 	char path[PATH_MAX];
-	int result = 0;
 
 	string_printf(path, sizeof path, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", system,
 		      id.digits, id.digits + 2);
-	if (stripped->build_id.length)
-		result = try_path(symbols, binary, stripped, path);
-	if (!slash || !stripped->debug_link[0])
-		return result;
-	for (size_t i = 0; !result && i < ARRAY_SIZE(around_folder); i++) {
+	if (stripped->build_id.length && try_path(search, path))
+		return true;
+	for (size_t i = 0; slash && stripped->debug_link[0] && i < ARRAY_SIZE(around_folder); i++) {
 		const char *const *parts = around_folder[i];
 
 		string_printf(path, sizeof path, "%s%s%.*s%s/%s", parts[0], parts[1],
-			      (int)(slash - binary->path), binary->path, parts[2],
-			      stripped->debug_link);
-		result = try_path(symbols, binary, stripped, path);
+			      (int)(slash - own_path), own_path, parts[2], stripped->debug_link);
+		if (try_path(search, path))
+			return true;
 	}
-	return result;
+	return false;
 }
 
-int debug_file_load(struct symbols *symbols, struct binary *binary, const struct elf_file *stripped)
+bool debug_file_open(struct symbols *symbols, const struct binary *binary,
+		     const struct elf_file *stripped, struct elf_file *debug)
 {
-	const int result = try_tree(symbols, binary, stripped, symbols->root, "");
+	const struct debug_search search = { symbols, binary, stripped, debug };
 	char container[sizeof symbols->root + 32];
 
-	if (result)
-		return result;
 	string_printf(container, sizeof container, "%s/proc/%d/root", symbols->root,
 		      binary->holders[1].pid);
-	return try_tree(symbols, binary, stripped, container, container);
+	return try_tree(&search, symbols->root, "") || try_tree(&search, container, container);
 }

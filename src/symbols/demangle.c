@@ -41,11 +41,16 @@ static bool may_explode(const char *mangled)
 	return estimate > LARGEST_ESTIMATE;
 }
 
+/* `make static` links this in, since a static program can load no library. */
+char *linked_demangler(const char *name, char *buffer, size_t *length,
+		       int *status) __asm__("__cxa_demangle") __attribute__((weak));
+
 static void load_runtime(struct demangler *demangler)
 {
 	static const char *const runtimes[] = { "libstdc++.so.6", "libc++abi.so.1" };
 
 	demangler->was_sought = true;
+	demangler->demangle = linked_demangler;
 	for (size_t i = 0; !demangler->demangle && i < ARRAY_SIZE(runtimes); i++) {
 		void *runtime = dlopen(runtimes[i], RTLD_LAZY | RTLD_LOCAL);
 		const void *function = runtime ? dlsym(runtime, "__cxa_demangle") : NULL;

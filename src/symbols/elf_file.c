@@ -40,6 +40,9 @@ static int scan_sections(struct elf_file *file)
 			file->has_full_table = true;
 		else if (!strcmp(section.name, ".gnu_debuglink"))
 			read_debug_link(file, section_bytes(&section));
+		else if (!strcmp(section.name, ".debug_line") ||
+			 !strcmp(section.name, ".zdebug_line"))
+			file->has_lines = true;
 	}
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* What names need from an ELF file. Only this and plt.c know libelf. */
+/* What names need from an ELF file. */
 #pragma once
 
 #include "proctop/base/mapping.h"
@@ -17,7 +17,8 @@ struct elf_file {
 	struct Elf *elf;
 	int fd;
 	struct build_id build_id;
-	bool has_full_table;  /* it is not stripped */
+	bool has_full_table; /* it is not stripped */
+	bool has_lines;
 	char debug_link[256]; /* a file's name, or empty */
 	uint32_t debug_link_crc;
 };

@@ -1,5 +1,6 @@
 /* Finds the very file that a process mapped, wherever it is now, and reads its names. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -184,16 +185,43 @@ static bool find_file(struct search *search)
 int file_read_names(struct symbols *symbols, struct binary *binary, struct elf_file *file)
 {
 	int result = elf_file_read_segments(file, &binary->segments);
+	struct elf_file debug;
 
-	if (!result && !file->has_full_table)
-		result = debug_file_load(symbols, binary, file);
-	if (result >= 0)
+	if (!result && !file->has_full_table && debug_file_open(symbols, binary, file, &debug)) {
+		result = elf_file_read_functions(&debug, &binary->table);
+		elf_file_close(&debug);
+	}
+	if (!result)
 		result = elf_file_read_functions(file, &binary->table);
 	table_seal(&binary->table);
 	if (!result)
 		result = elf_file_read_stubs(file, &binary->table);
+	if (!result)
+		result = unwind_table_read(&binary->unwind, file);
 	elf_file_close(file);
 	return result;
+}
+
+static int close_for_lines(struct elf_file *file)
+{
+	const int fd = file->has_lines ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : -1;
+	const int result = !file->has_lines ? -ENODATA : fd < 0 ? -errno : fd;
+
+	elf_file_close(file);
+	return result;
+}
+
+int file_open_lines(struct symbols *symbols, struct binary *binary)
+{
+	struct search search = { symbols, binary, .failure = -ENOENT };
+	struct elf_file debug;
+
+	if (!find_file(&search))
+		return search.failure;
+	if (search.file.has_lines || !debug_file_open(symbols, binary, &search.file, &debug))
+		return close_for_lines(&search.file);
+	elf_file_close(&search.file);
+	return close_for_lines(&debug);
 }
 
 int file_load(struct symbols *symbols, struct binary *binary)

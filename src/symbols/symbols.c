@@ -48,6 +48,7 @@ static void free_binary(void *item)
 	struct binary *binary = item;
 
 	table_free(&binary->table);
+	unwind_table_free(&binary->unwind);
 	free(binary->segments.items);
 	tdestroy(binary->strings, free);
 	free(binary);
@@ -214,16 +215,41 @@ static bool load(struct symbols *symbols, struct binary *binary)
 	return result != 0;
 }
 
-static const char *find_in_file(const struct binary *binary, uint64_t file_offset)
+static void load_once(struct symbols *symbols, struct binary *binary)
+{
+	if (!binary->is_loaded &&
+	    (binary->kind != BINARY_GENERATED || ARRAY_PUSH(&symbols->generated, binary)))
+		load(symbols, binary);
+}
+
+bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address)
 {
 	for (size_t i = 0; i < binary->segments.count; i++) {
 		const struct segment *segment = &binary->segments.items[i];
 		const uint64_t within = file_offset - segment->file_offset;
 
-		if (within < segment->length)
-			return table_find(&binary->table, segment->address + within);
+		if (within < segment->length) {
+			*address = segment->address + within;
+			return true;
+		}
 	}
-	return NULL;
+	return false;
+}
+
+/* Where there is no name, moves the offset to the function's start. */
+static const char *find_in_file(const struct binary *binary, uint64_t *file_offset)
+{
+	uint64_t address;
+
+	if (!binary_address(binary, *file_offset, &address))
+		return NULL;
+
+	const char *name = table_find(&binary->table, address);
+	const struct unwind_entry *entry =
+		name ? NULL : unwind_table_find(&binary->unwind, address);
+	if (entry && address - entry->start <= *file_offset)
+		*file_offset -= address - entry->start;
+	return name;
 }
 
 static void name_function(struct symbols *symbols, struct binary *binary, const char *raw,
@@ -252,16 +278,26 @@ struct function symbols_find(struct symbols *symbols, struct binary *binary, uin
 				     is_generated || is_kernel ? address : file_offset };
 	const char *raw;
 
-	if (!binary->is_loaded && (!is_generated || ARRAY_PUSH(&symbols->generated, binary)))
-		load(symbols, binary);
+	load_once(symbols, binary);
 	if (is_kernel)
 		raw = table_find(&binary->table, address + symbols->recorded_kernel.shift);
 	else
 		raw = is_generated ? table_find(&binary->table, address)
-				   : find_in_file(binary, file_offset);
+				   : find_in_file(binary, &function.offset);
 	if (raw)
 		name_function(symbols, binary, raw, &function);
 	return function;
+}
+
+struct frame_rule symbols_frame_rule(struct symbols *symbols, struct binary *binary,
+				     uint64_t file_offset)
+{
+	uint64_t address;
+
+	load_once(symbols, binary);
+	return binary_address(binary, file_offset, &address)
+		       ? unwind_table_rule(&binary->unwind, address)
+		       : (struct frame_rule){ .kind = FRAME_NO_TABLE };
 }
 
 bool symbols_refresh(struct symbols *symbols)

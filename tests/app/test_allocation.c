@@ -259,7 +259,7 @@ static int read_profile(struct trial *trial)
 	int result = reporting_open(&reporting, trial->options, NULL);
 
 	string_printf(path, sizeof path, "%s/perf.data", trial->tree->root);
-	if (result == 0 && (result = profile_file_open(path, &source, &trial->error)) == 0) {
+	if (result == 0 && (result = profile_file_open(path, false, &source, &trial->error)) == 0) {
 		result = report_read_file(&reporting.query, source, &trial->error);
 		if (result == 0 && reporting.query.now->profile->warnings.count)
 			result = error_set(&trial->error, "%s",

@@ -11,9 +11,9 @@
 #include "proctop/base/utf8.h"
 
 static const struct fuzz_target *const targets[] = {
-	&fuzz_proc,    &fuzz_events,	 &fuzz_hosts,	  &fuzz_times,	&fuzz_config,
-	&fuzz_orders,  &fuzz_stream,	 &fuzz_snapshots, &fuzz_replay, &fuzz_perf_data,
-	&fuzz_jit_map, &fuzz_slurm_conf, &fuzz_step,
+	&fuzz_proc,    &fuzz_events,   &fuzz_hosts,	 &fuzz_times,  &fuzz_config,
+	&fuzz_orders,  &fuzz_stream,   &fuzz_snapshots,	 &fuzz_replay, &fuzz_perf_data,
+	&fuzz_jit_map, &fuzz_eh_frame, &fuzz_slurm_conf, &fuzz_step,
 };
 
 /* libFuzzer passes nothing from one call to the next. */

@@ -1,4 +1,4 @@
-/* The targets that take what other tools write: perf.data, and JIT maps. */
+/* The targets that take what other tools write: perf.data, JIT maps and unwind tables. */
 #include <string.h>
 
 #include "app/reporting.h"
@@ -6,6 +6,7 @@
 #include "perf/made_data.h"
 #include "proctop/perf/data.h"
 #include "profile/aggregator.h"
+#include "symbols/made_frames.h"
 
 enum {
 	RECORD_COMPRESSED_TYPE = 81,
@@ -95,9 +96,10 @@ static void take_perf_data(const struct fuzz_bench *bench, struct span input)
 	}
 
 	struct aggregator *aggregator =
-		aggregator_new(&(struct symbols_options){ .root = bench->tree->root });
+		aggregator_new(&(struct symbols_options){ .root = bench->tree->root },
+			       perf_data_host(data)->machine);
 	aggregator_all(data, aggregator);
-	report(aggregator_profile(aggregator), ways[input.length % ARRAY_SIZE(ways)]);
+	report(aggregator_profile(aggregator, 0), ways[input.length % ARRAY_SIZE(ways)]);
 	aggregator_free(aggregator);
 	perf_data_close(data);
 }
@@ -133,5 +135,20 @@ static void take_jit_map(const struct fuzz_bench *bench, struct span input)
 	symbols_free(symbols);
 }
 
+static bool seed_eh_frame(size_t index, struct buffer *out)
+{
+	made_frames_section(out, index ? EM_AARCH64 : EM_X86_64,
+			    span_of("\x41\x0e\x10\x86\x02\x0a\x43\x0f\x03\x76\x78\x06\x41\x0b"));
+	return index < 2;
+}
+
+static void take_eh_frame(const struct fuzz_bench *bench, struct span input)
+{
+	(void)bench;
+	made_frames_check(EM_X86_64, input);
+	made_frames_check(EM_AARCH64, input);
+}
+
+const struct fuzz_target fuzz_eh_frame = { "eh-frame", seed_eh_frame, take_eh_frame };
 const struct fuzz_target fuzz_perf_data = { "perf-data", seed_perf_data, take_perf_data };
 const struct fuzz_target fuzz_jit_map = { "jit-map", seed_jit_map, take_jit_map };

@@ -39,7 +39,7 @@ static struct perf_sampler *sample_self(struct perf_host *host)
 {
 	struct task_id self = { .pid = getpid() };
 	const struct profile_demand demand = { .run = 1, .tasks = { &self, 1, 1 } };
-	struct perf_sampler *sampler = perf_sampler_open(host, &demand, SIZE_MAX);
+	struct perf_sampler *sampler = perf_sampler_open(host, &demand, SIZE_MAX, false);
 
 	assert_non_null(sampler);
 	perf_sampler_follow(sampler, &demand);

@@ -9,7 +9,7 @@
 static struct aggregator *start(void)
 {
 	struct aggregator *aggregator =
-		aggregator_new(&(struct symbols_options){ .root = "/nonexistent" });
+		aggregator_new(&(struct symbols_options){ .root = "/nonexistent" }, EM_X86_64);
 
 	assert_non_null(aggregator);
 	assert_int_equal(aggregator_add_event(aggregator, "cycles", true), 0);
@@ -35,7 +35,8 @@ static void sample(struct aggregator *aggregator, pid_t pid, const uint64_t *sta
 {
 	feed(aggregator, RECORD_SAMPLE, pid,
 	     (struct record){
-		     .sample = { stack[0], 3, { (const char *)stack, depth * sizeof *stack } } });
+		     .sample = { stack[0], 3,
+				 .stack = { (const char *)stack, depth * sizeof *stack } } });
 }
 
 /* Samples one address, and compares the thread and function that it was counted for. */
@@ -45,9 +46,10 @@ static void assert_seen_as(struct aggregator *aggregator, pid_t pid, const char 
 	assert_int_equal(aggregator_restart(aggregator), 0);
 	sample(aggregator, pid, &(uint64_t){ 0x1010 }, 1);
 
-	struct profile *profile = aggregator_profile(aggregator);
+	struct profile *profile = aggregator_profile(aggregator, 0);
 	assert_int_equal(profile->counts.count, 1);
-	assert_int_equal(profile->calls.count, 2);
+	assert_int_equal(profile->calls.count, 3);
+	assert_string_equal(profile->functions.items[1].name->chars, PROFILE_MISSING_CALLERS);
 	assert_string_equal(profile->threads.items[0].name->chars, thread);
 	assert_string_equal(profile->functions.items[0].name->chars, function);
 	profile_drop(profile);
@@ -88,9 +90,9 @@ static void test_a_later_mapping_renames_an_address_that_was_seen(void **state)
 	map(aggregator, 5, "/nonexistent/new");
 	sample(aggregator, 5, &(uint64_t){ 0x1010 }, 1);
 
-	struct profile *profile = aggregator_profile(aggregator);
-	assert_int_equal(profile->functions.count, 2);
-	assert_string_equal(profile->functions.items[1].name->chars, "new+0x10");
+	struct profile *profile = aggregator_profile(aggregator, 0);
+	assert_int_equal(profile->functions.count, 3);
+	assert_string_equal(profile->functions.items[2].name->chars, "new+0x10");
 	profile_drop(profile);
 	aggregator_free(aggregator);
 }
@@ -112,13 +114,13 @@ static void test_past_every_bound_no_sample_is_dropped(void **state)
 			.kind = RECORD_SAMPLE,
 			.pid = 1,
 			.tid = 1 + (pid_t)random_below(&seed, 2 * HISTOGRAM_THREAD_LIMIT),
-			.sample = { stack[0], 3, { (const char *)stack, sizeof stack } },
+			.sample = { stack[0], 3, .stack = { (const char *)stack, sizeof stack } },
 		};
 
 		assert_int_equal(aggregator_record(aggregator, &record), 0);
 	}
 
-	struct profile *profile = aggregator_profile(aggregator);
+	struct profile *profile = aggregator_profile(aggregator, 0);
 	for (size_t i = 0; i < profile->counts.count; i++) {
 		counted += profile->counts.items[i].samples;
 		weight += profile->counts.items[i].weight;
@@ -134,7 +136,7 @@ static void test_past_every_bound_no_sample_is_dropped(void **state)
 
 static void assert_warns_of_names(struct aggregator *aggregator, bool does)
 {
-	struct profile *profile = aggregator_profile(aggregator);
+	struct profile *profile = aggregator_profile(aggregator, 0);
 	bool has_warned = false;
 
 	for (size_t i = 0; i < profile->warnings.count; i++)

@@ -324,7 +324,7 @@ static void damaged_elf_is_survived(void **state)
 		struct binary *binary =
 			symbols_binary(symbols, 40, &(struct mapping){ .path = span_of(path) });
 		for (uint64_t offset = 0; offset < MIN(image.length, 65536); offset += 64)
-			assert_int_equal(symbols_find(symbols, binary, 0, offset).offset, offset);
+			assert_in_range(symbols_find(symbols, binary, 0, offset).offset, 0, offset);
 		symbols_free(symbols);
 		buffer_free(&damaged);
 	}

@@ -13,6 +13,9 @@ enum {
 	PROFILE_ROOT = 0,
 };
 
+/* The name of the frame that stands in a stack for callers that could not be found. */
+#define PROFILE_MISSING_CALLERS "[missing callers]"
+
 struct profile_function {
 	struct text *name; /* binary+offset where there is no symbol */
 	struct text *binary;
@@ -41,6 +44,13 @@ struct profile_count {
 	uint64_t weight; /* the sum of their periods, of which shares are taken */
 };
 
+/* The samples of one thread on a source line of the innermost function. Entries may repeat. */
+struct profile_line {
+	struct profile_count count; /* its `call` is not used */
+	uint32_t function;
+	struct text *place; /* "solver.c:120" */
+};
+
 struct profile_event {
 	struct text *name;
 	uint64_t samples;
@@ -56,6 +66,7 @@ struct profile {
 	ARRAY_OF(struct profile_call) calls;
 	ARRAY_OF(struct profile_thread) threads;
 	ARRAY_OF(struct profile_count) counts;
+	ARRAY_OF(struct profile_line) lines; /* of native code, only those that the demand names */
 	ARRAY_OF(struct text *) warnings;
 
 	int64_t duration_ns;
@@ -77,6 +88,7 @@ struct profile_demand {
 	uint64_t run;	    /* 0 for no profile; a new number starts afresh */
 	bool is_cumulative; /* or else each sample of the source has its own interval's */
 	bool is_owed; /* the last report went without one, so a late one is kept for the next */
+	uint64_t lines_of; /* profile_function_hash() of the one whose lines are wanted, or 0 */
 	bool takes_all_tasks;
 	struct text *cgroup;
 	ARRAY_OF(struct task_id) tasks; /* those that join later are added */
@@ -90,6 +102,15 @@ struct profile *profile_hold(struct profile *profile);
 void profile_drop(struct profile *profile);
 /* Of the samples and warnings; the state of the source is left blank. NULL without memory. */
 struct profile *profile_copy(const struct profile *model);
+/* What tells a function from the others, in any profile. */
+uint64_t profile_function_hash(const struct profile_function *function);
+/* For each call, whether its stack lacks callers. The caller frees it; NULL without memory. */
+bool *profile_cut_calls(const struct profile *profile);
+/* Whether so much weight in such stacks can make any total too low by a point. */
+static inline bool profile_cut_matters(uint64_t cut, uint64_t whole)
+{
+	return cut > whole / 100;
+}
 /* How much of a file has been read, from 0 to 1. */
 double profile_progress(const struct profile *profile);
 /* Says each thing once. A warning for which there is no memory is left out. */

@@ -17,6 +17,7 @@ struct perf_data_event {
 struct perf_data_host {
 	char name[72];
 	char kernel_release[72];
+	uint16_t machine; /* as ELF numbers them; this build's where the file does not say */
 	bool is_this_one;
 	int64_t written_ns; /* the file's last change, since the epoch; 0 for a pipe */
 };

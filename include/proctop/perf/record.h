@@ -1,6 +1,7 @@
 /* The records of a ring buffer or a perf.data file: bytes in, structs out. */
 #pragma once
 
+#include <elf.h>
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -9,11 +10,25 @@
 #include "proctop/base/mapping.h"
 #include "proctop/base/span.h"
 
+/* The processor of this build, as ELF numbers them, and the registers that unwinding needs. */
+#if defined __x86_64__ && defined __LP64__
+#define OWN_MACHINE EM_X86_64
+#define OWN_REGISTER_MASK UINT64_C(0xff01ff)
+#elif defined __aarch64__
+#define OWN_MACHINE EM_AARCH64
+#define OWN_REGISTER_MASK UINT64_C(0x1ffffffff)
+#else
+#define OWN_MACHINE EM_NONE
+#define OWN_REGISTER_MASK UINT64_C(0)
+#endif
+
 /* What of an event's attributes shapes its records. */
 struct record_format {
 	uint64_t sample_type;
 	uint64_t read_format;
-	uint64_t period;	/* of samples that do not state their own */
+	uint64_t period; /* of samples that do not state their own */
+	uint64_t register_mask;
+	uint64_t branch_type;
 	bool has_trailer;	/* sample_id_all */
 	bool has_member_counts; /* each sample reads a group, as with perf's {a,b}:S */
 };
@@ -34,11 +49,34 @@ enum cpu_mode {
 	CPU_MODE_OTHER, /* a guest or a hypervisor, whose addresses are not ours to name */
 };
 
+/* The registers and the top of the stack in user mode. They lie this far past the stack's start. */
+struct user_state {
+	uint64_t register_mask; /* in perf's numbering; 0 with no state, or that of a 32-bit task */
+	uint16_t registers_at;
+	uint16_t copy_at;
+	uint16_t copy_length;
+};
+
 struct record_sample {
 	uint64_t address;
 	uint64_t period;   /* its weight: perf's shares are shares of this */
 	struct span stack; /* for stack_walk_start(); empty without call graphs */
+	struct user_state user;
 };
+
+/* A word for each bit of the mask, from the lowest. */
+static inline struct span sample_registers(const struct record_sample *sample)
+{
+	return (struct span){ sample->stack.at + sample->user.registers_at,
+			      sizeof(uint64_t) *
+				      (size_t)__builtin_popcountll(sample->user.register_mask) };
+}
+
+/* From the stack pointer up. */
+static inline struct span sample_stack_copy(const struct record_sample *sample)
+{
+	return (struct span){ sample->stack.at + sample->user.copy_at, sample->user.copy_length };
+}
 
 struct record_name {
 	struct span text;

@@ -11,7 +11,7 @@ struct profiler;
 /* NULL where there is no memory, or no thread. */
 struct profiler *profiler_start(struct perf_host *host, const struct profile_demand *demand,
 				size_t descriptor_limit);
-/* Of a later demand only the tasks count. */
+/* Of a later demand only the tasks and `lines_of` count. */
 int profiler_follow(struct profiler *profiler, const struct profile_demand *demand);
 struct profiler *profiler_hold(struct profiler *profiler);
 void profiler_drop(struct profiler *profiler);

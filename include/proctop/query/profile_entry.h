@@ -1,4 +1,5 @@
-/* What a row of the profile stands for: a function, a binary, a thread or a process. */
+/* What a row of the profile stands for: a function, a source line, a binary, a thread or a process.
+ */
 #pragma once
 
 #include "proctop/model/profile.h"
@@ -9,6 +10,7 @@ enum relation {
 	RELATION_NONE,
 	RELATION_CALLER,
 	RELATION_ITSELF,
+	RELATION_LINE,
 	RELATION_CALLEE,
 };
 

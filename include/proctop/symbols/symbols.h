@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "proctop/base/buffer.h"
 #include "proctop/base/mapping.h"
 
 struct symbols;
@@ -29,7 +30,9 @@ struct symbols_options {
 struct function {
 	const char *name;   /* NULL with no symbol: show binary+offset */
 	const char *binary; /* "libc.so.6", "[kernel]", "[ext4]", "[jit]" */
-	uint64_t offset;    /* in the file; for the kernel and generated code, the address */
+	/* In the file: with no symbol, of the function's start if the unwind table has that. For
+	 * the kernel and generated code, the address. */
+	uint64_t offset;
 };
 
 /* NULL when memory runs out. */
@@ -52,6 +55,13 @@ void symbols_map_kernel(struct symbols *symbols, const struct mapping *mapping);
  */
 struct function symbols_find(struct symbols *symbols, struct binary *binary, uint64_t address,
 			     uint64_t file_offset);
+
+/*
+ * Adds "file.c:12" and a NUL for each offset, or just the NUL where it has no line. Returns NULL,
+ * or why the binary has no lines. Each call reads the debug information anew, in a child process.
+ */
+const char *symbols_lines(struct symbols *symbols, struct binary *binary,
+			  const uint64_t *file_offsets, size_t count, struct buffer *places);
 
 /* Reads again the JIT maps that have changed. True if any did: earlier answers may be outdated. */
 bool symbols_refresh(struct symbols *symbols);

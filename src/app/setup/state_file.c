@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "config_file.h"
-#include "detached_call.h"
 #include "options.h"
 #include "proctop/base/clock.h"
+#include "proctop/base/detached_call.h"
 #include "proctop/base/file.h"
 #include "proctop/base/replace.h"
 #include "proctop/base/safe_path.h"

@@ -39,7 +39,8 @@ static enum exit_status open_live(struct app *app, struct source **source)
 /* In batch it also reads the whole file into the query. */
 static enum exit_status open_perf_data(struct app *app, struct source **source)
 {
-	int result = profile_file_open(app->settings->spec.profile.file, source, &app->error);
+	int result = profile_file_open(app->settings->spec.profile.file, !app->settings->is_batch,
+				       source, &app->error);
 
 	/* Here, so that a bad file leaves that of --output as it was. */
 	if (result == 0 && app->settings->is_batch &&

@@ -162,6 +162,7 @@ static int open_data(const char *path, struct span bytes, struct perf_data **ope
 	}
 	string_printf(data->path, sizeof data->path, "%s",
 		      path && !path_is_stream(path) ? path : "standard input");
+	data->header.host.machine = OWN_MACHINE;
 	if (path)
 		result = open_path(data, path, error);
 	else
@@ -242,8 +243,8 @@ static void write_warnings(struct perf_data *data)
 			  path, data->late_records);
 	if (data->header.lacks_user_stacks)
 		error_set(new_warning(data),
-			  "%s: callers are shown from frame pointers only; record with -g to have "
-			  "them",
+			  "%s: this kind of stack is not read; record with --call-graph dwarf to "
+			  "have the callers",
 			  path);
 	if (data->has_hardware_trace)
 		error_set(new_warning(data),

@@ -108,6 +108,17 @@ static int read_release(struct data_header *header, struct bytes *bytes)
 	return 0;
 }
 
+static int read_machine(struct data_header *header, struct bytes *bytes)
+{
+	const struct span name = take_string(bytes);
+
+	if (span_is(name, "x86_64"))
+		header->host.machine = EM_X86_64;
+	else
+		header->host.machine = span_is(name, "aarch64") ? EM_AARCH64 : EM_NONE;
+	return 0;
+}
+
 static int read_cpus(struct data_header *header, struct bytes *bytes)
 {
 	bytes_u32(bytes); /* those that could be online */
@@ -162,6 +173,7 @@ static const struct feature {
 	[FEATURE_BUILD_ID] = { read_build_ids, "table of build ids", NULL },
 	[FEATURE_HOSTNAME] = { read_hostname, "host's name", NULL },
 	[FEATURE_OSRELEASE] = { read_release, "kernel's release", NULL },
+	[FEATURE_ARCH] = { read_machine, "kind of processor", NULL },
 	[FEATURE_NRCPUS] = { read_cpus, "number of CPUs", NULL },
 	[FEATURE_EVENT_DESC] = { read_event_names, "table of event names", NULL },
 	[FEATURE_STAT] = { read_stat, "mark of perf stat",

@@ -93,9 +93,9 @@ static int add_event(struct data_header *header, struct span attr_bytes, struct 
 		.is_dummy = attr.type == PERF_TYPE_SOFTWARE && attr.config == SOFTWARE_DUMMY,
 	};
 	name_by_code(&attr, &event);
-	header->lacks_user_stacks |=
-		attr.exclude_callchain_user &&
-		attr.sample_type & (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK);
+	header->lacks_user_stacks |= attr.exclude_callchain_user &&
+				     attr.sample_type & PERF_SAMPLE_BRANCH_STACK &&
+				     !(attr.sample_type & PERF_SAMPLE_STACK_USER);
 	if (!ARRAY_PUSH(&header->events, event))
 		return data_unreadable(error, offset, ENOMEM);
 	for (struct bytes rest = { ids, false }; rest.rest.length >= sizeof id.id;) {

@@ -12,6 +12,8 @@ enum {
 	TYPE_LOST_SAMPLES = 13,
 	SAMPLE_IDENTIFIER = 1 << 16,
 	FORMAT_LOST = 1 << 4,
+	BRANCH_HW_INDEX = 1 << 17,
+	BRANCH_COUNTERS = 1 << 19,
 	MISC_COMM_EXEC = 1 << 13,
 	MISC_FORK_SYNTHETIC = 1 << 13,
 	MISC_MMAP_DATA = 1 << 13,
@@ -30,6 +32,8 @@ struct record_format record_format_of(const struct perf_event_attr *attr)
 		.sample_type = attr->sample_type,
 		.read_format = attr->read_format,
 		.period = attr->freq || !attr->sample_period ? 1 : attr->sample_period,
+		.register_mask = attr->sample_regs_user,
+		.branch_type = attr->branch_sample_type,
 		.has_trailer = attr->sample_id_all,
 		/* Where threads inherit the group, one id stands for the counts of many. */
 		.has_member_counts = attr->sample_type & PERF_SAMPLE_READ && !attr->inherit &&
@@ -81,7 +85,35 @@ static inline struct span take_counts(struct bytes *body, uint64_t format)
 	return bytes_take_array(body, count, WORD + size_of(format, PERF_FORMAT_ID | FORMAT_LOST));
 }
 
-/* The fields after the stack are of no use here, so new ones there do no harm. */
+static void skip_branches(struct bytes *body, uint64_t branch_type)
+{
+	const uint64_t count = bytes_u64(body);
+
+	bytes_take(body, size_of(branch_type, BRANCH_HW_INDEX));
+	bytes_take_array(body, count, 3 * WORD + size_of(branch_type, BRANCH_COUNTERS));
+}
+
+/* `body` is what follows the chain of callers. State that makes no sense is left out. */
+static struct user_state decode_user_state(const struct record_format *format, struct bytes body,
+					   const char *chain)
+{
+	if (format->sample_type & PERF_SAMPLE_RAW)
+		bytes_take(&body, bytes_u32(&body));
+	if (format->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		skip_branches(&body, format->branch_type);
+	if (bytes_u64(&body) != PERF_SAMPLE_REGS_ABI_64)
+		return (struct user_state){ 0 };
+
+	const struct span registers = bytes_take(&body, size_of(format->register_mask, UINT64_MAX));
+	const struct span room = bytes_take(&body, bytes_u64(&body));
+	const uint64_t copied = room.length ? bytes_u64(&body) : 0;
+	if (body.overran || copied > room.length)
+		return (struct user_state){ 0 };
+	return (struct user_state){ format->register_mask, (uint16_t)(registers.at - chain),
+				    (uint16_t)(room.at - chain), (uint16_t)copied };
+}
+
+/* The fields after the stack's copy are of no use here, so new ones there do no harm. */
 static int decode_sample(const struct record_format *format, struct span bytes,
 			 struct record *record)
 {
@@ -106,6 +138,9 @@ static int decode_sample(const struct record_format *format, struct span bytes,
 		take_counts(body, format->read_format);
 	sample->stack =
 		bytes_take_array(body, fields & PERF_SAMPLE_CALLCHAIN ? bytes_u64(body) : 0, WORD);
+	sample->user = (struct user_state){ 0 };
+	if (fields & PERF_SAMPLE_REGS_USER && fields & PERF_SAMPLE_STACK_USER)
+		sample->user = decode_user_state(format, *body, sample->stack.at);
 	return body->overran ? -EBADMSG : 0;
 }
 

@@ -27,7 +27,10 @@ void record_queue_free(struct record_queue *queue)
 static struct span tail_of(const struct record *record)
 {
 	if (record->kind == RECORD_SAMPLE)
-		return record->sample.stack;
+		return (struct span){ record->sample.stack.at,
+				      MAX(record->sample.stack.length,
+					  (size_t)record->sample.user.copy_at +
+						  record->sample.user.copy_length) };
 	if (record->kind == RECORD_MAPPING)
 		return record->mapping.path;
 	return record->kind == RECORD_NAME ? record->name.text : (struct span){ 0 };

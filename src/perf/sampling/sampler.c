@@ -12,12 +12,21 @@
 
 #define SHORTEST_DRAIN_NS (2 * NS_PER_MS)
 #define LONGEST_DRAIN_NS (100 * NS_PER_MS)
+#define THINNING_WINDOW_NS (200 * NS_PER_MS)
 
 enum {
 	/* What the kernel lets any user lock for each CPU, beyond ulimit -l. */
 	RING_BYTES = 512 * 1024,
-	/* Twice a sample with the deepest stack. */
-	SAMPLE_ROOM = 2 * 1024,
+	/* Copies of stacks can use more, where ulimit -l allows it. */
+	LARGEST_RING_BYTES = 4 << 20,
+	LARGE_RINGS_BYTES_IN_ALL = 32 << 20,
+	DRAINS_PER_FILLING = 4,
+
+	/* Past the first, samples lose their copies; past the second, the rings are left to fill.
+	 */
+	BACKLOG_WITH_COPIES_BYTES = 32 << 20,
+	BACKLOG_BYTES = 48 << 20,
+	IDLE_QUEUE_BYTES = 16 << 20,
 };
 
 static void close_rings(struct perf_sampler *sampler)
@@ -73,19 +82,31 @@ static int map_rings_of(struct perf_sampler *sampler, size_t size)
 	return result;
 }
 
+static size_t wanted_ring_size(const struct perf_sampler *sampler)
+{
+	size_t size = sampler->attr.sample_stack_user ? LARGEST_RING_BYTES : RING_BYTES;
+
+	while (size > RING_BYTES && size * sampler->rings.count > LARGE_RINGS_BYTES_IN_ALL)
+		size /= 2;
+	return size;
+}
+
 /* The user's other profilers draw on the same allowance, so only trying tells what is left. */
 static enum refusal map_rings(struct perf_sampler *sampler)
 {
 	const size_t page = (size_t)sysconf(_SC_PAGESIZE);
 	int result = -ENOMEM;
 
-	for (size_t size = MAX(RING_BYTES, page); size >= page; size /= 2) {
-		const int64_t filling_ns = (int64_t)(size / SAMPLE_ROOM) * NS_PER_S /
-					   (int64_t)sampler->attr.sample_freq;
+	for (size_t size = MAX(wanted_ring_size(sampler), page); size >= page; size /= 2) {
+		if ((result = map_rings_of(sampler, size)) < 0)
+			continue;
 
-		sampler->state.drain_ns = CLAMP(filling_ns, SHORTEST_DRAIN_NS, LONGEST_DRAIN_NS);
-		if ((result = map_rings_of(sampler, size)) == 0)
-			return REFUSAL_NONE;
+		const size_t samples = size / sampler_fit_event(sampler, size);
+		const int64_t filling_ns =
+			(int64_t)samples * NS_PER_S / (int64_t)sampler->attr.sample_freq;
+		sampler->state.drain_ns =
+			CLAMP(filling_ns / DRAINS_PER_FILLING, SHORTEST_DRAIN_NS, LONGEST_DRAIN_NS);
+		return REFUSAL_NONE;
 	}
 	return result == -ENOMEM ? REFUSAL_NO_MEMORY : REFUSAL_LOCKED_MEMORY;
 }
@@ -112,7 +133,7 @@ static void attach_widely(struct perf_sampler *sampler, const struct profile_dem
 }
 
 struct perf_sampler *perf_sampler_open(struct perf_host *host, const struct profile_demand *demand,
-				       size_t descriptor_limit)
+				       size_t descriptor_limit, bool copies_stacks)
 {
 	struct perf_sampler *sampler = calloc(1, sizeof *sampler);
 
@@ -120,6 +141,8 @@ struct perf_sampler *perf_sampler_open(struct perf_host *host, const struct prof
 		return NULL;
 	sampler->host = host;
 	sampler->descriptor_limit = descriptor_limit;
+	sampler->copies_stacks = copies_stacks && OWN_MACHINE != EM_NONE;
+	sampler->thinning.since_ns = clock_now_ns();
 	sampler->takes_children = demand->takes_children;
 	sampler->reach = demand->takes_children || !counter_can_follow_threads(host)
 				 ? REACH_DESCENDANTS
@@ -141,6 +164,7 @@ void perf_sampler_close(struct perf_sampler *sampler)
 	for (size_t i = 0; i < sampler->descriptors.count; i++)
 		host_close(sampler->host, sampler->descriptors.items[i].fd);
 	close_rings(sampler);
+	record_queue_free(&sampler->backlog);
 	free(sampler->descriptors.items);
 	free(sampler->rings.items);
 	free(sampler->members.items);
@@ -148,29 +172,75 @@ void perf_sampler_close(struct perf_sampler *sampler)
 	free(sampler);
 }
 
-static int drain_ring(struct perf_sampler *sampler, struct ring *ring, struct record_queue *queue)
+void perf_sampler_limit(struct perf_sampler *sampler, unsigned samples_per_s)
+{
+	sampler->thinning.most_per_s = samples_per_s;
+}
+
+/* The kernel's own rate cannot be changed in the events that have been inherited. */
+static void adjust_thinning(struct thinning *thinning)
+{
+	const int64_t window_ns = clock_now_ns() - thinning->since_ns;
+
+	if (window_ns < THINNING_WINDOW_NS || !thinning->most_per_s)
+		return;
+	thinning->keeps_one_in =
+		1 + (unsigned)((double)thinning->seen / seconds(window_ns) / thinning->most_per_s);
+	thinning->seen = 0;
+	thinning->since_ns += window_ns;
+}
+
+/* Each ring has its own turn, or the same CPUs could be passed over each time. */
+static bool keep_sample(struct perf_sampler *sampler, struct cpu_ring *ring,
+			struct record_sample *sample)
+{
+	sampler->thinning.seen++;
+	if (++ring->skipped < sampler->thinning.keeps_one_in)
+		return false;
+	sample->period *= ring->skipped;
+	ring->skipped = 0;
+	if (sampler->backlog.held_bytes > BACKLOG_WITH_COPIES_BYTES)
+		sample->user = (struct user_state){ 0 };
+	return true;
+}
+
+static void collect_ring(struct perf_sampler *sampler, struct cpu_ring *ring)
 {
 	struct record record;
 	struct span bytes;
 
-	while (ring_next(ring, sampler->spare, &bytes))
+	while (ring_next(&ring->ring, sampler->spare, &bytes))
 		if (record_decode(&sampler->format, bytes, &record) == 0 &&
 		    record.kind != RECORD_OTHER && sampler_admits(sampler, &record, bytes) &&
-		    record_queue_push(queue, &record) < 0)
-			return -ENOMEM;
-	return 0;
+		    (record.kind != RECORD_SAMPLE || keep_sample(sampler, ring, &record.sample)))
+			sampler->lacked_memory |= record_queue_push(&sampler->backlog, &record) < 0;
 }
 
 /* All are looked at first, so that a sample on one CPU does not overtake its mapping on another. */
-int perf_sampler_drain(struct perf_sampler *sampler, struct record_queue *queue)
+void perf_sampler_collect(struct perf_sampler *sampler)
 {
-	int result = 0;
-
+	if (sampler->backlog.held_bytes > BACKLOG_BYTES)
+		return;
 	for (size_t i = 0; i < sampler->rings.count; i++)
 		ring_look(&sampler->rings.items[i].ring);
-	for (size_t i = 0; i < sampler->rings.count && result == 0; i++)
-		result = drain_ring(sampler, &sampler->rings.items[i].ring, queue);
-	return result;
+	for (size_t i = 0; i < sampler->rings.count; i++)
+		collect_ring(sampler, &sampler->rings.items[i]);
+	adjust_thinning(&sampler->thinning);
+}
+
+int perf_sampler_drain(struct perf_sampler *sampler, struct record_queue *queue)
+{
+	struct record_queue emptied = *queue;
+
+	perf_sampler_collect(sampler);
+	if (emptied.store.capacity > IDLE_QUEUE_BYTES)
+		record_queue_free(&emptied);
+	*queue = sampler->backlog;
+	sampler->backlog = emptied;
+
+	const bool lacked_memory = sampler->lacked_memory;
+	sampler->lacked_memory = false;
+	return lacked_memory ? -ENOMEM : 0;
 }
 
 struct sampler_state perf_sampler_state(const struct perf_sampler *sampler)

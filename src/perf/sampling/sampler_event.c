@@ -13,6 +13,13 @@ enum {
 	/* Not 1000, so as not to fall in step with timers. */
 	SAMPLES_PER_S = 999,
 	SAMPLES_PER_S_IN_ALL = 64 * SAMPLES_PER_S,
+
+	/* A sample with the deepest chain of callers. */
+	SAMPLE_ROOM = 1024,
+	LONGEST_STACK_COPY = 32 * 1024,
+	SHORTEST_STACK_COPY = 8 * 1024,
+	FEWEST_COPIES_IN_A_RING = 16,
+	MOST_FILLINGS_PER_S = 10,
 };
 
 /* A large machine is sampled more thinly, and the kernel lowers its own limit under load. */
@@ -46,6 +53,15 @@ static int try_on_self(const struct perf_sampler *sampler)
 	return MIN(fd, 0);
 }
 
+static void set_stack_copy(struct perf_event_attr *attr, uint32_t length)
+{
+	const uint64_t fields = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+
+	attr->sample_type = length ? attr->sample_type | fields : attr->sample_type & ~fields;
+	attr->sample_regs_user = length ? OWN_REGISTER_MASK : 0;
+	attr->sample_stack_user = length;
+}
+
 /* Gives up one thing that the error may be about; false if there is none left. */
 static bool ask_for_less(struct perf_event_attr *attr, int error)
 {
@@ -53,6 +69,8 @@ static bool ask_for_less(struct perf_event_attr *attr, int error)
 		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
 	else if (error == -EINVAL && attr->mmap2) /* both came with Linux 3.16 */
 		attr->mmap2 = attr->comm_exec = 0;
+	else if ((error == -EINVAL || error == -ENOSYS) && attr->sample_stack_user)
+		set_stack_copy(attr, 0);
 	else
 		return false;
 	return true;
@@ -77,6 +95,8 @@ static enum refusal try_event(struct perf_sampler *sampler, const char *name)
 		.task = 1,
 		.sample_id_all = 1,
 	};
+	if (sampler->copies_stacks)
+		set_stack_copy(&sampler->attr, LONGEST_STACK_COPY);
 	if (!sampler->event.code_count)
 		return REFUSAL_NO_PMU;
 	do
@@ -94,7 +114,6 @@ enum refusal sampler_choose_event(struct perf_sampler *sampler)
 
 	if (refusal)
 		return refusal;
-	sampler->format = record_format_of(&sampler->attr);
 	string_printf(sampler->state.event, sizeof sampler->state.event, "%s%s",
 		      sampler->event.base, sampler->attr.exclude_kernel ? ":u" : "");
 	if (sampler->attr.exclude_kernel)
@@ -102,6 +121,22 @@ enum refusal sampler_choose_event(struct perf_sampler *sampler)
 			REFUSAL_BIT(diagnose(&sampler->diagnosis, sampler->host,
 					     target_self(TARGET_ANY_CPU), true, -EACCES));
 	return REFUSAL_NONE;
+}
+
+/* The kernel takes room for the whole copy, however little of the stack is in use. */
+size_t sampler_fit_event(struct perf_sampler *sampler, size_t ring_size)
+{
+	struct perf_event_attr *attr = &sampler->attr;
+	const size_t copy = MIN(attr->sample_stack_user, ring_size / FEWEST_COPIES_IN_A_RING);
+
+	set_stack_copy(attr, copy < SHORTEST_STACK_COPY ? 0 : (uint32_t)copy);
+
+	const size_t size = SAMPLE_ROOM + attr->sample_stack_user;
+	if (attr->sample_stack_user)
+		attr->sample_freq =
+			MIN(attr->sample_freq, ring_size / size * MOST_FILLINGS_PER_S - 1);
+	sampler->format = record_format_of(attr);
+	return size;
 }
 
 /* A hybrid processor has a code for each kind of core, and a CPU takes only its own. */

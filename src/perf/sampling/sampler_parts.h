@@ -16,6 +16,7 @@ struct cpu_ring {
 	int cpu;
 	int fd;
 	struct ring ring;
+	unsigned skipped; /* samples since the last that was kept */
 };
 
 /* A thread may have two events on a CPU: this names the one whose samples count. */
@@ -42,6 +43,16 @@ struct perf_sampler {
 	ARRAY_OF(struct cpu_ring) rings;
 	ARRAY_OF(struct pollfd) descriptors;
 	size_t descriptor_limit;
+	bool copies_stacks;
+
+	struct record_queue backlog;
+	bool lacked_memory;
+	struct thinning {
+		unsigned most_per_s; /* 0 for no limit */
+		unsigned keeps_one_in;
+		uint64_t seen;
+		int64_t since_ns;
+	} thinning;
 
 	bool is_wide;	  /* it samples a cgroup or whole CPUs, and needs no list of tasks */
 	bool is_sampling; /* something has been opened */
@@ -56,6 +67,8 @@ struct perf_sampler {
 /* sampler_event.c */
 /* Settles on the event and its attributes, or says why none will do. */
 enum refusal sampler_choose_event(struct perf_sampler *sampler);
+/* Suits the rate and the copy of the stack to rings of that size. Returns the size of a sample. */
+size_t sampler_fit_event(struct perf_sampler *sampler, size_t ring_size);
 /* Opens the event on every CPU that has a ring, or on none. The target's own CPU is ignored. */
 enum refusal sampler_attach(struct perf_sampler *sampler, struct target target, enum reach reach);
 

@@ -80,6 +80,8 @@ static enum refusal open_thread(struct perf_sampler *sampler, pid_t tid, enum re
 		sampler_attach(sampler, target_thread(tid, TARGET_ANY_CPU), reach);
 	if (!refusal)
 		cover(&sampler->covered, tid);
+	/* Opening a large job takes longer than the rings last. */
+	perf_sampler_collect(sampler);
 	return refusal;
 }
 
@@ -154,15 +156,14 @@ void perf_sampler_follow(struct perf_sampler *sampler, const struct profile_dema
 	    !ARRAY_RESERVE(&members, demand->tasks.count))
 		return;
 	close_ended(sampler);
-	for (size_t i = 0; i < demand->tasks.count; i++) {
-		const struct task_id task = demand->tasks.items[i];
-		const pid_t id = task_id_number(task);
-
-		members.items[members.count++] = id;
-		if (!number_list_has(&sampler->members, id))
-			open_task(sampler, task);
-	}
+	for (size_t i = 0; i < demand->tasks.count; i++)
+		members.items[members.count++] = task_id_number(demand->tasks.items[i]);
 	ARRAY_SORT(&members, array_compare_ints);
-	free(sampler->members.items);
+
+	const int_array earlier = sampler->members;
 	sampler->members = members;
+	for (size_t i = 0; i < demand->tasks.count; i++)
+		if (!number_list_has(&earlier, task_id_number(demand->tasks.items[i])))
+			open_task(sampler, demand->tasks.items[i]);
+	free(earlier.items);
 }

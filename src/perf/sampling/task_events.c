@@ -197,7 +197,7 @@ static int keep_events(struct task_events *events, pid_t tid, const int_array *o
 int task_events_follow(struct task_events *events, pid_t tid)
 {
 	int_array opened = { 0 };
-	int result = ARRAY_RESERVE(&opened, events->rings.count + 1)
+	int result = ARRAY_RESERVE(&opened, events->rings.count + 1) && opened.items
 			     ? open_events(events, tid, &opened)
 			     : -ENOMEM;
 

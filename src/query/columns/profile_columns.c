@@ -22,14 +22,14 @@ enum profile_field {
 
 MEASURE(field)
 {
-	static const char *const relations[] = { NULL, "caller", "itself", "callee" };
+	static const char *const relations[] = { NULL, "caller", "itself", "line", "callee" };
 	const struct profile_entry *entry = member_profile_entry(member);
 	const bool has_ids = entry->thread && entry->thread->pid >= 0;
 	const struct value none = value_missing(STATUS_NONE);
 
 	switch ((enum profile_field)argument) {
 	case OF_FUNCTION:
-		return entry->grouping == GROUP_NONE ? text_value(entry->function->name) : none;
+		return entry->grouping == GROUP_NONE ? text_value(entry->entity.name) : none;
 	case OF_BINARY:
 		return entry->function ? text_value(entry->function->binary) : none;
 	case OF_PATH:
@@ -70,7 +70,7 @@ static const struct column columns[] = {
 	{ "self_bar", "SHARE", UNIT_SHARE, 10, TOTAL_SUM, 0, 0, { field, OF_SELF },
 	  .help = "self, as a bar on screen" },
 	{ "relation", "ROLE", UNIT_TEXT, 6, TOTAL_NONE, 0, 0, { field, OF_RELATION },
-	  .help = "After Enter on a function: caller, itself or callee" },
+	  .help = "After Enter on a function: caller, itself, line or callee" },
 	{ "pid", "PID", UNIT_INTEGER, 7, TOTAL_NONE, COLUMN_RISING, 0, { field, OF_PID },
 	  .help = "With --group process or thread" },
 	{ "tid", "TID", UNIT_INTEGER, 7, TOTAL_NONE, COLUMN_RISING, 0, { field, OF_TID },

@@ -365,8 +365,10 @@ static void want_recorded(struct needs *needs)
 /* The sampled tasks are found as in their own table, which needs what it always does. */
 static void want_profile(struct needs *needs, const struct viewport *viewport)
 {
+	const struct profile_focus entered = needs->query->spec->profile.function;
 	struct source_table found;
 
+	needs->demand->profile.lines_of = entered.is_set ? entered.hash : 0;
 	if (!needs->query->now || needs->query->now->hosts || needs->query->interval.is_past ||
 	    needs->query->spec->profile.file[0])
 		return;

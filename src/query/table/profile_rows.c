@@ -1,19 +1,23 @@
-/* Rows of functions, of one function's callers and callees, of binaries, threads or processes. */
+/* Rows of functions, of one function's callers, lines and callees, of binaries, threads or
+ * processes. */
 #include <errno.h>
 #include <stdlib.h>
 
 #include "build.h"
 #include "profiling.h"
 
-/* A function has a slot as a caller, as itself and as a callee. */
 enum {
-	SLOTS_PER_FUNCTION = 3
+	/* A function has a slot as a caller, as itself and as a callee. */
+	SLOTS_PER_FUNCTION = 3,
+	/* So that the callees below them stay in sight. */
+	LINES_SHOWN = 10,
 };
 
 struct entry_slot {
 	uint64_t samples;
 	uint64_t self;
 	uint64_t total;
+	bool has_cut_stack;
 	size_t last_count; /* plus one: a stack that recurs through it adds to its total once */
 };
 
@@ -23,6 +27,8 @@ struct summing {
 	const struct profile_event *event;
 	enum grouping grouping;
 	uint64_t whole;
+	uint64_t cut;	   /* the weight of the stacks that lack callers */
+	bool *is_cut;	   /* for each call */
 	size_t part_count; /* a part is a function or a thread of the profile */
 	uint64_t *hashes;
 	uint32_t *leaders; /* for each part, the last of those that share its row */
@@ -41,9 +47,8 @@ static uint64_t hash_part(const struct summing *summing, size_t index)
 					 summing->grouping);
 
 	const struct profile_function *function = &summing->profile->functions.items[index];
-	const uint64_t of_binary = row_hash(function->path->chars, 0);
-	return summing->grouping == GROUP_BINARY ? of_binary
-						 : row_hash(function->name->chars, of_binary * 31);
+	return summing->grouping == GROUP_BINARY ? row_hash(function->path->chars, 0)
+						 : profile_function_hash(function);
 }
 
 static int find_leaders(struct summing *summing)
@@ -69,8 +74,9 @@ static int find_leaders(struct summing *summing)
 static struct entry_slot *slot_of(const struct summing *summing, uint32_t part,
 				  enum relation relation)
 {
-	return &summing->slots[(size_t)summing->leaders[part] * SLOTS_PER_FUNCTION +
-			       relation % SLOTS_PER_FUNCTION];
+	const size_t slot = relation == RELATION_CALLEE ? 0 : relation;
+
+	return &summing->slots[(size_t)summing->leaders[part] * SLOTS_PER_FUNCTION + slot];
 }
 
 static void credit(const struct summing *summing, struct entry_slot *slot, size_t index,
@@ -84,6 +90,7 @@ static void credit(const struct summing *summing, struct entry_slot *slot, size_
 	}
 	if (slot->last_count != index + 1)
 		slot->total += count->weight;
+	slot->has_cut_stack |= summing->is_cut[count->call];
 	slot->last_count = index + 1;
 }
 
@@ -135,6 +142,7 @@ static void add_up(struct summing *summing)
 		if (!query_takes_count(summing->query, summing->event, count))
 			continue;
 		summing->whole += count->weight;
+		summing->cut += summing->is_cut[count->call] ? count->weight : 0;
 		if (lists_tasks(summing))
 			credit(summing, slot_of(summing, count->thread, RELATION_NONE), i, true);
 		else if (lists_neighbours(summing))
@@ -159,7 +167,9 @@ static struct value total_of(const struct summing *summing, const struct entry_s
 		return total;
 	if (!summing->event->has_stacks)
 		return value_missing(STATUS_UNSUPPORTED);
-	if (summing->profile->shortened)
+	/* Any function may be among the missing callers. */
+	if (summing->profile->shortened || slot->has_cut_stack ||
+	    profile_cut_matters(summing->cut, summing->whole))
 		total.status = status_worse(total.status, STATUS_PARTIAL);
 	return total;
 }
@@ -210,7 +220,8 @@ static int list_entries(const struct summing *summing, struct table *table)
 		    (first == RELATION_NONE && is_in_other_binary(summing, part)))
 			continue;
 		for (enum relation relation = first; relation <= last; relation++)
-			if (slot_of(summing, part, relation)->last_count &&
+			if (relation != RELATION_LINE &&
+			    slot_of(summing, part, relation)->last_count &&
 			    !ARRAY_PUSH(&table->profile_entries, entry_of(summing, part, relation)))
 				return -ENOMEM;
 	}
@@ -227,6 +238,66 @@ static int compare_entries(const void *left, const void *right)
 		return COMPARE(b->total.number, a->total.number);
 	return a->samples != b->samples ? COMPARE(b->samples, a->samples)
 					: COMPARE(a->hash, b->hash);
+}
+
+static int compare_hashes(const void *left, const void *right)
+{
+	return COMPARE(((const struct profile_entry *)left)->hash,
+		       ((const struct profile_entry *)right)->hash);
+}
+
+static struct profile_entry line_entry(const struct summing *summing,
+				       const struct profile_line *line)
+{
+	const struct value share = share_of(summing, line->count.weight);
+
+	return (struct profile_entry){
+		.entity = { .kind = ENTITY_PROFILE_ENTRY, .name = line->place },
+		.hash = row_hash(line->place->chars, 0),
+		.function = &summing->profile->functions.items[line->function],
+		.relation = RELATION_LINE,
+		.samples = line->count.samples,
+		.self = share,
+		.total = share,
+	};
+}
+
+/* Leaves one entry for each line, the hottest first. Returns their number. */
+static size_t merge_lines(struct profile_entry *entries, size_t count)
+{
+	size_t kept = 0;
+
+	array_sort(entries, count, sizeof *entries, compare_hashes);
+	for (size_t i = 0; i < count; i++) {
+		if (!kept || entries[kept - 1].hash != entries[i].hash) {
+			entries[kept++] = entries[i];
+			continue;
+		}
+		entries[kept - 1].samples += entries[i].samples;
+		entries[kept - 1].self.number += entries[i].self.number;
+		entries[kept - 1].total = entries[kept - 1].self;
+	}
+	array_sort(entries, kept, sizeof *entries, compare_entries);
+	return kept;
+}
+
+/* The table has no other entries yet. */
+static int list_lines(const struct summing *summing, struct table *table)
+{
+	for (size_t i = 0; i < summing->profile->lines.count; i++) {
+		const struct profile_line *line = &summing->profile->lines.items[i];
+
+		if (summing->hashes[line->function] ==
+			    summing->query->spec->profile.function.hash &&
+		    query_takes_count(summing->query, summing->event, &line->count) &&
+		    !ARRAY_PUSH(&table->profile_entries, line_entry(summing, line)))
+			return -ENOMEM;
+	}
+
+	const size_t count =
+		merge_lines(table->profile_entries.items, table->profile_entries.count);
+	table->profile_entries.count = MIN(count, LINES_SHOWN);
+	return 0;
 }
 
 static int add_rows(struct table *table)
@@ -259,13 +330,17 @@ static int find_entries(struct summing *summing, struct table *table)
 	summing->hashes = calloc(summing->part_count, sizeof *summing->hashes);
 	summing->leaders = calloc(summing->part_count, sizeof *summing->leaders);
 	summing->slots = calloc(summing->part_count * SLOTS_PER_FUNCTION, sizeof *summing->slots);
-	if (summing->hashes && summing->leaders && summing->slots && find_leaders(summing) == 0) {
+	summing->is_cut = profile_cut_calls(summing->profile);
+	if (summing->hashes && summing->leaders && summing->slots && summing->is_cut &&
+	    find_leaders(summing) == 0) {
 		add_up(summing);
-		result = list_entries(summing, table);
+		result = lists_neighbours(summing) ? list_lines(summing, table) : 0;
+		result = result ? result : list_entries(summing, table);
 	}
 	free(summing->hashes);
 	free(summing->leaders);
 	free(summing->slots);
+	free(summing->is_cut);
 	return result;
 }
 

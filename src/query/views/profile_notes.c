@@ -1,5 +1,6 @@
 /* Why the profile holds less than it might. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "note_parts.h"
 #include "proctop/query/profile.h"
@@ -53,6 +54,27 @@ static void note_losses(const struct query *query, const struct profile *profile
 		     profile->shortened);
 }
 
+static void note_cut_stacks(const struct query *query, const struct profile *profile,
+			    struct notes *notes)
+{
+	const struct profile_event *event = query_profile_event(query);
+	const uint64_t whole = query_profile_sum(query).weight;
+	bool *is_cut = profile_cut_calls(profile);
+	uint64_t cut = 0;
+
+	for (size_t i = 0; is_cut && i < profile->counts.count; i++) {
+		const struct profile_count *count = &profile->counts.items[i];
+
+		if (is_cut[count->call] && query_takes_count(query, event, count))
+			cut += count->weight;
+	}
+	free(is_cut);
+	if (profile_cut_matters(cut, whole))
+		NOTE(notes, "%.0f%% of the stacks lack callers, so totals may be too low%s",
+		     100 * (double)cut / (double)whole,
+		     query->spec->profile.file[0] ? ": record with --call-graph dwarf,65528" : "");
+}
+
 static bool has_no_target(const struct profile_demand *demand)
 {
 	return demand->run && !demand->tasks.count && !demand->cgroup && !demand->takes_all_tasks;
@@ -85,6 +107,7 @@ void profile_notes_add(const struct query *query, struct notes *notes)
 		NOTE(notes, "%s", profile->warnings.items[i]->chars);
 	if (profile->warnings.count > WARNINGS_SHOWN)
 		NOTE(notes, "and %zu more such warnings", profile->warnings.count - WARNINGS_SHOWN);
+	note_cut_stacks(query, profile, notes);
 	note_gaps(profile, notes);
 	note_events(query, profile, notes);
 }

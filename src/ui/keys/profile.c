@@ -125,10 +125,12 @@ static void enter(struct ui *ui)
 		is_group ? &ui->spec->profile.group : &ui->spec->profile.function;
 	struct level *entered = is_group ? &ui->profiling.group : &ui->profiling.function;
 
-	if (!is_group && !query_profile_event(ui->query)->has_stacks) {
-		ui_say(ui, STYLE_WARNING, "The file has no stacks: record with perf record -g.");
+	if (entry->relation == RELATION_LINE)
 		return;
-	}
+	if (!is_group && !query_profile_event(ui->query)->has_stacks)
+		ui_say(ui, STYLE_WARNING, "The file has no stacks: record with perf record -g.");
+	if (!is_group) /* its lines come with the next sample */
+		ui->due_ns = 0;
 	if (!focus->is_set) {
 		entered->cursor = ui->cursor;
 		entered->cursor.is_pinned = true;

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, needs, needs_root
+from optimised import LANGUAGES, compile_source
 from screen import needs_tmux, terminal
 
 pytestmark = [pytest.mark.unsanitized, needs_root, needs("unshare", "make")]
@@ -44,6 +45,15 @@ def test_it_draws_on_a_bare_node(static, terminal, home, spawn, term):
     screen.press("Down").until_selected(sleepers[1])
     assert screen.press("F10").exit_status() == 0
     screen.assert_restored()
+
+
+@needs("g++")
+def test_it_unwinds_and_demangles(static, home):
+    program = compile_source(home / "shares", *LANGUAGES["cxx"])
+    stacks = subprocess.check_output([static, "-f", "folded", "--output", "-", "--", program, "30"],
+                                     env={"HOME": home}, text=True)
+
+    assert ";main;model::Step<3>::heavy(long);burn(long) " in stacks
 
 
 def test_it_asks_getent_for_users_that_are_not_local(static, home, spawn):

@@ -110,10 +110,10 @@ def test_totals_match_perf_s_children(proctop, programs):
     assert totals["medley", "calculate"] > 20
 
 
-def test_stacks_that_need_dwarf_are_said_to_be_missing(proctop, programs):
-    path = record_medley(proctop, programs, [*CLOCK, "--call-graph", "dwarf,512"], 20)
-    report, complaints = read(proctop, path)
-    assert "record with -g" in complaints
+def test_a_copy_that_is_too_short_loses_callers_and_no_sample(proctop, programs):
+    path = record_medley(proctop, programs, [*CLOCK, "--call-graph", "dwarf,64"], 20)
+    report, _ = read(proctop, path)
+    assert "of the stacks lack callers" in str(report["notes"])
     kinds = [kind for _, kind, _ in records_in(path.read_bytes())]
     assert report["profile"]["samples"] == kinds.count(SAMPLE)
 

@@ -1,4 +1,4 @@
-#include "detached_call.h"
+#include "proctop/base/detached_call.h"
 
 #include <errno.h>
 #include <fcntl.h>
