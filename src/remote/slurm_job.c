@@ -9,13 +9,13 @@
 /* Slurm prints no limit as a year. */
 #define NO_TIME_LIMIT_S (365 * 86400)
 
-/* The same fields from both tools. sacct has no CPUs for each task, so it repeats its tasks. */
-#define SQUEUE_FORMAT                                                                       \
-	"--Format=JobID:|,JobArrayID:|,State:|,Reason:|,exit_code:|,StartTime:|,EndTime:|," \
-	"TimeLimit:|,NumNodes:|,NumTasks:|,cpus-per-task:|,UserID:|,Name:"
-#define SACCT_FORMAT                                                                              \
-	"--format=JobIDRaw,JobID,State,Reason,ExitCode,Start,End,Timelimit,NNodes,NTasks,NTasks," \
-	"UID,JobName"
+/* The same fields from both. sacct lacks the CPUs for each task, so a word stands in their place.
+ */
+static const char squeue_format[] =
+	"--Format=JobID:|,JobArrayID:|,State:|,Reason:|,exit_code:|,StartTime:|,EndTime:|,"
+	"TimeLimit:|,NumNodes:|,NumTasks:|,cpus-per-task:|,UserID:|,Name:";
+static const char sacct_format[] = "--format=JobIDRaw,JobID,State,Reason,ExitCode,Start,End,"
+				   "Timelimit,NNodes,NTasks,State,UID,JobName";
 
 /* 0 for "N/A", "Unknown" and the like. */
 static uint32_t number_of(struct span text)
@@ -93,9 +93,9 @@ struct job_record slurm_job_ask(const char *id, int64_t timeout_ns)
 {
 	const char *const tools[][10] = {
 		{ "env", "SLURM_TIME_FORMAT=%s", "squeue", "--noheader", "--all", "--states=all",
-		  SQUEUE_FORMAT, "--jobs", id, NULL },
+		  squeue_format, "--jobs", id, NULL },
 		{ "env", "SLURM_TIME_FORMAT=%s", "sacct", "--noheader", "--parsable2",
-		  "--allocations", SACCT_FORMAT, "--jobs", id, NULL },
+		  "--allocations", sacct_format, "--jobs", id, NULL },
 	};
 	struct job_record record = { 0 };
 	int result = 0;

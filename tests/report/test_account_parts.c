@@ -98,10 +98,10 @@ static void squeue_and_sacct_give_one_record(void **state)
 	assert_true(record.exit_status == 3 && !record.exit_signal && !record.time_limit_s);
 	assert_false(slurm_job_parse(squeue, "8").is_known);
 
-	record =
-		slurm_job_parse(span_of("9|9|CANCELLED by "
-					"1000|None|0:9|1798612171|Unknown|2-01:00:00|1|||1000|x\n"),
-				"9");
+	record = slurm_job_parse(
+		span_of("9|9|CANCELLED by "
+			"1000|None|0:9|1798612171|Unknown|2-01:00:00|1||CANCELLED|1000|x\n"),
+		"9");
 	assert_true(job_record_is(&record, "CANCELLED") && record.exit_signal == 9 &&
 		    !record.tasks);
 	assert_int_equal(record.time_limit_s, 49 * 3600);

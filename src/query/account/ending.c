@@ -189,7 +189,8 @@ static struct last_memory last_memory_of(const struct end_evidence *evidence)
 					    node->mem_limit.number,
 					    sums_rss ? "summed RSS" : "PSS" };
 
-		if (own_peak > last.bytes && evidence->casualty->host == node->row->name)
+		if (evidence->casualty && evidence->casualty->host == node->row->name &&
+		    own_peak > last.bytes)
 			last = (struct last_memory){ own_peak, last.limit, "largest process" };
 		if (last.limit > 0 && last.bytes / last.limit > fullest.bytes / fullest.limit)
 			fullest = last;

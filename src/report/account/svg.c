@@ -110,6 +110,14 @@ static void write_value_axis(struct plot *plot, const struct account_result *res
 	}
 }
 
+/* -1 for a gap. */
+static int y_of_bin(const struct plot *plot, const struct series_bin *bin, bool is_of_peak)
+{
+	if (bin->covered_s <= 0)
+		return -1;
+	return y_of(plot, is_of_peak ? bin->peak : bin->sum / bin->covered_s);
+}
+
 /* Steps, with a break at each gap. A shade is closed along the bottom. */
 static void write_path(const struct plot *plot, const struct time_series *series, bool is_of_peaks,
 		       bool is_shade)
@@ -117,13 +125,10 @@ static void write_path(const struct plot *plot, const struct time_series *series
 	int pen_y = -1; /* while the pen is up */
 
 	for (size_t i = 0; i <= series->bin_count; i++) {
-		const struct series_bin *bin = i < series->bin_count ? &series->bins[i] : NULL;
-		const int64_t left_ns = series->origin_ns + (int64_t)i * series->bin_ns;
-		const int x = x_of(plot, bin ? left_ns : series->end_ns);
-		const int y =
-			!bin || bin->covered_s <= 0
-				? -1
-				: y_of(plot, is_of_peaks ? bin->peak : bin->sum / bin->covered_s);
+		const bool is_end = i == series->bin_count;
+		const int x = x_of(plot, is_end ? series->end_ns
+						: series->origin_ns + (int64_t)i * series->bin_ns);
+		const int y = is_end ? -1 : y_of_bin(plot, &series->bins[i], is_of_peaks);
 
 		if (y == pen_y)
 			continue;
