@@ -121,6 +121,7 @@ static void end(struct job_run *run, int first_wait_status, int64_t peak)
 		if (peak) {
 			draft.status[FROM_CLOCK] = draft.status[FROM_STATUS] = STATUS_OK;
 			task_set(&draft, FIELD_RSS_PEAK, peak);
+			task_set(&draft, FIELD_CPU_TIME, draft.fields[FIELD_CPU_TIME] + NS_PER_S);
 		}
 		assert_int_equal(task_commit(&record, &draft), 0);
 		task_clear(&draft);
@@ -231,6 +232,8 @@ static void peaks_between_samples_may_all_have_come_at_once(void **state)
 	end(run, 0, 1 << 30);
 	slurm_says(run, "COMPLETED", 0, 0);
 	assert_has(conclude(run)->fit.line, " --mem=20G ");
+	/* With the second that each used after its last sample, which no heir in the job shows. */
+	assert_int_equal(lround(run->result.flows[FLOW_CPU].number), MADE_CPUS * 51);
 }
 
 static void a_cgroup_has_the_spikes_and_the_cpu_time_that_samples_miss(void **state)
@@ -251,7 +254,7 @@ static void a_cgroup_has_the_spikes_and_the_cpu_time_that_samples_miss(void **st
 		lround(run->result.tallies[TALLY_USERS].rows.items[0]->flows[FLOW_CPU].number),
 		1000);
 	assert_int_equal(lround(run->result.tallies[TALLY_PROGRAMS].rest->flows[FLOW_CPU].number),
-			 200);
+			 1000 - MADE_CPUS * 51);
 }
 
 static void there_is_no_advice_for_a_part_of_the_run(void **state)

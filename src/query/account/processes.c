@@ -12,6 +12,10 @@
 
 #define SUPERVISOR_WEIGHT 1e-6
 
+enum {
+	MOST_GENERATIONS = 64
+};
+
 static const enum io_counter io_counters[] = { IO_READ, IO_WRITE, IO_DISK_READ, IO_DISK_WRITE };
 
 struct text *user_name_of(const struct snapshot *now, const struct task *process)
@@ -164,12 +168,72 @@ static void add_waits(const struct node_sample *sample, const struct member *mem
 	sample->node->watched_ns = MAX(sample->node->watched_ns, split.total_ns);
 }
 
+/* Until its exec, a command is a copy of proctop. */
+static bool is_selected(const struct node_sample *sample, const struct member *member)
+{
+	const struct usage *usage = sample->account->command_usage;
+
+	return selection_takes_in_any_scope(sample->query, member) &&
+	       !(usage && member->task->id.pid == usage->command && task_is_fork(member->task));
+}
+
+/* Whether the living ancestor that gets its use among that of its children is selected. */
+static bool has_selected_heir(const struct node_sample *sample, const struct task *ended)
+{
+	for (int hops = 0; ended && hops < MOST_GENERATIONS; hops++) {
+		const pid_t pid = (pid_t)task_field(ended, FIELD_ANCESTOR);
+		const struct task *heir = task_list_find(sample->interval->now->processes, pid, 0);
+
+		if (heir)
+			return is_selected(sample,
+					   &(struct member){ .task = heir,
+							     .process = heir,
+							     .interval = sample->interval->host
+										 ? sample->interval
+										 : NULL });
+		ended = task_list_find(sample->interval->ended, pid, 0);
+	}
+	return ended != NULL;
+}
+
+/*
+ * process_use() gives an ended process no more than its heir's totals show. The heir of a job's
+ * last processes is outside the job, and may get nothing: there the final figures count.
+ */
+static struct process_use use_of(const struct node_sample *sample, const struct member *member)
+{
+	const struct task *task = member->task;
+	struct process_use use = process_use(sample->interval, member);
+
+	if (!task_has_ended(task) || !task->texts[TEXT_JOB] || sample->account->is_of_node ||
+	    sample->account->command_usage || has_selected_heir(sample, task))
+		return use;
+
+	static const struct task unborn;
+	const struct task *seen = task_list_find_id(sample->interval->before->processes, task->id);
+	const struct task *last = seen ? seen : &unborn;
+	/* A zombie that is still listed has brought its last use itself. */
+	if (task_list_find_id(sample->interval->now->processes, task->id))
+		return use;
+	if (task_status(task, FIELD_CPU_TIME) == STATUS_OK)
+		use.cpu_s.number =
+			MAX(use.cpu_s.number, seconds(task_field(task, FIELD_CPU_TIME)) -
+						      seconds(task_field(last, FIELD_CPU_TIME)));
+	for (enum io_counter i = 0; i < IO_COUNTER_COUNT; i++)
+		if (task_status(task, FIELD_READ_TOTAL + i) == STATUS_OK &&
+		    (!seen || task_status(seen, FIELD_READ + i) == STATUS_OK))
+			use.io[i].number = MAX(use.io[i].number,
+					       (double)task_field(task, FIELD_READ_TOTAL + i) -
+						       (double)task_field(last, FIELD_READ + i));
+	return use;
+}
+
 static void add_use(const struct node_sample *sample, const struct member *member,
 		    struct tally_row *const *rows)
 {
 	const struct account *account = sample->account;
 	const double interval_s = seconds(sample->node->interval_ns);
-	const struct process_use use = process_use(sample->interval, member);
+	const struct process_use use = use_of(sample, member);
 	const bool lives = !task_has_ended(member->task);
 	struct value amounts[FLOW_COUNT];
 
@@ -294,15 +358,6 @@ static struct counted_process *take_slot(const process_slot_array *old, size_t *
 		release(slot.process);
 	}
 	return NULL;
-}
-
-/* Until its exec, a command is a copy of proctop. */
-static bool is_selected(const struct node_sample *sample, const struct member *member)
-{
-	const struct usage *usage = sample->account->command_usage;
-
-	return selection_takes_in_any_scope(sample->query, member) &&
-	       !(usage && member->task->id.pid == usage->command && task_is_fork(member->task));
 }
 
 void account_count_living(const struct node_sample *sample)
