@@ -22,11 +22,11 @@ SAMPLE = 9
 
 
 def record_medley(proctop, programs, options, milliseconds=50, **how):
-    """perf report 6.1 now and then crashes on a compressed file, which then has no oracle."""
+    """perf report 6.1 now and then crashes on a compressed or piped file, which then has no oracle."""
     for _ in range(12):
         path = record(proctop, options, programs / "medley", milliseconds, **how)
         with contextlib.suppress(AssertionError):
-            if "-z" not in options or perf_report(proctop, path):
+            if not ("-z" in options or how.get("is_pipe")) or perf_report(proctop, path):
                 break
     return path
 
