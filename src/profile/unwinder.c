@@ -16,7 +16,7 @@ enum {
 	WORD = sizeof(uint64_t),
 };
 
-struct walk {
+struct frame_walk {
 	struct unwinder *unwinder;
 	const struct address_space *space;
 	bool is_x86;
@@ -30,7 +30,7 @@ struct walk {
 	uint64_t registers[REGISTER_SLOTS];
 };
 
-static struct code_site *site_at(const struct walk *walk, uint64_t address)
+static struct code_site *site_at(const struct frame_walk *walk, uint64_t address)
 {
 	const struct tracker *tracker = walk->unwinder->tracker;
 	const struct lookup_key key = { address, walk->space ? walk->space->version : UINT64_MAX };
@@ -48,23 +48,23 @@ static struct code_site *site_at(const struct walk *walk, uint64_t address)
 	return site;
 }
 
-static bool is_full(const struct walk *walk)
+static bool is_full(const struct frame_walk *walk)
 {
 	/* There is room for a gap, a frame and a last gap. */
 	return walk->unwinder->depth + 3 > UNWINDER_DEPTH_LIMIT;
 }
 
-static void add_frame(const struct walk *walk, struct unwound_frame frame)
+static void add_frame(const struct frame_walk *walk, struct unwound_frame frame)
 {
 	walk->unwinder->frames[walk->unwinder->depth++] = frame;
 }
 
-static void add_gap(const struct walk *walk)
+static void add_gap(const struct frame_walk *walk)
 {
 	add_frame(walk, (struct unwound_frame){ .is_gap = true });
 }
 
-static void add_user_frame(struct walk *walk, uint64_t address)
+static void add_user_frame(struct frame_walk *walk, uint64_t address)
 {
 	walk->site = site_at(walk, address);
 	/* A signal's handler returns to the very start of a function that never called it. */
@@ -74,7 +74,7 @@ static void add_user_frame(struct walk *walk, uint64_t address)
 }
 
 /* False, with nothing added, where that is no code or there is no room. */
-static bool add_caller(struct walk *walk, uint64_t address, bool is_after_gap)
+static bool add_caller(struct frame_walk *walk, uint64_t address, bool is_after_gap)
 {
 	const uint64_t last = walk->site->key.first;
 
@@ -89,7 +89,7 @@ static bool add_caller(struct walk *walk, uint64_t address, bool is_after_gap)
 }
 
 /* A stripped C library has no names for the functions that call main() and a thread's own. */
-static void find_role(const struct walk *walk, struct code_site *site)
+static void find_role(const struct frame_walk *walk, struct code_site *site)
 {
 	static const char starters[] =
 		" _start _dl_start_user __libc_start_main __libc_start_call_main start_thread "
@@ -113,7 +113,7 @@ static void find_role(const struct walk *walk, struct code_site *site)
 }
 
 /* Frame pointers end in what starts a thread, since that code seldom keeps one. */
-static bool has_reached_start(const struct walk *walk)
+static bool has_reached_start(const struct frame_walk *walk)
 {
 	struct code_site *site = walk->site;
 
@@ -129,7 +129,7 @@ static bool has_reached_start(const struct walk *walk)
 }
 
 /* From a function that keeps no frame pointer, the chain leaps over one caller or more. */
-static void follow_chain(struct walk *walk)
+static void follow_chain(struct frame_walk *walk)
 {
 	struct stack_frame next;
 
@@ -143,7 +143,7 @@ static void follow_chain(struct walk *walk)
 		add_gap(walk);
 }
 
-static bool apply(const struct walk *walk, struct register_rule rule, uint64_t *value)
+static bool apply(const struct frame_walk *walk, struct register_rule rule, uint64_t *value)
 {
 	const uint64_t sum = walk->registers[rule.base] + (uint64_t)rule.offset;
 	const uint64_t place = sum - walk->copy_address;
@@ -158,7 +158,7 @@ static bool apply(const struct walk *walk, struct register_rule rule, uint64_t *
 }
 
 /* Moves the registers to the caller's frame. */
-static bool step(struct walk *walk, const struct frame_rule *rule)
+static bool step(struct frame_walk *walk, const struct frame_rule *rule)
 {
 	uint64_t *registers = walk->registers;
 	const int stack_pointer = walk->is_x86 ? X86_64_STACK_POINTER : ARM64_STACK_POINTER;
@@ -189,7 +189,7 @@ static bool step(struct walk *walk, const struct frame_rule *rule)
 }
 
 /* The chain serves where the copy ends, as long as it agrees with the unwinding so far. */
-static void keep_chain_in_step(struct walk *walk, bool had_frame_pointer)
+static void keep_chain_in_step(struct frame_walk *walk, bool had_frame_pointer)
 {
 	struct stack_walk ahead = walk->chain;
 	struct stack_frame next;
@@ -201,7 +201,7 @@ static void keep_chain_in_step(struct walk *walk, bool had_frame_pointer)
 }
 
 /* True if it came to the outermost frame. */
-static bool unwind_copy(struct walk *walk)
+static bool unwind_copy(struct frame_walk *walk)
 {
 	/* On arm64 a frame record does not tell where the caller's frame begins. */
 	static const struct frame_rule by_frame_pointer = {
@@ -247,7 +247,7 @@ static int register_of(bool is_x86, unsigned bit)
 	return bit >= X86_R8 && bit <= X86_R15 ? (int)bit - X86_R8 + 8 : REGISTER_UNUSED;
 }
 
-static void load_registers(struct walk *walk, const struct record_sample *sample)
+static void load_registers(struct frame_walk *walk, const struct record_sample *sample)
 {
 	struct bytes words = { sample_registers(sample), false };
 
@@ -261,7 +261,7 @@ static void load_registers(struct walk *walk, const struct record_sample *sample
 }
 
 /* Those before the first in user mode. True, with its address, if there is one. */
-static bool add_kernel_frames(struct walk *walk, uint64_t *user_address)
+static bool add_kernel_frames(struct frame_walk *walk, uint64_t *user_address)
 {
 	struct stack_frame frame;
 
@@ -282,7 +282,7 @@ void unwinder_walk(struct unwinder *unwinder, const struct address_space *space,
 		   const struct record *record)
 {
 	uint64_t address = record->sample.address;
-	struct walk walk; /* its registers are many, and most samples of a file have none */
+	struct frame_walk walk; /* its registers are many, and most samples of a file have none */
 
 	walk.unwinder = unwinder;
 	walk.space = space;
