@@ -109,7 +109,7 @@ static void finish_dump(struct work *work, struct provider_context *context)
 	self->is_posted = false;
 	span_copy(span_of(dump->netns), self->owners.netns, sizeof self->owners.netns);
 	socket_owners_advance(&self->owners, context, &self->tracker);
-	traffic_accounts_advance(&self->accounts, context);
+	traffic_accounts_advance(&self->accounts);
 	if (dump->closes.has_overflowed && context->demand->of_all & PROC_FILE(FROM_RECORDER)) {
 		stop_listening(dump);
 		self->deaf_until = context->sample + DEAF_SAMPLES;

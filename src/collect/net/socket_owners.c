@@ -40,9 +40,11 @@ void socket_owners_advance(struct socket_owners *owners, const struct provider_c
 		struct proc_entry *proc = context->procs->all.items[i];
 		struct net_process *state = net_process_of(context, proc);
 
+		state->account = 0;
 		if (!proc->task)
 			continue;
 		state->has_run = state->cpu_time_ns != proc->task->fields[FIELD_CPU_TIME];
+		state->has_run_since_walk |= state->has_run;
 		state->cpu_time_ns = proc->task->fields[FIELD_CPU_TIME];
 	}
 	for (size_t i = 0; i < tracker->all.count && owners->search_ns < context->sample_ns; i++)
@@ -88,18 +90,45 @@ static int add_holdings(struct socket_owners *owners, struct socket_tracker *tra
 	return 0;
 }
 
-static int search_process(struct socket_owners *owners, const struct provider_context *context,
-			  struct socket_tracker *tracker, struct proc_entry *proc)
+static bool has_socket(const struct fd_table *table)
+{
+	for (size_t i = 0; i < table->all.count; i++)
+		if (table->all.items[i].kind == FD_KIND_SOCKET)
+			return true;
+	return false;
+}
+
+static struct fd_answer ask(const struct socket_owners *owners,
+			    const struct provider_context *context, struct proc_entry *proc)
 {
 	const struct fd_request request = {
 		.as_of_ns = owners->search_ns,
 		.is_urgent = !(context->demand->of_all & PROC_FILE(FROM_RECORDER)),
 	};
+	struct net_process *state = net_process_of(context, proc);
 	struct fd_answer answer = { NULL, namespace_status(owners, proc->task) };
 
 	if (answer.status == STATUS_OK)
 		answer = fds_ask(context, proc, request);
-	net_process_of(context, proc)->status = (uint8_t)answer.status;
+	if (answer.status == STATUS_PENDING && state->had_no_socket) /* its table was dropped */
+		return (struct fd_answer){ NULL, STATUS_STALE };
+	state->had_no_socket = answer.table && !has_socket(answer.table);
+	if (answer.status == STATUS_OK && answer.table->read_ns >= context->sample_ns)
+		state->has_run_since_walk = false;
+	return answer;
+}
+
+/* Most processes sleep and have no socket: they cost no more than this first test. */
+static int search_process(struct socket_owners *owners, const struct provider_context *context,
+			  struct socket_tracker *tracker, struct proc_entry *proc)
+{
+	struct net_process *state = net_process_of(context, proc);
+
+	if (state->had_no_socket && !state->has_run_since_walk)
+		return 0;
+
+	const struct fd_answer answer = ask(owners, context, proc);
+	state->status = (uint8_t)answer.status;
 	if (answer.status == STATUS_DENIED)
 		owners->gap = MAX(owners->gap, SOCKET_GAP_DENIED);
 	else if (answer.status == STATUS_PENDING || answer.status == STATUS_STALE)

@@ -7,9 +7,11 @@
 /* The provider's state of each process. */
 struct net_process {
 	int64_t cpu_time_ns; /* when the last table came */
-	uint32_t account;    /* for traffic_accounts.c */
+	uint32_t account;    /* its place in traffic_accounts, plus one; 0 for each new table */
 	uint8_t status;	     /* of the search among its descriptors */
 	bool has_run;	     /* since the table before that */
+	bool has_run_since_walk;
+	bool had_no_socket; /* of any kind, at that walk */
 };
 
 static inline struct net_process *net_process_of(const struct provider_context *context,

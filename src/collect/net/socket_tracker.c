@@ -69,7 +69,7 @@ static void carry_over(struct socket_tracker *tracker)
 
 		if (info)
 			tracker->places.items[info - table->all.items] = 1;
-		if (socket.age < UINT8_MAX && !socket_awaits_accept(&socket))
+		if (socket.age < UINT8_MAX && !socket_was_never_open(&socket))
 			socket.age++;
 		socket.info = NULL;
 		socket.growth = (struct tcp_counters){ 0 };

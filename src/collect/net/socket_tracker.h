@@ -63,8 +63,8 @@ static inline bool socket_is_open(const struct tracked_socket *socket)
 	return socket->info && socket->info->inode && !socket->is_closed;
 }
 
-/* Or it was closed before any table had it: then its state says so. */
-static inline bool socket_awaits_accept(const struct tracked_socket *socket)
+/* No table had it with an inode: it is not yet accepted, or was closed before the first. */
+static inline bool socket_was_never_open(const struct tracked_socket *socket)
 {
 	return socket->is_connection && socket->uid == UNKNOWN_UID;
 }

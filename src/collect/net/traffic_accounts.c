@@ -27,12 +27,9 @@ static void drop_accounts(struct traffic_accounts *accounts)
 		text_drop(accounts->all.items[--accounts->all.count].ports);
 }
 
-void traffic_accounts_advance(struct traffic_accounts *accounts,
-			      const struct provider_context *context)
+void traffic_accounts_advance(struct traffic_accounts *accounts)
 {
 	drop_accounts(accounts);
-	for (size_t i = 0; i < context->procs->all.count; i++)
-		net_process_of(context, context->procs->all.items[i])->account = 0;
 	entity_list_drop(accounts->list_before);
 	accounts->list_before = entity_list_hold(accounts->list);
 }
@@ -134,10 +131,10 @@ static struct entity *find_hidden(const struct entity_list *list, uid_t uid)
 /* Where a socket without an owner is counted. NULL when memory runs out. */
 static struct entity *remainder_for(struct posting *posting, const struct tracked_socket *socket)
 {
-	const bool is_in_backlog = socket->info && socket_awaits_accept(socket) &&
+	const bool is_in_backlog = socket->info && socket_was_never_open(socket) &&
 				   socket->info->state == SOCKET_ESTABLISHED;
 
-	if (socket->owner.pid || (socket_awaits_accept(socket) && !is_in_backlog))
+	if (socket->owner.pid || (socket_was_never_open(socket) && !is_in_backlog))
 		return &posting->list->all.items[AT_CLOSED];
 
 	struct entity *hidden = find_hidden(posting->list, socket->uid);

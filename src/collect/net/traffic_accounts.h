@@ -24,9 +24,8 @@ struct traffic_accounts {
 	struct buffer scratch;
 };
 
-/* After the tracker has advanced: what has been posted is final. */
-void traffic_accounts_advance(struct traffic_accounts *accounts,
-			      const struct provider_context *context);
+/* After socket_owners_advance(): what has been posted is final. */
+void traffic_accounts_advance(struct traffic_accounts *accounts);
 /* Right after socket_owners_find(). Changes the processes' records, and replaces `list`. */
 int traffic_accounts_post(struct traffic_accounts *accounts, struct provider_context *context,
 			  const struct socket_tracker *tracker, const struct socket_owners *owners,
