@@ -227,11 +227,17 @@ static void release(struct provider_context *context)
 	*self = (struct net){ .context = *context, .dump.closes_fd = -1 };
 }
 
-/* Only as a sample begins: within one, a rate must not span two starts of the counters. */
-static void release_if_unwanted(struct provider_context *context)
+/*
+ * The dump runs beside the scan of the processes, and close to the read of the interfaces. The
+ * state goes only here, so that no rate spans two starts of the counters.
+ */
+static void sample(struct provider_context *context)
 {
-	if (net_of(context)->dumped_in && !net_of(context)->is_dumping &&
-	    !wants_traffic(context->demand))
+	struct net *self = net_of(context);
+
+	if (wants_traffic(context->demand))
+		start_dump_if_due(self);
+	else if (self->dumped_in && !self->is_dumping)
 		release(context);
 }
 
@@ -239,7 +245,7 @@ DEFINE_PROVIDER(net) = {
 	.state_size = sizeof(struct net),
 	.process_state_size = sizeof(struct net_process),
 	.open = open_net,
-	.sample = release_if_unwanted,
+	.sample = sample,
 	.update = update,
 	.publish = publish,
 	.close = release,

@@ -18,6 +18,7 @@ struct posting {
 	struct traffic_accounts *accounts;
 	struct provider_context *context;
 	struct entity_list *list;
+	bool sees_all; /* no process is denied */
 	bool has_failed;
 };
 
@@ -134,7 +135,8 @@ static struct entity *remainder_for(struct posting *posting, const struct tracke
 	const bool is_in_backlog = socket->info && socket_was_never_open(socket) &&
 				   socket->info->state == SOCKET_ESTABLISHED;
 
-	if (socket->owner.pid || (socket_was_never_open(socket) && !is_in_backlog))
+	if (socket->owner.pid || (posting->sees_all && socket->is_closed) ||
+	    (socket_was_never_open(socket) && !is_in_backlog))
 		return &posting->list->all.items[AT_CLOSED];
 
 	struct entity *hidden = find_hidden(posting->list, socket->uid);
@@ -241,7 +243,8 @@ int traffic_accounts_post(struct traffic_accounts *accounts, struct provider_con
 			  const struct socket_tracker *tracker, const struct socket_owners *owners,
 			  bool has_lost_closes)
 {
-	struct posting posting = { accounts, context, entity_list_new(), false };
+	struct posting posting = { accounts, context, entity_list_new(),
+				   .sees_all = owners->gap == SOCKET_GAP_NONE };
 
 	if (posting.list)
 		start_list(&posting);

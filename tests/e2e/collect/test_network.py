@@ -8,9 +8,11 @@ import socket
 import struct
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from fake_root import root  # noqa: F401
 from harness import MIB, NOBODY, needs, needs_root, row_of, status_of
 from nodes import stand_ins  # noqa: F401
 from recording_reader import read_samples
@@ -251,6 +253,23 @@ def test_csv_prometheus_and_other_nodes_have_the_remainder(proctop, talker, stan
     assert 'proctop_remainder_connections{remainder="hidden"} 2' in metrics
     assert {row["user"]: row["connections"] for row in across["rows"]} == {"root": 4, "nobody": 4}
     assert [(row["host"], row["pid"]) for row in listeners] == [("a", server.pid), ("b", server.pid)]
+
+
+def test_what_was_not_recorded_or_is_of_another_machine_is_not_0(proctop, root):
+    kept = Path(__file__).resolve().parents[2] / "data/version-1.proctop"
+    old = proctop.report("--replay", kept, "--view", "network")
+    foreign = proctop.report("--root", root.path, "--view", "network", delay=0.02)
+
+    assert {status_of(row, "tcp_in") for row in old["rows"] + old["totals"]} == {"unrecorded"}
+    assert status_of(total_of(foreign, "closed"), "tcp_in") == "unsupported"
+
+
+def test_a_recording_of_one_process_has_no_sockets_of_others(proctop, talker):
+    server, _ = connected(talker, 8888)
+    proctop.output("--view", "sockets", "-p", server.pid, "--record", "r", "-n", 1, "-d", 0.02)
+    recorded = read_samples(proctop.home / "r")[-1].tables["sockets"]
+
+    assert {row["pid"] for row in recorded if row.get("pid")} == {server.pid}
 
 
 @needs_tmux
