@@ -184,7 +184,7 @@ int sock_diag_next(struct span *datagram, enum socket_protocol protocol, struct 
 		return -EBADMSG;
 	if (header.nlmsg_type == NLMSG_DONE || header.nlmsg_type == NLMSG_ERROR)
 		return parse_end(body);
-	if (header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
+	if (header.nlmsg_type != SOCK_DIAG_BY_FAMILY && header.nlmsg_type != TCPDIAG_GETSOCK)
 		return -EBADMSG;
 	return protocol == PROTOCOL_UNIX ? parse_unix(body, socket)
 					 : parse_inet(body, protocol, socket);

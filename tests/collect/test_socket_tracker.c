@@ -45,7 +45,7 @@ static uint64_t advance(struct scene *scene)
 {
 	struct socket_table *table = next_table(scene);
 
-	assert_int_equal(socket_table_index(table), 0);
+	assert_int_equal(socket_table_index(table, false), 0);
 	assert_true(socket_tracker_advance(&scene->tracker, table, &scene->closed,
 					   ++scene->seconds * NS_PER_S));
 	next_table(scene)->all.count = scene->closed.all.count = scene->cut_short = 0;
@@ -157,6 +157,27 @@ static void an_old_kernel_is_known_by_its_short_tcp_info(void **state)
 	assert_true(scene->tracker.lacks_counters);
 }
 
+static void a_connection_between_two_own_addresses_is_loopback(void **state)
+{
+	struct scene *scene = *state;
+	const struct endpoint ends[] = { { { .s6_addr = { 0xfd, 1 } }, 80 },
+					 { { .s6_addr = { 0xfd, 2 } }, 4000 },
+					 { { .s6_addr = { 0xfd, 3 } }, 4000 } };
+	const unsigned local[] = { 0, 1, 0 };
+	const unsigned peer[] = { 1, 0, 2 };
+
+	for (unsigned i = 0; i < 3; i++) {
+		struct socket_info socket = connection(1 + i, 0);
+
+		socket.local = ends[local[i]];
+		socket.peer = ends[peer[i]];
+		list(scene, socket);
+	}
+	advance(scene);
+	for (unsigned i = 0; i < 3; i++)
+		assert_int_equal(scene->tracker.all.items[i].is_loopback, i < 2);
+}
+
 #define IN_SCENE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -168,6 +189,7 @@ int main(void)
 		IN_SCENE(a_socket_falls_short_until_its_close_comes),
 		IN_SCENE(a_long_dead_connection_brings_no_bytes_when_it_is_freed),
 		IN_SCENE(counters_that_start_again_never_go_negative),
+		IN_SCENE(a_connection_between_two_own_addresses_is_loopback),
 		IN_SCENE(an_old_kernel_is_known_by_its_short_tcp_info),
 	};
 

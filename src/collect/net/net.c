@@ -8,6 +8,9 @@
 #include "socket_list.h"
 #include "traffic_accounts.h"
 
+/* UDP is for the ports. */
+#define FOR_TRAFFIC (PROTOCOL_BIT(PROTOCOL_TCP) | PROTOCOL_BIT(PROTOCOL_UDP) | WITHOUT_PEERS)
+
 enum {
 	/* A recorder stops listening for so many samples once closes come too fast to be read. */
 	DEAF_SAMPLES = 10
@@ -39,7 +42,7 @@ struct net {
 	unsigned protocols;
 	bool has_lost_closes;
 	bool is_posted;
-	uint64_t fds_generation; /* when it was posted */
+	uint64_t generation; /* of the descriptors, when it was posted */
 	struct socket_tracker tracker;
 	struct socket_owners owners;
 	struct traffic_accounts accounts;
@@ -125,12 +128,10 @@ static void start_dump_if_due(struct net *self)
 {
 	static const struct work_ops ops = { run_dump, finish_dump, end_dump, false };
 	struct provider_context *context = &self->context;
-	const unsigned protocols = wants_sockets(context->demand)
-					   ? ALL_PROTOCOLS
-					   : ALL_PROTOCOLS & ~PROTOCOL_BIT(PROTOCOL_UNIX);
+	const unsigned protocols = wants_sockets(context->demand) ? ALL_PROTOCOLS : FOR_TRAFFIC;
 
-	if (self->is_dumping ||
-	    (self->dumped_in == context->sample && !(protocols & ~self->dump.protocols)))
+	if (self->is_dumping || (self->dumped_in == context->sample &&
+				 !(protocols & ~self->dump.protocols & ALL_PROTOCOLS)))
 		return;
 	self->is_dumping = true;
 	self->dumped_in = context->sample;
@@ -138,6 +139,11 @@ static void start_dump_if_due(struct net *self)
 	self->dump.protocols = protocols;
 	self->dump.wants_closes = context->sample >= self->deaf_until;
 	context_submit(context, &self->dump.work, &ops);
+}
+
+static uint64_t generation_of(const struct net *self)
+{
+	return fds_generation(&self->context) + self->owners.probes.generation;
 }
 
 static void post(struct net *self)
@@ -149,7 +155,7 @@ static void post(struct net *self)
 	context_check(context, traffic_accounts_post(&self->accounts, context, &self->tracker,
 						     &self->owners, self->has_lost_closes));
 	self->is_posted = self->sockets_are_due = true;
-	self->fds_generation = fds_generation(context);
+	self->generation = generation_of(self);
 }
 
 /* While the next dump runs, ended processes change the generation, but not the figures. */
@@ -161,7 +167,7 @@ static void update(struct provider_context *context)
 		return;
 	if (self->tracker.table &&
 	    (!self->is_posted || (self->dumped_in == context->sample && !self->is_dumping &&
-				  self->fds_generation != fds_generation(context))))
+				  self->generation != generation_of(self))))
 		post(self);
 	start_dump_if_due(self);
 }
@@ -221,7 +227,7 @@ static void release(struct provider_context *context)
 	socket_table_free(&self->tables[0]);
 	socket_table_free(&self->tables[1]);
 	socket_tracker_free(&self->tracker);
-	free(self->owners.holdings.items);
+	socket_owners_free(&self->owners);
 	traffic_accounts_free(&self->accounts);
 	entity_list_drop(self->sockets);
 	*self = (struct net){ .context = *context, .dump.closes_fd = -1 };

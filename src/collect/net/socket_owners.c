@@ -1,17 +1,17 @@
 #include "socket_owners.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "collect/fds/fds.h"
 #include "proctop/base/clock.h"
 
 /* A socket can pass to another process without any sign, so its owner is checked this often. */
 #define BUSY_SEARCH_PERIOD_NS (5 * NS_PER_S)
 
 enum {
-	/* A server accepts a connection, and only then forks the process that keeps it. */
-	SETTLED_AGE = 2
+	/* A process with so many TCP and UDP sockets is probed, and walked only every 30 s. */
+	MANY_SOCKETS = 1000
 };
 
 static bool has_run(const struct provider_context *context, struct proc_entry *proc)
@@ -41,6 +41,7 @@ void socket_owners_advance(struct socket_owners *owners, const struct provider_c
 		struct net_process *state = net_process_of(context, proc);
 
 		state->account = 0;
+		state->is_probed = false;
 		if (!proc->task)
 			continue;
 		state->has_run = state->cpu_time_ns != proc->task->fields[FIELD_CPU_TIME];
@@ -52,6 +53,10 @@ void socket_owners_advance(struct socket_owners *owners, const struct provider_c
 		    context->sample_ns - owners->search_ns >=
 			    search_period_ns(context, &tracker->all.items[i]))
 			owners->search_ns = context->sample_ns;
+	if (owners->search_ns - owners->walk_ns >= OLDEST_VALUE_NS) {
+		socket_probes_forget(&owners->probes, owners->walk_ns);
+		owners->walk_ns = owners->search_ns;
+	}
 }
 
 /* A kernel without network namespaces has no such link, for proctop either. */
@@ -98,28 +103,46 @@ static bool has_socket(const struct fd_table *table)
 	return false;
 }
 
-static struct fd_answer ask(const struct socket_owners *owners,
-			    const struct provider_context *context, struct proc_entry *proc)
+static struct fd_answer probe(struct socket_owners *owners, struct provider_context *context,
+			      const struct socket_tracker *tracker, struct proc_entry *proc,
+			      const struct fd_table *walked)
 {
+	const struct fd_table *table = socket_probes_table(&owners->probes, walked);
+	struct net_process *state = net_process_of(context, proc);
+
+	if (table->read_ns >= owners->search_ns || !state->has_run_since_walk)
+		return (struct fd_answer){ table, walked->status };
+	if (!state->is_probed && !proc->work) {
+		socket_probes_start(&owners->probes, context, tracker, proc, table);
+		state->is_probed = true;
+	}
+	return (struct fd_answer){ table, STATUS_STALE };
+}
+
+static struct fd_answer ask(struct socket_owners *owners, struct provider_context *context,
+			    const struct socket_tracker *tracker, struct proc_entry *proc)
+{
+	struct net_process *state = net_process_of(context, proc);
 	const struct fd_request request = {
-		.as_of_ns = owners->search_ns,
+		.as_of_ns = state->has_many_sockets ? owners->walk_ns : owners->search_ns,
 		.is_urgent = !(context->demand->of_all & PROC_FILE(FROM_RECORDER)),
 	};
-	struct net_process *state = net_process_of(context, proc);
 	struct fd_answer answer = { NULL, namespace_status(owners, proc->task) };
 
 	if (answer.status == STATUS_OK)
 		answer = fds_ask(context, proc, request);
 	if (answer.status == STATUS_PENDING && state->had_no_socket) /* its table was dropped */
 		return (struct fd_answer){ NULL, STATUS_STALE };
+	if (answer.table && state->has_many_sockets)
+		answer = probe(owners, context, tracker, proc, answer.table);
 	state->had_no_socket = answer.table && !has_socket(answer.table);
-	if (answer.status == STATUS_OK && answer.table->read_ns >= context->sample_ns)
+	if (answer.table && answer.table->read_ns >= context->sample_ns)
 		state->has_run_since_walk = false;
 	return answer;
 }
 
 /* Most processes sleep and have no socket: they cost no more than this first test. */
-static int search_process(struct socket_owners *owners, const struct provider_context *context,
+static int search_process(struct socket_owners *owners, struct provider_context *context,
 			  struct socket_tracker *tracker, struct proc_entry *proc)
 {
 	struct net_process *state = net_process_of(context, proc);
@@ -127,13 +150,20 @@ static int search_process(struct socket_owners *owners, const struct provider_co
 	if (state->had_no_socket && !state->has_run_since_walk)
 		return 0;
 
-	const struct fd_answer answer = ask(owners, context, proc);
+	const struct fd_answer answer = ask(owners, context, tracker, proc);
 	state->status = (uint8_t)answer.status;
 	if (answer.status == STATUS_DENIED)
 		owners->gap = MAX(owners->gap, SOCKET_GAP_DENIED);
 	else if (answer.status == STATUS_PENDING || answer.status == STATUS_STALE)
 		owners->gap = SOCKET_GAP_PENDING;
-	return answer.table ? add_holdings(owners, tracker, proc, answer.table) : 0;
+	if (!answer.table)
+		return 0;
+
+	const size_t others = owners->holdings.count;
+	const int result = add_holdings(owners, tracker, proc, answer.table);
+	state->has_many_sockets =
+		owners->holdings.count - others >= MAX(MANY_SOCKETS, answer.table->all.count / 2);
+	return result;
 }
 
 /* The kernel has one counter for all who share a socket. A process that slept moved no bytes. */
@@ -161,7 +191,7 @@ static struct task_id choose_owner(const struct socket_owners *owners,
 	return best->proc->task->id;
 }
 
-int socket_owners_find(struct socket_owners *owners, const struct provider_context *context,
+int socket_owners_find(struct socket_owners *owners, struct provider_context *context,
 		       struct socket_tracker *tracker)
 {
 	const proc_array *procs = &context->procs->all;
@@ -184,4 +214,11 @@ int socket_owners_find(struct socket_owners *owners, const struct provider_conte
 							       : socket->owner_before;
 	}
 	return result;
+}
+
+void socket_owners_free(struct socket_owners *owners)
+{
+	socket_probes_forget(&owners->probes, INT64_MAX);
+	free(owners->probes.tables.items);
+	free(owners->holdings.items);
 }

@@ -1,8 +1,7 @@
 /* Finds the process that is charged with each socket. */
 #pragma once
 
-#include "collect/core/provider.h"
-#include "socket_tracker.h"
+#include "socket_probes.h"
 
 /* The provider's state of each process. */
 struct net_process {
@@ -11,6 +10,8 @@ struct net_process {
 	uint8_t status;	     /* of the search among its descriptors */
 	bool has_run;	     /* since the table before that */
 	bool has_run_since_walk;
+	bool has_many_sockets;
+	bool is_probed;	    /* since the last table */
 	bool had_no_socket; /* of any kind, at that walk */
 };
 
@@ -31,8 +32,10 @@ struct holding {
 
 /* All zeros is an empty one. */
 struct socket_owners {
-	char netns[64];			   /* proctop's own, as the kernel spells the link */
-	int64_t search_ns;		   /* the descriptors must be known as they were then */
+	char netns[64];	   /* proctop's own, as the kernel spells the link */
+	int64_t search_ns; /* the descriptors must be known as they were then */
+	int64_t walk_ns;   /* the same for a whole walk of a process that has many sockets */
+	struct socket_probes probes;
 	ARRAY_OF(struct holding) holdings; /* process after process */
 	enum socket_gap gap;		   /* why a socket may lack its holder */
 };
@@ -41,5 +44,6 @@ struct socket_owners {
 void socket_owners_advance(struct socket_owners *owners, const struct provider_context *context,
 			   const struct socket_tracker *tracker);
 /* Sets each socket's owner and holdings from what is known so far, and asks for the rest. */
-int socket_owners_find(struct socket_owners *owners, const struct provider_context *context,
+int socket_owners_find(struct socket_owners *owners, struct provider_context *context,
 		       struct socket_tracker *tracker);
+void socket_owners_free(struct socket_owners *owners);

@@ -40,6 +40,7 @@ static void observe(struct tracked_socket *socket, const struct socket_info *inf
 {
 	socket->info = info;
 	socket->absences = 0;
+	socket->has_inode = info->inode != 0;
 	socket->uid = info->has_uid ? info->uid : socket->uid;
 	socket->is_connection = info->protocol == PROTOCOL_TCP && info->state != SOCKET_LISTENING;
 	socket->is_loopback |= info->is_loopback;

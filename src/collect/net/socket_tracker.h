@@ -10,6 +10,11 @@
 
 #define UNKNOWN_UID ((uid_t)-1)
 
+enum {
+	/* A server accepts a connection, and only then forks the process that keeps it. */
+	SETTLED_AGE = 2
+};
+
 struct tcp_traffic {
 	uint64_t figures[TRAFFIC_FIGURE_COUNT];
 };
@@ -22,6 +27,7 @@ struct tracked_socket {
 	uid_t uid;
 	uint8_t age;	  /* tables since the first in which it had an inode; it stops rising */
 	uint8_t absences; /* tables in a row that lacked it */
+	bool has_inode;	  /* in the last table */
 	bool is_connection;
 	bool is_loopback;
 	bool is_closed; /* its final counters have come */
@@ -60,7 +66,7 @@ static inline bool socket_has_moved(const struct tracked_socket *socket)
 /* Some process may have it open. */
 static inline bool socket_is_open(const struct tracked_socket *socket)
 {
-	return socket->info && socket->info->inode && !socket->is_closed;
+	return socket->info && socket->has_inode && !socket->is_closed;
 }
 
 /* No table had it with an inode: it is not yet accepted, or was closed before the first. */

@@ -18,6 +18,7 @@ struct posting {
 	struct traffic_accounts *accounts;
 	struct provider_context *context;
 	struct entity_list *list;
+	struct proc_entry *last_owner;
 	bool sees_all; /* no process is denied */
 	bool has_failed;
 };
@@ -71,7 +72,8 @@ static void post_ports(struct posting *posting, const struct socket_owners *owne
 
 	for (size_t i = 0; i < owners->holdings.count; i++) {
 		const struct holding *holding = &owners->holdings.items[i];
-		const int port = port_of(holding->socket->info);
+		const int port =
+			holding->socket->is_connection ? 0 : port_of(holding->socket->info);
 		const bool is_last =
 			i + 1 == owners->holdings.count || holding[1].pid != holding->pid;
 
@@ -151,11 +153,17 @@ static void add_to_entity(struct entity *entity, const struct tcp_traffic *traff
 		entity->fields[field] += traffic->figures[field];
 }
 
+/* Most sockets have the owner of the one before. NULL where it has ended, or there is none. */
+static struct proc_entry *owner_of(struct posting *posting, const struct tracked_socket *socket)
+{
+	if (!posting->last_owner || !task_id_equal(posting->last_owner->task->id, socket->owner))
+		posting->last_owner = proc_table_find_task(posting->context->procs, socket->owner);
+	return posting->last_owner;
+}
+
 static void post_socket(struct posting *posting, const struct tracked_socket *socket)
 {
-	struct proc_entry *owner =
-		socket->owner.pid ? proc_table_find_task(posting->context->procs, socket->owner)
-				  : NULL;
+	struct proc_entry *owner = owner_of(posting, socket);
 	struct tcp_traffic traffic = { 0 };
 
 	traffic_add(&traffic, socket);

@@ -14,7 +14,8 @@
 
 enum {
 	DATAGRAM_SIZE = 32768, /* the most that the kernel puts in one */
-	SHOW_UNIX_UID = 0x40,  /* since Linux 5.3 */
+	SLOTS_IN_A_LINE = 64 / sizeof(struct socket_slot),
+	SHOW_UNIX_UID = 0x40, /* since Linux 5.3 */
 	/* No process holds a socket in the other states, and a busy server has many of those. */
 	HELD_STATES = ((1 << SOCKET_STATE_COUNT) - 1) &
 		      ~(1 | 1 << SOCKET_SYN_RECEIVED | 1 << SOCKET_TIME_WAIT),
@@ -23,33 +24,34 @@ enum {
 struct diag_request {
 	struct nlmsghdr header;
 	union {
-		struct inet_diag_req_v2 inet;
+		struct inet_diag_req tcp;
+		struct inet_diag_req_v2 udp;
 		struct unix_diag_req local;
 	};
 };
 
+/* The kernel logs a warning for any byte beyond the body. */
+#define REQUEST(type, member, ...)                                                          \
+	((struct diag_request){                                                             \
+		.header = { NLMSG_LENGTH(sizeof(((struct diag_request *)0)->member)), type, \
+			    NLM_F_REQUEST | NLM_F_DUMP },                                   \
+		.member = { __VA_ARGS__ } })
+
+/* The older request for TCP lists both families in one walk of the kernel's large hash table. */
 static struct diag_request request_for(enum socket_protocol protocol, uint8_t family)
 {
-	const bool is_tcp = protocol == PROTOCOL_TCP;
-	struct diag_request request = { .header = { .nlmsg_len = sizeof request,
-						    .nlmsg_type = SOCK_DIAG_BY_FAMILY,
-						    .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP } };
-
-	if (protocol == PROTOCOL_UNIX)
-		request.local = (struct unix_diag_req){
-			.sdiag_family = family,
-			.udiag_states = HELD_STATES,
-			.udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN |
-				      UDIAG_SHOW_MEMINFO | SHOW_UNIX_UID,
-		};
-	else
-		request.inet = (struct inet_diag_req_v2){
-			.sdiag_family = family,
-			.sdiag_protocol = is_tcp ? IPPROTO_TCP : IPPROTO_UDP,
-			.idiag_ext = 1 << ((is_tcp ? INET_DIAG_INFO : INET_DIAG_SKMEMINFO) - 1),
-			.idiag_states = HELD_STATES,
-		};
-	return request;
+	if (protocol == PROTOCOL_TCP)
+		return REQUEST(TCPDIAG_GETSOCK, tcp, .idiag_family = family,
+			       .idiag_ext = 1 << (INET_DIAG_INFO - 1), .idiag_states = HELD_STATES);
+	if (protocol == PROTOCOL_UDP)
+		return REQUEST(SOCK_DIAG_BY_FAMILY, udp, .sdiag_family = family,
+			       .sdiag_protocol = IPPROTO_UDP,
+			       .idiag_ext = 1 << (INET_DIAG_SKMEMINFO - 1),
+			       .idiag_states = HELD_STATES);
+	return REQUEST(SOCK_DIAG_BY_FAMILY, local, .sdiag_family = family,
+		       .udiag_states = HELD_STATES,
+		       .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN |
+				     UDIAG_SHOW_MEMINFO | SHOW_UNIX_UID);
 }
 
 /* Returns DIAG_EMPTY if the dump goes on. */
@@ -72,7 +74,8 @@ static int dump_family(struct socket_table *table, enum socket_protocol protocol
 {
 	const struct diag_request request = request_for(protocol, family);
 	const int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-	int reply = fd < 0 || send(fd, &request, sizeof request, 0) < 0 ? -errno : DIAG_EMPTY;
+	int reply =
+		fd < 0 || send(fd, &request, request.header.nlmsg_len, 0) < 0 ? -errno : DIAG_EMPTY;
 	char datagram[DATAGRAM_SIZE];
 
 	while (reply == DIAG_EMPTY) {
@@ -86,11 +89,10 @@ static int dump_family(struct socket_table *table, enum socket_protocol protocol
 	return MIN(reply, 0);
 }
 
-/* The IPv4 clients of a listener on both families are in the IPv6 dump. */
 static int dump_protocol(struct socket_table *table, enum socket_protocol protocol)
 {
-	if (protocol == PROTOCOL_UNIX)
-		return dump_family(table, protocol, AF_UNIX);
+	if (protocol != PROTOCOL_UDP)
+		return dump_family(table, protocol, protocol == PROTOCOL_UNIX ? AF_UNIX : AF_INET);
 
 	const int result = dump_family(table, protocol, AF_INET);
 	const int of_ipv6 = result < 0 ? result : dump_family(table, protocol, AF_INET6);
@@ -122,13 +124,18 @@ static uint64_t key_of(const struct socket_info *socket, enum socket_key by)
 }
 
 /* The slot that has the key, or the empty one where it belongs. */
-static uint32_t *slot_for(const struct socket_table *table, enum socket_key by, uint64_t key)
+static struct socket_slot *slot_for(const struct socket_table *table, enum socket_key by,
+				    uint64_t key)
 {
 	const size_t size = table->slots.count / SOCKET_KEY_COUNT;
-	uint32_t *slots = &table->slots.items[by * size];
-	size_t at = hash_mix(0, key) & (size - 1);
+	struct socket_slot *slots = &table->slots.items[by * size];
+	/* Inodes and cookies are mostly asked for in order, so neighbours share a cache line. */
+	size_t at = (hash_mix(0, key / SLOTS_IN_A_LINE) * SLOTS_IN_A_LINE + key % SLOTS_IN_A_LINE) &
+		    (size - 1);
 
-	while (slots[at] && key_of(&table->all.items[slots[at] - 1], by) != key)
+	while (slots[at].place &&
+	       (slots[at].tag != (uint32_t)key ||
+		(by != BY_INODE && key_of(&table->all.items[slots[at].place - 1], by) != key)))
 		at = (at + 1) & (size - 1);
 	return &slots[at];
 }
@@ -136,9 +143,17 @@ static uint32_t *slot_for(const struct socket_table *table, enum socket_key by, 
 static const struct socket_info *find(const struct socket_table *table, enum socket_key by,
 				      uint64_t key)
 {
-	const uint32_t place = key && table->slots.count ? *slot_for(table, by, key) : 0;
+	const uint32_t place = key && table->slots.count ? slot_for(table, by, key)->place : 0;
 
 	return place ? &table->all.items[place - 1] : NULL;
+}
+
+static void add_to_index(struct socket_table *table, enum socket_key by, uint32_t index)
+{
+	const uint64_t key = key_of(&table->all.items[index], by);
+
+	if (key)
+		*slot_for(table, by, key) = (struct socket_slot){ (uint32_t)key, index + 1 };
 }
 
 /* A dump goes on from its place in a list that changes meanwhile, so it can repeat a socket. */
@@ -162,37 +177,59 @@ static int build_indexes(struct socket_table *table)
 		path_at += socket.path.length;
 		if (find(table, BY_COOKIE, socket.cookie))
 			continue;
-		table->all.items[kept++] = socket;
-		for (enum socket_key by = 0; by < SOCKET_KEY_COUNT; by++)
-			if (key_of(&socket, by))
-				*slot_for(table, by, key_of(&socket, by)) = kept;
+		table->all.items[kept] = socket;
+		add_to_index(table, BY_COOKIE, kept);
+		add_to_index(table, BY_INODE, kept++);
 	}
 	table->all.count = kept;
 	return 0;
 }
 
+/* Only then can a connection be on loopback without its addresses showing it. */
+static bool uses_several_addresses(const struct socket_table *table)
+{
+	const struct in6_addr *first = NULL;
+
+	for (size_t i = 0; i < table->all.count; i++) {
+		const struct socket_info *socket = &table->all.items[i];
+
+		if (!socket->peer.port || socket->is_loopback)
+			continue;
+		first = first ? first : &socket->local.address;
+		if (!IN6_ARE_ADDR_EQUAL(first, &socket->local.address))
+			return true;
+	}
+	return false;
+}
+
 static void pair_ends(struct socket_table *table)
 {
+	for (uint32_t i = 0; i < table->all.count; i++)
+		add_to_index(table, BY_ENDPOINTS, i);
 	for (size_t i = 0; i < table->all.count; i++) {
 		struct socket_info *socket = &table->all.items[i];
-		const struct socket_info *peer =
-			socket->peer.port ? find(table, BY_ENDPOINTS,
-						 hash_endpoints(socket->protocol, &socket->peer,
-								&socket->local))
-					  : NULL;
 
-		if (!peer)
+		if (!socket->peer.port || socket->peer_inode)
 			continue;
+
+		const uint64_t key =
+			hash_endpoints(socket->protocol, &socket->peer, &socket->local);
+		const uint32_t place = slot_for(table, BY_ENDPOINTS, key)->place;
+		if (!place)
+			continue;
+
+		struct socket_info *peer = &table->all.items[place - 1];
 		socket->peer_inode = peer->inode;
-		socket->is_loopback = true;
+		peer->peer_inode = socket->inode;
+		socket->is_loopback = peer->is_loopback = true;
 	}
 }
 
-int socket_table_index(struct socket_table *table)
+int socket_table_index(struct socket_table *table, bool wants_peers)
 {
 	const int result = build_indexes(table);
 
-	if (result == 0)
+	if (result == 0 && (wants_peers || uses_several_addresses(table)))
 		pair_ends(table);
 	return result;
 }
@@ -210,7 +247,7 @@ int socket_table_read(struct socket_table *table, unsigned protocols)
 			result = table->results[each];
 	}
 	if (result == 0)
-		result = socket_table_index(table);
+		result = socket_table_index(table, !(protocols & WITHOUT_PEERS));
 	if (result < 0)
 		table->all.count = 0;
 	return result;
@@ -226,7 +263,7 @@ void socket_table_free(struct socket_table *table)
 
 const struct socket_info *socket_table_find(const struct socket_table *table, uint64_t inode)
 {
-	return find(table, BY_INODE, inode);
+	return inode <= UINT32_MAX ? find(table, BY_INODE, inode) : NULL;
 }
 
 const struct socket_info *socket_table_find_cookie(const struct socket_table *table,

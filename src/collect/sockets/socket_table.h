@@ -11,11 +11,19 @@
 #define PROTOCOL_BIT(protocol) (1U << (protocol))
 #define ALL_PROTOCOLS (PROTOCOL_BIT(PROTOCOL_COUNT) - 1)
 
+/* Beside those: `peer_inode` is not needed. */
+#define WITHOUT_PEERS PROTOCOL_BIT(PROTOCOL_COUNT)
+
 enum socket_key {
 	BY_COOKIE,
 	BY_INODE,
 	BY_ENDPOINTS,
 	SOCKET_KEY_COUNT,
+};
+
+struct socket_slot {
+	uint32_t tag;	/* the key's low half, which is all of an inode */
+	uint32_t place; /* in `all`, plus one; 0 for an empty slot */
 };
 
 /* All zeros is an empty one. */
@@ -24,8 +32,8 @@ struct socket_table {
 	int results[PROTOCOL_COUNT]; /* of each protocol that was asked for: 0 or a negative errno
 				      */
 	struct buffer paths;
-	/* A hash table for each key, one after the other: places in `all`, plus one. */
-	ARRAY_OF(uint32_t) slots;
+	/* A hash table for each key, one after the other. */
+	ARRAY_OF(struct socket_slot) slots;
 };
 
 /*
@@ -34,7 +42,7 @@ struct socket_table {
  */
 int socket_table_read(struct socket_table *table, unsigned protocols);
 /* The last step of that, once `all` and `paths` are filled. */
-int socket_table_index(struct socket_table *table);
+int socket_table_index(struct socket_table *table, bool wants_peers);
 void socket_table_free(struct socket_table *table);
 
 /* NULL for a socket of another protocol or network namespace, and for TCP that is not in use. */

@@ -186,6 +186,28 @@ def test_every_byte_is_with_its_process_or_in_the_remainder(proctop, watch, talk
     assert {row["user"]: row["ports"] for row in by_user[-1]["rows"]}["nobody"] == "8888,5353/udp"
 
 
+def test_a_server_with_many_connections_has_its_new_ones_found(proctop, watch, talker):
+    """It is not walked again for them. They take the number of a closed one, and a fresh one."""
+    server = talker("import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (1500, 1500))")
+    server.do("l = listen(8888); old = [(connect(8888), l.accept()[0]) for _ in range(520)]")
+    client = talker("kept = []")
+    run = Recorded(proctop, watch)
+    for _ in range(3):
+        run.feed.fresh()
+    server.do("old.pop(7); new = []")
+    for _ in range(3):
+        client.do("s = connect(8888); kept.append(s)")
+        server.do("s = l.accept()[0]; new.append(s)")
+    for each in range(3):
+        run.feed.until(lambda report: row_of(report, server.pid)["connections"] == 2 * 519 + 3)
+        client.do(f"s = kept[{each}]")
+        server.do(f"s = new[{each}]")
+        send(client, server, MIB)
+    run.end()
+
+    assert run.bytes("tcp_in", pid=server.pid) == about(3 * MIB)
+
+
 @needs("ip", "unshare")
 def test_another_namespace_is_unsupported_and_its_traffic_is_no_loopback(proctop, watch, talker):
     far = talker(user=None, wrapper=["unshare", "--net"])
@@ -277,5 +299,5 @@ def test_the_key_s_shows_the_traffic_and_enter_the_sockets(show, talker):
     server, _ = connected(talker, 8888)
     screen = show(on=[server], user=NOBODY).press("s")
 
-    assert screen.until(lambda frame: frame.search(r"\b8888\b")).search(r"^ *hidden +0 ")
+    screen.until(lambda frame: frame.search(r"\b8888\b") and frame.search(r"^ *hidden .* 0 "))
     assert screen.press("Enter").until("127.0.0.1:8888").search(r"listen +127.0.0.1:8888")
