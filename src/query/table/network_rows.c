@@ -5,6 +5,7 @@
 
 #include "build.h"
 #include "proctop/derive/traffic.h"
+#include "proctop/query/where.h"
 #include "query/columns/sum.h"
 #include "query/columns/traffic_columns.h"
 
@@ -258,9 +259,9 @@ static bool join_ports(const struct query *query, struct table *table, struct ro
 	return is_well;
 }
 
-bool table_shows_traffic(const struct table *table)
+bool table_needs_traffic(const struct query *query, const struct table *table)
 {
-	proc_file_set files = table->sort->proc_files;
+	proc_file_set files = table->sort->proc_files | where_proc_files(query);
 
 	for (size_t i = 0; i < table->column_count; i++)
 		files |= table->columns[i].column->proc_files;
@@ -278,7 +279,7 @@ int network_rows_complete(const struct query *query, struct table *table)
 	const bool has_groups = table->rows.count && table->rows.items->kind == ROW_GROUP;
 
 	forget_networks(table);
-	if (!table_shows_traffic(table))
+	if (!table_needs_traffic(query, table))
 		return 0;
 	if (!ARRAY_RESERVE(&table->networks,
 			   (has_groups ? table->rows.count : 0) + 1 + REMAINDER_COUNT))

@@ -98,7 +98,7 @@ void network_notes_add(const struct query *query, struct notes *notes)
 
 	if (lists_sockets)
 		note_held_sender(query, notes);
-	if (!lists_sockets && !table_shows_traffic(&query->table))
+	if (!lists_sockets && !table_needs_traffic(query, &query->table))
 		return;
 	note_shortcoming(query, notes);
 	note_namespaces(query, notes);
