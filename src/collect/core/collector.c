@@ -226,6 +226,7 @@ static void sample_providers(struct collector *collector)
 		context->provider->sample(context);
 		do_quick_reads(collector);
 	}
+	pool_start(collector->pool);
 
 	const int result = pid_scan_run(collector);
 	if (result < 0)

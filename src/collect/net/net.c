@@ -130,8 +130,10 @@ static void start_dump_if_due(struct net *self)
 	struct provider_context *context = &self->context;
 	const unsigned protocols = wants_sockets(context->demand) ? ALL_PROTOCOLS : FOR_TRAFFIC;
 
-	if (self->is_dumping || (self->dumped_in == context->sample &&
-				 !(protocols & ~self->dump.protocols & ALL_PROTOCOLS)))
+	/* The next table would replace the growth that is still to be posted. */
+	if (self->is_dumping || (self->tracker.table && !self->is_posted) ||
+	    (self->dumped_in == context->sample &&
+	     !(protocols & ~self->dump.protocols & ALL_PROTOCOLS)))
 		return;
 	self->is_dumping = true;
 	self->dumped_in = context->sample;
@@ -152,9 +154,12 @@ static void post(struct net *self)
 	const int found = socket_owners_find(&self->owners, context, &self->tracker);
 
 	context_check(context, found);
+	self->is_posted = !self->owners.awaits_probe;
+	if (!self->is_posted)
+		return;
 	context_check(context, traffic_accounts_post(&self->accounts, context, &self->tracker,
 						     &self->owners, self->has_lost_closes));
-	self->is_posted = self->sockets_are_due = true;
+	self->sockets_are_due = true;
 	self->generation = generation_of(self);
 }
 
@@ -185,7 +190,7 @@ static struct entity_list *list_of_failure(struct provider_context *context, enu
 
 static struct entity_list *list_sockets(struct net *self)
 {
-	if (self->sockets_are_due) {
+	if (self->sockets_are_due && self->is_posted) {
 		struct entity_list *list = socket_list_new(&self->context, &self->tracker,
 							   &self->owners, self->sockets);
 

@@ -113,7 +113,8 @@ static struct fd_answer probe(struct socket_owners *owners, struct provider_cont
 	if (table->read_ns >= owners->search_ns || !state->has_run_since_walk)
 		return (struct fd_answer){ table, walked->status };
 	if (!state->is_probed && !proc->work) {
-		socket_probes_start(&owners->probes, context, tracker, proc, table);
+		owners->awaits_probe |=
+			socket_probes_start(&owners->probes, context, tracker, proc, table);
 		state->is_probed = true;
 	}
 	return (struct fd_answer){ table, STATUS_STALE };
@@ -156,7 +157,7 @@ static int search_process(struct socket_owners *owners, struct provider_context 
 		owners->gap = MAX(owners->gap, SOCKET_GAP_DENIED);
 	else if (answer.status == STATUS_PENDING || answer.status == STATUS_STALE)
 		owners->gap = SOCKET_GAP_PENDING;
-	if (!answer.table)
+	if (!answer.table || owners->awaits_probe)
 		return 0;
 
 	const size_t others = owners->holdings.count;
@@ -198,13 +199,14 @@ int socket_owners_find(struct socket_owners *owners, struct provider_context *co
 	int result = 0;
 
 	owners->holdings.count = 0;
+	owners->awaits_probe = false;
 	owners->gap = context->hints->hides_others ? SOCKET_GAP_DENIED : SOCKET_GAP_NONE;
 	for (size_t i = 0; i < tracker->all.count; i++)
 		tracker->all.items[i].holdings = 0;
 	for (size_t i = 0; i < procs->count && result == 0; i++)
 		if (procs->items[i]->task)
 			result = search_process(owners, context, tracker, procs->items[i]);
-	for (size_t i = 0; i < tracker->all.count; i++) {
+	for (size_t i = 0; i < tracker->all.count && !owners->awaits_probe; i++) {
 		struct tracked_socket *socket = &tracker->all.items[i];
 
 		if (socket->holdings)

@@ -36,6 +36,7 @@ struct socket_owners {
 	int64_t search_ns; /* the descriptors must be known as they were then */
 	int64_t walk_ns;   /* the same for a whole walk of a process that has many sockets */
 	struct socket_probes probes;
+	bool awaits_probe; /* one has just begun, so the owners are left for the next call */
 	ARRAY_OF(struct holding) holdings; /* process after process */
 	enum socket_gap gap;		   /* why a socket may lack its holder */
 };

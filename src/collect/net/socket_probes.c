@@ -117,7 +117,7 @@ static bool is_still_there(const struct socket_tracker *tracker, const struct de
 	return socket && socket_is_open(socket) && socket->age >= SETTLED_AGE;
 }
 
-void socket_probes_start(struct socket_probes *probes, struct provider_context *context,
+bool socket_probes_start(struct socket_probes *probes, struct provider_context *context,
 			 const struct socket_tracker *tracker, struct proc_entry *proc,
 			 const struct fd_table *table)
 {
@@ -127,13 +127,14 @@ void socket_probes_start(struct socket_probes *probes, struct provider_context *
 				     : NULL;
 
 	if (!self)
-		return;
+		return false;
 	self->probes = probes;
 	self->table = fd_table_new(table->process, false);
-	if (!self->table || !ARRAY_RESERVE(&self->known, table->all.count)) {
+	if (!self->table || !ARRAY_RESERVE(&self->known, table->all.count) ||
+	    !ARRAY_RESERVE(&self->table->all, table->all.count + MISS_LIMIT)) {
 		proc->work = NULL;
 		destroy_probe(&self->base.work);
-		return;
+		return false;
 	}
 	for (size_t i = 0; i < table->all.count; i++) {
 		const struct descriptor *known = &table->all.items[i];
@@ -144,6 +145,7 @@ void socket_probes_start(struct socket_probes *probes, struct provider_context *
 				: (struct descriptor){ .fd = known->fd, .kind = FD_KIND_OTHER };
 	}
 	context_submit(context, &self->base.work, &ops);
+	return true;
 }
 
 const struct fd_table *socket_probes_table(const struct socket_probes *probes,

@@ -16,8 +16,8 @@ struct socket_probes {
 /* The newer of the walk's table and the last probe's. */
 const struct fd_table *socket_probes_table(const struct socket_probes *probes,
 					   const struct fd_table *walked);
-/* Starts to bring that table up to date, unless a slow read of the process is under way. */
-void socket_probes_start(struct socket_probes *probes, struct provider_context *context,
+/* Starts to bring that table up to date. False where it cannot, as during another slow read. */
+bool socket_probes_start(struct socket_probes *probes, struct provider_context *context,
 			 const struct socket_tracker *tracker, struct proc_entry *proc,
 			 const struct fd_table *table);
 /* Drops the tables that were read before that time. */

@@ -147,7 +147,7 @@ static const struct column columns[] = {
 	HOST_COLUMN,
 	COLUMN("pid", "PID", UNIT_INTEGER, 6, COLUMN_RISING, pid, SOCKET_PID,
 	       "The process that holds it; of several, the one that is charged with it"),
-	COLUMN("name", "NAME", UNIT_TEXT, 10, COLUMN_WIDE, process_name, SOCKET_PID,
+	COLUMN("name", "NAME", UNIT_TEXT, 6, 0, process_name, SOCKET_PID,
 	       "Short name of that process"),
 	COLUMN("fd", "FD", UNIT_INTEGER, 4, COLUMN_RISING, number, SOCKET_FD,
 	       "Its descriptor there"),

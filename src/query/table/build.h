@@ -94,7 +94,7 @@ int network_rows_build(const struct query *query, struct table *table);
  */
 int network_rows_complete(const struct query *query, struct table *table);
 void network_rows_free(struct table *table);
-bool table_shows_traffic(const struct table *table);
+bool table_needs_traffic(const struct query *query, const struct table *table);
 
 /* socket_rows.c */
 int socket_rows_build(const struct query *query, struct table *table);

@@ -96,8 +96,8 @@ static const struct view views[VIEW_COUNT] = {
 		.inside = VIEW_JOBS, .has_total = true,
 		.adapt_layout = adapt_to_job_members, .lists_jobs = true },
 	[VIEW_NETWORK] = { "network", "Network", SUBJECT_TASK, network_rows_build,
-		{ "0pid 3user 0tcp_in 0tcp_out 2tcp_loopback _tcp_loopback_in _tcp_loopback_out "
-		  "2tcp_retransmits 2connections 1ports 0@",
+		{ "0pid 3user 0tcp_in 0tcp_out 6tcp 2tcp_loopback _tcp_loopback_in _tcp_loopback_out "
+		  "2tcp_retransmits 1connections 1ports 0@",
 		  "tcp" },
 		.key = 's', .short_title = "Net",
 		.inside = VIEW_SOCKETS, .has_total = true, .has_remainder = true },
@@ -139,8 +139,8 @@ static const struct view views[VIEW_COUNT] = {
 		.inside = VIEW_FILESYSTEMS, .lacks_tab = true,
 		.lists = LIST(FILESYSTEMS), .wanted_lists = LIST(FILESYSTEMS) },
 	[VIEW_SOCKETS] = { "sockets", "Sockets", SUBJECT_SOCKET, socket_rows_build,
-		{ "0pid 5user _fd 3protocol 1state 0local 0peer 5peer_pid _loopback 3receive_queue 3send_queue "
-		  "2tcp_in 2tcp_out 5tcp_retransmits 6drops 4rtt _receiver_limited 4held_by _inode 0name",
+		{ "0pid 5user _fd 3protocol 0state 0local 0peer 5peer_pid _loopback 3receive_queue 3send_queue "
+		  "2tcp_in 2tcp_out 6tcp 5tcp_retransmits 6drops 4rtt _receiver_limited 4held_by _inode 0name",
 		  "tcp" },
 		.inside = VIEW_SOCKETS, .lacks_tab = true, .wanted_lists = LIST(SOCKETS),
 		.lists_holdings = true, .of_holders = TRAFFIC_FILES },

@@ -22,9 +22,12 @@ static void note_namespaces(const struct query *query, struct notes *notes)
 		    selection_takes_process(query, member) && !count++)
 			first = member->task;
 	}
-	if (first)
-		NOTE(notes, "%zu %s in another network namespace, such as %d: run proctop there",
-		     count, count == 1 ? "process is" : "processes are", first->id.pid);
+	if (first && count == 1)
+		NOTE(notes, "Process %d is in another network namespace: run proctop there",
+		     first->id.pid);
+	else if (first)
+		NOTE(notes, "%zu processes, such as %d, are in other network namespaces", count,
+		     first->id.pid);
 }
 
 /* NULL where the node gives all. */

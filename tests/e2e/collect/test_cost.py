@@ -60,6 +60,7 @@ def test_an_idle_process_costs_one_call(proctop, sleepers, view):
     elapsed_s = float(refreshes[-1][-1].split()[1]) - float(refreshes[0][1].split()[1])
     turns = len(sleepers) * elapsed_s * TURN_CALLS_PER_S
     assert len(sleepers) * REFRESHES < calls.total() < (len(sleepers) + FIXED_CALLS) * REFRESHES + turns, calls
+    assert not calls["socket"]  # sock_diag walks the kernel's whole table of connections
 
 
 def test_the_files_of_busy_processes_stay_open(proctop, spawn):

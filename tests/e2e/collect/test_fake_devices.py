@@ -58,6 +58,15 @@ def test_bonds_bridges_and_loopback_count_once(proctop, root):
     assert report["system"]["net_out"] == pytest.approx(2 * eth0["write"])
 
 
+def test_an_interface_has_errors_and_drops_by_direction(proctop, root):
+    def write(n):
+        root.write("proc/net/dev", f"eth0: 1 1 {n} {2 * n} 0 0 0 0 1 1 {4 * n} {8 * n} 0 0 0 0\n")
+
+    write(0)
+    assert_rates(root, devices_after(proctop, root, lambda: write(100))["eth0"], errors=500,
+                 errors_in=100, errors_out=400, drops=1000, drops_in=200, drops_out=800)
+
+
 def test_a_device_that_is_new_or_was_reset_has_no_rate(proctop, root):
     write_interfaces(root, eth0=9000)
     devices = devices_after(proctop, root, lambda: write_interfaces(root, eth1=10**12, eth0=100))
