@@ -14,6 +14,7 @@
 #include "app/sources/sources.h"
 #include "proctop/base/locale.h"
 #include "proctop/base/safe_path.h"
+#include "proctop/collect/live.h"
 #include "proctop/perf/event.h"
 #include "proctop/query/account.h"
 
@@ -182,6 +183,10 @@ int main(int argc, char **argv)
 {
 	struct app app = { .output_fd = -1 };
 
+	if (argc == 1 && strcmp(argv[0], GPU_HELPER_NAME) == 0) {
+		gpu_helper_serve();
+		_exit(EXIT_DONE);
+	}
 	process_begin(&app.ignored_signals);
 	locale_init();
 

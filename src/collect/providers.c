@@ -16,6 +16,7 @@
 	X(open_files)                      \
 	X(filesystems)                     \
 	X(net)                             \
+	X(gpus)                            \
 	X(fds) /* after all that ask it */ \
 	X(detail_lists)                    \
 	X(smaps)                           \

@@ -171,10 +171,10 @@ static void add_client(struct gpu_tally *tally, const struct entity *client)
 	struct gpu_holding *holding = &tally->of[place];
 	value_add_part(&holding->busy, own_busy(tally->interval, client, &gpu), !holding->clients);
 	value_add_part(&holding->mem,
-		 entity_has(client, GPU_CLIENT_MEM)
-			 ? value_of((double)client->fields[GPU_CLIENT_MEM])
-			 : value_missing(STATUS_UNSUPPORTED),
-		 !holding->clients);
+		       entity_has(client, GPU_CLIENT_MEM)
+			       ? value_of((double)client->fields[GPU_CLIENT_MEM])
+			       : value_missing(STATUS_UNSUPPORTED),
+		       !holding->clients);
 	holding->clients++;
 }
 

@@ -32,6 +32,16 @@ const struct rule *rule_of(enum finding_kind kind)
 					 .holds_back = true },
 		[FINDING_STRAGGLER] = { rule_straggler, 4, 10, .trusts_one_sample = true },
 		[FINDING_SMALL_IO] = { rule_small_io, .raise_s = 5, .clear_s = 10 },
+		[FINDING_GPU_LOST] = { rule_gpu_lost, .raise_s = 0, .clear_s = 10 },
+		[FINDING_GPU_MEMORY_FULL] = { rule_gpu_memory_full, .raise_s = 5, .clear_s = 10 },
+		/* The rule itself says when growth has lasted. */
+		[FINDING_GPU_MEMORY_GROWTH] = { rule_gpu_memory_growth, .raise_s = 60,
+						.clear_s = 0 },
+		[FINDING_GPU_THROTTLED] = { rule_gpu_throttled, .raise_s = 5, .clear_s = 10 },
+		[FINDING_GPU_STARVED] = { rule_gpu_starved, .raise_s = 10, .clear_s = 10,
+					  .holds_back = true },
+		[FINDING_GPU_IDLE] = { rule_gpu_idle, .raise_s = 10, .clear_s = 5 },
+		[FINDING_GPU_STRAY] = { rule_gpu_stray, .raise_s = 10, .clear_s = 5 },
 		[FINDING_CPU_IDLE_ALLOCATION] = { rule_cpu_idle_allocation, .raise_s = 10,
 						  .clear_s = 10 },
 	};
@@ -94,6 +104,10 @@ struct name name_of_allocation(const struct entity *allocation)
 	const char *noun = allocation->kind == ENTITY_STEP ? "step" : "job";
 	struct name name;
 
+	if (allocation->kind == ENTITY_GPU) {
+		string_printf(name.text, sizeof name.text, "GPU %s", gpu_label(allocation).text);
+		return name;
+	}
 	if (allocation->kind == ENTITY_CGROUP) {
 		noun = "cgroup";
 		if (strlen(id) > 24 && strrchr(id, '/'))

@@ -22,7 +22,7 @@ enum {
 struct finding_subject {
 	const struct task *process; /* may be NULL for a group */
 	uint64_t group; /* tells apart groups that are not just an allocation; otherwise 0 */
-	const struct entity *allocation; /* a job, step or cgroup; may be NULL */
+	const struct entity *allocation; /* a job, step, cgroup or GPU; may be NULL */
 };
 
 struct rule {
@@ -120,6 +120,15 @@ double last_memory_of(const struct interval *interval, const struct task *ended)
 
 /* rules_filesystem.c */
 void rule_filesystem_full(struct rule_context *context);
+
+/* rules_gpu.c */
+void rule_gpu_lost(struct rule_context *context);
+void rule_gpu_memory_full(struct rule_context *context);
+void rule_gpu_memory_growth(struct rule_context *context);
+void rule_gpu_throttled(struct rule_context *context);
+void rule_gpu_starved(struct rule_context *context);
+void rule_gpu_idle(struct rule_context *context);
+void rule_gpu_stray(struct rule_context *context);
 
 /* rules_io.c */
 void rule_small_io(struct rule_context *context);

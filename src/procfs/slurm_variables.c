@@ -17,6 +17,7 @@ static const char *const names[SLURM_VARIABLE_COUNT] = {
 	[SLURM_ARRAY_JOB_ID] = "ARRAY_JOB_ID",
 	[SLURM_ARRAY_TASK_ID] = "ARRAY_TASK_ID",
 	[SLURM_HET_SIZE] = "HET_SIZE",
+	[SLURM_GPUS_ON_NODE] = "GPUS_ON_NODE",
 	[SLURM_CPUS_ON_NODE] = "CPUS_ON_NODE",
 	[SLURM_JOB_CPUS_PER_NODE] = "JOB_CPUS_PER_NODE",
 	[SLURM_MEM_PER_NODE] = "MEM_PER_NODE",
@@ -176,6 +177,19 @@ static bool is_of_daemon(struct span environment)
 	return span_strip_suffix(&context, "_slurmd") || span_strip_suffix(&context, "_slurmctld");
 }
 
+/* Before 21.08 Slurm gives only their ids. */
+static int64_t count_gpu_ids(struct span environment)
+{
+	struct span ids = environ_find(environment, "SLURM_STEP_GPUS=");
+	int64_t count = 0;
+
+	if (!ids.length)
+		ids = environ_find(environment, "SLURM_JOB_GPUS=");
+	for (; ids.length; count++)
+		span_cut(&ids, ',');
+	return count;
+}
+
 struct slurm_variables slurm_variables_parse(struct span environment, int64_t job)
 {
 	struct slurm_variables found = { .leader = -1, .component = NO_COMPONENT };
@@ -183,6 +197,8 @@ struct slurm_variables slurm_variables_parse(struct span environment, int64_t jo
 	if (is_of_daemon(environment))
 		environment.length = 0;
 	read_numbers(environment, NO_COMPONENT, found.of);
+	if (found.of[SLURM_GPUS_ON_NODE] < 0)
+		found.of[SLURM_GPUS_ON_NODE] = count_gpu_ids(environment);
 	if (found.of[SLURM_HET_SIZE] > 1)
 		found.leader = find_leader(environment, found.of[SLURM_JOB_ID]);
 	if (found.leader >= 0)

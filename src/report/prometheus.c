@@ -86,6 +86,12 @@ static void write_row_labels(const struct metrics_page *page, const struct row *
 		if (row->members->entity->kind == ENTITY_FILESYSTEM)
 			write_label(page->out, ",", "mount",
 				    span_of(text_chars(row->members->entity->name)));
+		if (row->members->entity->kind == ENTITY_GPU) {
+			write_label(page->out, ",", "uuid",
+				    span_of(text_chars(row->members->entity->name)));
+			write_label(page->out, ",", "gpu_id",
+				    span_of(gpu_label(row->members->entity).text));
+		}
 		return;
 	}
 	char number[24];
@@ -145,8 +151,12 @@ static struct metric column_metric(const struct metrics_page *page, const struct
 {
 	struct metric metric = { .help = column->help };
 	struct span stem = span_of(column->name);
-	const bool is_total = span_strip_suffix(&stem, "_total");
+	const bool is_total = column->unit != UNIT_MEMORY && span_strip_suffix(&stem, "_total");
 
+	if (span_is(stem, "gpu") && strcmp(page->group, "gpu") == 0)
+		stem = span_of("busy");
+	if (strcmp(page->group, "gpu") == 0)
+		span_strip_prefix(&stem, "gpu_");
 	if (span_is(stem, "count"))
 		stem = span_of("processes");
 	if (span_is(stem, "ended_count"))
@@ -273,8 +283,9 @@ void prometheus_write(const struct report *report)
 		.table = table,
 		.rows = table->rows.items,
 		.row_count = report->row_count,
-		.group = table->view->subject == SUBJECT_FILESYSTEM
-				 ? "filesystem"
+		.group = table->view->subject == SUBJECT_FILESYSTEM ? "filesystem"
+			 : table->view->subject == SUBJECT_GPU
+				 ? "gpu"
 				 : grouping_rule(spec_grouping(report->query->spec))->name,
 		.out = report->out
 	};

@@ -8,6 +8,7 @@
 #include "host_metrics.h"
 #include "proctop/base/buffer.h"
 #include "proctop/procfs/cgroup_files.h"
+#include "proctop/procfs/gpu_files.h"
 #include "proctop/procfs/host_files.h"
 #include "proctop/procfs/job_rules.h"
 #include "proctop/procfs/locks.h"
@@ -22,6 +23,11 @@
 #include "ui/state/command.h"
 
 static const char *const samples[] = {
+	"drm-pdev:\t0:1\ndrm-client-id:\t4\ndrm-engine-gfx:\t9 "
+	"ns\ndrm-total-cycles-a:\t7\ndrm-memory-vram:\t8 KiB\n",
+	"<gpu "
+	"id=\"1\">\n<mig_device>\n<gpu_instance_id>3</x>\n</mig_device>\n<process_info>\n<pid>7</"
+	"pid>\n<used_memory>2 MiB</x>\n</x>\n</gpu>\n0 7 C 50\n",
 	"Tcp: MaxConn InSegs\nTcp: -1 2\nUdp6NoPorts 1\npgscan_kswapd_dma 1\n",
 	"1 (a b) S 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 -19 20 21 22 23 24 25 26\n",
 	"202 0x7f00 0x80 0x2 0x0 0x0 0xffffffffffffffff 0x7ffd 0x7f01\n",
@@ -222,6 +228,25 @@ static void parse_as_exit(struct span text)
 	assert_true(stat_wait_status(text, &wait_status) || !wait_status);
 }
 
+static void parse_as_gpu(struct span text)
+{
+	struct smi_parser parser = { 0 };
+	struct drm_fdinfo info;
+	struct smi_load load;
+
+	drm_fdinfo_parse(text, &info);
+	assert_true(drm_fdinfo_busy_ns(&info, &(struct drm_fdinfo){ 0 }, 1) <= 2);
+	while (text.length) {
+		const struct span line = span_cut(&text, '\n');
+
+		smi_parse_line(&parser, line);
+		assert_true(!smi_parse_load(line, &load) || load.percent <= 100);
+	}
+	for (size_t i = 0; i < parser.reading.clients.count; i++)
+		assert_true(parser.reading.clients.items[i].device < parser.reading.devices.count);
+	gpu_reading_free(&parser.reading);
+}
+
 const char *all_parsers_sample(size_t index)
 {
 	return index < ARRAY_SIZE(samples) ? samples[index] : NULL;
@@ -243,6 +268,7 @@ void all_parsers_take(struct span bytes)
 	parse_as_job(text);
 	parse_as_wait(text);
 	parse_as_sockets(text);
+	parse_as_gpu(text);
 	assert_ptr_equal(command_split(text, "a").parts[COMMAND_FOLDER].at, text.at);
 	parse_as_exit(text);
 	assert_false(span_has(cmdline_join(exact, text.length), '\0'));

@@ -110,7 +110,10 @@ static void play(const struct fake_proc *fake_proc, double length_s, struct task
 	task_set(draft, FIELD_RSS_FILE, (int64_t)fake_proc->rss_file);
 	task_set(draft, FIELD_PSS, (int64_t)fake_proc->pss);
 	task_set(draft, FIELD_SWAP, (int64_t)fake_proc->swap);
-	task_set(draft, FIELD_JOB_KIND, fake_proc->job ? JOB_SLURM : JOB_NONE);
+	task_set(draft, FIELD_JOB_KIND,
+		 fake_proc->job	       ? JOB_SLURM
+		 : fake_proc->is_stray ? JOB_STRAY
+				       : JOB_NONE);
 	set_text(draft, TEXT_NAME, "p");
 	set_text(draft, TEXT_CPUS_ALLOWED, fake_proc->allowed ? fake_proc->allowed : "0-7");
 	set_text(draft, TEXT_WCHAN, fake_proc->wchan ? fake_proc->wchan : "nfs_wait");
@@ -260,6 +263,8 @@ static struct snapshot *snapshot_of(struct fake_host *fake, double length_s)
 		snapshot->system[i] = value_of(fake->system[i]);
 	snapshot->lists[LIST_CPUS] = full_cpus(snapshot);
 	snapshot->lists[LIST_FILESYSTEMS] = entity_list_hold(fake->filesystems);
+	if (fake->complete)
+		fake->complete(fake, snapshot);
 	snapshot->lists[LIST_JOBS] = allocation_list(fake, false);
 	snapshot->lists[LIST_CGROUPS] = allocation_list(fake, true);
 	snapshot->processes = task_list_new(fake->fake_procs.count);

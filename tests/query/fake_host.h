@@ -20,6 +20,7 @@ struct fake_proc {
 	bool has_ended;
 	int wait_status;
 	bool is_kernel_thread;
+	bool is_stray;
 	int threads; /* beside the main one */
 	double cpu;
 	double waiting;
@@ -73,8 +74,9 @@ struct fake_host {
 	double system[SYSTEM_FIELD_COUNT];
 	ARRAY_OF(struct fake_proc) fake_procs; /* in rising order of pid */
 	struct entity_list *allocations;
-	struct entity_list *filesystems; /* may be NULL */
-	size_t changes;			 /* how often the number of findings has changed */
+	struct entity_list *filesystems;				     /* may be NULL */
+	void (*complete)(struct fake_host *fake, struct snapshot *snapshot); /* may be NULL */
+	size_t changes; /* how often the number of findings has changed */
 };
 
 /* It has eight CPUs, all full, and 64G of memory with 60G available. */

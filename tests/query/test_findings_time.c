@@ -8,8 +8,9 @@
 /* These are events, or need what is measured on request or from outside a process. */
 static bool is_tested_elsewhere(enum finding_kind kind)
 {
-	return kind == FINDING_OOM_KILL || kind == FINDING_KILLED ||
-	       kind == FINDING_FILESYSTEM_FULL || kind == FINDING_STRAGGLER;
+	return strncmp(finding_kind_name(kind), "gpu_", 4) == 0 || kind == FINDING_OOM_KILL ||
+	       kind == FINDING_KILLED || kind == FINDING_FILESYSTEM_FULL ||
+	       kind == FINDING_STRAGGLER;
 }
 
 static void start_waits(struct fake_host *fake)

@@ -1,11 +1,12 @@
 /*
  * Stands in for libnvidia-ml.so.1, and plays the file that $FAKE_NVML names. That is read at each
- * poll, and its GPUs must stay in their lines. A line is a word and KEY=NUMBER pairs; sizes are in MiB:
+ * poll, and its GPUs must stay in their lines. A line is a word and KEY=NUMBER pairs; sizes are in
+ *MiB:
  *
  *	driver init=9 hang_init=1 hang=1 crash=1 wide=1 rubbish=1 no_loads=1 flicker=1 slow_ms=40
- *	gpu id=1 busy=50 used=100 total=1000 watts=250 celsius=60 throttle=32 sm=5 xid=79 lost=1 denied=1
- *	instance id=2 used=10 total=100	an instance of the GPU above
- *	process pid=1 mem=10 busy=50 list=2	on the GPU or instance above; list 2 is that of MPS
+ *	gpu id=1 busy=50 used=100 total=1000 watts=250 celsius=60 throttle=32 sm=5 xid=79 lost=1
+ *denied=1 instance id=2 used=10 total=100	an instance of the GPU above process pid=1 mem=10
+ *busy=50 list=2	on the GPU or instance above; list 2 is that of MPS
  *
  * -DSUFFIX=_v2 or -DSUFFIX= builds the process lists of an older driver.
  */
@@ -91,7 +92,8 @@ static unsigned long long now_us(void)
 }
 
 /* The n-th line with that word after `from`, and before the next with the word `end`. */
-static struct nvml_device *nth(struct nvml_device *from, const char *word, unsigned n, const char *end)
+static struct nvml_device *nth(struct nvml_device *from, const char *word, unsigned n,
+			       const char *end)
 {
 	for (; from->text[0] && !is(from, end); from++)
 		if (is(from, word) && !n--)
@@ -99,7 +101,8 @@ static struct nvml_device *nth(struct nvml_device *from, const char *word, unsig
 	return NULL;
 }
 
-static unsigned figure(const struct nvml_device *device, const char *key, unsigned scale, unsigned *out)
+static unsigned figure(const struct nvml_device *device, const char *key, unsigned scale,
+		       unsigned *out)
 {
 	if (value(device, "lost") > 0)
 		return RESULT_LOST;
@@ -140,7 +143,8 @@ unsigned nvmlDeviceGetHandleByIndex_v2(unsigned index, struct nvml_device **devi
 
 unsigned nvmlDeviceGetUUID(struct nvml_device *device, char *out, unsigned size)
 {
-	(void)snprintf(out, size, "%s-%lld", is(device, "gpu") ? "GPU" : "MIG", value(device, "id"));
+	(void)snprintf(out, size, "%s-%lld", is(device, "gpu") ? "GPU" : "MIG",
+		       value(device, "id"));
 	return RESULT_SUCCESS;
 }
 
@@ -156,8 +160,9 @@ unsigned nvmlDeviceGetUtilizationRates(struct nvml_device *device, struct nvml_l
 	return figure(device, "busy", !plays("flicker") || now_us() / 1000000 % 2, &load->gpu);
 }
 
-unsigned nvmlDeviceGetSamples(struct nvml_device *device, unsigned kind, unsigned long long since_us,
-			      unsigned *type, unsigned *count, struct nvml_sample *samples)
+unsigned nvmlDeviceGetSamples(struct nvml_device *device, unsigned kind,
+			      unsigned long long since_us, unsigned *type, unsigned *count,
+			      struct nvml_sample *samples)
 {
 	const unsigned room = *count;
 
@@ -186,9 +191,10 @@ static struct nvml_device *process_of(struct nvml_device *device, unsigned n)
 	return NULL;
 }
 
-static unsigned list_processes(struct nvml_device *device, long long list, unsigned *count, char *out)
+static unsigned list_processes(struct nvml_device *device, long long list, unsigned *count,
+			       char *out)
 {
-	const size_t size = plays("wide")	     ? 32
+	const size_t size = plays("wide")		 ? 32
 			    : sizeof TEXT_OF(SUFFIX) > 1 ? sizeof(struct nvml_process)
 							 : sizeof(struct nvml_process_v1);
 	const unsigned room = *count;
@@ -197,28 +203,31 @@ static unsigned list_processes(struct nvml_device *device, long long list, unsig
 	*count = 0;
 	for (unsigned n = 0; (line = process_of(device, n)); n++) {
 		const long long mem = value(line, "mem");
-		const struct nvml_process record[2] = { { (unsigned)value(line, "pid"),
-							  mem < 0 ? ~0ULL : (unsigned long long)mem << 20,
-							  ~0U, ~0U } };
+		const struct nvml_process record[2] = {
+			{ (unsigned)value(line, "pid"),
+			  mem < 0 ? ~0ULL : (unsigned long long)mem << 20, ~0U, ~0U }
+		};
 
-		if ((value(line, "list") < 0 ? 0 : value(line, "list")) == list && (*count)++ < room)
+		if ((value(line, "list") < 0 ? 0 : value(line, "list")) == list &&
+		    (*count)++ < room)
 			memcpy(out + (*count - 1) * size, record, size);
 	}
 	return *count > room ? RESULT_TOO_SMALL : RESULT_SUCCESS;
 }
 
-#define LIST(name, number)                                                                   \
+#define LIST(name, number)                                                                    \
 	unsigned WITH(name, SUFFIX)(struct nvml_device * device, unsigned *count, void *out); \
 	unsigned WITH(name, SUFFIX)(struct nvml_device * device, unsigned *count, void *out)  \
-	{                                                                                    \
-		return list_processes(device, number, count, out);                           \
+	{                                                                                     \
+		return list_processes(device, number, count, out);                            \
 	}
 LIST(nvmlDeviceGetComputeRunningProcesses, 0)
 LIST(nvmlDeviceGetGraphicsRunningProcesses, 1)
 LIST(nvmlDeviceGetMPSComputeRunningProcesses, 2)
 
-unsigned nvmlDeviceGetProcessUtilization(struct nvml_device *device, struct nvml_process_load *loads,
-					 unsigned *count, unsigned long long since_us)
+unsigned nvmlDeviceGetProcessUtilization(struct nvml_device *device,
+					 struct nvml_process_load *loads, unsigned *count,
+					 unsigned long long since_us)
 {
 	const unsigned room = *count;
 	const struct nvml_device *line;
@@ -226,13 +235,17 @@ unsigned nvmlDeviceGetProcessUtilization(struct nvml_device *device, struct nvml
 	if (plays("no_loads"))
 		return RESULT_NOT_SUPPORTED;
 	*count = 0;
-	for (unsigned n = 0; (line = process_of(device, n)) && *count + 5 <= room; n++) {
+	for (unsigned n = 0; (line = process_of(device, n)); n++) {
 		const unsigned pid = (unsigned)value(line, "pid");
 
+		if (*count + 5 > room) {
+			*count = 5 * LINE_LIMIT;
+			return RESULT_TOO_SMALL;
+		}
 		if (value(line, "busy") > 0)
-			loads[(*count)++] = (struct nvml_process_load){
-				pid, now_us(), .sm = (unsigned)value(line, "busy")
-			};
+			loads[(*count)++] =
+				(struct nvml_process_load){ pid, now_us(),
+							    .sm = (unsigned)value(line, "busy") };
 		if (!plays("rubbish"))
 			continue;
 		loads[(*count)++] = (struct nvml_process_load){ pid, now_us(), .sm = 37100 };
@@ -258,7 +271,8 @@ unsigned nvmlDeviceGetClockInfo(struct nvml_device *device, unsigned clock, unsi
 	return figure(device, clock == CLOCK_OF_SMS ? "clock" : "mem_clock", 1, out);
 }
 
-unsigned nvmlDeviceGetCurrentClocksThrottleReasons(struct nvml_device *device, unsigned long long *out)
+unsigned nvmlDeviceGetCurrentClocksThrottleReasons(struct nvml_device *device,
+						   unsigned long long *out)
 {
 	return long_figure(device, "throttle", 0, out);
 }
@@ -266,7 +280,11 @@ unsigned nvmlDeviceGetCurrentClocksThrottleReasons(struct nvml_device *device, u
 unsigned nvmlDeviceGetTotalEccErrors(struct nvml_device *device, unsigned kind, unsigned since,
 				     unsigned long long *out)
 {
-	return long_figure(device, since != ERRORS_SINCE_LOAD ? "none" : kind == ERRORS_CORRECTED ? "ecc_ok" : "ecc", 0, out);
+	return long_figure(device,
+			   since != ERRORS_SINCE_LOAD ? "none"
+			   : kind == ERRORS_CORRECTED ? "ecc_ok"
+						      : "ecc",
+			   0, out);
 }
 
 unsigned nvmlDeviceGetMigMode(struct nvml_device *device, unsigned *mode, unsigned *next)
@@ -345,7 +363,8 @@ unsigned nvmlGpmSampleGet(struct nvml_device *device, struct nvml_gpm_sample *sa
 	return RESULT_SUCCESS;
 }
 
-unsigned nvmlGpmMigSampleGet(struct nvml_device *device, unsigned id, struct nvml_gpm_sample *sample)
+unsigned nvmlGpmMigSampleGet(struct nvml_device *device, unsigned id,
+			     struct nvml_gpm_sample *sample)
 {
 	return nvmlGpmSampleGet(device ? &lines[id] : NULL, sample);
 }
@@ -354,8 +373,10 @@ unsigned nvmlGpmMetricsGet(struct nvml_gpm_query *query)
 {
 	if (query->first == query->second || query->first->device != query->second->device)
 		abort();
-	for (struct nvml_gpm_metric *each = query->metrics; each < query->metrics + query->count; each++) {
-		each->value = (double)value(query->first->device, each->id == GPM_OF_SMS ? "sm" : "tensor");
+	for (struct nvml_gpm_metric *each = query->metrics; each < query->metrics + query->count;
+	     each++) {
+		each->value = (double)value(query->first->device,
+					    each->id == GPM_OF_SMS ? "sm" : "tensor");
 		each->result = each->value < 0 ? RESULT_NOT_SUPPORTED : RESULT_SUCCESS;
 	}
 	return RESULT_SUCCESS;

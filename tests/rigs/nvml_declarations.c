@@ -9,7 +9,7 @@
 
 #define SAME(ours, theirs) _Static_assert((long long)(ours) == (long long)(theirs), #ours)
 #define SIZE(ours, theirs) SAME(sizeof(struct ours), sizeof(theirs))
-#define MEMBER(ours, our_member, theirs, their_member)                               \
+#define MEMBER(ours, our_member, theirs, their_member)                           \
 	SAME(offsetof(struct ours, our_member), offsetof(theirs, their_member)); \
 	SAME(sizeof((struct ours *)0)->our_member, sizeof((theirs *)0)->their_member)
 
@@ -108,12 +108,13 @@ typedef nvmlEventData_t nvml_event;
 typedef nvmlGpmSupport_t nvml_gpm_support;
 typedef nvmlGpmMetricsGet_t nvml_gpm_query;
 
-#define HAS_TYPE(symbol, ...) \
-	_Static_assert(__builtin_types_compatible_p(__typeof__(symbol), unsigned(__VA_ARGS__)), #symbol);
+#define HAS_TYPE(symbol, ...)                                                                   \
+	_Static_assert(__builtin_types_compatible_p(__typeof__(symbol), unsigned(__VA_ARGS__)), \
+		       #symbol);
 #define AS_CHECK(name, symbol, ...) HAS_TYPE(symbol, __VA_ARGS__)
 NVML_FUNCTIONS(AS_CHECK)
 
-#define AS_LIST_CHECK(symbol)                                            \
+#define AS_LIST_CHECK(symbol)                                             \
 	HAS_TYPE(symbol##_v3, DEVICE, unsigned *, nvmlProcessInfo_t *)    \
 	HAS_TYPE(symbol##_v2, DEVICE, unsigned *, nvmlProcessInfo_v2_t *) \
 	HAS_TYPE(symbol, DEVICE, unsigned *, nvmlProcessInfo_v1_t *)

@@ -15,6 +15,10 @@ struct live_options {
 	int64_t (*now_ns)(void); /* the time on every reading; NULL for the monotonic clock */
 	/* A process that has not started its work yet, whose descendants are all to be known. */
 	pid_t followed;
+	/* The program runs gpu_helper_serve() when it is called GPU_HELPER_NAME. */
+	bool has_gpu_helper;
 };
 
 int live_open(const struct live_options *options, struct source **source, struct error *error);
+/* Answers the source that has started this process, until that closes. */
+void gpu_helper_serve(void);

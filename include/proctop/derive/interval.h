@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "proctop/base/array.h"
+#include "proctop/base/text_set.h"
 #include "proctop/model/hosts.h"
 
 /* Two samples, between which rates are taken. */
@@ -15,6 +16,7 @@ struct interval {
 	bool is_past;	     /* what has not been read never will be */
 	bool has_cpu_filter; /* tasks are counted only while on some CPUs */
 	bool names_ended;    /* the table shows ended processes apart from their ancestors */
+	struct text_set *made_texts; /* for values; emptied at each snapshot */
 
 	/* What has been derived for the host; NULL in the interval of several hosts together. */
 	const struct trends *trends;

@@ -13,6 +13,7 @@
 #define FINDING_KINDS(X)                          \
 	X(OOM_KILL, "oom_kill")                   \
 	X(KILLED, "killed")                       \
+	X(GPU_LOST, "gpu_lost")                   \
 	X(MEMORY_NEAR_LIMIT, "memory_near_limit") \
 	X(DEADLOCK, "deadlock")                   \
 	X(STOPPED, "stopped")                     \
@@ -20,12 +21,18 @@
 	X(BLOCKED, "blocked")                     \
 	X(FILESYSTEM_FULL, "filesystem_full")     \
 	X(MEMORY_GROWTH, "memory_growth")         \
+	X(GPU_MEMORY_FULL, "gpu_memory_full")     \
+	X(GPU_MEMORY_GROWTH, "gpu_memory_growth") \
+	X(GPU_THROTTLED, "gpu_throttled")         \
 	X(SWAPPING, "swapping")                   \
 	X(CPU_THROTTLED, "cpu_throttled")         \
 	X(CPU_CONFINED, "cpu_confined")           \
 	X(CPU_SHARED, "cpu_shared")               \
 	X(STRAGGLER, "straggler")                 \
 	X(SMALL_IO, "small_io")                   \
+	X(GPU_STARVED, "gpu_starved")             \
+	X(GPU_IDLE, "gpu_idle")                   \
+	X(GPU_STRAY, "gpu_stray")                 \
 	X(CPU_IDLE_ALLOCATION, "cpu_idle_allocation")
 
 enum finding_kind {
@@ -72,6 +79,12 @@ enum finding_kind {
 	X(CPUS, "cpus", UNIT_RATIO)                               \
 	X(CPUS_USED, "cpus_used", UNIT_RATIO)                     \
 	X(CPU_USE, "cpu_use", UNIT_PERCENT)                       \
+	X(GPU, "gpu", UNIT_PERCENT)                               \
+	X(GPUS, "gpus", UNIT_INTEGER)                             \
+	X(GPUS_USED, "gpus_used", UNIT_INTEGER)                   \
+	X(GPU_MEM, "gpu_mem", UNIT_BYTES)                         \
+	X(GPU_MEM_TOTAL, "gpu_mem_total", UNIT_BYTES)             \
+	X(TEMPERATURE, "temperature", UNIT_INTEGER)               \
 	X(RANK, "rank", UNIT_INTEGER)                             \
 	X(MPI_WAIT, "mpi_wait", UNIT_PERCENT)                     \
 	X(MPI_WAIT_OF_OTHERS, "mpi_wait_of_others", UNIT_PERCENT) \

@@ -28,6 +28,8 @@
 	X(CGROUP, "cgroup")                                         \
 	X(CONTAINER, "container")                                   \
 	X(FILESYSTEM, "filesystem")                                 \
+	X(GPU, "gpu")                                               \
+	X(GPU_CLIENT, "gpu_client")                                 \
 	X(BATCH_NODE, "batch_node")
 
 enum entity_kind {
@@ -156,26 +158,27 @@ enum filesystem_field {
  * includes MEM_CACHE, which the kernel can reclaim. A limit that is not set is absent. The kernel
  * kills at MEM_LIMIT, throttles at MEM_HIGH, and kills where memory and swap reach MEMSW_LIMIT.
  */
-#define ALLOC_FIELDS(X)                                                              \
-	X(CPUS, "cpus", "millicpus")                                                 \
-	X(QUOTA, "quota", "millicpus")                                               \
-	X(CPU_TIME, "cpu_time", "ns")                                                \
-	X(PERIODS, "periods", "")                                                    \
-	X(THROTTLED_PERIODS, "throttled_periods", "")                                \
-	X(THROTTLED_TIME, "throttled_time", "ns")                                    \
-	X(MEM_LIMIT, "mem_limit", "bytes")                                           \
-	X(MEM_HIGH, "mem_high", "bytes")                                             \
-	X(MEMSW_LIMIT, "memsw_limit", "bytes")                                       \
-	X(MEM_CHARGED, "mem_charged", "bytes")                                       \
-	X(MEM_CACHE, "mem_cache", "bytes")                                           \
-	X(MEM_SHMEM, "mem_shmem", "bytes") /* these two are parts of MEM_CHARGED */  \
-	X(MEM_HUGETLB, "mem_hugetlb", "bytes")                                       \
-	X(MEM_SWAP, "mem_swap", "bytes") /* version 1 only */                        \
-	X(MEM_PEAK, "mem_peak", "bytes")                                             \
-	X(OOM_KILLS, "oom_kills", "")                                                \
-	X(OOM_EVENTS, "oom_events", "") /* times that reclaim failed at MEM_LIMIT */ \
-	X(PRESSURE_CPU, "pressure_cpu", "0.01%")                                     \
-	X(PRESSURE_MEMORY, "pressure_memory", "0.01%")                               \
+#define ALLOC_FIELDS(X)                                                                      \
+	X(CPUS, "cpus", "millicpus")                                                         \
+	X(QUOTA, "quota", "millicpus")                                                       \
+	X(CPU_TIME, "cpu_time", "ns")                                                        \
+	X(PERIODS, "periods", "")                                                            \
+	X(THROTTLED_PERIODS, "throttled_periods", "")                                        \
+	X(THROTTLED_TIME, "throttled_time", "ns")                                            \
+	X(MEM_LIMIT, "mem_limit", "bytes")                                                   \
+	X(MEM_HIGH, "mem_high", "bytes")                                                     \
+	X(MEMSW_LIMIT, "memsw_limit", "bytes")                                               \
+	X(MEM_CHARGED, "mem_charged", "bytes")                                               \
+	X(MEM_CACHE, "mem_cache", "bytes")                                                   \
+	X(MEM_SHMEM, "mem_shmem", "bytes") /* these two are parts of MEM_CHARGED */          \
+	X(MEM_HUGETLB, "mem_hugetlb", "bytes")                                               \
+	X(MEM_SWAP, "mem_swap", "bytes") /* version 1 only */                                \
+	X(MEM_PEAK, "mem_peak", "bytes")                                                     \
+	X(OOM_KILLS, "oom_kills", "")                                                        \
+	X(OOM_EVENTS, "oom_events", "") /* times that reclaim failed at MEM_LIMIT */         \
+	X(GPUS, "gpus", "")		/* absent where the job's variables were not read */ \
+	X(PRESSURE_CPU, "pressure_cpu", "0.01%")                                             \
+	X(PRESSURE_MEMORY, "pressure_memory", "0.01%")                                       \
 	X(PRESSURE_IO, "pressure_io", "0.01%")
 
 enum alloc_field {

@@ -8,6 +8,7 @@
 #include "proctop/base/refcount.h"
 #include "proctop/model/counters.h"
 #include "proctop/model/entity.h"
+#include "proctop/model/gpu.h"
 #include "proctop/model/host_metrics.h"
 #include "proctop/model/profile.h"
 #include "proctop/model/socket.h"
@@ -25,6 +26,8 @@
 	X(SOCKETS, "sockets", SOCKET_FIELDS)                                                 \
 	X(MAPPINGS, "mappings", MAPPING_FIELDS) /* of the process in `detail` */             \
 	X(FILESYSTEMS, "filesystems", FILESYSTEM_FIELDS)                                     \
+	X(GPUS, "gpus", GPU_FIELDS)                                                          \
+	X(GPU_CLIENTS, "gpu_clients", GPU_CLIENT_FIELDS) /* by PID */                        \
 	X(FILES, "files", FILE_FIELDS) /* of it, and of those with FROM_OPEN_FILES */
 
 enum list_id {
@@ -33,6 +36,9 @@ enum list_id {
 #undef AS_ENUM
 	LIST_COUNT,
 };
+
+/* In a demand: GPUs are looked for even where no driver shows, or where they sleep. */
+#define GPU_LISTS (1U << LIST_GPUS | 1U << LIST_GPU_CLIENTS)
 
 struct user {
 	uid_t uid;
@@ -57,6 +63,8 @@ struct user_list {
 	X(pss_waiting, "pss_waiting", unsigned)		  /* processes that await a first PSS */  \
 	X(exit_sources, "exit_sources", unsigned)	  /* bits of enum exit_source */          \
 	X(exits_lost, "exits_lost", unsigned)		  /* events, in this sample */            \
+	X(gpu_trouble, "gpu_trouble", unsigned)		  /* an enum gpu_trouble */               \
+	X(gpus_unseen, "gpus_unseen", unsigned)		  /* NVIDIA's driver has so many more */  \
 	X(counters_waiting, "counters_waiting", unsigned) /* rows that lack descriptors */
 
 struct restrictions {

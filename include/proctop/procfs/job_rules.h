@@ -34,6 +34,7 @@ enum slurm_variable {
 	SLURM_ARRAY_JOB_ID,
 	SLURM_ARRAY_TASK_ID,
 	SLURM_HET_SIZE,
+	SLURM_GPUS_ON_NODE,	 /* of the step */
 	SLURM_CPUS_ON_NODE,	 /* of the step; those that follow are of the job */
 	SLURM_JOB_CPUS_PER_NODE, /* only where every node has as many */
 	SLURM_MEM_PER_NODE,	 /* MiB */

@@ -14,7 +14,7 @@
 
 enum {
 	TABLE_COLUMN_LIMIT = 160,
-	CACHED_VALUE_PLAN_LIMIT = 32,
+	CACHED_VALUE_PLAN_LIMIT = 36,
 	RANK_CHOSEN = -1,	 /* added by the user, so it outlasts all of the view's own */
 	RANK_MACHINES_ONLY = 10, /* in CSV and JSON, and never on screen */
 };
@@ -129,6 +129,8 @@ struct query {
 	ARRAY_OF(struct cached_value) value_cache;
 	unsigned busy_children_samples; /* for so many more, the screen sorts by their CPU too */
 	bool is_sealed;
+	bool shows_gpus;	/* by default */
+	unsigned samples_taken; /* up to the first report */
 	struct demand demand;
 	struct demand sent;
 	uint64_t serial;		   /* of `sent` */

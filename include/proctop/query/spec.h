@@ -55,6 +55,7 @@ enum scope_kind {
 	SCOPE_STEP,    /* the processes of one step, or of a job that has none */
 	SCOPE_PROCESS, /* the threads, mappings or files of one process */
 	SCOPE_CPU,     /* the threads that have run on one CPU, whose number is the row's hash */
+	SCOPE_GPU,     /* the clients of one GPU */
 };
 
 /* What Enter has narrowed the table to. */

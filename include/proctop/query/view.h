@@ -12,6 +12,7 @@ enum view_id {
 	VIEW_COUNTERS,
 	VIEW_WAITS,
 	VIEW_JOBS,
+	VIEW_GPUS, /* a tab only where there are some */
 	VIEW_NETWORK,
 	VIEW_CPUS,
 	VIEW_ENDED,
@@ -23,6 +24,7 @@ enum view_id {
 	VIEW_FILES,
 	VIEW_FILESYSTEMS,
 	VIEW_SOCKETS,
+	VIEW_GPU_CLIENTS,
 	VIEW_NODE,
 	VIEW_COUNT,
 };

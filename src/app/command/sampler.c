@@ -103,7 +103,8 @@ int command_sampler_open(struct command_sampler *sampler, struct app *app)
 	const struct spec *asked = &app->settings->spec;
 	const bool has_report = app->settings->report_count;
 	/* To follow its descendants costs the command a little for each fork. */
-	const struct live_options live = { .followed = has_report && !app->settings->has_no_counters
+	const struct live_options live = { .has_gpu_helper = true,
+					   .followed = has_report && !app->settings->has_no_counters
 							       ? app->command_pid
 							       : 0 };
 

@@ -56,7 +56,8 @@ static int shape_for_prometheus(struct settings *settings, struct error *error)
 	struct spec *spec = &settings->spec;
 
 	if (spec_view(spec)->subject == SUBJECT_METRIC ||
-	    spec_view(spec)->subject == SUBJECT_FILESYSTEM)
+	    spec_view(spec)->subject == SUBJECT_FILESYSTEM ||
+	    spec_view(spec)->subject == SUBJECT_GPU)
 		return 0;
 	if (spec_grouping(spec) == GROUP_NONE && spec->grouping == GROUP_NONE)
 		spec->grouping = implied_grouping(&spec->selection);
@@ -66,7 +67,7 @@ static int shape_for_prometheus(struct settings *settings, struct error *error)
 		return error_set(error,
 				 "the prometheus format is of groups of processes: use "
 				 "--group job, user, cgroup or name, with a view of processes; or "
-				 "--view node or filesystems");
+				 "--view node, filesystems or gpus");
 	return 0;
 }
 

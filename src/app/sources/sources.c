@@ -24,6 +24,7 @@ static enum exit_status open_live(struct app *app, struct source **source)
 		.root = settings->root[0] ? settings->root : NULL,
 		.perf = settings->has_no_counters ? NULL : perf_host_new(),
 		.followed = settings->has_no_counters ? 0 : app->command_pid,
+		.has_gpu_helper = true,
 	};
 
 	if (!options.perf && !settings->has_no_counters)

@@ -86,7 +86,8 @@ static void add_device(const struct gpu_server *server, struct gpu_reading *read
 static void poll_backend(struct gpu_server *server)
 {
 	struct gpu_reading reading = { 0 };
-	const int64_t now_ns = clock_now_ns();
+	/* Rounded, so that each share is a whole number of nanoseconds. */
+	const int64_t now_ns = clock_now_ns() / GPU_SHARE_WHOLE * GPU_SHARE_WHOLE;
 
 	server->backend->poll(server->backend, &reading);
 	for (size_t i = 0; i < reading.devices.count; i++)

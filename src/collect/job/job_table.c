@@ -268,6 +268,9 @@ void known_step_tell(const struct known_step *step, struct entity *of_step, stru
 	raise_to(of_step, ALLOC_CPUS, step_cpus * 1000);
 	raise_to(of_step, ALLOC_MEM_LIMIT, step->resident_limit ? step->resident_limit : job_bytes);
 	raise_to(of_job, ALLOC_CPUS, job_cpus * 1000);
+	if (known_step_is_told(step))
+		entity_set(of_job, ALLOC_GPUS,
+			   MAX(of_job->fields[ALLOC_GPUS], variable(step, SLURM_GPUS_ON_NODE)));
 	raise_to(of_job, ALLOC_MEM_LIMIT, job_bytes ? job_bytes : step->resident_limit);
 }
 

@@ -73,7 +73,8 @@ static void note_name(struct jobs *jobs, struct proc_entry *proc)
 	if (own->is_stepd != is_stepd)
 		own->inherited = NULL;
 	own->is_stepd = is_stepd;
-	own->is_overhead = is_stepd || is_set_apart || span_is(name, AGENT_NAME);
+	own->is_overhead = is_stepd || is_set_apart || span_is(name, AGENT_NAME) ||
+			   span_is(name, GPU_HELPER_NAME);
 	own->is_daemon = is_stepd || span_is(name, "slurmd") ||
 			 (own->cgroup_set && own->cgroup_set->step &&
 			  job_kind_is_batch(own->cgroup_set->step->job->kind));

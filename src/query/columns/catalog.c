@@ -15,7 +15,7 @@ static const struct {
 } subjects[SUBJECT_COUNT] = {
 	[SUBJECT_TASK] = { "Processes, threads and groups; the counters also for CPUs",
 			   { task_columns, job_columns, rank_columns, ended_columns, wait_columns,
-			     traffic_columns },
+			     traffic_columns, gpu_use_columns },
 			   true },
 	[SUBJECT_CPU] = { "--view cpus", { cpu_columns }, true },
 	[SUBJECT_DEVICE] = { "--view devices", { device_columns }, false },
@@ -23,6 +23,8 @@ static const struct {
 	[SUBJECT_FILE] = { "--view files", { holder_columns, file_columns }, false },
 	[SUBJECT_FILESYSTEM] = { "--view filesystems", { filesystem_columns }, false },
 	[SUBJECT_SOCKET] = { "--view sockets", { socket_columns }, false },
+	[SUBJECT_GPU] = { "--view gpus", { gpu_columns }, false },
+	[SUBJECT_GPU_CLIENT] = { "--view gpu_processes", { gpu_client_columns }, false },
 	[SUBJECT_HOST] = { "--view hosts", { host_columns }, false },
 	[SUBJECT_METRIC] = { "--view node", { metric_columns }, false },
 	[SUBJECT_PROFILE_ENTRY] = { "--view profile", { profile_columns }, false },

@@ -36,11 +36,21 @@ struct column_table device_columns(void);
 struct column_table mapping_columns(void);
 /* Of the process that holds a row's file or socket; none where the member has no process. */
 struct column_table holder_columns(void);
+/* As the process's own column of that name. */
+struct value holder_value(struct column_table table, const char *name,
+			  const struct interval *interval, const struct member *member);
 struct column_table file_columns(void);
 struct column_table filesystem_columns(void);
 struct column_table traffic_columns(void);
 struct column_table socket_columns(void);
 struct column_table profile_columns(void);
+struct column_table gpu_columns(void);
+struct column_table gpu_client_columns(void);
+struct column_table gpu_use_columns(void);
+struct value gpu_column_value(const struct column *column, const struct interval *interval,
+			      const struct row *row);
+/* Text that is in no snapshot; none if it is empty. */
+struct value value_of_text(const struct interval *interval, const char *text);
 struct value job_column_value(const struct column *column, const struct interval *interval,
 			      const struct row *row);
 

@@ -7,7 +7,7 @@
 #include "proctop/derive/rates.h"
 #include "proctop/model/job.h"
 
-struct value made_text(const struct interval *interval, const char *text)
+struct value value_of_text(const struct interval *interval, const char *text)
 {
 	const char *kept = text[0] ? text_set_keep(interval->made_texts, text) : NULL;
 
@@ -29,7 +29,7 @@ MEASURE(id)
 {
 	const struct entity *gpu = gpu_of(interval, member);
 
-	return made_text(interval, gpu ? gpu_label(gpu).text : "");
+	return value_of_text(interval, gpu ? gpu_label(gpu).text : "");
 }
 
 MEASURE(order)
@@ -95,7 +95,7 @@ MEASURE(throttle)
 	char words[64];
 
 	gpu_throttle_words(member->entity->fields[GPU_THROTTLE], words, sizeof words);
-	return value_is_known(reasons) ? made_text(interval, words) : reasons;
+	return value_is_known(reasons) ? value_of_text(interval, words) : reasons;
 }
 
 MEASURE(last_xid)
@@ -159,7 +159,7 @@ MEASURE(jobs)
 {
 	const struct client_sums sums = sum_clients(interval, member->entity);
 
-	return value_is_known(sums.count) ? made_text(interval, sums.jobs) : sums.count;
+	return value_is_known(sums.count) ? value_of_text(interval, sums.jobs) : sums.count;
 }
 
 MEASURE(client_pid)

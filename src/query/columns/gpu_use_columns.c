@@ -131,7 +131,7 @@ struct value gpu_column_value(const struct column *column, const struct interval
 		add_node(&sums, member_interval(interval, part.members), &part, figure);
 	}
 	if (figure == OF_IDS)
-		return sums.ids[0] || sums.mem.known ? made_text(interval, sums.ids)
+		return sums.ids[0] || sums.mem.known ? value_of_text(interval, sums.ids)
 						     : total_of(sums.mem);
 
 	struct value value = figure == OF_USE ? use_of(&sums, row)

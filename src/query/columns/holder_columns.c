@@ -3,9 +3,8 @@
 
 #include "columns.h"
 
-/* As the process's own column of that name. */
-static struct value of_holder(struct column_table table, const char *name,
-			      const struct interval *interval, const struct member *member)
+struct value holder_value(struct column_table table, const char *name,
+			  const struct interval *interval, const struct member *member)
 {
 	const struct column *column = table.columns;
 
@@ -18,22 +17,22 @@ static struct value of_holder(struct column_table table, const char *name,
 
 MEASURE(pid)
 {
-	return of_holder(task_columns(), "pid", interval, member);
+	return holder_value(task_columns(), "pid", interval, member);
 }
 
 MEASURE(name)
 {
-	return of_holder(task_columns(), "name", interval, member);
+	return holder_value(task_columns(), "name", interval, member);
 }
 
 MEASURE(user)
 {
-	return of_holder(task_columns(), "user", interval, member);
+	return holder_value(task_columns(), "user", interval, member);
 }
 
 MEASURE(job)
 {
-	return of_holder(job_columns(), "job", interval, member);
+	return holder_value(job_columns(), "job", interval, member);
 }
 
 /* clang-format off */

@@ -270,6 +270,8 @@ static struct value mem_use(const struct interval *interval, const struct row *r
 struct value job_column_value(const struct column *column, const struct interval *interval,
 			      const struct row *row)
 {
+	if (column->proc_files & PROC_FILE(FROM_GPUS))
+		return gpu_column_value(column, interval, row);
 	switch (column->part.argument) {
 	case DERIVED_PROGRAM:
 		return program(row);

@@ -93,21 +93,24 @@ struct gpu_verdict gpu_usage_judge(const struct gpu_usage *usage)
 	const enum status status = is_sure ? STATUS_OK : STATUS_PARTIAL;
 	struct gpu_verdict verdict = {
 		.is_relevant = usage->allocated > 0 || usage->count || usage->mem_peak > 0,
-		.allocated = usage->allocated > 0 ? value_of(usage->allocated) : value_missing(STATUS_NONE),
+		.allocated = usage->allocated > 0 ? value_of(usage->allocated)
+						  : value_missing(STATUS_NONE),
 		.used.status = status,
 		.busy = value_missing(STATUS_UNSUPPORTED),
 		.mem_peak = { .number = usage->mem_peak, .status = status },
-		.to_ask_for = is_sure ? value_of((double)usage->count) : value_missing(STATUS_UNSUPPORTED),
+		.to_ask_for = is_sure ? value_of((double)usage->count)
+				      : value_missing(STATUS_UNSUPPORTED),
 	};
 
 	for (size_t i = 0; i < usage->count; i++)
 		verdict.used.number += usage->needed[i].has_worked;
 	if (usage->busy_s > 0 || usage->measured_s > usage->elapsed_s / 2)
-		verdict.busy = (struct value){
-			.number = usage->busy_s / MAX(usage->elapsed_s, 1e-9),
-			.status = usage->measured_s >= LEAST_COVERED * usage->elapsed_s ? status
-											: STATUS_PARTIAL
-		};
+		verdict.busy =
+			(struct value){ .number = usage->busy_s / MAX(usage->elapsed_s, 1e-9),
+					.status = usage->measured_s >=
+								  LEAST_COVERED * usage->elapsed_s
+							  ? status
+							  : STATUS_PARTIAL };
 	/* Steps may have taken turns on more GPUs than any one of them was told of. */
 	if (is_sure && (double)usage->count > usage->allocated && usage->allocated > 0)
 		verdict.to_ask_for = value_missing(STATUS_UNSUPPORTED);

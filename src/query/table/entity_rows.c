@@ -1,9 +1,22 @@
-/* Rows of CPUs, devices, file systems and mappings. */
+/* Rows of CPUs, devices, file systems, GPUs and mappings. */
 #include <errno.h>
 
 #include "build.h"
 #include "proctop/base/number_list.h"
+#include "proctop/derive/gpus.h"
 #include "proctop/derive/rates.h"
+
+static bool takes_gpu_client(const struct query *query, const struct member *client)
+{
+	const struct scope *scope = &query->spec->scope;
+
+	if (scope->kind == SCOPE_GPU &&
+	    (member_host_id(client) != scope->row.host_id ||
+	     row_hash(text_chars(client->entity->name), ENTITY_GPU) != scope->row.hash))
+		return false;
+	return client->process ? selection_takes_in_any_scope(query, client)
+			       : !selection_picks_processes(&query->spec->selection);
+}
 
 static bool is_wanted(const struct query *query, const struct member *member)
 {
@@ -16,6 +29,8 @@ static bool is_wanted(const struct query *query, const struct member *member)
 		       (query->spec->scope.kind != SCOPE_GROUP ||
 			group_hash(query, query->spec->grouping, member) ==
 				query->spec->scope.row.hash);
+	if (entity->kind == ENTITY_GPU_CLIENT)
+		return takes_gpu_client(query, member);
 	/* A node has dozens of loop devices and tunnels that have never carried a byte. */
 	if (entity->kind == ENTITY_DISK || entity->kind == ENTITY_NET)
 		return entity->fields[DEVICE_READ] || entity->fields[DEVICE_WRITE] ||
@@ -29,8 +44,11 @@ static int add_host_list(const struct query *query, const struct interval *inter
 	const struct entity_list *list = interval->now ? interval->now->lists[id] : NULL;
 
 	for (size_t i = 0; list && i < list->all.count; i++) {
-		const struct member member = entity_member(interval, id, i);
+		struct member member = entity_member(interval, id, i);
 
+		if (id == LIST_GPU_CLIENTS)
+			member.task = member.process =
+				gpu_client_process(interval->now, member.entity);
 		if (is_wanted(query, &member) && !ARRAY_PUSH(&table->listed, member))
 			return -ENOMEM;
 	}

@@ -107,6 +107,7 @@ static void update_host(struct query *query, size_t index)
 		.events = query->interval.events,
 		.is_past = query->interval.is_past,
 		.has_cpu_filter = query->interval.has_cpu_filter,
+		.made_texts = query->interval.made_texts,
 		.host = host,
 		.host_id = id_of(host),
 		.host_index = (unsigned)index,

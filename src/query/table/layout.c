@@ -222,6 +222,8 @@ static bool suits(const struct query *query, const struct column *column, int ra
 		return false;
 	if (column->flags & COLUMN_OF_RANKS && !has_use_for_ranks(query))
 		return false;
+	if (column->proc_files & PROC_FILE(FROM_GPUS) && !query->shows_gpus)
+		return false;
 	if (strcmp(column->name, "hugetlb") == 0 && !has_use_for_hugetlb(query))
 		return false;
 	if (spec_lists_threads(query->spec) && !spec_grouping(query->spec) &&

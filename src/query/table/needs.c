@@ -383,6 +383,34 @@ static void want_profile(struct needs *needs, const struct viewport *viewport)
 	source_table_free(&found);
 }
 
+/*
+ * GPUs are read once a snapshot has shown a driver, or where the user has chosen a view or a column
+ * of theirs. Never for the first frame.
+ */
+static void want_gpus(const struct query *query, const struct viewport *viewport,
+		      struct demand *demand)
+{
+	const struct table *table = &query->table;
+	proc_file_set chosen = table->sort->proc_files;
+	bool has_driver = false;
+
+	for (size_t i = 0; i < table->column_count; i++)
+		chosen |= table->columns[i].rank <= 0 ? table->columns[i].column->proc_files : 0;
+	if (chosen & PROC_FILE(FROM_GPUS))
+		demand->lists |= 1U << LIST_GPUS;
+	if (table->view->subject == SUBJECT_GPU_CLIENT)
+		demand->of_all |= selecting_proc_files(query->spec) | PROC_FILE(FROM_OWNER) |
+				  PROC_FILE(FROM_USER_NAMES);
+	if (table->view->lists & GPU_LISTS)
+		demand->of_all |= PROC_FILE(FROM_JOB_DETAILS);
+	for (size_t i = 0; i < query->hosts.count && !viewport->ignores_findings; i++)
+		has_driver |= query->hosts.items[i].interval.now &&
+			      query->hosts.items[i].interval.now->lists[LIST_GPUS];
+	demand->of_all &= ~PROC_FILE(FROM_GPUS);
+	if (query->now && (has_driver || demand->lists & GPU_LISTS))
+		demand->of_all |= PROC_FILE(FROM_GPUS);
+}
+
 int query_demand(struct query *query, const struct viewport *viewport, struct source *source)
 {
 	struct needs needs = { query, &query->demand, viewport->withheld, false };
@@ -419,6 +447,7 @@ int query_demand(struct query *query, const struct viewport *viewport, struct so
 	if (query->recorded)
 		want_recorded(&needs);
 	want_exits(&needs);
+	want_gpus(query, viewport, &query->demand);
 	query->demand.of_all &= ~viewport->withheld & ~PROC_FILE(FROM_PERF);
 	demand_seal(&query->demand);
 	if (needs.failed)

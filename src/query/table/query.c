@@ -33,7 +33,10 @@ int query_init(struct query *query, struct spec *spec, enum audience audience,
 	*query = (struct query){ .spec = spec, .audience = audience };
 	query->selected_cgroup = text_new(span_of(spec->selection.cgroup));
 	summary_init(&query->summary);
-	return query->selected_cgroup ? query_set_events(query, events) : -ENOMEM;
+	query->interval.made_texts = calloc(1, sizeof *query->interval.made_texts);
+	return query->selected_cgroup && query->interval.made_texts
+		       ? query_set_events(query, events)
+		       : -ENOMEM;
 }
 
 void query_table_free(struct table *table)
@@ -61,6 +64,9 @@ void query_free(struct query *query)
 	snapshot_drop(query->before);
 	hosts_free(query);
 	text_drop(query->selected_cgroup);
+	if (query->interval.made_texts)
+		text_set_clear(query->interval.made_texts);
+	free(query->interval.made_texts);
 	demand_free(&query->demand);
 	demand_free(&query->sent);
 }
@@ -79,6 +85,17 @@ static void empty_table(struct table *table)
 	table->totalled.count = 0;
 	run_sums_free(table->run_sums);
 	table->run_sums = NULL;
+}
+
+/* The columns of CSV and JSON stay as they were in the first report. */
+static void notice_gpus(struct query *query, bool is_new)
+{
+	query->samples_taken = MIN(query->samples_taken + is_new, 3);
+	if (query->audience == AUDIENCE_MACHINE && query->samples_taken > 2)
+		return;
+	query->shows_gpus = false;
+	for (size_t i = 0; i < query->hosts.count; i++)
+		query->shows_gpus |= snapshot_has_gpus(query->hosts.items[i].interval.now);
 }
 
 int query_receive(struct query *query, struct snapshot *snapshot, struct arrival arrival)
@@ -106,7 +123,9 @@ int query_receive(struct query *query, struct snapshot *snapshot, struct arrival
 	query->now = snapshot;
 	query->interval.now = query->now;
 	query->interval.before = query->before;
+	text_set_clear(query->interval.made_texts);
 	hosts_update(query, is_new);
+	notice_gpus(query, is_new);
 	selection_trace_descendants(query);
 	order_watch_children(query, is_new);
 	return is_new;
@@ -173,6 +192,7 @@ void query_outline(struct query *outline, const struct query *model, struct spec
 		.processes = model->processes,
 		.branches = model->branches,
 		.busy_children_samples = model->busy_children_samples,
+		.shows_gpus = model->shows_gpus,
 	};
 	layout_apply(outline, spec->view, &outline->table);
 }

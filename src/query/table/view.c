@@ -18,7 +18,8 @@ static void adapt_to_job_members(const struct query *query, struct view_layout *
 {
 	if (!grouping_rule(spec_grouping(query->spec))->key)
 		layout->columns = "0pid 1rank 6user 2state 0cpu 7cpu_children 1cpu_wait 2last_cpu "
-				  "1cpus_allowed 4threads 3rss 6noshare 3pss 6read 6write "
+				  "1cpus_allowed 1gpu 2gpu_mem 3gpu_ids 4threads 3rss 6noshare "
+				  "3pss 6read 6write "
 				  "7cpu_time 8elapsed 0@";
 }
 
@@ -54,7 +55,7 @@ static void adapt_to_profile_rows(const struct query *query, struct view_layout 
 static const struct view views[VIEW_COUNT] = {
 	[VIEW_PROCESSES] = { "processes", "Processes", SUBJECT_TASK, task_rows_build,
 		{ "0pid 2user 2job 7nice 2state 0cpu 3cpu_children 8cpu_user 8cpu_system 6threads 6mem "
-		  "1rss 2pss 2hugetlb 9uss 9vsize 9read 9write 4disk 5cpu_time 8elapsed 0@",
+		  "1rss 2pss 1gpu 1gpu_mem 5gpu_ids 2hugetlb 9uss 9vsize 9read 9write 4disk 5cpu_time 8elapsed 0@",
 		  "cpu_with_children" },
 		.short_title = "Procs",
 		.inside = VIEW_PROCESSES, .adds_ended = true },
@@ -86,7 +87,7 @@ static const struct view views[VIEW_COUNT] = {
 		.key = 'w', .short_title = "Wait",
 		.inside = VIEW_WAITS, .adapt_layout = adapt_to_wait_groups, .follows_blockers = true },
 	[VIEW_JOBS] = { "jobs", "Jobs", SUBJECT_TASK, task_rows_build,
-		{ "0pid 7job_kind 0cpu 7cpu_children 0cpu_alloc 3cpu_use 5cpu_throttled 8cpu_wait 1rss "
+		{ "0pid 7job_kind 0cpu 7cpu_children 0cpu_alloc 3cpu_use 1gpu_alloc 1gpu_use 5gpu 4gpu_mem 5gpu_ids 5cpu_throttled 8cpu_wait 1rss "
 		  "5noshare 0pss 2hugetlb 5pss_peak 2mem_charged 5mem_cache 0mem_limit 3mem_use 5oom_kills "
 		  "_mem_peak _mem_high "
 		  "8time_to_limit 5read 5write 8disk_read 8disk_write _read_total _write_total "
@@ -95,6 +96,18 @@ static const struct view views[VIEW_COUNT] = {
 		.key = 'J',
 		.inside = VIEW_JOBS, .has_total = true,
 		.adapt_layout = adapt_to_job_members, .lists_jobs = true },
+	[VIEW_GPUS] = { "gpus", "GPUs", SUBJECT_GPU, entity_rows_build,
+		{ "0gpu_id 9uuid 4state 0gpu 8gpu_bar 1gpu_sm 4gpu_tensor 0gpu_mem 0gpu_mem_total _gpu_mem_hidden "
+		  "1power 7power_limit 8energy 2temperature 5clock 9mem_clock 2throttle _ecc_corrected "
+		  "5ecc_uncorrected _xid_errors 5xid 6count 1jobs 0model",
+		  "order" },
+		.key = 'G', .short_title = "GPU",
+		.inside = VIEW_GPU_CLIENTS, .lists = LIST(GPUS), .wanted_lists = LIST(GPUS) },
+	[VIEW_GPU_CLIENTS] = { "gpu_processes", "GPU processes", SUBJECT_GPU_CLIENT, entity_rows_build,
+		{ "0pid 2user 1job 0gpu_id _uuid 0gpu 0gpu_mem 0name",
+		  "gpu_mem" },
+		.inside = VIEW_GPU_CLIENTS, .lacks_tab = true,
+		.lists = LIST(GPU_CLIENTS), .wanted_lists = LIST(GPU_CLIENTS) },
 	[VIEW_NETWORK] = { "network", "Network", SUBJECT_TASK, network_rows_build,
 		{ "0pid 3user 0tcp_in 0tcp_out 6tcp 2tcp_loopback _tcp_loopback_in _tcp_loopback_out "
 		  "2tcp_retransmits 1connections 1ports 0@",

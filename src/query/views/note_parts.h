@@ -7,6 +7,7 @@ void host_notes_collect(const struct query *query, struct notes *notes);
 /* Of all the hosts that are listed. */
 struct restrictions host_restrictions(const struct query *query);
 void file_notes_add(const struct query *query, struct notes *notes);
+void gpu_notes_add(const struct query *query, struct notes *notes);
 void network_notes_add(const struct query *query, struct notes *notes);
 void profile_notes_add(const struct query *query, struct notes *notes);
 void ended_notes_add(const struct query *query, struct notes *notes);

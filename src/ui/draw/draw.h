@@ -14,7 +14,7 @@ void screen_add_hotspot(struct ui *ui, const struct pen *pen, int left, enum hot
 /* Draws one region, which has at least one row. */
 typedef void region_draw(struct ui *ui, struct region region);
 
-region_draw header_draw, limits_draw, each_cpu_draw, finding_line_draw, tabs_draw,
+region_draw header_draw, gpu_line_draw, limits_draw, each_cpu_draw, finding_line_draw, tabs_draw,
 	profile_caption_draw, table_draw, devices_draw, job_region_draw, panes_draw, timeline_draw,
 	key_bar_draw;
 

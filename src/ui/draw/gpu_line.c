@@ -41,7 +41,8 @@ static void add_gpu(struct gpu_totals *totals, const struct member *gpu)
 	totals->lost += gpu_has_flag(gpu->entity, GPU_IS_LOST);
 	gathered_add(&totals->busy, busy);
 	gathered_add(&totals->watts, gpu_watts(gpu));
-	gathered_raise(&totals->celsius, gpu_gauge(gpu->entity, GPU_CELSIUS));
+	if (entity_has(gpu->entity, GPU_CELSIUS))
+		gathered_raise(&totals->celsius, gpu_gauge(gpu->entity, GPU_CELSIUS));
 }
 
 static void add_node(struct gpu_totals *totals, const struct interval *interval)

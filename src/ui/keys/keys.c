@@ -18,6 +18,11 @@ static bool shows_profile(const struct ui *ui)
 	return spec_view(ui->spec)->is_sampled;
 }
 
+static bool has_gpus(const struct ui *ui)
+{
+	return ui->query->shows_gpus;
+}
+
 #define WITH(function, value) .act_with = (function), .argument = (value)
 
 /* clang-format off */
@@ -50,6 +55,8 @@ static const struct binding bindings[] = {
 	{ { 'J' }, WITH(navigate_toggle_view, VIEW_JOBS) },
 	{ { 's' }, "s", "TCP traffic; Enter lists a process's sockets", WITH(navigate_toggle_view, VIEW_NETWORK) },
 	{ { 'C' }, WITH(navigate_toggle_view, VIEW_CPUS) },
+	{ { 'G' }, "G", "The GPUs; Enter lists the processes on one",
+	  WITH(navigate_toggle_view, VIEW_GPUS), .has_help = has_gpus },
 	{ { 'n' }, "n", "The nodes; Enter narrows every view to one",
 	  WITH(navigate_toggle_view, VIEW_HOSTS), .has_help = ui_has_several_hosts },
 	{ { 'p' }, "p", "Profile the selected row; again to go back", .act = profiling_toggle },

@@ -201,6 +201,8 @@ void navigate_into(struct ui *ui)
 	else if ((row->kind == ROW_PROCESS && !task_has_ended(row_task(row))) ||
 		 (row->kind == ROW_THREAD && view_of(inside)->subject != SUBJECT_TASK))
 		enter_level(ui, row, inside, scope_of_process(row->members));
+	else if (row->kind == ROW_ENTITY && row->members[0].entity->kind == ENTITY_GPU)
+		enter_level(ui, row, inside, (struct scope){ SCOPE_GPU, row_id_of(row) });
 	else if (row->kind == ROW_ENTITY && row->members[0].entity->kind == ENTITY_CPU)
 		enter_level(ui, row, VIEW_PROCESSES,
 			    (struct scope){ SCOPE_CPU,

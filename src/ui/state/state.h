@@ -20,6 +20,7 @@
 /* From the top of the screen to its bottom. */
 enum region_id {
 	REGION_HEADER,
+	REGION_GPUS,
 	REGION_LIMITS,
 	REGION_EACH_CPU,
 	REGION_FINDING,

@@ -251,7 +251,7 @@ def test_without_the_library_nvidia_smi_gives_the_figures(watch, pids, home):
     rows = watch("--view", "gpus", env=env).until(is_measured)["rows"]
 
     assert [(row["gpu_id"], row["uuid"], row["gpu"], row["gpu_mem"] // MIB, row["power"], row["throttle"])
-            for row in rows] == [("0", "GPU-a", 75, 40, 67, "heat"), ("1", "GPU-b", None, 20, None, None),
+            for row in rows] == [("0", "GPU-a", 75, 40, 67.03, "heat"), ("1", "GPU-b", None, 20, None, None),
                                  ("1:0", "MIG-GPU-b/3/0", None, 20, None, None)]
     assert [(row_of(clients, pid)["gpu_id"], row_of(clients, pid)["gpu"]) for pid in pids] == [
         ("0", 75), ("0", 0), ("1:0", None)]
