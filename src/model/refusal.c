@@ -32,13 +32,14 @@ static const struct {
 				 "CAP_PERFMON" },
 	[REFUSAL_POLICY] = { STATUS_DENIED, "security policy",
 			     "a security policy (SELinux, lockdown) forbids counters: see dmesg" },
-	[REFUSAL_DESCRIPTORS] = { STATUS_PENDING, "descriptor limit",
+	[REFUSAL_DESCRIPTORS] = { STATUS_PENDING, "too many open files",
 				  "too many counters are open: raise ulimit -Hn, or list fewer "
 				  "tasks" },
-	[REFUSAL_PMU_BUSY] = { STATUS_PENDING, "counters are taken",
-			       "the counters are taken: stop other profilers or the NMI watchdog" },
+	[REFUSAL_PMU_BUSY] = { STATUS_PENDING, "counters in use",
+			       "all counters are in use: stop other profilers or the NMI "
+			       "watchdog" },
 	[REFUSAL_CHURN] = { STATUS_PENDING, "threads kept changing",
-			    "it starts threads so fast that some may not be counted" },
+			    "a process starts threads so fast that some may not be counted" },
 	[REFUSAL_NO_CGROUP] = { STATUS_UNSUPPORTED, "no perf cgroup",
 				"this cgroup cannot be counted: it has no perf_event controller" },
 	[REFUSAL_GONE] = { STATUS_UNSUPPORTED, "ended or offline",

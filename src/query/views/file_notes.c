@@ -8,9 +8,9 @@ static void note_holders(const struct query *query, struct notes *notes)
 	const member_array *listed = &query->table.listed;
 	static const char *const causes[STATUS_NONE + 1] = {
 		[STATUS_PARTIAL] =
-			"are not all listed: the limit is 65,536 for a node; select fewer",
+			"are not all listed: the limit is 65,536; select fewer processes",
 		[STATUS_PENDING] = "are not read yet",
-		[STATUS_BLOCKED] = "are not listed, because the read hangs",
+		[STATUS_BLOCKED] = "are not listed, because the read is stuck",
 		[STATUS_DENIED] = "are not listed: only the owner and root may read them",
 		[STATUS_UNSUPPORTED] = "could not be read",
 		[STATUS_UNRECORDED] = "were not recorded",
@@ -24,7 +24,7 @@ static void note_holders(const struct query *query, struct notes *notes)
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(causes); i++)
 		if (counts[i])
-			NOTE(notes, "the files of %zu process%s %s", counts[i],
+			NOTE(notes, "The files of %zu process%s %s", counts[i],
 			     counts[i] == 1 ? "" : "es", causes[i]);
 }
 

@@ -57,7 +57,7 @@ static const char *remedy(const struct query *query, const char *absent)
 	if (query->now->restrictions.hides_others)
 		return "; /proc hides other users' processes";
 	if (strchr(absent, '_'))
-		return "; for another user's array element, give the number of squeue -o %A";
+		return "; for another user's array element, use the id that squeue -o %A prints";
 	return ": it has ended, has not started, is idle here, or runs elsewhere (try -A)";
 }
 

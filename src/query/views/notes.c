@@ -1,5 +1,7 @@
 #include "proctop/query/notes.h"
 
+#include <ctype.h>
+
 #include "note_parts.h"
 #include "proctop/base/buffer.h"
 #include "proctop/base/units.h"
@@ -8,31 +10,46 @@
 #include "query/columns/columns.h"
 #include "query/table/build.h"
 
+void notes_add_clause(struct notes *notes, const char *clause)
+{
+	if (clause[0])
+		NOTE(notes, "%c%s", toupper((unsigned char)clause[0]), clause + 1);
+}
+
+static const char *processes_word(size_t count)
+{
+	return count == 1 ? "process" : "processes";
+}
+
 static void note_restrictions(struct restrictions restrictions, struct notes *notes)
 {
 	if (restrictions.out_of_readers)
-		NOTE(notes, "so many reads hang that no more are started");
+		NOTE(notes, "Too many reads are stuck, so some values are not read: is a file "
+			    "system stalled?");
 	if (restrictions.blocked)
 		NOTE(notes, "%u %s not answer: is a file system stalled?", restrictions.blocked,
 		     restrictions.blocked == 1 ? "process does" : "processes do");
 	if (restrictions.node_is_blocked)
-		NOTE(notes, "a file with the node's figures does not answer: is lxcfs stalled?");
+		NOTE(notes,
+		     "A /proc file with the node's figures does not answer: is lxcfs stalled?");
 	if (restrictions.hides_others)
-		NOTE(notes, "restricted view: /proc hides other users' processes (hidepid)");
+		NOTE(notes, "Other users' processes are hidden: /proc is mounted with hidepid");
 	if (restrictions.is_filtered)
-		NOTE(notes, "only the tasks that were selected then are in the recording");
+		NOTE(notes,
+		     "This recording holds only the processes that were selected when it was made");
 	if (restrictions.pss_waiting)
-		NOTE(notes, "PSS is read within 2%% of one CPU: %u to go",
-		     restrictions.pss_waiting);
+		NOTE(notes, "Still reading the PSS of %u %s, slowly to keep the load low",
+		     restrictions.pss_waiting, processes_word(restrictions.pss_waiting));
 	if (restrictions.counters_waiting)
-		NOTE(notes, "counters for %u more wait at the descriptor limit: raise ulimit -Hn",
+		NOTE(notes,
+		     "No counters for %u more yet: too many files are open; raise ulimit -Hn",
 		     restrictions.counters_waiting);
 }
 
 static void note_denied(struct denied denied, struct notes *notes)
 {
 	const struct label amount = units_bytes(denied.unaccounted, MEMORY_UNIT_AUTO);
-	const char *noun = denied.count == 1 ? "process" : "processes";
+	const char *noun = processes_word(denied.count);
 
 	if (!denied.count)
 		return;
@@ -49,18 +66,18 @@ static void note_denied(struct denied denied, struct notes *notes)
 static void note_empty_list(const struct table *table, struct notes *notes)
 {
 	if (table->status == STATUS_DENIED)
-		NOTE(notes, "denied: only the process's owner and root may read this");
+		NOTE(notes, "Only the process's owner and root may read this");
 	else if (table->status == STATUS_UNSUPPORTED)
-		NOTE(notes, "unsupported: this kernel does not list it");
+		NOTE(notes, "This kernel does not provide this list");
 	else if (table->status == STATUS_UNRECORDED)
-		NOTE(notes, "unrecorded: this list was not read at that time");
+		NOTE(notes, "This list was not recorded at that time");
 	else if (table->status == STATUS_NONE)
-		NOTE(notes, "no such process");
+		NOTE(notes, "No such process");
 	else if (table->status == STATUS_PARTIAL)
-		NOTE(notes, "partial: there are more than can be listed");
+		NOTE(notes, "The list is too long to show in full");
 	else if (table->view->subject == SUBJECT_CPU && !table->rows.count &&
 		 table->status == STATUS_OK)
-		NOTE(notes, "no such CPU is online");
+		NOTE(notes, "No such CPU is online");
 }
 
 /* Each cause once, with the first device that has it. */
@@ -69,7 +86,7 @@ static void note_device_gaps(const struct snapshot *now, enum list_id id, unsign
 {
 	static const char *const causes[GAP_COUNT] = {
 		[GAP_DENIED] = "only root may read its counters",
-		[GAP_NO_COUNTERS] = "it has no counters of bytes in /proc, sysfs or debugfs",
+		[GAP_NO_COUNTERS] = "its client reports no byte counts in /proc, sysfs or debugfs",
 		[GAP_IOSTATS_OFF] = "its I/O is not counted: write 1 to its queue/iostats in sysfs",
 		[GAP_SATURATED] = "a counter has stopped at its maximum",
 	};
@@ -139,18 +156,22 @@ static void note_refusals(const struct query *query, size_t first_row, size_t ro
 			      cgroup_is_refused(&query->interval, row->counted_cgroup);
 	}
 	if (found & REFUSAL_BIT(REFUSAL_TURNED_OFF)) {
-		NOTE(notes, "%s", refusal_text(REFUSAL_TURNED_OFF));
+		notes_add_clause(notes, refusal_text(REFUSAL_TURNED_OFF));
 		return;
 	}
 	if (host_restrictions(query).counters_waiting) /* already told, with the number */
 		found &= ~REFUSAL_BIT(REFUSAL_DESCRIPTORS);
 	for (enum refusal refusal = REFUSAL_NONE + 1; refusal < REFUSAL_COUNT; refusal++)
 		if (found & REFUSAL_BIT(refusal))
-			NOTE(notes, "counters: %s", refusal_text(refusal));
+			NOTE(notes, "Counters: %s", refusal_text(refusal));
 	if (sums_tasks)
-		NOTE(notes, "counters: a cgroup that cannot be counted shows the sum of its tasks");
-	if (hardware && !(found & REFUSAL_BIT(hardware)))
-		NOTE(notes, "software events only: %s", refusal_text(hardware));
+		NOTE(notes, "Counters: a cgroup that cannot be counted shows the sum of its tasks");
+	if (!hardware || found & REFUSAL_BIT(hardware))
+		return;
+	if (hardware == REFUSAL_NO_PMU)
+		NOTE(notes, "No hardware counters on this machine");
+	else
+		NOTE(notes, "No hardware counters: %s", refusal_text(hardware));
 }
 
 static bool has_recorded_counters(const struct query *query)
@@ -172,7 +193,7 @@ static void note_unrecorded_threads(const struct query *query, struct notes *not
 	for (size_t i = 0; !scoped && i < query->table.listed.count; i++)
 		is_missing |= !query->table.listed.items[i].task->threads;
 	if (is_missing)
-		NOTE(notes, "unrecorded: threads were not read at that time; -H reads them all");
+		NOTE(notes, "Threads were not recorded at that time: record with -H to have them");
 }
 
 static void note_unrecorded_waits(const struct table *table, size_t first_row, size_t row_count,
@@ -183,7 +204,7 @@ static void note_unrecorded_waits(const struct table *table, size_t first_row, s
 
 		if (task && (task->status[FROM_WAIT] == STATUS_PENDING ||
 			     task->status[FROM_WAIT] == STATUS_UNRECORDED)) {
-			NOTE(notes, "Waits were read only for stalled jobs; record with --view "
+			NOTE(notes, "Waits were recorded only for stalled jobs: record with --view "
 				    "waits for all");
 			return;
 		}
@@ -195,9 +216,9 @@ static void note_selection(const struct query *query, struct notes *notes)
 	char words[sizeof notes->lines[0]];
 
 	if (query->spec->selection.jobs[0] && jobs_describe_absent(query, words, sizeof words))
-		NOTE(notes, "%s", words);
+		notes_add_clause(notes, words);
 	if (where_describe_doubt(query, words, sizeof words))
-		NOTE(notes, "%s", words);
+		notes_add_clause(notes, words);
 }
 
 void notes_collect(const struct query *query, size_t first_row, size_t row_count,
@@ -226,8 +247,7 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 	if (!shows_file(&query->table, FROM_PERF))
 		return;
 	if (query->interval.is_past && !has_recorded_counters(query))
-		NOTE(notes,
-		     "unrecorded: nothing was counted at that time; record with -e or --view");
+		NOTE(notes, "Counters were not recorded at that time: record with -e to have them");
 	else
 		note_refusals(query, first_row, row_count, notes);
 }

@@ -85,6 +85,7 @@ void finding_list_draw(struct ui *ui)
 	if (!findings->count) {
 		struct pen pen = screen_pen(ui, dialog->first_y);
 
-		paint(&pen, STYLE_FAINT, " None. A finding takes up to 15 s to show.");
+		paint(&pen, STYLE_FAINT,
+		      " Nothing wrong was found. A problem takes up to 15 s to show here.");
 	}
 }

@@ -69,7 +69,7 @@ static void draw_empty_table(const struct ui *ui)
 						  : " Reading...");
 	else if (ui->spec->scope.kind == SCOPE_CPU)
 		paint(&pen, STYLE_FAINT,
-		      " Nothing that you can see ran on this CPU lately. Esc goes back.");
+		      " No visible process ran on this CPU lately. Esc goes back.");
 	else if (ui->spec->scope.kind == SCOPE_JOB || ui->spec->scope.kind == SCOPE_STEP)
 		paint(&pen, STYLE_FAINT, " It has no process here any more. Esc goes back.");
 	else if (spec_view(ui->spec)->lists_jobs &&

@@ -119,8 +119,7 @@ void environment_open(struct ui *ui)
 	}
 	if (ui->source->is_recorded || ui->query->interval.is_past || !now->is_local) {
 		ui_say(ui, STYLE_WARNING,
-		       "An environment is never recorded or sent: it shows only live, on its "
-		       "node.");
+		       "An environment can be shown only live, on its own node.");
 		return;
 	}
 
@@ -138,7 +137,7 @@ void environment_open(struct ui *ui)
 	if (!ui->task)
 		return;
 	cursor_pin(&ui->cursor);
-	dialog_open(ui, &page, "Environment of %d %s, as at its start", process->id.pid,
+	dialog_open(ui, &page, "Environment of %d %s, as it was at its start", process->id.pid,
 		    text_chars(process->texts[TEXT_NAME]));
 	buffer_add(&ui->dialog.page, "\tReading...\n");
 }

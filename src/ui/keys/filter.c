@@ -8,7 +8,7 @@ static bool lists_tasks(struct ui *ui)
 			   ui->spec->scope.kind != SCOPE_PROCESS;
 
 	if (!is_so)
-		ui_say(ui, STYLE_WARNING, "That key works in a list of processes.");
+		ui_say(ui, STYLE_WARNING, "That key works only in a list of processes.");
 	return is_so;
 }
 
@@ -218,7 +218,7 @@ void filter_toggle_tree(struct ui *ui)
 static bool shows_tree(struct ui *ui)
 {
 	if (!ui->query->table.is_tree)
-		ui_say(ui, STYLE_WARNING, "Folding works in the tree: press F5.");
+		ui_say(ui, STYLE_WARNING, "Folding works only in the tree: press F5.");
 	return ui->query->table.is_tree;
 }
 

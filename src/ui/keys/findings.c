@@ -64,7 +64,8 @@ void finding_list_arrive(struct ui *ui)
 
 	const size_t index = find_row(&table->rows, ui->cursor.row_count, &ui->sought);
 	if (index == ui->cursor.row_count) {
-		ui_say(ui, STYLE_PLAIN, "Its row is not among those listed.");
+		ui_say(ui, STYLE_PLAIN,
+		       "Its process is not listed: a filter or selection leaves it out.");
 		return;
 	}
 	cursor_select(&ui->cursor, &table->rows, index);
@@ -87,8 +88,10 @@ static void go_to_row(struct ui *ui)
 
 	if (!process) {
 		ui_say(ui, STYLE_PLAIN, "%s",
-		       finding->task.pid || finding->is_of_job ? "It has ended."
-							       : "It has no row.");
+		       finding->task.pid || finding->is_of_job
+			       ? "It has ended."
+			       : "This finding is about the whole node, so it has no row to go "
+				 "to.");
 		return;
 	}
 	navigate_to_top(ui);
@@ -114,7 +117,7 @@ void finding_list_open(struct ui *ui)
 {
 	static const struct dialog_ops list = {
 		.kind = DIALOG_MENU,
-		.hint = "Enter goes to the row; Esc goes back",
+		.hint = "Enter goes to the row  Esc goes back",
 		.accept = go_to_row,
 		.key = take_key,
 		.update = list_findings,

@@ -3,10 +3,10 @@
 #include "binding.h"
 
 static const char legend[] =
-	"denied\tThe kernel does not tell this user\n"
+	"denied\tYou may not read it; its owner and root may\n"
 	"n/a\tThe kernel or the machine does not have it\n"
 	"unrec\tNot recorded: it was not read at that time\n"
-	"stuck, !\tThe read hangs, as on a stalled file system\n"
+	"stuck, !\tThe read does not return, as on a stalled file system\n"
 	"-\tIt means nothing for this row\n"
 	"12M+\tPartial: some of it could not be read\n"
 	"4.1Gu\tCounted in user mode only\n"

@@ -53,7 +53,7 @@ static void accept_nice(struct ui *ui)
 		targets_confirm(ui, &(struct action){ ACTION_RENICE, .argument = (int)nice },
 				string_printf(what, sizeof what, "nice %d", (int)nice));
 	else
-		ui_say(ui, STYLE_BAD, "'%s' is no nice value: they run from -20 to 19.",
+		ui_say(ui, STYLE_BAD, "'%s' is not a nice value: type one from -20 to 19.",
 		       ui->dialog.input);
 }
 
@@ -97,7 +97,7 @@ static void accept_cpus(struct ui *ui)
 		free(cpus.items);
 		if (ui_had_memory(ui, result != -ENOMEM) && result < 0)
 			ui_say(ui, STYLE_BAD,
-			       "'%s' is no list of CPUs; type one such as 0,2-5, or all.",
+			       "'%s' is not a list of CPUs: type one such as 0,2-5, or all.",
 			       ui->dialog.input);
 		if (result < 0)
 			return;
@@ -218,7 +218,7 @@ void scheduling_pick_io_priority(struct ui *ui)
 {
 	static const struct dialog_ops menu = {
 		.kind = DIALOG_MENU,
-		.hint = "Enter chooses  Esc cancels  It counts on disks under BFQ or mq-deadline",
+		.hint = "Enter chooses  Esc cancels  Needs the BFQ or mq-deadline scheduler",
 		.accept = accept_io_priority,
 		.cancel = close_io_menu,
 	};

@@ -133,7 +133,7 @@ static bool open_pid_prompt(struct ui *ui)
 {
 	static const struct dialog_ops prompt = {
 		.kind = DIALOG_PROMPT,
-		.hint = "Enter done; another key acts on the row",
+		.hint = "Enter done  any other key acts on the row",
 		.accept = accept_pid,
 		.typed = find_pid,
 		.key = pid_key,
@@ -143,7 +143,7 @@ static bool open_pid_prompt(struct ui *ui)
 	if (lists_tasks)
 		dialog_open(ui, &prompt, "PID");
 	else
-		ui_say(ui, STYLE_WARNING, "Typing a PID works in a list of processes.");
+		ui_say(ui, STYLE_WARNING, "Typing a PID works only in a list of processes.");
 	return lists_tasks;
 }
 

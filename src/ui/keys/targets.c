@@ -34,8 +34,8 @@ bool targets_may_act(struct ui *ui)
 {
 	const char *reason = ui->options->is_readonly ? "--readonly"
 			     : ui->query->interval.is_past
-				     ? "these rows are of the past"
-				     : "these are not this machine's own PIDs";
+				     ? "these rows show the past"
+				     : "these PIDs belong to another machine or namespace";
 
 	if (!ui_may_signal(ui))
 		ui_say(ui, STYLE_WARNING, "Signals and other changes are off: %s.", reason);
@@ -146,7 +146,7 @@ static const char *failure_text(const struct action *action, int failure)
 	    IO_PRIORITY_CLASS(action->argument) == IO_CLASS_REALTIME)
 		return "only root may choose real time";
 	if (failure == -EPERM)
-		return "not permitted: it is another user's";
+		return "not permitted: it belongs to another user";
 	if (failure == -EACCES && action->kind == ACTION_RENICE)
 		return "only root may lower a nice value";
 	if (failure == -EINVAL && action->kind == ACTION_AFFINITY)

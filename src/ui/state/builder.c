@@ -202,7 +202,7 @@ static bool start_request(struct ui *ui, bool is_demand)
 		result = async_call_start(&request->call);
 	}
 	if (result < 0)
-		ui_say(ui, STYLE_BAD, "This refresh is put off: %s.", error_name(result));
+		ui_say(ui, STYLE_BAD, "This refresh is delayed: %s.", error_name(result));
 	else
 		builder->request = request;
 	return result == 0;
@@ -322,7 +322,7 @@ int builder_finish(struct ui *ui)
 		request->result = ui->source->ops->demand(ui->source, &builder->shown->sent,
 							  builder->shown->serial);
 	if (request->result < 0)
-		ui_say(ui, STYLE_BAD, "Out of memory: this refresh is lost.");
+		ui_say(ui, STYLE_BAD, "This refresh failed: out of memory.");
 	async_call_drop(&request->call);
 	return received;
 }

@@ -1,7 +1,9 @@
 #include "state.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "proctop/base/clock.h"
 
@@ -16,6 +18,16 @@ const struct row *ui_selected(const struct ui *ui)
 		       : NULL;
 }
 
+/* The footer has whole sentences, also where it passes on an error in the command line's style. */
+static void make_sentence(char *message, size_t size)
+{
+	const size_t length = strlen(message);
+
+	message[0] = (char)toupper((unsigned char)message[0]);
+	if (length && !strchr(".?", message[length - 1]))
+		string_append(message, size, ".");
+}
+
 void ui_say(struct ui *ui, enum style style, const char *format, ...)
 {
 	va_list arguments;
@@ -23,6 +35,7 @@ void ui_say(struct ui *ui, enum style style, const char *format, ...)
 	va_start(arguments, format);
 	(void)vsnprintf(ui->message, sizeof ui->message, format, arguments);
 	va_end(arguments);
+	make_sentence(ui->message, sizeof ui->message);
 	ui->message_style = style;
 	ui->message_until_ns = clock_now_ns() + MESSAGE_NS;
 }

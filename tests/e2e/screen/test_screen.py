@@ -38,7 +38,7 @@ def test_first_screen(show, actor, user):
     assert re.match(r"Mem +[\d.]+[MGT]/[\d.]+[MGT] .* available .* swap ", frame.lines[2])
     assert re.match(r"Disk r \S+ +w \S+ +Net in \S+ +out \S+", frame.lines[3])
     assert ("Pressure cpu" in frame.lines[3]) == os.path.exists("/proc/pressure/cpu")
-    assert re.match(r"\[Processes\] +m:Mem\w* +i:I/O +e:Count\w* +J:Jobs ", frame.lines[4])
+    assert re.match(r"\[Processes\] +m:Mem\w* +i:I/O +e:Count\w* +w:Wait\w* +J:Jobs ", frame.lines[4])
     assert frame.sorted_by == "CPU%▾"
     assert frame.selected_id == worker.pid
     row = frame.row(worker.pid)
@@ -125,7 +125,7 @@ def test_selection_stays_on_its_task_when_rows_reorder(show, trio):
     screen.until(lambda frame: frame.ids[:1] == [dog.pid] == [frame.selected_id])
     tell(ant, "hold 100")
     screen.until(lambda frame: frame.ids == [ant.pid, dog.pid, whale.pid]
-                 and frame.selected_id == dog.pid and f"└ {dog.pid} dog" in frame)
+                 and frame.selected_id == dog.pid and f"of dog (PID {dog.pid})" in frame)
     dog.kill()
     dog.wait()
     screen.until(lambda frame: dog.pid not in frame.ids and frame.selected_id in frame.ids)
@@ -166,7 +166,7 @@ def test_tree_folding_and_folded_totals(show, actor):
     parent = actor("parent")
     small, large = tell(parent, "child 20"), tell(parent, "child 40")
     screen = show("-o", "rss", on=[parent, small, large])
-    screen.press("-").until("Folding works in the tree")
+    screen.press("-").until("Folding works only in the tree")
     screen.press("c", "t").until(lambda frame: frame.ids == [parent.pid, large, small]
                                  and "├─ kid40" in frame and "└─ kid20" in frame)
     frame = screen.press("-").until(lambda frame: frame.ids == [parent.pid] and "+ parent" in frame)
@@ -225,7 +225,7 @@ def test_mouse(show, trio, term):
     screen.click_on("RSS").until_ids(whale, dog, ant)
     screen.click_on("RSS").until_ids(ant, dog, whale)
     screen.click_on(f" {dog} ").until_selected(dog)
-    screen.click_on("Memory").until("[Memory]")
+    screen.click_on("m:Mem").until("[Memory]")
     screen.click_on("F6 Sort").until("Sort by")
     screen.click_on(" uss ").until(lambda frame: frame.sorted_by == "USS▾")
     assert screen.click_on("F10 Quit").exit_status() == 0
@@ -257,7 +257,8 @@ def test_delay_and_panes(show, trio):
 def test_help(show, trio, key):
     screen = show(on=trio)
     screen.press(key).until("Move the selection")
-    screen.press("End").until("What the marks mean")
+    screen.press("End").until("Around the table")
+    screen.press("PgUp").until("What the marks mean")
     screen.press("q").until("F10 Quit")
 
 
@@ -279,4 +280,4 @@ def test_saved_settings_return(show, trio, home):
 def test_a_failure_to_save_is_told(show, trio, home):
     (home / "file").touch()
     screen = show(on=trio, env={"XDG_CONFIG_HOME": home / "file"})
-    screen.press("W").until("cannot save")
+    screen.press("W").until(lambda frame: re.fullmatch(r"Cannot save .*[.…]", frame.footer))

@@ -129,9 +129,9 @@ def test_what_is_not_permitted_is_told(show, actor):
     theirs, ours = actor("theirs", "hold 9"), actor("ours", user=NOBODY)
     before = nice_values(theirs) + nice_values(ours)
     screen = show("-o", "rss", on=[theirs, ours], user=NOBODY)
-    screen.press("k", "usr1", "Enter", "y").until("not permitted: it is another user's")
+    screen.press("k", "usr1", "Enter", "y").until("not permitted: it belongs to another user")
     screen.press("r", "19", "Enter").until("[y/N]")
-    screen.press("y").until("not permitted: it is another user's")
+    screen.press("y").until("not permitted: it belongs to another user")
     screen.press("Down", "F7", "Enter", "y").until("only root may lower")
     assert nice_values(theirs) + nice_values(ours) == before
     assert_got_no_usr1(theirs)

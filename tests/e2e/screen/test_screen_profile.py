@@ -59,7 +59,7 @@ def test_tab_brings_the_process_past_the_jobs_and_cpus(show, spawn):
     screen = show("--view", "counters", on=[sleeper])
     screen.until_selected(sleeper.pid)
 
-    assert f" {sleeper.pid} sleep " in screen.press("Tab", "Tab", "Tab").until("0 samples")
+    assert f" {sleeper.pid} sleep " in screen.press(*["Tab"] * 6).until("0 samples")
 
 
 def test_a_thread_and_the_way_back(show, spawn):
@@ -120,7 +120,7 @@ def test_another_node_has_no_profile(proctop, show, spawn, home):
     screen = show("--hosts", "n1", "--ssh", f"sh {home}/ssh", "--remote-path", proctop.path,
                   on=[sleeper], ready="sleep 100")
 
-    screen.press("p").until("no profile of another node's rows: run proctop there")
+    screen.press("p").until("No profile of another node's processes: run proctop there")
 
 
 def test_a_job_is_sampled_with_what_it_starts(show, spawn):

@@ -42,7 +42,7 @@ def test_step_jump_and_play(watch):
     at(screen.press("b", "2:00", "Enter"), "03:00:00", "paused")
     screen.until("There is no sample from 2026-12-24 02:00:00")
     screen.press("[").until("This is the oldest sample.")
-    assert "off: these rows are of the past" in screen.press("k").until("Signals").footer
+    assert "off: these rows show the past" in screen.press("k").until("Signals").footer
 
 
 def test_threads_that_were_not_recorded_say_so(watch):
@@ -136,7 +136,7 @@ def test_the_live_screen_steps_back(show, actor):
     assert 0 < mebibytes(frame.row(ant.pid)["RSS"]) < 50 and "Esc Now" in frame.footer
     for key in "k", "r":
         screen.press("Up").until_gone("Signals")
-        screen.press(key).until("Signals and other changes are off: these rows are of the past")
+        screen.press(key).until("Signals and other changes are off: these rows show the past")
     screen.press("[", "[", "[").until("This is the oldest sample that is kept.")
     screen.press("Escape").until(lambda frame: frame.ids == [ant.pid] and "F9 Kill" in frame.footer)
     screen.press("[", "[", "[").until("past")
@@ -174,6 +174,6 @@ def test_what_was_not_read_live_is_not_promised(show, actor):
     ant = actor("ant")
     screen = show(on=[ant])
     screen.press("[").until("past")
-    screen.press("Enter").until("unrecorded: threads were not read")
+    screen.press("Enter").until("Threads were not recorded")
     assert re.search(r"Waits in +unrec|NoShare +unrec", screen.press("Escape").until("Esc Now").text
                      + screen.press("a").until("unrec").text)

@@ -17,12 +17,13 @@ def total_sizes(frame):
 
 def test_switching_views(show, actor):
     screen = show(on=[actor("worker")])
-    tabs = ["[Memory]", "[I/O]", "[Counters]", "[Jobs]", "[CPUs]", "[Profile]", "[Processes]"]
+    tabs = ["[Memory]", "[I/O]", "[Counters]", "[Waits]", "[Jobs]", "[Network]", "[CPUs]",
+            "[Ended]", "[Profile]", "[Processes]"]
     for tab in tabs:
         screen.press("Tab").until(tab)
     screen.press("BTab").until("[Profile]")
     screen.press("Tab").until("[Processes]")
-    for key, tab in zip("mieJCp", tabs):
+    for key, tab in zip("miewJsCxp", tabs):
         screen.press(key).until(tab)
         screen.press(key).until("[Processes]")
 
@@ -142,7 +143,7 @@ def test_another_users_values_are_denied_with_the_reason(show, actor):
     assert re.search("CAP_PERFMON|perf_event_paranoid", frame.pane_text(2))
 
     screen.press("m").until(lambda frame: re.search(r"\d[KM]\+", frame.line_with("total")))
-    screen.press("M", "Enter").until("denied: only the process's owner")
+    screen.press("M", "Enter").until("Only the process's owner")
     screen.press("i").until(lambda frame: frame.row(theirs.pid).get("READ/s") == "denied")
     screen.press("e").until(lambda frame: "[Counters]" in frame
                             and frame.row(theirs.pid).get("faults/s") == "denied")
