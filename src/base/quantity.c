@@ -109,7 +109,9 @@ static int take_term(const struct quantity_kind *kind, struct span *rest, bool i
 	const bool is_alone = is_first && !rest->length;
 
 	if (!span_to_decimal(number, amount))
-		return refuse(kind, number.length > 4 ? " (separate no thousands)" : "", error);
+		return refuse(kind,
+			      number.length > 4 ? " (write it without thousands separators)" : "",
+			      error);
 	if (word.length && !unit)
 		return refuse(kind, " (the unit is unknown)", error);
 	if (!is_alone && (!unit || !kind->adds_up))

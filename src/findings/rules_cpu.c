@@ -159,10 +159,10 @@ static const char *advice_for_queue(const struct snapshot *now, const struct que
 		       "-c)";
 	if (queue->cpus_unbound > queue->cpus && !is_capped)
 		return runnable < crowded.to_raise * queue->cpus_unbound
-			       ? "they are bound to a part of the CPUs at hand: bind them apart, "
-				 "or not at all"
-			       : "they are bound to a part of the CPUs at hand: bind them apart, "
-				 "and start fewer";
+			       ? "they are bound to only some of the available CPUs: bind each to "
+				 "its own, or do not bind them"
+			       : "they are bound to only some of the available CPUs: bind each to "
+				 "its own, and start fewer";
 	if (queue->cpus >= online_cpus(now))
 		return "start fewer: the node has no other CPU";
 	if (is_batch)

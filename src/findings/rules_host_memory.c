@@ -71,7 +71,8 @@ static const struct memory_pool {
 	const char *advice;
 } pools[] = {
 	{ SYSTEM_HUGETLB_TOTAL, NUMBER_HUGETLB, "huge pages",
-	  "other programs cannot use those: run less beside them, or use and reserve fewer" },
+	  "other programs cannot use huge pages: run fewer programs, or use and reserve fewer huge "
+	  "pages" },
 	{ SYSTEM_MEM_SHMEM, NUMBER_SHMEM, "tmpfs or shared memory",
 	  "look for files in /dev/shm and other tmpfs mounts, and at ipcs -m" },
 	{ SYSTEM_MEM_KERNEL, NUMBER_MEM_KERNEL, "the kernel's own tables",
@@ -106,7 +107,7 @@ struct shortage shortage_of_host(struct rule_context *context)
 		return shortage;
 	shortage.process = NULL;
 	string_printf(shortage.fact, sizeof shortage.fact,
-		      ", though the processes in sight hold only %s", bytes(shortage.bytes).text);
+		      ", though the visible processes hold only %s", bytes(shortage.bytes).text);
 	shortage.advice =
 		"the rest is with hidden processes, drivers or a hypervisor: see /proc/meminfo";
 	return shortage;

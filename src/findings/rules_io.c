@@ -36,9 +36,10 @@ static void report_requests(struct rule_context *context, const struct task *pro
 			    struct requests requests, bool are_writes)
 {
 	/* The counts cover sockets, eventfds and devices too, where small requests may be right. */
-	const char *advice = requests.mean_bytes < 0.5
-				     ? "most move nothing: wait for data with poll(), not in a loop"
-				     : "on a file or pipe, buffer them or use a larger block size";
+	const char *advice =
+		requests.mean_bytes < 0.5
+			? "most calls move no data: wait for data with poll(), not in a loop"
+			: "on a file or pipe, buffer them or use a larger block size";
 	struct pending_finding *pending = rule_context_report(
 		context, subject_of(process), advice, "%s %s a second of only %.0f byte%s each",
 		units_count(requests.per_s).text, are_writes ? "writes" : "reads",

@@ -76,7 +76,8 @@ static void examine(struct rule_context *context, struct finding_subject subject
 
 	const struct entity *its_job = snapshot_job(now, worst.process);
 	struct pending_finding *pending = rule_context_report(
-		context, subject, "bind the two apart, or tell the node's administrator",
+		context, subject,
+		"bind the two to different CPUs, or tell the node's administrator",
 		"%s%s%s takes %.0f%% of its CPU %d, and %s waits for a CPU %.0f%% of the time",
 		name_of_process(worst.process).text, its_job ? " of " : "",
 		its_job ? name_of_allocation(its_job).text : "", worst.running, worst.cpu,

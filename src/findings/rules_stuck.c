@@ -75,7 +75,7 @@ static void report_stuck(struct rule_context *context, const struct task *proces
 	if (wchan[0])
 		string_printf(place, sizeof place, ", in %s", wchan);
 	else if (status == STATUS_DENIED)
-		string_printf(place, sizeof place, " (only its owner is told where)");
+		string_printf(place, sizeof place, " (only its owner can see where)");
 
 	/* A pause after which it ran again does not add to this one. */
 	const bool goes_on = earlier && earlier->tid == task->id.tid &&

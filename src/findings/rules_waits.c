@@ -254,7 +254,7 @@ static void report_stopped(struct rule_context *context, struct finding_subject 
 	if (task_wait_kind(subject.process) != WAIT_STOPPED ||
 	    task_wait_is(subject.process, WAIT_IS_FOR_WORK))
 		return;
-	string_printf(advice, sizeof advice, "unless that is meant, resume it: kill -CONT %d",
+	string_printf(advice, sizeof advice, "unless that is intended, resume it: kill -CONT %d",
 		      subject.process->id.pid);
 	set_numbers(context,
 		    rule_context_report(context, subject, advice,
@@ -348,7 +348,7 @@ static const char *advice_for_blocked(const struct task *process, const struct t
 	if (root && task_wait_is(root, WAIT_IS_DEADLOCK))
 		return "end one of the processes in that deadlock";
 	if (root && task_wait_kind(root) == WAIT_STOPPED)
-		return "it goes on once that one is resumed";
+		return "it continues once that process is resumed";
 	switch (task_wait_kind(process)) {
 	case WAIT_LOCK:
 		return "it goes on when the lock is released: look at its holder";
@@ -359,7 +359,7 @@ static const char *advice_for_blocked(const struct task *process, const struct t
 	case WAIT_FUTEX:
 		return "look at its threads: --view waits -H";
 	default:
-		return "look at the peer, and the network between";
+		return "look at the peer, and at the network between them";
 	}
 }
 

@@ -153,7 +153,7 @@ void link_give_orders(struct link *link, const struct link_terms *terms, bool wa
 	if (!link->unsent.length && now_ns >= link->spoken_ns + HEARTBEAT_NS)
 		buffer_add(&link->unsent, ORDER_ALIVE_LINE);
 	if (link->unsent.failed) {
-		error_set(&cause, "out of memory here");
+		error_set(&cause, "out of memory on this machine");
 		link_fail(link, &cause, now_ns);
 	} else if (link->unsent.length) {
 		link->spoken_ns = now_ns;
@@ -296,7 +296,7 @@ static bool is_flooding(struct link *link, int64_t now_ns, struct error *cause)
 	}
 	if (++link->burst_frames <= BURST_LIMIT)
 		return false;
-	error_set(cause, "sends a flood of frames that were not asked for");
+	error_set(cause, "sends far more data than was asked for");
 	return true;
 }
 
@@ -322,7 +322,7 @@ static int decode(struct link *link, const struct link_terms *terms, int64_t now
 void link_take_output(struct link *link, const struct link_terms *terms, struct span bytes,
 		      int64_t now_ns)
 {
-	struct error cause = { "out of memory here" };
+	struct error cause = { "out of memory on this machine" };
 
 	if (decoder_feed(link->decoder, bytes) < 0 || decode(link, terms, now_ns, &cause) < 0)
 		link_fail(link, &cause, now_ns);

@@ -45,18 +45,18 @@ void link_explain_end(struct link *link, int wait_status, struct error *cause)
 	    !strstr(words, LAUNCHER_SHELL_NAME))
 		error_set(cause, "proctop was not found there: install it, or give --remote-path");
 	else if (strstr(words, "Permission denied ("))
-		error_set(cause, "ssh needs a key, as it may not ask for a password: %s", words);
+		error_set(cause, "ssh needs a key, since it cannot ask for a password: %s", words);
 	else if (strstr(words, "Host key verification failed"))
 		error_set(cause, "its host key is unknown or has changed: check it with ssh %s",
 			  link->target.name);
 	else if (strstr(words, "ssh: ") == words) /* the host's name goes without saying */
 		error_set(cause, "ssh%s", strrchr(words, ':'));
 	else if (link->host.now && !words[0])
-		error_set(cause, "the connection was lost, or its agent was killed");
+		error_set(cause, "the connection was lost, or proctop was killed there");
 	else if (words[0])
 		error_set(cause, "%s", words);
 	else
-		error_set(cause, "the connection ended without a sample or a word");
+		error_set(cause, "the connection ended with no sample and no error message");
 }
 
 void link_explain_timeout(struct link *link, int64_t since_ns, int64_t timeout_ns,
@@ -68,7 +68,7 @@ void link_explain_timeout(struct link *link, int64_t since_ns, int64_t timeout_n
 	if (link->phase == LINK_CONNECTING)
 		what = "no connection";
 	else if (link->sample_request.sent_ns > since_ns || !link->sample_request.sent_ns)
-		what = link->unread_ns ? "has not read its orders" : "no answer to a demand";
+		what = link->unread_ns ? "has not read our request" : "no answer to a request";
 	error_set(cause, "%s in %s%s%s", what, units_duration(seconds(timeout_ns)).text,
 		  words[0] ? "; it said: " : "", words);
 }

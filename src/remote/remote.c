@@ -357,7 +357,7 @@ int remote_open(const struct remote_options *options, struct source **source, st
 	if (result < 0) {
 		if (remote)
 			destroy(remote);
-		error_set(error, "cannot reach out to the nodes: %s; check ulimit -n, -u and -v",
+		error_set(error, "cannot connect to the nodes: %s; check ulimit -n, -u and -v",
 			  error_name(result));
 		return result;
 	}

@@ -208,7 +208,7 @@ void step_send(struct step *step, const struct link_terms *terms, int64_t now_ns
 	if (has_room)
 		gather_orders(step);
 	if (step->unsent.failed)
-		lose_all(step, &(struct error){ "out of memory here" }, now_ns);
+		lose_all(step, &(struct error){ "out of memory on this machine" }, now_ns);
 	if (has_nodes(step) && step->unsent.length)
 		write_unsent(step, now_ns);
 	else if (!has_nodes(step) && step->srun.fds[CHILD_INPUT] >= 0)

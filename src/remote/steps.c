@@ -52,7 +52,7 @@ void steps_launch(step_array *steps, struct link *links, size_t count, struct li
 	if (!has_room) {
 		free(tasks.items);
 		links[0].step = NULL;
-		link_fail(&links[0], &(struct error){ "out of memory here" }, now_ns);
+		link_fail(&links[0], &(struct error){ "out of memory on this machine" }, now_ns);
 		return;
 	}
 

@@ -55,9 +55,9 @@ static const char *fault_of_name(const char *name)
 
 	/* ssh would take a lone number for an address: it is rather a count or an index. */
 	if (host[0] && !host[strspn(host, "0123456789")])
-		return "a number alone names no host";
+		return "a number alone is not a host name";
 	if (name[0] == '+' || name[0] == '^')
-		return "name the hosts themselves, with no place in an allocation or exception";
+		return "name the hosts themselves; + and ^ are not supported";
 	if (is_one_of(name[0], "/.~"))
 		return "write @FILE for a file of hosts";
 	for (const char *at = name; *at; at++)
@@ -149,7 +149,7 @@ static void spell(const struct pattern *pattern, char *out, size_t size)
 
 static int refuse(struct span text, const char *fault, struct error *error)
 {
-	return error_set(error, "'%.*s' is no host name or range: %s", (int)MIN(text.length, 80),
+	return error_set(error, "'%.*s' is not a host name or range: %s", (int)MIN(text.length, 80),
 			 text.at, fault);
 }
 

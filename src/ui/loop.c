@@ -40,7 +40,7 @@ static void refresh_table(struct ui *ui)
 	if (ui->builder)
 		builder_refresh(ui);
 	else if (ui->needs_query && query_run(ui->query) < 0)
-		ui_say(ui, STYLE_BAD, "Out of memory: this refresh is lost.");
+		ui_say(ui, STYLE_BAD, "This refresh failed: out of memory.");
 	ui->needs_query = false;
 	screen_arrange(ui);
 	finding_list_arrive(ui);
@@ -90,7 +90,7 @@ static void conclude_snapshot(struct loop *loop, int result)
 	if (result >= 0)
 		tags_prune(ui);
 	else if (result != -ENODATA)
-		ui_say(ui, STYLE_BAD, "This refresh is lost: %s.", error_name(result));
+		ui_say(ui, STYLE_BAD, "This refresh failed: %s.", error_name(result));
 	ui->needs_query |= !ui->builder;
 	refresh_table(ui);
 	seek_conclude(ui, result);

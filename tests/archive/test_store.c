@@ -311,7 +311,7 @@ static void test_another_file_that_takes_the_name_is_left_alone(void **state)
 	write_at(store, START_NS);
 	assert_int_equal(size_of(tree, "kept"), 2 * FRAME_SIZE);
 	tree_remove(tree, "kept");
-	assert_prepared(store, -EINVAL, "deleted, and cannot be begun again");
+	assert_prepared(store, -EINVAL, "deleted, and cannot be created again");
 	close_store(store);
 	assert_int_equal(size_of(tree, "r"), 5);
 }

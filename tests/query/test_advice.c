@@ -9,7 +9,8 @@ static void a_job_bound_to_a_part_of_its_cpus_needs_other_binding(void **state)
 	set(fake_host_add_allocation(fake, ENTITY_JOB, "42"), ALLOC_CPUS, 8000);
 	add_crowd(fake, 2, 1, (struct fake_proc){ .pid = 1, .allowed = "3", .job = "42" });
 	fake_host_run(fake, 30);
-	assert_advice_has(fake, "bind them apart, or not at all"); /* and none to give up CPUs */
+	assert_advice_has(
+		fake, "bind each to its own, or do not bind them"); /* and none to give up CPUs */
 	assert_int_equal(fake_host_number(fake, NUMBER_THREADS), 2);
 	assert_int_equal(fake_host_number(fake, NUMBER_CPUS_ALLOWED), 1);
 	assert_int_equal(fake_host_number(fake, NUMBER_CPU_WAIT), 50);
@@ -22,7 +23,7 @@ static void too_many_for_all_its_cpus_need_both(void **state)
 	set(fake_host_add_allocation(fake, ENTITY_JOB, "42"), ALLOC_CPUS, 2000);
 	add_crowd(fake, 8, 1, (struct fake_proc){ .pid = 1, .allowed = "3", .job = "42" });
 	fake_host_run(fake, 15);
-	assert_advice_has(fake, "bind them apart, and start fewer");
+	assert_advice_has(fake, "bind each to its own, and start fewer");
 }
 
 static void binding_is_no_cure_where_the_jobs_other_cpus_are_busy(void **state)

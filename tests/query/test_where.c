@@ -69,9 +69,9 @@ static void test_mistakes_are_named(void **state)
 {
 	static const char *const cases[][2] = {
 		{ "pss", "a shell needs in quotes" },
-		{ ">1G", "is no condition" },
+		{ ">1G", "is not a condition" },
 		{ "psss>1G", "did you mean 'pss'" },
-		{ "pss>", "compared with nothing" },
+		{ "pss>", "nothing to compare" },
 		{ "pss>1X", "the unit is unknown" },
 		{ "pss>1,000M", "ambiguous" },
 		{ "threads>1,000", "ambiguous" },

@@ -121,7 +121,8 @@ static int conclude(struct app *app, const struct children *children)
 	/* Standard error may be what the watcher hung on, and no signal would end us there. */
 	if (WIFSIGNALED(children->watcher_status) &&
 	    poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, 0) > 0) {
-		error_set(&app->error, "no summary: the watching process was ended by signal %d",
+		error_set(&app->error,
+			  "no summary: proctop's sampling process was ended by signal %d",
 			  WTERMSIG(children->watcher_status));
 		process_say(&app->error);
 	}

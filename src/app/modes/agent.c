@@ -37,9 +37,8 @@ int mode_serve_viewer(struct app *app, struct source *source)
 	};
 
 	if (isatty(STDIN_FILENO))
-		return error_set(
-			&app->error,
-			"--agent is what --hosts and -A start on a node; use one of those");
+		return error_set(&app->error,
+				 "--agent is only for --hosts and -A to start; use one of those");
 	prctl(PR_SET_NAME, AGENT_NAME);
 	return agent_serve(source, &agent_context.options, &app->error);
 }

@@ -30,9 +30,9 @@ static void check_counters(struct perf_host *perf, struct buffer *out)
 	if (!access.refusals[ACCESS_OWN_TASK])
 		add_line(out, "counters: new threads",
 			 access.follows_threads ? STATUS_OK : STATUS_PARTIAL,
-			 access.follows_threads
-				 ? ""
-				 : "counted from the next refresh; Linux 5.13 counts from birth");
+			 access.follows_threads ? ""
+						: "counted from the next refresh; Linux 5.13 "
+						  "counts them from their start");
 	if (access.has_paranoid)
 		buffer_printf(out, "%-34s %d\n", "kernel.perf_event_paranoid", access.paranoid);
 }

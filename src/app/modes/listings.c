@@ -44,7 +44,7 @@ static void list_options(struct buffer *out)
 	for (size_t i = 0; option_at(i); i++)
 		list_option(option_at(i), out);
 	buffer_add(out, "\nOn screen, h lists the keys. The reference is man proctop.\n"
-			"Exit status: 0; 1 for a failure; 2 for a wrong call.\n"
+			"Exit status: 0; 1 for a failure; 2 for wrong options.\n"
 			"With a command: its own, and 125 for a failure of proctop.\n");
 }
 
@@ -108,7 +108,7 @@ enum exit_status mode_answer_request(struct app *app)
 	else if (perf)
 		result = list_events(perf, false, &out);
 	if (settings->request == REQUEST_EVENTS && !out.length)
-		buffer_add(&out, "# No event opens here; proctop --check says why.\n");
+		buffer_add(&out, "# No event can be counted here; proctop --check says why.\n");
 	if (result == 0)
 		result = out.failed ? -ENOMEM : file_write(STDOUT_FILENO, buffer_span(&out));
 	buffer_free(&out);

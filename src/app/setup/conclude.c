@@ -27,9 +27,9 @@ static const char *other_source_option(const struct settings *settings)
 static int check_command(const struct settings *settings, struct error *error)
 {
 	if (settings->summary[0] && !settings->command)
-		return error_set(error, "--summary is that of a command; name one after --");
+		return error_set(error, "--summary needs a command; name one after --");
 	if (settings->command && other_source_option(settings))
-		return error_set(error, "a command runs here and now; leave out %s",
+		return error_set(error, "%s cannot be used with a command; leave it out",
 				 other_source_option(settings));
 	return 0;
 }
@@ -77,8 +77,7 @@ static int check_every(const struct settings *settings, struct error *error)
 		return error_set(error, "--every sums up a recording; give --replay, or use -d for "
 					"live reports");
 	if (settings->report.every_ns && (grouping == GROUP_TREE || grouping == GROUP_SUBTREE))
-		return error_set(error,
-				 "a tree is of one moment; with --every use another --group");
+		return error_set(error, "--every cannot sum up a tree; use another --group");
 	return 0;
 }
 
@@ -111,12 +110,12 @@ static int conclude_perf_data(struct settings *settings, struct error *error)
 		return error_set(error, "--perf-data has only the profile view; leave out --view");
 	if (settings->command || settings->record[0] || settings->replays.count ||
 	    settings_name_hosts(settings))
-		return error_set(error, "--perf-data shows a file, and goes with no other source, "
-					"recording or command");
+		return error_set(
+			error,
+			"--perf-data cannot be used with another source, a recording or a command");
 	if (selection->cgroup[0] || selection->jobs[0] || selection->cpus.count ||
 	    settings->root[0] || (selection->has_user && settings->is_batch))
-		return error_set(error,
-				 "of the ways to select, only -p and -F apply to --perf-data");
+		return error_set(error, "with --perf-data, only -p and -F can select");
 	if (path_is_stream(spec->profile.file) && isatty(STDIN_FILENO))
 		return error_set(error,
 				 "--perf-data - reads a pipe: perf record -o - ... | proctop "
@@ -201,14 +200,16 @@ static int conclude_hosts(struct settings *settings, struct error *error)
 				 "-A finds the job's nodes, and --hosts names them; leave one out");
 	if (settings->spec.profile.file[0] ||
 	    (settings->is_batch && spec_view(&settings->spec)->is_sampled))
-		return error_set(error, "a profile is of this machine or of a file; leave out %s",
-				 option);
+		return error_set(
+			error,
+			"a profile works only on this machine or with --perf-data; leave out %s",
+			option);
 	if (settings->record[0] && record_into_folder(settings, error) < 0)
 		return -EINVAL;
 	if (nodes->are_of_job && !settings->spec.selection.jobs[0])
 		return error_set(error, "-A reaches the nodes of a job; name it with -j ID");
 	if (settings->root[0] || nodes->is_agent)
-		return error_set(error, "%s is for this machine, and %s for others; leave one out",
+		return error_set(error, "%s and %s cannot be used together; leave one out",
 				 nodes->is_agent ? "--agent" : "--root", option);
 	return 0;
 }
@@ -232,11 +233,10 @@ static int conclude_recording(struct settings *settings, struct error *error)
 			error,
 			"a profile cannot be recorded; use perf record, and then --perf-data");
 	if (settings->record[0] && settings->where.text[0] && !settings->asks_for_reports)
-		return error_set(error,
-				 "--where chooses the rows of a report, and a recording keeps "
-				 "them all; give it with --replay");
+		return error_set(error, "--where does not apply to a recording, which keeps every "
+					"row; give it with --replay");
 	if (is_stream && settings->command)
-		return error_set(error, "the command keeps standard output; give --record a file");
+		return error_set(error, "the command uses standard output; give --record a file");
 	return 0;
 }
 
@@ -278,7 +278,7 @@ int settings_conclude(struct settings *settings, struct error *error)
 	    conclude_recording(settings, error) < 0 || report_rules_apply(settings, error) < 0)
 		return -EINVAL;
 	if (spec_view(spec)->needs_process && spec->selection.pids.count != 1)
-		return error_set(error, "the %s view is of one process: name it with -p PID",
+		return error_set(error, "the %s view shows one process; name it with -p PID",
 				 spec_view(spec)->name);
 	if (settings->names_events && settings->has_no_counters)
 		return error_set(error,

@@ -65,7 +65,7 @@ static int shape_for_prometheus(struct settings *settings, struct error *error)
 	const struct grouping_rule *rule = grouping_rule(spec_grouping(spec));
 	if (!rule->key || rule->subject != SUBJECT_TASK || spec->shows_threads)
 		return error_set(error,
-				 "the prometheus format is of groups of processes: use "
+				 "the prometheus format needs groups of processes; use "
 				 "--group job, user, cgroup or name, with a view of processes; or "
 				 "--view node, filesystems or gpus");
 	return 0;

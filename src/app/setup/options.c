@@ -75,7 +75,9 @@ STORER(store_line)
 STORER(store_remote_path)
 {
 	if (value[0] == '-')
-		return error_set(error, "'%.80s' is no path of proctop", value);
+		return error_set(error,
+				 "'%.80s' starts with '-'; give the path of proctop on the nodes",
+				 value);
 	return store_line(field, size, value, error);
 }
 
@@ -309,13 +311,13 @@ static const struct option options[] = {
 	{ "delay", "d", "TIME", OPTION_SAVED, "Refresh interval: 0.5, 500ms, 2s, 1m (default 1)",
 	  .parse = parse_delay, .heading = "Pace and output" },
 	{ "iterations", "n", "N", ONCE, "Stop after N reports", .parse = parse_iterations },
-	{ "batch", "b", NULL, PRINTS, "Print instead of drawing, as into a pipe", .offset = 0 },
+	{ "batch", "b", NULL, PRINTS, "Print reports; the default into a pipe or file", .offset = 0 },
 	{ "format", "f", "FORMAT", PRINTS, "Print as text, csv, json, prometheus, top or folded", .parse = parse_format },
-	{ "output", "", "FILE", PRINTS, "Write the reports there; implies -b", STORE(store_path, output) },
+	{ "output", "", "FILE", PRINTS, "Write the reports to FILE; implies -b", STORE(store_path, output) },
 	{ "summary", "", "FILE", ONCE, "With -- COMMAND: its closing summary, as JSON", STORE(store_path, summary) },
 	{ "report", "", "FILE", ONCE | OPTION_NO_SCREEN, "One account of the whole run: FILE.html, FILE.json, text or -; may repeat", .parse = parse_report },
 	{ "job-reports", "", "DIR", 0, "Where -j finds the report of a job that has ended", STORE(store_path, job_reports) },
-	{ "timeout", "", "TIME", 0, "A report's wait for slow reads (default 5)", .parse = parse_timeout },
+	{ "timeout", "", "TIME", 0, "How long a report waits for slow reads (default 5)", .parse = parse_timeout },
 	{ "record", "", "FILE", ONCE | OPTION_NO_SCREEN, "Append the samples to FILE, DIR/ or -",
 	  STORE(store_path, record), .heading = "Recording and replay" },
 	{ "record-age", "", "TIME", 0, "Delete older recordings in DIR/ (default 28d)", .parse = parse_record_age },
@@ -329,7 +331,7 @@ static const struct option options[] = {
 	{ "job", "j", "LIST", ONCE, "Only these jobs or steps: 4711,1_7,42.0; or stray", .parse = selection_parse_jobs },
 	{ "cgroup", "G", "PATH", OPTION_NOT_FOR_BATCH | SINGLE, "Only those in this cgroup or below it", .parse = selection_parse_cgroup },
 	{ "filter", "F", "TEXT", SHAPE | SINGLE, "Only those with TEXT, or a|b, in name or command", .parse = selection_parse_filter },
-	{ "where", "", "CONDITION", SHAPE, "Only the rows where it holds: 'pss>1G', 'state=D or cpu>=50'", .parse = parse_where },
+	{ "where", "", "CONDITION", SHAPE, "Only the rows that meet a condition: 'pss>1G', 'state=D or cpu>=50'", .parse = parse_where },
 	{ "hide-idle", "i", NULL, SHAPE, "Leave out tasks that did not run", SWITCH(spec.selection.hides_idle) },
 	{ "hide-kernel", "K", NULL, SHAPE, "Leave out kernel threads", SWITCH(spec.selection.hides_kernel_threads) },
 	{ "threads", "H", NULL, SHAPE, "A row for each thread", SWITCH(spec.shows_threads), .heading = "The table" },
@@ -354,16 +356,16 @@ static const struct option options[] = {
 	{ "no-color", "", NULL, 0, "No colours, as with NO_COLOR", SWITCH(has_no_color) },
 	{ "hosts", "", "LIST", ONCE, "These nodes, through ssh: n[01-16],gpu3 or @FILE", .parse = parse_hosts, .heading = "Several nodes" },
 	{ "all-nodes", "A", NULL, ONCE, "All nodes of the Slurm job in -j, through srun", SWITCH(nodes.are_of_job) },
-	{ "ssh", "", "COMMAND", 0, "Reach them with this in place of ssh", STORE(store_line, nodes.ssh) },
-	{ "remote-path", "", "PATH", 0, "Where proctop is on them", STORE(store_remote_path, nodes.program) },
+	{ "ssh", "", "COMMAND", 0, "Reach the nodes with this in place of ssh", STORE(store_line, nodes.ssh) },
+	{ "remote-path", "", "PATH", 0, "proctop's path on the nodes", STORE(store_remote_path, nodes.program) },
 	{ "agent", "", NULL, ONCE, "Serve a viewer; --hosts starts this", SWITCH(nodes.is_agent) },
 	{ "root", "", "DIR", ONCE, "Read DIR/proc and DIR/sys", STORE(store_path, root), .heading = "Other" },
 	{ "perf-data", "", "FILE", ONCE, "The profile of what perf record wrote: a file, a folder or -; -e chooses the event",
 	  STORE(store_path, spec.profile.file) },
 	{ "config", "", "FILE", ONCE, "Use this config file, in batch too", STORE(store_path, config) },
 	{ "list-columns", "", NULL, ONCE, "List the columns", .request = REQUEST_COLUMNS },
-	{ "list-events", "", NULL, ONCE, "List the events that open here", .request = REQUEST_EVENTS },
-	{ "check", "", NULL, ONCE, "What this user can see here, and why not the rest", .request = REQUEST_CHECK },
+	{ "list-events", "", NULL, ONCE, "List the events that can be counted here", .request = REQUEST_EVENTS },
+	{ "check", "", NULL, ONCE, "Say what this user can see here, and what is missing", .request = REQUEST_CHECK },
 	{ "help", "h", NULL, ONCE, "Show this help", .request = REQUEST_HELP },
 	{ "version", "V", NULL, ONCE, "Show the version", .request = REQUEST_VERSION },
 };

@@ -107,7 +107,7 @@ static int add_file(struct filling *filling, const char *path, uint64_t limit)
 		return -EPROTONOSUPPORT;
 	}
 	if (place.header.version) {
-		error_set(filling->error, "none of its samples is whole");
+		error_set(filling->error, "it has no complete sample");
 		return -EBADMSG;
 	}
 	error_set(filling->error, "it is %s; proctop --record makes a recording",

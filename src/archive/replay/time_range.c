@@ -58,8 +58,8 @@ static int refuse_times(const struct player *player, const struct replay_options
 		string_append(asked, sizeof asked, " until %s",
 			      timestamp_label(player->end_ns, TIMESTAMP_IN_FULL).text);
 	if (!asked[0]) {
-		error_set(error, "cannot replay: the recording has no two samples in a row, "
-				 "which rates need");
+		error_set(error, "cannot replay: rates need two samples in a row, and the "
+				 "recording has none");
 		return -ENODATA;
 	}
 	error_set(error, "there is no sample%s: the recording runs from %s%s%s", asked,

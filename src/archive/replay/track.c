@@ -260,7 +260,7 @@ static void tell_end(struct track *track, int failure)
 	if (failure < 0)
 		words = error_name(failure);
 	else if (track->place.offset >= junk_limit(track))
-		words = "it goes on with no two samples in a row, and the rest is not read";
+		words = "the rest has no two samples in a row, and is not read";
 	else if (size >= 0 && (uint64_t)size < MAX(track->place.offset, track->file->size))
 		words = "it has shrunk, and the rest is lost";
 	else if (file_reader_read(reader, track->place.offset, 1, &rest) == 0 && rest.length)

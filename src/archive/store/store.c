@@ -270,13 +270,13 @@ static int begin_again(struct store *store, bool is_deleted, struct error *words
 		return 1;
 	}
 	if (is_deleted) {
-		error_set(words, "it was deleted, and cannot be begun again: %s", cause.text);
+		error_set(words, "it was deleted, and cannot be created again: %s", cause.text);
 		return blame_file(store, result, words);
 	}
 	store->has_lost_name = true;
 	if (!was_told)
 		error_set(words,
-			  "%.200s is out of reach; the recording goes on in the old file: %s",
+			  "%.200s cannot be reached; the recording goes on in the old file: %s",
 			  path.text, cause.text);
 	return 0;
 }

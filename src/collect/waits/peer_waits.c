@@ -174,7 +174,7 @@ static void say_pipe(struct wait_inquiry *inquiry, const struct choice_of_peer *
 	if (peers.count)
 		say_peers(inquiry, peers);
 	else
-		inquiry_say(inquiry, peers.has_itself ? "itself" : "a process out of sight");
+		inquiry_say(inquiry, peers.has_itself ? "itself" : "a process that is not visible");
 }
 
 static void say_socket(struct wait_inquiry *inquiry, const struct choice_of_peer *choice,

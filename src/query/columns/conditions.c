@@ -99,7 +99,7 @@ static int take_column(const struct catalog *catalog, enum subject subject, stru
 	}
 	if (!nearest.typed.at)
 		return error_set(error,
-				 "'%.*s' is no condition; write one such as 'pss>1G', which a "
+				 "'%.*s' is not a condition; write one such as 'pss>1G', which a "
 				 "shell needs in quotes",
 				 SPAN_ARG(*rest));
 	for (size_t i = 0; (column = catalog_column(catalog, subject, i)); i++)
@@ -138,7 +138,7 @@ static int take_value(struct span *rest, struct condition *condition, struct err
 		return error_set(error, "'%.*s' follows the quotes; join conditions with and",
 				 SPAN_ARG(bare));
 	if (!is_quoted && !bare.length)
-		return error_set(error, "%s is compared with nothing; an empty text is \"\"",
+		return error_set(error, "nothing to compare %s with; an empty text is \"\"",
 				 condition->column->name);
 	span_copy(is_quoted ? value : bare, condition->text, sizeof condition->text);
 	return 0;
@@ -194,12 +194,14 @@ static int check_value(struct condition *condition, struct error *error)
 		condition->passing != ORDERING_EQUAL && condition->passing != ORDERING_UNEQUAL;
 
 	if (column->unit == UNIT_TEXT)
-		return is_ordering ? error_set(error, "%s is text: compare it with =, !=, ~ or !~",
-					       column->name)
-				   : 0;
+		return is_ordering
+			       ? error_set(error,
+					   "the column %s is text: compare it with =, !=, ~ or !~",
+					   column->name)
+			       : 0;
 	if (condition->takes_part)
-		return error_set(error,
-				 "%s is a number: compare it with <, >, = or !=", column->name);
+		return error_set(error, "the column %s is a number: compare it with <, >, = or !=",
+				 column->name);
 	for (enum unit unit = UNIT_INTEGER;
 	     column->flags & COLUMN_UNIT_OF_ROW && unit <= UNIT_SECONDS; unit++)
 		if (parse_number(condition->text, unit, &condition->number, error) == 0)

@@ -366,6 +366,7 @@ void counter_columns_build(struct counter_columns *built, const struct event_lis
 			     .part.of = running_time,
 			     .whole.of = enabled_time,
 			     .scale = 100,
-			     .help = "Share of the time really counted; the rest is scaled up" },
+			     .help = "Share of the time in which it was counted; counts are scaled "
+				     "up to the whole" },
 	    false);
 }

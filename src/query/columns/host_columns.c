@@ -123,7 +123,7 @@ static const struct column columns[] = {
 	{ "state", "STATE", UNIT_TEXT, 5, TOTAL_NONE, 0, 0, { state, 0 },
 	  .help = "up, slow, connecting or down" },
 	{ "note", "NOTE", UNIT_TEXT, 36, TOTAL_NONE, COLUMN_WIDE | COLUMN_PROSE, 0, { note, 0 },
-	  .help = "What is wrong with the node, or in what it differs from the others" },
+	  .help = "What is wrong with the node, or how it differs from the others" },
 	{ "oddity", "ODD", UNIT_RATIO, 4, TOTAL_NONE, COLUMN_IS_RANKING, 0, { oddity, 0 },
 	  .help = "0 like the others, 1 to 100 unlike them, 200 slow, 300 down: the default order" },
 	{ "cpu_bar", "BUSY", UNIT_SHARE, 8, TOTAL_SUM, 0, 0, { weighted, FIGURE_CPU },

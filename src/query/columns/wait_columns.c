@@ -107,7 +107,7 @@ static const struct column columns[] = {
 	/* These come first, in the order of enum wait_kind. */
 	SHARE("running", "RUN%", time_in, WAIT_NONE,
 	      "Wall time on a CPU; for a process, the mean of its working threads"),
-	SHARE("runnable", "QUEUE%", time_in, WAIT_CPU, "Wall time waiting for a CPU, likewise"),
+	SHARE("runnable", "QUEUE%", time_in, WAIT_CPU, "Wall time waiting for a CPU; for a process, the mean of its working threads"),
 	CAUSE("lock", "LOCK%", WAIT_LOCK, "The part of blocked spent on a file lock"),
 	CAUSE("pipe", "PIPE%", WAIT_PIPE, "The part of blocked spent on a full or empty pipe"),
 	CAUSE("socket", "SOCK%", WAIT_SOCKET, "The part of blocked spent on a socket"),
@@ -125,12 +125,12 @@ static const struct column columns[] = {
 
 	SHARE("blocked", "BLOCK%", blocked_time, 0, "The wall time that is left: asleep or held back"),
 	{ "wait_bar", "WALL-TIME", UNIT_SHARE, WAIT_BAR_CELLS, TOTAL_SUM, COLUMN_WAIT_BAR, TIMES,
-	  { time_in, WAIT_NONE }, "A bar of running (#), runnable (+) and each cause of blocked",
+	  { time_in, WAIT_NONE }, "Where its time goes: running (#), waiting for a CPU (+), and each kind of wait",
 	  { all_time, 0 }, 100 },
 	{ "wait_kind", "WAIT", UNIT_TEXT, 6, TOTAL_SAME, 0, WAIT, { kind, 0 },
 	  .help = "What it waits for, in a word; empty while it runs" },
 	{ "waiting_for", "WAITING-FOR", UNIT_TEXT, 42, TOTAL_SAME, COLUMN_WIDE | COLUMN_PROSE, WAIT,
-	  { words, 0 }, .help = "The same in full, with the lock, pipe or peer" },
+	  { words, 0 }, .help = "What it waits for, with the lock, pipe or peer" },
 	{ "blocker", "BLOCKER", UNIT_INTEGER, 6, TOTAL_SAME, COLUMN_RISING, WAIT,
 	  { blocker, FIELD_BLOCKER }, .help = "The process or thread that it waits for" },
 	{ "root_blocker", "ROOT", UNIT_INTEGER, 6, TOTAL_SAME, COLUMN_RISING, WAIT,

@@ -24,9 +24,9 @@ const char *query_profile_absence(const struct query *query)
 	if (!now || now->profile || query->spec->profile.file[0])
 		return NULL;
 	if (query->interval.is_past)
-		return "no profile of the past: samples are taken live, and never recorded";
+		return "No profile of the past: profiles are taken live, and never recorded";
 	if (!now->is_local)
-		return "no profile of another node's rows: run proctop there";
+		return "No profile of another node's processes: run proctop there";
 	return NULL;
 }
 

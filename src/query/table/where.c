@@ -163,7 +163,7 @@ static const char *reason_for(enum status status)
 	case STATUS_PENDING:
 		return "has not been read";
 	case STATUS_BLOCKED:
-		return "cannot be read: the read hangs";
+		return "cannot be read: the read is stuck";
 	case STATUS_DENIED:
 		return "is denied to this user";
 	case STATUS_UNSUPPORTED:

@@ -3,6 +3,12 @@
 
 #include "proctop/query/notes.h"
 
+/*
+ * A note says what is so, and after a colon what would help. It starts with a capital, a number or
+ * a name, and has no full stop. This adds a clause that was written to stand inside a message.
+ */
+void notes_add_clause(struct notes *notes, const char *clause);
+
 void host_notes_collect(const struct query *query, struct notes *notes);
 /* Of all the hosts that are listed. */
 struct restrictions host_restrictions(const struct query *query);

@@ -231,6 +231,7 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 	note_selection(query, notes);
 	if (query->table.view->is_sampled)
 		profile_notes_add(query, notes);
+	gpu_notes_add(query, notes);
 	note_empty_list(&query->table, notes);
 	network_notes_add(query, notes);
 	file_notes_add(query, notes);

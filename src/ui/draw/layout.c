@@ -31,6 +31,8 @@ static void allot_rows(struct ui *ui, int height)
 	      &left);
 	allot(&regions[REGION_TABS], !ui_shows_perf_data(ui), &left);
 	allot(&regions[REGION_FINDING], query->findings.count > 0, &left);
+	allot(&regions[REGION_GPUS],
+	      regions[REGION_HEADER].rows == HEADER_ROWS && query->shows_gpus, &left);
 	allot(&regions[REGION_LIMITS],
 	      regions[REGION_HEADER].rows && job_summary_of_container(query).count, &left);
 	allot(&regions[REGION_TIMELINE], timeline_rows(ui), &left);

@@ -52,6 +52,7 @@ static void draw_footer(struct ui *ui, struct region region)
 /* clang-format off */
 static region_draw *const painters[REGION_COUNT] = {
 	[REGION_HEADER] = header_draw,
+	[REGION_GPUS] = gpu_line_draw,
 	[REGION_LIMITS] = limits_draw,
 	[REGION_EACH_CPU] = each_cpu_draw,
 	[REGION_FINDING] = finding_line_draw,

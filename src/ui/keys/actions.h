@@ -15,7 +15,7 @@ size_t dialog_find(const struct dialog *dialog, const char *label);
 void dialog_handle(struct ui *ui, int key);
 void dialog_click(struct ui *ui, int y);
 
-#define PAGE_HINT "Arrows scroll; any other key goes back"
+#define PAGE_HINT "Arrows scroll  any other key goes back"
 
 void mouse_handle(struct ui *ui);
 void help_open(struct ui *ui);

@@ -63,6 +63,8 @@ char *row_title(const struct row *row, char *out, size_t size)
 		return string_printf(out, size, "rank %.0f", row->label.number);
 	if (row->kind == ROW_ENTITY && row->members[0].entity->kind == ENTITY_CPU)
 		return string_printf(out, size, "CPU %d", row->members[0].entity->number);
+	if (row->kind == ROW_ENTITY && row->members[0].entity->kind == ENTITY_GPU)
+		return string_printf(out, size, "GPU %s", gpu_label(row->members[0].entity).text);
 	if (row->kind == ROW_ENTITY && row->members[0].entity->kind == ENTITY_METRIC)
 		return string_printf(out, size, "%s", row->label_column->name);
 	if (row->kind == ROW_ENTITY)
@@ -83,6 +85,8 @@ enum view_id ui_top_view(const struct ui *ui)
 
 bool ui_offers_tab(const struct ui *ui, enum view_id view)
 {
+	if (view_of(view)->subject == SUBJECT_GPU)
+		return view == ui->spec->view || ui->query->shows_gpus;
 	return !view_of(view)->lacks_tab && (!view_of(view)->compares_hosts ||
 					     view == ui->spec->view || ui_has_several_hosts(ui));
 }

@@ -129,7 +129,7 @@ def test_more_hanging_reads_than_readers_are_said_and_do_not_stop_it(root, watch
         root.write(f"proc/{pid}/stat", stat_line(pid, "worker", rss_pages=1))
         root.block(f"proc/{pid}/cmdline")
     feed = watch("--columns=pid,name,command", "--timeout=0.2")
-    wait_for(lambda: "no more are started" in str(feed.next()["notes"]), "the note", timeout=60)
+    wait_for(lambda: "Too many reads are stuck" in str(feed.next()["notes"]), "the note", timeout=60)
     root.process(999, "newcomer")
     await_row(feed, 999, name="newcomer")
     assert thread_count(feed.process) < 520
@@ -139,7 +139,7 @@ def test_more_hanging_scans_than_scanners_are_said_and_do_not_stop_it(root, watc
     for pid in range(1, 261):
         root.block(f"proc/{pid}/stat")
     feed = watch("--columns=pid,name")
-    assert "no more are started" in str(feed.next()["notes"])
+    assert "Too many reads are stuck" in str(feed.next()["notes"])
     for pid in range(1, 11):
         root.release(f"proc/{pid}/stat", stat_line(pid, "back"))
     await_row(feed, 10, name="back")

@@ -87,7 +87,7 @@ def test_other_users_files_make_the_totals_partial(proctop, holder, spawn):
     report, files = files_of(proctop, "-p", pid_list(holder.pid, spawn("sleep", 60).pid))
     assert {pid for pid, _ in files} == {holder.pid}
     assert status_of(report["totals"][0], "deleted") == "partial"
-    assert "the files of 1 process are not listed" in str(report["notes"])
+    assert "The files of 1 process are not listed" in str(report["notes"])
 
 
 def test_a_recording_of_the_view_and_two_nodes_have_the_same_rows(proctop, holder, stand_ins):

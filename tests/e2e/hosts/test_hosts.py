@@ -84,13 +84,13 @@ def test_bad_nodes_are_marked_and_block_no_other(proctop, stand_ins, spawn):
     assert cause(report, "mute").startswith("no connection in 3")
     assert cause(report, "expired").endswith("it said: Your password has expired.")
     assert cause(report, "shouts").startswith("sends garbage")
-    assert "without a sample" in cause(report, "silent")
+    assert "with no sample" in cause(report, "silent")
     assert "unknown option" in cause(report, "old")
 
 
 def test_nodes_that_send_sound_frames_and_no_answer_hold_up_no_report(proctop, stand_ins, spawn):
-    faults = {"deaf": "no answer to a demand in 2", "stuck": "no answer in 2",
-              "chatty": "sends a flood of frames"}
+    faults = {"deaf": "no answer to a request in 2", "stuck": "no answer in 2",
+              "chatty": "sends far more data"}
     nodes = stand_ins(good=simulated(), **{name: simulated(fault=name) for name in faults})
     feed = Feed(proctop, spawn, *nodes, "--timeout", "0.5", "-p", 1000, "--columns", "host,pss")
 
@@ -110,7 +110,7 @@ def test_a_node_that_answers_without_reading_is_given_up(proctop, stand_ins, spa
     feed = Feed(proctop, spawn, *nodes, "--timeout", "0.5", "--group", "host", "--columns", "pss")
     report = feed.until(lambda report: states(report)["full"] == "down")
 
-    assert cause(report, "full").startswith("has not read its orders")
+    assert cause(report, "full").startswith("has not read our request")
 
 
 def test_a_slow_node_is_waited_for_once_and_recovers(proctop, stand_ins, spawn, home):

@@ -117,7 +117,7 @@ class TestOneJob:
         steps = cluster.agent_steps()
         (home / "n4").unlink()
         os.kill(cluster.pids("n3", "proctop-agent")[-1], signal.SIGKILL)
-        assert "agent was killed" in cause(until_state(feed, "n3", "down"), "n3")
+        assert "proctop was killed there" in cause(until_state(feed, "n3", "down"), "n3")
         feed.until(lambda report: states(report) == ALL_UP)
         assert cluster.agent_steps() == steps and kept_their_rows(feed, ["n1", "n2"])
 

@@ -140,7 +140,7 @@ def test_threads_on_one_cpu_need_other_binding_where_the_main_thread_has_more(ru
     last = findings[-1]
 
     assert (f": {last['threads']} threads share 1 allowed CPU and wait {last['cpu_wait']:.0f}% of "
-            "the time; they are bound to a part of the CPUs at hand: bind them") in last["text"]
+            "the time; they are bound to only some of the available CPUs: bind each") in last["text"]
     assert (median(findings, "threads"), last["cpus_allowed"]) == (4, 1)
     assert 74 <= median(findings, "cpu_wait") <= 100
 
@@ -238,7 +238,7 @@ def test_header_line_and_list_lead_to_the_row(run):
     assert frame.line_with("(1 of 3)").startswith(f"! trouble ({run.pids['stuck']}): stuck")
 
     frame = run.screen.press("!", "Down").until("cpu_confined, first seen")
-    assert "bind them apart" in " ".join(frame.text.split()) and "writes a second" in frame
+    assert "bind each to its own" in " ".join(frame.text.split()) and "writes a second" in frame
     run.screen.press("Enter").until_selected(run.pids["confined"])
     run.screen.press("!", "Enter").until_selected(run.pids["stuck"])
     run.screen.press("!").until("Findings")

@@ -84,7 +84,7 @@ def test_tasks_on_one_cpu_are_confined_together(cluster):
 
 
 def test_tasks_on_one_of_their_jobs_two_cpus_need_other_binding(cluster):
-    assert "bind them apart" in only_findings(cluster, "bound", "cpu_confined")[-1]["text"]
+    assert "bind each to its own" in only_findings(cluster, "bound", "cpu_confined")[-1]["text"]
 
 
 def test_growth_toward_the_memory_that_was_asked_for(cluster):

@@ -190,7 +190,7 @@ def test_selection(bare_node, proctop, ids, pids):
     report = bare_node.report(proctop, "-j", ids, "-o", "pid")
 
     assert column(report, "pid") == pids and "job" in report["rows"][0]
-    assert any("job 77 has no process" in note for note in report["notes"]) == ("77" in ids)
+    assert any("Job 77 has no process" in note for note in report["notes"]) == ("77" in ids)
 
 
 @pytest.mark.parametrize("absent", ["77", "1_70", "9.1", "80"])
@@ -210,7 +210,7 @@ def test_a_list_of_thousands_says_which_are_absent(bare_node, proctop):
     report = bare_node.report(proctop, "-j", "\n".join(map(str, range(5000, 7, -1))), "-o", "pid")
 
     assert column(report, "pid") == [20, 501, 702, 703]
-    assert any("jobs 5000,4999," in note and "more have no process" in note for note in report["notes"])
+    assert any("Jobs 5000,4999," in note and "more have no process" in note for note in report["notes"])
 
 
 def test_an_environment_that_hangs_costs_only_its_own_row(bare_node, proctop):
@@ -402,7 +402,7 @@ def test_a_map_of_many_cpus_has_a_cell_for_each(v2_node, show):
 
 @needs_tmux
 def test_the_screen_says_that_a_job_is_not_here(v2_node, show):
-    assert "[Jobs]" in show("--root", v2_node, "-j", 77, ready="job 77 has no process").frame()
+    assert "[Jobs]" in show("--root", v2_node, "-j", 77, ready="Job 77 has no process").frame()
 
 
 def test_check_names_the_controllers(root, proctop):

@@ -116,7 +116,7 @@ def test_a_ratio_without_its_events_says_so(proctop, spawn):
 
 def test_a_list_of_no_cpus_says_why(proctop):
     report = proctop.report("-C", 8000)
-    assert report["rows"] == [] and has_note(report, "no such CPU")
+    assert report["rows"] == [] and has_note(report, "No such CPU")
 
 
 @needs("unshare")
@@ -145,7 +145,7 @@ def test_the_default_events_suit_the_machine(proctop, spawn):
     (row,) = report["rows"]
     assert row["task-clock"] is not None and row["page-faults"] is not None
     if check(proctop)["counters: hardware events"] == "ok":
-        assert "ipc" in row and not has_note(report, "software events only")
+        assert "ipc" in row and not has_note(report, "No hardware counters")
     else:
         (note,) = report["notes"]
         assert "no hardware counters" in note.lower() and "status" not in row
@@ -155,7 +155,7 @@ def test_no_counters_is_the_only_reason_given(proctop, spawn):
     report = proctop.report("-p", spawn.workload("events").pid, "--view", "counters",
                             "--no-counters")
     assert report["rows"][0]["page-faults"] is None
-    assert report["notes"] == ["counters are off: start without --no-counters"]
+    assert report["notes"] == ["Counters are off: start without --no-counters"]
 
 
 @pytest.mark.parametrize("user", [None, NOBODY])

@@ -158,7 +158,7 @@ def test_with_every_counter_denied_proc_stands_in(scenes):
     row = scenes.row("default-3")
     assert row["task-clock"] == approx(row["cpu"] / 100, abs=0.001)
     assert {status_of(row, name) for name in ("page-faults", "context-switches")} <= {"ok", "partial"}
-    assert row["cpu"] > 0 and not has_note(scenes.last("default-3"), "no PMU")
+    assert row["cpu"] > 0 and not has_note(scenes.last("default-3"), "hardware counters on this")
 
 
 @pytest.mark.parametrize("paranoid", PARANOID_LEVELS)

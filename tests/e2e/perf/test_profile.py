@@ -257,7 +257,7 @@ def test_maps_that_hang_cost_only_the_names(watch, spawn, home):
     ("--view io -b --group binary", "cannot be grouped by binary"),
     ("--perf-data x --view io", "only the profile view"),
     ("--perf-data x -C 0", "only -p and -F"),
-    ("--perf-data x --record y", "no other source"),
+    ("--perf-data x --record y", "cannot be used with another source"),
 ])
 def test_wrong_calls(proctop, arguments, words):
     result = proctop.run(*arguments.split())

@@ -63,7 +63,7 @@ def test_the_header_of_a_selection_does_not_pass_for_the_whole_node(proctop, roo
     root.process(2)
     proctop.output("--record", "r", "--root", root, "-p2", "-n1", "-d", "0.01")
     report = replayed(proctop, "r")[0]
-    assert report["notes"] == ["only the tasks that were selected then are in the recording"]
+    assert report["notes"] == ["This recording holds only the processes that were selected when it was made"]
     system = report["system"]
     assert (system["processes"], system["status"]["processes"]) == (1, "partial")
     assert system["status"]["cpu_unaccounted"] == "unrecorded"

@@ -180,9 +180,9 @@ def test_what_was_not_recorded_says_so(proctop, spawn):
     (report,) = proctop.reports("--replay", "f", "-e", "page-faults", "--columns", "rss,page-faults")
     assert report["rows"][0]["rss"] > 0 and report["rows"][0]["page-faults"] is None
     assert report["rows"][0]["status"] == {"page-faults": "unrecorded"}
-    for view, words in [("-H", "threads were not"), ("--view=maps", "this list was not"),
-                        ("--view=counters", "nothing was counted")]:
-        assert f"unrecorded: {words}" in proctop.output("--replay", "f", "-p", sleeper.pid, view)
+    for view, words in [("-H", "Threads were"), ("--view=maps", "This list was"),
+                        ("--view=counters", "Counters were")]:
+        assert f"{words} not recorded" in proctop.output("--replay", "f", "-p", sleeper.pid, view)
 
 
 def test_the_events_are_the_recordings(proctop, spawn):

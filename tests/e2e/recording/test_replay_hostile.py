@@ -61,7 +61,7 @@ def test_a_stream_that_goes_on_without_samples_is_given_up(proctop, spawn, kind)
              "unknown frames": with_field(full, AT_KIND, "B", 9)}[kind]
     result = replay_endless(proctop, spawn, recording, again)
     assert times_of(reports_in(result.stdout)) == ["03:00:01", "03:00:02"]
-    assert "the rest is not read" in result.stderr.splitlines()[-1]
+    assert "and is not read" in result.stderr.splitlines()[-1]
 
 
 def test_headers_that_claim_huge_bodies_cost_only_their_own_size(proctop, home):

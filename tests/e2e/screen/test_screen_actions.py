@@ -83,7 +83,7 @@ def test_affinity_and_io_priority_cover_every_thread(show, actor, user):
     cpu = max(usual)
     screen = show(on=[worker], user=user)
     screen.press("@").until(f"CPUs for {worker.pid} (worker): {min(usual)}")
-    screen.press("one", "Enter").until("'one' is no list of CPUs")
+    screen.press("one", "Enter").until("'one' is not a list of CPUs")
     screen.press("@", "16000", "Enter", "y").until("not allowed on any of those CPUs")
     screen.press("@", f"{cpu},16000", "Enter", "y").until("got only some of the CPUs")
     screen.press("@", "all", "Enter", "y").until("Set all CPUs for")
@@ -105,7 +105,7 @@ def test_renice_covers_every_thread(show, actor, user):
     worker = actor("worker", "threads 3", user=user)
     before = nice_values(worker)
     screen = show(on=[worker], user=user, size=(160, 24))
-    screen.press("r", "20", "Enter").until("is no nice value")
+    screen.press("r", "20", "Enter").until("is not a nice value")
     screen.press("r", "17", "Enter", "n").until("Nothing was done")
     assert nice_values(worker) == before
     screen.press("r", "17", "Enter", "y").until(f"Set nice 17 for {worker.pid} (worker).")

@@ -85,7 +85,7 @@ def test_the_environment_is_its_owners_to_see(show, spawn):
     assert frame.lines[1:3] == [" TOKEN  a=b\ufffdc\ufffd[2J\ufffdd", " ZED    last"]
     screen.press("q", "#", str(theirs.pid), "Enter", "C-n").until("Only the process's owner and root")
     screen.press("q", "[").until("past")
-    screen.press("$").until("never recorded")
+    screen.press("$").until("can be shown only live")
 
 
 def test_open_files_and_locks(show, actor, spawn, home):

@@ -12,6 +12,7 @@ from pytest import approx
 
 from counting import open_counters
 from harness import NOBODY, needs, needs_root, wait_for
+from optimised import BURN_LINE, LANGUAGES, compile_source
 from profiling import assert_split, ring_count
 from screen import as_both_users, needs_tmux, show, terminal
 
@@ -170,6 +171,19 @@ def test_callers_and_callees(show_file):
     assert re.findall(r"^ (caller|itself|callee) .* (?!__libc)(\w+)$", frame.text, re.M) == [
         ("caller", "main"), ("itself", "work"), ("callee", "three_quarters"), ("callee", "one_quarter")]
     screen.press("Escape").until(lambda frame: "ROLE" not in frame and selects("three_quarters")(frame))
+
+
+@needs("gcc", "objcopy")
+def test_enter_lists_source_lines(show, spawn, home):
+    program = compile_source(home / "shares", *LANGUAGES["c"], "-g", "-gz")
+    subprocess.run("objcopy --only-keep-debug shares shares.debug && "
+                   "objcopy -S --add-gnu-debuglink shares.debug shares", shell=True, cwd=home, check=True)
+    screen = show("--view", "profile", on=[spawn(program, 30000)], ready="burn")
+    screen.until(lambda frame: sample_count(frame) > 100 and selects("burn")(frame), 60)
+
+    frame = screen.press("Enter").until(f"shares.c:{BURN_LINE}")
+    assert frame.search(r"^ itself .* burn\n line +([\d.]+) .* shares.c:(\d+)$")[2] == str(BURN_LINE)
+    assert first_number(frame, f"shares.c:{BURN_LINE}") > 80
 
 
 @needs("perf")

@@ -172,7 +172,7 @@ def test_a_paused_screen_still_reads_what_another_view_needs(show, actor):
 
 def test_what_was_not_read_live_is_not_promised(show, actor):
     ant = actor("ant")
-    screen = show(on=[ant])
+    screen = show(on=[ant], size=(120, 60))  # all the details on one page
     screen.press("[").until("past")
     screen.press("Enter").until("Threads were not recorded")
     assert re.search(r"Waits in +unrec|NoShare +unrec", screen.press("Escape").until("Esc Now").text

@@ -151,7 +151,7 @@ def test_another_users_values_are_denied_with_the_reason(show, actor):
 
 def test_help_has_the_whole_of_a_note_that_is_cut(show, actor):
     screen = show("--no-counters", "--columns", "pid,page-faults", on=[actor("worker")], size=(40, 24))
-    screen.until(lambda frame: frame.search(r"^ counters.*… \(F1\)$"))
+    screen.until(lambda frame: frame.search(r"^ Counters.*… \(F1\)$"))
     screen.press("F1").until(lambda frame: "Note" in frame and "--no-counters" in frame)
 
 
