@@ -22,7 +22,7 @@ enum node_series {
 };
 
 /* The newest is last. NAN stands where there is none. */
-struct series {
+struct history_series {
 	uint64_t sample; /* of the newest */
 	float values[HISTORY_LENGTH];
 };
@@ -45,10 +45,10 @@ void history_record(struct history *history, const struct query *query, const st
 /* The node is the one that the query is narrowed to, or else all of them together. */
 void history_record_node(struct history *history, const struct query *query);
 
-struct series history_of_row(const struct history *history, const struct query *query,
-			     const struct row *row, const struct column *column);
-struct series history_of_node(const struct history *history, const struct query *query,
-			      enum node_series which);
+struct history_series history_of_row(const struct history *history, const struct query *query,
+				     const struct row *row, const struct column *column);
+struct history_series history_of_node(const struct history *history, const struct query *query,
+				      enum node_series which);
 /* The time that the last `samples` cover. Those before the first are taken at the present pace. */
 double history_seconds(const struct history *history, const struct query *query, size_t samples);
 

@@ -151,10 +151,11 @@ void history_record_node(struct history *history, const struct query *query)
 }
 
 /* `track` may be NULL. */
-static struct series unroll(const struct history_track *track, size_t index,
-			    const struct query *query)
+static struct history_series unroll(const struct history_track *track, size_t index,
+				    const struct query *query)
 {
-	struct series series = { .sample = query->interval.now ? query->interval.now->sample : 0 };
+	struct history_series series = { .sample = query->interval.now ? query->interval.now->sample
+								       : 0 };
 	const bool is_kept = track && track->sample == series.sample;
 
 	for (size_t i = 0; i < HISTORY_LENGTH; i++)
@@ -164,8 +165,8 @@ static struct series unroll(const struct history_track *track, size_t index,
 	return series;
 }
 
-struct series history_of_row(const struct history *history, const struct query *query,
-			     const struct row *row, const struct column *column)
+struct history_series history_of_row(const struct history *history, const struct query *query,
+				     const struct row *row, const struct column *column)
 {
 	size_t index = 0;
 
@@ -175,15 +176,16 @@ struct series history_of_row(const struct history *history, const struct query *
 		      query);
 }
 
-struct series history_of_node(const struct history *history, const struct query *query,
-			      enum node_series which)
+struct history_series history_of_node(const struct history *history, const struct query *query,
+				      enum node_series which)
 {
 	return unroll(history->node, which, query);
 }
 
 double history_seconds(const struct history *history, const struct query *query, size_t samples)
 {
-	const struct series intervals = history_of_node(history, query, NODE_SERIES_SECONDS);
+	const struct history_series intervals =
+		history_of_node(history, query, NODE_SERIES_SECONDS);
 	const struct value last = interval_seconds(&query->interval);
 	const double pace = query->interval.is_past && value_is_known(last)
 				    ? last.number

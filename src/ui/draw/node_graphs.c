@@ -75,7 +75,7 @@ int node_graphs_cells(const struct ui *ui, int rows)
 
 static struct graph graph_for(const struct ui *ui, const struct node_graph *kind, int cells)
 {
-	const struct series series = history_of_node(&ui->history, ui->query, kind->series);
+	const struct history_series series = history_of_node(&ui->history, ui->query, kind->series);
 
 	return graph_of(series.values, HISTORY_LENGTH, series.sample, cells,
 			kind->least_top ? kind->least_top

@@ -12,7 +12,7 @@ struct io_sums {
 
 static double sum_of(const struct pane *pane, const char *column)
 {
-	const struct series series = pane_series(pane, column);
+	const struct history_series series = pane_series(pane, column);
 	double sum = 0;
 
 	for (size_t i = 0; i < HISTORY_LENGTH; i++)
@@ -42,7 +42,7 @@ static void describe_totals(struct pane *pane)
 
 static void describe_silence(struct pane *pane)
 {
-	const struct series reads = pane_series(pane, "read");
+	const struct history_series reads = pane_series(pane, "read");
 	size_t samples = 1;
 	char text[64];
 

@@ -34,8 +34,8 @@ static const char *const part_names[][4][FILL_COUNT] = {
 /* What RSS has gained since PSS was read belongs to none of the parts. */
 static double rss_when_measured(const struct pane *pane, double rss)
 {
-	const struct series sizes = pane_series(pane, "rss");
-	const struct series intervals =
+	const struct history_series sizes = pane_series(pane, "rss");
+	const struct history_series intervals =
 		history_of_node(&pane->ui->history, pane->ui->query, NODE_SERIES_SECONDS);
 	double age_s = pane_value(pane, "pss_age").number;
 	float then = NAN;

@@ -19,7 +19,7 @@ struct value pane_value(const struct pane *pane, const char *column)
 	return query_value(pane->ui->query, pane_column(pane->ui, column), pane->row);
 }
 
-struct series pane_series(const struct pane *pane, const char *column)
+struct history_series pane_series(const struct pane *pane, const char *column)
 {
 	return history_of_row(&pane->ui->history, pane->ui->query, pane->row,
 			      pane_column(pane->ui, column));
@@ -90,7 +90,7 @@ static void draw_graph(struct pane *pane, const struct column *column, struct pe
 {
 	const bool is_share_of_time =
 		column->unit == UNIT_PERCENT && !(column->proc_files & PROC_FILE(FROM_PERF));
-	const struct series series =
+	const struct history_series series =
 		history_of_row(&pane->ui->history, pane->ui->query, pane->row, column);
 	const struct graph graph = graph_of(series.values, HISTORY_LENGTH, series.sample,
 					    pane->graph_cells, is_share_of_time ? 100 : 0);

@@ -49,7 +49,7 @@ struct pane_line {
 
 const struct column *pane_column(const struct ui *ui, const char *name);
 struct value pane_value(const struct pane *pane, const char *column);
-struct series pane_series(const struct pane *pane, const char *column);
+struct history_series pane_series(const struct pane *pane, const char *column);
 /* A size in the user's unit. */
 struct label pane_size_label(const struct pane *pane, struct value size);
 /* The time that the last `samples` cover: "60 s", "5 min". */
