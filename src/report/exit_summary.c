@@ -6,6 +6,7 @@
 #include "json_object.h"
 #include "proctop/base/clock.h"
 #include "proctop/query/cell.h"
+#include "report/gpu_json.h"
 
 enum {
 	TITLE_CELLS = 12,
@@ -142,6 +143,29 @@ static void write_memory(struct summary_page *page)
 	end_line(page, "Faults");
 }
 
+static void write_gpus(struct summary_page *page)
+{
+	const struct gpu_verdict *gpus = &page->run->verdict.gpus;
+
+	if (!gpus->is_relevant)
+		return;
+	add(page, "used ", gpus->used, UNIT_INTEGER);
+	if (value_is_known(gpus->allocated))
+		add(page, " of ", gpus->allocated, UNIT_INTEGER);
+	add(page, ", busy on average ", gpus->busy, UNIT_RATIO);
+	add(page, ", peak memory ", gpus->mem_peak, UNIT_MEMORY);
+	end_line(page, "GPUs");
+}
+
+/* One task of several does not know how many the node needs. */
+static struct value gpus_to_ask_for(const struct exit_summary *run)
+{
+	return run->verdict.gpus.is_relevant && run->place.tasks_on_node <= 1 &&
+			       !run->verdict.need.doubt
+		       ? run->verdict.gpus.to_ask_for
+		       : value_missing(STATUS_UNSUPPORTED);
+}
+
 static void write_io(struct summary_page *page)
 {
 	add_total(page, "read ", USED_READ, UNIT_BYTES);
@@ -225,6 +249,8 @@ static void write_advice(struct summary_page *page, const struct need *need)
 
 	buffer_printf(&page->line, "--cpus-per-task=%.0f", need->cpus);
 	add_limit(page, " --mem=", need_memory_limit(need, site));
+	if (value_is_known(gpus_to_ask_for(page->run)))
+		buffer_printf(&page->line, " --gres=gpu:%.0f", gpus_to_ask_for(page->run).number);
 	if (place.tasks_on_node > 1)
 		buffer_printf(&page->line, ", for this node's %u tasks", place.tasks_on_node);
 	end_line(page, "Would fit");
@@ -268,6 +294,7 @@ void exit_summary_write_text(const struct exit_summary *run, struct buffer *out)
 	write_heading(&page);
 	write_cpu(&page);
 	write_memory(&page);
+	write_gpus(&page);
 	write_io(&page);
 	write_counters(&page);
 	write_findings(&page);
@@ -351,6 +378,7 @@ void exit_summary_write_json(const struct exit_summary *run, struct buffer *out)
 	put_value(&summary, "pss_peak", verdict.pss_peak, UNIT_MEMORY);
 	put_value(&summary, "pss_peak_max", value_of(verdict.pss_peak_bound), UNIT_MEMORY);
 	put_value(&summary, "rss_largest", value_of(verdict.largest_rss), UNIT_MEMORY);
+	put_gpus(&summary, &verdict.gpus, gpus_to_ask_for(run));
 	put_fit(&summary, run, &verdict.need);
 	put_place(&summary, run);
 	put_value(&summary, "left_running", verdict.running, UNIT_INTEGER);

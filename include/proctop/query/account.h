@@ -35,6 +35,9 @@ enum tally_id {
 	X(MEM_USED,        "mem_used",        "Memory used on the node", UNIT_MEMORY,  node_figure, FIGURE_MEM_USED) \
 	X(MEM_TOTAL,       "mem_total",       "Memory of the node",    UNIT_MEMORY,    node_figure, FIGURE_MEM_TOTAL) \
 	X(SWAP_USED,       "swap_used",       "Swap used",             UNIT_MEMORY,    node_figure, FIGURE_SWAP_USED) \
+	X(GPUS_BUSY,       "gpus_busy",       "GPUs busy",             UNIT_RATIO,     gpu_figure, 0) \
+	X(GPU_ALLOC,       "gpu_alloc",       "GPUs at hand",          UNIT_COUNT,     gpu_figure, 0) \
+	X(GPU_MEM,         "gpu_mem",         "GPU memory used",       UNIT_MEMORY,    gpu_figure, 0) \
 	X(READ,            "read",            "Read",                  UNIT_BYTE_RATE, flow_rate, FLOW_READ) \
 	X(WRITE,           "write",           "Written",               UNIT_BYTE_RATE, flow_rate, FLOW_WRITE) \
 	X(DISK_READ,       "disk_read",       "From disk",             UNIT_BYTE_RATE, flow_rate, FLOW_DISK_READ) \
@@ -100,6 +103,7 @@ struct fit {
 	double mem;
 	double mem_by_rss; /* where the site may sum RSS, and that needs more */
 	double time_s;
+	struct value gpus; /* on each node; it may be 0 */
 };
 
 /* An ended process that the account keeps. */
@@ -165,6 +169,7 @@ struct account_result {
 	/* These two are of the node that came nearest to its limit. */
 	struct value mem_needed;
 	struct value mem_limit;
+	struct gpu_verdict gpus;
 	struct site_rules site;
 	struct fit fit;
 

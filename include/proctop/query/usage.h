@@ -5,6 +5,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/query/advice.h"
+#include "proctop/query/gpu_usage.h"
 #include "proctop/query/query.h"
 
 /* CPU times come in ticks, which would blur the rate over anything shorter. */
@@ -50,6 +51,7 @@ struct usage {
 	int64_t longest_gap_ns; /* between samples */
 
 	struct footprint_tracker memory;
+	struct gpu_usage gpus;
 	bool has_other_nodes; /* in the allocation */
 	char launcher[16];    /* the first program that has started work out of sight */
 
@@ -76,6 +78,7 @@ struct verdict {
 	double largest_rss;
 	struct value cpus_mean;
 	struct value cpus_peak;
+	struct gpu_verdict gpus;
 	struct need need;
 };
 

@@ -199,6 +199,24 @@ static void size_time(const struct sizing *sizing)
 		sizing->fit->time_s = MIN(sizing->fit->time_s, (double)record->time_limit_s);
 }
 
+static void size_gpus(const struct sizing *sizing)
+{
+	const struct gpu_verdict *gpus = &sizing->result->gpus;
+
+	if (!gpus->is_relevant)
+		return;
+	if (value_is_known(gpus->to_ask_for) && sizing->context->place.tasks_on_node <= 1)
+		sizing->fit->gpus = gpus->to_ask_for;
+	if (!value_is_known(sizing->fit->gpus))
+		REMARK(sizing, "Keep its GPUs as they were: not all their work could be seen. ");
+	else if (sizing->fit->gpus.number == 0)
+		REMARK(sizing,
+		       "It used no GPU: if it was meant to, see why the program found none. ");
+	else
+		REMARK(sizing, "--gres takes the place of its request for GPUs; add their type if "
+			       "it had one. ");
+}
+
 static void write_line(const struct sizing *sizing)
 {
 	struct fit *fit = sizing->fit;
@@ -211,6 +229,8 @@ static void write_line(const struct sizing *sizing)
 	if (fit->mem > 0)
 		string_append(fit->line, sizeof fit->line, " --mem=%s",
 			      memory_limit_label(fit->mem).text);
+	if (value_is_known(fit->gpus))
+		string_append(fit->line, sizeof fit->line, " --gres=gpu:%.0f", fit->gpus.number);
 	string_append(fit->line, sizeof fit->line, " --time=");
 	if (minutes >= 24 * 60)
 		string_append(fit->line, sizeof fit->line, "%lld-", minutes / (24 * 60));
@@ -240,6 +260,7 @@ void fit_advise(const struct account *account, const struct account_context *con
 	const struct tally_row *job = account_only_job(account);
 	const bool is_command = result->subject == ACCOUNT_OF_COMMAND;
 
+	result->fit.gpus = value_missing(STATUS_UNSUPPORTED);
 	if ((job && job->number != JOB_SLURM && REFUSE(&sizing, "it is no job of Slurm's")) ||
 	    refuses_ending(&sizing) || (is_command ? refuses_command : refuses_job)(&sizing))
 		return;
@@ -249,6 +270,7 @@ void fit_advise(const struct account *account, const struct account_context *con
 		size_nodes(&sizing);
 		size_tasks(&sizing);
 	}
+	size_gpus(&sizing);
 	size_time(&sizing);
 	write_line(&sizing);
 	result->fit.remarks[span_trim(span_of(result->fit.remarks)).length] = '\0';

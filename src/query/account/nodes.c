@@ -56,6 +56,21 @@ SOURCE(job_column)
 	return column_value(sample->account->series_columns[id], sample->interval, &row);
 }
 
+SOURCE(gpu_figure)
+{
+	const struct gpu_load load =
+		sample->account->is_of_node
+			? gpu_load_of_node(sample->interval)
+			: account_node_usage(sample->account, sample->node)->gpus.last;
+
+	(void)argument;
+	if (!sample->node->slots.count)
+		return value_missing(STATUS_NONE);
+	return id == SERIES_GPUS_BUSY ? load.busy
+	       : id == SERIES_GPU_MEM ? load.mem
+				      : load.allocated;
+}
+
 SOURCE(summed_rss)
 {
 	const struct tally_row *row = sample->node->row;

@@ -315,6 +315,7 @@ static void take_node(const struct account *account, const struct account_contex
 		result->mem_needed = needed;
 		result->mem_limit = value_is_known(limit) ? limit : value_missing(STATUS_NONE);
 	}
+	gpu_verdict_add(&result->gpus, verdict.gpus);
 	result->rss_largest = value_of(MAX(result->rss_largest.number, verdict.largest_rss));
 	/* The peak of a sum over nodes is at least that of each. */
 	if (verdict.rss_peak.number >= result->rss_peak.number || account->nodes.count == 1)

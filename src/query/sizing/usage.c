@@ -228,6 +228,7 @@ int usage_observe(struct usage *usage, const struct query *query)
 		MAX(usage->longest_gap_ns, now->time_ns - query->interval.before->time_ns);
 	observe_launchers(usage, query);
 	observe_cpu(usage, query);
+	gpu_usage_observe(&usage->gpus, &query->interval, &query->table.listed);
 	observe_unreaped(usage, &query->table.listed);
 	for (size_t i = 0; i < query->findings.count; i++)
 		is_kept &= keep_finding(&usage->findings, &query->findings.items[i]);
@@ -297,6 +298,7 @@ struct verdict usage_judge(const struct usage *usage, const struct outcome *outc
 				   has_last_sample ? usage->unreaped[used] : unknown_rest);
 	judge_memory(&verdict, usage, outcome->largest_rss);
 	judge_cpus(&verdict, usage, outcome->elapsed_ns);
+	verdict.gpus = gpu_usage_judge(&usage->gpus);
 	verdict.need.doubt = judge_run(usage, outcome, verdict.running);
 	return verdict;
 }

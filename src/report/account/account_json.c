@@ -3,6 +3,7 @@
 
 #include "document.h"
 #include "proctop/base/clock.h"
+#include "report/gpu_json.h"
 #include "report/json_object.h"
 
 static void put_words(struct object *object, const char *key, const char *text)
@@ -110,6 +111,7 @@ static void put_run(struct object *object, const struct account_result *result)
 	put_value(object, "fit_cpus", advised(fit, fit->cpus_per_task), UNIT_INTEGER);
 	put_value(object, "fit_mem", advised(fit, fit->mem), UNIT_MEMORY);
 	put_value(object, "fit_time", advised(fit, fit->time_s), UNIT_SECONDS);
+	put_gpus(object, &result->gpus, fit->gpus);
 	if (fit->no_advice[0])
 		put_text(object, "no_advice", fit->no_advice);
 	else

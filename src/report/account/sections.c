@@ -19,6 +19,8 @@ static const struct chart charts[] = {
 		{ SERIES_MEM_CHARGED, LINE_PEAK }, { SERIES_MEM_USED, LINE_PEAK },
 		{ SERIES_SWAP_USED, LINE_PEAK }, { SERIES_MEM_LIMIT, LINE_LIMIT },
 		{ SERIES_MEM_TOTAL, LINE_LIMIT } } },
+	{ "GPUs", .lines = { { SERIES_GPUS_BUSY, LINE_MEAN }, { SERIES_GPU_ALLOC, LINE_LIMIT } } },
+	{ "GPU memory", .lines = { { SERIES_GPU_MEM, LINE_PEAK } } },
 	{ "I/O", .lines = { { SERIES_READ, LINE_MEAN }, { SERIES_WRITE, LINE_MEAN },
 		{ SERIES_DISK_READ, LINE_MEAN }, { SERIES_DISK_WRITE, LINE_MEAN } } },
 	{ "Disks", .lines = { { SERIES_NODE_DISK_READ, LINE_MEAN },

@@ -126,6 +126,14 @@ void sheet_of_resources(struct sheet *sheet, int unused)
 	put_resource(sheet,
 		     result->node_count > 1 ? "Memory, on the fullest node" : "Memory, at the peak",
 		     UNIT_MEMORY, result->mem_limit, result->mem_needed);
+	if (result->gpus.is_relevant) {
+		put_resource(sheet, "GPUs, busy on average", UNIT_RATIO, result->gpus.allocated,
+			     result->gpus.busy);
+		put_resource(sheet, "GPUs, used at all", UNIT_COUNT, result->gpus.allocated,
+			     result->gpus.used);
+		put_resource(sheet, "GPU memory, at the peak", UNIT_MEMORY,
+			     value_missing(STATUS_NONE), result->gpus.mem_peak);
+	}
 	put_resource(sheet, "Time", UNIT_SECONDS, result->time_limit, result->elapsed);
 	if (sums_rss)
 		sheet->remark =
