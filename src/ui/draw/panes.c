@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "draw.h"
-#include "ui/panes/pane.h"
+#include "ui/panes/gpu_pane.h"
 
 enum {
 	LEAST_WIDTH = 60,
@@ -62,7 +62,12 @@ proc_file_set panes_prepare(struct ui *ui)
 			kind_at(ui, i)->add_columns(ui, &columns);
 	}
 
+	const bool has_gpus =
+		ui->query->shows_gpus && ui->query->table.view->subject == SUBJECT_TASK;
+	add_named(ui, has_gpus ? gpu_pane.graphed : "", columns.all, &columns.count);
+
 	const size_t graphed = columns.count;
+	add_named(ui, has_gpus ? gpu_pane.others : "", columns.all, &columns.count);
 	for (size_t i = 0; i < PANE_COUNT; i++)
 		add_named(ui, kind_at(ui, i)->others, columns.all, &columns.count);
 	for (size_t i = 0; i < columns.count; i++)
@@ -215,6 +220,8 @@ void panes_draw(struct ui *ui, struct region region)
 
 	draw_frame(ui, region);
 	for (size_t i = 0; i < PANE_COUNT; i++) {
+		const struct pane_kind *kind =
+			i == PANE_COUNT - 1 && gpu_pane_suits(ui) ? &gpu_pane : kind_at(ui, i);
 		struct pane pane = { ui,
 				     ui_selected(ui),
 				     inside(ui, i, 1),
@@ -223,9 +230,9 @@ void panes_draw(struct ui *ui, struct region region)
 				     .graph_cells = graph_cells(ui, is_compact) };
 		struct pen top = inside(ui, i, 0);
 
-		top.x = draw_title(kind_at(ui, i)->title, i ? NULL : pane.row, top);
+		top.x = draw_title(kind->title, i ? NULL : pane.row, top);
 		if (pane.row)
-			kind_at(ui, i)->draw(&pane);
+			kind->draw(&pane);
 		draw_axis(&pane, is_compact ? top : inside(ui, i, region.rows - 1));
 	}
 }
