@@ -281,7 +281,7 @@ static void write_fit(struct summary_page *page)
 	} else {
 		add_limit(page, "needs ", need_memory_limit(own, run->site));
 		buffer_printf(&page->line,
-			      "; the last of this node's %u tasks to end advises for all",
+			      "; the last of this node's %u tasks to end gives the advice for all",
 			      run->place.tasks_on_node);
 		end_line(page, "This task");
 	}

@@ -28,9 +28,8 @@ int report_rules_apply(struct settings *settings, struct error *error)
 	if (!settings->report_count || settings->command)
 		return 0;
 	if (settings->names_format)
-		return error_set(error,
-				 "the report's format goes by its name: FILE.html, FILE.json "
-				 "or text; leave out -f");
+		return error_set(error, "the report's name gives its format: FILE.html, FILE.json "
+					"or text; leave out -f");
 	if (settings->output[0] || settings->report.every_ns)
 		return error_set(error,
 				 "--report writes one account in place of the tables; leave out %s",
@@ -38,7 +37,7 @@ int report_rules_apply(struct settings *settings, struct error *error)
 	if (spec->profile.file[0] || settings->nodes.is_agent)
 		return error_set(
 			error,
-			"--report is of a command, a job, a node or a recording; leave out %s",
+			"--report covers a command, a job, a node or a recording; leave out %s",
 			settings->nodes.is_agent ? "--agent" : "--perf-data");
 	if (spec->view != VIEW_PROCESSES || spec->grouping != GROUP_NONE || spec->shows_threads ||
 	    settings->layouts[VIEW_PROCESSES].columns.text[0] || settings->names_events)

@@ -51,7 +51,7 @@ static bool refuses_command(const struct sizing *sizing)
 			      doubt == DOUBT_LAUNCHER ? context->usage->launcher : "",
 			      doubt_reason(doubt));
 	return !context->node_need &&
-	       REFUSE(sizing, "the last of this node's %u tasks to end advises for all",
+	       REFUSE(sizing, "the last of this node's %u tasks to end gives the advice for all",
 		      context->place.tasks_on_node);
 }
 
@@ -80,7 +80,8 @@ static bool refuses_job(const struct sizing *sizing)
 	    !account_spans_run(account, sizing->context, sizing->result))
 		return REFUSE(sizing, "the samples do not cover the whole run");
 	if (account->launcher[0])
-		return REFUSE(sizing, "%s starts work out of sight", account->launcher);
+		return REFUSE(sizing, "%s starts work that proctop cannot follow",
+			      account->launcher);
 	return !has_every_node(sizing) &&
 	       REFUSE(sizing, "it may have run on nodes that this report does not cover");
 }
@@ -261,7 +262,7 @@ void fit_advise(const struct account *account, const struct account_context *con
 	const bool is_command = result->subject == ACCOUNT_OF_COMMAND;
 
 	result->fit.gpus = value_missing(STATUS_UNSUPPORTED);
-	if ((job && job->number != JOB_SLURM && REFUSE(&sizing, "it is no job of Slurm's")) ||
+	if ((job && job->number != JOB_SLURM && REFUSE(&sizing, "it is not a Slurm job")) ||
 	    refuses_ending(&sizing) || (is_command ? refuses_command : refuses_job)(&sizing))
 		return;
 	if (is_command) {

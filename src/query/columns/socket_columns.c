@@ -182,7 +182,7 @@ static const struct column columns[] = {
 	COLUMN("receiver_limited", "HELD%", UNIT_PERCENT, 5, 0, window_limited, 0,
 	       "Time in which it had data to send, and the TCP receiver had no room"),
 	COLUMN("held_by", "HELD-BY", UNIT_TEXT, 7, 0, held_by, 0,
-	       "receiver, where that is what holds this sender back"),
+	       "Says receiver where the other end reads too slowly for this sender"),
 	COLUMN("inode", "INODE", UNIT_INTEGER, 6, COLUMN_RISING, number, SOCKET_INODE,
 	       "The number in its link, socket:[INODE]"),
 };

@@ -68,7 +68,7 @@ static const struct column columns[] = {
 	TRAFFIC("tcp_in", "IN/s", UNIT_BYTE_RATE, 6, FIGURE(IN),
 		"Received over TCP, loopback included, without headers"),
 	TRAFFIC("tcp_out", "OUT/s", UNIT_BYTE_RATE, 6, FIGURE(OUT),
-		"Sent over TCP and acknowledged, likewise"),
+		"Sent over TCP and acknowledged, loopback included, without headers"),
 	TRAFFIC("tcp", "TCP/s", UNIT_BYTE_RATE, 6, FIGURE(IN) | FIGURE(OUT),
 		"tcp_in plus tcp_out"),
 	TRAFFIC("tcp_loopback", "LOOP/s", UNIT_BYTE_RATE, 6, FIGURE(LOOPBACK_IN) | FIGURE(LOOPBACK_OUT),

@@ -165,7 +165,7 @@ static const struct view views[VIEW_COUNT] = {
 		{ "0pid 3user 3job 0ended 2elapsed 1cpu_time 2rss_peak 4read_total 4write_total "
 		  "7disk_read_total 7disk_write_total 0exit_status 1exit_signal 5count 0@",
 		  "ended" },
-		.key = 'x', .short_title = "End",
+		.key = 'x',
 		.inside = VIEW_ENDED, .has_total = true, .lists_ended = true },
 	[VIEW_PROFILE] = { "profile", "Profile", SUBJECT_PROFILE_ENTRY, profile_rows_build,
 		{ "0self 6self_bar 0total 2samples 1binary 0function",
@@ -175,7 +175,7 @@ static const struct view views[VIEW_COUNT] = {
 };
 
 static const struct grouping_rule rules[GROUP_COUNT] = {
-	[GROUP_NONE] = { "none", SUBJECT_TASK, NULL, "A row for each" },
+	[GROUP_NONE] = { "none", SUBJECT_TASK, NULL, "No groups" },
 	[GROUP_TREE] = { "tree", SUBJECT_TASK, NULL, "Children under their parents" },
 	[GROUP_SUBTREE] = { "subtree", SUBJECT_TASK, NULL, "A tree, each row with all its descendants" },
 	[GROUP_JOB] = { "job", SUBJECT_TASK, "job", "A row for each job or container" },

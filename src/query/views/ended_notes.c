@@ -68,5 +68,5 @@ void ended_notes_add(const struct query *query, struct notes *notes)
 		     "When over %d short processes end in one sample, they are summed by name",
 		     ENDED_LISTED_SINGLY);
 	if (state.is_shortened)
-		NOTE(notes, "Only the latest are kept; --record keeps all");
+		NOTE(notes, "Only the latest ended processes are kept; --record keeps all");
 }

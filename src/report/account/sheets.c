@@ -137,7 +137,7 @@ void sheet_of_resources(struct sheet *sheet, int unused)
 	put_resource(sheet, "Time", UNIT_SECONDS, result->time_limit, result->elapsed);
 	if (sums_rss)
 		sheet->remark =
-			"This Slurm holds summed RSS against the limit, in which a shared page "
+			"This Slurm compares summed RSS with the limit, in which a shared page "
 			"counts once for each process.";
 }
 

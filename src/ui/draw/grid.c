@@ -83,7 +83,16 @@ static enum style text_style(const struct column *column, const char *text, cons
 	return task && task_is_kernel_thread(task) ? STYLE_FAINT : STYLE_PLAIN;
 }
 
-/* Zeros and unknowns recede too. Address space and idle time are large at no cost. */
+/* Address space, idle time and sleep are large at no cost. */
+static bool is_harmless(const struct column *column)
+{
+	return span_lists(span_of("vsize,cpu_idle,counter_coverage,progress,blocked,blocked_sleep,"
+				  "blocked_poll,"
+				  "blocked_child,blocked_terminal"),
+			  column->name);
+}
+
+/* Zeros and unknowns recede too. */
 static enum style number_style(const struct column *column, const struct cell *cell,
 			       const struct row *row)
 {
@@ -97,11 +106,8 @@ static enum style number_style(const struct column *column, const struct cell *c
 	const enum style style = magnitude_style(
 		cell->value.number,
 		column->flags & COLUMN_UNIT_OF_ROW ? row->label_column->unit : column->unit);
-	if (style != STYLE_FAINT &&
-	    (strcmp(column->name, "vsize") == 0 || strcmp(column->name, "cpu_idle") == 0 ||
-	     strcmp(column->name, "counter_coverage") == 0))
-		return STYLE_PLAIN;
-	return style;
+	return style != STYLE_FAINT && style != STYLE_PLAIN && is_harmless(column) ? STYLE_PLAIN
+										   : style;
 }
 
 static enum style cell_style(const struct column *column, const struct cell *cell,
@@ -110,8 +116,8 @@ static enum style cell_style(const struct column *column, const struct cell *cel
 	if (cell->value.status == STATUS_BLOCKED || cell->value.status == STATUS_PARTIAL ||
 	    cell_stands_out(line->row, column))
 		return STYLE_WARNING;
-	if (line->is_total)
-		return STYLE_STRONG;
+	if (line->is_total) /* its wide text only explains the line */
+		return cell->text && column->flags & COLUMN_WIDE ? STYLE_FAINT : STYLE_STRONG;
 	if (column->flags & COLUMN_NAMES_JOB && cell->value.text) /* a stray's has no value */
 		return value_is_known(cell->value) ? STYLE_PLAIN : STYLE_WARNING;
 	return cell->text ? text_style(column, cell->text, row_task(line->row))

@@ -50,6 +50,20 @@ static const char *row_mark(const struct ui *ui, const struct pen *pen, const st
 						 : pen_symbol(pen, "↓", "v");
 }
 
+/* Says what narrows the list, or what would be in it. */
+static const char *why_empty(const struct spec *spec)
+{
+	const struct view *view = spec_view(spec);
+
+	if (spec_where(spec)[0])
+		return "no row meets the condition";
+	if (spec->selection.filter[0] && view->subject == SUBJECT_TASK)
+		return "no process matches the filter";
+	if (view->lists_ended)
+		return "no process was seen to end";
+	return view->has_remainder ? "no TCP connection or port was found" : "";
+}
+
 static void draw_empty_table(const struct ui *ui)
 {
 	struct pen pen = screen_pen(ui, ui->regions[REGION_TABLE].y);
@@ -76,7 +90,8 @@ static void draw_empty_table(const struct ui *ui)
 		 !selection_narrows_cgroups(&ui->spec->selection))
 		paint(&pen, STYLE_FAINT, " No job or container has a process here.");
 	else if (status == STATUS_OK)
-		paint(&pen, STYLE_FAINT, " Nothing to list.");
+		paintf(&pen, STYLE_FAINT, " Nothing to list%s%s.",
+		       why_empty(ui->spec)[0] ? ": " : "", why_empty(ui->spec));
 }
 
 void table_draw(struct ui *ui, struct region region)

@@ -55,6 +55,7 @@ static bool gather_details(const struct query *query, const struct row *row, det
 
 		if (value.status == STATUS_NONE || (value.text && !value.text[0]) ||
 		    says_nothing(column, row) ||
+		    (column->proc_files & PROC_FILE(FROM_GPUS) && !query->shows_gpus) ||
 		    (column->proc_files & PROC_FILE(FROM_PERF) && !value_is_known(value)))
 			continue;
 		if (value_is_known(value) && value.text)

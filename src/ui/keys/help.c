@@ -19,6 +19,7 @@ static const char legend[] =
 	"Memory pane\tThe bar is RSS: its own, its share of shared pages, others' share. The first "
 	"two are PSS\n"
 	"Graphs\tThe last 60 refreshes, from zero up; now is at the right, and dots were not read\n"
+	"WALL-TIME\tSolid is running; shaded is waiting for a CPU; a word is what it waits for\n"
 	"stray\tA user's process outside every job, on a batch node\n"
 	"unaccounted\tPer cent of the node that no listed process explains\n"
 	"Pressure\tPer cent of the last 10 s in which a task had to wait\n";

@@ -54,7 +54,7 @@ void signals_pick(struct ui *ui)
 	dialog_open(ui, &menu, "Signal for %s", targets_describe(ui, ACTION_SIGNAL, text));
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		dialog_add(&ui->dialog,
-			   string_printf(text, sizeof text, "%d %s", signals[i].number,
+			   string_printf(text, sizeof text, "%-2d %s", signals[i].number,
 					 signals[i].name),
 			   signals[i].effect, signals[i].number, MARK_NONE);
 }

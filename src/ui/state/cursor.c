@@ -33,7 +33,10 @@ static void set_row(struct cursor *cursor, const row_array *rows, size_t index)
 	cursor->has_id = true;
 }
 
-/* Until the user chooses, the panes describe the top row; but not one that leads only briefly. */
+/*
+ * Until the user chooses, the panes describe the top row; but not one that leads only briefly.
+ * A view's first samples have no rates yet, so their order is no reason to stay.
+ */
 static bool should_return_to_top(struct cursor *cursor, const row_array *rows, uint64_t sample)
 {
 	const struct row_id leader = row_id_of(&rows->items[0]);
@@ -42,7 +45,8 @@ static bool should_return_to_top(struct cursor *cursor, const row_array *rows, u
 		cursor->leader = leader;
 		cursor->leads_since = sample;
 	}
-	return sample <= 2 || sample > cursor->leads_since || cursor_is_docked(cursor);
+	return sample - cursor->first_sample <= 2 || sample > cursor->leads_since ||
+	       cursor_is_docked(cursor);
 }
 
 /* Searches outwards from the row's last place, as rows seldom move far. `row_count` if gone. */
@@ -94,6 +98,8 @@ void cursor_follow(struct cursor *cursor, const row_array *rows, size_t row_limi
 		return;
 	cursor->top = MIN(cursor->top, last_top(cursor));
 
+	if (!cursor->has_id)
+		cursor->first_sample = sample;
 	set_row(cursor, rows, cursor->has_id ? follow_row(cursor, rows) : 0);
 	if (!cursor->is_pinned && should_return_to_top(cursor, rows, sample))
 		set_row(cursor, rows, 0);

@@ -21,6 +21,7 @@ struct cursor {
 	size_t top;
 	size_t page_rows;
 	size_t row_count;
+	uint64_t first_sample; /* at which it had a row */
 	struct row_id leader;
 	uint64_t leads_since;
 };

@@ -70,7 +70,7 @@ def test_files_in_tmpfs_count(proctop, programs, line):
     ("ulimit -v 60000; exec steps hold 100", "did not finish"),
     ("steps hold 16; kill -9 $$", "did not finish"),
     ("steps burn 300 >&- 2>&- &", "has not finished"),
-    ("cp $(which sleep) srun; srun 0.3", "srun starts work out of sight"),
+    ("cp $(which sleep) srun; srun 0.3", "srun starts work that proctop cannot follow"),
     ("cp $(which sleep) mpirun; mpirun 0.3", "mpirun starts work"),
 ])
 def test_nothing_is_advised_for_work_that_was_not_seen_to_its_end(proctop, programs, line, reason):

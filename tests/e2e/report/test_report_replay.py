@@ -121,7 +121,7 @@ def test_format_1_has_what_it_lacks_as_unrecorded(proctop):
     (["--report", "copy.html"], "would overwrite the recording"),
     (["--report", "no/such.html"], "cannot write to no/such.html"),
     (["--report", "/dev/full"], "No space left"),
-    (["--report", "-", "-f", "json"], "goes by its name"),
+    (["--report", "-", "-f", "json"], "name gives its format"),
     (["--report", "-", "--group", "user"], "has its own tables"),
 ])
 def test_refusals(proctop, hour, arguments, words):

@@ -146,7 +146,7 @@ def test_search(show, trio):
 def test_filter(show, trio, key):
     ant, whale, dog = (process.pid for process in trio)
     screen = show("-o", "rss", on=trio)
-    screen.press(key, "whalex").until("Nothing to list")
+    screen.press(key, "whalex").until("Nothing to list: no process matches the filter.")
     screen.press("BSpace").until_ids(whale)
     assert "filter: whale" in screen.press("Enter").until("F10 Quit")
     assert "filter:" not in screen.press("Escape").until_ids(whale, dog, ant)

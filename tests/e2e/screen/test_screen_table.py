@@ -41,6 +41,15 @@ def test_programs_stand_out_and_folders_go_first(show, root):
     screen.resize(250, 35).until(f"{PYTHON} /home/u/projects/train.py --epochs 90")
 
 
+def test_every_view_of_commands_shows_the_program_and_its_script(show, root):
+    root.process(11, "python3", command=[PYTHON, "/home/u/projects/train.py", "--epochs", "90"])
+    root.process(12, "java", command=["/usr/lib/jvm/17/bin/java", "-Xmx8g", "-jar", "/opt/app.jar"])
+    screen = show("--root", root, "--no-panes", ready=READY)
+    for key, tab in [("m", "[Memory]"), ("i", "[I/O]"), ("e", "[Counters]")]:
+        screen.press(key).until(lambda frame, tab=tab: tab in frame and " python3 train.py" in frame
+                                and frame.search(r" java .*app\.jar$"))
+
+
 def test_the_arrow_is_on_the_column_that_gives_the_order(show, root):
     root.process(10, "idle")
     root.process(11, "make")
