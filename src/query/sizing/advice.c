@@ -17,8 +17,8 @@ const char *doubt_reason(enum doubt doubt)
 		[DOUBT_FAILED] =
 			"the command did not finish, so it may need more than it got to use",
 		[DOUBT_OOM_KILL] = "the kernel killed a process in its cgroup for lack of memory",
-		[DOUBT_LAUNCHER] = " starts work that proctop cannot follow; put `proctop --` "
-				   "before what it runs",
+		[DOUBT_LAUNCHER] = (" starts work that proctop cannot follow; put `proctop --` "
+				    "before what it runs"),
 		[DOUBT_LEFT_RUNNING] = "the work has not finished; make the command wait for it",
 		[DOUBT_UNSAMPLED] = "proctop could not sample part of the run",
 		[DOUBT_OTHER_TASK] = "another task's summary says why",
