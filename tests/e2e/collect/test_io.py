@@ -61,7 +61,9 @@ def test_cached_reader(watch, spawn, on_disk):
     proctop = watch("--view", "io", "-p", pid)
     (moved,) = run_until([proctop], [pid], rchar=8 * MIB)
     assert amount(proctop.seen, pid, "read") == pytest.approx(moved["rchar"], rel=0.1)
-    assert amount(proctop.seen, pid, "disk_read") == 0
+    # The kernel may drop a few of its pages at any time.
+    assert amount(proctop.seen, pid, "disk_read") == pytest.approx(moved["read_bytes"], rel=0.1)
+    assert moved["read_bytes"] < moved["rchar"] / 2
 
 
 def assert_written(reports, pid, own_mib, children_mib):
