@@ -7,7 +7,7 @@
 #include "proctop/model/job.h"
 
 /* The energy counter moves in steps, which blur the mean of anything shorter. */
-#define LEAST_ENERGY_NS (500 * NS_PER_MS)
+#define LEAST_ENERGY_NS 5e8
 
 struct value gpu_why_absent(const struct entity *gpu)
 {
@@ -248,7 +248,7 @@ static enum status status_of_node(const struct interval *interval)
 	const struct entity_list *gpus = interval->now->lists[LIST_GPUS];
 
 	if (!gpus)
-		return interval->is_past ? STATUS_UNRECORDED : STATUS_PENDING;
+		return interval->is_past ? STATUS_UNRECORDED : STATUS_UNSUPPORTED;
 	if (!status_is_known(gpus->status))
 		return gpus->status;
 	return snapshot_gpu_count(interval->now) ? STATUS_OK : STATUS_UNSUPPORTED;

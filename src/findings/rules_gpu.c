@@ -79,7 +79,7 @@ static void examine_loss(struct rule_context *context, const struct member *gpu,
 			: largest_client(interval, interval->before, gpu->entity);
 	rule_context_report(context, subject,
 			    "its work has failed, and an administrator has to reset it or the node",
-			    "lost: the driver cannot reach %.48s", text_chars(gpu->entity->name));
+			    "the driver has lost it (%.48s)", text_chars(gpu->entity->name));
 }
 
 void rule_gpu_lost(struct rule_context *context)

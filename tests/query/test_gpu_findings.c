@@ -136,7 +136,7 @@ static void a_power_cap_is_no_fault_but_heat_and_loss_are(void **state)
 	gpus[0].throttle |= THROTTLE_HEAT;
 	assert_string_equal(findings_after(fake, 7), "GPU 0: slowed down by heat, at 91 C");
 	gpus[0] = (struct fake_gpu){ .flags = GPU_IS_LOST, .hides_load = true };
-	assert_string_equal(findings_after(fake, 20), "GPU 0: lost: the driver cannot reach GPU-a");
+	assert_string_equal(findings_after(fake, 20), "GPU 0: the driver has lost it (GPU-a)");
 	assert_string_equal(fake->query.findings.items[0].job, "7");
 }
 

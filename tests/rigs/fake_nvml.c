@@ -3,7 +3,8 @@
  * poll, and its GPUs must stay in their lines. A line is a word and KEY=NUMBER pairs; sizes are in
  *MiB:
  *
- *	driver init=9 hang_init=1 hang=1 crash=1 wide=1 rubbish=1 no_loads=1 flicker=1 slow_ms=40
+ *	driver init=9 hang_init=1 hang=1 crash=1 wide=1 rubbish=1 no_loads=1 flicker=1
+ *		slow_init=1 slow_ms=40
  *	gpu id=1 busy=50 used=100 total=1000 watts=250 celsius=60 throttle=32 sm=5 xid=79 lost=1
  *denied=1 instance id=2 used=10 total=100	an instance of the GPU above process pid=1 mem=10
  *busy=50 list=2	on the GPU or instance above; list 2 is that of MPS
@@ -125,6 +126,8 @@ unsigned nvmlInit_v2(void)
 	(void)puts("This library prints, as NVIDIA's stub does.");
 	(void)fflush(stdout);
 	hang_while("hang_init");
+	if (plays("slow_init"))
+		sleep(1);
 	return plays("init") ? (unsigned)value(lines, "init") : RESULT_SUCCESS;
 }
 

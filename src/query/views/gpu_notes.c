@@ -39,7 +39,7 @@ struct gpu_news {
 static void take_node(struct gpu_news *news, const struct snapshot *now)
 {
 	const unsigned trouble = now->restrictions.gpu_trouble;
-	const size_t count = snapshot_gpu_count(now);
+	const size_t count = now->lists[LIST_GPUS] ? snapshot_gpu_count(now) : 0;
 
 	news->lists += now->lists[LIST_GPUS] != NULL;
 	news->gpus += count;

@@ -80,13 +80,14 @@ static void draw_meter(const struct gpu_totals *totals, struct pen pen, struct v
 static void put(const struct ui *ui, struct pen *pen, const char *word, struct gathered figure,
 		enum unit unit, const char *suffix)
 {
-	const struct label label = value_label(gathered_value(figure), unit, ui->spec);
+	const struct label label = value_label(value_of(figure.number), unit, ui->spec);
 
 	if (!figure.is_known ||
-	    (int)(strlen(word) + strlen(label.text) + strlen(suffix)) > pen_room(pen))
+	    (int)(strlen(word) + strlen(label.text) + strlen(suffix)) >= pen_room(pen))
 		return;
 	paint(pen, STYLE_FAINT, word);
-	paintf(pen, STYLE_PLAIN, "%s%s", label.text, suffix);
+	paintf(pen, STYLE_PLAIN, "%s%s%s", label.text, suffix,
+	       gathered_value(figure).status == STATUS_PARTIAL ? "+" : "");
 }
 
 static void draw_figures(const struct ui *ui, struct pen *pen, const struct gpu_totals *totals)

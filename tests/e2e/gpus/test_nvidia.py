@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from fake_gpus import SOURCES, build_library, gpus, helpers_of, needs_mounts, nvml_library  # noqa: F401
+from fake_gpus import SOURCES, build_library, gpus, helpers_of, nvml_library  # noqa: F401
 from fake_root import column, rows_by
 from harness import CONDA, MIB, NOBODY, RIGS, needs, needs_root, row_of, state_of, status_of, wait_for
+from nodes import stand_ins  # noqa: F401
 from screen import needs_tmux, terminal  # noqa: F401
 
 pytestmark = needs("cc")
@@ -121,9 +122,28 @@ def test_mig_mps_and_processes_that_are_not_visible(watch, gpus, pids):
 def test_a_figure_covers_a_long_interval(proctop, gpus):
     """The GPU is busy in every other second, so any one moment has 0 or 100."""
     gpus.play("gpu id=0 busy=100 used=0 total=1000", driver="flicker=1")
-    first, second = proctop.reports("--view", "gpus", count=2, delay=2, env=gpus.env)
+    report = proctop.report("--view", "gpus", delay=2, env=gpus.env)
 
-    assert second["rows"][0]["gpu"] == approx(50, abs=50 * abs(second["interval"] - 2) + 15)
+    assert 25 < report["rows"][0]["gpu"] < 75
+
+
+def test_the_first_report_waits_for_a_slow_library(proctop, gpus):
+    gpus.play(BUSY, driver="slow_init=1 slow_ms=40")
+
+    assert column(proctop.report("--view", "gpus", env=gpus.env), "gpu") == [90]
+
+
+def test_gpus_of_several_nodes_are_in_one_table(watch, proctop, gpus, pids, stand_ins):
+    gpus.play(BUSY, f"process pid={pids[0]} mem=500 busy=90")
+    nodes = stand_ins(a='exec sh -c "$2"', b='exec sh -c "$2"', c='unset FAKE_NVML; exec sh -c "$2"')
+    env = {"PATH": f"{Path(proctop.path).parent}:{os.environ['PATH']}"}
+    rows = watch(*nodes, "--view", "gpus", env=env).until(
+        lambda report: column(report, "gpu") == [90, 90])["rows"]
+    (group,) = watch(*nodes, "-p", pids[0], "--group", "name", "--columns", "gpu,gpu_mem,gpu_ids", env=env).until(
+        lambda report: column(report, "gpu") == [180])["rows"]
+
+    assert [(row["host"], row["gpu_id"]) for row in rows] == [("a", "0"), ("b", "0")]
+    assert (group["gpu_mem"], group["gpu_ids"]) == (1000 * MIB, "0")
 
 
 @pytest.mark.threaded
@@ -153,8 +173,9 @@ def test_a_hang_a_lost_gpu_and_a_crash(watch, gpus, pids):
 
 
 @needs_tmux
-@pytest.mark.parametrize("_", [pytest.param(0, marks=needs_mounts)])
-def test_the_screen_goes_on_while_the_library_hangs(proctop, terminal, gpus, pids, spawn, _):
+@needs_root
+@needs("unshare")
+def test_the_screen_goes_on_while_the_library_hangs(proctop, terminal, gpus, pids, spawn):
     gpus.play(BUSY, f"process pid={pids[0]} mem=500 busy=90", IDLE, driver="hang_init=1")
     screen = terminal(*gpus.with_driver(2, proctop.path, "-d", 0.2, "-F", "sleep"))
     screen.until(lambda frame: "GPU pending" in frame and pids[0] in frame.ids)
@@ -179,8 +200,9 @@ def test_the_screen_goes_on_while_the_library_hangs(proctop, terminal, gpus, pid
     wait_for(lambda: state_of(helper) in ("gone", "Z"), "the helper's end")
 
 
-@pytest.mark.parametrize("_", [pytest.param(0, marks=needs_mounts)])
-def test_it_starts_by_itself_only_for_a_driver_whose_gpus_are_awake(watch, gpus, pids, _):
+@needs_root
+@needs("unshare")
+def test_it_starts_by_itself_only_for_a_driver_whose_gpus_are_awake(watch, gpus, pids):
     gpus.play(BUSY, f"process pid={pids[0]} mem=500 busy=90")
     for watching in watch("-p", pids[0]), watch("-p", pids[0], drivers=1, asleep=True):
         reports = [watching.until(bool) for _ in range(2)]

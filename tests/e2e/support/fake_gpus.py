@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import RIGS, needs, needs_root
+from harness import RIGS
 
 SOURCES = RIGS.parents[1] / "src"
-needs_mounts = [needs_root, needs("unshare")]
 
 
 def build_library(folder, *flags):
