@@ -105,6 +105,12 @@ static int await_slow_reads(const struct batch *batch, int64_t deadline_ns)
 	}
 }
 
+/* NVIDIA's library can take seconds to start, and the first report needs two of its answers. */
+static bool awaits_gpus(const struct query *query)
+{
+	return query->shows_gpus || query->sent.lists & GPU_LISTS;
+}
+
 static int take_sample(const struct batch *batch)
 {
 	const bool is_priming = !batch->query->interval.now;
@@ -117,7 +123,7 @@ static int take_sample(const struct batch *batch)
 		return MIN(result, 0);
 
 	int64_t patience_ns = batch->options->timeout_ns;
-	if (is_priming)
+	if (is_priming && !awaits_gpus(batch->query))
 		patience_ns = MIN(patience_ns, MAX(batch->query->spec->delay_ns, LEAST_PRIMING_NS));
 
 	const int64_t deadline_ns = clock_now_ns() + patience_ns;
@@ -199,7 +205,8 @@ static int run(struct batch *batch, bool *was_writing)
 		due_ns = clock_next_beat(due_ns, next_delay_ns(batch), clock_now_ns());
 		result = take_sample(batch);
 		/* Sampling starts only once the first sample has found the tasks. */
-		if (spec_view(batch->query->spec)->is_sampled && !batch->query->interval.before)
+		if ((spec_view(batch->query->spec)->is_sampled || awaits_gpus(batch->query)) &&
+		    !batch->query->interval.before)
 			due_ns = clock_now_ns() + next_delay_ns(batch);
 		if (result == 0)
 			result = record(batch);

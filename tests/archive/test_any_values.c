@@ -33,7 +33,7 @@ static void test_every_view_takes_random_snapshots(void **state)
 {
 	static const enum view_id views[] = { VIEW_PROCESSES, VIEW_MEMORY, VIEW_IO,
 					      VIEW_COUNTERS,  VIEW_JOBS,   VIEW_CPUS,
-					      VIEW_DEVICES };
+					      VIEW_DEVICES,   VIEW_GPUS,   VIEW_GPU_CLIENTS };
 
 	(void)state;
 	for (uint64_t seed = 1; seed <= 3; seed++) {

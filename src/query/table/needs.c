@@ -391,7 +391,7 @@ static void want_gpus(const struct query *query, const struct viewport *viewport
 		      struct demand *demand)
 {
 	const struct table *table = &query->table;
-	proc_file_set chosen = table->sort->proc_files;
+	proc_file_set chosen = table->sort->proc_files | where_proc_files(query);
 	bool has_driver = false;
 
 	for (size_t i = 0; i < table->column_count; i++)

@@ -7,15 +7,15 @@ static const char *const troubles[GPU_TROUBLE_COUNT] = {
 	[GPU_TROUBLE_CRASHED] =
 		"GPU figures are pending: NVIDIA's library has crashed; restart proctop",
 	[GPU_TROUBLE_NO_LIBRARY] =
-		"No figures of NVIDIA GPUs: libnvidia-ml.so.1 and nvidia-smi are missing",
-	[GPU_TROUBLE_NO_DRIVER] = "No figures of NVIDIA GPUs: their driver is not loaded",
+		"Cannot read NVIDIA GPUs: libnvidia-ml.so.1 and nvidia-smi are missing",
+	[GPU_TROUBLE_NO_DRIVER] = "Cannot read NVIDIA GPUs: their driver is not loaded",
 	[GPU_TROUBLE_MISMATCH] =
-		"No figures of NVIDIA GPUs: the driver and its library differ in version",
-	[GPU_TROUBLE_DENIED] = "No figures of NVIDIA GPUs: this user may not open /dev/nvidiactl",
+		"Cannot read NVIDIA GPUs: the driver and its library differ in version",
+	[GPU_TROUBLE_DENIED] = "Cannot read NVIDIA GPUs: this user may not open /dev/nvidiactl",
 	[GPU_TROUBLE_FAILED] =
-		"No figures of NVIDIA GPUs: their library cannot start; try nvidia-smi",
+		"Cannot read NVIDIA GPUs: their library cannot start; try nvidia-smi",
 	[GPU_TROUBLE_NOT_LOCAL] =
-		"No figures of NVIDIA GPUs under --root: run proctop on the node itself",
+		"Cannot read NVIDIA GPUs under --root: run proctop on the node itself",
 };
 
 static bool shows_gpus(const struct table *table)
@@ -79,10 +79,11 @@ void gpu_notes_add(const struct query *query, struct notes *notes)
 	if (!news.gpus && !news.troubles && !news.unseen)
 		NOTE(notes, "No GPU of NVIDIA, AMD or Intel was found");
 	if (news.unseen && (subject != SUBJECT_TASK || query->table.view->lists_jobs))
-		NOTE(notes, "%zu more GPU%s out of sight, as from inside a job or a container",
+		NOTE(notes, "%zu more GPU%s not visible, as from inside a job or a container",
 		     news.unseen, news.unseen == 1 ? " is" : "s are");
 	if (news.hidden_mem > 0 && subject != SUBJECT_GPU_CLIENT)
-		NOTE(notes, "%s of GPU memory is of no visible process; see --view gpu_processes",
+		NOTE(notes,
+		     "%s of GPU memory belongs to no visible process; see --view gpu_processes",
 		     units_bytes(news.hidden_mem, MEMORY_UNIT_AUTO).text);
 	if (news.flags & GPU_IS_SPLIT && subject != SUBJECT_TASK)
 		NOTE(notes, "With MIG, NVIDIA's driver does not tell how busy a GPU is");

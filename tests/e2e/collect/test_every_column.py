@@ -3,6 +3,7 @@ import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+from fake_gpus import gpus, nvml_library  # noqa: F401
 from harness import status_of
 
 
@@ -40,8 +41,10 @@ def test_each_column_of_a_process_gets_an_answer_on_its_own(proctop, spawn):
                                          columns))
 
 
-def test_every_column_of_a_thread_and_of_every_other_view_gets_an_answer(proctop, spawn):
+def test_every_column_of_a_thread_and_of_every_other_view_gets_an_answer(proctop, gpus, spawn):
     pid = spawn("sh", "-c", "while :; do :; done").pid
+    gpus.play("gpu id=0 busy=9 used=1 total=9 watts=9", f"process pid={pid} mem=1 busy=9")
+    proctop.env.update(gpus.env)
     listing = columns_by_view(proctop)
     assert not never_answered(proctop, listing.pop("cpu"), "-p", pid, "--threads")
     assert {"cpus", "files", "hosts"} <= set(listing)

@@ -70,7 +70,7 @@ def test_the_view_has_the_figures_of_each_gpu(watch, gpus, pids, user):
     assert {name: busy[name] for name in expected} == expected
     assert busy["energy"] / idle["energy"] == approx(250 / 70, rel=0.01)
     assert (idle["gpu"], idle["count"], status_of(idle, "gpu_sm")) == (0, 0, "unsupported")
-    assert "64M of GPU memory is of no visible process" in notes_of(report)
+    assert "64M of GPU memory belongs to no visible process" in notes_of(report)
 
 
 @pytest.mark.parametrize("driver, suffix", [("", "_v3"), ("wide=1", "_v3"), ("rubbish=1", "_v3"),
@@ -210,7 +210,7 @@ def test_it_starts_by_itself_only_for_a_driver_whose_gpus_are_awake(watch, gpus,
 
     assert watch("-p", pids[0], drivers=1).until(is_measured)["rows"][0]["gpu"] == 90
     report = watch("--view", "gpus", drivers=2, asleep=True).until(is_measured)
-    assert column(report, "gpu") == [90] and "1 more GPU is out of sight" in notes_of(report)
+    assert column(report, "gpu") == [90] and "1 more GPU is not visible" in notes_of(report)
     gpus.play(driver="init=18")
     watch("--view", "gpus", drivers=1).until(lambda report: "differ in version" in notes_of(report))
 
