@@ -13,7 +13,7 @@
 
 #define AGGREGATE_EVERY_NS (100 * NS_PER_MS)
 
-/* So many samples a second take about 5% of a CPU, and so many frames cost as much as a sample. */
+/* To stay under 10% of a CPU: so many samples a second, and each so many frames count as one. */
 enum {
 	SAMPLES_PER_S = 4000,
 	FRAMES_PER_SAMPLE = 100,

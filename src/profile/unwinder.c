@@ -301,6 +301,9 @@ void unwinder_walk(struct unwinder *unwinder, const struct address_space *space,
 		return;
 	}
 	add_user_frame(&walk, address);
-	if (!walk.has_copy || !unwind_copy(&walk))
+	/* During an exec the registers are the old program's, and the mappings the new one's. */
+	if (!walk.site->is_mapped)
+		add_gap(&walk);
+	else if (!walk.has_copy || !unwind_copy(&walk))
 		follow_chain(&walk);
 }

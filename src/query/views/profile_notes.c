@@ -100,7 +100,8 @@ void profile_notes_add(const struct query *query, struct notes *notes)
 		NOTE(notes, "%s", profile->damage.text);
 	if (profile->refusal)
 		NOTE(notes, "no profile: %s", refusal_text(profile->refusal));
-	else if (has_no_target(&query->sent.profile))
+	/* A command's last report always comes after its end. */
+	else if (has_no_target(&query->sent.profile) && !query->spec->selection.ancestor)
 		NOTE(notes, "nothing to sample: the process has ended, or none is selected");
 	note_losses(query, profile, notes);
 	for (size_t i = 0; i < MIN(profile->warnings.count, WARNINGS_SHOWN); i++)
