@@ -110,10 +110,44 @@ static void test_an_old_kernel_samples_threads_and_no_children(void **state)
 	perf_host_free(host);
 }
 
+/* As on a machine whose CPUs together give 4.5 times the limit. */
+static void test_past_the_limit_a_sample_weighs_for_several(void **state)
+{
+	struct perf_host *host = perf_host_new();
+	struct perf_sampler *sampler = sample_self(host);
+	struct record_queue queue = { 0 };
+	const struct record *record;
+	uint64_t kept = 0;
+
+	(void)state;
+	perf_sampler_limit(sampler, 1000);
+	sampler->thinning = (struct thinning){ sampler->thinning.most_per_s, .seen = 4500000,
+					       .since_ns = clock_now_ns() - 1000 * NS_PER_S };
+	perf_sampler_collect(sampler);
+	assert_int_equal(sampler->thinning.keeps_one_in, 5);
+	assert_int_equal(perf_sampler_drain(sampler, &queue), 0);
+	record_queue_free(&queue);
+
+	perf_sampler_limit(sampler, 0);
+	spin(NULL);
+	assert_int_equal(perf_sampler_drain(sampler, &queue), 0);
+	while ((record = record_queue_pop(&queue, UINT64_MAX))) {
+		kept += record->kind == RECORD_SAMPLE;
+		if (record->kind == RECORD_SAMPLE &&
+		    sampler->event.codes->type == PERF_TYPE_SOFTWARE)
+			assert_in_range(record->sample.period, 5 * NS_PER_MS, 6 * NS_PER_MS);
+	}
+	assert_in_range(kept, SPIN_NS / NS_PER_MS / 10, sampler->thinning.seen / 5 + 1);
+	record_queue_free(&queue);
+	perf_sampler_close(sampler);
+	perf_host_free(host);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_thread_with_two_events_counts_once),
+		cmocka_unit_test(test_past_the_limit_a_sample_weighs_for_several),
 		cmocka_unit_test(test_an_old_kernel_samples_threads_and_no_children),
 	};
 

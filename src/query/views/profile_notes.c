@@ -24,7 +24,7 @@ static void note_events(const struct query *query, const struct profile *profile
 				      event->name->chars);
 	}
 	if (!chosen && profile->events.count)
-		NOTE(notes, "the file has no event '%s'; it has %s", query->spec->profile.event,
+		NOTE(notes, "The file has no event '%s'; it has %s", query->spec->profile.event,
 		     others[0] ? others : "no samples");
 	else if (others[0] && !query->spec->profile.event[0])
 		NOTE(notes, "%s chooses among the file's other events: %s",
@@ -37,8 +37,8 @@ static void note_gaps(const struct profile *profile, struct notes *notes)
 		if (profile->gaps & REFUSAL_BIT(gap))
 			NOTE(notes, "%s%s",
 			     gap == REFUSAL_PARANOID_KERNEL || gap == REFUSAL_PARANOID_KERNEL_ADMIN
-				     ? ""
-				     : "left out: ",
+				     ? "User mode only: "
+				     : "Left out: ",
 			     refusal_text(gap));
 }
 
@@ -50,7 +50,7 @@ static void note_losses(const struct query *query, const struct profile *profile
 		     query->spec->profile.file[0] ? "record with a larger -m or a lower -F"
 						  : "sample less, or raise ulimit -l");
 	if (profile->shortened)
-		NOTE(notes, "too many stacks: %" PRIu64 " samples are kept without their callers",
+		NOTE(notes, "Too many stacks: %" PRIu64 " samples are kept without their callers",
 		     profile->shortened);
 }
 
@@ -87,10 +87,10 @@ void profile_notes_add(const struct query *query, struct notes *notes)
 	if (query_profile_absence(query))
 		NOTE(notes, "%s", query_profile_absence(query));
 	if (query->interval.now->profile_is_late)
-		NOTE(notes, "the profile waits for maps or symbols: is a file system stalled?");
+		NOTE(notes, "The profile waits for maps or symbols: is a file system stalled?");
 	if (!profile && !query_profile_absence(query) && query->audience != AUDIENCE_SCREEN)
 		NOTE(notes,
-		     "the profile was not ready in time: its samples go into a later report; "
+		     "The profile was not ready in time: its samples go into a later report; "
 		     "a longer --timeout waits for them");
 	if (!profile)
 		return;
@@ -99,15 +99,16 @@ void profile_notes_add(const struct query *query, struct notes *notes)
 	if (profile->damage.text[0])
 		NOTE(notes, "%s", profile->damage.text);
 	if (profile->refusal)
-		NOTE(notes, "no profile: %s", refusal_text(profile->refusal));
+		NOTE(notes, "No profile: %s", refusal_text(profile->refusal));
 	/* A command's last report always comes after its end. */
 	else if (has_no_target(&query->sent.profile) && !query->spec->selection.ancestor)
-		NOTE(notes, "nothing to sample: the process has ended, or none is selected");
+		NOTE(notes, "Nothing to sample: the process has ended, or none is selected");
 	note_losses(query, profile, notes);
 	for (size_t i = 0; i < MIN(profile->warnings.count, WARNINGS_SHOWN); i++)
-		NOTE(notes, "%s", profile->warnings.items[i]->chars);
+		notes_add_clause(notes, profile->warnings.items[i]->chars);
 	if (profile->warnings.count > WARNINGS_SHOWN)
-		NOTE(notes, "and %zu more such warnings", profile->warnings.count - WARNINGS_SHOWN);
+		NOTE(notes, "%zu more warnings of this kind are left out",
+		     profile->warnings.count - WARNINGS_SHOWN);
 	note_cut_stacks(query, profile, notes);
 	note_gaps(profile, notes);
 	note_events(query, profile, notes);

@@ -12,15 +12,23 @@ static void set_target(struct ui *ui, const struct row *row)
 	row_title(row, ui->profiling.target, sizeof ui->profiling.target);
 }
 
-/* Tab passes through the jobs and CPUs on its way here, which is no reason to sample those. */
+/* Tab passes through jobs, CPUs and views that lack the row, which is no reason to give it up. */
+static bool is_passed_through(const struct ui *ui)
+{
+	const struct view *view = spec_view(ui->spec);
+
+	return ui->query->table.view->subject == SUBJECT_CPU || view->lists_ended ||
+	       (ui->spec->profile.target.has_row &&
+		(view->lists_jobs || !ui_selected(ui) || ui->cursor.has_absent));
+}
+
 static void choose_target(struct ui *ui, bool is_explicit)
 {
 	const enum subject subject = ui->query->table.view->subject;
 	const struct task *process = query_scoped_process(ui->query);
 	const struct row *row = ui_selected(ui);
 
-	if (!is_explicit && (subject == SUBJECT_CPU ||
-			     (spec_view(ui->spec)->lists_jobs && ui->spec->profile.target.has_row)))
+	if (!is_explicit && is_passed_through(ui))
 		return;
 	if (row && (subject == SUBJECT_TASK || subject == SUBJECT_CPU)) {
 		set_target(ui, row);
@@ -91,7 +99,7 @@ void profiling_toggle(struct ui *ui)
 static bool is_shown_or_says(struct ui *ui)
 {
 	if (!spec_view(ui->spec)->is_sampled)
-		ui_say(ui, STYLE_WARNING, "That key works in the profile: press p.");
+		ui_say(ui, STYLE_WARNING, "That key works only in the profile: press p.");
 	return spec_view(ui->spec)->is_sampled;
 }
 

@@ -126,7 +126,7 @@ def test_a_process_is_without_its_children_and_a_user_is_with_them(watch, spawn,
 
 def test_a_process_that_joins_the_selection_is_sampled(watch, spawn, lone_user):
     reports = watch("-u", lone_user)
-    assert "nothing to sample" in reports.next()["notes"][0]
+    assert "Nothing to sample" in reports.next()["notes"][0]
     spawn.workload("split", 100, user=lone_user)
 
     assert reports.samples(100)["three_quarters"]

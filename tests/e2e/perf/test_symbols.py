@@ -210,7 +210,7 @@ def test_deleted_library_is_named_for_root(proctop, home, spawn):
     library.unlink()
     assert hottest(live(proctop, process.pid)) == ("libhot.so", "hot_spot")
     report = live(proctop, process.pid, user=NOBODY)
-    assert hottest(report)[1].startswith("libhot.so+0x") and "no names for" in notes(report)
+    assert hottest(report)[1].startswith("libhot.so+0x") and "No names for" in notes(report)
 
 
 def start_container(spawn, root):
