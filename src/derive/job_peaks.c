@@ -4,6 +4,8 @@
 
 #include "proctop/derive/job_figures.h"
 
+typedef ARRAY_OF(const struct task *) process_array;
+
 static int compare_peaks(const void *left, const void *right)
 {
 	const struct job_peak *a = left;
@@ -26,13 +28,13 @@ static int key_count(const struct task *process)
 }
 
 /* A job costs nothing until the PSS of one of its processes has been asked for. */
-static void add_new_jobs(job_peaks *peaks, const struct task_list *processes)
+static void add_new_jobs(job_peaks *peaks, const process_array *processes)
 {
 	const size_t sorted = peaks->count;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < processes->count; i++) {
-		const struct task *process = processes->tasks[i];
+		const struct task *process = processes->items[i];
 
 		for (int k = 0;
 		     process->status[FROM_SMAPS] != STATUS_PENDING && k < key_count(process); k++) {
@@ -49,10 +51,10 @@ static void add_new_jobs(job_peaks *peaks, const struct task_list *processes)
 	peaks->count = kept;
 }
 
-static void add_members(job_peaks *peaks, const struct task_list *processes)
+static void add_members(job_peaks *peaks, const process_array *processes)
 {
 	for (size_t i = 0; peaks->count && i < processes->count; i++) {
-		const struct task *process = processes->tasks[i];
+		const struct task *process = processes->items[i];
 
 		for (int k = 0; task_has_memory(process) && k < key_count(process); k++) {
 			const struct job_peak key = key_of(process, k);
@@ -67,13 +69,19 @@ static void add_members(job_peaks *peaks, const struct task_list *processes)
 void job_peaks_update(job_peaks *peaks, const struct snapshot *now)
 {
 	const struct entity_list *jobs = now->lists[LIST_JOBS];
+	const bool has_jobs = jobs && jobs->all.count;
+	process_array in_jobs = { 0 };
 	size_t kept = 0;
 
-	if (jobs && jobs->all.count)
-		add_new_jobs(peaks, now->processes);
+	for (size_t i = 0; (has_jobs || peaks->count) && i < now->processes->count; i++)
+		if (now->processes->tasks[i]->texts[TEXT_JOB])
+			peaks->has_gap |= !ARRAY_PUSH(&in_jobs, now->processes->tasks[i]);
+	if (has_jobs)
+		add_new_jobs(peaks, &in_jobs);
 	for (size_t i = 0; i < peaks->count; i++)
 		pss_bounds_begin(&peaks->items[i].bounds, now);
-	add_members(peaks, now->processes);
+	add_members(peaks, &in_jobs);
+	free((void *)in_jobs.items);
 	for (size_t i = 0; i < peaks->count; i++) {
 		struct job_peak *job = &peaks->items[i];
 

@@ -24,24 +24,28 @@ static struct trend *start_trend(const struct member *member)
 	return trend;
 }
 
-/* Returns the trend if it is worth keeping. */
-static struct trend *follow(struct trends *trends, struct trend *trend, const struct member *member)
+/* Keeps the trend, unless its RSS has stood still for as long as it reaches back. */
+static void extend(struct trends *trends, struct trend *trend, float rss)
 {
-	const int64_t rss = member->task->fields[FIELD_RSS];
-	const bool has_changed =
-		member->task_before && member->task_before->fields[FIELD_RSS] != rss;
-
-	if (!trend && has_changed && !(trend = start_trend(member)))
+	trend->rss[trends->samples % TREND_SAMPLES] = rss;
+	if (trends->samples - trend->changed_in >= TREND_SAMPLES) {
+		free(trend);
+	} else if (!ARRAY_PUSH(&trends->all, trend)) {
 		trends->failed_in = trends->samples;
-	if (!trend)
-		return NULL;
-	if (has_changed)
-		trend->changed_in = trends->samples;
-	trend->rss[trends->samples % TREND_SAMPLES] = (float)rss;
-	if (trends->samples - trend->changed_in < TREND_SAMPLES)
-		return trend;
-	free(trend);
-	return NULL;
+		free(trend);
+	}
+}
+
+/* The trend of a process that has ended fades in the same way. */
+static void extend_unchanged(struct trends *trends, struct trend *trend)
+{
+	extend(trends, trend, trend->rss[(trends->samples - 1) % TREND_SAMPLES]);
+}
+
+static bool has_other_rss(const struct member *member)
+{
+	return member->task != member->task_before && member->task_before &&
+	       member->task_before->fields[FIELD_RSS] != member->task->fields[FIELD_RSS];
 }
 
 void trends_add(struct trends *trends, const struct snapshot *now, const member_array *processes)
@@ -56,23 +60,30 @@ void trends_add(struct trends *trends, const struct snapshot *now, const member_
 	trends->all = trends->spare;
 	trends->all.count = 0;
 	for (size_t i = 0; i < processes->count; i++) {
-		const struct task_id id = processes->items[i].task->id;
-		struct trend *trend = NULL;
+		const struct member *member = &processes->items[i];
 
-		for (; next < old.count && old.items[next]->id.pid <= id.pid; next++) {
-			if (task_id_equal(old.items[next]->id, id))
-				trend = old.items[next];
-			else
-				free(old.items[next]);
-		}
-		trend = follow(trends, trend, &processes->items[i]);
-		if (trend && !ARRAY_PUSH(&trends->all, trend)) {
+		if (!has_other_rss(member))
+			continue;
+
+		const struct task_id id = member->task->id;
+		while (next < old.count && old.items[next]->id.pid < id.pid)
+			extend_unchanged(trends, old.items[next++]);
+		if (next < old.count && old.items[next]->id.pid == id.pid &&
+		    !task_id_equal(old.items[next]->id, id))
+			free(old.items[next++]);
+
+		struct trend *trend = next < old.count && old.items[next]->id.pid == id.pid
+					      ? old.items[next++]
+					      : start_trend(member);
+		if (!trend) {
 			trends->failed_in = trends->samples;
-			free(trend);
+			continue;
 		}
+		trend->changed_in = trends->samples;
+		extend(trends, trend, (float)member->task->fields[FIELD_RSS]);
 	}
-	for (; next < old.count; next++)
-		free(old.items[next]);
+	while (next < old.count)
+		extend_unchanged(trends, old.items[next++]);
 	trends->spare = old;
 }
 
@@ -146,7 +157,7 @@ struct value trends_growth(const struct trends *trends, const struct task *proce
 	if (intervals < LEAST_INTERVALS ||
 	    (trends->failed_in && trends->samples - trends->failed_in < TREND_SAMPLES))
 		return value_missing(STATUS_PENDING);
-	if (!found)
+	if (!found || !task_id_equal((*found)->id, process->id))
 		return value_of(0);
 
 	const double median = median_slope(trends, *found, intervals);
