@@ -38,7 +38,8 @@ size_t reporting_way_count(void)
 	return ARRAY_SIZE(ways);
 }
 
-static void apply_options(struct settings *settings, const char *options)
+/* False where memory ran out. */
+static bool apply_options(struct settings *settings, const char *options)
 {
 	char line[256];
 	char *words[32];
@@ -48,9 +49,12 @@ static void apply_options(struct settings *settings, const char *options)
 
 	while ((words[count] = strsep(&rest, " ")))
 		count++;
-	if (command_line_parse(settings, count, words, &error) < 0 ||
-	    settings_conclude(settings, &error) < 0)
+	if (command_line_parse(settings, count, words, &error) == 0 &&
+	    settings_conclude(settings, &error) == 0)
+		return true;
+	if (!strstr(error.text, "out of memory"))
 		fail_msg("%s: %s", options, error.text);
+	return false;
 }
 
 int reporting_open(struct reporting *reporting, const char *options, struct event_list *events)
@@ -59,9 +63,8 @@ int reporting_open(struct reporting *reporting, const char *options, struct even
 	struct error error;
 
 	*reporting = (struct reporting){ .settings = settings };
-	if (!settings)
+	if (!settings || !apply_options(settings, options))
 		return -ENOMEM;
-	apply_options(settings, options);
 	settings->spec.charset = CHARSET_ASCII;
 
 	const bool is_text = settings->report.format == FORMAT_TEXT;

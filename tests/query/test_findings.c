@@ -16,7 +16,7 @@ static void a_healthy_node_has_none_and_its_idle_processes_cost_no_reads(void **
 	fake_host_add(fake, (struct fake_proc){ .pid = 501, .state = 'R', .cpu = 100, .rss = GB });
 	fake_host_add(fake,
 		      (struct fake_proc){ .pid = 502, .state = 'D', .is_kernel_thread = true });
-	fake_host_run(fake, 15);
+	fake_host_run(fake, 30); /* a young sleeper's wait is read once */
 
 	const uint64_t serial = fake->query.serial;
 	fake_host_run(fake, 60);

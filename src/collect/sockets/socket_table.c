@@ -31,10 +31,11 @@ struct diag_request {
 };
 
 /* The kernel logs a warning for any byte beyond the body. */
-#define REQUEST(type, member, ...)                                                          \
-	((struct diag_request){                                                             \
-		.header = { NLMSG_LENGTH(sizeof(((struct diag_request *)0)->member)), type, \
-			    NLM_F_REQUEST | NLM_F_DUMP },                                   \
+#define REQUEST(type, member, ...)                                                                 \
+	((struct diag_request){                                                                    \
+		.header = { .nlmsg_len = NLMSG_LENGTH(sizeof(((struct diag_request *)0)->member)), \
+			    .nlmsg_type = (type),                                                  \
+			    .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP },                           \
 		.member = { __VA_ARGS__ } })
 
 /* The older request for TCP lists both families in one walk of the kernel's large hash table. */

@@ -265,8 +265,8 @@ static int read_cause(struct thread_reader *reader, struct thread_wait *thread)
 	const int cause = wchan_read(reader->proc_fd, reader->pid, thread->tid, thread->wchan);
 	struct task_stat stat;
 
-	if (error_is_shortage(cause) ||
-	    (cause > CAUSE_NONE && cause != CAUSE_OTHER && wait_cause_kind(cause) != WAIT_STOPPED))
+	if (error_is_shortage(cause) || (cause > CAUSE_NONE && cause != CAUSE_OTHER &&
+					 wait_cause_kind((enum wait_cause)cause) != WAIT_STOPPED))
 		return cause;
 
 	const int result = read_small(reader, thread->tid, "stat");

@@ -290,7 +290,7 @@ static void add_past(const struct node_sample *sample, const struct member *memb
 
 	const struct task *first =
 		before && status_is_known(task_status(before, FIELD_READ)) ? before : member->task;
-	for (size_t i = 0; before && i < ARRAY_SIZE(io_counters); i++)
+	for (unsigned i = 0; before && i < ARRAY_SIZE(io_counters); i++)
 		add_flow(process->rows, FLOW_READ + i,
 			 task_gauge(first,
 				    (is_old ? FIELD_READ_TOTAL : FIELD_READ) + io_counters[i]));

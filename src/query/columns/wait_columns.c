@@ -57,8 +57,8 @@ MEASURE(concern)
 
 	if (!value_is_known(value))
 		return value;
-	return value_of(wait_concern_of(task_wait_kind(task),
-					(unsigned)task_field(task, FIELD_WAIT_FLAGS)) +
+	return value_of((double)wait_concern_of(task_wait_kind(task),
+						(unsigned)task_field(task, FIELD_WAIT_FLAGS)) +
 			1 / (2 + log1p(age_s)));
 }
 

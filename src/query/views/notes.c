@@ -66,11 +66,11 @@ static void note_denied(struct denied denied, struct notes *notes)
 static void note_empty_list(const struct table *table, struct notes *notes)
 {
 	if (table->status == STATUS_DENIED)
-		NOTE(notes, "Only the process's owner and root may read this");
+		NOTE(notes, "Only the process's owner and root may read this (denied)");
 	else if (table->status == STATUS_UNSUPPORTED)
-		NOTE(notes, "This kernel does not provide this list");
+		NOTE(notes, "This kernel does not provide this list (unsupported)");
 	else if (table->status == STATUS_UNRECORDED)
-		NOTE(notes, "This list was not recorded at that time");
+		NOTE(notes, "This list was not recorded at that time (unrecorded)");
 	else if (table->status == STATUS_NONE)
 		NOTE(notes, "No such process");
 	else if (table->status == STATUS_PARTIAL)

@@ -266,7 +266,7 @@ static void put_ended(struct sheet *sheet, const struct ended_process *ended)
 		  cpu_time);
 	sheet_put(sheet, (struct sheet_column){ "rss_peak", "Peak RSS", UNIT_MEMORY, 0 },
 		  task_gauge(task, FIELD_RSS_PEAK));
-	for (size_t i = 0; i < ARRAY_SIZE(io); i++)
+	for (unsigned i = 0; i < ARRAY_SIZE(io); i++)
 		sheet_put(sheet, io[i], task_gauge(task, FIELD_READ_TOTAL + i));
 	sheet_put(sheet, (struct sheet_column){ "command", "Command", UNIT_TEXT, SHEET_IS_CODE },
 		  text_of(task, TEXT_COMMAND));

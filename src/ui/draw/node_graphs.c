@@ -78,8 +78,8 @@ static struct graph graph_for(const struct ui *ui, const struct node_graph *kind
 	const struct history_series series = history_of_node(&ui->history, ui->query, kind->series);
 
 	return graph_of(series.values, HISTORY_LENGTH, series.sample, cells,
-			kind->least_top ? kind->least_top
-					: header_figure(ui, FIGURE_MEM_TOTAL).number);
+			kind->least_top > 0 ? kind->least_top
+					    : header_figure(ui, FIGURE_MEM_TOTAL).number);
 }
 
 static struct label peak_label(const struct ui *ui, const struct graph *graph, enum unit unit)

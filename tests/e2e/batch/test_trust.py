@@ -169,5 +169,5 @@ def test_the_screen_tells_of_an_ignored_config_and_saves_nothing_there(show, roo
     link(hers / ".config/proctop/config", precious, ALICE)
     screen = show("--root", root, env={"HOME": hers}, ready="root ignores the config file")
     screen.until("[Processes]")
-    screen.press("W").until("cannot save as root; use sudo -H")
+    screen.press("W").until("Cannot save as root; use sudo -H")
     assert precious.read_text() == CONFIG

@@ -236,7 +236,7 @@ def test_a_long_read_shows_progress_on_a_terminal(proctop, spawn):
     (["--replay", "text"], 1, "not a recording; proctop --record makes"),
     (["--replay", "-"], 1, "standard input: it is empty"),
     (["--replay", "d"], 1, "holds no recording"),
-    (["--replay", "one"], 1, "no two samples"),
+    (["--replay", "one"], 1, "rates need two samples"),
     (["--replay", "f", "--begin", "4:00"], 2, "from 2026-12-24 04:00:00: the recording runs from"),
     (["--replay", "f", "--begin", "2:00", "--end", "+10m"], 2, "02:00:00 until 2026-12-24 02:10:00"),
     (["--replay", "f", "--end", "2:00"], 2, "to 2026-12-24 03:00:09"),
