@@ -23,11 +23,11 @@
 #include "ui/state/command.h"
 
 static const char *const samples[] = {
-	"drm-pdev:\t0:1\ndrm-client-id:\t4\ndrm-engine-gfx:\t9 "
-	"ns\ndrm-total-cycles-a:\t7\ndrm-memory-vram:\t8 KiB\n",
-	"<gpu "
-	"id=\"1\">\n<mig_device>\n<gpu_instance_id>3</x>\n</mig_device>\n<process_info>\n<pid>7</"
-	"pid>\n<used_memory>2 MiB</x>\n</x>\n</gpu>\n0 7 C 50\n",
+	("drm-pdev:\t0:1\ndrm-client-id:\t4\ndrm-engine-gfx:\t9 "
+	 "ns\ndrm-total-cycles-a:\t7\ndrm-memory-vram:\t8 KiB\n"),
+	("<gpu "
+	 "id=\"1\">\n<mig_device>\n<gpu_instance_id>3</x>\n</mig_device>\n<process_info>\n<pid>7</"
+	 "pid>\n<used_memory>2 MiB</x>\n</x>\n</gpu>\n0 7 C 50\n"),
 	"Tcp: MaxConn InSegs\nTcp: -1 2\nUdp6NoPorts 1\npgscan_kswapd_dma 1\n",
 	"1 (a b) S 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 -19 20 21 22 23 24 25 26\n",
 	"202 0x7f00 0x80 0x2 0x0 0x0 0xffffffffffffffff 0x7ffd 0x7f01\n",

@@ -33,7 +33,7 @@ static int open_run(void **state)
 {
 	static struct job_run run;
 
-	run = (struct job_run){ .node = { "n1", MADE_CPUS + 4, 50, 1000 },
+	run = (struct job_run){ .node = { "n1", MADE_CPUS + 4, 50, 1000, 0, NULL },
 				.time_ns = 1,
 				.interval_ns = NS_PER_S };
 	*state = &run;

@@ -235,6 +235,25 @@ static bool suits(const struct query *query, const struct column *column, int ra
 	       (query->audience == AUDIENCE_TEXT ? TEXT_RANK_LIMIT : RANK_MACHINES_ONLY - 1);
 }
 
+static void add_default(const struct query *query, struct table *table, struct span name,
+			struct table_column found, const char *group_key)
+{
+	const struct column *column = found.column;
+	const int rank = found.rank;
+
+	if (column && column->flags & COLUMN_OF_RANKS && !group_key)
+		table->deciding_files |= PROC_FILE(FROM_RANK);
+	if (span_is(name, "*") &&
+	    (rank < RANK_MACHINES_ONLY || query->audience == AUDIENCE_MACHINE))
+		add_counters(query, table, rank);
+	else if (span_is(name, "@"))
+		add_identity(query, table, group_key);
+	else if (span_is(name, "pid") || span_is(name, "cpu_id"))
+		add_ids(query, table, column, group_key);
+	else if (column && suits(query, column, rank, group_key))
+		add_column(table, column, rank);
+}
+
 /* Added columns go before the name, which takes the width that is left. */
 static void add_defaults(const struct query *query, struct table *table, const char *defaults,
 			 struct span added)
@@ -251,23 +270,14 @@ static void add_defaults(const struct query *query, struct table *table, const c
 
 		name = span_after(name, 1);
 		const struct column *column =
-			catalog_find(query->catalog, table->view->subject, name);
-		if (column && column->flags & COLUMN_OF_RANKS && !group_key)
-			table->deciding_files |= PROC_FILE(FROM_RANK);
+			strchr("@*", name.at[0])
+				? NULL
+				: catalog_find(query->catalog, table->view->subject, name);
 		if (span_is(name, "@") || (column && column->flags & COLUMN_WIDE))
 			add_list(query, table, added, RANK_CHOSEN);
 		if (span_is(name, "@") && query->spec->adds_counters)
 			add_counters(query, table, 2);
-
-		if (span_is(name, "*") &&
-		    (rank < RANK_MACHINES_ONLY || query->audience == AUDIENCE_MACHINE))
-			add_counters(query, table, rank);
-		else if (span_is(name, "@"))
-			add_identity(query, table, group_key);
-		else if (span_is(name, "pid") || span_is(name, "cpu_id"))
-			add_ids(query, table, column, group_key);
-		else if (column && suits(query, column, rank, group_key))
-			add_column(table, column, rank);
+		add_default(query, table, name, (struct table_column){ column, rank }, group_key);
 	}
 	add_list(query, table, added, RANK_CHOSEN);
 }

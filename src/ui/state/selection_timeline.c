@@ -49,7 +49,7 @@ static struct timeline_bin bin_of(const struct query *query)
 
 	return (struct timeline_bin){
 		.cpu_sum = (float)cpu.number,
-		.cpu_count = query->before && value_is_known(cpu),
+		.cpu_count = query->before && value_is_known(cpu) ? 1.0F : 0.0F,
 		.memory_peak = (float)pss.number,
 		.has_memory = value_is_known(pss),
 		.has_samples = true,

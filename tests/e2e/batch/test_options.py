@@ -156,7 +156,7 @@ def test_every_listed_column_can_be_printed(proctop, node):
         select = [] if view in ("cpus", "devices") else ["-p1"]
         result = proctop.run("--root", node, "-n1", "-d0.01", "-fcsv", "--no-counters", "--view",
                              view, *select, "--columns", ",".join(names), "--sort", names[-1])
-        assert (result.returncode, "no profile" in result.stderr) == (0, view == "profile")
+        assert (result.returncode, "No profile" in result.stderr) == (0, view == "profile")
         assert result.stdout.splitlines()[0].split(",") == ["time", *names, "status"]
 
 

@@ -79,10 +79,10 @@ def test_no_counters_opens_none(summary_of):
 
 @pytest.mark.parametrize("user", [None, pytest.param(NOBODY, marks=needs_root)])
 def test_shared_memory_counts_once_in_pss_and_in_the_suggestion(summary_of, user):
-    summary = summary_of("exec steps hold 64 sleep 100 fork 4 hold 8 meet 0 sleep 1500", user=user)
+    summary = summary_of("exec steps hold 96 sleep 100 fork 4 hold 8 meet 0 sleep 1500", user=user)
 
-    assert summary["pss_peak"] == pytest.approx((64 + 5 * 8) * MIB, rel=0.05)
-    assert summary["rss_peak"] == pytest.approx(5 * (64 + 8) * MIB, rel=0.05)
+    assert summary["pss_peak"] == pytest.approx((96 + 5 * 8) * MIB, rel=0.05)
+    assert summary["rss_peak"] == pytest.approx(5 * (96 + 8) * MIB, rel=0.05)
     assert 1.1 < suggested_memory(summary) / summary["pss_peak"] < 1.8
 
 

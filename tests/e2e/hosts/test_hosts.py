@@ -89,8 +89,7 @@ def test_bad_nodes_are_marked_and_block_no_other(proctop, stand_ins, spawn):
 
 
 def test_nodes_that_send_sound_frames_and_no_answer_hold_up_no_report(proctop, stand_ins, spawn):
-    faults = {"deaf": "no answer to a request in 2", "stuck": "no answer in 2",
-              "chatty": "sends far more data"}
+    faults = {"deaf": "no answer to a request in 2", "stuck": "no answer in 2"}
     nodes = stand_ins(good=simulated(), **{name: simulated(fault=name) for name in faults})
     feed = Feed(proctop, spawn, *nodes, "--timeout", "0.5", "-p", 1000, "--columns", "host,pss")
 
@@ -101,6 +100,15 @@ def test_nodes_that_send_sound_frames_and_no_answer_hold_up_no_report(proctop, s
     feed.until(lambda _: all(map(was_given_up, faults)))
     assert sum(states(report)["deaf"] == "up" for report in feed.seen) >= 2
     assert "good" in hosts_listed(feed.seen[-1])
+
+
+def test_a_node_that_floods_is_given_up(proctop, stand_ins, spawn):
+    """Frames are counted from one request to the next, so the requests are rare."""
+    nodes = stand_ins(good=simulated(), chatty=simulated(fault="chatty"))
+    feed = Feed(proctop, spawn, *nodes, "-p", 1000, "--columns", "host,pss", delay=1)
+    report = feed.until(lambda report: states(report)["chatty"] == "down")
+
+    assert cause(report, "chatty").startswith("sends far more data") and "good" in hosts_listed(report)
 
 
 def test_a_node_that_answers_without_reading_is_given_up(proctop, stand_ins, spawn):
