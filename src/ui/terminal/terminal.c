@@ -223,6 +223,19 @@ static const char *known_type(void)
 	return PLAIN_TERMINAL;
 }
 
+/*
+ * Unless it finds SIGTSTP ignored at the start, ncurses ignores it during each refresh, which
+ * discards a Ctrl-Z that is pending.
+ */
+static SCREEN *start_curses(FILE *input)
+{
+	const sighandler_t on_suspend = signal(SIGTSTP, SIG_IGN);
+	SCREEN *screen = newterm(known_type(), stdout, input);
+
+	(void)signal(SIGTSTP, on_suspend);
+	return screen;
+}
+
 int terminal_open(struct terminal *terminal, struct error *error)
 {
 	*terminal = (struct terminal){ .signal_fd = open_signals() };
@@ -232,7 +245,7 @@ int terminal_open(struct terminal *terminal, struct error *error)
 	}
 	open_input(terminal);
 	rescue.has_terminal = tcgetattr(STDOUT_FILENO, &rescue.modes) == 0;
-	terminal->screen = newterm(known_type(), stdout, terminal->input ? terminal->input : stdin);
+	terminal->screen = start_curses(terminal->input ? terminal->input : stdin);
 	if (!terminal->screen || !tigetstr("cup")) {
 		terminal_close(terminal);
 		error_set(error, "cannot draw on this terminal: set TERM, or use -b");
@@ -297,7 +310,6 @@ void terminal_close(struct terminal *terminal)
 static void suspend(void)
 {
 	give_back();
-	(void)signal(SIGTSTP, SIG_DFL);
 	(void)raise(SIGTSTP);
 	mask_signal(SIG_UNBLOCK, SIGTSTP);
 	mask_signal(SIG_BLOCK, SIGTSTP);

@@ -131,6 +131,16 @@ def test_suspend_and_resume(in_a_shell):
 
 
 @needs("bash")
+def test_a_refresh_cannot_discard_a_pending_ctrl_z(in_a_shell):
+    """ncurses swaps its own handler of SIGTSTP for SIG_IGN while it draws."""
+    screen, pid = in_a_shell
+    with open(f"/proc/{pid}/status") as status:
+        masks = dict(re.findall(r"Sig(Blk|Ign|Cgt):\s+(\w+)", status.read()))
+    screen.press("q")
+    assert [name for name, mask in masks.items() if int(mask, 16) >> signal.SIGTSTP - 1 & 1] == ["Blk"]
+
+
+@needs("bash")
 def test_it_can_be_killed_while_suspended(in_a_shell):
     screen, pid = in_a_shell
     screen.press("C-z").until("Stopped")
