@@ -44,6 +44,7 @@ static void each_text(const struct profile *profile, void (*handle)(struct text 
 	for (size_t i = 0; i < profile->threads.count; i++) {
 		handle(profile->threads.items[i].name);
 		handle(profile->threads.items[i].process_name);
+		handle(profile->threads.items[i].host);
 	}
 	for (size_t i = 0; i < profile->lines.count; i++)
 		handle(profile->lines.items[i].place);
@@ -142,7 +143,10 @@ void profile_warn(struct profile *profile, const char *text)
 void profile_demand_clear(struct profile_demand *demand)
 {
 	text_drop(demand->cgroup);
-	*demand = (struct profile_demand){ .tasks = demand->tasks, .cpus = demand->cpus };
+	*demand = (struct profile_demand){ .tasks = demand->tasks,
+					   .cpus = demand->cpus,
+					   .remote_tasks = demand->remote_tasks };
+	demand->remote_tasks.count = 0;
 	demand->tasks.count = 0;
 	demand->cpus.count = 0;
 }
@@ -152,23 +156,27 @@ void profile_demand_free(struct profile_demand *demand)
 	text_drop(demand->cgroup);
 	free(demand->tasks.items);
 	free(demand->cpus.items);
+	free(demand->remote_tasks.items);
 	*demand = (struct profile_demand){ 0 };
 }
 
 int profile_demand_copy(struct profile_demand *to, const struct profile_demand *from)
 {
-	if (!RESERVE_LIKE(to, from, tasks) || !RESERVE_LIKE(to, from, cpus))
+	if (!RESERVE_LIKE(to, from, tasks) || !RESERVE_LIKE(to, from, cpus) ||
+	    !RESERVE_LIKE(to, from, remote_tasks))
 		return -ENOMEM;
 	profile_demand_clear(to);
 	to->run = from->run;
 	to->is_cumulative = from->is_cumulative;
 	to->is_owed = from->is_owed;
 	to->lines_of = from->lines_of;
+	to->wants_python = from->wants_python;
 	to->takes_all_tasks = from->takes_all_tasks;
 	to->takes_children = from->takes_children;
 	to->cgroup = text_hold(from->cgroup);
 	COPY_ENTITIES(&to->tasks, &from->tasks);
 	COPY_ENTITIES(&to->cpus, &from->cpus);
+	COPY_ENTITIES(&to->remote_tasks, &from->remote_tasks);
 	return 0;
 }
 
@@ -176,6 +184,8 @@ bool profile_demand_equal(const struct profile_demand *a, const struct profile_d
 {
 	bool is_equal = a->run == b->run && a->is_cumulative == b->is_cumulative &&
 			a->is_owed == b->is_owed && a->lines_of == b->lines_of &&
+			a->wants_python == b->wants_python &&
+			a->remote_tasks.count == b->remote_tasks.count &&
 			a->takes_all_tasks == b->takes_all_tasks &&
 			a->takes_children == b->takes_children &&
 			strcmp(text_chars(a->cgroup), text_chars(b->cgroup)) == 0 &&
@@ -185,5 +195,8 @@ bool profile_demand_equal(const struct profile_demand *a, const struct profile_d
 		is_equal = task_id_equal(a->tasks.items[i], b->tasks.items[i]);
 	for (size_t i = 0; is_equal && i < a->cpus.count; i++)
 		is_equal = a->cpus.items[i] == b->cpus.items[i];
+	for (size_t i = 0; is_equal && i < a->remote_tasks.count; i++)
+		is_equal = a->remote_tasks.items[i].host == b->remote_tasks.items[i].host &&
+			   task_id_equal(a->remote_tasks.items[i].id, b->remote_tasks.items[i].id);
 	return is_equal;
 }

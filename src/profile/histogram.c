@@ -85,7 +85,8 @@ static int other_threads(struct histogram *histogram)
 		return place;
 
 	struct text *name = text_new(span_of("[others]"));
-	place = name ? add_thread(histogram, key, (struct profile_thread){ -1, -1, name, name })
+	place = name ? add_thread(histogram, key,
+				  (struct profile_thread){ -1, -1, name, name, NULL })
 		     : -ENOMEM;
 	text_drop(name);
 	return place;

@@ -27,7 +27,8 @@ static void add_stack(struct histogram *histogram, const char *letters, uint64_t
 		text_drop(path);
 	}
 
-	const int thread = histogram_thread(histogram, (struct profile_thread){ 1, 1, name, name });
+	const int thread =
+		histogram_thread(histogram, (struct profile_thread){ 1, 1, name, name, NULL });
 	const struct histogram_sample sample = { 0, (uint32_t)thread, weight, functions, depth };
 	assert_int_equal(histogram_add(histogram, &sample), 0);
 	text_drop(name);
@@ -36,7 +37,7 @@ static void add_stack(struct histogram *histogram, const char *letters, uint64_t
 static int set_up(void **state)
 {
 	struct rig *rig = *state = calloc(1, sizeof *rig);
-	const struct profile_event event = { text_new(span_of("cycles")), 0, true };
+	const struct profile_event event = { text_new(span_of("cycles")), .has_stacks = true };
 	struct event_list *events = event_list_new();
 	struct snapshot *snapshot = snapshot_new();
 	struct histogram histogram;

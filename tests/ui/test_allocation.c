@@ -308,7 +308,7 @@ static void starve(const struct scene *scene, bool lasts)
 static struct profile *make_profile(void)
 {
 	struct text *name = text_new(span_of("solver"));
-	const struct profile_event event = { text_new(span_of("cycles")), 0, true };
+	const struct profile_event event = { text_new(span_of("cycles")), .has_stacks = true };
 	struct histogram histogram;
 	uint32_t stack[2];
 
@@ -320,7 +320,7 @@ static struct profile *make_profile(void)
 			(struct function_name){ i ? "main" : "relax", name->chars, name, false });
 
 	const int thread =
-		histogram_thread(&histogram, (struct profile_thread){ 1, 1, name, name });
+		histogram_thread(&histogram, (struct profile_thread){ 1, 1, name, name, NULL });
 	histogram_add(&histogram, &(struct histogram_sample){ 0, (uint32_t)thread, 50, stack, 2 });
 
 	struct profile *profile = profile_copy(histogram.profile);

@@ -11,6 +11,8 @@
 enum {
 	/* The empty stack, which is the first call of every profile that has samples. */
 	PROFILE_ROOT = 0,
+	/* No stack has more frames. */
+	PROFILE_DEPTH_LIMIT = 2048,
 };
 
 /* The name of the frame that stands in a stack for callers that could not be found. */
@@ -34,6 +36,7 @@ struct profile_thread {
 	pid_t tid;
 	struct text *name;
 	struct text *process_name;
+	struct text *host; /* NULL except in a profile of several nodes */
 };
 
 struct profile_count {
@@ -55,9 +58,13 @@ struct profile_event {
 	struct text *name;
 	uint64_t samples;
 	bool has_stacks;
+	bool is_python; /* its frames are Python's functions */
 };
 
-/* Immutable once it is in a snapshot. */
+/*
+ * Immutable once it is in a snapshot. The cumulative profiles of one run only grow: all but the
+ * lines and the warnings keep their places.
+ */
 struct profile {
 	struct refcount refs;
 	uint64_t run; /* of the demand that it answers */
@@ -83,17 +90,26 @@ struct profile {
 	struct error failure;  /* what ended the reading early, if it has any text */
 };
 
+/* A task of another node. A PID of 0 only says that the node takes part. */
+struct profile_remote_task {
+	struct task_id id;
+	unsigned host; /* its place in a snapshot's hosts */
+};
+
 /* What to sample: the first of all tasks, the cgroup and the listed tasks that is allowed. */
 struct profile_demand {
 	uint64_t run;	    /* 0 for no profile; a new number starts afresh */
 	bool is_cumulative; /* or else each sample of the source has its own interval's */
 	bool is_owed; /* the last report went without one, so a late one is kept for the next */
 	uint64_t lines_of; /* profile_function_hash() of the one whose lines are wanted, or 0 */
+	bool wants_python; /* Python's functions, where the tasks run any */
 	bool takes_all_tasks;
 	struct text *cgroup;
 	ARRAY_OF(struct task_id) tasks; /* those that join later are added */
 	bool takes_children;		/* that the tasks start */
 	int_array cpus;			/* only while on these; empty for all */
+	/* With several nodes, in place of `cgroup` and `tasks`; in rising order of host. */
+	ARRAY_OF(struct profile_remote_task) remote_tasks;
 };
 
 struct profile *profile_new(void);
