@@ -94,7 +94,7 @@ unsigned aggregator_usual_depth(const struct aggregator *aggregator)
 
 static int add_event(struct profile *profile, const char *name, bool has_stacks)
 {
-	const struct profile_event event = { text_new(span_of(name)), 0, has_stacks };
+	const struct profile_event event = { text_new(span_of(name)), .has_stacks = has_stacks };
 
 	if (event.name && ARRAY_PUSH(&profile->events, event))
 		return 0;
@@ -240,14 +240,14 @@ static int place_thread(struct aggregator *aggregator, struct address_space_thre
 	if (!thread)
 		return histogram_thread(&aggregator->histogram,
 					(struct profile_thread){ -1, -1, aggregator->unknown,
-								 aggregator->unknown });
+								 aggregator->unknown, NULL });
 	if (thread->placed_in == aggregator->histogram_number)
 		return (int)thread->place;
 
-	const int place =
-		histogram_thread(&aggregator->histogram,
-				 (struct profile_thread){ thread->space->pid, thread->tid,
-							  thread->name, thread->space->name });
+	const int place = histogram_thread(&aggregator->histogram,
+					   (struct profile_thread){ thread->space->pid, thread->tid,
+								    thread->name,
+								    thread->space->name, NULL });
 	thread->place = (uint32_t)place;
 	thread->placed_in = place < 0 ? 0 : aggregator->histogram_number;
 	return place;
