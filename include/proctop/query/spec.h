@@ -80,15 +80,31 @@ struct profile_focus {
 	uint64_t hash;
 };
 
+/* Which functions a live profile shows, as chosen with a key. */
+enum profile_frames {
+	FRAMES_USUAL, /* on screen, Python's where they take most of the time */
+	FRAMES_PYTHON,
+	FRAMES_NATIVE,
+};
+
 struct profile_spec {
 	char file[PATH_MAX];	    /* that perf wrote; empty for a live profile */
 	char event[SPEC_TEXT_SIZE]; /* a name or a number; empty for the first with samples */
 	struct profile_target target;
 	uint64_t restarts;
+	bool is_cumulative; /* in batch too, as always on screen */
+	bool asks_python;   /* --python */
+	enum profile_frames frames;
 	enum grouping grouping;
 	struct profile_focus group;    /* list its functions */
 	struct profile_focus function; /* list its callers and callees */
 };
+
+static inline bool profile_spec_is_python(const struct profile_spec *profile)
+{
+	return profile->frames == FRAMES_USUAL ? profile->asks_python
+					       : profile->frames == FRAMES_PYTHON;
+}
 
 struct spec {
 	enum view_id view;

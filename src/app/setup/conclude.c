@@ -101,6 +101,18 @@ static void drop_hierarchy_directory(struct settings *settings)
 		memmove(cgroup + 1, rest.at, rest.length + 1);
 }
 
+/* -e then names one of the profile's events, and no counters. */
+static void choose_profile_event(struct settings *settings)
+{
+	struct spec *spec = &settings->spec;
+
+	if (settings->names_events) {
+		span_copy(span_of(spec->events), spec->profile.event, sizeof spec->profile.event);
+		spec->events[0] = '\0';
+	}
+	settings->names_events = false;
+}
+
 static int conclude_perf_data(struct settings *settings, struct error *error)
 {
 	struct spec *spec = &settings->spec;
@@ -120,11 +132,7 @@ static int conclude_perf_data(struct settings *settings, struct error *error)
 		return error_set(error,
 				 "--perf-data - reads a pipe: perf record -o - ... | proctop "
 				 "--perf-data -");
-	if (settings->names_events) {
-		span_copy(span_of(spec->events), spec->profile.event, sizeof spec->profile.event);
-		spec->events[0] = '\0';
-	}
-	settings->names_events = false;
+	choose_profile_event(settings);
 	settings->has_no_counters = true;
 	return 0;
 }
@@ -150,6 +158,8 @@ static int conclude_profile(struct settings *settings, struct error *error)
 				 "--format folded writes the profile view; leave out --view");
 	if (is_folded && settings->where.text[0])
 		return error_set(error, "--format folded has stacks, not rows; leave out --where");
+	if (spec_view(spec)->is_sampled && settings->is_batch && settings_name_hosts(settings))
+		choose_profile_event(settings);
 	if (spec_view(spec)->is_sampled && settings->is_batch && settings->names_events)
 		return error_set(error, "a live profile samples cycles or cpu-clock; -e chooses "
 					"among the events of --perf-data");
@@ -198,12 +208,6 @@ static int conclude_hosts(struct settings *settings, struct error *error)
 	if (nodes->are_of_job && nodes->list_count)
 		return error_set(error,
 				 "-A finds the job's nodes, and --hosts names them; leave one out");
-	if (settings->spec.profile.file[0] ||
-	    (settings->is_batch && spec_view(&settings->spec)->is_sampled))
-		return error_set(
-			error,
-			"a profile works only on this machine or with --perf-data; leave out %s",
-			option);
 	if (settings->record[0] && record_into_folder(settings, error) < 0)
 		return -EINVAL;
 	if (nodes->are_of_job && !settings->spec.selection.jobs[0])

@@ -16,8 +16,9 @@ static void set_target(struct ui *ui, const struct row *row)
 static bool is_passed_through(const struct ui *ui)
 {
 	const struct view *view = spec_view(ui->spec);
+	const enum subject subject = ui->query->table.view->subject;
 
-	return ui->query->table.view->subject == SUBJECT_CPU || view->lists_ended ||
+	return subject == SUBJECT_CPU || subject == SUBJECT_HOST || view->lists_ended ||
 	       (ui->spec->profile.target.has_row &&
 		(view->lists_jobs || !ui_selected(ui) || ui->cursor.has_absent));
 }
@@ -30,7 +31,7 @@ static void choose_target(struct ui *ui, bool is_explicit)
 
 	if (!is_explicit && is_passed_through(ui))
 		return;
-	if (row && (subject == SUBJECT_TASK || subject == SUBJECT_CPU)) {
+	if (row && (subject == SUBJECT_TASK || subject == SUBJECT_CPU || subject == SUBJECT_HOST)) {
 		set_target(ui, row);
 	} else if (process && (ui->query->table.view->needs_process ||
 			       ui->query->table.view->lists_holdings)) {
@@ -197,7 +198,7 @@ static void pick_event(struct ui *ui)
 	const struct profile *profile = query_profile(ui->query);
 	char note[48];
 
-	if (!profile || !ui_shows_perf_data(ui)) {
+	if (!profile || (!ui_shows_perf_data(ui) && profile->events.count < 2)) {
 		ui_say(ui, STYLE_WARNING,
 		       "A live profile samples cycles, or cpu-clock without hardware counters.");
 		return;
