@@ -1,87 +1,115 @@
-/*
- * The kernel's work for one refresh a second, and nothing else: no parsing, no screen. It lists
- * /proc, asks each process's CPU clock whether it ran, and reads stat, statm and io of those that
- * did. A monitor's own cost is held against this, so it shares no code with proctop.
- */
-#include <dirent.h>
+/* floor: the kernel work of one refresh a second of a table sorted by CPU, and nothing else:
+ * no parsing, no screen. It asks each known process's CPU clock whether it ran, tries the PIDs
+ * handed out since, and reads stat and statm of the rows in sight: the busiest 45. Every other
+ * process has its stat read once in 30 refreshes. The reference for a monitor's own cost. */
 #include <fcntl.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
-	PID_LIMIT = 1 << 22
+	MOST_PROCESSES = 1 << 17,
+	ROWS = 45,
+	ROUND = 30
 };
 
-static void read_file(int proc, const char *pid, const char *name)
-{
-	char path[300];
-	char text[4096];
+struct process {
+	int pid;
+	long long cpu_ns, spent_ns;
+};
 
-	snprintf(path, sizeof path, "%s/%s", pid, name);
-	const int fd = openat(proc, path, O_RDONLY);
-	if (fd < 0)
-		return;
-	/* Only the cost of the read matters. */
-	const ssize_t length = read(fd, text, sizeof text);
-	(void)length;
-	close(fd);
+static struct process known[MOST_PROCESSES];
+static int count;
+static char text[4096];
+
+static void read_file(int proc, const char *path)
+{
+	int fd = openat(proc, path, O_RDONLY);
+	ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
+
+	text[length > 0 ? length : 0] = '\0';
+	if (fd >= 0)
+		close(fd);
 }
 
-/* What clock_getcpuclockid(3) returns, without its probing system call. */
-static clockid_t cpu_clock(long pid)
+static void read_process(int proc, int pid, const char *name)
 {
-	return (clockid_t)(~(unsigned)pid << 3 | 2);
+	char path[64];
+
+	snprintf(path, sizeof path, "%d/%s", pid, name);
+	read_file(proc, path);
 }
 
-static void visit(int proc, const char *name)
+/* -1 for a process that is gone. The id is clock_getcpuclockid(3)'s, without its probe. */
+static long long cpu_ns(int pid)
 {
-	static int64_t last_ns[PID_LIMIT];
-	const long pid = strtol(name, NULL, 10);
 	struct timespec cpu;
 
-	if (pid <= 0 || pid >= PID_LIMIT || clock_gettime(cpu_clock(pid), &cpu))
-		return;
-
-	const int64_t ns = cpu.tv_sec * INT64_C(1000000000) + cpu.tv_nsec;
-	if (ns == last_ns[pid])
-		return;
-	last_ns[pid] = ns;
-	read_file(proc, name, "io");
-	read_file(proc, name, "statm");
-	read_file(proc, name, "stat");
+	if (clock_gettime((clockid_t)(~(unsigned)pid << 3 | 2), &cpu))
+		return -1;
+	return cpu.tv_sec * 1000000000LL + cpu.tv_nsec;
 }
 
-static void scan(int proc)
+/* For a PID namespace of the benchmark's own, where the numbers do not wrap. */
+static void add_newcomers(int proc)
 {
-	_Alignas(struct dirent64) char entries[32768];
-	long size;
+	static int tried;
 
-	lseek(proc, 0, SEEK_SET);
-	while ((size = syscall(SYS_getdents64, proc, entries, sizeof entries)) > 0) {
-		for (long at = 0; at < size;) {
-			const struct dirent64 *entry = (const void *)(entries + at);
-
-			visit(proc, entry->d_name);
-			at += entry->d_reclen;
+	read_file(proc, "loadavg");
+	for (int last = atoi(strrchr(text, ' ')); tried < last && count < MOST_PROCESSES;)
+		if (cpu_ns(++tried) >= 0) {
+			known[count++] = (struct process){ .pid = tried };
+			read_process(proc, tried, "stat");
 		}
+}
+
+static void ask_clocks(void)
+{
+	int kept = 0;
+
+	for (int i = 0; i < count; i++) {
+		long long now = cpu_ns(known[i].pid);
+
+		if (now >= 0)
+			known[kept++] =
+				(struct process){ known[i].pid, now, now - known[i].cpu_ns };
+	}
+	count = kept;
+}
+
+static void read_busiest(int proc)
+{
+	struct process top[ROWS + 1];
+	int rows = 0;
+
+	for (int i = 0; i < count; i++) {
+		int at = rows;
+
+		for (; at > 0 && top[at - 1].spent_ns < known[i].spent_ns; at--)
+			top[at] = top[at - 1];
+		top[at] = known[i];
+		rows += rows < ROWS;
+	}
+	for (int i = 0; i < rows; i++) {
+		read_process(proc, top[i].pid, "stat");
+		read_process(proc, top[i].pid, "statm");
 	}
 }
 
 int main(void)
 {
-	const int proc = open("/proc", O_RDONLY | O_DIRECTORY);
+	int proc = open("/proc", O_RDONLY | O_DIRECTORY);
 
-	if (proc < 0) {
-		perror("floor: /proc");
-		return 1;
-	}
-	for (;; sleep(1)) {
-		scan(proc);
-		/* The word by which the benchmark knows that a monitor shows the population. */
-		dprintf(STDOUT_FILENO, "crowd\n");
+	for (int turn = 0;; turn = (turn + 1) % ROUND, sleep(1)) {
+		read_file(proc, "stat");
+		read_file(proc, "meminfo");
+		add_newcomers(proc);
+		ask_clocks();
+		read_busiest(proc);
+		for (int i = turn; i < count; i += ROUND)
+			read_process(proc, known[i].pid, "stat");
+		dprintf(STDOUT_FILENO, "crowd\n"); /* monitor-cost waits for this word */
 	}
 }

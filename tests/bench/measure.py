@@ -18,7 +18,7 @@ import sys
 import tempfile
 import termios
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 ROWS, COLUMNS = 50, 200
@@ -26,6 +26,8 @@ ARROWS = (b"\x1bOB", b"\x1bOA")
 WARM_UP_S = 3
 FIRST_SCREEN_LIMIT_S = 30
 KEY_LIMIT_S = 3
+# What a population needs done in a monitor's process, before its exec.
+before_monitor: list[Callable[[], None]] = []
 
 
 class BenchError(Exception):
@@ -170,6 +172,11 @@ class Terminal:
         return sorted(waits)[math.ceil(presses * 0.95) - 1]
 
 
+def prepare_monitor() -> None:
+    for step in before_monitor:
+        step()
+
+
 @contextlib.contextmanager
 def terminal(command: Sequence[str]) -> Iterator[Terminal]:
     """Runs a command in a terminal and a home folder of its own."""
@@ -188,6 +195,7 @@ def terminal(command: Sequence[str]) -> Iterator[Terminal]:
         if pid == 0:
             try:
                 fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("HHHH", ROWS, COLUMNS, 0, 0))
+                prepare_monitor()
                 os.execvpe(command[0], list(command), environment)
             finally:
                 os._exit(127)
