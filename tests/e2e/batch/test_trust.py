@@ -167,7 +167,7 @@ def test_the_screen_tells_of_an_ignored_config_and_saves_nothing_there(show, roo
     (hers / ".config/proctop").mkdir(parents=True)
     precious = file(home / "precious")
     link(hers / ".config/proctop/config", precious, ALICE)
-    screen = show("--root", root, env={"HOME": hers}, ready="root ignores the config file")
+    screen = show("--root", root, env={"HOME": hers}, ready="Root ignores the config file")
     screen.until("[Processes]")
     screen.press("W").until("Cannot save as root; use sudo -H")
     assert precious.read_text() == CONFIG
