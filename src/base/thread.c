@@ -1,11 +1,15 @@
 #include "proctop/base/thread.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "proctop/base/array.h"
 #include "proctop/base/clock.h"
@@ -90,6 +94,23 @@ int thread_start_holding(void *(*run)(void *), void *argument, struct refcount *
 	if (result < 0)
 		refcount_drop(refs);
 	return result;
+}
+
+pid_t thread_id(void)
+{
+	return (pid_t)syscall(SYS_gettid);
+}
+
+bool thread_is_runnable(pid_t tid)
+{
+	char path[48];
+	char stat[1024];
+
+	string_printf(path, sizeof path, "/proc/self/task/%d/stat", tid);
+	file_read_value(AT_FDCWD, path, stat, sizeof stat);
+
+	const char *name_end = strrchr(stat, ')');
+	return name_end && strncmp(name_end, ") R", 3) == 0;
 }
 
 int wakeup_open(void)

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "proctop/base/refcount.h"
 
@@ -15,6 +16,9 @@ int thread_start_holding(void *(*run)(void *), void *argument, struct refcount *
  * Those of thread_start() have one. It is for the main thread, and lasts as long.
  */
 void thread_add_signal_stack(void);
+pid_t thread_id(void);
+/* Whether a thread of ours has a CPU or waits for one. False where /proc does not tell. */
+bool thread_is_runnable(pid_t tid);
 
 /* An eventfd, by which one thread wakes another's poll(). */
 int wakeup_open(void);

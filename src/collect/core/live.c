@@ -49,6 +49,7 @@ struct live {
 	int64_t expected_ns; /* of the next sample */
 
 	bool is_scanning;
+	pid_t scanner_tid;
 	bool has_hung; /* in this pass */
 	uint64_t suspect_turn;
 	uint64_t stuck_turn;
@@ -191,8 +192,13 @@ static void scan(struct live *live, bool is_takeover)
 	thread_group_leave(&live->group);
 }
 
-static void *run_first_scanner(void *live)
+static void *run_first_scanner(void *argument)
 {
+	struct live *live = argument;
+
+	pthread_mutex_lock(&live->group.lock);
+	live->scanner_tid = thread_id();
+	pthread_mutex_unlock(&live->group.lock);
 	scan(live, false);
 	return NULL;
 }
@@ -210,6 +216,7 @@ static void *run_relief_scanner(void *argument)
 	}
 	live->guard.is_last_scanner = ++live->abandoned == ABANDONED_LIMIT;
 	live->has_hung = true;
+	live->scanner_tid = thread_id();
 	pthread_mutex_unlock(&live->group.lock);
 	scan(live, true);
 	return NULL;
@@ -226,6 +233,10 @@ static void inspect_scanner(struct live *live)
 		turn % 2 && turn == live->suspect_turn ? live->suspect_rounds + 1 : 0;
 	live->suspect_turn = turn;
 	if (live->suspect_rounds < patience || live->abandoned == ABANDONED_LIMIT)
+		return;
+	/* On an overloaded node it may merely be waiting for a CPU. */
+	if (live->suspect_rounds < HOST_ROUNDS_UNTIL_TAKEOVER &&
+	    thread_is_runnable(live->scanner_tid))
 		return;
 	live->suspect_rounds = 0;
 	live->stuck_turn = turn;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "proctop/base/file.h"
+#include "proctop/base/thread.h"
 
 /* Spelt out, as few headers have them yet. */
 #ifndef SYS_pidfd_open
@@ -103,7 +104,7 @@ void pidfds_tidy(struct pidfds *pidfds)
 
 static void *open_own(void *fd)
 {
-	*(int *)fd = (int)syscall(SYS_pidfd_open, syscall(SYS_gettid), OF_THREAD);
+	*(int *)fd = (int)syscall(SYS_pidfd_open, thread_id(), OF_THREAD);
 	return NULL;
 }
 

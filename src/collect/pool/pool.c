@@ -2,6 +2,7 @@
 
 #include "proctop/base/array.h"
 #include "proctop/base/clock.h"
+#include "proctop/base/thread.h"
 
 /* A read that is merely slow, on a loaded node, should not be called blocked. */
 #define BLOCKED_AFTER_NS (500 * NS_PER_MS)
@@ -16,6 +17,7 @@ struct worker {
 	struct worker *next;
 	struct work *work;
 	clockid_t cpu_clock;
+	pid_t tid;
 	int64_t inspected_cpu_ns;
 	unsigned still_rounds;
 };
@@ -106,7 +108,7 @@ static void unlist(struct pool *pool, const struct worker *worker)
 static void *run_worker(void *argument)
 {
 	struct pool *pool = argument;
-	struct worker worker = { .work = NULL };
+	struct worker worker = { .tid = thread_id() };
 
 	pthread_getcpuclockid(pthread_self(), &worker.cpu_clock);
 	pthread_mutex_lock(&pool->thread_group->lock);
@@ -215,14 +217,14 @@ int64_t pool_newest_ns(const struct pool *pool)
 	return newest_ns;
 }
 
-/* A long walk of page tables uses CPU time; a wait for a lock or a server does not. */
+/* A long walk of page tables uses CPU time; a wait for a lock, a server or a CPU does not. */
 static bool has_stalled(struct worker *worker)
 {
 	const int64_t cpu_ns = clock_read_ns(worker->cpu_clock);
 
 	worker->still_rounds = cpu_ns == worker->inspected_cpu_ns ? worker->still_rounds + 1 : 0;
 	worker->inspected_cpu_ns = cpu_ns;
-	return worker->still_rounds >= ROUNDS_UNTIL_STUCK;
+	return worker->still_rounds >= ROUNDS_UNTIL_STUCK && !thread_is_runnable(worker->tid);
 }
 
 void pool_inspect(struct pool *pool)
