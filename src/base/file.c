@@ -50,14 +50,14 @@ static ssize_t read_some(int fd, char *out, size_t size)
 }
 
 enum file_kind {
-	FILE_STREAM,
-	FILE_RECORD,	   /* a short read is its end */
-	FILE_RECORD_AGAIN, /* likewise, and from its start wherever the offset is */
+	FILE_STREAM = 0,
+	FILE_RECORD = 1 << 0, /* a short read is its end */
+	FILE_AGAIN = 1 << 1,  /* from its start, wherever the offset is */
 };
 
 static ssize_t read_on(int fd, enum file_kind kind, size_t room, const struct buffer *into)
 {
-	if (kind != FILE_RECORD_AGAIN)
+	if (!(kind & FILE_AGAIN))
 		return read_some(fd, into->bytes + into->length, room);
 
 	const ssize_t length = TEMP_FAILURE_RETRY(
@@ -79,7 +79,7 @@ static int read_to_end(int fd, size_t limit, enum file_kind kind, struct buffer 
 		if (length <= 0)
 			return (int)length;
 		into->length += (size_t)length;
-		if (kind != FILE_STREAM && (size_t)length < room)
+		if (kind & FILE_RECORD && (size_t)length < room)
 			return 0;
 	}
 	into->length = limit;
@@ -114,16 +114,27 @@ int file_read_record(int dir_fd, const char *path, size_t limit, struct buffer *
 	return read_path(dir_fd, path, limit, FILE_RECORD, into);
 }
 
-int file_read_kept_record(int *fd, int dir_fd, const char *path, size_t limit, struct buffer *into)
+static int read_kept(int *fd, int dir_fd, const char *path, size_t limit, enum file_kind kind,
+		     struct buffer *into)
 {
-	const int result = *fd < 0 ? -EBADF : read_to_end(*fd, limit, FILE_RECORD_AGAIN, into);
+	const int result = *fd < 0 ? -EBADF : read_to_end(*fd, limit, kind | FILE_AGAIN, into);
 
 	if (result == 0 || result == -EFBIG)
 		return result;
 	file_close(*fd);
 	buffer_clear(into);
 	*fd = file_open(dir_fd, path);
-	return *fd < 0 ? *fd : read_to_end(*fd, limit, FILE_RECORD, into);
+	return *fd < 0 ? *fd : read_to_end(*fd, limit, kind, into);
+}
+
+int file_read_kept(int *fd, int dir_fd, const char *path, size_t limit, struct buffer *into)
+{
+	return read_kept(fd, dir_fd, path, limit, FILE_STREAM, into);
+}
+
+int file_read_kept_record(int *fd, int dir_fd, const char *path, size_t limit, struct buffer *into)
+{
+	return read_kept(fd, dir_fd, path, limit, FILE_RECORD, into);
 }
 
 int file_read_value(int dir_fd, const char *path, char *out, size_t size)

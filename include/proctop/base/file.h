@@ -28,6 +28,8 @@ int file_read_record(int dir_fd, const char *path, size_t limit, struct buffer *
  * does once its process has ended, though another may have the PID by now.
  */
 int file_read_kept_record(int *fd, int dir_fd, const char *path, size_t limit, struct buffer *into);
+/* The same for a file that may come in pieces. */
+int file_read_kept(int *fd, int dir_fd, const char *path, size_t limit, struct buffer *into);
 
 /* A short file, such as one of sysfs, as a string without the blanks around it. */
 int file_read_value(int dir_fd, const char *path, char *out, size_t size);

@@ -120,6 +120,7 @@ struct quick_read {
 	/* Not tried again while it hangs: an enum proc_file, or the provider's number below 32. */
 	unsigned file;
 	const char *path; /* in the process's folder, or in /proc */
+	int *kept_fd;	  /* where a file of the host stays open, or -1; NULL to close it */
 	/*
 	 * In place of a path. It may use only `scratch`, which becomes `text`, the context's
 	 * descriptors, and a copy of the `size` bytes at `data`, which is copied back unless the

@@ -76,13 +76,22 @@ int reader_read_host(struct reader *reader, proc_file_set *stuck, const struct q
 	if (own.size)
 		memcpy(data, own.data, MIN(own.size, sizeof data));
 
+	int fd = own.kept_fd ? *own.kept_fd : -1;
+	if (own.kept_fd) /* whoever hangs in a read must be the one to close the file */
+		*own.kept_fd = -1;
+
 	const uint64_t turn = announce(reader, 0, stuck, PROC_FILE(own.file));
 	reader->buffer.length = 0;
 	if (own.call)
 		own.call(data, &reader->buffer);
 	else
-		result = file_read(reader->proc_fd, own.path, HOST_FILE_LIMIT, &reader->buffer);
-	conclude(reader, turn, -1);
+		result = file_read_kept(&fd, reader->proc_fd, own.path, HOST_FILE_LIMIT,
+					&reader->buffer);
+	conclude(reader, turn, fd);
+	if (own.kept_fd && reader->fd_cache->room)
+		*own.kept_fd = fd;
+	else
+		file_close(fd);
 	if (own.size)
 		memcpy(own.data, data, MIN(own.size, sizeof data));
 	if (result == 0)

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "proctop/base/file.h"
 #include "proctop/base/utf8.h"
 
 static bool is_stuck(const struct host_reader *host, unsigned file)
@@ -119,7 +120,8 @@ static void finish_file(struct provider_context *context, const struct quick_rea
 void host_read(struct host_reader *host, unsigned file)
 {
 	context_read(&host->context,
-		     (struct quick_read){ finish_file, .file = file, .path = files[file].path });
+		     (struct quick_read){ finish_file, .file = file, .path = files[file].path,
+					  .kept_fd = &host->fds[file] });
 }
 
 static void sample(struct provider_context *context)
@@ -164,11 +166,22 @@ static void publish(struct provider_context *context, struct snapshot *snapshot)
 			snapshot->lists[i] = entity_list_hold(host->lists[i]);
 }
 
+static void open_host(struct provider_context *context, const struct live_options *options)
+{
+	struct host_reader *host = CONTAINER_OF(context, struct host_reader, context);
+
+	(void)options;
+	for (size_t i = 0; i < ARRAY_SIZE(host->fds); i++)
+		host->fds[i] = -1;
+}
+
 static void close_host(struct provider_context *context)
 {
 	struct host_reader *host = CONTAINER_OF(context, struct host_reader, context);
 
 	buffer_free(&host->mountinfo);
+	for (size_t i = 0; i < ARRAY_SIZE(host->fds); i++)
+		file_close(host->fds[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(host->drafts); i++)
 		entity_list_drop(host->drafts[i].list);
 	for (size_t i = 0; i < LIST_COUNT; i++)
@@ -177,6 +190,7 @@ static void close_host(struct provider_context *context)
 
 DEFINE_PROVIDER(host) = {
 	.state_size = sizeof(struct host_reader),
+	.open = open_host,
 	.sample = sample,
 	.publish = publish,
 	.close = close_host,

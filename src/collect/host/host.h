@@ -63,8 +63,9 @@ struct host_reader {
 	int64_t boot_ns;
 	struct value system[SYSTEM_FIELD_COUNT];
 	int64_t system_ns[HOST_SNMP + 1];
-	struct metric_sink sink; /* fills `system` */
-	struct meminfo meminfo;	 /* what `system` does not hold */
+	struct metric_sink sink;    /* fills `system` */
+	struct meminfo meminfo;	    /* what `system` does not hold */
+	int fds[HOST_ARCSTATS + 1]; /* of the files in /proc; -1 unless kept open */
 	struct entity_list *lists[LIST_COUNT];
 
 	/* The data of quick reads. */
