@@ -30,14 +30,26 @@ int64_t ticks_to_ns(int64_t ticks, struct kernel_units units)
 	return product(ticks, units.tick_ns);
 }
 
-static bool stat_number(struct span word, int64_t *number)
+/* Takes " -12" from `rest`. The forty numbers of `stat` are most of all that is parsed. */
+static bool take_stat_number(struct span *rest, int64_t *number)
 {
-	const bool negative = span_strip_prefix(&word, "-");
-	uint64_t size;
+	const char *end = rest->at + rest->length;
+	const char *at = rest->at;
+	uint64_t size = 0;
 
-	if (!span_to_u64(word, &size))
+	while (at < end && *at == ' ')
+		at++;
+
+	const bool negative = at < end && *at == '-';
+	const char *digits = at += negative;
+	for (; at < end && *at >= '0' && *at <= '9'; at++)
+		if (__builtin_mul_overflow(size, 10, &size) ||
+		    __builtin_add_overflow(size, *at - '0', &size))
+			return false;
+	if (at == digits || (at < end && *at != ' ' && *at != '\n'))
 		return false;
 	*number = negative ? -figure(size) : figure(size);
+	*rest = (struct span){ at, (size_t)(end - at) };
 	return true;
 }
 
@@ -60,8 +72,7 @@ bool stat_parse(struct span text, struct task_stat *stat)
 	*stat = (struct task_stat){ .name = { open + 1, (size_t)(close - open - 1) },
 				    .state = state.at[0],
 				    .last = STAT_PPID - 1 };
-	while (stat->last < STAT_BLKIO_TICKS &&
-	       stat_number(span_word(&rest), &stat->at[stat->last + 1]))
+	while (stat->last < STAT_BLKIO_TICKS && take_stat_number(&rest, &stat->at[stat->last + 1]))
 		stat->last++;
 	return stat->last >= STAT_RSS;
 }
