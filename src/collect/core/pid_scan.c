@@ -7,29 +7,41 @@
 #include "proctop/base/dir.h"
 #include "refresh.h"
 
-/* Bounds the delay for a process with a chosen PID, should a failed fork have hidden its birth. */
-#define LISTING_PERIOD_NS (15 * NS_PER_S)
+/* A process takes about a microsecond to list, so listings at this pace cost 0.03% of a CPU. */
+#define PAUSE_PER_PROCESS_NS (3 * NS_PER_MS)
+/* Too few to take the numbers once around. */
+#define MOST_UNEXPLAINED_BIRTHS 4096
+
+static int64_t unexplained_births(const struct pid_scan *scan, struct births now)
+{
+	return now.forks - scan->births.forks - (now.last_pid - scan->births.last_pid);
+}
 
 /*
- * More births than new PIDs mean that the numbers have wrapped, or that one was chosen by
- * clone3's set_tid, or merely that another PID namespace is busy. Sandboxes report no births.
+ * Only a listing finds a process whose PID was chosen, by clone3's set_tid. More births than new
+ * PIDs are a sign of that, but mostly mean that another PID namespace is busy. A failed fork can
+ * hide the sign. Sandboxes report no births.
  */
-static bool new_pids_explain_births(const struct pid_scan *scan, struct births now)
+static int64_t listing_pause_ns(const struct collector *collector, struct births now)
 {
-	return scan->births.forks > 0 && now.forks >= scan->births.forks && scan->settled_pid > 0 &&
-	       scan->settled_pid <= scan->births.last_pid &&
-	       now.forks - scan->births.forks <= now.last_pid - scan->births.last_pid;
+	const struct pid_scan *scan = &collector->pid_scan;
+	const int64_t count = (int64_t)collector->proc_table.all.count;
+
+	if (scan->births.forks <= 0 || now.forks < scan->births.forks || scan->settled_pid <= 0 ||
+	    scan->settled_pid > scan->births.last_pid || now.last_pid < scan->births.last_pid ||
+	    now.last_pid - scan->settled_pid > count ||
+	    unexplained_births(scan, now) > MOST_UNEXPLAINED_BIRTHS)
+		return 0;
+	return scan->may_lack_some || unexplained_births(scan, now) > 0
+		       ? MIN(count * PAUSE_PER_PROCESS_NS, OLDEST_VALUE_NS)
+		       : OLDEST_VALUE_NS;
 }
 
 static bool may_skip_listing(const struct collector *collector)
 {
-	const struct pid_scan *scan = &collector->pid_scan;
-	const struct births now = collector->hints.births;
-
 	return collector->is_local && !collector->hints.hides_others &&
-	       collector->sample_ns - scan->listed_ns < LISTING_PERIOD_NS &&
-	       new_pids_explain_births(scan, now) &&
-	       now.last_pid - scan->settled_pid <= (int64_t)collector->proc_table.all.count;
+	       collector->sample_ns - collector->pid_scan.listed_ns <
+		       listing_pause_ns(collector, collector->hints.births);
 }
 
 /* Fails with -ENOTSUP where some process's clock does not answer, as a newcomer's may not. */
@@ -47,6 +59,8 @@ static int extend_proc_table(struct collector *collector)
 	for (pid_t candidate = first; next < known->count || candidate <= last;) {
 		const struct proc_entry *proc = next < known->count ? known->items[next] : NULL;
 
+		if (next + 8 < known->count)
+			__builtin_prefetch(known->items[next + 8]);
 		if (proc && proc->lacks_clock)
 			return -ENOTSUP;
 		if (proc && (candidate > last || proc->pid < candidate)) {
@@ -69,7 +83,9 @@ int pid_scan_run(struct collector *collector)
 	struct pid_scan *scan = &collector->pid_scan;
 	int result = may_skip_listing(collector) ? extend_proc_table(collector) : -ENOTSUP;
 
+	scan->may_lack_some |= unexplained_births(scan, collector->hints.births) > 0;
 	if (result == -ENOTSUP) {
+		scan->may_lack_some = false;
 		result = dir_list_numbers(collector->proc_fd, ".", &collector->proc_table.listing);
 		scan->listed_ns = collector->sample_ns;
 	}
