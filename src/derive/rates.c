@@ -58,19 +58,31 @@ static bool has_stood_still(const struct member *member, enum field field)
 	       now->fields[field] == before->fields[field] && now->gaps[file] == before->gaps[file];
 }
 
+/* What `stat` then shows may have happened in any of several intervals. */
+static bool stat_lags(const struct member *member)
+{
+	return member->task != member->task_before && member->task_before &&
+	       member_may_have_run(member) &&
+	       (task_stat_lags(member->task) || task_stat_lags(member->task_before));
+}
+
 struct value task_rate(const struct interval *interval, const struct member *member,
 		       enum field field)
 {
 	const enum proc_file proc_file = field_proc_file(field);
 	const bool needs_running = !proc_file_has(proc_file, OWN_TIME);
 
+	if (proc_file == FROM_STAT && stat_lags(member))
+		return value_missing(STATUS_PENDING);
 	/* Most tasks share their record with the sample before. */
 	if (needs_running && member->task == member->task_before &&
 	    task_status(member->task, field) == STATUS_OK)
 		return value_of(0);
 	if (task_has_ended(member->task))
 		return ended_rate(interval, member, field);
-	if (needs_running && member->task_before && has_stood_still(member, field))
+	if (needs_running && member->task_before &&
+	    (has_stood_still(member, field) ||
+	     (proc_file == FROM_STAT && task_stat_lags(member->task_before))))
 		return value_of(0);
 
 	const struct reading now = task_reading(interval->now, member->task, field);

@@ -256,12 +256,16 @@ static void report_stopped(struct rule_context *context, struct finding_subject 
 		return;
 	string_printf(advice, sizeof advice, "unless that is intended, resume it: kill -CONT %d",
 		      subject.process->id.pid);
-	set_numbers(context,
-		    rule_context_report(context, subject, advice,
-					"%s is stopped, and the rest of its %s is not",
-					name_within(subject).text,
-					subject.allocation ? "job" : "program"),
-		    subject.process);
+
+	struct pending_finding *pending = rule_context_report(
+		context, subject, advice, "%s is stopped, and the rest of its %s is not",
+		name_within(subject).text, subject.allocation ? "job" : "program");
+
+	set_numbers(context, pending, subject.process);
+	/* A process that only polls is found stopped a sample late: see task_stat_lags(). */
+	if (pending && pending->first_ns == context->interval->now->time_ns)
+		pending->first_ns = MAX(subject.process->read_ns[FROM_CLOCK],
+					context->interval->before->time_ns);
 }
 
 void rule_stopped(struct rule_context *context)

@@ -85,12 +85,30 @@ static bool says_the_same(const struct task *a, const struct task *b)
 			return false;
 	return task_id_equal(a->id, b->id) && a->exact_cpu == b->exact_cpu &&
 	       a->is_blocked == b->is_blocked && a->command_is_due == b->command_is_due &&
-	       a->is_followed == b->is_followed && a->threads == b->threads &&
-	       memcmp(a->known, b->known, sizeof a->known) == 0 &&
+	       a->is_followed == b->is_followed && task_stat_lags(a) == task_stat_lags(b) &&
+	       a->threads == b->threads && memcmp(a->known, b->known, sizeof a->known) == 0 &&
 	       memcmp(a->fields, b->fields, fields_size(a)) == 0 &&
 	       memcmp(a->status, b->status, sizeof a->status) == 0 &&
 	       memcmp(a->gaps, b->gaps, sizeof a->gaps) == 0 &&
 	       memcmp(a->texts, b->texts, sizeof a->texts) == 0;
+}
+
+static int replace_with_copy(struct task **record, const struct task *model)
+{
+	struct task *task = malloc(record_size(model));
+
+	if (!task)
+		return -ENOMEM;
+	refcount_init(&task->refs);
+	copy_record(task, model);
+	task_drop(*record);
+	*record = task;
+	return 0;
+}
+
+int task_unshare(struct task **record)
+{
+	return refcount_is_sole(&(*record)->refs) ? 0 : replace_with_copy(record, *record);
 }
 
 int task_commit(struct task **record, const struct task *draft)
@@ -103,15 +121,7 @@ int task_commit(struct task **record, const struct task *draft)
 		copy_record(*record, draft);
 		return 0;
 	}
-
-	struct task *task = malloc(record_size(draft));
-	if (!task)
-		return -ENOMEM;
-	refcount_init(&task->refs);
-	copy_record(task, draft);
-	task_drop(*record);
-	*record = task;
-	return 0;
+	return replace_with_copy(record, draft);
 }
 
 void task_set(struct task *draft, enum field field, int64_t number)

@@ -35,6 +35,7 @@ enum order {
 	ORDER_WAKE = SIGUSR1,
 	ORDER_FORK = SIGUSR2,
 	ORDER_EXEC = SIGHUP,
+	ORDER_TICK = SIGURG,
 };
 
 struct scripted_proc {
@@ -58,6 +59,7 @@ static sigset_t orders(void)
 	sigemptyset(&set);
 	sigaddset(&set, ORDER_WAKE);
 	sigaddset(&set, ORDER_FORK);
+	sigaddset(&set, ORDER_TICK);
 	sigaddset(&set, ORDER_EXEC);
 	return set;
 }
@@ -86,6 +88,8 @@ static _Noreturn void obey(void)
 			order = sigtimedwait(&set, NULL, &patience);
 		if (order == ORDER_EXEC)
 			become_scripted_proc();
+		if (order == ORDER_TICK || (order < 0 && errno == EINTR))
+			continue;
 		if (order < 0 ||
 		    mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE,
 			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) == MAP_FAILED)
@@ -115,6 +119,15 @@ static void await_state(pid_t pid, char state)
 		waitpid(pid, NULL, WNOHANG);
 		poll(NULL, 0, 1);
 	}
+}
+
+static void open_answers(struct proc_set *proc_set)
+{
+	int ends[2];
+
+	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
+	assert_int_equal(dup2(ends[1], ANSWER_FD), ANSWER_FD);
+	proc_set->answers = ends[0];
 }
 
 static pid_t answer(const struct proc_set *proc_set)
@@ -209,7 +222,10 @@ static void compare(struct proc_set *proc_set, const struct rig *skipping,
 
 		assert_true(quick->exact_cpu && !truth->exact_cpu);
 		assert_int_equal(quick->fields[FIELD_PPID], truth->fields[FIELD_PPID]);
-		if (agree(quick, truth))
+		/* The kernel may have reclaimed some of its pages between the two reads. */
+		if (agree(quick, truth) ||
+		    !agree(task_list_find(thorough->before->processes, scripted_proc->pid, 0),
+			   truth))
 			scripted_proc->agreed_in = proc_set->sample;
 		proc_set->lags += scripted_proc->agreed_in != proc_set->sample;
 		assert_in_range(proc_set->sample - scripted_proc->agreed_in, 0,
@@ -230,7 +246,8 @@ static void take_both(struct proc_set *proc_set, struct rig *skipping, struct ri
 	skipping->demand.wants.count = 0;
 	for (size_t i = 0; i < VISIBLE; i++)
 		rig_focus(skipping, proc_set->scripted_procs[i].pid, FILES);
-	rig_sample(skipping, NS_PER_S);
+	rig_sample(thorough, 1);
+	rig_sample(skipping, NS_PER_S - 1);
 	rig_sample(thorough, 0);
 	for (size_t i = 0; i < before.count; i++)
 		assert_int_equal(
@@ -244,12 +261,9 @@ static void rows_in_viewport_agree_at_once_and_the_rest_within_30_s(void **state
 	struct rig thorough = { .tree = skipping->tree };
 	struct proc_set proc_set = { .seed = 8 };
 	char root[PATH_MAX];
-	int ends[2];
 
 	assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
-	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
-	assert_int_equal(dup2(ends[1], ANSWER_FD), ANSWER_FD);
-	proc_set.answers = ends[0];
+	open_answers(&proc_set);
 	while (proc_set.count < MOST_SCRIPTED_PROCS / 2)
 		start_scripted_proc(&proc_set);
 
@@ -268,10 +282,88 @@ static void rows_in_viewport_agree_at_once_and_the_rest_within_30_s(void **state
 	assert_true(proc_set.lags > 0); /* or nothing was skipped */
 }
 
+/* Wakes it for a few microseconds, and takes a sample. */
+static const struct task *after_a_tick(struct rig *rig, const struct proc_set *proc_set)
+{
+	const pid_t pid = proc_set->scripted_procs[0].pid;
+
+	kill(pid, ORDER_TICK);
+	assert_int_equal(answer(proc_set), pid);
+	await_state(pid, 'S');
+	rig_sample(rig, NS_PER_S);
+	return rig_task(rig, pid);
+}
+
+/* On a busy machine a tick can cost more than the collector lets pass. */
+static void tick_until_stat_lags(struct rig *rig, const struct proc_set *proc_set)
+{
+	for (int ticks = 0; !task_stat_lags(after_a_tick(rig, proc_set)); ticks++)
+		assert_true(ticks < 1000);
+}
+
+static void start_poller(struct rig *rig, struct proc_set *proc_set)
+{
+	open_answers(proc_set);
+	start_scripted_proc(proc_set);
+	await_state(proc_set->scripted_procs[0].pid, 'S');
+	rig_open(rig, NULL, PROC_FILE(FROM_CLOCKS_ONLY));
+	tick_until_stat_lags(rig, proc_set);
+}
+
+static void a_poller_is_read_when_it_stops_or_is_needed(void **state)
+{
+	struct rig *rig = *state;
+	struct proc_set proc_set = { 0 };
+
+	start_poller(rig, &proc_set);
+
+	const pid_t pid = proc_set.scripted_procs[0].pid;
+	kill(pid, SIGSTOP);
+	await_state(pid, 'T');
+	rig_sample(rig, NS_PER_S);
+	rig_sample(rig, NS_PER_S);
+	assert_int_equal(rig_task(rig, pid)->fields[FIELD_STATE], 'T');
+	assert_false(task_stat_lags(rig_task(rig, pid)));
+	kill(pid, SIGCONT);
+	assert_int_equal(answer(&proc_set), pid);
+
+	tick_until_stat_lags(rig, &proc_set);
+	rig_focus(rig, pid, 0);
+	assert_false(task_stat_lags(after_a_tick(rig, &proc_set)));
+	rig->demand.wants.count = 0;
+	rig_focus(rig, getpid(), 0);
+
+	tick_until_stat_lags(rig, &proc_set);
+	rig->demand.of_all = 0;
+	rig_focus(rig, getpid(), 0);
+	assert_false(task_stat_lags(after_a_tick(rig, &proc_set)));
+	end_scripted_proc(&proc_set, 0);
+}
+
+static void a_poller_whose_memory_has_changed_is_read_each_time(void **state)
+{
+	struct rig *rig = *state;
+	struct proc_set proc_set = { 0 };
+
+	start_poller(rig, &proc_set);
+
+	const pid_t pid = proc_set.scripted_procs[0].pid;
+	const int64_t vsize = rig_task(rig, pid)->fields[FIELD_VSIZE];
+	kill(pid, ORDER_WAKE);
+	assert_int_equal(answer(&proc_set), pid);
+	for (int age_s = 0; after_a_tick(rig, &proc_set)->fields[FIELD_VSIZE] == vsize; age_s++)
+		assert_true(age_s < LONGEST_LAG_S);
+	for (int i = 0; i < LONGEST_LAG_S - 2; i++)
+		assert_false(task_stat_lags(after_a_tick(rig, &proc_set)));
+	end_scripted_proc(&proc_set, 0);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		WITH_RIG(rows_in_viewport_agree_at_once_and_the_rest_within_30_s),
+		WITH_RIG(a_poller_is_read_when_it_stops_or_is_needed),
+		WITH_RIG(a_poller_whose_memory_has_changed_is_read_each_time),
 	};
 
 	if (argc == 2 && strcmp(argv[0], "scripted_proc") == 0)

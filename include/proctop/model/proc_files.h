@@ -95,7 +95,9 @@ enum proc_file_trait {
 	/* A recorder runs for months, so the PSS of an unchanged process can wait longer. */ \
 	X(RECORDER,    "recorder",    BY_OWN_RULE, RECORDED | ALL_OR_NONE, ELSEWHERE) \
 	/* Processes that have not run are read at every sample too. */ \
-	X(SLEEPERS,    "sleepers",    BY_OWN_RULE, 0, ELSEWHERE)
+	X(SLEEPERS,    "sleepers",    BY_OWN_RULE, 0, ELSEWHERE) \
+	/* Of a process that is not named and has barely run, the CPU clock is enough. */ \
+	X(CLOCKS_ONLY, "clocks_only", BY_OWN_RULE, 0, ELSEWHERE)
 
 #define AS_FILE_ID(id, ...) FROM_##id,
 /* NOLINTBEGIN(bugprone-macro-parentheses): these are the terms of a sum */

@@ -181,7 +181,8 @@ struct task_id {
 
 /*
  * A counter with STATUS_OK was read after the task last ran. So it also holds at the time of every
- * later snapshot that shares this record. That is not so for a file with OWN_TIME.
+ * later snapshot that shares this record. That is not so for a file with OWN_TIME, nor for `stat`
+ * while task_stat_lags().
  */
 struct task {
 	struct refcount refs;
@@ -241,6 +242,8 @@ void task_copy(struct task *draft, const struct task *model);
 void task_clear(struct task *draft);
 /* Makes *record equal the draft. Allocates only if they differ and the record is shared. */
 int task_commit(struct task **record, const struct task *draft);
+/* Makes *record the caller's alone, to be changed in place; it may replace it with a copy. */
+int task_unshare(struct task **record);
 
 void task_set(struct task *draft, enum field field, int64_t number);
 void task_unset(struct task *draft, enum field field);
@@ -308,6 +311,13 @@ static inline bool task_memory_is_stale(const struct task *task, int64_t sample_
 {
 	return task->exact_cpu && !task->is_followed && task->read_ns[FROM_STAT] < sample_ns &&
 	       task_has_memory(task);
+}
+
+/* It has run since `stat` was read, but so little that only its clock was asked. */
+static inline bool task_stat_lags(const struct task *task)
+{
+	return task->read_ns[FROM_STAT] < task->read_ns[FROM_CLOCK] &&
+	       task->status[FROM_STAT] == STATUS_OK;
 }
 
 /* Starts to load the whole record, for a loop that will soon need many of its fields. */

@@ -125,7 +125,8 @@ static void charge_overtaken(struct collector *collector)
 		    !proc_has_ended(collector->proc_fd, child->pid, 0))
 			continue;
 		charge(collector, proc_table_find(&collector->proc_table, ppid),
-		       (struct exited_proc){ child->task, child->thread_sums }, false);
+		       (struct exited_proc){ child->task, .thread_sums = child->thread_sums },
+		       false);
 		child->is_charged = true;
 	}
 }

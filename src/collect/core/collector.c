@@ -238,7 +238,8 @@ static void list_exited(struct collector *collector)
 	int_array *exited = &collector->pass.exited;
 
 	for (size_t i = 0; i < collector->proc_table.exited.count; i++)
-		if (!ARRAY_PUSH(exited, collector->proc_table.exited.items[i].task->id.pid))
+		if (collector->proc_table.exited.items[i].is_parent &&
+		    !ARRAY_PUSH(exited, collector->proc_table.exited.items[i].task->id.pid))
 			collector_check(collector, -ENOMEM);
 	ARRAY_SORT(exited, array_compare_ints);
 }
@@ -249,27 +250,18 @@ static bool is_orphan(const struct collector *collector, const struct proc_entry
 	       number_list_has(&collector->pass.exited, (int)proc->task->fields[FIELD_PPID]);
 }
 
-/* After a second's sleep the records are in no cache; they load during the system calls. */
-static void prefetch(const proc_array *all, size_t cursor)
+/* After a second's sleep the entries are in no cache, so a loop starts to load the next ones. */
+static const struct proc_entry *ahead(const proc_array *all, size_t cursor, size_t steps)
 {
-	if (cursor + 2 >= all->count)
-		return;
-
-	const struct task *next = all->items[cursor + 1]->task;
-	__builtin_prefetch(all->items[cursor + 2]);
-	__builtin_prefetch(&all->items[cursor + 2]->cached);
-	if (next) {
-		__builtin_prefetch(next);
-		__builtin_prefetch(&next->fields[FIELD_THREADS]);
-		__builtin_prefetch(&next->threads);
-	}
+	return all->items[MIN(cursor + steps, all->count - 1)];
 }
 
 /* True where the processes that the demand does not name already have all that it asks. */
-static bool amends_only_the_named(const struct collector *collector)
+static bool all_have_their_files(const struct collector *collector)
 {
-	return collector->pass.kind == PASS_AMEND &&
-	       !(collector->demand.of_all & ~collector->pass.given_to_all) &&
+	const proc_file_set changed = collector->demand.of_all ^ collector->pass.given_to_all;
+
+	return !(changed & (collector->demand.of_all ^ PROC_FILE(FROM_CLOCKS_ONLY))) &&
 	       !(collector->demand.of_threads & ~collector->pass.given_to_threads);
 }
 
@@ -284,7 +276,7 @@ static void refresh_named(struct collector *collector)
 				: proc_table_find(&collector->proc_table, wants[*at].pid);
 
 		if (proc)
-			refresh_process(collector, proc);
+			refresh_process(collector, proc, wants[*at].tid ? NULL : &wants[*at]);
 	}
 	/* The processes just read have dropped the threads that are not asked for any more. */
 	collector->pass.given_to_all &= collector->demand.of_all;
@@ -294,10 +286,20 @@ static void refresh_all(struct collector *collector)
 {
 	struct pass *pass = &collector->pass;
 	const proc_array *all = &collector->proc_table.all;
+	const struct want *wants = collector->demand.wants.items;
+	const size_t want_count = collector->demand.wants.count;
 
-	for (; pass->cursor < all->count; pass->cursor++) {
-		prefetch(all, pass->cursor);
-		refresh_process(collector, all->items[pass->cursor]);
+	pass->asks_for_more = !all_have_their_files(collector);
+	for (size_t next = 0; pass->cursor < all->count; pass->cursor++) {
+		struct proc_entry *proc = all->items[pass->cursor];
+
+		__builtin_prefetch(ahead(all, pass->cursor, 2));
+		while (next < want_count && wants[next].pid < proc->pid)
+			next++;
+
+		const bool is_named =
+			next < want_count && wants[next].pid == proc->pid && !wants[next].tid;
+		refresh_process(collector, proc, is_named ? &wants[next] : NULL);
 	}
 	pass->given_to_all = collector->demand.of_all;
 	pass->given_to_threads = collector->demand.of_threads;
@@ -315,7 +317,7 @@ void collector_scan(struct collector *collector)
 		enter(pass, STAGE_PROCESSES);
 	}
 	if (pass->stage == STAGE_PROCESSES) {
-		if (amends_only_the_named(collector))
+		if (pass->kind == PASS_AMEND && all_have_their_files(collector))
 			refresh_named(collector);
 		else
 			refresh_all(collector);
@@ -366,7 +368,8 @@ static void list_processes(struct collector *collector, struct snapshot *snapsho
 	for (size_t i = 0; i < collector->proc_table.all.count; i++) {
 		struct proc_entry *proc = collector->proc_table.all.items[i];
 
-		prefetch(&collector->proc_table.all, i);
+		__builtin_prefetch(ahead(&collector->proc_table.all, i, 16));
+		__builtin_prefetch(ahead(&collector->proc_table.all, i, 8)->task, 1);
 		if (!proc->task)
 			continue;
 

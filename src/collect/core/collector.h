@@ -36,8 +36,9 @@ struct pass {
 	/* What the last pass that read every process was asked for. */
 	proc_file_set given_to_all;
 	proc_file_set given_to_threads;
-	int_array exited;  /* PIDs whose children may have a new parent */
-	int_array reapers; /* PIDs that have waited for a child */
+	bool asks_for_more; /* than that */
+	int_array exited;   /* PIDs whose children may have a new parent */
+	int_array reapers;  /* PIDs that have waited for a child */
 	struct task process;
 	struct task thread;
 	ARRAY_OF(struct task *) threads;

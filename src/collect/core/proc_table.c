@@ -15,7 +15,7 @@ static void forget(struct exited_proc exited)
 
 void proc_table_remove(struct proc_table *table, struct proc_entry *proc)
 {
-	const struct exited_proc exited = { proc->task, proc->thread_sums };
+	const struct exited_proc exited = { proc->task, proc->thread_sums, proc->is_parent };
 
 	/* If memory runs out, the parent only shows some of this child's time a second time. */
 	if (!proc->task || proc->is_charged || !ARRAY_PUSH(&table->exited, exited))

@@ -11,14 +11,20 @@
 /* Each provider's own state of the process follows it in memory. */
 struct proc_entry {
 	pid_t pid;
+	bool is_parent; /* a process with this PID has had a child */
 	/* Where the main thread has exited: a live one, whose files still describe the process. */
 	pid_t live_tid;
+	/* While its clock says `cpu_ns`, there is nothing to do for it until it is due or named. */
+	bool is_at_rest;
+	bool has_run;	  /* in the last interval */
+	bool lacks_clock; /* its CPU clock did not answer */
+	int64_t cpu_ns;
 	struct task *task;     /* NULL until its stat has been read, and after it has ended */
 	proc_file_set stuck;   /* files in which an abandoned scanner still hangs */
+	struct work *work;     /* its one slow read */
 	uint64_t stat_sample;  /* the sample in which stat was last read */
 	int64_t due_ns;	       /* when to read stat again, even if it has not run */
 	int64_t seldom_due_ns; /* the same for the files with REFRESH_SELDOM */
-	struct work *work;     /* its one slow read */
 	uint64_t failed_in;    /* the last sample in which that failed for a passing reason */
 	struct thread_sums *thread_sums;
 
@@ -26,9 +32,10 @@ struct proc_entry {
 	bool is_charged;	    /* its parent already knows what was shown of it */
 	bool is_newcomer;	    /* it was not there at the first report */
 
-	bool lacks_clock;  /* its CPU clock did not answer */
 	bool owner_is_due; /* it has run since its owner was read */
 	uint32_t memory_mark;
+	int64_t steady_from_ns; /* by then, that mark has stood for OLDEST_VALUE_NS */
+	int64_t unread_run_ns;	/* its CPU time since `stat` was read */
 	struct cached_fds cached;
 };
 
@@ -43,6 +50,7 @@ typedef ARRAY_OF(struct proc_entry *) proc_array;
 struct exited_proc {
 	struct task *task;
 	struct thread_sums *thread_sums;
+	bool is_parent;
 };
 
 struct proc_table {

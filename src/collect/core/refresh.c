@@ -7,6 +7,9 @@
 #include "proctop/base/clock.h"
 #include "thread_list.h"
 
+/* In so much CPU time a process cannot have changed much. */
+#define MOST_UNREAD_RUN_NS NS_PER_MS
+
 /* Why a process is being read. */
 struct occasion {
 	bool has_run;
@@ -75,12 +78,34 @@ static void start_afresh(struct collector *collector, struct proc_entry *proc, s
 	task_set(&collector->pass.process, FIELD_CPU_CHILDREN, 0);
 }
 
+static void note_parent(struct collector *collector, struct proc_entry *proc)
+{
+	const struct task *draft = &collector->pass.process;
+	const int64_t ppid = draft->fields[FIELD_PPID];
+	struct proc_entry *parent = proc->task && proc->task->fields[FIELD_PPID] == ppid
+					    ? NULL
+					    : proc_table_find(&collector->proc_table, (pid_t)ppid);
+
+	if (parent)
+		parent->is_parent = true;
+	proc->is_parent |= draft->fields[FIELD_REAPED_FAULTS] || draft->fields[FIELD_REAPED_TIME];
+}
+
+/* A first child that came and went in an earlier interval must not count for this one. */
+static void pass_over_old_children(struct proc_entry *proc, const struct task *draft,
+				   const struct occasion *occasion)
+{
+	if (proc->unread_run_ns > MAX(occasion->cpu_ns - draft->fields[FIELD_CPU_TIME], 0))
+		proc->credited_reaped_ns = draft->fields[FIELD_REAPED_TIME];
+	proc->unread_run_ns = 0;
+}
+
 static void note_events(struct collector *collector, const struct proc_entry *proc)
 {
 	const struct task *draft = &collector->pass.process;
 	const bool was_zombie = proc->task && proc->task->fields[FIELD_STATE] == 'Z';
 
-	if (draft->fields[FIELD_STATE] == 'Z' && !was_zombie &&
+	if (draft->fields[FIELD_STATE] == 'Z' && !was_zombie && proc->is_parent &&
 	    collector->pass.stage == STAGE_PROCESSES &&
 	    !ARRAY_PUSH(&collector->pass.exited, proc->pid))
 		collector_check(collector, -ENOMEM);
@@ -128,6 +153,9 @@ static int read_identity(struct collector *collector, struct proc_entry *proc,
 	    proc->task->texts[TEXT_NAME] != draft->texts[TEXT_NAME])
 		proc_files_forget(draft, PROC_FILE(FROM_CMDLINE)); /* probably an exec */
 	follow_live_thread(collector, proc);
+	note_parent(collector, proc);
+	if (proc->unread_run_ns)
+		pass_over_old_children(proc, draft, occasion);
 	note_events(collector, proc);
 	return 0;
 }
@@ -156,17 +184,27 @@ static uint32_t memory_mark(const struct task *draft)
 }
 
 /* Forgets what can change during sleep. Returns whether the memory figures still hold. */
-static bool forget_drifting(struct proc_entry *proc, struct task *draft, bool is_routine)
+static bool forget_drifting(struct collector *collector, struct proc_entry *proc, bool is_routine)
 {
+	struct task *draft = &collector->pass.process;
 	const uint32_t mark = memory_mark(draft);
 	const bool is_steady = is_routine && proc->task && mark == proc->memory_mark;
 
+	if (proc->task && mark != proc->memory_mark)
+		proc->steady_from_ns = collector->sample_ns + OLDEST_VALUE_NS;
 	proc->memory_mark = mark;
 	proc_files_forget(draft, proc_files_with(REFRESH_WITH_STAT) |
 					 (is_steady ? 0 : proc_files_with(REFRESH_WITH_MEMORY)));
 	if (is_steady) /* statm's figure is finer than that of stat */
 		draft->fields[FIELD_RSS] = proc->task->fields[FIELD_RSS];
 	return is_steady;
+}
+
+static void forget_after_running(struct task *draft, proc_file_set spared)
+{
+	proc_files_forget(draft, proc_files_with(REFRESH_AFTER_RUNNING) & ~spared);
+	if (draft->status[FROM_CMDLINE] < STATUS_PENDING)
+		draft->command_is_due = true;
 }
 
 static int fill_draft(struct collector *collector, struct proc_entry *proc, proc_file_set wanted,
@@ -180,7 +218,7 @@ static int fill_draft(struct collector *collector, struct proc_entry *proc, proc
 
 		if (result < 0)
 			return result;
-		if (forget_drifting(proc, draft, occasion.is_routine))
+		if (forget_drifting(collector, proc, occasion.is_routine))
 			spared = PROC_FILE(FROM_OWNER) & ~wanted;
 		else if (proc->owner_is_due)
 			proc_files_forget(draft, PROC_FILE(FROM_OWNER));
@@ -196,9 +234,7 @@ static int fill_draft(struct collector *collector, struct proc_entry *proc, proc
 		store_cpu_time(draft, &occasion);
 		draft->read_ns[FROM_STAT] =
 			proc_file_time_ns(collector, draft, draft->read_ns[FROM_STAT]);
-		proc_files_forget(draft, proc_files_with(REFRESH_AFTER_RUNNING) & ~spared);
-		if (draft->status[FROM_CMDLINE] < STATUS_PENDING)
-			draft->command_is_due = true;
+		forget_after_running(draft, spared);
 	}
 
 	const int result = proc_files_read(collector, proc, wanted | PROC_FILE(FROM_OWNER), draft);
@@ -254,30 +290,42 @@ static bool is_followed(const struct collector *collector, const struct task *ta
 		task_has_memory(task));
 }
 
-/* Between samples, a process is read if it has just come into sight. */
+/* Whether the consumer can do without the files of a process that has barely run. */
+static bool takes_clocks_only(const struct collector *collector, const struct want *named)
+{
+	const proc_file_set harmless = PROC_FILE(FROM_JOB) | PROC_FILE(FROM_USER_NAMES) |
+				       PROC_FILE(FROM_GPUS) | PROC_FILE(FROM_CLOCK);
+
+	return !named && (collector->demand.of_all & ~harmless) == PROC_FILE(FROM_CLOCKS_ONLY);
+}
+
+/* Between samples, a process is read if it has just come into sight, or its `stat` is needed. */
 static struct occasion amend_occasion(const struct collector *collector,
 				      const struct proc_entry *proc, const struct want *named)
 {
 	struct occasion occasion = { .cpu_ns = -1,
 				     .is_followed = is_followed(collector, proc->task, named) };
 
-	occasion.reads_stat =
-		occasion.is_followed && (proc->stat_sample != collector->sample ||
-					 task_memory_is_stale(proc->task, collector->sample_ns));
+	occasion.reads_stat = (occasion.is_followed &&
+			       (proc->stat_sample != collector->sample ||
+				task_memory_is_stale(proc->task, collector->sample_ns))) ||
+			      (proc->unread_run_ns && !takes_clocks_only(collector, named));
 	return occasion;
 }
 
 static struct occasion sample_occasion(const struct collector *collector,
-				       const struct proc_entry *proc, const struct want *named)
+				       const struct proc_entry *proc, const struct want *named,
+				       int64_t cpu_ns)
 {
 	const struct task *task = proc->task;
-	struct occasion occasion = { .cpu_ns = process_cpu_ns(collector, proc->pid) };
+	struct occasion occasion = { .cpu_ns = cpu_ns };
 
 	occasion.has_run = !task || !task->exact_cpu || occasion.cpu_ns < 0 ||
 			   occasion.cpu_ns != task->fields[FIELD_CPU_TIME];
 	occasion.is_followed = is_followed(collector, task, named);
 	occasion.reads_stat = occasion.has_run || occasion.is_followed || task->is_followed ||
-			      is_unsettled(task) || collector->sample_ns >= proc->due_ns;
+			      is_unsettled(task) || proc->unread_run_ns ||
+			      collector->sample_ns >= proc->due_ns;
 	occasion.is_routine = occasion.has_run && occasion.cpu_ns >= 0 &&
 			      collector->sample_ns < proc->due_ns && !named;
 	if (occasion.reads_stat)
@@ -285,34 +333,88 @@ static struct occasion sample_occasion(const struct collector *collector,
 	return occasion;
 }
 
-static bool lacks_something(const struct task *task, proc_file_set wanted, enum urgency urgency)
+/*
+ * A daemon that polls runs for microseconds in every interval. It is read once that has added up,
+ * in its turn, or as soon as it stops: it may then be a zombie, stopped or stuck. A parent is
+ * always read, as it takes over its children's CPU time at once.
+ */
+static bool only_polls(const struct collector *collector, const struct proc_entry *proc,
+		       const struct occasion *occasion)
 {
-	/* Which of its threads are in sight may have changed. */
-	if (wanted & PROC_FILE(FROM_THREADS) && (!task->threads || urgency >= URGENCY_VISIBLE))
-		return true;
-	return proc_files_missing(task, wanted) != 0;
+	const struct task *task = proc->task;
+
+	if (!occasion->is_routine || !proc->has_run || proc->is_parent || !task ||
+	    collector->sample_ns < proc->steady_from_ns)
+		return false;
+
+	const int64_t run_ns = occasion->cpu_ns - task->fields[FIELD_CPU_TIME];
+	return run_ns > 0 && proc->unread_run_ns + run_ns < MOST_UNREAD_RUN_NS && task->exact_cpu &&
+	       !task->is_followed && !task->threads && !is_unsettled(task);
 }
 
-void refresh_process(struct collector *collector, struct proc_entry *proc)
+static void store_only_clock(struct collector *collector, struct proc_entry *proc,
+			     const struct occasion *occasion)
 {
-	const struct want *named = demand_find(&collector->demand, proc->pid, 0);
+	if (collector_check(collector, task_unshare(&proc->task)) < 0)
+		return;
+	proc->unread_run_ns += occasion->cpu_ns - proc->task->fields[FIELD_CPU_TIME];
+	proc->owner_is_due = true;
+	store_cpu_time(proc->task, occasion);
+	forget_after_running(proc->task, PROC_FILE(FROM_OWNER));
+}
+
+static bool lacks_something(const struct collector *collector, const struct task *task,
+			    struct want want)
+{
+	/* Which of its threads are in sight may have changed. */
+	if (want.proc_files & PROC_FILE(FROM_THREADS) &&
+	    (!task->threads || want.urgency >= URGENCY_VISIBLE))
+		return true;
+	return proc_files_missing(task, want.proc_files) ||
+	       thread_list_lacks_something(collector, task);
+}
+
+static void refresh_awake(struct collector *collector, struct proc_entry *proc,
+			  const struct want *named, int64_t cpu_ns)
+{
+	const bool is_sample = collector->pass.kind == PASS_SAMPLE;
+	const struct occasion occasion = is_sample ? sample_occasion(collector, proc, named, cpu_ns)
+						   : amend_occasion(collector, proc, named);
 	struct want want = named ? *named : (struct want){ .pid = proc->pid };
 
 	want.proc_files |= collector->demand.of_all;
+	proc->is_at_rest = false;
 	cached_fds_expire(&collector->proc_table.fd_cache, &proc->cached);
-	if (collector->pass.kind != PASS_SAMPLE && !proc->task)
-		return;
-
-	const struct occasion occasion = collector->pass.kind == PASS_SAMPLE
-						 ? sample_occasion(collector, proc, named)
-						 : amend_occasion(collector, proc, named);
-	if (occasion.reads_stat || lacks_something(proc->task, want.proc_files, want.urgency) ||
-	    thread_list_lacks_something(collector, proc->task))
+	if (takes_clocks_only(collector, named) && only_polls(collector, proc, &occasion))
+		store_only_clock(collector, proc, &occasion);
+	else if (occasion.reads_stat || lacks_something(collector, proc->task, want))
 		read_process(collector, proc, want.proc_files, occasion);
+	else
+		proc->is_at_rest = is_sample && !proc->cached.samples_read;
+	if (is_sample) {
+		proc->has_run = occasion.has_run;
+		proc->cpu_ns = cpu_ns;
+	}
+}
+
+void refresh_process(struct collector *collector, struct proc_entry *proc, const struct want *named)
+{
+	if (collector->pass.kind != PASS_SAMPLE) {
+		if (proc->task)
+			refresh_awake(collector, proc, named, -1);
+		return;
+	}
+
+	/* Most processes end here, and their records are not even loaded. */
+	const int64_t cpu_ns = process_cpu_ns(collector, proc->pid);
+	if (!proc->is_at_rest || cpu_ns != proc->cpu_ns || named ||
+	    collector->sample_ns >= proc->due_ns || collector->pass.asks_for_more)
+		refresh_awake(collector, proc, named, cpu_ns);
 }
 
 void refresh_orphan(struct collector *collector, struct proc_entry *proc)
 {
+	proc->is_at_rest = false;
 	read_process(collector, proc, collector_want(collector, proc->pid, 0).proc_files,
 		     (struct occasion){ .reads_stat = true,
 					.is_followed = proc->task->is_followed,

@@ -3,7 +3,8 @@
 
 #include "collector.h"
 
-void refresh_process(struct collector *collector, struct proc_entry *proc);
+void refresh_process(struct collector *collector, struct proc_entry *proc,
+		     const struct want *named);
 
 /* For a process whose parent has exited: it has a new one, though it may not have run. */
 void refresh_orphan(struct collector *collector, struct proc_entry *proc);

@@ -299,6 +299,20 @@ static bool main_thread_explains(struct collector *collector, struct proc_entry 
 	return true;
 }
 
+/* With one thread and no child so far, the process's counts are that thread's. */
+static bool is_lone_thread(struct proc_entry *proc, const struct task *draft,
+			   const struct io_step *step)
+{
+	thread_counts_array *kept = &proc->thread_sums->io_threads;
+
+	if (proc->is_parent || draft->fields[FIELD_THREADS] != 1 || kept->count != 1 ||
+	    kept->items[0].tid != proc->pid)
+		return false;
+	for (size_t i = 0; i < IO_COUNTER_COUNT; i++)
+		kept->items[0].counts[i] += step->grown[i];
+	return true;
+}
+
 /*
  * The process's `io` adds up live threads, ended threads and reaped children. What the live threads
  * do not explain is the children's if one was reaped, and otherwise the process's own.
@@ -359,7 +373,8 @@ int thread_sums_read_io(struct collector *collector, struct proc_entry *proc, st
 		step.grown[i] = MAX(step.totals[i] - draft->fields[FIELD_READ_TOTAL + i], 0);
 		has_grown |= step.grown[i] > 0;
 	}
-	if (has_grown && !main_thread_explains(collector, proc, &step) &&
+	if (has_grown && !is_lone_thread(proc, draft, &step) &&
+	    !main_thread_explains(collector, proc, &step) &&
 	    (result = split_io(collector, proc, draft, &step)) < 0)
 		return result;
 	if (step.has_children_part && !ARRAY_PUSH(&collector->pass.reapers, proc->pid))

@@ -41,6 +41,25 @@ static uint32_t name_hash(const struct task *task)
 	return (uint32_t)span_hash(span_of(text_chars(task->texts[TEXT_NAME])));
 }
 
+/*
+ * A sleeper is charged nothing, so its move to another cgroup matters only to a job. A process that
+ * was young at the last read may not have been moved yet.
+ */
+static bool follows_sleepers(const struct jobs *jobs, struct proc_entry *proc)
+{
+	const int64_t age_ns = jobs->context.sample_ns - membership_of(jobs, proc)->cgroups_read_ns;
+
+	return jobs->searches || jobs->host->boot_ns - age_ns - proc->task->id.start_ns < YOUNG_NS;
+}
+
+static bool is_overdue(const struct jobs *jobs, struct proc_entry *proc)
+{
+	return jobs->searches &&
+	       jobs->context.sample_ns - membership_of(jobs, proc)->cgroups_read_ns >
+		       OLDEST_VALUE_NS &&
+	       task_has_memory(proc->task);
+}
+
 /* Of a process whose `stat` has been read for this sample. */
 static bool may_have_moved(const struct jobs *jobs, struct proc_entry *proc)
 {
@@ -54,7 +73,7 @@ static bool may_have_moved(const struct jobs *jobs, struct proc_entry *proc)
 	if (is_visible && want->proc_files & PROC_FILE(FROM_JOB))
 		return true;
 	if (!is_visible && !has_run(jobs, task)) /* its turn has come */
-		return age_ns >= YOUNG_AGAIN_NS;
+		return age_ns >= YOUNG_AGAIN_NS && follows_sleepers(jobs, proc);
 	return age_ns >= ACTIVE_NS || is_asked(jobs, FROM_JOB_DETAILS) ||
 	       (age_ns >= YOUNG_AGAIN_NS && is_young(jobs, task) && has_run(jobs, task)) ||
 	       name_hash(task) != membership_of(jobs, proc)->name_hash;
@@ -118,8 +137,7 @@ static void count(struct jobs *jobs, struct proc_entry *proc)
 	if (!own->cgroup_set)
 		return;
 	own->cgroup_set->population++;
-	own->cgroup_set->has_run |= proc->stat_sample == jobs->context.sample && proc->task &&
-				    has_run(jobs, proc->task);
+	own->cgroup_set->has_run |= proc->has_run;
 }
 
 static void finish_cgroup_file(struct provider_context *context, const struct quick_read *read,
@@ -185,9 +203,13 @@ static void scan(struct jobs *jobs)
 
 	for (size_t i = 0; i < context->procs->all.count; i++) {
 		struct proc_entry *proc = context->procs->all.items[i];
+
+		if (i + 8 < context->procs->all.count)
+			__builtin_prefetch(membership_of(jobs, context->procs->all.items[i + 8]));
+
 		const bool is_due =
 			proc->task &&
-			(!membership_of(jobs, proc)->has_cgroup_set ||
+			(!membership_of(jobs, proc)->has_cgroup_set || is_overdue(jobs, proc) ||
 			 (proc->stat_sample == context->sample && may_have_moved(jobs, proc)));
 
 		if (is_due && !task_is_kernel_thread(proc->task)) {
