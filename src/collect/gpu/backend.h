@@ -28,10 +28,12 @@ void sysfs_poll(struct gpu_backend *backend, struct gpu_reading *reading);
 /* What can be told without waking a GPU. */
 struct gpu_drivers {
 	unsigned nvidia_gpus;
-	bool nvidia_sleeps; /* any of them */
+	bool nvidia_sleeps;	      /* any of them */
+	bool nvidia_pids_are_foreign; /* the host's, while proctop is in a container */
 	bool has_drm;
 };
 
+bool is_in_host_pid_namespace(int root_fd);
 struct gpu_drivers sysfs_find_drivers(int root_fd);
 
 /*

@@ -257,9 +257,12 @@ static bool add_client(struct snapshot *snapshot, const struct entity *gpu, pid_
 	return true;
 }
 
-/* Memory that no client accounts for gets one with PID 0. */
+/*
+ * Memory that no client accounts for gets one with PID 0. So does that of foreign PIDs, which here
+ * would name other processes.
+ */
 static bool add_clients(struct snapshot *snapshot, const struct entity *gpu,
-			const struct gpu_reading *reading, size_t place)
+			const struct gpu_reading *reading, size_t place, bool has_foreign_pids)
 {
 	struct gpu_figures unowned = { 0 };
 	uint64_t left =
@@ -274,7 +277,7 @@ static bool add_clients(struct snapshot *snapshot, const struct entity *gpu,
 		left -= figures_have(&client->figures, GPU_CLIENT_MEM)
 				? MIN(client->figures.of[GPU_CLIENT_MEM], left)
 				: left;
-		if (client->pid > 0)
+		if (client->pid > 0 && !has_foreign_pids)
 			has_room &= add_client(snapshot, gpu, client->pid, &client->figures);
 		else
 			figures_add(&unowned, GPU_CLIENT_MEM, client->figures.of[GPU_CLIENT_MEM]);
@@ -285,7 +288,8 @@ static bool add_clients(struct snapshot *snapshot, const struct entity *gpu,
 }
 
 /* The GPUs of each back end are numbered on from those before. */
-static bool add_gpus(struct snapshot *snapshot, const struct gpu_reading *reading, bool is_silent)
+static bool add_gpus(struct snapshot *snapshot, const struct gpu_reading *reading, bool is_silent,
+		     bool has_foreign_pids)
 {
 	struct entity_list *list = snapshot->lists[LIST_GPUS];
 	const uint64_t first =
@@ -302,7 +306,7 @@ static bool add_gpus(struct snapshot *snapshot, const struct gpu_reading *readin
 		gpu->fields[GPU_INDEX] += first;
 		if (is_silent)
 			entity_set(gpu, GPU_FLAGS, GPU_IS_SILENT);
-		else if (!add_clients(snapshot, gpu, reading, i))
+		else if (!add_clients(snapshot, gpu, reading, i, has_foreign_pids))
 			return false;
 	}
 	return true;
@@ -332,7 +336,8 @@ static bool fill_lists(const struct gpus *self, struct snapshot *snapshot)
 			gpus->status = clients->status = STATUS_PENDING;
 		if (!snapshot->restrictions.gpu_trouble)
 			snapshot->restrictions.gpu_trouble = trouble;
-		if (!add_gpus(snapshot, &self->links[id].reading, trouble))
+		if (!add_gpus(snapshot, &self->links[id].reading, trouble,
+			      id == LINK_NVIDIA && self->probe.drivers.nvidia_pids_are_foreign))
 			return false;
 	}
 	gpus->read_ns = clients->read_ns = self->context.sample_ns;

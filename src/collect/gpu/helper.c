@@ -11,7 +11,6 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "backend.h"
@@ -19,8 +18,6 @@
 #include "proctop/base/file.h"
 #include "proctop/base/thread.h"
 #include "proctop/collect/live.h"
-
-#define HOST_PID_NAMESPACE 0xEFFFFFFC /* its inode */
 
 int gpu_helper_start(pid_t *pid)
 {
@@ -115,20 +112,16 @@ static void *serve_sysfs(void *argument)
 int gpu_thread_start(int root_fd, bool is_local)
 {
 	struct sysfs_thread *self = malloc(sizeof *self);
-	struct stat space;
 	int ends[2];
 
 	if (!self || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) {
 		free(self);
 		return -ENOMEM;
 	}
-	*self = (struct sysfs_thread){
-		{ { sysfs_poll },
-		  file_open_dir(root_fd, "."),
-		  !is_local || fstatat(root_fd, "proc/self/ns/pid", &space, 0) < 0 ||
-			  space.st_ino == HOST_PID_NAMESPACE },
-		ends[1]
-	};
+	*self = (struct sysfs_thread){ { { sysfs_poll },
+					 file_open_dir(root_fd, "."),
+					 !is_local || is_in_host_pid_namespace(root_fd) },
+				       ends[1] };
 
 	const int result =
 		self->sysfs.root_fd < 0 ? self->sysfs.root_fd : thread_start(serve_sysfs, self);

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "backend.h"
@@ -11,6 +12,7 @@
 
 #define DRM "sys/class/drm"
 #define KFD "sys/class/kfd/kfd"
+#define HOST_PID_NAMESPACE 0xEFFFFFFC /* its inode */
 
 struct short_text {
 	char text[128];
@@ -51,6 +53,24 @@ static bool is_suspended(int dir_fd, const char *device)
 	       strncmp(state, "suspend", strlen("suspend")) == 0;
 }
 
+bool is_in_host_pid_namespace(int root_fd)
+{
+	struct stat space;
+
+	return fstatat(root_fd, "proc/self/ns/pid", &space, 0) < 0 ||
+	       space.st_ino == HOST_PID_NAMESPACE;
+}
+
+/* Older drivers give the host's PIDs to a caller in any namespace. */
+static bool nvidia_ignores_namespaces(int root_fd)
+{
+	char version[32];
+
+	return file_read_value(root_fd, "sys/module/nvidia/version", version, sizeof version) >=
+		       0 &&
+	       strverscmp(version, "535.113") < 0;
+}
+
 struct gpu_drivers sysfs_find_drivers(int root_fd)
 {
 	struct gpu_drivers found = { 0 };
@@ -66,6 +86,8 @@ struct gpu_drivers sysfs_find_drivers(int root_fd)
 						       "sys/bus/pci/devices/%s", name));
 		}
 		dir_close(&dir);
+		found.nvidia_pids_are_foreign =
+			nvidia_ignores_namespaces(root_fd) && !is_in_host_pid_namespace(root_fd);
 	}
 	if (dir_open(&dir, root_fd, DRM) == 0) {
 		while (!found.has_drm && dir_next(&dir, &name) > 0)

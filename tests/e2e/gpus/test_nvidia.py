@@ -119,6 +119,19 @@ def test_mig_mps_and_processes_that_are_not_visible(watch, gpus, pids):
         (pids[0], "sleep", "0:0", None, 20)]
 
 
+@needs_root
+@pytest.mark.parametrize("version, owner", [("535.54.03", "(no known process)"), ("535.113.01", "sh")])
+def test_in_a_container_the_hosts_pids_name_no_process(proctop, spawn, gpus, version, owner):
+    """An older driver's PID 1 is the host's, and not the shell that is PID 1 in the container."""
+    gpus.play(BUSY, "process pid=1 mem=600 busy=90")
+    command = proctop.command("-f", "json", "-d", 0.15, "--view", "gpu_processes")
+    inside = gpus.with_driver(1, "sh", "-c", '"$@"; :', "sh", *command, version=version)
+    watch = Watch(spawn, ["unshare", "--pid", "--fork", "--mount-proc", *inside], proctop.env)
+
+    rows = watch.until(lambda report: report["rows"])["rows"]
+    assert [(row["name"], row["gpu_mem"]) for row in rows] == [(owner, 600 * MIB)]
+
+
 def test_a_figure_covers_a_long_interval(proctop, gpus):
     """The GPU is busy in every other second, so any one moment has 0 or 100."""
     gpus.play("gpu id=0 busy=100 used=0 total=1000", driver="flicker=1")

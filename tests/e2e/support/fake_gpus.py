@@ -30,7 +30,7 @@ class FakeGpus:
         draft.write_text("".join(f"{line}\n" for line in [f"driver {driver}", *lines]))
         draft.replace(self.script)
 
-    def with_driver(self, count, *command, asleep=False):
+    def with_driver(self, count, *command, asleep=False, version=None):
         """The command, in a mount namespace whose /proc shows a driver with so many GPUs."""
         addresses = [f"0000:0{number + 1}:00.0" for number in range(count)]
         setup = ["mount -t tmpfs -o mode=755 none /proc/driver",
@@ -39,6 +39,9 @@ class FakeGpus:
             power = f"/sys/bus/pci/devices/{addresses[0]}/power"
             setup += ["mount -t tmpfs none /sys/bus", f"mkdir -p {power}",
                       f"echo suspended >{power}/runtime_status"]
+        if version:
+            setup += ["mount -t tmpfs none /sys/module", "mkdir /sys/module/nvidia",
+                      f"echo {version} >/sys/module/nvidia/version"]
         variables = shlex.join(f"{name}={value}" for name, value in self.env.items())
         return ["unshare", "--mount", "sh", "-c", f'{" && ".join(setup)} && exec env {variables} "$@"',
                 "sh", *map(str, command)]
