@@ -142,7 +142,7 @@ static void the_call_tells_which_pipe(void **state)
 
 	add_reader_of_two_pipes(rig);
 	sample_twice(rig);
-	assert_string_equal(words_of(rig, 10), "data in the pipe from 30 (worker)");
+	assert_string_equal(words_of(rig, 10), "data in the pipe from worker (30)");
 	assert_int_equal(task_field(rig_task(rig, 10), FIELD_BLOCKER), 30);
 }
 
@@ -153,8 +153,8 @@ static void under_yama_the_call_is_not_read_and_no_blocker_is_made_up(void **sta
 	tree_write(rig->tree, "3\n", "proc/sys/kernel/yama/ptrace_scope");
 	add_reader_of_two_pipes(rig);
 	sample_twice(rig);
-	assert_string_equal(words_of(rig, 10), "data in the pipe from 20 (worker), or data in the "
-					       "pipe from 30 (worker)");
+	assert_string_equal(words_of(rig, 10), "data in the pipe from worker (20), or data in the "
+					       "pipe from worker (30)");
 	assert_int_equal(task_field(rig_task(rig, 10), FIELD_BLOCKER), 0);
 }
 
@@ -204,14 +204,14 @@ static void a_cycle_is_a_deadlock_only_while_no_member_runs(void **state)
 
 	add_lock_chain(rig, 20);
 	sample_twice(rig);
-	assert_string_equal(words_of(rig, 20), "deadlock: lock on a file, held by 30 (worker)");
+	assert_string_equal(words_of(rig, 20), "deadlock: lock on a file, held by worker (30)");
 	assert_true(task_wait_is(rig_task(rig, 30), WAIT_IS_DEADLOCK));
 	assert_false(task_wait_is(rig_task(rig, 10), WAIT_IS_DEADLOCK));
 	assert_int_equal(task_field(rig_task(rig, 10), FIELD_ROOT_BLOCKER), 20);
 
 	write_thread(rig, 30, 30, "fcntl_setlk", 1, 0);
 	rig_sample(rig, NS_PER_S);
-	assert_string_equal(words_of(rig, 20), "lock on a file, held by 30 (worker)");
+	assert_string_equal(words_of(rig, 20), "lock on a file, held by worker (30)");
 }
 
 int main(void)

@@ -3,7 +3,7 @@
 #include "proctop/derive/waits.h"
 #include "support/test.h"
 
-#define LOCK_WORDS "lock on db, held by 2 (p)"
+#define LOCK_WORDS "lock on db, held by p (2)"
 
 static void add_job(struct fake_host *fake, const char *name)
 {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "proctop/base/clock.h"
+#include "proctop/model/task_name.h"
 
 /* A socket is bound or connected some time after it is made. */
 #define SOCKETS_AGE_NS (3 * NS_PER_S)
@@ -150,8 +151,7 @@ static bool name_far_end(const struct provider_context *context, struct far_end 
 		return false;
 	entity_set(file, FILE_PEER, proc ? (uint64_t)proc->pid : file->fields[FILE_PID]);
 	if (proc)
-		buffer_printf(words, " %s %d (%s)", preposition, proc->pid,
-			      text_chars(proc->task->texts[TEXT_NAME]));
+		buffer_printf(words, " %s %s", preposition, task_name(proc->task).text);
 	else
 		buffer_printf(words, " %s itself", preposition);
 	if (far.count > 1 && far.is_cut)

@@ -1,4 +1,5 @@
 #include "description.h"
+#include "proctop/model/task_name.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -19,9 +20,10 @@ void inquiry_name(struct wait_inquiry *inquiry, pid_t pid)
 {
 	const struct proc_entry *proc = proc_table_find(inquiry->describer->context->procs, pid);
 
-	inquiry_say(inquiry, "%d", pid);
 	if (proc && proc->task)
-		inquiry_say(inquiry, " (%s)", text_chars(proc->task->texts[TEXT_NAME]));
+		inquiry_say(inquiry, "%s", task_name(proc->task).text);
+	else
+		inquiry_say(inquiry, "process %d", pid);
 }
 
 int64_t inquiry_as_of_ns(const struct wait_inquiry *inquiry)

@@ -42,7 +42,7 @@ struct wait_description wait_describe(struct wait_inquiry inquiry);
 
 __attribute__((format(printf, 2, 3))) void inquiry_say(struct wait_inquiry *inquiry,
 						       const char *format, ...);
-/* Adds "PID (name)". */
+/* Adds "name (PID)". */
 void inquiry_name(struct wait_inquiry *inquiry, pid_t pid);
 /* The time as of which the node's tables must hold: when the wait began, and not long ago. */
 int64_t inquiry_as_of_ns(const struct wait_inquiry *inquiry);

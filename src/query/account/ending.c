@@ -8,6 +8,7 @@
 #include "proctop/base/timestamp.h"
 #include "proctop/derive/rates.h"
 #include "proctop/model/ended.h"
+#include "proctop/model/task_name.h"
 
 /* A process with this share of the CPU time or of the memory was part of the work. */
 #define WORKER_SHARE 0.1
@@ -117,7 +118,7 @@ static void say_casualty(const struct end_evidence *evidence)
 
 	const int signal = signal_of(ended);
 	const struct value peak = task_gauge(ended->task, FIELD_RSS_PEAK);
-	SAY(evidence, "%s (%d) ", text_chars(ended->task->texts[TEXT_NAME]), ended->task->id.pid);
+	SAY(evidence, "%s ", task_name(ended->task).text);
 	if (signal) {
 		SAY(evidence, is_crash(signal) ? "crashed with " : "was killed by ");
 		say_signal(evidence, signal);

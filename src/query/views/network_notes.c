@@ -1,6 +1,7 @@
 /* What the views of TCP traffic and of sockets cannot show, and which sender is held back. */
 #include "note_parts.h"
 #include "proctop/derive/traffic.h"
+#include "proctop/model/task_name.h"
 #include "query/table/build.h"
 
 static bool is_in_other_namespace(const struct interval *interval, const struct task *process)
@@ -23,11 +24,11 @@ static void note_namespaces(const struct query *query, struct notes *notes)
 			first = member->task;
 	}
 	if (first && count == 1)
-		NOTE(notes, "Process %d is in another network namespace: run proctop there",
-		     first->id.pid);
+		NOTE(notes, "%s is in another network namespace: run proctop there",
+		     task_name(first).text);
 	else if (first)
-		NOTE(notes, "%zu processes, such as %d, are in other network namespaces", count,
-		     first->id.pid);
+		NOTE(notes, "%zu processes, such as %s, are in other network namespaces", count,
+		     task_name(first).text);
 }
 
 /* NULL where the node gives all. */
@@ -62,15 +63,14 @@ static void note_shortcoming(const struct query *query, struct notes *notes)
 	}
 }
 
-/* "686 (gzip)", or else the address. */
+/* "gzip (686)", or else the address. */
 static const char *name_end(const struct interval *interval, uint64_t pid,
 			    const struct text *address, char *out, size_t size)
 {
 	const struct task *process = task_list_find(interval->now->processes, (pid_t)pid, 0);
 
 	if (process)
-		return string_printf(out, size, "%d (%s)", process->id.pid,
-				     text_chars(process->texts[TEXT_NAME]));
+		return string_printf(out, size, "%s", task_name(process).text);
 	return address ? address->chars : "a hidden process";
 }
 
@@ -105,4 +105,9 @@ void network_notes_add(const struct query *query, struct notes *notes)
 		return;
 	note_shortcoming(query, notes);
 	note_namespaces(query, notes);
+	/* A socket tells its user to all, so a user's row lacks nothing. */
+	if (!lists_sockets && spec_grouping(query->spec) != GROUP_USER)
+		notes_add_denied(query, FROM_TCP, "TCP traffic", notes);
+	if (query->table.view->has_remainder && where_applies(query, &query->table))
+		NOTE(notes, "With a condition, traffic of no known process is not shown");
 }

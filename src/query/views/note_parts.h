@@ -8,6 +8,9 @@
  * a name, and has no full stop. This adds a clause that was written to stand inside a message.
  */
 void notes_add_clause(struct notes *notes, const char *clause);
+/* Counts the selected processes whose `file` is denied; `what` says what it would tell. */
+void notes_add_denied(const struct query *query, enum proc_file file, const char *what,
+		      struct notes *notes);
 
 void host_notes_collect(const struct query *query, struct notes *notes);
 /* Of all the hosts that are listed. */

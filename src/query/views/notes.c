@@ -63,6 +63,38 @@ static void note_denied(struct denied denied, struct notes *notes)
 		NOTE(notes, "Cannot read the I/O of %zu %s (busy ones first)", denied.count, noun);
 }
 
+void notes_add_denied(const struct query *query, enum proc_file file, const char *what,
+		      struct notes *notes)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < query->processes.count; i++) {
+		const struct member *process = &query->processes.items[i];
+
+		count += process->task->status[file] == STATUS_DENIED &&
+			 !task_is_kernel_thread(process->task) && !task_has_ended(process->task) &&
+			 selection_takes_process(query, process);
+	}
+	if (count)
+		NOTE(notes, "Cannot read the %s of %zu %s: that needs root", what, count,
+		     processes_word(count));
+}
+
+/* Only a node with several sockets or NUMA nodes has subtotals to lose. */
+static void note_lost_subtotals(const struct table *table, struct notes *notes)
+{
+	for (size_t i = 1; i < table->listed.count; i++) {
+		const uint64_t *first = table->listed.items[0].entity->fields;
+		const uint64_t *other = table->listed.items[i].entity->fields;
+
+		if (first[CPU_SOCKET] != other[CPU_SOCKET] ||
+		    first[CPU_NUMA_NODE] != other[CPU_NUMA_NODE]) {
+			NOTE(notes, "With a condition, sockets and NUMA nodes have no subtotals");
+			return;
+		}
+	}
+}
+
 static void note_empty_list(const struct table *table, struct notes *notes)
 {
 	if (table->status == STATUS_DENIED)
@@ -219,6 +251,9 @@ static void note_selection(const struct query *query, struct notes *notes)
 		notes_add_clause(notes, words);
 	if (where_describe_doubt(query, words, sizeof words))
 		notes_add_clause(notes, words);
+	if (query->table.view->subject == SUBJECT_CPU && where_applies(query, &query->table) &&
+	    spec_grouping(query->spec) == GROUP_NONE)
+		note_lost_subtotals(&query->table, notes);
 }
 
 void notes_collect(const struct query *query, size_t first_row, size_t row_count,
@@ -240,6 +275,8 @@ void notes_collect(const struct query *query, size_t first_row, size_t row_count
 		note_unrecorded_threads(query, notes);
 	if (query->interval.is_past && shows_file(&query->table, FROM_WAIT))
 		note_unrecorded_waits(&query->table, first_row, row_count, notes);
+	if (shows_file(&query->table, FROM_WAIT))
+		notes_add_denied(query, FROM_WAIT, "waits", notes);
 	note_restrictions(host_restrictions(query), notes);
 	note_denied(query->table.denied, notes);
 	ended_notes_add(query, notes);

@@ -22,12 +22,22 @@ static const char *sort_mark(const struct grid *grid, const struct pen *pen)
 	return grid->table->is_rising ? pen_symbol(pen, "▴", "^") : pen_symbol(pen, "▾", "v");
 }
 
+/* A ranking is a number of proctop's own, whose name would say nothing. */
+static const char *order_name(const struct table *table)
+{
+	if (!(table->sort->flags & COLUMN_IS_RANKING))
+		return table->sort->title;
+	if (table->sort->flags & COLUMN_RISING)
+		return table->is_rising ? "as usual" : "reversed";
+	return table->is_rising ? "worst last" : "worst first";
+}
+
 /* An order that no title shows is named at the end of the line, if that has room. */
 static void draw_hidden_order(const struct grid *grid, struct pen pen, enum style style)
 {
 	char text[EVENT_NAME_SIZE + 32];
 
-	string_printf(text, sizeof text, "sort: %s%s", grid->table->sort->name,
+	string_printf(text, sizeof text, "sort: %s%s", order_name(grid->table),
 		      sort_mark(grid, &pen));
 	if (utf8_cells(span_of(text), pen.palette->charset) < pen_room(&pen))
 		paint_right(&pen, style, text, pen_room(&pen));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "actions.h"
+#include "proctop/model/task_name.h"
 
 struct environment_task {
 	struct ui_task ui_task;
@@ -137,7 +138,7 @@ void environment_open(struct ui *ui)
 	if (!ui->task)
 		return;
 	cursor_pin(&ui->cursor);
-	dialog_open(ui, &page, "Environment of %d %s, as it was at its start", process->id.pid,
-		    text_chars(process->texts[TEXT_NAME]));
+	dialog_open(ui, &page, "Environment of %s, as it was at its start",
+		    task_name(process).text);
 	buffer_add(&ui->dialog.page, "\tReading...\n");
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "proctop/model/task_name.h"
 #include "ui/draw/draw.h"
 
 enum {
@@ -86,9 +87,11 @@ static const struct task *name_target(const struct ui *ui, enum action_kind kind
 		id.tid && !is_thread ? task_list_find(ui->query->interval.now->processes, id.pid, 0)
 				     : targets_find(ui, id);
 
-	string_append(out, size, "%s%d (%s)", is_thread ? "thread " : "",
-		      is_thread ? id.tid : id.pid,
-		      task ? text_chars(task->texts[TEXT_NAME]) : "ended");
+	if (task)
+		string_append(out, size, "%s", task_name(task).text);
+	else
+		string_append(out, size, "ended %s %d", is_thread ? "thread" : "process",
+			      is_thread ? id.tid : id.pid);
 	return task;
 }
 

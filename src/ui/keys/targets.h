@@ -15,7 +15,7 @@ bool targets_may_act(struct ui *ui);
 const struct row *targets_selected(struct ui *ui);
 /* Takes the tagged tasks, or else the selected one. False, with a message, if there is none. */
 bool targets_fix(struct ui *ui);
-/* "812 (solver), 813 (solver) and 5 more". Returns `out`. */
+/* "solver (812), solver (813) and 5 more". Returns `out`. */
 char *targets_describe(const struct ui *ui, enum action_kind kind, char out[TARGETS_TEXT_SIZE]);
 /* Asks, and acts after a y. `what` is the signal's name, or such as "nice 5". */
 void targets_confirm(struct ui *ui, const struct action *action, const char *what);

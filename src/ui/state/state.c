@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "proctop/base/clock.h"
+#include "proctop/model/task_name.h"
 
 #define MESSAGE_NS (5 * NS_PER_S)
 
@@ -52,9 +53,7 @@ char *row_title(const struct row *row, char *out, size_t size)
 	const struct task *task = row_task(row);
 
 	if (task)
-		return string_printf(out, size, "%d %s%s", task_id_number(task->id),
-				     text_chars(task->texts[TEXT_NAME]),
-				     task_rank_suffix(task).text);
+		return string_printf(out, size, "%s", task_name(task).text);
 	if (row_is_of_job(row) && value_is_known(row->label))
 		return string_printf(out, size, "%s %s", row->label_column->name,
 				     job_short_id(row->label.text).text);

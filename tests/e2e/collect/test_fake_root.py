@@ -186,6 +186,9 @@ def test_totals_of_sockets_and_numa_nodes_with_2048_cpus(proctop, root):
     report = cpus_report(proctop, root, before, after)
     assert column(report, "cpu_id") == list(range(2048)) and report["system"]["cpu"] == 30
     assert sorted(row["cpu"] for row in report["totals"]) == [0, 10, 20, 30, 40, 50, 60]
+    report = cpus_report(proctop, root, before, after, "--where=cpu>50")
+    assert [row["cpu"] for row in report["totals"]] == [60]
+    assert "With a condition, sockets and NUMA nodes have no subtotals" in report["notes"]
     report = cpus_report(proctop, root, before, after, "--group=node")
     assert [(row["numa_node"], row["count"], row["cpu"]) for row in report["rows"]] == [
         (node, 512, node * 20) for node in range(4)]

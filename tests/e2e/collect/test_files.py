@@ -61,11 +61,11 @@ def test_descriptors_locks_and_peers(proctop, holder, folder):
     assert theirs >= {(str(own[fd]["inode"]), *kind.split()) for fd, kind in
                       [(FLOCK, "FLOCK WRITE"), (POSIX, "POSIX READ"), (OFD, "OFDLCK WRITE")]}
 
-    child = f"{holder.child} (holder)"
+    child = f"holder ({holder.child})"
     assert [own[fd]["target"] for fd in (PIPE, UNIX, FIFO, LISTENER, CONNECTION)] == [
         f"pipe to {child}", f"unix to {child}", f"{folder}/fifo, pipe to {child}",
         f"tcp listening on 127.0.0.1:{holder.port}", f"tcp to 127.0.0.1:{holder.port}"]
-    assert files[holder.child, PIPE]["target"] == f"pipe from {holder.pid} (holder)"
+    assert files[holder.child, PIPE]["target"] == f"pipe from holder ({holder.pid})"
     assert {own[fd]["peer_pid"] for fd in (PIPE, UNIX, FIFO)} == {holder.child}
 
     assert {key: row["deleted"] for key, row in files.items() if row["deleted"]} == {

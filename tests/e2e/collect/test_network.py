@@ -249,7 +249,7 @@ def test_sockets_name_their_processes_and_the_receiver_that_holds_a_sender_back(
     assert os.readlink(f"/proc/{client.pid}/fd/{sender['fd']}") == f"socket:[{sender['inode']}]"
     assert by_local["[::1]:18888"]["state"] == "listen"
     assert (by_local["127.0.0.1:53"]["user"], status_of(by_local["127.0.0.1:53"], "pid")) == ("root", "denied")
-    assert any(f"receiver, {server.pid} (" in note for note in report["notes"])
+    assert any(f" ({server.pid}), holds " in note for note in report["notes"])
 
     child = server.do("answer = hand_over()")
     found = proctop.report("--view", "sockets", "-F", 8888, delay=0.02)["rows"]
@@ -257,6 +257,15 @@ def test_sockets_name_their_processes_and_the_receiver_that_holds_a_sender_back(
     inherited = proctop.report("--view", "sockets", "-p", child, "-F", "listen", delay=0.02)["rows"]
     assert [row["pid"] for row in inherited] == [child] * 3
     assert proctop.report("--view", "sockets", "-F", "udp", delay=0.02)["rows"][0]["pid"] == hidden.pid
+
+
+def test_notes_tell_of_denied_processes_and_of_a_remainder_left_out(proctop, talker):
+    of_root, _ = connected(talker, 22, user=None)
+    report = proctop.report("--view", "network", "-p", of_root.pid, "--where", "pid>0", delay=0.02,
+                            user=NOBODY)
+
+    assert report["notes"] == ["Cannot read the TCP traffic of 1 process: that needs root",
+                               "With a condition, traffic of no known process is not shown"]
 
 
 def test_csv_prometheus_and_other_nodes_have_the_remainder(proctop, talker, stand_ins):

@@ -96,13 +96,13 @@ def scene(programs):
 def check_common(scene, report):
     """What needs no more than wchan."""
     expected = {
-        **{kind: ("lock", f"lock on {kind}, held by {{}} (waiter)") for kind in LOCKS},
-        "tcp": ("socket", f"data from 127.0.0.1:{scene.port}, held by {{}} (sleep)"),
-        "unix": ("socket", "data from {} (sleep)"),
-        "empty": ("pipe", "data in the pipe from {} (sleep)"),
-        "full": ("pipe", "room in the pipe to {} (sleep)"),
-        "crossed": ("lock", "deadlock: lock on b, held by {} (waiter)"),
-        "behind": ("lock", "lock on a, held by {} (waiter)"),
+        **{kind: ("lock", f"lock on {kind}, held by waiter ({{}})") for kind in LOCKS},
+        "tcp": ("socket", f"data from 127.0.0.1:{scene.port}, held by sleep ({{}})"),
+        "unix": ("socket", "data from sleep ({})"),
+        "empty": ("pipe", "data in the pipe from sleep ({})"),
+        "full": ("pipe", "room in the pipe to sleep ({})"),
+        "crossed": ("lock", "deadlock: lock on b, held by waiter ({})"),
+        "behind": ("lock", "lock on a, held by waiter ({})"),
     }
     for name, (kind, words) in expected.items():
         pid, blocker = scene.pairs[name]
@@ -158,8 +158,10 @@ def test_under_yama_it_is_the_same_and_asks_for_nothing_that_is_refused(proctop,
 
 @needs_root
 def test_another_users_wait_is_denied_but_its_time_is_not(proctop, scene):
-    (row,) = proctop.report("--view", "waits", "-p", scene.pairs["full"][0], user=USER + 1)["rows"]
+    report = proctop.report("--view", "waits", "-p", scene.pairs["full"][0], user=USER + 1)
+    (row,) = report["rows"]
 
+    assert report["notes"] == ["Cannot read the waits of 1 process: that needs root"]
     assert (row["running"], row["blocked"]) == (0, 100)
     assert {status_of(row, column) for column in ("wait_kind", "blocker", "blocked_pipe")} == {"denied"}
 
@@ -218,7 +220,7 @@ def test_enter_goes_to_the_blocker_whether_or_not_it_is_listed(proctop, scene, t
 
     screen.until("Processes")
     screen.press("w").until(lambda frame: frame.ids == [first, behind] and "deadlock: lock" in frame
-                            and f"lock on a, held by {first} (waiter)" in frame)
+                            and f"lock on a, held by waiter ({first})" in frame)
     screen.press("End").until_selected(behind)
     screen.press("Enter").until_selected(first)
     screen.press("Enter").until_ids(second)

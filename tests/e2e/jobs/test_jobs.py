@@ -384,7 +384,7 @@ def test_from_a_job_down_to_its_threads_and_back(v2_node, show):
     assert "OOM kills 2" in frame
     screen.press("Enter").until(lambda frame: frame.search("^ batch "))
     screen.press("Enter").until(lambda frame: frame.ids[:2] == [11, 12])
-    screen.press("Enter").until("job 42 › step 0 › 11 worker › Threads")
+    screen.press("Enter").until("job 42 › step 0 › worker (11) › Threads")
     for gone in "Threads  (", "step 0  (", "job 42  (":
         screen.until(gone)
         screen.press("Escape").until_gone(gone)

@@ -27,9 +27,9 @@ def assert_got_no_usr1(process, pid=None):
 def test_a_signal_is_sent_once_confirmed(show, actor, user):
     worker = actor("worker", user=user)
     screen = show(on=[worker], user=user)
-    screen.press("k").until(f"Signal for {worker.pid} (worker)")
-    screen.press("usr1", "Enter").until(f"Send SIGUSR1 to {worker.pid} (worker)? [y/N]")
-    screen.press("y").until(f"Sent SIGUSR1 to {worker.pid}")
+    screen.press("k").until(f"Signal for worker ({worker.pid})")
+    screen.press("usr1", "Enter").until(f"Send SIGUSR1 to worker ({worker.pid})? [y/N]")
+    screen.press("y").until(f"Sent SIGUSR1 to worker ({worker.pid})")
     assert worker.stdout.readline() == "USR1\n"
     screen.press("F9", "Enter", "y")
     assert worker.wait(15) == -signal.SIGTERM
@@ -58,7 +58,7 @@ def test_tagged_tasks_are_signalled_together(show, actor):
     screen.press("Escape").until_gone("tagged")
     screen.press("Home", "Space", "Down", "Space").until(lambda frame: frame.text.count("\n*") == 2)
     screen.press("k", "usr1", "Enter").until(
-        f"Send SIGUSR1 to {first.pid} (worker) and {last.pid} (worker)?")
+        f"Send SIGUSR1 to worker ({first.pid}) and worker ({last.pid})?")
     screen.press("y").until("Sent SIGUSR1")
     assert first.stdout.readline() == last.stdout.readline() == "USR1\n"
     assert_got_no_usr1(spared)
@@ -70,7 +70,7 @@ def test_a_subtree_is_tagged_and_listed_though_it_has_no_rows(show, actor):
     screen = show("-o", "-pid", on=[top, other])
     screen.press("Home", ":", ":").until("5 tagged")
     frame = screen.press("k", "usr1", "Enter").until("and 3 more? [y/N]")
-    assert all(frame.search(rf"^ {pid} \(\w+\) ") for pid in family) and "(other)" not in frame
+    assert all(frame.search(rf"^ \w+ \({pid}\) ") for pid in family) and "other (" not in frame
     screen.press("n", "U").until(lambda frame: "tagged" not in frame and "F10" in frame.footer)
 
 
@@ -82,20 +82,20 @@ def test_affinity_and_io_priority_cover_every_thread(show, actor, user):
     usual = os.sched_getaffinity(worker.pid)
     cpu = max(usual)
     screen = show(on=[worker], user=user)
-    screen.press("@").until(f"CPUs for {worker.pid} (worker): {min(usual)}")
+    screen.press("@").until(f"CPUs for worker ({worker.pid}): {min(usual)}")
     screen.press("one", "Enter").until("'one' is not a list of CPUs")
     screen.press("@", "16000", "Enter", "y").until("not allowed on any of those CPUs")
     screen.press("@", f"{cpu},16000", "Enter", "y").until("got only some of the CPUs")
     screen.press("@", "all", "Enter", "y").until("Set all CPUs for")
     screen.press("@", str(cpu), "Enter", "n").until("Nothing was done")
     assert os.sched_getaffinity(worker.pid) >= usual
-    screen.press("@", str(cpu), "Enter", "y").until(f"Set CPU {cpu} for {worker.pid} (worker).")
+    screen.press("@", str(cpu), "Enter", "y").until(f"Set CPU {cpu} for worker ({worker.pid}).")
     assert [os.sched_getaffinity(tid) for tid in threads] == [{cpu}] * 3
 
     screen.press("Y", "best-effort 6", "Enter", "y").until("Set I/O priority best-effort 6 for")
     told = subprocess.check_output(["ionice", "-p", *map(str, threads)], text=True)
     assert told.splitlines() == ["best-effort: prio 6"] * 3
-    screen.press("Y").until(f"{worker.pid} (worker), now best-effort 6")
+    screen.press("Y").until(f"worker ({worker.pid}), now best-effort 6")
     if user:
         screen.press("realtime 0", "Enter", "y").until("only root may choose real time")
 
@@ -108,10 +108,10 @@ def test_renice_covers_every_thread(show, actor, user):
     screen.press("r", "20", "Enter").until("is not a nice value")
     screen.press("r", "17", "Enter", "n").until("Nothing was done")
     assert nice_values(worker) == before
-    screen.press("r", "17", "Enter", "y").until(f"Set nice 17 for {worker.pid} (worker).")
+    screen.press("r", "17", "Enter", "y").until(f"Set nice 17 for worker ({worker.pid}).")
     assert nice_values(worker) == [17] * 4
     screen.until(lambda frame: frame.row(worker.pid).get("NI") == "17")
-    screen.press("F8", "F8", "F7", "Enter", "y").until(f"Set nice 18 for {worker.pid} (worker).")
+    screen.press("F8", "F8", "F7", "Enter", "y").until(f"Set nice 18 for worker ({worker.pid}).")
     assert nice_values(worker) == [18] * 4
 
 
@@ -120,7 +120,7 @@ def test_renice_of_a_thread_leaves_the_others(show, actor):
     before = nice_values(worker)
     screen = show("-H", on=[worker])
     screen.until("strand2")
-    screen.press("/", "strand2", "Enter", "r", "19", "Enter", "y").until("(strand2).")
+    screen.press("/", "strand2", "Enter", "r", "19", "Enter", "y").until("Set nice 19 for strand2 (thread ")
     assert sorted(nice_values(worker)) == [*before[:2], 19]
 
 
@@ -142,7 +142,7 @@ def test_what_is_not_permitted_is_told(show, actor):
 def test_a_pid_reused_while_the_question_is_open_is_left_alone(show, actor, keys):
     victim, parent = actor("victim"), actor("parent")
     screen = show(on=[victim])
-    screen.press("c", *keys, "Enter").until(f"{victim.pid} (victim)? [y/N]")
+    screen.press("c", *keys, "Enter").until(f"victim ({victim.pid})? [y/N]")
     victim.kill()
     victim.wait()
     heir = tell(parent, f"heir {victim.pid}")

@@ -24,14 +24,14 @@ def test_the_chosen_row_survives_other_views(show, trio):
              ("g", "user", "Enter", "End", "g", "none", "Enter"), ("H", "H"),
              ("F4", "dog", "Enter", "Escape"), ("i", "Enter", "Escape", "Escape")]
     for keys in trips:
-        screen.press(*keys, "k").until(f"Signal for {backupd} (backupd)")
+        screen.press(*keys, "k").until(f"Signal for backupd ({backupd})")
         screen.press("Escape").until(lambda frame: "F10" in frame.footer and frame.ids == [ant, backupd, dog])
 
 
 def test_a_typed_pid_is_selected(show, trio):
     ant, backupd, dog = (process.pid for process in trio)
     screen = show("-o", "-pid", on=[1, *trio])
-    screen.press(f"0{dog}", "k").until(f"Signal for {dog} (dog)")
+    screen.press(f"0{dog}", "k").until(f"Signal for dog ({dog})")
     screen.press("Escape").until_gone("Signal for")
     screen.press("#", "1", "Enter").until_selected(1)
     # The ones before another digit belong to the PID, and leave the screen as it was.
@@ -108,4 +108,4 @@ def test_an_environment_that_hangs_holds_up_no_signal(proctop, show, spawn, home
     wait_for(lambda: state_of(stalled) == "D", "state D")
     screen = show("--no-counters", on=[stalled])
     screen.press("$").until(lambda frame: "Environment of" in frame and "Reading..." in frame)
-    screen.press("q", "k", "cont", "Enter", "y").until(f"Sent SIGCONT to {stalled}")
+    screen.press("q", "k", "cont", "Enter", "y").until(lambda frame: frame.search(rf"Sent SIGCONT to \S+ \({stalled}\)"))

@@ -42,7 +42,7 @@ def test_sampling_lasts_while_the_view_is_open(show, spawn, user):
     assert ring_count(screen.pid) == 0
 
     frame = screen.press("p").until(lambda frame: sample_count(frame) > 800, 60)
-    assert "[Profile]" in frame and f" {split.pid} split " in frame and ", 0 lost" in frame
+    assert "[Profile]" in frame and f" split ({split.pid}) " in frame and ", 0 lost" in frame
     shares = [first_number(frame, name) for name in ("three_quarters", "one_quarter")]
     assert_split(*shares)
     kernel = re.findall(r"^ +([\d.]+) .*\[kernel]", frame.text, re.M)
@@ -60,7 +60,7 @@ def test_tab_brings_the_process_past_the_jobs_and_cpus(show, spawn):
     screen = show("--view", "counters", on=[sleeper])
     screen.until_selected(sleeper.pid)
 
-    assert f" {sleeper.pid} sleep " in screen.press(*["Tab"] * 6).until("0 samples")
+    assert f" sleep ({sleeper.pid}) " in screen.press(*["Tab"] * 6).until("0 samples")
 
 
 def test_a_thread_and_the_way_back(show, spawn):

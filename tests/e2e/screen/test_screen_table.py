@@ -62,14 +62,14 @@ def test_the_arrow_is_on_the_column_that_gives_the_order(show, root):
         return frame.sorted_by == "ALL%▾" and frame.ids == [11, 10]
 
     screen.until(make_is_first)
-    for key, title in [("i", "ACTIVE/s▾"), ("M", "RSS▾"), ("D", "IO/s▾"), ("S", "sort: order▴")]:
+    for key, title in [("i", "ACTIVE/s▾"), ("M", "RSS▾"), ("D", "IO/s▾"), ("S", "sort: as usual▴")]:
         screen.press(key).until(title)
 
 
 def test_an_order_outside_the_users_list_is_told(show, root):
     root.process(10)
     frame = show("--root", root, "--columns", "pid,name", ready=READY).until("sort: ")
-    assert frame.titles.split() == ["PID", "NAME", "sort:", "cpu▾"]
+    assert frame.titles.split() == ["PID", "NAME", "sort:", "CPU%▾"]
 
 
 def test_menus_narrow_and_the_latest_column_stays(show, root):

@@ -43,7 +43,7 @@ def test_memory_view_totals_and_mappings(show, actor, user):
 
     chosen = screen.press("Home").until_selected(family[2]).selected_id
     frame = screen.press("Enter").until(lambda frame: "[anonymous]" in frame and "libc" in frame)
-    assert f"Memory › {chosen} kid2 › Mappings" in frame
+    assert f"Memory › kid2 ({chosen}) › Mappings" in frame
     assert 62 <= mebibytes(frame.line_with("[anonymous]").split()[1]) <= 64
     screen.press("Escape").until(lambda frame: "[Memory]" in frame and frame.selected_id == chosen)
 
@@ -75,7 +75,7 @@ def test_group_then_members_then_threads_then_details(show, actor):
     assert "by name" in frame and 40 <= mebibytes(frame.row(2)["RSS"]) <= 48
     screen.press("Enter").until(lambda frame: sorted(frame.ids) == sorted(t.pid for t in twins))
     frame = screen.press("Enter").until("strand2")
-    assert frame.search(r"Processes › twin › \d+ twin › Threads") and len(frame.ids) == 3
+    assert frame.search(r"Processes › twin › twin \(\d+\) › Threads") and len(frame.ids) == 3
     screen.press("Enter", "Down", "Down", "Down").until(lambda frame: frame.search(r" Thread id +\d+\b"))
     for ids in (3, 2):
         screen.press("Escape").until(lambda frame, ids=ids: len(frame.ids) == ids and "Esc goes" in frame)
