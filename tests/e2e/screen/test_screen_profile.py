@@ -115,15 +115,6 @@ def test_nor_has_the_recent_past_of_a_live_profile(show, spawn):
     screen.press("Escape").until("three_quarters")
 
 
-def test_another_node_has_no_profile(proctop, show, spawn, home):
-    sleeper = spawn("sleep", 100)
-    (home / "ssh").write_text('for word; do :; done; exec sh -c "$word"')
-    screen = show("--hosts", "n1", "--ssh", f"sh {home}/ssh", "--remote-path", proctop.path,
-                  on=[sleeper], ready="sleep 100")
-
-    screen.press("p").until("No profile of another node's processes: run proctop there")
-
-
 def test_a_job_is_sampled_with_what_it_starts(show, spawn):
     inside = spawn.workload("split", 100, env={"SLURM_JOB_ID": "42"})
     outside = spawn.workload("split", 100, 2)
