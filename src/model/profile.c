@@ -171,6 +171,7 @@ int profile_demand_copy(struct profile_demand *to, const struct profile_demand *
 	to->is_owed = from->is_owed;
 	to->lines_of = from->lines_of;
 	to->wants_python = from->wants_python;
+	to->insists_on_python = from->insists_on_python;
 	to->takes_all_tasks = from->takes_all_tasks;
 	to->takes_children = from->takes_children;
 	to->cgroup = text_hold(from->cgroup);
@@ -184,6 +185,7 @@ bool profile_demand_equal(const struct profile_demand *a, const struct profile_d
 {
 	bool is_equal = a->run == b->run && a->is_cumulative == b->is_cumulative &&
 			a->is_owed == b->is_owed && a->lines_of == b->lines_of &&
+			a->insists_on_python == b->insists_on_python &&
 			a->wants_python == b->wants_python &&
 			a->remote_tasks.count == b->remote_tasks.count &&
 			a->takes_all_tasks == b->takes_all_tasks &&

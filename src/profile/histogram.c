@@ -50,6 +50,11 @@ static int place_function(struct histogram *histogram, struct function_name func
 	return -ENOMEM;
 }
 
+bool histogram_has_function(const struct histogram *histogram, struct function_name function)
+{
+	return lookup_find(&histogram->functions, function_key(function)) != LOOKUP_MISSING;
+}
+
 int histogram_function(struct histogram *histogram, struct function_name function)
 {
 	const size_t limit =
@@ -57,7 +62,7 @@ int histogram_function(struct histogram *histogram, struct function_name functio
 
 	if (histogram->functions.count >= limit &&
 	    strcmp(function.name, PROFILE_MISSING_CALLERS) != 0 &&
-	    lookup_find(&histogram->functions, function_key(function)) == LOOKUP_MISSING)
+	    !histogram_has_function(histogram, function))
 		function.name = "[others]";
 	return place_function(histogram, function);
 }
@@ -72,6 +77,7 @@ static int add_thread(struct histogram *histogram, struct lookup_key key,
 		return -ENOMEM;
 	text_hold(thread.name);
 	text_hold(thread.process_name);
+	text_hold(thread.host);
 	profile->threads.items[profile->threads.count] = thread;
 	return (int)profile->threads.count++;
 }
@@ -95,7 +101,8 @@ static int other_threads(struct histogram *histogram)
 int histogram_thread(struct histogram *histogram, struct profile_thread thread)
 {
 	const struct lookup_key key = { (uint64_t)(uint32_t)thread.pid << 32 | (uint32_t)thread.tid,
-					span_hash(span_of(thread.name->chars)) };
+					hash_mix(span_hash(span_of(thread.name->chars)),
+						 span_hash(span_of(text_chars(thread.host)))) };
 	const int place = lookup_find(&histogram->threads, key);
 
 	if (place != LOOKUP_MISSING)
@@ -201,16 +208,45 @@ static int place_lone_function(struct histogram *histogram, const struct histogr
 	return place;
 }
 
+static void add_to(struct profile *profile, int place, uint64_t samples, uint64_t weight)
+{
+	struct profile_count *count = &profile->counts.items[place];
+
+	count->samples += samples;
+	count->weight += weight;
+	profile->events.items[count->event].samples += samples;
+}
+
 int histogram_add(struct histogram *histogram, const struct histogram_sample *sample)
 {
-	struct profile *profile = histogram->profile;
 	const int place = sample->depth == 1 ? place_lone_function(histogram, sample)
 					     : place_sample(histogram, sample);
 
 	if (place < 0)
 		return place;
-	profile->counts.items[place].samples++;
-	profile->counts.items[place].weight += sample->weight;
-	profile->events.items[sample->event].samples++;
+	add_to(histogram->profile, place, 1, sample->weight);
+	return 0;
+}
+
+int histogram_call(struct histogram *histogram, struct profile_call call)
+{
+	return place_call(histogram, call, HISTOGRAM_STACK_LIMIT);
+}
+
+int histogram_add_count(struct histogram *histogram, struct profile_count count, uint32_t function)
+{
+	const struct profile_count empty = { count.event, count.thread, count.call, 0, 0 };
+	const struct histogram_sample innermost = { count.event, count.thread, 0, &function, 1 };
+	int place = count.call == PROFILE_ROOT
+			    ? -ENOSPC
+			    : place_count(histogram, empty, HISTOGRAM_STACK_LIMIT);
+
+	if (place == -ENOSPC) {
+		histogram->profile->shortened += count.samples;
+		place = place_innermost(histogram, &innermost);
+	}
+	if (place < 0)
+		return place;
+	add_to(histogram->profile, place, count.samples, count.weight);
 	return 0;
 }

@@ -56,6 +56,12 @@ void histogram_free(struct histogram *histogram);
 
 /* The place of a function in the profile. Past the bound, a binary has one for all the rest. */
 int histogram_function(struct histogram *histogram, struct function_name function);
+bool histogram_has_function(const struct histogram *histogram, struct function_name function);
 /* Likewise. It holds the names. */
 int histogram_thread(struct histogram *histogram, struct profile_thread thread);
 int histogram_add(struct histogram *histogram, const struct histogram_sample *sample);
+
+/* For samples that have been counted elsewhere. The place of a stack, or -ENOSPC past the bound. */
+int histogram_call(struct histogram *histogram, struct profile_call call);
+/* `function` is the innermost, and all that is kept if the count's call is PROFILE_ROOT. */
+int histogram_add_count(struct histogram *histogram, struct profile_count count, uint32_t function);

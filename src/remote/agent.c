@@ -10,6 +10,7 @@
 #include "proctop/archive/encoder.h"
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
+#include "proctop/profile/merger.h"
 #include "proctop/remote/protocol.h"
 
 struct agent {
@@ -22,6 +23,15 @@ struct agent {
 	struct protocol_reader reader;
 	struct event_list *events;
 	char event_names[sizeof((struct protocol_reader *)0)->events];
+	struct profile *sent_profile; /* the last that was dealt with */
+	bool has_sent_profile;	      /* since the last order for a sample */
+	bool is_owed;		      /* the sample before went without one */
+	/* Of the last demand that was whole. */
+	uint64_t run;
+	uint64_t lines_of;
+	bool is_cumulative;
+	int64_t delay_ns;
+
 	size_t unread_length;
 	char unread[16384];
 };
@@ -41,7 +51,26 @@ static int pass_demand(struct agent *agent)
 	demand->events = event_list_hold(agent->events);
 	if (!demand->events)
 		demand->counted.count = 0;
+	demand->profile.is_owed = agent->is_owed;
+	agent->run = demand->profile.run;
+	agent->lines_of = demand->profile.lines_of;
+	agent->is_cumulative = demand->profile.is_cumulative;
+	agent->delay_ns = demand->delay_ns;
 	return agent->source->ops->demand(agent->source, demand, reader->serial);
+}
+
+/* A profile that has not come in its own sample must not be dropped at the next. */
+static int take_sample(struct agent *agent)
+{
+	const bool is_owed = agent->run && !agent->is_cumulative && !agent->has_sent_profile;
+	const bool is_news = agent->is_owed != is_owed;
+
+	agent->is_owed = is_owed;
+	agent->has_sent_profile = false;
+
+	const int result = is_news ? pass_demand(agent) : 0;
+	agent->source->ops->advance(agent->source);
+	return result;
 }
 
 static int obey(struct agent *agent, struct span line)
@@ -51,7 +80,7 @@ static int obey(struct agent *agent, struct span line)
 	if (order == ORDER_STOP)
 		return -ECANCELED;
 	if (order == ORDER_SAMPLE)
-		agent->source->ops->advance(agent->source);
+		return take_sample(agent);
 	return order == ORDER_DEMAND ? pass_demand(agent) : MIN(order, 0);
 }
 
@@ -84,6 +113,34 @@ static int write_frame(struct agent *agent)
 		       : file_write(agent->options->frames_fd, buffer_span(&agent->lines));
 }
 
+/* The viewer adds up what it gets, so each sample is sent once. A refusal is told every time. */
+static int add_profile(struct agent *agent, struct profile *profile)
+{
+	const struct profile *sent = agent->sent_profile;
+	const bool is_of_run = sent && sent->run == profile->run;
+	const bool has_grown =
+		is_of_run && agent->is_cumulative && sent->duration_ns <= profile->duration_ns;
+	/* A run's first read only shows that it has begun: its samples come again in the second. */
+	const bool is_start = !is_of_run && !agent->is_cumulative && !profile->refusal &&
+			      profile->duration_ns < agent->delay_ns / 2;
+	int result = 0;
+
+	if (profile == sent && (!profile->refusal || agent->has_sent_profile))
+		return 0;
+	if (!is_start) {
+		struct profile *gain =
+			profile_gain(profile, has_grown ? sent : NULL, agent->lines_of);
+
+		result = gain ? encoder_add_profile(agent->encoder, gain, &agent->frame) : -ENOMEM;
+		profile_drop(gain);
+	}
+	profile_hold(profile);
+	profile_drop(agent->sent_profile);
+	agent->sent_profile = profile;
+	agent->has_sent_profile = true;
+	return result;
+}
+
 static int send_snapshot(struct agent *agent)
 {
 	struct snapshot *snapshot = NULL;
@@ -92,7 +149,14 @@ static int send_snapshot(struct agent *agent)
 	if (result < 0)
 		return result == -EAGAIN ? 0 : result;
 	buffer_clear(&agent->frame);
-	result = encoder_add(agent->encoder, snapshot, -1, &agent->frame);
+	if (snapshot->profile) {
+		result = add_profile(agent, snapshot->profile);
+	} else if (!agent->run) {
+		profile_drop(agent->sent_profile);
+		agent->sent_profile = NULL;
+	}
+	if (result == 0)
+		result = encoder_add(agent->encoder, snapshot, -1, &agent->frame);
 	snapshot_drop(snapshot);
 	return result < 0 ? result : write_frame(agent);
 }
@@ -137,6 +201,7 @@ int agent_serve(struct source *source, struct agent_options *options, struct err
 	buffer_free(&agent.lines);
 	demand_free(&agent.reader.demand);
 	event_list_drop(agent.events);
+	profile_drop(agent.sent_profile);
 	if (result == -EPIPE || result == -EIO) /* the output may be a terminal that has gone */
 		return 0;
 	if (result == -ECANCELED)

@@ -109,6 +109,15 @@ static void send_unsent(struct link *link)
 		link_note_sent(link, link->unsent.length);
 }
 
+/* A node whose tasks have ended stays in the profile: their children may run on. */
+static void add_profile(struct link *link, const struct profile_demand *demand)
+{
+	if (link->profile_run != demand->run)
+		link->profile_run = protocol_profile_reaches(demand, link->place) ? demand->run : 0;
+	if (link->profile_run)
+		protocol_write_profile(demand, link->place, &link->unsent);
+}
+
 /* Most changes of the demand concern a few nodes, and the others are left in peace. */
 static void add_demand(struct link *link, const struct link_terms *terms, int64_t now_ns)
 {
@@ -119,6 +128,7 @@ static void add_demand(struct link *link, const struct link_terms *terms, int64_
 		protocol_write_brief_demand(&terms->demand, link->place, unsent);
 	else
 		protocol_write_demand(&terms->demand, link->place, unsent);
+	add_profile(link, &terms->demand.profile);
 	if (unsent->failed)
 		return;
 	if (span_equals(buffer_span(unsent), buffer_span(&link->demand))) {

@@ -48,6 +48,7 @@ struct link {
 
 	struct buffer unsent;
 	struct buffer demand; /* as it was last sent */
+	uint64_t profile_run; /* that it takes part in, or 0 */
 	uint64_t considered_serial;
 	uint64_t sent_serial;
 	int64_t sent_serial_ns;

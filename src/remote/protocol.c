@@ -14,6 +14,17 @@
 static const char *const file_words[] = { PROC_FILES(AS_WORD) OTHER_DEMANDS(AS_WORD) NULL };
 static const char *const list_words[] = { LISTS(AS_WORD) NULL };
 
+enum profile_flag {
+	PROFILE_CUMULATIVE,
+	PROFILE_PYTHON,
+	PROFILE_ONLY_PYTHON,
+	PROFILE_ALL,
+	PROFILE_CHILDREN,
+};
+
+static const char *const profile_words[] = { "cumulative", "python",   "only-python",
+					     "all",	   "children", NULL };
+
 /* Ends the line too. */
 static void write_set(struct buffer *out, const char *const *words, proc_file_set set)
 {
@@ -113,6 +124,39 @@ void protocol_write_brief_demand(const struct demand *demand, unsigned host, str
 	write_demand(demand, host, true, out);
 }
 
+static bool is_on_earlier_host(const void *task, const void *host)
+{
+	return ((const struct profile_remote_task *)task)->host < *(const unsigned *)host;
+}
+
+static size_t first_task_of(const struct profile_demand *demand, unsigned host)
+{
+	return ARRAY_BISECT(&demand->remote_tasks, &host, is_on_earlier_host);
+}
+
+bool protocol_profile_reaches(const struct profile_demand *demand, unsigned host)
+{
+	return first_task_of(demand, host) < first_task_of(demand, host + 1);
+}
+
+void protocol_write_profile(const struct profile_demand *demand, unsigned host, struct buffer *out)
+{
+	const size_t end = first_task_of(demand, host + 1);
+
+	buffer_printf(out, "profile %" PRIu64 " %" PRIu64, demand->run, demand->lines_of);
+	write_set(out, profile_words,
+		  (unsigned)demand->is_cumulative << PROFILE_CUMULATIVE |
+			  (unsigned)demand->wants_python << PROFILE_PYTHON |
+			  (unsigned)demand->insists_on_python << PROFILE_ONLY_PYTHON |
+			  (unsigned)demand->takes_all_tasks << PROFILE_ALL |
+			  (unsigned)demand->takes_children << PROFILE_CHILDREN);
+	for (size_t i = 0; i < demand->cpus.count; i++)
+		buffer_printf(out, "profile-on %d\n", demand->cpus.items[i]);
+	for (size_t i = first_task_of(demand, host); i < end; i++)
+		if (demand->remote_tasks.items[i].id.pid)
+			write_task(out, "profile-task", demand->remote_tasks.items[i].id);
+}
+
 void protocol_close_demand(uint64_t serial, struct buffer *out)
 {
 	buffer_printf(out, "end %" PRIu64 "\n", serial);
@@ -139,6 +183,23 @@ static int64_t to_ns(uint64_t number)
 	return (int64_t)MIN(number, INT64_MAX / 1024);
 }
 
+static void read_profile(struct profile_demand *demand, struct span rest)
+{
+	uint64_t numbers[2];
+
+	if (span_numbers(&rest, numbers, ARRAY_SIZE(numbers)) < ARRAY_SIZE(numbers))
+		return;
+
+	const proc_file_set flags = read_set(rest, profile_words);
+	demand->run = numbers[0];
+	demand->lines_of = numbers[1];
+	demand->is_cumulative = flags >> PROFILE_CUMULATIVE & 1;
+	demand->wants_python = flags >> PROFILE_PYTHON & 1;
+	demand->insists_on_python = flags >> PROFILE_ONLY_PYTHON & 1;
+	demand->takes_all_tasks = flags >> PROFILE_ALL & 1;
+	demand->takes_children = flags >> PROFILE_CHILDREN & 1;
+}
+
 /* These two give false when memory runs out. */
 
 static bool read_alike(struct demand *demand, struct span rest)
@@ -161,7 +222,9 @@ static bool read_entry(struct demand *demand, struct span word, struct span rest
 	const struct task_id task = { to_int(numbers[0]), to_int(numbers[1]),
 				      (int64_t)MIN(numbers[2], INT64_MAX) };
 
-	if (demand->wants.count + demand->counted.count + demand->counted_cpus.count >= ENTRY_LIMIT)
+	if (demand->wants.count + demand->counted.count + demand->counted_cpus.count +
+		    demand->profile.tasks.count + demand->profile.cpus.count >=
+	    ENTRY_LIMIT)
 		return true;
 	if (count == 3 && span_is(word, "want"))
 		return ARRAY_PUSH(&demand->wants,
@@ -178,6 +241,10 @@ static bool read_entry(struct demand *demand, struct span word, struct span rest
 			demand, (struct counted){ .kind = COUNTED_CPU, .cpu = to_int(numbers[0]) });
 	if (count == 1 && span_is(word, "count-on"))
 		return ARRAY_PUSH(&demand->counted_cpus, to_int(numbers[0]));
+	if (count == 3 && span_is(word, "profile-task"))
+		return ARRAY_PUSH(&demand->profile.tasks, task);
+	if (count == 1 && span_is(word, "profile-on"))
+		return ARRAY_PUSH(&demand->profile.cpus, to_int(numbers[0]));
 	if (count == 3 && span_is(word, "detail"))
 		demand->detail = task;
 	return true;
@@ -212,6 +279,8 @@ int protocol_read(struct protocol_reader *reader, struct span line)
 		demand->of_threads = read_set(line, file_words);
 	} else if (span_is(word, "lists")) {
 		demand->lists = (unsigned)read_set(line, list_words);
+	} else if (span_is(word, "profile")) {
+		read_profile(&demand->profile, line);
 	} else if (span_is(word, "event")) {
 		string_append(reader->events, sizeof reader->events, "%s%.*s",
 			      reader->events[0] ? "," : "", SPAN_ARG(span_trim(line)));

@@ -8,6 +8,7 @@
 #include "proctop/base/file.h"
 #include "proctop/base/thread.h"
 #include "proctop/model/mailbox.h"
+#include "profiles.h"
 #include "steps.h"
 
 /* The screen goes on without a node that takes half the delay, within these bounds. */
@@ -46,6 +47,7 @@ struct remote {
 	bool owes_sample;
 	uint64_t published_serial;
 	int64_t published_ns;
+	struct profile_gathering profiles;
 };
 
 static void destroy(struct remote *remote)
@@ -54,6 +56,7 @@ static void destroy(struct remote *remote)
 	for (size_t i = 0; i < remote->count; i++)
 		link_free(&remote->links[i]);
 	free(remote->links);
+	profile_gathering_free(&remote->profiles);
 	free(remote->fds);
 	free(remote->open_fds);
 	launcher_free(&remote->terms.launcher);
@@ -159,6 +162,19 @@ static void add_link(struct snapshot *snapshot, const struct link *link)
 	}
 }
 
+/* NULL, with the snapshot dropped, when memory runs out. */
+static struct snapshot *with_profile(struct remote *remote, struct snapshot *snapshot,
+				     bool is_awaited)
+{
+	const struct profile_occasion occasion = { remote->links, remote->count, &remote->terms,
+						   snapshot, is_awaited };
+
+	if (profile_gathering_update(&remote->profiles, &occasion, &snapshot->profile) == 0)
+		return snapshot;
+	snapshot_drop(snapshot);
+	return NULL;
+}
+
 static void publish(struct remote *remote)
 {
 	struct snapshot *snapshot = snapshot_of_hosts(remote->count);
@@ -182,6 +198,7 @@ static void publish(struct remote *remote)
 		snapshot->demand_serial = remote->published_serial;
 		snapshot->time_ns = remote->time_ns;
 		snapshot->wall_ns = remote->wall_ns;
+		snapshot = with_profile(remote, snapshot, is_awaited);
 	}
 	pthread_mutex_lock(&remote->lock);
 	mailbox_post_and_unlock(&remote->mailbox, snapshot, snapshot ? 0 : -ENOMEM);

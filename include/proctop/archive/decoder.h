@@ -48,6 +48,11 @@ int decoder_feed(struct decoder *decoder, struct span bytes);
 void decoder_end(struct decoder *decoder);
 /* 1 and the next snapshot, 0 if that takes more bytes, or -ENOMEM. It skips what is damaged. */
 int decoder_next(struct decoder *decoder, struct decoded *decoded);
+/*
+ * 1 and the oldest profile that decoder_next() has passed, 0 for none, -EBADMSG or -ENOMEM. Only a
+ * few can wait: further ones are skipped as damage.
+ */
+int decoder_take_profile(struct decoder *decoder, struct profile **profile);
 /* What has been skipped since the last snapshot. */
 const struct loss *decoder_loss(const struct decoder *decoder);
 

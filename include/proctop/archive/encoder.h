@@ -24,6 +24,10 @@ uint64_t encoder_new_run(void);
 int encoder_add(struct encoder *encoder, struct snapshot *snapshot, int findings,
 		struct buffer *out);
 
+/* Adds a frame of a profile's samples, for a viewer. It fails like encoder_add(). */
+int encoder_add_profile(const struct encoder *encoder, const struct profile *profile,
+			struct buffer *out);
+
 /* Makes the next frame a full one, as a new file needs. */
 void encoder_restart(struct encoder *encoder);
 /* Says that a sample has been left out: a reader then sees a gap before the next frame. */

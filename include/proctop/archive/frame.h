@@ -20,6 +20,7 @@ enum {
 enum frame_kind {
 	FRAME_FULL = 1, /* needs nothing that comes before it */
 	FRAME_CHANGES = 2,
+	FRAME_PROFILE = 3, /* only from an agent, and no part of the sequence */
 };
 
 struct frame_header {

@@ -13,10 +13,14 @@ enum {
 	PROFILE_ROOT = 0,
 	/* No stack has more frames. */
 	PROFILE_DEPTH_LIMIT = 2048,
+	/* Of one node, over the wire. */
+	PROFILE_SENT_LINE_LIMIT = 20000,
 };
 
 /* The name of the frame that stands in a stack for callers that could not be found. */
 #define PROFILE_MISSING_CALLERS "[missing callers]"
+/* A warning. */
+#define PROFILE_LACKS_LINES "too many addresses: source lines lack some of their samples"
 
 struct profile_function {
 	struct text *name; /* binary+offset where there is no symbol */
@@ -103,6 +107,8 @@ struct profile_demand {
 	bool is_owed; /* the last report went without one, so a late one is kept for the next */
 	uint64_t lines_of; /* profile_function_hash() of the one whose lines are wanted, or 0 */
 	bool wants_python; /* Python's functions, where the tasks run any */
+	bool insists_on_python; /* even if other code takes most of the time, or none is found yet
+				 */
 	bool takes_all_tasks;
 	struct text *cgroup;
 	ARRAY_OF(struct task_id) tasks; /* those that join later are added */

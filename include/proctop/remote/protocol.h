@@ -30,6 +30,10 @@ struct protocol_reader {
 void protocol_write_demand(const struct demand *demand, unsigned host, struct buffer *out);
 /* For a step, where every node gets every demand. An agent behind ssh may be too old for it. */
 void protocol_write_brief_demand(const struct demand *demand, unsigned host, struct buffer *out);
+/* Whether the profile has anything to sample on that host. */
+bool protocol_profile_reaches(const struct profile_demand *demand, unsigned host);
+/* A further part of the demand, for a host that takes part in its profile. */
+void protocol_write_profile(const struct profile_demand *demand, unsigned host, struct buffer *out);
 void protocol_close_demand(uint64_t serial, struct buffer *out);
 /* The orders that follow are for these tasks of a step. */
 void protocol_write_address(size_t first, size_t last, struct buffer *out);

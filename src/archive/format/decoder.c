@@ -9,6 +9,11 @@
 #include "body_reader.h"
 #include "framing.h"
 #include "proctop/base/utf8.h"
+#include "profile_body.h"
+
+enum {
+	WAITING_PROFILE_LIMIT = 16
+};
 
 struct decoder {
 	struct schema_map schema_map;
@@ -26,6 +31,8 @@ struct decoder {
 	bool has_met_header;
 	bool is_between_lines;
 	struct loss loss;
+	struct buffer profiles; /* whole frames, as they came */
+	unsigned profile_count;
 };
 
 struct decoder *decoder_new(void)
@@ -38,6 +45,7 @@ void decoder_reset(struct decoder *decoder)
 	schema_map_free(&decoder->schema_map);
 	snapshot_drop(decoder->last);
 	buffer_free(&decoder->fed);
+	buffer_free(&decoder->profiles);
 	*decoder = (struct decoder){ .last = NULL };
 }
 
@@ -65,22 +73,33 @@ static int read_plain(struct decoder *decoder, const struct frame_header *header
 	return result;
 }
 
-/* Zstd's context lasts only for the call, so that an idle decoder is small. */
-static int read_body(struct decoder *decoder, const struct frame_header *header, struct span body,
-		     struct snapshot **snapshot)
+/* Zstd's context lasts only for the call, so that an idle decoder is small. Free the result. */
+static int decompress(const struct frame_header *header, const char *frame, size_t limit,
+		      char **plain)
 {
-	if (header->plain_size > (uint64_t)body.length * PLAIN_PER_BODY_BYTE ||
-	    header->plain_size > CHAIN_PLAIN_LIMIT - decoder->weight.plain_bytes)
+	if (header->plain_size > (uint64_t)header->body_size * PLAIN_PER_BODY_BYTE ||
+	    header->plain_size > limit)
 		return -EBADMSG;
-
-	char *plain = malloc(header->plain_size + 1);
-	if (!plain)
+	if (!(*plain = malloc(header->plain_size + 1)))
 		return -ENOMEM;
 
-	const size_t size = ZSTD_decompress(plain, header->plain_size, body.at, body.length);
-	int result = ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation ? -ENOMEM : -EBADMSG;
+	const size_t size = ZSTD_decompress(*plain, header->plain_size, frame + FRAME_HEADER_SIZE,
+					    header->body_size);
 	if (size == header->plain_size)
-		result = read_plain(decoder, header, (struct span){ plain, size }, snapshot);
+		return 0;
+	return ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation ? -ENOMEM : -EBADMSG;
+}
+
+static int read_body(struct decoder *decoder, const struct frame_header *header, const char *frame,
+		     struct snapshot **snapshot)
+{
+	char *plain = NULL;
+	int result =
+		decompress(header, frame, CHAIN_PLAIN_LIMIT - decoder->weight.plain_bytes, &plain);
+
+	if (result == 0)
+		result = read_plain(decoder, header, (struct span){ plain, header->plain_size },
+				    snapshot);
 	free(plain);
 	return result;
 }
@@ -95,9 +114,7 @@ static int read_whole_frame(struct decoder *decoder, const struct frame_header *
 	else if (!decoder->can_continue || !frame_follows(header, &decoder->header))
 		return -ENOLINK;
 
-	const int result =
-		read_body(decoder, header,
-			  (struct span){ frame + FRAME_HEADER_SIZE, header->body_size }, snapshot);
+	const int result = read_body(decoder, header, frame, snapshot);
 	decoder->can_continue = result == 0;
 	if (result < 0)
 		return result;
@@ -248,14 +265,48 @@ static void hand_over_loss(struct decoder *decoder, const struct frame_header *b
 	*loss = (struct loss){ 0 };
 }
 
+/* -ENOMSG once it is kept, as for any frame without a snapshot. */
+static int keep_profile(struct decoder *decoder, struct span frame)
+{
+	struct buffer *profiles = &decoder->profiles;
+
+	if (decoder->profile_count == WAITING_PROFILE_LIMIT ||
+	    profiles->length + frame.length > PROFILE_BYTE_LIMIT)
+		return -EBADMSG;
+	buffer_add_span(profiles, frame);
+	decoder->profile_count += !profiles->failed;
+	return profiles->failed ? -ENOMEM : -ENOMSG;
+}
+
+int decoder_take_profile(struct decoder *decoder, struct profile **profile)
+{
+	struct frame_header header;
+	char *plain = NULL;
+
+	if (frame_header_parse(buffer_span(&decoder->profiles), &header) < 0)
+		return 0;
+
+	int result = decompress(&header, decoder->profiles.bytes, PROFILE_BYTE_LIMIT, &plain);
+	if (result == 0)
+		result = profile_body_read((struct span){ plain, header.plain_size }, profile);
+	free(plain);
+	buffer_shift(&decoder->profiles, frame_size(&header));
+	if (!--decoder->profile_count)
+		buffer_free(&decoder->profiles);
+	return result < 0 ? result : 1;
+}
+
 int decoder_next(struct decoder *decoder, struct decoded *decoded)
 {
 	const struct frame_header before = decoder->header;
 
 	while (find_frame(decoder, &decoded->header)) {
 		const size_t size = frame_size(&decoded->header);
-		const int result = read_whole_frame(decoder, &decoded->header, unused(decoder).at,
-						    &decoded->snapshot);
+		const char *frame = unused(decoder).at;
+		const int result = decoded->header.kind == FRAME_PROFILE
+					   ? keep_profile(decoder, (struct span){ frame, size })
+					   : read_whole_frame(decoder, &decoded->header, frame,
+							      &decoded->snapshot);
 
 		if (result == 0 || result == -ENOMSG)
 			use(decoder, size);

@@ -10,6 +10,7 @@
 #include "framing.h"
 #include "proctop/base/checksum.h"
 #include "proctop/base/clock.h"
+#include "profile_body.h"
 #include "wire.h"
 
 /* With a long delay, damage should still not cost hours. */
@@ -164,7 +165,6 @@ static void seal(const struct encoder *encoder, const struct draft *draft,
 	const struct span body = { frame + FRAME_HEADER_SIZE, size - FRAME_HEADER_SIZE };
 
 	header->version = FRAME_VERSION;
-	header->kind = draft->is_full ? FRAME_FULL : FRAME_CHANGES;
 	header->body_size = (uint32_t)body.length;
 	header->plain_size = (uint32_t)draft->plain.length;
 	header->body_checksum = checksum_add(0, body);
@@ -195,11 +195,31 @@ int encoder_add(struct encoder *encoder, struct snapshot *snapshot, int findings
 
 	const int result = fits ? add_body(&draft, out) : -E2BIG;
 	if (result == 0) {
+		header.kind = draft.is_full ? FRAME_FULL : FRAME_CHANGES;
 		seal(encoder, &draft, &header, out->bytes + start, out->length - start);
 		count_frame(encoder, snapshot, &draft, &header);
 	} else {
 		out->length = start;
 	}
+	buffer_free(&draft.plain);
+	return result;
+}
+
+int encoder_add_profile(const struct encoder *encoder, const struct profile *profile,
+			struct buffer *out)
+{
+	struct frame_header header = { .kind = FRAME_PROFILE };
+	struct draft draft = { .is_full = true };
+	const size_t start = out->length;
+
+	profile_body_write(profile, &draft.plain);
+
+	const int result =
+		draft.plain.length <= PROFILE_BYTE_LIMIT ? add_body(&draft, out) : -E2BIG;
+	if (result == 0)
+		seal(encoder, &draft, &header, out->bytes + start, out->length - start);
+	else
+		out->length = start;
 	buffer_free(&draft.plain);
 	return result;
 }

@@ -12,6 +12,7 @@ enum profile_field {
 	OF_BINARY,
 	OF_PATH,
 	OF_NAME,
+	OF_HOST,
 	OF_PID,
 	OF_TID,
 	OF_RELATION,
@@ -36,6 +37,8 @@ MEASURE(field)
 		return entry->function ? text_value(entry->function->path) : none;
 	case OF_NAME:
 		return entry->thread ? text_value(entry->entity.name) : none;
+	case OF_HOST:
+		return entry->thread ? text_value(entry->thread->host) : none;
 	case OF_PID:
 		return has_ids ? value_of(entry->thread->pid) : none;
 	case OF_TID:
@@ -77,6 +80,8 @@ static const struct column columns[] = {
 	  .help = "With --group thread" },
 	{ "name", "NAME", UNIT_TEXT, 15, TOTAL_NONE, COLUMN_WIDE, 0, { field, OF_NAME },
 	  .help = "Of that process or thread" },
+	{ "host", "HOST", UNIT_TEXT, 4, TOTAL_NONE, 0, 0, { field, OF_HOST },
+	  .help = "Its node, with --hosts or -A" },
 };
 /* clang-format on */
 

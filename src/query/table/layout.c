@@ -260,8 +260,12 @@ static void add_defaults(const struct query *query, struct table *table, const c
 {
 	const bool has_groups = table->view == spec_view(query->spec) && !table->view->is_sampled;
 	const char *group_key = has_groups ? grouping_rule(spec_grouping(query->spec))->key : NULL;
+	const enum grouping grouping = spec_grouping(query->spec);
+	const bool sums_hosts = table->view->is_sampled
+					? grouping != GROUP_THREAD && grouping != GROUP_PROCESS
+					: group_key && table->view->subject == SUBJECT_TASK;
 
-	if (query_spans_hosts(query) && !(group_key && table->view->subject == SUBJECT_TASK))
+	if (query_spans_hosts(query) && !sums_hosts)
 		add_column(table, named(query, table, "host"), 0);
 
 	for (struct span rest = span_of(defaults); rest.length;) {

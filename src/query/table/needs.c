@@ -369,7 +369,7 @@ static void want_profile(struct needs *needs, const struct viewport *viewport)
 	struct source_table found;
 
 	needs->demand->profile.lines_of = entered.is_set ? entered.hash : 0;
-	if (!needs->query->now || needs->query->now->hosts || needs->query->interval.is_past ||
+	if (!needs->query->now || needs->query->interval.is_past ||
 	    needs->query->spec->profile.file[0])
 		return;
 	needs->failed |= source_table_build(&found, needs->query) < 0 ||

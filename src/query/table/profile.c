@@ -25,8 +25,6 @@ const char *query_profile_absence(const struct query *query)
 		return NULL;
 	if (query->interval.is_past)
 		return "No profile of the past: profiles are taken live, and never recorded";
-	if (!now->is_local)
-		return "No profile of another node's processes: run proctop there";
 	return NULL;
 }
 
@@ -66,8 +64,10 @@ const struct profile_event *query_profile_event(const struct query *query)
 
 uint64_t profile_task_hash(const struct profile_thread *thread, enum grouping grouping)
 {
-	return (uint64_t)(uint32_t)thread->pid << 32 |
-	       (grouping == GROUP_THREAD ? (uint32_t)thread->tid : 0);
+	const uint64_t ids = (uint64_t)(uint32_t)thread->pid << 32 |
+			     (grouping == GROUP_THREAD ? (uint32_t)thread->tid : 0);
+
+	return thread->host ? hash_mix(span_hash(span_of(thread->host->chars)), ids) : ids;
 }
 
 /* A live profile holds only what was selected; a file holds whatever was recorded. */

@@ -14,6 +14,7 @@ static void note_events(const struct query *query, const struct profile *profile
 			struct notes *notes)
 {
 	const struct profile_event *chosen = query_profile_event(query);
+	const bool is_file = query->spec->profile.file[0];
 	char others[sizeof notes->lines[0]] = "";
 
 	for (size_t i = 0; i < profile->events.count; i++) {
@@ -24,10 +25,12 @@ static void note_events(const struct query *query, const struct profile *profile
 				      event->name->chars);
 	}
 	if (!chosen && profile->events.count)
-		NOTE(notes, "The file has no event '%s'; it has %s", query->spec->profile.event,
-		     others[0] ? others : "no samples");
+		NOTE(notes, "The %s has no event '%s'; it has %s", is_file ? "file" : "profile",
+		     query->spec->profile.event, others[0] ? others : "no samples");
 	else if (others[0] && !query->spec->profile.event[0])
-		NOTE(notes, "%s chooses among the file's other events: %s",
+		NOTE(notes,
+		     is_file ? "%s chooses among the file's other events: %s"
+			     : "Left out: the nodes that sample other events; %s shows %s",
 		     query->audience == AUDIENCE_SCREEN ? "E" : "-e", others);
 }
 
@@ -77,7 +80,8 @@ static void note_cut_stacks(const struct query *query, const struct profile *pro
 
 static bool has_no_target(const struct profile_demand *demand)
 {
-	return demand->run && !demand->tasks.count && !demand->cgroup && !demand->takes_all_tasks;
+	return demand->run && !demand->tasks.count && !demand->remote_tasks.count &&
+	       !demand->cgroup && !demand->takes_all_tasks;
 }
 
 void profile_notes_add(const struct query *query, struct notes *notes)

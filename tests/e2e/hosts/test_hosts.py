@@ -197,8 +197,7 @@ def test_a_file_of_hosts_may_be_named_with_a_tilde(proctop, stand_ins, home):
     (["--hosts", "a", "--root", "/"], "leave one out"),
     (["--hosts", "a", "-A", "-j", "1"], "leave one out"),
     (["-A"], "name it with -j"),
-    (["--hosts", "a", "--view", "profile"], "leave out --hosts"),
-    (["--hosts", "a", "-f", "folded"], "leave out --hosts"),
+    (["--hosts", "a", "--perf-data", "perf.data"], "another source"),
 ])
 def test_wrong_calls_start_nothing(proctop, home, arguments, words):
     result = proctop.run("--ssh", "touch started", *arguments)
