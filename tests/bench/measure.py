@@ -38,18 +38,6 @@ class Silence(BenchError):
     """What was awaited has not come."""
 
 
-@dataclasses.dataclass(frozen=True)
-class Cost:
-    """What a monitor costs, with all its threads and descendants."""
-
-    cpu_ms: float  # per second, after a warm-up
-    rss_mib: float  # at its peak
-    first_ms: float  # from its start until a process of the population is on screen
-    key_ms: float | None  # from an arrow key to the first byte of the answer, 95th percentile
-    tty_bytes: float  # per second, with no key pressed
-    gap_ms: float  # the longest silence meanwhile
-
-
 def built(path: str) -> str:
     """The full name of a program in the build folder."""
     folder = os.environ.get("PROCTOP_BUILD") or Path(__file__).resolve().parents[2] / "build"
@@ -77,7 +65,7 @@ def enter_pid_namespace() -> None:
 
 @contextlib.contextmanager
 def crowd(idle: int, active: int, threads: int) -> Iterator[None]:
-    """Keeps a population alive; see crowd.c."""
+    """Keeps a population alive; see crowd.c. Its zombies stay until the PID namespace ends."""
     command = [built("tests/bench/crowd"), str(idle), str(active), str(threads)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
@@ -86,19 +74,6 @@ def crowd(idle: int, active: int, threads: int) -> Iterator[None]:
             yield
         finally:
             process.kill()
-    reap_orphans()
-
-
-def reap_orphans() -> None:
-    """As PID 1 we inherit the population, whose zombies would be part of the next one."""
-    for _ in range(100):
-        time.sleep(0.2)
-        reaped = 0
-        with contextlib.suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                reaped += 1
-        if not reaped:
-            return
 
 
 def family(pid: int) -> Iterator[int]:
@@ -110,9 +85,19 @@ def family(pid: int) -> Iterator[int]:
                 yield from family(int(child))
 
 
-def cpu_seconds(pid: int) -> float:
+def own_cpu_seconds(pid: int) -> float:
     # The clock's id is that of clock_getcpuclockid(3).
-    return sum(time.clock_gettime((~member << 3) | 2) for member in family(pid))
+    return time.clock_gettime((~pid << 3) | 2)
+
+
+def cpu_seconds(pid: int) -> float:
+    """With its descendants, and with the children that they have reaped, which come in ticks."""
+    total = 0.0
+    for member in family(pid):
+        with contextlib.suppress(OSError):  # it has just been reaped
+            reaped = Path(f"/proc/{member}/stat").read_bytes().rpartition(b")")[2].split()[13:15]
+            total += own_cpu_seconds(member) + sum(map(int, reaped)) / os.sysconf("SC_CLK_TCK")
+    return total
 
 
 def peak_rss_mib(pid: int) -> float:
@@ -125,6 +110,7 @@ def peak_rss_mib(pid: int) -> float:
 class Terminal:
     """The far end of a monitor's terminal."""
 
+    name: str
     pid: int
     fd: int
 
@@ -136,7 +122,7 @@ class Terminal:
             return os.read(self.fd, 1 << 16)
         except OSError as error:
             ending = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
-            raise BenchError(f"it ended early: {ending}") from error
+            raise BenchError(f"{self.name} ended early: {ending}") from error
 
     def drain(self, seconds: float) -> int:
         """Reads for a while, and returns how many bytes came."""
@@ -157,7 +143,7 @@ class Terminal:
         while text not in seen:
             left = end - time.monotonic()
             if left <= 0 or not self.has_output(left):
-                raise Silence(f"'{text.decode()}' is not on screen after {limit_s} s")
+                raise Silence(f"{self.name} does not show '{text.decode()}' after {limit_s} s")
             seen = seen[-len(text) :] + self.read()
 
     def key_latency_ms(self, presses: int) -> float:
@@ -200,33 +186,8 @@ def terminal(command: Sequence[str]) -> Iterator[Terminal]:
             finally:
                 os._exit(127)
         try:
-            yield Terminal(pid, fd)
+            yield Terminal(os.path.basename(command[0]), pid, fd)
         finally:
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
             os.close(fd)
-
-
-def measure(
-    command: Sequence[str],
-    seconds: float,
-    keys: int,
-    warm_up_s: float = WARM_UP_S,
-    sign: bytes = b"crowd",
-) -> Cost:
-    """Needs a crowd() to be alive, or else the `sign` by which to know the first screen."""
-    start = time.monotonic()
-    with terminal(command) as screen:
-        screen.await_text(sign, FIRST_SCREEN_LIMIT_S)
-        first_ms = (time.monotonic() - start) * 1e3
-        screen.drain(warm_up_s)
-        before = cpu_seconds(screen.pid)
-        written, gap_s = screen.listen(seconds)
-        return Cost(
-            cpu_ms=(cpu_seconds(screen.pid) - before) * 1e3 / seconds,
-            rss_mib=peak_rss_mib(screen.pid),
-            first_ms=first_ms,
-            key_ms=screen.key_latency_ms(keys) if keys > 0 else None,
-            tty_bytes=written / seconds,
-            gap_ms=gap_s * 1e3,
-        )

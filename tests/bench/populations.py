@@ -21,8 +21,8 @@ FIRST_UID = 50_000
 USERS, SESSIONS, SERVICES, LOGIN_PROCESSES = 200, 270, 30, 3000
 SLEEPERS, JOBS, RANKS, RANK_THREADS = 2000, 8, 64, 8
 RANK_PAUSE_MS = 250
-# Of all CPUs. More would make the monitors wait, on a machine with fewer CPUs than ranks.
-RANKS_SHARE = 1 / 10
+# Of all CPUs. With more, ranks would queue for a CPU, as they do not on a real node.
+RANKS_SHARE = 3 / 4
 STALLED = 16
 STARTED_AT_ONCE = 10
 
@@ -149,7 +149,7 @@ def compute_node() -> Node:
 
 
 def user_name(uid: int) -> str:
-    """With the word by which measure() knows that a monitor shows the population."""
+    """With the word by which a benchmark knows that a monitor shows the population."""
     return f"crowd{uid - FIRST_UID:03}"
 
 
@@ -205,6 +205,11 @@ def build(folder: str) -> list[str]:
     return ["sh", "-c", loop, str(Path(__file__).with_name("floor.c")), folder]
 
 
+def filler(_folder: str) -> list[str]:
+    """Takes only the CPU time that nothing else wants, so that all CPUs are full."""
+    return ["chrt", "--idle", "0", built("tests/bench/barrier")]
+
+
 def stalled(_folder: str) -> list[str]:
     return [built("tests/bench/stalled"), str(STALLED)]
 
@@ -230,12 +235,12 @@ class Population:
             folder = stack.enter_context(tempfile.TemporaryDirectory())
             if self.neighbour:
                 command = ["unshare", "--pid", "--kill-child", *self.neighbour(folder)]
-                neighbour = stack.enter_context(subprocess.Popen(command))
+                neighbour = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
                 stack.callback(neighbour.kill)
             result = isolated(inside)
             if self.neighbour and neighbour.poll() is not None:
                 raise BenchError(f"{' '.join(command)} ended early")
-            return result
+        return result
 
 
 def uniform(idle: int, active: int, threads: int = 1) -> Population:
@@ -258,6 +263,7 @@ POPULATIONS = {
         f"{SLEEPERS} sleepers, and {RANKS} ranks of {RANK_THREADS} threads in {JOBS} jobs",
         SLEEPERS + RANKS,
         node=compute_node,
+        neighbour=filler,
     ),
     "busy": uniform(0, 2000),
     "huge": uniform(23750, 1250),
