@@ -72,6 +72,7 @@ enum proc_file_trait {
 	X(FDS,       "fds",       WITH_STAT,     TIMELESS, ENTRIES("fd")) \
 	X(WAIT,      "wait",      BY_OWN_RULE,   TIMELESS | PER_THREAD | PART_SHARED | FOR_RATES, ELSEWHERE) \
 	X(WAIT_TIMES, "wait_times", BY_OWN_RULE, TIMELESS | PER_THREAD | PART_SHARED | FOR_RATES, ELSEWHERE) \
+	X(PYTHON,    "python",    BY_OWN_RULE,   TIMELESS | PER_THREAD | PART_SHARED | NO_TOTAL, ELSEWHERE) \
 	/* All of the node's GPUs. A process has a status only where they need its fdinfo. */ \
 	X(GPUS,      "gpus",      BY_OWN_RULE,   TIMELESS | RECORDED | ALL_OR_NONE, ELSEWHERE) \
 	X(RANK,      "rank",      BY_OWN_RULE,   TIMELESS | RECORDED | MAY_BLOCK | NO_TOTAL, ELSEWHERE) \

@@ -159,8 +159,9 @@ enum io_counter {
 	X(PORTS, "ports", FROM_TCP)                                                               \
 	X(CWD, "cwd", FROM_CWD)                                                                   \
 	X(WAITING_FOR, "waiting_for", FROM_WAIT)                                                  \
-	X(JOB, "job", FROM_JOB)	      /* as the scheduler prints it: "1_7" */                     \
-	X(JOB_ID, "job_id", FROM_JOB) /* as the node knows it: "8" */                             \
+	X(PYTHON_STACK, "python_stack", FROM_PYTHON) /* see python_stack.h */                     \
+	X(JOB, "job", FROM_JOB)			     /* as the scheduler prints it: "1_7" */      \
+	X(JOB_ID, "job_id", FROM_JOB)		     /* as the node knows it: "8" */              \
 	X(STEP, "step", FROM_JOB)                                                                 \
 	X(LIMITED_BY, "limited_by", FROM_JOB) /* entities of LIST_CGROUPS, each ending in "//" */ \
 	X(JOB_SLUID, "job_sluid", FROM_JOB)   /* Slurm's other id for it: "s5K1KKYAYG5D00" */
