@@ -274,8 +274,9 @@ static void write_fit(struct summary_page *page)
 		own->doubt || !run->has_node_need ? own->doubt : run->node_need.doubt;
 
 	if (doubt) {
+		buffer_add(&page->line, "none: ");
 		explain(run, doubt, &page->line);
-		end_line(page, "No advice");
+		end_line(page, "Advice");
 	} else if (run->has_node_need) {
 		write_advice(page, &run->node_need);
 	} else {

@@ -77,7 +77,8 @@ def test_nothing_is_advised_for_work_that_was_not_seen_to_its_end(proctop, progr
     summary = run(proctop, programs, line, {"SLURM_JOB_NUM_NODES": "2"})
 
     assert (summary["fit_mem"], summary["fit_cpus"], summary["fit_mem_rss"]) == (None, None, None)
-    assert reason in summary["no_advice"] and f"No advice {summary['no_advice']}" in summary["text"]
+    assert reason in summary["no_advice"]
+    assert f"Advice none: {summary['no_advice']}" in " ".join(summary["text"].split())
     assert "--mem" not in summary["text"]
 
 

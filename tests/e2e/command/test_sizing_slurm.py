@@ -51,4 +51,4 @@ def test_with_the_advice_it_runs_to_its_end_and_with_too_little_it_is_killed(clu
 def test_a_wrapped_srun_gets_no_advice(cluster):
     text, status = finish(start(cluster, "proctop -- srun --mem=200 steps hold 64"))
 
-    assert status == 0 and "No advice srun starts" in text and "--mem" not in text
+    assert status == 0 and "Advice    none: srun starts" in text and "--mem" not in text
