@@ -80,7 +80,7 @@ struct schedstat {
 
 bool schedstat_parse(struct span text, struct schedstat *schedstat);
 
-/* The path that says most about a task: see doc/memory-and-io.md. */
+/* The path that says most about a task: see doc/screen.md. */
 bool cgroup_parse(struct span text, struct span *path);
 /* Joins the paths other than the root, each with a closing slash; what does not fit is left out. */
 struct span cgroup_join_paths(struct span text, char *out, size_t size);
