@@ -139,7 +139,7 @@ static const char *silence_of(const struct profile_gathering *gathering, const s
 		return NULL;
 	if (link->host.state != HOST_UP)
 		return "the node does not answer";
-	return node->heard_in ? "is a file system stalled?" : "is its proctop too old?";
+	return node->heard_in ? "a file system may be stalled" : "its proctop may be too old";
 }
 
 static bool add_lines(const struct profile *state, struct profile *sum)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "proctop/query/profile.h"
-#include "profile/histogram.h"
+#include "support/made_profile.h"
 #include "support/test.h"
 
 struct rig {
@@ -11,46 +11,20 @@ struct rig {
 	struct query query;
 };
 
-/* The innermost comes last. Capital letters are of another binary. */
-static void add_stack(struct histogram *histogram, const char *letters, uint64_t weight)
-{
-	struct text *name = text_new(span_of("thread"));
-	const size_t depth = strlen(letters);
-	uint32_t functions[8];
-
-	for (size_t i = 0; i < depth; i++) {
-		const char function[] = { letters[depth - 1 - i], '\0' };
-		struct text *path = text_new(span_of(function[0] < 'a' ? "library" : "program"));
-
-		functions[i] = (uint32_t)histogram_function(
-			histogram, (struct function_name){ function, path->chars, path, false });
-		text_drop(path);
-	}
-
-	const int thread =
-		histogram_thread(histogram, (struct profile_thread){ 1, 1, name, name, NULL });
-	const struct histogram_sample sample = { 0, (uint32_t)thread, weight, functions, depth };
-	assert_int_equal(histogram_add(histogram, &sample), 0);
-	text_drop(name);
-}
-
 static int set_up(void **state)
 {
 	struct rig *rig = *state = calloc(1, sizeof *rig);
-	const struct profile_event event = { text_new(span_of("cycles")), .has_stacks = true };
 	struct event_list *events = event_list_new();
 	struct snapshot *snapshot = snapshot_new();
 	struct histogram histogram;
 
-	assert_int_equal(histogram_init(&histogram), 0);
-	assert_true(ARRAY_PUSH(&histogram.profile->events, event));
-	add_stack(&histogram, "mrrr", 50);
-	add_stack(&histogram, "mrrL", 30);
-	add_stack(&histogram, "maL", 15);
-	add_stack(&histogram, "m", 5);
+	made_profile_init(&histogram);
+	made_profile_add(&histogram, "mrrr", 50);
+	made_profile_add(&histogram, "mrrL", 30);
+	made_profile_add(&histogram, "maL", 15);
+	made_profile_add(&histogram, "m", 5);
 	snapshot->processes = task_list_new(0);
-	snapshot->profile = profile_copy(histogram.profile);
-	snapshot->profile->run = 1;
+	snapshot->profile = made_profile_read(&histogram);
 	histogram_free(&histogram);
 	rig->spec.view = VIEW_PROFILE;
 	assert_int_equal(query_init(&rig->query, &rig->spec, AUDIENCE_MACHINE, events), 0);

@@ -1,4 +1,4 @@
-/* What a viewer tells its agent, as lines of text: doc/hosts.md. Unknown words are skipped. */
+/* What a viewer tells its agent, as lines of text: doc/format.md. Unknown words are skipped. */
 #pragma once
 
 #include <stdint.h>

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from harness import needs, needs_root
-from nodes import simulated, stand_ins
+from nodes import stand_ins
 from optimised import BURN_LINE, LANGUAGES, compile_source
 from screen import needs_tmux, show, terminal
 
@@ -21,12 +21,12 @@ def nodes(proctop, home, stand_ins):
     """Options for nodes whose solver has the same PID, and a caller that is named for the node."""
     compiler, language, source = LANGUAGES["c"]
 
-    def options(*names, **others):
+    def options(*names, **more_options):
         for name in names:
             compile_source(home / f"{name}.built", compiler, language, source, "-g", f"-Dheavy=on_{name}")
-        agent = f"{proctop.path} --agent"
-        return [*stand_ins(**{name: NODE.format(name=name, agent=agent) for name in names}, **others),
-                "-F", "solver"]
+        lines = {name: NODE.format(name=name, agent=f"{proctop.path} --agent {more_options.get(name, '')}")
+                 for name in names}
+        return [*stand_ins(**lines), "-F", "solver"]
 
     return options
 
@@ -45,6 +45,22 @@ def test_one_pid_on_two_nodes_is_two_processes(proctop, nodes):
     rows = proctop.report(*nodes("n1", "n2"), "--group", "process", "-d", 0.5)["rows"]
 
     assert sorted(row["host"] for row in rows) == ["n1", "n2"] and rows[0]["pid"] == rows[1]["pid"]
+
+
+def test_folded_stacks_name_the_node_that_they_lack(proctop, nodes):
+    result = proctop.run(*nodes("n1", "n2", n2="--no-counters"), "-f", "folded", "-n", 2, "-d", 0.3)
+
+    assert len(re.findall(r"^solver;_start;.*;main;on_n1;burn \d+$", result.stdout, re.M)) == 2
+    assert "on_n2" not in result.stdout and "On n2, nothing is sampled: " in result.stderr
+
+
+@needs_tmux
+@pytest.mark.threaded
+def test_p_on_a_node_samples_its_selected_processes(show, nodes):
+    screen = show(*nodes("n1", "n2"), "--view", "hosts", "--sort", "host", ready="n2")
+    screen.press("End").until(lambda frame: "n2" in frame.selected)
+
+    assert "on_n1" not in screen.press("p").until("on_n2")
 
 
 @needs_tmux
