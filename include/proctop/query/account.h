@@ -3,6 +3,7 @@
 
 #include "proctop/model/job_record.h"
 #include "proctop/model/wait.h"
+#include "proctop/query/account_profile.h"
 #include "proctop/query/series.h"
 #include "proctop/query/tally.h"
 #include "proctop/query/usage.h"
@@ -135,6 +136,7 @@ struct account_context {
 	const struct outcome *outcome; /* NULL while it runs */
 	const struct verdict *verdict;
 	struct task_place place;
+	const struct account_profile *profile; /* NULL unless one was asked for */
 	const struct need *node_need; /* NULL while other tasks of its step run on the node */
 };
 
@@ -160,6 +162,7 @@ struct account_result {
 	struct value time_limit;
 	struct value flows[FLOW_COUNT];
 	const struct verdict *verdict; /* of a command that has ended; otherwise NULL */
+	const struct account_profile *profile;
 	struct value cpus_mean;
 	struct value cpus_peak;
 	struct value cpu_alloc;

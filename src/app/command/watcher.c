@@ -14,7 +14,7 @@
 #include "proctop/base/file.h"
 #include "proctop/perf/counter_set.h"
 #include "proctop/report/exit_summary.h"
-#include "sampler.h"
+#include "profile_sampler.h"
 
 /* A signal that we got longer ago than this is not the one that the parent asks about. */
 #define SAME_SIGNAL_NS NS_PER_S
@@ -38,6 +38,7 @@ struct watcher {
 	int report_result;
 	struct counter_set *counter_set;
 	struct command_sampler sampler;
+	struct profile_sampler profile_sampler;
 	struct seen_signal seen_signals[NSIG];
 
 	/* --output and --record have a source of their own, so that they cannot hold up ours. */
@@ -136,6 +137,8 @@ static int start_work(struct watcher *watcher, pid_t command)
 	if (result == 0)
 		result = command_sampler_start(&watcher->sampler, command,
 					       watcher->app->settings->command[0], report->stop_fd);
+	if (result == 0)
+		result = profile_sampler_start(&watcher->profile_sampler, report->stop_fd);
 	watcher->slurm_conf_call =
 		(struct async_call){ .run = read_slurm_conf, .destroy = async_call_keep };
 	if (result == 0)
@@ -155,7 +158,8 @@ static int get_ready(struct watcher *watcher)
 		_exit(EXIT_OUR_FAILURE);
 	app->command_pid = forked.pid;
 	if (command_sampler_open(&watcher->sampler, app) < 0 || open_tables(watcher) < 0 ||
-	    open_summary(watcher) < 0 || open_report(watcher) < 0)
+	    open_summary(watcher) < 0 || open_report(watcher) < 0 ||
+	    profile_sampler_open(&watcher->profile_sampler, app, &watcher->sampler) < 0)
 		return -EINVAL;
 	release_inherited_descriptors(path_is_stream(settings->output) ||
 				      path_is_stream(settings->summary) ||
@@ -245,6 +249,7 @@ static int write_summary(struct watcher *watcher, const struct outcome *outcome)
 
 	if (watcher->counter_set)
 		counter_set_read(watcher->counter_set, counts);
+	profile_sampler_finish(&watcher->profile_sampler);
 
 	struct exit_summary run = {
 		.command = settings->command[0],

@@ -148,6 +148,11 @@ int reporter_open(struct app *app, const struct spec *spec, const struct usage *
 	return report_files_open(&self->files, app->settings, place, &app->error);
 }
 
+void reporter_show_profile(struct reporter *reporter, const struct account_profile *digest)
+{
+	reporter->context.profile = digest;
+}
+
 static int write_report(struct reporter *reporter, const struct account_context *context)
 {
 	struct account_result result;

@@ -12,6 +12,8 @@ struct reporter;
  */
 int reporter_open(struct app *app, const struct spec *spec, const struct usage *usage,
 		  struct task_place place, struct reporter **reporter);
+/* The reports will tell what `digest` holds when each is written. */
+void reporter_show_profile(struct reporter *reporter, const struct account_profile *digest);
 /* Takes in a sample. It waits neither for a file nor for Slurm. */
 int reporter_observe(struct reporter *reporter, const struct query *query);
 /* Whether the live jobs that were selected are over. It may wait for Slurm while they are idle. */

@@ -458,6 +458,7 @@ int account_conclude(struct account *account, const struct account_context *cont
 	*result = (struct account_result){ .subject = subject_of(account, context),
 					   .spec = account->spec,
 					   .verdict = context->verdict,
+					   .profile = context->profile,
 					   .series = account->series,
 					   .tallies = account->tallies,
 					   .ended = &account->ended,

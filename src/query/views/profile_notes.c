@@ -84,6 +84,22 @@ static bool has_no_target(const struct profile_demand *demand)
 	       !demand->cgroup && !demand->takes_all_tasks;
 }
 
+void query_profile_caveats(const struct query *query, struct notes *notes)
+{
+	const struct profile *profile = query_profile(query);
+
+	if (profile->refusal)
+		NOTE(notes, "No profile: %s", refusal_text(profile->refusal));
+	note_losses(query, profile, notes);
+	for (size_t i = 0; i < MIN(profile->warnings.count, WARNINGS_SHOWN); i++)
+		notes_add_clause(notes, profile->warnings.items[i]->chars);
+	if (profile->warnings.count > WARNINGS_SHOWN)
+		NOTE(notes, "%zu more warnings of this kind are left out",
+		     profile->warnings.count - WARNINGS_SHOWN);
+	note_cut_stacks(query, profile, notes);
+	note_gaps(profile, notes);
+}
+
 void profile_notes_add(const struct query *query, struct notes *notes)
 {
 	const struct profile *profile = query_profile(query);
@@ -102,18 +118,10 @@ void profile_notes_add(const struct query *query, struct notes *notes)
 		NOTE(notes, "%s", profile->failure.text);
 	if (profile->damage.text[0])
 		NOTE(notes, "%s", profile->damage.text);
-	if (profile->refusal)
-		NOTE(notes, "No profile: %s", refusal_text(profile->refusal));
 	/* A command's last report always comes after its end. */
-	else if (has_no_target(&query->sent.profile) && !query->spec->selection.ancestor)
+	if (!profile->refusal && has_no_target(&query->sent.profile) &&
+	    !query->spec->selection.ancestor)
 		NOTE(notes, "Nothing to sample: the process has ended, or none is selected");
-	note_losses(query, profile, notes);
-	for (size_t i = 0; i < MIN(profile->warnings.count, WARNINGS_SHOWN); i++)
-		notes_add_clause(notes, profile->warnings.items[i]->chars);
-	if (profile->warnings.count > WARNINGS_SHOWN)
-		NOTE(notes, "%zu more warnings of this kind are left out",
-		     profile->warnings.count - WARNINGS_SHOWN);
-	note_cut_stacks(query, profile, notes);
-	note_gaps(profile, notes);
+	query_profile_caveats(query, notes);
 	note_events(query, profile, notes);
 }

@@ -165,6 +165,10 @@ void account_json_write(const struct account_result *result, struct buffer *out)
 		buffer_add(out, i ? ", " : "");
 		write_string(out, result->notes[i]);
 	}
+	for (size_t i = 0; result->profile && i < result->profile->notes.count; i++) {
+		buffer_add(out, i || result->note_count ? ", " : "");
+		write_string(out, result->profile->notes.lines[i]);
+	}
 	buffer_add(out, "]");
 	close_object(&object);
 	buffer_add(out, "\n");

@@ -178,5 +178,6 @@ static void write_end(struct document *document)
 	(void)document;
 }
 
-const struct document_ops text_ops = { write_begin, write_heading, write_paragraph, write_code,
-				       write_table, write_chart,   write_findings,  write_end };
+const struct document_ops text_ops = { write_begin,    write_heading,	  write_paragraph,
+				       write_code,     write_table,	  write_chart,
+				       write_findings, text_write_flames, write_end };

@@ -96,6 +96,7 @@ struct document_ops {
 	void (*chart)(struct document *document, const struct chart *chart);
 	/* The first `count`, on the time axis of the charts. */
 	void (*findings)(struct document *document, size_t count);
+	void (*flames)(struct document *document);
 	void (*end)(struct document *document);
 };
 
@@ -125,6 +126,14 @@ void document_write(struct document *document);
 void document_axis(const struct account_result *result, int64_t *from_ns, int64_t *to_ns);
 
 void account_json_write(const struct account_result *result, struct buffer *out);
+
+void html_add_escaped(struct buffer *out, struct span text);
+
+/* profile_sections.c */
+void sheet_of_functions(struct sheet *sheet, int unused);
+/* Both need a profile with samples. */
+void html_write_flames(struct document *document);
+void text_write_flames(struct document *document);
 
 /* svg.c */
 void svg_write_chart(struct document *document, const struct chart *chart);

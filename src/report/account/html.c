@@ -49,6 +49,10 @@ static const char style[] =
 	".s0{color:var(--c0)}.s1{color:var(--c1)}.s2{color:var(--c2)}.s3{color:var(--c3)}"
 	".s4{color:var(--c4)}.limit{color:var(--bad);stroke-dasharray:6 4}\n"
 	".mark{fill:var(--warn)}ol{margin:6px 0;padding-left:26px}li{overflow-wrap:anywhere}\n"
+	".flames{position:relative}.flames i{position:absolute;box-sizing:border-box;height:16px;"
+	"overflow:hidden;white-space:nowrap;text-overflow:ellipsis;text-indent:3px;"
+	"font:11px/16px monospace;color:var(--bg);background:var(--c0);"
+	"border-right:1px solid var(--bg)}.flames .k{background:var(--c1)}\n"
 	"figure,tr,li,.end{break-inside:avoid}\n"
 	"@media print{body{max-width:none;padding:0;font-size:13px}table{font-size:12px}"
 	".wide{overflow:visible}*{print-color-adjust:exact;-webkit-print-color-adjust:exact}"
@@ -56,7 +60,7 @@ static const char style[] =
 	"1.5}}\n";
 
 /* All text is clean by now, so only what HTML gives a meaning needs an escape. */
-static void add_escaped(struct buffer *out, struct span text)
+void html_add_escaped(struct buffer *out, struct span text)
 {
 	static const char *const entities[] = {
 		['"'] = "&quot;", ['&'] = "&amp;", ['\''] = "&#39;", ['<'] = "&lt;", ['>'] = "&gt;"
@@ -76,7 +80,7 @@ static void add_element(struct document *document, const char *opening, const ch
 			const char *closing)
 {
 	buffer_add(document->out, opening);
-	add_escaped(document->out, span_of(text));
+	html_add_escaped(document->out, span_of(text));
 	buffer_add(document->out, closing);
 }
 
@@ -157,7 +161,7 @@ static void write_cell(struct document *document, const struct sheet *sheet, siz
 		for (text.length = TEXT_BYTES; (text.at[text.length] & 0xC0) == 0x80;)
 			text.length--;
 	buffer_printf(document->out, "<td%s>", class_of(&sheet->columns[column]));
-	add_escaped(document->out, text);
+	html_add_escaped(document->out, text);
 	buffer_add(document->out, is_cut ? "…</td>" : "</td>");
 	if (sheet->columns[column].flags & SHEET_HAS_BAR)
 		write_bar(document, sheet, column, cell->value.number);
@@ -205,5 +209,6 @@ static void write_end(struct document *document)
 	buffer_add(document->out, "</body>\n</html>\n");
 }
 
-const struct document_ops html_ops = { write_begin, write_heading,   write_paragraph, write_code,
-				       write_table, svg_write_chart, write_findings,  write_end };
+const struct document_ops html_ops = { write_begin,    write_heading,	  write_paragraph,
+				       write_code,     write_table,	  svg_write_chart,
+				       write_findings, html_write_flames, write_end };

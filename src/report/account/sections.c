@@ -104,6 +104,11 @@ static void write_findings(struct document *document)
 					 true);
 }
 
+static void write_flames(struct document *document)
+{
+	document->ops->flames(document);
+}
+
 static void write_fit(struct document *document)
 {
 	const struct fit *fit = &document->result->fit;
@@ -119,6 +124,16 @@ static void write_fit(struct document *document)
 		document->ops->paragraph(document, fit->remarks, true);
 }
 
+static void write_profile_notes(struct document *document)
+{
+	const struct notes *notes = &document->result->profile->notes;
+	char text[sizeof notes->lines[0] + 1];
+
+	for (size_t i = 0; i < notes->count; i++)
+		document->ops->paragraph(
+			document, string_printf(text, sizeof text, "%s.", notes->lines[i]), true);
+}
+
 static void write_notes(struct document *document)
 {
 	const struct account_result *result = document->result;
@@ -126,6 +141,8 @@ static void write_notes(struct document *document)
 
 	for (size_t i = 0; i < result->note_count; i++)
 		document->ops->paragraph(document, result->notes[i], true);
+	if (result->profile)
+		write_profile_notes(document);
 	if (result->interval_s > 0)
 		string_printf(text, sizeof text, "Samples were up to %s apart. ",
 			      units_duration(result->interval_s).text);
@@ -170,6 +187,17 @@ CONDITION(has_rows_of_period)
 	return is_period(result, argument) && has_rows(result, argument);
 }
 
+CONDITION(has_profile)
+{
+	(void)argument;
+	return result->profile != NULL;
+}
+
+CONDITION(has_flames)
+{
+	return has_profile(result, argument) && result->profile->flames.count > 0;
+}
+
 CONDITION(has_nodes)
 {
 	(void)argument;
@@ -194,6 +222,8 @@ static const struct account_section sections[] = {
 	{ NULL, "Over time", has_samples, .write = write_charts },
 	{ NULL, "Findings", has_samples, .write = write_findings },
 	{ "time_shares", "Where its time went", has_time_shares, sheet_of_time_shares, 0, WAIT_KIND_COUNT, NULL },
+	{ "functions", "Hottest functions", has_profile, sheet_of_functions, 0, 20, NULL },
+	{ NULL, "Calls", has_flames, .write = write_flames },
 	{ "peaks", "Peaks", is_period, sheet_of_peaks, 0, SERIES_COUNT, NULL },
 	{ "users", "By user", has_rows_of_period, sheet_of_tally, TALLY_USERS, 30, NULL },
 	{ "jobs", "By job", has_rows_of_period, sheet_of_tally, TALLY_JOBS, 30, NULL },

@@ -1,5 +1,6 @@
 """Stacks of programs without frame pointers, against their known shares and against perf."""
 import collections
+import json
 import re
 import subprocess
 import tempfile
@@ -114,3 +115,18 @@ def test_a_stripped_function_is_one_row(proctop, folder):
     report, _ = read(proctop, record(proctop, CLOCK, program, 15))
 
     assert report["rows"][0]["function"] == f"stripped+0x{start}" and report["rows"][0]["self"] > 90
+
+
+def test_a_command_s_report_has_its_functions_and_flames(proctop, folder, home):
+    program = compile_source(folder / "reported", *LANGUAGES["cxx"])
+    result = proctop.run("--report", "r.json", "--report", "r.html", "--report", "-",
+                         "--view", "profile", "--", program, 60, user=NOBODY)
+    functions = {"rows": json.loads((home / "r.json").read_text())["functions"]}
+    boxes = {name: (float(left), float(width), int(bottom)) for left, width, bottom, name in re.findall(
+        r'left:([\d.]+)%;width:([\d.]+)%;bottom:(\d+)px" title="\S+ (.*?)"', (home / "r.html").read_text())}
+    heavy, light = boxes["model::Step&lt;3&gt;::heavy(long)"], boxes["model::Step&lt;1&gt;::light(long)"]
+
+    assert functions["rows"][0]["function"] == "burn(long)" and functions["rows"][0]["self"] > 90
+    assert heavy[1] == approx(row_of(functions, "heavy")["total"], abs=0.1) and heavy[1] > 60
+    assert light[0] == approx(heavy[0] + heavy[1], abs=0.02) and light[2] == heavy[2] > boxes["main"][2]
+    assert re.search(r"% ( +)main\n.*% \1 model::Step<3>::heavy", result.stdout)
