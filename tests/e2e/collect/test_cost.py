@@ -35,9 +35,9 @@ def refreshes_of(proctop, *arguments, size=("80", "24"), warm_up=8, wrapper=()):
                 pass
     os.close(ours)
     assert process.returncode == 0
-    lines = log.read_text(errors="replace").splitlines()
-    text = "\n".join(line for line in lines if "resumed>" not in line)
-    return [part.splitlines() for part in text.split('"diskstats"')[-REFRESHES - 1:-1]]
+    # Each begins with the read of /proc/stat.
+    parts = re.split(r'.*"cpu  \d.*\n', log.read_text(errors="replace"))[-REFRESHES - 1:-1]
+    return [[line for line in part.splitlines() if "resumed>" not in line] for part in parts]
 
 
 def calls_in(refreshes):
@@ -66,10 +66,10 @@ def test_an_idle_process_costs_one_call(proctop, sleepers, view):
 def test_the_files_of_busy_processes_stay_open(proctop, spawn):
     script = "import time\nwhile True: time.sleep(0.03)"
     busy = {str(spawn(sys.executable, "-Sc", script).pid) for _ in range(BUSY)}
-    refreshes = refreshes_of(proctop)
+    refreshes = refreshes_of(proctop, "-o", "rss")  # by CPU use, their clocks would be enough
     opened = Counter(match[2] for lines in refreshes for line in lines
                      if (match := re.search(r'openat\(\d+, "(\d+)/(\w+)"', line)) and match[1] in busy)
-    assert calls_in(refreshes)["pread64"] > BUSY * REFRESHES / 2
+    assert calls_in(refreshes)["pread64"] > BUSY * REFRESHES
     assert opened["stat"] < BUSY
     assert opened["cmdline"] < 2 * BUSY  # each is first opened when its row comes into sight
 
@@ -128,13 +128,13 @@ def test_tops_layout_looks_for_jobs_only_to_select_by_them(proctop, arguments, n
 def test_proc_is_listed_only_where_a_process_could_be_missed(proctop, home, forks, listings):
     """/proc/stat counts the forks of all PID namespaces, so proctop gets a copy that stands still.
 
-    One listing is due every 15 s whatever happens.
+    One listing is due every 30 s whatever happens.
     """
     (home / "stat").write_text(re.sub(r"(?m)^processes \d+", f"processes {forks}",
                                       Path("/proc/stat").read_text()))
     refreshes = refreshes_of(proctop, warm_up=4, wrapper=[
         "unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c",
         f'mount --bind {home}/stat /proc/stat && exec "$@"', "sh"])
-    # Each refresh ends as diskstats is opened in /proc. Other folders are listed too.
-    listing = re.search(r"openat\(\d+, $", refreshes[0][-1])[0] + '"."'
+    # Other folders are listed too.
+    listing = re.search(r'(openat\(\d+, )"diskstats"', (proctop.home / "trace").read_text())[1] + '"."'
     assert sum(any(listing in line for line in lines) for lines in refreshes) in listings
