@@ -1,5 +1,7 @@
 #include "fd_cache.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -48,40 +50,85 @@ int cached_fd_slot(enum proc_file file)
 	return slot;
 }
 
-static bool may_keep(const struct fd_cache *cache, const struct cached_fds *files, int slot)
+static bool may_keep(const struct fd_cache *cache, const struct cached_fds *files)
 {
-	return slot != CACHED_NEVER && cache->room && files->samples_read >= STREAK_TO_KEEP;
+	return cache->room && files->samples_read >= STREAK_TO_KEEP;
 }
 
-int cached_fds_take(struct fd_cache *cache, struct cached_fds *files, int slot)
+int *cached_fd_place(struct cached_fds *files, int slot)
 {
-	if (slot == CACHED_NEVER || !files->fds[slot])
+	return slot == CACHED_NEVER ? NULL : &files->fds[slot];
+}
+
+static bool is_before_tid(const void *kept, const void *tid)
+{
+	return ((const struct thread_fd *)kept)->tid < *(const pid_t *)tid;
+}
+
+int *cached_schedstat_place(const struct fd_cache *cache, struct cached_fds *files, pid_t tid)
+{
+	/* Threads leave half of the room to the processes. */
+	const bool may_add = may_keep(cache, files) && cache->room > MOST_CACHED / 2;
+
+	if (!files->schedstats && may_add)
+		files->schedstats = calloc(1, sizeof *files->schedstats);
+
+	thread_fd_array *all = files->schedstats;
+	if (!all)
+		return NULL;
+
+	const size_t i = ARRAY_BISECT(all, &tid, is_before_tid);
+	if (i < all->count && all->items[i].tid == tid)
+		return &all->items[i].fd;
+	if (!may_add || !ARRAY_RESERVE(all, all->count + 1))
+		return NULL;
+	memmove(&all->items[i + 1], &all->items[i], (all->count++ - i) * sizeof all->items[i]);
+	all->items[i] = (struct thread_fd){ tid, 0 };
+	return &all->items[i].fd;
+}
+
+int cached_fds_take(struct fd_cache *cache, int *place)
+{
+	if (!place || !*place)
 		return -1;
 
-	const int fd = files->fds[slot];
-	files->fds[slot] = 0;
+	const int fd = *place;
+	*place = 0;
 	cache->room++;
 	return fd;
 }
 
-void cached_fds_offer(struct fd_cache *cache, struct cached_fds *files, int slot, int fd)
+void cached_fds_offer(struct fd_cache *cache, struct cached_fds *files, int *place, int fd)
 {
 	if (files->read_in != cache->sample && files->samples_read < STREAK_TO_KEEP)
 		files->samples_read++;
 	files->read_in = cache->sample;
-	if (!fd || !may_keep(cache, files, slot)) {
+	if (!fd || !place || !may_keep(cache, files)) {
 		close(fd);
 		return;
 	}
-	files->fds[slot] = fd;
+	*place = fd;
 	cache->room--;
+}
+
+void cached_fds_prune(struct fd_cache *cache, struct cached_fds *files, size_t thread_count)
+{
+	thread_fd_array *all = files->schedstats;
+
+	if (!all || (thread_count && all->count <= 2 * thread_count))
+		return;
+	for (size_t i = 0; i < all->count; i++)
+		file_close(cached_fds_take(cache, &all->items[i].fd));
+	free(all->items);
+	free(all);
+	files->schedstats = NULL;
 }
 
 struct borrowed_fd cached_fds_lend(struct fd_cache *cache, struct cached_fds *files, int slot)
 {
-	const int fd = cached_fds_take(cache, files, slot);
+	const int fd = cached_fds_take(cache, cached_fd_place(files, slot));
 
-	if (!may_keep(cache, files, slot))
+	if (slot == CACHED_NEVER || !may_keep(cache, files))
 		return (struct borrowed_fd){ CACHED_NEVER, fd };
 	cache->room--;
 	return (struct borrowed_fd){ slot, fd };
@@ -99,7 +146,7 @@ void cached_fds_settle(struct fd_cache *cache, struct cached_fds *files, struct 
 {
 	cache->room += loan->slot != CACHED_NEVER;
 	if (files && loan->fd >= 0)
-		cached_fds_offer(cache, files, loan->slot, loan->fd);
+		cached_fds_offer(cache, files, cached_fd_place(files, loan->slot), loan->fd);
 	else
 		file_close(loan->fd);
 	loan->fd = -1;
@@ -114,6 +161,7 @@ void cached_fds_expire(struct fd_cache *cache, struct cached_fds *files)
 void cached_fds_close(struct fd_cache *cache, struct cached_fds *files)
 {
 	for (int slot = 0; slot < CACHED_FILE_COUNT; slot++)
-		file_close(cached_fds_take(cache, files, slot));
+		file_close(cached_fds_take(cache, &files->fds[slot]));
+	cached_fds_prune(cache, files, 0);
 	*files = (struct cached_fds){ 0 };
 }

@@ -8,14 +8,17 @@
 /* `status` lists every supplementary group, of which there may be 65,536. */
 #define RECORD_LIMIT ((size_t)1 << 20)
 
-static int slot_of(const struct proc_entry *proc, enum proc_file file, const struct proc_path *path)
+static int *fd_place(const struct reader *reader, struct proc_entry *proc, enum proc_file file,
+		     const struct proc_path *path)
 {
 	if (path->pid != proc->pid)
-		return CACHED_NEVER;
-	if (path->tid)
-		return file == FROM_IO && path->tid == path->pid ? CACHED_MAIN_THREAD_IO
-								 : CACHED_NEVER;
-	return cached_fd_slot(file);
+		return NULL;
+	if (!path->tid)
+		return cached_fd_place(&proc->cached, cached_fd_slot(file));
+	if (file == FROM_SCHEDSTAT)
+		return cached_schedstat_place(reader->fd_cache, &proc->cached, path->tid);
+	return file == FROM_IO && path->tid == path->pid ? &proc->cached.fds[CACHED_MAIN_THREAD_IO]
+							 : NULL;
 }
 
 static uint64_t announce(struct reader *reader, pid_t pid, proc_file_set *stuck, proc_file_set file)
@@ -47,8 +50,8 @@ int reader_fetch(struct reader *reader, struct proc_entry *proc, enum proc_file 
 	if (proc->stuck & PROC_FILE(file) || guard->is_last_scanner)
 		return -EWOULDBLOCK;
 
-	const int slot = slot_of(proc, file, &path);
-	int fd = cached_fds_take(reader->fd_cache, &proc->cached, slot);
+	int *place = fd_place(reader, proc, file, &path);
+	int fd = cached_fds_take(reader->fd_cache, place);
 	const uint64_t turn = announce(reader, proc->pid, &proc->stuck, PROC_FILE(file));
 	const int result = fetch ? fetch(reader->proc_fd, path.text, &reader->buffer)
 				 : file_read_kept_record(&fd, reader->proc_fd, path.text,
@@ -56,7 +59,7 @@ int reader_fetch(struct reader *reader, struct proc_entry *proc, enum proc_file 
 
 	conclude(reader, turn, fd);
 	if (result == 0 && !fetch)
-		cached_fds_offer(reader->fd_cache, &proc->cached, slot, fd);
+		cached_fds_offer(reader->fd_cache, &proc->cached, place, fd);
 	else
 		file_close(fd);
 	*text = buffer_span(&reader->buffer);

@@ -6,12 +6,14 @@
 #include "proc_files.h"
 #include "proctop/base/dir.h"
 
-int thread_list_ids(struct collector *collector, const struct proc_entry *proc)
+int thread_list_ids(struct collector *collector, struct proc_entry *proc)
 {
 	const struct proc_path path = proc_path(proc->pid, 0, "task");
+	const int result = dir_list_numbers(collector->proc_fd, path.text, &collector->pass.tids);
 
-	return collector_check(
-		collector, dir_list_numbers(collector->proc_fd, path.text, &collector->pass.tids));
+	cached_fds_prune(&collector->proc_table.fd_cache, &proc->cached,
+			 collector->pass.tids.count);
+	return collector_check(collector, result);
 }
 
 void thread_list_discard(struct pass *pass)
@@ -143,8 +145,7 @@ static int adopt_threads(struct pass *pass)
 }
 
 /* Threads come and go only while their process runs. */
-static int list_current_ids(struct collector *collector, const struct proc_entry *proc,
-			    bool has_run)
+static int list_current_ids(struct collector *collector, struct proc_entry *proc, bool has_run)
 {
 	const struct task_list *known = collector->pass.process.threads;
 	int_array *tids = &collector->pass.tids;

@@ -4,7 +4,7 @@
 #include "collector.h"
 
 /* Lists their ids in pass.tids. */
-int thread_list_ids(struct collector *collector, const struct proc_entry *proc);
+int thread_list_ids(struct collector *collector, struct proc_entry *proc);
 
 /* Brings the draft's `threads` up to date; those that did not run keep their records. */
 int thread_list_refresh(struct collector *collector, struct proc_entry *proc, bool has_run);

@@ -81,7 +81,7 @@ static int read_thread_delay(struct collector *collector, struct proc_entry *pro
 	return 0;
 }
 
-static int list_threads(struct collector *collector, const struct proc_entry *proc)
+static int list_threads(struct collector *collector, struct proc_entry *proc)
 {
 	int_array *tids = &collector->pass.tids;
 
@@ -91,10 +91,32 @@ static int list_threads(struct collector *collector, const struct proc_entry *pr
 	return ARRAY_PUSH(tids, proc->pid) ? 0 : -ENOMEM;
 }
 
+/* If as many as `stat` counts are all still there, there are no others to list. */
+static bool read_known_threads(struct collector *collector, struct proc_entry *proc,
+			       const thread_counts_array *known, thread_counts_reader *read)
+{
+	thread_counts_array *counts = &collector->pass.thread_counts;
+
+	if (known->count < 2 ||
+	    (int64_t)known->count != collector->pass.process.fields[FIELD_THREADS] ||
+	    !ARRAY_RESERVE(counts, known->count))
+		return false;
+	for (counts->count = 0; counts->count < known->count; counts->count++) {
+		counts->items[counts->count] =
+			(struct thread_counts){ .tid = known->items[counts->count].tid };
+		if (read(collector, proc, &counts->items[counts->count]) < 0)
+			return false;
+	}
+	return true;
+}
+
 /* Fills pass.thread_counts. Fails only if no thread could be read. */
 static int read_threads(struct collector *collector, struct proc_entry *proc,
-			thread_counts_reader *read)
+			const thread_counts_array *known, thread_counts_reader *read)
 {
+	if (read_known_threads(collector, proc, known, read))
+		return 0;
+
 	struct pass *pass = &collector->pass;
 	int result = list_threads(collector, proc);
 
@@ -177,12 +199,15 @@ static int sum_threads(struct collector *collector, struct proc_entry *proc, str
 	}
 
 	struct thread_sums *sums = thread_sums_of(proc);
-	const int result = sums ? read_threads(collector, proc, read) : -ENOMEM;
-	if (result < 0)
-		return result;
+	if (!sums)
+		return -ENOMEM;
 
 	thread_counts_array *kept =
 		field == FIELD_CPU_WAIT ? &sums->wait_threads : &sums->delay_threads;
+	const int result = read_threads(collector, proc, kept, read);
+	if (result < 0)
+		return result;
+
 	const struct thread_growth growth =
 		compare_thread_counts(kept, &collector->pass.thread_counts);
 	task_set(draft, field, draft->fields[field] + growth.counts[THREAD_COUNTS_SUMMED]);
@@ -261,7 +286,8 @@ static bool lost_an_unseen_thread(struct collector *collector, struct proc_entry
 	const int64_t early_ns = process_cpu_ns(collector, proc->pid);
 	int64_t live_ns = 0;
 
-	if (early_ns < 0 || read_threads(collector, proc, read_thread_schedstat) < 0)
+	if (early_ns < 0 || read_threads(collector, proc, &proc->thread_sums->io_threads,
+					 read_thread_schedstat) < 0)
 		return false;
 	for (size_t i = 0; i < collector->pass.thread_counts.count; i++)
 		live_ns += collector->pass.thread_counts.items[i].counts[THREAD_COUNTS_RUN];
@@ -321,7 +347,7 @@ static int split_io(struct collector *collector, struct proc_entry *proc, const 
 		    struct io_step *step)
 {
 	struct thread_sums *sums = proc->thread_sums;
-	const int result = read_threads(collector, proc, read_thread_io);
+	const int result = read_threads(collector, proc, &sums->io_threads, read_thread_io);
 
 	if (result == -ENOMEM)
 		return result;
