@@ -80,6 +80,8 @@ struct value task_rate(const struct interval *interval, const struct member *mem
 		return value_of(0);
 	if (task_has_ended(member->task))
 		return ended_rate(interval, member, field);
+	if (!status_is_known(task_status(member->task, field)))
+		return value_missing(task_status(member->task, field));
 	if (needs_running && member->task_before &&
 	    (has_stood_still(member, field) ||
 	     (proc_file == FROM_STAT && task_stat_lags(member->task_before))))

@@ -153,12 +153,6 @@ void task_set_status(struct task *draft, enum proc_file file, enum status status
 		draft->read_ns[file] = time_ns;
 }
 
-struct task *task_hold(struct task *task)
-{
-	refcount_hold(&task->refs);
-	return task;
-}
-
 void task_drop(struct task *task)
 {
 	if (!task || !refcount_drop(&task->refs))
@@ -174,6 +168,7 @@ struct task_list *task_list_new(size_t capacity)
 	if (!list)
 		return NULL;
 	refcount_init(&list->refs);
+	list->has_no_threads = false;
 	list->count = 0;
 	return list;
 }

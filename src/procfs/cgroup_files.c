@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "proctop/base/buffer.h"
 #include "proctop/base/clock.h"
@@ -15,11 +16,16 @@
 
 bool cgroup_flat_key(struct span text, const char *key, uint64_t *number)
 {
-	while (text.length) {
-		struct span line = span_cut(&text, '\n');
+	const size_t length = strlen(key);
 
-		if (span_is(span_word(&line), key))
-			return span_to_u64(span_word(&line), number) && *number < NO_LIMIT;
+	for (struct span rest = text; rest.length;) {
+		const char *found = memmem(rest.at, rest.length, key, length);
+
+		if (!found)
+			break;
+		rest = span_after(rest, (size_t)(found - rest.at) + length);
+		if ((found == text.at || found[-1] == '\n') && span_strip_prefix(&rest, " "))
+			return span_to_u64(span_word(&rest), number) && *number < NO_LIMIT;
 	}
 	return false;
 }
@@ -222,11 +228,11 @@ static int parse_pressure(struct span text, struct cgroup_figures *figures, enum
 
 /* clang-format off */
 static const struct cgroup_file files[] = {
-	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "memory.max", parse_number, ALLOC_MEM_LIMIT },
-	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "memory.high", parse_number, ALLOC_MEM_HIGH },
-	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "cpu.max", parse_cpu_max, ALLOC_QUOTA },
-	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "cpuset.cpus", parse_cpu_set, ALLOC_CPUS },
-	{ HIERARCHY_UNIFIED, TOPIC_LIMITS, "cpuset.cpus.effective", parse_effective_set, ALLOC_CPUS },
+	{ HIERARCHY_UNIFIED, TOPIC_MEMORY_LIMITS, "memory.max", parse_number, ALLOC_MEM_LIMIT },
+	{ HIERARCHY_UNIFIED, TOPIC_MEMORY_LIMITS, "memory.high", parse_number, ALLOC_MEM_HIGH },
+	{ HIERARCHY_UNIFIED, TOPIC_CPU_LIMITS, "cpu.max", parse_cpu_max, ALLOC_QUOTA },
+	{ HIERARCHY_UNIFIED, TOPIC_CPU_LIMITS, "cpuset.cpus", parse_cpu_set, ALLOC_CPUS },
+	{ HIERARCHY_UNIFIED, TOPIC_CPU_LIMITS, "cpuset.cpus.effective", parse_effective_set, ALLOC_CPUS },
 	{ HIERARCHY_UNIFIED, TOPIC_KILLS, "memory.events", parse_events, ALLOC_OOM_KILLS },
 	{ HIERARCHY_UNIFIED, TOPIC_USAGE, "memory.current", parse_number, ALLOC_MEM_CHARGED },
 	{ HIERARCHY_UNIFIED, TOPIC_USAGE, "memory.stat", parse_memory_stat, ALLOC_MEM_CACHE },
@@ -236,18 +242,18 @@ static const struct cgroup_file files[] = {
 	{ HIERARCHY_UNIFIED, TOPIC_DETAILS, "memory.pressure", parse_pressure, ALLOC_PRESSURE_MEMORY },
 	{ HIERARCHY_UNIFIED, TOPIC_DETAILS, "io.pressure", parse_pressure, ALLOC_PRESSURE_IO },
 
-	{ HIERARCHY_MEMORY, TOPIC_LIMITS, "memory.limit_in_bytes", parse_number, ALLOC_MEM_LIMIT },
-	{ HIERARCHY_MEMORY, TOPIC_LIMITS, "memory.use_hierarchy", parse_use_hierarchy, ALLOC_MEM_LIMIT },
+	{ HIERARCHY_MEMORY, TOPIC_MEMORY_LIMITS, "memory.limit_in_bytes", parse_number, ALLOC_MEM_LIMIT },
+	{ HIERARCHY_MEMORY, TOPIC_MEMORY_LIMITS, "memory.use_hierarchy", parse_use_hierarchy, ALLOC_MEM_LIMIT },
 	{ HIERARCHY_MEMORY, TOPIC_KILLS, "memory.oom_control", parse_events, ALLOC_OOM_KILLS },
 	{ HIERARCHY_MEMORY, TOPIC_USAGE, "memory.usage_in_bytes", parse_number, ALLOC_MEM_CHARGED },
 	{ HIERARCHY_MEMORY, TOPIC_USAGE, "memory.stat", parse_memory_stat, ALLOC_MEM_CACHE },
 	{ HIERARCHY_MEMORY, TOPIC_USAGE, "memory.kmem.usage_in_bytes", parse_kernel_usage, ALLOC_MEM_CACHE },
 	{ HIERARCHY_MEMORY, TOPIC_DETAILS, "memory.max_usage_in_bytes", parse_number, ALLOC_MEM_PEAK },
-	{ HIERARCHY_CPU, TOPIC_LIMITS, "cpu.cfs_quota_us", parse_number, ALLOC_QUOTA },
-	{ HIERARCHY_CPU, TOPIC_LIMITS, "cpu.cfs_period_us", parse_period, ALLOC_QUOTA },
+	{ HIERARCHY_CPU, TOPIC_CPU_LIMITS, "cpu.cfs_quota_us", parse_number, ALLOC_QUOTA },
+	{ HIERARCHY_CPU, TOPIC_CPU_LIMITS, "cpu.cfs_period_us", parse_period, ALLOC_QUOTA },
 	{ HIERARCHY_CPU, TOPIC_USAGE, "cpu.stat", parse_cpu_stat, ALLOC_PERIODS },
 	{ HIERARCHY_CPU, TOPIC_USAGE, "cpuacct.usage", parse_number, ALLOC_CPU_TIME },
-	{ HIERARCHY_CPUSET, TOPIC_LIMITS, "cpuset.cpus", parse_cpu_set, ALLOC_CPUS },
+	{ HIERARCHY_CPUSET, TOPIC_CPU_LIMITS, "cpuset.cpus", parse_cpu_set, ALLOC_CPUS },
 };
 /* clang-format on */
 

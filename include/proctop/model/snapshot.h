@@ -98,7 +98,7 @@ struct snapshot {
 	struct entity_list *lists[LIST_COUNT]; /* NULL where not asked for */
 	struct task_id detail;
 	struct counter_readings *counters;
-	/* These two are neither recorded nor sent. */
+	/* Never recorded. A profile is sent in frames of its own. */
 	struct profile *profile;
 	bool profile_is_late; /* its maps or symbols take long */
 

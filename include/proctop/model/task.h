@@ -206,6 +206,7 @@ struct task {
 /* In rising order of pid, then tid. */
 struct task_list {
 	struct refcount refs;
+	bool has_no_threads; /* true only if none of its tasks has `threads`; false says nothing */
 	size_t count;
 	struct task *tasks[];
 };
@@ -250,7 +251,12 @@ void task_set(struct task *draft, enum field field, int64_t number);
 void task_unset(struct task *draft, enum field field);
 void task_set_status(struct task *draft, enum proc_file file, enum status status, int64_t time_ns);
 
-struct task *task_hold(struct task *task);
+static inline struct task *task_hold(struct task *task)
+{
+	refcount_hold(&task->refs);
+	return task;
+}
+
 void task_drop(struct task *task);
 
 /* 0 where it is not known. */

@@ -17,10 +17,12 @@ enum hierarchy {
 
 /* What a file tells, and so when it is read. */
 enum cgroup_topic {
-	TOPIC_LIMITS = 1,
-	TOPIC_KILLS = 2,
-	TOPIC_USAGE = 4,
-	TOPIC_DETAILS = 8,
+	TOPIC_MEMORY_LIMITS = 1,
+	TOPIC_CPU_LIMITS = 2,
+	TOPIC_KILLS = 4,
+	TOPIC_USAGE = 8,
+	TOPIC_DETAILS = 16,
+	TOPIC_LIMITS = TOPIC_MEMORY_LIMITS | TOPIC_CPU_LIMITS,
 };
 
 /* What a cgroup's files say. The members after `entity` are of version 1. */

@@ -201,10 +201,13 @@ static void store(struct cgroups *cgroups, struct cgroup_read *read, struct valu
 				  cgroup->is_flat != read->figures.is_flat;
 	if (read->topics & TOPIC_USAGE)
 		cgroup->usage_ns = cgroups->context->sample_ns;
-	if (!(read->topics & TOPIC_LIMITS))
+	if (read->topics & TOPIC_MEMORY_LIMITS) {
+		cgroup->is_flat = read->figures.is_flat;
+		cgroup->memory_limits_ns = cgroups->context->sample_ns;
+	}
+	if (!(read->topics & TOPIC_CPU_LIMITS))
 		return;
 	text_assign(&cgroup->figures.note, fresh->note);
-	cgroup->is_flat = read->figures.is_flat;
 	cgroup->limits_ns = cgroups->context->sample_ns;
 }
 
@@ -259,7 +262,17 @@ static bool may_have_new_kills(const struct cgroups *cgroups, const struct cgrou
 	       kills.number != cgroup->host_kills.number;
 }
 
-/* Where no process has run, come or gone, the counters are as they were. */
+/* A limit on CPUs concerns no one while nothing runs, unless it is a job's allocation. */
+static unsigned idle_limits(const struct cgroup *cgroup)
+{
+	if (cgroup->is_measured)
+		return TOPIC_LIMITS;
+	return cgroup->hierarchy == HIERARCHY_CPU || cgroup->hierarchy == HIERARCHY_CPUSET
+		       ? 0
+		       : TOPIC_MEMORY_LIMITS;
+}
+
+/* Where processes have hardly run, and none has come or gone, the counters are as they were. */
 static unsigned due_topics(const struct cgroups *cgroups, const struct cgroup *cgroup,
 			   unsigned use_topics)
 {
@@ -273,8 +286,10 @@ static unsigned due_topics(const struct cgroups *cgroups, const struct cgroup *c
 	if (!cgroup->limits_ns || (is_watched && use_topics & TOPIC_DETAILS) ||
 	    (is_active && now_ns - cgroup->found_ns < YOUNG_NS &&
 	     now_ns - cgroup->limits_ns >= YOUNG_LIMITS_NS) ||
-	    now_ns - cgroup->limits_ns >= (is_active ? ACTIVE_LIMITS_NS : IDLE_NS))
-		topics |= TOPIC_LIMITS;
+	    (is_active && now_ns - cgroup->limits_ns >= ACTIVE_LIMITS_NS))
+		topics = TOPIC_LIMITS;
+	else if (now_ns - cgroup->memory_limits_ns >= IDLE_NS)
+		topics = idle_limits(cgroup);
 	if (is_watched &&
 	    (topics || is_active || !cgroup->usage_ns ||
 	     cgroups->host->system[SYSTEM_OOM_KILLS].number > cgroup->host_kills.number))
@@ -289,16 +304,18 @@ static struct cgroups_work *plan(struct cgroups *cgroups, unsigned use_topics)
 
 	for (size_t i = 0; i < cgroups->all.count; i++) {
 		struct cgroup *cgroup = cgroups->all.items[i];
+		const unsigned topics = due_topics(cgroups, cgroup, use_topics);
+
+		if (!topics)
+			continue;
+
 		const struct cgroup_read read = {
 			.cgroup = cgroup,
-			.topics = due_topics(cgroups, cgroup, use_topics),
+			.topics = topics,
 			.figures.is_flat = cgroup->is_flat,
 			.is_measured = cgroup->is_measured,
 			.searches_kills = may_have_new_kills(cgroups, cgroup),
 		};
-
-		if (!read.topics)
-			continue;
 		if (!self)
 			self = calloc(1, sizeof *self);
 		if (!self || !ARRAY_PUSH(&self->reads, read))

@@ -173,12 +173,15 @@ bool cgroup_is_blocked(const struct cgroup *cgroup)
 	return cgroup != NULL;
 }
 
-void cgroup_mark(struct cgroup *cgroup, const struct provider_context *context, bool is_active)
+void cgroup_mark(struct cgroup *cgroup, const struct provider_context *context, int64_t run_ns)
 {
 	for (; cgroup; cgroup = cgroup->parent) {
 		cgroup->needed_ns = context->sample_ns;
-		if (is_active)
-			cgroup->active_in = context->sample;
+		cgroup->run_ns += run_ns;
+		if (cgroup->run_ns < BRIEF_RUN_NS)
+			continue;
+		cgroup->run_ns = 0;
+		cgroup->active_in = context->sample;
 	}
 }
 

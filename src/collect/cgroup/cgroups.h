@@ -20,11 +20,14 @@ struct cgroup {
 	bool is_hung;	  /* a read of its files has been left behind */
 	bool is_flat;	  /* use_hierarchy is 0: its limit and its use leave out those below */
 	int64_t found_ns;
-	int64_t needed_ns;	/* when a process was last in it or below it */
-	uint64_t active_in;	/* the last sample in which one of those ran, came or went */
-	int64_t limits_ns;	/* when they were last read; 0 makes all its files due */
-	int64_t usage_ns;	/* likewise */
-	struct entity figures;	/* of its own files */
+	int64_t needed_ns;  /* when a process was last in it or below it */
+	int64_t run_ns;	    /* of those, since it was last active */
+	uint64_t active_in; /* the last sample in which that reached BRIEF_RUN_NS, or one came or
+			       went */
+	int64_t limits_ns;  /* when they were last read; 0 makes all its files due */
+	int64_t memory_limits_ns; /* the same, for those on memory alone */
+	int64_t usage_ns;	  /* likewise */
+	struct entity figures;	  /* of its own files */
 	uint64_t kills_below;	/* where the kernel counts a kill only in the victim's own cgroup */
 	kill_counts kills_seen; /* what the last search below it found */
 	struct value host_kills; /* the node's count at that search */
@@ -63,8 +66,8 @@ const struct cgroup *cgroups_binding_memory(struct cgroup *const leaves[HIERARCH
 bool cgroup_has_limit(const struct entity *figures);
 /* Whether a read hangs in this cgroup, which may be NULL, or in one above it. */
 bool cgroup_is_blocked(const struct cgroup *cgroup);
-/* Keeps the cgroup, and those above it, alive. */
-void cgroup_mark(struct cgroup *cgroup, const struct provider_context *context, bool is_active);
+/* Keeps the cgroup, and those above it, alive. Its processes have run for `run_ns`. */
+void cgroup_mark(struct cgroup *cgroup, const struct provider_context *context, int64_t run_ns);
 
 /* Starts the reads that are due, once for each sample. */
 void cgroups_update(struct cgroups *cgroups, bool wants_details);

@@ -365,6 +365,7 @@ static void list_processes(struct collector *collector, struct snapshot *snapsho
 {
 	struct task_list *list = snapshot->processes;
 
+	list->has_no_threads = true;
 	for (size_t i = 0; i < collector->proc_table.all.count; i++) {
 		struct proc_entry *proc = collector->proc_table.all.items[i];
 
@@ -377,6 +378,7 @@ static void list_processes(struct collector *collector, struct snapshot *snapsho
 		if (is_blocked || proc->task->is_blocked)
 			set_blocked(collector, proc, is_blocked);
 		snapshot->restrictions.blocked += is_blocked;
+		list->has_no_threads &= !proc->has_threads;
 		list->tasks[list->count++] = task_hold(proc->task);
 	}
 }

@@ -8,6 +8,9 @@
 #include "proctop/base/array.h"
 #include "proctop/model/task.h"
 
+/* In less CPU time than this, a process cannot have changed much. */
+#define BRIEF_RUN_NS 1000000
+
 /* Each provider's own state of the process follows it in memory. */
 struct proc_entry {
 	pid_t pid;
@@ -16,8 +19,11 @@ struct proc_entry {
 	pid_t live_tid;
 	/* While its clock says `cpu_ns`, there is nothing to do for it until it is due or named. */
 	bool is_at_rest;
-	bool has_run;	  /* in the last interval */
+	bool has_threads; /* its record lists them */
 	bool lacks_clock; /* its CPU clock did not answer */
+	/* In the last interval, with its reaped children. At most BRIEF_RUN_NS, which it is if
+	 * unknown. */
+	int32_t run_ns;
 	int64_t cpu_ns;
 	struct task *task;     /* NULL until its stat has been read, and after it has ended */
 	proc_file_set stuck;   /* files in which an abandoned scanner still hangs */

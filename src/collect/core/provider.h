@@ -18,6 +18,15 @@
 /* /proc/stat has a line for each CPU and a number for each interrupt. */
 #define HOST_FILE_LIMIT ((size_t)16 << 20)
 
+/* A recorder runs for months, so it reads a sleeper in one sample of 30, but within five minutes.
+ */
+static inline int64_t oldest_sleeper_ns(const struct demand *demand)
+{
+	return demand->of_all & PROC_FILE(FROM_RECORDER)
+		       ? CLAMP(30 * demand->delay_ns, OLDEST_VALUE_NS, 10 * OLDEST_VALUE_NS)
+		       : OLDEST_VALUE_NS;
+}
+
 /* What spares the scan of the processes some work, where a provider knows it. */
 struct scan_hints {
 	struct births births;

@@ -7,9 +7,6 @@
 #include "proctop/base/clock.h"
 #include "thread_list.h"
 
-/* In so much CPU time a process cannot have changed much. */
-#define MOST_UNREAD_RUN_NS NS_PER_MS
-
 /* Why a process is being read. */
 struct occasion {
 	bool has_run;
@@ -31,7 +28,8 @@ int64_t process_cpu_ns(const struct collector *collector, pid_t pid)
 /* Idle processes are spread over the period, so that each sample reads a similar share. */
 static int64_t next_due_ns(const struct collector *collector, const struct proc_entry *proc)
 {
-	const int64_t period_ns = MAX(OLDEST_VALUE_NS - 2 * collector->demand.delay_ns, 1);
+	const int64_t period_ns =
+		MAX(oldest_sleeper_ns(&collector->demand) - 2 * collector->demand.delay_ns, 1);
 	const int64_t phase_ns =
 		(int64_t)((uint32_t)proc->pid * UINT64_C(2654435761) % 1024) * (period_ns / 1024);
 
@@ -211,6 +209,7 @@ static int fill_draft(struct collector *collector, struct proc_entry *proc, proc
 		      struct occasion occasion)
 {
 	struct task *draft = &collector->pass.process;
+	const uint32_t mark_before = proc->memory_mark;
 	proc_file_set spared = 0;
 
 	if (occasion.reads_stat) {
@@ -240,6 +239,11 @@ static int fill_draft(struct collector *collector, struct proc_entry *proc, proc
 	const int result = proc_files_read(collector, proc, wanted | PROC_FILE(FROM_OWNER), draft);
 	if (result < 0)
 		return result;
+	/* The kernel's count of RSS can lag for as long as the process sleeps; smaps has corrected
+	 * it. */
+	if (proc->task && proc->memory_mark == mark_before &&
+	    draft->fields[FIELD_RSS] < task_field(draft, FIELD_PSS))
+		draft->fields[FIELD_RSS] = proc->task->fields[FIELD_RSS];
 	if (!(wanted & PROC_FILE(FROM_THREADS))) {
 		task_list_drop(draft->threads);
 		draft->threads = NULL;
@@ -270,6 +274,7 @@ static void read_process(struct collector *collector, struct proc_entry *proc, p
 		proc->due_ns = next_due_ns(collector, proc);
 	}
 	collector_commit(collector, proc, draft);
+	proc->has_threads = proc->task && proc->task->threads;
 	proc->lacks_clock = proc->task && !proc->task->exact_cpu;
 	if (proc->task)
 		collector_show_process(collector, proc->task);
@@ -343,12 +348,12 @@ static bool only_polls(const struct collector *collector, const struct proc_entr
 {
 	const struct task *task = proc->task;
 
-	if (!occasion->is_routine || !proc->has_run || proc->is_parent || !task ||
+	if (!occasion->is_routine || !proc->run_ns || proc->is_parent || !task ||
 	    collector->sample_ns < proc->steady_from_ns)
 		return false;
 
 	const int64_t run_ns = occasion->cpu_ns - task->fields[FIELD_CPU_TIME];
-	return run_ns > 0 && proc->unread_run_ns + run_ns < MOST_UNREAD_RUN_NS && task->exact_cpu &&
+	return run_ns > 0 && proc->unread_run_ns + run_ns < BRIEF_RUN_NS && task->exact_cpu &&
 	       !task->is_followed && !task->threads && !is_unsettled(task);
 }
 
@@ -374,6 +379,15 @@ static bool lacks_something(const struct collector *collector, const struct task
 	       thread_list_lacks_something(collector, task);
 }
 
+static void note_run(struct proc_entry *proc, int64_t cpu_ns)
+{
+	const bool is_exact = proc->task && proc->cpu_ns > 0 && cpu_ns >= proc->cpu_ns &&
+			      proc->task->fields[FIELD_REAPED_TIME] == proc->credited_reaped_ns;
+
+	proc->run_ns = is_exact ? (int32_t)MIN(cpu_ns - proc->cpu_ns, BRIEF_RUN_NS) : BRIEF_RUN_NS;
+	proc->cpu_ns = cpu_ns;
+}
+
 static void refresh_awake(struct collector *collector, struct proc_entry *proc,
 			  const struct want *named, int64_t cpu_ns)
 {
@@ -391,10 +405,8 @@ static void refresh_awake(struct collector *collector, struct proc_entry *proc,
 		read_process(collector, proc, want.proc_files, occasion);
 	else
 		proc->is_at_rest = is_sample && !proc->cached.samples_read;
-	if (is_sample) {
-		proc->has_run = occasion.has_run;
-		proc->cpu_ns = cpu_ns;
-	}
+	if (is_sample)
+		note_run(proc, cpu_ns);
 }
 
 void refresh_process(struct collector *collector, struct proc_entry *proc, const struct want *named)

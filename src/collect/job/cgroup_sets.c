@@ -127,16 +127,17 @@ void cgroup_sets_conclude(struct jobs *jobs)
 
 	for (size_t i = 0; i < sets->all.count; i++) {
 		struct cgroup_set *set = sets->all.items[i];
-		const bool is_active = set->has_run || set->population != set->population_before;
 
+		if (set->population != set->population_before)
+			set->run_ns += BRIEF_RUN_NS;
 		if (set->population)
 			set->needed_ns = jobs->context.sample_ns;
 		known_step_mark(set->step, jobs->context.sample_ns);
 		for (enum hierarchy h = 0; h < HIERARCHY_COUNT; h++)
-			cgroup_mark(set->leaves[h], &jobs->context, is_active);
+			cgroup_mark(set->leaves[h], &jobs->context, set->run_ns);
 		set->population_before = set->population;
 		set->population = 0;
-		set->has_run = false;
+		set->run_ns = 0;
 	}
 }
 

@@ -19,7 +19,7 @@ struct cgroup_set {
 	int64_t needed_ns;
 	unsigned population;
 	unsigned population_before;
-	bool has_run;
+	int64_t run_ns; /* of its processes, in this sample; see proc_entry */
 };
 
 struct cgroup_sets {

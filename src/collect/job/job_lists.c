@@ -9,7 +9,7 @@ typedef struct cgroup *const cgroup_per_hierarchy[HIERARCHY_COUNT];
 
 static bool is_limit(enum alloc_field field)
 {
-	return alloc_field_topic(field) == TOPIC_LIMITS;
+	return alloc_field_topic(field) & TOPIC_LIMITS;
 }
 
 static bool is_throttling(enum alloc_field field)

@@ -56,7 +56,7 @@ static bool is_overdue(const struct jobs *jobs, struct proc_entry *proc)
 {
 	return jobs->searches &&
 	       jobs->context.sample_ns - membership_of(jobs, proc)->cgroups_read_ns >
-		       OLDEST_VALUE_NS &&
+		       oldest_sleeper_ns(jobs->context.demand) &&
 	       task_has_memory(proc->task);
 }
 
@@ -137,7 +137,7 @@ static void count(struct jobs *jobs, struct proc_entry *proc)
 	if (!own->cgroup_set)
 		return;
 	own->cgroup_set->population++;
-	own->cgroup_set->has_run |= proc->has_run;
+	own->cgroup_set->run_ns += proc->run_ns;
 }
 
 static void finish_cgroup_file(struct provider_context *context, const struct quick_read *read,
@@ -151,7 +151,7 @@ static void conclude(struct jobs *jobs)
 {
 	if (jobs->own_set) {
 		jobs->own_set->population++;
-		jobs->own_set->has_run = true;
+		jobs->own_set->run_ns += BRIEF_RUN_NS;
 	}
 	cgroup_sets_conclude(jobs);
 	jobs->assigns_all |= jobs->is_batch_node != jobs->has_batch_signs;
