@@ -53,6 +53,48 @@ static void an_unchanged_process_shares_its_record(void **state)
 	assert_int_equal(task_list_find(rig->before->processes, 6, 0)->fields[FIELD_READ_TOTAL], 7);
 }
 
+static void an_rss_that_lags_in_stat_stays_corrected(void **state)
+{
+	struct rig *rig = *state;
+
+	rig_write_process(rig, 5, 7);
+	tree_write(rig->tree, "Rss: 9000 kB\nPss: 8000 kB\n", "proc/5/smaps_rollup");
+	rig_open(rig, rig->tree->root, PROC_FILE(FROM_SMAPS) | PROC_FILE(FROM_STATM));
+	for (int i = 0; i < 3; i++)
+		rig_sample(rig, NS_PER_S);
+	assert_int_equal(rig_task(rig, 5)->fields[FIELD_RSS], 9000 * 1024);
+}
+
+static void write_fork(const struct rig *rig, pid_t pid, pid_t ppid, int pss_kb)
+{
+	char text[128];
+
+	rig_write_process(rig, pid, pss_kb);
+	tree_write(rig->tree,
+		   string_printf(
+			   text, sizeof text,
+			   "%d (worker) S %d 0 0 0 0 64 0 0 0 0 0 0 0 0 20 0 1 0 100 4096 9000\n",
+			   pid, ppid),
+		   "proc/%d/stat", pid);
+}
+
+static void a_new_fork_has_the_pss_of_its_parent_and_siblings_read_again(void **state)
+{
+	struct rig *rig = *state;
+
+	write_fork(rig, 5, 1, 1800);
+	write_fork(rig, 6, 5, 1800);
+	rig_open(rig, rig->tree->root, PROC_FILE(FROM_SMAPS));
+	rig_sample(rig, NS_PER_S);
+	rig_sample(rig, NS_PER_S);
+	write_fork(rig, 5, 1, 1200);
+	write_fork(rig, 6, 5, 1200);
+	write_fork(rig, 7, 5, 1200);
+	rig_sample(rig, 10 * NS_PER_S);
+	for (pid_t pid = 5; pid <= 7; pid++)
+		assert_int_equal(task_field(rig_task(rig, pid), FIELD_PSS), 1200 * 1024);
+}
+
 static _Atomic int looks_left;
 static int tree_fd;
 
@@ -186,6 +228,8 @@ int main(void)
 		WITH_RIG(a_sleeper_is_rarely_read_but_never_older_than_30_s),
 		WITH_RIG(only_what_is_wanted_is_read),
 		WITH_RIG(an_unchanged_process_shares_its_record),
+		WITH_RIG(an_rss_that_lags_in_stat_stays_corrected),
+		WITH_RIG(a_new_fork_has_the_pss_of_its_parent_and_siblings_read_again),
 		WITH_RIG(a_process_that_vanishes_in_mid_read_is_dropped_quietly),
 		WITH_RIG(smaps_reads_rest_100_times_their_cost_and_share_2_per_cent),
 	};

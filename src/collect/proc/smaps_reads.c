@@ -5,6 +5,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/base/file.h"
+#include "proctop/model/job.h"
 #include "proctop/procfs/smaps.h"
 
 /* The promise is 2% of one CPU; the rest is left for choosing what to walk. */
@@ -19,6 +20,9 @@
 #define SMALL_WALK_NS (50 * NS_PER_US)
 #define BYTES_WALKED_PER_NS 128
 
+/* The forks of a smaller process are too many to follow, and change little. */
+#define LARGE_FORK_BYTES (INT64_C(16) << 20)
+
 /* As the time of a reading, this keeps it from ever going stale. */
 #define FOR_GOOD_NS INT64_MAX
 
@@ -28,6 +32,7 @@ struct last_walk {
 	int64_t cost_ns;
 	int64_t rss;
 	int64_t faults;
+	int64_t forked_ns; /* when it last gained a child that shares its memory */
 };
 
 enum walk_rank {
@@ -173,20 +178,56 @@ static bool may_have_copied(const struct provider_context *context, struct proc_
 	       pss / 20 / context->units.page_bytes;
 }
 
+/* NULL unless the process is a large fork. */
+static struct proc_entry *forked_from(const struct provider_context *context,
+				      const struct task *task)
+{
+	return task_is_fork(task) && task->fields[FIELD_RSS] >= LARGE_FORK_BYTES
+		       ? proc_table_find(context->procs, (pid_t)task->fields[FIELD_PPID])
+		       : NULL;
+}
+
+static void note_fork(struct provider_context *context, const struct task *process)
+{
+	struct proc_entry *parent = forked_from(context, process);
+
+	if (parent && !context_earlier_record(context, process->id))
+		last_walk(context, parent)->forked_ns = context->sample_ns;
+}
+
+/* A new fork takes its share from the parent and from its siblings, though none of them runs. */
+static bool has_new_sharer(const struct provider_context *context, struct proc_entry *proc)
+{
+	const struct last_walk *last = last_walk(context, proc);
+	struct proc_entry *parent = forked_from(context, proc->task);
+
+	return last->forked_ns > last->read_ns ||
+	       (parent && last_walk(context, parent)->forked_ns > last->read_ns);
+}
+
+/* For a recorder: a sleeper outside any job. */
+static bool can_wait_long(const struct provider_context *context, struct proc_entry *proc)
+{
+	return proc->task->read_ns[FROM_CLOCK] < last_walk(context, proc)->read_ns &&
+	       proc->task->fields[FIELD_JOB_KIND] == JOB_NONE;
+}
+
 /* The budget is a ceiling, not a target: an unchanged process out of focus can wait. */
 static int64_t useful_age_ns(const struct provider_context *context, struct proc_entry *proc,
 			     struct want want)
 {
 	const int64_t change = llabs(proc->task->fields[FIELD_RSS] - last_walk(context, proc)->rss);
 
-	if (want.urgency == URGENCY_FOCUSED ||
+	if (want.urgency == URGENCY_FOCUSED || has_new_sharer(context, proc) ||
 	    (want.urgency == URGENCY_VISIBLE && change > last_walk(context, proc)->rss / 100))
 		return 0;
 	if (change || (want.urgency >= URGENCY_MEMBER && may_have_copied(context, proc)))
 		return 3 * NS_PER_S;
 	if (want.urgency == URGENCY_VISIBLE)
 		return 10 * NS_PER_S;
-	return (want.proc_files & PROC_FILE(FROM_RECORDER) ? 60 : 20) * NS_PER_S;
+	if (!(want.proc_files & PROC_FILE(FROM_RECORDER)))
+		return 20 * NS_PER_S;
+	return (can_wait_long(context, proc) ? 600 : 60) * NS_PER_S;
 }
 
 /* A kernel thread can exec, and a zombie comes back when another of its threads does. */
@@ -297,6 +338,7 @@ DEFINE_PROVIDER(smaps) = {
 	.state_size = sizeof(struct smaps_reads),
 	.process_state_size = sizeof(struct last_walk),
 	.sample = earn,
+	.see_process = note_fork,
 	.update = update,
 	.publish = publish,
 	.close = free_candidates,
