@@ -7,8 +7,8 @@
 #include "proctop/base/dir.h"
 #include "refresh.h"
 
-/* A process takes about a microsecond to list, so listings at this pace cost 0.03% of a CPU. */
-#define PAUSE_PER_PROCESS_NS (3 * NS_PER_MS)
+/* Listings may take 0.03% of a CPU. Their cost follows the number of threads too. */
+#define PAUSE_PER_COST 3000
 /* Too few to take the numbers once around. */
 #define MOST_UNEXPLAINED_BIRTHS 4096
 
@@ -32,9 +32,11 @@ static int64_t listing_pause_ns(const struct collector *collector, struct births
 	    now.last_pid - scan->settled_pid > count ||
 	    unexplained_births(scan, now) > MOST_UNEXPLAINED_BIRTHS)
 		return 0;
-	return scan->may_lack_some || unexplained_births(scan, now) > 0
-		       ? MIN(count * PAUSE_PER_PROCESS_NS, OLDEST_VALUE_NS)
-		       : OLDEST_VALUE_NS;
+	if (!scan->may_lack_some && unexplained_births(scan, now) <= 0)
+		return OLDEST_VALUE_NS;
+
+	const int64_t pause_ns = MIN(scan->cost_ns * PAUSE_PER_COST, OLDEST_VALUE_NS);
+	return pause_ns > NS_PER_S ? pause_ns : 0;
 }
 
 static bool may_skip_listing(const struct collector *collector)
@@ -78,17 +80,27 @@ static int extend_proc_table(struct collector *collector)
 	return 0;
 }
 
+static int list_proc(struct collector *collector)
+{
+	struct pid_scan *scan = &collector->pid_scan;
+	const int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	const int result =
+		dir_list_numbers(collector->proc_fd, ".", &collector->proc_table.listing);
+
+	scan->cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+	scan->listed_ns = collector->sample_ns;
+	scan->may_lack_some = false;
+	return result;
+}
+
 int pid_scan_run(struct collector *collector)
 {
 	struct pid_scan *scan = &collector->pid_scan;
 	int result = may_skip_listing(collector) ? extend_proc_table(collector) : -ENOTSUP;
 
 	scan->may_lack_some |= unexplained_births(scan, collector->hints.births) > 0;
-	if (result == -ENOTSUP) {
-		scan->may_lack_some = false;
-		result = dir_list_numbers(collector->proc_fd, ".", &collector->proc_table.listing);
-		scan->listed_ns = collector->sample_ns;
-	}
+	if (result == -ENOTSUP)
+		result = list_proc(collector);
 	if (result == 0)
 		result = proc_table_update(&collector->proc_table);
 	/* After a failure the table lacks some PIDs, so the next sample must list /proc. */

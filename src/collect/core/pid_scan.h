@@ -16,6 +16,7 @@ struct pid_scan {
 	/* At the sample before: a fork takes its PID a moment before its process appears. */
 	int64_t settled_pid;
 	int64_t listed_ns;
+	int64_t cost_ns;    /* of that listing */
 	bool may_lack_some; /* there have been unexplained births since then */
 };
 
