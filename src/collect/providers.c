@@ -13,6 +13,7 @@
 	X(mpi_wait)                        \
 	X(profiling)                       \
 	X(waits)                           \
+	X(python_stacks)                   \
 	X(open_files)                      \
 	X(filesystems)                     \
 	X(net)                             \

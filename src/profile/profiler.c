@@ -10,6 +10,7 @@
 #include "proctop/base/thread.h"
 #include "proctop/perf/sampler.h"
 #include "proctop/symbols/frame_rule.h"
+#include "python_sampler.h"
 
 #define AGGREGATE_EVERY_NS (100 * NS_PER_MS)
 
@@ -19,15 +20,22 @@ enum {
 	FRAMES_PER_SAMPLE = 100,
 };
 
+enum {
+	VERDICT_POLL_MS = 5
+};
+
 struct profiler {
 	struct refcount refs;
 	int wakeup_fd;
 	atomic_bool is_stopped;
+	atomic_bool is_asked;
 
 	/* The thread's own. */
 	struct profile_demand demand;
 	struct record_queue queue;
 	struct aggregator *aggregator;
+	struct python_sampler *python; /* NULL where it is not wanted */
+	enum python_verdict verdict;
 	struct sampler_state state;
 	int64_t began_ns;
 	int64_t drained_ns;
@@ -45,7 +53,6 @@ struct profiler {
 	pthread_cond_t answered;
 	struct profile_demand newest;
 	bool is_demand_new;
-	bool is_asked;
 	bool has_answer;
 	struct profile *answer;
 };
@@ -101,10 +108,10 @@ static void open_sampler(struct profiler *profiler)
 /* The rings go first: they tell which of the new tasks have inherited the events. */
 static void tend_sampler(struct profiler *profiler, bool is_demand_new)
 {
-	if (!profiler->sampler)
+	if (!profiler->sampler && profiler->host)
 		open_sampler(profiler);
 	if (!profiler->sampler) {
-		profiler->state.refusal = REFUSAL_NO_MEMORY;
+		profiler->state.refusal = profiler->host ? REFUSAL_NO_MEMORY : REFUSAL_TURNED_OFF;
 		return;
 	}
 	perf_sampler_limit(
@@ -131,25 +138,44 @@ static void aggregate_queued(struct profiler *profiler)
 		profiler->lacked_memory |= aggregator_record(profiler->aggregator, record) < 0;
 }
 
-static struct profile *make_profile(struct profiler *profiler)
+/* The first read only shows that sampling has begun: no report is made of it. */
+static bool restarts_at_read(const struct profiler *profiler)
+{
+	return !profiler->demand.is_cumulative && profiler->has_been_read;
+}
+
+static struct profile *make_native_profile(struct profiler *profiler)
 {
 	struct profile *profile =
 		aggregator_profile(profiler->aggregator, profiler->demand.lines_of);
 
 	if (!profile)
 		return NULL;
-	profile->run = profiler->demand.run;
 	profile->duration_ns = profiler->drained_ns - profiler->began_ns;
 	profile->refusal = profiler->state.refusal;
 	profile->gaps = profiler->state.gaps;
 	if (profiler->lacked_memory)
 		profile_warn(profile, "out of memory: some samples are left out");
-	/* The first read only shows that sampling has begun: no report is made of it. */
-	if (!profiler->demand.is_cumulative && profiler->has_been_read && profiler->began_ns &&
+	if (restarts_at_read(profiler) && profiler->began_ns &&
 	    aggregator_restart(profiler->aggregator) == 0) {
 		profiler->began_ns = profiler->drained_ns;
 		profiler->lacked_memory = false;
 	}
+	return profile;
+}
+
+static struct profile *make_profile(struct profiler *profiler)
+{
+	struct profile *profile =
+		profiler->verdict == VERDICT_PYTHON
+			? python_sampler_read(profiler->python, restarts_at_read(profiler))
+			: make_native_profile(profiler);
+
+	if (!profile)
+		return NULL;
+	profile->run = profiler->demand.run;
+	if (profiler->python)
+		python_sampler_warn(profiler->python, profile);
 	profiler->has_been_read = true;
 	return profile;
 }
@@ -164,42 +190,80 @@ static void answer(struct profiler *profiler, struct profile *profile)
 	pthread_mutex_unlock(&profiler->lock);
 }
 
-static void work(struct profiler *profiler)
+/* Returns whether it is new. */
+static bool take_demand(struct profiler *profiler)
 {
 	pthread_mutex_lock(&profiler->lock);
 
-	const bool is_asked = profiler->is_asked;
-	const bool is_demand_new = profiler->is_demand_new;
-	if (is_demand_new)
+	const bool is_new = profiler->is_demand_new;
+	if (is_new)
 		profiler->lacked_memory |=
 			profile_demand_copy(&profiler->demand, &profiler->newest) < 0;
-	profiler->is_asked = false;
 	profiler->is_demand_new = false;
 	pthread_mutex_unlock(&profiler->lock);
+	return is_new;
+}
 
-	pthread_mutex_lock(&profiler->sampler_lock);
-	if (!profiler->is_stopped)
-		tend_sampler(profiler, is_demand_new);
-	pthread_mutex_unlock(&profiler->sampler_lock);
+static void work(struct profiler *profiler)
+{
+	const bool is_demand_new = take_demand(profiler);
 
-	aggregator_refresh(profiler->aggregator);
-	aggregate_queued(profiler);
+	if (profiler->verdict != VERDICT_NATIVE) {
+		if (is_demand_new)
+			python_sampler_follow(profiler->python, &profiler->demand);
+		profiler->verdict = python_sampler_tend(profiler->python);
+		profiler->drained_ns = clock_now_ns();
+	}
+	if (profiler->verdict == VERDICT_PENDING)
+		return;
+
+	const bool is_asked = atomic_exchange(&profiler->is_asked, false);
+	if (profiler->verdict == VERDICT_NATIVE) {
+		pthread_mutex_lock(&profiler->sampler_lock);
+		if (!profiler->is_stopped)
+			tend_sampler(profiler, is_demand_new || !profiler->sampler);
+		pthread_mutex_unlock(&profiler->sampler_lock);
+		aggregator_refresh(profiler->aggregator);
+		aggregate_queued(profiler);
+	}
 	if (is_asked)
 		answer(profiler, make_profile(profiler));
+}
+
+static int pause_ms(const struct profiler *profiler)
+{
+	if (profiler->verdict == VERDICT_PENDING)
+		return VERDICT_POLL_MS;
+	return profiler->state.refusal ? -1
+				       : clock_ms_until(profiler->drained_ns + AGGREGATE_EVERY_NS);
+}
+
+/* Of a whole node or CPU, Python's functions are shown only when they are asked for. */
+static void choose_sampler(struct profiler *profiler)
+{
+	const struct profile_demand *demand = &profiler->newest;
+
+	pthread_mutex_lock(&profiler->lock);
+
+	const bool tries_python =
+		demand->wants_python && (demand->insists_on_python || !demand->takes_all_tasks);
+	pthread_mutex_unlock(&profiler->lock);
+	profiler->python = tries_python ? python_sampler_start("/proc") : NULL;
+	profiler->lacked_memory = tries_python && !profiler->python;
+	profiler->verdict = profiler->python ? VERDICT_PENDING : VERDICT_NATIVE;
 }
 
 static void *run(void *argument)
 {
 	struct profiler *profiler = argument;
 
+	choose_sampler(profiler);
 	while (!profiler->is_stopped) {
 		work(profiler);
-		file_await(profiler->wakeup_fd,
-			   profiler->state.refusal
-				   ? -1
-				   : clock_ms_until(profiler->drained_ns + AGGREGATE_EVERY_NS));
+		file_await(profiler->wakeup_fd, pause_ms(profiler));
 		wakeup_clear(profiler->wakeup_fd);
 	}
+	python_sampler_stop(profiler->python);
 	record_queue_free(&profiler->queue);
 	aggregator_free(profiler->aggregator);
 	profiler_drop(profiler);

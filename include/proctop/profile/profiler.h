@@ -8,7 +8,7 @@ struct profiler;
 
 /* These four never block. */
 
-/* NULL where there is no memory, or no thread. */
+/* NULL where there is no memory, or no thread. Without a `host` it has only Python's functions. */
 struct profiler *profiler_start(struct perf_host *host, const struct profile_demand *demand,
 				size_t descriptor_limit);
 /* Of a later demand only the tasks and `lines_of` count. */

@@ -25,6 +25,7 @@ struct profile_entry {
 	uint64_t samples;
 	struct value self;
 	struct value total;
+	const struct text *hot_place; /* of a Python function's hottest line; or NULL */
 };
 
 static inline const struct profile_entry *member_profile_entry(const struct member *member)

@@ -78,6 +78,10 @@ static int start_command(struct app *app, struct children *children)
 	/* Without it, as in some sandboxes, only the orphans are lost. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	children->command = fork_linked(&children->gate_fd);
+	/* Yama lets only ancestors read a process's memory, and the watcher is the command's
+	 * sibling. */
+	if (children->command == 0 && app->settings->spec.profile.asks_python)
+		prctl(PR_SET_PTRACER, (unsigned long)children->watcher);
 	if (children->command == 0)
 		become_command(app, children->gate_fd);
 	return MIN(children->command, 0);

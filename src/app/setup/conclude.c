@@ -143,7 +143,8 @@ static int conclude_profile(struct settings *settings, struct error *error)
 	const bool groups_profile = grouping_rule(spec->grouping)->subject == SUBJECT_PROFILE_ENTRY;
 	const bool is_folded = settings->report.format == FORMAT_FOLDED;
 
-	if (!settings->names_view && (spec->profile.file[0] || is_folded || groups_profile)) {
+	if (!settings->names_view &&
+	    (spec->profile.file[0] || spec->profile.asks_python || is_folded || groups_profile)) {
 		spec->view = VIEW_PROFILE;
 		settings->names_view = true;
 	}
@@ -151,6 +152,13 @@ static int conclude_profile(struct settings *settings, struct error *error)
 		spec->profile.grouping = spec->grouping;
 		spec->grouping = GROUP_NONE;
 	}
+	if (spec->profile.asks_python && spec->profile.file[0])
+		return error_set(error,
+				 "a perf.data file has no Python stacks; leave out --python");
+	if (spec->profile.asks_python && !spec_view(spec)->is_sampled)
+		return error_set(error,
+				 "--python is for the profile view; leave out --view, or see "
+				 "each thread's stack with --view waits alone");
 	if (spec->profile.file[0])
 		return conclude_perf_data(settings, error);
 	if (is_folded && !spec_view(spec)->is_sampled)

@@ -137,7 +137,7 @@ static void begin_run(struct provider_context *context)
 	struct perf_host *host = counter_sets_of(context)->perf;
 
 	run->number = context->demand->profile.run;
-	if (!host)
+	if (!host && !context->demand->profile.wants_python)
 		refuse(run, REFUSAL_TURNED_OFF);
 	else if (!context->is_local)
 		refuse(run, REFUSAL_NOT_LOCAL);

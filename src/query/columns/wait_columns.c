@@ -93,6 +93,15 @@ MEASURE(time_in)
 	return value;
 }
 
+MEASURE(python_stack)
+{
+	const enum status status = member->task->status[FROM_PYTHON];
+
+	if (!status_is_known(status))
+		return value_missing(status);
+	return (struct value){ .text = text_chars(member->task->texts[TEXT_PYTHON_STACK]) };
+}
+
 #define WAIT PROC_FILE(FROM_WAIT)
 #define TIMES PROC_FILE(FROM_WAIT_TIMES)
 #define SHARE(name, title, part, argument, text)                                             \
@@ -131,6 +140,9 @@ static const struct column columns[] = {
 	  .help = "What it waits for, in a word; empty while it runs" },
 	{ "waiting_for", "WAITING-FOR", UNIT_TEXT, 42, TOTAL_SAME, COLUMN_WIDE | COLUMN_PROSE, WAIT,
 	  { words, 0 }, .help = "What it waits for, with the lock, pipe or peer" },
+	{ "python_stack", "PYTHON-STACK", UNIT_TEXT, 40, TOTAL_NONE, COLUMN_WIDE | COLUMN_PROSE,
+	  PROC_FILE(FROM_PYTHON), { python_stack, 0 },
+	  .help = "The function, file and line that Python is in, and then its callers" },
 	{ "blocker", "BLOCKER", UNIT_INTEGER, 6, TOTAL_SAME, COLUMN_RISING, WAIT,
 	  { blocker, FIELD_BLOCKER }, .help = "The process or thread that it waits for" },
 	{ "root_blocker", "ROOT", UNIT_INTEGER, 6, TOTAL_SAME, COLUMN_RISING, WAIT,

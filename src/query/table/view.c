@@ -43,12 +43,24 @@ static void adapt_to_profile_rows(const struct query *query, struct view_layout 
 		[GROUP_PROCESS] = "0self 6self_bar 1samples 0pid 0name",
 	};
 	const char *columns = of_groups[spec_grouping(query->spec)];
+	const struct profile_event *event = query_profile_event(query);
+	/* The name of a Python function has its file. Scripts get the same columns at each report.
+	 */
+	const bool is_python = query->audience == AUDIENCE_MACHINE
+				       ? profile_spec_is_python(&query->spec->profile)
+				       : event && event->is_python;
 
 	if (columns)
 		layout->columns = columns;
 	else if (query->spec->profile.function.is_set)
-		*layout = (struct view_layout){ "0relation 0total 1self 3samples 2binary 0function",
-						"total" };
+		*layout = (struct view_layout){
+			is_python ? "0relation 0total 1self 3samples 0function"
+				  : "0relation 0total 1self 3samples 2binary 0function",
+			"total"
+		};
+	else if (is_python)
+		layout->columns =
+			"0self 6self_bar 0total 2samples 1hot_line _binary _binary_path 0function";
 }
 
 /* clang-format off */
@@ -82,7 +94,7 @@ static const struct view views[VIEW_COUNT] = {
 	[VIEW_WAITS] = { "waits", "Waits", SUBJECT_TASK, task_rows_build,
 		{ "0pid 2rank 6user 1wait_bar 1mpi_wait 5running 5runnable 7blocked 3wait_kind 4waited "
 		  "4blocker 8root_blocker _blocked_lock _blocked_pipe _blocked_socket _blocked_futex "
-		  "_blocked_disk _blocked_netfs " OTHER_WAITS " 0name _command 0waiting_for",
+		  "_blocked_disk _blocked_netfs " OTHER_WAITS " 0name _command 0waiting_for _python_stack",
 		  "wait_concern" },
 		.key = 'w', .short_title = "Wait",
 		.inside = VIEW_WAITS, .adapt_layout = adapt_to_wait_groups, .follows_blockers = true },

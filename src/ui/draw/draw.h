@@ -31,6 +31,10 @@ proc_file_set panes_prepare(struct ui *ui);
 bool panes_want_open_files(struct ui *ui);
 /* Adds the node and the rows in sight to the history. */
 void panes_record(struct ui *ui);
+/* The selected task, where its Python stacks are shown in place of the panes; or NULL. */
+const struct task *python_pane_task(const struct ui *ui);
+/* From the first line inside the frame. */
+void python_pane_draw(const struct task *task, struct pen line, int rows);
 /* The wall time under a cell of the timeline. */
 int64_t timeline_time_at(struct ui *ui, int x);
 

@@ -53,9 +53,14 @@ static const char *enter_word(const struct ui *ui)
 
 static void draw_profile_keys(struct ui *ui, struct pen *pen)
 {
+	const struct profile_event *event = query_profile_event(ui->query);
 	const struct bar_key keys[] = {
 		{ '\n', "Enter", enter_word(ui) },
 		{ 'F', "F", ui->flame.is_shown ? "Table" : "Flames" },
+		{ 'y', "y",
+		  event && event->is_python		      ? "Native"
+		  : ui->spec->profile.frames == FRAMES_NATIVE ? "Python"
+							      : NULL },
 		{ 'g', "g", "Group" },
 		ui_shows_perf_data(ui) ? (struct bar_key){ 'E', "E", "Event" }
 				       : (struct bar_key){ 'z', "z", "Reset" },
@@ -63,6 +68,8 @@ static void draw_profile_keys(struct ui *ui, struct pen *pen)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		if (!keys[i].word)
+			continue;
 		if ((size_t)pen_room(pen) <
 		    strlen(keys[i].name) + strlen(keys[i].word) + strlen("   F10 Quit"))
 			return;

@@ -103,6 +103,7 @@ void settings_pick_events(struct ui *ui);
 
 void profiling_toggle(struct ui *ui);
 void profiling_toggle_flames(struct ui *ui);
+void profiling_toggle_python(struct ui *ui);
 void profiling_restart(struct ui *ui);
 void profiling_set_grouping(struct ui *ui, enum grouping grouping);
 /* Before any change of view. False if there can be none. */

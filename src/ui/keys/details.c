@@ -4,6 +4,7 @@
 
 #include "actions.h"
 #include "detail_labels.h"
+#include "proctop/model/python_stack.h"
 
 enum {
 	LONGEST_EXPLAINED_VALUE = 12
@@ -35,7 +36,8 @@ static int compare_details(const void *left, const void *right)
 /* Columns that only order or draw the table, or that count to one in a single task. */
 static bool says_nothing(const struct column *column, const struct row *row)
 {
-	return span_lists(span_of("io_activity,wait_bar,wait_concern,cpu_bar,self_bar,use_bar"),
+	return column->proc_files & PROC_FILE(FROM_PYTHON) || /* it has a section of its own */
+	       span_lists(span_of("io_activity,wait_bar,wait_concern,cpu_bar,self_bar,use_bar"),
 			  column->name) ||
 	       (row_task(row) && row->member_count == 1 && !task_has_ended(row_task(row)) &&
 		span_lists(span_of("count,nodes,program,ended_count"), column->name));
@@ -105,6 +107,33 @@ static void add_detail(struct buffer *page, const struct detail *detail, bool ex
 	buffer_add(page, "\n");
 }
 
+/* One frame a line, below the other wide details. */
+static void add_python_stacks(struct buffer *page, const struct task *task)
+{
+	struct span stacks = span_of(task ? text_chars(task->texts[TEXT_PYTHON_STACK]) : "");
+
+	if (stacks.length && !status_is_known(task->status[FROM_PYTHON])) {
+		buffer_printf(page, "Python stack\t%s\n", stacks.at);
+		return;
+	}
+	while (stacks.length) {
+		struct span stack = python_stack_cut(&stacks, PYTHON_NEXT_THREAD);
+
+		if (span_strip_prefix(&stack, PYTHON_THREAD_WORD)) {
+			const struct span tid = python_stack_cut(&stack, ": ");
+
+			buffer_printf(page, "Thread %.*s", SPAN_ARG(tid));
+		} else {
+			buffer_add(page, "Python stack");
+		}
+		do {
+			const struct span frame = python_stack_cut(&stack, PYTHON_CALLED_BY);
+
+			buffer_printf(page, "\t%.*s\n", SPAN_ARG(frame));
+		} while (stack.length);
+	}
+}
+
 static void list_details(struct ui *ui)
 {
 	const struct row *row = ui_selected(ui);
@@ -124,6 +153,8 @@ static void list_details(struct ui *ui)
 		const struct detail *detail = &details.items[i];
 
 		if (!detail->is_wide && detail->label.section != section) {
+			if (section == SIZE_MAX)
+				add_python_stacks(page, row_task(row));
 			section = detail->label.section;
 			buffer_printf(page, "%s\n", detail_section_title(section));
 		}

@@ -62,6 +62,7 @@ static const struct binding bindings[] = {
 	{ { 'p' }, "p", "Profile the selected row; again to go back", .act = profiling_toggle },
 	{ { 'F' }, "F", "Flame graph or table; Enter zooms, End follows the widest",
 	  .act = profiling_toggle_flames, .has_help = shows_profile },
+	{ { 'y' }, "y", "Python's functions or native code", .act = profiling_toggle_python, .has_help = shows_profile },
 	{ { 'z' }, "z", "Start the profile again", .act = profiling_restart, .has_help = shows_profile },
 	{ { 'x' }, "x", "The processes that have ended, and how", WITH(navigate_toggle_view, VIEW_ENDED) },
 	{ { 'D' }, "D", "All of the node's devices", WITH(navigate_toggle_view, VIEW_DEVICES) },

@@ -46,11 +46,12 @@ static void choose_target(struct ui *ui, bool is_explicit)
 	}
 }
 
-static void start_afresh(struct ui *ui)
+static void start_afresh(struct ui *ui, enum profile_frames frames)
 {
 	struct profile_spec *profile = &ui->spec->profile;
 
 	profile->restarts++;
+	profile->frames = frames;
 	profile->group.is_set = false;
 	profile->function.is_set = false;
 	flame_graph_close(&ui->flame);
@@ -63,7 +64,7 @@ bool profiling_leave_view(struct ui *ui)
 		return false;
 	}
 	if (spec_view(ui->spec)->is_sampled)
-		start_afresh(ui);
+		start_afresh(ui, FRAMES_USUAL);
 	else if (!ui->needs_query) /* or else the table is not of this spec */
 		choose_target(ui, false);
 	ui->profiling.can_return = false;
@@ -117,6 +118,28 @@ void profiling_restart(struct ui *ui)
 	if (!is_shown_or_says(ui) || ui_shows_perf_data(ui))
 		return;
 	ui->spec->profile.restarts++;
+	ui->due_ns = 0;
+	ui->needs_query = true;
+}
+
+void profiling_toggle_python(struct ui *ui)
+{
+	const struct profile_event *event = query_profile_event(ui->query);
+	const bool had_flames = ui->flame.is_shown;
+
+	if (!is_shown_or_says(ui))
+		return;
+	if (ui_shows_perf_data(ui)) {
+		ui_say(ui, STYLE_WARNING, "A file from perf record has no Python stacks.");
+		return;
+	}
+
+	const bool is_python =
+		event ? event->is_python : profile_spec_is_python(&ui->spec->profile);
+	start_afresh(ui, is_python ? FRAMES_NATIVE : FRAMES_PYTHON);
+	ui->spec->profile.event[0] = '\0';
+	ui->flame.is_shown = had_flames;
+	ui->cursor = (struct cursor){ 0 };
 	ui->due_ns = 0;
 	ui->needs_query = true;
 }
