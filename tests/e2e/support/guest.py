@@ -10,6 +10,8 @@ import pytest
 
 from harness import BUILD, RIGS, needs
 
+PROGRAMS = BUILD / "guest/programs"
+
 in_guest = [pytest.mark.guest,
             needs("qemu-system-aarch64", "aarch64-linux-gnu-gcc", "cpio", "flock", "apt-get")]
 
@@ -40,7 +42,6 @@ def run_rig(name, *arguments):
 
 def play(name, redirection=""):
     """Of the script guest_NAME.sh."""
-    programs = BUILD / "guest/programs"
-    run_rig("build-guest", programs.parent)
-    shutil.copyfile(Path(__file__).with_name(f"guest_{name}.sh"), programs / f"{name}.sh")
-    return Scenes(run_rig("pmu-vm", programs, f"sh {name}.sh {redirection}"))
+    run_rig("build-guest", PROGRAMS.parent)
+    shutil.copyfile(Path(__file__).with_name(f"guest_{name}.sh"), PROGRAMS / f"{name}.sh")
+    return Scenes(run_rig("pmu-vm", PROGRAMS, f"sh {name}.sh {redirection}"))
