@@ -116,10 +116,11 @@ class Screen:
     def until(self, condition, timeout=15):
         """A frame that holds the text, or for which the function is true."""
         holds = condition if callable(condition) else lambda frame: condition in frame
-        deadline = time.monotonic() + timeout
+        began = time.monotonic()
         while not holds(frame := self.frame()):
-            assert time.monotonic() < deadline, f"never saw {condition!r}:\n{frame.text}"
-            time.sleep(0.02)
+            waited = time.monotonic() - began
+            assert waited < timeout, f"never saw {condition!r}:\n{frame.text}"
+            time.sleep(0.02 if waited < 0.2 else 0.06)  # each look starts a process
         # That frame may be half drawn.
         self.let_it_draw()
         return whole if holds(whole := self.frame()) else frame
