@@ -114,13 +114,8 @@ clean-local:
 	rm -rf test-logs fuzzing
 
 # Needs root. For one, and its options: make bench BENCHES=monitor-cost BENCH_ARGS=--help
-BENCHES = $(notdir $(filter tests/bench/%-cost,$(other_files)))
 bench: $(bin_PROGRAMS) $(stand_alone) $(rigs)
-	@status=0; for name in $(BENCHES); do \
-		echo "== $$name"; \
-		PROCTOP_BUILD="$(abs_builddir)" python3 -B $(srcdir)/tests/bench/$$name $(BENCH_ARGS) || \
-			status=1; \
-	done; exit $$status
+	PROCTOP_BUILD="$(abs_builddir)" python3 -B $(srcdir)/tests/bench/run $(BENCHES) -- $(BENCH_ARGS)
 
 # Needs root. For its options: make soak SOAK_ARGS=--help
 soak: $(bin_PROGRAMS) $(stand_alone)
@@ -166,6 +161,8 @@ fuzz_sources =
 documents = LICENSE NEWS.md README README.md
 other_files = \
 	.ci/mypy.ini \
+	.ci/reuse-cc \
+	.ci/rpmlintrc \
 	.ci/run \
 	.ci/steps.sh \
 	.clang-format \

@@ -35,8 +35,35 @@ configure_in() {
 # From nothing too, unless that was how it was configured last.
 configure_strictly() {
 	build/config.status --config | grep -q enable-werror && return
-	(cd build && ../configure --quiet --enable-werror --with-libpfm --with-libelf --with-libdw &&
-		make -s clean)
+	(cd build && ../configure --quiet --enable-werror --with-libpfm --with-libelf --with-libdw \
+		CFLAGS='-O2 -g1' && make -s clean)
+}
+
+# unoptimised PATTERN...: an argument for make. Where little time is spent, optimising the code takes
+# longer than it saves.
+unoptimised() {
+	echo "--eval=$*: CFLAGS += -O0"
+}
+
+unit_test_objects() {
+	project_files 'tests/*/test_*.c' | sed 's/\.c$/.o/' | paste -s -d ' '
+}
+
+# reusing_cc FOLDER COMPILER: prints a CC for the builds that put only the build's steps on trial. It
+# takes from the first build each object that no option of configure can change.
+reusing_cc() {
+	local options='HAVE_LIB|SYSCONFDIR'
+
+	if grep -rlE "$options" --include='*.h' include src >&2; then
+		echo "a header depends on configure's options, so no object can be reused" >&2
+		return 1
+	fi
+	make_in build libproctop.a >&2
+	mkdir "$1"
+	cp .ci/reuse-cc "$1"
+	project_files 'src/*.c' | xargs -d '\n' grep -LE "$options" |
+		sed -E 's|([^/]*)\.c$|libproctop_a-\1.o|' | tar -C build -cT- | tar -xC "$1"
+	echo "$1/reuse-cc $1 $2"
 }
 
 # check_sanitized NAME CFLAGS [MAKE_ARGUMENT...]
@@ -83,16 +110,23 @@ step_warnings() {
 	make_in build -k proctop
 }
 
+# Among the tests, the guest's build would get a small share of the CPUs, and they would wait for it.
 step_test() {
+	PMU_VM_CACHE=${PMU_VM_CACHE:-$PWD/build/pmu-vm} tests/rigs/build-guest build/guest &
+	make_in build "$(unoptimised "$(unit_test_objects)")" test-programs
+	wait $!
 	./bootstrap test
 }
 
 step_asan() {
 	# For the fuzz step. Tracing comparisons too, as `make fuzz` does, would slow every test.
 	local coverage=-fsanitize-coverage=inline-8bit-counters,pc-table
+	local cold=(src/{app,collect,remote,report,ui}/%.o src/perf/{counting,events}/%.o
+		src/query/{account,jobs,period,sizing,views}/%.o)
 
 	PYTEST_ADDOPTS='-m "not guest and not unsanitized"' \
-		check_sanitized asan "-O1 -fsanitize=address,undefined $coverage"
+		check_sanitized asan "-O1 -fsanitize=address,undefined $coverage" \
+		"$(unoptimised "${cold[@]}")" "$(unoptimised "$(unit_test_objects)")"
 }
 
 # On the build of the asan step.
@@ -117,10 +151,11 @@ step_tidy() {
 }
 
 step_distcheck() {
-	local unlisted
+	local cc unlisted
 
+	cc=$(reusing_cc "${scratch:?}/objects" clang)
 	make_in build distcheck MARKER=smoke UNIT_TESTS=tests/archive/test_versions SCRIPT_TESTS= \
-		DISTCHECK_CONFIGURE_FLAGS="--quiet CC=clang CFLAGS=-O0 --disable-dependency-tracking \
+		DISTCHECK_CONFIGURE_FLAGS="--quiet CC='$cc' CFLAGS=-O0 --disable-dependency-tracking \
 			--enable-werror --without-libpfm --without-libelf"
 
 	# A test that no files.am lists would never run, and nothing else would notice.
@@ -144,29 +179,31 @@ prints_a_report() {
 	env -C / "$1" -n1 -d0.1 -p $$ -f csv --columns pid | grep -q ",$$,"
 }
 
-# A clone is built and then goes to a prefix of an ordinary user's; the tarball goes into a Debian package.
+# A clone is built and then goes to a prefix of an ordinary user's; the tarball goes into both packages.
 step_packages() {
 	local place
 
 	place=$(mktemp -d)
 	chmod 755 "$place"
-	mkdir "$place/clone" "$place/debian"
+	mkdir "$place"/{clone,debian,rpm}
 	project_files | tar -cT- | tar -xC "$place/clone"
-	# The library's objects are those of the first build. They must be newer than Automake's stamps.
-	make_in build libproctop.a
-	(cd build && find src -name 'libproctop_a-*.o' -o -name .dirstamp | tar -cT-) | tar -xC "$place/clone"
+	CC=$(reusing_cc "$place/objects" gcc)
+	export CC
 	# shellcheck disable=SC2016 # the other shell expands them
 	as_nobody "$place/clone" 'autoreconf -i
 		set -- -C --disable-dependency-tracking
-		./configure "$@"; find src -name "*.o" -exec touch {} +; make
+		./configure "$@"; make
 		./configure "$@" --prefix="$HOME/own"; make install dist'
 	prints_a_report "$place/clone/own/bin/proctop"
 	grep -qF "$place/clone/own/etc/proctop/config" "$place/clone/own/bin/proctop"
 
-	# Without optimising, as only the steps are on trial.
 	tar -xf "$place"/clone/proctop-*.tar.gz -C "$place/debian"
-	as_nobody "$place/debian" 'cd proctop-*; DEB_BUILD_OPTIONS="nocheck noopt" dpkg-buildpackage -b -uc'
+	as_nobody "$place/debian" 'cd proctop-*; DEB_BUILD_OPTIONS=nocheck dpkg-buildpackage -b -uc'
 	cp "$place"/debian/proctop_*.deb build/proctop.deb
+
+	rpmlint --strict --rpmlintrc .ci/rpmlintrc proctop.spec
+	# rpmbuild holds the spec's files against what is installed. It knows none of Debian's packages.
+	as_nobody "$place/rpm" 'rpmbuild --nodeps -tb ../clone/proctop-*.tar.gz'
 
 	# Both recipes repeat the version.
 	[[ $(rpmspec -q --qf 'proctop %{version}' proctop.spec) == "$("$place/clone/own/bin/proctop" -V)" ]]
@@ -177,6 +214,7 @@ step_packages() {
 # Last and alone: some tests need a node that has no proctop.
 step_install() {
 	dpkg -i build/proctop.deb
+	trap 'dpkg --purge proctop' EXIT
 	prints_a_report /usr/bin/proctop
-	dpkg --purge proctop
+	PROCTOP_INSTALLED=/usr/bin/proctop make_in build test_static K=shipped
 }
