@@ -4,6 +4,15 @@
 
 #include "proctop/derive/rates.h"
 
+enum {
+	KNOWN_ALLOCATIONS = 251 /* a prime, as addresses are aligned */
+};
+
+struct known_allocations {
+	const struct task *process;
+	struct allocations allocations;
+};
+
 static void add_allocation(struct allocations *allocations, const struct entity *entity)
 {
 	if (entity && allocations->count < ARRAY_SIZE(allocations->items))
@@ -121,25 +130,38 @@ static void list_allocations(struct totals_list *totals_list, const struct inter
 										    lists[k], i) };
 }
 
-static void count_processes(struct totals_list *totals_list, const struct interval *interval,
-			    const member_array *processes)
+/* Processes of one cgroup share their texts, so the addresses of those find its allocations. */
+static const struct allocations *recall_allocations(struct known_allocations *known,
+						    const struct snapshot *now,
+						    const struct task *process)
 {
-	const struct task *last = NULL; /* neighbours tend to have the same allocations */
-	struct allocations allocations = { 0 };
+	const uintptr_t address = (uintptr_t)process->texts[TEXT_LIMITED_BY] ^
+				  (uintptr_t)process->texts[TEXT_JOB] ^
+				  (uintptr_t)process->texts[TEXT_STEP];
 
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct member *member = &processes->items[i];
+	known += address % KNOWN_ALLOCATIONS;
+	if (!known->process || allocations_compare(known->process, process) != 0)
+		*known = (struct known_allocations){ process, allocations_of(now, process) };
+	return &known->allocations;
+}
+
+static void count_processes(struct totals_list *totals_list, const struct interval *interval,
+			    const struct process_index *processes)
+{
+	struct known_allocations known[KNOWN_ALLOCATIONS];
+
+	for (size_t i = 0; i < KNOWN_ALLOCATIONS; i++)
+		known[i].process = NULL;
+	for (const struct member *member = NULL;
+	     (member = process_index_next(processes, member, TRAIT_IN_JOB | TRAIT_LIMITED));) {
 		const struct task *process = member->process;
+		const struct allocations *allocations =
+			recall_allocations(known, interval->now, process);
 
-		if (!process->texts[TEXT_JOB] && !process->texts[TEXT_LIMITED_BY])
-			continue;
-		if (!last || allocations_compare(last, process) != 0)
-			allocations = allocations_of(interval->now, process);
-		last = process;
-		for (size_t k = 0; k < allocations.count; k++) {
+		for (size_t k = 0; k < allocations->count; k++) {
 			struct cgroup_totals *totals =
 				&totals_list->all
-					 .items[index_of(interval->now, allocations.items[k])];
+					 .items[index_of(interval->now, allocations->items[k])];
 
 			if (task_has_memory(process))
 				add_process(totals_list, totals, process);
@@ -168,7 +190,7 @@ static void count_growth(struct totals_list *totals_list, const struct snapshot 
 }
 
 void totals_list_count(struct totals_list *totals_list, const struct interval *interval,
-		       const member_array *processes, const struct growths *growths)
+		       const struct process_index *processes, const struct growths *growths)
 {
 	totals_list->host = (struct cgroup_totals){ 0 };
 	list_allocations(totals_list, interval);

@@ -4,8 +4,6 @@
 
 #include "proctop/derive/job_figures.h"
 
-typedef ARRAY_OF(const struct task *) process_array;
-
 static int compare_peaks(const void *left, const void *right)
 {
 	const struct job_peak *a = left;
@@ -28,13 +26,14 @@ static int key_count(const struct task *process)
 }
 
 /* A job costs nothing until the PSS of one of its processes has been asked for. */
-static void add_new_jobs(job_peaks *peaks, const process_array *processes)
+static void add_new_jobs(job_peaks *peaks, const struct process_index *processes)
 {
 	const size_t sorted = peaks->count;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct task *process = processes->items[i];
+	for (const struct member *member = NULL;
+	     (member = process_index_next(processes, member, TRAIT_IN_JOB));) {
+		const struct task *process = member->task;
 
 		for (int k = 0;
 		     process->status[FROM_SMAPS] != STATUS_PENDING && k < key_count(process); k++) {
@@ -51,10 +50,11 @@ static void add_new_jobs(job_peaks *peaks, const process_array *processes)
 	peaks->count = kept;
 }
 
-static void add_members(job_peaks *peaks, const process_array *processes)
+static void add_members(job_peaks *peaks, const struct process_index *processes)
 {
-	for (size_t i = 0; peaks->count && i < processes->count; i++) {
-		const struct task *process = processes->items[i];
+	for (const struct member *member = NULL;
+	     (member = process_index_next(processes, member, TRAIT_IN_JOB));) {
+		const struct task *process = member->task;
 
 		for (int k = 0; task_has_memory(process) && k < key_count(process); k++) {
 			const struct job_peak key = key_of(process, k);
@@ -66,22 +66,18 @@ static void add_members(job_peaks *peaks, const process_array *processes)
 	}
 }
 
-void job_peaks_update(job_peaks *peaks, const struct snapshot *now)
+void job_peaks_update(job_peaks *peaks, const struct snapshot *now,
+		      const struct process_index *processes)
 {
 	const struct entity_list *jobs = now->lists[LIST_JOBS];
-	const bool has_jobs = jobs && jobs->all.count;
-	process_array in_jobs = { 0 };
 	size_t kept = 0;
 
-	for (size_t i = 0; (has_jobs || peaks->count) && i < now->processes->count; i++)
-		if (now->processes->tasks[i]->texts[TEXT_JOB])
-			peaks->has_gap |= !ARRAY_PUSH(&in_jobs, now->processes->tasks[i]);
-	if (has_jobs)
-		add_new_jobs(peaks, &in_jobs);
+	if (jobs && jobs->all.count)
+		add_new_jobs(peaks, processes);
 	for (size_t i = 0; i < peaks->count; i++)
 		pss_bounds_begin(&peaks->items[i].bounds, now);
-	add_members(peaks, &in_jobs);
-	free((void *)in_jobs.items);
+	if (peaks->count)
+		add_members(peaks, processes);
 	for (size_t i = 0; i < peaks->count; i++) {
 		struct job_peak *job = &peaks->items[i];
 

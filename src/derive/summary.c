@@ -98,21 +98,19 @@ static struct value less(struct value whole, struct value part)
 	return value_plus(whole, part);
 }
 
-static double cpu_of_processes(const struct interval *interval, const member_array *processes)
+static double cpu_of_processes(const struct interval *interval,
+			       const struct process_index *processes)
 {
 	double percent = 0;
 
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct member *process = &processes->items[i];
-
-		if (process->task != process->task_before)
-			percent += task_cpu_with_children(interval, process);
-	}
+	for (const struct member *process = NULL;
+	     (process = process_index_next(processes, process, TRAIT_CHANGED));)
+		percent += task_cpu_with_children(interval, process);
 	return percent;
 }
 
 static void add_cpus(struct value *figures, const struct interval *interval,
-		     const member_array *processes)
+		     const struct process_index *processes)
 {
 	const size_t count = summary_cpu_count(interval);
 	const struct cpu_load load = load_of(interval, 0, count);
@@ -135,24 +133,22 @@ static void add_cpus(struct value *figures, const struct interval *interval,
 }
 
 static void add_tasks(struct value *figures, const struct interval *interval,
-		      const member_array *processes)
+		      const struct process_index *processes)
 {
 	const struct restrictions *restrictions = &interval->now->restrictions;
 	const enum status status = restrictions->hides_others || restrictions->is_filtered
 					   ? STATUS_PARTIAL
 					   : STATUS_OK;
 
-	figures[FIGURE_THREADS] = figures[FIGURE_RUNNING] = figures[FIGURE_UNINTERRUPTIBLE] =
-		figures[FIGURE_ZOMBIES] = (struct value){ .status = status };
-	figures[FIGURE_PROCESSES] = (struct value){ (double)processes->count, .status = status };
-	for (size_t i = 0; i < processes->count; i++) {
-		const int64_t *fields = processes->items[i].task->fields;
-
-		figures[FIGURE_THREADS].number += (double)fields[FIELD_THREADS];
-		figures[FIGURE_RUNNING].number += fields[FIELD_STATE] == 'R';
-		figures[FIGURE_UNINTERRUPTIBLE].number += fields[FIELD_STATE] == 'D';
-		figures[FIGURE_ZOMBIES].number += fields[FIELD_STATE] == 'Z';
-	}
+	figures[FIGURE_PROCESSES] = figures[FIGURE_THREADS] = figures[FIGURE_RUNNING] =
+		figures[FIGURE_UNINTERRUPTIBLE] = figures[FIGURE_ZOMBIES] =
+			(struct value){ .status = status };
+	figures[FIGURE_PROCESSES].number = (double)processes->members.count;
+	figures[FIGURE_THREADS].number = (double)processes->threads;
+	figures[FIGURE_RUNNING].number = (double)process_index_count(processes, TRAIT_RUNNING);
+	figures[FIGURE_UNINTERRUPTIBLE].number =
+		(double)process_index_count(processes, TRAIT_UNINTERRUPTIBLE);
+	figures[FIGURE_ZOMBIES].number = (double)process_index_count(processes, TRAIT_ZOMBIE);
 }
 
 static struct value device_total(const struct interval *interval, enum list_id id, unsigned field)
@@ -222,7 +218,7 @@ static void set_reclaim_efficiency(struct value *figures)
 }
 
 void summary_update(struct summary *summary, const struct interval *interval,
-		    const member_array *processes)
+		    const struct process_index *processes)
 {
 	const struct value *system = interval->now->system;
 	struct value *figures = summary->figures;

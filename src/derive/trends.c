@@ -44,11 +44,12 @@ static void extend_unchanged(struct trends *trends, struct trend *trend)
 
 static bool has_other_rss(const struct member *member)
 {
-	return member->task != member->task_before && member->task_before &&
+	return member->task_before &&
 	       member->task_before->fields[FIELD_RSS] != member->task->fields[FIELD_RSS];
 }
 
-void trends_add(struct trends *trends, const struct snapshot *now, const member_array *processes)
+void trends_add(struct trends *trends, const struct snapshot *now,
+		const struct process_index *processes)
 {
 	const trend_array old = trends->all;
 	size_t next = 0;
@@ -59,9 +60,8 @@ void trends_add(struct trends *trends, const struct snapshot *now, const member_
 	trends->load[trends->samples % TREND_SAMPLES] = now->system[SYSTEM_LOAD_1].number;
 	trends->all = trends->spare;
 	trends->all.count = 0;
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct member *member = &processes->items[i];
-
+	for (const struct member *member = NULL;
+	     (member = process_index_next(processes, member, TRAIT_CHANGED));) {
 		if (!has_other_rss(member))
 			continue;
 

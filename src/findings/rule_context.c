@@ -40,6 +40,7 @@ void rule_context_free(struct rule_context *context)
 	growths_free(&context->growths);
 	free(context->totals_list.all.items);
 	free(context->totals_list.members.items);
+	free(context->cleared.items);
 	free(context->active.items);
 	free(context->large.items);
 	free(context->waiting.items);
@@ -47,13 +48,25 @@ void rule_context_free(struct rule_context *context)
 	*context = (struct rule_context){ 0 };
 }
 
+static void want_for(struct rule_context *context, const struct task *task,
+		     proc_file_set proc_files, int64_t duration_ns)
+{
+	const struct wanted_read wanted = { task->id.pid, task->id.tid, proc_files,
+					    context->interval->now->time_ns + duration_ns };
+
+	(void)ARRAY_PUSH(&context->present.wanted_reads, wanted);
+}
+
 void rule_context_want(struct rule_context *context, const struct task *task,
 		       proc_file_set proc_files)
 {
-	const struct wanted_read wanted = { task->id.pid, task->id.tid, proc_files,
-					    context->interval->now->time_ns + WANTED_NS };
+	want_for(context, task, proc_files, WANTED_NS);
+}
 
-	(void)ARRAY_PUSH(&context->present.wanted_reads, wanted);
+void rule_context_want_once(struct rule_context *context, const struct task *task,
+			    proc_file_set proc_files)
+{
+	want_for(context, task, proc_files, 0);
 }
 
 static uint64_t key_of(const struct rule_context *context, struct finding_subject subject)
@@ -331,36 +344,52 @@ static void carry_wanted_reads(struct rule_context *context)
 	present->wanted_reads.count = kept;
 }
 
-/* The only pass over all processes: most rules look at just these lists. */
+/* With less than a thousandth of a CPU, and nothing read but its clock, it has no sign to show. */
+static bool only_polls(const struct interval *interval, const struct member *member)
+{
+	const struct task *task = member->task;
+	const struct task *before = member->task_before;
+
+	return before && task_stat_lags(task) &&
+	       task->fields[FIELD_RSS] == before->fields[FIELD_RSS] &&
+	       (double)task->fields[FIELD_CPU_TIME] - (double)before->fields[FIELD_CPU_TIME] <
+		       ((double)interval->now->time_ns - (double)interval->before->time_ns) / 1000;
+}
+
+/* Most rules look at just these lists. */
 static void pick_processes(struct rule_context *context)
 {
+	const unsigned notable = TRAIT_CHANGED | TRAIT_UNINTERRUPTIBLE | TRAIT_LARGE |
+				 TRAIT_WAITING | TRAIT_THREADS_READ;
+
 	context->active.count = 0;
 	context->large.count = 0;
 	context->waiting.count = 0;
 	context->threaded.count = 0;
-	for (size_t i = 0; i < context->processes->count; i++) {
-		const struct member *member = &context->processes->items[i];
+	for (const struct member *member = NULL;
+	     (member = process_index_next(context->index, member, notable));) {
+		const unsigned traits = process_index_traits(context->index, member);
 		const struct task *task = member->task;
 		const struct task *before = member->task_before;
 		const bool has_run =
-			task != before &&
+			task != before && !only_polls(context->interval, member) &&
 			(!before ||
 			 task->fields[FIELD_CPU_TIME] != before->fields[FIELD_CPU_TIME] ||
 			 task->fields[FIELD_RSS] > before->fields[FIELD_RSS]);
 
-		if ((has_run || task->fields[FIELD_STATE] == 'D') && task_has_memory(task))
+		if ((has_run || traits & TRAIT_UNINTERRUPTIBLE) && task_has_memory(task))
 			(void)ARRAY_PUSH(&context->active, *member);
-		if (task->fields[FIELD_RSS] >= LARGE_RSS)
+		if (traits & TRAIT_LARGE)
 			(void)ARRAY_PUSH(&context->large, task);
-		if (task->status[FROM_WAIT] == STATUS_OK || task->fields[FIELD_STATE] == 'T')
+		if (traits & TRAIT_WAITING)
 			(void)ARRAY_PUSH(&context->waiting, task);
-		if (task->threads && before && task_has_memory(task))
+		if (traits & TRAIT_THREADS_READ && before && task_has_memory(task))
 			(void)ARRAY_PUSH(&context->threaded, *member);
 	}
 }
 
 void rule_context_update(struct rule_context *context, const struct interval *interval,
-			 const member_array *processes, bool is_new)
+			 const struct process_index *processes, bool is_new)
 {
 	if (!interval->before) {
 		rule_context_free(context);
@@ -375,7 +404,9 @@ void rule_context_update(struct rule_context *context, const struct interval *in
 	empty(&context->present);
 	context->present.searches = context->past.searches;
 	context->interval = interval;
-	context->processes = processes;
+	context->index = processes;
+	context->processes = &processes->members;
+	context->is_new = is_new;
 	pick_processes(context);
 	if (is_new)
 		growths_add(&context->growths, interval, &context->active);

@@ -6,8 +6,6 @@
 #include "proctop/derive/sizes.h"
 #include "proctop/findings/rule_context.h"
 
-/* Smaller processes are too many, and matter too little, to be looked at while idle. */
-#define LARGE_RSS (INT64_C(32) << 20)
 #define GROUP_OF_HOST 1
 
 /* Beyond this, a process's threads are not worth reading one by one. */
@@ -60,6 +58,9 @@ struct name name_of_mem_limit(struct mem_limit mem_limit, struct finding_subject
 /* Has these read for the next few seconds. */
 void rule_context_want(struct rule_context *context, const struct task *task,
 		       proc_file_set proc_files);
+/* The same until the next sample has come. */
+void rule_context_want_once(struct rule_context *context, const struct task *task,
+			    proc_file_set proc_files);
 /* What the running rule had at the last sample; NULL if nothing. */
 const struct pending_finding *rule_context_recall(const struct rule_context *context,
 						  struct finding_subject subject);

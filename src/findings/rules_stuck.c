@@ -1,4 +1,5 @@
 /* Processes that make no headway in state D, in their main thread or in another. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "proctop/base/buffer.h"
@@ -20,10 +21,18 @@ static bool is_uninterruptible(const struct task *task)
 	return task && task->fields[FIELD_STATE] == 'D';
 }
 
+/* Where only its clock was asked then, it was in state D too unless it has run since. */
+static bool was_uninterruptible(const struct task *now, const struct task *before)
+{
+	return is_uninterruptible(before) ||
+	       (before && task_stat_lags(before) &&
+		now->fields[FIELD_CPU_TIME] == before->fields[FIELD_CPU_TIME]);
+}
+
 /* Heavy I/O is in state D at most samples too, but gets some CPU time between them. */
 static bool is_motionless(const struct task *now, const struct task *before)
 {
-	return is_uninterruptible(now) && is_uninterruptible(before) &&
+	return is_uninterruptible(now) && was_uninterruptible(now, before) &&
 	       now->fields[FIELD_CPU_TIME] == before->fields[FIELD_CPU_TIME];
 }
 
@@ -113,7 +122,7 @@ static size_t examine_main_threads(struct rule_context *context)
 		const struct task *process = context->active.items[i].task;
 		const struct task *before = context->active.items[i].task_before;
 
-		if (!is_uninterruptible(process) || !is_uninterruptible(before))
+		if (!is_uninterruptible(process) || !was_uninterruptible(process, before))
 			continue;
 		waiting++;
 
@@ -139,6 +148,8 @@ static void examine_other_threads(struct rule_context *context, const struct mem
 
 		if (!is_uninterruptible(thread) || thread->id.tid == process->id.pid)
 			continue;
+		if (!member_may_have_run(member)) /* the search looks only once */
+			rule_context_want(context, process, PROC_FILE(FROM_THREADS));
 		if (is_motionless(thread, task_list_find(member->task_before->threads,
 							 process->id.pid, thread->id.tid)) &&
 		    (!stuck || (earlier && earlier->tid == thread->id.tid)))
@@ -164,29 +175,82 @@ static bool load_is_unexplained(const struct interval *interval, size_t waiting)
 	       explained + UNEXPLAINED_LOAD;
 }
 
-static bool may_hide_a_stuck_thread(const struct member *member)
+static int compare_to_cleared(const void *pid, const void *cleared)
 {
-	const struct task *process = member->task;
+	return COMPARE(*(const pid_t *)pid, ((const struct cleared_process *)cleared)->id.pid);
+}
 
-	return has_few_threads(process) && member->task_before &&
-	       process->fields[FIELD_CPU_TIME] == member->task_before->fields[FIELD_CPU_TIME];
+static bool was_cleared(const struct rule_context *context, const struct task *process)
+{
+	const struct cleared_process *found =
+		ARRAY_FIND(&context->cleared, &process->id.pid, compare_to_cleared);
+
+	return found && task_id_equal(found->id, process->id) &&
+	       found->cpu_ns == process->fields[FIELD_CPU_TIME];
+}
+
+/* A thread in state R may only just have woken, and not yet have moved the clock. */
+static bool all_threads_sleep(const struct member *member)
+{
+	const struct task_list *threads = member->task->threads;
+
+	for (size_t i = 0; threads && i < threads->count; i++)
+		if (threads->tasks[i]->status[FROM_STAT] != STATUS_OK ||
+		    threads->tasks[i]->fields[FIELD_STATE] != 'S')
+			return false;
+	return threads && (int64_t)threads->count == member->task->fields[FIELD_THREADS] &&
+	       !member_may_have_run(member);
+}
+
+/* Not at an amendment, or each search would lead to the next at once. */
+static void note_cleared(struct rule_context *context)
+{
+	cleared_array cleared = { 0 };
+
+	if (!context->is_new || !context->threaded.count || !context->present.searches)
+		return;
+	for (const struct member *member = NULL;
+	     (member = process_index_next(context->index, member, TRAIT_MULTITHREADED));) {
+		const struct cleared_process process = { member->task->id,
+							 member->task->fields[FIELD_CPU_TIME] };
+
+		if (was_cleared(context, member->task) || all_threads_sleep(member))
+			(void)ARRAY_PUSH(&cleared, process);
+	}
+	free(context->cleared.items);
+	context->cleared = cleared;
+}
+
+static const struct member *next_suspect(const struct rule_context *context,
+					 const struct member *member)
+{
+	while ((member = process_index_next(context->index, member, TRAIT_MULTITHREADED))) {
+		const struct task *process = member->task;
+
+		if (has_few_threads(process) && member->task_before &&
+		    process->fields[FIELD_CPU_TIME] ==
+			    member->task_before->fields[FIELD_CPU_TIME] &&
+		    !was_cleared(context, process))
+			break;
+	}
+	return member;
 }
 
 /* Has the threads of a few idle processes read, and in the next period those of the next few. */
 static void search_idle_processes(struct rule_context *context)
 {
-	const member_array *all = context->processes;
 	size_t count = 0;
+	size_t seen = 0;
 
-	for (size_t i = 0; i < all->count; i++)
-		count += may_hide_a_stuck_thread(&all->items[i]);
+	for (const struct member *member = NULL; (member = next_suspect(context, member));)
+		count++;
 	if (!count)
 		return;
 
 	const uint64_t turn = context->present.searches++ % ((count - 1) / SEARCHED_AT_ONCE + 1);
-	for (size_t i = 0, seen = 0; i < all->count; i++)
-		if (may_hide_a_stuck_thread(&all->items[i]) && seen++ / SEARCHED_AT_ONCE == turn)
-			rule_context_want(context, all->items[i].task, PROC_FILE(FROM_THREADS));
+	for (const struct member *member = NULL; (member = next_suspect(context, member));)
+		if (seen++ / SEARCHED_AT_ONCE == turn)
+			rule_context_want_once(context, member->task, PROC_FILE(FROM_THREADS));
 }
 
 void rule_stuck(struct rule_context *context)
@@ -198,6 +262,7 @@ void rule_stuck(struct rule_context *context)
 	for (size_t i = 0; i < context->threaded.count; i++)
 		if (!is_uninterruptible(context->threaded.items[i].task))
 			examine_other_threads(context, &context->threaded.items[i]);
+	note_cleared(context);
 	if (period != interval->before->time_ns / SEARCH_PERIOD_NS &&
 	    load_is_unexplained(interval, waiting))
 		search_idle_processes(context);

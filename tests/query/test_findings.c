@@ -160,8 +160,63 @@ static void a_fading_load_starts_no_search(void **state)
 		if (second > 25)
 			assert_int_equal(count_searched(fake, ever), 0);
 	}
-	fake_host_run(fake, 21); /* now something holds it up */
-	assert_int_equal(count_searched(fake, ever), 1);
+	ever[1] = false;
+	for (int second = 0; second < 21; second++) { /* now something holds it up */
+		fake_host_run(fake, 1);
+		count_searched(fake, ever);
+	}
+	assert_true(ever[1]);
+}
+
+/* As a source does once the threads are asked for: two, of which the second is in this state. */
+static void give_threads(struct fake_host *fake, struct fake_proc *process, char state)
+{
+	const struct want *want = demand_find(&fake->demand, process->pid, 0);
+	struct task draft;
+	struct task thread;
+
+	task_copy(&draft, process->record);
+	task_list_drop(draft.threads);
+	draft.threads =
+		want && want->proc_files & PROC_FILE(FROM_THREADS) ? task_list_new(2) : NULL;
+	for (pid_t i = 0; draft.threads && i < 2; i++) {
+		task_init(&thread, (struct task_id){ process->pid, process->pid + i, 0 });
+		task_set(&thread, FIELD_STATE, i ? state : 'S');
+		task_set_status(&thread, FROM_STAT, STATUS_OK, 1);
+		draft.threads->tasks[draft.threads->count++] = NULL;
+		assert_int_equal(task_commit(&draft.threads->tasks[i], &thread), 0);
+	}
+	assert_int_equal(task_commit(&process->record, &draft), 0);
+	task_clear(&draft);
+}
+
+/* Returns at how many of so many samples the threads were asked for. */
+static size_t run_with_threads(struct fake_host *fake, int samples, char state)
+{
+	bool ever[2];
+	size_t count = 0;
+
+	for (int i = 0; i < samples; i++) {
+		fake_host_run(fake, 0);
+		count += count_searched(fake, ever);
+		give_threads(fake, fake->fake_procs.items, state);
+	}
+	return count;
+}
+
+static void sleeping_threads_are_searched_once_until_their_process_runs(void **state)
+{
+	struct fake_host *fake = *state;
+	struct fake_proc *process =
+		fake_host_add(fake, (struct fake_proc){ .pid = 1, .threads = 1 });
+
+	fake->system[SYSTEM_LOAD_1] = 9;
+	assert_int_equal(run_with_threads(fake, 45, 'S'), 1);
+	process->cpu = 1;
+	run_with_threads(fake, 1, 'D');
+	process->cpu = 0;
+	run_with_threads(fake, 20, 'D');
+	assert_non_null(strstr(fake_host_findings(fake), "thread 2 is stuck in state D"));
 }
 
 static void processes_that_share_few_cpus_are_confined_together(void **state)
@@ -445,6 +500,7 @@ int main(void)
 		ON_FAKE_HOST(idle_threads_are_searched_in_turns_and_only_for_an_unexplained_load),
 		ON_FAKE_HOST(every_turn_comes_at_a_long_delay),
 		ON_FAKE_HOST(a_fading_load_starts_no_search),
+		ON_FAKE_HOST(sleeping_threads_are_searched_once_until_their_process_runs),
 		ON_FAKE_HOST(processes_that_share_few_cpus_are_confined_together),
 		ON_FAKE_HOST(a_node_that_is_merely_busy_confines_nobody),
 		ON_FAKE_HOST(a_job_that_leaves_its_cpus_idle),

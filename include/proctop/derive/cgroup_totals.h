@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proctop/derive/growth.h"
+#include "proctop/derive/process_index.h"
 #include "proctop/model/job.h"
 
 /* A process's allocations, from the innermost out. */
@@ -51,7 +52,7 @@ int allocations_compare(const struct task *a, const struct task *b);
 
 /* When memory runs out, only the host's totals are left. */
 void totals_list_count(struct totals_list *totals_list, const struct interval *interval,
-		       const member_array *processes, const struct growths *growths);
+		       const struct process_index *processes, const struct growths *growths);
 /* NULL for NULL, and where memory ran out. */
 struct cgroup_totals *cgroup_totals_of(const struct totals_list *totals_list,
 				       const struct snapshot *snapshot,

@@ -1,7 +1,7 @@
 /* The largest summed PSS that each job and step has been seen to have. */
 #pragma once
 
-#include "proctop/derive/interval.h"
+#include "proctop/derive/process_index.h"
 #include "proctop/derive/pss_bounds.h"
 
 struct job_peak {
@@ -20,6 +20,7 @@ typedef struct {
 } job_peaks;
 
 /* For every snapshot, since PSS arrives late. */
-void job_peaks_update(job_peaks *peaks, const struct snapshot *now);
+void job_peaks_update(job_peaks *peaks, const struct snapshot *now,
+		      const struct process_index *processes);
 struct value job_peaks_get(const job_peaks *peaks, const struct task *process, bool of_step);
 void job_peaks_free(job_peaks *peaks);

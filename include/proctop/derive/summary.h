@@ -1,7 +1,7 @@
 /* The node's figures: for the header, the Node and Hosts views, and `system` in JSON. */
 #pragma once
 
-#include "proctop/derive/interval.h"
+#include "proctop/derive/process_index.h"
 
 /* The metrics as they are shown: counters as rates, and with those that are derived. */
 enum figure {
@@ -27,7 +27,7 @@ struct cpu_load {
 
 void summary_init(struct summary *summary);
 void summary_update(struct summary *summary, const struct interval *interval,
-		    const member_array *processes);
+		    const struct process_index *processes);
 /* Takes one more node into the summary of several. */
 void summary_add(struct summary *all, const struct summary *node, bool is_first);
 const char *figure_name(enum figure figure);

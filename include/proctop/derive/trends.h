@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include "proctop/derive/interval.h"
 #include "proctop/derive/job_peaks.h"
+#include "proctop/derive/process_index.h"
 
 enum {
 	TREND_SAMPLES = 61
@@ -30,8 +30,9 @@ struct trends {
 	job_peaks peaks;
 };
 
-/* Once for each sample; `processes` are in rising order of pid. */
-void trends_add(struct trends *trends, const struct snapshot *now, const member_array *processes);
+/* Once for each sample. */
+void trends_add(struct trends *trends, const struct snapshot *now,
+		const struct process_index *processes);
 /* Bytes a second. */
 struct value trends_growth(const struct trends *trends, const struct task *process);
 /* The tasks that have fed the load of late, without what lingers in it from before. */

@@ -39,6 +39,14 @@ struct finding_set {
 	uint64_t searches;			   /* for stuck threads, so far */
 };
 
+/* A process in which no thread was in state D. None can enter that state without running. */
+struct cleared_process {
+	struct task_id id;
+	int64_t cpu_ns;
+};
+
+typedef ARRAY_OF(struct cleared_process) cleared_array;
+
 /* All zeros is an empty one. */
 struct rule_context {
 	/* An amendment replaces `present`, so findings follow from a sample's last snapshot. */
@@ -46,20 +54,24 @@ struct rule_context {
 	struct finding_set present;
 	struct growths growths;
 	struct totals_list totals_list;
+	cleared_array cleared; /* in rising order of pid */
 
 	/* While the rules run. */
 	const struct interval *interval;
+	const struct process_index *index;
 	const member_array *processes;
-	member_array active; /* those that ran, or are in state D; no kernel threads */
+	member_array
+		active; /* those that did more than poll, or are in state D; no kernel threads */
 	ARRAY_OF(const struct task *) large;
 	ARRAY_OF(const struct task *) waiting; /* those whose wait was read, or that are stopped */
 	member_array threaded; /* those whose threads were read; no kernel threads */
+	bool is_new;	       /* the snapshot is no amendment */
 	enum finding_kind kind;
 };
 
 /* After each snapshot of the node. When memory runs out, a sign counts as not seen. */
 void rule_context_update(struct rule_context *context, const struct interval *interval,
-			 const member_array *processes, bool is_new);
+			 const struct process_index *processes, bool is_new);
 /* Leaves it empty. */
 void rule_context_free(struct rule_context *context);
 

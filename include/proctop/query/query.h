@@ -38,6 +38,17 @@ struct denied {
 	double unaccounted;  /* their RSS; or the disks' rate less that of the other processes */
 };
 
+/* The order of all a host's processes, kept so that only those that change are sorted again. */
+struct ranking {
+	const struct column *sort; /* NULL for none */
+	bool is_rising;
+	uint64_t updates; /* of the process index */
+	ARRAY_OF(struct rank) ranks;
+	/* So many rows are still as run number `laid_in` made them, but for their order. */
+	size_t laid_rows;
+	uint64_t laid_in;
+};
+
 /* Its rows last until the next query_accept() or query_run(). */
 struct table {
 	const struct view *view;
@@ -63,6 +74,8 @@ struct table {
 	member_array listed;
 	member_array totalled;
 	struct run_sums *run_sums;
+	struct ranking ranking;
+	uint64_t runs;
 	ARRAY_OF(struct profile_entry) profile_entries;
 	ARRAY_OF(struct row_network) networks;
 };
@@ -99,7 +112,8 @@ struct query_host {
 	struct interval interval; /* `now` is NULL while the node is down */
 	struct summary summary;
 	member_array processes; /* a run of the query's, in rising order of pid */
-	bool is_new;		/* the last snapshot brought a new sample of this node */
+	struct process_index index;
+	bool is_new; /* the last snapshot brought a new sample of this node */
 	struct standing standing;
 	struct outlier outliers[OUTLIER_LIMIT]; /* the most unusual first */
 	struct trends trends;

@@ -2,10 +2,16 @@
 
 #include "columns.h"
 
+enum {
+	NAME_SLOTS = 512
+};
+
 struct catalog {
 	struct refcount refs;
 	struct event_list *events;
 	struct counter_columns counters;
+	/* The screen asks for dozens of columns at every refresh. This is at most half full. */
+	const struct column *of_tasks[NAME_SLOTS];
 };
 
 static const struct {
@@ -35,6 +41,16 @@ const char *subject_heading(enum subject subject)
 	return subjects[subject].heading;
 }
 
+/* The slot of the column with that name, or else the free one where it would be. */
+static size_t slot_of(const struct catalog *catalog, struct span name)
+{
+	size_t slot = span_hash(name) % NAME_SLOTS;
+
+	while (catalog->of_tasks[slot] && !span_is(name, catalog->of_tasks[slot]->name))
+		slot = (slot + 1) % NAME_SLOTS;
+	return slot;
+}
+
 struct catalog *catalog_new(struct event_list *events)
 {
 	struct catalog *catalog = calloc(1, sizeof *catalog);
@@ -44,6 +60,15 @@ struct catalog *catalog_new(struct event_list *events)
 	refcount_init(&catalog->refs);
 	catalog->events = event_list_hold(events);
 	counter_columns_build(&catalog->counters, events);
+
+	const struct column *column;
+	for (size_t i = 0;
+	     i < NAME_SLOTS / 2 && (column = catalog_column(catalog, SUBJECT_TASK, i)); i++) {
+		const size_t slot = slot_of(catalog, span_of(column->name));
+
+		if (!catalog->of_tasks[slot])
+			catalog->of_tasks[slot] = column;
+	}
 	return catalog;
 }
 
@@ -136,15 +161,11 @@ static const struct column *search(const struct catalog *catalog, enum subject s
 const struct column *catalog_find(const struct catalog *catalog, enum subject subject,
 				  struct span name)
 {
-	const struct column_table usual = task_columns();
+	const struct column *found =
+		subject == SUBJECT_TASK ? catalog->of_tasks[slot_of(catalog, name)] : NULL;
 
-	/* The screen asks for dozens of these at every refresh. */
-	for (size_t i = 0; subject == SUBJECT_TASK && name.length && i < usual.count; i++)
-		if (usual.columns[i].name[0] == name.at[0] && span_is(name, usual.columns[i].name))
-			return &usual.columns[i];
-
-	const struct column *found = search(catalog, subject, name, has_name);
-
+	if (!found)
+		found = search(catalog, subject, name, has_name);
 	if (!found)
 		found = search(catalog, subject, name, has_name_in_any_case);
 	return found ? found : search(catalog, subject, name, has_title);

@@ -23,6 +23,8 @@ struct column_table {
 };
 
 struct column_table task_columns(void);
+/* Whether the order of processes that share their records with the sample before stays the same. */
+bool column_is_steady(const struct column *column);
 struct column_table job_columns(void);
 struct column_table ended_columns(void);
 struct column_table wait_columns(void);

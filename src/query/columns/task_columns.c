@@ -479,3 +479,16 @@ struct column_table task_columns(void)
 {
 	return (struct column_table){ columns, ARRAY_SIZE(columns) };
 }
+
+bool column_is_steady(const struct column *column)
+{
+	const struct measure part = column->part;
+
+	if (column->whole.of)
+		return false;
+	if (part.of == rate || part.of == share || part.of == both_ways)
+		return !proc_file_has(field_proc_file((enum field)part.argument), OWN_TIME);
+	return part.of == cpu || part.of == cpu_with_children || part.of == io_activity ||
+	       part.of == resident || part.of == walked || part.of == gauge ||
+	       part.of == gauge_seconds || part.of == pid;
+}

@@ -13,6 +13,7 @@ int hosts_reserve(struct query *query, const struct snapshot *snapshot);
 /* After `query->interval` has changed. `is_new` is false for more of the last sample. */
 void hosts_update(struct query *query, bool is_new);
 void hosts_free(struct query *query);
+bool hosts_have_trait(const struct query *query, enum process_trait trait);
 bool hosts_use_hugetlb(const struct query *query);
 /* The process on the child's host that has its PPID; NULL if there is none. */
 const struct member *query_find_parent(const struct query *query, const struct member *child);
@@ -32,6 +33,7 @@ bool selection_takes_unfiltered(const struct query *query, const struct member *
 bool selection_takes_in_any_scope(const struct query *query, const struct member *process);
 /* Whether the user has chosen some processes over others. */
 bool selection_picks_processes(const struct selection *selection);
+bool selection_takes_everyone(const struct query *query);
 bool selection_takes_thread(const struct query *query, const struct member *thread);
 bool row_is_idle(const struct interval *interval, const struct row *row);
 /* Whether `path` is the cgroup `top`, or below it. */
@@ -123,6 +125,8 @@ bool value_cache_recall(const struct query *query, const struct column *column,
  * needs.
  */
 void order_rows(const struct query *query, struct table *table);
+/* Adds a row for every process of the only host, in order. The sort column must be steady. */
+int order_all_processes(const struct query *query, struct table *table);
 /* Sets `query->busy_children_samples`, for each snapshot. */
 void order_watch_children(struct query *query, bool is_new);
 

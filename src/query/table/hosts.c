@@ -5,37 +5,6 @@
 #include "build.h"
 #include "query/columns/columns.h"
 
-/* Adds the node's processes to those of the query, each with its former self. */
-static void pair_processes(struct query *query, struct query_host *part)
-{
-	const struct interval *interval = &part->interval;
-	const struct task_list *now = interval->now->processes;
-	const struct task_list *before = interval->before ? interval->before->processes : NULL;
-	const size_t before_count = before ? before->count : 0;
-	struct member *members = query->processes.items + query->processes.count;
-	size_t old = 0;
-
-	for (size_t i = 0; i < now->count; i++) {
-		const struct task *task = now->tasks[i];
-
-		while (old < before_count && before->tasks[old] != task &&
-		       before->tasks[old]->id.pid < task->id.pid)
-			old++;
-
-		const bool was_there =
-			old < before_count && (before->tasks[old] == task ||
-					       task_id_equal(before->tasks[old]->id, task->id));
-		members[i] = (struct member){
-			.task = task,
-			.task_before = was_there ? before->tasks[old++] : NULL,
-			.process = task,
-			.interval = interval->host ? interval : NULL,
-		};
-	}
-	part->processes = (member_array){ .items = members, .count = now->count };
-	query->processes.count += now->count;
-}
-
 static void forget_trends(struct query_host *part)
 {
 	trends_free(&part->trends);
@@ -53,17 +22,22 @@ static void derive(struct query *query, struct query_host *part)
 	part->interval.standing = &part->standing;
 	part->processes = (member_array){ 0 };
 	summary_init(&part->summary);
-	if (!part->interval.now)
+	if (!part->interval.now) {
+		process_index_free(&part->index);
 		return;
-	pair_processes(query, part);
+	}
+	process_index_update(&part->index, &part->interval, part->is_new,
+			     query->processes.items + query->processes.count);
+	part->processes = part->index.members;
+	query->processes.count += part->processes.count;
 	if (part->is_new && !part->interval.before)
 		forget_trends(part);
 	if (part->is_new)
-		trends_add(&part->trends, part->interval.now, &part->processes);
+		trends_add(&part->trends, part->interval.now, &part->index);
 	ended_log_update(query, part);
-	job_peaks_update(&part->trends.peaks, part->interval.now);
-	summary_update(&part->summary, &part->interval, &part->processes);
-	rule_context_update(&part->rules, &part->interval, &part->processes, part->is_new);
+	job_peaks_update(&part->trends.peaks, part->interval.now, &part->index);
+	summary_update(&part->summary, &part->interval, &part->index);
+	rule_context_update(&part->rules, &part->interval, &part->index, part->is_new);
 }
 
 /* A host's id is never 0, which stands for the only host. */
@@ -160,8 +134,10 @@ int hosts_reserve(struct query *query, const struct snapshot *snapshot)
 
 void hosts_free(struct query *query)
 {
-	for (size_t i = 0; i < query->hosts_made; i++)
+	for (size_t i = 0; i < query->hosts_made; i++) {
 		forget_trends(&query->hosts.items[i]);
+		process_index_free(&query->hosts.items[i].index);
+	}
 	free(query->branches.items);
 	free(query->hosts.items);
 	free(query->processes.items);
@@ -216,6 +192,14 @@ const struct task *query_scoped_process(const struct query *query)
 	return spec->selection.pids.count == 1
 		       ? task_list_find(processes, spec->selection.pids.items[0], 0)
 		       : NULL;
+}
+
+bool hosts_have_trait(const struct query *query, enum process_trait trait)
+{
+	for (size_t i = 0; i < query->hosts.count; i++)
+		if (process_index_count(&query->hosts.items[i].index, trait))
+			return true;
+	return false;
 }
 
 bool hosts_use_hugetlb(const struct query *query)

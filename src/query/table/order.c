@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 
 enum {
 	LOOK_AHEAD = 4,
+	RANK_DIGITS = 1 + sizeof(uint64_t) + 1,
 	BUSY_CHILDREN_PERCENT = 5,
 	BUSY_CHILDREN_SAMPLES = 60, /* so that a loop with pauses does not make a column blink */
 };
@@ -77,25 +79,45 @@ static struct value key_of(const struct query *query, const struct table *table,
 	return key;
 }
 
-/* A row's rank as digits, the least significant first: compare_rows() for numbers. */
+/* A row's key as integers: compare_rows() for numbers. */
 struct rank {
-	uint8_t digits[1 + sizeof(double) + 1];
+	uint64_t number;
 	uint32_t place;
+	bool is_unknown;
+	bool is_kernel_thread;
+	bool may_be_denied;
 };
 
-static struct rank rank_of(const struct row *row, size_t place, bool is_rising)
+static struct rank rank_of(const struct query *query, const struct table *table,
+			   const struct row *row, size_t place)
 {
 	struct rank rank = { .place = (uint32_t)place };
-	const double number = (is_rising ? row->key.number : -row->key.number) + 0.0; /* no -0 */
-	uint64_t bits;
+	const struct value key = key_of(query, table, row, &rank.may_be_denied);
+	const double number = (table->is_rising ? key.number : -key.number) + 0.0; /* no -0 */
 
-	memcpy(&bits, &number, sizeof bits);
-	bits = number < 0 ? ~bits : bits | UINT64_C(1) << 63;
-	rank.digits[0] = task_is_kernel_thread(row->members->task);
-	for (size_t i = 0; i < sizeof bits; i++)
-		rank.digits[1 + i] = (uint8_t)(bits >> 8 * i);
-	rank.digits[1 + sizeof bits] = !value_is_known(row->key);
+	memcpy(&rank.number, &number, sizeof rank.number);
+	rank.number = number < 0 ? ~rank.number : rank.number | UINT64_C(1) << 63;
+	rank.is_unknown = !value_is_known(key);
+	rank.is_kernel_thread = task_is_kernel_thread(row->members->task);
 	return rank;
+}
+
+static bool rank_is_before(const struct rank *a, const struct rank *b)
+{
+	if (a->is_unknown != b->is_unknown)
+		return b->is_unknown;
+	if (a->number != b->number)
+		return a->number < b->number;
+	return a->is_kernel_thread != b->is_kernel_thread ? b->is_kernel_thread
+							  : a->place < b->place;
+}
+
+/* The same order, but for the place, with the least significant digit first. */
+static uint8_t digit_of(const struct rank *rank, size_t digit)
+{
+	if (digit == 0 || digit == RANK_DIGITS - 1)
+		return digit ? rank->is_unknown : rank->is_kernel_thread;
+	return (uint8_t)(rank->number >> 8 * (digit - 1));
 }
 
 /* Stable. False, with nothing copied, where all have the same digit. */
@@ -104,16 +126,16 @@ static bool sort_by_digit(const struct rank *from, struct rank *to, size_t count
 	size_t starts[UINT8_MAX + 2] = { 0 };
 	size_t same = 1;
 
-	while (same < count && from[same].digits[digit] == from[0].digits[digit])
+	while (same < count && digit_of(&from[same], digit) == digit_of(&from[0], digit))
 		same++;
-	if (same == count)
+	if (same >= count)
 		return false;
 	for (size_t i = 0; i < count; i++)
-		starts[from[i].digits[digit] + 1]++;
+		starts[digit_of(&from[i], digit) + 1]++;
 	for (size_t i = 1; i < ARRAY_SIZE(starts); i++)
 		starts[i] += starts[i - 1];
 	for (size_t i = 0; i < count; i++)
-		to[starts[from[i].digits[digit]]++] = from[i];
+		to[starts[digit_of(&from[i], digit)]++] = from[i];
 	return true;
 }
 
@@ -136,20 +158,20 @@ static void arrange(struct row *rows, struct rank *ranks, size_t count)
 	}
 }
 
-/* The ranks fill the first half of their memory. */
-static void radix_sort(row_array *rows, struct rank *ranks)
+/* The ranks fill the first half of their memory. Returns the half that has them in order. */
+static struct rank *radix_sort(struct rank *ranks, size_t count)
 {
-	struct rank *spare = ranks + rows->count;
+	struct rank *spare = ranks + count;
 
-	for (size_t digit = 0; digit < sizeof ranks->digits; digit++) {
-		if (sort_by_digit(ranks, spare, rows->count, digit)) {
+	for (size_t digit = 0; digit < RANK_DIGITS; digit++) {
+		if (sort_by_digit(ranks, spare, count, digit)) {
 			struct rank *const sorted = spare;
 
 			spare = ranks;
 			ranks = sorted;
 		}
 	}
-	arrange(rows->items, ranks, rows->count);
+	return ranks;
 }
 
 /* Tasks are listed in the order of their ties, so a stable sort will do. */
@@ -168,12 +190,15 @@ void order_rows(const struct query *query, struct table *table)
 	for (size_t i = 0; i < rows->count; i++) {
 		if (ranks && table->sort->proc_files && i + LOOK_AHEAD < rows->count)
 			task_prefetch(rows->items[i + LOOK_AHEAD].members->task);
-		rows->items[i].key = key_of(query, table, &rows->items[i], &may_be_denied);
-		if (ranks)
-			ranks[i] = rank_of(&rows->items[i], i, table->is_rising);
+		if (ranks) {
+			ranks[i] = rank_of(query, table, &rows->items[i], i);
+			may_be_denied |= ranks[i].may_be_denied;
+		} else {
+			rows->items[i].key = key_of(query, table, &rows->items[i], &may_be_denied);
+		}
 	}
 	if (ranks)
-		radix_sort(rows, ranks);
+		arrange(rows->items, radix_sort(ranks, rows->count), rows->count);
 	else if (rows->count)
 		qsort_r(rows->items, rows->count, sizeof *rows->items, compare_rows,
 			&table->is_rising);
@@ -182,12 +207,111 @@ void order_rows(const struct query *query, struct table *table)
 		table->denied = denied_sum_up(query, table);
 }
 
+static struct row row_of(const struct member *process)
+{
+	return (struct row){ .kind = ROW_PROCESS, .members = process, .member_count = 1 };
+}
+
+/* Keeps the ranks of the settled processes, with their new places. */
+static void keep_settled(struct ranking *ranking, const struct process_index *index)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < ranking->ranks.count; i++) {
+		struct rank rank = ranking->ranks.items[i];
+
+		rank.place = index->moves.items[rank.place];
+		if (rank.place != PROCESS_UNSETTLED)
+			ranking->ranks.items[kept++] = rank;
+	}
+	ranking->ranks.count = kept;
+}
+
+/* From the end, so that it needs no second array. */
+static void merge_ranks(struct ranking *ranking, const struct rank *fresh, size_t count)
+{
+	struct rank *ranks = ranking->ranks.items;
+	size_t kept = ranking->ranks.count;
+
+	ranking->ranks.count += count;
+	for (; count; count--) {
+		for (; kept && rank_is_before(&fresh[count - 1], &ranks[kept - 1]); kept--)
+			ranks[kept + count - 1] = ranks[kept - 1];
+		ranks[kept + count - 1] = fresh[count - 1];
+	}
+}
+
+static int update_ranking(const struct query *query, struct table *table)
+{
+	const struct process_index *index = &query->hosts.items[0].index;
+	const struct member *members = index->members.items;
+	struct ranking *ranking = &table->ranking;
+	const bool is_alike =
+		ranking->sort == table->sort && ranking->is_rising == table->is_rising;
+
+	if (is_alike && ranking->updates == index->updates)
+		return 0;
+	if (is_alike && ranking->updates + 1 == index->updates && index->moves.count)
+		keep_settled(ranking, index);
+	else
+		ranking->ranks.count = 0;
+	ranking->sort = NULL;
+
+	const size_t count = index->members.count - ranking->ranks.count;
+	struct rank *fresh = malloc((2 * count + 1) * sizeof *fresh);
+	if (!fresh || !ARRAY_RESERVE(&ranking->ranks, index->members.count)) {
+		free(fresh);
+		return -ENOMEM;
+	}
+
+	const struct member *member = NULL;
+	for (size_t i = 0; i < count; i++) {
+		member = ranking->ranks.count ? process_index_next(index, member, TRAIT_UNSETTLED)
+					      : &members[i];
+
+		const struct row row = row_of(member);
+		fresh[i] = rank_of(query, table, &row, (size_t)(member - members));
+	}
+	merge_ranks(ranking, radix_sort(fresh, count), count);
+	free(fresh);
+	ranking->sort = table->sort;
+	ranking->is_rising = table->is_rising;
+	ranking->updates = index->updates;
+	return 0;
+}
+
+int order_all_processes(const struct query *query, struct table *table)
+{
+	const size_t count = query->processes.count;
+	struct ranking *ranking = &table->ranking;
+	bool may_be_denied = false;
+
+	if (!ARRAY_RESERVE(&table->rows, count) || update_ranking(query, table) < 0)
+		return -ENOMEM;
+
+	/* Rows differ only in their members, and writing them whole would cost the most here. */
+	for (size_t i = ranking->laid_in + 1 == table->runs ? ranking->laid_rows : 0; i < count;
+	     i++)
+		table->rows.items[i] = row_of(NULL);
+	for (size_t i = 0; i < count; i++) {
+		table->rows.items[i].members =
+			&query->processes.items[ranking->ranks.items[i].place];
+		may_be_denied |= ranking->ranks.items[i].may_be_denied;
+	}
+	ranking->laid_rows = count;
+	ranking->laid_in = table->runs;
+	table->rows.count = count;
+	if (may_be_denied)
+		table->denied = denied_sum_up(query, table);
+	return 0;
+}
+
 static bool has_busy_children(const struct query *query, const struct member *process)
 {
 	const struct task *before = process->task_before;
 
-	if (process->task == before || process->task->fields[FIELD_CPU_CHILDREN] ==
-					       (before ? before->fields[FIELD_CPU_CHILDREN] : 0))
+	if (process->task->fields[FIELD_CPU_CHILDREN] ==
+	    (before ? before->fields[FIELD_CPU_CHILDREN] : 0))
 		return false;
 
 	const struct interval *interval = member_interval(&query->interval, process);
@@ -201,10 +325,14 @@ void order_watch_children(struct query *query, bool is_new)
 		return;
 	if (is_new && query->busy_children_samples)
 		query->busy_children_samples--;
-	for (size_t i = 0; i < query->processes.count; i++) {
-		if (has_busy_children(query, &query->processes.items[i])) {
-			query->busy_children_samples = BUSY_CHILDREN_SAMPLES;
-			return;
+	for (size_t i = 0; i < query->hosts.count; i++) {
+		for (const struct member *member = NULL;
+		     (member = process_index_next(&query->hosts.items[i].index, member,
+						  TRAIT_CHANGED));) {
+			if (has_busy_children(query, member)) {
+				query->busy_children_samples = BUSY_CHILDREN_SAMPLES;
+				return;
+			}
 		}
 	}
 }

@@ -47,6 +47,7 @@ void query_table_free(struct table *table)
 	free(table->members.items);
 	if (table->listed.capacity)
 		free(table->listed.items);
+	free(table->ranking.ranks.items);
 	free(table->totalled.items);
 	free(table->profile_entries.items);
 	network_rows_free(table);
@@ -139,6 +140,7 @@ int query_accept(struct query *query, struct snapshot *snapshot)
 int query_table_build(const struct query *query, enum view_id view, struct table *table)
 {
 	layout_apply(query, view, table);
+	table->runs++;
 	if (!query->now)
 		return 0;
 

@@ -216,6 +216,14 @@ bool selection_picks_processes(const struct selection *selection)
 	return selection_narrows(&of_any_host);
 }
 
+bool selection_takes_everyone(const struct query *query)
+{
+	const struct spec *spec = query->spec;
+
+	return spec->scope.kind == SCOPE_ALL && !spec_view(spec)->lists_jobs &&
+	       !selection_narrows(&spec->selection) && !spec->selection.hides_kernel_threads;
+}
+
 bool selection_takes_thread(const struct query *query, const struct member *thread)
 {
 	const struct selection *selection = &query->spec->selection;

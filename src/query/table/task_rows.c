@@ -1,8 +1,10 @@
 /* Rows of processes or threads, side by side or in groups. */
 #include <errno.h>
+#include <stdlib.h>
 
 #include "build.h"
 #include "proctop/derive/rates.h"
+#include "query/columns/columns.h"
 
 /* The kernel tells only where a task ran last. */
 static bool has_run_on(const struct query *query, const struct row *row, struct row_id cpu)
@@ -123,10 +125,25 @@ static int build_groups(const struct query *query, struct table *table, enum gro
 	return result;
 }
 
+static bool has_row_for_each_process(const struct query *query)
+{
+	const struct spec *spec = query->spec;
+
+	return spec_grouping(spec) == GROUP_NONE && !spec_lists_threads(spec) &&
+	       !spec->selection.hides_idle && selection_takes_everyone(query);
+}
+
 int task_rows_build(const struct query *query, struct table *table)
 {
 	const enum grouping grouping = spec_grouping(query->spec);
 
+	if (!query->now->hosts && has_row_for_each_process(query) &&
+	    column_is_steady(table->sort)) {
+		if (table->listed.capacity)
+			free(table->listed.items);
+		table->listed = (member_array){ query->processes.items, query->processes.count, 0 };
+		return order_all_processes(query, table);
+	}
 	if (!reserve_members(query, table) ||
 	    (grouping != GROUP_NONE && !ARRAY_RESERVE(&table->listed, query->processes.count)))
 		return -ENOMEM;

@@ -63,22 +63,33 @@ static bool filter_sockets(struct snapshot *filtered)
 	return true;
 }
 
+/* NULL when memory runs out. */
+static struct task_list *filter_processes(const struct query *query, const struct query_host *host)
+{
+	struct task_list *all = host->interval.now->processes;
+
+	if (selection_takes_everyone(query))
+		return task_list_hold(all);
+
+	struct task_list *taken = task_list_new(all->count);
+	for (size_t i = 0; taken && i < all->count; i++)
+		if (record_filter_has(query, &host->processes.items[i]))
+			taken->tasks[taken->count++] = task_hold(all->tasks[i]);
+	return taken;
+}
+
 struct snapshot *record_filter_take(const struct query *query, const struct query_host *host)
 {
 	const struct task_list *all = host->interval.now->processes;
 	struct snapshot *filtered = snapshot_copy_head(host->interval.now);
 
-	if (!filtered || !(filtered->processes = task_list_new(all->count)) ||
+	if (!filtered || !(filtered->processes = filter_processes(query, host)) ||
 	    (filtered->ended && !filter_ended(query, &host->interval, filtered))) {
 		snapshot_drop(filtered);
 		return NULL;
 	}
 	for (size_t i = 0; i < LIST_COUNT; i++)
 		filtered->lists[i] = entity_list_hold(host->interval.now->lists[i]);
-	for (size_t i = 0; i < all->count; i++)
-		if (record_filter_has(query, &host->processes.items[i]))
-			filtered->processes->tasks[filtered->processes->count++] =
-				task_hold(all->tasks[i]);
 	filtered->restrictions.is_filtered = filtered->processes->count < all->count;
 	if (filtered->restrictions.is_filtered && filtered->lists[LIST_SOCKETS] &&
 	    !filter_sockets(filtered)) {
