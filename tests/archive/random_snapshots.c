@@ -12,6 +12,7 @@ struct generator {
 	uint64_t seed;
 	int64_t time_ns;
 	int pids;
+	int64_t threads_from_ns; /* lists without threads take a quicker way */
 };
 
 static bool one_in(struct generator *generator, unsigned chances)
@@ -119,9 +120,12 @@ static struct task_list *continue_processes(struct generator *generator,
 	for (pid_t pid = 2; pid < 2 + generator->pids; pid++)
 		continue_task(generator, task_list_find(old, pid, 0),
 			      (struct task_id){ .pid = pid }, list);
-	for (size_t i = 0; i < list->count; i++)
-		if (one_in(generator, 6))
+	list->has_no_threads = true;
+	for (size_t i = 0; i < list->count; i++) {
+		if (generator->time_ns >= generator->threads_from_ns && one_in(generator, 6))
 			continue_threads(generator, &list->tasks[i]);
+		list->has_no_threads &= !list->tasks[i]->threads;
+	}
 	return list;
 }
 
@@ -273,7 +277,7 @@ static struct snapshot *next_snapshot(struct generator *generator, const struct 
 void random_snapshots_make(struct random_snapshots *random_snapshots, uint64_t seed, size_t count,
 			   int pids, size_t full_every)
 {
-	struct generator generator = { seed, NS_PER_S, pids };
+	struct generator generator = { seed, NS_PER_S, pids, (int64_t)(count / 4) * NS_PER_S };
 	struct encoder *encoder = encoder_new(seed, 0);
 	const struct snapshot nothing = { .sample = 0 };
 

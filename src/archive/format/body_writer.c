@@ -100,14 +100,20 @@ static void put_value(struct section *section, size_t column, struct cell_value 
 	}
 }
 
-/* `model` is NULL for the first row of all. */
+static void put_step(struct section *section, enum step step)
+{
+	end_run(section);
+	wire_put_number(&section->steps, step);
+}
+
+/* `model` is NULL for the first row of all. An edit that changes nothing keeps the row. */
 static void put_row(struct section *section, enum step step, const char *model, const char *row)
 {
 	const struct shape *shape = section->shape;
 	size_t next = 0;
 
-	end_run(section);
-	wire_put_number(&section->steps, step);
+	if (step == STEP_ADD)
+		put_step(section, step);
 	for (size_t column = 0; column < shape->slot_count; column++) {
 		if (model &&
 		    (column = cells_skip_alike(shape, column, model, row)) == shape->slot_count)
@@ -120,12 +126,17 @@ static void put_row(struct section *section, enum step step, const char *model, 
 
 		if (cells_equal(old, cell))
 			continue;
+		if (step == STEP_EDIT && !next)
+			put_step(section, step);
 		wire_put_number(&section->steps, (column + 1 - next) << 1 | !cell.is_present);
 		if (cell.is_present)
 			put_value(section, column, old, cell);
 		next = column + 1;
 	}
-	wire_put_number(&section->steps, 0);
+	if (step == STEP_EDIT && !next)
+		extend_run(section, STEP_KEEP, 1);
+	else
+		wire_put_number(&section->steps, 0);
 }
 
 /* Takes the next row of the old table, of the new one, or of both; the other is NULL. */
@@ -137,7 +148,7 @@ static void put_pair(struct section *section, const char *old, const char *row)
 	}
 	if (!old)
 		put_row(section, STEP_ADD, section->last_row, row);
-	else if (old == row || cells_all_equal(section->shape, old, row, section->omissions))
+	else if (old == row)
 		extend_run(section, STEP_KEEP, 1);
 	else
 		put_row(section, STEP_EDIT, old, row);
@@ -200,6 +211,21 @@ static bool next_pair(struct pairing *pairing)
 	return old || task;
 }
 
+/* Passes over the records that both lists share, without touching them. */
+static void keep_shared(struct section *section, struct pairing *pairing)
+{
+	const size_t first = pairing->next[1];
+
+	if (!pairing->lists[1] || !pairing->lists[1]->has_no_threads)
+		return;
+	for (; peek(pairing, 1) && peek(pairing, 0) == peek(pairing, 1); pairing->next[1]++)
+		pairing->next[0]++;
+	if (pairing->next[1] == first)
+		return;
+	extend_run(section, STEP_KEEP, pairing->next[1] - first);
+	section->last_row = (const char *)pairing->lists[1]->tasks[pairing->next[1] - 1];
+}
+
 /* Each process is followed by its threads. */
 static void write_tasks(struct body *body)
 {
@@ -207,7 +233,7 @@ static void write_tasks(struct body *body)
 	struct pairing each = { .lists = { body->base ? body->base->processes : NULL,
 					   body->target->processes } };
 
-	while (next_pair(&each)) {
+	for (keep_shared(&section, &each); next_pair(&each); keep_shared(&section, &each)) {
 		struct pairing threads = { .lists = { each.old ? each.old->threads : NULL,
 						      each.task ? each.task->threads : NULL } };
 

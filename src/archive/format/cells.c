@@ -126,20 +126,39 @@ struct cell_value cell_get(const struct shape *shape, size_t column, const char 
 	return (struct cell_value){ number != 0, number, NULL };
 }
 
-size_t cells_skip_alike(const struct shape *shape, size_t column, const char *a, const char *b)
+/* Most fields are in neither row, so this goes by the bytes of `known`. */
+static size_t skip_alike_fields(const struct shape *shape, size_t column, const char *a,
+				const char *b)
 {
 	const uint8_t *known = (const uint8_t *)a + shape->known.offset;
 	const uint8_t *other = (const uint8_t *)b + shape->known.offset;
 
-	for (; column < shape->slot_count && shape->slots[column].type == SLOT_FIELD; column++) {
-		const size_t offset = field_offset(shape, column);
+	for (; column < shape->field_count; column = (column | 7) + 1) {
+		const size_t byte = column / 8;
+		const unsigned in_both = known[byte] & other[byte];
 
-		if (bits_has(known, column)
-			    ? !bits_has(other, column) ||
-				      memcmp(a + offset, b + offset, sizeof(uint64_t)) != 0
-			    : bits_has(other, column))
-			return column;
+		for (unsigned left = (known[byte] | other[byte]) & 0xFFU << column % 8; left;
+		     left &= left - 1) {
+			const size_t field = byte * 8 + (size_t)__builtin_ctz(left);
+			const size_t offset = field_offset(shape, field);
+
+			if (field >= shape->field_count)
+				break;
+			if (!(in_both >> field % 8 & 1) ||
+			    memcmp(a + offset, b + offset, sizeof(uint64_t)) != 0)
+				return field;
+		}
 	}
+	return shape->field_count;
+}
+
+size_t cells_skip_alike(const struct shape *shape, size_t column, const char *a, const char *b)
+{
+	if (column < shape->field_count &&
+	    (column = skip_alike_fields(shape, column, a, b)) < shape->field_count)
+		return column;
+	if (shape->skip_alike)
+		return shape->skip_alike(column, a, b);
 	for (; column < shape->slot_count; column++) {
 		const struct slot *slot = &shape->slots[column];
 

@@ -44,6 +44,15 @@ int delta_reader_next(struct delta_reader *reader, struct move *move)
 	return 1;
 }
 
+size_t delta_reader_keep_rest(struct delta_reader *reader)
+{
+	const size_t count = reader->keeping;
+
+	reader->old_next += count;
+	reader->keeping = 0;
+	return count;
+}
+
 static int set_value(struct delta_reader *reader, size_t slot, char *row)
 {
 	const struct shape *shape = reader->shape;

@@ -24,6 +24,8 @@ struct move {
 
 /* 1 and the next move, 0 at the end, or -EBADMSG. `old_count` must have been set. */
 int delta_reader_next(struct delta_reader *reader, struct move *move);
+/* After a move that keeps a row: takes the further rows that are kept, and says how many. */
+size_t delta_reader_keep_rest(struct delta_reader *reader);
 /* Follows each move but STEP_KEEP: changes the copy of the old row, or of the last new one. */
 int delta_reader_change(struct delta_reader *reader, char *row);
 

@@ -1,6 +1,8 @@
 /* Names are part of the format: never change or reuse one, nor change its unit or coding. */
 #include "schema.h"
 
+#include <string.h>
+
 #define MEMBER(row, path) (((row *)0)->path)
 #define PLACE(row, path) \
 	.offset = offsetof(row, path), .size = sizeof(__typeof__(MEMBER(row, path)))
@@ -110,6 +112,47 @@ static const struct slot task_slots[] = { TASK_FIELDS(AS_TASK_FIELD) TASK_ID(str
 					  INTEGER(struct task, is_followed, "followed", ""),
 					  TASK_TEXTS(AS_TASK_TEXT) PROC_FILES(AS_PROC_FILE) };
 
+enum {
+	COLUMNS_OF_A_FILE = 3,
+	FIRST_FILE_COLUMN = ARRAY_SIZE(task_slots) - (size_t)COLUMNS_OF_A_FILE * PROC_FILE_COUNT,
+	FIRST_TEXT_COLUMN = FIRST_FILE_COLUMN - TEXT_COUNT,
+};
+
+/* Which of a file's columns, from `first` on, differs; COLUMNS_OF_A_FILE if none does. */
+static size_t skip_alike_in_file(const struct task *a, const struct task *b, enum proc_file file,
+				 size_t first)
+{
+	if (first == 0 && a->status[file] != b->status[file])
+		return 0;
+	if (first <= 1 && task_read_ns(a, file) != task_read_ns(b, file))
+		return 1;
+	return a->gaps[file] != b->gaps[file] ? 2 : COLUMNS_OF_A_FILE;
+}
+
+static size_t skip_alike_in_task(size_t column, const char *left, const char *right)
+{
+	const struct task *a = (const struct task *)(const void *)left;
+	const struct task *b = (const struct task *)(const void *)right;
+
+	for (; column < FIRST_TEXT_COLUMN; column++)
+		if (memcmp(left + task_slots[column].offset, right + task_slots[column].offset,
+			   task_slots[column].size) != 0)
+			return column;
+	for (; column < FIRST_FILE_COLUMN; column++)
+		if (a->texts[column - FIRST_TEXT_COLUMN] != b->texts[column - FIRST_TEXT_COLUMN])
+			return column;
+
+	size_t first = (column - FIRST_FILE_COLUMN) % COLUMNS_OF_A_FILE;
+	for (size_t file = (column - FIRST_FILE_COLUMN) / COLUMNS_OF_A_FILE; file < PROC_FILE_COUNT;
+	     file++, first = 0) {
+		const size_t found = skip_alike_in_file(a, b, (enum proc_file)file, first);
+
+		if (found < COLUMNS_OF_A_FILE)
+			return FIRST_FILE_COLUMN + file * COLUMNS_OF_A_FILE + found;
+	}
+	return ARRAY_SIZE(task_slots);
+}
+
 #define STATUS_OF(id, name) CHOICE(struct task, status[FROM_##id], name ".status", statuses)
 
 /* The files of ended_init(). */
@@ -163,6 +206,7 @@ static const struct slot count_slots[] = {
 	CHOICE(struct event_count, refusal, "refusal", refusals),
 };
 
+#define ENTITY_OTHER_SLOTS 4
 #define AS_ENTITY_FIELD(id, name, unit) { name, unit, .type = SLOT_FIELD },
 #define AS_ENTITY_SLOTS(id, label, fields)                                                 \
 	static const struct slot id##_slots[] = {                                          \
@@ -171,31 +215,36 @@ static const struct slot count_slots[] = {
 		TEXT(struct entity, name, "name"),                                         \
 		TEXT(struct entity, note, "note"),                                         \
 	};                                                                                 \
-	_Static_assert(ARRAY_SIZE(id##_slots) - 4 <= ENTITY_FIELD_COUNT,                   \
+	_Static_assert(ARRAY_SIZE(id##_slots) - ENTITY_OTHER_SLOTS <= ENTITY_FIELD_COUNT,  \
 		       "an entity has too few fields");
 
 LISTS(AS_ENTITY_SLOTS)
 
 #define SHAPE(label, row, table) \
 	.name = (label), .row_size = sizeof(row), .slots = (table), .slot_count = ARRAY_SIZE(table)
-#define FIELDS_OF(row) .fields_offset = offsetof(row, fields), .known = { PLACE(row, known) }
-#define AS_ENTITY_SHAPE(id, name, fields) \
-	[TABLE_ENTITIES + LIST_##         \
-		id] = { SHAPE(name, struct entity, id##_slots), FIELDS_OF(struct entity) },
+#define FIELDS_OF(row, count)                                           \
+	.field_count = (count), .fields_offset = offsetof(row, fields), \
+	.known = { PLACE(row, known) }
+#define AS_ENTITY_SHAPE(id, name, fields)                       \
+	[TABLE_ENTITIES + LIST_##                               \
+		id] = { SHAPE(name, struct entity, id##_slots), \
+			FIELDS_OF(struct entity, ARRAY_SIZE(id##_slots) - ENTITY_OTHER_SLOTS) },
 
 const struct shape *schema_shape(enum table_id table)
 {
 	static const struct shape shapes[TABLE_COUNT] = {
 		[TABLE_NODE] = { SHAPE("node", struct snapshot, node_slots), .row_limit = 1 },
 		[TABLE_LISTS] = { SHAPE("lists", struct lists_row, lists_slots), .row_limit = 1 },
-		[TABLE_TASKS] = { SHAPE("tasks", struct task, task_slots), FIELDS_OF(struct task) },
+		[TABLE_TASKS] = { SHAPE("tasks", struct task, task_slots),
+				  FIELDS_OF(struct task, FIELD_COUNT),
+				  .skip_alike = skip_alike_in_task },
 		[TABLE_USERS] = { SHAPE("users", struct user, user_slots) },
 		[TABLE_EVENTS] = { SHAPE("events", struct event, event_slots),
 				   .row_limit = EVENT_LIMIT },
 		[TABLE_READINGS] = { SHAPE("readings", struct counter_reading, reading_slots) },
 		[TABLE_COUNTS] = { SHAPE("counts", struct event_count, count_slots) },
 		[TABLE_ENDED] = { SHAPE("ended", struct task, ended_slots),
-				  FIELDS_OF(struct task) },
+				  FIELDS_OF(struct task, FIELD_COUNT) },
 		LISTS(AS_ENTITY_SHAPE)
 	};
 

@@ -70,8 +70,11 @@ struct shape {
 	const struct slot *slots; /* those of SLOT_FIELD come first */
 	size_t slot_count;
 	size_t row_limit; /* 0 for none */
+	size_t field_count;
 	size_t fields_offset;
 	struct slot known;
+	/* May be NULL. As cells_skip_alike(), but quicker, for the columns after the fields. */
+	size_t (*skip_alike)(size_t column, const char *a, const char *b);
 };
 
 /* The one row of TABLE_LISTS: what the other tables have besides their rows. */

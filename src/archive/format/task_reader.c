@@ -6,16 +6,48 @@
 
 #include "cells.h"
 
+enum {
+	HOLD_AHEAD = 8 /* an atomic operation waits for its cache line, and stalls other loads */
+};
+
 /* Each process followed by its threads, as in the table. */
 typedef ARRAY_OF(struct task *) task_array;
 
-static bool flatten(const struct task_list *processes, task_array *flat)
+/* The making of a table's rows from the old ones. */
+struct task_table {
+	struct delta_reader *reader;
+	bool (*is_in_place)(const struct task *last, const struct task *task);
+	/* May be NULL. A row that says what one of its records says takes that record. */
+	const struct task_list *earlier;
+	size_t next_earlier;
+	struct omissions old_times;
+
+	task_array old;
+	task_array rows;
+	bool has_threads;  /* in either */
+	struct task draft; /* the last row, while `has_draft` */
+	bool has_draft;
+};
+
+static bool flatten(struct task_table *table, const struct task_list *processes)
 {
-	for (size_t i = 0; processes && i < processes->count; i++) {
+	task_array *flat = &table->old;
+
+	if (!processes || !processes->count)
+		return true;
+	if (!ARRAY_RESERVE(flat, processes->count))
+		return false;
+	if (processes->has_no_threads) {
+		flat->count = processes->count;
+		memcpy((void *)flat->items, processes->tasks, flat->count * sizeof(struct task *));
+		return true;
+	}
+	for (size_t i = 0; i < processes->count; i++) {
 		const struct task_list *threads = processes->tasks[i]->threads;
 
 		if (!ARRAY_PUSH(flat, processes->tasks[i]))
 			return false;
+		table->has_threads |= threads != NULL;
 		for (size_t j = 0; threads && j < threads->count; j++)
 			if (!ARRAY_PUSH(flat, threads->tasks[j]))
 				return false;
@@ -23,24 +55,88 @@ static bool flatten(const struct task_list *processes, task_array *flat)
 	return true;
 }
 
-static int make_changed(struct delta_reader *reader, const struct task *model, struct task **record)
+static const struct task *last_row(const struct task_table *table)
 {
-	struct task draft = { .threads = NULL };
+	return table->rows.count ? table->rows.items[table->rows.count - 1] : NULL;
+}
 
+/* Rows come in rising order, so the search goes on from where it was. NULL for none. */
+static struct task *earlier_equal(struct task_table *table)
+{
+	const struct task_list *earlier = table->earlier;
+	const struct task_id id = table->draft.id;
+
+	while (earlier && table->next_earlier < earlier->count &&
+	       earlier->tasks[table->next_earlier]->id.pid < id.pid)
+		table->next_earlier++;
+	if (!earlier || table->next_earlier == earlier->count)
+		return NULL;
+
+	struct task *same = earlier->tasks[table->next_earlier];
+	if (id.tid)
+		same = task_list_find(same->threads, id.pid, id.tid);
+	if (!same || !cells_all_equal(table->reader->shape, (const char *)same,
+				      (const char *)&table->draft, &table->old_times))
+		return NULL;
+	table->has_threads |= same->threads != NULL;
+	return same;
+}
+
+static void start_draft(struct task_table *table, const struct task *model)
+{
+	task_clear(&table->draft);
 	if (model)
-		task_copy(&draft, model);
+		task_copy(&table->draft, model);
 	else
-		cells_init(reader->shape, (char *)&draft);
+		cells_init(table->reader->shape, (char *)&table->draft);
+	table->has_draft = true;
+}
 
-	int result = delta_reader_change(reader, (char *)&draft);
-	if (draft.id.tid) {
-		task_list_drop(draft.threads);
-		draft.threads = NULL;
+static int add_changed(struct task_table *table, struct move move)
+{
+	struct task *draft = &table->draft;
+
+	if (move.step == STEP_EDIT)
+		start_draft(table, table->old.items[move.old]);
+	else if (!table->has_draft)
+		start_draft(table, last_row(table));
+
+	const int result = delta_reader_change(table->reader, (char *)draft);
+	if (result < 0)
+		return result;
+	if (!table->is_in_place(last_row(table), draft))
+		return -EBADMSG;
+	if (draft->id.tid) {
+		task_list_drop(draft->threads);
+		draft->threads = NULL;
+		table->has_threads = true;
 	}
-	if (result >= 0)
-		result = task_commit(record, &draft);
-	task_clear(&draft);
-	return result;
+
+	struct task *task = earlier_equal(table);
+	if (!ARRAY_RESERVE(&table->rows, table->rows.count + 1) ||
+	    (task ? !task_hold(task) : task_commit(&task, draft) < 0))
+		return -ENOMEM;
+	table->rows.items[table->rows.count++] = task;
+	return 0;
+}
+
+/* They were in order before, so only the first can be out of place. */
+static int add_kept(struct task_table *table, size_t first)
+{
+	const size_t count = 1 + delta_reader_keep_rest(table->reader);
+	struct task *const *kept = table->old.items + first;
+
+	if (!table->is_in_place(last_row(table), kept[0]))
+		return -EBADMSG;
+	if (!ARRAY_RESERVE(&table->rows, table->rows.count + count))
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		if (i + HOLD_AHEAD < count)
+			__builtin_prefetch(kept[i + HOLD_AHEAD], 1);
+		table->rows.items[table->rows.count++] = task_hold(kept[i]);
+	}
+	table->has_draft = false;
+	return 0;
 }
 
 static bool may_follow(const struct task *last, const struct task *task)
@@ -60,49 +156,39 @@ static bool may_follow_ended(const struct task *last, const struct task *task)
 	       task->id.pid >= (last ? last->id.pid : 0);
 }
 
-static int follow(struct delta_reader *reader, const task_array *old, task_array *rows,
-		  bool (*is_in_place)(const struct task *last, const struct task *task))
+static int follow(struct task_table *table, const struct task_list *base)
 {
-	struct task *last = NULL;
 	struct move move;
-	int result;
+	int result =
+		flatten(table, base) && ARRAY_RESERVE(&table->rows, table->old.count) ? 0 : -ENOMEM;
 
-	reader->old_count = old->count;
-	while ((result = delta_reader_next(reader, &move)) > 0) {
-		struct task *model =
-			move.step != STEP_ADD && old->items ? old->items[move.old] : last;
-		struct task *task = NULL;
-
-		if (!ARRAY_RESERVE(rows, rows->count + 1))
-			return -ENOMEM;
-		if (move.step == STEP_KEEP)
-			task = task_hold(model);
-		else if ((result = make_changed(reader, model, &task)) < 0)
-			break;
-		rows->items[rows->count++] = task;
-		if (!is_in_place(last, task))
-			return -EBADMSG;
-		last = task;
-	}
+	table->reader->old_count = table->old.count;
+	while (result == 0 && (result = delta_reader_next(table->reader, &move)) > 0)
+		result = move.step == STEP_KEEP ? add_kept(table, move.old)
+						: add_changed(table, move);
 	return result;
 }
 
-static void share(task_array *rows, const struct snapshot *earlier, int64_t sample_ns)
+static void free_table(struct task_table *table)
 {
-	const struct omissions old_times = { .drops_old_times = true, .sample_ns = sample_ns };
+	for (size_t i = 0; i < table->rows.count; i++)
+		task_drop(table->rows.items[i]);
+	task_clear(&table->draft);
+	free(table->rows.items);
+	free(table->old.items);
+}
 
-	for (size_t i = 0; i < rows->count; i++) {
-		const struct task_id id = rows->items[i]->id;
-		struct task *same = task_list_find(earlier->processes, id.pid, 0);
-
-		if (same && id.tid)
-			same = task_list_find(same->threads, id.pid, id.tid);
-		if (same && cells_all_equal(schema_shape(TABLE_TASKS), (const char *)same,
-					    (const char *)rows->items[i], &old_times)) {
-			task_drop(rows->items[i]);
-			rows->items[i] = task_hold(same);
-		}
-	}
+/* Where no row is a thread's, or has any. */
+static int take_rows(task_array *rows, struct task_list **list)
+{
+	if (!(*list = task_list_new(rows->count)))
+		return -ENOMEM;
+	if (rows->count)
+		memcpy((*list)->tasks, (void *)rows->items, rows->count * sizeof(struct task *));
+	(*list)->count = rows->count;
+	(*list)->has_no_threads = true;
+	rows->count = 0;
+	return 0;
 }
 
 /* Gives a process the `count` rows that follow it, unless it has just those already. */
@@ -129,8 +215,7 @@ static int attach_threads(struct task **process, size_t count)
 	return result;
 }
 
-/* `had_threads` is false where no row can have come with any. */
-static int nest(task_array *rows, bool had_threads, struct snapshot *made)
+static int nest(task_array *rows, struct snapshot *made)
 {
 	size_t process_count = 0;
 
@@ -138,12 +223,6 @@ static int nest(task_array *rows, bool had_threads, struct snapshot *made)
 		process_count += !rows->items[i]->id.tid;
 	if (!(made->processes = task_list_new(process_count)))
 		return -ENOMEM;
-	if (!had_threads && process_count == rows->count) {
-		for (; made->processes->count < process_count; made->processes->count++)
-			made->processes->tasks[made->processes->count] =
-				rows->items[made->processes->count];
-		rows->count = 0;
-	}
 	for (size_t first = 0, end = 1; first < rows->count; first = end++) {
 		while (end < rows->count && rows->items[end]->id.tid)
 			end++;
@@ -158,40 +237,28 @@ static int nest(task_array *rows, bool had_threads, struct snapshot *made)
 int tasks_read(struct delta_reader *reader, const struct snapshot *base,
 	       const struct snapshot *earlier, struct snapshot *made)
 {
-	task_array old = { 0 };
-	task_array rows = { 0 };
-	int result = flatten(base ? base->processes : NULL, &old)
-			     ? follow(reader, &old, &rows, may_follow)
-			     : -ENOMEM;
+	struct task_table table = {
+		reader,
+		may_follow,
+		!base && earlier ? earlier->processes : NULL,
+		.old_times = { .drops_old_times = true, .sample_ns = made->time_ns },
+	};
+	int result = follow(&table, base ? base->processes : NULL);
 
-	if (result == 0 && !base && earlier)
-		share(&rows, earlier, made->time_ns);
 	if (result == 0)
-		result = nest(&rows, !base || old.count > base->processes->count, made);
-	for (size_t i = 0; i < rows.count; i++)
-		task_drop(rows.items[i]);
-	free(rows.items);
-	free(old.items);
+		result = table.has_threads ? nest(&table.rows, made)
+					   : take_rows(&table.rows, &made->processes);
+	free_table(&table);
 	return result;
 }
 
 int ended_read(struct delta_reader *reader, const struct snapshot *base, struct snapshot *made)
 {
-	task_array old = { 0 };
-	task_array rows = { 0 };
-	int result = flatten(base ? base->ended : NULL, &old)
-			     ? follow(reader, &old, &rows, may_follow_ended)
-			     : -ENOMEM;
+	struct task_table table = { reader, .is_in_place = may_follow_ended };
+	int result = follow(&table, base ? base->ended : NULL);
 
-	if (result == 0 && rows.count && !(made->ended = task_list_new(rows.count)))
-		result = -ENOMEM;
-	for (size_t i = 0; i < rows.count; i++) {
-		if (result == 0)
-			made->ended->tasks[made->ended->count++] = rows.items[i];
-		else
-			task_drop(rows.items[i]);
-	}
-	free(rows.items);
-	free(old.items);
+	if (result == 0 && table.rows.count)
+		result = take_rows(&table.rows, &made->ended);
+	free_table(&table);
 	return result;
 }

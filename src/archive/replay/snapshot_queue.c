@@ -10,13 +10,12 @@ enum {
 
 static size_t rows_of_node(const struct snapshot *node)
 {
+	const struct task_list *processes = node->processes;
 	size_t rows = node->counters ? node->counters->count : 0;
 
-	for (size_t i = 0; node->processes && i < node->processes->count; i++) {
-		const struct task_list *threads = node->processes->tasks[i]->threads;
-
-		rows += 1 + (threads ? threads->count : 0);
-	}
+	rows += processes ? processes->count : 0;
+	for (size_t i = 0; processes && !processes->has_no_threads && i < processes->count; i++)
+		rows += processes->tasks[i]->threads ? processes->tasks[i]->threads->count : 0;
 	for (enum list_id id = 0; id < LIST_COUNT; id++)
 		rows += node->lists[id] ? node->lists[id]->all.count : 0;
 	return rows + (node->users ? node->users->count : 0);
