@@ -28,6 +28,7 @@ enum polled_fd {
 struct loop {
 	struct ui ui;
 	struct terminal terminal;
+	struct canvas canvas;
 	int64_t draw_at_ns;    /* 0 while the screen is up to date */
 	int64_t sample_due_ns; /* of a live source, wherever in time the screen is */
 	int ending_signal;
@@ -94,8 +95,11 @@ static void conclude_snapshot(struct loop *loop, int result)
 	ui->needs_query |= !ui->builder;
 	refresh_table(ui);
 	seek_conclude(ui, result);
+
+	const bool awaits_answer = send_demand(ui) && result > 0;
+	const bool awaits_reads = result >= 0 && ui->query->now && ui->query->now->unfinished_ns;
 	draw_soon(loop,
-		  send_demand(ui) && result > 0 && !ui->query->interval.is_past ? SETTLE_NS : 0);
+		  (awaits_answer || awaits_reads) && !ui->query->interval.is_past ? SETTLE_NS : 0);
 }
 
 static void take_snapshot(struct loop *loop)
@@ -217,8 +221,10 @@ static void handle_user(struct loop *loop, const struct pollfd *fds)
 {
 	struct ui *ui = &loop->ui;
 
-	if (fds[FD_SIGNALS].revents)
+	if (fds[FD_SIGNALS].revents) {
 		loop->ending_signal = terminal_handle_signals(&loop->terminal);
+		canvas_free(&loop->canvas); /* a resize or a suspension changes what curses has */
+	}
 	/* A terminal can hang up with no SIGHUP for us. */
 	if ((fds[FD_KEYS].revents | fds[FD_SCREEN].revents) & (POLLHUP | POLLERR | POLLNVAL))
 		loop->ending_signal = SIGHUP;
@@ -269,7 +275,7 @@ static void run(struct loop *loop)
 {
 	struct ui *ui = &loop->ui;
 
-	palette_init(&ui->palette, ui->spec->charset, ui->options->has_color);
+	palette_init(&ui->palette, &loop->canvas, ui->spec->charset, ui->options->has_color);
 	ui->is_paused = ui->options->starts_paused;
 	if (ui->options->notice[0])
 		ui_say(ui, STYLE_WARNING, "%s", ui->options->notice);
@@ -301,6 +307,7 @@ int ui_run(struct query *query, struct source *source, const struct ui_options *
 	if (!loop.ending_signal && has_shown_enough(&loop.ui))
 		terminal_leave_frame(); /* as top -n 1 does */
 	terminal_close(&loop.terminal);
+	canvas_free(&loop.canvas);
 	ui_free(&loop.ui);
 	return loop.ending_signal == SIGINT ? 0 : loop.ending_signal;
 }

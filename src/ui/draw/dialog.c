@@ -3,12 +3,6 @@
 
 #include "draw.h"
 
-static void clear_line(int y)
-{
-	attr_set(A_NORMAL, 0, NULL);
-	mvhline(y, 0, ' ', COLS);
-}
-
 static void draw_hint(const struct ui *ui, struct pen *pen)
 {
 	const char *hint = ui->dialog.ops->hint;
@@ -41,7 +35,7 @@ static void draw_question(const struct ui *ui)
 	const struct dialog *dialog = &ui->dialog;
 	struct pen pen = screen_pen(ui, LINES - 1);
 
-	clear_line(pen.y);
+	canvas_clear_line(ui->palette.canvas, pen.y);
 	if (dialog->ops->kind == DIALOG_CONFIRM) {
 		pen.right -= 6;
 		paint_cut(&pen, STYLE_BAD, span_of(dialog->title));
@@ -61,7 +55,7 @@ int dialog_draw_frame(struct ui *ui, int y)
 	struct pen pen = screen_pen(ui, y);
 
 	for (int line = y; line < LINES - 1; line++)
-		clear_line(line);
+		canvas_clear_line(ui->palette.canvas, line);
 	paint_rule(&pen, 1);
 	paintf(&pen, STYLE_ACCENT, " %s ", ui->dialog.title);
 	paint_rule(&pen, pen_room(&pen));

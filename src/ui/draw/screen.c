@@ -70,7 +70,7 @@ static region_draw *const painters[REGION_COUNT] = {
 
 void screen_draw(struct ui *ui)
 {
-	erase();
+	canvas_begin(ui->palette.canvas);
 	ui->hotspot_count = 0;
 	table_fill_grids(ui);
 	panes_record(ui);
@@ -79,5 +79,6 @@ void screen_draw(struct ui *ui)
 			painters[id](ui, ui->regions[id]);
 	if (ui->dialog.ops)
 		dialog_draw(ui);
+	canvas_show(ui->palette.canvas);
 	terminal_refresh();
 }

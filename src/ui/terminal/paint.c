@@ -41,25 +41,37 @@ static const struct {
 };
 /* clang-format on */
 
-void palette_init(struct palette *palette, enum charset charset, bool has_color)
+/* Each style has these looks on the canvas. */
+enum {
+	LOOK_AS_BLOCK = STYLE_COUNT,
+	LOOK_REVERSED = 2 * STYLE_COUNT,
+};
+
+_Static_assert(3 * STYLE_COUNT <= CANVAS_LOOKS, "the canvas has too few looks");
+
+void palette_init(struct palette *palette, struct canvas *canvas, enum charset charset,
+		  bool has_color)
 {
 	has_color = has_color && has_colors() && start_color() == OK && use_default_colors() == OK;
-	palette->charset = charset;
+
+	/* To return to pair 0, ncurses resets everything; to another, it just sets the colour. */
+	const short own = has_color && init_pair(STYLE_COUNT, OWN, OWN) == OK ? STYLE_COUNT : 0;
+	*palette = (struct palette){ charset, canvas };
+	bkgdset(' ' | COLOR_PAIR(own));
 	for (int style = 0; style < STYLE_COUNT; style++) {
 		const struct colors colors = COLORS >= 256 ? looks[style].rich : looks[style].basic;
 		const bool is_colored = has_color && colors.text != OWN &&
 					init_pair((short)style, colors.text, colors.ground) == OK;
+		const struct canvas_look look = {
+			(unsigned)(is_colored ? looks[style].with_color : looks[style].without),
+			(short)(is_colored ? style : own),
+		};
 
-		palette->pairs[style] = (short)(is_colored ? style : 0);
-		palette->attributes[style] =
-			(unsigned)(is_colored ? looks[style].with_color : looks[style].without);
-	}
-	/* To return to pair 0, ncurses resets everything; to another, it just sets the colour. */
-	if (has_color && init_pair(STYLE_COUNT, OWN, OWN) == OK) {
-		for (int style = 0; style < STYLE_COUNT; style++)
-			if (!palette->pairs[style])
-				palette->pairs[style] = STYLE_COUNT;
-		bkgdset(' ' | COLOR_PAIR(STYLE_COUNT));
+		canvas->looks[style] = canvas->looks[LOOK_AS_BLOCK + style] = look;
+		canvas->looks[LOOK_AS_BLOCK + style].attributes |= A_REVERSE;
+		canvas->looks[LOOK_REVERSED + style] = (struct canvas_look){
+			style == STYLE_STRONG ? A_REVERSE | A_BOLD : A_REVERSE, own
+		};
 	}
 }
 
@@ -108,29 +120,28 @@ const char *pen_symbol(const struct pen *pen, const char *unicode, const char *a
 	return pen->palette->charset == CHARSET_ASCII ? ascii : unicode;
 }
 
-static void put_glyph(struct pen *pen, struct glyph glyph)
+static unsigned look_of(const struct pen *pen, enum style style)
 {
-	if (glyph.code < 0x80)
-		addch((chtype)glyph.code);
-	else
-		addnwstr(&glyph.code, 1);
+	if (pen->is_block)
+		return LOOK_AS_BLOCK + style;
+	return pen->is_reversed ? LOOK_REVERSED + style : style;
+}
+
+static void put_glyph(struct pen *pen, unsigned look, struct glyph glyph)
+{
+	canvas_put(pen->palette->canvas, pen->y, pen->x, glyph.code, glyph.cells, look);
 	pen->x += glyph.cells;
 }
 
 void paint_span(struct pen *pen, enum style style, struct span text)
 {
-	if (!pen->is_reversed && span_is(text, " ")) /* a blank needs no change of colour */
+	if (!pen->is_reversed && !pen->is_block &&
+	    span_is(text, " ")) /* a blank needs no change of colour */
 		style = STYLE_PLAIN;
-	if (!pen_room(pen) || move(pen->y, pen->x) == ERR)
-		return;
-	if (pen->is_reversed)
-		attr_set(style == STYLE_STRONG ? A_REVERSE | A_BOLD : A_REVERSE, 0, NULL);
-	else
-		attr_set(pen->palette->attributes[style], pen->palette->pairs[style], NULL);
 	while (text.length && pen_room(pen)) {
 		const struct glyph glyph = utf8_next(&text, pen->palette->charset);
 
-		put_glyph(pen,
+		put_glyph(pen, look_of(pen, style),
 			  glyph.cells > pen_room(pen) ? (struct glyph){ L' ', 1, text } : glyph);
 	}
 }
@@ -160,7 +171,7 @@ void paint_cut(struct pen *pen, enum style style, struct span text)
 		return;
 	}
 	paint_span(pen, style, utf8_fit(text, pen_room(pen) - 1, charset));
-	paint(pen, STYLE_FAINT, pen_symbol(pen, "…", ">"));
+	paint(pen, pen->is_block ? style : STYLE_FAINT, pen_symbol(pen, "…", ">"));
 }
 
 void paint_tail(struct pen *pen, enum style style, struct span text)
@@ -178,12 +189,11 @@ void paint_tail(struct pen *pen, enum style style, struct span text)
 
 void paint_block(struct pen *pen, enum style style, struct span text)
 {
-	const int left = pen->x;
+	struct pen block = pen_take(pen, pen_room(pen));
 
-	paint_cut(pen, style, text);
-	pen->x = pen->right;
-	mvchgat(pen->y, left, pen->right - left, pen->palette->attributes[style] | A_REVERSE,
-		pen->palette->pairs[style], NULL);
+	block.is_block = true;
+	paint_cut(&block, style, text);
+	paint_repeat(&block, style, " ", pen_room(&block));
 }
 
 void paint_right(struct pen *pen, enum style style, const char *text, int cells)
@@ -195,17 +205,10 @@ void paint_right(struct pen *pen, enum style style, const char *text, int cells)
 void paint_repeat(struct pen *pen, enum style style, const char *symbol, int count)
 {
 	struct span text = span_of(symbol);
-	const wchar_t code[] = { utf8_next(&text, pen->palette->charset).code, L'\0' };
-	cchar_t cell;
+	const struct glyph glyph = { utf8_next(&text, pen->palette->charset).code, 1, text };
 
-	count = MIN(count, pen_room(pen));
-	if (count <= 0)
-		return;
-	setcchar(&cell, code, pen->is_reversed ? A_REVERSE : pen->palette->attributes[style],
-		 (short)(pen->is_reversed ? 0 : pen->palette->pairs[style]), NULL);
-	attr_set(A_NORMAL, 0, NULL); /* or the last style would be added */
-	mvhline_set(pen->y, pen->x, &cell, count);
-	pen->x += count;
+	for (count = MIN(count, pen_room(pen)); count > 0; count--)
+		put_glyph(pen, look_of(pen, style), glyph);
 }
 
 void paint_blank(struct pen *pen, int cells)

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "canvas.h"
 #include "proctop/base/span.h"
 #include "proctop/base/utf8.h"
 #include "proctop/derive/unit.h"
@@ -30,8 +31,7 @@ enum style {
 
 struct palette {
 	enum charset charset;
-	unsigned attributes[STYLE_COUNT];
-	short pairs[STYLE_COUNT];
+	struct canvas *canvas;
 };
 
 struct pen {
@@ -40,9 +40,11 @@ struct pen {
 	int x;
 	int right; /* the first cell that it may not touch */
 	bool is_reversed;
+	bool is_block; /* within paint_block() */
 };
 
-void palette_init(struct palette *palette, enum charset charset, bool has_color);
+void palette_init(struct palette *palette, struct canvas *canvas, enum charset charset,
+		  bool has_color);
 /* The same in the table, the header and the panes. */
 enum style magnitude_style(double number, enum unit unit);
 
