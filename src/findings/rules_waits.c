@@ -236,11 +236,15 @@ static bool program_goes_on(const struct rule_context *context, const struct tas
 
 	if (are_alike(process, parent))
 		return parent->fields[FIELD_STATE] != 'T';
-	for (size_t i = 0; i < context->active.count; i++) {
-		const struct task *other = context->active.items[i].task;
+	for (const struct member *member = NULL;
+	     (member = process_index_next(context->index, member,
+					  TRAIT_CHANGED | TRAIT_UNINTERRUPTIBLE));) {
+		const struct task *other = member->task;
 
 		if (other->fields[FIELD_PPID] == process->fields[FIELD_PPID] &&
-		    other->fields[FIELD_STATE] != 'T' && are_alike(process, other))
+		    (member_may_have_run(member) || other->fields[FIELD_STATE] == 'D') &&
+		    task_has_memory(other) && other->fields[FIELD_STATE] != 'T' &&
+		    are_alike(process, other))
 			return true;
 	}
 	return false;

@@ -116,7 +116,8 @@ void collector_close(struct collector *collector)
 	free(collector->pass.tids.items);
 	free(collector->pass.thread_counts.items);
 	demand_free(&collector->demand);
-	text_drop(collector->last_name);
+	for (size_t i = 0; i < TEXT_COUNT; i++)
+		text_drop(collector->last_texts[i]);
 	task_list_drop(collector->published);
 	task_list_drop(collector->settled);
 	proc_table_free(&collector->proc_table);

@@ -66,7 +66,7 @@ struct collector {
 	struct task_list *published; /* the processes of this sample's last snapshot; may be NULL */
 	struct task_list *settled;   /* and of the sample before */
 	struct pid_scan pid_scan;
-	struct text *last_name; /* of the task that was read last */
+	struct text *last_texts[TEXT_COUNT]; /* of the tasks that were read last */
 	struct scan_hints hints;
 	bool accounts_delays;
 	uint64_t delays_asked_in; /* the sample */

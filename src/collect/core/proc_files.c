@@ -39,15 +39,29 @@ int64_t proc_file_time_ns(const struct collector *collector, const struct task *
 		       : read_ns;
 }
 
+/*
+ * A job's ranks and a server's workers are neighbours, and can share their texts. A small text
+ * between each two records would also keep the heap from reusing the room of records that grow.
+ */
+static int store_text(struct text **last_texts, struct task *draft, enum task_text text,
+		      struct span raw)
+{
+	struct text **slot = &draft->texts[text];
+
+	if (!*slot)
+		*slot = text_hold(last_texts[text]);
+
+	const int result = text_update(slot, raw);
+	if (result < 0)
+		text_assign(slot, NULL);
+	text_assign(&last_texts[text], *slot);
+	return result;
+}
+
 void proc_file_store_stat(struct collector *collector, const struct task_stat *stat,
 			  struct task *draft)
 {
-	/* A job's ranks and a server's workers are neighbours, and can share their name. */
-	if (!draft->texts[TEXT_NAME])
-		draft->texts[TEXT_NAME] = text_hold(collector->last_name);
-	if (collector_check(collector, text_update(&draft->texts[TEXT_NAME], stat->name)) < 0)
-		text_assign(&draft->texts[TEXT_NAME], NULL);
-	text_assign(&collector->last_name, draft->texts[TEXT_NAME]);
+	collector_check(collector, store_text(collector->last_texts, draft, TEXT_NAME, stat->name));
 	stat_store(stat, collector->units, draft);
 	task_set_status(draft, FROM_STAT, STATUS_OK, collector->now_ns());
 }
@@ -72,6 +86,7 @@ void proc_file_store_ticks(struct task *draft)
 struct contents {
 	struct span text;
 	struct kernel_units units;
+	struct text **last_texts;
 };
 
 /* The directory belongs to the effective user, and asking costs a fifth of reading `status`. */
@@ -109,7 +124,7 @@ static int store_status(const struct contents *read, struct task *draft)
 	status_store_sizes(read->text, draft);
 	if (!keyed_find(read->text, "Cpus_allowed_list", &cpus))
 		return 0;
-	return text_update(&draft->texts[TEXT_CPUS_ALLOWED], cpus);
+	return store_text(read->last_texts, draft, TEXT_CPUS_ALLOWED, cpus);
 }
 
 static int store_limits(const struct contents *read, struct task *draft)
@@ -127,9 +142,9 @@ static int store_cgroup(const struct contents *read, struct task *draft)
 		return -EINVAL;
 
 	const struct span paths = cgroup_join_paths(read->text, all, sizeof all);
-	if (text_update(&draft->texts[TEXT_ALL_CGROUPS], paths) < 0)
+	if (store_text(read->last_texts, draft, TEXT_ALL_CGROUPS, paths) < 0)
 		return -ENOMEM;
-	return text_update(&draft->texts[TEXT_CGROUP], path);
+	return store_text(read->last_texts, draft, TEXT_CGROUP, path);
 }
 
 static int store_wchan(const struct contents *read, struct task *draft)
@@ -233,7 +248,7 @@ static int read_file(struct collector *collector, struct proc_entry *proc, enum 
 		     struct task *draft)
 {
 	const struct method *method = &methods[file];
-	struct contents read = { .units = collector->units };
+	struct contents read = { .units = collector->units, .last_texts = collector->last_texts };
 
 	if (!method->name || (method->read && !draft->id.tid))
 		return method->read ? method->read(collector, proc, draft) : -ENOTSUP;
