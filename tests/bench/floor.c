@@ -58,7 +58,8 @@ static void add_newcomers(int proc)
 	static int tried;
 
 	read_file(proc, "loadavg");
-	for (int last = atoi(strrchr(text, ' ')); tried < last && count < MOST_PROCESSES;)
+	for (long last = strtol(strrchr(text, ' '), NULL, 10);
+	     tried < last && count < MOST_PROCESSES;)
 		if (cpu_ns(++tried) >= 0) {
 			known[count++] = (struct process){ .pid = tried };
 			read_process(proc, tried, "stat");
@@ -110,6 +111,6 @@ int main(void)
 		read_busiest(proc);
 		for (int i = turn; i < count; i += ROUND)
 			read_process(proc, known[i].pid, "stat");
-		dprintf(STDOUT_FILENO, "crowd\n"); /* monitor-cost waits for this word */
+		dprintf(STDOUT_FILENO, "crowd\n"); /* the word that monitor-cost waits for */
 	}
 }

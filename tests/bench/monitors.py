@@ -24,6 +24,8 @@ PEERS = ("top", "htop", "btop")
 ROUND_S = 30
 # Output after a silence this long is a new refresh.
 SILENCE_S = 0.3
+# Of a monitor that is never silent, any output counts after this long.
+CHATTER_S = 3
 
 
 def monitor_commands() -> dict[str, list[str]]:
@@ -96,7 +98,7 @@ class Meter:
     def refresh_after(self, time_s: float) -> Output:
         while True:
             for output in self.outputs:
-                if output.time_s >= time_s and output.silence_s >= SILENCE_S:
+                if output.time_s >= time_s + (output.silence_s < SILENCE_S) * CHATTER_S:
                     return output
             self.wait(time_s + FIRST_SCREEN_LIMIT_S)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 import os
 import random
 import shutil
@@ -21,7 +22,7 @@ FIRST_UID = 50_000
 USERS, SESSIONS, SERVICES, LOGIN_PROCESSES = 200, 270, 30, 3000
 SLEEPERS, JOBS, RANKS, RANK_THREADS = 2000, 8, 64, 8
 RANK_PAUSE_MS = 250
-# Of all CPUs. With more, ranks would queue for a CPU, as they do not on a real node.
+# Of all CPUs. The rest is for the monitors, and the filler takes what they leave.
 RANKS_SHARE = 3 / 4
 STALLED = 16
 STARTED_AT_ONCE = 10
@@ -127,6 +128,7 @@ def compute_node() -> Node:
     node.processes.append(Process("/usr/sbin/slurmd -D", "/system.slice/slurmd.service"))
     cpus = len(os.sched_getaffinity(0))
     compute_us = round(RANK_PAUSE_MS * 1000 * cpus * RANKS_SHARE / (RANKS * RANK_THREADS))
+    turns = itertools.count(step=RANK_THREADS)
     for number in range(JOBS):
         job, uid = 4700 + number, FIRST_UID + number
         cgroup = f"/system.slice/slurmstepd.scope/job_{job}"
@@ -135,15 +137,16 @@ def compute_node() -> Node:
             "THREADS": RANK_THREADS,
             "PAUSE_MS": RANK_PAUSE_MS,
             "COMPUTE_US": compute_us,
+            "TURNS": RANKS * RANK_THREADS,
             "SOCKETS": 2,
             "SLURM_JOB_ID": job,
             "SLURM_STEP_ID": 0,
         }
         command = f"/home/{uid}/bin/solver{number} --input case{number}.nml --steps 100000"
-        ranks = [
-            Process(command, f"{cgroup}/step_0/user/task_{rank}", uid, orders | {"SLURM_PROCID": rank})
-            for rank in range(RANKS // JOBS)
-        ]
+        ranks = []
+        for rank in range(RANKS // JOBS):
+            own = {"SLURM_PROCID": rank, "TURN": next(turns)}
+            ranks.append(Process(command, f"{cgroup}/step_0/user/task_{rank}", uid, orders | own))
         node.processes.append(Process(f"slurmstepd: [{job}.0]", f"{cgroup}/step_0/slurm", children=ranks))
     return node
 
@@ -207,7 +210,9 @@ def build(folder: str) -> list[str]:
 
 def filler(_folder: str) -> list[str]:
     """Takes only the CPU time that nothing else wants, so that all CPUs are full."""
-    return ["chrt", "--idle", "0", built("tests/bench/barrier")]
+    # The kernel may share out the CPUs by session first, and then the session needs a low weight.
+    script = 'echo 19 2>/dev/null >/proc/self/autogroup; exec chrt --idle 0 "$0"'
+    return ["setsid", "sh", "-c", script, built("tests/bench/barrier")]
 
 
 def stalled(_folder: str) -> list[str]:

@@ -4,7 +4,8 @@
  *
  *   THREADS     how many it has
  *   PAUSE_MS    it wakes about this often, does a little I/O and changes its RSS; 0 for never
- *   COMPUTE_US  if not 0, every thread wakes like that, and computes for this long
+ *   COMPUTE_US  if not 0, each thread is bound to a CPU, and computes this long in each PAUSE_MS
+ *   TURN, TURNS the first thread has that turn of so many, and the others have the next ones
  *   SOCKETS     how many connections to itself it holds, alternately by TCP and UNIX sockets
  *
  * Writes a byte to its standard output once it is set up.
@@ -12,7 +13,10 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -24,10 +28,13 @@ enum {
 	STACK_BYTES = 128 * 1024,
 	STEP_BYTES = 64 * 1024,
 	HEAP_STEPS = 32,
+	STEPS_BETWEEN_CALLS = 10000, /* so that the time is spent in user mode */
 };
 
 static long pause_ms;
 static long compute_us;
+static long first_turn;
+static long turns;
 
 static void require(bool is_done)
 {
@@ -42,35 +49,56 @@ static long order(const char *name)
 	return text ? strtol(text, NULL, 10) : 0;
 }
 
-static long thread_cpu_us(void)
+static int64_t clock_us(clockid_t clock)
 {
-	struct timespec cpu;
+	struct timespec now;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
-	return cpu.tv_sec * 1000000 + cpu.tv_nsec / 1000;
+	clock_gettime(clock, &now);
+	return now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000;
 }
 
-/* The pauses differ between threads and between turns, so that wake-ups do not bunch. */
-static void take_turn(unsigned *seed)
+static void sleep_us(int64_t us)
 {
-	const long ms = pause_ms / 2 + rand_r(seed) % pause_ms;
-
-	nanosleep(&(struct timespec){ ms / 1000, ms % 1000 * 1000000 }, NULL);
-	for (const long end_us = thread_cpu_us() + compute_us; thread_cpu_us() < end_us;)
-		continue;
+	nanosleep(&(struct timespec){ us / 1000000, us % 1000000 * 1000 }, NULL);
 }
 
-static void *run_thread(void *number)
+static void bind_to_cpu(long turn)
 {
-	unsigned seed = (unsigned)getpid() * 1000 + (unsigned)(size_t)number;
+	cpu_set_t cpus;
+	int cpu = 0;
 
-	for (;;) {
-		if (pause_ms && compute_us)
-			take_turn(&seed);
-		else
-			pause();
-	}
-	return NULL;
+	require(!sched_getaffinity(0, sizeof cpus, &cpus));
+	for (long skipped = turn % CPU_COUNT(&cpus); !CPU_ISSET(cpu, &cpus) || skipped--;)
+		cpu++;
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	require(!sched_setaffinity(0, sizeof cpus, &cpus));
+}
+
+/* By taking turns, hundreds of threads share a few CPUs, and yet none queues for one. */
+static void compute(long turn)
+{
+	const int64_t period_us = (int64_t)pause_ms * 1000;
+
+	sleep_us(period_us - (clock_us(CLOCK_MONOTONIC) - period_us * turn / turns) % period_us);
+
+	const int64_t end_us = clock_us(CLOCK_THREAD_CPUTIME_ID) + compute_us;
+	while (clock_us(CLOCK_THREAD_CPUTIME_ID) < end_us)
+		for (volatile int step = 0; step < STEPS_BETWEEN_CALLS; step++)
+			continue;
+}
+
+static void *run_thread(void *unused)
+{
+	static atomic_long started;
+	const long turn = first_turn + ++started;
+
+	while (!compute_us)
+		pause();
+	bind_to_cpu(turn);
+	for (;;)
+		compute(turn);
+	return unused;
 }
 
 static void start_threads(long count)
@@ -81,7 +109,7 @@ static void start_threads(long count)
 	pthread_attr_init(&small_stack);
 	pthread_attr_setstacksize(&small_stack, STACK_BYTES);
 	for (long i = 1; i < count; i++)
-		require(!pthread_create(&thread, &small_stack, run_thread, (void *)i));
+		require(!pthread_create(&thread, &small_stack, run_thread, NULL));
 }
 
 static void connect_by_tcp(int ends[2])
@@ -135,15 +163,23 @@ int main(void)
 	require(heap != MAP_FAILED);
 	pause_ms = order("PAUSE_MS");
 	compute_us = order("COMPUTE_US");
+	first_turn = order("TURN");
+	turns = order("TURNS");
 	open_connections(order("SOCKETS"), ends);
 	start_threads(order("THREADS"));
 	memset(heap, 1, (size_t)(rand_r(&seed) % STEP_BYTES));
 	require(write(STDOUT_FILENO, "", 1) == 1);
 	close(STDOUT_FILENO);
-	if (!pause_ms)
-		run_thread(NULL);
+	while (!pause_ms)
+		pause();
+	if (compute_us)
+		bind_to_cpu(first_turn);
 	for (;;) {
-		take_turn(&seed);
+		/* The pauses differ, so that wake-ups do not bunch. */
+		if (compute_us)
+			compute(first_turn);
+		else
+			sleep_us((int64_t)(pause_ms / 2 + rand_r(&seed) % pause_ms) * 1000);
 		change_rss(heap, &seed);
 		require(write(ends[0], message, sizeof message) > 0 &&
 			read(ends[1], message, sizeof message) > 0);
