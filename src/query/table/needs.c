@@ -228,6 +228,18 @@ static void want_listed(struct needs *needs, proc_file_set files)
 			    is_printed ? URGENCY_FOCUSED : URGENCY_LISTED);
 }
 
+/* In the order of CPU use, a row that is out of sight needs nothing but its clock. */
+static bool needs_only_clocks(const struct query *query)
+{
+	const struct table *table = &query->table;
+
+	return query->audience == AUDIENCE_SCREEN && !query->recorded && lists_everyone(query) &&
+	       query->spec->grouping == GROUP_NONE && !table->view->has_total &&
+	       !spec_where(query->spec)[0] && !query->spec->selection.hides_idle &&
+	       (table->sort == query_column(query, SUBJECT_TASK, "cpu") ||
+		table->sort == query_column(query, SUBJECT_TASK, "cpu_with_children"));
+}
+
 static void want_tasks(struct needs *needs, const struct viewport *viewport, proc_file_set listed)
 {
 	const struct query *query = needs->query;
@@ -240,6 +252,8 @@ static void want_tasks(struct needs *needs, const struct viewport *viewport, pro
 				  (PROC_FILE(FROM_USER_NAMES) | PROC_FILE(FROM_JOB_DETAILS)));
 	if (query->audience != AUDIENCE_SCREEN && viewport->proc_files & PROC_FILE(FROM_JOB))
 		needs->demand->of_all |= PROC_FILE(FROM_JOB_DETAILS);
+	if (needs_only_clocks(query))
+		needs->demand->of_all |= PROC_FILE(FROM_CLOCKS_ONLY);
 	want_listed(needs, listed);
 	for (size_t i = viewport->first_row; i < end; i++)
 		want_row(needs, &table->rows.items[i],
