@@ -20,7 +20,7 @@ struct fuzz_target {
 
 extern const struct fuzz_target fuzz_proc, fuzz_events, fuzz_hosts, fuzz_times, fuzz_config,
 	fuzz_orders, fuzz_stream, fuzz_snapshots, fuzz_replay, fuzz_perf_data, fuzz_jit_map,
-	fuzz_eh_frame, fuzz_slurm_conf, fuzz_step, fuzz_sent_profile;
+	fuzz_eh_frame, fuzz_slurm_conf, fuzz_step, fuzz_python, fuzz_sent_profile;
 
 /* For a seed() that has a list of strings, which ends with NULL. */
 bool fuzz_seed_from(const char *const *seeds, size_t index, struct buffer *out);

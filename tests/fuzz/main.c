@@ -11,9 +11,10 @@
 #include "proctop/base/utf8.h"
 
 static const struct fuzz_target *const targets[] = {
-	&fuzz_proc,    &fuzz_events,   &fuzz_hosts,	 &fuzz_times,  &fuzz_config,
-	&fuzz_orders,  &fuzz_stream,   &fuzz_snapshots,	 &fuzz_replay, &fuzz_perf_data,
-	&fuzz_jit_map, &fuzz_eh_frame, &fuzz_slurm_conf, &fuzz_step,   &fuzz_sent_profile,
+	&fuzz_proc,	  &fuzz_events,	   &fuzz_hosts,	  &fuzz_times,
+	&fuzz_config,	  &fuzz_orders,	   &fuzz_stream,  &fuzz_snapshots,
+	&fuzz_replay,	  &fuzz_perf_data, &fuzz_jit_map, &fuzz_eh_frame,
+	&fuzz_slurm_conf, &fuzz_step,	   &fuzz_python,  &fuzz_sent_profile,
 };
 
 /* libFuzzer passes nothing from one call to the next. */

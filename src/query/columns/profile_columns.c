@@ -1,4 +1,6 @@
 /* The columns of the profile view. */
+#include <string.h>
+
 #include "columns.h"
 #include "proctop/query/profile_entry.h"
 
@@ -56,6 +58,15 @@ MEASURE(field)
 	}
 }
 
+MEASURE(hot_line)
+{
+	const char *colon = strrchr(text_chars(member_profile_entry(member)->hot_place), ':');
+	uint64_t line;
+
+	return colon && span_to_u64(span_of(colon + 1), &line) ? value_of((double)line)
+							       : value_missing(STATUS_NONE);
+}
+
 /* clang-format off */
 static const struct column columns[] = {
 	{ "function", "FUNCTION", UNIT_TEXT, 20, TOTAL_NONE, COLUMN_WIDE, 0, { field, OF_FUNCTION },
@@ -64,6 +75,8 @@ static const struct column columns[] = {
 	  .help = "File name of its program or library" },
 	{ "binary_path", "PATH", UNIT_TEXT, 20, TOTAL_NONE, COLUMN_WIDE, 0, { field, OF_PATH },
 	  .help = "The same with its folder" },
+	{ "hot_line", "HOT-LINE", UNIT_INTEGER, 8, TOTAL_NONE, COLUMN_RISING, 0, { hot_line, 0 },
+	  .help = "The line with most of a Python function's own samples" },
 	{ "samples", "SAMPLES", UNIT_INTEGER, 7, TOTAL_SUM, 0, 0, { field, OF_SAMPLES },
 	  .help = "Samples in the row itself" },
 	{ "self", "SELF%", UNIT_PERCENT, 6, TOTAL_SUM, 0, 0, { field, OF_SELF },

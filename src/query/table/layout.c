@@ -213,6 +213,14 @@ static bool has_use_for_ranks(const struct query *query)
 	return false;
 }
 
+static bool has_use_for_python(const struct query *query)
+{
+	for (size_t i = 0; query->audience == AUDIENCE_TEXT && i < query->processes.count; i++)
+		if (query->processes.items[i].task->texts[TEXT_PYTHON_STACK])
+			return true;
+	return query->audience == AUDIENCE_MACHINE; /* the screen has a pane for it */
+}
+
 static bool suits(const struct query *query, const struct column *column, int rank,
 		  const char *group_key)
 {
@@ -221,6 +229,8 @@ static bool suits(const struct query *query, const struct column *column, int ra
 	if (column->flags & COLUMN_NAMES_JOB && !has_use_for_job(query))
 		return false;
 	if (column->flags & COLUMN_OF_RANKS && !has_use_for_ranks(query))
+		return false;
+	if (column->proc_files & PROC_FILE(FROM_PYTHON) && !has_use_for_python(query))
 		return false;
 	if (column->proc_files & PROC_FILE(FROM_GPUS) && !query->shows_gpus)
 		return false;
@@ -243,6 +253,8 @@ static void add_default(const struct query *query, struct table *table, struct s
 
 	if (column && column->flags & COLUMN_OF_RANKS && !group_key)
 		table->deciding_files |= PROC_FILE(FROM_RANK);
+	if (column && query->audience == AUDIENCE_TEXT && !group_key)
+		table->deciding_files |= column->proc_files & PROC_FILE(FROM_PYTHON);
 	if (span_is(name, "*") &&
 	    (rank < RANK_MACHINES_ONLY || query->audience == AUDIENCE_MACHINE))
 		add_counters(query, table, rank);

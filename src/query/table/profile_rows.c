@@ -18,6 +18,7 @@ struct entry_slot {
 	uint64_t self;
 	uint64_t total;
 	bool has_cut_stack;
+	const struct text *hot_place;
 	size_t last_count; /* plus one: a stack that recurs through it adds to its total once */
 };
 
@@ -186,6 +187,7 @@ static struct profile_entry entry_of(const struct summing *summing, size_t part,
 		.samples = slot->samples,
 		.self = share_of(summing, slot->self),
 		.total = total_of(summing, slot),
+		.hot_place = slot->hot_place,
 	};
 
 	if (lists_tasks(summing)) {
@@ -253,7 +255,7 @@ static struct profile_entry line_entry(const struct summing *summing,
 
 	return (struct profile_entry){
 		.entity = { .kind = ENTITY_PROFILE_ENTRY, .name = line->place },
-		.hash = row_hash(line->place->chars, 0),
+		.hash = hash_mix(row_hash(line->place->chars, 0), summing->hashes[line->function]),
 		.function = &summing->profile->functions.items[line->function],
 		.relation = RELATION_LINE,
 		.samples = line->count.samples,
@@ -281,22 +283,41 @@ static size_t merge_lines(struct profile_entry *entries, size_t count)
 	return kept;
 }
 
-/* The table has no other entries yet. */
-static int list_lines(const struct summing *summing, struct table *table)
+/* Those of the function that was entered, or else of all. The table has no other entries yet. */
+static int gather_lines(const struct summing *summing, struct table *table)
 {
+	const struct profile_focus entered = summing->query->spec->profile.function;
+
 	for (size_t i = 0; i < summing->profile->lines.count; i++) {
 		const struct profile_line *line = &summing->profile->lines.items[i];
 
-		if (summing->hashes[line->function] ==
-			    summing->query->spec->profile.function.hash &&
+		if ((!entered.is_set || summing->hashes[line->function] == entered.hash) &&
 		    query_takes_count(summing->query, summing->event, &line->count) &&
 		    !ARRAY_PUSH(&table->profile_entries, line_entry(summing, line)))
 			return -ENOMEM;
 	}
-
-	const size_t count =
+	table->profile_entries.count =
 		merge_lines(table->profile_entries.items, table->profile_entries.count);
-	table->profile_entries.count = MIN(count, LINES_SHOWN);
+	return 0;
+}
+
+/* An entered function's lines are rows. In the list of Python's functions, each has its hottest. */
+static int list_lines(const struct summing *summing, struct table *table)
+{
+	if (!lists_neighbours(summing) &&
+	    (summing->grouping != GROUP_NONE || !summing->event->is_python))
+		return 0;
+	if (gather_lines(summing, table) < 0)
+		return -ENOMEM;
+	while (table->profile_entries.count > (lists_neighbours(summing) ? LINES_SHOWN : 0)) {
+		const struct profile_entry *line =
+			&table->profile_entries.items[--table->profile_entries.count];
+		const ptrdiff_t function = line->function - summing->profile->functions.items;
+
+		if (!lists_neighbours(summing))
+			slot_of(summing, (uint32_t)function, RELATION_NONE)->hot_place =
+				line->entity.name;
+	}
 	return 0;
 }
 
@@ -334,7 +355,7 @@ static int find_entries(struct summing *summing, struct table *table)
 	if (summing->hashes && summing->leaders && summing->slots && summing->is_cut &&
 	    find_leaders(summing) == 0) {
 		add_up(summing);
-		result = lists_neighbours(summing) ? list_lines(summing, table) : 0;
+		result = list_lines(summing, table);
 		result = result ? result : list_entries(summing, table);
 	}
 	free(summing->hashes);

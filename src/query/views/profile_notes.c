@@ -48,10 +48,20 @@ static void note_gaps(const struct profile *profile, struct notes *notes)
 static void note_losses(const struct query *query, const struct profile *profile,
 			struct notes *notes)
 {
-	if (profile->lost)
+	const struct profile_event *event = query_profile_event(query);
+
+	/* The caption has their number. */
+	if (event && event->is_python) {
+		if (profile->lost > event->samples / 100)
+			NOTE(notes,
+			     "%" PRIu64
+			     " samples were lost: their stacks changed as they were read",
+			     profile->lost);
+	} else if (profile->lost) {
 		NOTE(notes, "%" PRIu64 " samples were lost to a full buffer: %s", profile->lost,
 		     query->spec->profile.file[0] ? "record with a larger -m or a lower -F"
 						  : "sample less, or raise ulimit -l");
+	}
 	if (profile->shortened)
 		NOTE(notes, "Too many stacks: %" PRIu64 " samples are kept without their callers",
 		     profile->shortened);
