@@ -20,3 +20,5 @@ struct notes {
 /* About the node, and about the counters in these rows. The most pressing comes first. */
 void notes_collect(const struct query *query, size_t first_row, size_t row_count,
 		   struct notes *notes);
+/* Adds why the profile, which must be there, holds less than it might. */
+void query_profile_caveats(const struct query *query, struct notes *notes);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proctop/base/buffer.h"
-#include "proctop/query/notes.h"
+#include "proctop/query/query.h"
 
 /* Of all the samples of the chosen event that the selection takes in. */
 struct profile_sum {
@@ -20,8 +20,6 @@ bool query_takes_count(const struct query *query, const struct profile_event *ev
 struct profile_sum query_profile_sum(const struct query *query);
 /* Why this snapshot cannot have a profile; NULL if it can. */
 const char *query_profile_absence(const struct query *query);
-/* Adds why the profile, which must be there, holds less than it might. */
-void query_profile_caveats(const struct query *query, struct notes *notes);
 /* "2000 samples of cpu-clock in 2s, 0 lost"; nothing where there is no profile. */
 void query_describe_profile(const struct query *query, struct buffer *out);
 
