@@ -291,7 +291,8 @@ static void add_defaults(const struct query *query, struct table *table, const c
 				: catalog_find(query->catalog, table->view->subject, name);
 		if (span_is(name, "@") || (column && column->flags & COLUMN_WIDE))
 			add_list(query, table, added, RANK_CHOSEN);
-		if (span_is(name, "@") && query->spec->adds_counters)
+		if ((span_is(name, "@") || span_is(name, "waiting_for")) &&
+		    query->spec->adds_counters)
 			add_counters(query, table, 2);
 		add_default(query, table, name, (struct table_column){ column, rank }, group_key);
 	}
