@@ -74,7 +74,7 @@ proc_file_set panes_prepare(struct ui *ui)
 		proc_files |= columns.all[i]->proc_files;
 	history_follow(&ui->history, columns.all, columns.count, graphed);
 	ui->history_subject = ui->query->table.view->subject;
-	return proc_files;
+	return proc_files | (spec_view(ui->spec)->follows_blockers ? PROC_FILE(FROM_PYTHON) : 0);
 }
 
 bool panes_want_open_files(struct ui *ui)
@@ -119,7 +119,7 @@ static struct pen inside(const struct ui *ui, size_t index, int line)
 	return pen;
 }
 
-static void draw_frame(const struct ui *ui, struct region region)
+static void draw_frame(const struct ui *ui, struct region region, bool is_divided)
 {
 	static const char *const corners[][2] = { { "┌", "└" }, { "┬", "┴" }, { "┐", "┘" } };
 
@@ -129,7 +129,7 @@ static void draw_frame(const struct ui *ui, struct region region)
 
 		if (is_end)
 			paint_rule(&pen, ui->width);
-		for (size_t index = 0; index <= PANE_COUNT; index++) {
+		for (size_t index = 0; index <= PANE_COUNT; index += is_divided ? 1 : PANE_COUNT) {
 			const char *corner = corners[(index > 0) + (index == PANE_COUNT)][i > 0];
 
 			pen.x = edge(ui, index);
@@ -214,11 +214,26 @@ static int graph_cells(const struct ui *ui, bool is_compact)
 		HISTORY_LENGTH);
 }
 
+static void draw_python_pane(const struct ui *ui, struct region region, const struct task *task)
+{
+	struct pen top = inside(ui, 0, 0);
+	struct pen first = inside(ui, 0, 1);
+
+	top.right = first.right = inside(ui, PANE_COUNT - 1, 0).right;
+	draw_title("Python stack", ui_selected(ui), top);
+	python_pane_draw(task, first, region.rows - FRAME_ROWS);
+}
+
 void panes_draw(struct ui *ui, struct region region)
 {
 	const bool is_compact = region.rows - FRAME_ROWS <= COMPACT_ROWS;
+	const struct task *python = python_pane_task(ui);
 
-	draw_frame(ui, region);
+	draw_frame(ui, region, !python);
+	if (python) {
+		draw_python_pane(ui, region, python);
+		return;
+	}
 	for (size_t i = 0; i < PANE_COUNT; i++) {
 		const struct pane_kind *kind =
 			i == PANE_COUNT - 1 && gpu_pane_suits(ui) ? &gpu_pane : kind_at(ui, i);
