@@ -103,7 +103,9 @@ def test_why_it_was_killed(follow, home, victim):
 
 
 def test_what_it_waits_for(follow, in_job):
-    holder, waiter = in_job("waiter", "flock", "db.lock").pid, in_job("waiter", "flock", "db.lock").pid
+    holder = in_job("waiter", "flock", "db.lock").pid
+    wait_for(lambda: f" WRITE {holder} " in Path("/proc/locks").read_text(), "the lock")
+    waiter = in_job("waiter", "flock", "db.lock").pid
     cause = rf"lock on db.lock, held by waiter \({holder}\)"
     follow("What is it waiting for?", cause, cause, rf"^ *{holder} [^\n]*flock-w", pid=waiter)
 
@@ -112,7 +114,7 @@ def test_why_a_job_is_slow(follow, in_job):
     """The finding takes seconds to show, and has tests of its own."""
     pid = in_job("trouble", "spin", min(os.sched_getaffinity(0))).pid
     follow("Why is my job slow?", rf"^ *{pid} .*exit 0", r"WAIT% +ALLOWED +MAJF/s.*^ *\d+ R ",
-           r"trouble +spin|Cannot sample")
+           r"trouble +spin")
 
 
 def test_who_hits_the_disk(follow, mover):
