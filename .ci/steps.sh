@@ -200,6 +200,7 @@ step_packages() {
 	tar -xf "$place"/clone/proctop-*.tar.gz -C "$place/debian"
 	as_nobody "$place/debian" 'cd proctop-*; DEB_BUILD_OPTIONS=nocheck dpkg-buildpackage -b -uc'
 	cp "$place"/debian/proctop_*.deb build/proctop.deb
+	dpkg-deb --info build/proctop.deb prerm | grep "stop 'proctop.service'" >/dev/null
 
 	rpmlint --strict --rpmlintrc .ci/rpmlintrc proctop.spec
 	# rpmbuild holds the spec's files against what is installed. It knows none of Debian's packages.
