@@ -84,7 +84,7 @@ def test_what_is_shipped_shows_waits_traffic_files_and_the_node(shipped, spawn, 
                          "network": {"pid": pid, "ports": port},
                          "sockets": {"pid": pid, "state": "listen", "local": f"127.0.0.1:{port}"},
                          "files": {"pid": pid, "fd": 10, "size": 3 * MIB},
-                         "filesystems": {"mount": "/dev"},
+                         "filesystems": {"mount": "/"},
                          "node": {"name": "cpus", "value": os.cpu_count()}}.items():
         feed = Feed(shipped, spawn, "--view", view, "-p", pid)
         until_row(feed, **values)
