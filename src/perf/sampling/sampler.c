@@ -17,8 +17,11 @@
 enum {
 	/* What the kernel lets any user lock for each CPU, beyond ulimit -l. */
 	RING_BYTES = 512 * 1024,
-	/* Copies of stacks can use more, where ulimit -l allows it. */
-	LARGEST_RING_BYTES = 4 << 20,
+	/*
+	 * Copies of stacks can use more, where ulimit -l allows it. The size sets the rate: a
+	 * sample can take 20 microseconds on a VM, so twice this would cost the target over 2%.
+	 */
+	LARGEST_RING_BYTES = 2 << 20,
 	LARGE_RINGS_BYTES_IN_ALL = 32 << 20,
 	DRAINS_PER_FILLING = 4,
 

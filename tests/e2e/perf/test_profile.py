@@ -2,6 +2,7 @@
 import functools
 import os
 import random
+import re
 import resource
 import signal
 import subprocess
@@ -79,7 +80,7 @@ def test_kernel_mode_is_left_out_with_a_word(watch, spawn):
     assert ("kernel mode needs perf_event_paranoid 1" in str(report["notes"])) == (paranoid > 1)
 
 
-def test_each_sample_is_a_millisecond_of_the_process(watch, spawn):
+def test_the_samples_follow_the_cpu_time_of_the_process(watch, spawn):
     """No thread counts twice, whether it was there at the start or came later."""
     split = spawn.workload("split", 100, 2)
     split.send_signal(signal.SIGSTOP)
@@ -99,8 +100,11 @@ def test_each_sample_is_a_millisecond_of_the_process(watch, spawn):
     assert set(tids) == {int(tid) for tid in os.listdir(f"/proc/{split.pid}/task")}
     assert Counter(row["name"] for row in reports.seen[-2]["rows"]) <= Counter(split=1, helper=2)
     assert len(tids) == 3
+    # The rate fills a ring ten times a second with samples of 33 KiB.
+    start, end = re.search(r"(\w+)-(\w+) .*perf_event", Path(f"/proc/{reports.process.pid}/maps").read_text()).groups()
+    per_ms = (int(end, 16) - int(start, 16)) / (33 * 1024) / 100
     assert sum(report["profile"]["samples"] for report in reports.seen) == approx(
-        cpu_ms() - before_ms, rel=0.25)
+        (cpu_ms() - before_ms) * per_ms, rel=0.25)
 
 
 def test_one_thread(watch, spawn):
