@@ -205,12 +205,7 @@ static bool has_use_for_hugetlb(const struct query *query)
 
 static bool has_use_for_ranks(const struct query *query)
 {
-	if (query->audience == AUDIENCE_MACHINE)
-		return true;
-	for (size_t i = 0; i < query->processes.count; i++)
-		if (bits_has(query->processes.items[i].task->known, FIELD_RANK))
-			return true;
-	return false;
+	return query->audience == AUDIENCE_MACHINE || hosts_have_trait(query, TRAIT_RANK);
 }
 
 static bool has_use_for_python(const struct query *query)
