@@ -2,6 +2,7 @@
 #include "document.h"
 
 /* In per cent of all samples. */
+#define COLDEST_ROW 0.05
 #define NARROWEST_BOX 0.2
 #define NARROWEST_LABEL 3.0
 #define NARROWEST_BRANCH 5.0
@@ -109,11 +110,11 @@ void html_write_flames(struct document *document)
 	for (walk = walk_start(document, walk.narrowest, SIZE_MAX); walk_next(&walk);)
 		write_box(document->out, &walk);
 	buffer_add(document->out, "</figure>\n");
-	document->ops->paragraph(
-		document,
-		"Each box stands on its caller, and is as wide as its share of the "
-		"samples. Point at one for its name.",
-		true);
+	document->ops->paragraph(document,
+				 "In this flame graph, each box stands on its caller and is as "
+				 "wide as its share of the "
+				 "samples. Point at one for its name.",
+				 true);
 }
 
 void text_write_flames(struct document *document)
@@ -153,7 +154,8 @@ void sheet_of_functions(struct sheet *sheet, int unused)
 	for (size_t i = 0; i < digest->hottest.count; i++) {
 		const struct profile_entry *entry = &digest->hottest.items[i];
 
-		if ((!entry->samples && !sheet->is_for_json) || !sheet_start_row(sheet))
+		if ((entry->self.number < COLDEST_ROW && !sheet->is_for_json) ||
+		    !sheet_start_row(sheet))
 			continue;
 		sheet_put(sheet, (struct sheet_column){ "self", "Self", UNIT_SHARE, SHEET_HAS_BAR },
 			  entry->self);

@@ -1,5 +1,6 @@
 """Profiles of other nodes. Each node has its own PIDs, and programs that only it can see."""
 import re
+import sys
 
 import pytest
 from pytest import approx
@@ -32,7 +33,7 @@ def nodes(proctop, home, stand_ins):
 
 
 def test_the_samples_of_all_nodes_add_up_under_their_own_names(proctop, nodes):
-    report = proctop.report(*nodes("n1", "n2"), "--view", "profile", "-d", 1)
+    report = proctop.report(*nodes("n1", "n2"), "--view", "profile", delay=1)
     rows = {row["function"]: row for row in report["rows"]}
 
     assert rows["burn"]["self"] > 80 and rows["main"]["total"] > 95 and "host" not in rows["burn"]
@@ -42,7 +43,7 @@ def test_the_samples_of_all_nodes_add_up_under_their_own_names(proctop, nodes):
 
 
 def test_one_pid_on_two_nodes_is_two_processes(proctop, nodes):
-    rows = proctop.report(*nodes("n1", "n2"), "--group", "process", "-d", 0.5)["rows"]
+    rows = proctop.report(*nodes("n1", "n2"), "--group", "process", delay=0.5)["rows"]
 
     assert sorted(row["host"] for row in rows) == ["n1", "n2"] and rows[0]["pid"] == rows[1]["pid"]
 
@@ -52,6 +53,14 @@ def test_folded_stacks_name_the_node_that_they_lack(proctop, nodes):
 
     assert len(re.findall(r"^solver;_start;.*;main;on_n1;burn \d+$", result.stdout, re.M)) == 2
     assert "on_n2" not in result.stdout and "On n2, nothing is sampled: " in result.stderr
+
+
+def test_python_functions_travel_too(proctop, home, stand_ins):
+    (home / "job.py").write_text("def spin():\n    while True: pass\nspin()\n")
+    node = f"exec unshare --pid --kill-child --mount-proc sh -c '({sys.executable} job.py &); exec {proctop.path} --agent'"
+    report = proctop.report(*stand_ins(n1=node), "-F", "job.py", "--python", count=3, delay=0.3)
+
+    assert report["rows"][0]["function"] == "spin (job.py:1)"
 
 
 @needs_tmux

@@ -104,6 +104,18 @@ class TestOneJob:
         assert list(cluster.agent_steps().values()) == ["n[1-4]"]
         assert list(family(feed.process.pid).values()).count("srun") == 2  # it forks a guard
 
+    def test_a_profile_is_of_all_nodes(self, cluster, job, proctop, spawn):
+        spawn(*cluster.login, "srun", "--overlap", "--jobid", job, "-wn[2-3]", "-N2", "-n2", "split", 100,
+              stdout=subprocess.DEVNULL)
+        try:
+            feed = Feed(proctop, spawn, "-A", "-j", job, "--group", "process", "--timeout", 30,
+                        wrapper=cluster.login)
+            feed.until(lambda report: {row["host"] for row in report["rows"]
+                                       if row["name"] == "split"} == {"n2", "n3"}, "both tasks' samples")
+        finally:
+            for pid in cluster.pids("n2", "split") + cluster.pids("n3", "split"):
+                os.kill(pid, signal.SIGKILL)
+
     def test_an_agent_that_is_killed_or_missing_comes_back_in_the_step(self, cluster, job, watch,
                                                                        proctop, home):
         (home / "n4").touch()
