@@ -42,7 +42,7 @@ void profile_gathering_free(struct profile_gathering *gathering)
 {
 	forget_samples(gathering);
 	free(gathering->nodes.items);
-	*gathering = (struct profile_gathering){ 0 };
+	memset(gathering, 0, sizeof *gathering);
 }
 
 static int prepare(struct profile_gathering *gathering, const struct profile_occasion *occasion)
