@@ -181,8 +181,9 @@ def trace(proctop, calls, *arguments):
 @needs("strace")
 @pytest.mark.parametrize("view", ["processes", "memory", "io", "counters", "maps", "files"])
 def test_every_descriptor_is_close_on_exec(proctop, scripted_proc, view):
+    # A pidfd always is, and pidfd_open has no flag for it.
     calls = "/^(open|openat2?|creat|pipe2?|eventfd2?|signalfd4?|timerfd_create|epoll_create1?" \
-            "|socket|socketpair|dup3?|pidfd_open|perf_event_open|memfd_create)$"
+            "|socket|socketpair|dup3?|perf_event_open|memfd_create)$"
     lines = trace(proctop, calls, "-n", 1, "-d", 0.05, "--view", view, "-p", scripted_proc().pid)
     made = [line for line in lines if re.match(r"\d+ +\w+\(", line)]
     assert any("/stat" in line for line in made)
