@@ -10,185 +10,55 @@ enum {
 	HOLD_AHEAD = 8 /* an atomic operation waits for its cache line, and stalls other loads */
 };
 
-/* Each process followed by its threads, as in the table. */
 typedef ARRAY_OF(struct task *) task_array;
 
-/* The making of a table's rows from the old ones. */
+/* The making of a list from a table, in which each process is followed by its threads. */
 struct task_table {
 	struct delta_reader *reader;
 	bool (*is_in_place)(const struct task *last, const struct task *task);
-	/* May be NULL. A row that says what one of its records says takes that record. */
+	const struct task_list *base; /* may be NULL, like the next */
+	/* A row that says what one of these records says takes that record. */
 	const struct task_list *earlier;
-	size_t next_earlier;
 	struct omissions old_times;
+	size_t next_earlier;
+	size_t old_process; /* in `base` */
+	size_t old_first;   /* its row */
 
-	task_array old;
-	task_array rows;
-	bool has_threads;  /* in either */
+	task_array processes;
+	bool has_threads;
+	task_array open;   /* the last process, which may get more threads, and those that it has */
 	struct task draft; /* the last row, while `has_draft` */
 	bool has_draft;
 };
 
-static bool flatten(struct task_table *table, const struct task_list *processes)
+static size_t rows_of(const struct task_list *list, size_t process)
 {
-	task_array *flat = &table->old;
+	const struct task_list *threads =
+		list->has_no_threads ? NULL : list->tasks[process]->threads;
 
-	if (!processes || !processes->count)
-		return true;
-	if (!ARRAY_RESERVE(flat, processes->count))
-		return false;
-	if (processes->has_no_threads) {
-		flat->count = processes->count;
-		memcpy((void *)flat->items, processes->tasks, flat->count * sizeof(struct task *));
-		return true;
-	}
-	for (size_t i = 0; i < processes->count; i++) {
-		const struct task_list *threads = processes->tasks[i]->threads;
+	return 1 + (threads ? threads->count : 0);
+}
 
-		if (!ARRAY_PUSH(flat, processes->tasks[i]))
-			return false;
-		table->has_threads |= threads != NULL;
-		for (size_t j = 0; threads && j < threads->count; j++)
-			if (!ARRAY_PUSH(flat, threads->tasks[j]))
-				return false;
-	}
-	return true;
+/* For rows in rising order. */
+static struct task *old_row(struct task_table *table, size_t row)
+{
+	while (row >= table->old_first + rows_of(table->base, table->old_process))
+		table->old_first += rows_of(table->base, table->old_process++);
+
+	struct task *process = table->base->tasks[table->old_process];
+	return row == table->old_first ? process
+				       : process->threads->tasks[row - table->old_first - 1];
 }
 
 static const struct task *last_row(const struct task_table *table)
 {
-	return table->rows.count ? table->rows.items[table->rows.count - 1] : NULL;
+	return table->open.count ? table->open.items[table->open.count - 1] : NULL;
 }
 
-/* Rows come in rising order, so the search goes on from where it was. NULL for none. */
-static struct task *earlier_equal(struct task_table *table)
+static void drop_all(task_array *tasks)
 {
-	const struct task_list *earlier = table->earlier;
-	const struct task_id id = table->draft.id;
-
-	while (earlier && table->next_earlier < earlier->count &&
-	       earlier->tasks[table->next_earlier]->id.pid < id.pid)
-		table->next_earlier++;
-	if (!earlier || table->next_earlier == earlier->count)
-		return NULL;
-
-	struct task *same = earlier->tasks[table->next_earlier];
-	if (id.tid)
-		same = task_list_find(same->threads, id.pid, id.tid);
-	if (!same || !cells_all_equal(table->reader->shape, (const char *)same,
-				      (const char *)&table->draft, &table->old_times))
-		return NULL;
-	table->has_threads |= same->threads != NULL;
-	return same;
-}
-
-static void start_draft(struct task_table *table, const struct task *model)
-{
-	task_clear(&table->draft);
-	if (model)
-		task_copy(&table->draft, model);
-	else
-		cells_init(table->reader->shape, (char *)&table->draft);
-	table->has_draft = true;
-}
-
-static int add_changed(struct task_table *table, struct move move)
-{
-	struct task *draft = &table->draft;
-
-	if (move.step == STEP_EDIT)
-		start_draft(table, table->old.items[move.old]);
-	else if (!table->has_draft)
-		start_draft(table, last_row(table));
-
-	const int result = delta_reader_change(table->reader, (char *)draft);
-	if (result < 0)
-		return result;
-	if (!table->is_in_place(last_row(table), draft))
-		return -EBADMSG;
-	if (draft->id.tid) {
-		task_list_drop(draft->threads);
-		draft->threads = NULL;
-		table->has_threads = true;
-	}
-
-	struct task *task = earlier_equal(table);
-	if (!ARRAY_RESERVE(&table->rows, table->rows.count + 1) ||
-	    (task ? !task_hold(task) : task_commit(&task, draft) < 0))
-		return -ENOMEM;
-	table->rows.items[table->rows.count++] = task;
-	return 0;
-}
-
-/* They were in order before, so only the first can be out of place. */
-static int add_kept(struct task_table *table, size_t first)
-{
-	const size_t count = 1 + delta_reader_keep_rest(table->reader);
-	struct task *const *kept = table->old.items + first;
-
-	if (!table->is_in_place(last_row(table), kept[0]))
-		return -EBADMSG;
-	if (!ARRAY_RESERVE(&table->rows, table->rows.count + count))
-		return -ENOMEM;
-	for (size_t i = 0; i < count; i++) {
-		if (i + HOLD_AHEAD < count)
-			__builtin_prefetch(kept[i + HOLD_AHEAD], 1);
-		table->rows.items[table->rows.count++] = task_hold(kept[i]);
-	}
-	table->has_draft = false;
-	return 0;
-}
-
-static bool may_follow(const struct task *last, const struct task *task)
-{
-	const struct task_id id = task->id;
-
-	if (id.pid < 0 || id.start_ns < 0)
-		return false;
-	if (!id.tid)
-		return !last || last->id.pid < id.pid;
-	return last && last->id.pid == id.pid && last->id.tid < id.tid;
-}
-
-static bool may_follow_ended(const struct task *last, const struct task *task)
-{
-	return task_has_ended(task) && !task->id.tid && task->id.start_ns >= 0 &&
-	       task->id.pid >= (last ? last->id.pid : 0);
-}
-
-static int follow(struct task_table *table, const struct task_list *base)
-{
-	struct move move;
-	int result =
-		flatten(table, base) && ARRAY_RESERVE(&table->rows, table->old.count) ? 0 : -ENOMEM;
-
-	table->reader->old_count = table->old.count;
-	while (result == 0 && (result = delta_reader_next(table->reader, &move)) > 0)
-		result = move.step == STEP_KEEP ? add_kept(table, move.old)
-						: add_changed(table, move);
-	return result;
-}
-
-static void free_table(struct task_table *table)
-{
-	for (size_t i = 0; i < table->rows.count; i++)
-		task_drop(table->rows.items[i]);
-	task_clear(&table->draft);
-	free(table->rows.items);
-	free(table->old.items);
-}
-
-/* Where no row is a thread's, or has any. */
-static int take_rows(task_array *rows, struct task_list **list)
-{
-	if (!(*list = task_list_new(rows->count)))
-		return -ENOMEM;
-	if (rows->count)
-		memcpy((*list)->tasks, (void *)rows->items, rows->count * sizeof(struct task *));
-	(*list)->count = rows->count;
-	(*list)->has_no_threads = true;
-	rows->count = 0;
-	return 0;
+	while (tasks->count)
+		task_drop(tasks->items[--tasks->count]);
 }
 
 /* Gives a process the `count` rows that follow it, unless it has just those already. */
@@ -215,50 +85,204 @@ static int attach_threads(struct task **process, size_t count)
 	return result;
 }
 
-static int nest(task_array *rows, struct snapshot *made)
+static int close_process(struct task_table *table)
 {
-	size_t process_count = 0;
+	task_array *open = &table->open;
 
-	for (size_t i = 0; i < rows->count; i++)
-		process_count += !rows->items[i]->id.tid;
-	if (!(made->processes = task_list_new(process_count)))
+	if (!open->count)
+		return 0;
+	if (attach_threads(open->items, open->count - 1) < 0 ||
+	    !ARRAY_PUSH(&table->processes, open->items[0]))
 		return -ENOMEM;
-	for (size_t first = 0, end = 1; first < rows->count; first = end++) {
-		while (end < rows->count && rows->items[end]->id.tid)
-			end++;
-		if (attach_threads(&rows->items[first], end - first - 1) < 0)
+	table->has_threads |= open->count > 1;
+	open->items[0] = NULL;
+	drop_all(open);
+	return 0;
+}
+
+/* Takes over the reference. */
+static int add_row(struct task_table *table, struct task *task)
+{
+	if ((task->id.tid || close_process(table) == 0) && ARRAY_PUSH(&table->open, task))
+		return 0;
+	task_drop(task);
+	return -ENOMEM;
+}
+
+/* Rows come in rising order, so the search goes on from where it was. NULL for none. */
+static struct task *earlier_equal(struct task_table *table)
+{
+	const struct task_list *earlier = table->earlier;
+	const struct task_id id = table->draft.id;
+
+	while (earlier && table->next_earlier < earlier->count &&
+	       earlier->tasks[table->next_earlier]->id.pid < id.pid)
+		table->next_earlier++;
+	if (!earlier || table->next_earlier == earlier->count)
+		return NULL;
+
+	struct task *same = earlier->tasks[table->next_earlier];
+	if (id.tid)
+		same = task_list_find(same->threads, id.pid, id.tid);
+	if (!same || !cells_all_equal(table->reader->shape, (const char *)same,
+				      (const char *)&table->draft, &table->old_times))
+		return NULL;
+	return same;
+}
+
+static void start_draft(struct task_table *table, const struct task *model)
+{
+	task_clear(&table->draft);
+	if (model)
+		task_copy(&table->draft, model);
+	else
+		cells_init(table->reader->shape, (char *)&table->draft);
+	table->has_draft = true;
+}
+
+static int add_changed(struct task_table *table, struct move move)
+{
+	struct task *draft = &table->draft;
+
+	if (move.step == STEP_EDIT)
+		start_draft(table, old_row(table, move.old));
+	else if (!table->has_draft)
+		start_draft(table, last_row(table));
+
+	const int result = delta_reader_change(table->reader, (char *)draft);
+	if (result < 0)
+		return result;
+	if (!table->is_in_place(last_row(table), draft))
+		return -EBADMSG;
+	if (draft->id.tid) {
+		task_list_drop(draft->threads);
+		draft->threads = NULL;
+	}
+
+	struct task *task = earlier_equal(table);
+	if (task)
+		task_hold(task);
+	else if (task_commit(&task, draft) < 0)
+		return -ENOMEM;
+	return add_row(table, task);
+}
+
+/* From the present old process on, those that end before the row do not change. */
+static int add_whole_processes(struct task_table *table, size_t row)
+{
+	const struct task_list *base = table->base;
+
+	if (close_process(table) < 0)
+		return -ENOMEM;
+	for (size_t rows; table->old_first + (rows = rows_of(base, table->old_process)) <= row;
+	     table->old_process++) {
+		if (table->old_process + HOLD_AHEAD < base->count)
+			__builtin_prefetch(base->tasks[table->old_process + HOLD_AHEAD], 1);
+		if (!ARRAY_PUSH(&table->processes, base->tasks[table->old_process]))
 			return -ENOMEM;
-		made->processes->tasks[made->processes->count++] = rows->items[first];
-		rows->items[first] = NULL;
+		task_hold(base->tasks[table->old_process]);
+		table->has_threads |= rows > 1;
+		table->old_first += rows;
 	}
 	return 0;
+}
+
+/* They were in order before, so only the first can be out of place. */
+static int add_kept(struct task_table *table, size_t row)
+{
+	const size_t last = row + delta_reader_keep_rest(table->reader);
+	int result = table->is_in_place(last_row(table), old_row(table, row)) ? 0 : -EBADMSG;
+
+	for (; result == 0 && row <= last; row++) {
+		if (!old_row(table, row)->id.tid) {
+			result = add_whole_processes(table, last);
+			row = table->old_first;
+		}
+		if (result == 0)
+			result = add_row(table, task_hold(old_row(table, row)));
+	}
+	table->has_draft = false;
+	return result;
+}
+
+static bool may_follow(const struct task *last, const struct task *task)
+{
+	const struct task_id id = task->id;
+
+	if (id.pid < 0 || id.start_ns < 0)
+		return false;
+	if (!id.tid)
+		return !last || last->id.pid < id.pid;
+	return last && last->id.pid == id.pid && last->id.tid < id.tid;
+}
+
+static bool may_follow_ended(const struct task *last, const struct task *task)
+{
+	return task_has_ended(task) && !task->id.tid && task->id.start_ns >= 0 &&
+	       task->id.pid >= (last ? last->id.pid : 0);
+}
+
+static int follow(struct task_table *table)
+{
+	const size_t old_count = table->base ? table->base->count : 0;
+	struct move move;
+	int result = ARRAY_RESERVE(&table->processes, old_count) ? 0 : -ENOMEM;
+
+	table->reader->old_count = 0;
+	for (size_t i = 0; i < old_count; i++)
+		table->reader->old_count += rows_of(table->base, i);
+	while (result == 0 && (result = delta_reader_next(table->reader, &move)) > 0)
+		result = move.step == STEP_KEEP ? add_kept(table, move.old)
+						: add_changed(table, move);
+	return result < 0 ? result : close_process(table);
+}
+
+static int read_table(struct task_table *table, struct task_list **made)
+{
+	task_array *processes = &table->processes;
+	int result = follow(table);
+
+	if (result == 0 && !(*made = task_list_new(processes->count)))
+		result = -ENOMEM;
+	if (result == 0) {
+		(*made)->has_no_threads = !table->has_threads;
+		(*made)->count = processes->count;
+		for (size_t i = 0; i < processes->count; i++)
+			(*made)->tasks[i] = processes->items[i];
+		processes->count = 0;
+	}
+	drop_all(processes);
+	drop_all(&table->open);
+	task_clear(&table->draft);
+	free((void *)processes->items);
+	free((void *)table->open.items);
+	return result;
 }
 
 int tasks_read(struct delta_reader *reader, const struct snapshot *base,
 	       const struct snapshot *earlier, struct snapshot *made)
 {
 	struct task_table table = {
-		reader,
-		may_follow,
-		!base && earlier ? earlier->processes : NULL,
+		.reader = reader,
+		.is_in_place = may_follow,
+		.base = base ? base->processes : NULL,
+		.earlier = !base && earlier ? earlier->processes : NULL,
 		.old_times = { .drops_old_times = true, .sample_ns = made->time_ns },
 	};
-	int result = follow(&table, base ? base->processes : NULL);
 
-	if (result == 0)
-		result = table.has_threads ? nest(&table.rows, made)
-					   : take_rows(&table.rows, &made->processes);
-	free_table(&table);
-	return result;
+	return read_table(&table, &made->processes);
 }
 
 int ended_read(struct delta_reader *reader, const struct snapshot *base, struct snapshot *made)
 {
-	struct task_table table = { reader, .is_in_place = may_follow_ended };
-	int result = follow(&table, base ? base->ended : NULL);
+	struct task_table table = { .reader = reader,
+				    .is_in_place = may_follow_ended,
+				    .base = base ? base->ended : NULL };
+	const int result = read_table(&table, &made->ended);
 
-	if (result == 0 && table.rows.count)
-		result = take_rows(&table.rows, &made->ended);
-	free_table(&table);
+	if (result == 0 && !made->ended->count) {
+		task_list_drop(made->ended);
+		made->ended = NULL;
+	}
 	return result;
 }
