@@ -6,6 +6,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/base/timestamp.h"
+#include "proctop/derive/rates.h"
 #include "proctop/model/ended.h"
 #include "state.h"
 
@@ -131,22 +132,81 @@ static void annotate(const struct ui *ui)
 			      });
 }
 
-/* Fills the panes' graphs from a sample before the target. The cursor's row may not exist yet. */
-static void record_lead_in(struct ui *ui, struct row_id selected)
+enum {
+	MOST_LEAD_IN_THREADS = 2000,
+	MOST_LEAD_IN_TASKS = 64,
+};
+
+/* The rows whose graphs are filled from the samples before a jump's target. */
+struct lead_in {
+	struct row_id selected; /* it may not exist yet */
+	/* A large table of threads is too slow to build for each sample; its first gives these. */
+	size_t task_count;
+	struct row_id tasks[MOST_LEAD_IN_TASKS];
+};
+
+static void record_task(struct ui *ui, struct row_id id)
+{
+	const struct interval *interval = &ui->query->interval;
+	const struct task *task = task_list_find(interval->now->processes, id.task.pid, 0);
+
+	if (!task || !ui->history.series_count)
+		return;
+
+	struct member member = {
+		.task = task,
+		.task_before = interval->before
+				       ? task_list_find_id(interval->before->processes, task->id)
+				       : NULL,
+		.process = task,
+	};
+	if (id.kind == ROW_THREAD && (task = task_list_find_id(task->threads, id.task)))
+		member = thread_member(&member, task);
+	if (task_id_equal(member.task->id, id.task))
+		history_record(&ui->history, ui->query,
+			       &(struct row){ id.kind, &member, .member_count = 1 });
+}
+
+static void record_table(struct ui *ui, struct lead_in *lead_in)
 {
 	const row_array *rows = &ui->query->table.rows;
+	const bool is_by_task = rows->count > MOST_LEAD_IN_THREADS &&
+				spec_lists_threads(ui->spec) && !ui->query->now->hosts;
+	size_t count = 0;
 
-	if (query_run(ui->query) < 0)
-		return;
-	annotate(ui);
+	for (size_t i = 0; i < rows->count; i++) {
+		const struct row *row = &rows->items[i];
+
+		if (i - ui->cursor.top >= (size_t)ui->regions[REGION_TABLE].rows &&
+		    !row_id_equal(row_id_of(row), lead_in->selected))
+			continue;
+		if (ui->history.series_count)
+			history_record(&ui->history, ui->query, row);
+		if (row->member_count == 1 && count < MOST_LEAD_IN_TASKS)
+			lead_in->tasks[count++] = row_id_of(row);
+	}
+	lead_in->task_count = is_by_task ? count : 0;
+}
+
+static void record_lead_in(struct ui *ui, struct lead_in *lead_in)
+{
+	if (!lead_in->task_count) {
+		if (query_run(ui->query) < 0)
+			return;
+		annotate(ui);
+	}
 	history_record_node(&ui->history, ui->query);
 	/* The series are those of the last view that had panes. */
 	if (ui->history_subject != ui->query->table.view->subject)
 		return;
-	for (size_t i = 0; i < rows->count && ui->history.series_count; i++)
-		if (i - ui->cursor.top < (size_t)ui->regions[REGION_TABLE].rows ||
-		    row_id_equal(row_id_of(&rows->items[i]), selected))
-			history_record(&ui->history, ui->query, &rows->items[i]);
+	if (!lead_in->task_count) {
+		record_table(ui, lead_in);
+		return;
+	}
+	for (size_t i = 0; i < lead_in->task_count; i++)
+		record_task(ui, lead_in->tasks[i]);
+	if (lead_in->selected.kind == ROW_THREAD)
+		record_task(ui, lead_in->selected);
 }
 
 static bool have_same_names(const struct event_list *a, const struct event_list *b)
@@ -171,8 +231,8 @@ static void follow_recorded_events(struct ui *ui)
 int seek_receive(struct ui *ui)
 {
 	struct source *source = ui->source;
-	const struct row_id selected =
-		ui_selected(ui) ? row_id_of(ui_selected(ui)) : (struct row_id){ 0 };
+	struct lead_in lead_in = { .selected = ui_selected(ui) ? row_id_of(ui_selected(ui))
+							       : (struct row_id){ 0 } };
 
 	for (bool is_first = true;; is_first = false) {
 		struct snapshot *snapshot = NULL;
@@ -194,7 +254,7 @@ int seek_receive(struct ui *ui)
 			follow_recorded_events(ui);
 		if (result < 0 || !source->arrival.is_lead_in)
 			return result;
-		record_lead_in(ui, selected);
+		record_lead_in(ui, &lead_in);
 	}
 }
 
