@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "proctop/model/task_prefetch.h"
+
 #define INTERVAL_TRAITS (TRAIT_CHANGED | TRAIT_UNSETTLED)
 
 static unsigned traits_of(const struct task *process)
@@ -98,6 +100,7 @@ void process_index_update(struct process_index *index, const struct interval *in
 	for (size_t i = 0; i < now->count; i++) {
 		const struct task *task = now->tasks[i];
 
+		task_prefetch_changed(now, i, index->records, seen);
 		room[i] = (struct member){ .task = task,
 					   .task_before = former_self(before, &paired, task),
 					   .process = task,

@@ -1,5 +1,6 @@
 #include "body_writer.h"
 
+#include "proctop/model/task_prefetch.h"
 #include "wire.h"
 
 /* The changes to one table. Steps repeat and values do not, so they compress better apart. */
@@ -237,6 +238,7 @@ static void write_tasks(struct body *body)
 		struct pairing threads = { .lists = { each.old ? each.old->threads : NULL,
 						      each.task ? each.task->threads : NULL } };
 
+		task_prefetch_changed(each.lists[0], each.next[0], each.lists[1], each.next[1]);
 		put_pair(&section, (const char *)each.old, (const char *)each.task);
 		while (next_pair(&threads))
 			put_pair(&section, (const char *)threads.old, (const char *)threads.task);
