@@ -5,7 +5,8 @@
 
 proc_file_set record_filter_begin(struct query *query)
 {
-	query->recorded = proc_files_with(RECORDED) | where_proc_files(query);
+	query->recorded =
+		proc_files_with(RECORDED) | where_proc_files(query) | query->table.deciding_files;
 	for (size_t i = 0; i < query->table.column_count; i++)
 		query->recorded |= query->table.columns[i].column->proc_files;
 	/* Of a few chosen processes, a replay should tell what each was waiting for. */
