@@ -24,7 +24,7 @@ static void fill_task(struct task **record, const struct task *later)
 
 	task_copy(&draft, paused);
 	for (unsigned file = 0; file < PROC_FILE_COUNT; file++)
-		if (paused->status[file] == STATUS_PENDING)
+		if (paused->status[file] == STATUS_PENDING && later->status[file] != STATUS_PENDING)
 			copy_proc_file(&draft, later, file);
 
 	struct task_list *threads = paused->threads ? fill_tasks(paused->threads, later->threads)
