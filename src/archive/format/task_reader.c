@@ -16,8 +16,8 @@ typedef ARRAY_OF(struct task *) task_array;
 struct task_table {
 	struct delta_reader *reader;
 	bool (*is_in_place)(const struct task *last, const struct task *task);
-	const struct task_list *base; /* may be NULL, like the next */
-	/* A row that says what one of these records says takes that record. */
+	const struct task_list *base;
+	/* May be NULL. A row that says what one of these records says takes that record. */
 	const struct task_list *earlier;
 	struct omissions old_times;
 	size_t next_earlier;
@@ -30,6 +30,8 @@ struct task_table {
 	struct task draft; /* the last row, while `has_draft` */
 	bool has_draft;
 };
+
+static const struct task_list no_tasks;
 
 static size_t rows_of(const struct task_list *list, size_t process)
 {
@@ -224,7 +226,7 @@ static bool may_follow_ended(const struct task *last, const struct task *task)
 
 static int follow(struct task_table *table)
 {
-	const size_t old_count = table->base ? table->base->count : 0;
+	const size_t old_count = table->base->count;
 	struct move move;
 	int result = ARRAY_RESERVE(&table->processes, old_count) ? 0 : -ENOMEM;
 
@@ -265,7 +267,7 @@ int tasks_read(struct delta_reader *reader, const struct snapshot *base,
 	struct task_table table = {
 		.reader = reader,
 		.is_in_place = may_follow,
-		.base = base ? base->processes : NULL,
+		.base = base && base->processes ? base->processes : &no_tasks,
 		.earlier = !base && earlier ? earlier->processes : NULL,
 		.old_times = { .drops_old_times = true, .sample_ns = made->time_ns },
 	};
@@ -277,7 +279,7 @@ int ended_read(struct delta_reader *reader, const struct snapshot *base, struct 
 {
 	struct task_table table = { .reader = reader,
 				    .is_in_place = may_follow_ended,
-				    .base = base ? base->ended : NULL };
+				    .base = base && base->ended ? base->ended : &no_tasks };
 	const int result = read_table(&table, &made->ended);
 
 	if (result == 0 && !made->ended->count) {
