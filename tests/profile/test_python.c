@@ -8,9 +8,6 @@
 #include "python_image.h"
 #include "support/test.h"
 
-#define EACH_VERSION(minor) \
-	for (unsigned minor = PYTHON_OLDEST; (minor) <= PYTHON_NEWEST; (minor)++)
-
 static struct remote_memory memory;
 static struct error refusal;
 
@@ -59,8 +56,7 @@ static void expect(struct python_image *image, const char *expected)
 static void each_version_gives_function_file_and_line(void **state)
 {
 	(void)state;
-	EACH_VERSION(minor)
-	{
+	for (unsigned minor = PYTHON_OLDEST; minor <= PYTHON_NEWEST; minor++) {
 		struct python_image idle = image_new(minor);
 		struct python_image image = image_new(minor);
 
@@ -74,8 +70,7 @@ static void each_version_gives_function_file_and_line(void **state)
 static void names_of_each_width_become_utf8(void **state)
 {
 	(void)state;
-	EACH_VERSION(minor)
-	{
+	for (unsigned minor = PYTHON_OLDEST; minor <= PYTHON_NEWEST; minor++) {
 		struct python_image image = image_new(minor);
 		const uint32_t widest[] = { 0x1d465, 0, 0x110000 };
 
@@ -91,8 +86,7 @@ static void names_of_each_width_become_utf8(void **state)
 static void a_frame_that_makes_no_sense_is_torn(void **state)
 {
 	(void)state;
-	EACH_VERSION(minor)
-	{
+	for (unsigned minor = PYTHON_OLDEST; minor <= PYTHON_NEWEST; minor++) {
 		for (int fault = 0; fault < 5; fault++) {
 			struct python_image image = image_new(minor);
 			const uint64_t name = image_string(&image, "main", 4, 0);
@@ -121,8 +115,7 @@ static void a_frame_that_makes_no_sense_is_torn(void **state)
 static void a_generator_that_has_yielded_is_torn(void **state)
 {
 	(void)state;
-	EACH_VERSION(minor)
-	{
+	for (unsigned minor = PYTHON_OLDEST; minor <= PYTHON_NEWEST; minor++) {
 		struct python_image image = image_new(minor);
 		const uint64_t code = image_code(&image, image_string(&image, "rows", 4, 0), 1);
 		const uint64_t frame = image_call(&image, code);
@@ -139,8 +132,7 @@ static void a_generator_that_has_yielded_is_torn(void **state)
 static void walks_are_bounded(void **state)
 {
 	(void)state;
-	EACH_VERSION(minor)
-	{
+	for (unsigned minor = PYTHON_OLDEST; minor <= PYTHON_NEWEST; minor++) {
 		struct python_image deep = image_new(minor);
 		struct python_image looped = image_new(minor);
 		const uint64_t code = image_code(&deep, image_string(&deep, "down", 4, 0), 1);

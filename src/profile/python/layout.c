@@ -2,7 +2,7 @@
 
 #include "proctop/base/array.h"
 
-/* tests/e2e/python/check_layout.c holds each column to that version's headers. */
+/* tests/e2e/python/check_layout.c.in holds each column to that version's headers. */
 /* clang-format off */
 static const uint16_t offsets[PYTHON_MEMBER_COUNT][PYTHON_NEWEST - PYTHON_OLDEST + 1] = {
 	/*                         in the object           in _Py_DebugOffsets */

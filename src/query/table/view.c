@@ -94,7 +94,7 @@ static const struct view views[VIEW_COUNT] = {
 	[VIEW_WAITS] = { "waits", "Waits", SUBJECT_TASK, task_rows_build,
 		{ "0pid 2rank 6user 1wait_bar 1mpi_wait 5running 5runnable 7blocked 3wait_kind 4waited "
 		  "4blocker 8root_blocker _blocked_lock _blocked_pipe _blocked_socket _blocked_futex "
-		  "_blocked_disk _blocked_netfs " OTHER_WAITS " 0name _command 0waiting_for _python_stack",
+		  "_blocked_disk _blocked_netfs " OTHER_WAITS " 0name _command 0waiting_for 5python_stack",
 		  "wait_concern" },
 		.key = 'w', .short_title = "Wait",
 		.inside = VIEW_WAITS, .adapt_layout = adapt_to_wait_groups, .follows_blockers = true },

@@ -112,7 +112,7 @@ static void add_python_stacks(struct buffer *page, const struct task *task)
 {
 	struct span stacks = span_of(task ? text_chars(task->texts[TEXT_PYTHON_STACK]) : "");
 
-	if (stacks.length && !status_is_known(task->status[FROM_PYTHON])) {
+	if (task && stacks.length && !status_is_known(task->status[FROM_PYTHON])) {
 		buffer_printf(page, "Python stack\t%s\n", stacks.at);
 		return;
 	}
