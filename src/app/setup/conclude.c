@@ -28,6 +28,10 @@ static int check_command(const struct settings *settings, struct error *error)
 {
 	if (settings->summary[0] && !settings->command)
 		return error_set(error, "--summary needs a command; name one after --");
+	if (settings->command && settings->spec.profile.asks_python && !settings->output[0] &&
+	    !settings->report_count)
+		return error_set(error, "--python needs a place for the command's profile; add "
+					"--report FILE.html, or --report - for text");
 	if (settings->command && other_source_option(settings))
 		return error_set(error, "%s cannot be used with a command; leave it out",
 				 other_source_option(settings));

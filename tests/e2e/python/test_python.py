@@ -178,6 +178,13 @@ def test_the_shares_of_a_command_and_all_that_it_starts(proctop, home):
         assert totals[function(name)] / whole == approx(share, abs=2 / min(whole, 150) ** 0.5)
 
 
+def test_a_command_s_report_has_python_s_functions(proctop):
+    command = ["--", DEBIAN, "-S", JOB, "busy", 0.4]
+
+    assert "add --report" in proctop.run("--python", *command).stderr
+    assert function("heavy") in proctop.run("--python", "--report", "-", *command).stdout
+
+
 def assert_native(feed, note):
     report = feed.until(lambda report: report["rows"], "native samples")
     assert report["profile"]["event"] != "python"
@@ -245,6 +252,14 @@ def test_p_shows_python_and_y_the_native_code(show, job):
     screen.press("F").until(lambda frame: function("busy") in frame and "y Native" in frame)
     screen.press("F", "y").until(lambda frame: "y Python" in frame and "of python" not in frame)
     screen.press("y").until(function("heavy"))
+
+
+@needs_tmux
+def test_where_other_code_takes_the_time_the_native_profile_comes_first(show, job, spawn):
+    screen = show("--view", "profile", on=[job("stuck"), spawn("sh", "-c", "while :; do :; done")])
+
+    screen.until(lambda frame: frame.search(r"[1-9]\d* samples of (?!python)"))
+    screen.press("y").until(lambda frame: frame.search(r"(100|9\d)% of the CPU time is in threads without"))
 
 
 @needs_tmux
