@@ -18,7 +18,7 @@
 
 /*
  * Id, name, file and unit.
- * Those that every process has come first, up to FIELD_UID.
+ * Those that every process has come first, up to FIELD_UID, and then those of the Memory view.
  * The four runs of I/O fields keep the order of enum io_counter, and the TIME fields that of
  * enum wait_kind.
  */
@@ -49,7 +49,14 @@
 	X(RSS_FILE, "rss_file", FROM_STATUS, "bytes")                                            \
 	X(HUGETLB, "hugetlb", FROM_STATUS, "bytes") /* in neither RSS nor PSS */                 \
 	X(RSS_PEAK, "rss_peak", FROM_STATUS, "bytes")                                            \
-	X(VSIZE_LIMIT, "vsize_limit", FROM_LIMITS, "bytes") /* absent if unlimited */            \
+	X(PSS, "pss", FROM_SMAPS, "bytes")                                                       \
+	X(USS, "uss", FROM_SMAPS, "bytes")                                                       \
+	X(PSS_ANON, "pss_anon", FROM_SMAPS, "bytes")                                             \
+	X(PSS_FILE, "pss_file", FROM_SMAPS, "bytes")                                             \
+	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")                                           \
+	X(HUGETLB_PRIVATE, "hugetlb_private", FROM_SMAPS, "bytes")                               \
+	X(HUGETLB_SHARED, "hugetlb_shared", FROM_SMAPS, "bytes") /* in full, for each sharer */  \
+	X(VSIZE_LIMIT, "vsize_limit", FROM_LIMITS, "bytes")	 /* absent if unlimited */       \
 	X(DATA_LIMIT, "data_limit", FROM_LIMITS, "bytes")                                        \
 	X(READ_TOTAL, "read_total", FROM_IO, "bytes")                                            \
 	X(WRITE_TOTAL, "write_total", FROM_IO, "bytes")                                          \
@@ -71,13 +78,6 @@
 	X(CHILDREN_DISK_WRITE, "children_disk_write", FROM_IO, "bytes")                          \
 	X(CPU_WAIT, "cpu_wait", FROM_SCHEDSTAT, "ns")                                            \
 	X(IO_DELAY, "io_delay", FROM_DELAYS, "ns")                                               \
-	X(PSS, "pss", FROM_SMAPS, "bytes")                                                       \
-	X(USS, "uss", FROM_SMAPS, "bytes")                                                       \
-	X(PSS_ANON, "pss_anon", FROM_SMAPS, "bytes")                                             \
-	X(PSS_FILE, "pss_file", FROM_SMAPS, "bytes")                                             \
-	X(PSS_SHMEM, "pss_shmem", FROM_SMAPS, "bytes")                                           \
-	X(HUGETLB_PRIVATE, "hugetlb_private", FROM_SMAPS, "bytes")                               \
-	X(HUGETLB_SHARED, "hugetlb_shared", FROM_SMAPS, "bytes") /* in full, for each sharer */  \
 	X(OOM_SCORE, "oom_score", FROM_OOM_SCORE, "")                                            \
 	X(OOM_ADJ, "oom_score_adj", FROM_OOM_ADJ, "")                                            \
 	X(FDS, "fds", FROM_FDS, "")                                                              \

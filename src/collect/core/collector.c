@@ -43,6 +43,9 @@ static int open_providers(struct collector *collector, const struct live_options
 			free(context);
 			return -ENOMEM;
 		}
+
+		size_t *size = (*each)->process_state_is_rare ? &collector->proc_table.rare_size
+							      : &collector->proc_table.entry_size;
 		*context = (struct provider_context){
 			collector->root_fd,
 			collector->proc_fd,
@@ -54,10 +57,9 @@ static int open_providers(struct collector *collector, const struct live_options
 			.hints = &collector->hints,
 			.provider = *each,
 			.collector = collector,
-			.process_offset = collector->proc_table.entry_size,
+			.process_offset = *size,
 		};
-		collector->proc_table.entry_size +=
-			roundup((*each)->process_state_size, sizeof(int64_t));
+		*size += roundup((*each)->process_state_size, sizeof(int64_t));
 		if ((*each)->open)
 			(*each)->open(context, options);
 	}

@@ -21,7 +21,8 @@ void proc_table_remove(struct proc_table *table, struct proc_entry *proc)
 	if (!proc->task || proc->is_charged || !ARRAY_PUSH(&table->exited, exited))
 		forget(exited);
 	cached_fds_close(&table->fd_cache, &proc->cached);
-	memset(&proc->live_tid, 0, table->entry_size - offsetof(struct proc_entry, live_tid));
+	free(proc->rare_states);
+	memset(&proc->is_at_rest, 0, table->entry_size - offsetof(struct proc_entry, is_at_rest));
 }
 
 static void free_entry(struct proc_table *table, struct proc_entry *proc)

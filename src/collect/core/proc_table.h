@@ -15,14 +15,15 @@
 struct proc_entry {
 	pid_t pid;
 	bool is_parent; /* a process with this PID has had a child */
-	/* Where the main thread has exited: a live one, whose files still describe the process. */
-	pid_t live_tid;
-	/* While its clock says `cpu_ns`, there is nothing to do for it until it is due or named. */
-	bool is_at_rest;
+
+	/* From here on, all is zeroed when the process ends. */
+	bool is_at_rest; /* while its clock says `cpu_ns`, it needs nothing until it is due or named
+			  */
 	bool has_threads; /* its record lists them */
 	bool lacks_clock; /* its CPU clock did not answer */
-	/* In the last interval, with its reaped children. At most BRIEF_RUN_NS, which it is if
-	 * unknown. */
+	/* Where the main thread has exited: a live one, whose files still describe the process. */
+	pid_t live_tid;
+	/* In the last interval, up to BRIEF_RUN_NS; that too if it is unknown or reaped a child. */
 	int32_t run_ns;
 	int64_t cpu_ns;
 	struct task *task;     /* NULL until its stat has been read, and after it has ended */
@@ -31,8 +32,9 @@ struct proc_entry {
 	uint64_t stat_sample;  /* the sample in which stat was last read */
 	int64_t due_ns;	       /* when to read stat again, even if it has not run */
 	int64_t seldom_due_ns; /* the same for the files with REFRESH_SELDOM */
-	uint64_t failed_in;    /* the last sample in which that failed for a passing reason */
+	uint64_t failed_in; /* the last sample in which a slow read failed for a passing reason */
 	struct thread_sums *thread_sums;
+	char *rare_states; /* of providers; NULL until one is asked for */
 
 	int64_t credited_reaped_ns; /* how much of FIELD_REAPED_TIME is accounted for */
 	bool is_charged;	    /* its parent already knows what was shown of it */
@@ -61,6 +63,7 @@ struct exited_proc {
 
 struct proc_table {
 	size_t entry_size;
+	size_t rare_size;
 	proc_array all; /* in rising order of pid */
 	proc_array spare;
 	int_array listing;

@@ -30,6 +30,15 @@ const struct task *context_earlier_record(const struct provider_context *context
 	return task_list_find_id(context->collector->settled, id);
 }
 
+void *context_rare_state(struct provider_context *context, struct proc_entry *proc)
+{
+	if (!proc->rare_states && !(proc->rare_states = calloc(1, context->procs->rare_size))) {
+		context_check(context, -ENOMEM);
+		return NULL;
+	}
+	return proc->rare_states + context->process_offset;
+}
+
 void context_each_named(struct provider_context *context, enum proc_file file, want_handler *handle)
 {
 	const struct demand *demand = context->demand;

@@ -60,7 +60,8 @@ struct provider {
 	/* Both start as zeros; a process's state does so again when its PID is reused. */
 	size_t state_size;
 	size_t process_state_size;
-	int64_t period_ns; /* the least time between two calls of sample() */
+	bool process_state_is_rare; /* it takes memory only once context_rare_state() asks for it */
+	int64_t period_ns;	    /* the least time between two calls of sample() */
 
 	void (*open)(struct provider_context *context, const struct live_options *options);
 	/* While this is false, sample(), update() and publish() are not called. */
@@ -102,6 +103,9 @@ static inline void *context_process_state(const struct provider_context *context
 {
 	return (char *)proc + context->process_offset;
 }
+
+/* NULL when memory runs out. */
+void *context_rare_state(struct provider_context *context, struct proc_entry *proc);
 
 typedef void want_handler(struct provider_context *context, struct proc_entry *proc,
 			  struct want want);

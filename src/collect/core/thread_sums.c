@@ -325,18 +325,34 @@ static bool main_thread_explains(struct collector *collector, struct proc_entry 
 	return true;
 }
 
-/* With one thread and no child so far, the process's counts are that thread's. */
-static bool is_lone_thread(struct proc_entry *proc, const struct task *draft,
-			   const struct io_step *step)
+/* While a process has had one thread and no child, all its I/O is that thread's. */
+static bool is_lone_thread(struct collector *collector, struct proc_entry *proc,
+			   const struct task *draft, const struct io_step *step)
 {
-	thread_counts_array *kept = &proc->thread_sums->io_threads;
+	struct thread_counts own = { .tid = proc->pid };
 
-	if (proc->is_parent || draft->fields[FIELD_THREADS] != 1 || kept->count != 1 ||
-	    kept->items[0].tid != proc->pid)
+	if (proc->is_parent || proc->live_tid || draft->fields[FIELD_THREADS] != 1 ||
+	    (proc->thread_sums && proc->thread_sums->io_threads.count))
 		return false;
-	for (size_t i = 0; i < IO_COUNTER_COUNT; i++)
-		kept->items[0].counts[i] += step->grown[i];
-	return true;
+	/* At the first reading, threads that have ended show as a difference. */
+	return bits_has(draft->known, FIELD_READ_TOTAL) ||
+	       (read_thread_io(collector, proc, &own) == 0 &&
+		memcmp(own.counts, step->totals, sizeof own.counts) == 0);
+}
+
+/* For a process that was a lone thread at its last reading, if it has had one. */
+static int start_thread_counts(struct proc_entry *proc, const struct task *draft)
+{
+	struct thread_sums *sums = thread_sums_of(proc);
+	struct thread_counts own = { .tid = proc->pid };
+
+	if (!sums)
+		return -ENOMEM;
+	if (sums->io_threads.count || !bits_has(draft->known, FIELD_READ_TOTAL))
+		return 0;
+	memcpy(own.counts, &draft->fields[FIELD_READ_TOTAL], sizeof own.counts);
+	return keep_thread_counts(&sums->io_threads,
+				  &(thread_counts_array){ .items = &own, .count = 1 });
 }
 
 /*
@@ -375,9 +391,11 @@ static void store_io(struct thread_sums *sums, const struct io_step *step, struc
 		task_set(draft, FIELD_READ_TOTAL + i, step->totals[i]);
 		task_set(draft, FIELD_READ + i, draft->fields[FIELD_READ + i] + own);
 		task_set(draft, FIELD_CHILDREN_READ + i, draft->fields[FIELD_CHILDREN_READ + i]);
-		sums->reaped_io[i] += step->grown[i] - own;
+		if (step->has_children_part)
+			sums->reaped_io[i] += step->grown[i] - own;
 	}
-	sums->reaped_faults = draft->fields[FIELD_REAPED_FAULTS];
+	if (sums)
+		sums->reaped_faults = draft->fields[FIELD_REAPED_FAULTS];
 	draft->gaps[FROM_IO] += step->is_ambiguous;
 }
 
@@ -392,15 +410,16 @@ int thread_sums_read_io(struct collector *collector, struct proc_entry *proc, st
 
 	if (result < 0)
 		return result;
-	if (!thread_sums_of(proc))
-		return -ENOMEM;
 	step.present = io_parse(text, step.totals);
+
+	const bool is_lone = is_lone_thread(collector, proc, draft, &step);
+	if (!is_lone && start_thread_counts(proc, draft) < 0)
+		return -ENOMEM;
 	for (unsigned i = 0; i < IO_COUNTER_COUNT; i++) {
 		step.grown[i] = MAX(step.totals[i] - draft->fields[FIELD_READ_TOTAL + i], 0);
 		has_grown |= step.grown[i] > 0;
 	}
-	if (has_grown && !is_lone_thread(proc, draft, &step) &&
-	    !main_thread_explains(collector, proc, &step) &&
+	if (has_grown && !is_lone && !main_thread_explains(collector, proc, &step) &&
 	    (result = split_io(collector, proc, draft, &step)) < 0)
 		return result;
 	if (step.has_children_part && !ARRAY_PUSH(&collector->pass.reapers, proc->pid))

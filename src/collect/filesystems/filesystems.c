@@ -239,9 +239,11 @@ static void ask_for_space(struct filesystems *self, struct filesystem *filesyste
 
 static void note_writer(struct provider_context *context, struct proc_entry *proc, struct want want)
 {
-	struct written *written = context_process_state(context, proc);
+	struct written *written = context_rare_state(context, proc);
 
 	(void)want;
+	if (!written)
+		return;
 	written_update(written, context, proc);
 	for (size_t i = 0; i < WRITTEN_LIMIT && written->devices[i]; i++) {
 		struct filesystem *filesystem = find(filesystems_of(context), written->devices[i]);
@@ -382,6 +384,7 @@ static void close_filesystems(struct provider_context *context)
 DEFINE_PROVIDER(filesystems) = {
 	.state_size = sizeof(struct filesystems),
 	.process_state_size = sizeof(struct written),
+	.process_state_is_rare = true,
 	.open = open_filesystems,
 	.update = update,
 	.publish = publish,
