@@ -86,6 +86,7 @@ def test_shared_memory_counts_once_in_pss_and_in_the_suggestion(summary_of, user
     assert 1.1 < suggested_memory(summary) / summary["pss_peak"] < 1.8
 
 
+@pytest.mark.unsanitized  # the suggestion includes proctop's own memory
 def test_a_spike_between_samples_is_in_the_suggestion(summary_of):
     # The watcher is held still, so that no sample can fall on the spike.
     summary = summary_of("""watcher=$(pgrep -P $PPID -x watcher); sleep 0.2; kill -STOP $watcher
