@@ -45,8 +45,9 @@ unoptimised() {
 	echo "--eval=$*: CFLAGS += -O0"
 }
 
+# But for one that spends its time in its own model of pages.
 unit_test_objects() {
-	project_files 'tests/*/test_*.c' | sed 's/\.c$/.o/' | paste -s -d ' '
+	project_files 'tests/*/test_*.c' ':!*/test_footprint.c' | sed 's/\.c$/.o/' | paste -s -d ' '
 }
 
 # reusing_cc FOLDER COMPILER: prints a CC for the builds that put only the build's steps on trial. It
@@ -122,10 +123,12 @@ step_asan() {
 	# For the fuzz step. Tracing comparisons too, as `make fuzz` does, would slow every test.
 	local coverage=-fsanitize-coverage=inline-8bit-counters,pc-table
 	local cold=(src/{app,collect,remote,report,ui}/%.o src/perf/{counting,events}/%.o
-		src/query/{account,jobs,period,sizing,views}/%.o)
+		src/query/{account,jobs,period,views}/%.o)
+	# The sanitizers' tables are full of addresses, which each start would have to relocate.
+	local fixed_address='--eval=proctop: LDFLAGS += -no-pie'
 
 	PYTEST_ADDOPTS='-m "not guest and not unsanitized"' \
-		check_sanitized asan "-O1 -fsanitize=address,undefined $coverage" \
+		check_sanitized asan "-O1 -fsanitize=address,undefined $coverage" "$fixed_address" \
 		"$(unoptimised "${cold[@]}")" "$(unoptimised "$(unit_test_objects)")"
 }
 
