@@ -188,7 +188,8 @@ static struct task *renew(const struct fake_host *fake, struct fake_proc *fake_p
 	if (fake_proc->wait)
 		play_wait(fake, fake_proc, told, &draft);
 	if (!fake_proc->record || (fake_proc->cpu > 0 && length_s > 0))
-		draft.read_ns[FROM_CLOCK] = draft.read_ns[FROM_STAT] = (int64_t)(fake->time_s * 1e9);
+		draft.read_ns[FROM_CLOCK] = draft.read_ns[FROM_STAT] =
+			(int64_t)(fake->time_s * 1e9);
 	assert_int_equal(task_commit(&fake_proc->record, &draft), 0);
 	task_clear(&draft);
 	return task_hold(fake_proc->record);
