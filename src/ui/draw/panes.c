@@ -148,8 +148,8 @@ static void draw_owner(const struct row *row, const char *title, struct pen *pen
 
 	if (task) {
 		string_printf(name, sizeof name, "%s", text_chars(task->texts[TEXT_NAME]));
-		string_printf(id.text, sizeof id.text, " (%s%d%s)", task->id.tid ? "thread " : "",
-			      task_id_number(task->id),
+		string_printf(id.text, sizeof id.text, " (%s%d%s)",
+			      task->id.tid ? "thread " : "PID ", task_id_number(task->id),
 			      row->member_count > 1 ? " and below" : task_rank_suffix(task).text);
 	} else {
 		row_title(row, name, sizeof name);

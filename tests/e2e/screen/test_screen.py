@@ -45,7 +45,7 @@ def test_first_screen(show, actor, user):
     assert row["USER"] == pwd.getpwuid(user or os.geteuid()).pw_name
     assert 64 <= mebibytes(row["RSS"]) <= 72 and 32 <= mebibytes(row["PSS"]) <= 40
 
-    assert frame.search(rf"^┌ Memory.* worker \({worker.pid}\) ─*┬ I/O ─.*┬ Counters ─+┐$")
+    assert frame.search(rf"^┌ Memory.* worker \(PID {worker.pid}\) ─*┬ I/O ─.*┬ Counters ─+┐$")
     assert 64 <= mebibytes(pane_value(frame, 0, "RSS")) <= 72
     assert 32 <= mebibytes(pane_value(frame, 0, "PSS")) <= 40
     assert mebibytes(pane_value(frame, 0, "■")) < 8
@@ -125,7 +125,7 @@ def test_selection_stays_on_its_task_when_rows_reorder(show, trio):
     screen.until(lambda frame: frame.ids[:1] == [dog.pid] == [frame.selected_id])
     tell(ant, "hold 100")
     screen.until(lambda frame: frame.ids == [ant.pid, dog.pid, whale.pid]
-                 and frame.selected_id == dog.pid and f"of dog ({dog.pid})" in frame)
+                 and frame.selected_id == dog.pid and f"of dog (PID {dog.pid})" in frame)
     dog.kill()
     dog.wait()
     screen.until(lambda frame: dog.pid not in frame.ids and frame.selected_id in frame.ids)

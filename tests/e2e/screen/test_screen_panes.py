@@ -40,7 +40,7 @@ def test_memory_is_one_bar_of_three_parts(show, root):
     screen = show("--root", root, ready="PSS 200M")
 
     frame = screen.until("PSS is its fair share")
-    assert "┌ Memory of solver (7) ─" in frame
+    assert "┌ Memory of solver (PID 7) ─" in frame
     assert [line[:20].rstrip(" ┐┘") for line in frame.pane(0)] == [
         "■" * 5 + "▣" * 5 + "□" * 10, "■ 100M its own", "▣ 100M its share", "□ 200M others' share"]
     screen.resize(60, 20).until(lambda frame: len(frame.line_with("┌")) == 60

@@ -90,7 +90,7 @@ def test_iterations_end_it_and_leave_the_last_frame(terminal, proctop, actor):
     screen.assert_restored()
     frame = screen.until("┘")
     assert re.search(rf"^ +{worker.pid} .*\n┌ Memory.*┬.*┐ *$", frame.text, re.M)
-    assert f" of 日本語 ({worker.pid}) ─" in frame
+    assert f" of 日本語 (PID {worker.pid}) ─" in frame
 
 
 def test_without_a_second_screen_the_prompt_gets_a_clear_line(show, actor):
