@@ -131,7 +131,9 @@ def recorded(programs):
     """Two events with stacks, and one without."""
     with tempfile.TemporaryDirectory(prefix="proctop-") as name:
         def start(file, *arguments):
-            return subprocess.Popen(["perf", "record", "-q", "-N", "-o", file, *arguments, "--",
+            # perf writes one CPU's records after another's: on one CPU, a cut leaves the mappings.
+            return subprocess.Popen(["taskset", "-c", str(min(os.sched_getaffinity(0))),
+                                     "perf", "record", "-q", "-N", "-o", file, *arguments, "--",
                                      programs / "split", "1"], cwd=name, stdout=subprocess.DEVNULL)
         for perf in [start("stacks.data", "-g", "-e", "cpu-clock:u,page-faults/period=1/u"),
                      start("flat.data", "-e", "cpu-clock:u")]:
