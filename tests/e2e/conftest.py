@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, Proctop, Spawner
+from harness import BUILD, Proctop, Spawner, state_of, wait_for
 
 
 def pytest_configure():
@@ -61,3 +61,21 @@ def spawn(programs):
     spawner = Spawner(programs)
     yield spawner
     spawner.end_all()
+
+
+@pytest.fixture
+def stall(proctop, spawn):
+    """Mounts a file system that does not answer. Returns its server, with the PIDs that it holds."""
+    if not os.path.exists("/dev/fuse"):
+        pytest.skip("needs /dev/fuse")
+    # The leak check at exit must stop every thread, which it cannot in state D.
+    proctop.env = proctop.traced_env
+
+    def start(folder, count=1, **options):
+        folder.mkdir(exist_ok=True)
+        server = spawn.workload("stalled_mount", folder, count, **options)
+        server.stalled = list(map(int, server.ready))
+        wait_for(lambda: all(state_of(pid) == "D" for pid in server.stalled), "state D")
+        return server
+
+    return start

@@ -185,12 +185,9 @@ while True:
 
 @needs_root
 @needs("nsenter")
-@pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="needs FUSE")
-def test_a_dead_mount_hangs_nothing(proctop, spawn, folder):
-    server = spawn.workload("stalled_mount", folder, 1)
-    stalled = int(server.ready[0])
-    wait_for(lambda: ") D " in Path(f"/proc/{stalled}/stat").read_text(), "state D")
-    proctop.env["ASAN_OPTIONS"] = proctop.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
+def test_a_dead_mount_hangs_nothing(proctop, spawn, stall, folder):
+    server = stall(folder)
+    [stalled] = server.stalled
     entered(proctop, ["nsenter", "--mount", "--target", str(server.pid)])
 
     # The server has taken the request, so no signal ends the wait. Yet proctop exits.

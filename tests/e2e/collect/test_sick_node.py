@@ -1,12 +1,10 @@
 """200 processes that do not answer, on screen: by a real mmap lock, and by files that hang."""
-import os
 import time
-from pathlib import Path
 
 import pytest
 
 from fake_root import root, rows_by
-from harness import needs_root, wait_for
+from harness import needs_root
 from screen import actor, needs_tmux, show, terminal
 
 pytestmark = [pytest.mark.threaded, needs_tmux]
@@ -20,14 +18,8 @@ def assert_quits_at_once(screen):
 
 
 @needs_root
-@pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="needs FUSE")
-def test_200_mmap_locks_are_really_held(proctop, show, actor, spawn, home):
-    # The leak check at exit must stop every thread, which it cannot in state D.
-    proctop.env["ASAN_OPTIONS"] = proctop.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
-    (home / "mount").mkdir()
-    stalled = list(map(int, spawn.workload("stalled_mount", home / "mount", 200).ready))
-    for pid in stalled:
-        wait_for(lambda: ") D " in Path(f"/proc/{pid}/stat").read_text(), "state D")
+def test_200_mmap_locks_are_really_held(proctop, show, actor, stall, home):
+    stalled = stall(home / "mount", 200).stalled
     well = actor("well", arguments=["an-argument"]).pid
     screen = show("--no-counters", "--columns=pid,state,pss,command", "-o", "pss",
                   on=[*stalled, well], size=(100, 230))

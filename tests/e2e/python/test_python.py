@@ -227,12 +227,8 @@ def test_a_process_that_is_not_dumpable_is_denied(proctop, job):
 
 
 @needs_root
-@pytest.mark.skipif(not Path("/dev/fuse").exists(), reason="needs /dev/fuse")
-def test_a_read_that_hangs_stops_no_other(proctop, spawn, job, home, libpython):
-    (home / "mount").mkdir()
-    stalled = int(spawn.workload("stalled_mount", home / "mount", 1,
-                                 env={"LD_PRELOAD": str(libpython)}).ready[0])
-    wait_for(lambda: state_of(stalled) == "D", "state D")
+def test_a_read_that_hangs_stops_no_other(proctop, spawn, stall, job, home, libpython):
+    [stalled] = stall(home / "mount", env={"LD_PRELOAD": str(libpython)}).stalled
     pids = f"{stalled},{job('busy').pid}"
     feed = Feed(proctop, spawn, "--python", "--timeout=0.5", "-p", pids)
 

@@ -1,9 +1,8 @@
 """What people bring from htop and top: finding, folding, going back, and the pages to read."""
-import os
 
 import pytest
 
-from harness import NOBODY, needs_root, state_of, wait_for
+from harness import NOBODY, needs_root
 from screen import actor, needs_tmux, show, tell, terminal
 
 pytestmark = needs_tmux
@@ -100,12 +99,8 @@ def test_open_files_and_locks(show, actor, spawn, home):
 
 
 @needs_root
-@pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="needs FUSE")
-def test_an_environment_that_hangs_holds_up_no_signal(proctop, show, spawn, home):
-    # The leak check at exit must stop every thread, which it cannot in state D.
-    proctop.env["ASAN_OPTIONS"] = proctop.env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
-    stalled = int(spawn.workload("stalled_mount", home, 1).ready[0])
-    wait_for(lambda: state_of(stalled) == "D", "state D")
+def test_an_environment_that_hangs_holds_up_no_signal(show, stall, home):
+    [stalled] = stall(home).stalled
     screen = show("--no-counters", on=[stalled])
     screen.press("$").until(lambda frame: "Environment of" in frame and "Reading..." in frame)
     screen.press("q", "k", "cont", "Enter", "y").until(lambda frame: frame.search(rf"Sent SIGCONT to \S+ \({stalled}\)"))
