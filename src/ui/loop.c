@@ -62,6 +62,7 @@ static bool send_demand(struct ui *ui)
 				       (dialog ? dialog->of_selected : 0),
 		.wants_open_files = panes_want_open_files(ui),
 		.of_all = PROC_FILE(FROM_USER_NAMES) | (dialog ? dialog->of_all : 0),
+		.withheld = ui->is_drawn ? 0 : PROC_FILE(FROM_GPUS),
 	};
 
 	if (ui->builder) {
@@ -288,6 +289,10 @@ static void run(struct loop *loop)
 			continue;
 		loop->draw_at_ns = 0;
 		screen_draw(ui);
+		if (!ui->is_drawn) { /* a GPU driver takes seconds to start */
+			ui->is_drawn = true;
+			send_demand(ui);
+		}
 	}
 }
 

@@ -256,7 +256,7 @@ static bool viewports_equal(const struct viewport *a, const struct viewport *b)
 	       a->proc_files == b->proc_files && a->selected == b->selected &&
 	       a->selects_by_default == b->selects_by_default &&
 	       a->selected_proc_files == b->selected_proc_files && a->of_all == b->of_all &&
-	       a->wants_open_files == b->wants_open_files;
+	       a->wants_open_files == b->wants_open_files && a->withheld == b->withheld;
 }
 
 void builder_demand(struct ui *ui, const struct viewport *viewport)

@@ -125,6 +125,7 @@ struct ui {
 	struct seek_state seeker;
 	struct selection_timeline *selection_timeline;
 	uint64_t samples_taken;
+	bool is_drawn;	  /* the first frame is on the screen */
 	bool needs_query; /* the spec or the snapshot has changed */
 	bool is_done;
 };
