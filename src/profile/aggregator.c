@@ -14,7 +14,9 @@ enum {
 	/* The mean depth is that of about so many samples. */
 	DEPTH_MEMORY = 256,
 	RECENT_COUNT = 1 << 15,
-	POSTPONED_LIMIT = 1 << 17,
+	POSTPONED_FRAME_LIMIT = 1 << 17,
+	/* In place of a function, for an address that waits for the kernel's names. */
+	UNNAMED = INT32_MAX,
 };
 
 /* The function at an address in one version of a process's mappings, or with 0 in the kernel. */
@@ -23,12 +25,11 @@ struct recent_address {
 	uint32_t place; /* plus one; 0 in an unused entry */
 };
 
-/* A sample in the kernel, with no callers, that waits for the kernel's names. */
+/* Samples in the kernel that wait for its names. */
 struct postponed {
-	uint64_t address;
-	uint64_t weight;
-	uint32_t event;
-	uint32_t thread;
+	ARRAY_OF(struct histogram_sample) samples;
+	ARRAY_OF(uint32_t) functions; /* their stacks, one after another */
+	ARRAY_OF(uint64_t) addresses; /* one for each function that is UNNAMED */
 };
 
 struct aggregator {
@@ -43,7 +44,7 @@ struct aggregator {
 	unsigned depth_sum;
 	bool counts_lines;
 	struct line_counts lines;
-	ARRAY_OF(struct postponed) postponed;
+	struct postponed postponed;
 	struct recent_address recent[RECENT_COUNT];
 	struct unwinder unwinder;
 };
@@ -78,7 +79,9 @@ void aggregator_free(struct aggregator *aggregator)
 	text_drop(aggregator->unknown);
 	text_drop(aggregator->kernel);
 	line_counts_free(&aggregator->lines);
-	free(aggregator->postponed.items);
+	free(aggregator->postponed.samples.items);
+	free(aggregator->postponed.functions.items);
+	free(aggregator->postponed.addresses.items);
 	free(aggregator);
 }
 
@@ -211,13 +214,22 @@ static int place_gap(struct aggregator *aggregator)
 	return place;
 }
 
+static int name_frame(struct aggregator *aggregator, const struct address_space *space,
+		      struct stack_frame frame, bool is_postponed)
+{
+	if (!is_postponed || frame.mode != CPU_MODE_KERNEL)
+		return function_at(aggregator, space, frame);
+	return ARRAY_PUSH(&aggregator->postponed.addresses, frame.address) ? UNNAMED : -ENOMEM;
+}
+
 /* Returns the depth, or -ENOMEM. */
 static int name_stack(struct aggregator *aggregator, const struct address_space *space,
-		      const struct record *record, uint32_t *functions)
+		      const struct record *record, bool is_postponed, uint32_t *functions)
 {
 	struct unwinder *unwinder = &aggregator->unwinder;
-	int place = function_at(aggregator, space,
-				(struct stack_frame){ record->sample.address, record->mode });
+	int place = name_frame(aggregator, space,
+			       (struct stack_frame){ record->sample.address, record->mode },
+			       is_postponed);
 	int depth = 1;
 
 	functions[0] = (uint32_t)place;
@@ -227,12 +239,22 @@ static int name_stack(struct aggregator *aggregator, const struct address_space 
 	for (size_t i = 0; place >= 0 && i < unwinder->depth; i++) {
 		place = unwinder->frames[i].is_gap
 				? place_gap(aggregator)
-				: function_at(aggregator, space, unwinder->frames[i].at);
-		/* The stack starts with the sampled address itself. */
-		if (i || (uint32_t)place != functions[0])
-			functions[depth++] = (uint32_t)place;
+				: name_frame(aggregator, space, unwinder->frames[i].at,
+					     is_postponed);
+		functions[depth++] = (uint32_t)place;
 	}
 	return place < 0 ? place : depth;
+}
+
+static int count_stack(struct aggregator *aggregator, struct histogram_sample sample)
+{
+	/* The call chain starts with the sampled address itself. */
+	if (sample.depth > 1 && sample.functions[1] == sample.functions[0]) {
+		sample.functions++;
+		sample.depth--;
+	}
+	aggregator->depth_sum += (unsigned)sample.depth - aggregator_usual_depth(aggregator);
+	return histogram_add(&aggregator->histogram, &sample);
 }
 
 static int place_thread(struct aggregator *aggregator, struct address_space_thread *thread)
@@ -254,34 +276,45 @@ static int place_thread(struct aggregator *aggregator, struct address_space_thre
 }
 
 /* Reading kallsyms takes as long as half a million samples, so a file is read on meanwhile. */
-static bool postpone(struct aggregator *aggregator, const struct record *record, uint32_t thread)
+static bool has_to_wait(struct aggregator *aggregator, const struct record *record)
 {
-	const struct postponed sample = { record->sample.address, record->sample.period,
-					  record->event, thread };
+	return record->mode == CPU_MODE_KERNEL && !aggregator->tracker.is_live &&
+	       aggregator->postponed.functions.count < POSTPONED_FRAME_LIMIT &&
+	       symbols_kernel_is_loading(aggregator->tracker.symbols);
+}
 
-	return record->mode == CPU_MODE_KERNEL && !record->sample.stack.length &&
-	       !record->sample.user.register_mask && !aggregator->tracker.is_live &&
-	       aggregator->postponed.count < POSTPONED_LIMIT &&
-	       symbols_kernel_is_loading(aggregator->tracker.symbols) &&
-	       ARRAY_PUSH(&aggregator->postponed, sample);
+static int postpone(struct postponed *postponed, struct histogram_sample sample)
+{
+	for (size_t i = 0; i < sample.depth; i++)
+		if (!ARRAY_PUSH(&postponed->functions, sample.functions[i]))
+			return -ENOMEM;
+	sample.functions = NULL;
+	return ARRAY_PUSH(&postponed->samples, sample) ? 0 : -ENOMEM;
 }
 
 int aggregator_settle(struct aggregator *aggregator)
 {
+	struct postponed *postponed = &aggregator->postponed;
+	const uint64_t *address = postponed->addresses.items;
+	uint32_t *functions = postponed->functions.items;
 	int result = 0;
 
-	for (size_t i = 0; result == 0 && i < aggregator->postponed.count; i++) {
-		const struct postponed *sample = &aggregator->postponed.items[i];
-		const int place = function_at(
-			aggregator, NULL, (struct stack_frame){ sample->address, CPU_MODE_KERNEL });
-		const struct histogram_sample named = { sample->event, sample->thread,
-							sample->weight,
-							&(uint32_t){ (uint32_t)place }, 1 };
-
-		result = place < 0 ? place : histogram_add(&aggregator->histogram, &named);
+	for (size_t i = 0; result >= 0 && i < postponed->functions.count; i++) {
+		if (functions[i] != UNNAMED)
+			continue;
+		result = function_at(aggregator, NULL,
+				     (struct stack_frame){ *address++, CPU_MODE_KERNEL });
+		functions[i] = (uint32_t)result;
 	}
-	aggregator->postponed.count = 0;
-	return result;
+	for (size_t i = 0; result >= 0 && i < postponed->samples.count; i++) {
+		struct histogram_sample sample = postponed->samples.items[i];
+
+		sample.functions = functions;
+		functions += sample.depth;
+		result = count_stack(aggregator, sample);
+	}
+	postponed->samples.count = postponed->functions.count = postponed->addresses.count = 0;
+	return MIN(result, 0);
 }
 
 static void count_line(struct aggregator *aggregator, const struct address_space *space,
@@ -312,19 +345,19 @@ static int add_sample(struct aggregator *aggregator, const struct record *record
 	aggregator->first_ns =
 		aggregator->last_ns ? MIN(aggregator->first_ns, record->time_ns) : record->time_ns;
 	aggregator->last_ns = MAX(aggregator->last_ns, record->time_ns);
-	if (postpone(aggregator, record, (uint32_t)place))
-		return 0;
 
-	const int depth = name_stack(aggregator, thread ? thread->space : NULL, record, functions);
+	const bool is_postponed = has_to_wait(aggregator, record);
+	const int depth = name_stack(aggregator, thread ? thread->space : NULL, record,
+				     is_postponed, functions);
 	if (depth < 0)
 		return depth;
 
 	const struct histogram_sample sample = { record->event, (uint32_t)place,
 						 record->sample.period, functions, (size_t)depth };
-	aggregator->depth_sum += (unsigned)depth - aggregator_usual_depth(aggregator);
 	if (aggregator->counts_lines && thread && record->mode == CPU_MODE_USER)
 		count_line(aggregator, thread->space, record->sample.address, &sample);
-	return histogram_add(&aggregator->histogram, &sample);
+	return is_postponed ? postpone(&aggregator->postponed, sample)
+			    : count_stack(aggregator, sample);
 }
 
 int aggregator_record(struct aggregator *aggregator, const struct record *record)
