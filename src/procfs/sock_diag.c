@@ -68,13 +68,17 @@ static void store_tcp_info(struct span info, struct socket_info *socket)
 			sizeof socket->window_limited_us);
 }
 
-static struct endpoint endpoint_of(unsigned family, const uint32_t address[4], uint16_t port)
+/* Fills an endpoint that is all zeros. */
+static void set_endpoint(struct endpoint *endpoint, unsigned family, const uint32_t address[4],
+			 uint16_t port)
 {
-	const uint32_t mapped[4] = { 0, 0, htonl(0xffff), address[0] };
-	struct endpoint endpoint = { .port = ntohs(port) };
-
-	memcpy(&endpoint.address, family == AF_INET ? mapped : address, sizeof endpoint.address);
-	return endpoint;
+	endpoint->port = ntohs(port);
+	if (family == AF_INET) {
+		endpoint->address.s6_addr32[2] = htonl(0xffff);
+		endpoint->address.s6_addr32[3] = address[0];
+	} else {
+		memcpy(&endpoint->address, address, sizeof endpoint->address);
+	}
 }
 
 /* A connection to one of the node's own addresses goes over the loopback interface too. */
@@ -107,13 +111,13 @@ static int parse_inet(struct bytes body, enum socket_protocol protocol, struct s
 		.has_uid = message.idiag_inode != 0,
 		.protocol = protocol,
 		.state = message.idiag_state,
-		.local = endpoint_of(message.idiag_family, message.id.idiag_src,
-				     message.id.idiag_sport),
-		.peer = endpoint_of(message.idiag_family, message.id.idiag_dst,
-				    message.id.idiag_dport),
 		.receive_queue = message.idiag_rqueue,
 		.send_queue = message.idiag_wqueue,
 	};
+	set_endpoint(&socket->local, message.idiag_family, message.id.idiag_src,
+		     message.id.idiag_sport);
+	set_endpoint(&socket->peer, message.idiag_family, message.id.idiag_dst,
+		     message.id.idiag_dport);
 	socket->is_loopback = has_loopback_peer(socket);
 	for (unsigned type; next_attribute(&body, &type, &value);)
 		if (type == INET_DIAG_INFO && protocol == PROTOCOL_TCP)

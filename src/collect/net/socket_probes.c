@@ -11,11 +11,15 @@ enum {
 	MISS_LIMIT = 256
 };
 
+struct known_fd {
+	int fd;
+	uint32_t inode; /* of its socket; 0 where the link is to be read again */
+};
+
 struct probe {
 	struct process_work base;
 	struct socket_probes *probes;
-	/* All that were open; the inode is 0 for those that are to be read again. */
-	ARRAY_OF(struct descriptor) known;
+	ARRAY_OF(struct known_fd) known; /* all that were open */
 	struct fd_table *table;
 };
 
@@ -50,9 +54,11 @@ static int read_links(struct probe *self, int links_fd)
 
 		if (next < self->known.count &&
 		    (misses == MISS_LIMIT || self->known.items[next].fd == fd)) {
-			descriptor = self->known.items[next++];
-			fd = descriptor.fd;
-			if (!descriptor.id.inode && !read_link(links_fd, &descriptor))
+			fd = descriptor.fd = self->known.items[next].fd;
+			descriptor.id.inode = self->known.items[next++].inode;
+			if (descriptor.id.inode)
+				descriptor.kind = FD_KIND_SOCKET;
+			else if (!read_link(links_fd, &descriptor))
 				continue;
 		} else if (read_link(links_fd, &descriptor)) {
 			misses = 0;
@@ -139,10 +145,9 @@ bool socket_probes_start(struct socket_probes *probes, struct provider_context *
 	for (size_t i = 0; i < table->all.count; i++) {
 		const struct descriptor *known = &table->all.items[i];
 
-		self->known.items[self->known.count++] =
-			is_still_there(tracker, known)
-				? *known
-				: (struct descriptor){ .fd = known->fd, .kind = FD_KIND_OTHER };
+		self->known.items[self->known.count++] = (struct known_fd){
+			known->fd, is_still_there(tracker, known) ? (uint32_t)known->id.inode : 0
+		};
 	}
 	context_submit(context, &self->base.work, &ops);
 	return true;

@@ -171,14 +171,15 @@ static int build_indexes(struct socket_table *table)
 	table->slots.count = SOCKET_KEY_COUNT * size;
 	memset(table->slots.items, 0, table->slots.count * sizeof table->slots.items[0]);
 	for (size_t i = 0; i < table->all.count; i++) {
-		struct socket_info socket = table->all.items[i];
+		struct socket_info *socket = &table->all.items[i];
 
-		if (socket.path.length)
-			socket.path.at = table->paths.bytes + path_at;
-		path_at += socket.path.length;
-		if (find(table, BY_COOKIE, socket.cookie))
+		if (socket->path.length)
+			socket->path.at = table->paths.bytes + path_at;
+		path_at += socket->path.length;
+		if (find(table, BY_COOKIE, socket->cookie))
 			continue;
-		table->all.items[kept] = socket;
+		if (kept < i)
+			table->all.items[kept] = *socket;
 		add_to_index(table, BY_COOKIE, kept);
 		add_to_index(table, BY_INODE, kept++);
 	}
