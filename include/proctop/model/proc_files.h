@@ -51,7 +51,7 @@ enum proc_file_trait {
 	X(OWNER,     "owner",     AFTER_RUNNING, TIMELESS | RECORDED, CUSTOM(read_owner)) \
 	X(STATM,     "statm",     WITH_MEMORY,   TIMELESS | RECORDED | KEEP_OPEN | SKIP_FIRST, \
 	  PLAIN("statm", store_statm)) \
-	X(CGROUP,    "cgroup",    WITH_STAT,     TIMELESS | RECORDED | NO_TOTAL, \
+	X(CGROUP,    "cgroup",    WITH_STAT,     TIMELESS | RECORDED | KEEP_OPEN | NO_TOTAL, \
 	  PLAIN("cgroup", store_cgroup)) \
 	X(WCHAN,     "wchan",     WITH_STAT,     TIMELESS | PER_THREAD, PLAIN("wchan", store_wchan)) \
 	X(LIMITS,    "limits",    SELDOM,        TIMELESS, PLAIN("limits", store_limits)) \

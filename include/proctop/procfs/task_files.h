@@ -82,6 +82,11 @@ bool schedstat_parse(struct span text, struct schedstat *schedstat);
 
 /* The path that says most about a task: see doc/screen.md. */
 bool cgroup_parse(struct span text, struct span *path);
+
+enum {
+	CGROUP_PATHS_SIZE = 8192
+};
+
 /* Joins the paths other than the root, each with a closing slash; what does not fit is left out. */
 struct span cgroup_join_paths(struct span text, char *out, size_t size);
 

@@ -114,6 +114,7 @@ void collector_close(struct collector *collector)
 	free(collector->pass.reads.items);
 	free(collector->pass.exited.items);
 	free(collector->pass.reapers.items);
+	free(collector->pass.freed.items);
 	free(collector->pass.threads.items);
 	free(collector->pass.tids.items);
 	free(collector->pass.thread_counts.items);
@@ -293,6 +294,7 @@ static void refresh_all(struct collector *collector)
 	const size_t want_count = collector->demand.wants.count;
 
 	pass->asks_for_more = !all_have_their_files(collector);
+	pass->is_updated = false;
 	for (size_t next = 0; pass->cursor < all->count; pass->cursor++) {
 		struct proc_entry *proc = all->items[pass->cursor];
 
@@ -344,6 +346,8 @@ void collector_update(struct collector *collector)
 			providers[i]->update(collector->contexts.items[i]);
 		do_quick_reads(collector);
 	}
+	collector->pass.is_updated = true;
+	collector->pass.freed.count = 0;
 	pool_start(collector->pool);
 }
 

@@ -39,6 +39,8 @@ struct pass {
 	bool asks_for_more; /* than that */
 	int_array exited;   /* PIDs whose children may have a new parent */
 	int_array reapers;  /* PIDs that have waited for a child */
+	bool is_updated;    /* the providers have seen every process since all were last read */
+	int_array freed;    /* PIDs whose slow read has ended since the providers' last update */
 	struct task process;
 	struct task thread;
 	ARRAY_OF(struct task *) threads;

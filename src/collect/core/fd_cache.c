@@ -65,10 +65,12 @@ static bool is_before_tid(const void *kept, const void *tid)
 	return ((const struct thread_fd *)kept)->tid < *(const pid_t *)tid;
 }
 
-int *cached_schedstat_place(const struct fd_cache *cache, struct cached_fds *files, pid_t tid)
+int *cached_schedstat_place(const struct fd_cache *cache, struct cached_fds *files, pid_t pid,
+			    pid_t tid)
 {
-	/* Threads leave half of the room to the processes. */
-	const bool may_add = may_keep(cache, files) && cache->room > MOST_CACHED / 2;
+	/* Further threads leave half of the room to the processes. */
+	const bool may_add =
+		may_keep(cache, files) && (tid == pid || cache->room > MOST_CACHED / 2);
 
 	if (!files->schedstats && may_add)
 		files->schedstats = calloc(1, sizeof *files->schedstats);

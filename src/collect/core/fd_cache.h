@@ -55,7 +55,8 @@ int cached_fd_slot(enum proc_file file);
 /* Where a descriptor of the process, or one of its threads' `schedstat`, is kept; NULL for nowhere.
  */
 int *cached_fd_place(struct cached_fds *files, int slot);
-int *cached_schedstat_place(const struct fd_cache *cache, struct cached_fds *files, pid_t tid);
+int *cached_schedstat_place(const struct fd_cache *cache, struct cached_fds *files, pid_t pid,
+			    pid_t tid);
 /* Hands the descriptor over, or -1: whoever hangs in a read must be the one to close it. */
 int cached_fds_take(struct fd_cache *cache, int *place);
 /* Keeps the descriptor or closes it. */

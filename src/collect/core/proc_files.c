@@ -136,7 +136,7 @@ static int store_limits(const struct contents *read, struct task *draft)
 static int store_cgroup(const struct contents *read, struct task *draft)
 {
 	struct span path;
-	char all[8192];
+	char all[CGROUP_PATHS_SIZE];
 
 	if (!cgroup_parse(read->text, &path))
 		return -EINVAL;

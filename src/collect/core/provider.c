@@ -71,6 +71,25 @@ void context_each_wanted(struct provider_context *context, enum proc_file file,
 			       collector_want(context->collector, all->items[i]->pid, 0));
 }
 
+void context_each_changed(struct provider_context *context, enum proc_file file,
+			  want_handler *handle)
+{
+	const struct pass *pass = &context->collector->pass;
+
+	if (!pass->is_updated || !(context->demand->of_all & PROC_FILE(file))) {
+		context_each_wanted(context, file, handle);
+		return;
+	}
+	context_each_named(context, file, handle);
+	for (size_t i = 0; i < pass->freed.count; i++) {
+		const pid_t pid = pass->freed.items[i];
+		struct proc_entry *proc = proc_table_find(context->procs, pid);
+
+		if (proc && proc->task && !demand_find(context->demand, pid, 0))
+			handle(context, proc, collector_want(context->collector, pid, 0));
+	}
+}
+
 void context_commit(struct provider_context *context, struct proc_entry *proc, struct task *draft)
 {
 	collector_commit(context->collector, proc, draft);
@@ -121,6 +140,8 @@ struct proc_entry *process_work_claim(struct process_work *work, struct provider
 	if (!proc || proc->work != &work->work)
 		return NULL;
 	proc->work = NULL;
+	if (!ARRAY_PUSH(&context->collector->pass.freed, proc->pid))
+		context->collector->pass.is_updated = false;
 	if ((work->result == -ENOENT || work->result == -ESRCH) &&
 	    proc_has_ended(context->proc_fd, proc->pid, 0)) {
 		proc_table_remove(context->procs, proc);

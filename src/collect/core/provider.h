@@ -115,6 +115,12 @@ void context_each_wanted(struct provider_context *context, enum proc_file file,
 /* The same, for only those that the demand names. */
 void context_each_named(struct provider_context *context, enum proc_file file,
 			want_handler *handle);
+/*
+ * As context_each_wanted() at a sample's first update. Later it leaves out the processes for which
+ * nothing has changed: it takes the named ones, and those whose slow read has just ended.
+ */
+void context_each_changed(struct provider_context *context, enum proc_file file,
+			  want_handler *handle);
 /* Stores a draft that began as task_copy() of the process's record, and clears the draft. */
 void context_commit(struct provider_context *context, struct proc_entry *proc, struct task *draft);
 

@@ -16,7 +16,8 @@ static int *fd_place(const struct reader *reader, struct proc_entry *proc, enum 
 	if (!path->tid)
 		return cached_fd_place(&proc->cached, cached_fd_slot(file));
 	if (file == FROM_SCHEDSTAT)
-		return cached_schedstat_place(reader->fd_cache, &proc->cached, path->tid);
+		return cached_schedstat_place(reader->fd_cache, &proc->cached, path->pid,
+					      path->tid);
 	return file == FROM_IO && path->tid == path->pid ? &proc->cached.fds[CACHED_MAIN_THREAD_IO]
 							 : NULL;
 }

@@ -188,6 +188,8 @@ static void start_if_affordable(struct fds *self, struct fd_slot *slot)
 {
 	const struct proc_entry *proc = proc_table_find_task(self->context.procs, slot->id);
 
+	if (!proc) /* it has ended since the sweep */
+		return;
 	if (lacks_a_walk(slot))
 		slot->walks = 0;
 
@@ -336,11 +338,14 @@ static void free_slot(struct fd_slot *slot)
 	free(slot);
 }
 
-/* Drops the tables of processes that have ended, or that nobody asks for. */
+/* Once a sample, drops the tables of processes that have ended, or that nobody asks for. */
 static void sweep(struct fds *self)
 {
 	size_t kept = 0;
 
+	if (self->swept_in == self->context.sample)
+		return;
+	self->swept_in = self->context.sample;
 	for (size_t i = 0; i < self->slots.count; i++) {
 		struct fd_slot *slot = self->slots.items[i];
 		struct proc_entry *proc = proc_table_find_task(self->context.procs, slot->id);
@@ -408,9 +413,7 @@ uint64_t fds_generation(const struct provider_context *asking)
 {
 	struct fds *self = fds_of(asking);
 
-	if (self->swept_in != asking->sample) /* this provider's update() is still to come */
-		sweep(self);
-	self->swept_in = asking->sample;
+	sweep(self); /* this provider's update() may be still to come */
 	return self->generation;
 }
 

@@ -6,6 +6,7 @@
 
 #include "proctop/base/clock.h"
 #include "proctop/model/hosts.h"
+#include "proctop/procfs/task_files.h"
 
 /* A process is moved to its cgroup just after it starts, and hardly ever later. */
 #define YOUNG_NS (3 * NS_PER_S)
@@ -79,6 +80,17 @@ static bool may_have_moved(const struct jobs *jobs, struct proc_entry *proc)
 	       name_hash(task) != membership_of(jobs, proc)->name_hash;
 }
 
+/* A recorder has just read the same file for the process's record. */
+static bool is_shown_unmoved(const struct jobs *jobs, struct proc_entry *proc)
+{
+	const struct job_membership *own = membership_of(jobs, proc);
+	const struct span paths = span_of(text_chars(proc->task->texts[TEXT_ALL_CGROUPS]));
+
+	return is_asked(jobs, FROM_CGROUP) && proc->stat_sample == jobs->context.sample &&
+	       proc->task->status[FROM_CGROUP] == STATUS_OK && own->cgroup_set &&
+	       own->paths_hash == (uint32_t)span_hash(paths);
+}
+
 /* slurmstepd's child has its name and title until it has called exec. */
 static void note_name(struct jobs *jobs, struct proc_entry *proc)
 {
@@ -143,8 +155,14 @@ static void count(struct jobs *jobs, struct proc_entry *proc)
 static void finish_cgroup_file(struct provider_context *context, const struct quick_read *read,
 			       int result, struct span text)
 {
-	take_cgroup_set(jobs_of(context), read->proc, result, text);
-	count(jobs_of(context), read->proc);
+	struct jobs *jobs = jobs_of(context);
+	char paths[CGROUP_PATHS_SIZE];
+
+	take_cgroup_set(jobs, read->proc, result, text);
+	if (result == 0 && !context_has_failed(context))
+		membership_of(jobs, read->proc)->paths_hash =
+			(uint32_t)span_hash(cgroup_join_paths(text, paths, sizeof paths));
+	count(jobs, read->proc);
 }
 
 static void conclude(struct jobs *jobs)
@@ -212,7 +230,7 @@ static void scan(struct jobs *jobs)
 			(!membership_of(jobs, proc)->has_cgroup_set || is_overdue(jobs, proc) ||
 			 (proc->stat_sample == context->sample && may_have_moved(jobs, proc)));
 
-		if (is_due && !task_is_kernel_thread(proc->task)) {
+		if (is_due && !task_is_kernel_thread(proc->task) && !is_shown_unmoved(jobs, proc)) {
 			context_read(context, (struct quick_read){ finish_cgroup_file, proc,
 								   FROM_JOB, .path = "cgroup" });
 			continue;

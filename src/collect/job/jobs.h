@@ -11,7 +11,8 @@ struct job_membership {
 	struct known_step *declared; /* in its environment */
 	struct known_step *step;     /* what it has been assigned to */
 	int64_t cgroups_read_ns;
-	uint32_t name_hash; /* when its cgroups were last read */
+	uint32_t name_hash;  /* when its cgroups were last read */
+	uint32_t paths_hash; /* of those cgroups */
 	bool has_cgroup_set;
 	bool is_overhead; /* by its name or cgroup, slurmstepd, conmon or our own: part of no job */
 	bool is_supervisor; /* likewise, by where it stands in the job */

@@ -114,7 +114,7 @@ static void request(struct provider_context *context, struct proc_entry *proc, s
 
 static void update(struct provider_context *context)
 {
-	context_each_wanted(context, FROM_RANK, request);
+	context_each_changed(context, FROM_RANK, request);
 }
 
 DEFINE_PROVIDER(ranks) = {

@@ -113,7 +113,7 @@ static void request(struct provider_context *context, struct proc_entry *proc, s
 
 static void update(struct provider_context *context)
 {
-	context_each_wanted(context, FROM_CMDLINE, request);
+	context_each_changed(context, FROM_CMDLINE, request);
 }
 
 DEFINE_PROVIDER(cmdline) = {

@@ -52,6 +52,7 @@ struct smaps_reads {
 	int64_t credit_ns; /* CPU time left to spend; one long walk overdraws it */
 	int64_t earned_ns; /* when that last grew */
 	unsigned waiting;
+	bool has_put_off;     /* a walk, for lack of credit */
 	uint64_t all_seen_in; /* the last sample in which every process was considered */
 	ARRAY_OF(struct walk_candidate) candidates;
 };
@@ -281,6 +282,7 @@ static void find_candidates(struct provider_context *context)
 	const bool is_settled =
 		self->all_seen_in == context->sample && !self->waiting &&
 		self->credit_ns < (int64_t)context->procs->all.count * CONSIDERING_NS;
+	const bool has_put_off = self->has_put_off || self->waiting;
 
 	self->waiting = 0;
 	self->candidates.count = 0;
@@ -288,7 +290,8 @@ static void find_candidates(struct provider_context *context)
 		context_each_named(context, FROM_SMAPS, consider);
 		return;
 	}
-	context_each_wanted(context, FROM_SMAPS, consider);
+	self->has_put_off = false;
+	(has_put_off ? context_each_wanted : context_each_changed)(context, FROM_SMAPS, consider);
 	if (context->demand->of_all & PROC_FILE(FROM_SMAPS))
 		self->all_seen_in = context->sample;
 }
@@ -305,12 +308,13 @@ static void update(struct provider_context *context)
 
 		/* A first walk is free only for processes present at the start: new ones keep
 		 * coming. */
-		if (is_first_visible && !next->proc->is_newcomer)
-			start_walk(context, next->proc, true);
-		else if (self->credit_ns > (is_first_visible ? -OVERDRAFT_NS : 0))
-			start_walk(context, next->proc, false);
-		else
-			self->waiting += next->rank != WALK_AGAIN;
+		const bool is_free = is_first_visible && !next->proc->is_newcomer;
+		if (is_free || self->credit_ns > (is_first_visible ? -OVERDRAFT_NS : 0)) {
+			start_walk(context, next->proc, is_free);
+			continue;
+		}
+		self->waiting += next->rank != WALK_AGAIN;
+		self->has_put_off = true;
 	}
 }
 
