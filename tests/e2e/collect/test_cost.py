@@ -138,3 +138,16 @@ def test_proc_is_listed_only_where_a_process_could_be_missed(proctop, home, fork
     # Other folders are listed too.
     listing = re.search(r'(openat\(\d+, )"diskstats"', (proctop.home / "trace").read_text())[1] + '"."'
     assert sum(any(listing in line for line in lines) for lines in refreshes) in listings
+
+
+def test_a_recorder_opens_no_file_of_a_busy_process_again(proctop, spawn):
+    script = "import time\nwhile True: time.sleep(0.01)"
+    busy = {str(spawn(sys.executable, "-Sc", script).pid) for _ in range(4)}
+    log = proctop.home / "trace"
+    subprocess.run(["strace", "-f", "-qq", "-e", "openat", "-o", log,
+                    *proctop.command("--record", proctop.home / "recording", "-d", 0.1, "-n", 2 * REFRESHES)],
+                   env=proctop.env, check=True, preexec_fn=favour)
+    opened = Counter(match[2] for match in re.finditer(r'"(\d+)/(?:task/\d+/)?(\w+)"', log.read_text())
+                     if match[1] in busy)
+    for name in "stat", "io", "schedstat", "cgroup":
+        assert 0 < opened[name] < len(busy) * REFRESHES / 2, opened

@@ -1,6 +1,7 @@
 """NVIDIA's GPUs, through a fake library and a fake nvidia-smi."""
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -211,6 +212,21 @@ def test_the_screen_goes_on_while_the_library_hangs(proctop, terminal, gpus, pid
     screen.press("q")
     assert screen.exit_status() == 0
     wait_for(lambda: state_of(helper) in ("gone", "Z"), "the helper's end")
+
+
+@needs_tmux
+@needs_root
+@needs("unshare", "strace")
+@pytest.mark.unsanitized
+def test_the_helper_starts_after_the_first_frame(proctop, terminal, gpus, home):
+    gpus.play(BUSY)
+    log = home / "trace"
+    screen = terminal(*gpus.with_driver(1, "strace", "-f", "-s", 4096, "-e", "write,execve", "-o", log,
+                                        proctop.path, "-d", 0.2))
+    screen.until(lambda frame: frame.search("^GPU  90%"))
+    before, started, _ = log.read_text().partition('execve("/proc/self/exe"')
+    # What only sets up the terminal is shorter than a frame.
+    assert started and re.search(r"write\(1, .{200}", before)
 
 
 @needs_root

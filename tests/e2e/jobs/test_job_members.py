@@ -144,3 +144,13 @@ def test_a_sluid_selects_by_cgroup_or_by_environment_also_in_a_replay(root, proc
     assert selected(root, proctop, f"{SLUID}.0") == [11]
     assert selected(root, proctop, OTHER_SLUID.lower()) == [12]
     assert column(proctop.report("--replay", "sluids.rec", "-j", SLUID), "pid") == [11]
+
+
+def test_a_recorder_follows_a_process_into_another_job(root, proctop, home):
+    def run_in(job, ticks):
+        return lambda: root.process(10, cgroup=f"{S}/job_{job}/step_0/user/task_0\n", utime=ticks)
+
+    run_in(41, 0)()
+    reports = root.play(proctop, ["--record", home / "recording", "-b", "-p", 10, "--columns", "job"],
+                        run_in(41, 1), run_in(42, 2), run_in(42, 3), hold_s=0)
+    assert [column(report, "job") for report in reports] == [["41"], ["42"], ["42"]]
