@@ -37,10 +37,23 @@ def light(until):
         pass
 
 
+def start_sleeper(sleep, *arguments):
+    """Returns once the thread sleeps: on a busy machine it can stay runnable for long."""
+    folders = []
+    threading.Thread(target=lambda: (folders.append(os.path.realpath("/proc/thread-self")),
+                                     sleep(*arguments)), daemon=True).start()
+    while True:
+        time.sleep(0.001)
+        if folders:
+            with open(f"{folders[0]}/stat", "rb") as stat:
+                if b") S " in stat.read():  # not for the GIL, which the read has let go
+                    return
+
+
 def busy(seconds="1e9"):
     """60% of its CPU time is in heavy, 25% in hashing and 15% in light."""
-    threading.Thread(target=time.sleep, args=[1e6], daemon=True).start()
-    threading.Thread(target=threading.Event().wait, daemon=True).start()
+    start_sleeper(time.sleep, 1e6)
+    start_sleeper(threading.Event().wait)
     print("busy", flush=True)
     while time.thread_time() < float(seconds):
         for function, share in [(heavy, 0.60), (hashing, 0.25), (light, 0.15)]:
