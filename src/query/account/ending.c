@@ -166,6 +166,14 @@ static bool slurm_says(const struct end_evidence *evidence, const char *state, c
 		strcmp(evidence->record->reason, reason) == 0);
 }
 
+static bool is_over(const struct end_evidence *evidence)
+{
+	if (evidence->result->subject == ACCOUNT_OF_COMMAND)
+		return evidence->context->outcome != NULL;
+	return evidence->record->is_known ? job_record_has_ended(evidence->record)
+					  : !evidence->account->has_processes;
+}
+
 /* The node's memory at the end, as a share of its limit, by a measure that the site may hold. */
 struct last_memory {
 	double bytes;
@@ -186,7 +194,9 @@ static struct last_memory last_memory_of(const struct end_evidence *evidence)
 		const struct account_node *node = account->nodes.items[i];
 		/* Slurm counts a proctop that runs in the job. */
 		const double own = account_node_usage(account, node)->memory.summed.own_rss;
-		struct last_memory last = { sums_rss ? node->last_rss + own : node->last_pss,
+		const struct memory_sample seen =
+			is_over(evidence) ? node->recent_memory : node->last_memory;
+		struct last_memory last = { sums_rss ? seen.rss + own : seen.pss,
 					    node->mem_limit.number,
 					    sums_rss ? "summed RSS" : "PSS" };
 
@@ -236,12 +246,8 @@ static bool judge_running(const struct end_evidence *evidence)
 {
 	const struct account_result *result = evidence->result;
 	const struct job_record *record = evidence->record;
-	const bool is_over = result->subject == ACCOUNT_OF_COMMAND
-				     ? evidence->context->outcome != NULL
-			     : record->is_known ? job_record_has_ended(record)
-						: !evidence->account->has_processes;
 
-	if (is_over)
+	if (is_over(evidence))
 		return false;
 	const struct last_memory last = last_memory_of(evidence);
 	conclude(evidence, ENDING_RUNNING,

@@ -9,6 +9,7 @@
 #include "proctop/model/memory_limit.h"
 
 #define DEMAND_STRETCH_S 2.0
+#define DYING_NS (5 * NS_PER_S)
 
 #define SOURCE(name) \
 	static struct value name(const struct node_sample *sample, enum series_id id, int argument)
@@ -185,6 +186,21 @@ static void observe_waits(const struct node_sample *sample)
 	node->watched_ns = 0;
 }
 
+/* A killed job's processes end one by one, so its last sample may have only a few of them. */
+static void observe_memory(const struct node_sample *sample)
+{
+	struct account_node *node = sample->node;
+	const struct memory_sample now = { node->row->rss,
+					   account_node_value(sample, SERIES_PSS).number,
+					   sample->interval->now->time_ns };
+
+	if (now.time_ns - node->recent_memory.time_ns > DYING_NS)
+		node->recent_memory = node->last_memory;
+	if (now.rss >= node->recent_memory.rss)
+		node->recent_memory = now;
+	node->last_memory = now;
+}
+
 static void observe_selection(const struct node_sample *sample)
 {
 	struct account_node *node = sample->node;
@@ -200,10 +216,8 @@ static void observe_selection(const struct node_sample *sample)
 	observe_waits(sample);
 	gathered_raise(&node->cpu_alloc, account_node_value(sample, SERIES_CPU_ALLOC));
 	gathered_raise(&node->mem_limit, account_node_value(sample, SERIES_MEM_LIMIT));
-	if (node->row->rss > 0) {
-		node->last_rss = node->row->rss;
-		node->last_pss = account_node_value(sample, SERIES_PSS).number;
-	}
+	if (node->row->rss > 0)
+		observe_memory(sample);
 }
 
 /* A process that has not changed adds nothing, and is as well known as it was. */

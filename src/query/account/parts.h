@@ -23,6 +23,12 @@ struct process_slot {
 
 typedef ARRAY_OF(struct process_slot) process_slot_array;
 
+struct memory_sample {
+	double rss;
+	double pss;
+	int64_t time_ns;
+};
+
 struct account_node {
 	uint64_t host_id;
 	struct tally_row *row;
@@ -54,9 +60,9 @@ struct account_node {
 	struct gathered cpu_alloc;
 	struct gathered mem_limit;
 	double cgroup_cpu_s;
-	double last_rss; /* in the last sample that had a process */
-	double last_pss;
-	size_t ranks; /* the most at one time */
+	struct memory_sample last_memory;   /* of the last sample that had a process */
+	struct memory_sample recent_memory; /* the most, of that and those shortly before it */
+	size_t ranks;			    /* the most at one time */
 
 	/* From the kernel's peaks of the processes that have ended. */
 	double largest_rss;

@@ -7,6 +7,7 @@ import subprocess
 
 from pytest import approx
 
+from feed import Feed
 from harness import MIB, NOBODY, needs, wait_for
 from pages import Page
 
@@ -87,6 +88,24 @@ def test_sigkill_to_all_leaves_a_current_report(proctop, programs, spawn, home):
 
     assert data["ending"] == "running" and data["fit_mem"] is None
     assert "proctop was killed with it" in page.text
+
+
+def test_a_job_whose_last_sample_has_only_its_remains_was_still_killed_for_memory(proctop, programs, spawn, home):
+    """Its four workers are above the limit only together."""
+    script = f"{programs}/steps fork 3 hold 30 sleep 60000 & read line; pkill -P $!; kill $!; read line; kill -KILL $$"
+    job = spawn("sh", "-c", script, stdin=subprocess.PIPE, text=True,
+                env={**proctop.env, "SLURM_JOB_ID": "880018", "SLURM_MEM_PER_NODE": "60"})
+    feed = Feed(proctop, spawn, "--record", "r", "-b", "-j", 880018, "--columns", "pss", cwd=home)
+    for is_reached in (lambda pss: pss > 100 * MIB), (lambda pss: pss < 30 * MIB):
+        feed.until(lambda report: is_reached(sum(row["pss"] or 0 for row in report["rows"])))
+        print(file=job.stdin, flush=True)
+    job.wait()
+    feed.fresh()
+    feed.process.terminate()
+    feed.process.communicate(timeout=30)
+    proctop.output("--replay", "r", "-j", 880018, *BOTH)
+
+    assert written(home)[0]["ending"] == "out_of_memory"
 
 
 def test_a_job_is_followed_from_its_start_to_its_end(proctop, programs, spawn, home):
