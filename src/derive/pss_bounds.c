@@ -101,6 +101,7 @@ static void update_member(struct pss_bounds *bounds, struct pss_member *member,
 	const double gain = member->is_new ? 0 : gain_between(before, member->now);
 	const bool has_changed = !member->is_new && (gain > 0 || member->now.rss < before.rss);
 	bounds->gained += gain;
+	bounds->has_shrunk |= member->now.rss < (1 - NOTABLE) * before.rss;
 	member->gained += gain;
 	member->has_changed |= has_changed;
 	if (!member->read_ns)
@@ -123,7 +124,8 @@ void pss_bounds_begin(struct pss_bounds *bounds, const struct snapshot *now)
 	const pss_member_array spare = bounds->previous;
 
 	if (!bounds->time_ns)
-		bounds->high = INFINITY;
+		bounds->high = bounds->ceiling = INFINITY;
+	bounds->is_amended = bounds->time_ns == now->time_ns;
 	bounds->time_ns = now->time_ns;
 	bounds->boot_ns = now->boot_ns;
 	bounds->previous = bounds->members;
@@ -131,7 +133,7 @@ void pss_bounds_begin(struct pss_bounds *bounds, const struct snapshot *now)
 	bounds->members.count = 0;
 	bounds->cursor = 0;
 	bounds->gained = 0;
-	bounds->has_failed = false;
+	bounds->has_shrunk = bounds->has_failed = false;
 }
 
 /* Passes over the members that have ended, up to `id`; with NULL, over all that are left. */
@@ -146,6 +148,7 @@ static const struct pss_member *find_previous(struct pss_bounds *bounds, const s
 		if (id && task_id_equal(old->id, *id))
 			return old;
 		bounds->released += shared_bytes(old);
+		bounds->has_shrunk = true;
 	}
 	return NULL;
 }
@@ -311,6 +314,17 @@ static bool was_missed(const struct pss_bounds *bounds, const struct pss_member 
 					  bounds->newest_read_ns + WALK_NS;
 }
 
+/*
+ * A member that exits just after its reading leaves its share to those that are read next, and so
+ * it counts twice. Readings raise the ceiling only once a later scan has shown that none did.
+ */
+static void move_ceiling(struct pss_bounds *bounds)
+{
+	bounds->ceiling = bounds->is_amended || bounds->has_shrunk
+				  ? MIN(bounds->ceiling + bounds->gained, bounds->high_by_gains)
+				  : bounds->high_by_gains;
+}
+
 static void take_newcomers(struct pss_bounds *bounds)
 {
 	int64_t newest_read_ns = 0;
@@ -332,14 +346,16 @@ int pss_bounds_end(struct pss_bounds *bounds)
 {
 	find_previous(bounds, NULL);
 	take_newcomers(bounds);
+	move_ceiling(bounds);
 
 	const double highest = highest_sum(bounds);
-	bounds->low = MIN(lowest_sum(bounds), highest);
-	bounds->high = CLAMP(bounds->high_by_gains, bounds->low, highest);
+	const double lowest = MIN(lowest_sum(bounds), highest);
+	bounds->low = MIN(lowest, bounds->ceiling);
+	bounds->high = CLAMP(bounds->high_by_gains, lowest, highest);
 	bounds->status = status_of_all(&bounds->members);
 	if (!bounds->has_failed)
 		return 0;
-	bounds->high = INFINITY;
+	bounds->high = bounds->ceiling = INFINITY;
 	return -ENOMEM;
 }
 

@@ -155,29 +155,38 @@ static struct kernel_memory kernel_figure(const struct world *world, double tota
 				       .mapped = 5000 * MB - world->freed_by_others + total };
 }
 
-static void sample(struct world *world)
+/* Hands the records of the first `count` processes to the tracker. */
+static void observe(struct world *world, unsigned count, double total)
 {
 	struct member members[MOST_PROCESSES];
-	struct task_list *all = task_list_new(world->count);
-	const struct snapshot now = { .time_ns = world->time_ns += NS_PER_S, .processes = all };
-	const struct query query = { .interval.now = &now,
-				     .table.listed = { members, world->count, 0 } };
-	double total = 0;
+	struct task_list *all = task_list_new(count);
+	const struct snapshot now = { .time_ns = world->time_ns, .processes = all };
+	const struct query query = { .interval.now = &now, .table.listed = { members, count, 0 } };
 
 	assert_non_null(all);
+	for (unsigned i = 0; i < count; i++) {
+		members[i] = (struct member){ .task = &world->processes[i].record };
+		all->tasks[all->count++] = &world->processes[i].record;
+	}
+	footprint_poll(&world->tracker, kernel_figure(world, total));
+	footprint_poll(&world->tracker, kernel_figure(world, total));
+	assert_int_equal(footprint_observe(&world->tracker, &query, 0), 0);
+	free(all);
+}
+
+static void sample(struct world *world)
+{
+	double total = 0;
+
+	world->time_ns += NS_PER_S;
 	for (unsigned i = 0; i < world->count; i++) {
 		struct process *process = &world->processes[i];
 
 		process->faulted += process->churns ? 2000 * MB : 0;
 		total += measure(world, process,
 				 random_below(&world->seed, 100) < world->read_percent);
-		members[i] = (struct member){ .task = &process->record };
-		all->tasks[all->count++] = &process->record;
 	}
-	footprint_poll(&world->tracker, kernel_figure(world, total));
-	footprint_poll(&world->tracker, kernel_figure(world, total));
-	assert_int_equal(footprint_observe(&world->tracker, &query, 0), 0);
-	free(all);
+	observe(world, world->count, total);
 
 	double held = world->recent[world->time_ns / NS_PER_S % 4] = total;
 	for (size_t i = 0; i < ARRAY_SIZE(world->recent); i++)
@@ -368,6 +377,51 @@ static void forks_add_nothing_whenever_they_are_read(void **state)
 	}
 }
 
+/* Each worker's share is read just before it exits, which raises the shares of the rest. */
+static void exits_between_the_readings_add_nothing(void **state)
+{
+	struct world *world = start(1, 100, false);
+
+	(void)state;
+	for (unsigned i = 1; i < 32; i++)
+		fork_from(world, world->processes);
+	sample(world);
+	while (world->count > 1) {
+		const unsigned staying = world->count / 4 + 1;
+
+		world->time_ns += NS_PER_S;
+		for (unsigned i = world->count; i--;) {
+			measure(world, &world->processes[i], true);
+			shrink(world, &world->processes[i], i < staying ? 0 : MOST_BLOCKS);
+		}
+		observe(world, world->count, 1000 * MB);
+		observe(world, world->count, 1000 * MB);
+		world->count = staying;
+	}
+	assert_int_equal(lround(footprint_pss_peak(&world->tracker, 0).number / MB), 1000);
+	finish(world);
+}
+
+static void the_share_that_an_outsider_leaves_is_in_the_peak(void **state)
+{
+	struct world *world = start(1, 100, false);
+
+	(void)state;
+	fork_from(world, world->processes);
+	shrink(world, &world->processes[1], MOST_BLOCKS);
+	world->processes[0].mapped = SEGMENT_BLOCKS;
+	for (unsigned i = 0; i < 6; i++) {
+		world->processes[1].mapped = i < 3 ? SEGMENT_BLOCKS : 0;
+		world->time_ns += NS_PER_S;
+		observe(world, 1, measure(world, world->processes, true));
+	}
+
+	const struct value peak = footprint_pss_peak(&world->tracker, 0);
+	assert_int_equal(lround(peak.number / MB), 1512);
+	assert_int_equal(peak.status, STATUS_OK);
+	finish(world);
+}
+
 static void forks_during_a_slow_scan_add_nothing(void **state)
 {
 	struct world *world = start(1, 100, false);
@@ -438,6 +492,8 @@ int main(void)
 		cmocka_unit_test(a_neighbour_that_frees_memory_does_not_hide_the_peak),
 		cmocka_unit_test(a_neighbour_that_empties_tmpfs_does_not_hide_what_was_written),
 		cmocka_unit_test(forks_add_nothing_whenever_they_are_read),
+		cmocka_unit_test(exits_between_the_readings_add_nothing),
+		cmocka_unit_test(the_share_that_an_outsider_leaves_is_in_the_peak),
 		cmocka_unit_test(forks_during_a_slow_scan_add_nothing),
 		cmocka_unit_test(a_fork_between_the_scan_and_the_readings_does_not_lower_the_bound),
 		cmocka_unit_test(the_peak_is_no_less_than_one_process_holds),
