@@ -9,6 +9,8 @@
 
 /* A batch job's processes with less CPU time and memory than this are its helpers. */
 #define WORKER_CPU_NS NS_PER_S
+/* The OOM reaper leaves a few pages of its victim; a program that runs has more than this. */
+#define REMAINS_RSS (256 * 1024)
 
 /* Beyond this many at one time, only workers get a finding. The Ended view has them all. */
 enum {
@@ -87,6 +89,24 @@ double last_memory_of(const struct interval *interval, const struct task *ended)
 	return rss > 0 ? rss : (double)task_field(ended, FIELD_RSS_PEAK);
 }
 
+struct final_memory {
+	double bytes; /* 0 if there is nothing to tell */
+	const char *verb;
+};
+
+/* A sample that falls between the signal and the exit sees only the remains of the memory. */
+static struct final_memory final_memory_of(const struct interval *interval,
+					   const struct task *ended)
+{
+	const double last = last_rss_of(interval, ended);
+	const double peak = (double)task_field(ended, FIELD_RSS_PEAK);
+
+	if (MAX(last, peak) < REMAINS_RSS)
+		return (struct final_memory){ 0 };
+	return last < peak / 2 ? (struct final_memory){ peak, "peaked at" }
+			       : (struct final_memory){ last, "last used" };
+}
+
 /* The lowest of its job's and cgroups' limits, or else the node's memory. */
 static struct mem_limit limit_over(const struct interval *interval, const struct task *ended)
 {
@@ -118,15 +138,15 @@ static void report(struct rule_context *context, const struct task *subject,
 	const struct interval *interval = context->interval;
 	const struct cause *cause = cause_of(signal_of(ended));
 	const struct mem_limit limit = limit_over(interval, ended);
-	const double used = last_memory_of(interval, ended);
+	const struct final_memory memory = final_memory_of(interval, ended);
+	const double used = memory.bytes;
 	char details[240] = "";
 
 	if (count > 1)
 		string_printf(details, sizeof details, ", with %.0f more like it", count - 1);
 	if (used > 0)
 		string_append(details, sizeof details, "%s %s %s", count > 1 ? "; one" : "; it",
-			      last_rss_of(interval, ended) > 0 ? "last used" : "peaked at",
-			      bytes(used).text);
+			      memory.verb, bytes(used).text);
 	if (used > 0 && limit.limit > 0)
 		string_append(details, sizeof details, " of %s",
 			      name_of_mem_limit(limit, subject_of(subject)).text);

@@ -242,10 +242,15 @@ static void tell_exits(const struct fake_host *fake, struct snapshot *snapshot)
 	for (size_t i = 0; snapshot->ended && i < snapshot->ended->count; i++) {
 		task_copy(&draft, snapshot->ended->tasks[i]);
 		draft.status[FROM_EXIT] = STATUS_OK;
-		for (size_t k = 0; k < fake->fake_procs.count; k++)
-			if (fake->fake_procs.items[k].pid == draft.id.pid)
-				task_set(&draft, FIELD_WAIT_STATUS,
-					 fake->fake_procs.items[k].wait_status);
+		for (size_t k = 0; k < fake->fake_procs.count; k++) {
+			const struct fake_proc *fake_proc = &fake->fake_procs.items[k];
+
+			if (fake_proc->pid != draft.id.pid)
+				continue;
+			task_set(&draft, FIELD_WAIT_STATUS, fake_proc->wait_status);
+			if (fake_proc->rss_peak > 0)
+				task_set(&draft, FIELD_RSS_PEAK, (int64_t)fake_proc->rss_peak);
+		}
 		assert_int_equal(task_commit(&snapshot->ended->tasks[i], &draft), 0);
 		task_clear(&draft);
 	}

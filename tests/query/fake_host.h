@@ -25,6 +25,7 @@ struct fake_proc {
 	double cpu;
 	double waiting;
 	double rss;
+	double rss_peak; /* told with its exit, unless 0 */
 	double rss_file;
 	double hugetlb;
 	double reserved; /* address space beyond the RSS and the huge pages */

@@ -126,6 +126,30 @@ static void a_crash_has_its_signal_and_memory_against_the_limit_for_a_minute(voi
 	assert_string_equal(fake_host_findings(fake), "");
 }
 
+static const char *finding_after_remains(struct fake_host *fake, double known_peak)
+{
+	add_job(fake, 7 * GB);
+	fake->fake_procs.items[1].rss = 4096;
+	fake->fake_procs.items[1].rss_peak = known_peak;
+	fake_host_run(fake, 1);
+	end(fake, 2, SIGKILL);
+	fake_host_run(fake, 1);
+	return fake_host_findings(fake);
+}
+
+static void a_process_last_seen_as_it_died_has_its_peak(void **state)
+{
+	assert_string_equal(
+		finding_after_remains(with_sources(state, EXIT_SOURCE_TASKSTATS), 7 * GB),
+		"p (2): killed by SIGKILL; it peaked at 7.0G of the 8.0G limit of job 42");
+}
+
+static void its_remains_are_not_given_as_its_memory(void **state)
+{
+	assert_string_equal(finding_after_remains(with_sources(state, EXIT_SOURCE_PIDFD), 0),
+			    "p (2): killed by SIGKILL");
+}
+
 static void the_usual_ways_to_end_are_no_finding(void **state)
 {
 	struct fake_host *fake = with_sources(state, EXIT_SOURCE_PIDFD);
@@ -202,6 +226,8 @@ int main(void)
 			each_node_has_its_own_and_a_source_that_tells_nothing_gives_last_samples),
 		ON_FAKE_HOST(a_chosen_process_brings_descendants_that_end_with_it),
 		ON_FAKE_HOST(a_crash_has_its_signal_and_memory_against_the_limit_for_a_minute),
+		ON_FAKE_HOST(a_process_last_seen_as_it_died_has_its_peak),
+		ON_FAKE_HOST(its_remains_are_not_given_as_its_memory),
 		ON_FAKE_HOST(the_usual_ways_to_end_are_no_finding),
 		ON_FAKE_HOST(taskstats_names_a_victim_that_was_not_the_largest_and_ended_late),
 		ON_FAKE_HOST(no_victim_is_named_where_more_were_killed_than_the_kernel_did),
