@@ -98,7 +98,10 @@ static void conclude_snapshot(struct loop *loop, int result)
 	seek_conclude(ui, result);
 
 	const bool awaits_answer = send_demand(ui) && result > 0;
-	const bool awaits_reads = result >= 0 && ui->query->now && ui->query->now->unfinished_ns;
+	const struct snapshot *now = ui->query->now;
+	/* A read that has outlasted its own sample will not end within moments. */
+	const bool awaits_reads =
+		result >= 0 && now && now->unfinished_ns && now->unfinished_ns >= now->time_ns;
 	draw_soon(loop,
 		  (awaits_answer || awaits_reads) && !ui->query->interval.is_past ? SETTLE_NS : 0);
 }
