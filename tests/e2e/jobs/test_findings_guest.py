@@ -89,5 +89,8 @@ def test_swapping_is_traffic_and_not_what_lies_in_swap(guest):
 
 def test_a_job_has_its_own_findings_and_no_others(guest):
     steady(guest.job_reports, "cpu_idle_allocation", job="42")
-    assert kinds_of(guest.job_reports) == {"cpu_idle_allocation", "oom_kill"}
+    assert kinds_of(guest.job_reports) - {"killed"} == {"cpu_idle_allocation", "oom_kill"}
+    # The victim's signal is known where a sample happens to fall on its end.
+    assert {finding["pid"] for report in guest.job_reports
+            for finding in about(report, kind="killed")} <= {guest.pids[f"{JOB}/task_1"]}
     assert {finding["job"] for finding in guest.job_reports[-1]["findings"]} == {"42"}
