@@ -45,7 +45,7 @@ struct selection {
 	bool hides_kernel_threads;
 	pid_t ancestor;	     /* only its descendants; 0 for all */
 	int_array strangers; /* its children that are left out, with theirs; rising */
-	pid_t own_pid;	     /* our command line holds the filter, and must not match for that */
+	pid_t own_pid;	     /* proctop's, where it shows its own machine live; otherwise 0 */
 };
 
 enum scope_kind {

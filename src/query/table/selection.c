@@ -173,7 +173,7 @@ static bool passes_filter(const struct selection *selection, const struct task *
 {
 	if (!selection->filter[0])
 		return true;
-	if (task->id.pid == selection->own_pid)
+	if (task->id.pid == selection->own_pid) /* its command line holds the filter */
 		return search_alternatives(text_chars(task->texts[TEXT_NAME]), selection->filter);
 	return task_mentions(task, selection->filter);
 }

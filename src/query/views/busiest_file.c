@@ -74,7 +74,9 @@ bool busiest_file_update(struct busiest_file *busiest, const struct query *query
 		*busiest = (struct busiest_file){ row_id_of(row),
 						  is_chosen ? 0 : sample + SAMPLES_ON_TOP,
 						  .status = STATUS_PENDING };
-	if (io_rate < LEAST_BYTE_RATE)
+	/* proctop is often on top, and reads only the thousands of /proc files that it keeps. */
+	if (io_rate < LEAST_BYTE_RATE ||
+	    (!is_chosen && row->members->task->id.pid == query->spec->selection.own_pid))
 		return false;
 	busiest->seen_in = sample;
 	if (sample < busiest->next_sample && !interval->is_past)

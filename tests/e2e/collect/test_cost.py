@@ -97,6 +97,14 @@ def test_the_busiest_file_is_sought_seldom_and_only_during_io(proctop, spawn, si
     assert bool(most_walks) <= walks <= most_walks
 
 
+@needs_root
+def test_proctop_does_not_seek_the_busiest_of_its_own_files(proctop):
+    refreshes = refreshes_of(proctop, "--where", "name=proctop",
+                             wrapper=["unshare", "--pid", "--fork", "--mount-proc"])
+    assert calls_in(refreshes)["pread64"]
+    assert not [line for lines in refreshes for line in lines if '"fdinfo/' in line]
+
+
 def test_full_graphs_are_not_sent_again_at_every_refresh(proctop, spawn):
     script = ("import os, random, time\n"
               "null = os.open('/dev/null', os.O_RDWR)\n"
