@@ -97,6 +97,10 @@ uint64_t image_call(struct python_image *image, uint64_t code)
 	const uint64_t frame = allocate(image, 112);
 	const bool has_cframe = image->minor == 11 || image->minor == 12;
 
+	if (image->minor < 11)
+		image_set(image, frame, OBJECT_REFERENCES, 1);
+	if (image->minor == 11)
+		image_put(image, frame + image->layout.at[FRAME_IS_ENTRY], !image->top, 1);
 	image_set(image, frame, FRAME_PREVIOUS, image->top);
 	image_set(image, frame, FRAME_CODE, code | (image->minor >= 14));
 	image_set(image, frame, FRAME_INSTRUCTION,

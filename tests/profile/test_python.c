@@ -129,6 +129,35 @@ static void a_generator_that_has_yielded_is_torn(void **state)
 	}
 }
 
+static void a_chain_that_ends_in_a_freed_or_unlinked_frame_is_torn(void **state)
+{
+	(void)state;
+	for (unsigned minor = PYTHON_OLDEST; minor <= PYTHON_NEWEST; minor++) {
+		struct python_image image = image_new(minor);
+		const uint64_t outer = call(&image, "main", 1);
+		const uint64_t inner = call(&image, "step", 5);
+
+		if (minor < 11)
+			image_set(&image, outer, OBJECT_REFERENCES, 0);
+		else
+			image_set(&image, inner, FRAME_PREVIOUS, 0);
+		expect(&image, "torn");
+	}
+}
+
+static void a_frame_with_an_unknown_owner_is_torn(void **state)
+{
+	(void)state;
+	for (unsigned minor = 11; minor <= PYTHON_NEWEST; minor++) {
+		struct python_image image = image_new(minor);
+		const uint64_t outer = call(&image, "main", 1);
+
+		call(&image, "step", 5);
+		image_put(&image, outer + image.layout.at[FRAME_OWNER], 0x7f, 1);
+		expect(&image, "torn");
+	}
+}
+
 static void walks_are_bounded(void **state)
 {
 	(void)state;
@@ -198,6 +227,8 @@ int main(void)
 		cmocka_unit_test(names_of_each_width_become_utf8),
 		cmocka_unit_test(a_frame_that_makes_no_sense_is_torn),
 		cmocka_unit_test(a_generator_that_has_yielded_is_torn),
+		cmocka_unit_test(a_chain_that_ends_in_a_freed_or_unlinked_frame_is_torn),
+		cmocka_unit_test(a_frame_with_an_unknown_owner_is_torn),
 		cmocka_unit_test(walks_are_bounded),
 		cmocka_unit_test(what_cannot_be_read_is_refused_with_a_cure),
 		cmocka_unit_test(line_tables_step_back_and_far),

@@ -32,6 +32,8 @@ static const uint16_t offsets[PYTHON_MEMBER_COUNT][PYTHON_NEWEST - PYTHON_OLDEST
 	/* No version publishes these. */
 	[CFRAME_FRAME]         = {   0,   0,   8,   0,       0,   0 },
 	[CODE_FLAGS]           = {  36,  36,   0,   0,       0,   0 },
+	[OBJECT_REFERENCES]    = {   0,   0,   0,   0,       0,   0 },
+	[FRAME_IS_ENTRY]       = {   0,   0,  68,   0,       0,   0 },
 	[STRING_WIDE_GAP]      = {  24,  24,  24,  16,      16,  16 },
 };
 /* clang-format on */

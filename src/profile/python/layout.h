@@ -19,6 +19,11 @@ enum {
 	CODE_RESUMABLE = 0x2a0,
 };
 
+static inline unsigned last_owner_of(unsigned minor)
+{
+	return OWNER_FIRST_SHIM - 1 + (minor >= 12) + (minor >= 14);
+}
+
 #define PUBLISHED_COOKIE "xdebugpy"
 
 enum python_member {
@@ -48,6 +53,8 @@ enum python_member {
 
 	CFRAME_FRAME = PUBLISHED_MEMBER_COUNT, /* in 3.11 and 3.12 */
 	CODE_FLAGS,			       /* before 3.11 */
+	OBJECT_REFERENCES,		       /* before 3.11 */
+	FRAME_IS_ENTRY,			       /* in 3.11: C has called it */
 	STRING_WIDE_GAP,		       /* from ASCII data to that of other strings */
 	PYTHON_MEMBER_COUNT,
 };

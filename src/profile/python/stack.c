@@ -8,7 +8,8 @@
 enum {
 	/* Each frame can have a shim below it. */
 	STEP_LIMIT = 2 * PYTHON_DEPTH_LIMIT,
-	TRIES = 12,
+	/* Lost samples skew the shares, as nearly all are of code with short calls. */
+	TRIES = 36,
 	TRIES_FOR_EACH_TOP = 6,
 	/* For all tries at one stack together: about 10 ms. */
 	READ_LIMIT = 8192,
@@ -137,14 +138,22 @@ static struct raw_frame raw_frame_at(const struct stack_reader *reader, uint64_t
 					     interpreter->layout.at[CODE_INSTRUCTIONS]) };
 }
 
-/* A generator that has yielded meanwhile has lost its caller, and would pass for the outermost. */
-static bool can_be_outermost(const struct stack_reader *reader, uint8_t owner)
+/*
+ * A chain also ends early at a generator that has yielded meanwhile, or at a frame that is still
+ * being set up. Before 3.11, a frame that has returned leads down the list of free frames.
+ */
+static bool can_be_outermost(const struct stack_reader *reader, uint64_t frame, uint8_t owner)
 {
-	if (reader->interpreter->minor < 11)
-		return !(int_of(reader, reader->frames[reader->depth - 1].code, CODE_FLAGS) &
+	const struct cpython *interpreter = reader->interpreter;
+
+	if (interpreter->minor < 11)
+		return word_of(reader, frame, OBJECT_REFERENCES) &&
+		       !(int_of(reader, reader->frames[reader->depth - 1].code, CODE_FLAGS) &
 			 CODE_RESUMABLE);
-	return reader->interpreter->minor == 11 ? owner != OWNER_GENERATOR
-						: owner >= OWNER_FIRST_SHIM;
+	if (interpreter->minor == 11)
+		return owner != OWNER_GENERATOR &&
+		       memory_byte(reader->memory, frame + interpreter->layout.at[FRAME_IS_ENTRY]);
+	return owner >= OWNER_FIRST_SHIM;
 }
 
 /* The chain is read first and alone, as it changes far sooner than the code that it runs. */
@@ -152,6 +161,7 @@ static bool read_chain(struct stack_reader *reader, uint64_t frame)
 {
 	const uint16_t owner_at = reader->interpreter->layout.at[FRAME_OWNER];
 	struct loop_check check = { 0 };
+	uint64_t last = 0;
 	uint8_t owner = 0;
 
 	reader->depth = 0;
@@ -159,12 +169,15 @@ static bool read_chain(struct stack_reader *reader, uint64_t frame)
 	     frame = word_of(reader, frame, FRAME_PREVIOUS)) {
 		if (has_looped(&check, frame) || check.steps > STEP_LIMIT)
 			return false;
+		last = frame;
 		owner = owner_at ? memory_byte(reader->memory, frame + owner_at) : 0;
+		if (owner > last_owner_of(reader->interpreter->minor)) /* it is overwritten */
+			return false;
 		if (owner < OWNER_FIRST_SHIM)
 			reader->frames[reader->depth++] = raw_frame_at(reader, frame);
 	}
 	reader->stack->is_cut = frame != 0;
-	return reader->stack->is_cut || can_be_outermost(reader, owner);
+	return reader->stack->is_cut || can_be_outermost(reader, last, owner);
 }
 
 static void add_utf8(struct buffer *out, uint32_t code)

@@ -95,7 +95,7 @@ def test_the_layouts_are_those_of_the_headers(python, home):
                         "-xc", JOB.with_name("check_layout.c.in"),
                         SOURCES / "src/profile/python/layout.c")
 
-    assert re.fullmatch(r"checked 2\d\n", subprocess.check_output([program], text=True))
+    assert re.fullmatch(r"checked [23]\d\n", subprocess.check_output([program], text=True))
 
 
 def test_each_thread_has_the_stack_that_python_itself_gives(proctop, spawn, job, python):
@@ -119,6 +119,15 @@ def test_time_in_an_extension_goes_to_the_line_that_called_it(proctop, spawn, jo
     assert {Path(row["binary_path"]).name for row in rows if row["function"] == function("busy")} \
         == {JOB.name}
     assert not [row for row in rows if "wait" in row["function"]], "a thread that sleeps"
+
+
+def test_calls_that_return_as_they_are_read_keep_their_callers(proctop, spawn, job, python):
+    feed = Feed(proctop, spawn, "--python", "-p", job("mixed", python=python).pid)
+    rows = gather(feed, 100)
+
+    rooted = sum(row["total"] / 100 * report["profile"]["samples"] for report in feed.seen
+                 for row in report["rows"] if row["function"] == function("mixed"))
+    assert rooted > 0.97 * sum(row["samples"] for row in rows) > 90
 
 
 def test_text_has_the_column_only_with_python_and_a_recording_keeps_it(proctop, spawn, job, home):
