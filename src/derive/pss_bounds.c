@@ -101,7 +101,7 @@ static void update_member(struct pss_bounds *bounds, struct pss_member *member,
 	const double gain = member->is_new ? 0 : gain_between(before, member->now);
 	const bool has_changed = !member->is_new && (gain > 0 || member->now.rss < before.rss);
 	bounds->gained += gain;
-	bounds->has_shrunk |= member->now.rss < (1 - NOTABLE) * before.rss;
+	bounds->doubtful += MIN(rise(member->now.rss, before.rss), member->pss - member->uss);
 	member->gained += gain;
 	member->has_changed |= has_changed;
 	if (!member->read_ns)
@@ -124,7 +124,7 @@ void pss_bounds_begin(struct pss_bounds *bounds, const struct snapshot *now)
 	const pss_member_array spare = bounds->previous;
 
 	if (!bounds->time_ns)
-		bounds->high = bounds->ceiling = INFINITY;
+		bounds->high = INFINITY;
 	bounds->is_amended = bounds->time_ns == now->time_ns;
 	bounds->time_ns = now->time_ns;
 	bounds->boot_ns = now->boot_ns;
@@ -132,8 +132,8 @@ void pss_bounds_begin(struct pss_bounds *bounds, const struct snapshot *now)
 	bounds->members = spare;
 	bounds->members.count = 0;
 	bounds->cursor = 0;
-	bounds->gained = 0;
-	bounds->has_shrunk = bounds->has_failed = false;
+	bounds->gained = bounds->doubtful = 0;
+	bounds->has_failed = false;
 }
 
 /* Passes over the members that have ended, up to `id`; with NULL, over all that are left. */
@@ -148,7 +148,7 @@ static const struct pss_member *find_previous(struct pss_bounds *bounds, const s
 		if (id && task_id_equal(old->id, *id))
 			return old;
 		bounds->released += shared_bytes(old);
-		bounds->has_shrunk = true;
+		bounds->doubtful += old->pss - old->uss;
 	}
 	return NULL;
 }
@@ -316,13 +316,12 @@ static bool was_missed(const struct pss_bounds *bounds, const struct pss_member 
 
 /*
  * A member that exits just after its reading leaves its share to those that are read next, and so
- * it counts twice. Readings raise the ceiling only once a later scan has shown that none did.
+ * that share counts twice. Readings raise `high` only once a later scan has shown who has left.
  */
-static void move_ceiling(struct pss_bounds *bounds)
+static void confirm_readings(struct pss_bounds *bounds)
 {
-	bounds->ceiling = bounds->is_amended || bounds->has_shrunk
-				  ? MIN(bounds->ceiling + bounds->gained, bounds->high_by_gains)
-				  : bounds->high_by_gains;
+	if (!bounds->is_amended)
+		bounds->high = MAX(bounds->high, bounds->low_by_readings - bounds->doubtful);
 }
 
 static void take_newcomers(struct pss_bounds *bounds)
@@ -345,17 +344,16 @@ static void take_newcomers(struct pss_bounds *bounds)
 int pss_bounds_end(struct pss_bounds *bounds)
 {
 	find_previous(bounds, NULL);
+	confirm_readings(bounds);
 	take_newcomers(bounds);
-	move_ceiling(bounds);
 
-	const double highest = highest_sum(bounds);
-	const double lowest = MIN(lowest_sum(bounds), highest);
-	bounds->low = MIN(lowest, bounds->ceiling);
-	bounds->high = CLAMP(bounds->high_by_gains, lowest, highest);
+	bounds->high = MIN(bounds->high_by_gains, highest_sum(bounds));
+	bounds->low_by_readings = lowest_sum(bounds);
+	bounds->low = MIN(bounds->low_by_readings, bounds->high);
 	bounds->status = status_of_all(&bounds->members);
 	if (!bounds->has_failed)
 		return 0;
-	bounds->high = bounds->ceiling = INFINITY;
+	bounds->high = INFINITY;
 	return -ENOMEM;
 }
 

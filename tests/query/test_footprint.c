@@ -386,6 +386,8 @@ static void exits_between_the_readings_add_nothing(void **state)
 	for (unsigned i = 1; i < 32; i++)
 		fork_from(world, world->processes);
 	sample(world);
+
+	const long advised_before = lround(advised(world) / MB);
 	while (world->count > 1) {
 		const unsigned staying = world->count / 4 + 1;
 
@@ -399,6 +401,7 @@ static void exits_between_the_readings_add_nothing(void **state)
 		world->count = staying;
 	}
 	assert_int_equal(lround(footprint_pss_peak(&world->tracker, 0).number / MB), 1000);
+	assert_int_equal(lround(advised(world) / MB), advised_before);
 	finish(world);
 }
 
@@ -419,6 +422,7 @@ static void the_share_that_an_outsider_leaves_is_in_the_peak(void **state)
 	const struct value peak = footprint_pss_peak(&world->tracker, 0);
 	assert_int_equal(lround(peak.number / MB), 1512);
 	assert_int_equal(peak.status, STATUS_OK);
+	assert_true(advised(world) > 1512 * MB);
 	finish(world);
 }
 

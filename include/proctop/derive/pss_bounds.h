@@ -51,14 +51,14 @@ struct pss_bounds {
 	int64_t boot_ns;
 	double high_by_gains;	  /* `high`, before the newest readings lowered it */
 	int64_t newest_read_ns;	  /* of those readings */
-	double ceiling;		  /* of `low`, until a later scan confirms those readings */
+	double low_by_readings;	  /* `low`, before `high` capped it */
 	pss_member_array members; /* in rising order of pid */
 	pss_member_array previous;
 	size_t cursor;	 /* in `previous` */
 	double gained;	 /* by all members, in this snapshot */
+	double doubtful; /* the shares of members that have left or shrunk, in this snapshot */
 	double released; /* all the shared pages that members have ever left to the others */
 	bool is_amended; /* this snapshot has the same scan as the last */
-	bool has_shrunk; /* a member has left or given up memory, in this snapshot */
 	bool has_failed;
 };
 
