@@ -187,7 +187,7 @@ def test_findings_of_the_run_outlast_their_cause(summary_of, spawn):
 @pytest.mark.threaded
 def test_a_recording_holds_only_the_command(summary_of, proctop, spawn):
     spawn("sleep", 60)
-    summary_of("(setsid steps sleep 700 &); steps hold 24 sleep 700; true", "--record", "run", "-d", 0.1)
+    summary_of("(setsid steps sleep 2500 &); steps hold 24 sleep 2500; true", "--record", "run", "-d", 0.1)
     reports = map(json.loads, proctop.output("--replay", "run", "-f", "json").splitlines())
     rows = [row for report in reports for row in report["rows"]]
 
