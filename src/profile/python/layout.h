@@ -19,9 +19,10 @@ enum {
 	CODE_RESUMABLE = 0x2a0,
 };
 
+/* The highest value of FRAME_OWNER: 3.12 has one kind of shim, and 3.14 two. */
 static inline unsigned last_owner_of(unsigned minor)
 {
-	return OWNER_FIRST_SHIM - 1 + (minor >= 12) + (minor >= 14);
+	return OWNER_FIRST_SHIM - 1U + (minor >= 12 ? 1U : 0U) + (minor >= 14 ? 1U : 0U);
 }
 
 #define PUBLISHED_COOKIE "xdebugpy"
