@@ -236,6 +236,27 @@ static void a_wait_for_a_cpu_under_a_spent_quota_is_throttled(void **state)
 	}
 }
 
+static void a_blocker_that_is_still_sought_is_pending(void **state)
+{
+	struct fake_host *fake = *state;
+
+	add_job(fake, "7");
+	fake_host_add(fake, waiter(1, WAIT_LOCK, 0, "7"))->wait_flags = WAIT_IS_PENDING;
+	fake_host_add(fake, waiter(2, WAIT_LOCK, 0, "7"));
+	fake_host_run(fake, 15);
+
+	const struct query *query = &fake->query;
+	assert_int_equal(query->table.rows.count, 2);
+	for (size_t i = 0; i < query->table.rows.count; i++) {
+		const struct row *row = &query->table.rows.items[i];
+
+		assert_int_equal(
+			query_value(query, query_column(query, SUBJECT_TASK, "blocker"), row)
+				.status,
+			row->members->task->id.pid == 1 ? STATUS_PENDING : STATUS_NONE);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -251,6 +272,7 @@ int main(void)
 		ON_FAKE_HOST(a_stopped_worker_is_named_unless_all_its_job_is),
 		ON_FAKE_HOST(a_stranger_on_a_jobs_cpu_is_named),
 		ON_FAKE_HOST(a_wait_for_a_cpu_under_a_spent_quota_is_throttled),
+		ON_FAKE_HOST(a_blocker_that_is_still_sought_is_pending),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -39,6 +39,7 @@ enum wait_flag {
 	WAIT_IS_FOR_WORK = 1 << 2,     /* for a client, or suspended from a shell: no fault */
 	WAIT_IS_FOR_ROOM = 1 << 3,     /* it writes to a full pipe or socket */
 	WAIT_IS_GUESS = 1 << 4,	       /* its lock, pipe or socket is only the likeliest one */
+	WAIT_IS_PENDING = 1 << 5,      /* the search for its blocker goes on */
 };
 
 /* Begins TEXT_WAITING_FOR where WAIT_IS_DEADLOCK is set. */

@@ -11,7 +11,7 @@
 static struct wait_description describe(const struct watched *watched, struct describer *describer,
 					struct proc_entry *proc, struct thread_wait *thread)
 {
-	const struct wait_description found = wait_describe((struct wait_inquiry){
+	struct wait_description found = wait_describe((struct wait_inquiry){
 		describer, proc, &watched->reading, thread, .is_in_sight = watched->is_in_sight });
 
 	if (thread->cause != CAUSE_NONE &&
@@ -19,6 +19,8 @@ static struct wait_description describe(const struct watched *watched, struct de
 		thread->described_cause = thread->cause;
 		thread->described_kind = found.kind;
 	}
+	if (found.is_pending && !found.blocker)
+		found.flags |= WAIT_IS_PENDING;
 	return found;
 }
 

@@ -36,7 +36,11 @@ MEASURE(blocker)
 {
 	const struct value value = task_gauge(member->task, (enum field)argument);
 
-	return value.status == STATUS_UNSUPPORTED ? value_missing(STATUS_NONE) : value;
+	if (value.status != STATUS_UNSUPPORTED)
+		return value;
+	return value_missing(task_field(member->task, FIELD_WAIT_FLAGS) & WAIT_IS_PENDING
+				     ? STATUS_PENDING
+				     : STATUS_NONE);
 }
 
 MEASURE(waited)

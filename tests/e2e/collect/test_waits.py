@@ -167,10 +167,16 @@ def test_another_users_wait_is_denied_but_its_time_is_not(proctop, scene):
 
 
 def test_a_replay_and_another_node_tell_the_same(proctop, scene, stand_ins):
-    proctop.output("--record", "recording", "-n", 1, "-d", 0.2, "-p", scene.waiters, user=USER)
+    def finished_replay():
+        """A recorder does not wait for slow reads, so on a busy machine a search may be cut short."""
+        (proctop.home / "recording").unlink(missing_ok=True)
+        proctop.output("--record", "recording", "-n", 1, "-d", 0.2, "-p", scene.waiters, user=USER)
+        report = proctop.report("--replay", "recording", "--view", "waits")
+        return all(status_of(row, "blocker") != "pending" for row in report["rows"]) and report
+
     nodes = stand_ins(a='exec sh -c "$2"')
 
-    check_common(scene, proctop.report("--replay", "recording", "--view", "waits"))
+    check_common(scene, wait_for(finished_replay, "a recording with no search under way"))
     check_common(scene, proctop.report(*nodes, "--view", "waits", "-p", scene.waiters))
 
 
