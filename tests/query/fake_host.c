@@ -156,6 +156,7 @@ static void play_wait(const struct fake_host *fake, const struct fake_proc *fake
 	task_set(draft, FIELD_WAIT_KIND, fake_proc->wait);
 	task_set(draft, FIELD_WAIT_FLAGS, fake_proc->wait_flags);
 	task_set(draft, FIELD_BLOCKER, fake_proc->blocker);
+	bits_put(draft->known, FIELD_BLOCKER, fake_proc->blocker != 0);
 	task_set(draft, FIELD_ROOT_BLOCKER, fake_proc->root_blocker);
 	set_text(draft, TEXT_WAITING_FOR, fake_proc->waiting_for);
 }
