@@ -114,7 +114,7 @@ def test_what_is_shipped_asks_nvidia_smi_for_gpus(shipped, spawn, home):
 @needs("g++")
 def test_what_is_shipped_unwinds_and_demangles(shipped, home):
     program = compile_source(home / "shares", *LANGUAGES["cxx"])
-    stacks = shipped.run("-f", "folded", "--output", "-", "--", program, 30).stdout
+    stacks = shipped.run("-f", "folded", "--output", "-", "--", program, 300).stdout
 
     assert ";main;model::Step<3>::heavy(long);burn(long) " in stacks
 
